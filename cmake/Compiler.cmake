@@ -1,0 +1,65 @@
+# Finds LLVM and MLIR, and defines how the compiler's parts are built.
+
+find_package(MLIR REQUIRED CONFIG HINTS /usr/lib/llvm-22/lib/cmake/mlir)
+if(NOT LLVM_VERSION_MAJOR EQUAL 22)
+  message(FATAL_ERROR "Ingle needs MLIR 22, but ${MLIR_DIR} has "
+                      "${LLVM_PACKAGE_VERSION}. Set MLIR_DIR to another copy.")
+endif()
+find_package(LLD REQUIRED CONFIG HINTS ${MLIR_DIR}/../lld)
+list(APPEND CMAKE_MODULE_PATH ${MLIR_CMAKE_DIR} ${LLVM_CMAKE_DIR})
+include(TableGen)
+include(AddLLVM)
+include(AddMLIR)
+
+# Generated headers count as system headers: their warnings are not ours.
+include_directories(SYSTEM ${LLVM_INCLUDE_DIRS} ${MLIR_INCLUDE_DIRS}
+                    ${PROJECT_BINARY_DIR}/include)
+
+add_library(IngleUpstream INTERFACE)
+target_link_libraries(IngleUpstream INTERFACE MLIR LLVM)
+target_compile_options(IngleUpstream INTERFACE
+  -fno-exceptions
+  $<$<NOT:$<BOOL:${LLVM_ENABLE_RTTI}>>:-fno-rtti>
+  # Without a timestamp in the header, ccache can reuse what was built on it.
+  "$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>")
+
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/Precompiled.cpp CONTENT "")
+add_library(InglePrecompiled OBJECT ${PROJECT_BINARY_DIR}/Precompiled.cpp)
+target_link_libraries(InglePrecompiled PRIVATE IngleUpstream)
+target_precompile_headers(InglePrecompiled PRIVATE cmake/Precompiled.h)
+
+add_custom_target(ingle-headers)
+
+# ingle_tablegen(Ops.td  Ops.h.inc -gen-op-decls  Ops.cpp.inc -gen-op-defs)
+# An action with several flags is one quoted argument.
+function(ingle_tablegen source)
+  set(LLVM_TARGET_DEFINITIONS ${source})
+  while(ARGN)
+    list(POP_FRONT ARGN output action)
+    separate_arguments(action)
+    mlir_tablegen(${output} ${action})
+  endwhile()
+  file(RELATIVE_PATH name ${PROJECT_SOURCE_DIR}/include
+       ${CMAKE_CURRENT_SOURCE_DIR}/${source})
+  string(MAKE_C_IDENTIFIER ${name} name)
+  add_public_tablegen_target(${name})
+  add_dependencies(ingle-headers ${name})
+endfunction()
+
+# Gives a target MLIR, the generated headers and the precompiled header.
+function(ingle_use_mlir target)
+  target_link_libraries(${target} PUBLIC IngleUpstream)
+  target_precompile_headers(${target} REUSE_FROM InglePrecompiled)
+  add_dependencies(${target} ingle-headers)
+  # The precompiled header is built with -fPIC, and does not serve -fPIE.
+  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE OFF)
+  target_compile_options(${target} PRIVATE -fPIC)
+endfunction()
+
+# ingle_add_library(Name a.cpp b.cpp LINK OtherLibrary)
+function(ingle_add_library name)
+  cmake_parse_arguments(ARG "" "" "LINK" ${ARGN})
+  add_library(${name} STATIC ${ARG_UNPARSED_ARGUMENTS})
+  target_link_libraries(${name} PUBLIC ${ARG_LINK})
+  ingle_use_mlir(${name})
+endfunction()

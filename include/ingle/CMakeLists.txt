@@ -1,0 +1,5 @@
+add_subdirectory(Conversion/TorchToTE)
+add_subdirectory(Dialect/Lazy)
+add_subdirectory(Dialect/TE)
+add_subdirectory(Dialect/Torch)
+add_subdirectory(Target)

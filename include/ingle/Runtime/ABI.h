@@ -1,0 +1,82 @@
+//===- ABI.h - What a compiled library and the runtime agree on -*- C++ -*-===//
+//
+// A library exports one symbol, an abi::Library. It imports nothing but libc
+// and libm: all else reaches it through the arguments of an entry point. Saved
+// models depend on these layouts, so a field may be appended but never moved.
+// docs/formats.md describes the JSON that goes with them.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef INGLE_RUNTIME_ABI_H
+#define INGLE_RUNTIME_ABI_H
+
+#include <cstdint>
+
+namespace ingle::abi {
+
+inline constexpr uint32_t kVersion = 1;
+inline constexpr const char *kLibrarySymbol = "ingle_library";
+
+/// The workspace has this alignment. Other buffers need only their element's,
+/// but are read faster with it.
+inline constexpr int64_t kAlignment = 64;
+
+/// A dense row-major tensor. A bool takes one byte, and is 0 or 1.
+struct Buffer {
+  void *data;
+  const int64_t *shape;
+};
+
+/// One item of a kernel's work. Items may run in any order, and at once.
+using WorkItem = void (*)(void *context, int64_t item);
+
+/// What one call has to itself.
+struct Instance {
+  void *workspace;
+  /// The state tensors, in the order of the description.
+  Buffer *state;
+  /// Runs items 0 to `count` - 1 and waits for them. An item may use up to
+  /// 128 KiB of stack.
+  void (*parallelFor)(Instance *self, WorkItem work, void *context,
+                      int64_t count);
+  /// Records why the call is about to fail. Each "{}" in `message` stands for
+  /// the next of `values`. `place` is plain text, and may be empty.
+  void (*fail)(Instance *self, const char *message, const char *place,
+               const int64_t *values, int64_t count);
+};
+
+/// Hands out a function's weights, by their index in its description.
+struct Source {
+  /// Returns read-only data that stays valid until `release`, or null after
+  /// recording why not. A call that fails may leave weights unreleased.
+  const void *(*get)(Source *self, int64_t index);
+  void (*release)(Source *self, int64_t index);
+};
+
+/// Takes a function's results, by their index in its description.
+struct Sink {
+  /// Returns memory for a result of this shape, or null after recording why
+  /// not. An empty result gets a pointer too.
+  void *(*reserve)(Sink *self, int64_t index, const int64_t *shape);
+  /// Says that a reserved result is complete, and returns 0 or, after recording
+  /// why, 1. A method may read the memory until it returns; `prepare` does not
+  /// touch it again.
+  int32_t (*deliver)(Sink *self, int64_t index);
+};
+
+/// Returns 0, or 1 once a callback has recorded a failure. The caller has
+/// checked the inputs against the description.
+using EntryPoint = int32_t (*)(Instance *instance, const Buffer *inputs,
+                               Source *source, Sink *sink);
+
+struct Library {
+  uint32_t version;
+  /// JSON, ended by a null byte.
+  const char *description;
+  /// One for each of the description's functions, in its order.
+  const EntryPoint *entryPoints;
+};
+
+} // namespace ingle::abi
+
+#endif // INGLE_RUNTIME_ABI_H

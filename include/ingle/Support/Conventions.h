@@ -1,0 +1,58 @@
+//===- Conventions.h - Attributes and locations of all stages ---*- C++ -*-===//
+//
+// The `ingle.*` attributes are builtin ones, so that they outlive each dialect
+// and stock tools read them.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef INGLE_SUPPORT_CONVENTIONS_H
+#define INGLE_SUPPORT_CONVENTIONS_H
+
+#include "mlir/IR/Diagnostics.h"
+#include "mlir/Interfaces/FunctionInterfaces.h"
+
+#include <string>
+
+namespace ingle {
+
+/// On an argument or result: its name in PyTorch, of any bytes.
+inline constexpr llvm::StringLiteral kNameAttr = "ingle.name";
+/// On an argument or result: its signless integers stand for unsigned ones.
+inline constexpr llvm::StringLiteral kUnsignedAttr = "ingle.unsigned";
+/// On a function: how many leading arguments are inputs. The rest are weights.
+inline constexpr llvm::StringLiteral kNumInputsAttr = "ingle.num_inputs";
+/// On a function: the machine that it runs on.
+inline constexpr llvm::StringLiteral kTargetAttr = "ingle.target";
+/// On a function: a frontend's text, which the library's description repeats.
+inline constexpr llvm::StringLiteral kMetadataAttr = "ingle.metadata";
+/// On a function: it turns the original weights into those that methods read.
+inline constexpr llvm::StringLiteral kPrepareAttr = "ingle.prepare";
+/// On the module: each public function's signature and sizes.
+inline constexpr llvm::StringLiteral kFunctionInfoAttr = "ingle.function_info";
+/// On the module: the weights whose data came with the IR, by name.
+inline constexpr llvm::StringLiteral kWeightDataAttr = "ingle.weight_data";
+
+/// Reads `ingle.num_inputs`, or gives `ifAbsent`. Reports a count that is not an
+/// integer from 0 to the number of arguments.
+mlir::FailureOr<unsigned> getNumInputs(mlir::FunctionOpInterface function,
+                                       unsigned ifAbsent);
+
+/// The path of the module that an op came from, or "" for the root. A frontend
+/// gives it as a name around the source line: `loc("a.fc"("model.py":4:0))`.
+llvm::StringRef getModulePath(mlir::Location loc);
+
+/// Starts an error about the user's model, with a note that names the module.
+/// Unlike Operation::emitError, it shows no IR.
+mlir::InFlightDiagnostic emitModelError(mlir::Location loc);
+
+/// Says where an op came from, for errors at run time: "module 'a.fc'
+/// (model.py:4)". Empty if the location says neither.
+std::string describePlace(mlir::Location loc);
+
+/// Turns any bytes into a short name of ASCII letters, digits, '_' and '.'.
+/// Different names may give the same result, and "" gives "".
+std::string sanitizeSymbol(llvm::StringRef name);
+
+} // namespace ingle
+
+#endif // INGLE_SUPPORT_CONVENTIONS_H

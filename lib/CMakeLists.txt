@@ -1,0 +1,12 @@
+add_subdirectory(Runtime)
+if(NOT INGLE_BUILD_COMPILER)
+  return()
+endif()
+
+add_subdirectory(Conversion/TorchToTE)
+add_subdirectory(Dialect/Lazy)
+add_subdirectory(Dialect/TE)
+add_subdirectory(Dialect/Torch)
+add_subdirectory(Pipelines)
+add_subdirectory(Support)
+add_subdirectory(Target)

@@ -1,0 +1,17 @@
+# ruff: noqa: F821 (lit provides `config`)
+import os
+from pathlib import Path
+
+import lit.formats
+
+build = Path(config.ingle_binary_dir)
+
+config.name = "Ingle"
+config.test_format = lit.formats.ShTest()
+config.suffixes = [".mlir"]
+config.excludes = ["Inputs", "python", "unit"]
+config.test_source_root = str(Path(__file__).parent)
+config.test_exec_root = str(build / "test")
+config.environment["PATH"] = os.pathsep.join(
+    [str(build / "bin"), config.llvm_tools_dir, os.environ["PATH"]]
+)

@@ -1,0 +1,5 @@
+add_subdirectory(ingle-run)
+if(INGLE_BUILD_COMPILER)
+  add_subdirectory(ingle-compile)
+  add_subdirectory(ingle-opt)
+endif()

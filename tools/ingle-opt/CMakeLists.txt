@@ -1,0 +1,3 @@
+add_executable(ingle-opt ingle-opt.cpp)
+target_link_libraries(ingle-opt PRIVATE InglePipelines)
+ingle_use_mlir(ingle-opt)
