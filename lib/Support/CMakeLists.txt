@@ -1,1 +1,1 @@
-ingle_add_library(IngleSupport Conventions.cpp)
+ingle_add_library(IngleSupport Conventions.cpp TargetDescription.cpp)

@@ -1,0 +1,45 @@
+//===- TargetDescription.h - What passes know about a CPU -------*- C++ -*-===//
+
+#ifndef INGLE_SUPPORT_TARGETDESCRIPTION_H
+#define INGLE_SUPPORT_TARGETDESCRIPTION_H
+
+#include "mlir/IR/Operation.h"
+
+#include <cstdint>
+#include <optional>
+
+namespace ingle {
+
+/// A family of CPUs that one library runs on.
+struct TargetDescription {
+  /// The value of `ingle.target`, and LLVM's name for the CPU.
+  llvm::StringRef name;
+  int64_t vectorBytes;
+  int64_t vectorRegisters;
+  /// The data caches of one core, as most CPUs of the family have them. They
+  /// are not the host's, so that a target gives the same code everywhere.
+  int64_t l1Bytes;
+  int64_t l2Bytes;
+  bool hasFma;
+  llvm::StringRef triple;
+  /// The CPU whose instruction costs LLVM assumes.
+  llvm::StringRef tuneCpu;
+};
+
+/// Finds a target by name. "host" and LLVM's names of x86 CPUs give the highest
+/// level of x86-64 that the CPU has.
+std::optional<TargetDescription> lookupTarget(llvm::StringRef name);
+
+/// As above, but reports an unknown name at `loc`, with the known ones.
+mlir::FailureOr<TargetDescription> lookupTarget(llvm::StringRef name,
+                                                mlir::Location loc);
+
+/// Reads a function's `ingle.target`, and reports a missing or unknown one.
+mlir::FailureOr<TargetDescription> getTarget(mlir::Operation *function);
+
+/// Whether this machine can run code that was compiled for `target`.
+bool runsOnHost(const TargetDescription &target);
+
+} // namespace ingle
+
+#endif // INGLE_SUPPORT_TARGETDESCRIPTION_H

@@ -1,0 +1,87 @@
+//===- TargetDescription.cpp - What passes know about a CPU ---------------===//
+
+#include "ingle/Support/TargetDescription.h"
+
+#include "ingle/Support/Conventions.h"
+
+#include "mlir/IR/SymbolTable.h"
+#include "llvm/TargetParser/Host.h"
+#include "llvm/TargetParser/X86TargetParser.h"
+
+using namespace mlir;
+using namespace ingle;
+
+static constexpr StringLiteral kTriple = "x86_64-unknown-linux-gnu";
+static constexpr int64_t kKiB = 1024;
+
+/// From the lowest level to the highest.
+static constexpr TargetDescription kTargets[] = {
+    {"x86-64", 16, 16, 32 * kKiB, 256 * kKiB, false, kTriple, "generic"},
+    {"x86-64-v2", 16, 16, 32 * kKiB, 256 * kKiB, false, kTriple, "generic"},
+    {"x86-64-v3", 32, 16, 32 * kKiB, 512 * kKiB, true, kTriple, "x86-64-v3"},
+    {"x86-64-v4", 64, 32, 32 * kKiB, 1024 * kKiB, true, kTriple, "x86-64-v4"},
+};
+
+static llvm::StringMap<bool> getCpuFeatures(StringRef cpu) {
+  SmallVector<StringRef> listed;
+  llvm::X86::getFeaturesForCPU(cpu, listed);
+  llvm::StringMap<bool> features;
+  for (StringRef feature : listed) {
+    features[feature] = true;
+    llvm::X86::updateImpliedFeatures(feature, /*Enabled=*/true, features);
+  }
+  return features;
+}
+
+static bool runsOn(const TargetDescription &target,
+                   const llvm::StringMap<bool> &cpu) {
+  // What the lowest level needs is a given, and is not always listed.
+  llvm::StringMap<bool> baseline = getCpuFeatures(kTargets[0].name);
+  return llvm::all_of(getCpuFeatures(target.name), [&](const auto &feature) {
+    return cpu.lookup(feature.first()) || baseline.contains(feature.first());
+  });
+}
+
+std::optional<TargetDescription> ingle::lookupTarget(StringRef name) {
+  for (const TargetDescription &target : kTargets)
+    if (target.name == name)
+      return target;
+
+  llvm::StringMap<bool> features;
+  if (name == "host")
+    features = llvm::sys::getHostCPUFeatures();
+  else if (llvm::X86::parseArchX86(name, /*Only64Bit=*/true) !=
+           llvm::X86::CK_None)
+    features = getCpuFeatures(name);
+  else
+    return std::nullopt;
+  return *llvm::find_if(llvm::reverse(kTargets), [&](const auto &target) {
+    return runsOn(target, features);
+  });
+}
+
+FailureOr<TargetDescription> ingle::lookupTarget(StringRef name, Location loc) {
+  if (std::optional<TargetDescription> target = lookupTarget(name))
+    return *target;
+  InFlightDiagnostic diag = emitError(loc) << "unknown target '" << name << "'";
+  Diagnostic &note = diag.attachNote() << "use host, ";
+  for (const TargetDescription &target : kTargets)
+    note << target.name << ", ";
+  note << "or LLVM's name of an x86 CPU, such as haswell";
+  return diag;
+}
+
+FailureOr<TargetDescription> ingle::getTarget(Operation *function) {
+  if (auto name = function->getAttrOfType<StringAttr>(kTargetAttr))
+    return lookupTarget(name, function->getLoc());
+  InFlightDiagnostic diag = emitError(function->getLoc())
+                            << "@"
+                            << SymbolTable::getSymbolName(function).getValue()
+                            << " has no " << kTargetAttr << " string";
+  diag.attachNote() << "--ingle-set-target gives each function one";
+  return diag;
+}
+
+bool ingle::runsOnHost(const TargetDescription &target) {
+  return runsOn(target, llvm::sys::getHostCPUFeatures());
+}
