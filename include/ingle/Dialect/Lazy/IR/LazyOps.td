@@ -1,0 +1,132 @@
+//===- LazyOps.td - Weights and results as requests --------*- tablegen -*-===//
+
+#ifndef INGLE_DIALECT_LAZY_IR_LAZYOPS_TD
+#define INGLE_DIALECT_LAZY_IR_LAZYOPS_TD
+
+include "mlir/IR/AttrTypeBase.td"
+include "mlir/IR/OpBase.td"
+include "mlir/Interfaces/SideEffectInterfaces.td"
+
+def Lazy_Dialect : Dialect {
+  let name = "lazy";
+  let cppNamespace = "::ingle::lazy";
+  let summary = "Weights and results as requests to the runtime";
+  let description = [{
+    A function in this form takes a source in place of its weights and a sink in
+    place of its results. It asks for each weight when it needs it, and gives it
+    back when it is done. The source decides whether a weight is resident, mapped
+    or streamed, so one compiled library serves all three.
+
+    The ops take tensors before bufferization and memrefs after it.
+  }];
+  let useDefaultTypePrinterParser = 1;
+}
+
+def Lazy_SourceType : TypeDef<Lazy_Dialect, "Source"> {
+  let mnemonic = "source";
+  let summary = "source of weights";
+  let description = "Lends a function its weights, by index and name.";
+}
+
+def Lazy_SinkType : TypeDef<Lazy_Dialect, "Sink"> {
+  let mnemonic = "sink";
+  let summary = "sink for results";
+  let description = "Takes a function's results, by index and in any order.";
+}
+
+def Lazy_Data : AnyTypeOf<[AnyRankedTensor, AnyMemRef], "ranked tensor or memref",
+                          "::mlir::ShapedType">;
+
+def Lazy_Index : ConfinedAttr<I64Attr, [IntNonNegative]>;
+
+// Each op calls code that the compiler cannot see. Saying that it reads and
+// writes any memory keeps it from being dropped, merged or reordered.
+class Lazy_Op<string mnemonic>
+    : Op<Lazy_Dialect, mnemonic, [MemoryEffects<[MemRead, MemWrite]>]>;
+
+def Lazy_GetOp : Lazy_Op<"get"> {
+  let summary = "Fetch a weight by its index and its PyTorch name";
+  let description = [{
+    Asks the source for a weight, which is read-only and stays valid until its
+    `lazy.release`. The index counts from the function's first weight.
+
+    ```mlir
+    func.func @first_element(%source: !lazy.source) -> f32 {
+      %c0 = arith.constant 0 : index
+      %bias = lazy.get %source[3] "head.bias" : tensor<10xf32>
+      %first = tensor.extract %bias[%c0] : tensor<10xf32>
+      lazy.release %source[3], %bias : tensor<10xf32>
+      return %first : f32
+    }
+    ```
+  }];
+  let arguments = (ins Lazy_SourceType:$source, Lazy_Index:$index,
+                       StrAttr:$name);
+  let results = (outs Lazy_Data:$result);
+  let assemblyFormat =
+      "$source `` `[` $index `]` $name attr-dict `:` type($result)";
+}
+
+def Lazy_ReleaseOp : Lazy_Op<"release"> {
+  let summary = "Give a weight back to its source";
+  let description = [{
+    Ends the loan of a weight. Neither it nor any view of it may be read
+    afterwards. The source and the index are those of the `lazy.get` that gave
+    the value.
+
+    ```mlir
+    func.func @touch(%source: !lazy.source) {
+      %bias = lazy.get %source[3] "head.bias" : tensor<10xf32>
+      lazy.release %source[3], %bias : tensor<10xf32>
+      return
+    }
+    ```
+  }];
+  let arguments = (ins Lazy_SourceType:$source, Lazy_Index:$index,
+                       Lazy_Data:$value);
+  let assemblyFormat =
+      "$source `` `[` $index `]` `,` $value attr-dict `:` type($value)";
+  let hasVerifier = 1;
+}
+
+def Lazy_ReserveOp : Lazy_Op<"reserve"> {
+  let summary = "Ask the sink for the memory of a result";
+  let description = [{
+    Gives memory in which to compute a result, so that `lazy.set` need not copy
+    it. Its contents are undefined. Bufferization creates this op.
+
+    ```mlir
+    func.func @one(%sink: !lazy.sink) {
+      %one = arith.constant 1.0 : f32
+      %y = lazy.reserve %sink[0] : memref<f32>
+      memref.store %one, %y[] : memref<f32>
+      lazy.set %sink[0], %y : memref<f32>
+      return
+    }
+    ```
+  }];
+  let arguments = (ins Lazy_SinkType:$sink, Lazy_Index:$index);
+  let results = (outs AnyStaticShapeMemRef:$result);
+  let assemblyFormat = "$sink `` `[` $index `]` attr-dict `:` type($result)";
+}
+
+def Lazy_SetOp : Lazy_Op<"set"> {
+  let summary = "Deliver a result";
+  let description = [{
+    Hands a finished result to the sink. The index is the result's position.
+
+    ```mlir
+    func.func @exp(%x: tensor<4xf32>, %sink: !lazy.sink) {
+      %y = math.exp %x : tensor<4xf32>
+      lazy.set %sink[0], %y : tensor<4xf32>
+      return
+    }
+    ```
+  }];
+  let arguments = (ins Lazy_SinkType:$sink, Lazy_Index:$index,
+                       Lazy_Data:$value);
+  let assemblyFormat =
+      "$sink `` `[` $index `]` `,` $value attr-dict `:` type($value)";
+}
+
+#endif // INGLE_DIALECT_LAZY_IR_LAZYOPS_TD

@@ -1,0 +1,1 @@
+ingle_add_library(IngleLazy LazyOps.cpp)

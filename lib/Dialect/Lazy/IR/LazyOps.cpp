@@ -1,0 +1,36 @@
+//===- LazyOps.cpp - The lazy dialect, its types and its ops --------------===//
+
+#include "ingle/Dialect/Lazy/IR/LazyOps.h"
+
+#include "mlir/IR/Builders.h"
+#include "mlir/IR/DialectImplementation.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+using namespace ingle::lazy;
+
+#include "ingle/Dialect/Lazy/IR/LazyDialect.cpp.inc"
+
+#define GET_TYPEDEF_CLASSES
+#include "ingle/Dialect/Lazy/IR/LazyTypes.cpp.inc"
+
+#define GET_OP_CLASSES
+#include "ingle/Dialect/Lazy/IR/LazyOps.cpp.inc"
+
+void LazyDialect::initialize() {
+  addTypes<SinkType, SourceType>();
+  addOperations<
+#define GET_OP_LIST
+#include "ingle/Dialect/Lazy/IR/LazyOps.cpp.inc"
+      >();
+}
+
+LogicalResult ReleaseOp::verify() {
+  auto get = getValue().getDefiningOp<GetOp>();
+  if (!get || (get.getSource() == getSource() && get.getIndex() == getIndex()))
+    return success();
+  InFlightDiagnostic diag =
+      emitOpError("must name the source and the index that gave its value");
+  diag.attachNote(get.getLoc()) << "the value was fetched here";
+  return diag;
+}
