@@ -1,0 +1,316 @@
+"""How a method's Python arguments and results map onto its flat lists of tensors.
+
+The importer calls `flatten` and `describe_call`; a loaded model reads the text back with
+`CallStructure`. docs/formats.md describes the text. Nothing here imports torch.
+"""
+
+import collections
+import dataclasses
+import functools
+import inspect
+import json
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ._errors import Error
+
+VERSION = 1
+MAX_DEPTH = 100
+
+Tree = dict[str, Any]
+TensorTest = Callable[[Any], bool]
+Parameter = inspect.Parameter
+
+
+def is_tensor(value: object) -> bool:
+    """Whether `value` is a NumPy array or a torch tensor."""
+    torch = sys.modules.get("torch")
+    return isinstance(value, np.ndarray) or (torch is not None and isinstance(value, torch.Tensor))
+
+
+def flatten(value: object, name: str, is_leaf: TensorTest = is_tensor) -> list[tuple[str, Any]]:
+    """The tensors in `value`, depth first, with names such as `name.0` and `name.logits`.
+
+    Where `name` is empty, they are `0` and `logits`.
+    """
+    describer = _Describer(is_leaf)
+    describer.describe(value, name)
+    return describer.tensors
+
+
+def describe_call(
+    signature: inspect.Signature,
+    args: Sequence[Any],
+    kwargs: Mapping[str, Any],
+    result: object,
+    is_leaf: TensorTest = is_tensor,
+) -> str:
+    """The metadata of a method that gave `result` for these arguments.
+
+    `signature` has no `self`. The method's inputs are the tensors of `args` and then of `kwargs`,
+    and its outputs those of `result`, each in the order of `flatten`, which is torch.export's.
+    `is_leaf` tells tensors, or whatever stands for them, from containers and constants.
+    """
+    try:
+        signature.bind(*args, **kwargs)
+    except TypeError as error:
+        raise Error(f"the example arguments do not fit the method: {error}") from None
+    inputs = _Describer(is_leaf)
+    names = [p.name for p in signature.parameters.values() if p.kind <= p.POSITIONAL_OR_KEYWORD]
+    names += [f"argument {i}" for i in range(len(names), len(args))]
+    given = signature.bind(
+        *[inputs.describe(value, name) for name, value in zip(names, args, strict=False)],
+        **{name: inputs.describe(value, name) for name, value in kwargs.items()},
+    ).arguments
+    parameters = [_describe_parameter(p, given.get(p.name)) for p in signature.parameters.values()]
+    output = _Describer(is_leaf).describe(result, "result")
+    metadata = {"version": VERSION, "parameters": parameters, "result": output}
+    return json.dumps(metadata, separators=(",", ":"))
+
+
+class Record(dict[Any, Any]):
+    """What a dict subclass comes back as: its items are also attributes and positions."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name in self:
+            return self[name]
+        raise AttributeError(f"the result has no {name!r}, only {list(self)}")
+
+    def __getitem__(self, key: Any) -> Any:
+        if isinstance(key, slice) or (isinstance(key, int) and key not in self):
+            return tuple(self.values())[key]
+        return super().__getitem__(key)
+
+
+class CallStructure:
+    """Binds the calls of one method as its metadata says."""
+
+    def __init__(self, metadata: str, input_count: int, output_count: int) -> None:
+        self._input_count = input_count
+        self._signature: inspect.Signature | None = None
+        outputs = [{"tensor": i} for i in range(output_count)]
+        self._result: Tree = outputs[0] if output_count == 1 else {"tuple": outputs}
+        if not metadata:
+            return
+        try:
+            description = json.loads(metadata)
+            if description["version"] != VERSION:
+                raise Error(
+                    f"its metadata has version {description['version']}, but this Ingle reads "
+                    f"version {VERSION}; upgrade Ingle or compile the model again"
+                )
+            parameters = description["parameters"]
+            self._values = {p["name"]: p["value"] for p in parameters if "value" in p}
+            self._required = [p["name"] for p in parameters if p["required"]]
+            self._signature = inspect.Signature([_read_parameter(p) for p in parameters])
+            self._result = description["result"]
+            inputs = sorted(i for tree in self._values.values() for i in _tensor_indices(tree))
+            if inputs != list(range(input_count)):
+                raise ValueError(f"it does not cover the {input_count} inputs")
+            self.build_result(range(output_count))
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+            raise Error(f"its metadata is malformed: {error!r}") from None
+
+    def bind(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> list[Any]:
+        """What the call gives for each input. Refuses arguments unlike those compiled for."""
+        if self._signature is None:
+            if kwargs:
+                raise Error(f"got the keyword {next(iter(kwargs))!r}; pass the inputs by position")
+            return list(args)
+        try:
+            given = self._signature.bind_partial(*args, **kwargs).arguments
+        except TypeError as error:
+            raise Error(f"{error}; the parameters are {self._signature}") from None
+        for name in self._required:
+            if name not in given:
+                raise Error(f"argument '{name}' is missing; the model was compiled with it")
+        inputs: list[Any] = [None] * self._input_count
+        for name, value in given.items():
+            if name not in self._values:
+                raise Error(f"the model was compiled without argument '{name}'; {_RECOMPILE}")
+            _match(self._values[name], value, name, inputs)
+        return inputs
+
+    def build_result(self, outputs: Sequence[Any]) -> Any:
+        return _build(self._result, outputs)
+
+
+_RECOMPILE = "compile it again with such arguments"
+
+
+def _child_name(name: str, key: object) -> str:
+    return f"{name}.{key}" if name else str(key)
+
+
+def _field_names(value: object) -> list[str] | None:
+    """The fields of a namedtuple, or of a struct sequence such as torch.max returns."""
+    fields = getattr(value, "_fields", None) or getattr(value, "__match_args__", None)
+    return list(fields) if fields else None
+
+
+def _describe_constant(value: object) -> Tree | None:
+    """Equal descriptions mean the same constant: 1, 1.0 and True differ, as do 0.0 and -0.0."""
+    if isinstance(value, np.generic):
+        value = value.item()
+    if value is None:
+        return {"none": None}
+    if isinstance(value, bool):
+        return {"bool": value}
+    if isinstance(value, int):
+        return {"int": int(value)}
+    if isinstance(value, float):
+        return {"float": repr(float(value))}
+    if isinstance(value, str):
+        return {"str": value}
+    return None
+
+
+class _Describer:
+    """Turns values into trees, and numbers their tensors as it meets them."""
+
+    def __init__(self, is_leaf: TensorTest) -> None:
+        self._is_leaf = is_leaf
+        self.tensors: list[tuple[str, Any]] = []
+
+    def describe(self, value: Any, name: str, depth: int = 0) -> Tree:
+        if depth > MAX_DEPTH:
+            raise Error(f"'{name[:40]}...' is nested more than {MAX_DEPTH} deep, or holds itself")
+        if self._is_leaf(value):
+            self.tensors.append((name, value))
+            return {"tensor": len(self.tensors) - 1}
+        if constant := _describe_constant(value):
+            return constant
+        if isinstance(value, Mapping):
+            return self._describe_mapping(value, name, depth)
+        if isinstance(value, tuple | list):
+            fields = _field_names(value)
+            keys: Sequence[object] = fields or range(len(value))
+            items = [
+                self.describe(item, _child_name(name, key), depth + 1)
+                for key, item in zip(keys, value, strict=True)
+            ]
+            if fields:
+                return {"tuple": items, "name": type(value).__name__, "fields": fields}
+            return {"list" if isinstance(value, list) else "tuple": items}
+        raise Error(
+            f"'{name}' is a {type(value).__name__}, which a compiled model cannot take or return; "
+            "use tensors, numbers, strings and None, in tuples, lists and dicts"
+        )
+
+    def _describe_mapping(self, value: Mapping[Any, Any], name: str, depth: int) -> Tree:
+        items = []
+        for key, item in value.items():
+            constant = _describe_constant(key)
+            if constant is None:
+                raise Error(f"'{name}' has the key {key!r}; use strings or numbers as keys")
+            items.append([constant, self.describe(item, _child_name(name, key), depth + 1)])
+        if type(value) is dict:
+            return {"dict": items}
+        # A ModelOutput leaves its None fields out of the dict, but keeps them as attributes.
+        fields = dataclasses.fields(value) if dataclasses.is_dataclass(value) else ()
+        return {"dict": items, "record": [f.name for f in fields if f.name not in value]}
+
+
+def _describe_parameter(parameter: Parameter, given: Any) -> Tree:
+    """`given` has trees in place of the example's values, and is None if it left this out."""
+    if parameter.kind == Parameter.VAR_POSITIONAL:
+        value, required = {"tuple": list(given or ())}, bool(given)
+    elif parameter.kind == Parameter.VAR_KEYWORD:
+        items = [[{"str": key}, tree] for key, tree in (given or {}).items()]
+        value, required = {"dict": items}, bool(given)
+    else:
+        default = _describe_default(parameter.default)
+        value = given or default
+        required = value != default
+    description = {"name": parameter.name, "kind": parameter.kind.name.lower()}
+    return {**description, "required": required, **({"value": value} if value else {})}
+
+
+def _describe_default(default: object) -> Tree | None:
+    try:
+        return _Describer(lambda _: False).describe(default, "")
+    except Error:
+        return None  # There is none, or it is an object that no argument can be compared with.
+
+
+def _read_parameter(description: Tree) -> Parameter:
+    return Parameter(description["name"], getattr(Parameter, description["kind"].upper()))
+
+
+def _sequence_items(tree: Tree) -> list[Tree] | None:
+    items: list[Tree] | None = tree.get("tuple", tree.get("list"))
+    return items
+
+
+def _tensor_indices(tree: Tree) -> list[int]:
+    if "tensor" in tree:
+        return [tree["tensor"]]
+    children = _sequence_items(tree) or [item for _, item in tree.get("dict", ())]
+    return [index for child in children for index in _tensor_indices(child)]
+
+
+def _match(tree: Tree, value: Any, name: str, inputs: list[Any]) -> None:
+    """Puts the tensors of `value` into `inputs`, if all else in it is as `tree` says."""
+    if "tensor" in tree:
+        if not is_tensor(value) and not isinstance(value, np.generic):
+            raise _mismatch(name, "a tensor", value)
+        inputs[tree["tensor"]] = value
+    elif (items := _sequence_items(tree)) is not None:
+        if not isinstance(value, tuple | list) or len(value) != len(items):
+            raise _mismatch(name, f"a sequence of length {len(items)}", value)
+        fields = tree.get("fields")
+        if fields and _field_names(value) not in (None, fields):
+            raise _mismatch(name, f"a tuple with the fields {fields}", value)
+        for key, item, child in zip(fields or range(len(items)), items, value, strict=True):
+            _match(item, child, _child_name(name, key), inputs)
+    elif "dict" in tree:
+        entries = {_build(key, ()): item for key, item in tree["dict"]}
+        if not isinstance(value, Mapping) or value.keys() != entries.keys():
+            raise _mismatch(name, f"a dict with the keys {list(entries)}", value)
+        for key, item in entries.items():
+            _match(item, value[key], _child_name(name, key), inputs)
+    elif _describe_constant(value) != tree:
+        raise _mismatch(name, repr(_build(tree, ())), value)
+
+
+def _mismatch(name: str, expected: str, value: Any) -> Error:
+    if is_tensor(value):
+        came = "a tensor"
+    elif isinstance(value, Mapping):
+        came = f"a dict with the keys {list(value)}"
+    elif isinstance(value, tuple | list):
+        fields = _field_names(value)
+        came = f"a {type(value).__name__} "
+        came += f"with the fields {fields}" if fields else f"of length {len(value)}"
+    else:
+        came = repr(value) if _describe_constant(value) else f"a {type(value).__name__}"
+    return Error(
+        f"argument '{name}' is {came}, but the model was compiled for {expected}; {_RECOMPILE}"
+    )
+
+
+@functools.cache
+def _namedtuple_class(name: str, fields: tuple[str, ...]) -> Any:
+    return collections.namedtuple(name, fields, rename=True)
+
+
+def _build(tree: Tree, tensors: Sequence[Any]) -> Any:
+    if "tensor" in tree:
+        return tensors[tree["tensor"]]
+    if (children := _sequence_items(tree)) is not None:
+        items = [_build(child, tensors) for child in children]
+        if "fields" in tree:
+            return _namedtuple_class(tree["name"], tuple(tree["fields"]))(*items)
+        return items if "list" in tree else tuple(items)
+    if "dict" in tree:
+        entries = {_build(key, ()): _build(item, tensors) for key, item in tree["dict"]}
+        if "record" not in tree:
+            return entries
+        record = Record(entries)
+        vars(record).update(dict.fromkeys(tree["record"]))
+        return record
+    [(kind, constant)] = tree.items()
+    return float(constant) if kind == "float" else constant
