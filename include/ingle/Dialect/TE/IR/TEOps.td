@@ -1,0 +1,265 @@
+//===- TEOps.td - The ops of tensor expressions ------------*- tablegen -*-===//
+
+#ifndef INGLE_DIALECT_TE_IR_TEOPS_TD
+#define INGLE_DIALECT_TE_IR_TEOPS_TD
+
+include "ingle/Dialect/TE/IR/TEDialect.td"
+include "mlir/IR/EnumAttr.td"
+include "mlir/IR/OpAsmInterface.td"
+include "mlir/IR/OpBase.td"
+include "mlir/Interfaces/SideEffectInterfaces.td"
+
+class TE_Op<string mnemonic, list<Trait> traits = []>
+    : Op<TE_Dialect, mnemonic, traits> {
+  let hasVerifier = 1;
+}
+
+class TE_RegionOp<string mnemonic, list<Trait> traits = []>
+    : TE_Op<mnemonic, traits # [
+        RecursiveMemoryEffects,
+        DeclareOpInterfaceMethods<OpAsmOpInterface,
+                                  ["getAsmBlockArgumentNames"]>]> {
+  let hasCustomAssemblyFormat = 1;
+  let hasRegionVerifier = 1;
+  let hasVerifier = 0;
+  let skipDefaultBuilders = 1;
+}
+
+def TE_Scalar : AnyTypeOf<[AnySignlessInteger, AnyFloat]>;
+def TE_Tensor : RankedTensorOf<[TE_Scalar]>;
+
+def TE_ReduceKind : I32EnumAttr<"ReduceKind", "how a reduction combines", [
+    I32EnumAttrCase<"Add", 0, "add">,
+    I32EnumAttrCase<"Mul", 1, "mul">,
+    I32EnumAttrCase<"Max", 2, "max">,
+    I32EnumAttrCase<"Min", 3, "min">,
+    I32EnumAttrCase<"And", 4, "and">,
+    I32EnumAttrCase<"Or", 5, "or">]> {
+  let cppNamespace = "::ingle::te";
+}
+
+def TE_ComputeOp : TE_RegionOp<"compute"> {
+  let summary = "Define tensors element by element";
+  let description = [{
+    The body takes an index for each axis, and yields each result's element
+    there. Extents that the type leaves open follow in square brackets.
+
+    - (C1) There is a result, and all results have one shape.
+    - (C2) There is an extent for each dynamic axis.
+    - (C3) The body takes an index for each axis.
+    - (C4) The body yields the results' element types.
+    - (C5) The body holds only loads, reductions, and scalar ops without
+      regions or side effects.
+
+    ```mlir
+    func.func @transpose(%x: tensor<2x3xf32>) -> tensor<3x2xf32> {
+      %y = te.compute (%i, %j) : tensor<3x2xf32> {
+        %v = te.load %x[%j, %i] : tensor<2x3xf32>
+        te.yield %v : f32
+      }
+      return %y : tensor<3x2xf32>
+    }
+    ```
+  }];
+  let arguments = (ins Variadic<Index>:$dynamicExtents);
+  let results = (outs Variadic<TE_Tensor>:$results);
+  let regions = (region SizedRegion<1>:$region);
+  let builders = [
+    OpBuilder<(ins "::mlir::TypeRange":$types,
+                   "::mlir::ValueRange":$dynamicExtents, "BodyBuilder":$body)>
+  ];
+  let extraClassDeclaration = [{
+    ::mlir::Block *getBody() { return &getRegion().front(); }
+    ::mlir::Block::BlockArgListType getIndices() {
+      return getBody()->getArguments();
+    }
+    ::mlir::OperandRange getYielded() {
+      return getBody()->getTerminator()->getOperands();
+    }
+    ::llvm::ArrayRef<int64_t> getShape() {
+      return ::llvm::cast<::mlir::ShapedType>(getType(0)).getShape();
+    }
+  }];
+}
+
+def TE_ReduceOp : TE_RegionOp<"reduce", [AttrSizedOperandSegments]> {
+  let summary = "Combine terms over a range of indices";
+  let description = [{
+    The body yields a term for each point of the range. Terms are combined in
+    any order and grouping, and a product may be fused with the sum that takes
+    it. An empty range gives the identity. `max` and `min` propagate NaN, and
+    take integers as signed.
+
+    In place of a kind, a reduction may have several accumulators, their
+    identities, and an associative and commutative combiner.
+
+    - (C1) It is inside a `te.compute` or a `te.scan`.
+    - (C2) It has a kind and one result, or identities and a combiner.
+    - (C3) No extent is negative, and the body takes an index for each.
+    - (C4) The identities, the terms and what the combiner yields have the
+      results' types, and the combiner takes them twice.
+    - (C5) `and` and `or` take integers.
+
+    ```mlir
+    func.func @total_and_peak(%x: tensor<8xf32>) -> (tensor<f32>, tensor<f32>) {
+      %lowest = arith.constant 0xFF800000 : f32
+      %y:2 = te.compute () : tensor<f32>, tensor<f32> {
+        %total = te.reduce add (%k < 8) : f32 {
+          %v = te.load %x[%k] : tensor<8xf32>
+          te.yield %v : f32
+        }
+        %peak = te.reduce (%k < 8) from(%lowest) : f32 {
+          %v = te.load %x[%k] : tensor<8xf32>
+          te.yield %v : f32
+        } combine (%a: f32, %b: f32) {
+          %larger = arith.maximumf %a, %b : f32
+          te.yield %larger : f32
+        }
+        te.yield %total, %peak : f32, f32
+      }
+      return %y#0, %y#1 : tensor<f32>, tensor<f32>
+    }
+    ```
+  }];
+  let arguments = (ins OptionalAttr<TE_ReduceKind>:$kind,
+                       DenseI64ArrayAttr:$staticExtents,
+                       Variadic<Index>:$dynamicExtents,
+                       Variadic<TE_Scalar>:$identities);
+  let results = (outs Variadic<TE_Scalar>:$results);
+  let regions = (region SizedRegion<1>:$region, MaxSizedRegion<1>:$combiner);
+  let builders = [
+    OpBuilder<(ins "ReduceKind":$kind,
+                   "::llvm::ArrayRef<::mlir::OpFoldResult>":$extents,
+                   "BodyBuilder":$body)>,
+    OpBuilder<(ins "::mlir::ValueRange":$identities,
+                   "::llvm::ArrayRef<::mlir::OpFoldResult>":$extents,
+                   "BodyBuilder":$body, "BodyBuilder":$combiner)>
+  ];
+  let extraClassDeclaration = [{
+    ::mlir::Block *getBody() { return &getRegion().front(); }
+    ::mlir::Block::BlockArgListType getIndices() {
+      return getBody()->getArguments();
+    }
+    ::mlir::OperandRange getYielded() {
+      return getBody()->getTerminator()->getOperands();
+    }
+  }];
+}
+
+def TE_ScanOp : TE_RegionOp<"scan", [AttrSizedOperandSegments]> {
+  let summary = "Define tensors as running combinations along an axis";
+  let description = [{
+    Each element combines the body's terms from the start of `axis` up to and
+    including its own index, in order. The constraints of `te.compute` hold.
+
+    - (C6) `axis` is one of the results' axes.
+    - (C7) The identities and what the combiner yields have the results'
+      element types, and the combiner takes them twice.
+
+    ```mlir
+    func.func @cumsum(%x: tensor<8xi64>) -> tensor<8xi64> {
+      %zero = arith.constant 0 : i64
+      %y = te.scan (%i) along 0 from(%zero) : tensor<8xi64> {
+        %v = te.load %x[%i] : tensor<8xi64>
+        te.yield %v : i64
+      } combine (%a: i64, %b: i64) {
+        %sum = arith.addi %a, %b : i64
+        te.yield %sum : i64
+      }
+      return %y : tensor<8xi64>
+    }
+    ```
+  }];
+  let arguments = (ins I64Attr:$axis, Variadic<Index>:$dynamicExtents,
+                       Variadic<TE_Scalar>:$identities);
+  let results = (outs Variadic<TE_Tensor>:$results);
+  let regions = (region SizedRegion<1>:$region, SizedRegion<1>:$combiner);
+  let builders = [
+    OpBuilder<(ins "::mlir::TypeRange":$types,
+                   "::mlir::ValueRange":$dynamicExtents, "int64_t":$axis,
+                   "::mlir::ValueRange":$identities, "BodyBuilder":$body,
+                   "BodyBuilder":$combiner)>
+  ];
+  let extraClassDeclaration = [{
+    ::mlir::Block *getBody() { return &getRegion().front(); }
+    ::mlir::Block::BlockArgListType getIndices() {
+      return getBody()->getArguments();
+    }
+    ::llvm::ArrayRef<int64_t> getShape() {
+      return ::llvm::cast<::mlir::ShapedType>(getType(0)).getShape();
+    }
+  }];
+}
+
+def TE_LoadOp : TE_Op<"load", [NoMemoryEffect, AttrSizedOperandSegments]> {
+  let summary = "Read one element of a tensor";
+  let description = [{
+    The subscripts are affine in any index values, with `floordiv`, `ceildiv`
+    and `mod` by positive constants. With `else`, a subscript out of bounds
+    gives that value. Without it, the subscripts must be in bounds.
+
+    - (C1) There is a subscript for each axis.
+    - (C2) The subscripts are affine, and have an operand for each dimension.
+    - (C3) The result and the `else` value have the tensor's element type.
+
+    ```mlir
+    func.func @pad(%x: tensor<4xf32>) -> tensor<6xf32> {
+      %zero = arith.constant 0.0 : f32
+      %y = te.compute (%i) : tensor<6xf32> {
+        %v = te.load %x[%i - 1] else %zero : tensor<4xf32>
+        te.yield %v : f32
+      }
+      return %y : tensor<6xf32>
+    }
+    ```
+  }];
+  let arguments = (ins TE_Tensor:$tensor, AffineMapAttr:$map,
+                       Variadic<Index>:$indices, Optional<TE_Scalar>:$pad);
+  let results = (outs TE_Scalar:$result);
+  let hasCustomAssemblyFormat = 1;
+  let builders = [
+    OpBuilder<(ins "::mlir::Value":$tensor, "::mlir::AffineMap":$map,
+                   "::mlir::ValueRange":$indices,
+                   CArg<"::mlir::Value", "{}">:$pad)>
+  ];
+  let extraClassDeclaration = [{
+    ::llvm::ArrayRef<int64_t> getShape() {
+      return getTensor().getType().getShape();
+    }
+  }];
+}
+
+def TE_CheckOp : TE_Op<"check", [MemoryEffects<[MemWrite]>]> {
+  let summary = "Fail the call unless a condition holds";
+  let description = [{
+    The caller gets the message, with the next value in place of each `{}`, and
+    the op's module path and line. No pass removes a check. Loads do not rely on
+    one to stay in bounds: a gather also clamps its index.
+
+    - (C1) The message has a `{}` for each value.
+
+    ```mlir
+    func.func @in_range(%token: tensor<i64>) {
+      %size = arith.constant 100 : i64
+      %v = te.load %token[] : tensor<i64>
+      %ok = arith.cmpi ult, %v, %size : i64
+      te.check %ok, "index {} is out of range for size {}"(%v, %size)
+      return
+    }
+    ```
+  }];
+  let arguments = (ins I1:$condition, StrAttr:$message, Variadic<I64>:$values);
+  let assemblyFormat = [{
+    $condition `,` $message (`` `(` $values^ `)`)? attr-dict
+  }];
+}
+
+def TE_YieldOp : TE_Op<"yield", [
+    Pure, Terminator, ParentOneOf<["ComputeOp", "ReduceOp", "ScanOp"]>]> {
+  let summary = "End a body or a combiner with its values";
+  let arguments = (ins Variadic<TE_Scalar>:$values);
+  let assemblyFormat = "$values attr-dict `:` type($values)";
+  let hasVerifier = 0;
+}
+
+#endif // INGLE_DIALECT_TE_IR_TEOPS_TD

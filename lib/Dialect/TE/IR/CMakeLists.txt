@@ -1,0 +1,4 @@
+ingle_add_library(IngleTE
+  TEDialect.cpp
+  TEOps.cpp
+)

@@ -1,0 +1,466 @@
+//===- TEOps.cpp - The ops of tensor expressions --------------------------===//
+
+#include "ingle/Dialect/TE/IR/TEOps.h"
+
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
+#include "mlir/IR/TypeUtilities.h"
+
+using namespace mlir;
+using namespace ingle::te;
+
+#define GET_OP_CLASSES
+#include "ingle/Dialect/TE/IR/TEOps.cpp.inc"
+
+//===----------------------------------------------------------------------===//
+// Bodies and combiners
+//===----------------------------------------------------------------------===//
+
+/// Values print under their location's name, which only the tensor should have.
+static Location withoutName(Location loc) {
+  auto named = dyn_cast<NameLoc>(loc);
+  return named ? named.getChildLoc() : loc;
+}
+
+/// Adds a region with one block, and returns the types that it yields.
+static TypeRange buildRegion(OpBuilder &builder, OperationState &state,
+                             TypeRange argumentTypes, BodyBuilder body) {
+  OpBuilder::InsertionGuard guard(builder);
+  Location loc = withoutName(state.location);
+  Block *block =
+      builder.createBlock(state.addRegion(), {}, argumentTypes,
+                          SmallVector<Location>(argumentTypes.size(), loc));
+  SmallVector<Value> values = body(builder, loc, block->getArguments());
+  return YieldOp::create(builder, loc, values).getOperandTypes();
+}
+
+static SmallVector<Type> getIndexTypes(MLIRContext *context, size_t count) {
+  return SmallVector<Type>(count, IndexType::get(context));
+}
+
+static SmallVector<Type> getElementTypes(TypeRange tensors) {
+  return llvm::map_to_vector(
+      tensors, [](Type type) { return getElementTypeOrSelf(type); });
+}
+
+static SmallVector<Type> twice(TypeRange types) {
+  SmallVector<Type> doubled(types);
+  llvm::append_range(doubled, types);
+  return doubled;
+}
+
+static void nameArguments(Region &region, StringRef prefix,
+                          OpAsmSetValueNameFn setName) {
+  for (BlockArgument argument : region.getArguments())
+    setName(argument, (prefix + Twine(argument.getArgNumber())).str());
+}
+
+static LogicalResult verifyRegion(Operation *op, Region &region, StringRef role,
+                                  TypeRange takes, TypeRange yields) {
+  Block &block = region.front();
+  if (TypeRange(block.getArgumentTypes()) != takes)
+    return op->emitOpError() << role << " must take (" << takes << ")";
+  auto yield = dyn_cast<YieldOp>(block.back());
+  if (!yield || TypeRange(yield.getOperandTypes()) != yields)
+    return op->emitOpError() << role << " must yield (" << yields << ")";
+
+  auto isScalar = [](Type type) { return type.isSignlessIntOrIndexOrFloat(); };
+  for (Operation &inner : block.without_terminator()) {
+    if (isa<LoadOp, ReduceOp>(inner) && region.getRegionNumber() == 0)
+      continue;
+    if (inner.getNumRegions() != 0 || !isMemoryEffectFree(&inner) ||
+        !llvm::all_of(inner.getOperandTypes(), isScalar) ||
+        !llvm::all_of(inner.getResultTypes(), isScalar))
+      return inner.emitOpError() << "cannot be in the " << role << " of '"
+                                 << op->getName() << "', which is scalar code";
+  }
+  return success();
+}
+
+/// Parses `combine (%a: f32, %b: f32) {...}`.
+static ParseResult parseCombiner(OpAsmParser &parser, Region &region) {
+  SmallVector<OpAsmParser::Argument> arguments;
+  return failure(parser.parseKeyword("combine") ||
+                 parser.parseArgumentList(arguments,
+                                          AsmParser::Delimiter::Paren,
+                                          /*allowType=*/true) ||
+                 parser.parseRegion(region, arguments));
+}
+
+static void printCombiner(OpAsmPrinter &printer, Region &region) {
+  printer << " combine (";
+  llvm::interleaveComma(region.getArguments(), printer, [&](Value argument) {
+    printer << argument << ": " << argument.getType();
+  });
+  printer << ") ";
+  printer.printRegion(region, /*printEntryBlockArgs=*/false);
+}
+
+namespace {
+/// The syntax that ops with a body share.
+struct BodySyntax {
+  OpAsmParser &parser;
+  OperationState &state;
+  SmallVector<OpAsmParser::Argument> indices = {};
+  SmallVector<OpAsmParser::UnresolvedOperand> extents = {}, identities = {};
+
+  /// Parses `(%i, %j) [%n]`.
+  ParseResult parseDomain() {
+    return failure(
+        parser.parseArgumentList(indices, AsmParser::Delimiter::Paren) ||
+        parser.parseOperandList(extents, AsmParser::Delimiter::OptionalSquare));
+  }
+
+  /// Parses `from(%a, %b)`.
+  ParseResult parseIdentities() {
+    return failure(
+        parser.parseKeyword("from") ||
+        parser.parseOperandList(identities, AsmParser::Delimiter::Paren));
+  }
+
+  /// Parses `{attributes} : types {body}`, and resolves the operands.
+  ParseResult parseTypesAndBody() {
+    Type indexType = parser.getBuilder().getIndexType();
+    for (OpAsmParser::Argument &index : indices)
+      index.type = indexType;
+    SMLoc loc = parser.getCurrentLocation();
+    return failure(
+        parser.parseOptionalAttrDict(state.attributes) ||
+        parser.parseColonTypeList(state.types) ||
+        parser.resolveOperands(extents, indexType, state.operands) ||
+        (!identities.empty() &&
+         parser.resolveOperands(identities, getElementTypes(state.types), loc,
+                                state.operands)) ||
+        parser.parseRegion(*state.addRegion(), indices));
+  }
+
+  std::array<int32_t, 2> getSegmentSizes() const {
+    return {int32_t(extents.size()), int32_t(identities.size())};
+  }
+};
+} // namespace
+
+static void printDomain(OpAsmPrinter &printer, ValueRange indices,
+                        ValueRange extents) {
+  printer << " (" << indices << ")";
+  if (!extents.empty())
+    printer << " [" << extents << "]";
+}
+
+static void printTypesAndBody(OpAsmPrinter &printer, Operation *op) {
+  printer.printOptionalAttrDict(llvm::to_vector(op->getDiscardableAttrs()));
+  printer << " : " << op->getResultTypes() << " ";
+  printer.printRegion(op->getRegion(0), /*printEntryBlockArgs=*/false);
+}
+
+/// The constraints of te.compute, which te.scan shares.
+static LogicalResult verifyDomain(Operation *op, ValueRange extents) {
+  if (op->getNumResults() == 0)
+    return op->emitOpError("must have a result");
+  auto type = cast<RankedTensorType>(op->getResult(0).getType());
+  for (Type other : op->getResultTypes())
+    if (cast<ShapedType>(other).getShape() != type.getShape())
+      return op->emitOpError("results must have one shape");
+  if (extents.size() != type.getNumDynamicDims())
+    return op->emitOpError() << "has " << extents.size() << " extents for "
+                             << type.getNumDynamicDims() << " dynamic axes";
+  return verifyRegion(op, op->getRegion(0), "body",
+                      getIndexTypes(op->getContext(), type.getRank()),
+                      getElementTypes(op->getResultTypes()));
+}
+
+static LogicalResult verifyCombiner(Operation *op, ValueRange identities,
+                                    TypeRange types) {
+  if (TypeRange(identities) != types)
+    return op->emitOpError() << "identities must have types (" << types << ")";
+  return verifyRegion(op, op->getRegion(1), "combiner", twice(types), types);
+}
+
+//===----------------------------------------------------------------------===//
+// ComputeOp
+//===----------------------------------------------------------------------===//
+
+void ComputeOp::build(OpBuilder &builder, OperationState &state,
+                      TypeRange types, ValueRange dynamicExtents,
+                      BodyBuilder body) {
+  state.addTypes(types);
+  state.addOperands(dynamicExtents);
+  int64_t rank = cast<ShapedType>(types.front()).getRank();
+  buildRegion(builder, state, getIndexTypes(builder.getContext(), rank), body);
+}
+
+ParseResult ComputeOp::parse(OpAsmParser &parser, OperationState &state) {
+  BodySyntax syntax{parser, state};
+  return failure(syntax.parseDomain() || syntax.parseTypesAndBody());
+}
+
+void ComputeOp::print(OpAsmPrinter &printer) {
+  printDomain(printer, getIndices(), getDynamicExtents());
+  printTypesAndBody(printer, *this);
+}
+
+void ComputeOp::getAsmBlockArgumentNames(Region &region,
+                                         OpAsmSetValueNameFn setName) {
+  nameArguments(region, "i", setName);
+}
+
+LogicalResult ComputeOp::verifyRegions() {
+  return verifyDomain(*this, getDynamicExtents());
+}
+
+//===----------------------------------------------------------------------===//
+// ReduceOp
+//===----------------------------------------------------------------------===//
+
+static void buildReduction(OpBuilder &builder, OperationState &state,
+                           ArrayRef<OpFoldResult> extents,
+                           ValueRange identities, BodyBuilder body) {
+  auto [staticExtents, dynamicExtents] = decomposeMixedValues(extents);
+  state.addOperands(dynamicExtents);
+  state.addOperands(identities);
+  auto &properties = state.getOrAddProperties<ReduceOp::Properties>();
+  properties.staticExtents = builder.getDenseI64ArrayAttr(staticExtents);
+  properties.operandSegmentSizes = {int32_t(dynamicExtents.size()),
+                                    int32_t(identities.size())};
+  state.addTypes(
+      buildRegion(builder, state,
+                  getIndexTypes(builder.getContext(), extents.size()), body));
+}
+
+void ReduceOp::build(OpBuilder &builder, OperationState &state, ReduceKind kind,
+                     ArrayRef<OpFoldResult> extents, BodyBuilder body) {
+  buildReduction(builder, state, extents, {}, body);
+  state.getOrAddProperties<Properties>().kind =
+      ReduceKindAttr::get(builder.getContext(), kind);
+  state.addRegion();
+}
+
+void ReduceOp::build(OpBuilder &builder, OperationState &state,
+                     ValueRange identities, ArrayRef<OpFoldResult> extents,
+                     BodyBuilder body, BodyBuilder combiner) {
+  buildReduction(builder, state, extents, identities, body);
+  buildRegion(builder, state, twice(identities), combiner);
+}
+
+ParseResult ReduceOp::parse(OpAsmParser &parser, OperationState &state) {
+  auto &properties = state.getOrAddProperties<Properties>();
+  SMLoc loc = parser.getCurrentLocation();
+  if (StringRef word; succeeded(parser.parseOptionalKeyword(&word))) {
+    std::optional<ReduceKind> kind = symbolizeReduceKind(word);
+    if (!kind)
+      return parser.emitError(loc, "expected add, mul, max, min, and or or");
+    properties.kind = ReduceKindAttr::get(parser.getContext(), *kind);
+  }
+
+  BodySyntax syntax{parser, state};
+  SmallVector<int64_t> staticExtents;
+  auto parseRange = [&]() -> ParseResult {
+    if (parser.parseArgument(syntax.indices.emplace_back()) ||
+        parser.parseLess())
+      return failure();
+    OptionalParseResult constant = parser.parseOptionalInteger(
+        staticExtents.emplace_back(ShapedType::kDynamic));
+    return constant.has_value()
+               ? *constant
+               : parser.parseOperand(syntax.extents.emplace_back());
+  };
+  if (parser.parseCommaSeparatedList(AsmParser::Delimiter::Paren, parseRange) ||
+      (!properties.kind && syntax.parseIdentities()) ||
+      syntax.parseTypesAndBody())
+    return failure();
+  properties.staticExtents =
+      parser.getBuilder().getDenseI64ArrayAttr(staticExtents);
+  properties.operandSegmentSizes = syntax.getSegmentSizes();
+  Region *combiner = state.addRegion();
+  return properties.kind ? success() : parseCombiner(parser, *combiner);
+}
+
+void ReduceOp::print(OpAsmPrinter &printer) {
+  if (getKind())
+    printer << " " << stringifyReduceKind(*getKind());
+  printer << " (";
+  auto dynamicExtent = getDynamicExtents().begin();
+  llvm::interleaveComma(getIndices(), printer, [&](BlockArgument index) {
+    printer << index << " < ";
+    int64_t extent = getStaticExtents()[index.getArgNumber()];
+    if (ShapedType::isDynamic(extent))
+      printer << *dynamicExtent++;
+    else
+      printer << extent;
+  });
+  printer << ")";
+  if (!getKind())
+    printer << " from(" << getIdentities() << ")";
+  printTypesAndBody(printer, *this);
+  if (!getKind())
+    printCombiner(printer, getCombiner());
+}
+
+void ReduceOp::getAsmBlockArgumentNames(Region &region,
+                                        OpAsmSetValueNameFn setName) {
+  nameArguments(region, &region == &getRegion() ? "k" : "a", setName);
+}
+
+LogicalResult ReduceOp::verifyRegions() {
+  if (!isa<ComputeOp, ReduceOp, ScanOp>((*this)->getParentOp()))
+    return emitOpError("must be inside a te.compute or a te.scan");
+  if (getKind() ? getNumResults() != 1 || !getIdentities().empty() ||
+                      !getCombiner().empty()
+                : getCombiner().empty())
+    return emitOpError(
+        "must have a kind and one result, or identities and a combiner");
+
+  ArrayRef<int64_t> extents = getStaticExtents();
+  if (llvm::count_if(extents, [](int64_t extent) { return extent < 0; }) !=
+          getDynamicExtents().size() ||
+      llvm::count(extents, ShapedType::kDynamic) != getDynamicExtents().size())
+    return emitOpError("extents must be values, or constants of 0 or more");
+  if (failed(verifyRegion(*this, getRegion(), "body",
+                          getIndexTypes(getContext(), extents.size()),
+                          getResultTypes())))
+    return failure();
+
+  if (!getKind())
+    return verifyCombiner(*this, getIdentities(), getResultTypes());
+  if ((getKind() == ReduceKind::And || getKind() == ReduceKind::Or) &&
+      !getType(0).isInteger())
+    return emitOpError() << "'" << stringifyReduceKind(*getKind())
+                         << "' takes integers, not " << getType(0);
+  return success();
+}
+
+//===----------------------------------------------------------------------===//
+// ScanOp
+//===----------------------------------------------------------------------===//
+
+void ScanOp::build(OpBuilder &builder, OperationState &state, TypeRange types,
+                   ValueRange dynamicExtents, int64_t axis,
+                   ValueRange identities, BodyBuilder body,
+                   BodyBuilder combiner) {
+  ComputeOp::build(builder, state, types, dynamicExtents, body);
+  state.addOperands(identities);
+  auto &properties = state.getOrAddProperties<Properties>();
+  properties.axis = builder.getI64IntegerAttr(axis);
+  properties.operandSegmentSizes = {int32_t(dynamicExtents.size()),
+                                    int32_t(identities.size())};
+  buildRegion(builder, state, twice(identities), combiner);
+}
+
+ParseResult ScanOp::parse(OpAsmParser &parser, OperationState &state) {
+  BodySyntax syntax{parser, state};
+  int64_t axis = 0;
+  if (syntax.parseDomain() || parser.parseKeyword("along") ||
+      parser.parseInteger(axis) || syntax.parseIdentities() ||
+      syntax.parseTypesAndBody())
+    return failure();
+  auto &properties = state.getOrAddProperties<Properties>();
+  properties.axis = parser.getBuilder().getI64IntegerAttr(axis);
+  properties.operandSegmentSizes = syntax.getSegmentSizes();
+  return parseCombiner(parser, *state.addRegion());
+}
+
+void ScanOp::print(OpAsmPrinter &printer) {
+  printDomain(printer, getIndices(), getDynamicExtents());
+  printer << " along " << getAxis() << " from(" << getIdentities() << ")";
+  printTypesAndBody(printer, *this);
+  printCombiner(printer, getCombiner());
+}
+
+void ScanOp::getAsmBlockArgumentNames(Region &region,
+                                      OpAsmSetValueNameFn setName) {
+  nameArguments(region, &region == &getRegion() ? "i" : "a", setName);
+}
+
+LogicalResult ScanOp::verifyRegions() {
+  if (failed(verifyDomain(*this, getDynamicExtents())))
+    return failure();
+  if (getAxis() >= getShape().size())
+    return emitOpError() << "has no axis " << getAxisAttr().getInt();
+  return verifyCombiner(*this, getIdentities(),
+                        getElementTypes(getResultTypes()));
+}
+
+//===----------------------------------------------------------------------===//
+// LoadOp
+//===----------------------------------------------------------------------===//
+
+void LoadOp::build(OpBuilder &builder, OperationState &state, Value tensor,
+                   AffineMap map, ValueRange indices, Value pad) {
+  build(builder, state, getElementTypeOrSelf(tensor), tensor, map, indices,
+        pad);
+}
+
+ParseResult LoadOp::parse(OpAsmParser &parser, OperationState &state) {
+  OpAsmParser::UnresolvedOperand tensor;
+  SmallVector<OpAsmParser::UnresolvedOperand> indices, pad;
+  Attribute map;
+  NamedAttrList unused;
+  RankedTensorType type;
+  if (parser.parseOperand(tensor) ||
+      parser.parseAffineMapOfSSAIds(indices, map, "map", unused) ||
+      (succeeded(parser.parseOptionalKeyword("else")) &&
+       parser.parseOperand(pad.emplace_back())) ||
+      parser.parseOptionalAttrDict(state.attributes) ||
+      parser.parseColonType(type))
+    return failure();
+  auto &properties = state.getOrAddProperties<Properties>();
+  properties.map = cast<AffineMapAttr>(map);
+  properties.operandSegmentSizes = {1, int32_t(indices.size()),
+                                    int32_t(pad.size())};
+  state.addTypes(type.getElementType());
+  return failure(
+      parser.resolveOperand(tensor, type, state.operands) ||
+      parser.resolveOperands(indices, parser.getBuilder().getIndexType(),
+                             state.operands) ||
+      parser.resolveOperands(pad, type.getElementType(), state.operands));
+}
+
+void LoadOp::print(OpAsmPrinter &printer) {
+  printer << " " << getTensor() << "[";
+  printer.printAffineMapOfSSAIds(getMapAttr(), getIndices());
+  printer << "]";
+  if (getPad())
+    printer << " else " << getPad();
+  printer.printOptionalAttrDict(
+      llvm::to_vector((*this)->getDiscardableAttrs()));
+  printer << " : " << getTensor().getType();
+}
+
+static bool isAffine(AffineExpr subscript) {
+  auto hasBadDivisor = [](AffineExpr expr) {
+    auto binary = dyn_cast<AffineBinaryOpExpr>(expr);
+    if (!binary || expr.getKind() == AffineExprKind::Add ||
+        expr.getKind() == AffineExprKind::Mul)
+      return WalkResult::advance();
+    auto divisor = dyn_cast<AffineConstantExpr>(binary.getRHS());
+    return WalkResult(success(divisor && divisor.getValue() > 0));
+  };
+  return subscript.isPureAffine() &&
+         !subscript.walk(hasBadDivisor).wasInterrupted();
+}
+
+LogicalResult LoadOp::verify() {
+  AffineMap map = getMap();
+  if (map.getNumResults() != getShape().size())
+    return emitOpError() << "has " << map.getNumResults() << " subscripts for "
+                         << getShape().size() << " axes";
+  if (map.getNumSymbols() != 0 || map.getNumDims() != getIndices().size() ||
+      !llvm::all_of(map.getResults(), isAffine))
+    return emitOpError("subscripts must be affine in the index operands, with "
+                       "positive divisors and no symbols");
+  Type element = getTensor().getType().getElementType();
+  if (getType() != element || (getPad() && getPad().getType() != element))
+    return emitOpError() << "result and else value must have type " << element;
+  return success();
+}
+
+//===----------------------------------------------------------------------===//
+// CheckOp
+//===----------------------------------------------------------------------===//
+
+LogicalResult CheckOp::verify() {
+  size_t places = getMessage().count("{}");
+  if (places != getValues().size())
+    return emitOpError() << "has " << getValues().size() << " values for "
+                         << places << " places in its message";
+  return success();
+}
