@@ -1,0 +1,51 @@
+//===- Program.h - A saved model's code and weights -------------*- C++ -*-===//
+
+#ifndef INGLE_RUNTIME_PROGRAM_H
+#define INGLE_RUNTIME_PROGRAM_H
+
+#include "ingle/Runtime/Description.h"
+
+namespace ingle::runtime {
+
+class Library;
+struct SafetensorsFile;
+
+inline constexpr const char *kLibraryFileName = "model.so";
+inline constexpr const char *kWeightsFileName = "weights.safetensors";
+
+/// Never changes once it is loaded, so any threads may share it. It does not
+/// need its folder afterwards.
+class Program {
+public:
+  /// Throws an Error that names the file at fault.
+  explicit Program(const std::string &folder);
+  ~Program();
+
+  const Description &description() const;
+  const char *descriptionText() const;
+
+  /// Indices are those of `description().methods`. Throws if there is none of
+  /// this name.
+  size_t findMethod(std::string_view name) const;
+  /// `forward`, or else the only method.
+  size_t findDefaultMethod() const;
+
+  /// The data of a method's weights, in the order of its description.
+  std::span<const void *const> getWeights(size_t method) const;
+
+  /// Replaces the files in `folder` only once both new ones are complete.
+  void save(const std::string &folder) const;
+
+private:
+  std::unique_ptr<Library> library;
+  std::unique_ptr<SafetensorsFile> weights;
+  std::vector<std::vector<const void *>> methodWeights;
+};
+
+/// Reads the description of the model in `folder`. That needs no weights, and
+/// no CPU that can run it.
+Description describeModel(const std::string &folder);
+
+} // namespace ingle::runtime
+
+#endif // INGLE_RUNTIME_PROGRAM_H

@@ -1,0 +1,88 @@
+//===- Tensor.h - Element types, shapes and memory --------------*- C++ -*-===//
+
+#ifndef INGLE_RUNTIME_TENSOR_H
+#define INGLE_RUNTIME_TENSOR_H
+
+#include <dlpack/dlpack.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace ingle::runtime {
+
+inline constexpr size_t kMaxRank = 64;
+
+/// DLPack's code for bool, which its headers name only from version 0.8.
+inline constexpr uint8_t kDLPackBool = 6;
+
+/// An element type, as each format spells it.
+struct DType {
+  std::string_view name;
+  std::string_view safetensorsName;
+  DLDataType dlpack;
+
+  size_t size() const { return dlpack.bits / 8; }
+  bool isBool() const { return dlpack.code == kDLPackBool; }
+  bool matches(DLDataType other) const;
+
+  /// Each is one object, so pointers to them compare as the types do.
+  static std::span<const DType> all();
+  /// Throws if no type has this name.
+  static const DType *get(std::string_view name);
+};
+
+using Shape = std::vector<int64_t>;
+
+/// The product of `elementSize` and the extents. Throws for a negative extent,
+/// too many dimensions, or a size that overflows.
+size_t getByteSize(std::span<const int64_t> shape, size_t elementSize);
+
+/// NumPy's name for any DLPack type, Ingle's or not.
+std::string formatDType(DLDataType dtype);
+/// "float32[2, 3]".
+std::string formatType(std::string_view dtype, std::span<const int64_t> shape);
+
+/// An input, weight or output of a function.
+struct TensorInfo {
+  std::string name;
+  const DType *dtype;
+  Shape shape;
+
+  size_t byteSize() const { return getByteSize(shape, dtype->size()); }
+  std::string formatType() const;
+};
+
+/// Uninitialised memory with the ABI's alignment. It has an address even when
+/// its size is 0.
+class Memory {
+public:
+  Memory() = default;
+  explicit Memory(size_t size);
+
+  std::byte *data() const;
+  explicit operator bool() const { return block != nullptr; }
+
+private:
+  std::unique_ptr<std::byte[]> block;
+};
+
+/// A dense row-major tensor that owns its elements.
+struct Tensor {
+  const DType *dtype = nullptr;
+  Shape shape;
+  Memory memory;
+};
+
+/// The elements of `tensor` as the ABI wants them: dense, aligned, and with
+/// bools of 0 or 1. Those that are not so already are copied to `staging`,
+/// which is allocated if it is empty.
+const void *getDenseData(const DLTensor &tensor, Memory &staging);
+
+} // namespace ingle::runtime
+
+#endif // INGLE_RUNTIME_TENSOR_H

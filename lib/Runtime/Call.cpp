@@ -1,0 +1,150 @@
+//===- Call.cpp - Calling a compiled function -----------------------------===//
+
+#include "Call.h"
+
+#include "ingle/Runtime/Error.h"
+
+#include <algorithm>
+#include <atomic>
+#include <exception>
+
+using namespace ingle;
+using namespace ingle::runtime;
+
+static std::string formatFailure(std::string_view message,
+                                 std::string_view place,
+                                 std::span<const int64_t> values) {
+  std::string text;
+  for (int64_t value : values) {
+    size_t hole = message.find("{}");
+    if (hole == std::string_view::npos)
+      break;
+    text.append(message.substr(0, hole)).append(std::to_string(value));
+    message.remove_prefix(hole + 2);
+  }
+  text.append(message);
+  if (!place.empty())
+    text.append(", in ").append(place);
+  return text;
+}
+
+namespace {
+
+/// The three objects that compiled code calls back.
+class Callbacks : public abi::Instance, public abi::Source, public abi::Sink {
+public:
+  Callbacks(const Function &function, void *workspace, ThreadPool &pool,
+            WeightSource &source, ResultSink &sink)
+      : abi::Instance{workspace, nullptr, onParallelFor, onFail},
+        abi::Source{onGet, onRelease}, abi::Sink{onReserve, onDeliver},
+        function(function), pool(pool), source(source), sink(sink),
+        stages(function.outputs.size(), Stage::Awaited) {}
+
+  void checkOutcome(int32_t status) const {
+    if (failure)
+      std::rethrow_exception(failure);
+    if (status != 0)
+      throw Error("the library failed and gave no reason");
+    for (size_t index = 0; index < stages.size(); ++index)
+      if (stages[index] != Stage::Delivered)
+        throw Error("the library did not deliver result " +
+                    std::to_string(index));
+  }
+
+private:
+  enum class Stage : uint8_t { Awaited, Reserved, Delivered };
+
+  /// Runs `body`, and keeps its exception from unwinding compiled code.
+  template <typename Body>
+  bool guard(Body &&body) noexcept {
+    try {
+      body();
+      return true;
+    } catch (...) {
+      // Several work items may fail at once.
+      if (!hasFailed.exchange(true))
+        failure = std::current_exception();
+      return false;
+    }
+  }
+
+  void advance(int64_t index, Stage from, Stage to) {
+    if (size_t(index) >= stages.size() || stages[index] != from)
+      throw Error("the library gave result " + std::to_string(index) +
+                  " out of turn");
+    stages[index] = to;
+  }
+
+  static void onParallelFor(abi::Instance *base, abi::WorkItem work,
+                            void *context, int64_t count) {
+    static_cast<Callbacks *>(base)->pool.parallelFor(work, context, count);
+  }
+
+  static void onFail(abi::Instance *base, const char *message,
+                     const char *place, const int64_t *values, int64_t count) {
+    static_cast<Callbacks *>(base)->guard([&] {
+      throw Error(formatFailure(message, place, {values, size_t(count)}));
+    });
+  }
+
+  static const void *onGet(abi::Source *base, int64_t index) {
+    auto &self = *static_cast<Callbacks *>(base);
+    const void *data = nullptr;
+    self.guard([&] {
+      if (size_t(index) >= self.function.weights.size())
+        throw Error("the library asked for weight " + std::to_string(index) +
+                    ", which it does not describe");
+      data = self.source.get(index);
+    });
+    return data;
+  }
+
+  static void onRelease(abi::Source *base, int64_t index) {
+    auto &self = *static_cast<Callbacks *>(base);
+    if (size_t(index) < self.function.weights.size())
+      self.source.release(index);
+  }
+
+  static void *onReserve(abi::Sink *base, int64_t index, const int64_t *shape) {
+    auto &self = *static_cast<Callbacks *>(base);
+    void *data = nullptr;
+    self.guard([&] {
+      self.advance(index, Stage::Awaited, Stage::Reserved);
+      const Shape &described = self.function.outputs[index].shape;
+      if (!std::equal(described.begin(), described.end(), shape))
+        throw Error("the library gave result " + std::to_string(index) +
+                    " another shape than it describes");
+      data = self.sink.reserve(index);
+    });
+    return data;
+  }
+
+  static int32_t onDeliver(abi::Sink *base, int64_t index) {
+    auto &self = *static_cast<Callbacks *>(base);
+    bool delivered = self.guard([&] {
+      self.advance(index, Stage::Reserved, Stage::Delivered);
+      self.sink.deliver(index);
+    });
+    return delivered ? 0 : 1;
+  }
+
+  const Function &function;
+  ThreadPool &pool;
+  WeightSource &source;
+  ResultSink &sink;
+  std::vector<Stage> stages;
+  std::atomic<bool> hasFailed = false;
+  std::exception_ptr failure;
+};
+
+} // namespace
+
+void runtime::call(const Function &function, const abi::Buffer *inputs,
+                   void *workspace, ThreadPool &pool, WeightSource &source,
+                   ResultSink &sink) {
+  Callbacks callbacks(function, workspace, pool, source, sink);
+  int32_t status =
+      function.entryPoint(&callbacks, inputs, &callbacks, &callbacks);
+  pool.rest();
+  callbacks.checkOutcome(status);
+}

@@ -1,0 +1,34 @@
+//===- Call.h - Calling a compiled function ---------------------*- C++ -*-===//
+
+#ifndef INGLE_LIB_RUNTIME_CALL_H
+#define INGLE_LIB_RUNTIME_CALL_H
+
+#include "ThreadPool.h"
+#include "ingle/Runtime/Description.h"
+
+namespace ingle::runtime {
+
+/// Hands out a function's weights. `get` may throw.
+class WeightSource {
+public:
+  virtual ~WeightSource() = default;
+  virtual const void *get(size_t index) = 0;
+  virtual void release(size_t index) noexcept {}
+};
+
+/// Takes a function's results. Either step may throw.
+class ResultSink {
+public:
+  virtual ~ResultSink() = default;
+  virtual void *reserve(size_t index) = 0;
+  virtual void deliver(size_t index) {}
+};
+
+/// Runs `function`, and throws the first failure: its own, the source's or the
+/// sink's. Otherwise each result was reserved and then delivered, once.
+void call(const Function &function, const abi::Buffer *inputs, void *workspace,
+          ThreadPool &pool, WeightSource &source, ResultSink &sink);
+
+} // namespace ingle::runtime
+
+#endif // INGLE_LIB_RUNTIME_CALL_H

@@ -1,0 +1,41 @@
+//===- Library.h - A loaded model.so ----------------------------*- C++ -*-===//
+
+#ifndef INGLE_LIB_RUNTIME_LIBRARY_H
+#define INGLE_LIB_RUNTIME_LIBRARY_H
+
+#include "ingle/Runtime/Description.h"
+#include "ingle/Runtime/File.h"
+
+namespace ingle::runtime {
+
+/// Loads a private copy of a library. The loader knows libraries by path and by
+/// inode, so given the file itself it would hand back the old code after an
+/// overwrite, and crash when that code's file changed.
+class Library {
+public:
+  /// Runs none of the library's functions, so any target will do.
+  explicit Library(const std::string &path);
+
+  const Description &description() const { return parsed; }
+  const char *descriptionText() const { return symbol->description; }
+  /// The file as it was when it was loaded.
+  MappedFile mapImage() const { return MappedFile(image.path); }
+
+private:
+  struct Image {
+    explicit Image(const std::string &originalPath);
+    ~Image();
+
+    Descriptor copy;
+    std::string path;
+    void *handle;
+  };
+
+  Image image;
+  const abi::Library *symbol;
+  Description parsed;
+};
+
+} // namespace ingle::runtime
+
+#endif // INGLE_LIB_RUNTIME_LIBRARY_H

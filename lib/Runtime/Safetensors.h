@@ -1,0 +1,63 @@
+//===- Safetensors.h - Reading and writing safetensors ----------*- C++ -*-===//
+
+#ifndef INGLE_LIB_RUNTIME_SAFETENSORS_H
+#define INGLE_LIB_RUNTIME_SAFETENSORS_H
+
+#include "ingle/Runtime/File.h"
+#include "ingle/Runtime/Tensor.h"
+
+#include <map>
+
+namespace ingle::runtime {
+
+using Metadata = std::map<std::string, std::string>;
+
+/// A dense tensor in memory that something else owns.
+struct StoredTensor {
+  /// Ingle's name, or the file's for a type that Ingle does not have.
+  std::string dtype;
+  Shape shape;
+  std::span<const std::byte> bytes;
+};
+
+using StoredTensors = std::map<std::string, StoredTensor>;
+
+/// Throws one Error that lists each of `wanted` that `found` lacks, or has with
+/// another type.
+void checkTensors(std::span<const TensorInfo> wanted,
+                  const StoredTensors &found);
+
+/// A mapped file, all of whose tensors are known to lie within it.
+struct SafetensorsFile {
+  explicit SafetensorsFile(const std::string &path);
+
+  MappedFile file;
+  Metadata metadata;
+  StoredTensors tensors;
+};
+
+/// Writes tensors in any order, each at a multiple of the ABI's alignment.
+class SafetensorsWriter {
+public:
+  SafetensorsWriter(const std::string &path,
+                    std::span<const TensorInfo> tensors,
+                    const Metadata &metadata);
+
+  void write(size_t index, const std::byte *data) const;
+  /// Puts the file in place, once each tensor has been written.
+  void commit();
+
+private:
+  struct Slot {
+    uint64_t offset;
+    size_t size;
+  };
+
+  PendingFile file;
+  uint64_t dataStart;
+  std::vector<Slot> slots;
+};
+
+} // namespace ingle::runtime
+
+#endif // INGLE_LIB_RUNTIME_SAFETENSORS_H

@@ -1,0 +1,163 @@
+//===- Tensor.cpp - Element types, shapes and memory ----------------------===//
+
+#include "ingle/Runtime/Tensor.h"
+
+#include "ingle/Runtime/ABI.h"
+#include "ingle/Runtime/Error.h"
+
+#include <algorithm>
+#include <cstring>
+
+using namespace ingle::runtime;
+
+static constexpr DType kDTypes[] = {
+    {"bool", "BOOL", {kDLPackBool, 8, 1}},
+    {"uint8", "U8", {kDLUInt, 8, 1}},
+    {"int8", "I8", {kDLInt, 8, 1}},
+    {"int16", "I16", {kDLInt, 16, 1}},
+    {"int32", "I32", {kDLInt, 32, 1}},
+    {"int64", "I64", {kDLInt, 64, 1}},
+    {"float16", "F16", {kDLFloat, 16, 1}},
+    {"bfloat16", "BF16", {kDLBfloat, 16, 1}},
+    {"float32", "F32", {kDLFloat, 32, 1}},
+    {"float64", "F64", {kDLFloat, 64, 1}},
+};
+
+bool DType::matches(DLDataType other) const {
+  return dlpack.code == other.code && dlpack.bits == other.bits &&
+         dlpack.lanes == other.lanes;
+}
+
+std::span<const DType> DType::all() { return kDTypes; }
+
+const DType *DType::get(std::string_view name) {
+  for (const DType &dtype : kDTypes)
+    if (dtype.name == name)
+      return &dtype;
+  throw Error("unknown dtype '" + std::string(name) + "'");
+}
+
+static std::string formatShape(std::span<const int64_t> shape) {
+  std::string text;
+  for (int64_t extent : shape)
+    text += (text.empty() ? "" : ", ") + std::to_string(extent);
+  return "[" + text + "]";
+}
+
+size_t ingle::runtime::getByteSize(std::span<const int64_t> shape,
+                                   size_t elementSize) {
+  if (shape.size() > kMaxRank)
+    throw Error("a shape has " + std::to_string(shape.size()) +
+                " dimensions, and the limit is " + std::to_string(kMaxRank));
+  int64_t size = elementSize;
+  for (int64_t extent : shape)
+    if (extent < 0 || __builtin_mul_overflow(size, extent, &size))
+      throw Error("the shape " + formatShape(shape) + " is " +
+                  (extent < 0 ? "negative" : "too large"));
+  return size;
+}
+
+std::string ingle::runtime::formatDType(DLDataType dtype) {
+  static constexpr const char *kinds[] = {
+      "int", "uint", "float", "handle", "bfloat", "complex", "bool"};
+  if (dtype.code >= std::size(kinds))
+    return "DLPack type " + std::to_string(dtype.code);
+  std::string name = kinds[dtype.code];
+  if (dtype.code != kDLPackBool || dtype.bits != 8)
+    name += std::to_string(dtype.bits);
+  if (dtype.lanes != 1)
+    name += "x" + std::to_string(dtype.lanes);
+  return name;
+}
+
+std::string ingle::runtime::formatType(std::string_view dtype,
+                                       std::span<const int64_t> shape) {
+  return std::string(dtype) + formatShape(shape);
+}
+
+std::string TensorInfo::formatType() const {
+  return runtime::formatType(dtype->name, shape);
+}
+
+// Aligned by hand, since glibc's aligned_alloc does not reuse the block that
+// the last call's result has just freed.
+Memory::Memory(size_t size)
+    : block(new (std::nothrow) std::byte[size + abi::kAlignment]) {
+  if (!block)
+    throw Error("out of memory: cannot allocate " + std::to_string(size) +
+                " bytes");
+}
+
+std::byte *Memory::data() const {
+  auto address = reinterpret_cast<uintptr_t>(block.get());
+  return block.get() + -address % abi::kAlignment;
+}
+
+static bool isRowMajor(const DLTensor &tensor) {
+  if (!tensor.strides)
+    return true;
+  int64_t stride = 1;
+  for (int axis = tensor.ndim - 1; axis >= 0; --axis) {
+    if (tensor.shape[axis] != 1 && tensor.strides[axis] != stride)
+      return false;
+    stride *= tensor.shape[axis];
+  }
+  return true;
+}
+
+/// Copies the axes from `axis` on, and returns the end of what it wrote.
+template <int64_t ElementSize>
+static std::byte *copyStrided(const DLTensor &tensor, int axis,
+                              const std::byte *from, std::byte *to) {
+  int64_t extent = tensor.shape[axis];
+  int64_t step = extent == 1 ? 0 : tensor.strides[axis] * ElementSize;
+  if (axis + 1 < tensor.ndim) {
+    for (int64_t i = 0; i < extent; ++i)
+      to = copyStrided<ElementSize>(tensor, axis + 1, from + i * step, to);
+    return to;
+  }
+  for (int64_t i = 0; i < extent; ++i)
+    std::memcpy(to + i * ElementSize, from + i * step, ElementSize);
+  return to + extent * ElementSize;
+}
+
+static bool holdsOnlyZeroAndOne(std::span<const std::byte> bytes) {
+  std::byte bits{0};
+  for (std::byte byte : bytes)
+    bits |= byte;
+  return bits <= std::byte{1};
+}
+
+const void *ingle::runtime::getDenseData(const DLTensor &tensor,
+                                         Memory &staging) {
+  size_t elementSize = tensor.dtype.bits / 8;
+  size_t size = getByteSize({tensor.shape, size_t(tensor.ndim)}, elementSize);
+  const auto *data =
+      size ? static_cast<std::byte *>(tensor.data) + tensor.byte_offset
+           : nullptr;
+  bool isBool = tensor.dtype.code == kDLPackBool;
+  if (data && isRowMajor(tensor) &&
+      reinterpret_cast<uintptr_t>(data) % elementSize == 0 &&
+      (!isBool || holdsOnlyZeroAndOne({data, size})))
+    return data;
+
+  if (!staging)
+    staging = Memory(size);
+  std::byte *copy = staging.data();
+  if (!data)
+    return copy;
+  if (isRowMajor(tensor))
+    std::memcpy(copy, data, size);
+  else if (elementSize == 1)
+    copyStrided<1>(tensor, 0, data, copy);
+  else if (elementSize == 2)
+    copyStrided<2>(tensor, 0, data, copy);
+  else if (elementSize == 4)
+    copyStrided<4>(tensor, 0, data, copy);
+  else
+    copyStrided<8>(tensor, 0, data, copy);
+  if (isBool)
+    for (std::byte &byte : std::span(copy, size))
+      byte = std::min(byte, std::byte{1});
+  return copy;
+}

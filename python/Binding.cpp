@@ -1,0 +1,120 @@
+//===- Binding.cpp - The runtime as ingle._runtime ------------------------===//
+//
+// Private to the package: _model.py turns the user's arguments into tensors.
+//
+//===----------------------------------------------------------------------===//
+
+#include "ingle/Runtime/Error.h"
+#include "ingle/Runtime/Instance.h"
+
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/shared_ptr.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include <cstring>
+
+namespace nb = nanobind;
+using namespace ingle::runtime;
+
+static void raiseIngleError(const std::exception_ptr &exception, void *) {
+  try {
+    std::rethrow_exception(exception);
+  } catch (const Error &error) {
+    // A message may quote a path, which need not be UTF-8.
+    nb::object message = nb::steal(PyUnicode_DecodeUTF8(
+        error.what(), std::strlen(error.what()), "backslashreplace"));
+    nb::object type = nb::module_::import_("ingle._errors").attr("Error");
+    PyErr_SetObject(type.ptr(), message.ptr());
+  }
+}
+
+static DLTensor toDLTensor(const nb::ndarray<nb::ro> &array) {
+  DLTensor tensor{};
+  tensor.data = const_cast<void *>(array.data());
+  tensor.device = {DLDeviceType(array.device_type()), array.device_id()};
+  tensor.ndim = array.ndim();
+  tensor.dtype = {array.dtype().code, array.dtype().bits, array.dtype().lanes};
+  tensor.shape = const_cast<int64_t *>(array.shape_ptr());
+  tensor.strides = const_cast<int64_t *>(array.stride_ptr());
+  return tensor;
+}
+
+/// NumPy has no bfloat16, so those elements go as their bits, in uint16.
+static nb::ndarray<nb::numpy> toNumPy(Tensor tensor) {
+  auto memory = std::make_unique<Memory>(std::move(tensor.memory));
+  nb::capsule owner(memory.get(), [](void *pointer) noexcept {
+    delete static_cast<Memory *>(pointer);
+  });
+  void *data = memory.release()->data();
+  auto [code, bits, lanes] = tensor.dtype->dlpack;
+  nb::dlpack::dtype dtype{code == kDLBfloat ? uint8_t(kDLUInt) : code, bits,
+                          lanes};
+  std::vector<size_t> shape(tensor.shape.begin(), tensor.shape.end());
+  return {data, shape.size(), shape.data(), owner, nullptr, dtype};
+}
+
+static nb::list run(Instance &instance, size_t method,
+                    const std::vector<nb::ndarray<nb::ro>> &arrays) {
+  std::vector<DLTensor> inputs;
+  inputs.reserve(arrays.size());
+  for (const auto &array : arrays)
+    inputs.push_back(toDLTensor(array));
+  std::vector<Tensor> results;
+  {
+    nb::gil_scoped_release unlocked;
+    results = instance.run(method, inputs);
+  }
+  nb::list outputs;
+  for (Tensor &result : results)
+    outputs.append(toNumPy(std::move(result)));
+  return outputs;
+}
+
+static std::shared_ptr<Instance> load(const nb::bytes &folder, int threads) {
+  std::string path(folder.c_str(), folder.size());
+  nb::gil_scoped_release unlocked;
+  return std::make_shared<Instance>(std::make_shared<Program>(path), threads);
+}
+
+static void save(const Instance &instance, const nb::bytes &folder) {
+  std::string path(folder.c_str(), folder.size());
+  nb::gil_scoped_release unlocked;
+  instance.program().save(path);
+}
+
+NB_MODULE(_runtime, module) {
+  // A model in a global of the user's may outlive the module.
+  nb::set_leak_warnings(false);
+  nb::register_exception_translator(raiseIngleError);
+  module.attr("MAX_THREADS") = kMaxThreads;
+
+  nb::class_<TensorInfo>(module, "TensorInfo")
+      .def_ro("name", &TensorInfo::name)
+      .def_prop_ro(
+          "dtype",
+          [](const TensorInfo &info) { return std::string(info.dtype->name); })
+      .def_prop_ro("type", &TensorInfo::formatType);
+
+  nb::class_<Function>(module, "Function")
+      .def_ro("name", &Function::name)
+      .def_ro("inputs", &Function::inputs)
+      .def_ro("outputs", &Function::outputs)
+      .def_ro("metadata", &Function::metadata)
+      .def("check_input_count", checkInputCount);
+
+  nb::class_<Instance>(module, "Instance")
+      .def_prop_ro("methods",
+                   [](const Instance &instance) {
+                     return instance.program().description().methods;
+                   })
+      .def("find_default_method",
+           [](const Instance &instance) {
+             return instance.program().findDefaultMethod();
+           })
+      .def("run", run)
+      .def("save", save);
+
+  module.def("load", load);
+}
