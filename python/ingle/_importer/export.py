@@ -1,0 +1,351 @@
+"""Runs torch.export on a module, and refuses what its graph would not be true to."""
+
+import copy
+import inspect
+import keyword
+import re
+import traceback
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Mapping, MutableMapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+import numpy as np
+import torch
+from torch.export import ExportedProgram
+from torch.export.graph_signature import InputKind, OutputKind
+from torch.fx import Graph, Node
+from torch.fx.proxy import TracerBase
+from torch.overrides import TorchFunctionMode
+
+from ingle import _structure
+from ingle._errors import Error
+from ingle._importer import text
+from ingle._importer.object_graph import join_path, own_tensors
+from ingle._importer.snapshot import Snapshot
+from ingle._importer.text import Place
+
+_TORCH_FOLDER = f"{Path(torch.__file__).parent}/"
+_MOST_NAMES_LISTED = 8
+
+
+@dataclass
+class Trace:
+    """One call of a method, as a functional graph of ATen ops."""
+
+    graph: Graph
+    place: Place
+    inputs: list[Node]
+    input_names: list[str]
+    results: list[Node]
+    result_names: list[str]
+    weights: dict[Node, torch.Tensor]
+    metadata: str
+
+
+def trace_forward(module: torch.nn.Module, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Trace:
+    _check_module(module)
+    call = _FlatCall(module, args, kwargs)
+    program = _export(module, call)
+    nodes = {node.name: node for node in program.graph.find_nodes(op="placeholder")}
+    tensors = program.state_dict | program.constants
+    inputs, weights = [], {}
+    for spec in program.graph_signature.input_specs:
+        node = nodes[spec.arg.name]
+        if spec.kind == InputKind.USER_INPUT:
+            inputs.append(node)
+        elif spec.kind == InputKind.TOKEN or not isinstance(tensors[spec.target], torch.Tensor):
+            raise Error(
+                "the module uses a TorchScript object, or an op with side effects such as "
+                "printing; remove it from the forward pass"
+            )
+        elif node.users:
+            weights[node] = tensors[spec.target]
+    _check_on_cpu((node.name, tensor) for node, tensor in weights.items())
+    _check_no_writes(program, dict(zip((n.name for n in inputs), call.input_names, strict=True)))
+
+    (results,) = program.graph.output_node().args
+    assert isinstance(results, Sequence)
+    return Trace(
+        graph=program.graph,
+        place=_place_of_definition(module),
+        inputs=inputs,
+        input_names=call.input_names,
+        results=[node for node in results if isinstance(node, Node)],
+        result_names=call.result_names,
+        weights=weights,
+        metadata=call.metadata,
+    )
+
+
+def place_of(node: Node) -> Place | None:
+    modules = list(node.meta.get("nn_module_stack", {}).values())
+    if not modules:
+        return None
+    path = _without_wrapper(modules[-1][0])
+    frames = re.findall(r'^ *File "([^<].*)", line (\d+)', node.stack_trace or "", re.MULTILINE)
+    return Place(path, frames[-1][0], int(frames[-1][1])) if frames else Place(path)
+
+
+class _FlatCall:
+    """Calls a module as the example does, but takes and returns flat tensors."""
+
+    def __init__(
+        self, module: torch.nn.Module, args: Sequence[Any], kwargs: Mapping[str, Any]
+    ) -> None:
+        self._module, self._args, self._kwargs = module, list(args), dict(kwargs)
+        self._signature = inspect.signature(module.forward)
+        try:
+            self._signature.bind(*args, **kwargs)
+        except TypeError as error:
+            method = f"{type(module).__name__}.forward"
+            raise Error(f"the example arguments do not fit {method}: {error}") from None
+        leaves = [
+            leaf
+            for name, value in self._by_name(args, kwargs).items()
+            for leaf in _structure.flatten(value, name)
+        ]
+        self.input_names = [name for name, _ in leaves]
+        self.examples = tuple(_stand_in(name, value) for name, value in leaves)
+        # A call fills these in.
+        self.result_names: list[str] = []
+        self.metadata = ""
+
+    def _by_name(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Any]:
+        parameters = self._signature.parameters.values()
+        names = [p.name for p in parameters if p.kind <= p.POSITIONAL_OR_KEYWORD]
+        names += [f"argument {i}" for i in range(len(names), len(args))]
+        unique = text.Names()
+        named = (*zip(names, args, strict=False), *kwargs.items())
+        return {unique.take(name): value for name, value in named}
+
+    def run(self, inputs: Sequence[torch.Tensor]) -> tuple[torch.Tensor, ...]:
+        args, kwargs = _replace_tensors((self._args, self._kwargs), iter(inputs))
+        # Export puts attributes back afterwards, so changes show only from in here.
+        own_state, arguments = Snapshot({"": self._module}), Snapshot(self._by_name(args, kwargs))
+        own_state.back_up_real_tensors()
+        try:
+            with _TraceableData():
+                result = self._module(*args, **kwargs)
+            _refuse_writes(own_state.changes(), arguments.changes())
+        finally:
+            own_state.restore()
+
+        self.metadata = _structure.describe_call(self._signature, self._args, self._kwargs, result)
+        results = _structure.flatten(result, "" if isinstance(result, Mapping) else "result")
+        self.result_names = [name for name, _ in results]
+        return tuple(tensor for _, tensor in results)
+
+
+class _TraceableData(TorchFunctionMode):
+    """Export loses track of `tensor.data`, and so of any write through it."""
+
+    def __torch_function__(
+        self, func: Any, types: Any, args: Sequence[Any] = (), kwargs: Any = None
+    ) -> Any:
+        if getattr(func, "__self__", None) is not torch.Tensor.data:
+            return func(*args, **(kwargs or {}))
+        if func.__name__ == "__get__":
+            return args[0].detach()
+        raise Error(
+            _place_of_frames(traceback.extract_stack()).error(
+                "cannot compile an assignment to a tensor's .data; use the new tensor itself"
+            )
+        )
+
+
+class _Wrapper(torch.nn.Module):
+    """What export sees. Paths in its program start with `root`."""
+
+    def __init__(self, root: torch.nn.Module, run: Callable[[Any], Any]) -> None:
+        super().__init__()
+        self.root = root
+        self.run = run
+
+    def forward(self, *inputs: torch.Tensor) -> Any:
+        return self.run(inputs)
+
+
+def _without_wrapper(path: str) -> str:
+    return path.partition(".")[2]
+
+
+def _export(module: torch.nn.Module, call: _FlatCall) -> ExportedProgram:
+    snapshot = Snapshot({"": module})
+    try:
+        with (
+            torch.inference_mode(any(p.is_inference() for p in module.parameters())),
+            torch.no_grad(),
+            warnings.catch_warnings(),
+            # FX pastes names into Python source, which fails for `in`, or one with a quote.
+            mock.patch("torch.fx.graph._format_target", _spell_attribute),
+        ):
+            # Ingle's own check of this has the last word.
+            warnings.filterwarnings("ignore", "The tensor attributes? .* assigned during export")
+            # Left alone, export keeps only the lines of functions named `forward`.
+            with mock.patch.object(TracerBase, "_filter_traceback_frames", _keep_user_frame):
+                wrapper = _Wrapper(module, call.run)
+                program = torch.export.export(wrapper, call.examples, strict=False)
+            return program.run_decompositions({})
+    except Error:
+        raise
+    except Exception as error:
+        raise Error(_explain_failure(error)) from error
+    finally:
+        snapshot.restore()
+
+
+def _spell_attribute(base: str, path: str) -> str:
+    for name in path.split("."):
+        plain = name.isascii() and name.isidentifier() and not keyword.iskeyword(name)
+        base = f"{base}.{name}" if plain else f"getattr({base}, {name!a})"
+    return base
+
+
+def _user_frame(frames: Iterable[traceback.FrameSummary]) -> traceback.FrameSummary | None:
+    """The model's innermost line outside PyTorch, or else its innermost one in torch.nn."""
+    own = layer = None
+    for frame in reversed(list(frames)):
+        if frame.filename == __file__ and frame.name == "run":
+            return own or layer
+        if frame.filename.startswith(_TORCH_FOLDER):
+            if frame.name == "forward" and frame.filename.startswith(_TORCH_FOLDER + "nn/"):
+                layer = layer or frame
+        elif not frame.filename.startswith(("<eval_with_key", "<frozen", __file__)):
+            own = own or frame
+    return None
+
+
+def _keep_user_frame(_: TracerBase, frames: traceback.StackSummary) -> traceback.StackSummary:
+    frame = _user_frame(frames)
+    return traceback.StackSummary.from_list([frame] if frame else [])
+
+
+def _place_of_frames(frames: traceback.StackSummary) -> Place:
+    frame = _user_frame(frames)
+    return Place("", frame.filename, frame.lineno or 0) if frame else Place()
+
+
+def _explain_failure(error: Exception) -> str:
+    place = _place_of_frames(traceback.extract_tb(error.__traceback__))
+    cause = str(error).strip().partition("\n")[0]
+    advice = (
+        "the module must run in eager PyTorch on the example arguments, and its Python code must "
+        "not depend on a tensor's values; torch.where can replace such a branch"
+    )
+    message = f"torch.export cannot trace the module: {type(error).__name__}: {cause}"
+    return f"{place.error(message)}\nnote: {advice}"
+
+
+def _place_of_definition(module: torch.nn.Module) -> Place:
+    code = getattr(inspect.unwrap(module.forward), "__code__", None)
+    return Place("", code.co_filename, code.co_firstlineno) if code else Place()
+
+
+def _stand_in(name: str, example: Any) -> torch.Tensor:
+    """Only an example's shape and dtype count: not its strides, nor whether it is given twice."""
+    if isinstance(example, np.ndarray):
+        try:
+            dtype = torch.from_numpy(np.empty(0, example.dtype.newbyteorder("="))).dtype
+        except TypeError:
+            raise Error(f"argument '{name}' has dtype {example.dtype}; pass numbers") from None
+        return torch.empty(example.shape, dtype=dtype)
+    _check_on_cpu([(name, example)])
+    try:
+        text.tensor_type("vtensor", example)
+    except text.Unspellable as error:
+        raise Error(f"argument '{name}' is {error}") from None
+    return torch.empty(example.shape, dtype=example.dtype, device="cpu")
+
+
+def _replace_tensors(value: Any, tensors: Iterator[torch.Tensor]) -> Any:
+    """Copies a structure, with the next of `tensors` for each of its own."""
+    if _structure.is_tensor(value):
+        return next(tensors)
+    if isinstance(value, Mapping):
+        result = copy.copy(value) if isinstance(value, MutableMapping) else {}
+        for key, item in value.items():
+            result[key] = _replace_tensors(item, tensors)
+        return result
+    if isinstance(value, tuple | list):
+        items = [_replace_tensors(item, tensors) for item in value]
+        return getattr(value, "_make", type(value))(items)
+    return value
+
+
+def _list_names(names: Sequence[str]) -> str:
+    listed = ", ".join(f"'{name}'" for name in names[:_MOST_NAMES_LISTED])
+    rest = len(names) - _MOST_NAMES_LISTED
+    return f"{listed} and {rest} more" if rest > 0 else listed
+
+
+def _check_module(module: torch.nn.Module) -> None:
+    if not isinstance(module, torch.nn.Module):
+        raise Error(
+            f"expected a torch.nn.Module, but got a {type(module).__name__}; "
+            "wrap a function in a module whose forward calls it"
+        )
+    modules = dict(module.named_modules())
+    for path, child in modules.items():
+        if isinstance(child, torch.jit.ScriptModule):
+            subject = f"submodule '{path}'" if path else "the module"
+            raise Error(
+                f"{subject} is a TorchScript module, which Ingle cannot compile yet; "
+                "pass the torch.nn.Module that it was made from"
+            )
+    if training := [path for path, child in modules.items() if child.training]:
+        subject = "the module is" if module.training else "these submodules are"
+        names = "" if module.training else f": {_list_names(training)}"
+        raise Error(
+            f"{subject} in training mode{names}; Ingle compiles for inference only, "
+            "so call .eval() on the module first"
+        )
+    tensors = [(path, *item) for path, child in modules.items() for item in own_tensors(child)]
+    _check_on_cpu((join_path(path, name), tensor) for path, name, tensor in tensors)
+    # PyTorch has this rule for parameters and buffers, and export needs it of every tensor.
+    if illegal := [join_path(path, name) for path, name, _ in tensors if "." in name or not name]:
+        raise Error(
+            f"the name of a tensor attribute is empty or has a dot: {_list_names(illegal)}; "
+            "rename it"
+        )
+
+
+def _check_on_cpu(tensors: Iterable[tuple[str, torch.Tensor]]) -> None:
+    elsewhere: dict[str, list[str]] = {}
+    for name, tensor in tensors:
+        lazy = torch.nn.parameter.is_lazy(tensor)
+        elsewhere.setdefault("lazy" if lazy else tensor.device.type, []).append(name)
+    elsewhere.pop("cpu", None)
+    for device, names in elsewhere.items():
+        problem = {
+            "meta": "are on the meta device, and have no data: {}; load real tensors on the CPU",
+            "lazy": "are not initialized yet: {}; call the module once before compiling it",
+        }.get(device, f"are on the {device} device: {{}}; move them with .cpu()")
+        raise Error("these tensors " + problem.format(_list_names(names)))
+
+
+def _check_no_writes(program: ExportedProgram, input_names: dict[str, str]) -> None:
+    """Catches the writes that a snapshot cannot see, such as batch_norm's to its statistics."""
+    own, arguments = [], []
+    for spec in program.graph_signature.output_specs:
+        if spec.kind == OutputKind.USER_INPUT_MUTATION:
+            arguments.append(input_names[str(spec.target)])
+        elif spec.kind != OutputKind.USER_OUTPUT:
+            own.append(_without_wrapper(str(spec.target)))
+    _refuse_writes(own, arguments)
+
+
+def _refuse_writes(own: list[str], arguments: list[str]) -> None:
+    if own:
+        raise Error(
+            f"the module changes itself when it is called: {_list_names(own)}. Ingle cannot "
+            "compile state yet; take the state as an argument and return its new value. If this "
+            "is a cache that is filled once, call the module once before compiling it"
+        )
+    if arguments:
+        raise Error(
+            f"the module changes its arguments: {_list_names(arguments)}. Ingle cannot write to "
+            "an input yet; work on a copy, such as x.clone(), or use ops that are not in place"
+        )

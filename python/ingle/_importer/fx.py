@@ -1,0 +1,226 @@
+"""Writes the nodes of an FX graph as ops of the `torch` dialect."""
+
+import operator
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch._ops import HigherOrderOperator, OpOverload
+from torch.fx import Node
+
+from ingle._errors import Error
+from ingle._importer import text
+from ingle._importer.export import Trace, place_of
+from ingle._importer.object_graph import WeightReader
+from ingle._importer.text import Block, Place, Value
+
+# It repeats what the static types say.
+_DROPPED = torch.ops.aten._assert_tensor_metadata.default
+
+_ELEMENT_TYPES = {
+    "IntType": "int",
+    "SymIntType": "int",
+    "FloatType": "float",
+    "BoolType": "bool",
+    "StringType": "str",
+    "NumberType": "number",
+    "TensorType": "vtensor",
+}
+
+
+def write_graph(
+    trace: Trace, block: Block, inputs: list[Value], weights: WeightReader
+) -> list[Value]:
+    """Adds a trace's ops to `block`, and returns its results."""
+    return _GraphWriter(trace, block, inputs, weights).write()
+
+
+class _GraphWriter:
+    def __init__(
+        self, trace: Trace, block: Block, inputs: list[Value], weights: WeightReader
+    ) -> None:
+        self._trace = trace
+        self._block = block
+        self._weights = weights
+        self._values: dict[Node, list[Value]] = {
+            node: [value] for node, value in zip(trace.inputs, inputs, strict=True)
+        }
+        self._places: dict[Node, Place] = {}
+        self._place = trace.place
+
+    def write(self) -> list[Value]:
+        try:
+            for node in self._trace.graph.nodes:
+                if node.op == "call_function" and node.target is not _DROPPED:
+                    self._place = self._places[node] = self._find_place(node)
+                    self._values[node] = self._write_call(node)
+            self._place = self._trace.place
+            return [self._operand(node) for node in self._trace.results]
+        except text.Unspellable as error:
+            raise Error(self._place.error(f"cannot compile {error}")) from None
+
+    def _find_place(self, node: Node) -> Place:
+        # A view that functionalization made again has no place, but its base has.
+        inherited = (self._places[n] for n in node.all_input_nodes if n in self._places)
+        return place_of(node) or next(inherited, self._trace.place)
+
+    def _write_call(self, node: Node) -> list[Value]:
+        if node.target is operator.getitem:
+            source, index = node.args
+            assert isinstance(source, Node) and isinstance(index, int)
+            return [self._values[source][index]]
+        if not isinstance(node.target, OpOverload):
+            return self._write_opaque_call(node)
+
+        op, arguments = node.target, _bind_arguments(node)
+        op = _scalar_overload(op, arguments) or op
+        operands = [
+            self._argument(arguments, parameter.name, parameter.type)
+            for parameter in op._schema.arguments
+        ]
+        name = "torch." + str(op).removesuffix(".default")
+        returns = [result.type for result in op._schema.returns]
+        example = node.meta.get("val")
+        examples = [example] if len(returns) == 1 else example or [None] * len(returns)
+        results = [self._block.new_value(node.name, _type_of(item)) for item in examples]
+        if op.namespace == "aten" and operands:
+            arrow = f" -> {text.types(results)}" if results else ""
+            spelling = f"{name} {text.names(operands)} : {text.types(operands)}{arrow}"
+            self._block.add(results, spelling, self._place)
+        else:
+            self._write_operator(name, operands, results)
+
+        if len(returns) == 1 and isinstance(example, list | tuple):
+            return self._unpack(results[0], node.name, example)
+        return results
+
+    def _write_opaque_call(self, node: Node) -> list[Value]:
+        """Writes a higher-order op or a Python function, which the compiler will report."""
+        namespace = "higher_order" if isinstance(node.target, HigherOrderOperator) else "python"
+        operands = [self._operand(n) for n in node.all_input_nodes if n.op != "get_attr"]
+        example = node.meta.get("val")
+        examples = example if isinstance(example, list | tuple) else [example]
+        results = [self._block.new_value(node.name, _type_of(item)) for item in examples]
+        name = getattr(node.target, "__name__", str(node.target))
+        self._write_operator(f"torch.{namespace}.{name}", operands, results)
+        return results
+
+    def _write_operator(self, name: str, operands: list[Value], results: list[Value]) -> None:
+        type = f"({text.types(operands)}) -> ({text.types(results)})"
+        op = f"torch.operator {text.quote(name)}({text.names(operands)}) : {type}"
+        self._block.add(results, op, self._place)
+
+    def _unpack(self, source: Value, hint: str, examples: Sequence[object]) -> list[Value]:
+        items = [self._block.new_value(hint, _type_of(item)) for item in examples]
+        if items:
+            op = f"torch.prim.ListUnpack {source.name} : {source.type} -> {text.types(items)}"
+            self._block.add(items, op, self._place)
+        return items
+
+    def _argument(self, arguments: dict[str, Any], name: str, type: Any) -> Value:
+        if _is_number_for_tensor(arguments[name], type):
+            return self._wrap_number(arguments, name)
+        return self._operand(arguments[name], type)
+
+    def _wrap_number(self, arguments: dict[str, Any], name: str) -> Value:
+        """Makes a 0-d tensor that gives the op the dtype that the number gives it in eager."""
+        number = _example(arguments[name])
+        others = (_example(value) for value in arguments.values())
+        tensors = [v for v in others if isinstance(v, torch.Tensor)]
+        dtype = torch.result_type(tensors[-1] if tensors else number, number)
+        operands = [self._operand(arguments[name], torch.NumberType.get())]
+        operands += [self._operand(value) for value in (dtype, None, None, None)]
+        type = text.tensor_type("vtensor", torch.empty((), dtype=dtype))
+        op = f"torch.aten.scalar_tensor {text.names(operands)} : {text.types(operands)} -> {type}"
+        return self._block.define("scalar", type, op, self._place)
+
+    def _operand(self, value: Any, type: Any = None) -> Value:
+        """`type` is the schema's, where there is one."""
+        type = _without_optional(type)
+        if isinstance(value, Node):
+            if value not in self._values:
+                tensor = self._trace.weights[value]
+                self._values[value] = [self._weights.read(tensor, self._place)]
+            return self._values[value][0]
+        if isinstance(value, list | tuple):
+            return self._list(value, type.getElementType())
+        if isinstance(value, int) and isinstance(type, torch.FloatType):
+            value = float(value)
+        elif isinstance(value, int) and isinstance(type, torch.BoolType):
+            value = bool(value)
+        elif isinstance(value, bool) and isinstance(type, torch.IntType | torch.NumberType):
+            # A bool is no `!torch.number`. The result's type still shows eager's promotion.
+            value = int(value)
+        return self._block.constant(value, self._place)
+
+    def _list(self, values: Sequence[object], element: Any) -> Value:
+        items = [self._operand(value, element) for value in values]
+        name = _ELEMENT_TYPES.get(_without_optional(element).kind(), "any")
+        if isinstance(element, torch.OptionalType):
+            name = f"optional<{name}>"
+        type = f"!torch.list<{name}>"
+        op = f"torch.prim.ListConstruct {text.names(items)} : ({text.types(items)}) -> {type}"
+        return self._block.define("list", type, op, self._place)
+
+
+def _bind_arguments(node: Node) -> dict[str, Any]:
+    """Every argument of an op by its name in the schema, defaults included."""
+    assert isinstance(node.target, OpOverload)
+    arguments = {}
+    for index, parameter in enumerate(node.target._schema.arguments):
+        value: Any = node.kwargs.get(parameter.name, parameter.default_value)
+        if index < len(node.args):
+            value = node.args[index]
+        if parameter.N and isinstance(value, int):  # An `int[2]` may be given as one int.
+            value = [value] * parameter.N
+        arguments[parameter.name] = value
+    return arguments
+
+
+def _scalar_overload(op: OpOverload, arguments: dict[str, Any]) -> OpOverload | None:
+    """Where `op` has a number in a tensor's place, finds its overload that takes one there."""
+    numbers = {
+        parameter.name
+        for parameter in op._schema.arguments
+        if _is_number_for_tensor(arguments[parameter.name], parameter.type)
+    }
+    if not numbers:
+        return None
+    wanted = [(name, "number" if name in numbers else type) for name, type in _signature(op)]
+    overloads = (getattr(op.overloadpacket, name) for name in op.overloadpacket.overloads())
+    return next((other for other in overloads if _signature(other) == wanted), None)
+
+
+def _signature(op: OpOverload) -> list[tuple[str, str]]:
+    return [(item.name, str(item.type)) for item in (*op._schema.arguments, *op._schema.returns)]
+
+
+def _without_optional(type: Any) -> Any:
+    return type.getElementType() if isinstance(type, torch.OptionalType) else type
+
+
+def _example(value: object) -> Any:
+    return value.meta.get("val") if isinstance(value, Node) else value
+
+
+def _is_number_for_tensor(value: object, type: Any) -> bool:
+    return isinstance(_without_optional(type), torch.TensorType) and isinstance(
+        _example(value), int | float | complex | torch.SymInt | torch.SymFloat | torch.SymBool
+    )
+
+
+def _type_of(example: object) -> str:
+    match example:
+        case torch.Tensor():
+            return text.tensor_type("vtensor", example)
+        case None:
+            return "!torch.none"
+        case bool() | torch.SymBool():
+            return "!torch.bool"
+        case int() | torch.SymInt():
+            return "!torch.int"
+        case float() | torch.SymFloat():
+            return "!torch.float"
+        case list() | tuple() if all(isinstance(item, torch.Tensor) for item in example):
+            return "!torch.list<vtensor>"
+    return "!torch.any"

@@ -1,0 +1,197 @@
+"""Spells names, types, constants and locations in the syntax of the `torch` dialect."""
+
+import math
+import re
+import struct
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import torch
+
+# Each dtype's element type, and its code in PyTorch's ScalarType.
+DTYPES = {
+    torch.uint8: ("ui8", 0),
+    torch.int8: ("si8", 1),
+    torch.int16: ("si16", 2),
+    torch.int32: ("si32", 3),
+    torch.int64: ("si64", 4),
+    torch.float16: ("f16", 5),
+    torch.float32: ("f32", 6),
+    torch.float64: ("f64", 7),
+    torch.complex32: ("complex<f16>", 8),
+    torch.complex64: ("complex<f32>", 9),
+    torch.complex128: ("complex<f64>", 10),
+    torch.bool: ("i1", 11),
+    torch.bfloat16: ("bf16", 15),
+    torch.float8_e5m2: ("f8E5M2", 23),
+    torch.float8_e4m3fn: ("f8E4M3FN", 24),
+    torch.float8_e5m2fnuz: ("f8E5M2FNUZ", 25),
+    torch.float8_e4m3fnuz: ("f8E4M3FNUZ", 26),
+}
+
+_MEMORY_FORMATS = {
+    torch.contiguous_format: 0,
+    torch.preserve_format: 1,
+    torch.channels_last: 2,
+    torch.channels_last_3d: 3,
+}
+
+
+class Unspellable(Exception):
+    """The dialect has no type or constant for a value. The message is a noun phrase."""
+
+
+@dataclass(frozen=True)
+class Value:
+    """An SSA value: its name, with the `%`, and its type."""
+
+    name: str
+    type: str
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where an op came from. The root module's path is empty, as is an unknown file."""
+
+    path: str = ""
+    file: str = ""
+    line: int = 0
+
+    def location(self) -> str:
+        source = f"{quote(self.file)}:{self.line}:0" if self.file else "unknown"
+        return f"loc({quote(self.path)}({source}))" if self.path else f"loc({source})"
+
+    def error(self, message: str) -> str:
+        """Lays out a message as the compiler does its own."""
+        start = f"{self.file}:{self.line}: " if self.file else ""
+        note = f"\n{start}note: in module '{self.path}'" if self.path else ""
+        return f"{start}error: {message}{note}"
+
+
+class Names:
+    """Hands out distinct names, adding a number to one that is taken."""
+
+    def __init__(self, reserved: Iterable[str] = ()) -> None:
+        self._last_suffix = dict.fromkeys(reserved, 0)
+
+    def take(self, wanted: str) -> str:
+        name = wanted
+        while name in self._last_suffix:
+            self._last_suffix[wanted] += 1
+            name = f"{wanted}_{self._last_suffix[wanted]}"
+        self._last_suffix[name] = 0
+        return name
+
+
+class Block:
+    """A sequence of ops, with distinct names for their results."""
+
+    def __init__(self) -> None:
+        self.lines: list[str] = []
+        self._names = Names()
+        self._constants: dict[str, Value] = {}
+
+    def new_value(self, hint: str, type: str) -> Value:
+        return Value("%" + self._names.take(identifier(hint)), type)
+
+    def add(self, results: list[Value], op: str, place: Place | None = None) -> None:
+        start = f"{names(results)} = " if results else ""
+        self.lines.append(f"{start}{op} {place.location()}" if place else start + op)
+
+    def define(self, hint: str, type: str, op: str, place: Place | None = None) -> Value:
+        """Adds an op with one result."""
+        result = self.new_value(hint, type)
+        self.add([result], op, place)
+        return result
+
+    def constant(self, value: object, place: Place) -> Value:
+        kind, literal = _constant(value)
+        op = f"torch.constant.{kind.lower()} {literal}".rstrip()
+        if op not in self._constants:
+            hint = {"int": f"int{literal}", "bool": literal}.get(kind, kind.lower())
+            self._constants[op] = self.define(hint, f"!torch.{kind}", op, place)
+        return self._constants[op]
+
+
+def names(values: Iterable[Value]) -> str:
+    return ", ".join(value.name for value in values)
+
+
+def types(values: Iterable[Value]) -> str:
+    return ", ".join(value.type for value in values)
+
+
+def region(start: str, lines: Iterable[str], end: str = "") -> str:
+    return "\n".join([start + " {", *("  " + line for line in lines), "}" + end])
+
+
+def valid_unicode(text: str) -> str:
+    """Writes out lone surrogates, which neither UTF-8 nor a weights file can hold."""
+    return text.encode(errors="backslashreplace").decode()
+
+
+def quote(text: str) -> str:
+    escaped = re.sub(
+        rb'[^ -~]|["\\]', lambda byte: b"\\%02X" % ord(byte[0]), valid_unicode(text).encode()
+    )
+    return f'"{escaped.decode()}"'
+
+
+def identifier(text: str) -> str:
+    """Makes any text legal after `%` or `@`. Different texts may give the same result."""
+    name = re.sub(r"[^A-Za-z0-9_.]", "_", text)
+    return name if re.match(r"[A-Za-z_]", name) else "_" + name
+
+
+def tensor_type(kind: str, tensor: torch.Tensor) -> str:
+    """The `!torch.tensor` or `!torch.vtensor` type of a tensor."""
+    sizes = ",".join(str(size) if isinstance(size, int) else "?" for size in tensor.shape)
+    return f"!torch.{kind}<[{sizes}],{_element_type(tensor)}>"
+
+
+def builtin_tensor_type(tensor: torch.Tensor) -> str:
+    return f"tensor<{''.join(f'{size}x' for size in tensor.shape)}{_element_type(tensor)}>"
+
+
+def is_spellable(tensor: torch.Tensor) -> bool:
+    return tensor.layout == torch.strided and not tensor.is_nested and tensor.dtype in DTYPES
+
+
+def _element_type(tensor: torch.Tensor) -> str:
+    if tensor.dtype not in DTYPES:
+        raise Unspellable(f"a tensor of dtype {tensor.dtype}; convert it with .to()")
+    if not is_spellable(tensor):
+        raise Unspellable("a sparse or nested tensor; use a dense one")
+    return DTYPES[tensor.dtype][0]
+
+
+def _constant(value: object) -> tuple[str, str]:
+    """Gives a constant's type, without `!torch.`, and its literal."""
+    match value:
+        case None:
+            return "none", ""
+        case bool():
+            return "bool", str(value).lower()
+        case int() if -(2**63) <= value < 2**63:
+            return "int", str(int(value))
+        case float():
+            return "float", _float_literal(float(value))
+        case str():
+            return "str", quote(value)
+        case torch.device():
+            return "Device", quote(str(value))
+        case torch.dtype() if value in DTYPES:
+            return "int", str(DTYPES[value][1])
+        case torch.memory_format():
+            return "int", str(_MEMORY_FORMATS[value])
+        case torch.strided:
+            return "int", "0"
+    raise Unspellable(f"the argument {value!r}; use real numbers, int64 and dense tensors")
+
+
+def _float_literal(value: float) -> str:
+    if not math.isfinite(value):
+        return "0x" + struct.pack(">d", value).hex().upper()
+    # repr reads back exactly, but MLIR needs a point before the exponent.
+    digits, e, exponent = repr(value).partition("e")
+    return f"{digits}{'' if '.' in digits else '.0'}{e}{exponent}"

@@ -1,0 +1,88 @@
+"""Helpers for all the Python tests, which import them with `from conftest import ...`."""
+
+import copy
+import subprocess
+from collections.abc import Mapping
+from pathlib import Path
+
+import pytest
+import torch
+
+import ingle
+
+BIN = Path(ingle.__file__).parent / "bin"
+
+# The relative L2 error allowed for each dtype. Every other dtype must be exact.
+TOLERANCES = {torch.float64: 1e-10, torch.float32: 1e-5, torch.float16: 2e-3, torch.bfloat16: 2e-2}
+
+
+@pytest.fixture(autouse=True)
+def _seed():
+    torch.manual_seed(0)
+
+
+class Function(torch.nn.Module):
+    def __init__(self, function):
+        super().__init__()
+        self.function = function
+
+    def forward(self, *args, **kwargs):
+        return self.function(*args, **kwargs)
+
+
+def as_module(module_or_function):
+    """The module in eval mode, or one whose forward calls the function."""
+    is_module = isinstance(module_or_function, torch.nn.Module)
+    return (module_or_function if is_module else Function(module_or_function)).eval()
+
+
+def assert_close(actual, expected, tolerance=None, name="result"):
+    """Compares structure, dtypes, shapes, the places of NaN and infinity, and then values."""
+    if isinstance(expected, Mapping):
+        assert list(actual) == list(expected), name
+        for key in expected:
+            assert_close(actual[key], expected[key], tolerance, f"{name}.{key}")
+    elif isinstance(expected, tuple | list):
+        assert isinstance(actual, tuple | list) and len(actual) == len(expected), name
+        for index, pair in enumerate(zip(actual, expected, strict=True)):
+            assert_close(*pair, tolerance, f"{name}.{index}")
+    elif isinstance(expected, torch.Tensor):
+        _assert_tensors_close(actual, expected, tolerance, name)
+    else:
+        assert type(actual) is type(expected) and actual == expected, name
+
+
+def _assert_tensors_close(actual, expected, tolerance, name):
+    assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape), name
+    shown = f"{name} is\n{actual}\nbut eager gives\n{expected}"
+    if expected.dtype not in TOLERANCES:
+        assert torch.equal(actual, expected), shown
+        return
+    for special in (torch.isnan, torch.isposinf, torch.isneginf):
+        assert torch.equal(special(actual), special(expected)), shown
+    finite = expected.isfinite()
+    got, wanted = actual[finite].double(), expected[finite].double()
+    if tolerance is None:
+        tolerance = TOLERANCES[expected.dtype]
+    # Scaling keeps the squares of huge and tiny values in range.
+    scale = wanted.abs().max().item() if wanted.any() else 1
+    error, size = ((got - wanted) / scale).norm(), (wanted / scale).norm()
+    assert error <= tolerance * size, f"relative error {error / size:.2e}: {shown}"
+
+
+def assert_matches_eager(module_or_function, *args, kwargs=None, tolerance=None):
+    """Compiles for these arguments and compares one call with eager. Returns the model."""
+    module, kwargs = as_module(module_or_function), kwargs or {}
+    model = ingle.compile(module, args, kwargs)
+    eager_args, eager_kwargs = copy.deepcopy((args, kwargs))
+    with torch.no_grad():
+        expected = module(*eager_args, **eager_kwargs)
+    assert_close(model(*args, **kwargs), expected, tolerance)
+    return model
+
+
+def run_tool(tool, *options, text):
+    """What a tool prints for some text. `tool` is a name in build/bin, or a full path."""
+    process = subprocess.run([BIN / tool, *options], input=text, capture_output=True, text=True)
+    assert process.returncode == 0, process.stderr
+    return process.stdout
