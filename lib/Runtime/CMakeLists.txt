@@ -23,3 +23,12 @@ target_link_libraries(IngleRuntimeCore PRIVATE
 # Models are timed in every kind of build.
 target_compile_options(IngleRuntimeCore PRIVATE -O2)
 set_target_properties(IngleRuntimeCore PROPERTIES CXX_VISIBILITY_PRESET hidden)
+
+add_library(IngleRuntime SHARED CAPI.cpp)
+target_link_libraries(IngleRuntime PRIVATE IngleRuntimeCore)
+target_include_directories(IngleRuntime SYSTEM PUBLIC ${DLPACK_INCLUDE_DIR})
+target_compile_options(IngleRuntime PRIVATE -O2)
+set(exports ${CMAKE_CURRENT_SOURCE_DIR}/Exports.map)
+target_link_options(IngleRuntime PRIVATE LINKER:--version-script=${exports})
+set_target_properties(IngleRuntime PROPERTIES
+  OUTPUT_NAME ingle-runtime SOVERSION 1 LINK_DEPENDS ${exports})

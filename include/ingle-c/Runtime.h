@@ -1,0 +1,94 @@
+//===- Runtime.h - Run saved models from C ------------------------*- C -*-===//
+//
+// Link with -lingle-runtime. A function that can fail returns an error, or NULL
+// if all went well. Strings and descriptions last as long as their program.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef INGLE_C_RUNTIME_H
+#define INGLE_C_RUNTIME_H
+
+#include <dlpack/dlpack.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/// The type code of bool (8 bits): kDLBool, for DLPack headers before 0.8.
+#define INGLE_DL_BOOL 6
+
+/// Why a call failed. The caller frees it.
+typedef struct IngleError IngleError;
+
+/// Code and read-only weights, which any threads may share.
+typedef struct IngleProgram IngleProgram;
+
+/// One of a program's entry points.
+typedef struct IngleMethod IngleMethod;
+
+/// A workspace and threads. Calls on one instance take turns, and those on
+/// different instances run at once.
+typedef struct IngleInstance IngleInstance;
+
+/// An input or output of a method. Later releases may append fields.
+typedef struct IngleTensorInfo {
+  /// May be empty, or repeated.
+  const char *name;
+  DLDataType dtype;
+  int ndim;
+  const int64_t *shape;
+} IngleTensorInfo;
+
+/// The outermost context first: "forward: input 0 ('x') is float64[2], ...".
+const char *ingleErrorMessage(const IngleError *error);
+
+/// Like the other functions that free, it accepts NULL.
+void ingleErrorFree(IngleError *error);
+
+/// Loads a saved model, which is native code: trust it as any library.
+IngleError *ingleProgramLoad(const char *folder, IngleProgram **program);
+
+/// Instances of the program stay usable, and its methods with them.
+void ingleProgramFree(IngleProgram *program);
+
+size_t ingleProgramMethodCount(const IngleProgram *program);
+
+/// Returns NULL past the last one.
+const IngleMethod *ingleProgramMethod(const IngleProgram *program,
+                                      size_t index);
+
+/// A NULL `name` finds `forward`, or else the only method.
+IngleError *ingleProgramFindMethod(const IngleProgram *program,
+                                   const char *name,
+                                   const IngleMethod **method);
+
+const char *ingleMethodName(const IngleMethod *method);
+size_t ingleMethodInputCount(const IngleMethod *method);
+size_t ingleMethodOutputCount(const IngleMethod *method);
+
+/// These return NULL past the last one.
+const IngleTensorInfo *ingleMethodInput(const IngleMethod *method,
+                                        size_t index);
+const IngleTensorInfo *ingleMethodOutput(const IngleMethod *method,
+                                         size_t index);
+
+/// With 0 `threads`, it has one for each CPU that the process may use.
+IngleError *ingleInstanceCreate(const IngleProgram *program, int threads,
+                                IngleInstance **instance);
+
+void ingleInstanceFree(IngleInstance *instance);
+
+/// Runs a method of the instance's program. Inputs are on the CPU, may have any
+/// strides, and are only read. Each output is a new row-major tensor that
+/// lasts until the caller calls its `deleter`. On failure all are NULL.
+IngleError *ingleInstanceRun(IngleInstance *instance, const IngleMethod *method,
+                             const DLTensor *inputs, size_t inputCount,
+                             DLManagedTensor **outputs, size_t outputCount);
+
+#ifdef __cplusplus
+} // extern "C"
+#endif
+
+#endif // INGLE_C_RUNTIME_H

@@ -1,0 +1,169 @@
+//===- ingle-run.cpp - Run a saved model on .npy files --------------------===//
+
+#include "Npy.h"
+#include "ingle/Runtime/Error.h"
+#include "ingle/Runtime/Instance.h"
+
+#include <CLI/CLI.hpp>
+
+#include <chrono>
+#include <cstdio>
+#include <filesystem>
+#include <set>
+
+using namespace ingle::runtime;
+
+namespace {
+
+struct Options {
+  std::string folder;
+  std::optional<std::string> method;
+  std::vector<std::string> inputs;
+  std::vector<std::string> outputs;
+  int threads = 0;
+  bool benchmark = false;
+  bool describe = false;
+};
+
+} // namespace
+
+static void printTensors(const char *role,
+                         std::span<const TensorInfo> tensors) {
+  for (size_t index = 0; index < tensors.size(); ++index)
+    std::printf("  %s %zu: %s%s%s\n", role, index, tensors[index].name.c_str(),
+                tensors[index].name.empty() ? "" : " ",
+                tensors[index].formatType().c_str());
+}
+
+static void describe(const Description &description) {
+  std::printf("target: %s\n", description.target.c_str());
+  for (const Function &method : description.methods) {
+    std::printf("method %s\n", method.name.c_str());
+    printTensors("input", method.inputs);
+    printTensors("output", method.outputs);
+    size_t weightBytes = 0;
+    for (const TensorInfo &weight : method.weights)
+      weightBytes += weight.byteSize();
+    std::printf("  weights: %zu, of %zu bytes\n", method.weights.size(),
+                weightBytes);
+    std::printf("  workspace: %zu bytes\n", method.workspaceBytes);
+  }
+}
+
+static void checkOutputs(const Options &options, const Function &method) {
+  if (options.outputs.size() != method.outputs.size() &&
+      !options.outputs.empty())
+    throw Error(
+        method.name + ": expected " + std::to_string(method.outputs.size()) +
+        " of --output, but got " + std::to_string(options.outputs.size()) +
+        "; /dev/null takes a result that you do not need");
+  std::set<std::filesystem::path> seen;
+  for (const std::string &path : options.outputs)
+    if (path != "/dev/null" &&
+        !seen.insert(std::filesystem::absolute(path).lexically_normal()).second)
+      throw Error(path + ": given for two outputs");
+}
+
+static std::vector<NpyArray> readInputs(const Options &options,
+                                        const Function &method) {
+  std::vector<NpyArray> arrays;
+  if (options.benchmark && options.inputs.empty()) {
+    for (const TensorInfo &info : method.inputs)
+      arrays.push_back({info.dtype->dlpack, info.shape, /*strides=*/{},
+                        std::vector<std::byte>(info.byteSize())});
+    return arrays;
+  }
+  withContext(method.name,
+              [&] { checkInputCount(method, options.inputs.size()); });
+  for (const std::string &path : options.inputs) {
+    arrays.push_back(readNpy(path));
+    withContext(path, [&] {
+      checkInput(method, arrays.size() - 1, arrays.back().view());
+    });
+  }
+  return arrays;
+}
+
+static void benchmark(Instance &instance, size_t method,
+                      std::span<const DLTensor> inputs) {
+  constexpr double kMinMilliseconds = 1000;
+  constexpr size_t kMinCalls = 5;
+  std::vector<double> times;
+  for (double total = 0;
+       total < kMinMilliseconds || times.size() < kMinCalls;) {
+    auto start = std::chrono::steady_clock::now();
+    instance.run(method, inputs);
+    std::chrono::duration<double, std::milli> time =
+        std::chrono::steady_clock::now() - start;
+    total += times.emplace_back(time.count());
+  }
+  std::ranges::sort(times);
+  std::printf("%s: median %.3f ms, min %.3f ms, max %.3f ms (calls: %zu, "
+              "threads: %d)\n",
+              instance.program().description().methods[method].name.c_str(),
+              times[times.size() / 2], times.front(), times.back(),
+              times.size(), instance.threads());
+}
+
+static void run(const Options &options) {
+  auto program = std::make_shared<Program>(options.folder);
+  size_t index = withContext(options.folder, [&] {
+    return options.method ? program->findMethod(*options.method)
+                          : program->findDefaultMethod();
+  });
+  const Function &method = program->description().methods[index];
+  checkOutputs(options, method);
+  std::vector<NpyArray> arrays = readInputs(options, method);
+  std::vector<DLTensor> inputs;
+  inputs.reserve(arrays.size());
+  for (NpyArray &array : arrays)
+    inputs.push_back(array.view());
+
+  Instance instance(program, options.threads);
+  std::vector<Tensor> results =
+      withContext(options.folder, [&] { return instance.run(index, inputs); });
+  for (size_t i = 0; i < options.outputs.size(); ++i)
+    writeNpy(options.outputs[i], results[i]);
+  if (options.benchmark)
+    benchmark(instance, index, inputs);
+  else if (options.outputs.empty())
+    printTensors("unsaved output", method.outputs);
+}
+
+static void addOptions(CLI::App &app, Options &options) {
+  app.add_option("folder", options.folder, "The saved model")->required();
+  app.add_option("--method", options.method,
+                 "The method to run (default: forward, or the only one)");
+  app.add_option("--input", options.inputs, "A .npy file for the next input")
+      ->allow_extra_args(false);
+  app.add_option("--output", options.outputs,
+                 "The .npy file to write the next output to")
+      ->allow_extra_args(false);
+  app.add_option("--threads", options.threads,
+                 "How many threads to use (default: one for each CPU)")
+      ->check(CLI::Range(1, kMaxThreads));
+  app.add_flag("--benchmark", options.benchmark,
+               "Time calls for a second, on zeros if there is no --input");
+  app.add_flag("--describe", options.describe,
+               "List the methods, and run nothing")
+      ->excludes("--input", "--output", "--benchmark");
+}
+
+int main(int argc, char **argv) try {
+  Options options;
+  CLI::App app("Runs a model that Ingle compiled.", "ingle-run");
+  addOptions(app, options);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success &help) {
+    return app.exit(help);
+  }
+  if (options.describe)
+    describe(describeModel(options.folder));
+  else
+    run(options);
+  return 0;
+} catch (const std::exception &error) {
+  std::fprintf(stderr, "ingle-run: error: %s\n", error.what());
+  return 1;
+}
