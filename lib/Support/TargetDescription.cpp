@@ -33,8 +33,8 @@ static llvm::StringMap<bool> getCpuFeatures(StringRef cpu) {
   return features;
 }
 
-static bool runsOn(const TargetDescription &target,
-                   const llvm::StringMap<bool> &cpu) {
+static bool isSupported(const TargetDescription &target,
+                        const llvm::StringMap<bool> &cpu) {
   // What the lowest level needs is a given, and is not always listed.
   llvm::StringMap<bool> baseline = getCpuFeatures(kTargets[0].name);
   return llvm::all_of(getCpuFeatures(target.name), [&](const auto &feature) {
@@ -56,7 +56,7 @@ std::optional<TargetDescription> ingle::lookupTarget(StringRef name) {
   else
     return std::nullopt;
   return *llvm::find_if(llvm::reverse(kTargets), [&](const auto &target) {
-    return runsOn(target, features);
+    return isSupported(target, features);
   });
 }
 
@@ -82,6 +82,7 @@ FailureOr<TargetDescription> ingle::getTarget(Operation *function) {
   return diag;
 }
 
-bool ingle::runsOnHost(const TargetDescription &target) {
-  return runsOn(target, llvm::sys::getHostCPUFeatures());
+bool ingle::runsOn(const TargetDescription &code,
+                   const TargetDescription &machine) {
+  return isSupported(code, getCpuFeatures(machine.name));
 }

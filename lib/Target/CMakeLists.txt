@@ -1,0 +1,29 @@
+ingle_add_library(IngleTarget
+  ConvertToLLVM.cpp
+  DescribeFunctions.cpp
+  EntryPoints.cpp
+  ExpandMath.cpp
+  FunctionInfo.cpp
+  LowerToABI.cpp
+  OutlineWorkItems.cpp
+  PlanWorkspace.cpp
+
+  LINK
+  IngleLazy
+  IngleSupport
+  IngleTE
+)
+
+# Apart from the passes, so that ingle-opt needs no linker and no runtime.
+ingle_add_library(IngleDriver
+  Driver/Driver.cpp
+  Driver/SharedLibrary.cpp
+
+  LINK
+  IngleRuntimeCore
+  IngleTarget
+  lldCommon
+  lldELF
+  ${CMAKE_DL_LIBS}
+)
+target_include_directories(IngleDriver SYSTEM PRIVATE ${LLD_INCLUDE_DIRS})

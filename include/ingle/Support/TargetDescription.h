@@ -37,8 +37,8 @@ mlir::FailureOr<TargetDescription> lookupTarget(llvm::StringRef name,
 /// Reads a function's `ingle.target`, and reports a missing or unknown one.
 mlir::FailureOr<TargetDescription> getTarget(mlir::Operation *function);
 
-/// Whether this machine can run code that was compiled for `target`.
-bool runsOnHost(const TargetDescription &target);
+/// Whether code that was compiled for one target runs on another.
+bool runsOn(const TargetDescription &code, const TargetDescription &machine);
 
 } // namespace ingle
 

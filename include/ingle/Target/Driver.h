@@ -1,0 +1,38 @@
+//===- Driver.h - From a file of IR to a saved model ------------*- C++ -*-===//
+
+#ifndef INGLE_TARGET_DRIVER_H
+#define INGLE_TARGET_DRIVER_H
+
+#include "mlir/IR/DialectRegistry.h"
+#include "mlir/Pass/PassManager.h"
+
+#include <optional>
+#include <string>
+
+namespace ingle {
+
+struct CompileOptions {
+  /// A file of IR, or "-" for standard input.
+  std::string input;
+  std::string outputFolder;
+  /// A safetensors file of the original weights, or "" for none.
+  std::string weights;
+  /// If absent: the target that the IR names, or else the host.
+  std::optional<std::string> target;
+  /// Whether to print the time that each step took.
+  bool printTimes = false;
+};
+
+/// Adds the passes that take IR of any stage to the LLVM dialect.
+using PipelineBuilder =
+    llvm::function_ref<void(mlir::OpPassManager &, llvm::StringRef target)>;
+
+/// Writes model.so and, given the weights' data, weights.safetensors. Prints
+/// diagnostics to standard error. A failure leaves the folder as it was.
+mlir::LogicalResult compile(const CompileOptions &options,
+                            const mlir::DialectRegistry &registry,
+                            PipelineBuilder buildPipeline);
+
+} // namespace ingle
+
+#endif // INGLE_TARGET_DRIVER_H

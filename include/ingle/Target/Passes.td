@@ -1,0 +1,258 @@
+//===- Passes.td - From loops to the LLVM dialect ----------*- tablegen -*-===//
+
+#ifndef INGLE_TARGET_PASSES_TD
+#define INGLE_TARGET_PASSES_TD
+
+include "mlir/Pass/PassBase.td"
+
+def SetTarget : Pass<"ingle-set-target", "mlir::ModuleOp"> {
+  let summary = "Say which CPU each function runs on";
+  let description = [{
+    Gives an `ingle.target` to each function that has none. The targets are the
+    levels `x86-64`, `x86-64-v2`, `x86-64-v3` and `x86-64-v4`; `host` and LLVM's
+    names of x86 CPUs stand for the highest level that the CPU has. A public
+    function on tensors with no `ingle.num_inputs` takes all its arguments as
+    inputs, unless it is `prepare`.
+
+    With `target=haswell`,
+
+    ```mlir
+    func.func @forward(%x: tensor<4xf32>) -> tensor<4xf32> {
+      return %x : tensor<4xf32>
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    func.func @forward(%x: tensor<4xf32>) -> tensor<4xf32>
+        attributes {ingle.num_inputs = 1 : i64, ingle.target = "x86-64-v3"} {
+      return %x : tensor<4xf32>
+    }
+    ```
+  }];
+  let options = [
+    Option<"target", "target", "std::string", "\"host\"",
+           "The CPU to compile for">
+  ];
+}
+
+def DescribeFunctions : Pass<"ingle-describe-functions", "mlir::ModuleOp"> {
+  let summary = "Record what each public function takes and gives";
+  let description = [{
+    Writes the module's `ingle.function_info`, from which the library describes
+    itself, and refuses what a library cannot take or give. It is best run on
+    tensors, before the lazy passes: later, a bool looks like an `int8`. A module
+    that has the attribute is left alone.
+
+    The entry of `prepare` has a fingerprint of its code, which ties the weights
+    that it packs to the libraries that can read them.
+
+    ```mlir
+    func.func @forward(%x: tensor<4xf32> {ingle.name = "x"}) -> tensor<4xf32>
+        attributes {ingle.target = "x86-64-v3"} {
+      return %x : tensor<4xf32>
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    module attributes {ingle.function_info = [ {
+        input_bytes = 16 : i64,
+        inputs = [ {dtype = "float32", name = "x", shape = array<i64: 4>} ],
+        name = "forward",
+        output_bytes = 16 : i64,
+        outputs = [ {dtype = "float32", name = "output0", shape = array<i64: 4>} ],
+        role = "method", state_bytes = 0 : i64, target = "x86-64-v3",
+        weight_bytes = 0 : i64, weights = [], workspace_bytes = 0 : i64} ]} {
+      func.func @forward(%x: tensor<4xf32> {ingle.name = "x"}) -> tensor<4xf32>
+          attributes {ingle.target = "x86-64-v3"} {
+        return %x : tensor<4xf32>
+      }
+    }
+    ```
+  }];
+}
+
+def PlanWorkspace : Pass<"ingle-plan-workspace", "mlir::ModuleOp"> {
+  let summary = "Place a function's buffers in one workspace";
+  let description = [{
+    Turns each `memref.alloc` of a public function into a view of a new last
+    argument, at a multiple of 64 bytes. Buffers share memory unless they are
+    live at once. A buffer lives from the first use of any alias to the last, and
+    for the whole of a loop or branch that uses it from outside. The largest are
+    placed first, each as low as it fits. The function info gets the total.
+
+    ```mlir
+    func.func @forward(%x: memref<4xf32>) {
+      %a = memref.alloc() : memref<4xf32>
+      memref.copy %x, %a : memref<4xf32> to memref<4xf32>
+      return
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    func.func @forward(%x: memref<4xf32>,
+                       %workspace: memref<64xi8> {ingle.workspace}) {
+      %c0 = arith.constant 0 : index
+      %a = memref.view %workspace[%c0][] : memref<64xi8> to memref<4xf32>
+      memref.copy %x, %a : memref<4xf32> to memref<4xf32>
+      return
+    }
+    ```
+  }];
+  let dependentDialects = ["mlir::arith::ArithDialect"];
+}
+
+def ExpandMath : Pass<"ingle-expand-math", "mlir::func::FuncOp"> {
+  let summary = "Turn hot math functions into inline arithmetic";
+  let description = [{
+    Expands `exp`, `log`, `tanh` and `erf` of `f32` scalars and vectors, with
+    FMAs if the target has them. Results are within 3 ulp, denormal ones too, and
+    NaN, the infinities and the zeros give what libm gives. Other functions, and
+    `f64`, are left for libm.
+
+    Maxima and minima of floats become comparisons that x86 has one instruction
+    for. They keep NaN but, as in PyTorch, may give either zero for +0 and -0.
+    Functions on tensors are left alone.
+
+    ```mlir
+    func.func @relu(%x: f32) -> f32 attributes {ingle.target = "x86-64-v3"} {
+      %zero = arith.constant 0.000000e+00 : f32
+      %y = arith.maximumf %x, %zero : f32
+      return %y : f32
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    func.func @relu(%x: f32) -> f32 attributes {ingle.target = "x86-64-v3"} {
+      %zero = arith.constant 0.000000e+00 : f32
+      %negative = arith.cmpf ogt, %zero, %x : f32
+      %y = arith.select %negative, %zero, %x : f32
+      return %y : f32
+    }
+    ```
+  }];
+  let dependentDialects = [
+    "mlir::arith::ArithDialect", "mlir::LLVM::LLVMDialect",
+    "mlir::math::MathDialect"
+  ];
+}
+
+def OutlineWorkItems : Pass<"ingle-outline-work-items", "mlir::ModuleOp"> {
+  let summary = "Make the body of each parallel loop a function";
+  let description = [{
+    Outlines the body of each outermost one-dimensional `scf.parallel` that
+    counts up from 0, so that the runtime's threads can call it. Constants and
+    views are repeated in the new function. Other parallel loops run on one
+    thread, as do those of a function that only runs as part of a task.
+
+    Scratch memory moves to the start of its function. More than the 128 KiB of
+    stack that the runtime promises is refused.
+
+    ```mlir
+    func.func private @task.fill(%y: memref<8xindex>) {
+      %c0 = arith.constant 0 : index
+      %c1 = arith.constant 1 : index
+      %c8 = arith.constant 8 : index
+      scf.parallel (%i) = (%c0) to (%c8) step (%c1) {
+        memref.store %i, %y[%i] : memref<8xindex>
+        scf.reduce
+      }
+      return
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    func.func private @task.fill(%y: memref<8xindex>) {
+      %c0 = arith.constant 0 : index
+      %c1 = arith.constant 1 : index
+      %c8 = arith.constant 8 : index
+      scf.parallel (%i) = (%c0) to (%c8) step (%c1) {
+        func.call @task.fill.item(%y, %i) : (memref<8xindex>, index) -> ()
+        scf.reduce
+      }
+      return
+    }
+    func.func private @task.fill.item(%y: memref<8xindex>, %i: index)
+        attributes {ingle.work_item} {
+      memref.store %i, %y[%i] : memref<8xindex>
+      return
+    }
+    ```
+  }];
+}
+
+def LowerToABI : Pass<"ingle-lower-to-abi", "mlir::ModuleOp"> {
+  let summary = "Give a module the entry points that the runtime calls";
+  let description = [{
+    Each public function becomes an entry point named `method.<name>`. Its
+    `lazy` ops, checks and parallel loops become calls to the runtime, and a
+    failure returns 1 at once. The symbol `ingle_library` holds the entry points
+    and the description. Private functions get names that start with `task.`,
+    and take plain pointers, which are `noalias` where the calls show it.
+
+    A module that is not described, is still on tensors or is a library already
+    is left alone, such as this one:
+
+    ```mlir
+    func.func @forward(%x: tensor<4xf32>) -> tensor<4xf32> {
+      return %x : tensor<4xf32>
+    }
+    ```
+  }];
+  let dependentDialects = [
+    "mlir::arith::ArithDialect", "mlir::cf::ControlFlowDialect",
+    "mlir::LLVM::LLVMDialect"
+  ];
+}
+
+def ConvertLibraryToLLVM
+    : Pass<"ingle-convert-library-to-llvm", "mlir::ModuleOp"> {
+  let summary = "Convert the rest of a library to the LLVM dialect";
+  let description = [{
+    Applies upstream's conversions to a module that `--ingle-lower-to-abi` has
+    lowered. Each function becomes internal, is never inlined, so that profilers
+    see its name, and gets the CPU of its `ingle.target`. The lanes of a
+    `vector.reduction` may be added in any order; no other float op changes.
+
+    A module with no `ingle_library` is left alone, such as this one:
+
+    ```mlir
+    func.func private @twice(%x: f32) -> f32 {
+      %y = arith.addf %x, %x : f32
+      return %y : f32
+    }
+    ```
+  }];
+  let dependentDialects = [
+    "mlir::arith::ArithDialect", "mlir::cf::ControlFlowDialect",
+    "mlir::func::FuncDialect", "mlir::LLVM::LLVMDialect",
+    "mlir::math::MathDialect", "mlir::scf::SCFDialect", "mlir::ub::UBDialect",
+    "mlir::vector::VectorDialect"
+  ];
+}
+
+def VerifyLibrary : Pass<"ingle-verify-library", "mlir::ModuleOp"> {
+  let summary = "Report what keeps a module from being a library";
+  let description = [{
+    Ends the pipeline. Each kind of op that is left outside the LLVM dialect is
+    reported once, at its place in the model. Here that is `tensor.empty`:
+
+    ```mlir
+    func.func @forward() -> tensor<4xf32> {
+      %y = tensor.empty() : tensor<4xf32>
+      return %y : tensor<4xf32>
+    }
+    ```
+  }];
+}
+
+#endif // INGLE_TARGET_PASSES_TD

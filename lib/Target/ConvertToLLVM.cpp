@@ -1,0 +1,204 @@
+//===- ConvertToLLVM.cpp - The last steps to the LLVM dialect -------------===//
+
+#include "FunctionInfo.h"
+#include "ingle/Runtime/ABI.h"
+#include "ingle/Support/Conventions.h"
+#include "ingle/Support/TargetDescription.h"
+#include "ingle/Target/Passes.h"
+
+#include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
+#include "mlir/Conversion/ControlFlowToLLVM/ControlFlowToLLVM.h"
+#include "mlir/Conversion/FuncToLLVM/ConvertFuncToLLVM.h"
+#include "mlir/Conversion/LLVMCommon/ConversionTarget.h"
+#include "mlir/Conversion/LLVMCommon/TypeConverter.h"
+#include "mlir/Conversion/MathToFuncs/MathToFuncs.h"
+#include "mlir/Conversion/MathToLLVM/MathToLLVM.h"
+#include "mlir/Conversion/MathToLibm/MathToLibm.h"
+#include "mlir/Conversion/MemRefToLLVM/MemRefToLLVM.h"
+#include "mlir/Conversion/SCFToControlFlow/SCFToControlFlow.h"
+#include "mlir/Conversion/UBToLLVM/UBToLLVM.h"
+#include "mlir/Conversion/VectorToLLVM/ConvertVectorToLLVM.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Arith/Transforms/BufferViewFlowOpInterfaceImpl.h"
+#include "mlir/Dialect/Arith/Transforms/Passes.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/UB/IR/UBOps.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/Dialect/Vector/Transforms/LoweringPatterns.h"
+#include "mlir/Dialect/Vector/Transforms/VectorRewritePatterns.h"
+#include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
+#include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
+#include "mlir/Transforms/DialectConversion.h"
+
+namespace ingle {
+#define GEN_PASS_DEF_CONVERTLIBRARYTOLLVM
+#define GEN_PASS_DEF_VERIFYLIBRARY
+#include "ingle/Target/Passes.h.inc"
+} // namespace ingle
+
+using namespace mlir;
+using namespace ingle;
+
+/// Calls libm where LLVM has no intrinsic, or upstream's formula would cancel.
+static LogicalResult convertToLibm(ModuleOp module) {
+  SmallVector<Operation *> ops;
+  module.walk([&](Operation *op) {
+    if (isa<math::AcoshOp, math::AsinhOp, math::AtanhOp, math::CbrtOp,
+            math::ErfOp, math::ErfcOp, math::ExpM1Op, math::Log1pOp>(op))
+      ops.push_back(op);
+  });
+  if (ops.empty())
+    return success();
+  RewritePatternSet patterns(module.getContext());
+  populateMathToLibmConversionPatterns(patterns);
+  ConversionTarget target(*module.getContext());
+  target.addLegalDialect<arith::ArithDialect, func::FuncDialect,
+                         vector::VectorDialect>();
+  return applyPartialConversion(ops, target, std::move(patterns));
+}
+
+static bool hasIntegerPower(ModuleOp module) {
+  return module
+      .walk([](Operation *op) {
+        return isa<math::IPowIOp, math::FPowIOp>(op) ? WalkResult::interrupt()
+                                                     : WalkResult::advance();
+      })
+      .wasInterrupted();
+}
+
+static LogicalResult convertToLLVM(ModuleOp module) {
+  MLIRContext *context = module.getContext();
+  LowerToLLVMOptions options(context);
+  // Nothing would free such memory, so an allocation is left to be reported.
+  options.allocLowering = LowerToLLVMOptions::AllocLowering::None;
+  LLVMTypeConverter converter(context, options);
+  SymbolTableCollection symbols;
+
+  RewritePatternSet patterns(context);
+  populateSCFToControlFlowConversionPatterns(patterns);
+  arith::populateCeilFloorDivExpandOpsPatterns(patterns);
+  arith::populateExpandBFloat16Patterns(patterns);
+  vector::populateVectorBroadcastLoweringPatterns(patterns);
+  vector::populateVectorMaskOpLoweringPatterns(patterns);
+  vector::populateVectorMaskMaterializationPatterns(
+      patterns, /*force32BitVectorIndices=*/false);
+  vector::populateVectorStepLoweringPatterns(patterns);
+
+  arith::populateArithToLLVMConversionPatterns(converter, patterns);
+  cf::populateControlFlowToLLVMConversionPatterns(converter, patterns);
+  populateFuncToLLVMConversionPatterns(converter, patterns, &symbols);
+  populateMathToLLVMConversionPatterns(converter, patterns,
+                                       /*approximateLog1p=*/false);
+  populateFinalizeMemRefToLLVMConversionPatterns(converter, patterns, &symbols);
+  ub::populateUBToLLVMConversionPatterns(converter, patterns);
+  populateVectorToLLVMConversionPatterns(converter, patterns,
+                                         /*reassociateFPReductions=*/true);
+  if (failed(applyPartialConversion(module, LLVMConversionTarget(*context),
+                                    std::move(patterns))))
+    return failure();
+
+  SmallVector<UnrealizedConversionCastOp> casts;
+  module.walk([&](UnrealizedConversionCastOp cast) { casts.push_back(cast); });
+  reconcileUnrealizedCasts(casts);
+  return success();
+}
+
+static LogicalResult setAttributes(LLVM::LLVMFuncOp function) {
+  function.setLinkage(LLVM::Linkage::Internal);
+  function.setNoInline(true);
+  // The helpers that upstream's conversions add are scalar code.
+  if (!function->hasAttr(kTargetAttr))
+    return success();
+  FailureOr<TargetDescription> target = getTarget(function);
+  if (failed(target))
+    return failure();
+  function.setTargetCpu(target->name);
+  function.setTuneCpu(target->tuneCpu);
+  Builder builder(function.getContext());
+  function.setPassthroughAttr(builder.getArrayAttr(builder.getStrArrayAttr(
+      {"prefer-vector-width", std::to_string(target->vectorBytes * 8)})));
+  return success();
+}
+
+namespace {
+struct ConvertLibraryToLLVMPass
+    : ingle::impl::ConvertLibraryToLLVMBase<ConvertLibraryToLLVMPass> {
+  void runOnOperation() override {
+    ModuleOp module = getOperation();
+    if (!isLibrary(module))
+      return;
+    // LLVM's powi would call a function that libm does not have.
+    OpPassManager expandPowers(ModuleOp::getOperationName());
+    expandPowers.addPass(createConvertMathToFuncs());
+    if ((hasIntegerPower(module) &&
+         failed(runPipeline(expandPowers, module))) ||
+        failed(convertToLibm(module)) || failed(convertToLLVM(module)))
+      return signalPassFailure();
+    for (auto function : module.getOps<LLVM::LLVMFuncOp>())
+      if (!function.isExternal() && failed(setAttributes(function)))
+        return signalPassFailure();
+  }
+};
+
+struct VerifyLibraryPass : ingle::impl::VerifyLibraryBase<VerifyLibraryPass> {
+  void runOnOperation() override {
+    markAllAnalysesPreserved();
+    ModuleOp module = getOperation();
+    auto isLeft = [&](Operation *op) {
+      return op != module &&
+             !isa_and_present<LLVM::LLVMDialect>(op->getDialect());
+    };
+    // Causes come first: what is left around them follows from them.
+    bool converted = isLibrary(module);
+    bool found = report([&](Operation *op) {
+      if (converted)
+        return isLeft(op) && !isa<UnrealizedConversionCastOp>(op);
+      StringRef dialect = op->getName().getDialectNamespace();
+      return dialect == "torch" ||
+             (dialect != "func" && dialect != "lazy" && worksOnTensors(op));
+    });
+    if (found || report(isLeft))
+      return signalPassFailure();
+    if (!converted) {
+      emitError(module.getLoc()) << "the module has no @" << abi::kLibrarySymbol
+                                 << ", which --ingle-lower-to-abi makes";
+      signalPassFailure();
+    }
+  }
+
+  /// Reports the first op of each kind that matches. Returns whether any did.
+  bool report(function_ref<bool(Operation *)> matches) {
+    DenseSet<OperationName> reported;
+    getOperation().walk<WalkOrder::PreOrder>([&](Operation *op) {
+      if (!matches(op))
+        return WalkResult::advance();
+      if (reported.insert(op->getName()).second)
+        emitModelError(op->getLoc())
+            << "cannot compile " << op->getName()
+            << ": no pass lowers it to machine code in this form or place";
+      return WalkResult::skip();
+    });
+    return !reported.empty();
+  }
+};
+} // namespace
+
+void ingle::buildLoopsToLLVMPipeline(OpPassManager &pm) {
+  pm.addPass(createPlanWorkspace());
+  pm.addPass(createOutlineWorkItems());
+  pm.addNestedPass<func::FuncOp>(createExpandMath());
+  pm.addPass(createLowerToABI());
+  pm.addPass(createConvertLibraryToLLVM());
+  pm.addPass(createVerifyLibrary());
+}
+
+void ingle::registerTargetDependencies(DialectRegistry &registry) {
+  registry.insert<ub::UBDialect>();
+  arith::registerBufferViewFlowOpInterfaceExternalModels(registry);
+  registerBuiltinDialectTranslation(registry);
+  registerLLVMDialectTranslation(registry);
+}

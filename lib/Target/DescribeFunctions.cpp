@@ -1,0 +1,264 @@
+//===- DescribeFunctions.cpp - Targets and signatures of functions --------===//
+
+#include "FunctionInfo.h"
+#include "ingle/Dialect/Lazy/IR/LazyOps.h"
+#include "ingle/Support/Conventions.h"
+#include "ingle/Support/TargetDescription.h"
+#include "ingle/Target/Passes.h"
+
+#include "mlir/IR/Builders.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/BLAKE3.h"
+#include "llvm/Support/JSON.h"
+
+#include <map>
+
+namespace ingle {
+#define GEN_PASS_DEF_SETTARGET
+#define GEN_PASS_DEF_DESCRIBEFUNCTIONS
+#include "ingle/Target/Passes.h.inc"
+} // namespace ingle
+
+using namespace mlir;
+using namespace ingle;
+
+/// Hashes `prepare` and all that it calls, without locations.
+static std::string getFingerprint(func::FuncOp prepare,
+                                  const SymbolTable &symbols) {
+  // Each of these may have been changed on the command line.
+  OpPrintingFlags flags;
+  flags.printGenericOpForm()
+      .useLocalScope()
+      .enableDebugInfo(false)
+      .printNameLocAsPrefix(false)
+      .printUniqueSSAIDs(false)
+      .printValueUsers(false)
+      .skipRegions(false)
+      .elideLargeElementsAttrs(INT64_MAX)
+      .printLargeElementsAttrWithHex();
+
+  llvm::BLAKE3 hash;
+  SetVector<Operation *> functions;
+  functions.insert(prepare);
+  for (size_t i = 0; i < functions.size(); ++i) {
+    std::string text;
+    llvm::raw_string_ostream stream(text);
+    functions[i]->print(stream, flags);
+    hash.update(text);
+    functions[i]->walk([&](func::CallOp call) {
+      functions.insert(symbols.lookup(call.getCallee()));
+    });
+  }
+  return llvm::toHex(hash.final<16>(), /*LowerCase=*/true);
+}
+
+namespace {
+/// Describes one public function, and reports all that a library cannot take.
+class Describer {
+public:
+  explicit Describer(func::FuncOp function) : function(function) {}
+
+  FailureOr<FunctionInfo> describe() {
+    FailureOr<TargetDescription> target = getTarget(function);
+    if (failed(target))
+      return failure();
+    info.name = function.getName();
+    info.isPrepare = function->hasAttr(kPrepareAttr);
+    info.target = target->name;
+    if (auto metadata = function->getAttrOfType<StringAttr>(kMetadataAttr))
+      info.metadata = metadata.str();
+    if (!llvm::json::isUTF8(info.name))
+      refuse() << "its name is not UTF-8";
+
+    describeArguments();
+    for (auto [index, type] : llvm::enumerate(function.getResultTypes()))
+      info.outputs.push_back(describeTensor("output", index, type,
+                                            function.getResultAttrDict(index)));
+    describeRequests();
+    if (info.isPrepare && !info.inputs.empty())
+      refuse() << "it prepares weights, so it cannot take inputs";
+    if (refused)
+      return failure();
+    return std::move(info);
+  }
+
+private:
+  InFlightDiagnostic refuse() {
+    refused = true;
+    return emitError(function.getLoc())
+           << "cannot compile '" << function.getName() << "': ";
+  }
+
+  TensorInfo describeTensor(StringRef kind, size_t index, Type type,
+                            DictionaryAttr attrs) {
+    auto name = attrs ? attrs.getAs<StringAttr>(kNameAttr) : StringAttr();
+    TensorInfo tensor;
+    tensor.name = name ? name.str() : (kind + Twine(index)).str();
+    auto refuseTensor = [&] {
+      return refuse() << kind << " '" << tensor.name << "' ";
+    };
+    bool isStored = kind == "weight" || (kind == "output" && info.isPrepare);
+    if (isStored && !llvm::json::isUTF8(tensor.name))
+      refuseTensor() << "has a name that is not UTF-8, as safetensors needs";
+
+    if (!isa<RankedTensorType, MemRefType>(type)) {
+      (refuseTensor() << "is " << type << ", not a tensor of known rank")
+              .attachNote()
+          << "use a tensor; one of rank 0 holds a number";
+      return tensor;
+    }
+    auto shaped = cast<ShapedType>(type);
+    llvm::append_range(tensor.shape, shaped.getShape());
+    tensor.dtype = getDTypeName(shaped.getElementType(),
+                                attrs && attrs.contains(kUnsignedAttr));
+    if (tensor.dtype.empty())
+      (refuseTensor() << "has an unsupported dtype: " << type).attachNote()
+          << "use bool, uint8, int8 to int64, float16, bfloat16, float32 or "
+             "float64";
+    else if (!shaped.hasStaticShape())
+      (refuseTensor() << "has a dynamic shape: " << type).attachNote()
+          << "compile for fixed sizes, and pad smaller inputs";
+    else if (!tensor.getBytes())
+      refuseTensor() << "is larger than the 128 TiB that a process can hold";
+    return tensor;
+  }
+
+  void describeArguments() {
+    FailureOr<unsigned> numInputs =
+        getNumInputs(function, info.isPrepare ? 0 : function.getNumArguments());
+    if (failed(numInputs)) {
+      refused = true;
+      return;
+    }
+    for (auto [index, type] : llvm::enumerate(function.getArgumentTypes())) {
+      DictionaryAttr attrs = function.getArgAttrDict(index);
+      if (isa<lazy::SourceType, lazy::SinkType>(type))
+        continue;
+      if (isa<MemRefType>(type) && function.getArgAttr(index, kWorkspaceAttr))
+        info.workspaceBytes =
+            getBufferBytes(cast<ShapedType>(type)).value_or(0);
+      else if (index < *numInputs)
+        info.inputs.push_back(describeTensor("input", index, type, attrs));
+      else
+        info.weights.push_back(
+            describeTensor("weight", info.weights.size(), type, attrs));
+    }
+  }
+
+  /// After the lazy passes, weights and outputs show only in the body.
+  void describeRequests() {
+    std::map<uint64_t, TensorInfo> weights, outputs;
+    function.walk([&](lazy::GetOp get) {
+      NamedAttrList attrs(get->getDiscardableAttrDictionary());
+      attrs.set(kNameAttr, get.getNameAttr());
+      weights[get.getIndex()] =
+          describeTensor("weight", get.getIndex(), get.getType(),
+                         attrs.getDictionary(function.getContext()));
+    });
+    function.walk([&](lazy::SetOp set) {
+      outputs[set.getIndex()] =
+          describeTensor("output", set.getIndex(), set.getValue().getType(),
+                         set->getDiscardableAttrDictionary());
+    });
+    appendInOrder("weight", weights, info.weights);
+    appendInOrder("output", outputs, info.outputs);
+  }
+
+  void appendInOrder(StringRef kind, std::map<uint64_t, TensorInfo> &requests,
+                     std::vector<TensorInfo> &tensors) {
+    for (auto &[index, tensor] : requests) {
+      if (index != tensors.size()) {
+        (refuse() << "it has " << kind << " " << index << " where " << kind
+                  << " " << tensors.size() << " should come")
+                .attachNote()
+            << "run --ingle-describe-functions before the lazy passes";
+        return;
+      }
+      tensors.push_back(std::move(tensor));
+    }
+  }
+
+  func::FuncOp function;
+  FunctionInfo info;
+  bool refused = false;
+};
+
+struct DescribeFunctionsPass
+    : ingle::impl::DescribeFunctionsBase<DescribeFunctionsPass> {
+  void runOnOperation() override {
+    ModuleOp module = getOperation();
+    if (module->hasAttr(kFunctionInfoAttr) || isTorchStage(module))
+      return;
+
+    SymbolTable symbols(module);
+    std::vector<FunctionInfo> functions;
+    func::FuncOp prepare;
+    bool refused = false;
+    for (auto function : module.getOps<func::FuncOp>()) {
+      if (!function.isPublic())
+        continue;
+      FailureOr<FunctionInfo> info = Describer(function).describe();
+      if (failed(info)) {
+        refused = true;
+        continue;
+      }
+      if (info->isPrepare && prepare) {
+        emitError(function.getLoc(), "only one function may prepare weights")
+                .attachNote(prepare.getLoc())
+            << "'" << prepare.getName() << "' does so too";
+        refused = true;
+      } else if (info->isPrepare) {
+        prepare = function;
+        info->fingerprint = getFingerprint(function, symbols);
+      }
+      functions.push_back(std::move(*info));
+    }
+    if (refused)
+      return signalPassFailure();
+    if (functions.empty()) {
+      emitError(module.getLoc(),
+                "there is nothing to compile: no function is public");
+      return signalPassFailure();
+    }
+    setFunctionInfo(module, functions);
+  }
+
+  static bool isTorchStage(ModuleOp module) {
+    auto isTorch = [](Type type) {
+      return type.getDialect().getNamespace() == "torch";
+    };
+    return llvm::any_of(module.getOps(), [&](Operation &op) {
+      if (auto function = dyn_cast<func::FuncOp>(op))
+        return llvm::any_of(function.getArgumentTypes(), isTorch) ||
+               llvm::any_of(function.getResultTypes(), isTorch);
+      return op.getName().getDialectNamespace() == "torch";
+    });
+  }
+};
+
+struct SetTargetPass : ingle::impl::SetTargetBase<SetTargetPass> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    ModuleOp module = getOperation();
+    FailureOr<TargetDescription> description =
+        lookupTarget(target, module.getLoc());
+    if (failed(description))
+      return signalPassFailure();
+
+    Builder builder(module.getContext());
+    for (auto function : module.getOps<func::FuncOp>()) {
+      if (!function->hasAttr(kTargetAttr))
+        function->setAttr(kTargetAttr,
+                          builder.getStringAttr(description->name));
+      if (function.isPublic() && !function->hasAttr(kNumInputsAttr) &&
+          llvm::all_of(function.getArgumentTypes(), llvm::IsaPred<TensorType>))
+        function->setAttr(
+            kNumInputsAttr,
+            builder.getI64IntegerAttr(function->hasAttr(kPrepareAttr)
+                                          ? 0
+                                          : function.getNumArguments()));
+    }
+  }
+};
+} // namespace

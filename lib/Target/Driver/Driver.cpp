@@ -1,0 +1,389 @@
+//===- Driver.cpp - From a file of IR to a saved model --------------------===//
+
+#include "ingle/Target/Driver.h"
+
+#include "../FunctionInfo.h"
+#include "SharedLibrary.h"
+#include "ingle/Runtime/Prepare.h"
+#include "ingle/Support/Conventions.h"
+
+#include "mlir/Bytecode/BytecodeReader.h"
+#include "mlir/IR/AsmState.h"
+#include "mlir/IR/DialectResourceBlobManager.h"
+#include "mlir/Parser/Parser.h"
+#include "llvm/ADT/ScopeExit.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/StringSet.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Path.h"
+#include "llvm/Support/SourceMgr.h"
+
+#include <deque>
+
+using namespace mlir;
+using namespace ingle;
+namespace fs = llvm::sys::fs;
+
+static constexpr StringLiteral kLibraryFile = "model.so";
+static constexpr StringLiteral kWeightsFile = "weights.safetensors";
+
+/// The parser and most passes recurse, and would run out of stack.
+static constexpr size_t kMaxNesting = 256;
+
+//===----------------------------------------------------------------------===//
+// Input and diagnostics
+//===----------------------------------------------------------------------===//
+
+/// Prints `file.py:12: error: ...`, and the notes in the same way.
+static void printDiagnostic(const Diagnostic &diag) {
+  raw_ostream &out = llvm::errs();
+  auto file = diag.getLocation()->findInstanceOf<FileLineColLoc>();
+  out << (file ? file.getFilename().getValue() : "ingle-compile");
+  if (file && file.getLine() != 0)
+    out << ":" << file.getLine();
+  if (file && file.getColumn() != 0)
+    out << ":" << file.getColumn();
+  switch (diag.getSeverity()) {
+  case DiagnosticSeverity::Error:
+    out << ": error: ";
+    break;
+  case DiagnosticSeverity::Warning:
+    out << ": warning: ";
+    break;
+  case DiagnosticSeverity::Remark:
+    out << ": remark: ";
+    break;
+  case DiagnosticSeverity::Note:
+    out << ": note: ";
+    break;
+  }
+  out << diag << "\n";
+  for (const Diagnostic &note : diag.getNotes())
+    printDiagnostic(note);
+}
+
+/// Whether brackets nest deeper than kMaxNesting, outside strings and comments.
+static bool nestsTooDeeply(StringRef text) {
+  SmallString<kMaxNesting> open;
+  for (size_t i = 0; i < text.size(); ++i) {
+    char c = text[i];
+    char previous = i == 0 ? ' ' : text[i - 1];
+    if (c == '"') {
+      for (++i; i < text.size() && text[i] != '"'; ++i)
+        i += text[i] == '\\';
+    } else if (c == '/' && previous == '/') {
+      i = std::min(text.find('\n', i), text.size());
+    } else if (c == '(' || c == '[' || c == '{' || c == '<') {
+      open.push_back(c);
+      if (open.size() > kMaxNesting)
+        return true;
+    } else if (c == '>' && previous != '-' && open.ends_with("<")) {
+      open.pop_back();
+    } else if (c == ')' || c == ']' || c == '}') {
+      // A '<' that is still open was a comparison.
+      open.resize(open.str().rtrim('<').size());
+      if (!open.empty())
+        open.pop_back();
+    }
+  }
+  return false;
+}
+
+static OwningOpRef<ModuleOp> parse(StringRef path, MLIRContext &context) {
+  Location nowhere = UnknownLoc::get(&context);
+  auto file = llvm::MemoryBuffer::getFileOrSTDIN(path);
+  if (!file) {
+    emitError(nowhere) << "cannot read '" << path
+                       << "': " << file.getError().message();
+    return {};
+  }
+  if (!isBytecode(**file) && nestsTooDeeply((*file)->getBuffer())) {
+    emitError(nowhere) << "'" << (*file)->getBufferIdentifier()
+                       << "' nests brackets more than " << kMaxNesting
+                       << " deep";
+    return {};
+  }
+  auto sources = std::make_shared<llvm::SourceMgr>();
+  sources->AddNewSourceBuffer(std::move(*file), llvm::SMLoc());
+  return parseSourceFile<ModuleOp>(sources, &context);
+}
+
+/// The target for functions that have none. IR that was made for one target is
+/// not passed off as another's.
+static FailureOr<TargetDescription>
+chooseTarget(ModuleOp module, const std::optional<std::string> &requested) {
+  std::optional<TargetDescription> chosen;
+  if (requested)
+    chosen = lookupTarget(*requested);
+  for (auto function : module.getOps<FunctionOpInterface>()) {
+    if (!function->hasAttr(kTargetAttr))
+      continue;
+    FailureOr<TargetDescription> own = getTarget(function);
+    if (failed(own))
+      return failure();
+    if (requested && own->name != chosen->name) {
+      InFlightDiagnostic diag = emitError(function.getLoc())
+                                << "cannot compile for " << chosen->name
+                                << ": @" << function.getName()
+                                << " was made for " << own->name;
+      diag.attachNote() << "leave out --target, or start from IR that has no "
+                        << kTargetAttr;
+      return diag;
+    }
+    if (!chosen)
+      chosen = *own;
+  }
+  return chosen ? *chosen : *lookupTarget("host");
+}
+
+//===----------------------------------------------------------------------===//
+// Weights that came with the IR
+//===----------------------------------------------------------------------===//
+
+namespace {
+/// The data in `ingle.weight_data` of the weights that `prepare` reads.
+class EmbeddedWeights {
+public:
+  LogicalResult collect(ModuleOp module, ArrayRef<TensorInfo> needed) {
+    Attribute attr = module->getAttr(kWeightDataAttr);
+    auto data = dyn_cast_if_present<DictionaryAttr>(attr);
+    if (attr && !data)
+      return emitError(module.getLoc())
+             << kWeightDataAttr << " is not a dictionary";
+    llvm::StringSet<> seen;
+    for (const TensorInfo &weight : needed) {
+      if (!seen.insert(weight.name).second)
+        continue;
+      Attribute value = data ? data.get(weight.name) : Attribute();
+      auto resource = dyn_cast_if_present<DenseResourceElementsAttr>(value);
+      if (!value || (resource && !resource.getRawHandle().getBlob())) {
+        missing.push_back(weight.name);
+        continue;
+      }
+      const char *bytes = getBytes(value, weight);
+      if (!bytes)
+        return emitError(module.getLoc())
+               << "the data of weight '" << weight.name << "' in "
+               << kWeightDataAttr << " is not " << weight.dtype << " of shape ["
+               << ArrayRef(weight.shape) << "]";
+      found.push_back({weight.name,
+                       weight.dtype,
+                       {weight.shape.begin(), weight.shape.end()},
+                       bytes});
+    }
+    return success();
+  }
+
+  std::vector<runtime::WeightData> found;
+  std::vector<std::string> missing;
+
+private:
+  /// Null if `value` is not what `weight` describes.
+  const char *getBytes(Attribute value, const TensorInfo &weight) {
+    if (!isa<DenseIntOrFPElementsAttr, DenseResourceElementsAttr>(value))
+      return nullptr;
+    ShapedType type = cast<ElementsAttr>(value).getShapedType();
+    Type element = type.getElementType();
+    bool isUnsigned = weight.dtype == "uint8" && element.isSignlessInteger();
+    if (type.getShape() != ArrayRef(weight.shape) ||
+        getDTypeName(element, isUnsigned) != weight.dtype)
+      return nullptr;
+    size_t size = *weight.getBytes();
+    if (size == 0)
+      return "";
+    if (auto resource = dyn_cast<DenseResourceElementsAttr>(value))
+      return resource.getData().size() == size ? resource.getData().data()
+                                               : nullptr;
+
+    // Bools are stored as bits, and a splat as one element.
+    auto dense = cast<DenseElementsAttr>(value);
+    if (!element.isInteger(1) && !dense.isSplat())
+      return dense.getRawData().data();
+    std::vector<char> &bytes = expanded.emplace_back();
+    bytes.reserve(size);
+    if (element.isInteger(1))
+      llvm::append_range(bytes, dense.getValues<bool>());
+    while (bytes.size() < size)
+      llvm::append_range(bytes, dense.getRawData());
+    return bytes.data();
+  }
+
+  std::deque<std::vector<char>> expanded;
+};
+
+//===----------------------------------------------------------------------===//
+// The saved model
+//===----------------------------------------------------------------------===//
+
+/// Builds the files in a scratch folder, and moves them in once all are whole.
+class ModelWriter {
+public:
+  ModelWriter(ModuleOp module, const CompileOptions &options,
+              TimingScope &timing)
+      : module(module), options(options), timing(timing),
+        nowhere(UnknownLoc::get(module.getContext())) {}
+
+  LogicalResult write() {
+    FailureOr<std::vector<FunctionInfo>> functions = getFunctionInfo(module);
+    auto targetName = module->getAttrOfType<StringAttr>(kTargetAttr);
+    FailureOr<TargetDescription> target =
+        lookupTarget(targetName ? targetName.getValue() : "", module.getLoc());
+    if (failed(functions) || failed(target))
+      return failure();
+
+    // An absolute path cannot be taken for a flag of the linker.
+    SmallString<128> folder(options.outputFolder);
+    bool existed = fs::exists(folder);
+    llvm::scope_exit cleanUp([&] {
+      if (!scratch.empty())
+        std::ignore = fs::remove_directories(scratch);
+      // This fails, as it should, unless the folder is empty.
+      if (!existed)
+        std::ignore = fs::remove(folder);
+    });
+    SmallString<128> created;
+    if (failed(check(fs::make_absolute(folder))) ||
+        failed(check(fs::create_directories(folder, /*IgnoreExisting=*/true,
+                                            fs::all_all))) ||
+        failed(check(fs::createUniqueDirectory(folder + "/.ingle", created))))
+      return failure();
+    scratch = created.str();
+
+    if (failed(writeSharedLibrary(module, *target, inScratch(kLibraryFile),
+                                  timing)))
+      return failure();
+    FailureOr<bool> hasWeights = writeWeights(*functions, *target);
+    if (failed(hasWeights))
+      return failure();
+    return commit(*hasWeights);
+  }
+
+private:
+  std::string inScratch(StringRef file) const {
+    return scratch + "/" + file.str();
+  }
+  std::string inFolder(StringRef file) const {
+    return options.outputFolder + "/" + file.str();
+  }
+
+  LogicalResult check(std::error_code error) const {
+    if (!error)
+      return success();
+    return emitError(nowhere) << "cannot write to '" << options.outputFolder
+                              << "': " << error.message();
+  }
+
+  /// Returns whether there was the data to write them from.
+  FailureOr<bool> writeWeights(ArrayRef<FunctionInfo> functions,
+                               const TargetDescription &target) {
+    runtime::PrepareRequest request{
+        inScratch(kLibraryFile), options.weights, {}, inScratch(kWeightsFile)};
+    EmbeddedWeights embedded;
+    const FunctionInfo *prepare = llvm::find_if(
+        functions, [](const FunctionInfo &info) { return info.isPrepare; });
+    if (prepare == functions.end()) {
+      for (const FunctionInfo &info : functions)
+        if (!info.weights.empty())
+          return writeLibraryAlone(
+              "'" + info.name + "' reads weights that no function prepares",
+              "--lift-weight-transforms adds one, before "
+              "--ingle-describe-functions");
+    } else {
+      if (failed(embedded.collect(module, prepare->weights)))
+        return failure();
+      if (options.weights.empty() && !embedded.missing.empty())
+        return writeLibraryAlone(
+            "there is no data for weight '" + embedded.missing.front() + "'",
+            "give --weights=FILE to write " + kWeightsFile + " too");
+      request.weights = std::move(embedded.found);
+
+      TargetDescription host = *lookupTarget("host");
+      if (!runsOn(target, host)) {
+        request.libraryPath = inScratch("prepare.so");
+        if (failed(writeSharedLibrary(module, host, request.libraryPath, timing,
+                                      prepare - functions.begin())))
+          return failure();
+      }
+    }
+    TimingScope step = timing.nest("Prepare weights");
+    if (std::optional<std::string> error = runtime::prepareWeights(request))
+      return emitError(nowhere) << *error;
+    return true;
+  }
+
+  bool writeLibraryAlone(const Twine &reason, const Twine &advice) const {
+    (emitWarning(nowhere) << "writing the library alone: " << reason)
+            .attachNote()
+        << advice;
+    return false;
+  }
+
+  LogicalResult commit(bool hasWeights) const {
+    for (StringRef file : {kLibraryFile, kWeightsFile})
+      if (fs::is_directory(inFolder(file)))
+        return emitError(nowhere)
+               << "cannot write '" << inFolder(file) << "': it is a folder";
+    if (failed(check(hasWeights ? fs::rename(inScratch(kWeightsFile),
+                                             inFolder(kWeightsFile))
+                                : fs::remove(inFolder(kWeightsFile)))))
+      return failure();
+    return check(fs::rename(inScratch(kLibraryFile), inFolder(kLibraryFile)));
+  }
+
+  ModuleOp module;
+  const CompileOptions &options;
+  TimingScope &timing;
+  Location nowhere;
+  std::string scratch;
+};
+} // namespace
+
+/// Finds the mistakes that need no compiling.
+static LogicalResult checkOptions(const CompileOptions &options, Location loc) {
+  if (options.target && failed(lookupTarget(*options.target, loc)))
+    return failure();
+  if (options.outputFolder.empty())
+    return emitError(loc, "the name of the output folder is empty");
+  if (options.weights.empty())
+    return success();
+  if (std::error_code error =
+          fs::access(options.weights, fs::AccessMode::Exist))
+    return emitError(loc) << "cannot read '" << options.weights
+                          << "': " << error.message();
+  if (fs::equivalent(options.weights,
+                     options.outputFolder + "/" + kWeightsFile))
+    return emitError(loc)
+           << "the packed weights would replace the originals in '"
+           << options.weights << "'; choose another folder";
+  return success();
+}
+
+LogicalResult ingle::compile(const CompileOptions &options,
+                             const DialectRegistry &registry,
+                             PipelineBuilder buildPipeline) {
+  MLIRContext context(registry);
+  context.printOpOnDiagnostic(false);
+  ScopedDiagnosticHandler handler(
+      &context, [](Diagnostic &diag) { printDiagnostic(diag); });
+  if (failed(checkOptions(options, UnknownLoc::get(&context))))
+    return failure();
+
+  DefaultTimingManager timer;
+  timer.setEnabled(options.printTimes);
+  TimingScope timing = timer.getRootScope();
+  TimingScope parsing = timing.nest("Parse");
+  OwningOpRef<ModuleOp> module = parse(options.input, context);
+  parsing.stop();
+  if (!module)
+    return failure();
+  FailureOr<TargetDescription> target = chooseTarget(*module, options.target);
+  if (failed(target))
+    return failure();
+
+  PassManager passes(&context);
+  passes.enableTiming(timing);
+  buildPipeline(passes, target->name);
+  if (failed(passes.run(*module)))
+    return failure();
+  return ModelWriter(*module, options, timing).write();
+}

@@ -1,0 +1,160 @@
+//===- SharedLibrary.cpp - From the LLVM dialect to a .so -----------------===//
+
+#include "SharedLibrary.h"
+
+#include "ingle/Runtime/ABI.h"
+
+#include "lld/Common/Driver.h"
+#include "mlir/Target/LLVMIR/Export.h"
+#include "llvm/IR/Constants.h"
+#include "llvm/IR/LegacyPassManager.h"
+#include "llvm/IR/Module.h"
+#include "llvm/MC/TargetRegistry.h"
+#include "llvm/Passes/PassBuilder.h"
+#include "llvm/Support/TargetSelect.h"
+#include "llvm/Target/TargetMachine.h"
+
+#include <dlfcn.h>
+#include <gnu/lib-names.h>
+#include <link.h>
+
+LLD_HAS_DRIVER(elf)
+
+using namespace mlir;
+using namespace ingle;
+
+/// Schedules have unrolled and vectorised the kernels already. What is left is
+/// to share and hoist address arithmetic.
+static constexpr StringLiteral kPasses =
+    "globaldce,function(sroa,early-cse,simplifycfg,"
+    "instcombine<no-verify-fixpoint>,loop-mssa(loop-rotate,licm),simplifycfg)";
+
+static std::unique_ptr<llvm::TargetMachine>
+createMachine(const TargetDescription &target) {
+  LLVMInitializeX86TargetInfo();
+  LLVMInitializeX86Target();
+  LLVMInitializeX86TargetMC();
+  LLVMInitializeX86AsmPrinter();
+  llvm::Triple triple(target.triple);
+  std::string unused;
+  llvm::TargetOptions options;
+  // Only the FMAs that the IR asks for round once.
+  options.AllowFPOpFusion = llvm::FPOpFusion::Strict;
+  return std::unique_ptr<llvm::TargetMachine>(
+      llvm::TargetRegistry::lookupTarget(triple, unused)
+          ->createTargetMachine(triple, target.name, /*Features=*/"", options,
+                                llvm::Reloc::PIC_));
+}
+
+/// Empties the table of entry points but for one, and drops the functions' own
+/// targets.
+static LogicalResult keepOnly(llvm::Module &module, unsigned entryPoint) {
+  llvm::GlobalVariable *library = module.getNamedGlobal(abi::kLibrarySymbol);
+  if (!library->hasInitializer())
+    return failure();
+  auto *table = dyn_cast_if_present<llvm::GlobalVariable>(
+      library->getInitializer()->getAggregateElement(2));
+  auto *entries = table && table->hasInitializer()
+                      ? dyn_cast<llvm::ConstantArray>(table->getInitializer())
+                      : nullptr;
+  if (!entries || entryPoint >= entries->getNumOperands())
+    return failure();
+  SmallVector<llvm::Constant *> kept(entries->getNumOperands(),
+                                     entries->getOperand(entryPoint));
+  table->setInitializer(llvm::ConstantArray::get(entries->getType(), kept));
+  for (llvm::Function &function : module)
+    for (StringRef name : {"target-cpu", "tune-cpu", "prefer-vector-width"})
+      function.removeFnAttr(name);
+  return success();
+}
+
+static void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
+  llvm::LoopAnalysisManager loops;
+  llvm::FunctionAnalysisManager functions;
+  llvm::CGSCCAnalysisManager components;
+  llvm::ModuleAnalysisManager modules;
+  llvm::PassBuilder builder(&machine);
+  builder.registerLoopAnalyses(loops);
+  builder.registerFunctionAnalyses(functions);
+  builder.registerCGSCCAnalyses(components);
+  builder.registerModuleAnalyses(modules);
+  builder.crossRegisterProxies(loops, functions, components, modules);
+  llvm::ModulePassManager passes;
+  llvm::cantFail(builder.parsePassPipeline(passes, kPasses));
+  passes.run(module, modules);
+}
+
+static llvm::Error writeObject(llvm::Module &module,
+                               llvm::TargetMachine &machine, StringRef path) {
+  SmallString<0> object;
+  llvm::raw_svector_ostream stream(object);
+  llvm::legacy::PassManager passes;
+  machine.addPassesToEmitFile(passes, stream, nullptr,
+                              llvm::CodeGenFileType::ObjectFile);
+  passes.run(module);
+  return llvm::writeToOutput(path, [&](raw_ostream &file) {
+    file << object;
+    return llvm::Error::success();
+  });
+}
+
+/// The file of a system library, which needs no development package.
+static std::string findSystemLibrary(const char *name) {
+  link_map *map = nullptr;
+  void *handle = dlopen(name, RTLD_LAZY);
+  if (!handle ||
+      dlinfo(handle, RTLD_DI_LINKMAP, static_cast<void *>(&map)) != 0)
+    return name;
+  return map->l_name;
+}
+
+static llvm::Error linkObject(const std::string &object,
+                              const std::string &path) {
+  std::string libm = findSystemLibrary(LIBM_SO);
+  std::string libc = findSystemLibrary(LIBC_SO);
+  std::string messages;
+  llvm::raw_string_ostream stream(messages);
+  lld::Result result = lld::lldMain(
+      {"ld.lld", "-shared", "--no-undefined", "--eh-frame-hdr", "--build-id",
+       "--threads=1", "-z", "now", "-o", path.c_str(), object.c_str(),
+       "--as-needed", libm.c_str(), libc.c_str()},
+      stream, stream, {{lld::Gnu, &lld::elf::link}});
+  if (result.retCode != 0)
+    return llvm::createStringError(StringRef(messages).trim());
+  return llvm::Error::success();
+}
+
+LogicalResult
+ingle::writeSharedLibrary(ModuleOp module, const TargetDescription &target,
+                          StringRef path, TimingScope &timing,
+                          std::optional<unsigned> onlyEntryPoint) {
+  Location nowhere = UnknownLoc::get(module.getContext());
+  TimingScope step = timing.nest("Translate to LLVM IR");
+  llvm::LLVMContext context;
+  context.setDiscardValueNames(true);
+  std::unique_ptr<llvm::Module> code =
+      translateModuleToLLVMIR(module, context, "model");
+  if (!code)
+    return failure();
+  if (onlyEntryPoint && failed(keepOnly(*code, *onlyEntryPoint)))
+    return emitError(nowhere) << "@" << abi::kLibrarySymbol
+                              << " does not have the entry point of prepare";
+  std::unique_ptr<llvm::TargetMachine> machine = createMachine(target);
+  code->setTargetTriple(machine->getTargetTriple());
+  code->setDataLayout(machine->createDataLayout());
+
+  step = timing.nest("Optimize LLVM IR");
+  optimize(*code, *machine);
+
+  step = timing.nest("Generate machine code");
+  std::string object = (path + ".o").str();
+  if (llvm::Error error = writeObject(*code, *machine, object))
+    return emitError(nowhere)
+           << "cannot write " << llvm::toString(std::move(error));
+
+  step = timing.nest("Link");
+  if (llvm::Error error = linkObject(object, path.str()))
+    return emitError(nowhere)
+           << "cannot link the library: " << llvm::toString(std::move(error));
+  return success();
+}

@@ -1,0 +1,407 @@
+//===- EntryPoints.cpp - Public functions as the runtime calls them -------===//
+
+#include "ABIBuilder.h"
+#include "ingle/Dialect/Lazy/IR/LazyOps.h"
+#include "ingle/Dialect/TE/IR/TEOps.h"
+#include "ingle/Runtime/ABI.h"
+#include "ingle/Support/Conventions.h"
+
+#include "mlir/Conversion/SCFToControlFlow/SCFToControlFlow.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Transforms/DialectConversion.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+#include <cstddef>
+
+using namespace mlir;
+using namespace ingle;
+
+//===----------------------------------------------------------------------===//
+// ABIBuilder
+//===----------------------------------------------------------------------===//
+
+ABIBuilder::ABIBuilder(ModuleOp module)
+    : ImplicitLocOpBuilder(module.getLoc(), module.getContext()),
+      symbols(module), converter(module.getContext()),
+      pointerType(LLVM::LLVMPointerType::get(module.getContext())) {}
+
+void ABIBuilder::moveTo(Operation *op) {
+  setInsertionPoint(op);
+  setLoc(op->getLoc());
+}
+
+bool ABIBuilder::isPlainBuffer(Type type) {
+  auto buffer = dyn_cast<MemRefType>(type);
+  return buffer && buffer.getLayout().isIdentity() &&
+         !buffer.getMemorySpace() && getBufferBytes(buffer);
+}
+
+Value ABIBuilder::castTo(Type type, Value value) {
+  if (value.getType() == type)
+    return value;
+  return UnrealizedConversionCastOp::create(*this, type, value).getResult(0);
+}
+
+Value ABIBuilder::toPointer(Value buffer) {
+  return MemRefDescriptor(
+             castTo(converter.convertType(buffer.getType()), buffer))
+      .alignedPtr(*this, getLoc());
+}
+
+Value ABIBuilder::toBuffer(Value pointer, Type type) {
+  // Upstream takes the strides of an empty buffer for unknown.
+  auto layout = cast<MemRefType>(type);
+  if (layout.getNumElements() == 0)
+    layout = layout.clone(SmallVector<int64_t>(layout.getRank(), 1));
+  auto descriptor = MemRefDescriptor::fromStaticShape(
+      *this, getLoc(), converter, layout, pointer);
+  return castTo(type, descriptor);
+}
+
+Value ABIBuilder::constant(Type type, int64_t value) {
+  return LLVM::ConstantOp::create(*this, type, value);
+}
+
+Value ABIBuilder::loadPointer(Value base, size_t offset) {
+  if (offset != 0)
+    base = LLVM::GEPOp::create(*this, pointerType, getI8Type(), base,
+                               constant(getI64Type(), offset));
+  return LLVM::LoadOp::create(*this, pointerType, base);
+}
+
+Value ABIBuilder::callField(size_t offset, Type result, ValueRange operands) {
+  auto type = LLVM::LLVMFunctionType::get(
+      result ? result : LLVM::LLVMVoidType::get(getContext()),
+      llvm::to_vector(operands.getTypes()));
+  SmallVector<Value> calleeAndOperands{loadPointer(operands.front(), offset)};
+  llvm::append_range(calleeAndOperands, operands);
+  return LLVM::CallOp::create(*this, type, calleeAndOperands).getResult();
+}
+
+std::pair<Value, LLVM::LLVMStructType>
+ABIBuilder::storeOnStack(ValueRange values) {
+  SmallVector<Type> fields;
+  for (Type type : values.getTypes())
+    fields.push_back(converter.convertType(type));
+  auto type = LLVM::LLVMStructType::getLiteral(getContext(), fields);
+
+  Value address;
+  {
+    // In a loop, it would take more stack with each iteration.
+    InsertionGuard guard(*this);
+    Operation *function = getBlock()->getParentOp();
+    while (!isa<FunctionOpInterface>(function))
+      function = function->getParentOp();
+    setInsertionPointToStart(&function->getRegion(0).front());
+    address = LLVM::AllocaOp::create(*this, pointerType, type,
+                                     constant(getI64Type(), 1));
+  }
+  for (auto [index, value] : llvm::enumerate(values)) {
+    Value field = LLVM::GEPOp::create(
+        *this, pointerType, type, address,
+        ArrayRef<LLVM::GEPArg>{0, static_cast<int32_t>(index)});
+    LLVM::StoreOp::create(*this, castTo(fields[index], value), field);
+  }
+  return {address, type};
+}
+
+Value ABIBuilder::addressOfData(StringRef name, Type type, Attribute value) {
+  LLVM::GlobalOp &global = data[value];
+  if (!global) {
+    OpBuilder detached(getContext());
+    global = LLVM::GlobalOp::create(
+        detached, getUnknownLoc(), type, /*isConstant=*/true,
+        LLVM::Linkage::Private, (name + "." + Twine(data.size())).str(), value);
+    symbols.insert(global);
+  }
+  return LLVM::AddressOfOp::create(*this, global);
+}
+
+Value ABIBuilder::addressOfString(StringRef text) {
+  return addressOfData("text",
+                       LLVM::LLVMArrayType::get(getI8Type(), text.size() + 1),
+                       getStringAttr(text.str() + '\0'));
+}
+
+Value ABIBuilder::addressOfShape(ArrayRef<int64_t> shape) {
+  // An empty shape gets an address too.
+  static constexpr int64_t kUnread = 0;
+  if (shape.empty())
+    shape = kUnread;
+  return addressOfData("shape",
+                       LLVM::LLVMArrayType::get(getI64Type(), shape.size()),
+                       getI64TensorAttr(shape));
+}
+
+LLVM::LLVMFuncOp ABIBuilder::addFunction(const Twine &name,
+                                         LLVM::LLVMFunctionType type,
+                                         func::FuncOp origin) {
+  clearInsertionPoint();
+  setLoc(origin.getLoc());
+  auto function = LLVM::LLVMFuncOp::create(*this, name.str(), type,
+                                           LLVM::Linkage::Internal);
+  function->setAttr(kTargetAttr, origin->getAttr(kTargetAttr));
+  symbols.insert(function, origin->getIterator());
+  setInsertionPointToStart(function.addEntryBlock(*this));
+  return function;
+}
+
+//===----------------------------------------------------------------------===//
+// Entry points
+//===----------------------------------------------------------------------===//
+
+namespace {
+class EntryPointBuilder {
+public:
+  EntryPointBuilder(ABIBuilder &builder, FunctionInfo &info)
+      : builder(builder), info(info), i32(builder.getI32Type()),
+        i64(builder.getI64Type()) {}
+
+  FailureOr<LLVM::LLVMFuncOp> build(func::FuncOp function,
+                                    BlockArgument oldInstance) {
+    if (function.getNumResults() != 0)
+      return mismatch(function, "its results; --lazy-set-output removes them");
+    // A failure returns at once, which structured control flow cannot.
+    if (failed(flattenControlFlow(function)))
+      return failure();
+
+    entry =
+        builder.addFunction("method." + sanitizeSymbol(info.name),
+                            LLVM::LLVMFunctionType::get(
+                                i32, SmallVector<Type>(4, builder.pointerType)),
+                            function);
+    instance = entry.getArgument(0);
+    source = entry.getArgument(2);
+    sink = entry.getArgument(3);
+    if (failed(replaceArguments(function, oldInstance)))
+      return failure();
+    Block &first = function.front();
+    entry.front().getOperations().splice(entry.front().end(),
+                                         first.getOperations());
+    entry.getBlocks().splice(entry.getBlocks().end(), function.getBlocks(),
+                             std::next(first.getIterator()), function.end());
+
+    if (failed(lowerBody()))
+      return failure();
+    builder.symbols.erase(function);
+    return entry;
+  }
+
+private:
+  static LogicalResult flattenControlFlow(func::FuncOp function) {
+    RewritePatternSet patterns(function.getContext());
+    populateSCFToControlFlowConversionPatterns(patterns);
+    ConversionTarget target(*function.getContext());
+    target.addIllegalDialect<scf::SCFDialect>();
+    target.markUnknownOpDynamicallyLegal([](Operation *) { return true; });
+    return applyPartialConversion(function, target, std::move(patterns));
+  }
+
+  LogicalResult mismatch(Operation *op, const Twine &what) {
+    return emitError(op->getLoc())
+           << "'" << info.name << "' and " << kFunctionInfoAttr
+           << " disagree on " << what;
+  }
+
+  /// The runtime sizes buffers by the description, so the code must agree.
+  LogicalResult checkBuffer(Operation *op, StringRef kind,
+                            ArrayRef<TensorInfo> tensors, uint64_t index,
+                            Type type) {
+    if (index < tensors.size() && ABIBuilder::isPlainBuffer(type) &&
+        tensors[index].getBytes() == getBufferBytes(cast<ShapedType>(type)))
+      return success();
+    return mismatch(op, kind + " " + Twine(index) +
+                            ", which must be a dense memref of the size given");
+  }
+
+  LogicalResult replaceArguments(func::FuncOp function,
+                                 BlockArgument oldInstance) {
+    oldInstance.replaceAllUsesWith(instance);
+    info.workspaceBytes = 0;
+    size_t input = 0;
+    bool hasWorkspace = false;
+    for (BlockArgument argument : function.getArguments()) {
+      Type type = argument.getType();
+      if (argument == oldInstance)
+        continue;
+      Value replacement;
+      if (isa<lazy::SourceType, lazy::SinkType>(type)) {
+        replacement =
+            builder.castTo(type, isa<lazy::SourceType>(type) ? source : sink);
+        handles.push_back(replacement.getDefiningOp());
+      } else if (function.getArgAttr(argument.getArgNumber(), kWorkspaceAttr) &&
+                 ABIBuilder::isPlainBuffer(type) && !hasWorkspace) {
+        hasWorkspace = true;
+        info.workspaceBytes = *getBufferBytes(cast<ShapedType>(type));
+        replacement = builder.toBuffer(
+            builder.loadPointer(instance, offsetof(abi::Instance, workspace)),
+            type);
+      } else {
+        if (failed(checkBuffer(function, "input", info.inputs, input, type)))
+          return failure();
+        size_t offset =
+            input++ * sizeof(abi::Buffer) + offsetof(abi::Buffer, data);
+        replacement = builder.toBuffer(
+            builder.loadPointer(entry.getArgument(1), offset), type);
+      }
+      argument.replaceAllUsesWith(replacement);
+    }
+    if (input != info.inputs.size())
+      return mismatch(function, "the number of inputs");
+    return success();
+  }
+
+  LogicalResult lowerBody() {
+    SmallVector<Operation *> ops;
+    for (Operation &op : entry.getBody().getOps()) {
+      ops.push_back(&op);
+      if (auto reserve = dyn_cast<lazy::ReserveOp>(op))
+        reserved.insert(reserve.getIndex());
+    }
+    builder.createBlock(&entry.getBody(), entry.getBody().end());
+    failureBlock = builder.getBlock();
+    LLVM::ReturnOp::create(builder, builder.constant(i32, 1));
+
+    // Backwards, splitting a block moves each op only once.
+    for (Operation *op : llvm::reverse(ops)) {
+      builder.moveTo(op);
+      LogicalResult result =
+          TypeSwitch<Operation *, LogicalResult>(op)
+              .Case<lazy::GetOp, lazy::ReleaseOp, lazy::ReserveOp, lazy::SetOp,
+                    te::CheckOp, func::ReturnOp>([&](auto request) {
+                if (failed(lower(request)))
+                  return failure();
+                request.erase();
+                return success();
+              })
+              .Default(success());
+      if (failed(result))
+        return failure();
+    }
+    for (Operation *handle : handles)
+      if (handle->use_empty())
+        handle->erase();
+    if (delivered.size() != info.outputs.size())
+      return mismatch(entry, "the number of outputs");
+    return success();
+  }
+
+  /// Goes on only if `condition` holds, and else to `otherwise`.
+  void require(Value condition, Block *otherwise) {
+    Block *before = builder.getBlock();
+    Block *after = before->splitBlock(builder.getInsertionPoint());
+    builder.setInsertionPointToEnd(before);
+    LLVM::CondBrOp::create(builder, condition, after, otherwise);
+    builder.setInsertionPointToStart(after);
+  }
+
+  Value requirePointer(Value pointer) {
+    Value null = LLVM::ZeroOp::create(builder, builder.pointerType);
+    require(
+        LLVM::ICmpOp::create(builder, LLVM::ICmpPredicate::ne, pointer, null),
+        failureBlock);
+    return pointer;
+  }
+
+  Value reserve(uint64_t index) {
+    return requirePointer(
+        builder.callField(offsetof(abi::Sink, reserve), builder.pointerType,
+                          {sink, builder.constant(i64, index),
+                           builder.addressOfShape(info.outputs[index].shape)}));
+  }
+
+  LogicalResult lower(lazy::GetOp op) {
+    if (failed(checkBuffer(op, "weight", info.weights, op.getIndex(),
+                           op.getType())))
+      return failure();
+    Value data = requirePointer(
+        builder.callField(offsetof(abi::Source, get), builder.pointerType,
+                          {source, builder.constant(i64, op.getIndex())}));
+    op.replaceAllUsesWith(builder.toBuffer(data, op.getType()));
+    return success();
+  }
+
+  LogicalResult lower(lazy::ReleaseOp op) {
+    builder.callField(offsetof(abi::Source, release), Type(),
+                      {source, builder.constant(i64, op.getIndex())});
+    return success();
+  }
+
+  LogicalResult lower(lazy::ReserveOp op) {
+    if (failed(checkBuffer(op, "output", info.outputs, op.getIndex(),
+                           op.getType())))
+      return failure();
+    op.replaceAllUsesWith(
+        builder.toBuffer(reserve(op.getIndex()), op.getType()));
+    return success();
+  }
+
+  LogicalResult lower(lazy::SetOp op) {
+    uint64_t index = op.getIndex();
+    Value value = op.getValue();
+    if (failed(checkBuffer(op, "output", info.outputs, index, value.getType())))
+      return failure();
+    if (!reserved.contains(index)) {
+      Value to = reserve(index);
+      Value from = builder.toPointer(value);
+      LLVM::MemcpyOp::create(
+          builder, to, from,
+          builder.constant(i64, *info.outputs[index].getBytes()),
+          /*isVolatile=*/false);
+    } else if (!isReserved(value, index)) {
+      return emitError(op.getLoc())
+             << "output " << index << " of '" << info.name
+             << "' is reserved, but lazy.set delivers another buffer";
+    }
+    delivered.insert(index);
+    Value status = builder.callField(offsetof(abi::Sink, deliver), i32,
+                                     {sink, builder.constant(i64, index)});
+    require(LLVM::ICmpOp::create(builder, LLVM::ICmpPredicate::eq, status,
+                                 builder.constant(i32, 0)),
+            failureBlock);
+    return success();
+  }
+
+  static bool isReserved(Value value, uint64_t index) {
+    while (auto view = value.getDefiningOp<ViewLikeOpInterface>())
+      value = view.getViewSource();
+    auto reserve = value.getDefiningOp<lazy::ReserveOp>();
+    return reserve && reserve.getIndex() == index;
+  }
+
+  LogicalResult lower(te::CheckOp op) {
+    Block *report = builder.createBlock(failureBlock);
+    Value values = builder.storeOnStack(op.getValues()).first;
+    builder.callField(offsetof(abi::Instance, fail), Type(),
+                      {instance, builder.addressOfString(op.getMessage()),
+                       builder.addressOfString(describePlace(op.getLoc())),
+                       values, builder.constant(i64, op.getValues().size())});
+    LLVM::BrOp::create(builder, failureBlock);
+    builder.moveTo(op);
+    require(op.getCondition(), report);
+    return success();
+  }
+
+  LogicalResult lower(func::ReturnOp) {
+    LLVM::ReturnOp::create(builder, builder.constant(i32, 0));
+    return success();
+  }
+
+  ABIBuilder &builder;
+  FunctionInfo &info;
+  Type i32, i64;
+  LLVM::LLVMFuncOp entry;
+  Value instance, source, sink;
+  /// What stands for the source and the sink until their users are lowered.
+  SmallVector<Operation *> handles;
+  Block *failureBlock = nullptr;
+  DenseSet<uint64_t> reserved, delivered;
+};
+} // namespace
+
+FailureOr<LLVM::LLVMFuncOp> ingle::buildEntryPoint(ABIBuilder &builder,
+                                                   func::FuncOp function,
+                                                   BlockArgument instance,
+                                                   FunctionInfo &info) {
+  return EntryPointBuilder(builder, info).build(function, instance);
+}

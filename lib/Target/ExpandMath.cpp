@@ -1,0 +1,301 @@
+//===- ExpandMath.cpp - Hot math functions as inline arithmetic -----------===//
+//
+// Upstream's approximations flush denormal results, and its tanh and erf are
+// slower or stop short of 1, which GELU turns into a large error. The
+// polynomials here are minimax fits of the relative error, with coefficients
+// from the constant term up.
+//
+//===----------------------------------------------------------------------===//
+
+#include "FunctionInfo.h"
+#include "ingle/Support/Conventions.h"
+#include "ingle/Support/TargetDescription.h"
+#include "ingle/Target/Passes.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/IR/Matchers.h"
+#include "mlir/IR/TypeUtilities.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+#include <limits>
+#include <numbers>
+
+namespace ingle {
+#define GEN_PASS_DEF_EXPANDMATH
+#include "ingle/Target/Passes.h.inc"
+} // namespace ingle
+
+using namespace mlir;
+using namespace ingle;
+using Predicate = arith::CmpFPredicate;
+
+static constexpr int kMantissaBits = 23;
+static constexpr int kExponentBias = 127;
+static constexpr float kInfinity = std::numeric_limits<float>::infinity();
+/// Adding this rounds a small float to an integer, which is then in the low
+/// bits of the sum.
+static constexpr float kRounder = 0x1.8p23F;
+/// Their sum is ln 2. The first is short, so its multiples are exact.
+static constexpr float kLn2High = 0.693359375F;
+static constexpr float kLn2Low = -2.12194440e-4F;
+
+static Type withElement(Type type, Type element) {
+  auto vector = dyn_cast<VectorType>(type);
+  return vector ? vector.clone(element) : element;
+}
+
+namespace {
+/// Builds functions of one type: f32, or a vector of it.
+class FloatMath {
+public:
+  FloatMath(Operation *op, const TargetDescription &target)
+      : builder(op->getLoc(), op), target(target),
+        floatType(op->getResult(0).getType()),
+        intType(withElement(floatType, builder.getI32Type())) {}
+
+  /// 2^n * e^r, where n is the integer nearest to x / ln 2.
+  Value exp(Value x) {
+    // Masked scores are common, and underflow is slow on some CPUs.
+    Value vanishes = compare(Predicate::OLT, x, constant(-104));
+    x = atMost(select(vanishes, constant(0), x), 89);
+    Value rounded =
+        fma(x, constant(std::numbers::log2e_v<float>), constant(kRounder));
+    Value n = sub(rounded, constant(kRounder));
+    Value r = fma(n, constant(-kLn2Low), fma(n, constant(-kLn2High), x));
+    Value power = polynomial(r, {1, 1, 0.49999994F, 0.166665211F, 0.0416682772F,
+                                 0.00836868677F, 0.00138198235F});
+    return select(vanishes, constant(0), scale(power, toInteger(rounded)));
+  }
+
+  /// n ln 2 + log(1 + f), where 1 + f is from sqrt(1/2) to sqrt(2).
+  Value log(Value x) {
+    Value isDenormal =
+        compare(Predicate::OLT, x, constant(std::numeric_limits<float>::min()));
+    Value bits = toBits(select(isDenormal, mul(x, constant(0x1p23F)), x));
+    Value exponent = make<arith::ShRSIOp>(
+        make<arith::SubIOp>(bits, bitsOf(std::numbers::sqrt2_v<float> / 2)),
+        integer(kMantissaBits));
+    Value f = sub(fromBits(make<arith::SubIOp>(bits, toExponentBits(exponent))),
+                  constant(1));
+    Value n = make<arith::SIToFPOp>(floatType, exponent);
+    n = select(isDenormal, sub(n, constant(23)), n);
+
+    Value tail = polynomial(f, {-0.499999911F, 0.333339512F, -0.250017941F,
+                                0.199620545F, -0.165696934F, 0.149174452F,
+                                -0.143128365F, 0.0874257162F});
+    Value y = fma(n, constant(kLn2High),
+                  fma(n, constant(kLn2Low), fma(mul(f, f), tail, f)));
+    y = select(compare(Predicate::OLT, x, constant(kInfinity)), y, x);
+    y = select(compare(Predicate::OEQ, x, constant(0)), constant(-kInfinity),
+               y);
+    return select(compare(Predicate::OLT, x, constant(0)),
+                  constant(std::numeric_limits<float>::quiet_NaN()), y);
+  }
+
+  /// m / (m + 2), where m = e^2|x| - 1. From 10 on that rounds to 1.
+  Value tanh(Value x) {
+    Value size = atMost(make<math::AbsFOp>(x), 10);
+    Value m = exp2m1(mul(size, constant(2 * std::numbers::log2e_v<float>)));
+    return make<math::CopySignOp>(make<arith::DivFOp>(m, add(m, constant(2))),
+                                  x);
+  }
+
+  /// 1 - 2^(|x| p(|x|)), with p fitted to make it so. From 4 on that rounds to
+  /// 1. One formula serves small and large x, with no division.
+  Value erf(Value x) {
+    Value size = atMost(make<math::AbsFOp>(x), 4);
+    Value p =
+        polynomial(size, {-1.62790704F, -0.918444693F, -0.148321569F,
+                          0.0278522093F, -0.000265111186F, -0.00182816724F,
+                          0.000557353836F, -5.97538456e-05F});
+    return make<math::CopySignOp>(exp2m1(mul(size, p)), x);
+  }
+
+private:
+  /// 2^y - 1 for y from -126 to 127, without cancellation near 0.
+  Value exp2m1(Value y) {
+    // With the bias in the rounder, a shift of the sum gives 2^n.
+    Value rounder = constant(kRounder + kExponentBias);
+    Value rounded = add(y, rounder);
+    Value r = sub(y, sub(rounded, rounder));
+    Value power = fromBits(toExponentBits(toBits(rounded)));
+    Value p = polynomial(r, {0.693147182F, 0.240226492F, 0.0555036739F,
+                             0.00961830746F, 0.00133873895F, 0.000153836547F});
+    return fma(mul(power, r), p, sub(power, constant(1)));
+  }
+
+  /// x * 2^n, rounded once, where 2^n itself may be out of range.
+  Value scale(Value x, Value n) {
+    // AVX-512 has an instruction for it. Elsewhere it would be a call.
+    auto vector = dyn_cast<VectorType>(floatType);
+    if (vector && vector.getShape() == ArrayRef<int64_t>{16} &&
+        target.vectorBytes == 64)
+      return LLVM::CallIntrinsicOp::create(builder, floatType,
+                                           builder.getStringAttr("llvm.ldexp"),
+                                           ValueRange{x, n})
+          .getResult(0);
+    Value half = make<arith::ShRSIOp>(n, integer(1));
+    return mul(mul(x, powerOfTwo(half)),
+               powerOfTwo(make<arith::SubIOp>(n, half)));
+  }
+
+  Value powerOfTwo(Value n) {
+    return fromBits(
+        toExponentBits(make<arith::AddIOp>(n, integer(kExponentBias))));
+  }
+
+  Value polynomial(Value x, ArrayRef<float> coefficients) {
+    Value sum = constant(coefficients.back());
+    for (float coefficient : llvm::reverse(coefficients.drop_back()))
+      sum = fma(sum, x, constant(coefficient));
+    return sum;
+  }
+
+  Value fma(Value a, Value b, Value c) {
+    return target.hasFma ? make<math::FmaOp>(a, b, c) : add(mul(a, b), c);
+  }
+
+  /// Keeps NaN.
+  Value atMost(Value x, float limit) {
+    Value bound = constant(limit);
+    return select(compare(Predicate::OLT, bound, x), bound, x);
+  }
+
+  template <typename OpT, typename... Args>
+  Value make(Args... args) {
+    return OpT::create(builder, args...);
+  }
+  Value add(Value a, Value b) { return make<arith::AddFOp>(a, b); }
+  Value sub(Value a, Value b) { return make<arith::SubFOp>(a, b); }
+  Value mul(Value a, Value b) { return make<arith::MulFOp>(a, b); }
+  Value compare(Predicate predicate, Value a, Value b) {
+    return make<arith::CmpFOp>(predicate, a, b);
+  }
+  Value select(Value condition, Value a, Value b) {
+    return make<arith::SelectOp>(condition, a, b);
+  }
+  Value toBits(Value x) { return make<arith::BitcastOp>(intType, x); }
+  Value fromBits(Value x) { return make<arith::BitcastOp>(floatType, x); }
+  Value toExponentBits(Value n) {
+    return make<arith::ShLIOp>(n, integer(kMantissaBits));
+  }
+  Value toInteger(Value rounded) {
+    return make<arith::SubIOp>(toBits(rounded), bitsOf(kRounder));
+  }
+
+  Value splat(Type type, TypedAttr value) {
+    if (auto vector = dyn_cast<VectorType>(type))
+      value = DenseElementsAttr::get(vector, Attribute(value));
+    return make<arith::ConstantOp>(value);
+  }
+  Value constant(float value) {
+    return splat(floatType, builder.getF32FloatAttr(value));
+  }
+  Value integer(int32_t value) {
+    return splat(intType, builder.getI32IntegerAttr(value));
+  }
+  Value bitsOf(float value) { return integer(llvm::bit_cast<int32_t>(value)); }
+
+  ImplicitLocOpBuilder builder;
+  const TargetDescription &target;
+  Type floatType;
+  Type intType;
+};
+} // namespace
+
+static bool isConstantNumber(Value value) {
+  if (auto broadcast = value.getDefiningOp<vector::BroadcastOp>())
+    value = broadcast.getSource();
+  APFloat number(0.0);
+  return matchPattern(value, m_ConstantFloat(&number)) && !number.isNaN();
+}
+
+/// The maximum, if `wins` is "greater", or the minimum. Ordering the two zeros
+/// as well would take twice the instructions.
+static Value buildExtremum(ImplicitLocOpBuilder &builder, Predicate wins,
+                           Value a, Value b) {
+  if (isConstantNumber(b))
+    std::swap(a, b);
+  Value winner = arith::SelectOp::create(
+      builder, arith::CmpFOp::create(builder, wins, a, b), a, b);
+  if (isConstantNumber(a))
+    return winner;
+  Value isNaN = arith::CmpFOp::create(builder, Predicate::UNO, a, a);
+  return arith::SelectOp::create(builder, isNaN, a, winner);
+}
+
+static Value expandReduction(ImplicitLocOpBuilder &builder,
+                             vector::ReductionOp op) {
+  bool isMaximum = op.getKind() == vector::CombiningKind::MAXIMUMF;
+  VectorType type = op.getSourceVectorType();
+  if ((!isMaximum && op.getKind() != vector::CombiningKind::MINIMUMF) ||
+      type.getRank() != 1 || type.isScalable() || op.isMasked())
+    return {};
+  Predicate wins = isMaximum ? Predicate::OGT : Predicate::OLT;
+  Value lanes = op.getVector();
+  for (int64_t count = type.getNumElements(); count > 1;) {
+    // The halves of an odd count share a lane, which does no harm.
+    int64_t half = (count + 1) / 2;
+    auto slice = [&](int64_t first) -> Value {
+      return vector::ShuffleOp::create(
+          builder, lanes, lanes,
+          llvm::to_vector(llvm::seq(first, first + half)));
+    };
+    Value low = slice(0);
+    lanes = buildExtremum(builder, wins, low, slice(count - half));
+    count = half;
+  }
+  Value result = vector::ExtractOp::create(builder, lanes, 0);
+  return op.getAcc() ? buildExtremum(builder, wins, op.getAcc(), result)
+                     : result;
+}
+
+/// Returns what replaces `op`, or null to keep it.
+static Value expand(Operation *op, const TargetDescription &target) {
+  ImplicitLocOpBuilder builder(op->getLoc(), op);
+  auto inF32 = [&](Value (FloatMath::*function)(Value)) -> Value {
+    Value x = op->getOperand(0);
+    if (!getElementTypeOrSelf(x).isF32())
+      return {};
+    return (FloatMath(op, target).*function)(x);
+  };
+  return TypeSwitch<Operation *, Value>(op)
+      .Case([&](math::ExpOp) { return inF32(&FloatMath::exp); })
+      .Case([&](math::LogOp) { return inF32(&FloatMath::log); })
+      .Case([&](math::TanhOp) { return inF32(&FloatMath::tanh); })
+      .Case([&](math::ErfOp) { return inF32(&FloatMath::erf); })
+      .Case([&](arith::MaximumFOp max) {
+        return buildExtremum(builder, Predicate::OGT, max.getLhs(),
+                             max.getRhs());
+      })
+      .Case([&](arith::MinimumFOp min) {
+        return buildExtremum(builder, Predicate::OLT, min.getLhs(),
+                             min.getRhs());
+      })
+      .Case([&](vector::ReductionOp reduction) {
+        return expandReduction(builder, reduction);
+      })
+      .Default(Value());
+}
+
+namespace {
+struct ExpandMathPass : ingle::impl::ExpandMathBase<ExpandMathPass> {
+  void runOnOperation() override {
+    func::FuncOp function = getOperation();
+    if (!function->hasAttr(kTargetAttr) || containsTensors(function))
+      return;
+    FailureOr<TargetDescription> target = getTarget(function);
+    if (failed(target))
+      return signalPassFailure();
+    function.walk([&](Operation *op) {
+      if (Value replacement = expand(op, *target)) {
+        op->getResult(0).replaceAllUsesWith(replacement);
+        op->erase();
+      }
+    });
+  }
+};
+} // namespace

@@ -1,0 +1,258 @@
+//===- FunctionInfo.cpp - The contents of ingle.function_info -------------===//
+
+#include "FunctionInfo.h"
+
+#include "ingle/Runtime/ABI.h"
+#include "ingle/Support/Conventions.h"
+
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/IR/Builders.h"
+#include "llvm/ADT/StringSwitch.h"
+#include "llvm/Support/JSON.h"
+
+using namespace mlir;
+using namespace ingle;
+
+//===----------------------------------------------------------------------===//
+// Types and sizes
+//===----------------------------------------------------------------------===//
+
+static std::optional<int64_t> getBytes(ArrayRef<int64_t> shape,
+                                       int64_t elementBytes) {
+  // An empty axis does not excuse the others, whose strides must fit too.
+  int64_t bytes = elementBytes;
+  for (int64_t size : shape)
+    if (size < 0 ||
+        llvm::MulOverflow(bytes, std::max<int64_t>(size, 1), bytes) ||
+        bytes > kMaxBufferBytes)
+      return std::nullopt;
+  return llvm::is_contained(shape, 0) ? 0 : bytes;
+}
+
+std::optional<int64_t> TensorInfo::getBytes() const {
+  int64_t elementBytes = llvm::StringSwitch<int64_t>(dtype)
+                             .Cases({"bool", "uint8", "int8"}, 1)
+                             .Cases({"int16", "float16", "bfloat16"}, 2)
+                             .Cases({"int32", "float32"}, 4)
+                             .Cases({"int64", "float64"}, 8)
+                             .Default(0);
+  return elementBytes ? ::getBytes(shape, elementBytes) : std::nullopt;
+}
+
+std::optional<int64_t> ingle::getBufferBytes(ShapedType type) {
+  Type element = type.getElementType();
+  if (!element.isIntOrIndexOrFloat())
+    return std::nullopt;
+  unsigned bits = element.isIndex() ? 64 : element.getIntOrFloatBitWidth();
+  return getBytes(type.getShape(),
+                  llvm::PowerOf2Ceil(llvm::divideCeil(bits, 8)));
+}
+
+StringRef ingle::getDTypeName(Type element, bool isUnsigned) {
+  if (element.isInteger(1))
+    return "bool";
+  if (isUnsigned || element.isUnsignedInteger())
+    return element.isInteger(8) ? "uint8" : "";
+  std::pair<bool, StringRef> names[] = {
+      {element.isInteger(8), "int8"},   {element.isInteger(16), "int16"},
+      {element.isInteger(32), "int32"}, {element.isInteger(64), "int64"},
+      {element.isF16(), "float16"},     {element.isBF16(), "bfloat16"},
+      {element.isF32(), "float32"},     {element.isF64(), "float64"}};
+  for (auto [matches, name] : names)
+    if (matches)
+      return name;
+  return "";
+}
+
+//===----------------------------------------------------------------------===//
+// The attribute
+//===----------------------------------------------------------------------===//
+
+namespace {
+/// Reads the fields of dictionaries, and remembers a key that was bad.
+struct FieldReader {
+  template <typename AttrT>
+  AttrT read(Attribute parent, StringRef key) {
+    auto fields = dyn_cast<DictionaryAttr>(parent);
+    AttrT value = fields ? fields.getAs<AttrT>(key) : AttrT();
+    require(value != nullptr, key);
+    return value;
+  }
+
+  std::string readString(Attribute parent, StringRef key) {
+    auto text = read<StringAttr>(parent, key);
+    return text ? text.str() : "";
+  }
+
+  std::vector<TensorInfo> readTensors(Attribute parent, StringRef key) {
+    auto list = read<ArrayAttr>(parent, key);
+    if (!list)
+      return {};
+    std::vector<TensorInfo> tensors;
+    for (Attribute fields : list) {
+      TensorInfo &tensor = tensors.emplace_back();
+      tensor.name = readString(fields, "name");
+      tensor.dtype = readString(fields, "dtype");
+      if (auto shape = read<DenseI64ArrayAttr>(fields, "shape"))
+        llvm::append_range(tensor.shape, shape.asArrayRef());
+      require(tensor.getBytes().has_value(), key);
+    }
+    return tensors;
+  }
+
+  FunctionInfo readFunction(DictionaryAttr fields) {
+    FunctionInfo info;
+    info.name = readString(fields, "name");
+    std::string role = readString(fields, "role");
+    info.isPrepare = role == "prepare";
+    require(info.isPrepare || role == "method", "role");
+    info.target = readString(fields, "target");
+    info.inputs = readTensors(fields, "inputs");
+    info.weights = readTensors(fields, "weights");
+    info.outputs = readTensors(fields, "outputs");
+    if (auto bytes = read<IntegerAttr>(fields, "workspace_bytes"))
+      info.workspaceBytes = bytes.getValue().getLimitedValue(INT64_MAX);
+    if (fields.contains("metadata"))
+      info.metadata = readString(fields, "metadata");
+    if (info.isPrepare)
+      info.fingerprint = readString(fields, "fingerprint");
+    return info;
+  }
+
+  void require(bool condition, StringRef key) {
+    if (!condition && badKey.empty())
+      badKey = key;
+  }
+
+  StringRef badKey;
+};
+} // namespace
+
+FailureOr<std::vector<FunctionInfo>> ingle::getFunctionInfo(ModuleOp module) {
+  auto refuse = [&](const Twine &problem) -> LogicalResult {
+    InFlightDiagnostic diag = emitError(module.getLoc())
+                              << kFunctionInfoAttr << " " << problem;
+    diag.attachNote() << "remove it, and --ingle-describe-functions writes it";
+    return diag;
+  };
+  auto list = module->getAttrOfType<ArrayAttr>(kFunctionInfoAttr);
+  if (!list || list.empty() ||
+      !llvm::all_of(list, llvm::IsaPred<DictionaryAttr>))
+    return refuse("is not a list of dictionaries");
+
+  FieldReader reader;
+  std::vector<FunctionInfo> functions;
+  for (auto fields : list.getAsRange<DictionaryAttr>())
+    functions.push_back(reader.readFunction(fields));
+  if (!reader.badKey.empty())
+    return refuse("has a missing or malformed '" + reader.badKey + "'");
+  return functions;
+}
+
+static void addTensors(Builder &builder, NamedAttrList &fields, StringRef kind,
+                       ArrayRef<TensorInfo> tensors) {
+  SmallVector<Attribute> list;
+  uint64_t bytes = 0;
+  for (const TensorInfo &tensor : tensors) {
+    list.push_back(builder.getDictionaryAttr(
+        {{"name", builder.getStringAttr(tensor.name)},
+         {"dtype", builder.getStringAttr(tensor.dtype)},
+         {"shape", builder.getDenseI64ArrayAttr(tensor.shape)}}));
+    bytes = std::min<uint64_t>(bytes + *tensor.getBytes(), INT64_MAX);
+  }
+  fields.set((kind + "s").str(), builder.getArrayAttr(list));
+  fields.set((kind + "_bytes").str(), builder.getI64IntegerAttr(bytes));
+}
+
+void ingle::setFunctionInfo(ModuleOp module, ArrayRef<FunctionInfo> functions) {
+  Builder builder(module.getContext());
+  SmallVector<Attribute> list;
+  for (const FunctionInfo &info : functions) {
+    NamedAttrList fields;
+    fields.set("name", builder.getStringAttr(info.name));
+    fields.set("role",
+               builder.getStringAttr(info.isPrepare ? "prepare" : "method"));
+    fields.set("target", builder.getStringAttr(info.target));
+    addTensors(builder, fields, "input", info.inputs);
+    addTensors(builder, fields, "weight", info.weights);
+    addTensors(builder, fields, "output", info.outputs);
+    fields.set("state_bytes", builder.getI64IntegerAttr(0));
+    fields.set("workspace_bytes",
+               builder.getI64IntegerAttr(info.workspaceBytes));
+    if (!info.metadata.empty())
+      fields.set("metadata", builder.getStringAttr(info.metadata));
+    if (info.isPrepare)
+      fields.set("fingerprint", builder.getStringAttr(info.fingerprint));
+    list.push_back(fields.getDictionary(module.getContext()));
+  }
+  module->setAttr(kFunctionInfoAttr, builder.getArrayAttr(list));
+}
+
+//===----------------------------------------------------------------------===//
+// The library's description
+//===----------------------------------------------------------------------===//
+
+static std::string toUTF8(StringRef text) {
+  return llvm::json::isUTF8(text) ? text.str() : llvm::json::fixUTF8(text);
+}
+
+static llvm::json::Array toJSON(ArrayRef<TensorInfo> tensors) {
+  llvm::json::Array list;
+  for (const TensorInfo &tensor : tensors)
+    list.push_back(
+        llvm::json::Object{{"name", toUTF8(tensor.name)},
+                           {"dtype", tensor.dtype},
+                           {"shape", llvm::json::Array(tensor.shape)}});
+  return list;
+}
+
+std::string ingle::getDescription(ArrayRef<FunctionInfo> functions,
+                                  StringRef target) {
+  std::string fingerprint = "0";
+  llvm::json::Array list;
+  for (const FunctionInfo &info : functions) {
+    if (info.isPrepare)
+      fingerprint = toUTF8(info.fingerprint);
+    list.push_back(
+        llvm::json::Object{{"name", toUTF8(info.name)},
+                           {"role", info.isPrepare ? "prepare" : "method"},
+                           {"inputs", toJSON(info.inputs)},
+                           {"weights", toJSON(info.weights)},
+                           {"outputs", toJSON(info.outputs)},
+                           {"workspace_bytes", info.workspaceBytes},
+                           {"metadata", toUTF8(info.metadata)}});
+  }
+  std::string text;
+  llvm::raw_string_ostream(text)
+      << llvm::json::Value(llvm::json::Object{{"target", target},
+                                              {"fingerprint", fingerprint},
+                                              {"functions", std::move(list)}});
+  return text;
+}
+
+//===----------------------------------------------------------------------===//
+// Stages
+//===----------------------------------------------------------------------===//
+
+bool ingle::isLibrary(ModuleOp module) {
+  return module.lookupSymbol<LLVM::GlobalOp>(abi::kLibrarySymbol) != nullptr;
+}
+
+bool ingle::worksOnTensors(Operation *op) {
+  auto hasTensor = [](TypeRange types) {
+    return llvm::any_of(types, llvm::IsaPred<TensorType>);
+  };
+  return hasTensor(op->getOperandTypes()) || hasTensor(op->getResultTypes()) ||
+         llvm::any_of(op->getRegions(), [&](Region &region) {
+           return hasTensor(ValueRange(region.getArguments()));
+         });
+}
+
+bool ingle::containsTensors(Operation *root) {
+  return root
+      ->walk([](Operation *op) {
+        return worksOnTensors(op) ? WalkResult::interrupt()
+                                  : WalkResult::advance();
+      })
+      .wasInterrupted();
+}

@@ -1,0 +1,72 @@
+//===- FunctionInfo.h - The contents of ingle.function_info -----*- C++ -*-===//
+
+#ifndef INGLE_LIB_TARGET_FUNCTIONINFO_H
+#define INGLE_LIB_TARGET_FUNCTIONINFO_H
+
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/IR/BuiltinTypes.h"
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace ingle {
+
+/// On an argument: the bytes that hold a function's planned buffers.
+inline constexpr llvm::StringLiteral kWorkspaceAttr = "ingle.workspace";
+/// On a function: the body of a parallel loop. Its last argument is the index.
+inline constexpr llvm::StringLiteral kWorkItemAttr = "ingle.work_item";
+
+/// The size of the largest buffer: all that an x86-64 process can address.
+inline constexpr int64_t kMaxBufferBytes = int64_t{1} << 47;
+
+struct TensorInfo {
+  std::string name;
+  std::string dtype;
+  llvm::SmallVector<int64_t> shape;
+
+  /// Nothing if the dtype is unknown, or the shape dynamic or too large.
+  std::optional<int64_t> getBytes() const;
+};
+
+struct FunctionInfo {
+  std::string name;
+  bool isPrepare = false;
+  std::string target;
+  std::vector<TensorInfo> inputs, weights, outputs;
+  int64_t workspaceBytes = 0;
+  std::string metadata;
+  /// For `prepare` only: a hash of its code.
+  std::string fingerprint;
+};
+
+/// The runtime's name for an element type, or "" if it has none.
+llvm::StringRef getDTypeName(mlir::Type element, bool isUnsigned);
+
+/// The bytes that a dense buffer of this type takes. Nothing if its shape is
+/// dynamic, or it is larger than kMaxBufferBytes.
+std::optional<int64_t> getBufferBytes(mlir::ShapedType type);
+
+/// Reads the module's attribute, and reports a missing or malformed one.
+mlir::FailureOr<std::vector<FunctionInfo>>
+getFunctionInfo(mlir::ModuleOp module);
+
+void setFunctionInfo(mlir::ModuleOp module,
+                     llvm::ArrayRef<FunctionInfo> functions);
+
+/// The JSON by which a library for `target` describes itself.
+std::string getDescription(llvm::ArrayRef<FunctionInfo> functions,
+                           llvm::StringRef target);
+
+/// Whether the module has the symbol that the runtime looks for.
+bool isLibrary(mlir::ModuleOp module);
+
+/// Whether an op takes or gives a tensor, or has a region that takes one.
+bool worksOnTensors(mlir::Operation *op);
+
+/// Whether that holds for `root` or any op in it.
+bool containsTensors(mlir::Operation *root);
+
+} // namespace ingle
+
+#endif // INGLE_LIB_TARGET_FUNCTIONINFO_H

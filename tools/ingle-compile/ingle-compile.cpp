@@ -1,0 +1,45 @@
+//===- ingle-compile.cpp - Compiles IR to a saved model -------------------===//
+
+#include "ingle/Pipelines/Pipelines.h"
+#include "ingle/Pipelines/Registration.h"
+#include "ingle/Target/Driver.h"
+
+#include "llvm/Support/CommandLine.h"
+#include "llvm/Support/InitLLVM.h"
+
+namespace cl = llvm::cl;
+
+int main(int argc, char **argv) {
+  llvm::InitLLVM init(argc, argv);
+  llvm::setBugReportMsg("This is a bug in Ingle. Please report it with the "
+                        "input and the lines below.\n");
+
+  cl::OptionCategory category("Options");
+  cl::opt<std::string> input(cl::Positional, cl::Required,
+                             cl::desc("<IR of any stage, or ->"),
+                             cl::cat(category));
+  cl::opt<std::string> output("o", cl::Required, cl::value_desc("folder"),
+                              cl::desc("Where to save the model"),
+                              cl::cat(category));
+  cl::opt<std::string> weights(
+      "weights", cl::value_desc("file"),
+      cl::desc("A safetensors file of the original weights"),
+      cl::cat(category));
+  cl::opt<std::string> target(
+      "target", cl::value_desc("cpu"),
+      cl::desc("host (the default), x86-64, x86-64-v2, x86-64-v3, x86-64-v4, "
+               "or LLVM's name of an x86 CPU"),
+      cl::cat(category));
+  cl::opt<bool> timing("timing", cl::desc("Print the time that each step took"),
+                       cl::cat(category));
+  cl::HideUnrelatedOptions(category);
+  cl::ParseCommandLineOptions(argc, argv, "Compiles IR to a saved model\n");
+
+  ingle::CompileOptions options{input, output, weights, std::nullopt, timing};
+  if (target.getNumOccurrences() != 0)
+    options.target = target;
+  mlir::DialectRegistry registry;
+  ingle::registerDialects(registry);
+  return mlir::failed(
+      ingle::compile(options, registry, ingle::buildToLLVMPipeline));
+}
