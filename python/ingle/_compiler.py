@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ingle._errors import Error
-from ingle._model import Model, load
+from ingle._model import Model, check_threads, load
 
 if TYPE_CHECKING:
     import torch
@@ -50,6 +50,7 @@ def compile(
     Raises:
         Error: If the module cannot be compiled. The message says why, and what to try.
     """
+    check_threads(threads)
     imported = _import(module, args, kwargs)
     from ingle._importer.weights import save_weights
 

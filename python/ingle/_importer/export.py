@@ -4,6 +4,7 @@ import copy
 import inspect
 import keyword
 import re
+import threading
 import traceback
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, MutableMapping, Sequence
@@ -29,6 +30,8 @@ from ingle._importer.text import Place
 
 _TORCH_FOLDER = f"{Path(torch.__file__).parent}/"
 _MOST_NAMES_LISTED = 8
+# Exporting changes global state of PyTorch's.
+_EXPORT_LOCK = threading.RLock()
 
 
 @dataclass
@@ -46,9 +49,10 @@ class Trace:
 
 
 def trace_forward(module: torch.nn.Module, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Trace:
-    _check_module(module)
-    call = _FlatCall(module, args, kwargs)
-    program = _export(module, call)
+    with _EXPORT_LOCK:
+        _check_module(module)
+        call = _FlatCall(module, args, kwargs)
+        program = _export(module, call)
     nodes = {node.name: node for node in program.graph.find_nodes(op="placeholder")}
     tensors = program.state_dict | program.constants
     inputs, weights = [], {}
@@ -63,7 +67,7 @@ def trace_forward(module: torch.nn.Module, args: Sequence[Any], kwargs: Mapping[
             )
         elif node.users:
             weights[node] = tensors[spec.target]
-    _check_on_cpu((node.name, tensor) for node, tensor in weights.items())
+    _check_plain((node.name, tensor) for node, tensor in weights.items())
     _check_no_writes(program, dict(zip((n.name for n in inputs), call.input_names, strict=True)))
 
     (results,) = program.graph.output_node().args
@@ -188,7 +192,8 @@ def _export(module: torch.nn.Module, call: _FlatCall) -> ExportedProgram:
             with mock.patch.object(TracerBase, "_filter_traceback_frames", _keep_user_frame):
                 wrapper = _Wrapper(module, call.run)
                 program = torch.export.export(wrapper, call.examples, strict=False)
-            return program.run_decompositions({})
+            functional: ExportedProgram = program.run_decompositions({})
+            return functional
     except Error:
         raise
     except Exception as error:
@@ -252,7 +257,7 @@ def _stand_in(name: str, example: Any) -> torch.Tensor:
         except TypeError:
             raise Error(f"argument '{name}' has dtype {example.dtype}; pass numbers") from None
         return torch.empty(example.shape, dtype=dtype)
-    _check_on_cpu([(name, example)])
+    _check_plain([(name, example)])
     try:
         text.tensor_type("vtensor", example)
     except text.Unspellable as error:
@@ -303,7 +308,7 @@ def _check_module(module: torch.nn.Module) -> None:
             "so call .eval() on the module first"
         )
     tensors = [(path, *item) for path, child in modules.items() for item in own_tensors(child)]
-    _check_on_cpu((join_path(path, name), tensor) for path, name, tensor in tensors)
+    _check_plain((join_path(path, name), tensor) for path, name, tensor in tensors)
     # PyTorch has this rule for parameters and buffers, and export needs it of every tensor.
     if illegal := [join_path(path, name) for path, name, _ in tensors if "." in name or not name]:
         raise Error(
@@ -312,18 +317,27 @@ def _check_module(module: torch.nn.Module) -> None:
         )
 
 
-def _check_on_cpu(tensors: Iterable[tuple[str, torch.Tensor]]) -> None:
-    elsewhere: dict[str, list[str]] = {}
+def _check_plain(tensors: Iterable[tuple[str, torch.Tensor]]) -> None:
+    """Refuses tensors whose data is not simply in the CPU's memory."""
+    names: dict[str, list[str]] = {}
     for name, tensor in tensors:
-        lazy = torch.nn.parameter.is_lazy(tensor)
-        elsewhere.setdefault("lazy" if lazy else tensor.device.type, []).append(name)
-    elsewhere.pop("cpu", None)
-    for device, names in elsewhere.items():
-        problem = {
-            "meta": "are on the meta device, and have no data: {}; load real tensors on the CPU",
-            "lazy": "are not initialized yet: {}; call the module once before compiling it",
-        }.get(device, f"are on the {device} device: {{}}; move them with .cpu()")
-        raise Error("these tensors " + problem.format(_list_names(names)))
+        if problem := _find_problem(tensor):
+            names.setdefault(problem, []).append(name)
+    if names:
+        lines = (problem.format(_list_names(found)) for problem, found in names.items())
+        raise Error("\n".join(f"these tensors {line}" for line in lines))
+
+
+def _find_problem(tensor: torch.Tensor) -> str | None:
+    if torch.nn.parameter.is_lazy(tensor):
+        return "are not initialized yet: {}; call the module once before compiling it"
+    if tensor.is_meta:
+        return "are on the meta device, and have no data: {}; load real tensors on the CPU"
+    if not tensor.is_cpu:
+        return f"are on the {tensor.device} device: {{}}; move them with .cpu()"
+    if type(tensor).__torch_dispatch__ is not torch.Tensor.__torch_dispatch__:
+        return f"are of the subclass {type(tensor).__name__}: {{}}; use ordinary tensors"
+    return None
 
 
 def _check_no_writes(program: ExportedProgram, input_names: dict[str, str]) -> None:

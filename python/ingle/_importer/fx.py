@@ -171,8 +171,9 @@ def _bind_arguments(node: Node) -> dict[str, Any]:
         value: Any = node.kwargs.get(parameter.name, parameter.default_value)
         if index < len(node.args):
             value = node.args[index]
-        if parameter.N and isinstance(value, int):  # An `int[2]` may be given as one int.
-            value = [value] * parameter.N
+        length = parameter.N  # type: ignore[attr-defined]
+        if length and isinstance(value, int):  # An `int[2]` may be given as one int.
+            value = [value] * length
         arguments[parameter.name] = value
     return arguments
 
