@@ -19,6 +19,9 @@ add_library(IngleUpstream INTERFACE)
 target_link_libraries(IngleUpstream INTERFACE MLIR LLVM)
 target_compile_options(IngleUpstream INTERFACE
   -fno-exceptions
+  # Most of a user's compile time is spent in LLVM, and a failed assertion is
+  # better than a wrong library. Assertions do not change LLVM's ABI.
+  "$<$<CONFIG:Release>:-O1;-UNDEBUG>"
   $<$<NOT:$<BOOL:${LLVM_ENABLE_RTTI}>>:-fno-rtti>
   # Without a timestamp in the header, ccache can reuse what was built on it.
   "$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>")
@@ -29,6 +32,13 @@ target_link_libraries(InglePrecompiled PRIVATE IngleUpstream)
 target_precompile_headers(InglePrecompiled PRIVATE cmake/Precompiled.h)
 
 add_custom_target(ingle-headers)
+
+# The command with which scripts/reference.py reads records, an argument a line.
+set(dump_records ${LLVM_INCLUDE_DIRS} ${MLIR_INCLUDE_DIRS} ${PROJECT_SOURCE_DIR}/include)
+list(TRANSFORM dump_records PREPEND -I)
+list(PREPEND dump_records ${LLVM_TOOLS_BINARY_DIR}/llvm-tblgen --dump-json)
+list(JOIN dump_records "\n" dump_records)
+file(WRITE ${PROJECT_BINARY_DIR}/dump-records.txt "${dump_records}")
 
 # ingle_tablegen(Ops.td  Ops.h.inc -gen-op-decls  Ops.cpp.inc -gen-op-defs)
 # An action with several flags is one quoted argument.

@@ -15,3 +15,7 @@ config.test_exec_root = str(build / "test")
 config.environment["PATH"] = os.pathsep.join(
     [str(build / "bin"), config.llvm_tools_dir, os.environ["PATH"]]
 )
+
+# lit pastes paths into commands unquoted.
+if " " in config.test_source_root + config.test_exec_root:
+    config.substitutions.append((r"%[sSt]\b", r'"\g<0>"'))

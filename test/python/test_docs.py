@@ -1,0 +1,154 @@
+"""Keeps the docs true. CONTRIBUTING.md gives the rules for examples."""
+
+import itertools
+import os
+import re
+import runpy
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+FENCE = re.compile(r"^ *(```+)(\w*)[^\n]*\n(.*?)^ *\1 *$", re.MULTILINE | re.DOTALL)
+TOO_SLOW = re.compile(r"scripts/(setup|test|demo)\b|benchmarks/")
+SOURCE_FOLDERS = ["benchmarks", "examples", "include", "lib", "python", "test", "tools"]
+
+
+class Block(NamedTuple):
+    page: str
+    line: int
+    language: str
+    code: str
+    lead: str  # The prose since the previous block.
+
+    def __str__(self):
+        return f"{self.page}:{self.line}"
+
+
+def find_blocks(page, text):
+    end = 0
+    for match in FENCE.finditer(text):
+        line = text.count("\n", 0, match.start()) + 1
+        yield Block(page, line, match[2], textwrap.dedent(match[3]), text[end : match.start()])
+        end = match.end()
+
+
+def find_pass_examples(page, text):
+    for section in re.split(r"^## (?=`--)", text, flags=re.MULTILINE)[1:]:
+        flag = section.split("`")[1]
+        for before, after in itertools.pairwise(find_blocks(page, section)):
+            if re.search(r"\bbecomes\b", after.lead):
+                options = re.findall(f"`({flag}=[^`]+)`", before.lead + after.lead)
+                yield pytest.param(options[-1] if options else flag, before, after, id=flag[2:])
+
+
+REFERENCE = runpy.run_path(str(ROOT / "scripts" / "reference.py"))["render_pages"]()
+MANUAL = {
+    str(path.relative_to(ROOT)): path.read_text()
+    for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+}
+PAGES = MANUAL | {f"docs/reference/{name}": text for name, text in REFERENCE.items()}
+BLOCKS = [block for page, text in PAGES.items() for block in find_blocks(page, text)]
+
+
+def blocks_in(*languages):
+    return [block for block in BLOCKS if block.language in languages]
+
+
+def ingle_opt(text, *flags):
+    command = [ROOT / "build" / "bin" / "ingle-opt", *flags]
+    process = subprocess.run(command, input=text, capture_output=True, text=True)
+    assert process.returncode == 0, process.stderr
+    return process.stdout
+
+
+def test_reference_is_current():
+    committed = {path.name: path.read_text() for path in ROOT.glob("docs/reference/*.md")}
+    stale = [name for name in committed | REFERENCE if committed.get(name) != REFERENCE.get(name)]
+    assert not stale, "run scripts/generate-docs"
+
+
+@pytest.mark.parametrize("block", blocks_in("mlir"), ids=str)
+def test_ir_parses(block):
+    ingle_opt(block.code)
+
+
+@pytest.mark.parametrize(
+    ("flag", "before", "after"),
+    [example for name, text in REFERENCE.items() for example in find_pass_examples(name, text)],
+)
+def test_pass_does_what_it_shows(flag, before, after):
+    anonymous = ["--strip-debuginfo", "--mlir-print-op-generic"]
+    printed = ingle_opt(before.code, flag)
+    assert ingle_opt(printed, *anonymous) == ingle_opt(after.code, *anonymous), printed
+
+
+def unindent(text):
+    return "\n" + "".join(line.strip() + "\n" for line in text.splitlines())
+
+
+def test_excerpts_are_verbatim():
+    sources = [
+        unindent(path.read_text())
+        for folder in SOURCE_FOLDERS
+        for path in (ROOT / folder).rglob("*")
+        if path.suffix in {".c", ".cpp", ".h", ".td"}
+    ]
+    invented = [
+        str(block)
+        for block in blocks_in("c", "cpp", "tablegen")
+        if not any(unindent(block.code) in source for source in sources)
+    ]
+    assert not invented
+
+
+def as_shell(block):
+    """A console block's commands must succeed, but for those that are shown with an error."""
+    if block.language != "console":
+        return block.code
+    steps = re.findall(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", block.code, re.MULTILINE)
+    assert steps, f"{block} has no line that starts with '$ '"
+    return "\n".join(
+        f"if {command}\nthen echo 'expected an error' >&2; exit 1; fi"
+        if "error:" in output
+        else command
+        for command, output in steps
+    )
+
+
+def as_python(block):
+    if block.language == "python":
+        # The padding makes tracebacks point into the page.
+        source = "\n" * block.line + block.code
+        return f"exec(compile({source!r}, {str(ROOT / block.page)!r}, 'exec'))"
+    command = ["bash", "-exo", "pipefail", "-c", as_shell(block)]
+    return f"__import__('subprocess').run({command!r}, check=True)"
+
+
+RUNNABLE = [
+    block
+    for block in blocks_in("python", "sh", "bash", "console")
+    if block.page in MANUAL and not TOO_SLOW.search(block.code)
+]
+
+
+@pytest.mark.parametrize("page", sorted({block.page for block in RUNNABLE}))
+def test_page_runs(page, tmp_path):
+    for name in [".venv", "build", "scripts", *SOURCE_FOLDERS]:
+        (tmp_path / name).symlink_to(ROOT / name)
+    program = "\n".join(as_python(block) for block in RUNNABLE if block.page == page)
+    path = os.pathsep.join([f"{ROOT}/build/bin", f"{ROOT}/.venv/bin", os.environ["PATH"]])
+    process = subprocess.run(
+        [sys.executable, "-c", program],
+        cwd=tmp_path,
+        env=os.environ | {"PATH": path},
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        errors="replace",
+    )
+    assert process.returncode == 0, process.stdout + process.stderr
