@@ -1,0 +1,8 @@
+ingle_add_library(IngleTEBuilder
+  Builder.cpp
+  Indices.cpp
+  Scalar.cpp
+
+  LINK
+  IngleTE
+)
