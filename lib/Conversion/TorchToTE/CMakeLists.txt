@@ -1,0 +1,24 @@
+ingle_add_library(IngleTorchToTE
+  Arguments.cpp
+  ConvertTorchToTE.cpp
+  Lowering.cpp
+  Types.cpp
+  WaysRound.cpp
+
+  Ops/Arithmetic.cpp
+  Ops/Assembly.cpp
+  Ops/Creation.cpp
+  Ops/Functions.cpp
+  Ops/Indexing.cpp
+  Ops/Normalization.cpp
+  Ops/Products.cpp
+  Ops/Reductions.cpp
+  Ops/Views.cpp
+  Ops/Windows.cpp
+
+  LINK
+  IngleSupport
+  IngleTEBuilder
+  IngleTorch
+)
+target_include_directories(IngleTorchToTE PRIVATE .)

@@ -1,0 +1,48 @@
+//===- Passes.td - From ATen ops to tensor expressions -----*- tablegen -*-===//
+
+#ifndef INGLE_CONVERSION_TORCHTOTE_PASSES_TD
+#define INGLE_CONVERSION_TORCHTOTE_PASSES_TD
+
+include "mlir/Pass/PassBase.td"
+
+def ConvertTorchToTE : Pass<"convert-torch-to-te", "::mlir::ModuleOp"> {
+  let summary = "State each ATen op as tensor expressions";
+  let description = [{
+    Rewrites the public functions that use the `torch` dialect, once their
+    weights are arguments. Arguments need static shapes. The shape and dtype of
+    every other tensor are inferred by eager PyTorch's rules, and must agree
+    with what its type declares. One run reports every op that it cannot take.
+
+    Elements become signless, and a `uint8` argument or result is marked
+    `ingle.unsigned`. A tensor has at most 32 axes and 2^40 elements.
+
+    ```mlir
+    func.func @shift(%x: !torch.vtensor<[4],f32>, %y: !torch.vtensor<[],si64>)
+        -> !torch.vtensor {
+      %one = torch.constant.int 1
+      %sum = torch.aten.add.Tensor %x, %y, %one
+          : !torch.vtensor<[4],f32>, !torch.vtensor<[],si64>, !torch.int
+          -> !torch.vtensor
+      return %sum : !torch.vtensor
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    func.func @shift(%x: tensor<4xf32>, %y: tensor<i64>) -> tensor<4xf32> {
+      %sum = te.compute (%i) : tensor<4xf32> {
+        %a = te.load %x[%i] : tensor<4xf32>
+        %b = te.load %y[] : tensor<i64>
+        %c = arith.sitofp %b : i64 to f32
+        %d = arith.addf %a, %c : f32
+        te.yield %d : f32
+      }
+      return %sum : tensor<4xf32>
+    }
+    ```
+  }];
+  let dependentDialects = ["::ingle::te::TEDialect"];
+}
+
+#endif // INGLE_CONVERSION_TORCHTOTE_PASSES_TD

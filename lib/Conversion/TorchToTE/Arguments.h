@@ -1,0 +1,152 @@
+//===- Arguments.h - From an op's operands to its lowering ------*- C++ -*-===//
+//
+// A lowering is a plain function that takes a `Lowering &` and then the op's
+// arguments in the order of its schema. The type of each parameter says what it
+// accepts, and anything else is refused before the function runs.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef INGLE_CONVERSION_TORCHTOTE_ARGUMENTS_H
+#define INGLE_CONVERSION_TORCHTOTE_ARGUMENTS_H
+
+#include "Lowering.h"
+
+#include "llvm/ADT/StringMap.h"
+
+#include <functional>
+
+namespace ingle::lowering {
+
+/// A tensor of float32 or float64.
+struct FloatTensor : Tensor {};
+
+/// An axis of the op's first tensor, counted from the start.
+struct Axis {
+  operator int64_t() const { return value; }
+  int64_t value = 0;
+};
+
+/// The four arguments dtype, layout, device and pin_memory.
+struct TensorOptions {
+  optional<DType> dtype;
+};
+
+/// An argument on which no result of inference depends, such as a memory format
+/// or an option for gradients.
+struct NoEffect {};
+
+/// Reads an op's operands in order.
+class Arguments {
+public:
+  Arguments(Lowering &te, ArrayRef<TorchValue> values)
+      : te(te), values(values) {}
+
+  template <typename T>
+  LogicalResult read(T &result) {
+    if (position == values.size())
+      return te.refuse() << "it has too few arguments";
+    return decode(values[position++], result);
+  }
+  LogicalResult read(TensorOptions &result);
+  LogicalResult finish();
+
+private:
+  LogicalResult decode(const TorchValue &value, Tensor &result);
+  LogicalResult decode(const TorchValue &value, FloatTensor &result);
+  LogicalResult decode(const TorchValue &value, Operand &result);
+  LogicalResult decode(const TorchValue &value, Number &result);
+  LogicalResult decode(const TorchValue &value, bool &result);
+  LogicalResult decode(const TorchValue &value, int64_t &result);
+  LogicalResult decode(const TorchValue &value, double &result);
+  LogicalResult decode(const TorchValue &value, StringRef &result);
+  LogicalResult decode(const TorchValue &value, DType &result);
+  LogicalResult decode(const TorchValue &value, Axis &result);
+  /// One dimension of the first tensor, a list of them, or None for all.
+  LogicalResult decode(const TorchValue &value, Axes &result);
+  LogicalResult decode(const TorchValue &, NoEffect &) { return success(); }
+
+  template <typename T>
+  LogicalResult decode(const TorchValue &value, optional<T> &result) {
+    return value.isNone() ? success() : decode(value, result.emplace());
+  }
+
+  template <typename T, unsigned N>
+  LogicalResult decode(const TorchValue &value, SmallVector<T, N> &result) {
+    const auto *list = std::get_if<TorchValue::List>(&value);
+    if (!list)
+      return expect("a list");
+    for (const TorchValue &element : *list)
+      if (failed(decode(element, result.emplace_back())))
+        return failure();
+    return success();
+  }
+
+  LogicalResult expect(StringRef kind);
+
+  Lowering &te;
+  ArrayRef<TorchValue> values;
+  size_t position = 0;
+  optional<int64_t> firstRank;
+};
+
+/// The lowering of each supported op, by its name: "aten.add.Tensor".
+class Lowerings {
+public:
+  /// Gives the op's result, or a list if it has none or several.
+  using Function =
+      std::function<FailureOr<TorchValue>(Lowering &, ArrayRef<TorchValue>)>;
+
+  Lowerings();
+
+  /// `lowering` returns a Tensor or Tensors, or a FailureOr of either.
+  template <typename F>
+  void add(std::initializer_list<StringRef> names, F lowering) {
+    constexpr size_t kCount = llvm::function_traits<F>::num_args - 1;
+    for (StringRef name : names)
+      functions[name] = adapt(lowering, std::make_index_sequence<kCount>());
+  }
+  template <typename F>
+  void add(StringRef name, F lowering) {
+    add({name}, lowering);
+  }
+
+  /// Null if the op is not supported.
+  const Function *find(StringRef name) const;
+
+private:
+  template <typename F, size_t... Position>
+  static Function adapt(F lowering, std::index_sequence<Position...>) {
+    return [=](Lowering &te,
+               ArrayRef<TorchValue> values) -> FailureOr<TorchValue> {
+      std::tuple<std::remove_cvref_t<
+          typename llvm::function_traits<F>::template arg_t<Position + 1>>...>
+          parameters;
+      Arguments arguments(te, values);
+      if ((failed(arguments.read(std::get<Position>(parameters))) || ...) ||
+          failed(arguments.finish()))
+        return failure();
+      return toValue(lowering(te, std::get<Position>(parameters)...));
+    };
+  }
+
+  static FailureOr<TorchValue> toValue(const FailureOr<Tensor> &result);
+  static FailureOr<TorchValue> toValue(const FailureOr<Tensors> &results);
+
+  llvm::StringMap<Function> functions;
+};
+
+// The families of ops, one for each file in Ops/.
+void addArithmetic(Lowerings &table);
+void addAssembly(Lowerings &table);
+void addCreation(Lowerings &table);
+void addFunctions(Lowerings &table);
+void addIndexing(Lowerings &table);
+void addNormalization(Lowerings &table);
+void addProducts(Lowerings &table);
+void addReductions(Lowerings &table);
+void addViews(Lowerings &table);
+void addWindows(Lowerings &table);
+
+} // namespace ingle::lowering
+
+#endif // INGLE_CONVERSION_TORCHTOTE_ARGUMENTS_H

@@ -1,0 +1,403 @@
+//===- ConvertTorchToTE.cpp - From ATen ops to tensor expressions ---------===//
+//
+// Walks a function once, in order, and keeps what each torch value is at
+// compile time. This is no dialect conversion: types flow forward from the
+// arguments, and the walk goes on after an error to report all the others.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Arguments.h"
+#include "WaysRound.h"
+
+#include "ingle/Conversion/TorchToTE/Passes.h"
+#include "ingle/Dialect/Torch/IR/TorchOps.h"
+#include "ingle/Support/Conventions.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/IR/Iterators.h"
+#include "llvm/ADT/TypeSwitch.h"
+#include "llvm/Support/FormatVariadic.h"
+
+namespace ingle {
+#define GEN_PASS_DEF_CONVERTTORCHTOTE
+#include "ingle/Conversion/TorchToTE/Passes.h.inc"
+} // namespace ingle
+
+using llvm::cast;
+using llvm::dyn_cast;
+using llvm::isa;
+using mlir::Operation;
+using mlir::Type;
+using mlir::Value;
+using mlir::WalkResult;
+using mlir::func::FuncOp;
+
+namespace ingle::lowering {
+
+static bool isTorchType(Type type) {
+  return isa<torch::TorchDialect>(type.getDialect());
+}
+
+static bool isTorchOp(Operation *op) {
+  return llvm::isa_and_present<torch::TorchDialect>(op->getDialect());
+}
+
+/// Whether the op, or any op inside it, is torch's or handles torch values.
+static bool usesTorch(Operation *root) {
+  auto visit = [](Operation *op) {
+    bool found = isTorchOp(op) ||
+                 llvm::any_of(op->getOperandTypes(), isTorchType) ||
+                 llvm::any_of(op->getResultTypes(), isTorchType);
+    return found ? WalkResult::interrupt() : WalkResult::advance();
+  };
+  return root->walk<mlir::WalkOrder::PreOrder>(visit).wasInterrupted();
+}
+
+/// The name that PyTorch has for the op: "aten.add.Tensor".
+static StringRef getTorchName(Operation *op) {
+  auto unknown = dyn_cast<torch::OperatorOp>(op);
+  StringRef name = unknown ? unknown.getName() : op->getName().getStringRef();
+  name.consume_front("torch.");
+  return name;
+}
+
+static bool isWithinLimits(Shape shape) {
+  // An empty tensor's other extents are still multiplied.
+  llvm::erase(shape, 0);
+  return countElements(shape) <= kMaxElements;
+}
+
+namespace {
+
+class FunctionConverter {
+public:
+  FunctionConverter(FuncOp function, const Lowerings &lowerings)
+      : function(function), lowerings(lowerings), te(function.getContext()) {}
+
+  LogicalResult run();
+
+private:
+  LogicalResult convertArgument(mlir::BlockArgument argument);
+  LogicalResult convertOp(Operation *op);
+  LogicalResult convertReturn(Operation *op);
+  void eraseUnusedOps();
+
+  FailureOr<TorchValue> evaluate(Operation *op, ArrayRef<TorchValue> operands);
+  FailureOr<TorchValue> lowerLiteral(torch::ValueTensorLiteralOp op);
+  LogicalResult refuseUnsupported(Operation *op);
+  LogicalResult bindResults(Operation *op, const TorchValue &value);
+  void bindPlaceholders(Operation *op);
+
+  FailureOr<DType> checkDeclaredType(torch::BaseTensorType type);
+  LogicalResult checkShape(const Shape &shape);
+  LogicalResult checkAgreement(Type declared, const TorchValue &value);
+
+  FuncOp function;
+  const Lowerings &lowerings;
+  Lowering te;
+  /// Lacks the values that an error has left unknown.
+  llvm::DenseMap<Value, TorchValue> values;
+  llvm::DenseSet<Type> refusedDTypes;
+  SmallVector<Operation *> converted;
+};
+
+} // namespace
+
+LogicalResult FunctionConverter::run() {
+  if (!function.getBody().hasOneBlock()) {
+    te.begin(function, ("@" + function.getName()).str());
+    return te.refuse() << "its body must be one block";
+  }
+  bool ok = true;
+  mlir::Block &body = function.front();
+  for (Operation &op : body.without_terminator())
+    if (usesTorch(&op))
+      converted.push_back(&op);
+  for (mlir::BlockArgument argument : body.getArguments())
+    if (isTorchType(argument.getType()))
+      ok &= succeeded(convertArgument(argument));
+  for (Operation *op : converted) {
+    if (succeeded(convertOp(op)))
+      continue;
+    ok = false;
+    bindPlaceholders(op);
+  }
+  if (failed(convertReturn(body.getTerminator())) || !ok)
+    return failure();
+  eraseUnusedOps();
+  return success();
+}
+
+LogicalResult FunctionConverter::convertArgument(mlir::BlockArgument argument) {
+  unsigned number = argument.getArgNumber();
+  auto name = function.getArgAttrOfType<mlir::StringAttr>(number, kNameAttr);
+  te.begin(function,
+           llvm::formatv("{0} of @{1}",
+                         name ? "'" + name.str() + "'"
+                              : "argument " + std::to_string(number + 1),
+                         function.getName()));
+  auto type = dyn_cast<torch::BaseTensorType>(argument.getType());
+  if (!type)
+    return te.refuse("pass a number as a tensor with no dimensions, and a "
+                     "list as separate tensors")
+           << "it is " << argument.getType() << ", not a tensor";
+  FailureOr<DType> dtype = checkDeclaredType(type);
+  if (failed(dtype))
+    return failure();
+  argument.setType(mlir::RankedTensorType::get(
+      type.getSizes(), getElementType(*dtype, te.getContext())));
+  if (*dtype == DType::UInt8)
+    function.setArgAttr(number, kUnsignedAttr,
+                        mlir::UnitAttr::get(te.getContext()));
+  values[argument] = Tensor{&te, argument, *dtype};
+  return success();
+}
+
+LogicalResult FunctionConverter::convertOp(Operation *op) {
+  te.begin(op, getTorchName(op).str());
+  bool isStructural =
+      op->hasTrait<mlir::OpTrait::ConstantLike>() ||
+      isa<torch::ValueTensorLiteralOp, torch::PrimListConstructOp,
+          torch::PrimTupleConstructOp, torch::PrimListUnpackOp,
+          torch::PrimTupleUnpackOp, torch::DerefineOp,
+          torch::TensorStaticInfoCastOp, torch::CopyToValueTensorOp,
+          torch::CopyToNonValueTensorOp>(op);
+  if (!isTorchOp(op) || op->getNumRegions() != 0 ||
+      (!isStructural && !lowerings.find(getTorchName(op))))
+    return refuseUnsupported(op);
+
+  SmallVector<TorchValue> operands;
+  for (auto [number, operand] : llvm::enumerate(op->getOperands())) {
+    auto known = values.find(operand);
+    if (known != values.end())
+      operands.push_back(known->second);
+    else if (isTorchType(operand.getType()))
+      return failure(); // Its source has been reported.
+    else
+      return te.refuse() << "argument " << number + 1 << " is no torch value";
+  }
+
+  Operation *previous = op->getPrevNode();
+  FailureOr<TorchValue> result = evaluate(op, operands);
+  if (failed(result))
+    return failure();
+  for (Operation *made = op->getPrevNode(); made != previous;
+       made = made->getPrevNode())
+    for (Type type : made->getResultTypes())
+      if (auto tensor = dyn_cast<mlir::RankedTensorType>(type))
+        if (failed(checkShape(Shape(tensor.getShape()))))
+          return failure();
+  return bindResults(op, *result);
+}
+
+FailureOr<TorchValue>
+FunctionConverter::evaluate(Operation *op, ArrayRef<TorchValue> operands) {
+  using namespace torch;
+  return llvm::TypeSwitch<Operation *, FailureOr<TorchValue>>(op)
+      .Case([](ConstantNoneOp) { return TorchValue(); })
+      .Case<ConstantBoolOp, ConstantIntOp>(
+          [](auto constant) { return TorchValue(Number(constant.getValue())); })
+      .Case([](ConstantFloatOp constant) {
+        return TorchValue(Number(constant.getValue().convertToDouble()));
+      })
+      .Case<ConstantStrOp, ConstantDeviceOp>(
+          [](auto constant) { return TorchValue(constant.getValue()); })
+      .Case([&](ValueTensorLiteralOp literal) { return lowerLiteral(literal); })
+      .Case<PrimListConstructOp, PrimTupleConstructOp>(
+          [&](auto) -> FailureOr<TorchValue> {
+            // Nested lists could double in size with each op.
+            if (llvm::any_of(operands, [](const TorchValue &element) {
+                  return std::holds_alternative<TorchValue::List>(element);
+                }))
+              return te.refuse("flatten it") << "it nests lists or tuples";
+            return TorchValue(operands.vec());
+          })
+      // No op here mutates a tensor, so a copy is the same as its source.
+      .Case<PrimListUnpackOp, PrimTupleUnpackOp, DerefineOp,
+            TensorStaticInfoCastOp, CopyToValueTensorOp,
+            CopyToNonValueTensorOp>([&](auto) { return operands.front(); })
+      .Default([&](Operation *) {
+        return (*lowerings.find(getTorchName(op)))(te, operands);
+      });
+}
+
+FailureOr<TorchValue>
+FunctionConverter::lowerLiteral(torch::ValueTensorLiteralOp op) {
+  auto type = cast<torch::BaseTensorType>(op.getType());
+  FailureOr<DType> dtype = checkDeclaredType(type);
+  if (failed(dtype))
+    return failure();
+  Shape shape(type.getSizes());
+  Number value;
+  if (countElements(shape) != 0) {
+    auto splat = dyn_cast<mlir::SplatElementsAttr>(op.getValue());
+    if (!splat)
+      return te.refuse("run --ingle-to-te, which makes it an argument")
+             << "it is a weight";
+    if (isFloat(*dtype))
+      value = splat.getSplatValue<llvm::APFloat>().convertToDouble();
+    else
+      value = splat.getSplatValue<llvm::APInt>().getSExtValue();
+  }
+  return TorchValue(te.fill(shape, value, *dtype));
+}
+
+LogicalResult FunctionConverter::refuseUnsupported(Operation *op) {
+  op->walk<mlir::WalkOrder::PreOrder>([&](Operation *inner) {
+    StringRef name = getTorchName(inner);
+    if (inner != op && (!isa<torch::OperatorOp>(inner) || lowerings.find(name)))
+      return;
+    Advice advice = adviseOnUnsupportedOp(name);
+    te.begin(inner, name.str());
+    te.refuse(advice.wayRound) << advice.cause;
+  });
+  return failure();
+}
+
+LogicalResult FunctionConverter::bindResults(Operation *op,
+                                             const TorchValue &value) {
+  ArrayRef<TorchValue> results = value;
+  if (op->getNumResults() != 1 ||
+      isa<torch::PrimListUnpackOp, torch::PrimTupleUnpackOp>(op))
+    if (const auto *list = std::get_if<TorchValue::List>(&value))
+      results = *list;
+  if (results.size() != op->getNumResults())
+    return te.refuse() << "it gives " << results.size() << " results, not "
+                       << op->getNumResults();
+  for (auto [result, known] : llvm::zip_equal(op->getResults(), results)) {
+    if (failed(checkAgreement(result.getType(), known)))
+      return failure();
+    values[result] = known;
+  }
+  return success();
+}
+
+/// Lets the ops that follow a refused one be checked too, where its results'
+/// types tell enough.
+void FunctionConverter::bindPlaceholders(Operation *op) {
+  te.insertBefore(op);
+  for (Value result : op->getResults()) {
+    auto type = dyn_cast<torch::BaseTensorType>(result.getType());
+    if (!type || !type.hasSizes() || !type.getDtype())
+      continue;
+    Shape shape(type.getSizes());
+    optional<DType> dtype = getDType(type.getDtype());
+    if (dtype && mlir::ShapedType::isStaticShape(shape) &&
+        std::ssize(shape) <= kMaxRank && isWithinLimits(shape))
+      values[result] = te.fill(shape, 0, *dtype);
+  }
+}
+
+LogicalResult FunctionConverter::convertReturn(Operation *op) {
+  te.begin(op, ("@" + function.getName()).str());
+  if (!isa<mlir::func::ReturnOp>(op))
+    return te.refuse() << "its body must end with func.return";
+  for (mlir::OpOperand &operand : op->getOpOperands()) {
+    unsigned number = operand.getOperandNumber();
+    if (!isTorchType(function.getResultTypes()[number]))
+      continue;
+    auto known = values.find(operand.get());
+    if (known == values.end())
+      return failure(); // Its source has been reported.
+    const auto *tensor = std::get_if<Tensor>(&known->second);
+    if (!tensor)
+      return te.refuse("return tensors only, each as a result of its own")
+             << "result " << number + 1 << " is not a tensor";
+    operand.set(tensor->value);
+    if (tensor->dtype == DType::UInt8)
+      function.setResultAttr(number, kUnsignedAttr,
+                             mlir::UnitAttr::get(te.getContext()));
+  }
+  function.setType(mlir::FunctionType::get(te.getContext(),
+                                           function.front().getArgumentTypes(),
+                                           op->getOperandTypes()));
+  return success();
+}
+
+void FunctionConverter::eraseUnusedOps() {
+  for (Operation *op : llvm::reverse(converted))
+    op->erase();
+  function.getBody().walk<mlir::WalkOrder::PostOrder, mlir::ReverseIterator>(
+      [](Operation *op) {
+        if (mlir::isOpTriviallyDead(op))
+          op->erase();
+      });
+}
+
+FailureOr<DType>
+FunctionConverter::checkDeclaredType(torch::BaseTensorType type) {
+  if (!type.hasSizes() || !type.getDtype() ||
+      mlir::ShapedType::isDynamicShape(type.getSizes()))
+    return te.refuse("compile the model once for each size")
+           << "its shape and dtype must be static, but it is " << type;
+  if (type.getEncoding())
+    return te.refuse("convert it with .to_dense()") << "it is sparse";
+  optional<DType> dtype = getDType(type.getDtype());
+  // A half-precision model would otherwise get an error for every weight.
+  if (!dtype && !refusedDTypes.insert(type.getDtype()).second)
+    return failure();
+  if (!dtype)
+    return te.refuse(kUseSupportedDType)
+           << "dtype " << showDeclared(type.getDtype()) << " is not supported";
+  if (failed(checkShape(Shape(type.getSizes()))))
+    return failure();
+  return *dtype;
+}
+
+LogicalResult FunctionConverter::checkShape(const Shape &shape) {
+  if (std::ssize(shape) > kMaxRank)
+    return te.refuse("merge dimensions with reshape")
+           << "a tensor has " << shape.size()
+           << " dimensions, and the limit is " << kMaxRank;
+  if (llvm::any_of(shape, [](int64_t extent) { return extent < 0; }))
+    return te.refuse() << "shape " << show(shape) << " has a negative size";
+  if (!isWithinLimits(shape))
+    return te.refuse("split the work into smaller tensors")
+           << "shape " << show(shape) << " has more than 2^40 elements";
+  return success();
+}
+
+LogicalResult FunctionConverter::checkAgreement(Type declared,
+                                                const TorchValue &value) {
+  if (!isTorchType(declared))
+    return te.refuse() << "its result is declared as " << declared
+                       << ", which is no torch type";
+  auto type = dyn_cast<torch::BaseTensorType>(declared);
+  if (!type)
+    return success();
+  const auto *tensor = std::get_if<Tensor>(&value);
+  if (!tensor)
+    return te.refuse() << "its result is not a tensor";
+  auto sizeAgrees = [](int64_t stated, int64_t size) {
+    return mlir::ShapedType::isDynamic(stated) || stated == size;
+  };
+  if ((type.hasSizes() &&
+       !llvm::equal(type.getSizes(), tensor->shape(), sizeAgrees)) ||
+      (type.getDtype() && getDType(type.getDtype()) != tensor->dtype) ||
+      type.getEncoding())
+    return te.refuse() << "its result is " << show(tensor->dtype)
+                       << show(tensor->shape()) << ", but is declared as "
+                       << declared;
+  return success();
+}
+
+} // namespace ingle::lowering
+
+namespace {
+
+struct ConvertTorchToTEPass
+    : ingle::impl::ConvertTorchToTEBase<ConvertTorchToTEPass> {
+  void runOnOperation() override {
+    using namespace ingle::lowering;
+    Lowerings lowerings;
+    for (FuncOp function : getOperation().getOps<FuncOp>()) {
+      if (!function.isPublic() ||
+          (llvm::none_of(function.getArgumentTypes(), isTorchType) &&
+           !usesTorch(function)))
+        continue;
+      if (failed(FunctionConverter(function, lowerings).run()))
+        signalPassFailure();
+    }
+  }
+};
+
+} // namespace

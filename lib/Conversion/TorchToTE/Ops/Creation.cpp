@@ -1,0 +1,176 @@
+//===- Creation.cpp - New tensors, and changes of dtype -------------------===//
+
+#include "Arguments.h"
+
+#include "llvm/ADT/DynamicAPInt.h"
+
+#include <cmath>
+
+namespace ingle::lowering {
+
+static FailureOr<Tensor> fill(Lowering &te, const Shape &shape, Number value,
+                              DType dtype) {
+  if (failed(te.requireFit(value, dtype)))
+    return failure();
+  return te.fill(shape, value, dtype);
+}
+
+static FailureOr<Tensor> full(Lowering &te, const Shape &shape, Number value,
+                              TensorOptions options) {
+  return fill(te, shape, value, options.dtype.value_or(Operand(value).dtype()));
+}
+
+static FailureOr<Tensor> fullLike(Lowering &te, Tensor self, Number value,
+                                  TensorOptions options,
+                                  NoEffect /*memoryFormat*/) {
+  return fill(te, self.shape(), value, options.dtype.value_or(self.dtype));
+}
+
+static FailureOr<Tensor> newFull(Lowering &te, Tensor self, const Shape &shape,
+                                 Number value, TensorOptions options) {
+  return fill(te, shape, value, options.dtype.value_or(self.dtype));
+}
+
+static auto fullOf(double value) {
+  return [=](Lowering &te, const Shape &shape, TensorOptions options) {
+    return full(te, shape, value, options);
+  };
+}
+
+static auto fullLikeOf(double value) {
+  return [=](Lowering &te, Tensor self, TensorOptions options,
+             NoEffect memoryFormat) {
+    return fullLike(te, self, value, options, memoryFormat);
+  };
+}
+
+static auto newFullOf(double value) {
+  return [=](Lowering &te, Tensor self, const Shape &shape,
+             TensorOptions options) {
+    return newFull(te, self, shape, value, options);
+  };
+}
+
+static FailureOr<Tensor> scalarTensor(Lowering &te, Number value,
+                                      TensorOptions options) {
+  return fill(te, {}, value, options.dtype.value_or(DType::Float32));
+}
+
+static FailureOr<Tensor> fillWith(Lowering &te, Tensor self, Operand value) {
+  if (const auto *number = std::get_if<Number>(&value))
+    return fill(te, self.shape(), *number, self.dtype);
+  if (!value.shape().empty())
+    return te.refuse() << "the value must have no dimensions";
+  return te.compute(self.shape(), [&](const Indices &i) {
+    return value.read(te, i, self.dtype);
+  });
+}
+
+static Tensor eye(Lowering &te, int64_t rows, int64_t columns,
+                  TensorOptions options) {
+  return te.compute({rows, columns}, [&](const Indices &i) {
+    return (te.position(i[0] - i[1]) == 0)
+        .to(options.dtype.value_or(DType::Float32));
+  });
+}
+
+/// How many of start, start + step, ... come before `end`. Negative if the step
+/// leads away from it.
+static double countSteps(Number start, Number end, Number step) {
+  if (start.isFloat() || end.isFloat() || step.isFloat())
+    return std::ceil((end.toDouble() - start.toDouble()) / step.toDouble());
+  // A double cannot tell large integers apart.
+  auto exact = [](Number x) { return llvm::DynamicAPInt(x.toInt()); };
+  llvm::DynamicAPInt count = ceilDiv(exact(end) - exact(start), exact(step));
+  return llvm::abs(count) > INT64_MAX ? HUGE_VAL : int64_t(count);
+}
+
+static FailureOr<Tensor> arange(Lowering &te, Number start, Number end,
+                                Number step, TensorOptions options) {
+  DType dtype = options.dtype.value_or(promote({start, end, step}));
+  if (!isFloat(dtype) && !(start.is(start.toInt()) && end.is(end.toInt()) &&
+                           step.is(step.toInt())))
+    return te.refuse("make a range of floats, and convert that")
+           << "a range of " << show(dtype) << " needs whole numbers";
+  double count = step.is(0) ? -1 : countSteps(start, end, step);
+  if (!(count >= 0 && count <= kMaxElements))
+    return te.refuse() << "there is no range from " << show(start) << " to "
+                       << show(end) << " by " << show(step)
+                       << " of at most 2^40 elements";
+  DType wide = isFloat(dtype) ? DType::Float64 : DType::Int64;
+  return te.compute({int64_t(count)}, [&](const Indices &i) {
+    return (te.position(i[0]).to(wide) * step + start).to(dtype);
+  });
+}
+
+static FailureOr<Tensor> linspace(Lowering &te, double start, double end,
+                                  int64_t steps, TensorOptions options) {
+  DType dtype = options.dtype.value_or(DType::Float32);
+  if (!isFloat(dtype))
+    return te.refuse("make floats, and convert those")
+           << "dtype " << show(dtype) << " is not supported";
+  if (steps <= 1)
+    return te.fill({steps}, start, dtype);
+  double step = (end - start) / double(steps - 1);
+  // Each half counts from its own end, so that both ends are exact.
+  return te.compute({steps}, [&](const Indices &i) {
+    Scalar k = te.position(i[0]).to(DType::Float64);
+    return select(k < steps / 2, start + k * step, end - (steps - 1 - k) * step)
+        .to(dtype);
+  });
+}
+
+static Tensor toCopy(Lowering &te, Tensor self, TensorOptions options,
+                     NoEffect /*nonBlocking*/, NoEffect /*memoryFormat*/) {
+  return te.convert(self, options.dtype.value_or(self.dtype));
+}
+
+static FailureOr<Tensors>
+assertMetadata(Lowering &te, Tensor self, const optional<Shape> &shape,
+               NoEffect /*strides*/, optional<DType> dtype, NoEffect /*device*/,
+               NoEffect /*layout*/) {
+  if (failed(te.requireType("tensor", self, shape.value_or(self.shape()),
+                            dtype.value_or(self.dtype))))
+    return failure();
+  return Tensors();
+}
+
+void addCreation(Lowerings &table) {
+  table.add("aten.full", full);
+  table.add("aten.zeros", fullOf(0));
+  table.add("aten.ones", fullOf(1));
+  table.add("aten.full_like", fullLike);
+  table.add({"aten.zeros_like", "aten.empty_like"}, fullLikeOf(0));
+  table.add("aten.ones_like", fullLikeOf(1));
+  table.add("aten.new_full", newFull);
+  table.add({"aten.new_zeros", "aten.new_empty"}, newFullOf(0));
+  table.add("aten.new_ones", newFullOf(1));
+  table.add(
+      "aten.empty.memory_format",
+      [](Lowering &te, const Shape &shape, TensorOptions options,
+         NoEffect /*memoryFormat*/) { return full(te, shape, 0.0, options); });
+  table.add("aten.scalar_tensor", scalarTensor);
+  table.add({"aten.fill.Scalar", "aten.fill.Tensor"}, fillWith);
+
+  table.add("aten.eye.m", eye);
+  table.add("aten.eye", [](Lowering &te, int64_t n, TensorOptions options) {
+    return eye(te, n, n, options);
+  });
+  table.add("aten.arange.start_step", arange);
+  table.add("aten.arange.start",
+            [](Lowering &te, Number start, Number end, TensorOptions options) {
+              return arange(te, start, end, 1, options);
+            });
+  table.add("aten.arange", [](Lowering &te, Number end, TensorOptions options) {
+    return arange(te, 0, end, 1, options);
+  });
+  table.add("aten.linspace", linspace);
+
+  table.add("aten._to_copy", toCopy);
+  table.add("aten.type_as", [](Lowering &te, Tensor self, Tensor other) {
+    return te.convert(self, other.dtype);
+  });
+  table.add("aten._assert_tensor_metadata", assertMetadata);
+}
+
+} // namespace ingle::lowering

@@ -1,0 +1,206 @@
+//===- Functions.cpp - Functions of one element, and activations ----------===//
+
+#include "Arguments.h"
+
+#include <cfloat>
+#include <cmath>
+#include <numbers>
+
+namespace ingle::lowering {
+
+using Formula = Scalar (*)(Scalar);
+
+static auto onAnyDType(Formula formula) {
+  return [=](Lowering &te, Tensor self) { return te.map(self, formula); };
+}
+
+/// Integers become floats first.
+static auto onFloats(Formula formula) {
+  return [=](Lowering &te, Tensor self) {
+    return te.map(
+        self, [&](Scalar x) { return formula(x.to(promoteToFloat(x.dtype))); });
+  };
+}
+
+/// Integers are refused, as PyTorch does for most activations.
+static auto floatsOnly(Formula formula) {
+  return [=](Lowering &te, FloatTensor self) { return te.map(self, formula); };
+}
+
+/// Integers stay as they are.
+static auto rounding(Formula formula) {
+  return [=](Lowering &te, Tensor self) {
+    return isFloat(self.dtype) ? te.map(self, formula) : self;
+  };
+}
+
+static Scalar sign(Scalar x) {
+  return (x > 0).to(x.dtype) - (x < 0).to(x.dtype);
+}
+
+static Scalar isInf(Scalar x) {
+  return abs(x.to(promoteToFloat(x.dtype))) == HUGE_VAL;
+}
+
+static FailureOr<Tensor> bitwiseNot(Lowering &te, Tensor self) {
+  if (isFloat(self.dtype))
+    return te.refuse() << "it takes bools and integers, not "
+                       << show(self.dtype);
+  return te.map(self, [](Scalar x) { return ~x; });
+}
+
+static Tensor nanToNum(Lowering &te, Tensor self, optional<double> nan,
+                       optional<double> positive, optional<double> negative) {
+  if (!isFloat(self.dtype))
+    return self;
+  double largest = self.dtype == DType::Float32 ? FLT_MAX : DBL_MAX;
+  return te.map(self, [&](Scalar x) {
+    Scalar y = select(x == HUGE_VAL, positive.value_or(largest), x);
+    y = select(x == -HUGE_VAL, negative.value_or(-largest), y);
+    return select(isNaN(x), nan.value_or(0), y);
+  });
+}
+
+//===----------------------------------------------------------------------===//
+// Activations
+//===----------------------------------------------------------------------===//
+
+/// NaN fails the comparison, and so stays.
+static Scalar relu(Scalar x) { return select(x < 0, 0, x); }
+
+static Scalar sigmoid(Scalar x) { return 1 / (1 + exp(-x)); }
+
+static Scalar silu(Scalar x) { return x / (1 + exp(-x)); }
+
+static Scalar logSigmoid(Scalar x) {
+  return select(x < 0, x, 0) - log1p(exp(-abs(x)));
+}
+
+static Scalar mish(Scalar x) { return x * tanh(log1p(exp(x))); }
+
+static Scalar relu6(Scalar x) { return select(x > 6, 6, relu(x)); }
+
+static Scalar hardsigmoid(Scalar x) { return relu6(x + 3) / 6; }
+
+static Scalar hardswish(Scalar x) { return x * relu6(x + 3) / 6; }
+
+static FailureOr<Tensor> gelu(Lowering &te, FloatTensor self,
+                              StringRef approximate) {
+  using std::numbers::inv_sqrtpi, std::numbers::sqrt2;
+  if (approximate == "none")
+    return te.map(
+        self, [](Scalar x) { return x * 0.5 * (1 + erf(x * (1 / sqrt2))); });
+  if (approximate == "tanh")
+    return te.map(self, [](Scalar x) {
+      Scalar inner = (x + 0.044715 * (x * x * x)) * (sqrt2 * inv_sqrtpi);
+      return x * 0.5 * (1 + tanh(inner));
+    });
+  return te.refuse() << "unknown approximation '" << approximate << "'";
+}
+
+static Tensor leakyRelu(Lowering &te, FloatTensor self, double slope) {
+  return te.map(self, [&](Scalar x) { return select(x > 0, x, x * slope); });
+}
+
+static FailureOr<Tensor> prelu(Lowering &te, FloatTensor self, Tensor weight) {
+  bool isShared = weight.count() == 1;
+  Shape channels = {self.rank() < 2 ? 1 : self.size(1)};
+  if (failed(te.requireType("weight", weight,
+                            isShared ? weight.shape() : channels, self.dtype)))
+    return failure();
+  return te.compute(self.shape(), [&](const Indices &i) {
+    Scalar x = self[i];
+    Scalar slope = weight[Indices(weight.rank(), isShared ? 0 : i[1])];
+    return select(x > 0, x, x * slope);
+  });
+}
+
+static Tensor elu(Lowering &te, FloatTensor self, double alpha, double scale,
+                  double inputScale) {
+  return te.map(self, [&](Scalar x) {
+    return select(x > 0, x * scale, expm1(x * inputScale) * (alpha * scale));
+  });
+}
+
+static Tensor selu(Lowering &te, FloatTensor self) {
+  return elu(te, self, 1.6732632423543772, 1.0507009873554805, 1);
+}
+
+static FailureOr<Tensor> celu(Lowering &te, FloatTensor self, double alpha) {
+  if (alpha == 0)
+    return te.refuse() << "alpha must not be 0";
+  return elu(te, self, alpha, 1, 1 / alpha);
+}
+
+static Tensor softplus(Lowering &te, FloatTensor self, double beta,
+                       double threshold) {
+  return te.map(self, [&](Scalar x) {
+    Scalar scaled = x * beta;
+    return select(scaled > threshold, x, log1p(exp(scaled)) / beta);
+  });
+}
+
+static FailureOr<Tensor> glu(Lowering &te, FloatTensor self, Axis dim) {
+  Shape shape = self.shape();
+  if (shape[dim] % 2 != 0)
+    return te.refuse() << "size " << shape[dim] << " cannot be halved";
+  shape[dim] /= 2;
+  return te.compute(shape, [&](const Indices &i) {
+    return self[i] * sigmoid(self[i.with(dim, i[dim] + shape[dim])]);
+  });
+}
+
+void addFunctions(Lowerings &table) {
+  table.add("aten.abs", onAnyDType(abs));
+  table.add("aten.neg", onAnyDType([](Scalar x) { return -x; }));
+  table.add("aten.sign", onAnyDType(sign));
+  table.add("aten.square", onAnyDType([](Scalar x) {
+              x = x.to(x.dtype == DType::Bool ? DType::Int64 : x.dtype);
+              return x * x;
+            }));
+  table.add("aten.isnan", onAnyDType(isNaN));
+  table.add("aten.isinf", onAnyDType(isInf));
+  table.add("aten.isfinite",
+            onFloats([](Scalar x) { return abs(x) < HUGE_VAL; }));
+  table.add("aten.logical_not", onAnyDType([](Scalar x) { return x == 0; }));
+  table.add("aten.bitwise_not", bitwiseNot);
+  table.add("aten.nan_to_num", nanToNum);
+
+  table.add("aten.ceil", rounding(ceil));
+  table.add("aten.floor", rounding(floor));
+  table.add("aten.round", rounding(roundEven));
+  table.add("aten.trunc", rounding(trunc));
+
+  table.add("aten.reciprocal", onFloats([](Scalar x) { return 1 / x; }));
+  table.add("aten.sqrt", onFloats(sqrt));
+  table.add("aten.rsqrt", onFloats(rsqrt));
+  table.add("aten.exp", onFloats(exp));
+  table.add("aten.expm1", onFloats(expm1));
+  table.add("aten.log", onFloats(log));
+  table.add("aten.log1p", onFloats(log1p));
+  table.add("aten.log2", onFloats(log2));
+  table.add("aten.log10", onFloats(log10));
+  table.add("aten.sin", onFloats(sin));
+  table.add("aten.cos", onFloats(cos));
+  table.add("aten.tan", onFloats(tan));
+  table.add("aten.tanh", onFloats(tanh));
+  table.add("aten.erf", onFloats(erf));
+
+  table.add("aten.relu", onAnyDType(relu));
+  table.add("aten.sigmoid", onFloats(sigmoid));
+  table.add("aten.silu", floatsOnly(silu));
+  table.add("aten.log_sigmoid", floatsOnly(logSigmoid));
+  table.add("aten.mish", floatsOnly(mish));
+  table.add("aten.hardsigmoid", floatsOnly(hardsigmoid));
+  table.add("aten.hardswish", floatsOnly(hardswish));
+  table.add("aten.gelu", gelu);
+  table.add("aten.leaky_relu", leakyRelu);
+  table.add("aten.prelu", prelu);
+  table.add("aten.elu", elu);
+  table.add("aten.selu", selu);
+  table.add("aten.celu", celu);
+  table.add("aten.softplus", softplus);
+  table.add("aten.glu", glu);
+}
+
+} // namespace ingle::lowering

@@ -1,0 +1,224 @@
+//===- Normalization.cpp - Softmax, and layer, group and batch norms ------===//
+
+#include "Normalization.h"
+
+#include "Arguments.h"
+
+#include <cfloat>
+#include <cmath>
+
+namespace ingle::lowering {
+
+//===----------------------------------------------------------------------===//
+// Softmax
+//===----------------------------------------------------------------------===//
+
+Tensor softmax(Lowering &te, Tensor x, Axes dims, MaskedRow maskedRow) {
+  auto replaceIfMasked = [&](Scalar value, double ofMaskedRow, double other) {
+    return maskedRow == MaskedRow::NaN
+               ? value
+               : select(value == ofMaskedRow, other, value);
+  };
+  Reduction rows(x, dims);
+  Tensor peak =
+      rows.apply(te, ReduceKind::Max, [&](const Indices &i) { return x[i]; });
+  Tensor e = te.compute(x.shape(), [&](const Indices &i) {
+    return exp(x[i] - replaceIfMasked(peak[i.drop(dims)], -HUGE_VAL, 0));
+  });
+  Tensor total = rows.sum(te, [&](const Indices &i) { return e[i]; });
+  return te.compute(x.shape(), [&](const Indices &i) {
+    return e[i] / replaceIfMasked(total[i.drop(dims)], 0, 1);
+  });
+}
+
+static Tensor plainSoftmax(Lowering &te, Tensor x, Axes dims) {
+  return softmax(te, x, dims, MaskedRow::NaN);
+}
+
+static Tensor logSoftmax(Lowering &te, Tensor x, Axes dims) {
+  Reduction rows(x, dims);
+  Tensor peak =
+      rows.apply(te, ReduceKind::Max, [&](const Indices &i) { return x[i]; });
+  Tensor total = rows.sum(
+      te, [&](const Indices &i) { return exp(x[i] - peak[i.drop(dims)]); });
+  Tensor logTotal = te.map(total, [](Scalar t) { return log(t); });
+  return te.compute(x.shape(), [&](const Indices &i) {
+    return x[i] - peak[i.drop(dims)] - logTotal[i.drop(dims)];
+  });
+}
+
+static auto inDType(Tensor (*lowering)(Lowering &, Tensor, Axes)) {
+  return [=](Lowering &te, Tensor self, Axes dim,
+             optional<DType> requested) -> FailureOr<Tensor> {
+    DType dtype = requested.value_or(self.dtype);
+    if (!isFloat(dtype))
+      return te.refuse("convert it with .float() first")
+             << "it takes floats, not " << show(dtype);
+    return lowering(te, te.convert(self, dtype), dim);
+  };
+}
+
+//===----------------------------------------------------------------------===//
+// Norms
+//===----------------------------------------------------------------------===//
+
+namespace {
+
+/// A norm's learnt scale and shift.
+struct Affine {
+  LogicalResult require(Lowering &te, const Shape &shape, DType dtype) const {
+    return failure(failed(te.requireType("weight", weight, shape, dtype)) ||
+                   failed(te.requireType("bias", bias, shape, dtype)));
+  }
+
+  Scalar apply(Scalar x, const Indices &i) const {
+    Scalar scaled = weight ? x * (*weight)[i] : x;
+    return bias ? scaled + (*bias)[i] : scaled;
+  }
+
+  optional<Tensor> weight, bias;
+};
+
+} // namespace
+
+static Tensor getInverseRoot(Lowering &te, Tensor squares, int64_t count,
+                             double epsilon) {
+  return te.map(squares, [&](Scalar x) { return rsqrt(x / count + epsilon); });
+}
+
+static FailureOr<Axes> getLastAxes(Lowering &te, Tensor x, const Shape &sizes) {
+  int64_t first = x.rank() - std::ssize(sizes);
+  if (sizes.empty() || first < 0 || Axes::from(first).take(x.shape()) != sizes)
+    return te.refuse() << "shape " << show(x.shape()) << " does not end with "
+                       << show(sizes);
+  return Axes::from(first);
+}
+
+static LogicalResult requireChannels(Lowering &te, Tensor x) {
+  if (x.rank() < 2)
+    return te.refuse() << "it needs at least 2 dimensions";
+  return success();
+}
+
+static FailureOr<Tensor> layerNorm(Lowering &te, FloatTensor x,
+                                   const Shape &sizes, optional<Tensor> weight,
+                                   optional<Tensor> bias, double epsilon,
+                                   NoEffect /*useCudnn*/) {
+  FailureOr<Axes> axes = getLastAxes(te, x, sizes);
+  Affine affine{weight, bias};
+  if (failed(axes) || failed(affine.require(te, sizes, x.dtype)))
+    return failure();
+  Reduction rows(x, *axes);
+  auto [mean, squares] = rows.moments(te, x);
+  Tensor scale = getInverseRoot(te, squares, rows.count(), epsilon);
+  return te.compute(x.shape(), [&](const Indices &i) {
+    Indices row = i.drop(*axes);
+    return affine.apply((x[i] - mean[row]) * scale[row], axes->take(i));
+  });
+}
+
+static FailureOr<Tensor> rmsNorm(Lowering &te, FloatTensor x,
+                                 const Shape &sizes, optional<Tensor> weight,
+                                 optional<double> epsilon) {
+  FailureOr<Axes> axes = getLastAxes(te, x, sizes);
+  Affine affine{weight, std::nullopt};
+  if (failed(axes) || failed(affine.require(te, sizes, x.dtype)))
+    return failure();
+  Reduction rows(x, *axes);
+  Tensor squares = rows.sum(te, [&](const Indices &i) {
+    Scalar element = x[i];
+    return element * element;
+  });
+  Tensor scale = getInverseRoot(
+      te, squares, rows.count(),
+      epsilon.value_or(x.dtype == DType::Float32 ? FLT_EPSILON : DBL_EPSILON));
+  return te.compute(x.shape(), [&](const Indices &i) {
+    return affine.apply(x[i] * scale[i.drop(*axes)], axes->take(i));
+  });
+}
+
+static FailureOr<Tensor> groupNorm(Lowering &te, FloatTensor x, int64_t groups,
+                                   optional<Tensor> weight,
+                                   optional<Tensor> bias, double epsilon,
+                                   NoEffect /*useCudnn*/) {
+  Affine affine{weight, bias};
+  if (failed(requireChannels(te, x)) ||
+      failed(affine.require(te, {x.size(1)}, x.dtype)))
+    return failure();
+  if (groups < 1 || x.size(1) % groups != 0)
+    return te.refuse() << x.size(1) << " channels cannot form " << groups
+                       << " groups";
+  int64_t groupSize = x.size(1) / groups;
+  Shape shape = x.shape();
+  shape[1] = groupSize;
+  shape.insert(shape.begin() + 1, groups);
+  Tensor grouped = te.reshape(x, shape);
+  Reduction rows(grouped, Axes::from(2));
+  auto [mean, squares] = rows.moments(te, grouped);
+  Tensor scale = getInverseRoot(te, squares, rows.count(), epsilon);
+  return te.compute(x.shape(), [&](const Indices &i) {
+    Indices row = {i[0], i[1] / groupSize};
+    return affine.apply((x[i] - mean[row]) * scale[row], {i[1]});
+  });
+}
+
+static FailureOr<Tensors> batchNorm(Lowering &te, FloatTensor x,
+                                    optional<Tensor> weight,
+                                    optional<Tensor> bias, Tensor mean,
+                                    Tensor variance, NoEffect /*momentum*/,
+                                    double epsilon) {
+  if (failed(requireChannels(te, x)))
+    return failure();
+  Shape channels = {x.size(1)};
+  if (failed(Affine{weight, bias}.require(te, channels, x.dtype)) ||
+      failed(te.requireType("running mean", mean, channels, x.dtype)) ||
+      failed(te.requireType("running variance", variance, channels, x.dtype)))
+    return failure();
+  // These two depend on weights alone, and so can be computed ahead of time.
+  Tensor scale = te.compute(channels, [&](const Indices &c) {
+    return Affine{weight, std::nullopt}.apply(rsqrt(variance[c] + epsilon), c);
+  });
+  Tensor shift = te.compute(channels, [&](const Indices &c) {
+    return Affine{scale, bias}.apply(-mean[c], c);
+  });
+  Tensor y = te.compute(x.shape(), [&](const Indices &i) {
+    return Affine{scale, shift}.apply(x[i], {i[1]});
+  });
+  // The statistics that training would save are empty.
+  Tensor saved = te.fill({0}, 0, x.dtype);
+  return Tensors{y, saved, saved};
+}
+
+static FailureOr<Tensor>
+instanceNorm(Lowering &te, FloatTensor x, optional<Tensor> weight,
+             optional<Tensor> bias, optional<Tensor> mean,
+             optional<Tensor> variance, bool useInputStatistics,
+             NoEffect momentum, double epsilon, NoEffect useCudnn) {
+  if (useInputStatistics && (mean || variance))
+    return te.refuse("call .eval() on the module")
+           << "it updates its running statistics";
+  if (failed(requireChannels(te, x)))
+    return failure();
+  if (useInputStatistics)
+    return groupNorm(te, x, std::max<int64_t>(x.size(1), 1), weight, bias,
+                     epsilon, useCudnn);
+  if (!mean || !variance)
+    return te.refuse() << "it needs running statistics";
+  FailureOr<Tensors> results =
+      batchNorm(te, x, weight, bias, *mean, *variance, momentum, epsilon);
+  if (failed(results))
+    return failure();
+  return results->front();
+}
+
+void addNormalization(Lowerings &table) {
+  table.add("aten.softmax.int", inDType(plainSoftmax));
+  table.add("aten.log_softmax.int", inDType(logSoftmax));
+  table.add("aten.layer_norm", layerNorm);
+  table.add("aten.rms_norm", rmsNorm);
+  table.add("aten.group_norm", groupNorm);
+  table.add("aten.instance_norm", instanceNorm);
+  table.add("aten._native_batch_norm_legit_no_training", batchNorm);
+}
+
+} // namespace ingle::lowering

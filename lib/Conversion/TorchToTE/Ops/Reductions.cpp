@@ -1,0 +1,275 @@
+//===- Reductions.cpp - Totals, extremes and running totals ---------------===//
+
+#include "Arguments.h"
+
+#include <cmath>
+
+namespace ingle::lowering {
+
+/// Most reductions read an empty list of dimensions as all of them.
+static Reduction over(Tensor self, Axes dims, bool keepDims) {
+  return {self, dims.empty() ? Axes::all() : dims, keepDims};
+}
+
+//===----------------------------------------------------------------------===//
+// Totals
+//===----------------------------------------------------------------------===//
+
+static DType getTotalDType(Tensor self, optional<DType> requested) {
+  return requested.value_or(isFloat(self.dtype) ? self.dtype : DType::Int64);
+}
+
+static auto total(ReduceKind kind) {
+  return [=](Lowering &te, Tensor self, Axes dims, bool keepDims,
+             optional<DType> dtype) {
+    return over(self, dims, keepDims).apply(te, kind, [&](const Indices &i) {
+      return self[i].to(getTotalDType(self, dtype));
+    });
+  };
+}
+
+static FailureOr<Tensor> mean(Lowering &te, Tensor self, Axes dims,
+                              bool keepDims, optional<DType> requested) {
+  DType dtype = requested.value_or(self.dtype);
+  if (!isFloat(dtype))
+    return te.refuse("convert it with .float() first")
+           << "a tensor of " << show(dtype) << " has no mean";
+  return over(self, dims, keepDims).mean(te, [&](const Indices &i) {
+    return self[i].to(dtype);
+  });
+}
+
+/// The overload of a total that takes no dimensions.
+template <typename F>
+static auto ofAll(F lowering) {
+  return [=](Lowering &te, Tensor self, optional<DType> dtype) {
+    return lowering(te, self, Axes::all(), false, dtype);
+  };
+}
+
+static auto truth(ReduceKind kind) {
+  return [=](Lowering &te, Tensor self, Axes dims, bool keepDims) {
+    Tensor result =
+        Reduction(self, dims, keepDims).apply(te, kind, [&](const Indices &i) {
+          return self[i].to(DType::Bool);
+        });
+    return self.dtype == DType::UInt8 ? te.convert(result, self.dtype) : result;
+  };
+}
+
+static auto running(int64_t identity, Scalar (*combine)(Term, Term)) {
+  return [=](Lowering &te, Tensor self, int64_t dim,
+             optional<DType> requested) -> FailureOr<Tensor> {
+    FailureOr<int64_t> axis =
+        te.wrapAxis(dim, std::max<int64_t>(self.rank(), 1));
+    if (failed(axis))
+      return failure();
+    DType dtype = getTotalDType(self, requested);
+    if (self.rank() == 0)
+      return te.convert(self, dtype);
+    // PyTorch keeps the running total in double precision.
+    DType wide = isFloat(dtype) ? DType::Float64 : dtype;
+    Tensor totals = te.scan(
+        self.shape(), *axis, te.constant(identity, wide),
+        [&](const Indices &i) { return self[i].to(dtype).to(wide); }, combine);
+    return te.convert(totals, dtype);
+  };
+}
+
+//===----------------------------------------------------------------------===//
+// Extremes
+//===----------------------------------------------------------------------===//
+
+static LogicalResult requireTerms(Lowering &te, const Reduction &reduction) {
+  if (reduction.count() == 0)
+    return te.refuse() << "it has no value over a dimension of size 0";
+  return success();
+}
+
+static auto extreme(ReduceKind kind) {
+  return [=](Lowering &te, Tensor self, Axes dims,
+             bool keepDims) -> FailureOr<Tensor> {
+    Reduction reduction = over(self, dims, keepDims);
+    if (failed(requireTerms(te, reduction)))
+      return failure();
+    return reduction.apply(te, kind, [&](const Indices &i) { return self[i]; });
+  };
+}
+
+/// The overload of a reduction that takes only the tensor.
+template <typename F>
+static auto ofWhole(F lowering) {
+  return [=](Lowering &te, Tensor self) {
+    return lowering(te, self, Axes::all(), false);
+  };
+}
+
+/// Of two pairs of a value and its position, the one with the extreme value.
+/// NaN beats any number, and the earlier position wins a tie.
+static Scalars keepExtreme(ReduceKind kind, ArrayRef<Scalar> a,
+                           ArrayRef<Scalar> b) {
+  Scalar beats = kind == ReduceKind::Max ? a[0] > b[0] : a[0] < b[0];
+  Scalar isEarlier = a[1] < b[1];
+  Scalar wins = select(isNaN(a[0]), ~isNaN(b[0]) | isEarlier,
+                       beats | ((a[0] == b[0]) & isEarlier));
+  return {select(wins, a[0], b[0]), select(wins, a[1], b[1])};
+}
+
+static auto extremeAndPosition(ReduceKind kind) {
+  return [=](Lowering &te, Tensor self, Axes dims,
+             bool keepDims) -> FailureOr<Tensors> {
+    Reduction reduction(self, dims, keepDims);
+    if (failed(requireTerms(te, reduction)))
+      return failure();
+    Number worst = kind == ReduceKind::Max ? Number::lowest(self.dtype)
+                                           : Number::highest(self.dtype);
+    int64_t count = reduction.count();
+    return te.compute(reduction.getResultShape(), 2, [&](const Indices &i) {
+      return te.reduce(
+          {te.constant(worst, self.dtype), te.constant(count, DType::Int64)},
+          {count},
+          [&](const Indices &k) -> Scalars {
+            Indices at = k.reshape({count}, reduction.getRange());
+            return {self[reduction.source(i, at)], te.position(k[0])};
+          },
+          [&](ArrayRef<Scalar> a, ArrayRef<Scalar> b) {
+            return keepExtreme(kind, a, b);
+          });
+    });
+  };
+}
+
+static auto positionOfExtreme(ReduceKind kind) {
+  return [=](Lowering &te, Tensor self, Axes dims,
+             bool keepDims) -> FailureOr<Tensor> {
+    FailureOr<Tensors> both =
+        extremeAndPosition(kind)(te, self, dims, keepDims);
+    if (failed(both))
+      return failure();
+    return both->back();
+  };
+}
+
+//===----------------------------------------------------------------------===//
+// Statistics and norms
+//===----------------------------------------------------------------------===//
+
+/// The correction may be the bool `unbiased`, which means the same as a number.
+static Tensors varianceAndMean(Lowering &te, FloatTensor self, Axes dims,
+                               optional<double> correction, bool keepDims) {
+  Reduction reduction = over(self, dims, keepDims);
+  auto [centre, squares] = reduction.moments(te, self);
+  double freedom = std::max(reduction.count() - correction.value_or(1), 0.0);
+  return {te.map(squares, [&](Scalar x) { return x / freedom; }), centre};
+}
+
+static Tensor variance(Lowering &te, FloatTensor self, Axes dims,
+                       optional<double> correction, bool keepDims) {
+  return varianceAndMean(te, self, dims, correction, keepDims).front();
+}
+
+static Tensor deviation(Lowering &te, FloatTensor self, Axes dims,
+                        optional<double> correction, bool keepDims) {
+  return te.map(variance(te, self, dims, correction, keepDims),
+                [](Scalar x) { return sqrt(x); });
+}
+
+static FailureOr<Tensor> vectorNorm(Lowering &te, FloatTensor self,
+                                    double order, Axes dims, bool keepDims,
+                                    optional<DType> requested) {
+  DType dtype = requested.value_or(self.dtype);
+  if (dtype < self.dtype)
+    return te.refuse() << show(self.dtype) << " cannot be narrowed to "
+                       << show(dtype);
+  Reduction reduction = over(self, dims, keepDims);
+  if ((order < 0 || std::isinf(order)) && failed(requireTerms(te, reduction)))
+    return failure();
+  if (std::isinf(order))
+    return reduction.apply(
+        te, order > 0 ? ReduceKind::Max : ReduceKind::Min,
+        [&](const Indices &i) { return abs(self[i].to(dtype)); });
+
+  Tensor powers = reduction.sum(te, [&](const Indices &i) {
+    Scalar x = self[i].to(dtype);
+    if (order == 0)
+      return (x != 0).to(dtype);
+    return order == 1 ? abs(x) : order == 2 ? x * x : pow(abs(x), order);
+  });
+  if (order == 0 || order == 1)
+    return powers;
+  return te.map(powers, [&](Scalar x) {
+    return order == 2 ? sqrt(x) : pow(x, 1 / order);
+  });
+}
+
+static Tensor logSumExp(Lowering &te, Tensor self, Axes dims, bool keepDims) {
+  Tensor x = te.convert(self, promoteToFloat(self.dtype));
+  Reduction reduction = over(x, dims, keepDims);
+  Tensor peak = reduction.apply(te, ReduceKind::Max,
+                                [&](const Indices &i) { return x[i]; });
+  Tensor shift =
+      te.map(peak, [](Scalar p) { return select(abs(p) == HUGE_VAL, 0, p); });
+  Tensor sum = reduction.sum(te, [&](const Indices &i) {
+    return exp(x[i] - shift[reduction.target(i)]);
+  });
+  return te.compute(sum.shape(),
+                    [&](const Indices &i) { return log(sum[i]) + shift[i]; });
+}
+
+static FailureOr<Tensor> cosineSimilarity(Lowering &te, Tensor a, Tensor b,
+                                          int64_t dim, double epsilon) {
+  DType dtype = promoteToFloat(promote({a, b}));
+  auto stretch = [&](size_t which) {
+    return te.map({a, b}, dtype, [&](ArrayRef<Scalar> x) { return x[which]; });
+  };
+  FailureOr<Tensor> x = stretch(0);
+  if (failed(x))
+    return failure();
+  Tensor y = *stretch(1);
+  FailureOr<int64_t> axis = te.wrapAxis(dim, std::max<int64_t>(y.rank(), 1));
+  if (failed(axis))
+    return failure();
+  Reduction rows(y, Axes::only(*axis));
+  auto normalize = [&](Tensor t) {
+    Tensor norm = *vectorNorm(te, {t}, 2, Axes::only(*axis), false, dtype);
+    return te.compute(t.shape(), [&](const Indices &i) {
+      return t[i] / maximum(norm[rows.target(i)], epsilon);
+    });
+  };
+  Tensor u = normalize(*x), v = normalize(y);
+  return rows.sum(te, [&](const Indices &i) { return u[i] * v[i]; });
+}
+
+void addReductions(Lowerings &table) {
+  using enum ReduceKind;
+  table.add("aten.sum.dim_IntList", total(Add));
+  table.add("aten.sum", ofAll(total(Add)));
+  table.add("aten.prod.dim_int", total(Mul));
+  table.add("aten.prod", ofAll(total(Mul)));
+  table.add("aten.mean.dim", mean);
+  table.add("aten.mean", ofAll(mean));
+  table.add({"aten.any.dim", "aten.any.dims"}, truth(Or));
+  table.add("aten.any", ofWhole(truth(Or)));
+  table.add({"aten.all.dim", "aten.all.dims"}, truth(And));
+  table.add("aten.all", ofWhole(truth(And)));
+  table.add("aten.cumsum", running(0, operator+));
+  table.add("aten.cumprod", running(1, operator*));
+
+  table.add("aten.amax", extreme(Max));
+  table.add("aten.amin", extreme(Min));
+  table.add("aten.max", ofWhole(extreme(Max)));
+  table.add("aten.min", ofWhole(extreme(Min)));
+  table.add("aten.max.dim", extremeAndPosition(Max));
+  table.add("aten.min.dim", extremeAndPosition(Min));
+  table.add("aten.argmax", positionOfExtreme(Max));
+  table.add("aten.argmin", positionOfExtreme(Min));
+
+  table.add({"aten.var.correction", "aten.var.dim"}, variance);
+  table.add({"aten.std.correction", "aten.std.dim"}, deviation);
+  table.add({"aten.var_mean.correction", "aten.var_mean.dim"}, varianceAndMean);
+  table.add("aten.linalg_vector_norm", vectorNorm);
+  table.add("aten.logsumexp", logSumExp);
+  table.add("aten.cosine_similarity", cosineSimilarity);
+}
+
+} // namespace ingle::lowering

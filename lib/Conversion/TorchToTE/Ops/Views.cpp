@@ -1,0 +1,324 @@
+//===- Views.cpp - Ops that only move the elements of one tensor ----------===//
+
+#include "Views.h"
+
+#include "Arguments.h"
+
+#include <numeric>
+
+namespace ingle::lowering {
+
+//===----------------------------------------------------------------------===//
+// The same elements in the same order
+//===----------------------------------------------------------------------===//
+
+static FailureOr<Tensor> view(Lowering &te, Tensor self, const Shape &sizes) {
+  Shape shape = sizes;
+  if (auto *open = llvm::find(shape, -1); open != shape.end()) {
+    *open = 1;
+    int64_t known = countElements(shape);
+    *open = known > 0 ? self.count() / known : -1;
+  }
+  if (llvm::any_of(shape, [](int64_t size) { return size < 0; }) ||
+      countElements(shape) != self.count())
+    return te.refuse() << "shape " << show(self.shape())
+                       << " cannot be viewed as " << show(sizes);
+  return te.reshape(self, shape);
+}
+
+static FailureOr<Tensor> unsqueeze(Lowering &te, Tensor self, int64_t dim) {
+  FailureOr<int64_t> axis = te.wrapAxis(dim, self.rank() + 1);
+  if (failed(axis))
+    return failure();
+  Shape shape = self.shape();
+  shape.insert(shape.begin() + *axis, 1);
+  return te.reshape(self, shape);
+}
+
+static Tensor squeeze(Lowering &te, Tensor self, Axes dims) {
+  Shape shape;
+  for (int64_t axis = 0; axis < self.rank(); ++axis)
+    if (self.size(axis) != 1 || !dims.contains(axis))
+      shape.push_back(self.size(axis));
+  return te.reshape(self, shape);
+}
+
+//===----------------------------------------------------------------------===//
+// Another order
+//===----------------------------------------------------------------------===//
+
+static FailureOr<Tensor> permute(Lowering &te, Tensor self, const Shape &dims) {
+  Shape shape, sources;
+  for (int64_t dim : dims) {
+    FailureOr<int64_t> axis = te.wrapAxis(dim, self.rank());
+    if (failed(axis))
+      return failure();
+    if (llvm::is_contained(sources, *axis))
+      break;
+    sources.push_back(*axis);
+    shape.push_back(self.size(*axis));
+  }
+  if (sources.size() != dims.size() || std::ssize(dims) != self.rank())
+    return te.refuse() << show(dims) << " is not an order of " << self.rank()
+                       << " dimensions";
+  return te.compute(shape, [&](const Indices &i) {
+    Indices from = i;
+    for (auto [source, index] : llvm::zip_equal(sources, i))
+      from[source] = index;
+    return self[from];
+  });
+}
+
+static FailureOr<Tensor> transpose(Lowering &te, Tensor self, Axes first,
+                                   Axes second) {
+  Shape dims(self.rank());
+  std::iota(dims.begin(), dims.end(), 0);
+  Shape a = first.take(dims), b = second.take(dims);
+  if (a.size() != 1 || b.size() != 1)
+    return self;
+  std::swap(dims[a[0]], dims[b[0]]);
+  return permute(te, self, dims);
+}
+
+static FailureOr<Tensor> transposeMatrix(Lowering &te, Tensor self) {
+  return self.rank() < 2 ? self : permute(te, self, {1, 0});
+}
+
+static Tensor flip(Lowering &te, Tensor self, Axes dims) {
+  return te.compute(self.shape(), [&](const Indices &i) {
+    Indices from = i;
+    for (int64_t axis = 0; axis < self.rank(); ++axis)
+      if (dims.contains(axis))
+        from[axis] = Index(self.size(axis) - 1) - i[axis];
+    return self[from];
+  });
+}
+
+static FailureOr<Tensor> roll(Lowering &te, Tensor self, const Shape &shifts,
+                              const SmallVector<Axis> &dims) {
+  if (shifts.size() != std::max<size_t>(dims.size(), 1))
+    return te.refuse() << "it needs one shift for each dimension";
+  if (dims.empty()) {
+    Tensor flat = te.reshape(self, {self.count()});
+    return te.reshape(*roll(te, flat, shifts, {Axis{0}}), self.shape());
+  }
+  return te.compute(self.shape(), [&](const Indices &i) {
+    Indices from = i;
+    for (auto [shift, axis] : llvm::zip_equal(shifts, dims)) {
+      int64_t size = self.size(axis);
+      from[axis] = (from[axis] + size - Index(shift) % size) % size;
+    }
+    return self[from];
+  });
+}
+
+static FailureOr<Tensor> pixelShuffle(Lowering &te, Tensor self,
+                                      int64_t factor) {
+  int64_t area = countElements({factor, factor});
+  if (self.rank() < 3 || factor < 1 || self.size(-3) % area != 0)
+    return te.refuse() << "shape " << show(self.shape())
+                       << " cannot be upscaled by " << factor;
+  size_t batchRank = self.rank() - 3;
+  Shape shape = self.shape();
+  shape[batchRank] /= area;
+  for (int64_t &size : llvm::drop_begin(shape, batchRank + 1))
+    size = countElements({size, factor});
+  return te.compute(shape, [&](const Indices &i) {
+    Index c = i[batchRank], y = i[batchRank + 1], x = i[batchRank + 2];
+    Index channel = c * area + y % factor * factor + x % factor;
+    return self[i.first(batchRank).then({channel, y / factor, x / factor})];
+  });
+}
+
+//===----------------------------------------------------------------------===//
+// Parts
+//===----------------------------------------------------------------------===//
+
+FailureOr<Slice> Slice::get(Lowering &te, int64_t size, optional<int64_t> start,
+                            optional<int64_t> end, int64_t step) {
+  if (step < 1)
+    return te.refuse() << "the step must be positive, not " << step;
+  auto resolve = [&](int64_t bound) {
+    return std::clamp<int64_t>(bound < 0 ? bound + size : bound, 0, size);
+  };
+  int64_t first = resolve(start.value_or(0));
+  int64_t span = std::max<int64_t>(resolve(end.value_or(size)) - first, 0);
+  int64_t length = llvm::divideCeilSigned(span, step);
+  return Slice{first, length, length > 1 ? step : 1};
+}
+
+FailureOr<Slice> Slice::get(Lowering &te, int64_t size, int64_t index) {
+  if (index < -size || index >= size)
+    return te.refuse() << "index " << index << " is out of range for size "
+                       << size;
+  return Slice{index < 0 ? index + size : index, 1};
+}
+
+static Tensor take(Lowering &te, Tensor self, int64_t axis, Slice part) {
+  Shape shape = self.shape();
+  if (part.length == shape[axis])
+    return self;
+  shape[axis] = part.length;
+  return te.compute(shape, [&](const Indices &i) {
+    return self[i.with(axis, i[axis] * part.step + part.start)];
+  });
+}
+
+static Tensor takeOne(Lowering &te, Tensor self, int64_t axis, int64_t index) {
+  return te.compute(Axes::only(axis).drop(self.shape()), [&](const Indices &i) {
+    return self[i.inserting(axis, index)];
+  });
+}
+
+static FailureOr<Tensor> slice(Lowering &te, Tensor self, Axis dim,
+                               optional<int64_t> start, optional<int64_t> end,
+                               int64_t step) {
+  FailureOr<Slice> part = Slice::get(te, self.size(dim), start, end, step);
+  if (failed(part))
+    return failure();
+  return take(te, self, dim, *part);
+}
+
+static FailureOr<Tensor> selectIndex(Lowering &te, Tensor self, Axis dim,
+                                     int64_t index) {
+  FailureOr<Slice> part = Slice::get(te, self.size(dim), index);
+  if (failed(part))
+    return failure();
+  return takeOne(te, self, dim, part->start);
+}
+
+static LogicalResult requireFewParts(Lowering &te, int64_t count) {
+  constexpr int64_t kMaxParts = 1 << 16;
+  if (count > kMaxParts)
+    return te.refuse("work on the whole tensor instead")
+           << "it makes " << count << " tensors, and the limit is "
+           << kMaxParts;
+  return success();
+}
+
+static FailureOr<Tensors> splitWithSizes(Lowering &te, Tensor self,
+                                         const Shape &sizes, Axis dim) {
+  Tensors parts;
+  int64_t start = 0;
+  for (int64_t size : sizes) {
+    if (size < 0 || size > self.size(dim) - start)
+      break;
+    parts.push_back(take(te, self, dim, {start, size}));
+    start += size;
+  }
+  if (parts.size() != sizes.size() || start != self.size(dim))
+    return te.refuse() << "sizes " << show(sizes) << " do not add up to "
+                       << self.size(dim);
+  return parts;
+}
+
+static FailureOr<Tensors> split(Lowering &te, Tensor self, int64_t size,
+                                Axis dim) {
+  int64_t total = self.size(dim);
+  if (size < 1 && size != total)
+    return te.refuse() << "the size of a part must be positive, not " << size;
+  int64_t count = total == 0 ? 1 : llvm::divideCeilSigned(total, size);
+  if (failed(requireFewParts(te, count)))
+    return failure();
+  Shape sizes(count, size);
+  sizes.back() = total - size * (count - 1);
+  return splitWithSizes(te, self, sizes, dim);
+}
+
+static FailureOr<Tensors> unbind(Lowering &te, Tensor self, Axis dim) {
+  if (failed(requireFewParts(te, self.size(dim))))
+    return failure();
+  Tensors parts;
+  for (int64_t index = 0; index < self.size(dim); ++index)
+    parts.push_back(takeOne(te, self, dim, index));
+  return parts;
+}
+
+//===----------------------------------------------------------------------===//
+// Repeats
+//===----------------------------------------------------------------------===//
+
+static FailureOr<Tensor> expand(Lowering &te, Tensor self, Shape shape,
+                                NoEffect /*implicit*/) {
+  Shape own = self.shape();
+  for (auto [size, kept] : llvm::zip(llvm::reverse(shape), llvm::reverse(own)))
+    if (size == -1)
+      size = kept;
+  if (failed(te.requireBroadcast(own, shape)))
+    return failure();
+  if (shape == own)
+    return self;
+  return te.compute(shape, [&](const Indices &i) { return self.broadcast(i); });
+}
+
+static FailureOr<Tensor> repeat(Lowering &te, Tensor self,
+                                const Shape &repeats) {
+  if (std::ssize(repeats) < self.rank() ||
+      llvm::any_of(repeats, [](int64_t count) { return count < 0; }))
+    return te.refuse() << "shape " << show(self.shape())
+                       << " cannot be repeated " << show(repeats) << " times";
+  Shape own = self.shape(), shape = repeats;
+  for (auto [size, unit] : llvm::zip(llvm::reverse(shape), llvm::reverse(own)))
+    size = countElements({size, unit});
+  return te.compute(shape, [&](const Indices &i) {
+    Indices from = i.last(own.size());
+    for (auto [index, unit, count] :
+         llvm::zip_equal(from, own, ArrayRef(repeats).take_back(own.size())))
+      if (count != 1)
+        index = index % unit;
+    return self[from];
+  });
+}
+
+static FailureOr<Tensor> tile(Lowering &te, Tensor self, Shape repeats) {
+  if (std::ssize(repeats) < self.rank())
+    repeats.insert(repeats.begin(), self.rank() - repeats.size(), 1);
+  return repeat(te, self, repeats);
+}
+
+static FailureOr<Tensor> repeatInterleave(Lowering &te, Tensor self,
+                                          int64_t repeats, optional<Axis> dim,
+                                          optional<int64_t> outputSize) {
+  Tensor x = dim ? self : te.reshape(self, {self.count()});
+  int64_t axis = dim.value_or(Axis());
+  Shape shape = x.shape();
+  shape[axis] = countElements({shape[axis], repeats});
+  if (repeats < 0 || outputSize.value_or(shape[axis]) != shape[axis])
+    return te.refuse() << "repeats is negative, or output_size is wrong";
+  return te.compute(shape, [&](const Indices &i) {
+    return x[i.with(axis, i[axis] / repeats)];
+  });
+}
+
+void addViews(Lowerings &table) {
+  table.add({"aten.alias", "aten.detach", "aten.lift_fresh_copy"},
+            [](Lowering &, Tensor self) { return self; });
+  table.add("aten.clone", [](Lowering &, Tensor self,
+                             NoEffect /*memoryFormat*/) { return self; });
+  table.add({"aten.view", "aten._unsafe_view"}, view);
+  table.add("aten.unsqueeze", unsqueeze);
+  table.add({"aten.squeeze.dim", "aten.squeeze.dims"}, squeeze);
+  table.add("aten.squeeze", [](Lowering &te, Tensor self) {
+    return squeeze(te, self, Axes::all());
+  });
+
+  table.add("aten.permute", permute);
+  table.add("aten.transpose.int", transpose);
+  table.add("aten.t", transposeMatrix);
+  table.add("aten.flip", flip);
+  table.add("aten.roll", roll);
+  table.add("aten.pixel_shuffle", pixelShuffle);
+
+  table.add("aten.slice.Tensor", slice);
+  table.add("aten.select.int", selectIndex);
+  table.add("aten.split.Tensor", split);
+  table.add("aten.split_with_sizes", splitWithSizes);
+  table.add("aten.unbind.int", unbind);
+
+  table.add("aten.expand", expand);
+  table.add("aten.repeat", repeat);
+  table.add("aten.tile", tile);
+  table.add("aten.repeat_interleave.self_int", repeatInterleave);
+}
+
+} // namespace ingle::lowering

@@ -1,0 +1,24 @@
+//===- Views.h - Slices, for other families of ops --------------*- C++ -*-===//
+
+#ifndef INGLE_CONVERSION_TORCHTOTE_OPS_VIEWS_H
+#define INGLE_CONVERSION_TORCHTOTE_OPS_VIEWS_H
+
+#include "Lowering.h"
+
+namespace ingle::lowering {
+
+/// The positions start, start + step, ... along an axis, all in bounds.
+struct Slice {
+  /// Python's [start:end:step] on an axis of `size`.
+  static FailureOr<Slice> get(Lowering &te, int64_t size,
+                              optional<int64_t> start, optional<int64_t> end,
+                              int64_t step);
+  /// Python's [index], as a slice of one position.
+  static FailureOr<Slice> get(Lowering &te, int64_t size, int64_t index);
+
+  int64_t start, length, step = 1;
+};
+
+} // namespace ingle::lowering
+
+#endif // INGLE_CONVERSION_TORCHTOTE_OPS_VIEWS_H

@@ -1,0 +1,447 @@
+//===- Windows.cpp - Convolution and pooling ------------------------------===//
+
+#include "Arguments.h"
+
+namespace ingle::lowering {
+
+namespace {
+
+/// A window that slides over the last axes of a tensor.
+struct Window {
+  /// Checks the arguments, and gives each one a value for each of `rank` axes.
+  LogicalResult resolve(Lowering &te, Tensor input, size_t rank);
+
+  int64_t getSpan(size_t axis) const {
+    return (size[axis] - 1) * dilation[axis] + 1;
+  }
+  /// The input's shape, with the number of windows along each last axis.
+  FailureOr<Shape> getResultShape(Lowering &te, Tensor input,
+                                  bool ceilMode = false) const;
+  /// The input's element `k` in the window of the result's element `i`.
+  Indices locate(const Indices &i, const Indices &k) const;
+  /// Gives `pad` outside the input, with no guard if no window gets there.
+  Scalar read(Tensor input, const Shape &resultShape, const Indices &at,
+              Number pad) const;
+
+  Shape size, stride, padding, dilation;
+  /// Padding at the end of each axis, if it differs from that at the start.
+  Shape endPadding = {};
+};
+
+} // namespace
+
+/// Repeats a single value for each axis, as PyTorch does.
+static LogicalResult resolveList(Lowering &te, StringRef name, Shape &values,
+                                 size_t rank, int64_t lowest) {
+  if (values.size() == 1)
+    values.resize(rank, int64_t(values.front()));
+  if (values.size() != rank || llvm::any_of(values, [&](int64_t value) {
+        return value < lowest || value > INT32_MAX;
+      }))
+    return te.refuse() << name << " must be " << rank << " numbers from "
+                       << lowest << " to 2^31 - 1, not " << show(values);
+  return success();
+}
+
+static LogicalResult requireImage(Lowering &te, Tensor input, int64_t rank) {
+  if (input.rank() != rank + 1 && input.rank() != rank + 2)
+    return te.refuse() << "the input must have " << rank + 1 << " or "
+                       << rank + 2 << " dimensions, not " << input.rank();
+  if (llvm::is_contained(Axes::from(input.rank() - rank).take(input.shape()),
+                         0))
+    return te.refuse() << "shape " << show(input.shape()) << " has no pixels";
+  return success();
+}
+
+LogicalResult Window::resolve(Lowering &te, Tensor input, size_t rank) {
+  if (failed(requireImage(te, input, rank)) ||
+      failed(resolveList(te, "the kernel size", size, rank, 1)) ||
+      failed(resolveList(te, "the stride", stride, rank, 1)) ||
+      failed(resolveList(te, "the padding", padding, rank, 0)) ||
+      failed(resolveList(te, "the dilation", dilation, rank, 1)))
+    return failure();
+  endPadding = padding;
+  return success();
+}
+
+FailureOr<Shape> Window::getResultShape(Lowering &te, Tensor input,
+                                        bool ceilMode) const {
+  Shape shape = input.shape();
+  for (auto [axis, extent] :
+       llvm::enumerate(llvm::MutableArrayRef(shape).take_back(size.size()))) {
+    int64_t room = extent + padding[axis] + endPadding[axis] - getSpan(axis);
+    int64_t steps = ceilMode ? llvm::divideCeilSigned(room, stride[axis])
+                             : llvm::divideFloorSigned(room, stride[axis]);
+    // A partial last window is kept only if it starts before the input ends.
+    if (ceilMode && steps * stride[axis] >= extent + padding[axis])
+      --steps;
+    if (steps < 0)
+      return te.refuse() << "a kernel of size " << show(size)
+                         << " does not fit in shape " << show(input.shape());
+    extent = steps + 1;
+  }
+  return shape;
+}
+
+Indices Window::locate(const Indices &i, const Indices &k) const {
+  Indices at = i.first(i.size() - size.size());
+  for (auto [axis, index] : llvm::enumerate(i.last(size.size())))
+    at.push_back(index * stride[axis] + k[axis] * dilation[axis] -
+                 padding[axis]);
+  return at;
+}
+
+Scalar Window::read(Tensor input, const Shape &resultShape, const Indices &at,
+                    Number pad) const {
+  size_t first = input.rank() - size.size();
+  for (size_t axis = 0; axis < size.size(); ++axis) {
+    int64_t lastStart = (resultShape[first + axis] - 1) * stride[axis];
+    if (padding[axis] > 0 ||
+        lastStart + getSpan(axis) > input.size(first + axis))
+      return input.loadOr(at, pad);
+  }
+  return input[at];
+}
+
+//===----------------------------------------------------------------------===//
+// Convolution
+//===----------------------------------------------------------------------===//
+
+static FailureOr<Window> getKernelWindow(Lowering &te, size_t rank,
+                                         Tensor input, Tensor weight,
+                                         const Shape &stride,
+                                         const Shape &padding,
+                                         const Shape &dilation) {
+  if (weight.shape().size() != rank + 2)
+    return te.refuse() << "the weight must have " << rank + 2
+                       << " dimensions, not " << weight.rank();
+  Window window{Axes::from(2).take(weight.shape()), stride, padding, dilation};
+  if (failed(te.requireDType(weight, input.dtype)) ||
+      failed(window.resolve(te, input, rank)))
+    return failure();
+  return window;
+}
+
+static LogicalResult requireGroups(Lowering &te, int64_t channels,
+                                   Tensor weight, int64_t groups,
+                                   bool transposed) {
+  if (groups < 1 || weight.size(0) % groups != 0 || channels == 0 ||
+      channels != (transposed ? weight.size(0)
+                              : countElements({weight.size(1), groups})))
+    return te.refuse() << "a weight of shape " << show(weight.shape())
+                       << " does not fit " << channels << " channels in "
+                       << groups << " groups";
+  return success();
+}
+
+/// Where the channels that a result's channel reads begin.
+static Index getGroupStart(Index channel, int64_t groups, int64_t outputs,
+                           int64_t inputs) {
+  return groups == 1 ? 0 : channel / outputs * inputs;
+}
+
+static FailureOr<Tensor> addChannelBias(Lowering &te, Tensor x, int64_t axis,
+                                        optional<Tensor> bias) {
+  if (failed(te.requireType("bias", bias, {x.size(axis)}, x.dtype)))
+    return failure();
+  if (!bias)
+    return x;
+  return te.compute(
+      x.shape(), [&](const Indices &i) { return x[i] + (*bias)[{i[axis]}]; });
+}
+
+static FailureOr<Tensor> convolve(Lowering &te, Tensor input, Tensor weight,
+                                  optional<Tensor> bias, const Window &window,
+                                  int64_t groups) {
+  int64_t axis = input.rank() - window.size.size() - 1;
+  if (failed(requireGroups(te, input.size(axis), weight, groups, false)))
+    return failure();
+  FailureOr<Shape> shape = window.getResultShape(te, input);
+  if (failed(shape))
+    return failure();
+  (*shape)[axis] = weight.size(0);
+  Tensor product = te.compute(*shape, [&](const Indices &i) {
+    Index start =
+        getGroupStart(i[axis], groups, weight.size(0) / groups, weight.size(1));
+    return te.sum(Axes::from(1).take(weight.shape()), [&](const Indices &k) {
+      Indices at = window.locate(i, k.drop(0)).with(axis, start + k[0]);
+      return window.read(input, *shape, at, 0) *
+             weight[k.inserting(0, i[axis])];
+    });
+  });
+  return addChannelBias(te, product, axis, bias);
+}
+
+static auto conv(size_t rank) {
+  return [=](Lowering &te, Tensor input, Tensor weight, optional<Tensor> bias,
+             const Shape &stride, const Shape &padding, const Shape &dilation,
+             int64_t groups) -> FailureOr<Tensor> {
+    FailureOr<Window> window =
+        getKernelWindow(te, rank, input, weight, stride, padding, dilation);
+    if (failed(window))
+      return failure();
+    return convolve(te, input, weight, bias, *window, groups);
+  };
+}
+
+static auto convWithNamedPadding(size_t rank) {
+  return [=](Lowering &te, Tensor input, Tensor weight, optional<Tensor> bias,
+             const Shape &stride, StringRef padding, const Shape &dilation,
+             int64_t groups) -> FailureOr<Tensor> {
+    FailureOr<Window> window =
+        getKernelWindow(te, rank, input, weight, stride, {0}, dilation);
+    if (failed(window))
+      return failure();
+    if (padding == "same" && countElements(window->stride) == 1) {
+      for (size_t axis = 0; axis < rank; ++axis) {
+        window->padding[axis] = (window->getSpan(axis) - 1) / 2;
+        window->endPadding[axis] = window->getSpan(axis) / 2;
+      }
+    } else if (padding != "valid") {
+      return te.refuse() << "padding must be 'valid', or 'same' with a stride "
+                            "of 1";
+    }
+    return convolve(te, input, weight, bias, *window, groups);
+  };
+}
+
+/// Puts stride - 1 zeros between neighbours along each last axis.
+static Tensor spread(Lowering &te, Tensor x, const Shape &stride) {
+  if (countElements(stride) == 1)
+    return x;
+  size_t first = x.rank() - stride.size();
+  Shape shape = x.shape();
+  for (auto [axis, step] : llvm::enumerate(stride))
+    shape[first + axis] = (shape[first + axis] - 1) * step + 1;
+  return te.compute(shape, [&](const Indices &i) {
+    Indices from = i;
+    Index offGrid = 0;
+    for (auto [axis, step] : llvm::enumerate(stride)) {
+      from[first + axis] = i[first + axis] / step;
+      offGrid = offGrid + i[first + axis] % step;
+    }
+    return select(te.position(offGrid) == 0, x[from], 0);
+  });
+}
+
+static auto convTranspose(size_t rank) {
+  return [=](Lowering &te, Tensor input, Tensor weight, optional<Tensor> bias,
+             const Shape &stride, const Shape &padding, Shape outputPadding,
+             int64_t groups, const Shape &dilation) -> FailureOr<Tensor> {
+    FailureOr<Window> window =
+        getKernelWindow(te, rank, input, weight, stride, padding, dilation);
+    int64_t channelAxis = input.rank() - rank - 1;
+    if (failed(window) ||
+        failed(resolveList(te, "output_padding", outputPadding, rank, 0)) ||
+        failed(
+            requireGroups(te, input.size(channelAxis), weight, groups, true)))
+      return failure();
+    Shape shape = input.shape();
+    shape[channelAxis] = weight.size(1) * groups;
+    for (size_t axis = 0; axis < rank; ++axis) {
+      int64_t &extent = shape[channelAxis + 1 + axis];
+      if (countElements({extent, window->stride[axis]}) > kMaxElements)
+        return te.refuse() << "its result has more than 2^40 elements";
+      extent = (extent - 1) * window->stride[axis] + window->getSpan(axis) -
+               2 * window->padding[axis] + outputPadding[axis];
+    }
+
+    // It is a convolution of the spread input, with the kernel reversed.
+    Tensor x = spread(te, input, window->stride);
+    int64_t inputs = weight.size(0) / groups, outputs = weight.size(1);
+    Shape range = window->size;
+    range.insert(range.begin(), inputs);
+    Tensor product = te.compute(shape, [&](const Indices &i) {
+      Index output = i[channelAxis];
+      return te.sum(range, [&](const Indices &k) {
+        Index channel = getGroupStart(output, groups, outputs, inputs) + k[0];
+        Indices at = i.first(channelAxis).then({channel});
+        for (auto [axis, index] : llvm::enumerate(i.last(rank)))
+          at.push_back(index + window->padding[axis] -
+                       k[axis + 1] * window->dilation[axis]);
+        Indices pair = {channel, groups == 1 ? output : output % outputs};
+        return x.loadOr(at, 0) * weight[pair.then(k.drop(0))];
+      });
+    });
+    return addChannelBias(te, product, channelAxis, bias);
+  };
+}
+
+static FailureOr<Tensor>
+convolution(Lowering &te, Tensor input, Tensor weight, optional<Tensor> bias,
+            const Shape &stride, const Shape &padding, const Shape &dilation,
+            bool transposed, const Shape &outputPadding, int64_t groups) {
+  size_t rank = std::clamp<int64_t>(weight.rank() - 2, 1, 3);
+  if (transposed)
+    return convTranspose(rank)(te, input, weight, bias, stride, padding,
+                               outputPadding, groups, dilation);
+  return conv(rank)(te, input, weight, bias, stride, padding, dilation, groups);
+}
+
+//===----------------------------------------------------------------------===//
+// Pooling
+//===----------------------------------------------------------------------===//
+
+static FailureOr<Shape> resolvePool(Lowering &te, Window &window, size_t rank,
+                                    Tensor input, bool ceilMode) {
+  if (window.stride.empty())
+    window.stride = window.size;
+  if (failed(window.resolve(te, input, rank)))
+    return failure();
+  for (size_t axis = 0; axis < rank; ++axis)
+    if (window.padding[axis] > window.getSpan(axis) / 2)
+      return te.refuse() << "the padding is more than half the kernel's size";
+  return window.getResultShape(te, input, ceilMode);
+}
+
+static auto maxPool(size_t rank) {
+  return [=](Lowering &te, Tensor self, const Shape &size, const Shape &stride,
+             const Shape &padding, const Shape &dilation,
+             bool ceilMode) -> FailureOr<Tensor> {
+    Window window{size, stride, padding, dilation};
+    FailureOr<Shape> shape = resolvePool(te, window, rank, self, ceilMode);
+    if (failed(shape))
+      return failure();
+    return te.compute(*shape, [&](const Indices &i) {
+      return te.reduce(ReduceKind::Max, window.size, [&](const Indices &k) {
+        return window.read(self, *shape, window.locate(i, k),
+                           Number::lowest(self.dtype));
+      });
+    });
+  };
+}
+
+/// How many elements of the window at `index` count toward an average.
+static Scalar countCovered(Lowering &te, const Window &window, size_t axis,
+                           Index index, int64_t inputSize, int64_t resultSize,
+                           bool countsPadding) {
+  int64_t size = window.size[axis], padding = window.padding[axis];
+  int64_t first = countsPadding ? -padding : 0;
+  int64_t end = countsPadding ? inputSize + padding : inputSize;
+  if (first == -padding &&
+      (resultSize - 1) * window.stride[axis] - padding + size <= end)
+    return te.constant(size, DType::Int64);
+  Scalar start = te.position(index * window.stride[axis] - padding);
+  return minimum(start + size, end) - maximum(start, first);
+}
+
+static auto averagePool(size_t rank) {
+  return [=](Lowering &te, FloatTensor self, const Shape &size,
+             const Shape &stride, const Shape &padding, bool ceilMode,
+             bool countsPadding,
+             optional<int64_t> divisor) -> FailureOr<Tensor> {
+    if (divisor == 0)
+      return te.refuse() << "divisor_override must not be 0";
+    Window window{size, stride, padding, {1}};
+    FailureOr<Shape> shape = resolvePool(te, window, rank, self, ceilMode);
+    if (failed(shape))
+      return failure();
+    Tensor sums = te.compute(*shape, [&](const Indices &i) {
+      return te.accurateSum(window.size, [&](const Indices &k) {
+        return window.read(self, *shape, window.locate(i, k), 0);
+      });
+    });
+    return te.compute(*shape, [&](const Indices &i) {
+      if (divisor)
+        return sums[i] / *divisor;
+      Scalar count = te.constant(1, DType::Int64);
+      for (size_t axis = 0, own = i.size() - rank; axis < rank; ++axis, ++own)
+        count = count * countCovered(te, window, axis, i[own], self.size(own),
+                                     sums.size(own), countsPadding);
+      return sums[i] / count.to(self.dtype);
+    });
+  };
+}
+
+static FailureOr<Tensor> averagePool1d(Lowering &te, FloatTensor self,
+                                       const Shape &size, const Shape &stride,
+                                       const Shape &padding, bool ceilMode,
+                                       bool countsPadding) {
+  return averagePool(1)(te, self, size, stride, padding, ceilMode,
+                        countsPadding, std::nullopt);
+}
+
+namespace {
+
+/// The windows that cover `input` positions with `count` of them.
+struct AdaptiveAxis {
+  bool isEven() const { return count == 0 || input % count == 0; }
+  int64_t getLongest() const {
+    return isEven() ? input / std::max<int64_t>(count, 1) : input / count + 2;
+  }
+  Index getStart(Index window) const {
+    return isEven() ? window * getLongest() : window * input / count;
+  }
+  Index getLength(Index window) const {
+    if (isEven())
+      return getLongest();
+    return ((window + 1) * input + (count - 1)) / count - getStart(window);
+  }
+
+  int64_t input, count;
+};
+
+} // namespace
+
+static auto adaptiveAveragePool(size_t rank) {
+  return [=](Lowering &te, FloatTensor self, Shape sizes) -> FailureOr<Tensor> {
+    if (failed(requireImage(te, self, rank)) ||
+        failed(resolveList(te, "the output size", sizes, rank, 0)))
+      return failure();
+    size_t first = self.rank() - rank;
+    Shape shape = self.shape(), range;
+    SmallVector<AdaptiveAxis> axes;
+    for (auto [axis, size] : llvm::enumerate(sizes)) {
+      if (countElements({shape[first + axis], size}) > kMaxElements)
+        return te.refuse() << "the output size " << size << " is too large";
+      axes.push_back({std::exchange(shape[first + axis], size), size});
+      range.push_back(axes.back().getLongest());
+    }
+    bool isEven = llvm::all_of(axes, [](auto axis) { return axis.isEven(); });
+
+    Tensor sums = te.compute(shape, [&](const Indices &i) {
+      return te.accurateSum(range, [&](const Indices &k) {
+        Indices at = i;
+        Scalar inside = te.constant(true, DType::Bool);
+        for (auto [number, axis] : llvm::enumerate(axes)) {
+          Index window = i[first + number];
+          at[first + number] = axis.getStart(window) + k[number];
+          inside =
+              inside & (te.position(axis.getLength(window) - k[number]) > 0);
+        }
+        return isEven ? self[at] : select(inside, self.loadOr(at, 0), 0);
+      });
+    });
+    return te.compute(shape, [&](const Indices &i) {
+      Scalar count = te.constant(1, DType::Int64);
+      for (auto [number, axis] : llvm::enumerate(axes))
+        count = count * te.position(axis.getLength(i[first + number]));
+      return sums[i] / count.to(self.dtype);
+    });
+  };
+}
+
+void addWindows(Lowerings &table) {
+  table.add("aten.conv1d", conv(1));
+  table.add("aten.conv2d", conv(2));
+  table.add("aten.conv3d", conv(3));
+  table.add("aten.conv1d.padding", convWithNamedPadding(1));
+  table.add("aten.conv2d.padding", convWithNamedPadding(2));
+  table.add("aten.conv3d.padding", convWithNamedPadding(3));
+  table.add("aten.conv_transpose1d", convTranspose(1));
+  table.add("aten.conv_transpose2d.input", convTranspose(2));
+  table.add("aten.conv_transpose3d.input", convTranspose(3));
+  table.add("aten.convolution", convolution);
+
+  table.add("aten.max_pool1d", maxPool(1));
+  table.add("aten.max_pool2d", maxPool(2));
+  table.add("aten.max_pool3d", maxPool(3));
+  table.add("aten.avg_pool1d", averagePool1d);
+  table.add("aten.avg_pool2d", averagePool(2));
+  table.add("aten.avg_pool3d", averagePool(3));
+  table.add("aten.adaptive_avg_pool1d", adaptiveAveragePool(1));
+  table.add("aten.adaptive_avg_pool2d", adaptiveAveragePool(2));
+  table.add("aten.adaptive_avg_pool3d", adaptiveAveragePool(3));
+}
+
+} // namespace ingle::lowering

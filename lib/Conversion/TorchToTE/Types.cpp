@@ -1,0 +1,127 @@
+//===- Types.cpp - PyTorch's values, dtypes and promotion -----------------===//
+
+#include "Types.h"
+
+#include "llvm/Support/Format.h"
+#include "llvm/Support/FormatVariadic.h"
+
+namespace ingle::lowering {
+
+Shape Operand::shape() const {
+  const auto *tensor = std::get_if<Tensor>(this);
+  return tensor ? tensor->shape() : Shape();
+}
+
+DType Operand::dtype() const {
+  if (const auto *tensor = std::get_if<Tensor>(this))
+    return tensor->dtype;
+  Number number = std::get<Number>(*this);
+  if (number.isBool())
+    return DType::Bool;
+  return number.isFloat() ? DType::Float32 : DType::Int64;
+}
+
+Scalar Operand::read(Builder &te, const Indices &i, DType dtype) const {
+  if (const auto *tensor = std::get_if<Tensor>(this))
+    return tensor->broadcast(i).to(dtype);
+  return te.constant(std::get<Number>(*this), dtype);
+}
+
+DType promote(DType a, DType b) {
+  if (std::min(a, b) == DType::UInt8 && std::max(a, b) == DType::Int8)
+    return DType::Int16;
+  return std::max(a, b);
+}
+
+static int getCategory(DType dtype) {
+  return dtype == DType::Bool ? 0 : isFloat(dtype) ? 2 : 1;
+}
+
+DType promote(ArrayRef<Operand> operands) {
+  DType ofTensors = DType::Bool, ofZeroDim = DType::Bool,
+        ofNumbers = DType::Bool;
+  for (const Operand &operand : operands) {
+    DType &group = std::holds_alternative<Number>(operand) ? ofNumbers
+                   : operand.shape().empty()               ? ofZeroDim
+                                                           : ofTensors;
+    group = promote(group, operand.dtype());
+  }
+  // A weaker operand counts only if it is of a higher category.
+  DType result = ofTensors;
+  for (DType weaker : {ofZeroDim, ofNumbers})
+    if (getCategory(weaker) > getCategory(result))
+      result = weaker;
+  return result;
+}
+
+optional<DType> getDType(mlir::Type declared) {
+  if (declared.isF32())
+    return DType::Float32;
+  if (declared.isF64())
+    return DType::Float64;
+  if (declared.isInteger(1))
+    return DType::Bool;
+  if (declared.isUnsignedInteger(8))
+    return DType::UInt8;
+  for (DType dtype : {DType::Int8, DType::Int16, DType::Int32, DType::Int64})
+    if (declared.isSignedInteger(getBitWidth(dtype)))
+      return dtype;
+  return std::nullopt;
+}
+
+mlir::Type getDeclaredType(int64_t code, mlir::MLIRContext *context) {
+  mlir::Builder types(context);
+  switch (code) {
+  case 0:
+    return types.getIntegerType(8, /*isSigned=*/false);
+  case 1:
+  case 2:
+  case 3:
+  case 4:
+    return types.getIntegerType(4 << code, /*isSigned=*/true);
+  case 5:
+    return types.getF16Type();
+  case 6:
+    return types.getF32Type();
+  case 7:
+    return types.getF64Type();
+  case 8:
+  case 9:
+  case 10:
+    return mlir::ComplexType::get(getDeclaredType(code - 3, context));
+  case 11:
+    return types.getI1Type();
+  case 15:
+    return types.getBF16Type();
+  default:
+    return {};
+  }
+}
+
+StringRef show(DType dtype) {
+  static constexpr llvm::StringLiteral kNames[] = {
+      "bool", "uint8", "int8", "int16", "int32", "int64", "float32", "float64"};
+  return kNames[llvm::to_underlying(dtype)];
+}
+
+std::string show(ArrayRef<int64_t> shape) {
+  return llvm::formatv("[{0}]", llvm::make_range(shape.begin(), shape.end()));
+}
+
+std::string show(Number number) {
+  if (!number.isFloat())
+    return std::to_string(number.toInt());
+  return llvm::formatv("{0}", llvm::format("%g", number.toDouble()));
+}
+
+std::string showDeclared(mlir::Type declared) {
+  if (optional<DType> dtype = getDType(declared))
+    return show(*dtype).str();
+  if (declared.isF16())
+    return "float16";
+  if (declared.isBF16())
+    return "bfloat16";
+  return llvm::formatv("{0}", declared);
+}
+
+} // namespace ingle::lowering

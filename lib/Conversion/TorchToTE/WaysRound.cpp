@@ -1,0 +1,40 @@
+//===- WaysRound.cpp - Advice for what cannot be compiled -----------------===//
+
+#include "WaysRound.h"
+
+#include "llvm/ADT/StringSwitch.h"
+
+using namespace llvm;
+
+ingle::lowering::Advice ingle::lowering::adviseOnUnsupportedOp(StringRef name) {
+  auto [space, overload] = name.split('.');
+  StringRef base = overload.split('.').first;
+
+  Advice inPlace = {"it changes a tensor in place",
+                    "use the form that returns a new tensor"};
+  if (space == "aten" && base.ends_with("_") && !base.ends_with("__"))
+    return inPlace;
+  return StringSwitch<Advice>((space + "." + base).str())
+      .Cases({"aten.nonzero", "aten.masked_select", "aten.unique_dim",
+              "aten._unique2", "aten.unique_consecutive", "aten.bincount"},
+             {"its size depends on tensor values",
+              "to keep a fixed shape, mask with torch.where(cond, x, 0)"})
+      .Cases({"aten.item", "aten._local_scalar_dense"},
+             {"it turns a tensor's value into a Python number",
+              "keep the value as a tensor with no dimensions"})
+      .Cases({"aten.rand", "aten.rand_like", "aten.randn", "aten.randn_like",
+              "aten.randint", "aten.randperm", "aten.bernoulli", "aten.normal",
+              "aten.multinomial", "aten.native_dropout"},
+             {"it draws random numbers",
+              "pass the random values as an input; for dropout, use "
+              "training=False"})
+      .Cases({"prim.If", "prim.Loop"},
+             {"control flow is not supported",
+              "choose between tensors with torch.where, and unroll loops"})
+      .Case("overwrite.tensor", inPlace)
+      .Cases({"func.call", "prim.CallMethod"},
+             {"calls must be inlined first", "run --ingle-to-te, which does"})
+      .Default({"this op is not supported",
+                "write it with supported ops, or run this part of the model "
+                "outside the compiled module"});
+}
