@@ -22,6 +22,10 @@ namespace ingle {
 using namespace mlir;
 using namespace ingle;
 
+static bool isTorchType(Type type) {
+  return type.getDialect().getNamespace() == "torch";
+}
+
 /// Hashes `prepare` and all that it calls, without locations.
 static std::string getFingerprint(func::FuncOp prepare,
                                   const SymbolTable &symbols) {
@@ -224,13 +228,10 @@ struct DescribeFunctionsPass
   }
 
   static bool isTorchStage(ModuleOp module) {
-    auto isTorch = [](Type type) {
-      return type.getDialect().getNamespace() == "torch";
-    };
     return llvm::any_of(module.getOps(), [&](Operation &op) {
       if (auto function = dyn_cast<func::FuncOp>(op))
-        return llvm::any_of(function.getArgumentTypes(), isTorch) ||
-               llvm::any_of(function.getResultTypes(), isTorch);
+        return llvm::any_of(function.getArgumentTypes(), isTorchType) ||
+               llvm::any_of(function.getResultTypes(), isTorchType);
       return op.getName().getDialectNamespace() == "torch";
     });
   }
@@ -251,13 +252,16 @@ struct SetTargetPass : ingle::impl::SetTargetBase<SetTargetPass> {
       if (!function->hasAttr(kTargetAttr))
         function->setAttr(kTargetAttr,
                           builder.getStringAttr(description->name));
-      if (function.isPublic() && !function->hasAttr(kNumInputsAttr) &&
-          llvm::all_of(function.getArgumentTypes(), llvm::IsaPred<TensorType>))
-        function->setAttr(
-            kNumInputsAttr,
-            builder.getI64IntegerAttr(function->hasAttr(kPrepareAttr)
-                                          ? 0
-                                          : function.getNumArguments()));
+      // A function with a source has given up its weights already.
+      ArrayRef<Type> types = function.getArgumentTypes();
+      if (!function.isPublic() || function->hasAttr(kNumInputsAttr) ||
+          llvm::any_of(types, llvm::IsaPred<lazy::SourceType>) ||
+          llvm::any_of(types, isTorchType))
+        continue;
+      size_t count = types.take_until(llvm::IsaPred<lazy::SinkType>).size();
+      function->setAttr(kNumInputsAttr,
+                        builder.getI64IntegerAttr(
+                            function->hasAttr(kPrepareAttr) ? 0 : count));
     }
   }
 };

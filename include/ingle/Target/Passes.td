@@ -11,7 +11,7 @@ def SetTarget : Pass<"ingle-set-target", "mlir::ModuleOp"> {
     Gives an `ingle.target` to each function that has none. The targets are the
     levels `x86-64`, `x86-64-v2`, `x86-64-v3` and `x86-64-v4`; `host` and LLVM's
     names of x86 CPUs stand for the highest level that the CPU has. A public
-    function on tensors with no `ingle.num_inputs` takes all its arguments as
+    function with no `ingle.num_inputs` and no source takes all its arguments as
     inputs, unless it is `prepare`.
 
     With `target=haswell`,
@@ -111,7 +111,7 @@ def ExpandMath : Pass<"ingle-expand-math", "mlir::func::FuncOp"> {
   let summary = "Turn hot math functions into inline arithmetic";
   let description = [{
     Expands `exp`, `log`, `tanh` and `erf` of `f32` scalars and vectors, with
-    FMAs if the target has them. Results are within 3 ulp, denormal ones too, and
+    FMAs if the target has them. Results are within 4 ulp, denormal ones too, and
     NaN, the infinities and the zeros give what libm gives. Other functions, and
     `f64`, are left for libm.
 

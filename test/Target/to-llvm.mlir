@@ -1,0 +1,42 @@
+// DEFINE: %{opt} = ingle-opt --mlir-use-nameloc-as-prefix=false --ingle-to-llvm=target=x86-64-v4
+// RUN: %{opt} %s -o %t.mlir
+// RUN: %{opt} %t.mlir | diff - %t.mlir
+// RUN: mlir-translate --mlir-to-llvmir %t.mlir | FileCheck %s --implicit-check-not=" global "
+// RUN: mlir-translate --mlir-to-llvmir %t.mlir | llc | FileCheck %s --check-prefix=ASM
+
+// CHECK: @ingle_library = constant { i32, ptr, ptr } { i32 1,
+
+// CHECK: define internal void @task.fc(ptr noalias %{{.+}}, ptr noalias %{{.+}}, ptr %{{.+}}) #[[ATTRS:[0-9]+]]
+// CHECK: define internal void @task.fc.item(ptr noalias %{{.+}}, ptr noalias %{{.+}}, i64 %{{.+}}) #[[ATTRS]]
+// CHECK: call <16 x float> @llvm.fmuladd
+// CHECK: define internal i32 @method.forward(
+// CHECK: attributes #[[ATTRS]] = { noinline "prefer-vector-width"="512" "target-cpu"="x86-64-v4"
+
+// ASM-LABEL: task.fc.item:
+// ASM-NOT:   call
+// ASM:       vfmadd{{.*}}zmm
+// ASM-NOT:   call
+// ASM:       vmaxps
+// ASM-NOT:   {{call|vcmp}}
+// ASM:       retq
+func.func private @task.fc(%x: memref<4x16xf32>, %y: memref<4x16xf32>) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c4 = arith.constant 4 : index
+  %zero = arith.constant dense<0.0> : vector<16xf32>
+  scf.parallel (%i) = (%c0) to (%c4) step (%c1) {
+    %v = vector.load %x[%i, %c0] : memref<4x16xf32>, vector<16xf32>
+    %sum = vector.fma %v, %v, %v : vector<16xf32>
+    %erf = math.erf %sum : vector<16xf32>
+    %relu = arith.maximumf %erf, %zero : vector<16xf32>
+    vector.store %relu, %y[%i, %c0] : memref<4x16xf32>, vector<16xf32>
+  }
+  return
+}
+
+func.func @forward(%x: memref<4x16xf32>, %sink: !lazy.sink) {
+  %y = lazy.reserve %sink[0] : memref<4x16xf32>
+  call @task.fc(%x, %y) : (memref<4x16xf32>, memref<4x16xf32>) -> ()
+  lazy.set %sink[0], %y : memref<4x16xf32>
+  return
+}

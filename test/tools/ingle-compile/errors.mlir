@@ -1,0 +1,89 @@
+// RUN: rm -rf %t && split-file %s %t && cd %t
+
+// RUN: not ingle-compile nowhere.mlir -o out 2>&1 | FileCheck %s --check-prefix=INPUT
+// INPUT: ingle-compile: error: cannot read 'nowhere.mlir': No such file or directory
+
+// RUN: not ingle-compile fine.mlir -o out --weights=nowhere 2>&1 | FileCheck %s --check-prefix=WEIGHTS
+// WEIGHTS: ingle-compile: error: cannot read 'nowhere': No such file or directory
+
+// RUN: not ingle-compile fine.mlir -o out --target=z80 2>&1 | FileCheck %s --check-prefix=TARGET
+// TARGET:      ingle-compile: error: unknown target 'z80'
+// TARGET-NEXT: ingle-compile: note: use host, x86-64,
+
+// RUN: not ingle-compile fine.mlir -o out --target=haswell 2>&1 | FileCheck %s --check-prefix=OTHER
+// OTHER:      fine.mlir:1:1: error: cannot compile for x86-64-v3: @forward was made for x86-64
+// OTHER-NEXT: note: leave out --target
+
+// RUN: not ingle-compile fine.mlir -o fine.mlir 2>&1 | FileCheck %s --check-prefix=FILE
+// FILE: error: cannot write to 'fine.mlir': Not a directory
+
+// RUN: not ingle-compile fine.mlir -o '' 2>&1 | FileCheck %s --check-prefix=UNNAMED
+// UNNAMED: error: the name of the output folder is empty
+
+// RUN: mkdir -p taken/model.so
+// RUN: not ingle-compile fine.mlir -o taken 2>&1 | FileCheck %s --check-prefix=TAKEN
+// TAKEN: error: cannot write 'taken/model.so': it is a folder
+
+// RUN: echo | not ingle-compile - -o out 2>&1 | FileCheck %s --check-prefix=EMPTY
+// EMPTY: <stdin>: error: there is nothing to compile
+
+// RUN: echo 'func.func @f(' | not ingle-compile - -o out 2>&1 | FileCheck %s --check-prefix=SYNTAX
+// SYNTAX: <stdin>:1:{{[0-9]+}}: error: expected
+
+// RUN: seq 20000 | sed 's/.*/module {/' | not ingle-compile - -o out 2>&1 | FileCheck %s --check-prefix=DEEP
+// DEEP: error: '<stdin>' nests brackets more than 256 deep
+
+// RUN: not ingle-compile leftover.mlir -o out 2>&1 | FileCheck %s --check-prefix=PLACE --implicit-check-not={{.}}
+// PLACE: model.py:12: error: cannot compile memref.alloc: no pass lowers it to machine code in this form or place
+// PLACE: model.py:12: note: in module 'head'
+
+// RUN: not ingle-compile builtin.mlir -o out 2>&1 | FileCheck %s --check-prefix=LINK
+// LINK: error: cannot link the library: {{.*}}undefined symbol: __divti3
+
+// RUN: not ingle-compile data.mlir -o out 2>&1 | FileCheck %s --check-prefix=DATA
+// DATA: error: ingle.weight_data is not a dictionary
+
+// RUN: not ls out
+
+// RUN: ingle-compile unprepared.mlir -o out 2>&1 | FileCheck %s --check-prefix=UNPREPARED
+// UNPREPARED: warning: writing the library alone: 'forward' reads weights that no function prepares
+
+//--- fine.mlir
+func.func @forward(%sink: !lazy.sink) attributes {ingle.target = "x86-64"} {
+  return
+}
+
+//--- leftover.mlir
+func.func private @task.head() {
+  %a = memref.alloc() : memref<4xf32> loc("head"("model.py":12:0))
+  return
+}
+func.func @forward(%sink: !lazy.sink) {
+  call @task.head() : () -> ()
+  return
+}
+
+//--- builtin.mlir
+func.func @forward(%x: memref<i64>, %sink: !lazy.sink) {
+  %v = memref.load %x[] : memref<i64>
+  %wide = arith.extsi %v : i64 to i128
+  %huge = arith.constant 100000000000000000000000 : i128
+  %quotient = arith.divsi %huge, %wide : i128
+  %ok = arith.cmpi ne, %quotient, %wide : i128
+  te.check %ok, "a root"
+  return
+}
+
+//--- data.mlir
+module attributes {ingle.weight_data = 1} {
+  func.func @prepare(%sink: !lazy.sink) attributes {ingle.prepare} {
+    return
+  }
+}
+
+//--- unprepared.mlir
+func.func @forward(%source: !lazy.source, %sink: !lazy.sink) {
+  %w = lazy.get %source[0] "w" : memref<f32>
+  lazy.release %source[0], %w : memref<f32>
+  return
+}
