@@ -1,7 +1,5 @@
 find_package(nlohmann_json 3.11 REQUIRED)
 find_package(Threads REQUIRED)
-find_library(PTHREADPOOL_LIBRARY pthreadpool REQUIRED)
-find_path(PTHREADPOOL_INCLUDE_DIR pthreadpool.h REQUIRED)
 find_path(DLPACK_INCLUDE_DIR dlpack/dlpack.h REQUIRED)
 
 add_library(IngleRuntimeCore STATIC
@@ -15,11 +13,9 @@ add_library(IngleRuntimeCore STATIC
   Safetensors.cpp
   Tensor.cpp
   ThreadPool.cpp)
-target_include_directories(IngleRuntimeCore SYSTEM
-  PUBLIC ${DLPACK_INCLUDE_DIR}
-  PRIVATE ${PTHREADPOOL_INCLUDE_DIR})
+target_include_directories(IngleRuntimeCore SYSTEM PUBLIC ${DLPACK_INCLUDE_DIR})
 target_link_libraries(IngleRuntimeCore PRIVATE
-  nlohmann_json::nlohmann_json ${PTHREADPOOL_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS})
+  nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS})
 # Models are timed in every kind of build.
 target_compile_options(IngleRuntimeCore PRIVATE -O2)
 set_target_properties(IngleRuntimeCore PROPERTIES CXX_VISIBILITY_PRESET hidden)

@@ -145,6 +145,5 @@ void runtime::call(const Function &function, const abi::Buffer *inputs,
   Callbacks callbacks(function, workspace, pool, source, sink);
   int32_t status =
       function.entryPoint(&callbacks, inputs, &callbacks, &callbacks);
-  pool.rest();
   callbacks.checkOutcome(status);
 }

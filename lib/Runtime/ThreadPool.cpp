@@ -2,14 +2,18 @@
 
 #include "ThreadPool.h"
 
-#include <pthreadpool.h>
+#include "ingle/Runtime/Error.h"
 
 #include <algorithm>
+#include <chrono>
 #include <fstream>
 #include <sched.h>
-#include <thread>
+#include <xmmintrin.h>
 
 using namespace ingle::runtime;
+
+/// Longer than the usual gap between kernels, and short next to a time slice.
+static constexpr std::chrono::microseconds kSpinTime(500);
 
 int ingle::runtime::getAvailableCPUs() {
   cpu_set_t allowed;
@@ -23,31 +27,119 @@ int ingle::runtime::getAvailableCPUs() {
   return std::max<int64_t>(count, 1);
 }
 
-ThreadPool::~ThreadPool() { pthreadpool_destroy(pool); }
+template <typename Condition>
+void ThreadPool::Signal::waitUntil(Condition &&holds) {
+  if (holds())
+    return;
+  auto deadline = std::chrono::steady_clock::now() + kSpinTime;
+  do {
+    for (int spin = 0; spin < 16; ++spin) {
+      if (holds())
+        return;
+      _mm_pause();
+    }
+  } while (std::chrono::steady_clock::now() < deadline);
+
+  // Either `notify` sees this sleeper, or `wait` sees the condition.
+  std::unique_lock lock(mutex);
+  ++sleepers;
+  wakeUp.wait(lock, holds);
+  --sleepers;
+}
+
+void ThreadPool::Signal::notify() {
+  if (sleepers == 0)
+    return;
+  // A sleeper holds the mutex between its last check and its sleep.
+  mutex.lock();
+  mutex.unlock();
+  wakeUp.notify_all();
+}
+
+static uint64_t packRange(uint32_t begin, uint32_t end) {
+  return uint64_t(end) << 32 | begin;
+}
+
+void ThreadPool::Share::assign(uint32_t begin, uint32_t end) {
+  range.store(packRange(begin, end), std::memory_order_release);
+}
+
+std::pair<uint32_t, uint32_t> ThreadPool::Share::claim(bool fromFront) {
+  uint64_t seen = range;
+  while (true) {
+    uint32_t begin = seen, end = seen >> 32;
+    if (begin == end)
+      return {0, 0};
+    // Many small items cost few claims, and the last ones still go singly.
+    uint32_t size = std::max((end - begin) / 8, 1U);
+    uint32_t cut = fromFront ? begin + size : end - size;
+    if (range.compare_exchange_weak(seen, fromFront ? packRange(cut, end)
+                                                    : packRange(begin, cut)))
+      return fromFront ? std::pair(begin, cut) : std::pair(cut, end);
+  }
+}
+
+ThreadPool::ThreadPool(int threads) : shares(threads) {
+  try {
+    for (int thread = 1; thread < threads; ++thread)
+      workers.emplace_back(&ThreadPool::serve, this, thread);
+  } catch (const std::exception &error) {
+    stop();
+    throw Error("cannot start " + std::to_string(threads) +
+                " threads: " + error.what() + "; ask for fewer");
+  }
+}
+
+void ThreadPool::stop() {
+  isStopping = true;
+  launched.notify();
+  for (std::thread &worker : workers)
+    worker.join();
+}
+
+void ThreadPool::serve(size_t thread) {
+  for (uint64_t seen = 0; !isStopping; runItems(thread)) {
+    launched.waitUntil([&] { return launchCount != seen || isStopping; });
+    seen = launchCount;
+  }
+}
+
+// A thread that comes late may claim items of a later launch than woke it. That
+// is sound, since it looks at `launch` only after claiming.
+void ThreadPool::runItems(size_t thread) {
+  int64_t done = 0;
+  for (size_t step = 0; step < shares.size();) {
+    auto [begin, end] =
+        shares[(thread + step) % shares.size()].claim(step == 0);
+    if (begin == end)
+      ++step;
+    for (int64_t item = begin; item < end; ++item)
+      launch.work(launch.context, launch.firstItem + item);
+    done += end - begin;
+  }
+  if (done > 0 && (unfinished -= done) == 0)
+    finished.notify();
+}
 
 void ThreadPool::parallelFor(abi::WorkItem work, void *context, int64_t count) {
-  if (threads == 1 || count <= 1) {
+  if (workers.empty() || count == 1) {
     for (int64_t item = 0; item < count; ++item)
       work(context, item);
     return;
   }
-  if (!pool)
-    pool = pthreadpool_create(threads);
-  auto task = [&](size_t item) { work(context, item); };
-  // No PTHREADPOOL_FLAG_DISABLE_DENORMALS: eager keeps them too.
-  pthreadpool_parallelize_1d(
-      pool,
-      [](void *self, size_t item) {
-        (*static_cast<decltype(task) *>(self))(item);
-      },
-      &task, count, /*flags=*/0);
-  isSpinning = true;
-}
-
-void ThreadPool::rest() {
-  if (isSpinning)
-    pthreadpool_parallelize_1d(
-        pool, [](void *, size_t) {}, nullptr, threads,
-        PTHREADPOOL_FLAG_YIELD_WORKERS);
-  isSpinning = false;
+  for (int64_t first = 0; first < count; first += UINT32_MAX) {
+    int64_t size = std::min<int64_t>(count - first, UINT32_MAX);
+    launch = {work, context, first};
+    unfinished = size;
+    int64_t threads = shares.size();
+    auto getStart = [&](int64_t t) {
+      return (size * t + threads - 1) / threads;
+    };
+    for (int64_t thread = 0; thread < threads; ++thread)
+      shares[thread].assign(getStart(thread), getStart(thread + 1));
+    ++launchCount;
+    launched.notify();
+    runItems(0);
+    finished.waitUntil([&] { return unfinished == 0; });
+  }
 }

@@ -1,36 +1,84 @@
 //===- ThreadPool.h - The threads of one instance ---------------*- C++ -*-===//
+//
+// A launch waits for its items, never for its threads. So where other work
+// keeps a thread from its CPU, the rest do its share. A pool that has every
+// thread check in, as pthreadpool does, then loses a time slice on each launch.
+//
+//===----------------------------------------------------------------------===//
 
 #ifndef INGLE_LIB_RUNTIME_THREADPOOL_H
 #define INGLE_LIB_RUNTIME_THREADPOOL_H
 
 #include "ingle/Runtime/ABI.h"
 
-struct pthreadpool;
+#include <atomic>
+#include <condition_variable>
+#include <mutex>
+#include <thread>
+#include <vector>
 
 namespace ingle::runtime {
 
 /// The CPUs that this process may use, by its affinity and its cgroup's quota.
 int getAvailableCPUs();
 
-/// Serves one caller at a time, who is one of its threads. The others start
-/// when they are first needed.
+/// Serves one caller at a time, who counts as the first of its threads.
 class ThreadPool {
 public:
-  explicit ThreadPool(int threads) : threads(threads) {}
-  ThreadPool(const ThreadPool &) = delete;
-  ThreadPool &operator=(const ThreadPool &) = delete;
-  ~ThreadPool();
+  /// Throws if the system has no more threads to give.
+  explicit ThreadPool(int threads);
+  ~ThreadPool() { stop(); }
 
   /// Gives each thread a contiguous range. One that finishes early takes items
-  /// from the end of another's. Afterwards the threads spin, ready for more.
+  /// from the end of another's.
   void parallelFor(abi::WorkItem work, void *context, int64_t count);
-  /// Puts the threads to sleep. Left alone they spin for tens of milliseconds.
-  void rest();
 
 private:
-  int threads;
-  pthreadpool *pool = nullptr;
-  bool isSpinning = false;
+  static constexpr size_t kCacheLine = 64;
+
+  /// Lets threads wait for a condition on sequentially consistent atomics:
+  /// first by spinning, since launches come close together, and then asleep.
+  class alignas(kCacheLine) Signal {
+  public:
+    template <typename Condition>
+    void waitUntil(Condition &&holds);
+    /// Call this after making a condition true.
+    void notify();
+
+  private:
+    std::atomic<int> sleepers = 0;
+    std::mutex mutex;
+    std::condition_variable wakeUp;
+  };
+
+  /// The items that nobody has claimed from one thread's range.
+  class alignas(kCacheLine) Share {
+  public:
+    void assign(uint32_t begin, uint32_t end);
+    /// Takes a few from the front or from the back, or none if none are left.
+    std::pair<uint32_t, uint32_t> claim(bool fromFront);
+
+  private:
+    std::atomic<uint64_t> range = 0;
+  };
+
+  void serve(size_t thread);
+  void runItems(size_t thread);
+  void stop();
+
+  /// May be read only by a thread that has claimed an unfinished item.
+  struct {
+    abi::WorkItem work;
+    void *context;
+    int64_t firstItem;
+  } launch{};
+  std::vector<Share> shares;
+  std::vector<std::thread> workers;
+  std::atomic<bool> isStopping = false;
+  std::atomic<uint64_t> launchCount = 0;
+  Signal launched;
+  std::atomic<int64_t> unfinished = 0;
+  Signal finished;
 };
 
 } // namespace ingle::runtime

@@ -11,6 +11,7 @@ set_target_properties(ModelLibrary NewerLibrary run_model PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
 add_executable(RuntimeTests CallsTest.cpp FilesTest.cpp)
+target_include_directories(RuntimeTests PRIVATE ${PROJECT_SOURCE_DIR}/lib/Runtime)
 target_link_libraries(RuntimeTests PRIVATE
   IngleRuntime IngleRuntimeCore GTest::gmock GTest::gtest_main)
 target_compile_definitions(RuntimeTests PRIVATE

@@ -1,9 +1,11 @@
 //===- CallsTest.cpp - Running methods, from C++ and from C ---------------===//
 
 #include "SavedModel.h"
+#include "ThreadPool.h"
 #include "ingle-c/Runtime.h"
 
 #include <cfloat>
+#include <random>
 #include <sched.h>
 #include <sys/wait.h>
 #include <thread>
@@ -143,6 +145,42 @@ TEST_F(Threads, ShareTheWorkAndKeepDenormals) {
   wait = false;
   EXPECT_THAT(getValues<int32_t>(Instance(load(), 1).run(survey, inputs)[0]),
               Each(gettid()));
+}
+
+TEST(ThreadPool, RunsEachItemOnce) {
+  std::mt19937 random(0); // NOLINT(bugprone-random-generator-seed)
+  auto increment = [](void *counts, int64_t item) {
+    ++static_cast<int *>(counts)[item];
+  };
+  for (int threads : {1, 2, 3, 8}) {
+    ThreadPool pool(threads);
+    for (int launch = 0; launch < 3000; ++launch) {
+      std::vector<int> counts(random() % (launch % 10 ? 12 : 3000));
+      pool.parallelFor(increment, counts.data(), counts.size());
+      ASSERT_THAT(counts, Each(1));
+      // Long enough for the threads to fall asleep.
+      if (launch % 300 == 0)
+        usleep(2000);
+    }
+  }
+}
+
+TEST(ThreadPool, WaitsForASlowThread) {
+  ThreadPool pool(2);
+  static std::atomic<int> stage;
+  stage = 0;
+  auto work = [](void *, int64_t item) {
+    if (item == 0) {
+      while (stage == 0)
+        usleep(100);
+      return;
+    }
+    stage = 1;
+    usleep(20000);
+    stage = 2;
+  };
+  pool.parallelFor(work, nullptr, 2);
+  EXPECT_EQ(stage, 2);
 }
 
 TEST_F(Threads, TakeTurnsOnOneInstance) {

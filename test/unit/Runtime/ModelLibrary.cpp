@@ -131,7 +131,7 @@ static int32_t misbehave(Instance *instance, const Buffer *inputs,
 }
 
 /// Records which thread ran each item, and whether it kept a denormal. With
-/// `wait`, the first item ends only after all the others.
+/// `wait`, the first item ends only after another has.
 static int32_t survey(Instance *instance, const Buffer *inputs, Source *,
                       Sink *sink) {
   constexpr int64_t count = 64;
@@ -142,7 +142,7 @@ static int32_t survey(Instance *instance, const Buffer *inputs, Source *,
   bool wait = *static_cast<const bool *>(inputs[0].data);
   std::atomic<int> done = 0;
   parallelFor(instance, count, [&](int i) {
-    while (wait && i == 0 && done < count - 1)
+    while (wait && i == 0 && done == 0)
       usleep(100);
     volatile float smallest = FLT_MIN;
     threads[i] = gettid();
