@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _runtime
-from ._errors import Error
-from ._structure import CallStructure
+from ingle import _runtime
+from ingle._errors import Error
+from ingle._structure import CallStructure
 
 
 class Model:
@@ -120,6 +120,8 @@ class _Method:
                 came = f"on the {value.device} device"
             elif value.layout != torch.strided or value.is_nested:
                 came = "a sparse or nested tensor"
+            elif type(value).__torch_dispatch__ is not torch.Tensor.__torch_dispatch__:
+                came = f"a {type(value).__name__}, whose elements are not plain memory"
             elif value.is_quantized or value.is_complex():
                 came = f"a tensor of {value.dtype}"
             else:

@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from ._errors import Error
+from ingle._errors import Error
 
 VERSION = 1
 MAX_DEPTH = 100
