@@ -44,10 +44,12 @@ file(WRITE ${PROJECT_BINARY_DIR}/dump-records.txt "${dump_records}")
 # An action with several flags is one quoted argument.
 function(ingle_tablegen source)
   set(LLVM_TARGET_DEFINITIONS ${source})
+  # TableGen does not escape spaces in its dependency files. A relative path has none.
+  file(RELATIVE_PATH include ${CMAKE_CURRENT_BINARY_DIR} ${PROJECT_SOURCE_DIR}/include)
   while(ARGN)
     list(POP_FRONT ARGN output action)
     separate_arguments(action)
-    mlir_tablegen(${output} ${action})
+    mlir_tablegen(${output} ${action} -I${include})
   endwhile()
   file(RELATIVE_PATH name ${PROJECT_SOURCE_DIR}/include
        ${CMAKE_CURRENT_SOURCE_DIR}/${source})

@@ -44,12 +44,14 @@ class Records:
             return "any number, each " + self.describe(record["baseType"])
         if "Optional" in classes:
             return "optional: " + self.describe(record["baseType"])
+        if record.get("isOptional") and record["baseAttr"]:
+            return "optional: " + self.describe(record["baseAttr"])
         if record.get("enum"):
             record = self.follow(record["enum"])
         if record.get("enumerants"):
             cases = (f"`{self.follow(case)['str']}`" for case in record["enumerants"])
             return "one of " + ", ".join(cases)
-        return ("optional: " if record.get("isOptional") else "") + record["summary"]
+        return record["summary"]
 
 
 def table(header: list[str], rows: list[list[str]]) -> str:

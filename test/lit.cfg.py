@@ -18,4 +18,4 @@ config.environment["PATH"] = os.pathsep.join(
 
 # lit pastes paths into commands unquoted.
 if " " in config.test_source_root + config.test_exec_root:
-    config.substitutions.append((r"%[sSt]\b", r'"\g<0>"'))
+    config.substitutions += [(rf"{path}\b", f'"{path}"') for path in ("%s", "%S", "%t")]

@@ -14,6 +14,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 FENCE = re.compile(r"^ *(```+)(\w*)[^\n]*\n(.*?)^ *\1 *$", re.MULTILINE | re.DOTALL)
+OPTIONS = re.compile(r"\b[Ww]ith\s+`(?:--[\w-]+=)?(\w[\w-]*=[^`]*)`")
 TOO_SLOW = re.compile(r"scripts/(setup|test|demo)\b|benchmarks/")
 SOURCE_FOLDERS = ["benchmarks", "examples", "include", "lib", "python", "test", "tools"]
 
@@ -42,8 +43,9 @@ def find_pass_examples(page, text):
         flag = section.split("`")[1]
         for before, after in itertools.pairwise(find_blocks(page, section)):
             if re.search(r"\bbecomes\b", after.lead):
-                options = re.findall(f"`({flag}=[^`]+)`", before.lead + after.lead)
-                yield pytest.param(options[-1] if options else flag, before, after, id=flag[2:])
+                options = re.findall(OPTIONS, before.lead + after.lead)
+                command = f"{flag}={options[-1]}" if options else flag
+                yield pytest.param(command, before, after, id=flag[2:])
 
 
 REFERENCE = runpy.run_path(str(ROOT / "scripts" / "reference.py"))["render_pages"]()
