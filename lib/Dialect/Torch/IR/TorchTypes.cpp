@@ -216,7 +216,8 @@ ValueTensorType getLiteralType(ShapedType elements) {
   if (dtype.isSignlessInteger() && !dtype.isInteger(1))
     dtype = IntegerType::get(dtype.getContext(), dtype.getIntOrFloatBitWidth(),
                              IntegerType::Signed);
-  if (!isDtype(dtype) || !elements.hasStaticShape())
+  if (!isDtype(dtype) || !isa<RankedTensorType>(elements) ||
+      !elements.hasStaticShape())
     return {};
   return ValueTensorType::get(elements.getShape(), dtype);
 }

@@ -1,0 +1,97 @@
+//===- Utils.cpp - What the torch passes share ----------------------------===//
+
+#include "Utils.h"
+
+#include "ingle/Support/Conventions.h"
+
+using namespace mlir;
+
+namespace ingle::torch {
+
+LogicalResult CopyBudget::spend(Operation *op, Location loc) {
+  constexpr int64_t kMaxOps = 2'000'000;
+  op->walk([&](Operation *) { ++spent; });
+  if (spent <= kMaxOps)
+    return success();
+  return emitModelError(loc) << "the model grows past " << kMaxOps
+                             << " ops here; compile it in parts";
+}
+
+std::string UniqueNames::take(StringRef wanted) {
+  std::string name = wanted.str();
+  while (!taken.try_emplace(name).second)
+    name = (wanted + "_" + Twine(++taken[wanted])).str();
+  return name;
+}
+
+bool isTorchOp(Operation *op) {
+  return isa_and_present<TorchDialect>(op->getDialect());
+}
+
+bool usesTorch(Operation *root) {
+  auto isTorchType = [](Type type) {
+    return isa<TorchDialect>(type.getDialect());
+  };
+  WalkResult result = root->walk<WalkOrder::PreOrder>([&](Block *block) {
+    bool found = llvm::any_of(block->getArgumentTypes(), isTorchType) ||
+                 llvm::any_of(llvm::make_pointer_range(*block), isTorchOp);
+    return found ? WalkResult::interrupt() : WalkResult::advance();
+  });
+  return result.wasInterrupted();
+}
+
+DenseSet<StringAttr> getReferencedSymbols(ModuleOp module) {
+  DenseSet<StringAttr> names;
+  if (auto uses = SymbolTable::getSymbolUses(&module.getBodyRegion()))
+    for (const SymbolTable::SymbolUse &use : *uses)
+      names.insert(use.getSymbolRef().getRootReference());
+  return names;
+}
+
+InitializeGlobalSlotsOp getSlotInitialization(ModuleOp module) {
+  auto initializers = module.getOps<ModuleInitializerOp>();
+  if (initializers.empty())
+    return nullptr;
+  return cast<InitializeGlobalSlotsOp>(
+      (*initializers.begin()).getBody()->back());
+}
+
+StringAttr getSlotPath(GlobalSlotOp slot) {
+  auto path = slot->getAttrOfType<StringAttr>(kNameAttr);
+  return path ? path : slot.getSymNameAttr();
+}
+
+bool onlyReads(Operation *op) {
+  return op->hasTrait<ValueSemantics>() || op->hasTrait<ReadOnly>() ||
+         (isTorchOp(op) && op->getNumRegions() == 0 &&
+          !op->hasTrait<OpTrait::IsTerminator>() && isMemoryEffectFree(op));
+}
+
+Value castValue(OpBuilder &builder, Location loc, Value value, Type type) {
+  Type from = value.getType();
+  if (from == type)
+    return value;
+  if (!isa<TorchDialect>(from.getDialect()) ||
+      !isa<TorchDialect>(type.getDialect()))
+    return nullptr;
+  auto tensor = dyn_cast<BaseTensorType>(from);
+  if (tensor && from.getTypeID() == type.getTypeID() &&
+      tensor.agreesWith(cast<BaseTensorType>(type)))
+    return TensorStaticInfoCastOp::create(builder, loc, type, value);
+  if (isSubtype(from, type))
+    return DerefineOp::create(builder, loc, type, value);
+  if (isSubtype(type, from))
+    return PrimUncheckedCastOp::create(builder, loc, type, value);
+  return nullptr;
+}
+
+void updateFunctionType(func::FuncOp function) {
+  Block &body = function.front();
+  TypeRange results = function.getResultTypes();
+  if (auto exit = dyn_cast<func::ReturnOp>(body.back()))
+    results = exit.getOperandTypes();
+  function.setFunctionType(FunctionType::get(function.getContext(),
+                                             body.getArgumentTypes(), results));
+}
+
+} // namespace ingle::torch

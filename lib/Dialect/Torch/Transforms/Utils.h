@@ -1,0 +1,64 @@
+//===- Utils.h - What the torch passes share --------------------*- C++ -*-===//
+
+#ifndef INGLE_LIB_DIALECT_TORCH_TRANSFORMS_UTILS_H
+#define INGLE_LIB_DIALECT_TORCH_TRANSFORMS_UTILS_H
+
+#include "ingle/Dialect/Torch/IR/TorchOps.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "llvm/ADT/StringMap.h"
+
+namespace ingle::torch {
+
+/// How deep modules, and calls, may nest.
+inline constexpr unsigned kMaxDepth = 500;
+
+/// Bounds the ops that one pass copies, which a few lines of input could
+/// otherwise make exponentially many.
+class CopyBudget {
+public:
+  /// Counts one more copy of `op`. Reports an error at `loc` if it is too much.
+  mlir::LogicalResult spend(mlir::Operation *op, mlir::Location loc);
+
+private:
+  int64_t spent = 0;
+};
+
+/// Hands out names that are all different and never empty.
+class UniqueNames {
+public:
+  /// Gives `wanted` if it is free, or else that with a suffix.
+  std::string take(llvm::StringRef wanted);
+
+private:
+  /// Each name that is taken, with the last suffix that was tried for it.
+  llvm::StringMap<unsigned> taken = {{"", 0}};
+};
+
+bool isTorchOp(mlir::Operation *op);
+
+/// Whether `root` holds a torch op, or a block that takes a torch type. If not,
+/// it belongs to a later stage.
+bool usesTorch(mlir::Operation *root);
+
+/// The names of the symbols that any op in `module` refers to.
+llvm::DenseSet<mlir::StringAttr> getReferencedSymbols(mlir::ModuleOp module);
+
+/// The terminator of the module's initializer, or null.
+InitializeGlobalSlotsOp getSlotInitialization(mlir::ModuleOp module);
+
+/// The slot's attribute path in PyTorch.
+mlir::StringAttr getSlotPath(GlobalSlotOp slot);
+
+/// Whether `op` changes no operand and hands none on but through its results.
+bool onlyReads(mlir::Operation *op);
+
+/// Gives `value` the type `type`. Null if the two types are unrelated.
+mlir::Value castValue(mlir::OpBuilder &builder, mlir::Location loc,
+                      mlir::Value value, mlir::Type type);
+
+/// Sets the type of a function of one block to what it takes and returns.
+void updateFunctionType(mlir::func::FuncOp function);
+
+} // namespace ingle::torch
+
+#endif // INGLE_LIB_DIALECT_TORCH_TRANSFORMS_UTILS_H

@@ -1,0 +1,245 @@
+//===- Values.cpp - From objects, tuples and casts to plain values --------===//
+
+#include "Aliases.h"
+#include "Utils.h"
+
+#include "ingle/Dialect/Torch/Transforms/Passes.h"
+#include "ingle/Support/Conventions.h"
+#include "mlir/IR/AttrTypeSubElements.h"
+#include "mlir/IR/Iterators.h"
+
+using namespace mlir;
+
+namespace ingle::torch {
+
+#define GEN_PASS_DEF_FREEZETENSORS
+#define GEN_PASS_DEF_SIMPLIFYVALUES
+#include "ingle/Dialect/Torch/Transforms/Passes.h.inc"
+
+//===----------------------------------------------------------------------===//
+// Value semantics
+//===----------------------------------------------------------------------===//
+
+/// Replaces a `torch.tensor.literal` whose result has become a vtensor.
+static void replaceFrozenLiteral(NonValueTensorLiteralOp literal) {
+  OpBuilder builder(literal);
+  Value old = literal->getResult(0);
+  auto frozen = ValueTensorLiteralOp::create(
+      builder, old.getLoc(), getLiteralType(literal.getValue().getShapedType()),
+      literal.getValue());
+  frozen->setDiscardableAttrs(literal->getDiscardableAttrDictionary());
+  // An initializer can hold no cast, and all of its ops take subtypes.
+  old.replaceAllUsesWith(
+      isa<ModuleInitializerOp>(literal->getParentOp())
+          ? frozen
+          : castValue(builder, old.getLoc(), frozen, old.getType()));
+  literal.erase();
+}
+
+namespace {
+struct FreezeTensorsPass : impl::FreezeTensorsBase<FreezeTensorsPass> {
+  void runOnOperation() override {
+    ModuleOp module = getOperation();
+    if (!usesTorch(module))
+      return;
+    Aliases aliases(module);
+    AttrTypeReplacer freezer;
+    freezer.addReplacement([](NonValueTensorType type) -> Type {
+      return type.withValueSemantics();
+    });
+    auto freeze = [&](ValueRange values) {
+      for (Value value : values)
+        if (!aliases.mayChange(aliases.getGroup(value)))
+          value.setType(freezer.replace(value.getType()));
+    };
+    module.walk([&](Block *block) {
+      freeze(block->getArguments());
+      for (Operation &op : *block)
+        freeze(op.getResults());
+    });
+    for (GlobalSlotOp slot : module.getOps<GlobalSlotOp>())
+      if (!aliases.mayChange(aliases.getGroup(slot)))
+        slot.setTypeBound(freezer.replace(slot.getTypeBound()));
+
+    module.walk([&](Operation *op) {
+      if (auto function = dyn_cast<func::FuncOp>(op)) {
+        if (function.getBody().hasOneBlock())
+          updateFunctionType(function);
+      } else if (auto literal = dyn_cast<NonValueTensorLiteralOp>(op)) {
+        if (isa<ValueTensorType>(op->getResultTypes()[0]))
+          replaceFrozenLiteral(literal);
+      } else if (isa<CopyToNonValueTensorOp, CopyToValueTensorOp>(op) &&
+                 op->getOperandTypes()[0] == op->getResultTypes()[0]) {
+        op->replaceAllUsesWith(op->getOperands());
+        op->erase();
+      }
+    });
+  }
+};
+} // namespace
+
+//===----------------------------------------------------------------------===//
+// Casts and tuples
+//===----------------------------------------------------------------------===//
+
+static bool isCast(Operation *op) {
+  return isa_and_present<DerefineOp, PrimUncheckedCastOp,
+                         TensorStaticInfoCastOp>(op);
+}
+
+/// Looks through a cast that only forgets something. One step is enough, since
+/// the cast's own operand has been treated so before.
+static Value skipWidening(Value value) {
+  Operation *cast = value.getDefiningOp();
+  if (!isCast(cast))
+    return value;
+  // A union may fit a tensor or a tuple without being one.
+  Value source = cast->getOperand(0);
+  return !isa<UnionType>(source.getType()) &&
+                 isSubtype(source.getType(), value.getType())
+             ? source
+             : value;
+}
+
+static bool takesSubtypes(Operation *op) {
+  return (onlyReads(op) &&
+          !isa<CopyToNonValueTensorOp, CopyToValueTensorOp>(op)) ||
+         isa<OperatorOp, PrimIfYieldOp, PrimLoopConditionOp>(op);
+}
+
+/// Lets the users of `result` read `value` instead, if a cast can say so.
+static void forward(Value value, OpResult result) {
+  OpBuilder builder(result.getOwner());
+  if (Value cast = castValue(builder, result.getLoc(), skipWidening(value),
+                             result.getType()))
+    result.replaceAllUsesWith(cast);
+}
+
+static void simplify(Operation *op) {
+  if (takesSubtypes(op))
+    for (OpOperand &operand : op->getOpOperands())
+      operand.set(skipWidening(operand.get()));
+  if (isCast(op) && op->getOperandTypes()[0] == op->getResultTypes()[0])
+    return op->replaceAllUsesWith(op->getOperands());
+
+  if (!isa<PrimTupleUnpackOp, PrimTupleIndexOp>(op))
+    return;
+  auto tuple = op->getOperand(0).getDefiningOp<PrimTupleConstructOp>();
+  if (!tuple)
+    return;
+  OperandRange elements = tuple.getElements();
+  if (isa<PrimTupleUnpackOp>(op)) {
+    for (auto [element, result] : llvm::zip_equal(elements, op->getResults()))
+      forward(element, result);
+  } else if (auto index = op->getOperand(1).getDefiningOp<ConstantIntOp>()) {
+    auto size = static_cast<int64_t>(elements.size());
+    if (int64_t i = index.getValue(); i >= -size && i < size)
+      forward(elements[i < 0 ? i + size : i], op->getResult(0));
+  }
+}
+
+//===----------------------------------------------------------------------===//
+// Signatures
+//===----------------------------------------------------------------------===//
+
+static LogicalResult applyTypeBounds(func::FuncOp function) {
+  constexpr StringLiteral kTypeBoundAttr = "torch.type_bound";
+  auto builder = OpBuilder::atBlockBegin(&function.front());
+  SmallVector<DictionaryAttr> allAttrs;
+  function.getAllArgAttrs(allAttrs);
+  for (auto [argument, attrs] : llvm::zip(function.getArguments(), allAttrs)) {
+    auto bound = attrs.getAs<TypeAttr>(kTypeBoundAttr);
+    Type declared = argument.getType();
+    if (!bound || !isa<ValueTensorType>(declared))
+      continue;
+    auto tensor = dyn_cast<BaseTensorType>(bound.getValue());
+    if (!tensor || !isSubtype(tensor.withValueSemantics(), declared))
+      return emitError(argument.getLoc())
+             << kTypeBoundAttr << " is " << bound << ", which does not fit "
+             << declared;
+    argument.setType(tensor.withValueSemantics());
+    auto cast = TensorStaticInfoCastOp::create(builder, argument.getLoc(),
+                                               declared, argument);
+    argument.replaceAllUsesExcept(cast, cast);
+    NamedAttrList others(attrs);
+    others.erase(kTypeBoundAttr);
+    attrs = others.getDictionary(function.getContext());
+  }
+  function.setAllArgAttrs(allAttrs);
+  return success();
+}
+
+namespace {
+/// The results of a function, without tuples and None.
+struct FlatResults {
+  void add(OpBuilder &builder, Value value, DictionaryAttr valueAttrs) {
+    value = skipWidening(value);
+    if (isa<NoneType>(value.getType()))
+      return;
+    auto type = dyn_cast<TupleType>(value.getType());
+    if (!type) {
+      values.push_back(value);
+      attrs.push_back(valueAttrs);
+      return;
+    }
+
+    ValueRange elements;
+    if (auto tuple = value.getDefiningOp<PrimTupleConstructOp>())
+      elements = tuple.getElements();
+    else
+      elements = PrimTupleUnpackOp::create(builder, value.getLoc(),
+                                           type.getContainedTypes(), value)
+                     .getElements();
+    auto name = valueAttrs.getAs<StringAttr>(kNameAttr);
+    for (auto [index, element] : llvm::enumerate(elements)) {
+      NamedAttrList elementAttrs(valueAttrs);
+      if (name)
+        elementAttrs.set(kNameAttr, builder.getStringAttr(name.getValue() +
+                                                          "." + Twine(index)));
+      add(builder, element, elementAttrs.getDictionary(builder.getContext()));
+    }
+  }
+
+  SmallVector<Value> values;
+  SmallVector<DictionaryAttr> attrs;
+};
+} // namespace
+
+static void flattenResults(func::FuncOp function) {
+  Operation *exit = &function.front().back();
+  OpBuilder builder(exit);
+  SmallVector<DictionaryAttr> allAttrs;
+  function.getAllResultAttrs(allAttrs);
+  FlatResults results;
+  for (auto [value, attrs] : llvm::zip_equal(exit->getOperands(), allAttrs))
+    results.add(builder, value, attrs);
+  exit->setOperands(results.values);
+  updateFunctionType(function);
+  function.setAllResultAttrs(results.attrs);
+}
+
+namespace {
+struct SimplifyValuesPass : impl::SimplifyValuesBase<SimplifyValuesPass> {
+  void runOnOperation() override {
+    DenseSet<StringAttr> referenced = getReferencedSymbols(getOperation());
+    for (func::FuncOp function : getOperation().getOps<func::FuncOp>()) {
+      if (!usesTorch(function))
+        continue;
+      bool ownsSignature = function.getBody().hasOneBlock() &&
+                           isa<func::ReturnOp>(function.front().back()) &&
+                           !referenced.contains(function.getSymNameAttr());
+      if (ownsSignature && failed(applyTypeBounds(function)))
+        return signalPassFailure();
+      function.walk(simplify);
+      if (ownsSignature)
+        flattenResults(function);
+      function.walk<WalkOrder::PostOrder, ReverseIterator>([](Operation *op) {
+        if (isTorchOp(op) && isOpTriviallyDead(op))
+          op->erase();
+      });
+    }
+  }
+};
+} // namespace
+
+} // namespace ingle::torch
