@@ -2,7 +2,8 @@
 // RUN: %{opt} %s -o %t.mlir
 // RUN: %{opt} %t.mlir | diff - %t.mlir
 // RUN: mlir-translate --mlir-to-llvmir %t.mlir | FileCheck %s --implicit-check-not=" global "
-// RUN: mlir-translate --mlir-to-llvmir %t.mlir | llc | FileCheck %s --check-prefix=ASM
+// RUN: ingle-compile %t.mlir -o %t.model
+// RUN: llvm-objdump --disassemble-symbols=task.fc.item %t.model/model.so | FileCheck %s --check-prefix=ASM
 
 // CHECK: @ingle_library = constant { i32, ptr, ptr } { i32 1,
 
@@ -12,9 +13,12 @@
 // CHECK: define internal i32 @method.forward(
 // CHECK: attributes #[[ATTRS]] = { noinline "prefer-vector-width"="512" "target-cpu"="x86-64-v4"
 
-// ASM-LABEL: task.fc.item:
-// ASM-NOT:   call
+// An FMA is fused, and a product that is then added to is not.
+// ASM-LABEL: <task.fc.item>:
+// ASM-NOT:   {{call|vmul}}
 // ASM:       vfmadd{{.*}}zmm
+// ASM-NEXT:  vmulps
+// ASM-NEXT:  vaddps
 // ASM-NOT:   call
 // ASM:       vmaxps
 // ASM-NOT:   {{call|vcmp}}
@@ -26,7 +30,9 @@ func.func private @task.fc(%x: memref<4x16xf32>, %y: memref<4x16xf32>) {
   %zero = arith.constant dense<0.0> : vector<16xf32>
   scf.parallel (%i) = (%c0) to (%c4) step (%c1) {
     %v = vector.load %x[%i, %c0] : memref<4x16xf32>, vector<16xf32>
-    %sum = vector.fma %v, %v, %v : vector<16xf32>
+    %fused = vector.fma %v, %v, %v : vector<16xf32>
+    %product = arith.mulf %fused, %fused : vector<16xf32>
+    %sum = arith.addf %product, %v : vector<16xf32>
     %erf = math.erf %sum : vector<16xf32>
     %relu = arith.maximumf %erf, %zero : vector<16xf32>
     vector.store %relu, %y[%i, %c0] : memref<4x16xf32>, vector<16xf32>

@@ -37,13 +37,11 @@ createMachine(const TargetDescription &target) {
   LLVMInitializeX86AsmPrinter();
   llvm::Triple triple(target.triple);
   std::string unused;
-  llvm::TargetOptions options;
-  // Only the FMAs that the IR asks for round once.
-  options.AllowFPOpFusion = llvm::FPOpFusion::Strict;
+
   return std::unique_ptr<llvm::TargetMachine>(
       llvm::TargetRegistry::lookupTarget(triple, unused)
-          ->createTargetMachine(triple, target.name, /*Features=*/"", options,
-                                llvm::Reloc::PIC_));
+          ->createTargetMachine(triple, target.name, /*Features=*/"",
+                                llvm::TargetOptions(), llvm::Reloc::PIC_));
 }
 
 /// Empties the table of entry points but for one, and drops the functions' own
