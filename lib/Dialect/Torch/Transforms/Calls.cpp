@@ -5,6 +5,7 @@
 #include "ingle/Dialect/Torch/Transforms/Passes.h"
 #include "ingle/Support/Conventions.h"
 #include "mlir/IR/IRMapping.h"
+#include "llvm/Support/MathExtras.h"
 
 using namespace mlir;
 
@@ -116,60 +117,96 @@ public:
   explicit Inliner(SymbolTable &symbols) : symbols(symbols) {}
 
   LogicalResult flatten(func::FuncOp function) {
-    active = {function};
-    return inlineCallsIn(function);
-  }
-
-private:
-  LogicalResult inlineCallsIn(Operation *root) {
-    SmallVector<func::CallOp> calls;
-    root->walk([&](func::CallOp call) { calls.push_back(call); });
-    for (func::CallOp call : calls)
-      if (failed(inlineCall(call)))
-        return failure();
+    FailureOr<Extent> extent = measure(function, 0);
+    if (failed(extent) ||
+        failed(budget.spend(extent->inlinedOps, function.getLoc())))
+      return failure();
+    inlineCallsIn(function);
     return success();
   }
 
-  LogicalResult inlineCall(func::CallOp call) {
-    auto callee = symbols.lookup<func::FuncOp>(call.getCallee());
-    if (!callee || callee.isExternal())
-      return success();
-    Location loc = call.getLoc();
+private:
+  /// What inlining makes of a function. It is known before the first copy, so
+  /// that too much is refused at once.
+  struct Extent {
+    uint64_t ownOps = 0;
+    uint64_t inlinedOps = 0;
+    unsigned callDepth = 0;
+  };
+
+  /// Null unless `op` calls a function with a body.
+  func::FuncOp getCallee(Operation *op) {
+    auto call = dyn_cast<func::CallOp>(op);
+    auto callee = call ? symbols.lookup<func::FuncOp>(call.getCallee()) : nullptr;
+    return callee && !callee.isExternal() ? callee : nullptr;
+  }
+
+  FailureOr<Extent> measure(func::FuncOp function, unsigned depth) {
+    if (auto known = extents.find(function); known != extents.end())
+      return known->second;
+    active.insert(function);
+    Extent extent;
+    WalkResult result = function.walk([&](Operation *op) -> WalkResult {
+      ++extent.ownOps;
+      func::FuncOp callee = getCallee(op);
+      return callee ? addCall(extent, callee, depth + 1, op->getLoc()) : success();
+    });
+    if (result.wasInterrupted())
+      return failure();
+    active.erase(function);
+    extents[function] = extent;
+    return extent;
+  }
+
+  LogicalResult addCall(Extent &caller, func::FuncOp callee, unsigned depth,
+                        Location loc) {
     if (!callee.getBody().hasOneBlock() ||
         !isa<func::ReturnOp>(callee.front().back()))
       return emitModelError(loc)
              << "cannot inline '" << callee.getName()
              << "', which is not one block that ends with a return; branch "
                 "with torch.prim.If and torch.prim.Loop";
-    if (!active.insert(callee).second)
+    if (active.contains(callee))
       return emitModelError(loc)
              << "'" << callee.getName()
              << "' calls itself here; write the recursion as a loop";
-    if (active.size() > kMaxDepth)
+    if (depth + extents.lookup(callee).callDepth > kMaxDepth)
       return emitModelError(loc)
              << "calls nest more than " << kMaxDepth << " deep here";
-    if (failed(budget.spend(callee, loc)))
+    FailureOr<Extent> extent = measure(callee, depth);
+    if (failed(extent))
       return failure();
+    caller.callDepth = std::max(caller.callDepth, extent->callDepth + 1);
+    caller.inlinedOps = llvm::SaturatingAdd(caller.inlinedOps, extent->ownOps,
+                                            extent->inlinedOps);
+    return success();
+  }
 
+  void inlineCallsIn(Operation *root) {
+    SmallVector<Operation *> calls;
+    root->walk([&](func::CallOp call) { calls.push_back(call); });
+    for (Operation *call : calls)
+      if (func::FuncOp callee = getCallee(call))
+        inlineCall(call, callee);
+  }
+
+  void inlineCall(Operation *call, func::FuncOp callee) {
     OpBuilder builder(call);
     IRMapping mapping;
-    mapping.map(callee.getArguments(), call.getOperands());
+    mapping.map(callee.getArguments(), call->getOperands());
     SmallVector<Operation *> copies;
     for (Operation &op : callee.front().without_terminator())
       copies.push_back(builder.clone(op, mapping));
     for (auto [result, returned] : llvm::zip_equal(
-             call.getResults(), callee.front().back().getOperands()))
+             call->getResults(), callee.front().back().getOperands()))
       result.replaceAllUsesWith(mapping.lookup(returned));
-    call.erase();
-
+    call->erase();
     for (Operation *copy : copies)
-      if (failed(inlineCallsIn(copy)))
-        return failure();
-    active.erase(callee);
-    return success();
+      inlineCallsIn(copy);
   }
 
   SymbolTable &symbols;
+  DenseMap<Operation *, Extent> extents;
   DenseSet<Operation *> active;
   CopyBudget budget;
 };

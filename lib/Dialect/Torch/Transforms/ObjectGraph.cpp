@@ -77,7 +77,7 @@ LogicalResult ObjectGraph::findRoot(ModuleOp module) {
 }
 
 LogicalResult ObjectGraph::visit(Instance &instance, unsigned depth) {
-  if (depth > kMaxDepth)
+  if (depth >= kMaxDepth)
     return emitError(instance.op.getLoc())
            << "modules nest more than " << kMaxDepth << " deep here";
   visits[&instance] = Visit::Started;

@@ -3,14 +3,21 @@
 #include "Utils.h"
 
 #include "ingle/Support/Conventions.h"
+#include "llvm/Support/MathExtras.h"
 
 using namespace mlir;
 
 namespace ingle::torch {
 
 LogicalResult CopyBudget::spend(Operation *op, Location loc) {
-  constexpr int64_t kMaxOps = 2'000'000;
-  op->walk([&](Operation *) { ++spent; });
+  uint64_t numOps = 0;
+  op->walk([&](Operation *) { ++numOps; });
+  return spend(numOps, loc);
+}
+
+LogicalResult CopyBudget::spend(uint64_t numOps, Location loc) {
+  constexpr uint64_t kMaxOps = 2'000'000;
+  spent = llvm::SaturatingAdd(spent, numOps);
   if (spent <= kMaxOps)
     return success();
   return emitModelError(loc) << "the model grows past " << kMaxOps

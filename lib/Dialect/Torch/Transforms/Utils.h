@@ -16,11 +16,12 @@ inline constexpr unsigned kMaxDepth = 500;
 /// otherwise make exponentially many.
 class CopyBudget {
 public:
-  /// Counts one more copy of `op`. Reports an error at `loc` if it is too much.
+  /// Counts more ops, or a copy of `op`. Reports at `loc` if that is too much.
+  mlir::LogicalResult spend(uint64_t numOps, mlir::Location loc);
   mlir::LogicalResult spend(mlir::Operation *op, mlir::Location loc);
 
 private:
-  int64_t spent = 0;
+  uint64_t spent = 0;
 };
 
 /// Hands out names that are all different and never empty.
