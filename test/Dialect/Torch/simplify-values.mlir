@@ -2,7 +2,7 @@
 
 // CHECK-LABEL: @tuples
 // CHECK-SAME:    -> (!torch.float, !torch.int, !torch.any)
-// CHECK:         torch.constant.int 2
+// CHECK-NEXT:    torch.constant.int 2
 // CHECK-NEXT:    torch.prim.TupleConstruct
 // CHECK-NEXT:    %[[OUT_OF_RANGE:.+]] = torch.prim.TupleIndex
 // CHECK-NEXT:    return %arg1, %arg0, %[[OUT_OF_RANGE]]

@@ -137,7 +137,8 @@ private:
   /// Null unless `op` calls a function with a body.
   func::FuncOp getCallee(Operation *op) {
     auto call = dyn_cast<func::CallOp>(op);
-    auto callee = call ? symbols.lookup<func::FuncOp>(call.getCallee()) : nullptr;
+    auto callee =
+        call ? symbols.lookup<func::FuncOp>(call.getCallee()) : nullptr;
     return callee && !callee.isExternal() ? callee : nullptr;
   }
 
@@ -149,7 +150,8 @@ private:
     WalkResult result = function.walk([&](Operation *op) -> WalkResult {
       ++extent.ownOps;
       func::FuncOp callee = getCallee(op);
-      return callee ? addCall(extent, callee, depth + 1, op->getLoc()) : success();
+      return callee ? addCall(extent, callee, depth + 1, op->getLoc())
+                    : success();
     });
     if (result.wasInterrupted())
       return failure();

@@ -133,8 +133,13 @@ static void simplify(Operation *op) {
       forward(element, result);
   } else if (auto index = op->getOperand(1).getDefiningOp<ConstantIntOp>()) {
     auto size = static_cast<int64_t>(elements.size());
-    if (int64_t i = index.getValue(); i >= -size && i < size)
-      forward(elements[i < 0 ? i + size : i], op->getResult(0));
+    int64_t i = index.getValue();
+    if (i < -size || i >= size)
+      return;
+    forward(elements[i < 0 ? i + size : i], op->getResult(0));
+    // It is not trivially dead, since in general it may raise.
+    if (op->use_empty())
+      op->erase();
   }
 }
 
