@@ -31,14 +31,13 @@ static void raiseIngleError(const std::exception_ptr &exception, void *) {
 }
 
 static DLTensor toDLTensor(const nb::ndarray<nb::ro> &array) {
-  DLTensor tensor{};
-  tensor.data = const_cast<void *>(array.data());
-  tensor.device = {DLDeviceType(array.device_type()), array.device_id()};
-  tensor.ndim = array.ndim();
-  tensor.dtype = {array.dtype().code, array.dtype().bits, array.dtype().lanes};
-  tensor.shape = const_cast<int64_t *>(array.shape_ptr());
-  tensor.strides = const_cast<int64_t *>(array.stride_ptr());
-  return tensor;
+  return {const_cast<void *>(array.data()),
+          {DLDeviceType(array.device_type()), array.device_id()},
+          int(array.ndim()),
+          {array.dtype().code, array.dtype().bits, array.dtype().lanes},
+          const_cast<int64_t *>(array.shape_ptr()),
+          const_cast<int64_t *>(array.stride_ptr()),
+          /*byte_offset=*/0};
 }
 
 /// NumPy has no bfloat16, so those elements go as their bits, in uint16.

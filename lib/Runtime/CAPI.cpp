@@ -45,21 +45,23 @@ struct LoadedModel {
 };
 
 struct ManagedResult {
-  explicit ManagedResult(Tensor result) : tensor(std::move(result)) {
-    DLTensor &view = managed.dl_tensor;
-    view.data = tensor.memory.data();
-    view.device = {kDLCPU, 0};
-    view.ndim = tensor.shape.size();
-    view.dtype = tensor.dtype->dlpack;
-    view.shape = tensor.shape.data();
-    managed.manager_ctx = this;
-    managed.deleter = [](DLManagedTensor *self) {
-      delete static_cast<ManagedResult *>(self->manager_ctx);
-    };
+  explicit ManagedResult(Tensor result)
+      : tensor(std::move(result)), managed{{tensor.memory.data(),
+                                            {kDLCPU, 0},
+                                            int(tensor.shape.size()),
+                                            tensor.dtype->dlpack,
+                                            tensor.shape.data(),
+                                            /*strides=*/nullptr,
+                                            /*byte_offset=*/0},
+                                           this,
+                                           destroy} {}
+
+  static void destroy(DLManagedTensor *self) {
+    delete static_cast<ManagedResult *>(self->manager_ctx);
   }
 
   Tensor tensor;
-  DLManagedTensor managed{};
+  DLManagedTensor managed;
 };
 
 } // namespace

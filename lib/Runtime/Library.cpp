@@ -62,9 +62,9 @@ Library::Image::~Image() {
     copy.leak();
 }
 
-Library::Library(const std::string &path)
-    : image(path), symbol(static_cast<const abi::Library *>(
-                       dlsym(image.handle, abi::kLibrarySymbol))) {
+Library::Library(const std::string &path) : image(path) {
+  const auto *symbol = static_cast<const abi::Library *>(
+      dlsym(image.handle, abi::kLibrarySymbol));
   if (!symbol)
     throw Error(path + ": not a library that Ingle compiled: it has no " +
                 abi::kLibrarySymbol);

@@ -17,7 +17,6 @@ public:
   explicit Library(const std::string &path);
 
   const Description &description() const { return parsed; }
-  const char *descriptionText() const { return symbol->description; }
   /// The file as it was when it was loaded.
   MappedFile mapImage() const { return MappedFile(image.path); }
 
@@ -32,7 +31,6 @@ private:
   };
 
   Image image;
-  const abi::Library *symbol;
   Description parsed;
 };
 

@@ -36,11 +36,13 @@ public:
   const void *get(size_t index) override {
     const TensorInfo &info = wanted[index];
     StoredTensor &stored = tensors.at(info.name);
-    DLTensor tensor{};
-    tensor.data = const_cast<std::byte *>(stored.bytes.data());
-    tensor.ndim = stored.shape.size();
-    tensor.dtype = info.dtype->dlpack;
-    tensor.shape = stored.shape.data();
+    DLTensor tensor{const_cast<std::byte *>(stored.bytes.data()),
+                    {kDLCPU, 0},
+                    int(stored.shape.size()),
+                    info.dtype->dlpack,
+                    stored.shape.data(),
+                    /*strides=*/nullptr,
+                    /*byte_offset=*/0};
     if (checkpoint)
       checkpoint->file.checkUnchanged();
     return getDenseData(tensor, staging[index]);

@@ -73,10 +73,6 @@ const Description &Program::description() const {
   return library->description();
 }
 
-const char *Program::descriptionText() const {
-  return library->descriptionText();
-}
-
 size_t Program::findMethod(std::string_view name) const {
   const std::vector<Function> &methods = description().methods;
   std::string names;

@@ -117,7 +117,7 @@ void ThreadPool::runItems(size_t thread) {
       launch.work(launch.context, launch.firstItem + item);
     done += end - begin;
   }
-  if (done > 0 && (unfinished -= done) == 0)
+  if (done > 0 && unfinished.fetch_sub(done) == done)
     finished.notify();
 }
 

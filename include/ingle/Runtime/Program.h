@@ -22,7 +22,6 @@ public:
   ~Program();
 
   const Description &description() const;
-  const char *descriptionText() const;
 
   /// Indices are those of `description().methods`. Throws if there is none of
   /// this name.
@@ -30,7 +29,8 @@ public:
   /// `forward`, or else the only method.
   size_t findDefaultMethod() const;
 
-  /// The data of a method's weights, in the order of its description.
+  /// The data of a method's weights, in the order of its description. Throws if
+  /// their file has been written to.
   std::span<const void *const> getWeights(size_t method) const;
 
   /// Replaces the files in `folder` only once both new ones are complete.

@@ -142,7 +142,6 @@ TEST_F(Loading, SeesALibraryThatWasOverwrittenInPlace) {
   auto before = load();
   editDescription("forward", "onward");
   EXPECT_EQ(load()->description().methods[0].name, "onward");
-  EXPECT_THAT(before->descriptionText(), HasSubstr("forward"));
   EXPECT_EQ(forward(before), y);
   before.reset();
   EXPECT_EQ(load()->description().methods[0].name, "onward");
