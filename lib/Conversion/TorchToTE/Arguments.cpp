@@ -149,8 +149,9 @@ LogicalResult Arguments::read(TensorOptions &result) {
 
 Lowerings::Lowerings() {
   for (auto addFamily :
-       {addArithmetic, addAssembly, addCreation, addFunctions, addIndexing,
-        addNormalization, addProducts, addReductions, addViews, addWindows})
+       {addArithmetic, addAssembly, addCreation, addEinsum, addFunctions,
+        addIndexing, addNormalization, addProducts, addReductions, addResizing,
+        addViews, addWindows})
     addFamily(*this);
 }
 

@@ -139,11 +139,13 @@ private:
 void addArithmetic(Lowerings &table);
 void addAssembly(Lowerings &table);
 void addCreation(Lowerings &table);
+void addEinsum(Lowerings &table);
 void addFunctions(Lowerings &table);
 void addIndexing(Lowerings &table);
 void addNormalization(Lowerings &table);
 void addProducts(Lowerings &table);
 void addReductions(Lowerings &table);
+void addResizing(Lowerings &table);
 void addViews(Lowerings &table);
 void addWindows(Lowerings &table);
 

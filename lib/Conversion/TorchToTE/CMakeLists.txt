@@ -8,11 +8,13 @@ ingle_add_library(IngleTorchToTE
   Ops/Arithmetic.cpp
   Ops/Assembly.cpp
   Ops/Creation.cpp
+  Ops/Einsum.cpp
   Ops/Functions.cpp
   Ops/Indexing.cpp
   Ops/Normalization.cpp
   Ops/Products.cpp
   Ops/Reductions.cpp
+  Ops/Resizing.cpp
   Ops/Views.cpp
   Ops/Windows.cpp
 

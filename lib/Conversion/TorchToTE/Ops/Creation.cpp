@@ -125,16 +125,6 @@ static Tensor toCopy(Lowering &te, Tensor self, TensorOptions options,
   return te.convert(self, options.dtype.value_or(self.dtype));
 }
 
-static FailureOr<Tensors>
-assertMetadata(Lowering &te, Tensor self, const optional<Shape> &shape,
-               NoEffect /*strides*/, optional<DType> dtype, NoEffect /*device*/,
-               NoEffect /*layout*/) {
-  if (failed(te.requireType("tensor", self, shape.value_or(self.shape()),
-                            dtype.value_or(self.dtype))))
-    return failure();
-  return Tensors();
-}
-
 void addCreation(Lowerings &table) {
   table.add("aten.full", full);
   table.add("aten.zeros", fullOf(0));
@@ -170,7 +160,6 @@ void addCreation(Lowerings &table) {
   table.add("aten.type_as", [](Lowering &te, Tensor self, Tensor other) {
     return te.convert(self, other.dtype);
   });
-  table.add("aten._assert_tensor_metadata", assertMetadata);
 }
 
 } // namespace ingle::lowering

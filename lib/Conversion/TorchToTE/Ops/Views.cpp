@@ -291,7 +291,7 @@ static FailureOr<Tensor> repeatInterleave(Lowering &te, Tensor self,
 }
 
 void addViews(Lowerings &table) {
-  table.add({"aten.alias", "aten.detach", "aten.lift_fresh_copy"},
+  table.add({"aten.alias", "aten.detach"},
             [](Lowering &, Tensor self) { return self; });
   table.add("aten.clone", [](Lowering &, Tensor self,
                              NoEffect /*memoryFormat*/) { return self; });

@@ -16,7 +16,6 @@ def AtenDunderOrScalarOp : Aten<"aten.__or__.Scalar", ValueSemantics, (ins Tenso
 def AtenDunderOrTensorOp : Aten<"aten.__or__.Tensor", ValueSemantics, (ins Tensor:$self, Tensor:$other)>;
 def AtenDunderXorScalarOp : Aten<"aten.__xor__.Scalar", ValueSemantics, (ins Tensor:$self, Scalar:$other)>;
 def AtenDunderXorTensorOp : Aten<"aten.__xor__.Tensor", ValueSemantics, (ins Tensor:$self, Tensor:$other)>;
-def AtenAssertTensorMetadataOp : Aten<"aten._assert_tensor_metadata", ValueSemantics, (ins Tensor:$a, Opt<List<Int>>:$size, Opt<List<Int>>:$stride, Opt<Int>:$dtype, Opt<Device>:$device, Opt<Int>:$layout), (outs)>;
 def AtenNativeBatchNormLegitNoTrainingOp : Aten<"aten._native_batch_norm_legit_no_training", ValueSemantics, (ins Tensor:$input, Opt<Tensor>:$weight, Opt<Tensor>:$bias, Tensor:$running_mean, Tensor:$running_var, Float:$momentum, Float:$eps), (outs TensorResult:$result0, TensorResult:$result1, TensorResult:$result2)>;
 def AtenToCopyOp : Aten<"aten._to_copy", ValueSemantics, (ins Tensor:$self, Opt<Int>:$dtype, Opt<Int>:$layout, Opt<Device>:$device, Opt<Bool>:$pin_memory, Bool:$non_blocking, Opt<Int>:$memory_format)>;
 def AtenUnsafeViewOp : Aten<"aten._unsafe_view", ReadOnly, (ins Tensor:$self, List<Int>:$size)>;
@@ -87,6 +86,7 @@ def AtenDivScalarModeOp : Aten<"aten.div.Scalar_mode", ValueSemantics, (ins Tens
 def AtenDivTensorOp : Aten<"aten.div.Tensor", ValueSemantics, (ins Tensor:$self, Tensor:$other)>;
 def AtenDivTensorModeOp : Aten<"aten.div.Tensor_mode", ValueSemantics, (ins Tensor:$self, Tensor:$other, Opt<Str>:$rounding_mode)>;
 def AtenDotOp : Aten<"aten.dot", ValueSemantics, (ins Tensor:$self, Tensor:$tensor)>;
+def AtenEinsumOp : Aten<"aten.einsum", ValueSemantics, (ins Str:$equation, List<Tensor>:$tensors, Opt<List<Int>>:$path)>;
 def AtenEluOp : Aten<"aten.elu", ValueSemantics, (ins Tensor:$self, Scalar:$alpha, Scalar:$scale, Scalar:$input_scale)>;
 def AtenEmbeddingOp : Aten<"aten.embedding", ValueSemantics, (ins Tensor:$weight, Tensor:$indices, Int:$padding_idx, Bool:$scale_grad_by_freq, Bool:$sparse)>;
 def AtenEmptyMemoryFormatOp : Aten<"aten.empty.memory_format", ValueSemantics, (ins List<Int>:$size, Opt<Int>:$dtype, Opt<Int>:$layout, Opt<Device>:$device, Opt<Bool>:$pin_memory, Opt<Int>:$memory_format)>;
@@ -132,7 +132,6 @@ def AtenLeTensorOp : Aten<"aten.le.Tensor", ValueSemantics, (ins Tensor:$self, T
 def AtenLeakyReluOp : Aten<"aten.leaky_relu", ValueSemantics, (ins Tensor:$self, Scalar:$negative_slope)>;
 def AtenLerpScalarOp : Aten<"aten.lerp.Scalar", ValueSemantics, (ins Tensor:$self, Tensor:$end, Scalar:$weight)>;
 def AtenLerpTensorOp : Aten<"aten.lerp.Tensor", ValueSemantics, (ins Tensor:$self, Tensor:$end, Tensor:$weight)>;
-def AtenLiftFreshCopyOp : Aten<"aten.lift_fresh_copy", ValueSemantics, (ins Tensor:$self)>;
 def AtenLinalgVectorNormOp : Aten<"aten.linalg_vector_norm", ValueSemantics, (ins Tensor:$self, Scalar:$ord, Opt<List<Int>>:$dim, Bool:$keepdim, Opt<Int>:$dtype)>;
 def AtenLinearOp : Aten<"aten.linear", ValueSemantics, (ins Tensor:$input, Tensor:$weight, Opt<Tensor>:$bias)>;
 def AtenLinspaceOp : Aten<"aten.linspace", ValueSemantics, (ins Scalar:$start, Scalar:$end, Int:$steps, Opt<Int>:$dtype, Opt<Int>:$layout, Opt<Device>:$device, Opt<Bool>:$pin_memory)>;
@@ -241,6 +240,12 @@ def AtenTruncOp : Aten<"aten.trunc", ValueSemantics, (ins Tensor:$self)>;
 def AtenTypeAsOp : Aten<"aten.type_as", ReadOnly, (ins Tensor:$self, Tensor:$other)>;
 def AtenUnbindIntOp : Aten<"aten.unbind.int", ReadOnly, (ins Tensor:$self, Int:$dim), (outs List<Tensor>:$result)>;
 def AtenUnsqueezeOp : Aten<"aten.unsqueeze", ReadOnly, (ins Tensor:$self, Int:$dim)>;
+def AtenUpsampleBilinear2dVecOp : Aten<"aten.upsample_bilinear2d.vec", ValueSemantics, (ins Tensor:$input, Opt<List<Int>>:$output_size, Bool:$align_corners, Opt<List<Float>>:$scale_factors)>;
+def AtenUpsampleLinear1dVecOp : Aten<"aten.upsample_linear1d.vec", ValueSemantics, (ins Tensor:$input, Opt<List<Int>>:$output_size, Bool:$align_corners, Opt<List<Float>>:$scale_factors)>;
+def AtenUpsampleNearest1dVecOp : Aten<"aten.upsample_nearest1d.vec", ValueSemantics, (ins Tensor:$input, Opt<List<Int>>:$output_size, Opt<List<Float>>:$scale_factors)>;
+def AtenUpsampleNearest2dVecOp : Aten<"aten.upsample_nearest2d.vec", ValueSemantics, (ins Tensor:$input, Opt<List<Int>>:$output_size, Opt<List<Float>>:$scale_factors)>;
+def AtenUpsampleNearest3dVecOp : Aten<"aten.upsample_nearest3d.vec", ValueSemantics, (ins Tensor:$input, Opt<List<Int>>:$output_size, Opt<List<Float>>:$scale_factors)>;
+def AtenUpsampleTrilinear3dVecOp : Aten<"aten.upsample_trilinear3d.vec", ValueSemantics, (ins Tensor:$input, Opt<List<Int>>:$output_size, Bool:$align_corners, Opt<List<Float>>:$scale_factors)>;
 def AtenVarCorrectionOp : Aten<"aten.var.correction", ValueSemantics, (ins Tensor:$self, Opt<List<Int>>:$dim, Opt<Scalar>:$correction, Bool:$keepdim)>;
 def AtenVarDimOp : Aten<"aten.var.dim", ValueSemantics, (ins Tensor:$self, Opt<List<Int>>:$dim, Bool:$unbiased, Bool:$keepdim)>;
 def AtenVarMeanCorrectionOp : Aten<"aten.var_mean.correction", ValueSemantics, (ins Tensor:$self, Opt<List<Int>>:$dim, Opt<Scalar>:$correction, Bool:$keepdim), (outs TensorResult:$result0, TensorResult:$result1)>;
