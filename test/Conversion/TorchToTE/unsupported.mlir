@@ -1,0 +1,131 @@
+// RUN: ingle-opt %s --convert-torch-to-te --verify-diagnostics
+
+// Each cause is reported once, and what follows from it is not.
+func.func @every_op_in_one_run(%x: !torch.vtensor<[4],f32>) -> !torch.vtensor {
+  // expected-error @below {{cannot compile aten.nonzero: its size depends on tensor values}}
+  // expected-note @below {{torch.where(cond, x, 0)}}
+  %0 = torch.aten.nonzero %x : !torch.vtensor<[4],f32> -> !torch.vtensor<[?,1],si64>
+  %1 = torch.aten.relu %0 : !torch.vtensor<[?,1],si64> -> !torch.vtensor
+  // expected-error @below {{cannot compile mine.frob: this op is not supported}}
+  // expected-note @below {{outside the compiled module}}
+  %2 = torch.operator "torch.mine.frob"(%1) : (!torch.vtensor) -> !torch.vtensor<[4],si64>
+  // expected-error @below {{cannot compile aten.silu: argument 1 is a tensor of int64}}
+  // expected-note @below {{.float()}}
+  %3 = torch.aten.silu %2 : !torch.vtensor<[4],si64> -> !torch.vtensor
+  // expected-error @below {{it changes a tensor in place}}
+  // expected-note @below {{returns a new tensor}}
+  %4 = torch.aten.relu_ %x : !torch.vtensor<[4],f32> -> !torch.vtensor
+  // expected-error @below {{it turns a tensor's value into a Python number}}
+  // expected-note @below {{a tensor with no dimensions}}
+  %5 = torch.aten.item %x : !torch.vtensor<[4],f32> -> !torch.float
+  // expected-error @below {{it draws random numbers}}
+  // expected-note @below {{as an input}}
+  %6 = torch.aten.bernoulli %x : !torch.vtensor<[4],f32> -> !torch.vtensor
+  return %3 : !torch.vtensor
+}
+
+func.func @module_path(%x: !torch.vtensor<[4],f32>) {
+  // expected-error @unknown {{cannot compile aten.frob}}
+  // expected-note @unknown {{in module 'layers.3.router'}}
+  // expected-note @unknown {{supported ops}}
+  %0 = torch.aten.frob %x : !torch.vtensor<[4],f32> -> !torch.vtensor loc("layers.3.router")
+  return
+}
+
+func.func private @helper(!torch.vtensor<[4],f32>)
+
+func.func @structure(%x: !torch.vtensor<[4],f32>) {
+  %true = torch.constant.bool true
+  // expected-error @below {{cannot compile prim.If: control flow is not supported}}
+  // expected-note @below {{torch.where}}
+  torch.prim.If %true -> () {
+    // expected-error @below {{cannot compile aten.frob}}
+    // expected-note @below {{supported ops}}
+    %0 = torch.aten.frob %x : !torch.vtensor<[4],f32> -> !torch.vtensor
+    torch.prim.If.yield
+  } else {
+    torch.prim.If.yield
+  }
+  // expected-error @below {{calls must be inlined first}}
+  // expected-note @below {{--ingle-to-te}}
+  call @helper(%x) : (!torch.vtensor<[4],f32>) -> ()
+  // expected-error @below {{cannot compile vtensor.literal: it is a weight}}
+  // expected-note @below {{--ingle-to-te}}
+  %1 = torch.vtensor.literal(dense<[1.0, 2.0]> : tensor<2xf32>) : !torch.vtensor<[2],f32>
+  %list = torch.prim.ListConstruct %x : (!torch.vtensor<[4],f32>) -> !torch.list<vtensor>
+  // expected-error @below {{it gives 1 results, not 2}}
+  %a, %b = torch.prim.ListUnpack %list : !torch.list<vtensor> -> !torch.vtensor, !torch.vtensor
+  // expected-error @below {{it nests lists or tuples}}
+  // expected-note @below {{flatten it}}
+  %nested = torch.prim.TupleConstruct %list : !torch.list<vtensor> -> !torch.tuple<list<vtensor>>
+  return
+}
+
+// No verifier looks at the operands of torch.operator.
+func.func @malformed(%x: !torch.vtensor<[4],f32>, %builtin: f32) {
+  %none = torch.constant.none
+  // expected-error @below {{it has too few arguments}}
+  %0 = torch.operator "torch.aten.relu"() : () -> !torch.vtensor
+  // expected-error @below {{it has too many arguments}}
+  %1 = torch.operator "torch.aten.relu"(%x, %none) : (!torch.vtensor<[4],f32>, !torch.none) -> !torch.vtensor
+  // expected-error @below {{expected a tensor in argument 1}}
+  %2 = torch.operator "torch.aten.relu"(%none) : (!torch.none) -> !torch.vtensor
+  // expected-error @below {{argument 1 is no torch value}}
+  %3 = torch.operator "torch.aten.relu"(%builtin) : (f32) -> !torch.vtensor
+  // expected-error @below {{its result is declared as 'f32', which is no torch type}}
+  %4 = torch.operator "torch.aten.relu"(%x) : (!torch.vtensor<[4],f32>) -> f32
+  %int0 = torch.constant.int 0
+  // expected-error @below {{its result is not a tensor}}
+  %5 = torch.operator "torch.aten.unbind.int"(%x, %int0) : (!torch.vtensor<[4],f32>, !torch.int) -> !torch.vtensor
+  return
+}
+
+// expected-error @below {{cannot compile 'fc.weight' of @half: dtype float16 is not supported}}
+// expected-note @below {{use float32}}
+func.func @half(%w: !torch.vtensor<[4],f16> {ingle.name = "fc.weight"}, %b: !torch.vtensor<[4],f16>) -> !torch.vtensor {
+  %0 = torch.aten.mul.Tensor %w, %b : !torch.vtensor<[4],f16>, !torch.vtensor<[4],f16> -> !torch.vtensor
+  return %0 : !torch.vtensor
+}
+
+// expected-error @below {{cannot compile argument 1 of @dynamic: its shape and dtype must be static}}
+// expected-note @below {{once for each size}}
+func.func @dynamic(%x: !torch.vtensor<[?],f32>) {
+  return
+}
+
+// expected-error @below {{it is sparse}}
+// expected-note @below {{.to_dense()}}
+func.func @sparse(%x: !torch.vtensor<[4],f32,"sparse">) {
+  return
+}
+
+// expected-error @below {{a tensor has 33 dimensions, and the limit is 32}}
+// expected-note @below {{reshape}}
+func.func @rank(%x: !torch.vtensor<[1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1],f32>) {
+  return
+}
+
+// expected-error @below {{it is '!torch.int', not a tensor}}
+// expected-note @below {{a tensor with no dimensions}}
+func.func @takes_a_number(%n: !torch.int) {
+  return
+}
+
+func.func @gives_a_number() -> !torch.int {
+  %int1 = torch.constant.int 1
+  // expected-error @below {{cannot compile @gives_a_number: result 1 is not a tensor}}
+  // expected-note @below {{return tensors only}}
+  return %int1 : !torch.int
+}
+
+// expected-error @below {{its body must be one block}}
+func.func @branches(%x: !torch.vtensor<[4],f32>) {
+  cf.br ^exit
+^exit:
+  return
+}
+
+func.func @never_returns(%x: !torch.vtensor<[4],f32>) {
+  // expected-error @below {{its body must end with func.return}}
+  llvm.unreachable
+}
