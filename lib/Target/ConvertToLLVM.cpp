@@ -30,6 +30,7 @@
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/Dialect/Vector/Transforms/LoweringPatterns.h"
 #include "mlir/Dialect/Vector/Transforms/VectorRewritePatterns.h"
+#include "mlir/IR/TypeUtilities.h"
 #include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
 #include "mlir/Transforms/DialectConversion.h"
@@ -43,21 +44,35 @@ namespace ingle {
 using namespace mlir;
 using namespace ingle;
 
-/// Calls libm where LLVM has no intrinsic, or upstream's formula would cancel.
-static LogicalResult convertToLibm(ModuleOp module) {
+static bool isBF16Cast(Operation *op) {
+  if (!isa<arith::ExtFOp, arith::TruncFOp>(op) || op->hasAttr("roundingmode"))
+    return false;
+  Type from = getElementTypeOrSelf(op->getOperand(0));
+  Type to = getElementTypeOrSelf(op->getResult(0));
+  return (from.isBF16() && to.isF32()) || (from.isF32() && to.isBF16());
+}
+
+/// Calls libm where LLVM has no intrinsic or upstream's formula would cancel,
+/// and expands the casts of bf16, for which LLVM would make a call a lane.
+static LogicalResult convertSpecialCases(ModuleOp module) {
+
   SmallVector<Operation *> ops;
   module.walk([&](Operation *op) {
     if (isa<math::AcoshOp, math::AsinhOp, math::AtanhOp, math::CbrtOp,
-            math::ErfOp, math::ErfcOp, math::ExpM1Op, math::Log1pOp>(op))
+            math::ErfOp, math::ErfcOp, math::ExpM1Op, math::Log1pOp>(op) ||
+        isBF16Cast(op))
       ops.push_back(op);
   });
   if (ops.empty())
     return success();
   RewritePatternSet patterns(module.getContext());
   populateMathToLibmConversionPatterns(patterns);
+  arith::populateExpandBFloat16Patterns(patterns);
   ConversionTarget target(*module.getContext());
   target.addLegalDialect<arith::ArithDialect, func::FuncDialect,
                          vector::VectorDialect>();
+  target.addDynamicallyLegalOp<arith::ExtFOp, arith::TruncFOp>(
+      [](Operation *op) { return !isBF16Cast(op); });
   return applyPartialConversion(ops, target, std::move(patterns));
 }
 
@@ -81,7 +96,7 @@ static LogicalResult convertToLLVM(ModuleOp module) {
   RewritePatternSet patterns(context);
   populateSCFToControlFlowConversionPatterns(patterns);
   arith::populateCeilFloorDivExpandOpsPatterns(patterns);
-  arith::populateExpandBFloat16Patterns(patterns);
+
   vector::populateVectorBroadcastLoweringPatterns(patterns);
   vector::populateVectorMaskOpLoweringPatterns(patterns);
   vector::populateVectorMaskMaterializationPatterns(
@@ -136,11 +151,21 @@ struct ConvertLibraryToLLVMPass
     expandPowers.addPass(createConvertMathToFuncs());
     if ((hasIntegerPower(module) &&
          failed(runPipeline(expandPowers, module))) ||
-        failed(convertToLibm(module)) || failed(convertToLLVM(module)))
+        failed(convertSpecialCases(module)) || failed(convertToLLVM(module)))
       return signalPassFailure();
     for (auto function : module.getOps<LLVM::LLVMFuncOp>())
       if (!function.isExternal() && failed(setAttributes(function)))
         return signalPassFailure();
+    for (auto global : module.getOps<LLVM::GlobalOp>()) {
+      if (!global.getConstant()) {
+        emitError(global.getLoc())
+            << "@" << global.getName()
+            << " is a mutable global, which instances would share";
+        return signalPassFailure();
+      }
+      if (global.getName() != abi::kLibrarySymbol)
+        global.setLinkage(LLVM::Linkage::Private);
+    }
   }
 };
 

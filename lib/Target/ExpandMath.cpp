@@ -262,11 +262,23 @@ static Value expand(Operation *op, const TargetDescription &target) {
       return {};
     return (FloatMath(op, target).*function)(x);
   };
+  auto classify = [&](llvm::FPClassTest classes) -> Value {
+    return LLVM::IsFPClass::create(builder, op->getResult(0).getType(),
+                                   op->getOperand(0),
+                                   static_cast<uint32_t>(classes));
+  };
   return TypeSwitch<Operation *, Value>(op)
       .Case([&](math::ExpOp) { return inF32(&FloatMath::exp); })
       .Case([&](math::LogOp) { return inF32(&FloatMath::log); })
       .Case([&](math::TanhOp) { return inF32(&FloatMath::tanh); })
       .Case([&](math::ErfOp) { return inF32(&FloatMath::erf); })
+      .Case([&](math::IsInfOp) { return classify(llvm::fcInf); })
+      .Case([&](math::IsNormalOp) { return classify(llvm::fcNormal); })
+      .Case([&](math::ClampFOp clamp) {
+        Value capped = buildExtremum(builder, Predicate::OLT, clamp.getValue(),
+                                     clamp.getMax());
+        return buildExtremum(builder, Predicate::OGT, capped, clamp.getMin());
+      })
       .Case([&](arith::MaximumFOp max) {
         return buildExtremum(builder, Predicate::OGT, max.getLhs(),
                              max.getRhs());

@@ -95,6 +95,14 @@ module attributes {ingle.function_info = 3} {
 
 // -----
 
+// expected-error @+1 {{@counter is a mutable global, which instances would share}}
+memref.global @counter : memref<i64> = dense<0>
+func.func @forward(%sink: !lazy.sink) {
+  return
+}
+
+// -----
+
 // Each kind of op is reported once.
 func.func private @task.leaky(%ok: i1) {
   // expected-error @+1 {{cannot compile memref.alloc: no pass lowers it}}

@@ -128,6 +128,7 @@ def test_extrema_keep_nan(tmp_path, target, lanes):
     bodies = {
         "maximum": "%r = arith.maximumf %v0, %v1 : TYPE",
         "minimum": "%r = arith.minimumf %v0, %v1 : TYPE",
+        "clamp": f"%z = arith.constant {zero} : TYPE\n%r = math.clampf %v0 to [%z, %z] : TYPE",
         "relu": f"%z = arith.constant {zero} : TYPE\n%r = arith.maximumf %v0, %z : TYPE",
     }
     text = "".join(map_method(*item, lanes=lanes, inputs=2, count=64) for item in bodies.items())
@@ -136,7 +137,44 @@ def test_extrema_keep_nan(tmp_path, target, lanes):
     a, b = np.repeat(values, 8), np.tile(values, 8)
     np.testing.assert_array_equal(model.maximum(a, b), np.maximum(a, b))
     np.testing.assert_array_equal(model.minimum(a, b), np.minimum(a, b))
+    np.testing.assert_array_equal(model.clamp(a, b), np.clip(a, 0, 0))
     assert model.relu(a, b).tobytes() == torch.relu(torch.from_numpy(a)).numpy().tobytes()
+
+
+def test_classes_of_floats(tmp_path):
+    body = "%b = math.{} %v0 : TYPE\n%r = arith.uitofp %b : vector<16xi1> to TYPE"
+    names = ["isnan", "isinf", "isfinite", "isnormal"]
+    model = compile_text("".join(map_method(f, body.format(f)) for f in names), tmp_path)
+    x = hard_inputs()
+    normal = np.isfinite(x) & (np.abs(x) >= np.finfo(x.dtype).tiny)
+    for name, expected in zip(
+        names, [np.isnan(x), np.isinf(x), np.isfinite(x), normal], strict=True
+    ):
+        np.testing.assert_array_equal(getattr(model, name)(x), expected, name)
+
+
+@pytest.mark.parametrize("target", ["x86-64", "host"])
+@pytest.mark.parametrize(("short", "dtype"), [("f16", torch.float16), ("bf16", torch.bfloat16)])
+def test_short_floats_round_as_in_eager(tmp_path, target, short, dtype):
+    narrow = f"vector<4x{short}>"
+    down = f"%h = arith.truncf %v0 : TYPE to {narrow}\n"
+    text = "".join(
+        map_method(name, f"{down}{work}\n%r = arith.extf {last} : {narrow} to TYPE", element, 4)
+        for name, element, work, last in [
+            ("single", "f32", "", "%h"),
+            ("double", "f64", "", "%h"),
+            ("square", "f32", f"%s = arith.mulf %h, %h : {narrow}", "%s"),
+        ]
+    )
+    model = compile_text(text, tmp_path, target)
+    # Every value, every tie between two, and floats of all kinds.
+    every = torch.arange(-(1 << 15), 1 << 15).short().view(dtype).double()
+    ties = (every + every.roll(1)) / 2
+    x = torch.cat([every.float(), ties.float(), torch.from_numpy(hard_inputs())])[:COUNT]
+    rounded = x.to(dtype)
+    np.testing.assert_array_equal(model.single(x), rounded.float())
+    np.testing.assert_array_equal(model.double(x.double()), rounded.double())
+    np.testing.assert_array_equal(model.square(x), (rounded * rounded).float())
 
 
 @pytest.mark.parametrize("lanes", [2, 7, 16])

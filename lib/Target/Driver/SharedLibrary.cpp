@@ -2,15 +2,18 @@
 
 #include "SharedLibrary.h"
 
+#include "Builtins.h"
 #include "ingle/Runtime/ABI.h"
 
 #include "lld/Common/Driver.h"
 #include "mlir/Target/LLVMIR/Export.h"
+#include "llvm/AsmParser/Parser.h"
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Passes/PassBuilder.h"
+#include "llvm/Support/SourceMgr.h"
 #include "llvm/Support/TargetSelect.h"
 #include "llvm/Target/TargetMachine.h"
 
@@ -106,8 +109,9 @@ static std::string findSystemLibrary(const char *name) {
   return map->l_name;
 }
 
-static llvm::Error linkObject(const std::string &object,
-                              const std::string &path) {
+static llvm::Error linkObjects(const std::string &object,
+                               const std::string &builtins,
+                               const std::string &path) {
   std::string libm = findSystemLibrary(LIBM_SO);
   std::string libc = findSystemLibrary(LIBC_SO);
   std::string messages;
@@ -115,7 +119,8 @@ static llvm::Error linkObject(const std::string &object,
   lld::Result result = lld::lldMain(
       {"ld.lld", "-shared", "--no-undefined", "--eh-frame-hdr", "--build-id",
        "--threads=1", "-z", "now", "-o", path.c_str(), object.c_str(),
-       "--as-needed", libm.c_str(), libc.c_str()},
+       "--start-lib", builtins.c_str(), "--end-lib", "--as-needed",
+       libm.c_str(), libc.c_str()},
       stream, stream, {{lld::Gnu, &lld::elf::link}});
   if (result.retCode != 0)
     return llvm::createStringError(StringRef(messages).trim());
@@ -129,7 +134,7 @@ ingle::writeSharedLibrary(ModuleOp module, const TargetDescription &target,
   Location nowhere = UnknownLoc::get(module.getContext());
   TimingScope step = timing.nest("Translate to LLVM IR");
   llvm::LLVMContext context;
-  context.setDiscardValueNames(true);
+
   std::unique_ptr<llvm::Module> code =
       translateModuleToLLVMIR(module, context, "model");
   if (!code)
@@ -138,20 +143,28 @@ ingle::writeSharedLibrary(ModuleOp module, const TargetDescription &target,
     return emitError(nowhere) << "@" << abi::kLibrarySymbol
                               << " does not have the entry point of prepare";
   std::unique_ptr<llvm::TargetMachine> machine = createMachine(target);
-  code->setTargetTriple(machine->getTargetTriple());
-  code->setDataLayout(machine->createDataLayout());
+  llvm::SMDiagnostic unused;
+  std::unique_ptr<llvm::Module> builtins =
+      llvm::parseAssemblyString(kBuiltins, unused, context);
+  for (llvm::Module *part : {code.get(), builtins.get()}) {
+    part->setTargetTriple(machine->getTargetTriple());
+    part->setDataLayout(machine->createDataLayout());
+  }
 
   step = timing.nest("Optimize LLVM IR");
   optimize(*code, *machine);
 
   step = timing.nest("Generate machine code");
   std::string object = (path + ".o").str();
-  if (llvm::Error error = writeObject(*code, *machine, object))
+  std::string builtinsObject = (path + ".builtins.o").str();
+  if (llvm::Error error =
+          llvm::joinErrors(writeObject(*code, *machine, object),
+                           writeObject(*builtins, *machine, builtinsObject)))
     return emitError(nowhere)
            << "cannot write " << llvm::toString(std::move(error));
 
   step = timing.nest("Link");
-  if (llvm::Error error = linkObject(object, path.str()))
+  if (llvm::Error error = linkObjects(object, builtinsObject, path.str()))
     return emitError(nowhere)
            << "cannot link the library: " << llvm::toString(std::move(error));
   return success();
