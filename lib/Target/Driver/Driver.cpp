@@ -300,8 +300,10 @@ private:
       TargetDescription host = *lookupTarget("host");
       if (!runsOn(target, host)) {
         request.libraryPath = inScratch("prepare.so");
+        Excerpt excerpt{static_cast<unsigned>(prepare - functions.begin()),
+                        getDescription(*prepare, host.name)};
         if (failed(writeSharedLibrary(module, host, request.libraryPath, timing,
-                                      prepare - functions.begin())))
+                                      excerpt)))
           return failure();
       }
     }

@@ -47,22 +47,30 @@ createMachine(const TargetDescription &target) {
                                 llvm::TargetOptions(), llvm::Reloc::PIC_));
 }
 
-/// Empties the table of entry points but for one, and drops the functions' own
-/// targets.
-static LogicalResult keepOnly(llvm::Module &module, unsigned entryPoint) {
+/// Makes the library list only the excerpt, and drops the functions' targets.
+static LogicalResult keepOnly(llvm::Module &module, const Excerpt &excerpt) {
+  auto getField = [](llvm::Constant *address,
+                     unsigned index) -> llvm::Constant * {
+    auto *global = dyn_cast_if_present<llvm::GlobalVariable>(address);
+    if (!global || !global->hasInitializer() ||
+        !global->getValueType()->isAggregateType())
+      return nullptr;
+    return global->getInitializer()->getAggregateElement(index);
+  };
+  auto addData = [&](llvm::Constant *data) {
+    return new llvm::GlobalVariable(module, data->getType(),
+                                    /*isConstant=*/true,
+                                    llvm::GlobalValue::PrivateLinkage, data);
+  };
   llvm::GlobalVariable *library = module.getNamedGlobal(abi::kLibrarySymbol);
-  if (!library->hasInitializer())
+  llvm::Constant *entry = getField(getField(library, 2), excerpt.entryPoint);
+  if (!entry)
     return failure();
-  auto *table = dyn_cast_if_present<llvm::GlobalVariable>(
-      library->getInitializer()->getAggregateElement(2));
-  auto *entries = table && table->hasInitializer()
-                      ? dyn_cast<llvm::ConstantArray>(table->getInitializer())
-                      : nullptr;
-  if (!entries || entryPoint >= entries->getNumOperands())
-    return failure();
-  SmallVector<llvm::Constant *> kept(entries->getNumOperands(),
-                                     entries->getOperand(entryPoint));
-  table->setInitializer(llvm::ConstantArray::get(entries->getType(), kept));
+  library->replaceInitializer(llvm::ConstantStruct::getAnon(
+      {getField(library, 0),
+       addData(llvm::ConstantDataArray::getString(module.getContext(),
+                                                  excerpt.description)),
+       addData(entry)}));
   for (llvm::Function &function : module)
     for (StringRef name : {"target-cpu", "tune-cpu", "prefer-vector-width"})
       function.removeFnAttr(name);
@@ -127,10 +135,10 @@ static llvm::Error linkObjects(const std::string &object,
   return llvm::Error::success();
 }
 
-LogicalResult
-ingle::writeSharedLibrary(ModuleOp module, const TargetDescription &target,
-                          StringRef path, TimingScope &timing,
-                          std::optional<unsigned> onlyEntryPoint) {
+LogicalResult ingle::writeSharedLibrary(ModuleOp module,
+                                        const TargetDescription &target,
+                                        StringRef path, TimingScope &timing,
+                                        const std::optional<Excerpt> &excerpt) {
   Location nowhere = UnknownLoc::get(module.getContext());
   TimingScope step = timing.nest("Translate to LLVM IR");
   llvm::LLVMContext context;
@@ -139,7 +147,7 @@ ingle::writeSharedLibrary(ModuleOp module, const TargetDescription &target,
       translateModuleToLLVMIR(module, context, "model");
   if (!code)
     return failure();
-  if (onlyEntryPoint && failed(keepOnly(*code, *onlyEntryPoint)))
+  if (excerpt && failed(keepOnly(*code, *excerpt)))
     return emitError(nowhere) << "@" << abi::kLibrarySymbol
                               << " does not have the entry point of prepare";
   std::unique_ptr<llvm::TargetMachine> machine = createMachine(target);

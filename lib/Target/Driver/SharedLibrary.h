@@ -10,13 +10,18 @@
 
 namespace ingle {
 
-/// Writes a library for `target` at `path`, and scratch files beside it. With
-/// `onlyEntryPoint`, the library is for `target` whatever its functions say,
-/// and its other entry points must not be called.
+/// One function of a library, to be built for another target than its own.
+struct Excerpt {
+  unsigned entryPoint;
+  /// Of that function alone.
+  std::string description;
+};
+
+/// Writes a library for `target` at `path`, and scratch files beside it.
 mlir::LogicalResult
 writeSharedLibrary(mlir::ModuleOp module, const TargetDescription &target,
                    llvm::StringRef path, mlir::TimingScope &timing,
-                   std::optional<unsigned> onlyEntryPoint = std::nullopt);
+                   const std::optional<Excerpt> &excerpt = std::nullopt);
 
 } // namespace ingle
 
