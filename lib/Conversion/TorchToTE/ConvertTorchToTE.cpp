@@ -60,6 +60,16 @@ static StringRef getTorchName(Operation *op) {
   return name;
 }
 
+/// Whether the op only makes, packs or passes on values.
+static bool isStructural(Operation *op) {
+  using namespace torch;
+  return isa<ConstantNoneOp, ConstantBoolOp, ConstantIntOp, ConstantFloatOp,
+             ConstantStrOp, ConstantDeviceOp, ValueTensorLiteralOp,
+             PrimListConstructOp, PrimTupleConstructOp, PrimListUnpackOp,
+             PrimTupleUnpackOp, DerefineOp, TensorStaticInfoCastOp,
+             CopyToValueTensorOp, CopyToNonValueTensorOp>(op);
+}
+
 static bool isWithinLimits(Shape shape) {
   // An empty tensor's other extents are still multiplied.
   llvm::erase(shape, 0);
@@ -154,15 +164,8 @@ LogicalResult FunctionConverter::convertArgument(mlir::BlockArgument argument) {
 
 LogicalResult FunctionConverter::convertOp(Operation *op) {
   te.begin(op, getTorchName(op).str());
-  bool isStructural =
-      op->hasTrait<mlir::OpTrait::ConstantLike>() ||
-      isa<torch::ValueTensorLiteralOp, torch::PrimListConstructOp,
-          torch::PrimTupleConstructOp, torch::PrimListUnpackOp,
-          torch::PrimTupleUnpackOp, torch::DerefineOp,
-          torch::TensorStaticInfoCastOp, torch::CopyToValueTensorOp,
-          torch::CopyToNonValueTensorOp>(op);
-  if (!isTorchOp(op) || op->getNumRegions() != 0 ||
-      (!isStructural && !lowerings.find(getTorchName(op))))
+  if (!isStructural(op) && (!isTorchOp(op) || op->getNumRegions() != 0 ||
+                            !lowerings.find(getTorchName(op))))
     return refuseUnsupported(op);
 
   SmallVector<TorchValue> operands;
@@ -242,6 +245,17 @@ FunctionConverter::lowerLiteral(torch::ValueTensorLiteralOp op) {
 }
 
 LogicalResult FunctionConverter::refuseUnsupported(Operation *op) {
+  // Export follows a size that depends on data with arithmetic and assertions
+  // on it. The user wrote none of those, and they go when their source does.
+  auto isUnknown = [&](Value operand) {
+    return isTorchType(operand.getType()) && !values.contains(operand);
+  };
+  if (op->getNumRegions() == 0 && llvm::any_of(op->getOperands(), isUnknown) &&
+      llvm::all_of(op->getResultTypes(),
+                   llvm::IsaPred<torch::IntType, torch::FloatType,
+                                 torch::BoolType, torch::NoneType>))
+    return failure();
+
   op->walk<mlir::WalkOrder::PreOrder>([&](Operation *inner) {
     StringRef name = getTorchName(inner);
     if (inner != op && (!isa<torch::OperatorOp>(inner) || lowerings.find(name)))

@@ -6,6 +6,9 @@ func.func @every_op_in_one_run(%x: !torch.vtensor<[4],f32>) -> !torch.vtensor {
   // expected-note @below {{torch.where(cond, x, 0)}}
   %0 = torch.aten.nonzero %x : !torch.vtensor<[4],f32> -> !torch.vtensor<[?,1],si64>
   %1 = torch.aten.relu %0 : !torch.vtensor<[?,1],si64> -> !torch.vtensor
+  %int0 = torch.constant.int 0
+  %size = torch.aten.sym_size.int %0, %int0 : !torch.vtensor<[?,1],si64>, !torch.int -> !torch.int
+  torch.aten.sym_constrain_range_for_size %size : !torch.int
   // expected-error @below {{cannot compile mine.frob: this op is not supported}}
   // expected-note @below {{outside the compiled module}}
   %2 = torch.operator "torch.mine.frob"(%1) : (!torch.vtensor) -> !torch.vtensor<[4],si64>
