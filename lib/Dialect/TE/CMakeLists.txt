@@ -1,4 +1,4 @@
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/Builder)
-  add_subdirectory(Builder)
-endif()
+add_subdirectory(Analysis)
+add_subdirectory(Builder)
 add_subdirectory(IR)
+add_subdirectory(Transforms)

@@ -2,17 +2,52 @@
 
 #include "ingle/Dialect/TE/IR/TEDialect.h"
 
+#include "ingle/Dialect/TE/IR/TEAttrs.h"
 #include "ingle/Dialect/TE/IR/TEOps.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/IR/DialectImplementation.h"
 #include "mlir/Transforms/InliningUtils.h"
+#include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
 using namespace ingle::te;
 
 #include "ingle/Dialect/TE/IR/TEDialect.cpp.inc"
 #include "ingle/Dialect/TE/IR/TEEnums.cpp.inc"
+
+#define GET_ATTRDEF_CLASSES
+#include "ingle/Dialect/TE/IR/TEAttrs.cpp.inc"
+
+LogicalResult StageAttr::verify(function_ref<InFlightDiagnostic()> emitError,
+                                int64_t columnAxes, int64_t lanes,
+                                int64_t vectors, int64_t rows, int64_t unroll,
+                                int64_t reductionBlocks, bool alongReduction,
+                                bool prefetch) {
+  for (int64_t size : {lanes, vectors, rows, unroll})
+    if (size < 1 || size > 64)
+      return emitError() << "lanes, vectors, rows and unroll must be 1 to 64";
+  if (vectors * rows * unroll > 512)
+    return emitError() << "vectors * rows * unroll must be at most 512";
+  if (columnAxes < 0 || reductionBlocks < 0)
+    return emitError() << "column_axes and reduction_blocks cannot be negative";
+  if (alongReduction && (columnAxes != 0 || reductionBlocks != 0))
+    return emitError() << "vectors along the reduction leave no columns and no "
+                          "blocks";
+  return success();
+}
+
+LogicalResult ScheduleAttr::verify(function_ref<InFlightDiagnostic()> emitError,
+                                   int64_t batchAxes, ArrayRef<int64_t> split,
+                                   ArrayRef<StageAttr> stages) {
+  if (batchAxes < 0 || split.size() != 3 || *llvm::min_element(split) < 1)
+    return emitError() << "batch_axes cannot be negative, and split must have "
+                          "three positive counts";
+  if (stages.size() > 1 && (split[1] != 1 || split[2] != 1))
+    return emitError() << "several stages can be split only by batch";
+  return success();
+}
 
 namespace {
 struct AlwaysInline : DialectInlinerInterface {
@@ -31,6 +66,10 @@ void TEDialect::initialize() {
   addOperations<
 #define GET_OP_LIST
 #include "ingle/Dialect/TE/IR/TEOps.cpp.inc"
+      >();
+  addAttributes<
+#define GET_ATTRDEF_LIST
+#include "ingle/Dialect/TE/IR/TEAttrs.cpp.inc"
       >();
   addInterfaces<AlwaysInline>();
 }

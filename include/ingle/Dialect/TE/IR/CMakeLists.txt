@@ -1,4 +1,6 @@
 ingle_tablegen(TEOps.td
+  TEAttrs.h.inc -gen-attrdef-decls
+  TEAttrs.cpp.inc -gen-attrdef-defs
   TEDialect.h.inc "-gen-dialect-decls -dialect=te"
   TEDialect.cpp.inc "-gen-dialect-defs -dialect=te"
   TEEnums.h.inc -gen-enum-decls

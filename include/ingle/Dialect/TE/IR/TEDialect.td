@@ -22,6 +22,7 @@ def TE_Dialect : Dialect {
     Elements are signless integers and floats. A tensor is dense and row-major:
     another layout is another tensor.
   }];
+  let useDefaultAttributePrinterParser = 1;
   let dependentDialects = [
     "::mlir::arith::ArithDialect",
     "::mlir::math::MathDialect",

@@ -3,7 +3,7 @@
 #ifndef INGLE_DIALECT_TE_IR_TEOPS_TD
 #define INGLE_DIALECT_TE_IR_TEOPS_TD
 
-include "ingle/Dialect/TE/IR/TEDialect.td"
+include "ingle/Dialect/TE/IR/TEAttrs.td"
 include "mlir/IR/EnumAttr.td"
 include "mlir/IR/OpAsmInterface.td"
 include "mlir/IR/OpBase.td"

@@ -1,0 +1,91 @@
+//===- Structure.h - What kind of work a compute is -------------*- C++ -*-===//
+//
+// Layouts, fusion and schedules go by what a compute's body does, never by the
+// op or the model that it came from. All of this takes static shapes.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef INGLE_DIALECT_TE_ANALYSIS_STRUCTURE_H
+#define INGLE_DIALECT_TE_ANALYSIS_STRUCTURE_H
+
+#include "ingle/Dialect/TE/IR/TEOps.h"
+#include "ingle/Support/TargetDescription.h"
+
+#include <array>
+#include <optional>
+
+namespace ingle::te {
+
+/// On a private function: it is one kernel, and returns fresh tensors.
+inline constexpr llvm::StringLiteral kTaskAttr = "ingle.task";
+/// On a compute: it lays its input out anew, and is larger only by padding.
+inline constexpr llvm::StringLiteral kPackedAttr = "te.packed";
+/// The stack that a kernel's intermediate values may take.
+inline constexpr int64_t kMaxScratchBytes = 64 << 10;
+
+enum class ComputeKind {
+  /// No reduction.
+  Map,
+  /// A sum of products, with vectors along the last axis.
+  Contraction,
+  /// Another reduction with vectors along the last axis, such as pooling.
+  Window,
+  /// A reduction with vectors along its own innermost index.
+  RowReduction,
+};
+
+ComputeKind classify(ComputeOp compute, const TargetDescription &target);
+
+/// The reduction that does most of a compute's work, or null.
+ReduceOp getAnchor(ComputeOp compute);
+
+/// The two loads of a sum of products that has only affine subscripts.
+std::optional<std::array<LoadOp, 2>> getFactors(ReduceOp reduce);
+
+/// The factor of a contraction that its vectors load: of those that change with
+/// the last axis, the one that more of the axes before it leave unchanged.
+LoadOp getPanel(ComputeOp compute);
+/// The axes before the first one from which `load` changes with the last alone.
+int64_t countBatchAxes(ComputeOp compute, LoadOp load);
+
+/// The load, if a compute only moves elements of one tensor around.
+LoadOp getViewedLoad(ComputeOp compute);
+
+/// The last of `indices` whose extent is not 1, or null.
+mlir::Value getInnermost(mlir::ValueRange indices);
+
+/// The number of elements, times that of the anchor's terms in each.
+double countTerms(ComputeOp compute);
+
+/// How many of a compute's elements or accumulators fill a vector.
+int64_t getLanes(ComputeOp compute, const TargetDescription &target);
+
+/// Roughly the instructions that the anchor takes with vectors along `index`,
+/// which is the compute's or the anchor's.
+double estimateCost(ComputeOp compute, mlir::Value index, int64_t lanes);
+
+/// The accumulators that a contraction keeps in registers.
+struct RegisterTile {
+  int64_t rows;
+  int64_t vectors;
+};
+
+/// The width depends on the columns alone, so that a weight's layout serves any
+/// number of rows.
+RegisterTile getRegisterTile(int64_t columns, int64_t lanes,
+                             const TargetDescription &target);
+
+/// The computes of a task, or none if it holds anything else but constants.
+llvm::SmallVector<ComputeOp> getStages(mlir::Region &task);
+
+/// Whether all `stages` can run in turn for each value of their first `axes`
+/// indices: they read one another only there, and what passes between them fits
+/// on the stack.
+bool canRunByRows(llvm::ArrayRef<ComputeOp> stages, int64_t axes);
+
+/// The bytes of a tensor for one value of its first `axes` indices.
+int64_t getSliceBytes(mlir::Value tensor, int64_t axes);
+
+} // namespace ingle::te
+
+#endif // INGLE_DIALECT_TE_ANALYSIS_STRUCTURE_H

@@ -1,0 +1,77 @@
+//===- TEAttrs.td - Schedules as data ----------------------*- tablegen -*-===//
+
+#ifndef INGLE_DIALECT_TE_IR_TEATTRS_TD
+#define INGLE_DIALECT_TE_IR_TEATTRS_TD
+
+include "ingle/Dialect/TE/IR/TEDialect.td"
+include "mlir/IR/AttrTypeBase.td"
+
+class TE_Default<string type, string value>
+    : DefaultValuedParameter<type, value>;
+
+def TE_StageAttr : AttrDef<TE_Dialect, "Stage"> {
+  let mnemonic = "stage";
+  let summary = "How one compute of a task is tiled";
+  let description = [{
+    The last `column_axes` axes count as one axis of columns, and those between
+    the batch and the columns as one of rows. A tile is up to `rows` rows by
+    `vectors` vectors of `lanes` columns, all computed together. Rows are spread
+    evenly over the tiles, and the last columns take narrower vectors.
+
+    - `unroll` terms of the largest reduction share an iteration.
+    - With `reduction_blocks`, its sums go through a buffer on the stack, where
+      the rest of the body reads them row by row. Its outermost index is cut
+      into that many blocks, and each runs over all of an item's rows in turn.
+    - `prefetch` reads ahead in a packed operand, by one such block.
+    - With `along_reduction` there are no columns: `vectors` accumulators run
+      along the reduction's innermost index.
+  }];
+  let parameters = (ins
+    TE_Default<"int64_t", "0">:$column_axes,
+    TE_Default<"int64_t", "1">:$lanes,
+    TE_Default<"int64_t", "1">:$vectors,
+    TE_Default<"int64_t", "1">:$rows,
+    TE_Default<"int64_t", "1">:$unroll,
+    TE_Default<"int64_t", "0">:$reduction_blocks,
+    TE_Default<"bool", "false">:$along_reduction,
+    TE_Default<"bool", "false">:$prefetch);
+  let assemblyFormat = "`<` struct(params) `>`";
+  let genVerifyDecl = 1;
+}
+
+def TE_ScheduleAttr : AttrDef<TE_Dialect, "Schedule"> {
+  let mnemonic = "schedule";
+  let summary = "How a task runs";
+  let description = [{
+    The value of a task's `te.schedule`, with a stage for each compute. The
+    first `batch_axes` axes are common to all stages, which run in turn for each
+    index there. `split` cuts the batch, the tiles of rows and the tiles of
+    columns into that many parts; each combination is one item for a thread.
+
+    A schedule changes speed and the order of sums, and nothing else.
+
+    ```mlir
+    func.func private @task(%x: tensor<64x96xf32>) -> tensor<64x96xf32>
+        attributes {ingle.task, te.schedule = #te.schedule<
+          batch_axes = 0, split = [1, 4, 1],
+          [<column_axes = 1, lanes = 8, vectors = 2>]>} {
+      %y = te.compute (%i, %j) : tensor<64x96xf32> {
+        %v = te.load %x[%i, %j] : tensor<64x96xf32>
+        %r = math.exp %v : f32
+        te.yield %r : f32
+      }
+      return %y : tensor<64x96xf32>
+    }
+    ```
+  }];
+  let parameters = (ins "int64_t":$batch_axes,
+                        ArrayRefParameter<"int64_t">:$split,
+                        ArrayRefParameter<"StageAttr">:$stages);
+  let assemblyFormat = [{
+    `<` `batch_axes` `=` $batch_axes `,` `split` `=` `[` $split `]` `,`
+    `[` $stages `]` `>`
+  }];
+  let genVerifyDecl = 1;
+}
+
+#endif // INGLE_DIALECT_TE_IR_TEATTRS_TD

@@ -1,0 +1,253 @@
+//===- Passes.td - Passes on tensor expressions ------------*- tablegen -*-===//
+
+#ifndef INGLE_DIALECT_TE_TRANSFORMS_PASSES_TD
+#define INGLE_DIALECT_TE_TRANSFORMS_PASSES_TD
+
+include "mlir/Pass/PassBase.td"
+
+def VerifySupported : Pass<"te-verify-supported", "mlir::func::FuncOp"> {
+  let summary = "Report what the passes after lowering cannot take";
+  let description = [{
+    Changes nothing. It reports each of these:
+
+    - an op on tensors that is not of `te`, `lazy`, `func`, or `scf.if`,
+      `scf.for` or `scf.while`;
+    - an op in a body that is not of `te`, `arith` or `math`;
+    - a shape or an extent that is not a constant;
+    - a tensor of more than 64 axes or 2^40 elements, or a reduction of more
+      terms;
+    - an element that is not a bool, an integer of 8 to 64 bits, or a float of
+      16 to 64 bits.
+  }];
+}
+
+def WidenSums : Pass<"te-widen-sums", "mlir::func::FuncOp"> {
+  let summary = "Accumulate long float32 sums in float64";
+  let description = [{
+    The rounding error of a running sum grows with its length, which eager
+    avoids by summing pairwise. This pass widens a sum of more than 4,096 terms,
+    or of more than 65,536 products, whose errors mostly cancel.
+
+    ```mlir
+    func.func @sum(%x: tensor<5000xf32>) -> tensor<f32> {
+      %y = te.compute () : tensor<f32> {
+        %sum = te.reduce add (%k < 5000) : f32 {
+          %v = te.load %x[%k] : tensor<5000xf32>
+          te.yield %v : f32
+        }
+        te.yield %sum : f32
+      }
+      return %y : tensor<f32>
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    func.func @sum(%x: tensor<5000xf32>) -> tensor<f32> {
+      %y = te.compute () : tensor<f32> {
+        %sum = te.reduce add (%k < 5000) : f64 {
+          %v = te.load %x[%k] : tensor<5000xf32>
+          %wide = arith.extf %v : f32 to f64
+          te.yield %wide : f64
+        }
+        %narrow = arith.truncf %sum : f64 to f32
+        te.yield %narrow : f32
+      }
+      return %y : tensor<f32>
+    }
+    ```
+  }];
+  let dependentDialects = ["mlir::arith::ArithDialect"];
+}
+
+def ChooseLayouts : Pass<"te-choose-layouts", "mlir::func::FuncOp"> {
+  let summary = "Lay tensors out so that vectors read and write them whole";
+  let description = [{
+    Goes through a public function in order, and needs its `ingle.target`. For
+    each compute it does the following.
+
+    - It reads through views, unless a reduction would then need a division in
+      its loop.
+    - It moves the axis that vectors should run along to the end. The old order
+      is a view of the new, so a layout spreads to the readers: a convolution's
+      channels stay last through the whole network.
+    - In a contraction, it pads an operand in a copy, to keep guards out of the
+      inner loop. It packs the operand that vectors load into panels that the
+      kernel reads front to back, if that is a weight or is not contiguous.
+      Gathers read a packed weight through its panels, so a tied embedding is
+      stored once.
+    - It orders a reduction's indices by stride, and merges contiguous ones.
+
+    ```mlir
+    func.func @linear(%x: tensor<5x7xf32>, %w: tensor<32x7xf32>)
+        -> tensor<5x32xf32>
+        attributes {ingle.num_inputs = 1, ingle.target = "x86-64-v3"} {
+      %y = te.compute (%i, %j) : tensor<5x32xf32> {
+        %dot = te.reduce add (%k < 7) : f32 {
+          %a = te.load %x[%i, %k] : tensor<5x7xf32>
+          %b = te.load %w[%j, %k] : tensor<32x7xf32>
+          %p = arith.mulf %a, %b : f32
+          te.yield %p : f32
+        }
+        te.yield %dot : f32
+      }
+      return %y : tensor<5x32xf32>
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    func.func @linear(%x: tensor<5x7xf32>, %w: tensor<32x7xf32>)
+        -> tensor<5x32xf32>
+        attributes {ingle.num_inputs = 1, ingle.target = "x86-64-v3"} {
+      %panels = te.compute (%p, %k, %j) {te.packed} : tensor<2x7x16xf32> {
+        %v = te.load %w[%p * 16 + %j, %k] : tensor<32x7xf32>
+        te.yield %v : f32
+      }
+      %y = te.compute (%i, %j) : tensor<5x32xf32> {
+        %dot = te.reduce add (%k < 7) : f32 {
+          %a = te.load %x[%i, %k] : tensor<5x7xf32>
+          %b = te.load %panels[%j floordiv 16, %k, %j mod 16] : tensor<2x7x16xf32>
+          %p = arith.mulf %a, %b : f32
+          te.yield %p : f32
+        }
+        te.yield %dot : f32
+      }
+      return %y : tensor<5x32xf32>
+    }
+    ```
+  }];
+  let dependentDialects = ["mlir::arith::ArithDialect"];
+}
+
+def LiftWeightTransforms : Pass<"lift-weight-transforms", "mlir::ModuleOp"> {
+  let summary = "Move the work on weights alone into a function `prepare`";
+  let description = [{
+    `prepare` takes the original weights and returns those that the public
+    functions take from now on, each once, changed or not. Weights with the same
+    `ingle.name` are one weight. A value is lifted only if it takes no more
+    bytes than what it is made from, so a broadcast or a widening never is.
+    Padding in a `te.packed` compute does not count. A module with no weights,
+    or with a `prepare`, is left alone.
+
+    ```mlir
+    func.func @forward(%w: tensor<4xf32> {ingle.name = "w"}) -> tensor<4xf32>
+        attributes {ingle.num_inputs = 0} {
+      %e = te.compute (%i) : tensor<4xf32> {
+        %v = te.load %w[%i] : tensor<4xf32>
+        %r = math.exp %v : f32
+        te.yield %r : f32
+      }
+      return %e : tensor<4xf32>
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    func.func @forward(%e: tensor<4xf32> {ingle.name = "w.folded"})
+        -> tensor<4xf32> attributes {ingle.num_inputs = 0} {
+      return %e : tensor<4xf32>
+    }
+    func.func @prepare(%w: tensor<4xf32> {ingle.name = "w"})
+        -> (tensor<4xf32> {ingle.name = "w.folded"})
+        attributes {ingle.num_inputs = 0, ingle.prepare} {
+      %e = te.compute (%i) : tensor<4xf32> {
+        %v = te.load %w[%i] : tensor<4xf32>
+        %r = math.exp %v : f32
+        te.yield %r : f32
+      }
+      return %e : tensor<4xf32>
+    }
+    ```
+  }];
+}
+
+def Fuse : Pass<"te-fuse", "mlir::func::FuncOp"> {
+  let summary = "Compute values where they are read";
+  let description = [{
+    Substitutes a compute into its only reader, which saves a buffer. No work is
+    ever repeated, so the reader must read each element once.
+
+    - Nothing enters a sum of products, whose operands must stay plain loads.
+    - A reduction enters only a map that reads it in order. The map becomes its
+      epilogue, and takes its layer's name.
+    - A body grows to at most 256 ops.
+
+    ```mlir
+    func.func @f(%x: tensor<8xf32>) -> tensor<8xf32> {
+      %e = te.compute (%i) : tensor<8xf32> {
+        %v = te.load %x[%i] : tensor<8xf32>
+        %r = math.exp %v : f32
+        te.yield %r : f32
+      }
+      %y = te.compute (%i) : tensor<8xf32> {
+        %v = te.load %e[7 - %i] : tensor<8xf32>
+        %r = arith.negf %v : f32
+        te.yield %r : f32
+      }
+      return %y : tensor<8xf32>
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    func.func @f(%x: tensor<8xf32>) -> tensor<8xf32> {
+      %y = te.compute (%i) : tensor<8xf32> {
+        %v = te.load %x[-%i + 7] : tensor<8xf32>
+        %e = math.exp %v : f32
+        %r = arith.negf %e : f32
+        te.yield %r : f32
+      }
+      return %y : tensor<8xf32>
+    }
+    ```
+  }];
+  let dependentDialects = ["mlir::arith::ArithDialect"];
+}
+
+def OutlineTasks : Pass<"te-outline-tasks", "mlir::ModuleOp"> {
+  let summary = "Make a function of each distinct kernel";
+  let description = [{
+    Moves each compute or scan into a private function marked `ingle.task`,
+    named after its layer. Tasks that differ only in names are one function. A
+    reduction along rows shares a task with the computes after it that read it
+    row by row, so a softmax or a norm is one kernel. Needs `ingle.target`.
+
+    ```mlir
+    func.func @f(%x: tensor<8xf32>) -> tensor<8xf32>
+        attributes {ingle.target = "x86-64"} {
+      %y = te.compute (%i) : tensor<8xf32> {
+        %v = te.load %x[%i] : tensor<8xf32>
+        %r = math.exp %v : f32
+        te.yield %r : f32
+      } loc("head.act")
+      return %y : tensor<8xf32>
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    func.func @f(%x: tensor<8xf32>) -> tensor<8xf32>
+        attributes {ingle.target = "x86-64"} {
+      %y = call @task.head.act(%x) : (tensor<8xf32>) -> tensor<8xf32>
+      return %y : tensor<8xf32>
+    }
+    func.func private @task.head.act(%x: tensor<8xf32>) -> tensor<8xf32>
+        attributes {ingle.target = "x86-64", ingle.task, no_inline} {
+      %y = te.compute (%i) : tensor<8xf32> {
+        %v = te.load %x[%i] : tensor<8xf32>
+        %r = math.exp %v : f32
+        te.yield %r : f32
+      }
+      return %y : tensor<8xf32>
+    }
+    ```
+  }];
+}
+
+#endif // INGLE_DIALECT_TE_TRANSFORMS_PASSES_TD

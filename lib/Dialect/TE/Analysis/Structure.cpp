@@ -1,0 +1,178 @@
+//===- Structure.cpp - What kind of work a compute is ---------------------===//
+
+#include "ingle/Dialect/TE/Analysis/Structure.h"
+
+#include "ingle/Dialect/TE/Analysis/Accesses.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/IR/Matchers.h"
+
+using namespace mlir;
+using namespace ingle;
+using namespace ingle::te;
+
+static double getProduct(ArrayRef<int64_t> extents) {
+  double product = 1;
+  for (int64_t extent : extents)
+    product *= extent;
+  return product;
+}
+
+ComputeKind te::classify(ComputeOp compute, const TargetDescription &target) {
+  ReduceOp anchor = getAnchor(compute);
+  if (!anchor)
+    return ComputeKind::Map;
+  int64_t lanes = getLanes(compute, target);
+  Value column = getInnermost(compute.getIndices());
+  Value term = getInnermost(anchor.getIndices());
+  if (term && countTerms(compute) != 0 &&
+      (!column || estimateCost(compute, term, lanes) <
+                      estimateCost(compute, column, lanes)))
+    return ComputeKind::RowReduction;
+  return getFactors(anchor) ? ComputeKind::Contraction : ComputeKind::Window;
+}
+
+ReduceOp te::getAnchor(ComputeOp compute) {
+  ReduceOp anchor;
+  for (ReduceOp reduce : compute.getBody()->getOps<ReduceOp>())
+    if (!anchor || getProduct(reduce.getStaticExtents()) >
+                       getProduct(anchor.getStaticExtents()))
+      anchor = reduce;
+  return anchor;
+}
+
+static bool isAffine(LoadOp load) {
+  return load && llvm::all_of(load.getIndices(), isIndex) &&
+         (!load.getPad() || matchPattern(load.getPad(), m_Constant()));
+}
+
+std::optional<std::array<LoadOp, 2>> te::getFactors(ReduceOp reduce) {
+  if (!reduce || reduce.getKind() != ReduceKind::Add)
+    return std::nullopt;
+  Operation *product = reduce.getYielded().front().getDefiningOp();
+  if (!isa_and_present<arith::MulFOp, arith::MulIOp>(product))
+    return std::nullopt;
+  std::array factors = {product->getOperand(0).getDefiningOp<LoadOp>(),
+                        product->getOperand(1).getDefiningOp<LoadOp>()};
+  for (LoadOp factor : factors)
+    if (!isAffine(factor) || factor->getParentOp() != reduce)
+      return std::nullopt;
+  // A sum of squares reuses nothing, and is an ordinary reduction.
+  if (factors[0].getTensor() == factors[1].getTensor() &&
+      getSubscripts(factors[0]) == getSubscripts(factors[1]))
+    return std::nullopt;
+  return factors;
+}
+
+LoadOp te::getPanel(ComputeOp compute) {
+  auto [first, second] = *getFactors(getAnchor(compute));
+  Value column = getInnermost(compute.getIndices());
+  auto rank = [&](LoadOp load) {
+    return std::pair(!dependsOn(load, column), countBatchAxes(compute, load));
+  };
+  return column && rank(first) < rank(second) ? first : second;
+}
+
+int64_t te::countBatchAxes(ComputeOp compute, LoadOp load) {
+  Value column = getInnermost(compute.getIndices());
+  for (BlockArgument index : llvm::reverse(compute.getIndices()))
+    if (index != column && dependsOn(load, index))
+      return index.getArgNumber() + 1;
+  return 0;
+}
+
+LoadOp te::getViewedLoad(ComputeOp compute) {
+  auto load = compute.getYielded().front().getDefiningOp<LoadOp>();
+  bool isView = compute.getNumResults() == 1 && isAffine(load) &&
+                !load.getPad() && load->getParentOp() == compute;
+  return isView ? load : nullptr;
+}
+
+Value te::getInnermost(ValueRange indices) {
+  for (Value index : llvm::reverse(indices))
+    if (getExtent(index) != 1)
+      return index;
+  return nullptr;
+}
+
+double te::countTerms(ComputeOp compute) {
+  ReduceOp anchor = getAnchor(compute);
+  return getProduct(compute.getShape()) *
+         (anchor ? getProduct(anchor.getStaticExtents()) : 1);
+}
+
+int64_t te::getLanes(ComputeOp compute, const TargetDescription &target) {
+  ReduceOp anchor = getAnchor(compute);
+  Type type = anchor ? anchor.getType(0) : compute.getType(0);
+  // Narrow results mostly come from floats, which would take several registers.
+  return target.vectorBytes / std::clamp<int64_t>(getElementBytes(type), 4, 8);
+}
+
+double te::estimateCost(ComputeOp compute, Value index, int64_t lanes) {
+  ReduceOp anchor = getAnchor(compute);
+  int64_t extent = getExtent(index), perVector = 1;
+  for (LoadOp load : getLoads(anchor)) {
+    std::optional<int64_t> stride = getLaneStride(load, index, lanes);
+    perVector += stride == 0 || stride == 1 ? 1 : std::min(lanes, extent);
+  }
+  double cost = countTerms(compute) / extent * llvm::divideCeil(extent, lanes) *
+                perVector;
+  // Each result folds its lanes into one, with a shuffle and an op per halving.
+  if (index.getParentBlock() == anchor.getBody())
+    cost += getProduct(compute.getShape()) * 2 * llvm::Log2_64(lanes);
+  return cost;
+}
+
+RegisterTile te::getRegisterTile(int64_t columns, int64_t lanes,
+                                 const TargetDescription &target) {
+  int64_t needed = std::max<int64_t>(llvm::divideCeil(columns, lanes), 1);
+  int64_t vectors = std::min(needed, target.vectorRegisters / 8);
+  // Whole panels that are a little narrower beat a ragged last one.
+  if (vectors > 3 && needed % vectors != 0 && needed % (vectors - 1) == 0)
+    --vectors;
+  // A row of the panel and a broadcast stay in registers too, and each row of
+  // the tile may take a general register for its address.
+  constexpr int64_t kMaxRows = 8;
+  int64_t rows = (target.vectorRegisters - vectors - 1) / vectors;
+  return {std::min(rows, kMaxRows), vectors};
+}
+
+SmallVector<ComputeOp> te::getStages(Region &task) {
+  SmallVector<ComputeOp> stages;
+  if (task.empty())
+    return {};
+  for (Operation &op : task.front().without_terminator()) {
+    if (auto compute = dyn_cast<ComputeOp>(op))
+      stages.push_back(compute);
+    else if (!op.hasTrait<OpTrait::ConstantLike>())
+      return {};
+  }
+  return stages;
+}
+
+bool te::canRunByRows(ArrayRef<ComputeOp> stages, int64_t axes) {
+  ComputeOp first = stages.front();
+  int64_t scratchBytes = 0;
+  for (ComputeOp stage : stages) {
+    if (stage.getShape().size() < axes ||
+        stage.getShape().take_front(axes) != first.getShape().take_front(axes))
+      return false;
+    if (stage != stages.back())
+      for (Value result : stage.getResults())
+        scratchBytes += getSliceBytes(result, axes);
+
+    IndexExprs leading = getIndexExprs(stage.getIndices().take_front(axes));
+    for (LoadOp load : getLoads(stage))
+      if (llvm::is_contained(stages,
+                             load.getTensor().getDefiningOp<ComputeOp>()) &&
+          !llvm::equal(ArrayRef(getSubscripts(load)).take_front(axes), leading))
+        return false;
+  }
+  return scratchBytes <= kMaxScratchBytes;
+}
+
+int64_t te::getSliceBytes(Value tensor, int64_t axes) {
+  auto type = cast<ShapedType>(tensor.getType());
+  return ShapedType::getNumElements(type.getShape().drop_front(axes)) *
+         getElementBytes(type);
+}

@@ -1,0 +1,13 @@
+ingle_add_library(IngleTETransforms
+  ChooseLayouts.cpp
+  ContractionLayout.cpp
+  Fuse.cpp
+  LiftWeightTransforms.cpp
+  OutlineTasks.cpp
+  Rewriting.cpp
+  VerifySupported.cpp
+  WidenSums.cpp
+
+  LINK
+  IngleTEAnalysis
+)

@@ -1,0 +1,117 @@
+//===- Fuse.cpp - Compute values where they are read ----------------------===//
+
+#include "Rewriting.h"
+
+#include "ingle/Dialect/TE/Analysis/Structure.h"
+#include "ingle/Dialect/TE/Transforms/Passes.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+
+namespace ingle::te {
+#define GEN_PASS_DEF_FUSE
+#include "ingle/Dialect/TE/Transforms/Passes.h.inc"
+} // namespace ingle::te
+
+using namespace mlir;
+using namespace ingle;
+using namespace ingle::te;
+
+/// A body is unrolled several times, and LLVM is slow on long blocks.
+constexpr int64_t kMaxBodyOps = 256;
+
+static int64_t countOps(Operation *op) {
+  int64_t count = 0;
+  op->walk([&](Operation *) { ++count; });
+  return count;
+}
+
+/// The loads of `producer`, first one first, if they are all its uses and all
+/// read the same element in one block.
+static SmallVector<LoadOp> getOnlyReads(ComputeOp producer) {
+  SmallVector<LoadOp> reads;
+  for (Operation *user : producer->getUsers()) {
+    auto load = dyn_cast<LoadOp>(user);
+    if (!load || load.getPad())
+      return {};
+    reads.push_back(load);
+    if (load->getBlock() != reads.front()->getBlock() ||
+        getSubscripts(load) != getSubscripts(reads.front()))
+      return {};
+    if (load->isBeforeInBlock(reads.front()))
+      std::swap(reads.front(), reads.back());
+  }
+  return reads;
+}
+
+/// Whether `reader` visits the elements in their own order, with the same
+/// innermost extent, so that the producer's kernel can stay as it is.
+static bool canBeEpilogue(ComputeOp reader, LoadOp read, ComputeOp producer) {
+  auto getInnermostExtent = [](ComputeOp compute) {
+    Value index = getInnermost(compute.getIndices());
+    return index ? getExtent(index) : 1;
+  };
+  if (getAnchor(reader) ||
+      getInnermostExtent(reader) != getInnermostExtent(producer) ||
+      getOffset(read) !=
+          linearize(getIndexExprs(reader.getIndices()), reader.getShape()))
+    return false;
+
+  // Merging a batch axis with a row axis would hide what the rows share.
+  auto withoutUnits = [](ArrayRef<int64_t> shape) {
+    return llvm::filter_to_vector(shape, [](int64_t n) { return n != 1; });
+  };
+  IndexExprs at = getSubscripts(read);
+  return withoutUnits(reader.getShape()) == withoutUnits(producer.getShape()) ||
+         llvm::all_of(at, [](const IndexExpr &subscript) {
+           return subscript.getSize() == subscript.getVariables().size();
+         });
+}
+
+static void fuseIntoReader(ComputeOp producer) {
+  SmallVector<LoadOp> reads = getOnlyReads(producer);
+  if (reads.empty())
+    return;
+  LoadOp read = reads.front();
+  Operation *reader = getTensorOp(read);
+  // A reader in a loop would repeat the work, and a lone load is no kernel.
+  if (reader == read || reader->getBlock() != producer->getBlock() ||
+      !isStatic(reader) || !isStatic(producer) || !readsEachElementOnce(read) ||
+      getFactors(dyn_cast<ReduceOp>(read->getParentOp())) ||
+      countOps(reader) + countOps(producer) > kMaxBodyOps)
+    return;
+  bool reduces = getAnchor(producer) != nullptr;
+  if (reduces && (!isa<ComputeOp>(reader) ||
+                  !canBeEpilogue(cast<ComputeOp>(reader), read, producer)))
+    return;
+  IndexExprs at = getSubscripts(read);
+  if (!staysSimple(producer, at))
+    return;
+
+  OpBuilder builder(read);
+  SmallVector<Value> elements = inlineBody(builder, producer, at);
+  for (LoadOp load : reads) {
+    load.replaceAllUsesWith(
+        elements[cast<OpResult>(load.getTensor()).getResultNumber()]);
+    load.erase();
+  }
+  if (reduces)
+    reader->setLoc(producer.getLoc());
+  producer.erase();
+}
+
+namespace {
+struct FusePass : te::impl::FuseBase<FusePass> {
+  void runOnOperation() override {
+    if (getOperation()->hasAttr(kTaskAttr))
+      return;
+    eraseUnused(getOperation());
+    SmallVector<ComputeOp> computes;
+    getOperation().walk([&](ComputeOp op) { computes.push_back(op); });
+    // Readers first: once they are one compute, a value that several of them
+    // read has a single reader.
+    for (ComputeOp producer : llvm::reverse(computes))
+      fuseIntoReader(producer);
+    eraseUnused(getOperation());
+  }
+};
+} // namespace

@@ -1,0 +1,181 @@
+//===- Rewriting.cpp - Substitution in tensor expressions -----------------===//
+
+#include "Rewriting.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/IR/IRMapping.h"
+#include "mlir/IR/Iterators.h"
+#include "mlir/IR/TypeUtilities.h"
+
+using namespace mlir;
+using namespace ingle;
+using namespace ingle::te;
+
+static std::pair<AffineMap, SmallVector<Value>>
+toAffineMap(MLIRContext *context, ArrayRef<IndexExpr> subscripts) {
+  SetVector<Value> dims;
+  auto exprs = llvm::map_to_vector(subscripts, [&](const IndexExpr &subscript) {
+    return subscript.toAffine(context, dims);
+  });
+  AffineMap map = AffineMap::get(dims.size(), 0, exprs, context);
+  return {map, dims.takeVector()};
+}
+
+static bool isInBounds(ArrayRef<IndexExpr> subscripts, Value tensor) {
+  return llvm::all_of_zip(
+      subscripts, cast<ShapedType>(tensor.getType()).getShape(),
+      [](const IndexExpr &s, int64_t extent) { return s.isWithin(extent); });
+}
+
+void te::redirect(LoadOp load, Value tensor, ArrayRef<IndexExpr> subscripts) {
+  auto [map, indices] = toAffineMap(load.getContext(), subscripts);
+  load.getTensorMutable().assign(tensor);
+  load.setMap(map);
+  load.getIndicesMutable().assign(indices);
+  if (load.getPad() && isInBounds(subscripts, tensor))
+    load.getPadMutable().clear();
+}
+
+IndexExprs te::getSubscripts(LoadOp load, ValueRange from,
+                             ArrayRef<IndexExpr> to) {
+  IndexExprs subscripts = getSubscripts(load);
+  for (IndexExpr &subscript : subscripts)
+    subscript = subscript.substitute(from, to);
+  return subscripts;
+}
+
+/// Replaces the indices `from` in `ops`. The builder is just before them.
+static void substitute(OpBuilder &builder, ArrayRef<Operation *> ops,
+                       ValueRange from, ArrayRef<IndexExpr> to) {
+  SmallVector<Value> values(from.size());
+  for (Operation *root : ops)
+    root->walk([&](Operation *op) {
+      if (auto load = dyn_cast<LoadOp>(op))
+        return redirect(load, load.getTensor(), getSubscripts(load, from, to));
+      for (OpOperand &operand : op->getOpOperands()) {
+        size_t axis = llvm::find(from, operand.get()) - from.begin();
+        if (axis == from.size())
+          continue;
+        if (!values[axis])
+          values[axis] = to[axis].materialize(builder, op->getLoc());
+        operand.set(values[axis]);
+      }
+    });
+}
+
+bool te::staysSimple(ComputeOp producer, ArrayRef<IndexExpr> at) {
+  for (LoadOp load : getLoads(producer))
+    for (const IndexExpr &subscript :
+         getSubscripts(load, producer.getIndices(), at))
+      if (subscript.getSize() > kMaxSubscriptSize)
+        return false;
+  return true;
+}
+
+SmallVector<Value> te::inlineBody(OpBuilder &builder, ComputeOp producer,
+                                  ArrayRef<IndexExpr> at) {
+  IRMapping mapping;
+  SmallVector<Operation *> clones;
+  for (Operation &op : producer.getBody()->without_terminator())
+    clones.push_back(builder.clone(op, mapping));
+  if (!clones.empty()) {
+    OpBuilder before(clones.front());
+    substitute(before, clones, producer.getIndices(), at);
+  }
+  return llvm::map_to_vector(producer.getYielded(), [&](Value value) {
+    return mapping.lookupOrDefault(value);
+  });
+}
+
+ComputeOp
+te::createCopy(OpBuilder &builder, Location loc, Value source,
+               ArrayRef<int64_t> shape, TypedAttr pad,
+               function_ref<IndexExprs(ArrayRef<IndexExpr>)> getSubscripts) {
+  auto body = [&](OpBuilder &builder, Location loc, ValueRange indices) {
+    IndexExprs subscripts = getSubscripts(llvm::map_to_vector<4>(
+        llvm::zip(indices, shape), [](auto indexAndExtent) {
+          return std::apply(IndexExpr::variable, indexAndExtent);
+        }));
+    Value padValue;
+    if (pad && !isInBounds(subscripts, source))
+      padValue = arith::ConstantOp::create(builder, loc, pad);
+    auto [map, operands] = toAffineMap(builder.getContext(), subscripts);
+    return SmallVector<Value>{
+        LoadOp::create(builder, loc, source, map, operands, padValue)};
+  };
+  Type type = RankedTensorType::get(shape, getElementTypeOrSelf(source));
+  return ComputeOp::create(builder, loc, type, ValueRange(), body);
+}
+
+/// Replaces a block's arguments by new ones in this order.
+static void reorderArguments(Block *block, ArrayRef<Value> order) {
+  for (Value index : order)
+    index.replaceAllUsesWith(
+        block->addArgument(index.getType(), index.getLoc()));
+  block->eraseArguments(0, order.size());
+}
+
+void te::reorderAxes(ComputeOp compute, ArrayRef<Value> order) {
+  if (llvm::equal(compute.getIndices(), order))
+    return;
+  SmallVector<int64_t> oldShape(compute.getShape());
+  auto newShape = llvm::map_to_vector(order, getExtent);
+  auto oldAxes = llvm::map_to_vector(order, [](Value index) {
+    return cast<BlockArgument>(index).getArgNumber();
+  });
+  reorderArguments(compute.getBody(), order);
+
+  OpBuilder builder(compute.getContext());
+  builder.setInsertionPointAfter(compute);
+  for (Value result : compute.getResults()) {
+    result.setType(cast<RankedTensorType>(result.getType()).clone(newShape));
+    ComputeOp view =
+        createCopy(builder, compute.getLoc(), result, oldShape, nullptr,
+                   [&](ArrayRef<IndexExpr> indices) {
+                     return llvm::map_to_vector<4>(
+                         oldAxes, [&](unsigned axis) { return indices[axis]; });
+                   });
+    result.replaceAllUsesExcept(view.getResult(0), getLoads(view).front());
+  }
+}
+
+void te::reorderIndices(ReduceOp reduce, ArrayRef<Value> order) {
+  reduce.setStaticExtents(llvm::map_to_vector(order, getExtent));
+  reorderArguments(reduce.getBody(), order);
+}
+
+void te::mergeContiguousIndices(ReduceOp reduce) {
+  Block *body = reduce.getBody();
+  for (int64_t axis = int64_t(body->getNumArguments()) - 2; axis >= 0; --axis) {
+    Value outer = body->getArgument(axis), inner = body->getArgument(axis + 1);
+    int64_t innerExtent = getExtent(inner), outerExtent = getExtent(outer);
+    if (innerExtent != 1 && outerExtent != 1 &&
+        !llvm::all_of(getLoads(reduce), [&](LoadOp load) {
+          return isContiguousAcross(load, outer, inner);
+        }))
+      continue;
+
+    // The merged index comes last until the two that it replaces are gone.
+    SmallVector<int64_t> extents(reduce.getStaticExtents());
+    extents.push_back(outerExtent * innerExtent);
+    reduce.setStaticExtents(extents);
+    Value merged = body->addArgument(outer.getType(), outer.getLoc());
+    OpBuilder builder = OpBuilder::atBlockBegin(body);
+    substitute(builder, llvm::to_vector(llvm::make_pointer_range(*body)),
+               {outer, inner},
+               delinearize(getIndexExpr(merged), {outerExtent, innerExtent}));
+    merged.replaceAllUsesWith(outer);
+    body->eraseArgument(extents.size() - 1);
+    body->eraseArgument(axis + 1);
+    extents[axis] = extents.pop_back_val();
+    extents.erase(extents.begin() + axis + 1);
+    reduce.setStaticExtents(extents);
+  }
+}
+
+void te::eraseUnused(Operation *root) {
+  root->walk<WalkOrder::PostOrder, ReverseIterator>([&](Operation *op) {
+    if (op != root && isOpTriviallyDead(op))
+      op->erase();
+  });
+}

@@ -1,0 +1,96 @@
+//===- VerifySupported.cpp - What the passes after lowering cannot take ---===//
+
+#include "ingle/Dialect/TE/Analysis/Accesses.h"
+#include "ingle/Dialect/TE/Transforms/Passes.h"
+#include "ingle/Support/Conventions.h"
+
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
+namespace ingle::te {
+#define GEN_PASS_DEF_VERIFYSUPPORTED
+#include "ingle/Dialect/TE/Transforms/Passes.h.inc"
+} // namespace ingle::te
+
+using namespace mlir;
+using namespace ingle;
+using namespace ingle::te;
+
+constexpr int64_t kMaxAxes = 64;
+constexpr double kMaxElements = 0x1p40;
+
+/// What is wrong with these extents, or "".
+static StringRef checkExtents(ArrayRef<int64_t> extents) {
+  if (ShapedType::isDynamicShape(extents))
+    return "sizes must be known when compiling";
+  if (extents.size() > kMaxAxes)
+    return "the limit is 64 axes";
+  // An empty tensor's strides must not overflow either.
+  double elements = 1;
+  for (int64_t extent : extents)
+    elements *= std::max<int64_t>(extent, 1);
+  return elements > kMaxElements ? "the limit is 2^40 elements" : "";
+}
+
+static StringRef checkType(Type type) {
+  auto tensor = dyn_cast<TensorType>(type);
+  if (!tensor)
+    return "";
+  if (!tensor.hasRank())
+    return "sizes must be known when compiling";
+  Type element = tensor.getElementType();
+  if (!isa<Float16Type, BFloat16Type, Float32Type, Float64Type>(element) &&
+      llvm::none_of(std::array{1, 8, 16, 32, 64},
+                    [&](int bits) { return element.isSignlessInteger(bits); }))
+    return "elements must be i1, i8, i16, i32, i64, f16, bf16, f32 or f64";
+  return checkExtents(tensor.getShape());
+}
+
+static LogicalResult verifyTypes(Location loc, TypeRange types) {
+  for (Type type : types)
+    if (StringRef problem = checkType(type); !problem.empty())
+      return emitModelError(loc)
+             << "cannot compile " << type << ": " << problem;
+  return success();
+}
+
+static LogicalResult verifyOp(Operation *op) {
+  StringRef dialect = op->getName().getDialectNamespace();
+  auto refuse = [&] {
+    return emitModelError(op->getLoc())
+           << "cannot compile " << op->getName().getStringRef();
+  };
+  if (auto reduce = dyn_cast<ReduceOp>(op))
+    if (StringRef problem = checkExtents(reduce.getStaticExtents());
+        !problem.empty())
+      return refuse() << ": " << problem;
+  if (getTensorOp(op) != op) {
+    if (dialect == "te" || dialect == "arith" || dialect == "math")
+      return success();
+    return refuse() << " in a tensor expression: use arith and math ops";
+  }
+
+  auto isTensor = llvm::IsaPred<TensorType>;
+  if ((llvm::any_of(op->getOperandTypes(), isTensor) ||
+       llvm::any_of(op->getResultTypes(), isTensor)) &&
+      dialect != "te" && dialect != "lazy" &&
+      !isa<func::CallOp, func::ReturnOp, scf::IfOp, scf::ForOp, scf::WhileOp,
+           scf::ConditionOp, scf::YieldOp>(op))
+    return refuse() << " on tensors: state it as a te.compute";
+  return verifyTypes(op->getLoc(), op->getResultTypes());
+}
+
+namespace {
+struct VerifySupportedPass
+    : te::impl::VerifySupportedBase<VerifySupportedPass> {
+  void runOnOperation() override {
+    func::FuncOp function = getOperation();
+    bool ok =
+        succeeded(verifyTypes(function.getLoc(), function.getArgumentTypes()));
+    function.getBody().walk<WalkOrder::PreOrder>(
+        [&](Operation *op) { ok &= succeeded(verifyOp(op)); });
+    if (!ok)
+      signalPassFailure();
+    markAllAnalysesPreserved();
+  }
+};
+} // namespace

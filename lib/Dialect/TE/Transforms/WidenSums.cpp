@@ -1,0 +1,47 @@
+//===- WidenSums.cpp - Accumulate long float32 sums in float64 ------------===//
+
+#include "ingle/Dialect/TE/Analysis/Structure.h"
+#include "ingle/Dialect/TE/Transforms/Passes.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+
+namespace ingle::te {
+#define GEN_PASS_DEF_WIDENSUMS
+#include "ingle/Dialect/TE/Transforms/Passes.h.inc"
+} // namespace ingle::te
+
+using namespace mlir;
+using namespace ingle::te;
+
+static bool isLong(ReduceOp reduce) {
+  constexpr int64_t kMaxTerms = 1 << 12, kMaxProducts = 1 << 16;
+  return !reduce.getDynamicExtents().empty() ||
+         ShapedType::getNumElements(reduce.getStaticExtents()) >
+             (getFactors(reduce) ? kMaxProducts : kMaxTerms);
+}
+
+static void widen(ReduceOp reduce) {
+  Operation *yield = reduce.getBody()->getTerminator();
+  OpBuilder builder(yield);
+  Location loc = reduce.getLoc();
+  yield->setOperand(0, arith::ExtFOp::create(builder, loc, builder.getF64Type(),
+                                             yield->getOperand(0)));
+  Value sum = reduce.getResult(0);
+  sum.setType(builder.getF64Type());
+  builder.setInsertionPointAfter(reduce);
+  auto narrow =
+      arith::TruncFOp::create(builder, loc, builder.getF32Type(), sum);
+  sum.replaceAllUsesExcept(narrow, narrow);
+}
+
+namespace {
+struct WidenSumsPass : ingle::te::impl::WidenSumsBase<WidenSumsPass> {
+  void runOnOperation() override {
+    getOperation().walk([](ReduceOp reduce) {
+      if (reduce.getKind() == ReduceKind::Add && reduce.getType(0).isF32() &&
+          isLong(reduce))
+        widen(reduce);
+    });
+  }
+};
+} // namespace
