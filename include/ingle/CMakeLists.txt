@@ -1,5 +1,7 @@
+add_subdirectory(Conversion/TEToLoops)
 add_subdirectory(Conversion/TorchToTE)
 add_subdirectory(Dialect/Lazy)
 add_subdirectory(Dialect/TE)
 add_subdirectory(Dialect/Torch)
+add_subdirectory(Schedule)
 add_subdirectory(Target)

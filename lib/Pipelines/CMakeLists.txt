@@ -3,10 +3,11 @@ ingle_add_library(InglePipelines
   Registration.cpp
 
   LINK
-  IngleSupport
+  IngleLazyTransforms
+  IngleSchedule
+  IngleTarget
+  IngleTEToLoops
+  IngleTETransforms
+  IngleTorchToTE
+  IngleTorchTransforms
 )
-
-foreach(part Lazy LazyTransforms TE Target Torch TorchToTE TorchTransforms)
-  target_link_libraries(InglePipelines PUBLIC $<TARGET_NAME_IF_EXISTS:Ingle${part}>)
-  target_compile_options(InglePipelines PRIVATE $<$<TARGET_EXISTS:Ingle${part}>:-DHAVE_${part}>)
-endforeach()

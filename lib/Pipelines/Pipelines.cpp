@@ -2,44 +2,44 @@
 
 #include "ingle/Pipelines/Pipelines.h"
 
-#ifdef HAVE_TorchToTE
+#include "ingle/Conversion/TEToLoops/Passes.h"
 #include "ingle/Conversion/TorchToTE/Passes.h"
-#endif
-#ifdef HAVE_LazyTransforms
 #include "ingle/Dialect/Lazy/Transforms/Passes.h"
-#endif
-#ifdef HAVE_TorchTransforms
+#include "ingle/Dialect/TE/Transforms/Passes.h"
 #include "ingle/Dialect/Torch/Transforms/Passes.h"
-#endif
-#ifdef HAVE_Target
+#include "ingle/Schedule/Passes.h"
 #include "ingle/Target/Passes.h"
-#endif
+
 #include "mlir/Pass/PassRegistry.h"
+#include "mlir/Transforms/Passes.h"
 
 using namespace mlir;
 
 void ingle::buildToTEPipeline(OpPassManager &pm) {
-#ifdef HAVE_TorchTransforms
   torch::buildFlatteningPipeline(pm);
-#endif
-#ifdef HAVE_TorchToTE
   pm.addPass(createConvertTorchToTE());
-#endif
 }
 
 void ingle::buildToLLVMPipeline(OpPassManager &pm, StringRef target) {
   buildToTEPipeline(pm);
-#ifdef HAVE_Target
   pm.addPass(createSetTarget({target.str()}));
+  pm.addNestedPass<func::FuncOp>(te::createVerifySupported());
+
+  pm.addNestedPass<func::FuncOp>(te::createWidenSums());
+  pm.addNestedPass<func::FuncOp>(te::createChooseLayouts());
+  // Layers often compute the same mask or the same positions.
+  pm.addNestedPass<func::FuncOp>(createCSEPass());
+  pm.addPass(te::createLiftWeightTransforms());
+  pm.addNestedPass<func::FuncOp>(te::createFuse());
+  pm.addPass(te::createOutlineTasks());
+  pm.addNestedPass<func::FuncOp>(createScheduleTasks());
+
   pm.addPass(createDescribeFunctions());
-#endif
-#ifdef HAVE_LazyTransforms
-  pm.addNestedPass<func::FuncOp>(lazy::createGetInput());
-  pm.addNestedPass<func::FuncOp>(lazy::createSetOutput());
-#endif
-#ifdef HAVE_Target
+  pm.addPass(lazy::createGetInput());
+  pm.addPass(lazy::createSetOutput());
+  pm.addPass(createConvertTEToLoops());
+  pm.addPass(lazy::createVerifyReleases());
   buildLoopsToLLVMPipeline(pm);
-#endif
 }
 
 namespace {

@@ -2,28 +2,17 @@
 
 #include "ingle/Pipelines/Registration.h"
 
-#include "ingle/Pipelines/Pipelines.h"
-#ifdef HAVE_TorchToTE
+#include "ingle/Conversion/TEToLoops/Passes.h"
 #include "ingle/Conversion/TorchToTE/Passes.h"
-#endif
-#ifdef HAVE_Lazy
 #include "ingle/Dialect/Lazy/IR/LazyDialect.h"
-#endif
-#ifdef HAVE_LazyTransforms
 #include "ingle/Dialect/Lazy/Transforms/Passes.h"
-#endif
-#ifdef HAVE_TE
 #include "ingle/Dialect/TE/IR/TEDialect.h"
-#endif
-#ifdef HAVE_Torch
+#include "ingle/Dialect/TE/Transforms/Passes.h"
 #include "ingle/Dialect/Torch/IR/TorchDialect.h"
-#endif
-#ifdef HAVE_TorchTransforms
 #include "ingle/Dialect/Torch/Transforms/Passes.h"
-#endif
-#ifdef HAVE_Target
+#include "ingle/Pipelines/Pipelines.h"
+#include "ingle/Schedule/Passes.h"
 #include "ingle/Target/Passes.h"
-#endif
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
 #include "mlir/Dialect/Func/Extensions/InlinerExtension.h"
@@ -39,38 +28,23 @@
 using namespace mlir;
 
 void ingle::registerDialects(DialectRegistry &registry) {
-  registry.insert<arith::ArithDialect, cf::ControlFlowDialect,
-                  func::FuncDialect, LLVM::LLVMDialect, math::MathDialect,
-                  memref::MemRefDialect, scf::SCFDialect, tensor::TensorDialect,
-                  vector::VectorDialect>();
-#ifdef HAVE_Lazy
-  registry.insert<lazy::LazyDialect>();
-#endif
-#ifdef HAVE_TE
-  registry.insert<te::TEDialect>();
-#endif
-#ifdef HAVE_Torch
-  registry.insert<torch::TorchDialect>();
-#endif
-#ifdef HAVE_Target
+  registry
+      .insert<arith::ArithDialect, cf::ControlFlowDialect, func::FuncDialect,
+              LLVM::LLVMDialect, math::MathDialect, memref::MemRefDialect,
+              scf::SCFDialect, tensor::TensorDialect, vector::VectorDialect>();
+  registry.insert<lazy::LazyDialect, te::TEDialect, torch::TorchDialect>();
   registerTargetDependencies(registry);
-#endif
   func::registerInlinerExtension(registry);
 }
 
 void ingle::registerPasses() {
   registerTransformsPasses();
-#ifdef HAVE_TorchTransforms
   torch::registerTorchPasses();
-#endif
-#ifdef HAVE_TorchToTE
   registerTorchToTEPasses();
-#endif
-#ifdef HAVE_LazyTransforms
+  te::registerTEPasses();
+  registerSchedulePasses();
   lazy::registerLazyPasses();
-#endif
-#ifdef HAVE_Target
+  registerTEToLoopsPasses();
   registerTargetPasses();
-#endif
   registerPipelines();
 }

@@ -37,11 +37,12 @@ InFlightDiagnostic ingle::emitModelError(Location loc) {
 
 std::string ingle::describePlace(Location loc) {
   std::string line;
-  // The folder is left out: a shipped library should not tell where it was made.
+  // The folder is left out: a shipped library should not tell where it was
+  // made.
   if (auto file = loc->findInstanceOf<FileLineColLoc>())
-    line = llvm::formatv("{0}:{1}",
-                         llvm::sys::path::filename(file.getFilename()),
-                         file.getLine());
+    line =
+        llvm::formatv("{0}:{1}", llvm::sys::path::filename(file.getFilename()),
+                      file.getLine());
   StringRef path = getModulePath(loc);
   if (path.empty())
     return line;

@@ -32,8 +32,8 @@ inline constexpr llvm::StringLiteral kFunctionInfoAttr = "ingle.function_info";
 /// On the module: the weights whose data came with the IR, by name.
 inline constexpr llvm::StringLiteral kWeightDataAttr = "ingle.weight_data";
 
-/// Reads `ingle.num_inputs`, or gives `ifAbsent`. Reports a count that is not an
-/// integer from 0 to the number of arguments.
+/// Reads `ingle.num_inputs`, or gives `ifAbsent`. Reports a count that is not
+/// an integer from 0 to the number of arguments.
 mlir::FailureOr<unsigned> getNumInputs(mlir::FunctionOpInterface function,
                                        unsigned ifAbsent);
 

@@ -1,0 +1,56 @@
+//===- Passes.td - From tensor expressions to loops --------*- tablegen -*-===//
+
+#ifndef INGLE_CONVERSION_TETOLOOPS_PASSES_TD
+#define INGLE_CONVERSION_TETOLOOPS_PASSES_TD
+
+include "mlir/Pass/PassBase.td"
+
+def ConvertTEToLoops : Pass<"convert-te-to-loops", "mlir::ModuleOp"> {
+  let summary = "Give tensors buffers, and turn computes into loops";
+  let description = [{
+    Tensors become memrefs, with a byte for each bool. A function writes its
+    tensor results to buffers that its caller appends to the arguments. A value
+    that goes to a sink is computed right in the sink's memory; any other gets a
+    `memref.alloc`, for the workspace planner to place.
+
+    A task with a `te.schedule` becomes tiled vector code under `scf.parallel`.
+    Any other compute becomes plain scalar loops, which every schedule is tested
+    against. The input must pass `--te-verify-supported`.
+
+    ```mlir
+    func.func @negate(%x: tensor<4xf32>) -> tensor<4xf32> {
+      %y = te.compute (%i) : tensor<4xf32> {
+        %v = te.load %x[%i] : tensor<4xf32>
+        %r = arith.negf %v : f32
+        te.yield %r : f32
+      }
+      return %y : tensor<4xf32>
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    func.func @negate(%x: memref<4xf32>, %y: memref<4xf32>) {
+      %c0 = arith.constant 0 : index
+      %c4 = arith.constant 4 : index
+      %c1 = arith.constant 1 : index
+      scf.for %i = %c0 to %c4 step %c1 {
+        %v = memref.load %x[%i] : memref<4xf32>
+        %r = arith.negf %v : f32
+        memref.store %r, %y[%i] : memref<4xf32>
+      }
+      return
+    }
+    ```
+  }];
+  let dependentDialects = [
+    "mlir::arith::ArithDialect",
+    "mlir::math::MathDialect",
+    "mlir::memref::MemRefDialect",
+    "mlir::scf::SCFDialect",
+    "mlir::vector::VectorDialect",
+  ];
+}
+
+#endif // INGLE_CONVERSION_TETOLOOPS_PASSES_TD

@@ -1,0 +1,45 @@
+//===- Passes.td - Passes that choose schedules ------------*- tablegen -*-===//
+
+#ifndef INGLE_SCHEDULE_PASSES_TD
+#define INGLE_SCHEDULE_PASSES_TD
+
+include "mlir/Pass/PassBase.td"
+
+def ScheduleTasks : Pass<"te-schedule", "mlir::func::FuncOp"> {
+  let summary = "Give each task a schedule";
+  let description = [{
+    Sets `te.schedule` on each task that has none, by a rule over the kind of
+    its computes, their extents and its `ingle.target`. A scan gets none.
+
+    ```mlir
+    func.func private @task(%x: tensor<4x96xf32>) -> tensor<4x96xf32>
+        attributes {ingle.target = "x86-64-v3", ingle.task} {
+      %y = te.compute (%i, %j) : tensor<4x96xf32> {
+        %v = te.load %x[%i, %j] : tensor<4x96xf32>
+        %r = arith.negf %v : f32
+        te.yield %r : f32
+      }
+      return %y : tensor<4x96xf32>
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    func.func private @task(%x: tensor<4x96xf32>) -> tensor<4x96xf32>
+        attributes {ingle.target = "x86-64-v3", ingle.task,
+          te.schedule = #te.schedule<batch_axes = 0, split = [1, 1, 1],
+            [<column_axes = 2, lanes = 8, vectors = 4>]>} {
+      %y = te.compute (%i, %j) : tensor<4x96xf32> {
+        %v = te.load %x[%i, %j] : tensor<4x96xf32>
+        %r = arith.negf %v : f32
+        te.yield %r : f32
+      }
+      return %y : tensor<4x96xf32>
+    }
+    ```
+  }];
+  let dependentDialects = ["ingle::te::TEDialect"];
+}
+
+#endif // INGLE_SCHEDULE_PASSES_TD

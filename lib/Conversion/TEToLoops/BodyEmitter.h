@@ -1,0 +1,106 @@
+//===- BodyEmitter.h - Bodies as scalar or vector code ----------*- C++ -*-===//
+//
+// A tile is a list of points. Emitting a body for all of them at once, with one
+// loop for each reduction, is what unrolls, jams and vectorises it.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef INGLE_LIB_CONVERSION_TETOLOOPS_BODYEMITTER_H
+#define INGLE_LIB_CONVERSION_TETOLOOPS_BODYEMITTER_H
+
+#include "KernelBuilder.h"
+
+#include "ingle/Dialect/TE/IR/TEAttrs.h"
+#include "ingle/Dialect/TE/IR/TEOps.h"
+
+#include "mlir/IR/IRMapping.h"
+
+namespace ingle::te {
+
+/// One instance of a body, over `width` lanes.
+struct Point {
+  void bind(mlir::ValueRange from, llvm::ArrayRef<IndexExpr> to) {
+    for (auto [index, expr] : llvm::zip_equal(from, to))
+      indices[index] = expr;
+  }
+
+  int64_t width = 1;
+  llvm::DenseMap<mlir::Value, IndexExpr> indices;
+  llvm::DenseMap<mlir::Value, mlir::Value> values;
+};
+
+/// The part of a reduction that one pass over a tile covers.
+struct ReductionBlock {
+  /// Which of `count` equal parts of the outermost index.
+  IndexExpr index = 0;
+  int64_t count = 1;
+  /// Called at the top of each innermost iteration, with its first term's
+  /// position in the block.
+  llvm::function_ref<void(const IndexExpr &)> onIteration = nullptr;
+};
+
+class BodyEmitter {
+public:
+  /// `outer` has the scalars and the buffers of the enclosing function.
+  BodyEmitter(KernelBuilder &builder, const mlir::IRMapping &outer,
+              bool usesFma)
+      : builder(builder), outer(outer), usesFma(usesFma) {}
+
+  /// Holds `tensor` in memory for one value of its first `axes` indices.
+  void setSlice(mlir::Value tensor, mlir::Value memory, int64_t axes);
+  /// Makes `stage` apply to `reduce`. Other reductions are plain loops.
+  void setAnchor(ReduceOp reduce, StageAttr stage);
+
+  /// Emits the ops for every point, but for reductions that have a value.
+  void emit(llvm::iterator_range<mlir::Block::iterator> ops,
+            llvm::MutableArrayRef<Point> points);
+  /// Emits a whole body, and returns what each point yields, point by point.
+  Values emitBody(mlir::Block *body, llvm::MutableArrayRef<Point> points);
+  mlir::Value emitLoad(LoadOp load, Point &point);
+  /// Stores the elements of `op`'s results at a point.
+  void store(mlir::Operation *op, mlir::ValueRange elements,
+             llvm::ArrayRef<IndexExpr> subscripts, int64_t width);
+
+  /// The starting accumulators of a reduction or a scan, point by point.
+  Values getIdentities(mlir::Operation *op,
+                       llvm::MutableArrayRef<Point> points);
+  Values combine(mlir::Operation *op, mlir::ValueRange lhs,
+                 mlir::ValueRange rhs, const Point &point);
+  /// Adds a block of terms to the accumulators of all points.
+  Values accumulate(ReduceOp reduce, llvm::ArrayRef<Point> points,
+                    Values accumulators, const ReductionBlock &block = {});
+
+  /// The flat memref that `load` reads, and the offset there.
+  std::pair<mlir::Value, IndexExpr> locate(LoadOp load, Point &point);
+
+private:
+  struct Buffer {
+    mlir::Value memory;
+    llvm::ArrayRef<int64_t> shape;
+
+    IndexExpr getOffset(llvm::ArrayRef<IndexExpr> subscripts) const {
+      return linearize(subscripts.take_back(shape.size()), shape);
+    }
+  };
+
+  Buffer getBuffer(mlir::Value tensor);
+  mlir::Value get(mlir::Value value, Point &point);
+  IndexExprs getSubscripts(LoadOp load, Point &point);
+  void emitScalarOp(mlir::Operation &op, Point &point);
+  void emitReduction(ReduceOp reduce, llvm::MutableArrayRef<Point> points);
+  Values addTerms(ReduceOp reduce, llvm::MutableArrayRef<Point> terms,
+                  mlir::ValueRange accumulators);
+  Values reduceAlongLanes(ReduceOp reduce, llvm::ArrayRef<Point> points);
+  Values foldLanes(ReduceOp reduce, mlir::ValueRange vectors, Point point);
+
+  KernelBuilder &builder;
+  const mlir::IRMapping &outer;
+  bool usesFma;
+  llvm::DenseMap<mlir::Value, Buffer> buffers;
+  ReduceOp anchor;
+  StageAttr anchorStage;
+};
+
+} // namespace ingle::te
+
+#endif // INGLE_LIB_CONVERSION_TETOLOOPS_BODYEMITTER_H

@@ -1,0 +1,10 @@
+ingle_add_library(IngleTEToLoops
+  BodyEmitter.cpp
+  KernelBuilder.cpp
+  LoopNests.cpp
+  TEToLoops.cpp
+
+  LINK
+  IngleLazy
+  IngleTEAnalysis
+)

@@ -1,0 +1,65 @@
+//===- KernelBuilder.h - Loops and memory accesses --------------*- C++ -*-===//
+
+#ifndef INGLE_LIB_CONVERSION_TETOLOOPS_KERNELBUILDER_H
+#define INGLE_LIB_CONVERSION_TETOLOOPS_KERNELBUILDER_H
+
+#include "ingle/Dialect/TE/Analysis/IndexExpr.h"
+
+namespace ingle::te {
+
+using Values = llvm::SmallVector<mlir::Value>;
+
+/// The memref that holds a tensor. Other types stay as they are.
+mlir::Type getBufferType(mlir::Type type);
+
+/// Builds loops over index expressions, and the loads and stores in them. A
+/// value of `width` lanes is a vector, or a scalar if all its lanes are equal.
+class KernelBuilder : public mlir::ImplicitLocOpBuilder {
+public:
+  using ImplicitLocOpBuilder::ImplicitLocOpBuilder;
+
+  mlir::Value materialize(const IndexExpr &expr) {
+    return expr.materialize(*this, getLoc());
+  }
+  /// The index of a lane, as a variable that is a constant vector.
+  IndexExpr getLane(int64_t width);
+  mlir::Value broadcast(mlir::Value value, int64_t width);
+
+  /// Runs `body` from 0 to `count` - 1, with no loop if that is 0 or 1.
+  Values loop(int64_t count, Values carried,
+              llvm::function_ref<Values(const IndexExpr &, Values)> body);
+  Values
+  nest(llvm::ArrayRef<int64_t> extents, Values carried,
+       llvm::function_ref<Values(llvm::ArrayRef<IndexExpr>, Values)> body);
+  /// Runs `body` from `begin` to `end` - 1, all of which are below `extent`.
+  void loop(const IndexExpr &begin, const IndexExpr &end, int64_t extent,
+            llvm::function_ref<void(const IndexExpr &)> body);
+  /// Runs `body` for each of `count` items, on any thread.
+  void parallel(int64_t count,
+                llvm::function_ref<void(const IndexExpr &)> body);
+  /// Runs `body` with whether `index` is below `limit`, and branches only if
+  /// that is not known.
+  Values branchBelow(const IndexExpr &index, int64_t limit,
+                     mlir::TypeRange types,
+                     llvm::function_ref<Values(bool)> body);
+
+  mlir::Value flatten(mlir::Value memref);
+  mlir::Value allocateScratch(int64_t size, mlir::Type element);
+
+  /// Reads from a flat memref. Where `mask` is given and false, it touches no
+  /// memory out of bounds and gives `pad`.
+  mlir::Value load(mlir::Value memory, const IndexExpr &offset, int64_t width,
+                   mlir::Type element, mlir::Value mask = {},
+                   mlir::Value pad = {});
+  /// Writes `width` neighbouring elements, from `offset` on.
+  void store(mlir::Value value, mlir::Value memory, const IndexExpr &offset,
+             int64_t width);
+
+private:
+  mlir::Value loadStored(mlir::Value memory, const IndexExpr &offset,
+                         int64_t width, mlir::Value mask);
+};
+
+} // namespace ingle::te
+
+#endif // INGLE_LIB_CONVERSION_TETOLOOPS_KERNELBUILDER_H

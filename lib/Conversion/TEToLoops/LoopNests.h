@@ -1,0 +1,27 @@
+//===- LoopNests.h - The loops around bodies --------------------*- C++ -*-===//
+
+#ifndef INGLE_LIB_CONVERSION_TETOLOOPS_LOOPNESTS_H
+#define INGLE_LIB_CONVERSION_TETOLOOPS_LOOPNESTS_H
+
+#include "BodyEmitter.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+
+namespace ingle::te {
+
+/// Emits a compute or a scan as one scalar loop for each index. `mapping` has
+/// the buffers of its inputs and results.
+void emitPlainLoops(KernelBuilder &builder, mlir::Operation *op,
+                    const mlir::IRMapping &mapping);
+
+/// Reports a schedule that does not fit its task.
+mlir::LogicalResult verifySchedule(mlir::func::FuncOp task);
+
+/// Emits all computes of a task whose schedule is valid. Results that have no
+/// buffer in `mapping` are kept on the stack.
+void emitScheduledLoops(KernelBuilder &builder, mlir::func::FuncOp task,
+                        const mlir::IRMapping &mapping);
+
+} // namespace ingle::te
+
+#endif // INGLE_LIB_CONVERSION_TETOLOOPS_LOOPNESTS_H

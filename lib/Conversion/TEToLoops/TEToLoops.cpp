@@ -1,0 +1,339 @@
+//===- TEToLoops.cpp - Buffers for tensors, and loops for computes --------===//
+//
+// Upstream's bufferization is not used: a compute never writes in place, so all
+// that is left to decide is where each result goes, and that depends on sinks.
+//
+//===----------------------------------------------------------------------===//
+
+#include "LoopNests.h"
+
+#include "ingle/Conversion/TEToLoops/Passes.h"
+#include "ingle/Dialect/Lazy/IR/LazyOps.h"
+#include "ingle/Dialect/TE/Analysis/Accesses.h"
+#include "ingle/Support/Conventions.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/IR/Dominance.h"
+#include "mlir/IR/Iterators.h"
+#include "mlir/IR/Threading.h"
+#include "mlir/Transforms/CSE.h"
+#include "mlir/Transforms/LoopInvariantCodeMotionUtils.h"
+
+namespace ingle {
+#define GEN_PASS_DEF_CONVERTTETOLOOPS
+#include "ingle/Conversion/TEToLoops/Passes.h.inc"
+} // namespace ingle
+
+using namespace mlir;
+using namespace ingle;
+using namespace ingle::te;
+
+static bool isTensor(Type type) { return isa<TensorType>(type); }
+
+static SmallVector<Type> withoutTensors(TypeRange types) {
+  return llvm::filter_to_vector(types,
+                                [](Type type) { return !isTensor(type); });
+}
+
+static bool hasTensors(Operation *op) {
+  return llvm::any_of(op->getOperandTypes(), isTensor) ||
+         llvm::any_of(op->getResultTypes(), isTensor);
+}
+
+namespace {
+/// Builds a function's new body beside the old one.
+class FunctionLowering {
+public:
+  explicit FunctionLowering(func::FuncOp function)
+      : function(function), builder(function.getLoc(), function.getContext()) {}
+  LogicalResult run();
+
+private:
+  Value allocate(Type tensorType);
+  Value getDestination(Value tensor);
+  void copy(Value from, Value to);
+  Values passOn(ValueRange values, ValueRange buffers);
+  void bind(ValueRange values, ValueRange buffers, ValueRange scalars);
+
+  LogicalResult lower(Block &block);
+  LogicalResult lower(Operation *op);
+  void lowerCall(func::CallOp call);
+  void lowerSet(lazy::SetOp set);
+  LogicalResult lowerRegions(Operation *op);
+
+  func::FuncOp function;
+  KernelBuilder builder;
+  IRMapping mapping;
+  /// The deliveries whose value was computed in the sink's memory.
+  DenseSet<Operation *> reserved;
+};
+} // namespace
+
+Value FunctionLowering::allocate(Type tensorType) {
+  return memref::AllocOp::create(builder,
+                                 cast<MemRefType>(getBufferType(tensorType)));
+}
+
+/// Chooses the buffer of a tensor that is about to be computed.
+Value FunctionLowering::getDestination(Value tensor) {
+  if (Value known = mapping.lookupOrNull(tensor))
+    return known;
+  // `prepare` gives up what it delivers, so it cannot read that afterwards.
+  bool mayShare = !function->hasAttr(kPrepareAttr) || tensor.hasOneUse();
+  for (Operation *user : tensor.getUsers()) {
+    auto set = dyn_cast<lazy::SetOp>(user);
+    if (!set || !mayShare || set->getBlock() != tensor.getParentBlock() ||
+        !mapping.contains(set.getSink()))
+      continue;
+    reserved.insert(set);
+    mapping.map(tensor, lazy::ReserveOp::create(
+                            builder, getBufferType(tensor.getType()),
+                            mapping.lookup(set.getSink()), set.getIndex()));
+    return mapping.lookup(tensor);
+  }
+  mapping.map(tensor, allocate(tensor.getType()));
+  return mapping.lookup(tensor);
+}
+
+void FunctionLowering::copy(Value from, Value to) {
+  if (from != to)
+    memref::CopyOp::create(builder, from, to);
+}
+
+/// Copies the tensors among `values` into `buffers`, and returns the scalars.
+Values FunctionLowering::passOn(ValueRange values, ValueRange buffers) {
+  Values scalars, sources;
+  for (Value value : values) {
+    Value lowered = mapping.lookup(value);
+    if (!isTensor(value.getType())) {
+      scalars.push_back(lowered);
+      continue;
+    }
+    // A loop may swap what it carries.
+    if (llvm::is_contained(buffers.take_front(sources.size()), lowered)) {
+      Value saved = allocate(value.getType());
+      copy(lowered, saved);
+      lowered = saved;
+    }
+    sources.push_back(lowered);
+  }
+  for (auto [source, buffer] : llvm::zip_equal(sources, buffers))
+    copy(source, buffer);
+  return scalars;
+}
+
+/// Maps each of `values` to the next buffer or the next scalar.
+void FunctionLowering::bind(ValueRange values, ValueRange buffers,
+                            ValueRange scalars) {
+  auto buffer = buffers.begin(), scalar = scalars.begin();
+  for (Value value : values)
+    mapping.map(value, isTensor(value.getType()) ? *buffer++ : *scalar++);
+}
+
+void FunctionLowering::lowerCall(func::CallOp call) {
+  Values operands = llvm::map_to_vector(
+      call.getOperands(), [&](Value value) { return mapping.lookup(value); });
+  for (Value result : call.getResults())
+    if (isTensor(result.getType()))
+      operands.push_back(getDestination(result));
+  auto lowered =
+      func::CallOp::create(builder, call.getCallee(),
+                           withoutTensors(call.getResultTypes()), operands);
+  bind(call.getResults(),
+       ValueRange(operands).drop_front(call.getNumOperands()),
+       lowered.getResults());
+}
+
+void FunctionLowering::lowerSet(lazy::SetOp set) {
+  Value sink = mapping.lookup(set.getSink());
+  Value buffer = mapping.lookup(set.getValue());
+  if (!reserved.contains(set)) {
+    Value own = lazy::ReserveOp::create(builder, buffer.getType(), sink,
+                                        set.getIndex());
+    copy(std::exchange(buffer, own), own);
+  }
+  lazy::SetOp::create(builder, sink, set.getIndex(), buffer);
+}
+
+/// Lowers scf.if, scf.for and scf.while. Tensors cross a region's edge in
+/// buffers that are allocated before the op.
+LogicalResult FunctionLowering::lowerRegions(Operation *op) {
+  auto getBuffers = [&](ValueRange values, auto getBuffer) {
+    return llvm::map_to_vector(
+        llvm::make_filter_range(
+            values, [](Value value) { return isTensor(value.getType()); }),
+        getBuffer);
+  };
+  Values results = getBuffers(
+      op->getResults(), [&](Value value) { return getDestination(value); });
+  // What a while loop carries differs from what its condition passes on.
+  Values carried = results;
+  if (isa<scf::WhileOp>(op))
+    carried = getBuffers(op->getOperands(), [&](Value value) {
+      return allocate(value.getType());
+    });
+
+  Values operands =
+      passOn(op->getOperands(), isa<scf::IfOp>(op) ? Values() : carried);
+  OperationState state(op->getLoc(), op->getName(), operands,
+                       withoutTensors(op->getResultTypes()), op->getAttrs());
+  for (unsigned i = 0; i < op->getNumRegions(); ++i)
+    state.addRegion();
+  Operation *lowered = builder.create(state);
+
+  OpBuilder::InsertionGuard guard(builder);
+  for (auto [from, to] : llvm::zip(op->getRegions(), lowered->getRegions())) {
+    if (from.empty())
+      continue;
+    SmallVector<Type> types = withoutTensors(from.getArgumentTypes());
+    Block *block = builder.createBlock(
+        &to, {}, types, SmallVector<Location>(types.size(), op->getLoc()));
+    Operation *terminator = from.front().getTerminator();
+    bool isCondition = isa<scf::ConditionOp>(terminator);
+    bind(from.getArguments(), isCondition ? carried : results,
+         block->getArguments());
+    if (failed(lower(from.front())))
+      return failure();
+    builder.create(
+        terminator->getLoc(), terminator->getName().getIdentifier(),
+        passOn(terminator->getOperands(), isCondition ? results : carried));
+  }
+  bind(op->getResults(), results, lowered->getResults());
+  return success();
+}
+
+LogicalResult FunctionLowering::lower(Operation *op) {
+  builder.setLoc(op->getLoc());
+  if (isa<ComputeOp, ScanOp>(op)) {
+    if (function->hasAttr(kScheduleAttr))
+      return success();
+    for (Value result : op->getResults())
+      getDestination(result);
+    emitPlainLoops(builder, op, mapping);
+  } else if (auto load = dyn_cast<LoadOp>(op)) {
+    Point point;
+    mapping.map(load.getResult(),
+                BodyEmitter(builder, mapping, false).emitLoad(load, point));
+  } else if (auto call = dyn_cast<func::CallOp>(op)) {
+    lowerCall(call);
+  } else if (auto set = dyn_cast<lazy::SetOp>(op); set && hasTensors(set)) {
+    lowerSet(set);
+  } else if (isa<lazy::GetOp, lazy::ReleaseOp>(op)) {
+    for (Value result : builder.clone(*op, mapping)->getResults())
+      result.setType(getBufferType(result.getType()));
+  } else if (isa<scf::IfOp, scf::ForOp, scf::WhileOp>(op)) {
+    return lowerRegions(op);
+  } else if (op->walk([](Operation *inner) {
+                 return WalkResult(failure(hasTensors(inner)));
+               }).wasInterrupted()) {
+    return emitModelError(op->getLoc())
+           << "cannot compile " << op->getName().getStringRef()
+           << " on tensors: state it as a te.compute";
+  } else {
+    builder.clone(*op, mapping);
+  }
+  return success();
+}
+
+LogicalResult FunctionLowering::lower(Block &block) {
+  return success(llvm::all_of(block.without_terminator(), [&](Operation &op) {
+    return succeeded(lower(&op));
+  }));
+}
+
+/// The emitters leave repeated, invariant and unused ops to this.
+static void cleanUp(func::FuncOp function) {
+  IRRewriter rewriter(function.getContext());
+  auto simplify = [&] {
+    function.getBody().walk<WalkOrder::PostOrder, ReverseIterator>(
+        [](Operation *op) {
+          if (isOpTriviallyDead(op))
+            op->erase();
+        });
+    DominanceInfo dominance;
+    eliminateCommonSubExpressions(rewriter, dominance, function);
+  };
+  simplify();
+  // Work items recompute what they need, which is cheaper than passing it in.
+  function.walk([](scf::ForOp loop) { moveLoopInvariantCode(loop); });
+  simplify();
+}
+
+LogicalResult FunctionLowering::run() {
+  if (!function.getBody().hasOneBlock() || !isStatic(function) ||
+      llvm::any_of(function.getArgumentTypes(), [](Type type) {
+        return isTensor(type) && !cast<ShapedType>(type).hasStaticShape();
+      }))
+    return emitError(function.getLoc())
+           << "cannot compile @" << function.getName()
+           << ": a function of tensors needs one block and static shapes";
+  bool isScheduled = function->hasAttr(kScheduleAttr);
+  if (isScheduled && failed(verifySchedule(function)))
+    return failure();
+
+  Block &old = function.front();
+  Block *entry = builder.createBlock(&function.getBody());
+  for (Value argument : old.getArguments())
+    mapping.map(argument, entry->addArgument(getBufferType(argument.getType()),
+                                             argument.getLoc()));
+  Values outputs;
+  Operation *terminator = old.getTerminator();
+  for (Value value : terminator->getOperands()) {
+    if (!isTensor(value.getType()))
+      continue;
+    outputs.push_back(
+        entry->addArgument(getBufferType(value.getType()), value.getLoc()));
+    if (!mapping.contains(value) && !value.getDefiningOp<lazy::GetOp>())
+      mapping.map(value, outputs.back());
+  }
+
+  if (failed(lower(old))) {
+    entry->erase();
+    return failure();
+  }
+  builder.setLoc(function.getLoc());
+  if (isScheduled)
+    emitScheduledLoops(builder, function, mapping);
+  Values scalars = passOn(terminator->getOperands(), outputs);
+  func::ReturnOp::create(builder, terminator->getLoc(), scalars);
+  old.erase();
+
+  SmallVector<DictionaryAttr> argumentAttrs;
+  function.getAllArgAttrs(argumentAttrs);
+  argumentAttrs.resize(entry->getNumArguments());
+  function.setType(builder.getFunctionType(entry->getArgumentTypes(),
+                                           ValueRange(scalars).getTypes()));
+  function.setAllArgAttrs(argumentAttrs);
+  function.removeResAttrsAttr();
+  function->removeAttr(kScheduleAttr);
+  cleanUp(function);
+  return success();
+}
+
+namespace {
+struct ConvertTEToLoopsPass
+    : ingle::impl::ConvertTEToLoopsBase<ConvertTEToLoopsPass> {
+  void runOnOperation() override {
+    SmallVector<func::FuncOp> functions;
+    for (func::FuncOp function : getOperation().getOps<func::FuncOp>()) {
+      FunctionType type = function.getFunctionType();
+      auto stopAtTensors = [](Operation *op) {
+        return WalkResult(failure(hasTensors(op)));
+      };
+      if (llvm::any_of(type.getInputs(), isTensor) ||
+          llvm::any_of(type.getResults(), isTensor) ||
+          function.walk(stopAtTensors).wasInterrupted())
+        functions.push_back(function);
+    }
+    if (failed(failableParallelForEach(
+            &getContext(), functions, [](func::FuncOp function) {
+              return FunctionLowering(function).run();
+            })))
+      signalPassFailure();
+  }
+};
+} // namespace

@@ -1,0 +1,6 @@
+ingle_add_library(IngleSchedule
+  ScheduleTasks.cpp
+
+  LINK
+  IngleTEAnalysis
+)
