@@ -1,0 +1,18 @@
+"""Each family's test fails if one of its ops has no case. These tie the records to those tests."""
+
+from pathlib import Path
+
+from op_cases import FAMILIES, ROOT, find_op_names
+
+
+def test_records_and_lowerings_name_the_same_ops():
+    records = find_op_names((ROOT / "include/ingle/Dialect/Torch/IR/AtenOps.td").read_text())
+    lowered = find_op_names("".join(source.read_text() for source in FAMILIES.glob("*.cpp")))
+    assert "aten.add.Tensor" in records
+    assert records == lowered
+
+
+def test_every_family_is_compared_with_eager():
+    for source in FAMILIES.glob("*.cpp"):
+        test = Path(__file__).with_name(f"test_{source.stem.lower()}.py")
+        assert f'assert_family_matches_eager("{source.stem}"' in test.read_text()

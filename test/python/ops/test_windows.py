@@ -1,0 +1,40 @@
+import pytest
+import torch
+import torch.nn.functional as F
+from op_cases import assert_family_matches_eager
+
+CASES = [
+    lambda image, kernel, bias: F.conv2d(image, kernel, bias),
+    lambda image, kernel: F.conv2d(image, kernel, None, (2, 3), (2, 1), (1, 2)),
+    lambda image, kernel: F.conv2d(image[0], kernel[:, :2], padding=1, groups=2),
+    lambda image, kernel: F.conv2d(image, kernel[:4, :1], stride=2, groups=4),
+    lambda image, kernel: F.conv2d(image[:0], kernel),
+    lambda image, kernel: F.conv2d(image, kernel, padding="same", dilation=(2, 3)),
+    lambda image, kernel, bias: F.conv1d(image[:, :, 0], kernel[..., 0], bias, 2, 4),
+    lambda image, kernel: F.conv1d(image[0, :, 0], kernel[..., 0], padding="valid"),
+    lambda image, kernel: F.conv3d(image[:, None], kernel[:2, None], padding=(1, 0, 1)),
+    lambda image, kernel: F.conv3d(image[None, :1], kernel[:2, None, :3, :, :1], padding="same"),
+    lambda image, kernel, row: F.conv_transpose2d(image, kernel[:4], row, (2, 3), 1, (1, 0)),
+    lambda image, kernel: F.conv_transpose2d(image[0], kernel[:4, :3], groups=2, dilation=2),
+    lambda image, kernel: F.conv_transpose1d(image[:, :, 0], kernel[:4, :, 0], stride=2),
+    lambda image, kernel: F.conv_transpose3d(image[:, None], kernel[:1, None], stride=2),
+    lambda image, kernel: torch.convolution(image, kernel, None, [2], [1], [1], False, [0], 1),
+    lambda image, kernel: torch.convolution(image, kernel[:4], None, [2], [0], [1], True, [1], 1),
+    lambda image: (F.max_pool2d(image, 2), F.max_pool2d(image, (2, 3), 1, (1, 0), 2)),
+    # The last window is dropped along one axis and kept along the other.
+    lambda image: F.max_pool2d(image - 4, 3, 3, 1, ceil_mode=True),
+    lambda image: F.max_pool2d(F.pad(-1 - image.abs(), (1, 1, 1, 1)), 3, 2),
+    lambda s, pixels: (F.max_pool2d(s[None], 2, 1), F.max_pool2d(pixels, 3, 2, 1)),
+    lambda cube, image: (F.max_pool1d(cube, 3, 2, ceil_mode=True), F.max_pool3d(image, 2)),
+    lambda image: (F.avg_pool2d(image, 2), F.avg_pool2d(image, 3, 3, 1, ceil_mode=True)),
+    lambda image: F.avg_pool2d(image, (2, 4), 3, 1, ceil_mode=True, count_include_pad=False),
+    lambda image: F.avg_pool2d(image, 2, ceil_mode=True, divisor_override=3),
+    lambda cube, image: (F.avg_pool1d(cube, 3, 1, 1), F.avg_pool3d(image, 2, padding=1)),
+    lambda image: [F.adaptive_avg_pool2d(image, size) for size in (1, (5, 3), (3, 4), (7, 20))],
+    lambda s, image: (F.adaptive_avg_pool1d(s, 3), F.adaptive_avg_pool3d(image, (3, 2, 1))),
+]
+
+
+@pytest.mark.filterwarnings("ignore:Using padding=.same.")
+def test_cases():
+    assert_family_matches_eager("Windows", CASES)
