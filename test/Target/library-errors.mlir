@@ -108,6 +108,7 @@ func.func private @task.leaky(%ok: i1) {
   // expected-error @+1 {{cannot compile memref.alloc: no pass lowers it}}
   %a = memref.alloc() : memref<4xf32>
   %b = memref.alloc() : memref<4xf32>
+  memref.copy %a, %b : memref<4xf32> to memref<4xf32>
   // expected-error @+1 {{cannot compile te.check}}
   te.check %ok, "a task cannot fail"
   return

@@ -54,12 +54,13 @@ func.func @forward(%sink: !lazy.sink) attributes {ingle.target = "x86-64"} {
 }
 
 //--- leftover.mlir
-func.func private @task.head() {
+func.func private @task.head(%x: memref<4xf32>) {
   %a = memref.alloc() : memref<4xf32> loc("head"("model.py":12:0))
+  memref.copy %x, %a : memref<4xf32> to memref<4xf32>
   return
 }
-func.func @forward(%sink: !lazy.sink) {
-  call @task.head() : () -> ()
+func.func @forward(%x: memref<4xf32>, %sink: !lazy.sink) {
+  call @task.head(%x) : (memref<4xf32>) -> ()
   return
 }
 
