@@ -139,15 +139,13 @@ static std::array<int64_t, 3> splitOutermost(Stage &stage, int64_t items) {
   return split;
 }
 
-/// The fewest equal blocks of a reduction's outermost index that keep a block
-/// of the panel within `bytes`, or 1 if no cut is near enough.
+/// The fewest equal blocks of a reduction that keep a block of the panel within
+/// `bytes`, or 1 if no cut is near enough.
 static int64_t countReductionBlocks(ReduceOp reduce, int64_t panelBytes,
                                     int64_t bytes) {
   int64_t least = divideCeil(panelBytes, bytes);
-  ArrayRef<int64_t> extents = reduce.getStaticExtents();
-  for (int64_t blocks = least; !extents.empty() && blocks <= 4 * least;
-       ++blocks)
-    if (extents.front() % blocks == 0)
+  for (int64_t blocks = least; blocks <= 4 * least; ++blocks)
+    if (cutIntoBlocks(reduce, blocks))
       return blocks;
   return 1;
 }
@@ -198,10 +196,10 @@ static ScheduleAttr scheduleContraction(ComputeOp compute,
           getBytes(other.getTensor().getType())) {
     items = divideCeil(items, split[0]);
     split[2] = std::min(panels, items);
-    constexpr int64_t kEnoughItems = 24;
+    // Each cut of the rows fetches a panel again that is too large to stay.
+    int64_t enough = stage.reductionBlocks > 1 ? 8 : 24;
     split[1] = std::min<int64_t>(
-        {rowTiles, items,
-         int64_t(divideCeil(kEnoughItems, split[0] * split[2]))});
+        {rowTiles, items, int64_t(divideCeil(enough, split[0] * split[2]))});
   }
   if (stage.reductionBlocks > 1)
     split[1] = std::max<int64_t>(

@@ -230,10 +230,15 @@ Values BodyEmitter::accumulate(ReduceOp reduce, ArrayRef<Point> points,
                                Values accumulators,
                                const ReductionBlock &block) {
   SmallVector<int64_t> extents(reduce.getStaticExtents());
+  SmallVector<int64_t> parts = *cutIntoBlocks(reduce, block.count);
+  IndexExprs starts = delinearize(block.index, parts);
+  for (auto [extent, count, start] : llvm::zip(extents, parts, starts)) {
+    extent /= count;
+    start = start * extent;
+  }
   // A reduction with no indices has one term.
   if (extents.empty())
     extents.push_back(1);
-  extents.front() /= block.count;
   int64_t unroll = reduce == anchor ? anchorStage.getUnroll() : 1;
 
   auto runInnermost = [&](ArrayRef<IndexExpr> outerIndices, Values sums) {
@@ -243,8 +248,9 @@ Values BodyEmitter::accumulate(ReduceOp reduce, ArrayRef<Point> points,
         indices.push_back(first + i);
         if (i == 0 && block.onIteration)
           block.onIteration(linearize(indices, extents));
-        indices.front() = indices.front() + block.index * extents.front();
-        indices.truncate(reduce.getIndices().size());
+        indices.truncate(starts.size());
+        for (auto [index, start] : llvm::zip(indices, starts))
+          index = index + start;
         SmallVector<Point> terms(points);
         for (Point &term : terms)
           term.bind(reduce.getIndices(), indices);

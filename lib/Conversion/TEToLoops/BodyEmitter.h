@@ -31,7 +31,7 @@ struct Point {
 
 /// The part of a reduction that one pass over a tile covers.
 struct ReductionBlock {
-  /// Which of `count` equal parts of the outermost index.
+  /// Which of `count` equal parts of the terms.
   IndexExpr index = 0;
   int64_t count = 1;
   /// Called at the top of each innermost iteration, with its first term's

@@ -345,9 +345,8 @@ static StringRef checkStage(ComputeOp compute, StageAttr stage,
   if (!reduce || reduce.getNumResults() != 1 ||
       schedule.getStages().size() != 1)
     return "blocks need a lone compute with a reduction of one result";
-  if (blocks > 1 && (reduce.getIndices().empty() ||
-                     reduce.getStaticExtents().front() % blocks != 0))
-    return "the blocks do not divide the reduction's outermost index";
+  if (!cutIntoBlocks(reduce, blocks))
+    return "the blocks do not divide the reduction's indices";
   if (tiling.countStagedSums(split[1]) * getElementBytes(reduce.getType(0)) >
       kMaxScratchBytes)
     return "an item's sums take more than 64 KiB";

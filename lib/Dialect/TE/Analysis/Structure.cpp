@@ -137,6 +137,18 @@ RegisterTile te::getRegisterTile(int64_t columns, int64_t lanes,
   return {std::min(rows, kMaxRows), vectors};
 }
 
+std::optional<SmallVector<int64_t>> te::cutIntoBlocks(ReduceOp reduce,
+                                                      int64_t blocks) {
+  SmallVector<int64_t> parts;
+  for (int64_t extent : reduce.getStaticExtents()) {
+    parts.push_back(std::clamp<int64_t>(extent, 1, blocks));
+    if (extent % parts.back() != 0 || blocks % parts.back() != 0)
+      return std::nullopt;
+    blocks /= parts.back();
+  }
+  return blocks == 1 ? std::optional(parts) : std::nullopt;
+}
+
 SmallVector<ComputeOp> te::getStages(Region &task) {
   SmallVector<ComputeOp> stages;
   if (task.empty())

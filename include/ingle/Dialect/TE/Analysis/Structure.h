@@ -75,6 +75,11 @@ struct RegisterTile {
 RegisterTile getRegisterTile(int64_t columns, int64_t lanes,
                              const TargetDescription &target);
 
+/// How many parts each index of a reduction takes so that its terms, in order,
+/// fall into this many equal blocks. Nothing if they cannot.
+std::optional<llvm::SmallVector<int64_t>> cutIntoBlocks(ReduceOp reduce,
+                                                        int64_t blocks);
+
 /// The computes of a task, or none if it holds anything else but constants.
 llvm::SmallVector<ComputeOp> getStages(mlir::Region &task);
 

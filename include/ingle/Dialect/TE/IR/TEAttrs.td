@@ -20,8 +20,8 @@ def TE_StageAttr : AttrDef<TE_Dialect, "Stage"> {
 
     - `unroll` terms of the largest reduction share an iteration.
     - With `reduction_blocks`, its sums go through a buffer on the stack, where
-      the rest of the body reads them row by row. Its outermost index is cut
-      into that many blocks, and each runs over all of an item's rows in turn.
+      the rest of the body reads them row by row. Its terms are cut into that
+      many equal blocks, and each runs over all of an item's rows in turn.
     - `prefetch` reads ahead in a packed operand, by one such block.
     - With `along_reduction` there are no columns: `vectors` accumulators run
       along the reduction's innermost index.
