@@ -35,7 +35,7 @@ class Callbacks : public abi::Instance, public abi::Source, public abi::Sink {
 public:
   Callbacks(const Function &function, void *workspace, ThreadPool &pool,
             WeightSource &source, ResultSink &sink)
-      : abi::Instance{workspace, nullptr, onParallelFor, onFail},
+      : abi::Instance{workspace, nullptr, onParallelFor, onFail, 0},
         abi::Source{onGet, onRelease}, abi::Sink{onReserve, onDeliver},
         function(function), pool(pool), source(source), sink(sink),
         stages(function.outputs.size(), Stage::Awaited) {}

@@ -33,7 +33,8 @@ using WorkItem = void (*)(void *context, int64_t item);
 /// What one call has to itself.
 struct Instance {
   void *workspace;
-  /// The state tensors, in the order of the description.
+  /// The state tensors, in the order of the description. Each has the
+  /// workspace's alignment, and overlaps no other buffer.
   Buffer *state;
   /// Runs items 0 to `count` - 1 and waits for them. An item may use up to
   /// 128 KiB of stack.
@@ -43,6 +44,9 @@ struct Instance {
   /// the next of `values`. `place` is plain text, and may be empty.
   void (*fail)(Instance *self, const char *message, const char *place,
                const int64_t *values, int64_t count);
+  /// Starts at 0. The code sets it to 1 just before its first write to state,
+  /// so a call that fails with it still 0 has left the state as it was.
+  int32_t stateWritten;
 };
 
 /// Hands out a function's weights, by their index in its description.
