@@ -24,6 +24,7 @@ CASES = [
     lambda s: (s[0, 2].expand(3).argmax(), s[0, 0].expand(3).argmax()),
     lambda cube: (cube.var(), cube.var(1), cube.var((0, 2), correction=2.5, keepdim=True)),
     lambda x, column: (x.std(), x.std(0, unbiased=False), column.var(1)),
+    lambda x: (x.var(unbiased=False), x.std(unbiased=True), torch.var_mean(x, unbiased=False)),
     lambda x: (torch.var_mean(x, 1), torch.var_mean(x, 0, correction=0)),
     lambda x: [torch.linalg.vector_norm(x, order, 1) for order in (0, 1, 2, 3, -1, inf, -inf)],
     lambda x, s: (F.normalize(x), s.norm(dim=0), torch.linalg.vector_norm(x, dtype=float)),

@@ -174,6 +174,14 @@ static Tensor deviation(Lowering &te, FloatTensor self, Axes dims,
                 [](Scalar x) { return sqrt(x); });
 }
 
+/// The overload of a statistic that takes no dimensions.
+template <typename F>
+static auto ofSample(F lowering) {
+  return [=](Lowering &te, FloatTensor self, bool unbiased) {
+    return lowering(te, self, Axes::all(), unbiased ? 1 : 0, false);
+  };
+}
+
 static FailureOr<Tensor> vectorNorm(Lowering &te, FloatTensor self,
                                     double order, Axes dims, bool keepDims,
                                     optional<DType> requested) {
@@ -265,8 +273,11 @@ void addReductions(Lowerings &table) {
   table.add("aten.argmin", positionOfExtreme(Min));
 
   table.add({"aten.var.correction", "aten.var.dim"}, variance);
+  table.add("aten.var", ofSample(variance));
   table.add({"aten.std.correction", "aten.std.dim"}, deviation);
+  table.add("aten.std", ofSample(deviation));
   table.add({"aten.var_mean.correction", "aten.var_mean.dim"}, varianceAndMean);
+  table.add("aten.var_mean", ofSample(varianceAndMean));
   table.add("aten.linalg_vector_norm", vectorNorm);
   table.add("aten.logsumexp", logSumExp);
   table.add("aten.cosine_similarity", cosineSimilarity);

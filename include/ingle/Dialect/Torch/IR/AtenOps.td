@@ -223,6 +223,7 @@ def AtenSqueezeOp : Aten<"aten.squeeze", ReadOnly, (ins Tensor:$self)>;
 def AtenSqueezeDimOp : Aten<"aten.squeeze.dim", ReadOnly, (ins Tensor:$self, Int:$dim)>;
 def AtenSqueezeDimsOp : Aten<"aten.squeeze.dims", ReadOnly, (ins Tensor:$self, List<Int>:$dim)>;
 def AtenStackOp : Aten<"aten.stack", ValueSemantics, (ins List<Tensor>:$tensors, Int:$dim)>;
+def AtenStdOp : Aten<"aten.std", ValueSemantics, (ins Tensor:$self, Bool:$unbiased)>;
 def AtenStdCorrectionOp : Aten<"aten.std.correction", ValueSemantics, (ins Tensor:$self, Opt<List<Int>>:$dim, Opt<Scalar>:$correction, Bool:$keepdim)>;
 def AtenStdDimOp : Aten<"aten.std.dim", ValueSemantics, (ins Tensor:$self, Opt<List<Int>>:$dim, Bool:$unbiased, Bool:$keepdim)>;
 def AtenSubScalarOp : Aten<"aten.sub.Scalar", ValueSemantics, (ins Tensor:$self, Scalar:$other, Scalar:$alpha)>;
@@ -246,8 +247,10 @@ def AtenUpsampleNearest1dVecOp : Aten<"aten.upsample_nearest1d.vec", ValueSemant
 def AtenUpsampleNearest2dVecOp : Aten<"aten.upsample_nearest2d.vec", ValueSemantics, (ins Tensor:$input, Opt<List<Int>>:$output_size, Opt<List<Float>>:$scale_factors)>;
 def AtenUpsampleNearest3dVecOp : Aten<"aten.upsample_nearest3d.vec", ValueSemantics, (ins Tensor:$input, Opt<List<Int>>:$output_size, Opt<List<Float>>:$scale_factors)>;
 def AtenUpsampleTrilinear3dVecOp : Aten<"aten.upsample_trilinear3d.vec", ValueSemantics, (ins Tensor:$input, Opt<List<Int>>:$output_size, Bool:$align_corners, Opt<List<Float>>:$scale_factors)>;
+def AtenVarOp : Aten<"aten.var", ValueSemantics, (ins Tensor:$self, Bool:$unbiased)>;
 def AtenVarCorrectionOp : Aten<"aten.var.correction", ValueSemantics, (ins Tensor:$self, Opt<List<Int>>:$dim, Opt<Scalar>:$correction, Bool:$keepdim)>;
 def AtenVarDimOp : Aten<"aten.var.dim", ValueSemantics, (ins Tensor:$self, Opt<List<Int>>:$dim, Bool:$unbiased, Bool:$keepdim)>;
+def AtenVarMeanOp : Aten<"aten.var_mean", ValueSemantics, (ins Tensor:$self, Bool:$unbiased), (outs TensorResult:$result0, TensorResult:$result1)>;
 def AtenVarMeanCorrectionOp : Aten<"aten.var_mean.correction", ValueSemantics, (ins Tensor:$self, Opt<List<Int>>:$dim, Opt<Scalar>:$correction, Bool:$keepdim), (outs TensorResult:$result0, TensorResult:$result1)>;
 def AtenVarMeanDimOp : Aten<"aten.var_mean.dim", ValueSemantics, (ins Tensor:$self, Opt<List<Int>>:$dim, Bool:$unbiased, Bool:$keepdim), (outs TensorResult:$result0, TensorResult:$result1)>;
 def AtenViewOp : Aten<"aten.view", ReadOnly, (ins Tensor:$self, List<Int>:$size)>;
