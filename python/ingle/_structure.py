@@ -1,7 +1,7 @@
 """How a method's Python arguments and results map onto its flat lists of tensors.
 
-The importer calls `flatten` and `describe_call`; a loaded model reads the text back with
-`CallStructure`. docs/formats.md describes the text. Nothing here imports torch.
+The importer calls `flatten` and `describe_call`, with `Scalar` and `StateNames`; a loaded model
+reads the text back with `CallStructure`. docs/formats.md describes it. Nothing here imports torch.
 """
 
 import collections
@@ -23,6 +23,33 @@ MAX_DEPTH = 100
 Tree = dict[str, Any]
 TensorTest = Callable[[Any], bool]
 Parameter = inspect.Parameter
+
+# For each kind of scalar, the Python types that it takes and its dtype in the library.
+_SCALARS: dict[str, tuple[tuple[type, ...], str]] = {
+    "bool": ((bool,), "bool"),
+    "int": ((int,), "int64"),
+    "float": ((int, float), "float64"),
+}
+
+
+@dataclasses.dataclass(frozen=True)
+class Scalar:
+    """Stands for an argument or result that is an int, float or bool of the run, not a constant.
+
+    It counts as a tensor, since the library has it as one of rank 0.
+    """
+
+    kind: type[int] | type[float] | type[bool]
+
+
+@dataclasses.dataclass
+class StateNames:
+    """What Python knows of a module's attributes. Names that are not state do no harm."""
+
+    # Attributes that are an int, float or bool, and not a tensor.
+    scalars: Sequence[str] = ()
+    # For each attribute that several paths reach, all of them in any order.
+    tied: Sequence[Sequence[str]] = ()
 
 
 def is_tensor(value: object) -> bool:
@@ -47,12 +74,15 @@ def describe_call(
     kwargs: Mapping[str, Any],
     result: object,
     is_leaf: TensorTest = is_tensor,
+    *,
+    state: StateNames | None = None,
 ) -> str:
     """The metadata of a method that gave `result` for these arguments.
 
     `signature` has no `self`. The method's inputs are the tensors of `args` and then of `kwargs`,
     and its outputs those of `result`, each in the order of `flatten`, which is torch.export's.
     `is_leaf` tells tensors, or whatever stands for them, from containers and constants.
+    A model takes the union of its methods' `state`.
     """
     try:
         signature.bind(*args, **kwargs)
@@ -68,6 +98,8 @@ def describe_call(
     parameters = [_describe_parameter(p, given.get(p.name)) for p in signature.parameters.values()]
     output = _Describer(is_leaf).describe(result, "result")
     metadata = {"version": VERSION, "parameters": parameters, "result": output}
+    if state and (state.scalars or state.tied):
+        metadata["state"] = dataclasses.asdict(state)
     return json.dumps(metadata, separators=(",", ":"))
 
 
@@ -85,12 +117,28 @@ class Record(dict[Any, Any]):
         return super().__getitem__(key)
 
 
+def convert_scalar(value: object, kind: str) -> np.ndarray[Any, Any] | None:
+    """A Python or NumPy number as an array of rank 0, or None if it is not of this kind.
+
+    As in TorchScript, a bool serves as an int, and both as a float.
+    """
+    accepted, dtype = _SCALARS[kind]
+    if isinstance(value, np.generic):
+        value = value.item()
+    try:
+        return np.array(value, dtype) if isinstance(value, accepted) else None
+    except OverflowError:
+        return None
+
+
 class CallStructure:
     """Binds the calls of one method as its metadata says."""
 
     def __init__(self, metadata: str, input_count: int, output_count: int) -> None:
         self._input_count = input_count
         self._signature: inspect.Signature | None = None
+        self.scalar_inputs: set[int] = set()
+        self.state = StateNames()
         outputs = [{"tensor": i} for i in range(output_count)]
         self._result: Tree = outputs[0] if output_count == 1 else {"tuple": outputs}
         if not metadata:
@@ -107,10 +155,19 @@ class CallStructure:
             self._required = [p["name"] for p in parameters if p["required"]]
             self._signature = inspect.Signature([_read_parameter(p) for p in parameters])
             self._result = description["result"]
-            inputs = sorted(i for tree in self._values.values() for i in _tensor_indices(tree))
-            if inputs != list(range(input_count)):
+            self._defaults = {
+                p["name"]: _build(p["default"], ()) for p in parameters if "default" in p
+            }
+            leaves = [leaf for tree in self._values.values() for leaf in _find_leaves(tree)]
+            if sorted(leaf["tensor"] for leaf in leaves) != list(range(input_count)):
                 raise ValueError(f"it does not cover the {input_count} inputs")
-            self.build_result(range(output_count))
+            self.scalar_inputs = {leaf["tensor"] for leaf in leaves if "scalar" in leaf}
+            if unknown := {leaf.get("scalar", "int") for leaf in leaves} - _SCALARS.keys():
+                raise ValueError(f"it has scalars of the unknown kinds {unknown}")
+            if state := description.get("state"):
+                tied = [list(map(str, names)) for names in state["tied"]]
+                self.state = StateNames(list(map(str, state["scalars"])), tied)
+            self.build_result(list(np.zeros(output_count)))
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
             raise Error(f"its metadata is malformed: {error!r}") from None
 
@@ -128,7 +185,7 @@ class CallStructure:
             if name not in given:
                 raise Error(f"argument '{name}' is missing; the model was compiled with it")
         inputs: list[Any] = [None] * self._input_count
-        for name, value in given.items():
+        for name, value in (self._defaults | given).items():
             if name not in self._values:
                 raise Error(f"the model was compiled without argument '{name}'; {_RECOMPILE}")
             _match(self._values[name], value, name, inputs)
@@ -178,6 +235,9 @@ class _Describer:
     def describe(self, value: Any, name: str, depth: int = 0) -> Tree:
         if depth > MAX_DEPTH:
             raise Error(f"'{name[:40]}...' is nested more than {MAX_DEPTH} deep, or holds itself")
+        if isinstance(value, Scalar):
+            self.tensors.append((name, value))
+            return {"tensor": len(self.tensors) - 1, "scalar": value.kind.__name__}
         if self._is_leaf(value):
             self.tensors.append((name, value))
             return {"tensor": len(self.tensors) - 1}
@@ -216,6 +276,7 @@ class _Describer:
 
 def _describe_parameter(parameter: Parameter, given: Any) -> Tree:
     """`given` has trees in place of the example's values, and is None if it left this out."""
+    description: Tree = {"name": parameter.name, "kind": parameter.kind.name.lower()}
     if parameter.kind == Parameter.VAR_POSITIONAL:
         value, required = {"tuple": list(given or ())}, bool(given)
     elif parameter.kind == Parameter.VAR_KEYWORD:
@@ -225,8 +286,14 @@ def _describe_parameter(parameter: Parameter, given: Any) -> Tree:
         default = _describe_default(parameter.default)
         value = given or default
         required = value != default
-    description = {"name": parameter.name, "kind": parameter.kind.name.lower()}
+        if given and default and _takes_only_scalars(given):
+            description["default"], required = default, False
     return {**description, "required": required, **({"value": value} if value else {})}
+
+
+def _takes_only_scalars(tree: Tree) -> bool:
+    leaves = _find_leaves(tree)
+    return bool(leaves) and all("scalar" in leaf for leaf in leaves)
 
 
 def _describe_default(default: object) -> Tree | None:
@@ -245,16 +312,20 @@ def _sequence_items(tree: Tree) -> list[Tree] | None:
     return items
 
 
-def _tensor_indices(tree: Tree) -> list[int]:
+def _find_leaves(tree: Tree) -> list[Tree]:
     if "tensor" in tree:
-        return [tree["tensor"]]
+        return [tree]
     children = _sequence_items(tree) or [item for _, item in tree.get("dict", ())]
-    return [index for child in children for index in _tensor_indices(child)]
+    return [leaf for child in children for leaf in _find_leaves(child)]
 
 
 def _match(tree: Tree, value: Any, name: str, inputs: list[Any]) -> None:
     """Puts the tensors of `value` into `inputs`, if all else in it is as `tree` says."""
-    if "tensor" in tree:
+    if kind := tree.get("scalar"):
+        inputs[tree["tensor"]] = convert_scalar(value, kind)
+        if inputs[tree["tensor"]] is None:
+            raise _mismatch(name, "an int of 64 bits" if kind == "int" else f"a {kind}", value)
+    elif "tensor" in tree:
         if not is_tensor(value) and not isinstance(value, np.generic):
             raise _mismatch(name, "a tensor", value)
         inputs[tree["tensor"]] = value
@@ -299,7 +370,8 @@ def _namedtuple_class(name: str, fields: tuple[str, ...]) -> Any:
 
 def _build(tree: Tree, tensors: Sequence[Any]) -> Any:
     if "tensor" in tree:
-        return tensors[tree["tensor"]]
+        tensor = tensors[tree["tensor"]]
+        return tensor.item() if "scalar" in tree else tensor
     if (children := _sequence_items(tree)) is not None:
         items = [_build(child, tensors) for child in children]
         if "fields" in tree:

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from ingle import Error
-from ingle._structure import CallStructure, describe_call, flatten
+from ingle._structure import CallStructure, Scalar, describe_call, flatten
 
 A, B, C = (np.full(1, i) for i in range(3))
 Pair = collections.namedtuple("Pair", "left right")
@@ -136,3 +136,21 @@ def test_no_metadata_means_positional_tensors():
 def test_other_metadata_is_refused(metadata, message):
     with pytest.raises(Error, match=message):
         CallStructure(json.dumps(metadata), 0, 1)
+
+
+def test_scalars_of_the_run():
+    def method(x, count, scale=2.0, flag=False): ...
+
+    scalars = [Scalar(kind) for kind in (int, float, bool)]
+    text = describe_call(inspect.signature(method), [np.zeros(1), *scalars], {}, scalars)
+    call = CallStructure(text, 4, 3)
+    assert call.scalar_inputs == {1, 2, 3}
+    bound = call.bind([np.zeros(1), np.int8(3)], {"flag": True})[1:]
+    assert [array.dtype.name for array in bound] == ["int64", "float64", "bool"]
+    assert repr(call.build_result(bound)) == "[3, 2.0, True]"
+    assert call.bind([np.zeros(1), 1, 5], {})[2].dtype == np.float64
+    for wrong in (1.5, 2**63, "1", None, np.array(1)):
+        with pytest.raises(Error, match=r"'count' is .* compiled for an int of 64 bits"):
+            call.bind([np.zeros(1), wrong], {})
+    with pytest.raises(Error, match="'flag' is 1, but the model was compiled for a bool"):
+        call.bind([np.zeros(1), 1], {"flag": 1})
