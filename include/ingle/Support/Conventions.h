@@ -19,6 +19,13 @@ namespace ingle {
 inline constexpr llvm::StringLiteral kNameAttr = "ingle.name";
 /// On an argument or result: its signless integers stand for unsigned ones.
 inline constexpr llvm::StringLiteral kUnsignedAttr = "ingle.unsigned";
+/// On an argument or result: it is the old or the new value of the state that
+/// its `ingle.name` names. A state argument counts as an input.
+inline constexpr llvm::StringLiteral kStateAttr = "ingle.state";
+/// On a result: the index of the input whose new contents it is.
+inline constexpr llvm::StringLiteral kWritesBackAttr = "ingle.writes_back";
+/// On a function: it returns the first value of every state.
+inline constexpr llvm::StringLiteral kInitializerAttr = "ingle.initializer";
 /// On a function: how many leading arguments are inputs. The rest are weights.
 inline constexpr llvm::StringLiteral kNumInputsAttr = "ingle.num_inputs";
 /// On a function: the machine that it runs on.
