@@ -242,11 +242,12 @@ bool te::layOutContraction(ComputeOp compute, const TargetDescription &target,
 }
 
 /// Where `packed` holds the element of its source at `subscripts`, if it holds
-/// every element, and each axis in one index or split over two.
+/// every element, and each axis in one index of its own or split over two.
 static std::optional<IndexExprs> findInPacked(ComputeOp packed,
                                               ArrayRef<IndexExpr> subscripts) {
   LoadOp source = getLoads(packed).front();
   IndexExprs result(packed.getShape().size());
+  DenseSet<Value> taken;
   for (auto [own, extent, wanted] :
        llvm::zip(getSubscripts(source), source.getShape(), subscripts)) {
     SmallVector<Value> parts;
@@ -256,8 +257,11 @@ static std::optional<IndexExprs> findInPacked(ComputeOp packed,
     if (own != linearize(getIndexExprs(parts), shape) ||
         ShapedType::getNumElements(shape) < extent)
       return std::nullopt;
-    for (auto [part, index] : llvm::zip(parts, delinearize(wanted, shape)))
+    for (auto [part, index] : llvm::zip(parts, delinearize(wanted, shape))) {
+      if (!taken.insert(part).second)
+        return std::nullopt;
       result[cast<BlockArgument>(part).getArgNumber()] = index;
+    }
   }
   return result;
 }
