@@ -1,0 +1,116 @@
+// RUN: ingle-opt %s --split-input-file --convert-te-to-loops --verify-diagnostics
+
+func.func @op_on_tensors(%x: tensor<4xf32>) {
+  // expected-error @+1 {{cannot compile math.exp on tensors: state it as a te.compute}}
+  %y = math.exp %x : tensor<4xf32>
+  return
+}
+
+// -----
+// expected-error @+1 {{cannot compile @dynamic: a function of tensors needs one block and static shapes}}
+func.func @dynamic(%x: tensor<?xf32>) {
+  return
+}
+
+// -----
+// expected-error @+1 {{a function of tensors needs one block}}
+func.func private @declaration(tensor<4xf32>)
+
+// -----
+// expected-error @+1 {{the schedule of @not_a_schedule does not fit: it must be a #te.schedule}}
+func.func @not_a_schedule(%v: f32) attributes {te.schedule = "fast"} {
+  %y = te.compute (%i) : tensor<4xf32> { te.yield %v : f32 }
+  return
+}
+
+// -----
+#schedule = #te.schedule<batch_axes = 0, split = [1, 1, 1], [<lanes = 4>, <lanes = 4>]>
+// expected-error @+1 {{with a stage for each compute, in a function of computes alone}}
+func.func @stage_count(%v: f32) attributes {te.schedule = #schedule} {
+  %y = te.compute (%i) : tensor<4xf32> { te.yield %v : f32 }
+  return
+}
+
+// -----
+#schedule = #te.schedule<batch_axes = 1, split = [1, 1, 1], [<lanes = 4>, <lanes = 4>]>
+// expected-error @+1 {{the stages do not share the batch axes}}
+func.func @reads_another_row(%v: f32) attributes {te.schedule = #schedule} {
+  %x = te.compute (%i) : tensor<4xf32> { te.yield %v : f32 }
+  %y = te.compute (%i) : tensor<4xf32> {
+    %a = te.load %x[3 - %i] : tensor<4xf32>
+    te.yield %a : f32
+  }
+  return
+}
+
+// -----
+#schedule = #te.schedule<batch_axes = 0, split = [1, 1, 1], [<lanes = 4>, <lanes = 4>]>
+// expected-error @+1 {{or pass on more than 64 KiB for each index}}
+func.func @large_intermediate(%v: f32) attributes {te.schedule = #schedule} {
+  %x = te.compute (%i) : tensor<16385xf32> { te.yield %v : f32 }
+  %y = te.compute (%i) : tensor<4xf32> { te.yield %v : f32 }
+  return
+}
+
+// -----
+#schedule = #te.schedule<batch_axes = 0, split = [1, 1, 1], [<lanes = 4>]>
+// expected-error @+1 {{an empty compute needs none}}
+func.func @empty(%v: f32) attributes {te.schedule = #schedule} {
+  %y = te.compute (%i) : tensor<0xf32> { te.yield %v : f32 }
+  return
+}
+
+// -----
+#schedule = #te.schedule<batch_axes = 1, split = [1, 1, 1], [<column_axes = 1>]>
+// expected-error @+1 {{it has more axes than the compute}}
+func.func @axes(%v: f32) attributes {te.schedule = #schedule} {
+  %y = te.compute (%i) : tensor<4xf32> { te.yield %v : f32 }
+  return
+}
+
+// -----
+#schedule = #te.schedule<batch_axes = 0, split = [1, 1, 2], [<column_axes = 1, lanes = 4>]>
+// expected-error @+1 {{it has more parts than tiles}}
+func.func @parts(%v: f32) attributes {te.schedule = #schedule} {
+  %y = te.compute (%i) : tensor<4xf32> { te.yield %v : f32 }
+  return
+}
+
+// -----
+#schedule = #te.schedule<batch_axes = 0, split = [1, 1, 1], [<reduction_blocks = 1>]>
+// expected-error @+1 {{blocks need a lone compute with a reduction of one result}}
+func.func @blocks_of_a_map(%v: f32) attributes {te.schedule = #schedule} {
+  %y = te.compute (%i) : tensor<4xf32> { te.yield %v : f32 }
+  return
+}
+
+// -----
+#schedule = #te.schedule<batch_axes = 0, split = [1, 1, 1], [<reduction_blocks = 2>]>
+// expected-error @+1 {{the blocks do not divide the reduction's indices}}
+func.func @uneven_blocks(%v: f32) attributes {te.schedule = #schedule} {
+  %y = te.compute (%i) : tensor<4xf32> {
+    %sum = te.reduce add (%k < 7) : f32 { te.yield %v : f32 }
+    te.yield %sum : f32
+  }
+  return
+}
+
+// -----
+#schedule = #te.schedule<batch_axes = 0, split = [1, 1, 1], [<reduction_blocks = 2>]>
+// expected-error @+1 {{an item's sums take more than 64 KiB}}
+func.func @too_many_sums(%v: f32) attributes {te.schedule = #schedule} {
+  %y = te.compute (%i) : tensor<16385xf32> {
+    %sum = te.reduce add (%k < 8) : f32 { te.yield %v : f32 }
+    te.yield %sum : f32
+  }
+  return
+}
+
+// -----
+#schedule = #te.schedule<batch_axes = 0, split = [1, 1, 1], [<lanes = 4>]>
+// expected-error @+2 {{@no_target has no ingle.target string}}
+// expected-note @+1 {{--ingle-set-target gives each function one}}
+func.func @no_target(%v: f32) attributes {te.schedule = #schedule} {
+  %y = te.compute (%i) : tensor<4xf32> { te.yield %v : f32 }
+  return
+}
