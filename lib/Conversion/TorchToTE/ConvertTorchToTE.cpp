@@ -78,10 +78,23 @@ static bool isWithinLimits(Shape shape) {
 
 namespace {
 
+/// The type of a place that a result is written to.
+struct StoredType {
+  bool operator==(const StoredType &) const = default;
+
+  Shape shape;
+  DType dtype;
+};
+
+/// By the state's name.
+using StateTypes = llvm::StringMap<StoredType>;
+
 class FunctionConverter {
 public:
-  FunctionConverter(FuncOp function, const Lowerings &lowerings)
-      : function(function), lowerings(lowerings), te(function.getContext()) {}
+  FunctionConverter(FuncOp function, const Lowerings &lowerings,
+                    StateTypes &state)
+      : function(function), lowerings(lowerings), state(state),
+        te(function.getContext()) {}
 
   LogicalResult run();
 
@@ -89,6 +102,8 @@ private:
   LogicalResult convertArgument(mlir::BlockArgument argument);
   LogicalResult convertOp(Operation *op);
   LogicalResult convertReturn(Operation *op);
+  LogicalResult checkDestination(unsigned number, Tensor result);
+  LogicalResult checkState(mlir::StringAttr name, Tensor value);
   void eraseUnusedOps();
 
   FailureOr<TorchValue> evaluate(Operation *op, ArrayRef<TorchValue> operands);
@@ -103,6 +118,7 @@ private:
 
   FuncOp function;
   const Lowerings &lowerings;
+  StateTypes &state;
   Lowering te;
   /// Lacks the values that an error has left unknown.
   llvm::DenseMap<Value, TorchValue> values;
@@ -145,11 +161,17 @@ LogicalResult FunctionConverter::convertArgument(mlir::BlockArgument argument) {
                          name ? "'" + name.str() + "'"
                               : "argument " + std::to_string(number + 1),
                          function.getName()));
+  if (optional<DType> dtype = getScalarDType(argument.getType())) {
+    argument.setType(mlir::RankedTensorType::get(
+        {}, getElementType(*dtype, te.getContext())));
+    te.insertBefore(&function.front().front());
+    values[argument] = Tensor{&te, argument, *dtype}[{}];
+    return success();
+  }
   auto type = dyn_cast<torch::BaseTensorType>(argument.getType());
   if (!type)
-    return te.refuse("pass a number as a tensor with no dimensions, and a "
-                     "list as separate tensors")
-           << "it is " << argument.getType() << ", not a tensor";
+    return te.refuse("pass a list as separate tensors")
+           << "it is " << argument.getType() << ", not a tensor or a number";
   FailureOr<DType> dtype = checkDeclaredType(type);
   if (failed(dtype))
     return failure();
@@ -312,10 +334,20 @@ LogicalResult FunctionConverter::convertReturn(Operation *op) {
     auto known = values.find(operand.get());
     if (known == values.end())
       return failure(); // Its source has been reported.
-    const auto *tensor = std::get_if<Tensor>(&known->second);
-    if (!tensor)
-      return te.refuse("return tensors only, each as a result of its own")
-             << "result " << number + 1 << " is not a tensor";
+    optional<Tensor> tensor;
+    if (const auto *x = std::get_if<Tensor>(&known->second))
+      tensor = *x;
+    else if (const auto *x = std::get_if<Scalar>(&known->second))
+      tensor = te.compute(Shape(), [&](const Indices &) { return *x; });
+    else if (const auto *x = std::get_if<Number>(&known->second))
+      tensor = te.fill(Shape(), *x,
+                       x->isFloat() ? DType::Float64 : Operand(*x).dtype());
+    else
+      return te.refuse(
+                 "return tensors and numbers, each as a result of its own")
+             << "result " << number + 1 << " is not a tensor or a number";
+    if (failed(checkDestination(number, *tensor)))
+      return failure();
     operand.set(tensor->value);
     if (tensor->dtype == DType::UInt8)
       function.setResultAttr(number, kUnsignedAttr,
@@ -324,6 +356,47 @@ LogicalResult FunctionConverter::convertReturn(Operation *op) {
   function.setType(mlir::FunctionType::get(te.getContext(),
                                            function.front().getArgumentTypes(),
                                            op->getOperandTypes()));
+  return success();
+}
+
+LogicalResult FunctionConverter::checkDestination(unsigned number,
+                                                  Tensor result) {
+  if (function.getResultAttr(number, kStateAttr))
+    return checkState(
+        function.getResultAttrOfType<mlir::StringAttr>(number, kNameAttr),
+        result);
+  auto target =
+      function.getResultAttrOfType<mlir::IntegerAttr>(number, kWritesBackAttr);
+  if (!target)
+    return success();
+  uint64_t index = target.getValue().getLimitedValue();
+  TorchValue value = index < function.getNumArguments()
+                         ? values.lookup(function.getArgument(index))
+                         : TorchValue();
+  const auto *input = std::get_if<Tensor>(&value);
+  if (!input)
+    return te.refuse() << "result " << number + 1
+                       << " writes back to no tensor argument";
+  if (input->shape() != result.shape() || input->dtype != result.dtype)
+    return te.refuse("return the new tensor instead")
+           << "it changes input " << index + 1 << " from " << show(input->dtype)
+           << show(input->shape()) << " to " << show(result.dtype)
+           << show(result.shape());
+  return success();
+}
+
+LogicalResult FunctionConverter::checkState(mlir::StringAttr name,
+                                            Tensor value) {
+  if (!name)
+    return te.refuse() << "a state result has no " << kNameAttr;
+  StoredType type{value.shape(), value.dtype};
+  const StoredType &first = state.try_emplace(name, type).first->second;
+  if (type != first)
+    return te.refuse("give it its final shape and dtype in __init__, and write "
+                     "to a part of it")
+           << "it changes the state '" << name.getValue() << "' from "
+           << show(first.dtype) << show(first.shape) << " to "
+           << show(type.dtype) << show(type.shape);
   return success();
 }
 
@@ -403,12 +476,19 @@ struct ConvertTorchToTEPass
   void runOnOperation() override {
     using namespace ingle::lowering;
     Lowerings lowerings;
-    for (FuncOp function : getOperation().getOps<FuncOp>()) {
+    StateTypes state;
+    // The initializer goes first, since it sets the type of each state.
+    auto functions = llvm::to_vector(getOperation().getOps<FuncOp>());
+    std::stable_partition(functions.begin(), functions.end(),
+                          [](FuncOp function) {
+                            return function->hasAttr(ingle::kInitializerAttr);
+                          });
+    for (FuncOp function : functions) {
       if (!function.isPublic() ||
           (llvm::none_of(function.getArgumentTypes(), isTorchType) &&
            !usesTorch(function)))
         continue;
-      if (failed(FunctionConverter(function, lowerings).run()))
+      if (failed(FunctionConverter(function, lowerings, state).run()))
         signalPassFailure();
     }
   }

@@ -2,6 +2,7 @@
 
 #include "Types.h"
 
+#include "ingle/Dialect/Torch/IR/TorchTypes.h"
 #include "llvm/Support/Format.h"
 #include "llvm/Support/FormatVariadic.h"
 
@@ -52,6 +53,16 @@ DType promote(ArrayRef<Operand> operands) {
     if (getCategory(weaker) > getCategory(result))
       result = weaker;
   return result;
+}
+
+optional<DType> getScalarDType(mlir::Type declared) {
+  if (llvm::isa<torch::BoolType>(declared))
+    return DType::Bool;
+  if (llvm::isa<torch::IntType>(declared))
+    return DType::Int64;
+  if (llvm::isa<torch::FloatType>(declared))
+    return DType::Float64;
+  return std::nullopt;
 }
 
 optional<DType> getDType(mlir::Type declared) {

@@ -23,10 +23,10 @@ using te::ReduceKind;
 inline constexpr int64_t kMaxRank = 32;
 inline constexpr int64_t kMaxElements = int64_t(1) << 40;
 
-/// What a torch value is at compile time: None, a number, a string or a device,
-/// a tensor, or a list or a tuple.
-struct TorchValue : std::variant<std::monostate, Number, StringRef, Tensor,
-                                 std::vector<TorchValue>> {
+/// What a torch value is at compile time: None, a number, a number that only
+/// run time knows, a string or a device, a tensor, or a list or a tuple.
+struct TorchValue : std::variant<std::monostate, Number, Scalar, StringRef,
+                                 Tensor, std::vector<TorchValue>> {
   using List = std::vector<TorchValue>;
   using variant::variant;
   TorchValue(const Tensors &tensors)
@@ -56,6 +56,8 @@ inline DType promoteToFloat(DType dtype) {
   return isFloat(dtype) ? dtype : DType::Float32;
 }
 
+/// The dtype that holds a Python bool, int or float, if the type is one.
+optional<DType> getScalarDType(mlir::Type declared);
 /// The dtype that a `!torch.vtensor` declares, if it is supported.
 optional<DType> getDType(mlir::Type declared);
 /// The element type for a dtype's number in PyTorch. Null if it has none here.

@@ -108,17 +108,17 @@ func.func @rank(%x: !torch.vtensor<[1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,
   return
 }
 
-// expected-error @below {{it is '!torch.int', not a tensor}}
-// expected-note @below {{a tensor with no dimensions}}
-func.func @takes_a_number(%n: !torch.int) {
+// expected-error @below {{it is '!torch.str', not a tensor or a number}}
+// expected-note @below {{separate tensors}}
+func.func @takes_a_string(%n: !torch.str) {
   return
 }
 
-func.func @gives_a_number() -> !torch.int {
-  %int1 = torch.constant.int 1
-  // expected-error @below {{cannot compile @gives_a_number: result 1 is not a tensor}}
-  // expected-note @below {{return tensors only}}
-  return %int1 : !torch.int
+func.func @gives_a_string() -> !torch.str {
+  %str = torch.constant.str "a"
+  // expected-error @below {{cannot compile @gives_a_string: result 1 is not a tensor or a number}}
+  // expected-note @below {{return tensors and numbers}}
+  return %str : !torch.str
 }
 
 // expected-error @below {{its body must be one block}}
