@@ -1,0 +1,296 @@
+"""What Ingle refuses, and what it says."""
+
+import collections
+import copy
+import dataclasses
+import inspect
+import re
+import types
+
+import numpy as np
+import pytest
+import torch
+from conftest import as_module, assert_close
+from torch import nn
+from torch._subclasses import FakeTensorMode
+
+import ingle
+
+
+def refusal(function, *args, **kwargs):
+    with pytest.raises(ingle.Error) as caught:
+        function(*args, **kwargs)
+    return str(caught.value)
+
+
+def import_refusal(module, *args):
+    return refusal(ingle.to_mlir, as_module(module), args or (torch.randn(3),))
+
+
+def line_of(function, fragment):
+    lines, first = inspect.getsourcelines(function)
+    return f"{__file__}:{first + next(i for i, line in enumerate(lines) if fragment in line)}:"
+
+
+def test_training_mode():
+    message = refusal(ingle.compile, nn.Linear(3, 3), (torch.randn(3),))
+    assert "the module is in training mode" in message and ".eval()" in message
+
+
+def test_training_mode_names_the_submodules():
+    module = nn.Sequential(*(nn.Dropout().train(i > 0) for i in range(11)))
+    module.training = False
+    message = refusal(ingle.compile, module, (torch.randn(3),))
+    assert "training mode: '1', '2'," in message and "'8' and 2 more" in message
+
+
+@dataclasses.dataclass(slots=True)
+class Slotted:
+    count: int = 0
+
+
+class Stateful(nn.Module):
+    calls = 0
+
+    def __init__(self, change):
+        super().__init__()
+        self.weight = nn.Parameter(torch.ones(3))
+        self.register_buffer("total", torch.ones(3))
+        self.plain, self.single, self.listed = torch.ones(3), torch.ones(()), [torch.ones(3)]
+        self.step, self.history, self.table, self.seen = 0, [], {"n": [0]}, set()
+        self.queue, self.array = collections.deque([1], maxlen=1), np.zeros(2)
+        self.config, self.slotted = types.SimpleNamespace(count=0), Slotted()
+        self.change = change
+
+    def forward(self, x):
+        exec(self.change)
+        return x * self.weight + self.total + self.plain + self.single + self.listed[0]
+
+
+@pytest.mark.parametrize(
+    ("change", "name"),
+    [
+        ("self.total.add_(x)", "total"),
+        ("self.total[1:] = x[:2]", "total"),
+        ("self.total = self.total + x", "total"),
+        ("self.total.data.add_(x)", "total"),
+        (
+            "torch.batch_norm(x.expand(2, 3), *[None] * 2, self.total, x + 1, True, 1, 1, False)",
+            "total",
+        ),
+        ("self.weight.mul_(2)", "weight"),
+        ("self.weight.data.mul_(2)", "weight"),
+        ("self.plain.add_(1)", "plain"),
+        ("self.plain.data.add_(1)", "plain"),
+        ("self.plain = self.plain + x", "plain"),
+        ("self.single += 1", "single"),
+        ("self.listed[0].add_(x)", "listed[0]"),
+        ("self.step += 1", "step"),
+        ("self.last = x", "last"),
+        ("del self.step", "step"),
+        ("self.register_buffer('new', x)", "new"),
+        ("self.history.append(x)", "history[0]"),
+        ("self.table['n'][0] += 1", "table['n'][0]"),
+        ("self.seen.add(1)", "seen"),
+        ("self.queue.append(2)", "queue[0]"),
+        ("self.array += 1", "array"),
+        ("self.config.count += 1", "config.count"),
+        ("self.slotted.count += 1", "slotted.count"),
+    ],
+)
+def test_a_module_that_changes_itself_is_refused_and_left_as_it_was(change, name):
+    inner = Stateful(change)
+    before = copy.deepcopy(inner)
+    message = import_refusal(nn.Sequential(inner))
+    assert f"changes itself when it is called: '0.{name}'" in message
+    assert "take the state as an argument" in message
+    assert repr(vars(inner)) == repr(vars(before.eval()))
+
+
+@pytest.mark.parametrize("name", ["weight", "total", "plain"])
+def test_an_assignment_to_data(name):
+    assert "assignment to a tensor's .data" in import_refusal(Stateful(f"self.{name}.data = x"))
+
+
+def test_a_module_that_changes_a_tensor_in_a_closure():
+    total = torch.zeros(3)
+    assert "is mutated" in import_refusal(lambda x: total.add_(x) * 2)
+
+
+@pytest.mark.parametrize("name", ["plain", "total"])
+def test_a_module_that_changes_itself_in_inference_mode(name):
+    with torch.inference_mode():
+        module = Stateful(f"self.{name}.add_(1)")
+    assert f"changes itself when it is called: '{name}'" in import_refusal(module)
+    assert getattr(module, name).tolist() == [1, 1, 1]
+
+
+def test_a_module_that_changes_its_class():
+    assert "'Stateful.calls'" in import_refusal(Stateful("type(self).calls += 1"))
+    assert Stateful.calls == 0
+
+
+def test_a_shared_module_that_changes_itself():
+    inner = Stateful("self.total.add_(x)")
+    assert "changes itself when it is called: '0.total'" in import_refusal(
+        nn.Sequential(inner, inner)
+    )
+
+
+@pytest.mark.parametrize(
+    ("change", "name"),
+    [
+        ("pair[1].add_(1)", "pair[1]"),
+        ("pair[1][0] = 1", "pair[1]"),
+        ("pair[1].unsqueeze_(0)", "pair[1]"),
+        ("pair[1].data.add_(1)", "pair[1]"),
+        ("pair.append(1)", "pair[2]"),
+    ],
+)
+def test_a_module_that_changes_its_arguments(change, name):
+    class Changer(nn.Module):
+        def forward(self, pair):
+            exec(change)
+            return pair[0] + pair[1]
+
+    pair = [torch.zeros(3), torch.zeros(3)]
+    message = import_refusal(Changer(), pair)
+    assert f"changes its arguments: '{name}'" in message and "clone" in message
+    assert_close(pair, [torch.zeros(3)] * 2)
+
+
+def test_tensors_without_data():
+    message = import_refusal(nn.Sequential(nn.Linear(3, 3, device="meta")))
+    assert "meta device, and have no data: '0.weight', '0.bias'" in message
+    assert "meta device" in import_refusal(nn.ReLU(), torch.empty(3, device="meta"))
+    assert "not initialized yet: 'weight', 'bias'" in import_refusal(nn.LazyLinear(3))
+    with FakeTensorMode():
+        fake = nn.Linear(3, 3)
+    assert "subclass FakeTensor: 'weight', 'bias'" in import_refusal(fake)
+
+
+@pytest.mark.parametrize("name", ["", "0.bias"])
+def test_a_tensor_attribute_without_a_path_of_its_own(name):
+    module = nn.Sequential(nn.Linear(3, 3))
+    setattr(module, name, torch.ones(3))
+    assert f"is empty or has a dot: '{name}'" in import_refusal(module)
+
+
+def test_tensors_that_are_not_dense():
+    message = import_refusal(nn.ReLU(), torch.eye(2).to_sparse())
+    assert "argument 'input' is a sparse or nested tensor" in message
+
+
+def test_a_constant_that_has_no_type():
+    def function(x):
+        return x * 2j
+
+    message = import_refusal(function)
+    assert message.startswith(f"{line_of(function, '2j')} error: cannot compile the argument 2j")
+
+
+def test_torchscript():
+    scripted = torch.jit.ScriptModule()
+    assert "the module is a TorchScript module" in import_refusal(scripted)
+    assert "submodule '0' is a TorchScript module" in import_refusal(nn.Sequential(scripted))
+
+
+def test_wrong_arguments_to_compile():
+    module, x = nn.ReLU().eval(), torch.randn(3)
+    assert "wrap a function in a module" in refusal(ingle.compile, torch.relu, (x,))
+    assert "write (x,) for one argument" in refusal(ingle.compile, module, x)
+    assert "kwargs must be a dict" in refusal(ingle.compile, module, (), [x])
+    assert "do not fit ReLU.forward: too many" in refusal(ingle.compile, module, (x, x))
+    assert "'input' is a object" in refusal(ingle.compile, module, (object(),))
+
+
+def test_a_failure_of_export_keeps_its_cause():
+    def function(x):
+        return x + 1 if x.sum() > 0 else x
+
+    with pytest.raises(ingle.Error, match=r"torch\.where") as caught:
+        ingle.compile(as_module(function), (torch.randn(3),))
+    cause = type(caught.value.__cause__).__name__
+    assert cause == "GuardOnDataDependentSymNode"
+    start = f"{line_of(function, 'sum')} error: torch.export cannot trace the module: {cause}"
+    assert str(caught.value).startswith(start)
+
+
+@torch.library.custom_op("ingle_test::mystery", mutates_args=())
+def mystery(x: torch.Tensor, times: list[float]) -> torch.Tensor:
+    return x.clone()
+
+
+mystery.register_fake(lambda x, times: torch.empty_like(x))
+
+
+class Inner(nn.Module):
+    def forward(self, x):
+        y = torch.linalg.matrix_exp(x)
+        return mystery(y, [1.5])
+
+
+class Outer(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.stack = nn.Sequential(nn.Linear(3, 3), Inner())
+
+    def forward(self, x):
+        y = torch.special.bessel_j0(self.stack(x))
+        return torch.cond(y.sum() > 0, lambda t: t + 1, lambda t: t * 2, (y,))
+
+
+def test_one_run_lists_every_unsupported_op():
+    message = refusal(ingle.compile, Outer().eval(), (torch.randn(3, 3),))
+    errors = re.split(r"\n(?=\S+ error: )", message)
+    for op, line, path in [
+        ("aten.linalg_matrix_exp", line_of(Inner, "matrix_exp"), "stack.1"),
+        ("ingle_test.mystery", line_of(Inner, "mystery"), "stack.1"),
+        ("aten.special_bessel_j0", line_of(Outer, "bessel"), None),
+        ("higher_order.cond", line_of(Outer, "torch.cond"), None),
+    ]:
+        (error,) = [error for error in errors if op in error.splitlines()[0]]
+        assert error.startswith(line)
+        assert re.findall("in module '(.*)'", error) == ([path] if path else [])
+
+
+def test_an_unknown_target():
+    message = refusal(ingle.compile, nn.ReLU().eval(), (torch.randn(3),), target="abacus")
+    assert "abacus" in message and "host" in message
+
+
+@pytest.fixture(scope="module")
+def lookup():
+    module = nn.Sequential(collections.OrderedDict(table=nn.Embedding(10, 4))).eval()
+    return module, ingle.compile(module, (torch.zeros(2, 3, dtype=torch.int64),))
+
+
+def test_a_wrong_input_shape(lookup):
+    message = refusal(lookup[1], torch.zeros(2, 5, dtype=torch.int64))
+    assert "'input'" in message and "[2, 5]" in message and "[2, 3]" in message
+
+
+def test_a_wrong_input_dtype(lookup):
+    message = refusal(lookup[1], torch.zeros(2, 3))
+    assert "'input'" in message and "float32" in message and "int64" in message
+
+
+@pytest.mark.parametrize("index", [10, -1, 2**40])
+def test_an_index_out_of_range(lookup, index):
+    module, model = lookup
+    tokens = torch.tensor([[0, 1, 2], [9, index, 3]])
+    message = refusal(model, tokens)
+    assert str(index) in message and "out of range" in message and "module 'table'" in message
+    tokens[1, 1] = 4
+    assert_close(model(tokens), module(tokens).detach())
+
+
+@pytest.mark.parametrize("name", ["model.so", "weights.safetensors"])
+def test_a_missing_file(lookup, tmp_path, name):
+    lookup[1].save(tmp_path / "saved")
+    (tmp_path / "saved" / name).unlink()
+    assert str(tmp_path / "saved" / name) in refusal(ingle.load, tmp_path / "saved")
+
+
+def test_a_missing_folder(tmp_path):
+    assert str(tmp_path / "absent") in refusal(ingle.load, tmp_path / "absent")

@@ -1,0 +1,89 @@
+"""Whole models against eager PyTorch. The pretrained ones come from the Hugging Face hub."""
+
+import re
+
+import timm
+import torch
+import torchvision
+import transformers
+from conftest import BIN, assert_close, assert_matches_eager, run_tool
+from torch import nn
+
+import ingle
+
+TOLERANCE = 1e-4
+
+
+def check_model(module, example, other):
+    """Compiles for the keyword arguments `example`, and checks the model on `other` too."""
+    model = assert_matches_eager(module, kwargs=example, tolerance=TOLERANCE)
+    with torch.no_grad():
+        assert_close(model(**other), module(**other), TOLERANCE)
+
+
+def image():
+    return {"x": torch.randn(1, 3, 224, 224)}
+
+
+def tokens(module, lengths, padded_length, **options):
+    mask = torch.arange(padded_length) < torch.tensor(lengths)[:, None]
+    ids = torch.randint(module.config.vocab_size, mask.shape)
+    return {"input_ids": ids, "attention_mask": mask.long(), **options}
+
+
+@torch.no_grad()
+def unsettle(module):
+    """New norms and biases hold ones and zeros, which would hide a wrong use of them."""
+    for layer in module.modules():
+        if isinstance(layer, nn.BatchNorm2d):
+            layer.running_mean.normal_(0, 0.1)
+            layer.running_var.uniform_(0.7, 1.5)
+        if isinstance(layer, nn.BatchNorm2d | nn.LayerNorm):
+            layer.weight.uniform_(0.5, 1.2)
+        if getattr(layer, "bias", None) is not None:
+            layer.bias.normal_(0, 0.1)
+    return module
+
+
+def test_pretrained_resnet18():
+    check_model(
+        timm.create_model("hf_hub:timm/resnet18.a1_in1k", pretrained=True), image(), image()
+    )
+
+
+def test_torchvision_resnet18():
+    check_model(unsettle(torchvision.models.resnet18()), image(), image())
+
+
+def test_minilm():
+    module = transformers.AutoModel.from_pretrained("sentence-transformers/all-MiniLM-L6-v2")
+    check_model(module, tokens(module, [128], 128), tokens(module, [37], 128))
+
+
+def test_distilgpt2():
+    module = transformers.AutoModelForCausalLM.from_pretrained("distilbert/distilgpt2")
+    example, other = (tokens(module, [n], 32, use_cache=False) for n in (32, 19))
+    check_model(module, example, other)
+
+
+def test_bert_with_awkward_sizes():
+    config = transformers.BertConfig(
+        vocab_size=1009,
+        hidden_size=96,
+        intermediate_size=200,
+        num_hidden_layers=2,
+        num_attention_heads=4,
+        initializer_range=0.1,  # At the default, attention is all but uniform.
+    )
+    module = unsettle(transformers.BertModel(config))
+    check_model(module, tokens(module, [23, 9, 1], 23), tokens(module, [5, 23, 17], 23))
+
+
+def test_stock_mlir_translate_shows_vector_fmas():
+    module = nn.Sequential(nn.Linear(96, 200), nn.ReLU()).eval()
+    text = ingle.to_mlir(module, (torch.randn(24, 96),))
+    lowered = run_tool("ingle-opt", "--ingle-to-llvm", text=text)
+    lit_config = (BIN.resolve().parent / "test" / "lit.site.cfg.py").read_text()
+    llvm_tools = re.search(r'llvm_tools_dir = r"(.*)"', lit_config)[1]
+    llvm = run_tool(f"{llvm_tools}/mlir-translate", "--mlir-to-llvmir", text=lowered)
+    assert re.search(r"call .*<(\d+) x float> @llvm\.(fma|fmuladd)\.v\1f32", llvm)
