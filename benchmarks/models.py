@@ -1,0 +1,70 @@
+"""The models that the benchmarks run. Each takes tensors by position and returns one tensor."""
+
+from collections.abc import Callable
+from functools import partial
+
+import timm
+import torch
+import torchvision
+import transformers
+
+Inputs = tuple[torch.Tensor, ...]
+Case = tuple[torch.nn.Module, Inputs]
+
+IMAGE_SIZE = 224
+TOKENS = 128
+PADDING = 16
+
+
+class TextModel(torch.nn.Module):
+    """Returns a transformer's first output: its hidden states or its logits."""
+
+    def __init__(self, model: torch.nn.Module) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(self, input_ids: torch.Tensor, attention_mask: torch.Tensor) -> torch.Tensor:
+        return self.model(input_ids, attention_mask=attention_mask, use_cache=False)[0]
+
+
+def _images(batch: int) -> Inputs:
+    return (torch.randn(batch, 3, IMAGE_SIZE, IMAGE_SIZE),)
+
+
+def _timm(name: str, batch: int) -> Case:
+    return timm.create_model(f"hf_hub:{name}", pretrained=True).eval(), _images(batch)
+
+
+@torch.no_grad()
+def _mobilenet_v2(batch: int) -> Case:
+    # With random weights, the activations shrink to nothing unless the norms fit them.
+    module = torchvision.models.mobilenet_v2()
+    for layer in module.modules():
+        if isinstance(layer, torch.nn.BatchNorm2d):
+            layer.momentum = 1.0
+    module(*_images(4))
+    return module.eval(), _images(batch)
+
+
+def _text(load: Callable[[str], transformers.PreTrainedModel], name: str, batch: int) -> Case:
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    model = load(name)
+    ids = torch.randint(model.config.vocab_size, (batch, TOKENS))
+    mask = torch.ones_like(ids)
+    mask[:, -PADDING:] = 0
+    return TextModel(model).eval(), (ids, mask)
+
+
+_encoder = partial(_text, partial(transformers.AutoModel.from_pretrained, add_pooling_layer=False))
+_decoder = partial(_text, transformers.AutoModelForCausalLM.from_pretrained)
+
+# Each makes a module and its inputs for a batch size.
+MODELS: dict[str, Callable[[int], Case]] = {
+    "resnet18": partial(_timm, "timm/resnet18.a1_in1k"),
+    "resnet50": partial(_timm, "timm/resnet50.a1_in1k"),
+    "mobilenet-v2": _mobilenet_v2,
+    "minilm": partial(_encoder, "sentence-transformers/all-MiniLM-L6-v2"),
+    "bert-base": partial(_encoder, "google-bert/bert-base-uncased"),
+    "distilgpt2": partial(_decoder, "distilbert/distilgpt2"),
+}
