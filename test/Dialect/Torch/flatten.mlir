@@ -1,6 +1,7 @@
 // DEFINE: %{flatten} = --torch-prepare-for-globalize-object-graph --torch-globalize-object-graph \
-// DEFINE:   --torch-seal-global-slots --torch-inline-calls --torch-freeze-tensors --torch-inline-global-slots \
-// DEFINE:   --torch-erase-module-initializer --torch-simplify-values --torch-weights-to-arguments --torch-verify-flattened
+// DEFINE:   --torch-seal-global-slots --torch-inline-calls --torch-inline-global-slots \
+// DEFINE:   --torch-erase-module-initializer --torch-functionalize --torch-simplify-values \
+// DEFINE:   --torch-weights-to-arguments --torch-verify-flattened
 // RUN: ingle-opt %s --split-input-file %{flatten} -o %t
 // RUN: FileCheck %s --implicit-check-not=torch.global_slot --implicit-check-not='!torch.tensor' --implicit-check-not=torch.copy < %t
 
@@ -95,6 +96,68 @@ func.func private @Net.forward(%self: !torch.nn.Module<"Net">, %x: !torch.tensor
   torch.slot "bias", %none : !torch.none
 } : !torch.nn.Module<"Linear">
 %net = torch.nn_module { torch.slot "ethos-u", %fc : !torch.nn.Module<"Linear"> } : !torch.nn.Module<"Net">
+
+// -----
+
+// State as Ingle's importer writes it: two methods, one weight, a buffer with
+// two paths, and a buffer that is written but never read.
+
+// CHECK-LABEL: func.func @peek(
+// CHECK-SAME:    %total: !torch.vtensor<[2],f32> {ingle.name = "total", ingle.state},
+// CHECK-SAME:    %gain: !torch.vtensor<[2],f32> {ingle.name = "gain"})
+// CHECK-SAME:    -> !torch.vtensor<[2],f32> attributes {ingle.num_inputs = 1 : i64}
+// CHECK-NEXT:    torch.aten.mul.Tensor %total, %gain
+// CHECK:       func.func @step(%x: !torch.vtensor<[2],f32> {ingle.name = "x"},
+// CHECK-SAME:    %total: !torch.vtensor<[2],f32> {ingle.name = "total", ingle.state})
+// CHECK-SAME:    -> (!torch.vtensor<[2],f32> {ingle.name = "y"},
+// CHECK-SAME:    !torch.vtensor<[2],f32> {ingle.name = "total", ingle.state},
+// CHECK-SAME:    !torch.vtensor<[2],f32> {ingle.name = "last", ingle.state})
+// CHECK-SAME:    attributes {ingle.num_inputs = 2 : i64}
+// CHECK-NEXT:    %[[NEW:.+]] = torch.aten.mul.Tensor %total, %x
+// CHECK-NEXT:    return %total, %[[NEW]], %x
+// CHECK:       func.func @initialize(%last: !torch.vtensor<[2],f32> {ingle.name = "last"})
+// CHECK-SAME:    -> (!torch.vtensor<[2],f32> {ingle.name = "total", ingle.state},
+// CHECK-SAME:    !torch.vtensor<[2],f32> {ingle.name = "last", ingle.state})
+// CHECK-SAME:    attributes {ingle.initializer, ingle.num_inputs = 0 : i64}
+// CHECK-NEXT:    %[[ONES:.+]] = torch.vtensor.literal(dense<1.0
+// CHECK-NEXT:    return %[[ONES]], %last
+!v = !torch.vtensor<[2],f32>
+!t = !torch.tensor<[2],f32>
+!net = !torch.nn.Module<"Net">
+torch.class_type @Net {
+  torch.attr private "total" : !t
+  torch.attr private "again" : !t
+  torch.attr private "last" : !t
+  torch.attr private "gain" : !t
+  torch.method "peek", @Net.peek
+  torch.method "step", @Net.step
+}
+func.func private @Net.peek(%self: !net) -> !v {
+  %0 = torch.prim.GetAttr %self["total"] : !net -> !t
+  %total = torch.copy.to_vtensor %0 : !v
+  %1 = torch.prim.GetAttr %self["gain"] : !net -> !t
+  %gain = torch.copy.to_vtensor %1 : !v
+  %2 = torch.aten.mul.Tensor %total, %gain : !v, !v -> !v
+  return %2 : !v
+}
+func.func private @Net.step(%self: !net, %x: !v {ingle.name = "x"}) -> (!v {ingle.name = "y"}) {
+  %0 = torch.prim.GetAttr %self["again"] : !net -> !t
+  %old = torch.copy.to_vtensor %0 : !v
+  %new = torch.aten.mul.Tensor %old, %x : !v, !v -> !v
+  torch.overwrite.tensor.contents %new overwrites %0 : !v, !t
+  %1 = torch.prim.GetAttr %self["last"] : !net -> !t
+  torch.overwrite.tensor.contents %x overwrites %1 : !v, !t
+  return %old : !v
+}
+%total = torch.tensor.literal(dense<1.0> : tensor<2xf32>) : !t
+%last = torch.tensor.literal(dense_resource<last> : tensor<2xf32>) : !t
+%gain = torch.tensor.literal(dense_resource<gain> : tensor<2xf32>) : !t
+%net = torch.nn_module {
+  torch.slot "total", %total : !t
+  torch.slot "again", %total : !t
+  torch.slot "last", %last : !t
+  torch.slot "gain", %gain : !t
+} : !net
 
 // -----
 

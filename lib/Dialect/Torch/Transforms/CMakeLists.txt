@@ -1,12 +1,15 @@
 ingle_add_library(IngleTorchTransforms
-  Aliases.cpp
   Calls.cpp
   Flattening.cpp
+  Functionalize.cpp
   Globalize.cpp
   GlobalSlots.cpp
+  Heap.cpp
+  Interpreter.cpp
   ObjectGraph.cpp
   Utils.cpp
   Values.cpp
+  Views.cpp
   WeightsToArguments.cpp
 
   LINK

@@ -1,6 +1,5 @@
 //===- Flattening.cpp - The torch passes in order, and their last check ---===//
 
-#include "Aliases.h"
 #include "Utils.h"
 
 #include "ingle/Dialect/Torch/Transforms/Passes.h"
@@ -19,54 +18,21 @@ void buildFlatteningPipeline(OpPassManager &pm) {
   pm.addPass(createGlobalizeObjectGraph());
   pm.addPass(createSealGlobalSlots());
   pm.addPass(createInlineCalls());
-  pm.addPass(createFreezeTensors());
-  // The slots that this leaves are the module's state.
   pm.addPass(createInlineGlobalSlots());
   pm.addPass(createEraseModuleInitializer());
+  pm.addPass(createFunctionalize());
   pm.addPass(createSimplifyValues());
   pm.addPass(createWeightsToArguments());
   pm.addPass(createVerifyFlattened());
 }
 
-/// The op's name in PyTorch: "aten.add_.Tensor".
-static StringRef getTorchName(Operation *op) {
-  auto unknown = dyn_cast<OperatorOp>(op);
-  StringRef name = unknown ? unknown.getName() : op->getName().getStringRef();
-  name.consume_front("torch.");
-  return name;
-}
-
-/// PyTorch ends the name of an in-place op, before its overload, with one '_'.
-static bool isInPlace(Operation *op) {
-  StringRef name = getTorchName(op).split('.').second.split('.').first;
-  return op->hasTrait<Mutates>() ||
-         (name.ends_with("_") && !name.ends_with("__"));
-}
-
-static void reportState(Operation *writer, GlobalSlotOp slot, StringRef how) {
-  InFlightDiagnostic diag = emitModelError(writer->getLoc())
-                            << "the module changes itself: '"
-                            << getSlotPath(slot).getValue() << "' is " << how
-                            << ", and state is not supported yet";
-  diag.attachNote()
-      << "pass the value in as an input, and return its new value";
-}
-
 namespace {
-/// What is known of the members of a group of aliases.
-struct Members {
-  GlobalSlotOp slot;
-  bool isInput = false;
-  bool hasTensor = false;
-};
-
 struct VerifyFlattenedPass : impl::VerifyFlattenedBase<VerifyFlattenedPass> {
   void runOnOperation() override {
     markAllAnalysesPreserved();
     // Each check's findings would only be repeated, less clearly, by the next.
     if (usesTorch(getOperation()) &&
-        (failed(checkObjectGraph()) || failed(checkWrites()) ||
-         failed(checkLeftovers())))
+        (failed(checkObjectGraph()) || failed(checkLeftovers())))
       signalPassFailure();
   }
 
@@ -86,73 +52,14 @@ struct VerifyFlattenedPass : impl::VerifyFlattenedBase<VerifyFlattenedPass> {
     return failure(result.wasInterrupted());
   }
 
-  DenseMap<Aliases::Group, Members> findMembers(const Aliases &aliases) {
-    DenseMap<Aliases::Group, Members> members;
-    auto noteTensors = [&](ValueRange values) {
-      for (Value value : values)
-        if (holdsMutableTensor(value.getType()))
-          members[aliases.getGroup(value)].hasTensor = true;
-    };
-    getOperation().walk([&](Operation *op) {
-      noteTensors(op->getResults());
-      if (auto slot = dyn_cast<GlobalSlotOp>(op))
-        if (GlobalSlotOp &first = members[aliases.getGroup(slot)].slot; !first)
-          first = slot;
-      auto function = dyn_cast<func::FuncOp>(op);
-      if (!function || function.isExternal())
-        return;
-      noteTensors(function.getArguments());
-      for (BlockArgument input : function.getArguments())
-        members[aliases.getGroup(input)].isInput = true;
-    });
-    return members;
-  }
-
-  LogicalResult checkWrites() {
-    ModuleOp module = getOperation();
-    SymbolTable symbols(module);
-    bool valid = true;
-    module.walk([&](GlobalSlotSetOp set) {
-      reportState(set, symbols.lookup<GlobalSlotOp>(set.getSlot()),
-                  "assigned to");
-      valid = false;
-    });
-
-    Aliases aliases(module);
-    DenseMap<Aliases::Group, Members> allMembers = findMembers(aliases);
-    for (auto [op, group] : aliases.getWriters()) {
-      Members members = allMembers.lookup(group);
-      // An unknown op on values and local lists is for the lowering to report.
-      if (!members.slot && !members.hasTensor)
-        continue;
-      valid = false;
-      if (isInPlace(op) && members.slot) {
-        reportState(op, members.slot, "changed in place");
-        continue;
-      }
-      InFlightDiagnostic diag = emitModelError(op->getLoc())
-                                << "cannot compile " << getTorchName(op);
-      if (isInPlace(op))
-        diag << ": changing " << (members.isInput ? "an input" : "a tensor")
-             << " in place is not supported yet; compute a new tensor instead";
-      else
-        diag << ": it is not supported";
-      if (members.slot)
-        diag.attachNote() << "it may change '"
-                          << getSlotPath(members.slot).getValue() << "'";
-    }
-    return success(valid);
-  }
-
   LogicalResult checkLeftovers() {
     ModuleOp module = getOperation();
     bool valid = true;
     for (GlobalSlotOp slot : module.getOps<GlobalSlotOp>()) {
       emitError(slot.getLoc())
-          << "cannot treat slot '" << getSlotPath(slot).getValue()
-          << "' as a constant: "
+          << "cannot compile slot '" << getSlotPath(slot).getValue() << "': "
           << (getSlotInitialization(module)
-                  ? "it is public, or its container is returned or yielded"
+                  ? "it is public, or a function is not one block"
                   : "no initializer gives it a value");
       valid = false;
     }
@@ -160,7 +67,7 @@ struct VerifyFlattenedPass : impl::VerifyFlattenedBase<VerifyFlattenedPass> {
       return failure();
 
     WalkResult result = module.walk([](Operation *op) -> WalkResult {
-      if (llvm::none_of(op->getOperandTypes(), holdsMutableTensor))
+      if (llvm::none_of(op->getOperandTypes(), holds<NonValueTensorType>))
         return WalkResult::advance();
       return emitModelError(op->getLoc())
              << "cannot compile " << getTorchName(op)

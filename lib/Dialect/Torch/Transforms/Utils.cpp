@@ -35,6 +35,29 @@ bool isTorchOp(Operation *op) {
   return isa_and_present<TorchDialect>(op->getDialect());
 }
 
+StringRef getTorchName(Operation *op) {
+  auto unknown = dyn_cast<OperatorOp>(op);
+  StringRef name = unknown ? unknown.getName() : op->getName().getStringRef();
+  name.consume_front("torch.");
+  return name;
+}
+
+Value createTorchOp(OpBuilder &builder, Location loc, StringRef name,
+                    ValueRange operands, Type resultType) {
+  StringAttr fullName = builder.getStringAttr("torch." + name);
+  if (RegisteredOperationName::lookup(fullName, builder.getContext()))
+    return builder.create(loc, fullName, operands, resultType)->getResult(0);
+  return OperatorOp::create(builder, loc, resultType, fullName, operands,
+                            /*bodiesCount=*/0)
+      .getResult(0);
+}
+
+std::optional<int64_t> getConstantInt(Value value) {
+  if (auto constant = value.getDefiningOp<ConstantIntOp>())
+    return constant.getValue();
+  return std::nullopt;
+}
+
 bool usesTorch(Operation *root) {
   auto isTorchType = [](Type type) {
     return isa<TorchDialect>(type.getDialect());

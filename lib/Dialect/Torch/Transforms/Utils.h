@@ -12,6 +12,9 @@ namespace ingle::torch {
 /// How deep modules, and calls, may nest.
 inline constexpr unsigned kMaxDepth = 500;
 
+/// On an argument: the type that it really has.
+inline constexpr llvm::StringLiteral kTypeBoundAttr = "torch.type_bound";
+
 /// Bounds the ops that one pass copies, which a few lines of input could
 /// otherwise make exponentially many.
 class CopyBudget {
@@ -36,6 +39,26 @@ private:
 };
 
 bool isTorchOp(mlir::Operation *op);
+
+/// The op's name in PyTorch: "aten.add_.Tensor".
+llvm::StringRef getTorchName(mlir::Operation *op);
+
+/// Makes the op of that name, or a `torch.operator` if it has no record.
+mlir::Value createTorchOp(mlir::OpBuilder &builder, mlir::Location loc,
+                          llvm::StringRef name, mlir::ValueRange operands,
+                          mlir::Type resultType);
+
+std::optional<int64_t> getConstantInt(mlir::Value value);
+
+/// Whether `type` is one of `Types`, or has one inside.
+template <typename... Types>
+bool holds(mlir::Type type) {
+  mlir::WalkResult result = type.walk([](mlir::Type part) {
+    return llvm::isa<Types...>(part) ? mlir::WalkResult::interrupt()
+                                     : mlir::WalkResult::advance();
+  });
+  return result.wasInterrupted();
+}
 
 /// Whether `root` holds a torch op, or a block that takes a torch type. If not,
 /// it belongs to a later stage.

@@ -1,82 +1,17 @@
-//===- Values.cpp - From objects, tuples and casts to plain values --------===//
+//===- Values.cpp - From tuples and casts to plain values -----------------===//
 
-#include "Aliases.h"
 #include "Utils.h"
 
 #include "ingle/Dialect/Torch/Transforms/Passes.h"
 #include "ingle/Support/Conventions.h"
-#include "mlir/IR/AttrTypeSubElements.h"
 #include "mlir/IR/Iterators.h"
 
 using namespace mlir;
 
 namespace ingle::torch {
 
-#define GEN_PASS_DEF_FREEZETENSORS
 #define GEN_PASS_DEF_SIMPLIFYVALUES
 #include "ingle/Dialect/Torch/Transforms/Passes.h.inc"
-
-//===----------------------------------------------------------------------===//
-// Value semantics
-//===----------------------------------------------------------------------===//
-
-/// Replaces a `torch.tensor.literal` whose result has become a vtensor.
-static void replaceFrozenLiteral(NonValueTensorLiteralOp literal) {
-  OpBuilder builder(literal);
-  Value old = literal->getResult(0);
-  auto frozen = ValueTensorLiteralOp::create(
-      builder, old.getLoc(), getLiteralType(literal.getValue().getShapedType()),
-      literal.getValue());
-  frozen->setDiscardableAttrs(literal->getDiscardableAttrDictionary());
-  // An initializer can hold no cast, and all of its ops take subtypes.
-  old.replaceAllUsesWith(
-      isa<ModuleInitializerOp>(literal->getParentOp())
-          ? frozen
-          : castValue(builder, old.getLoc(), frozen, old.getType()));
-  literal.erase();
-}
-
-namespace {
-struct FreezeTensorsPass : impl::FreezeTensorsBase<FreezeTensorsPass> {
-  void runOnOperation() override {
-    ModuleOp module = getOperation();
-    if (!usesTorch(module))
-      return;
-    Aliases aliases(module);
-    AttrTypeReplacer freezer;
-    freezer.addReplacement([](NonValueTensorType type) -> Type {
-      return type.withValueSemantics();
-    });
-    auto freeze = [&](ValueRange values) {
-      for (Value value : values)
-        if (!aliases.mayChange(aliases.getGroup(value)))
-          value.setType(freezer.replace(value.getType()));
-    };
-    module.walk([&](Block *block) {
-      freeze(block->getArguments());
-      for (Operation &op : *block)
-        freeze(op.getResults());
-    });
-    for (GlobalSlotOp slot : module.getOps<GlobalSlotOp>())
-      if (!aliases.mayChange(aliases.getGroup(slot)))
-        slot.setTypeBound(freezer.replace(slot.getTypeBound()));
-
-    module.walk([&](Operation *op) {
-      if (auto function = dyn_cast<func::FuncOp>(op)) {
-        if (function.getBody().hasOneBlock())
-          updateFunctionType(function);
-      } else if (auto literal = dyn_cast<NonValueTensorLiteralOp>(op)) {
-        if (isa<ValueTensorType>(op->getResultTypes()[0]))
-          replaceFrozenLiteral(literal);
-      } else if (isa<CopyToNonValueTensorOp, CopyToValueTensorOp>(op) &&
-                 op->getOperandTypes()[0] == op->getResultTypes()[0]) {
-        op->replaceAllUsesWith(op->getOperands());
-        op->erase();
-      }
-    });
-  }
-};
-} // namespace
 
 //===----------------------------------------------------------------------===//
 // Casts and tuples
@@ -148,7 +83,6 @@ static void simplify(Operation *op) {
 //===----------------------------------------------------------------------===//
 
 static LogicalResult applyTypeBounds(func::FuncOp function) {
-  constexpr StringLiteral kTypeBoundAttr = "torch.type_bound";
   auto builder = OpBuilder::atBlockBegin(&function.front());
   SmallVector<DictionaryAttr> allAttrs;
   function.getAllArgAttrs(allAttrs);

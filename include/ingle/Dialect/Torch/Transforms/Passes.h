@@ -13,7 +13,8 @@ namespace ingle::torch {
 #include "ingle/Dialect/Torch/Transforms/Passes.h.inc"
 
 /// Leaves only public functions of ATen ops on `!torch.vtensor` values, with
-/// their weights as trailing arguments, or says what stands in the way.
+/// their state and weights as trailing arguments, or says what stands in the
+/// way.
 void buildFlatteningPipeline(mlir::OpPassManager &pm);
 
 } // namespace ingle::torch

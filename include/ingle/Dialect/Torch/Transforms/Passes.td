@@ -158,32 +158,6 @@ def InlineCalls : Pass<"torch-inline-calls", "mlir::ModuleOp"> {
   }];
 }
 
-def FreezeTensors : Pass<"torch-freeze-tensors", "mlir::ModuleOp"> {
-  let summary = "Give value semantics to tensors that nothing changes";
-  let description = [{
-    A `!torch.tensor` becomes a `!torch.vtensor` unless an op may change it or
-    anything that it may alias: through a view, a container, a slot, a branch or
-    a loop. Unknown ops, calls and public slots count as changing it.
-
-    ```mlir
-    func.func @forward(%x: !torch.tensor) -> !torch.vtensor {
-      %0 = torch.aten.relu %x : !torch.tensor -> !torch.tensor
-      %1 = torch.copy.to_vtensor %0 : !torch.vtensor
-      return %1 : !torch.vtensor
-    }
-    ```
-
-    becomes
-
-    ```mlir
-    func.func @forward(%x: !torch.vtensor) -> !torch.vtensor {
-      %0 = torch.aten.relu %x : !torch.vtensor -> !torch.vtensor
-      return %0 : !torch.vtensor
-    }
-    ```
-  }];
-}
-
 def InlineGlobalSlots : Pass<"torch-inline-global-slots", "mlir::ModuleOp"> {
   let summary = "Replace reads of slots that never change with their values";
   let description = [{
@@ -249,6 +223,56 @@ def EraseModuleInitializer
   }];
 }
 
+def Functionalize : Pass<"torch-functionalize", "mlir::ModuleOp"> {
+  let summary = "Turn slots into state, and mutable tensors into values";
+  let description = [{
+    A slot that some function may change is state. A function takes the state
+    that it reads after its inputs, and returns the state that it writes after
+    its outputs. A tuple or a list gives one state for each element, and a new
+    function, the `ingle.initializer`, returns their first values. Other slots
+    are inlined, and branches on them folded.
+
+    An in-place op becomes its functional twin. A write to a view updates the
+    base, and a changed input becomes a result with `ingle.writes_back`.
+    Branches and loops yield what they change.
+
+    Refused are a write that may or may not show in a tensor that is still
+    needed, and state that is not a fixed number of tensors, ints, floats and
+    bools. A module with calls or public slots is left alone.
+
+    ```mlir
+    torch.global_slot.module_initializer {
+      %0 = torch.tensor.literal(dense<0.0> : tensor<2xf32>) : !torch.tensor
+      torch.initialize.global_slots [
+        @total(%0 : !torch.tensor)
+      ]
+    }
+    torch.global_slot "private" @total : !torch.tensor
+    func.func @clip() {
+      %0 = torch.global_slot.get @total : !torch.tensor
+      %1 = torch.aten.relu_ %0 : !torch.tensor -> !torch.tensor
+      return
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    func.func @clip(%total: !torch.vtensor<[2],f32> {ingle.name = "total", ingle.state})
+        -> (!torch.vtensor {ingle.name = "total", ingle.state}) {
+      %0 = torch.aten.relu %total : !torch.vtensor<[2],f32> -> !torch.vtensor
+      return %0 : !torch.vtensor
+    }
+    func.func @initialize() -> (!torch.vtensor<[2],f32> {ingle.name = "total", ingle.state})
+        attributes {ingle.initializer} {
+      %0 = torch.vtensor.literal(dense<0.000000e+00> : tensor<2xf32>) : !torch.vtensor<[2],f32>
+      return %0 : !torch.vtensor<[2],f32>
+    }
+    ```
+  }];
+  let dependentDialects = ["mlir::func::FuncDialect"];
+}
+
 def SimplifyValues : Pass<"torch-simplify-values", "mlir::ModuleOp"> {
   let summary = "Look through tuples and casts, and flatten results";
   let description = [{
@@ -312,9 +336,8 @@ def WeightsToArguments : Pass<"torch-weights-to-arguments", "mlir::ModuleOp"> {
 def VerifyFlattened : Pass<"torch-verify-flattened", "mlir::ModuleOp"> {
   let summary = "Report what keeps a module from being plain functions of values";
   let description = [{
-    Changes nothing. It refuses state (a slot that is assigned to, or whose value
-    is changed in place), any other mutable tensor, a call, and what is left of
-    the object graph.
+    Changes nothing. It refuses a slot, a mutable tensor, a call, and what is left
+    of the object graph.
   }];
 }
 
