@@ -68,7 +68,8 @@ private:
 /// `instance` is the argument that stands for the abi::Instance.
 mlir::FailureOr<mlir::LLVM::LLVMFuncOp>
 buildEntryPoint(ABIBuilder &builder, mlir::func::FuncOp function,
-                mlir::BlockArgument instance, FunctionInfo &info);
+                mlir::BlockArgument instance, FunctionInfo &info,
+                llvm::ArrayRef<TensorInfo> state);
 
 } // namespace ingle
 

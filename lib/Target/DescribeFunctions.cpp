@@ -8,6 +8,7 @@
 
 #include "mlir/IR/Builders.h"
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/StringSet.h"
 #include "llvm/Support/BLAKE3.h"
 #include "llvm/Support/JSON.h"
 
@@ -24,6 +25,42 @@ using namespace ingle;
 
 static bool isTorchType(Type type) {
   return type.getDialect().getNamespace() == "torch";
+}
+
+static std::string showType(const TensorInfo &tensor) {
+  std::string text = tensor.dtype + "[";
+  llvm::raw_string_ostream stream(text);
+  llvm::interleaveComma(tensor.shape, stream);
+  return text + "]";
+}
+
+/// Reports state that does not get one first value, of the type that it has.
+static LogicalResult verifyState(ArrayRef<FunctionInfo> functions,
+                                 const SymbolTable &symbols) {
+  llvm::StringMap<const TensorInfo *> initialized;
+  for (const TensorInfo &tensor : getState(functions))
+    initialized[tensor.name] = &tensor;
+  bool ok = true, hasInitializer = false;
+  for (const FunctionInfo &info : functions) {
+    auto refuse = [&] {
+      ok = false;
+      return emitError(symbols.lookup(info.name)->getLoc())
+             << "cannot compile '" << info.name << "': ";
+    };
+    if (info.isInitializer && std::exchange(hasInitializer, true))
+      return refuse() << "only one function may initialize state";
+    for (const TensorInfo &tensor : info.state) {
+      const TensorInfo *first = initialized.lookup(tensor.name);
+      if (!first)
+        (refuse() << "state '" << tensor.name << "' has no first value")
+                .attachNote()
+            << "return one from the function marked " << kInitializerAttr;
+      else if (!tensor.hasTypeOf(*first))
+        refuse() << "state '" << tensor.name << "' is " << showType(tensor)
+                 << " here, but starts as " << showType(*first);
+    }
+  }
+  return success(ok);
 }
 
 /// Hashes `prepare` and all that it calls, without locations.
@@ -68,6 +105,7 @@ public:
       return failure();
     info.name = function.getName();
     info.isPrepare = function->hasAttr(kPrepareAttr);
+    info.isInitializer = function->hasAttr(kInitializerAttr);
     info.target = target->name;
     if (auto metadata = function->getAttrOfType<StringAttr>(kMetadataAttr))
       info.metadata = metadata.str();
@@ -75,12 +113,14 @@ public:
       refuse() << "its name is not UTF-8";
 
     describeArguments();
-    for (auto [index, type] : llvm::enumerate(function.getResultTypes()))
-      info.outputs.push_back(describeTensor("output", index, type,
-                                            function.getResultAttrDict(index)));
+    describeResults();
     describeRequests();
     if (info.isPrepare && !info.inputs.empty())
       refuse() << "it prepares weights, so it cannot take inputs";
+    if (info.isPrepare && (info.isInitializer || !info.state.empty()))
+      refuse() << "it prepares weights, so it cannot use state";
+    if (info.isInitializer && !(info.inputs.empty() && info.outputs.empty()))
+      refuse() << "it initializes state, so it cannot have inputs or outputs";
     if (refused)
       return failure();
     return std::move(info);
@@ -101,7 +141,8 @@ private:
     auto refuseTensor = [&] {
       return refuse() << kind << " '" << tensor.name << "' ";
     };
-    bool isStored = kind == "weight" || (kind == "output" && info.isPrepare);
+    bool isStored = kind == "weight" || kind == "state" ||
+                    (kind == "output" && info.isPrepare);
     if (isStored && !llvm::json::isUTF8(tensor.name))
       refuseTensor() << "has a name that is not UTF-8, as safetensors needs";
 
@@ -127,6 +168,52 @@ private:
     return tensor;
   }
 
+  /// `seen` has the names of the earlier arguments, or of the earlier results.
+  void describeState(Type type, DictionaryAttr attrs, llvm::StringSet<> &seen) {
+    if (!attrs.getAs<StringAttr>(kNameAttr)) {
+      refuse() << "each state needs an " << kNameAttr;
+      return;
+    }
+    TensorInfo tensor = describeTensor("state", 0, type, attrs);
+    auto [place, isNew] =
+        statePlaces.try_emplace(tensor.name, info.state.size());
+    if (!seen.insert(tensor.name).second)
+      refuse() << "it has state '" << tensor.name << "' twice";
+    else if (isNew)
+      info.state.push_back(std::move(tensor));
+    else if (!tensor.hasTypeOf(info.state[place->second]))
+      refuse() << "it changes state '" << tensor.name << "' from "
+               << showType(info.state[place->second]) << " to "
+               << showType(tensor);
+  }
+
+  void describeResults() {
+    llvm::StringSet<> written;
+    for (auto [index, type] : llvm::enumerate(function.getResultTypes())) {
+      DictionaryAttr attrs = function.getResultAttrDict(index);
+      if (function.getResultAttr(index, kStateAttr)) {
+        describeState(type, attrs, written);
+        continue;
+      }
+      info.outputs.push_back(
+          describeTensor("output", info.outputs.size(), type, attrs));
+      if (Attribute input = function.getResultAttr(index, kWritesBackAttr))
+        describeWriteBack(info.outputs.back(), input);
+    }
+  }
+
+  void describeWriteBack(TensorInfo &output, Attribute attr) {
+    auto index = dyn_cast<IntegerAttr>(attr);
+    if (index && !index.getValue().isNegative() &&
+        index.getValue().ult(info.inputs.size()))
+      output.writesBack = index.getValue().getZExtValue();
+    if (!output.writesBack ||
+        !output.hasTypeOf(info.inputs[*output.writesBack]))
+      refuse() << kWritesBackAttr << " of output '" << output.name
+               << "' must be the index of an input that is "
+               << showType(output);
+  }
+
   void describeArguments() {
     FailureOr<unsigned> numInputs =
         getNumInputs(function, info.isPrepare ? 0 : function.getNumArguments());
@@ -134,11 +221,20 @@ private:
       refused = true;
       return;
     }
+    llvm::StringSet<> read;
     for (auto [index, type] : llvm::enumerate(function.getArgumentTypes())) {
       DictionaryAttr attrs = function.getArgAttrDict(index);
       if (isa<lazy::SourceType, lazy::SinkType>(type))
         continue;
-      if (isa<MemRefType>(type) && function.getArgAttr(index, kWorkspaceAttr))
+      bool isState = function.getArgAttr(index, kStateAttr) != nullptr;
+      if (isState && isa<TensorType>(type) &&
+          (index >= *numInputs || info.isInitializer))
+        refuse() << "only a method takes state, and counts it in "
+                 << kNumInputsAttr;
+      else if (isState)
+        describeState(type, attrs, read);
+      else if (isa<MemRefType>(type) &&
+               function.getArgAttr(index, kWorkspaceAttr))
         info.workspaceBytes =
             getBufferBytes(cast<ShapedType>(type)).value_or(0);
       else if (index < *numInputs)
@@ -184,6 +280,7 @@ private:
 
   func::FuncOp function;
   FunctionInfo info;
+  llvm::StringMap<size_t> statePlaces;
   bool refused = false;
 };
 
@@ -217,7 +314,7 @@ struct DescribeFunctionsPass
       }
       functions.push_back(std::move(*info));
     }
-    if (refused)
+    if (refused || failed(verifyState(functions, symbols)))
       return signalPassFailure();
     if (functions.empty()) {
       emitError(module.getLoc(),

@@ -153,9 +153,13 @@ LLVM::LLVMFuncOp ABIBuilder::addFunction(const Twine &name,
 namespace {
 class EntryPointBuilder {
 public:
-  EntryPointBuilder(ABIBuilder &builder, FunctionInfo &info)
-      : builder(builder), info(info), i32(builder.getI32Type()),
-        i64(builder.getI64Type()) {}
+  EntryPointBuilder(ABIBuilder &builder, FunctionInfo &info,
+                    ArrayRef<TensorInfo> state)
+      : builder(builder), info(info), state(state), i32(builder.getI32Type()),
+        i64(builder.getI64Type()) {
+    for (auto [index, tensor] : llvm::enumerate(state))
+      statePlaces[tensor.name] = index;
+  }
 
   FailureOr<LLVM::LLVMFuncOp> build(func::FuncOp function,
                                     BlockArgument oldInstance) {
@@ -214,6 +218,12 @@ private:
                             ", which must be a dense memref of the size given");
   }
 
+  /// The data of an element of an array of abi::Buffer.
+  Value loadBuffer(Value buffers, size_t index, Type type) {
+    size_t offset = index * sizeof(abi::Buffer) + offsetof(abi::Buffer, data);
+    return builder.toBuffer(builder.loadPointer(buffers, offset), type);
+  }
+
   LogicalResult replaceArguments(func::FuncOp function,
                                  BlockArgument oldInstance) {
     oldInstance.replaceAllUsesWith(instance);
@@ -236,13 +246,21 @@ private:
         replacement = builder.toBuffer(
             builder.loadPointer(instance, offsetof(abi::Instance, workspace)),
             type);
+      } else if (function.getArgAttr(argument.getArgNumber(), kStateAttr)) {
+        auto name = function.getArgAttrOfType<StringAttr>(
+            argument.getArgNumber(), kNameAttr);
+        auto place = name ? statePlaces.find(name) : statePlaces.end();
+        if (place == statePlaces.end())
+          return mismatch(function, "the names of the state");
+        if (failed(checkBuffer(function, "state", state, place->second, type)))
+          return failure();
+        replacement = loadBuffer(
+            builder.loadPointer(instance, offsetof(abi::Instance, state)),
+            place->second, type);
       } else {
         if (failed(checkBuffer(function, "input", info.inputs, input, type)))
           return failure();
-        size_t offset =
-            input++ * sizeof(abi::Buffer) + offsetof(abi::Buffer, data);
-        replacement = builder.toBuffer(
-            builder.loadPointer(entry.getArgument(1), offset), type);
+        replacement = loadBuffer(entry.getArgument(1), input++, type);
       }
       argument.replaceAllUsesWith(replacement);
     }
@@ -268,12 +286,13 @@ private:
       LogicalResult result =
           TypeSwitch<Operation *, LogicalResult>(op)
               .Case<lazy::GetOp, lazy::ReleaseOp, lazy::ReserveOp, lazy::SetOp,
-                    te::CheckOp, func::ReturnOp>([&](auto request) {
-                if (failed(lower(request)))
-                  return failure();
-                request.erase();
-                return success();
-              })
+                    lazy::MarkWrittenOp, te::CheckOp, func::ReturnOp>(
+                  [&](auto request) {
+                    if (failed(lower(request)))
+                      return failure();
+                    request.erase();
+                    return success();
+                  })
               .Default(success());
       if (failed(result))
         return failure();
@@ -369,6 +388,14 @@ private:
     return reserve && reserve.getIndex() == index;
   }
 
+  LogicalResult lower(lazy::MarkWrittenOp) {
+    Value offset = builder.constant(i64, offsetof(abi::Instance, stateWritten));
+    Value flag = LLVM::GEPOp::create(builder, builder.pointerType,
+                                     builder.getI8Type(), instance, offset);
+    LLVM::StoreOp::create(builder, builder.constant(i32, 1), flag);
+    return success();
+  }
+
   LogicalResult lower(te::CheckOp op) {
     Block *report = builder.createBlock(failureBlock);
     Value values = builder.storeOnStack(op.getValues()).first;
@@ -389,6 +416,8 @@ private:
 
   ABIBuilder &builder;
   FunctionInfo &info;
+  ArrayRef<TensorInfo> state;
+  llvm::StringMap<size_t> statePlaces;
   Type i32, i64;
   LLVM::LLVMFuncOp entry;
   Value instance, source, sink;
@@ -402,6 +431,7 @@ private:
 FailureOr<LLVM::LLVMFuncOp> ingle::buildEntryPoint(ABIBuilder &builder,
                                                    func::FuncOp function,
                                                    BlockArgument instance,
-                                                   FunctionInfo &info) {
-  return EntryPointBuilder(builder, info).build(function, instance);
+                                                   FunctionInfo &info,
+                                                   ArrayRef<TensorInfo> state) {
+  return EntryPointBuilder(builder, info, state).build(function, instance);
 }

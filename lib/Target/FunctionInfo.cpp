@@ -68,6 +68,12 @@ StringRef ingle::getDTypeName(Type element, bool isUnsigned) {
 // The attribute
 //===----------------------------------------------------------------------===//
 
+static StringRef getRole(const FunctionInfo &info) {
+  if (info.isPrepare)
+    return "prepare";
+  return info.isInitializer ? "initializer" : "method";
+}
+
 namespace {
 /// Reads the fields of dictionaries, and remembers a key that was bad.
 struct FieldReader {
@@ -96,6 +102,9 @@ struct FieldReader {
       if (auto shape = read<DenseI64ArrayAttr>(fields, "shape"))
         llvm::append_range(tensor.shape, shape.asArrayRef());
       require(tensor.getBytes().has_value(), key);
+      if (auto entry = dyn_cast<DictionaryAttr>(fields))
+        if (auto input = entry.getAs<IntegerAttr>("writes_back"))
+          tensor.writesBack = input.getValue().getLimitedValue(INT64_MAX);
     }
     return tensors;
   }
@@ -105,11 +114,14 @@ struct FieldReader {
     info.name = readString(fields, "name");
     std::string role = readString(fields, "role");
     info.isPrepare = role == "prepare";
-    require(info.isPrepare || role == "method", "role");
+    info.isInitializer = role == "initializer";
+    require(role == getRole(info), "role");
     info.target = readString(fields, "target");
     info.inputs = readTensors(fields, "inputs");
     info.weights = readTensors(fields, "weights");
     info.outputs = readTensors(fields, "outputs");
+    if (fields.contains("states"))
+      info.state = readTensors(fields, "states");
     if (auto bytes = read<IntegerAttr>(fields, "workspace_bytes"))
       info.workspaceBytes = bytes.getValue().getLimitedValue(INT64_MAX);
     if (fields.contains("metadata"))
@@ -154,10 +166,13 @@ static void addTensors(Builder &builder, NamedAttrList &fields, StringRef kind,
   SmallVector<Attribute> list;
   uint64_t bytes = 0;
   for (const TensorInfo &tensor : tensors) {
-    list.push_back(builder.getDictionaryAttr(
-        {{"name", builder.getStringAttr(tensor.name)},
-         {"dtype", builder.getStringAttr(tensor.dtype)},
-         {"shape", builder.getDenseI64ArrayAttr(tensor.shape)}}));
+    NamedAttrList entry;
+    entry.set("name", builder.getStringAttr(tensor.name));
+    entry.set("dtype", builder.getStringAttr(tensor.dtype));
+    entry.set("shape", builder.getDenseI64ArrayAttr(tensor.shape));
+    if (tensor.writesBack)
+      entry.set("writes_back", builder.getI64IntegerAttr(*tensor.writesBack));
+    list.push_back(entry.getDictionary(builder.getContext()));
     bytes = std::min<uint64_t>(bytes + *tensor.getBytes(), INT64_MAX);
   }
   fields.set((kind + "s").str(), builder.getArrayAttr(list));
@@ -170,13 +185,14 @@ void ingle::setFunctionInfo(ModuleOp module, ArrayRef<FunctionInfo> functions) {
   for (const FunctionInfo &info : functions) {
     NamedAttrList fields;
     fields.set("name", builder.getStringAttr(info.name));
-    fields.set("role",
-               builder.getStringAttr(info.isPrepare ? "prepare" : "method"));
+    fields.set("role", builder.getStringAttr(getRole(info)));
     fields.set("target", builder.getStringAttr(info.target));
     addTensors(builder, fields, "input", info.inputs);
     addTensors(builder, fields, "weight", info.weights);
     addTensors(builder, fields, "output", info.outputs);
-    fields.set("state_bytes", builder.getI64IntegerAttr(0));
+    addTensors(builder, fields, "state", info.state);
+    if (info.state.empty())
+      fields.erase("states");
     fields.set("workspace_bytes",
                builder.getI64IntegerAttr(info.workspaceBytes));
     if (!info.metadata.empty())
@@ -198,12 +214,22 @@ static std::string toUTF8(StringRef text) {
 
 static llvm::json::Array toJSON(ArrayRef<TensorInfo> tensors) {
   llvm::json::Array list;
-  for (const TensorInfo &tensor : tensors)
-    list.push_back(
-        llvm::json::Object{{"name", toUTF8(tensor.name)},
-                           {"dtype", tensor.dtype},
-                           {"shape", llvm::json::Array(tensor.shape)}});
+  for (const TensorInfo &tensor : tensors) {
+    llvm::json::Object entry{{"name", toUTF8(tensor.name)},
+                             {"dtype", tensor.dtype},
+                             {"shape", llvm::json::Array(tensor.shape)}};
+    if (tensor.writesBack)
+      entry["writes_back"] = *tensor.writesBack;
+    list.push_back(std::move(entry));
+  }
   return list;
+}
+
+ArrayRef<TensorInfo> ingle::getState(ArrayRef<FunctionInfo> functions) {
+  for (const FunctionInfo &info : functions)
+    if (info.isInitializer)
+      return info.state;
+  return {};
 }
 
 std::string ingle::getDescription(ArrayRef<FunctionInfo> functions,
@@ -213,20 +239,21 @@ std::string ingle::getDescription(ArrayRef<FunctionInfo> functions,
   for (const FunctionInfo &info : functions) {
     if (info.isPrepare)
       fingerprint = toUTF8(info.fingerprint);
-    list.push_back(
-        llvm::json::Object{{"name", toUTF8(info.name)},
-                           {"role", info.isPrepare ? "prepare" : "method"},
-                           {"inputs", toJSON(info.inputs)},
-                           {"weights", toJSON(info.weights)},
-                           {"outputs", toJSON(info.outputs)},
-                           {"workspace_bytes", info.workspaceBytes},
-                           {"metadata", toUTF8(info.metadata)}});
+    list.push_back(llvm::json::Object{{"name", toUTF8(info.name)},
+                                      {"role", getRole(info)},
+                                      {"inputs", toJSON(info.inputs)},
+                                      {"weights", toJSON(info.weights)},
+                                      {"outputs", toJSON(info.outputs)},
+                                      {"workspace_bytes", info.workspaceBytes},
+                                      {"metadata", toUTF8(info.metadata)}});
   }
+  llvm::json::Object library{{"target", target},
+                             {"fingerprint", fingerprint},
+                             {"functions", std::move(list)}};
+  if (ArrayRef<TensorInfo> state = getState(functions); !state.empty())
+    library["state"] = toJSON(state);
   std::string text;
-  llvm::raw_string_ostream(text)
-      << llvm::json::Value(llvm::json::Object{{"target", target},
-                                              {"fingerprint", fingerprint},
-                                              {"functions", std::move(list)}});
+  llvm::raw_string_ostream(text) << llvm::json::Value(std::move(library));
   return text;
 }
 

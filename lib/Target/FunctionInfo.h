@@ -24,7 +24,12 @@ struct TensorInfo {
   std::string name;
   std::string dtype;
   llvm::SmallVector<int64_t> shape;
+  /// For an output only: the input that the runtime copies it into.
+  std::optional<int64_t> writesBack;
 
+  bool hasTypeOf(const TensorInfo &other) const {
+    return dtype == other.dtype && shape == other.shape;
+  }
   /// Nothing if the dtype is unknown, or the shape dynamic or too large.
   std::optional<int64_t> getBytes() const;
 };
@@ -32,8 +37,11 @@ struct TensorInfo {
 struct FunctionInfo {
   std::string name;
   bool isPrepare = false;
+  bool isInitializer = false;
   std::string target;
   std::vector<TensorInfo> inputs, weights, outputs;
+  /// The state that it reads or writes.
+  std::vector<TensorInfo> state;
   int64_t workspaceBytes = 0;
   std::string metadata;
   /// For `prepare` only: a hash of its code.
@@ -53,6 +61,9 @@ getFunctionInfo(mlir::ModuleOp module);
 
 void setFunctionInfo(mlir::ModuleOp module,
                      llvm::ArrayRef<FunctionInfo> functions);
+
+/// All state, in the order of abi::Instance::state: that of the initializer.
+llvm::ArrayRef<TensorInfo> getState(llvm::ArrayRef<FunctionInfo> functions);
 
 /// The JSON by which a library for `target` describes itself.
 std::string getDescription(llvm::ArrayRef<FunctionInfo> functions,

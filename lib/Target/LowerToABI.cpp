@@ -81,8 +81,8 @@ public:
 
     SmallVector<LLVM::LLVMFuncOp> entryPoints;
     for (auto [method, info] : llvm::zip_equal(*methods, *infos)) {
-      FailureOr<LLVM::LLVMFuncOp> entry =
-          buildEntryPoint(builder, method, getInstance(method), info);
+      FailureOr<LLVM::LLVMFuncOp> entry = buildEntryPoint(
+          builder, method, getInstance(method), info, getState(*infos));
       if (failed(entry))
         return failure();
       entryPoints.push_back(*entry);

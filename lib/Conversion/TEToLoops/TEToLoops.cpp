@@ -22,6 +22,7 @@
 #include "mlir/IR/Threading.h"
 #include "mlir/Transforms/CSE.h"
 #include "mlir/Transforms/LoopInvariantCodeMotionUtils.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 namespace ingle {
 #define GEN_PASS_DEF_CONVERTTETOLOOPS
@@ -53,7 +54,11 @@ public:
   LogicalResult run();
 
 private:
+  FailureOr<Values> addOutputs(Block *entry);
+  void releaseReturnedWeights(Block &body);
   Value allocate(Type tensorType);
+  Value findFreeState(Value tensor);
+  void prepareToWrite(Value buffer);
   Value getDestination(Value tensor);
   void copy(Value from, Value to);
   Values passOn(ValueRange values, ValueRange buffers);
@@ -70,6 +75,24 @@ private:
   IRMapping mapping;
   /// The deliveries whose value was computed in the sink's memory.
   DenseSet<Operation *> reserved;
+
+  /// A state that the function gives a new value.
+  struct State {
+    StringAttr name;
+    /// Null unless the function takes it too.
+    Value old;
+    /// Whether its buffer has been given to another tensor than `old`.
+    bool isTaken = false;
+  };
+  /// By buffer.
+  DenseMap<Value, State> states;
+  /// The buffer that each new value of a state must end up in.
+  DenseMap<Value, Value> homes;
+  /// The last op of the body that can make the call fail, or null.
+  Operation *lastFallible = nullptr;
+  /// Whether every path to the insertion point has passed lazy.mark_written.
+  bool isMarked = false;
+  SmallVector<DictionaryAttr> argumentAttrs;
 };
 } // namespace
 
@@ -78,10 +101,39 @@ Value FunctionLowering::allocate(Type tensorType) {
                                  cast<MemRefType>(getBufferType(tensorType)));
 }
 
+void FunctionLowering::prepareToWrite(Value buffer) {
+  if (states.contains(buffer) && !std::exchange(isMarked, true))
+    lazy::MarkWrittenOp::create(builder);
+}
+
+/// The buffer of the state that `tensor` becomes, if nothing needs the old
+/// value any more: no reader, and no caller after a failure.
+Value FunctionLowering::findFreeState(Value tensor) {
+  Value buffer = homes.lookup(tensor);
+  Operation *maker = tensor.getDefiningOp();
+  if (!buffer || (lastFallible && !lastFallible->isBeforeInBlock(maker)))
+    return nullptr;
+  State &state = states[buffer];
+  auto isDone = [&](Operation *reader) {
+    return maker->getBlock()->findAncestorOpInBlock(*reader)->isBeforeInBlock(
+        maker);
+  };
+  if (state.isTaken ||
+      (state.old && !llvm::all_of(state.old.getUsers(), isDone)))
+    return nullptr;
+  state.isTaken = true;
+  return buffer;
+}
+
 /// Chooses the buffer of a tensor that is about to be computed.
 Value FunctionLowering::getDestination(Value tensor) {
   if (Value known = mapping.lookupOrNull(tensor))
     return known;
+  if (Value state = findFreeState(tensor)) {
+    prepareToWrite(state);
+    mapping.map(tensor, state);
+    return state;
+  }
   // `prepare` gives up what it delivers, so it cannot read that afterwards.
   bool mayShare = !function->hasAttr(kPrepareAttr) || tensor.hasOneUse();
   for (Operation *user : tensor.getUsers()) {
@@ -100,21 +152,26 @@ Value FunctionLowering::getDestination(Value tensor) {
 }
 
 void FunctionLowering::copy(Value from, Value to) {
-  if (from != to)
-    memref::CopyOp::create(builder, from, to);
+  if (from == to)
+    return;
+  prepareToWrite(to);
+  memref::CopyOp::create(builder, from, to);
 }
 
 /// Copies the tensors among `values` into `buffers`, and returns the scalars.
 Values FunctionLowering::passOn(ValueRange values, ValueRange buffers) {
   Values scalars, sources;
+  DenseSet<Value> overwritten;
   for (Value value : values) {
     Value lowered = mapping.lookup(value);
     if (!isTensor(value.getType())) {
       scalars.push_back(lowered);
       continue;
     }
-    // A loop may swap what it carries.
-    if (llvm::is_contained(buffers.take_front(sources.size()), lowered)) {
+    if (Value buffer = buffers[sources.size()]; buffer != lowered)
+      overwritten.insert(buffer);
+    // Two states may swap, and so may what a loop carries.
+    if (overwritten.contains(lowered)) {
       Value saved = allocate(value.getType());
       copy(lowered, saved);
       lowered = saved;
@@ -189,6 +246,7 @@ LogicalResult FunctionLowering::lowerRegions(Operation *op) {
   for (auto [from, to] : llvm::zip(op->getRegions(), lowered->getRegions())) {
     if (from.empty())
       continue;
+    llvm::SaveAndRestore restore(isMarked);
     SmallVector<Type> types = withoutTensors(from.getArgumentTypes());
     Block *block = builder.createBlock(
         &to, {}, types, SmallVector<Location>(types.size(), op->getLoc()));
@@ -263,6 +321,63 @@ static void cleanUp(func::FuncOp function) {
   simplify();
 }
 
+/// Finds the buffer of each tensor result: a new argument, but for a state that
+/// is one already.
+FailureOr<Values> FunctionLowering::addOutputs(Block *entry) {
+  Block &old = function.front();
+  DenseMap<Attribute, Value> oldStates;
+  for (unsigned i = 0; i < old.getNumArguments(); ++i)
+    if (function.getArgAttr(i, kStateAttr))
+      oldStates[function.getArgAttr(i, kNameAttr)] = old.getArgument(i);
+
+  Values outputs;
+  for (auto [i, value] : llvm::enumerate(old.getTerminator()->getOperands())) {
+    if (!isTensor(value.getType()))
+      continue;
+    auto name = function.getResultAttrOfType<StringAttr>(i, kNameAttr);
+    bool isState =
+        function.isPublic() && name && function.getResultAttr(i, kStateAttr);
+    Value before = isState ? oldStates.lookup(name) : nullptr;
+    if (before && before.getType() != value.getType())
+      return emitError(function.getLoc())
+             << "state '" << name.getValue() << "' is both " << before.getType()
+             << " and " << value.getType();
+    if (!before)
+      argumentAttrs.push_back(isState ? function.getResultAttrDict(i)
+                                      : nullptr);
+    outputs.push_back(before
+                          ? mapping.lookup(before)
+                          : entry->addArgument(getBufferType(value.getType()),
+                                               value.getLoc()));
+    if (isState) {
+      states[outputs.back()] = {name, before};
+      homes[value] = outputs.back();
+    } else if (!mapping.contains(value) &&
+               !value.getDefiningOp<lazy::GetOp>()) {
+      mapping.map(value, outputs.back());
+    }
+  }
+  return outputs;
+}
+
+/// The lazy passes cannot release a weight that may become a state's value.
+void FunctionLowering::releaseReturnedWeights(Block &body) {
+  for (lazy::GetOp get : body.getOps<lazy::GetOp>())
+    if (llvm::none_of(get->getUsers(), llvm::IsaPred<lazy::ReleaseOp>))
+      lazy::ReleaseOp::create(builder, mapping.lookup(get.getSource()),
+                              get.getIndex(), mapping.lookup(get.getResult()));
+}
+
+static Operation *findLastFallible(Block &body) {
+  auto stopIfFallible = [](Operation *op) {
+    return WalkResult(failure(isa<CheckOp, lazy::GetOp, lazy::SetOp>(op)));
+  };
+  for (Operation &op : llvm::reverse(body))
+    if (op.walk(stopIfFallible).wasInterrupted())
+      return &op;
+  return nullptr;
+}
+
 LogicalResult FunctionLowering::run() {
   if (!function.getBody().hasOneBlock() || !isStatic(function) ||
       llvm::any_of(function.getArgumentTypes(), [](Type type) {
@@ -280,31 +395,27 @@ LogicalResult FunctionLowering::run() {
   for (Value argument : old.getArguments())
     mapping.map(argument, entry->addArgument(getBufferType(argument.getType()),
                                              argument.getLoc()));
-  Values outputs;
-  Operation *terminator = old.getTerminator();
-  for (Value value : terminator->getOperands()) {
-    if (!isTensor(value.getType()))
-      continue;
-    outputs.push_back(
-        entry->addArgument(getBufferType(value.getType()), value.getLoc()));
-    if (!mapping.contains(value) && !value.getDefiningOp<lazy::GetOp>())
-      mapping.map(value, outputs.back());
-  }
+  function.getAllArgAttrs(argumentAttrs);
+  argumentAttrs.resize(entry->getNumArguments());
+  FailureOr<Values> outputs = addOutputs(entry);
+  // An initializer that fails has no state to leave as it was.
+  if (!function->hasAttr(kInitializerAttr))
+    lastFallible = findLastFallible(old);
 
-  if (failed(lower(old))) {
+  if (failed(outputs) || failed(lower(old))) {
     entry->erase();
     return failure();
   }
   builder.setLoc(function.getLoc());
   if (isScheduled)
     emitScheduledLoops(builder, function, mapping);
-  Values scalars = passOn(terminator->getOperands(), outputs);
+  Operation *terminator = old.getTerminator();
+  Values scalars = passOn(terminator->getOperands(), *outputs);
+  if (!states.empty())
+    releaseReturnedWeights(old);
   func::ReturnOp::create(builder, terminator->getLoc(), scalars);
   old.erase();
 
-  SmallVector<DictionaryAttr> argumentAttrs;
-  function.getAllArgAttrs(argumentAttrs);
-  argumentAttrs.resize(entry->getNumArguments());
   function.setType(builder.getFunctionType(entry->getArgumentTypes(),
                                            ValueRange(scalars).getTypes()));
   function.setAllArgAttrs(argumentAttrs);

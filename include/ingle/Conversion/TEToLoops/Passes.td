@@ -45,6 +45,7 @@ def ConvertTEToLoops : Pass<"convert-te-to-loops", "mlir::ModuleOp"> {
     ```
   }];
   let dependentDialects = [
+    "ingle::lazy::LazyDialect",
     "mlir::arith::ArithDialect",
     "mlir::math::MathDialect",
     "mlir::memref::MemRefDialect",

@@ -185,6 +185,9 @@ static LogicalResult addSink(func::FuncOp function,
           getNamedLoc(b.getStringAttr("sink"), function.getLoc()))))
     return failure();
   Value sink = function.getArguments().back();
+  BitVector isOutput(function.getNumResults());
+  for (unsigned i = 0; i < isOutput.size(); ++i)
+    isOutput[i] = !function.getResultAttr(i, kStateAttr);
 
   // Returned weights are delivered like arguments and then fetched anew, which
   // gives what the other order of the passes would.
@@ -194,8 +197,11 @@ static LogicalResult addSink(func::FuncOp function,
     // Only a sole return is sure to follow from the entry block.
     Block *earliest =
         returns.size() == 1 ? &function.front() : exit->getBlock();
-    for (int64_t index = exit.getNumOperands(); index-- > 0;) {
-      Value result = exit.getOperand(index);
+    int64_t index = isOutput.count();
+    for (OpOperand &operand : llvm::reverse(exit->getOpOperands())) {
+      if (!isOutput[operand.getOperandNumber()])
+        continue;
+      Value result = operand.get();
       Block *block =
           result.getParentBlock() == earliest ? earliest : exit->getBlock();
       Operation *maker = result.getDefiningOp();
@@ -209,9 +215,9 @@ static LogicalResult addSink(func::FuncOp function,
       if (ShapedType type = getCarrierType(result.getType());
           type != result.getType())
         result = tensor::FromElementsOp::create(b, exit.getLoc(), type, result);
-      SetOp::create(b, exit.getLoc(), sink, index, result);
+      SetOp::create(b, exit.getLoc(), sink, --index, result);
     }
-    exit->setOperands({});
+    exit->eraseOperands(isOutput);
   }
 
   auto requests = llvm::map_to_vector(unreleased, [](Operation *op) {
@@ -222,7 +228,7 @@ static LogicalResult addSink(func::FuncOp function,
   fetchWeights(function, requests, symbols);
   for (Operation *get : unreleased)
     get->erase();
-  return function.eraseResults(BitVector(function.getNumResults(), true));
+  return function.eraseResults(isOutput);
 }
 
 /// Points the users of `functions` at private copies, which keep their types.

@@ -11,7 +11,7 @@ using namespace ingle::te;
 
 bool te::isIndex(Value value) {
   return isa<BlockArgument>(value) && value.getType().isIndex() &&
-         isa_and_present<ComputeOp, ReduceOp, ScanOp>(
+         isa_and_present<ComputeOp, ReduceOp, ScanOp, ScatterOp>(
              value.getParentBlock()->getParentOp());
 }
 
@@ -22,6 +22,8 @@ int64_t te::getExtent(Value value) {
   Operation *owner = value.getParentBlock()->getParentOp();
   if (auto reduce = dyn_cast<ReduceOp>(owner))
     return reduce.getStaticExtents()[axis];
+  if (auto scatter = dyn_cast<ScatterOp>(owner))
+    return scatter.getExtents()[axis];
   return cast<ShapedType>(owner->getResult(0).getType()).getDimSize(axis);
 }
 
@@ -51,7 +53,8 @@ SmallVector<LoadOp> te::getLoads(Operation *op) {
 }
 
 Operation *te::getTensorOp(Operation *op) {
-  while (isa_and_present<ComputeOp, ReduceOp, ScanOp>(op->getParentOp()))
+  while (isa_and_present<ComputeOp, ReduceOp, ScanOp, ScatterOp>(
+      op->getParentOp()))
     op = op->getParentOp();
   return op;
 }

@@ -60,8 +60,13 @@ static LogicalResult verifyRegion(Operation *op, Region &region, StringRef role,
   if (TypeRange(block.getArgumentTypes()) != takes)
     return op->emitOpError() << role << " must take (" << takes << ")";
   auto yield = dyn_cast<YieldOp>(block.back());
-  if (!yield || TypeRange(yield.getOperandTypes()) != yields)
+  if (isa<ScatterOp>(op) && region.getRegionNumber() == 0) {
+    auto put = dyn_cast<PutOp>(block.back());
+    if (!put || put.getValue().getType() != yields.front())
+      return op->emitOpError() << role << " must put " << yields;
+  } else if (!yield || TypeRange(yield.getOperandTypes()) != yields) {
     return op->emitOpError() << role << " must yield (" << yields << ")";
+  }
 
   auto isScalar = [](Type type) { return type.isSignlessIntOrIndexOrFloat(); };
   for (Operation &inner : block.without_terminator()) {
@@ -76,14 +81,18 @@ static LogicalResult verifyRegion(Operation *op, Region &region, StringRef role,
   return success();
 }
 
-/// Parses `combine (%a: f32, %b: f32) {...}`.
-static ParseResult parseCombiner(OpAsmParser &parser, Region &region) {
+/// Parses `(%a: f32, %b: f32) {...}`.
+static ParseResult parseCombinerRegion(OpAsmParser &parser, Region &region) {
   SmallVector<OpAsmParser::Argument> arguments;
-  return failure(parser.parseKeyword("combine") ||
-                 parser.parseArgumentList(arguments,
+  return failure(parser.parseArgumentList(arguments,
                                           AsmParser::Delimiter::Paren,
                                           /*allowType=*/true) ||
                  parser.parseRegion(region, arguments));
+}
+
+static ParseResult parseCombiner(OpAsmParser &parser, Region &region) {
+  return failure(parser.parseKeyword("combine") ||
+                 parseCombinerRegion(parser, region));
 }
 
 static void printCombiner(OpAsmPrinter &printer, Region &region) {
@@ -438,19 +447,130 @@ static bool isAffine(AffineExpr subscript) {
          !subscript.walk(hasBadDivisor).wasInterrupted();
 }
 
-LogicalResult LoadOp::verify() {
-  AffineMap map = getMap();
-  if (map.getNumResults() != getShape().size())
-    return emitOpError() << "has " << map.getNumResults() << " subscripts for "
-                         << getShape().size() << " axes";
-  if (map.getNumSymbols() != 0 || map.getNumDims() != getIndices().size() ||
+static LogicalResult verifySubscripts(Operation *op, AffineMap map,
+                                      ValueRange indices, size_t rank) {
+  if (map.getNumResults() != rank)
+    return op->emitOpError() << "has " << map.getNumResults()
+                             << " subscripts for " << rank << " axes";
+  if (map.getNumSymbols() != 0 || map.getNumDims() != indices.size() ||
       !llvm::all_of(map.getResults(), isAffine))
-    return emitOpError("subscripts must be affine in the index operands, with "
-                       "positive divisors and no symbols");
+    return op->emitOpError(
+        "subscripts must be affine in the index operands, with "
+        "positive divisors and no symbols");
+  return success();
+}
+
+LogicalResult LoadOp::verify() {
+  if (failed(
+          verifySubscripts(*this, getMap(), getIndices(), getShape().size())))
+    return failure();
   Type element = getTensor().getType().getElementType();
   if (getType() != element || (getPad() && getPad().getType() != element))
     return emitOpError() << "result and else value must have type " << element;
   return success();
+}
+
+//===----------------------------------------------------------------------===//
+// ScatterOp and PutOp
+//===----------------------------------------------------------------------===//
+
+void ScatterOp::build(OpBuilder &builder, OperationState &state,
+                      Value destination, ArrayRef<int64_t> extents) {
+  state.addOperands(destination);
+  state.addTypes(destination.getType());
+  state.getOrAddProperties<Properties>().extents =
+      builder.getDenseI64ArrayAttr(extents);
+  state.addRegion()->emplaceBlock().addArguments(
+      getIndexTypes(builder.getContext(), extents.size()),
+      SmallVector<Location>(extents.size(), withoutName(state.location)));
+  state.addRegion();
+}
+
+PutOp ScatterOp::getPut() { return cast<PutOp>(getBody()->back()); }
+
+ParseResult ScatterOp::parse(OpAsmParser &parser, OperationState &state) {
+  BodySyntax syntax{parser, state};
+  SmallVector<int64_t> extents;
+  auto parseRange = [&] {
+    return failure(parser.parseArgument(syntax.indices.emplace_back()) ||
+                   parser.parseLess() ||
+                   parser.parseInteger(extents.emplace_back()));
+  };
+  OpAsmParser::UnresolvedOperand destination;
+  if (parser.parseCommaSeparatedList(AsmParser::Delimiter::Paren, parseRange) ||
+      parser.parseKeyword("into") || parser.parseOperand(destination) ||
+      syntax.parseTypesAndBody() ||
+      parser.resolveOperand(destination, state.types.front(), state.operands))
+    return failure();
+  state.getOrAddProperties<Properties>().extents =
+      parser.getBuilder().getDenseI64ArrayAttr(extents);
+  Region *combiner = state.addRegion();
+  if (failed(parser.parseOptionalKeyword("combine")))
+    return success();
+  return parseCombinerRegion(parser, *combiner);
+}
+
+void ScatterOp::print(OpAsmPrinter &printer) {
+  printer << " (";
+  llvm::interleaveComma(getIndices(), printer, [&](BlockArgument index) {
+    printer << index << " < " << getExtents()[index.getArgNumber()];
+  });
+  printer << ") into " << getDestination();
+  printTypesAndBody(printer, *this);
+  if (!getCombiner().empty())
+    printCombiner(printer, getCombiner());
+}
+
+void ScatterOp::getAsmBlockArgumentNames(Region &region,
+                                         OpAsmSetValueNameFn setName) {
+  nameArguments(region, &region == &getRegion() ? "i" : "a", setName);
+}
+
+LogicalResult ScatterOp::verifyRegions() {
+  if (llvm::any_of(getExtents(), [](int64_t extent) { return extent < 0; }))
+    return emitOpError("extents must be 0 or more");
+  Type element = getElementTypeOrSelf(getType());
+  if (failed(verifyRegion(*this, getRegion(), "body",
+                          getIndexTypes(getContext(), getExtents().size()),
+                          element)))
+    return failure();
+  if (getCombiner().empty())
+    return success();
+  return verifyRegion(*this, getCombiner(), "combiner", twice(element),
+                      element);
+}
+
+ParseResult PutOp::parse(OpAsmParser &parser, OperationState &state) {
+  OpAsmParser::UnresolvedOperand value;
+  SmallVector<OpAsmParser::UnresolvedOperand> indices;
+  Attribute map;
+  NamedAttrList unused;
+  Type type;
+  if (parser.parseOperand(value) || parser.parseKeyword("at") ||
+      parser.parseAffineMapOfSSAIds(indices, map, "map", unused) ||
+      parser.parseOptionalAttrDict(state.attributes) ||
+      parser.parseColonType(type))
+    return failure();
+  state.getOrAddProperties<Properties>().map = cast<AffineMapAttr>(map);
+  return failure(parser.resolveOperand(value, type, state.operands) ||
+                 parser.resolveOperands(indices,
+                                        parser.getBuilder().getIndexType(),
+                                        state.operands));
+}
+
+void PutOp::print(OpAsmPrinter &printer) {
+  printer << " " << getValue() << " at [";
+  printer.printAffineMapOfSSAIds(getMapAttr(), getIndices());
+  printer << "]";
+  printer.printOptionalAttrDict(
+      llvm::to_vector((*this)->getDiscardableAttrs()));
+  printer << " : " << getValue().getType();
+}
+
+LogicalResult PutOp::verify() {
+  return verifySubscripts(
+      *this, getMap(), getIndices(),
+      cast<ScatterOp>((*this)->getParentOp()).getType().getRank());
 }
 
 //===----------------------------------------------------------------------===//

@@ -74,8 +74,10 @@ static void fuseIntoReader(ComputeOp producer) {
   LoadOp read = reads.front();
   Operation *reader = getTensorOp(read);
   // A reader in a loop would repeat the work, and a lone load is no kernel.
-  if (reader == read || reader->getBlock() != producer->getBlock() ||
-      !isStatic(reader) || !isStatic(producer) || !readsEachElementOnce(read) ||
+  // A scatter runs on one thread, and must not read what it overwrites.
+  if (reader == read || isa<ScatterOp>(reader) ||
+      reader->getBlock() != producer->getBlock() || !isStatic(reader) ||
+      !isStatic(producer) || !readsEachElementOnce(read) ||
       getFactors(dyn_cast<ReduceOp>(read->getParentOp())) ||
       countOps(reader) + countOps(producer) > kMaxBodyOps)
     return;

@@ -59,10 +59,13 @@ static LogicalResult verifyOp(Operation *op) {
     return emitModelError(op->getLoc())
            << "cannot compile " << op->getName().getStringRef();
   };
+  StringRef problem;
   if (auto reduce = dyn_cast<ReduceOp>(op))
-    if (StringRef problem = checkExtents(reduce.getStaticExtents());
-        !problem.empty())
-      return refuse() << ": " << problem;
+    problem = checkExtents(reduce.getStaticExtents());
+  else if (auto scatter = dyn_cast<ScatterOp>(op))
+    problem = checkExtents(scatter.getExtents());
+  if (!problem.empty())
+    return refuse() << ": " << problem;
   if (getTensorOp(op) != op) {
     if (dialect == "te" || dialect == "arith" || dialect == "math")
       return success();

@@ -129,4 +129,22 @@ def Lazy_SetOp : Lazy_Op<"set"> {
       "$sink `` `[` $index `]` `,` $value attr-dict `:` type($value)";
 }
 
+def Lazy_MarkWrittenOp : Lazy_Op<"mark_written"> {
+  let summary = "Tell the runtime that state is about to change";
+  let description = [{
+    A call that fails before it reaches one of these has left the state as it
+    was. After one, the instance must be reset. Bufferization creates this op.
+
+    ```mlir
+    func.func @remember(%x: memref<4xf32>,
+                        %last: memref<4xf32> {ingle.name = "last", ingle.state}) {
+      lazy.mark_written
+      memref.copy %x, %last : memref<4xf32> to memref<4xf32>
+      return
+    }
+    ```
+  }];
+  let assemblyFormat = "attr-dict";
+}
+
 #endif // INGLE_DIALECT_LAZY_IR_LAZYOPS_TD

@@ -62,6 +62,7 @@ def SetOutput : Pass<"lazy-set-output"> {
     Replaces the results of each public function with one sink, its last
     argument. A value that is returned twice is delivered twice. Arguments are
     delivered first of all, and memrefs last, since any op may still write them.
+    Results marked `ingle.state` stay results, and take no index of the sink.
 
     A scalar travels as a tensor of rank 0. Calls of a public function go to a
     private copy that keeps the old signature. A function that already has a sink

@@ -8,7 +8,7 @@
 
 namespace ingle::te {
 
-/// Whether `value` is an index of a compute, a scan or a reduction.
+/// Whether `value` is an index of a compute, scan, scatter or reduction.
 bool isIndex(mlir::Value value);
 /// The extent of an index. It is dynamic for any other value.
 int64_t getExtent(mlir::Value value);
@@ -21,7 +21,7 @@ IndexExpr getOffset(LoadOp load);
 
 /// The loads in `op`, at any depth and in order.
 llvm::SmallVector<LoadOp> getLoads(mlir::Operation *op);
-/// The compute or scan that holds `op`, or else `op`.
+/// The compute, scan or scatter that holds `op`, or else `op`.
 mlir::Operation *getTensorOp(mlir::Operation *op);
 /// The operands of `op`, and the outer values that its regions use.
 llvm::SetVector<mlir::Value> getInputs(mlir::Operation *op);

@@ -191,6 +191,76 @@ def TE_ScanOp : TE_RegionOp<"scan", [AttrSizedOperandSegments]> {
   }];
 }
 
+def TE_ScatterOp : TE_RegionOp<"scatter",
+                               [AllTypesMatch<["destination", "result"]>]> {
+  let summary = "Define a tensor as another with some elements replaced";
+  let description = [{
+    The body runs for each point of a range, in row-major order, and ends with a
+    `te.put` that says which element gets which value. A later point wins over
+    an earlier one. With a combiner, the element becomes the combination of what
+    it holds and the value.
+
+    The destination does not change, as no tensor does. Its memory is reused
+    when nothing reads it afterwards, and then the cost is that of the range.
+
+    - (C1) No extent is negative, and the body takes an index for each.
+    - (C2) The body holds only loads, and scalar ops without regions or side
+      effects.
+    - (C3) It puts a value of the element type, with a subscript for each axis.
+    - (C4) The combiner takes the element type twice, and yields it.
+
+    ```mlir
+    func.func @histogram(%counts: tensor<256xi64>, %bytes: tensor<9xi8>)
+        -> tensor<256xi64> {
+      %one = arith.constant 1 : i64
+      %y = te.scatter (%i < 9) into %counts : tensor<256xi64> {
+        %byte = te.load %bytes[%i] : tensor<9xi8>
+        %bin = arith.index_castui %byte : i8 to index
+        te.put %one at [%bin] : i64
+      } combine (%old: i64, %value: i64) {
+        %sum = arith.addi %old, %value : i64
+        te.yield %sum : i64
+      }
+      return %y : tensor<256xi64>
+    }
+    ```
+  }];
+  let arguments = (ins TE_Tensor:$destination, DenseI64ArrayAttr:$extents);
+  let results = (outs TE_Tensor:$result);
+  let regions = (region SizedRegion<1>:$region, MaxSizedRegion<1>:$combiner);
+  let builders = [
+    // The body has its indices, and nothing else yet.
+    OpBuilder<(ins "::mlir::Value":$destination,
+                   "::llvm::ArrayRef<int64_t>":$extents)>
+  ];
+  let extraClassDeclaration = [{
+    ::mlir::Block *getBody() { return &getRegion().front(); }
+    ::mlir::Block::BlockArgListType getIndices() {
+      return getBody()->getArguments();
+    }
+    PutOp getPut();
+  }];
+}
+
+def TE_PutOp : TE_Op<"put", [Pure, Terminator, HasParent<"ScatterOp">]> {
+  let summary = "End the body of a scatter with a value and its place";
+  let description = [{
+    The subscripts are affine, as those of `te.load` are, and must be in bounds.
+
+    ```mlir
+    func.func @set_tail(%x: tensor<8xf32>, %v: f32) -> tensor<8xf32> {
+      %y = te.scatter (%i < 3) into %x : tensor<8xf32> {
+        te.put %v at [%i + 5] : f32
+      }
+      return %y : tensor<8xf32>
+    }
+    ```
+  }];
+  let arguments = (ins TE_Scalar:$value, AffineMapAttr:$map,
+                       Variadic<Index>:$indices);
+  let hasCustomAssemblyFormat = 1;
+}
+
 def TE_LoadOp : TE_Op<"load", [NoMemoryEffect, AttrSizedOperandSegments]> {
   let summary = "Read one element of a tensor";
   let description = [{
@@ -255,7 +325,8 @@ def TE_CheckOp : TE_Op<"check", [MemoryEffects<[MemWrite]>]> {
 }
 
 def TE_YieldOp : TE_Op<"yield", [
-    Pure, Terminator, ParentOneOf<["ComputeOp", "ReduceOp", "ScanOp"]>]> {
+    Pure, Terminator,
+    ParentOneOf<["ComputeOp", "ReduceOp", "ScanOp", "ScatterOp"]>]> {
   let summary = "End a body or a combiner with its values";
   let arguments = (ins Variadic<TE_Scalar>:$values);
   let assemblyFormat = "$values attr-dict `:` type($values)";
