@@ -1,0 +1,331 @@
+"""Imports a TorchScript module: its objects, and a public method for each example call."""
+
+import collections
+import copy
+import functools
+import inspect
+import itertools
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch.utils._pytree import tree_map_only
+
+from ingle import _structure
+from ingle._errors import Error
+from ingle._importer import Imported, text
+from ingle._importer.export import _check_plain, _list_names, _stand_in
+from ingle._importer.script_graph import Constant, GraphWriter, Methods, Operand, borrow, load_graph
+from ingle._importer.script_objects import (
+    Objects,
+    item_types,
+    member_type,
+    spell_container,
+    spell_operands,
+    spell_type,
+)
+from ingle._importer.text import Place, Value
+from ingle._structure import Scalar, StateNames
+
+_SCALARS: dict[str, type[int] | type[float] | type[bool]] = {
+    "IntType": int,
+    "FloatType": float,
+    "BoolType": bool,
+}
+
+
+def import_script_module(
+    module: torch.jit.ScriptModule, calls: Mapping[str, tuple[Sequence[Any], Mapping[str, Any]]]
+) -> Imported:
+    """`calls` has the arguments and keywords of an example call for each method to compile."""
+    objects = Objects(module, calls)
+    _check_module(module, objects, calls)
+    methods = Methods(objects)
+    entries = [_Entry(methods, name, *call) for name, call in calls.items()]
+    functions = list(methods.write())
+    instances, weights = objects.write_instances()
+    _check_plain(weights.items())
+    if methods.changes_tensors:
+        _check_no_overlap(weights)
+    state = objects.state_names()
+    public = [entry.write(state) for entry in entries]
+    return Imported(
+        "\n".join([*objects.write_classes(), *public, *functions, *instances, ""]), weights
+    )
+
+
+def _check_module(
+    module: torch.jit.ScriptModule, objects: Objects, calls: Mapping[str, Any]
+) -> None:
+    known = module._c._method_names()
+    for name in calls:
+        if name not in known:
+            raise Error(
+                f"the TorchScript module has no method '{name}', only {known}; mark it with "
+                "@torch.jit.export before scripting, or trace it with torch.jit.trace_module"
+            )
+    training = [
+        instance.path
+        for instance in objects.instances.values()
+        if "training" in instance.slots and instance.slots["training"].value
+    ]
+    if training:
+        subject = "the module is" if "" in training else "these submodules are"
+        names = "" if "" in training else f": {_list_names(training)}"
+        raise Error(
+            f"{subject} in training mode{names}; Ingle compiles for inference only, "
+            "so call .eval() on the module first"
+        )
+    if "forward" in calls and (module._forward_hooks or module._forward_pre_hooks):
+        raise Error(
+            "the TorchScript module has forward hooks, which run outside its methods; "
+            "script a module whose forward calls this one"
+        )
+
+
+def _check_no_overlap(weights: dict[str, torch.Tensor]) -> None:
+    """Each weight gets memory of its own, so a write to one would not show in another."""
+    spans = sorted((t.data_ptr(), name) for name, t in weights.items() if t.numel())
+    for (start, name), (next_start, next_name) in itertools.pairwise(spans):
+        tensor = weights[name]
+        last = sum(
+            (size - 1) * step for size, step in zip(tensor.shape, tensor.stride(), strict=True)
+        )
+        if next_start < start + (last + 1) * tensor.element_size():
+            raise Error(
+                f"'{name}' and '{next_name}' share memory, and the module changes tensors in "
+                "place; keep one tensor and take its views in the methods, or .clone() one"
+            )
+
+
+def _read_signature(parameters: Sequence[Any]) -> inspect.Signature:
+    Parameter = inspect.Parameter
+    return inspect.Signature(
+        [
+            Parameter(
+                p.name,
+                Parameter.KEYWORD_ONLY if p.kwarg_only else Parameter.POSITIONAL_OR_KEYWORD,
+                default=p.default_value if p.has_default_value() else Parameter.empty,
+            )
+            for p in parameters
+        ]
+    )
+
+
+def _copy_tensor(example: Any) -> torch.Tensor:
+    return torch.as_tensor(example).detach().clone()
+
+
+class _Entry:
+    """A public method. It takes and returns flat tensors and numbers."""
+
+    def __init__(
+        self, methods: Methods, name: str, args: Sequence[Any], kwargs: Mapping[str, Any]
+    ) -> None:
+        root = methods.objects.root
+        self._module, self._name, self._example = root.module, name, (args, kwargs)
+        self._symbol = methods.objects.symbols.take(text.identifier(f"{root.symbol}.{name}"))
+        root.methods.append(f"torch.method {text.quote(name)}, @{self._symbol}")
+        self._writer = GraphWriter(methods, root, Place())
+        # Each input, with the type bound of a tensor.
+        self._inputs: list[tuple[Value, str]] = []
+        self._results: list[Value] = []
+
+        graph = load_graph(root, name)
+        with self._writer.reporting():
+            self._writer.write_graph(graph, [self._writer.this, *self._take_arguments()])
+            (output,) = graph.outputs()
+            self._result = self._give_output(output, lambda: self._example_result)
+
+    def write(self, state: StateNames) -> str:
+        writer = self._writer
+        writer.add([], f"return {spell_operands(self._results)}".rstrip())
+        unique = text.Names()
+        names = [
+            leaf
+            for name, value in self._given.items()
+            for leaf, _ in _structure.flatten(value, unique.take(name))
+        ]
+        inputs = [f"{writer.this.value.name}: {writer.this.value.type}"] + [
+            f"{value.name}: {value.type} {{ingle.name = {text.quote(name)}{bound}}}"
+            for name, (value, bound) in zip(names, self._inputs, strict=True)
+        ]
+        prefix = "" if isinstance(self._result, Mapping) else "result"
+        leaves = _structure.flatten(self._result, prefix)
+        results = [
+            f"{value.type} {{ingle.name = {text.quote(name)}}}"
+            for (name, _), value in zip(leaves, self._results, strict=True)
+        ]
+        given, count = list(self._given.items()), len(self._example[0])
+        args, kwargs = [value for _, value in given[:count]], dict(given[count:])
+        metadata = _structure.describe_call(
+            self._signature, args, kwargs, self._result, state=state
+        )
+        start = (
+            f"func.func private @{self._symbol}({', '.join(inputs)}) -> ({', '.join(results)})"
+            f" attributes {{ingle.metadata = {text.quote(metadata)}}}"
+        )
+        return text.region(start, writer.body.lines, f" {writer.first_place.location()}")
+
+    def _take_arguments(self) -> list[Operand]:
+        """A parameter that the example leaves out has its default, as a constant."""
+        args, kwargs = self._example
+        parameters = {p.name: p for p in self._module._get_method(self._name).schema.arguments[1:]}
+        self._signature = _read_signature(list(parameters.values()))
+        try:
+            self._signature.bind(*args, **kwargs)
+        except TypeError as error:
+            method = f"{self._module._type().name()}.{self._name}"
+            raise Error(f"the example arguments do not fit {method}: {error}") from None
+
+        operands: dict[str, Operand] = {}
+        self._given: dict[str, Any] = {}
+        for name, example in (*zip(parameters, args, strict=False), *kwargs.items()):
+            _structure.flatten(example, name)  # It refuses what is too deep, or of an odd type.
+            operands[name], self._given[name] = self._take(example, parameters[name].type, name)
+        return [operands.get(n) or Constant(p.default_value, p.type) for n, p in parameters.items()]
+
+    def _take(self, example: Any, declared: Any, name: str) -> tuple[Operand, Any]:
+        """Returns an argument's operand, and the example with a Scalar for each number."""
+        type = member_type(declared, example)
+        if type.kind() in ("NumberType", "AnyType"):
+            inferred = torch._C._jit_try_infer_type(example)
+            type = inferred.type() if inferred.success() else type
+        kind = type.kind()
+        if kind == "TensorType" and _structure.is_tensor(example):
+            tensor = _stand_in(name, example)
+            bound = f", torch.type_bound = {text.tensor_type('vtensor', tensor)}"
+            return self._add_input(name, type, bound), example
+        if kind in _SCALARS:
+            if _structure.convert_scalar(example, _SCALARS[kind].__name__) is not None:
+                return self._add_input(name, type, ""), Scalar(_SCALARS[kind])
+        elif kind == "NoneType":
+            if example is None and type.isSubtypeOf(declared):
+                return Constant(None, type), None
+        elif kind == "StringType" and isinstance(example, str):
+            return Constant(example, type), example
+        elif kind == "DictType" and isinstance(example, Mapping):
+            return self._take_container(example, list(example), type, name)
+        elif isinstance(example, list | tuple) and (
+            kind == "ListType" or (kind == "TupleType" and len(example) == len(type.elements()))
+        ):
+            return self._take_container(example, list(range(len(example))), type, name)
+        came = "a tensor" if _structure.is_tensor(example) else f"{example!r:.60}"
+        raise Error(
+            f"argument '{name}' is {came}, but '{self._name}' declares it as "
+            f"{declared.annotation_str}; pass that, or change the annotation"
+        )
+
+    def _add_input(self, name: str, type: Any, bound: str) -> Value:
+        value = self._writer.body.new_value(name, spell_type(type))
+        self._inputs.append((value, bound))
+        return value
+
+    def _take_container(
+        self, example: Any, keys: list[Any], type: Any, name: str
+    ) -> tuple[Operand, Any]:
+        writer, items, parts = self._writer, [], []
+        for key, item_type in zip(keys, item_types(type, len(keys)), strict=True):
+            if isinstance(example, Mapping):
+                items.append(writer.materialize(Constant(key, type.getKeyType())))
+            item, part = self._take(example[key], item_type, f"{name}.{key}")
+            items.append(writer.materialize(item))
+            parts.append(part)
+        operand = borrow(writer.define(name, spell_type(type), spell_container(type, items)))
+        if isinstance(example, Mapping):
+            return operand, dict(zip(keys, parts, strict=True))
+        return operand, getattr(example, "_make", example.__class__)(parts)
+
+    def _give_output(self, output: Any, example: Callable[[], Any]) -> Any:
+        """Adds the results for a value of the graph, and returns their structure."""
+        operand, node, type = self._writer.find(output), output.node(), output.type()
+        if isinstance(operand, Constant) and isinstance(operand.value, str | None):
+            return operand.value
+        # No other op can have changed a list or dict that is built only to be returned.
+        kind = node.kind() if len(output.uses()) == 1 else ""
+        inputs = list(node.inputs())
+        if kind in ("prim::TupleConstruct", "prim::ListConstruct"):
+            items = [self._give_output(v, _item_of(example, i)) for i, v in enumerate(inputs)]
+            return _make_sequence(type, items)
+        if kind == "prim::DictConstruct":
+            found = [self._writer.find(key) for key in inputs[::2]]
+            keys = [key.value for key in found if isinstance(key, Constant)]
+            if len(set(keys)) == len(found):
+                pairs = zip(keys, inputs[1::2], strict=True)
+                return {key: self._give_output(v, _item_of(example, key)) for key, v in pairs}
+        return self._give(self._writer.materialize(operand), type, example)
+
+    def _give(self, value: Value, type: Any, example: Callable[[], Any]) -> Any:
+        writer, kind = self._writer, type.kind()
+        if kind == "NoneType" or value.type == "!torch.none":
+            return None
+        if kind == "TensorType" or kind in _SCALARS:
+            self._results.append(value)
+            return Scalar(_SCALARS[kind]) if kind in _SCALARS else np.empty(0)
+        if kind in ("TupleType", "ListType"):
+            is_tuple = kind == "TupleType"
+            types = item_types(type, 0 if is_tuple else len(example()))
+            items = [writer.body.new_value("item", spell_type(item)) for item in types]
+            writer.add_schema_op(f"prim.{'Tuple' if is_tuple else 'List'}Unpack", [value], items)
+            parts = enumerate(zip(items, types, strict=True))
+            return _make_sequence(type, [self._give(*p, _item_of(example, i)) for i, p in parts])
+        if kind == "OptionalType":
+            return self._give_optional(value, type.getElementType(), example)
+        raise text.Unspellable(
+            f"a result of type {type.annotation_str}; return tensors, ints, floats and bools, "
+            "in tuples and lists, or in a dict that is written out in the return statement"
+        )
+
+    def _give_optional(self, value: Value, type: Any, example: Callable[[], Any]) -> Any:
+        """Every call must agree with the example on whether the result is None."""
+        writer, is_none = self._writer, example() is None
+        agrees = writer.body.new_value("agrees", "!torch.bool")
+        operands = [value, writer.body.constant(None, writer.place)]
+        writer.add_schema_op("aten.__is__" if is_none else "aten.__isnot__", operands, [agrees])
+        message = "a result must be None in every call or in none, as it is for the example"
+        writer.add([], f"torch.runtime.assert {agrees.name}, {text.quote(message)}")
+        if is_none:
+            return None
+        present = writer.body.new_value("present", spell_type(type))
+        writer.add_schema_op("prim.unchecked_cast", [value], [present])
+        return self._give(present, type, example)
+
+    @functools.cached_property
+    def _example_result(self) -> Any:
+        """Types do not tell a list's length, or whether an Optional is None."""
+        args, kwargs = self._example
+        tensors = (torch.Tensor, np.ndarray)
+        args, kwargs = tree_map_only(tensors, _copy_tensor, (list(args), dict(kwargs)))
+        try:
+            with torch.no_grad(), torch.random.fork_rng([]):
+                return copy.deepcopy(self._module)._get_method(self._name)(*args, **kwargs)
+        except (RuntimeError, torch.jit.Error) as error:
+            cause = str(error).strip().rpartition("\n")[2]
+            raise Error(
+                f"'{self._name}' fails on the example arguments, which must show the length of "
+                f"each list that it returns: {cause}"
+            ) from error
+
+
+def _item_of(example: Callable[[], Any], key: object) -> Callable[[], Any]:
+    return lambda: example()[key]
+
+
+def _make_sequence(type: Any, items: list[Any]) -> Any:
+    if type.kind() == "ListType":
+        return items
+    if not type.str().startswith("NamedTuple"):
+        return tuple(items)
+    name = type.annotation_str.rpartition(".")[2]
+    return collections.namedtuple(name, _field_names(type), rename=True)(*items)
+
+
+def _field_names(type: Any) -> list[str]:
+    """Python sees them only in the type's text: `NamedTuple(a : Tensor, b : int)`."""
+    rest, names = type.str().removeprefix("NamedTuple("), []
+    for element in type.elements():
+        name, _, rest = rest.partition(" : ")
+        names.append(name)
+        rest = rest.removeprefix(element.str()).removeprefix(", ")
+    return names
