@@ -71,16 +71,53 @@ static nb::list run(Instance &instance, size_t method,
   return outputs;
 }
 
+static std::string toString(const nb::bytes &bytes) {
+  return {bytes.c_str(), bytes.size()};
+}
+
 static std::shared_ptr<Instance> load(const nb::bytes &folder, int threads) {
-  std::string path(folder.c_str(), folder.size());
+  std::string path = toString(folder);
   nb::gil_scoped_release unlocked;
   return std::make_shared<Instance>(std::make_shared<Program>(path), threads);
 }
 
+static std::shared_ptr<Instance> forkInstance(Instance &parent, int threads) {
+  nb::gil_scoped_release unlocked;
+  return std::make_shared<Instance>(parent, threads);
+}
+
 static void save(const Instance &instance, const nb::bytes &folder) {
-  std::string path(folder.c_str(), folder.size());
+  std::string path = toString(folder);
   nb::gil_scoped_release unlocked;
   instance.program().save(path);
+}
+
+static nb::ndarray<nb::numpy> getState(Instance &instance, size_t index) {
+  Tensor copy;
+  {
+    nb::gil_scoped_release unlocked;
+    copy = instance.getState(index);
+  }
+  return toNumPy(std::move(copy));
+}
+
+static void setState(Instance &instance, size_t index,
+                     const nb::ndarray<nb::ro> &array) {
+  DLTensor tensor = toDLTensor(array);
+  nb::gil_scoped_release unlocked;
+  instance.setState(index, tensor);
+}
+
+static void saveState(Instance &instance, const nb::bytes &file) {
+  std::string path = toString(file);
+  nb::gil_scoped_release unlocked;
+  instance.saveState(path);
+}
+
+static void loadState(Instance &instance, const nb::bytes &file) {
+  std::string path = toString(file);
+  nb::gil_scoped_release unlocked;
+  instance.loadState(path);
 }
 
 NB_MODULE(_runtime, module) {
@@ -101,6 +138,7 @@ NB_MODULE(_runtime, module) {
       .def_ro("inputs", &Function::inputs)
       .def_ro("outputs", &Function::outputs)
       .def_ro("metadata", &Function::metadata)
+      .def("writes_input", &Function::writesInput)
       .def("check_input_count", checkInputCount);
 
   nb::class_<Instance>(module, "Instance")
@@ -108,12 +146,22 @@ NB_MODULE(_runtime, module) {
                    [](const Instance &instance) {
                      return instance.program().description().methods;
                    })
+      .def_prop_ro("state",
+                   [](const Instance &instance) {
+                     return instance.program().description().state;
+                   })
       .def("find_default_method",
            [](const Instance &instance) {
              return instance.program().findDefaultMethod();
            })
       .def("run", run)
-      .def("save", save);
+      .def("save", save)
+      .def("fork", forkInstance)
+      .def("reset", &Instance::reset, nb::call_guard<nb::gil_scoped_release>())
+      .def("get_state", getState)
+      .def("set_state", setState)
+      .def("save_state", saveState)
+      .def("load_state", loadState);
 
   module.def("load", load);
 }

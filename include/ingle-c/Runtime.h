@@ -28,17 +28,19 @@ typedef struct IngleProgram IngleProgram;
 /// One of a program's entry points.
 typedef struct IngleMethod IngleMethod;
 
-/// A workspace and threads. Calls on one instance take turns, and those on
-/// different instances run at once.
+/// State, a workspace and threads. Calls on one instance take turns, and those
+/// on different instances run at once.
 typedef struct IngleInstance IngleInstance;
 
-/// An input or output of a method. Later releases may append fields.
+/// An input, an output or a state. Later releases may append fields.
 typedef struct IngleTensorInfo {
-  /// May be empty, or repeated.
+  /// May be empty, or repeated, unless it is a state's.
   const char *name;
   DLDataType dtype;
   int ndim;
   const int64_t *shape;
+  /// 1 for an input that the method writes to, and otherwise 0.
+  int isWritten;
 } IngleTensorInfo;
 
 /// The outermost context first: "forward: input 0 ('x') is float64[2], ...".
@@ -74,18 +76,49 @@ const IngleTensorInfo *ingleMethodInput(const IngleMethod *method,
 const IngleTensorInfo *ingleMethodOutput(const IngleMethod *method,
                                          size_t index);
 
-/// With 0 `threads`, it has one for each CPU that the process may use.
+size_t ingleProgramStateCount(const IngleProgram *program);
+
+/// Returns NULL past the last one.
+const IngleTensorInfo *ingleProgramState(const IngleProgram *program,
+                                         size_t index);
+
+/// It starts from the initial state. With 0 `threads`, it has one for each CPU
+/// that the process may use.
 IngleError *ingleInstanceCreate(const IngleProgram *program, int threads,
                                 IngleInstance **instance);
 
+/// Makes an instance of the same program, with a copy of the state. With 0
+/// `threads`, it has as many as `instance`.
+IngleError *ingleInstanceFork(IngleInstance *instance, int threads,
+                              IngleInstance **fork);
+
 void ingleInstanceFree(IngleInstance *instance);
 
-/// Runs a method of the instance's program. Inputs are on the CPU, may have any
-/// strides, and are only read. Each output is a new row-major tensor that
+/// Runs a method of the instance's program. Inputs are on the CPU, and may have
+/// any strides. One that `isWritten` gets its new value on success, and must
+/// share no memory with another. Each output is a new row-major tensor that
 /// lasts until the caller calls its `deleter`. On failure all are NULL.
 IngleError *ingleInstanceRun(IngleInstance *instance, const IngleMethod *method,
                              const DLTensor *inputs, size_t inputCount,
                              DLManagedTensor **outputs, size_t outputCount);
+
+/// Puts the initial state back.
+IngleError *ingleInstanceReset(IngleInstance *instance);
+
+/// Gives a copy of a state, which lasts until the caller calls its `deleter`.
+IngleError *ingleInstanceGetState(IngleInstance *instance, const char *name,
+                                  DLManagedTensor **value);
+
+/// Copies `value`, which has the state's shape and dtype, and any strides.
+IngleError *ingleInstanceSetState(IngleInstance *instance, const char *name,
+                                  const DLTensor *value);
+
+/// Writes all state as safetensors. The file is replaced whole, or not at all.
+IngleError *ingleInstanceSaveState(IngleInstance *instance, const char *path);
+
+/// Reads a safetensors file that has exactly the state's tensors. On failure,
+/// the state is as it was.
+IngleError *ingleInstanceLoadState(IngleInstance *instance, const char *path);
 
 #ifdef __cplusplus
 } // extern "C"

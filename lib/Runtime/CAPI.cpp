@@ -26,7 +26,8 @@ static std::vector<IngleTensorInfo> wrap(std::span<const TensorInfo> tensors) {
   std::vector<IngleTensorInfo> infos;
   for (const TensorInfo &info : tensors)
     infos.push_back({info.name.c_str(), info.dtype->dlpack,
-                     int(info.shape.size()), info.shape.data()});
+                     int(info.shape.size()), info.shape.data(),
+                     /*isWritten=*/0});
   return infos;
 }
 
@@ -34,13 +35,19 @@ namespace {
 
 /// What a program's handle and its instances keep alive.
 struct LoadedModel {
-  explicit LoadedModel(const char *folder) : program(folder) {
-    for (const Function &method : program.description().methods)
+  explicit LoadedModel(const char *folder)
+      : program(folder), state(wrap(program.description().state)) {
+    for (const Function &method : program.description().methods) {
       methods.push_back({&program, methods.size(), wrap(method.inputs),
                          wrap(method.outputs)});
+      for (const Result &result : method.results)
+        if (result.writesBack)
+          methods.back().inputs[*result.writesBack].isWritten = 1;
+    }
   }
 
   Program program;
+  std::vector<IngleTensorInfo> state;
   std::vector<IngleMethod> methods;
 };
 
@@ -96,6 +103,10 @@ static T &require(T *pointer, const char *name) {
   if (!pointer)
     throw Error(std::string("'") + name + "' is NULL");
   return *pointer;
+}
+
+static Instance &unwrap(IngleInstance *instance) {
+  return require(instance, "instance").instance;
 }
 
 template <typename T>
@@ -164,12 +175,29 @@ const IngleTensorInfo *ingleMethodOutput(const IngleMethod *method,
   return getOrNull(method->outputs, index);
 }
 
+size_t ingleProgramStateCount(const IngleProgram *program) {
+  return program->model->state.size();
+}
+
+const IngleTensorInfo *ingleProgramState(const IngleProgram *program,
+                                         size_t index) {
+  return getOrNull(program->model->state, index);
+}
+
 IngleError *ingleInstanceCreate(const IngleProgram *program, int threads,
                                 IngleInstance **instance) {
   return guard([&] {
     require(instance, "instance") = nullptr;
     const auto &model = require(program, "program").model;
     *instance = new IngleInstance{Instance({model, &model->program}, threads)};
+  });
+}
+
+IngleError *ingleInstanceFork(IngleInstance *instance, int threads,
+                              IngleInstance **fork) {
+  return guard([&] {
+    require(fork, "fork") = nullptr;
+    *fork = new IngleInstance{Instance(unwrap(instance), threads)};
   });
 }
 
@@ -183,7 +211,7 @@ IngleError *ingleInstanceRun(IngleInstance *instance, const IngleMethod *method,
       std::fill_n(&require(outputs, "outputs"), outputCount, nullptr);
     if (inputCount > 0)
       require(inputs, "inputs");
-    Instance &runner = require(instance, "instance").instance;
+    Instance &runner = unwrap(instance);
     if (require(method, "method").program != &runner.program())
       throw Error("the method is of another program than the instance");
     if (outputCount != method->outputs.size())
@@ -197,4 +225,35 @@ IngleError *ingleInstanceRun(IngleInstance *instance, const IngleMethod *method,
     for (size_t index = 0; index < outputCount; ++index)
       outputs[index] = &results[index].release()->managed;
   });
+}
+
+IngleError *ingleInstanceReset(IngleInstance *instance) {
+  return guard([&] { unwrap(instance).reset(); });
+}
+
+IngleError *ingleInstanceGetState(IngleInstance *instance, const char *name,
+                                  DLManagedTensor **value) {
+  return guard([&] {
+    require(value, "value") = nullptr;
+    size_t index = unwrap(instance).program().findState(&require(name, "name"));
+    auto copy =
+        std::make_unique<ManagedResult>(unwrap(instance).getState(index));
+    *value = &copy.release()->managed;
+  });
+}
+
+IngleError *ingleInstanceSetState(IngleInstance *instance, const char *name,
+                                  const DLTensor *value) {
+  return guard([&] {
+    size_t index = unwrap(instance).program().findState(&require(name, "name"));
+    unwrap(instance).setState(index, require(value, "value"));
+  });
+}
+
+IngleError *ingleInstanceSaveState(IngleInstance *instance, const char *path) {
+  return guard([&] { unwrap(instance).saveState(&require(path, "path")); });
+}
+
+IngleError *ingleInstanceLoadState(IngleInstance *instance, const char *path) {
+  return guard([&] { unwrap(instance).loadState(&require(path, "path")); });
 }

@@ -33,12 +33,13 @@ namespace {
 /// The three objects that compiled code calls back.
 class Callbacks : public abi::Instance, public abi::Source, public abi::Sink {
 public:
-  Callbacks(const Function &function, void *workspace, ThreadPool &pool,
+  Callbacks(const Function &function, const CallContext &context,
             WeightSource &source, ResultSink &sink)
-      : abi::Instance{workspace, nullptr, onParallelFor, onFail, 0},
+      : abi::Instance{context.workspace, context.state, onParallelFor, onFail,
+                      /*stateWritten=*/0},
         abi::Source{onGet, onRelease}, abi::Sink{onReserve, onDeliver},
-        function(function), pool(pool), source(source), sink(sink),
-        stages(function.outputs.size(), Stage::Awaited) {}
+        function(function), pool(context.pool), source(source), sink(sink),
+        stages(function.results.size(), Stage::Awaited) {}
 
   void checkOutcome(int32_t status) const {
     if (failure)
@@ -110,7 +111,7 @@ private:
     void *data = nullptr;
     self.guard([&] {
       self.advance(index, Stage::Awaited, Stage::Reserved);
-      const Shape &described = self.function.outputs[index].shape;
+      const Shape &described = self.function.results[index].info.shape;
       if (!std::equal(described.begin(), described.end(), shape))
         throw Error("the library gave result " + std::to_string(index) +
                     " another shape than it describes");
@@ -140,10 +141,11 @@ private:
 } // namespace
 
 void runtime::call(const Function &function, const abi::Buffer *inputs,
-                   void *workspace, ThreadPool &pool, WeightSource &source,
+                   CallContext &context, WeightSource &source,
                    ResultSink &sink) {
-  Callbacks callbacks(function, workspace, pool, source, sink);
+  Callbacks callbacks(function, context, source, sink);
   int32_t status =
       function.entryPoint(&callbacks, inputs, &callbacks, &callbacks);
+  context.stateWritten = callbacks.stateWritten != 0;
   callbacks.checkOutcome(status);
 }

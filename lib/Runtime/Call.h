@@ -24,10 +24,19 @@ public:
   virtual void deliver(size_t index) {}
 };
 
+/// What a call uses of its instance.
+struct CallContext {
+  void *workspace;
+  ThreadPool &pool;
+  abi::Buffer *state = nullptr;
+  /// Whether the call got as far as writing to `state`. Set on failure too.
+  bool stateWritten = false;
+};
+
 /// Runs `function`, and throws the first failure: its own, the source's or the
 /// sink's. Otherwise each result was reserved and then delivered, once.
-void call(const Function &function, const abi::Buffer *inputs, void *workspace,
-          ThreadPool &pool, WeightSource &source, ResultSink &sink);
+void call(const Function &function, const abi::Buffer *inputs,
+          CallContext &context, WeightSource &source, ResultSink &sink);
 
 } // namespace ingle::runtime
 

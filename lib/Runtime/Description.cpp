@@ -4,29 +4,89 @@
 
 #include "Json.h"
 
+#include <set>
+
 using namespace ingle;
 using namespace ingle::runtime;
 
+bool Function::writesInput(size_t index) const {
+  return std::ranges::any_of(results, [&](const Result &result) {
+    return result.writesBack == index;
+  });
+}
+
+static TensorInfo readTensor(const Json &entry) {
+  TensorInfo info{entry.at("name").get<std::string>(),
+                  DType::get(entry.at("dtype").get<std::string>()),
+                  getShape(entry.at("shape"))};
+  // Refuses now a shape that would be refused at its first use.
+  info.byteSize();
+  return info;
+}
+
 static std::vector<TensorInfo> readTensors(const Json &list) {
   std::vector<TensorInfo> tensors;
-  for (const Json &entry : getArray(list)) {
-    tensors.push_back({entry.at("name").get<std::string>(),
-                       DType::get(entry.at("dtype").get<std::string>()),
-                       getShape(entry.at("shape"))});
-    // Refuses now a shape that would be refused at its first use.
-    tensors.back().byteSize();
-  }
+  for (const Json &entry : getArray(list))
+    tensors.push_back(readTensor(entry));
   return tensors;
 }
 
+static void addResult(Function &function, const Json &entry) {
+  Result result{readTensor(entry), std::nullopt};
+  if (entry.contains("writes_back")) {
+    size_t input = getSize(entry.at("writes_back"));
+    if (input >= function.inputs.size() || function.writesInput(input) ||
+        function.inputs[input].formatType() != result.info.formatType())
+      throw Error("'" + function.name + "' cannot write " +
+                  result.info.formatType() + " back to input " +
+                  std::to_string(input));
+    result.writesBack = input;
+  } else {
+    function.outputs.push_back(result.info);
+  }
+  function.results.push_back(std::move(result));
+}
+
 static Function readFunction(const Json &entry, abi::EntryPoint entryPoint) {
-  return {entry.at("name").get<std::string>(),
-          readTensors(entry.at("inputs")),
-          readTensors(entry.at("weights")),
-          readTensors(entry.at("outputs")),
-          size_t(getSize(entry.at("workspace_bytes"))),
-          entry.value("metadata", ""),
-          entryPoint};
+  Function function{entry.at("name").get<std::string>(),
+                    readTensors(entry.at("inputs")),
+                    readTensors(entry.at("weights")),
+                    /*results=*/{},
+                    /*outputs=*/{},
+                    size_t(getSize(entry.at("workspace_bytes"))),
+                    entry.value("metadata", ""),
+                    entryPoint};
+  for (const Json &result : getArray(entry.at("outputs")))
+    addResult(function, result);
+  return function;
+}
+
+static void addFunction(Description &description, const std::string &role,
+                        Function function) {
+  if (role == "method") {
+    description.methods.push_back(std::move(function));
+  } else if (role == "prepare") {
+    if (description.prepare || !function.inputs.empty())
+      throw Error("there can be one 'prepare', and it takes no inputs");
+    description.prepare = std::move(function);
+  } else if (role == "initializer") {
+    if (description.initializer || !function.inputs.empty() ||
+        !function.results.empty())
+      throw Error("there can be one 'initializer', and it has no inputs or "
+                  "outputs");
+    description.initializer = std::move(function);
+  } else {
+    throw Error("unknown role '" + role + "'");
+  }
+}
+
+static void checkState(const Description &description) {
+  if (!description.state.empty() && !description.initializer)
+    throw Error("there is state, but no 'initializer'");
+  std::set<std::string_view> names;
+  for (const TensorInfo &info : description.state)
+    if (!names.insert(info.name).second)
+      throw Error("two states are named '" + info.name + "'");
 }
 
 Description runtime::readDescription(const abi::Library &library) {
@@ -40,18 +100,12 @@ Description runtime::readDescription(const abi::Library &library) {
     json.at("target").get_to(description.target);
     json.at("fingerprint").get_to(description.fingerprint);
     const abi::EntryPoint *entryPoint = library.entryPoints;
-    for (const Json &entry : getArray(json.at("functions"))) {
-      Function function = readFunction(entry, *entryPoint++);
-      auto role = entry.at("role").get<std::string>();
-      if (role == "method")
-        description.methods.push_back(std::move(function));
-      else if (role != "prepare")
-        throw Error("unknown role '" + role + "'");
-      else if (description.prepare || !function.inputs.empty())
-        throw Error("there can be one 'prepare', and it takes no inputs");
-      else
-        description.prepare = std::move(function);
-    }
+    for (const Json &entry : getArray(json.at("functions")))
+      addFunction(description, entry.at("role").get<std::string>(),
+                  readFunction(entry, *entryPoint++));
+    if (json.contains("state"))
+      description.state = readTensors(json.at("state"));
+    checkState(description);
     return description;
   };
   return readJson(library.description, "malformed description", read);

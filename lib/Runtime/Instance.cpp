@@ -3,14 +3,24 @@
 #include "ingle/Runtime/Instance.h"
 
 #include "Call.h"
+#include "Safetensors.h"
 #include "ingle/Runtime/Error.h"
 
 #include <algorithm>
+#include <cstring>
 #include <mutex>
 #include <unistd.h>
 
 using namespace ingle;
 using namespace ingle::runtime;
+
+/// In the metadata of a file of state.
+static constexpr const char *kStateVersionKey = "ingle.state";
+static constexpr const char *kStateVersion = "1";
+
+//===----------------------------------------------------------------------===//
+// Checking tensors
+//===----------------------------------------------------------------------===//
 
 static std::string nameInput(const Function &method, size_t index) {
   const std::string &name = method.inputs[index].name;
@@ -30,34 +40,63 @@ void runtime::checkInputCount(const Function &method, size_t count) {
               (list.empty() ? "" : ")") + ", but got " + std::to_string(count));
 }
 
-void runtime::checkInput(const Function &method, size_t index,
-                         const DLTensor &tensor) {
-  auto refuse = [&](const std::string &fault) {
-    throw Error(nameInput(method, index) + " " + fault);
-  };
+/// Says why `tensor` is not as `info` describes, or nothing.
+static std::string findFault(const TensorInfo &info, const DLTensor &tensor) {
   if (tensor.device.device_type != kDLCPU &&
       tensor.device.device_type != kDLCUDAHost)
-    refuse("is on DLPack device type " +
-           std::to_string(tensor.device.device_type) + "; move it to the CPU");
+    return "is on DLPack device type " +
+           std::to_string(tensor.device.device_type) + "; move it to the CPU";
   if (size_t(tensor.ndim) > kMaxRank || (tensor.ndim > 0 && !tensor.shape))
-    refuse("has no valid shape");
+    return "has no valid shape";
 
-  const TensorInfo &info = method.inputs[index];
   std::span<const int64_t> shape(tensor.shape, tensor.ndim);
   bool hasShape = std::ranges::equal(shape, info.shape);
   if (!hasShape || !info.dtype->matches(tensor.dtype))
-    refuse("is " + formatType(formatDType(tensor.dtype), shape) +
+    return "is " + formatType(formatDType(tensor.dtype), shape) +
            ", but the model was compiled for " + info.formatType() + "; " +
            (hasShape ? "convert" : "reshape") +
-           " it, or compile the model for such an input");
-  if (!tensor.data && info.byteSize() > 0)
-    refuse("has no data");
+           " it, or compile the model for such a tensor";
+  return !tensor.data && info.byteSize() > 0 ? "has no data" : "";
 }
+
+void runtime::checkInput(const Function &method, size_t index,
+                         const DLTensor &tensor) {
+  if (std::string fault = findFault(method.inputs[index], tensor);
+      !fault.empty())
+    throw Error(nameInput(method, index) + " " + fault);
+}
+
+/// The method was compiled for inputs that are apart, so it would not show a
+/// write through one of them in another, as eager does.
+static void checkWrittenInputs(const Function &method,
+                               std::span<const DLTensor> inputs) {
+  if (method.results.size() == method.outputs.size())
+    return;
+  std::vector<Footprint> footprints(inputs.begin(), inputs.end());
+  for (const Result &result : method.results) {
+    if (!result.writesBack)
+      continue;
+    size_t index = *result.writesBack;
+    auto refuse = [&](const std::string &fault) {
+      throw Error(nameInput(method, index) + " is written by the method, but " +
+                  fault + "; pass a copy");
+    };
+    if (footprints[index].overlapsItself())
+      refuse("some of its elements share memory");
+    for (size_t other = 0; other < inputs.size(); ++other)
+      if (other != index && footprints[index].overlaps(footprints[other]))
+        refuse("shares memory with " + nameInput(method, other));
+  }
+}
+
+//===----------------------------------------------------------------------===//
+// Turns
+//===----------------------------------------------------------------------===//
 
 /// What a forked child cannot take over: the threads are gone, and one of them
 /// may have been in the middle of a call.
 struct Instance::Resources {
-  Resources(const Description &description, int threads) : pool(threads) {
+  explicit Resources(const Description &description) {
     for (const Function &method : description.methods) {
       buffers.resize(std::max(buffers.size(), method.inputs.size()));
       staging.emplace_back(method.inputs.size());
@@ -66,36 +105,19 @@ struct Instance::Resources {
 
   pid_t owner = getpid();
   std::mutex turn;
-  ThreadPool pool;
+  /// Started when code first runs.
+  std::optional<ThreadPool> pool;
   std::vector<abi::Buffer> buffers;
   /// For each method and input, room for a dense copy once one was needed.
   std::vector<std::vector<Memory>> staging;
 };
-
-Instance::Instance(std::shared_ptr<const Program> program, int threads)
-    : code(std::move(program)),
-      threadCount(threads ? threads
-                          : std::min(getAvailableCPUs(), kMaxThreads)) {
-  if (threads < 0 || threads > kMaxThreads)
-    throw Error("cannot use " + std::to_string(threads) +
-                " threads; choose from 1 to " + std::to_string(kMaxThreads));
-  size_t size = 0;
-  for (const Function &method : code->description().methods)
-    size = std::max(size, method.workspaceBytes);
-  workspace = withContext("the workspace", [&] { return Memory(size); });
-}
-
-Instance::~Instance() {
-  if (Resources *own = resources; own && own->owner == getpid())
-    delete own;
-}
 
 Instance::Resources &Instance::getResources() {
   Resources *current = resources;
   if (current && current->owner == getpid())
     return *current;
   // A parent's are left as they are, since joining its threads would hang.
-  auto fresh = std::make_unique<Resources>(code->description(), threadCount);
+  auto fresh = std::make_unique<Resources>(code->description());
   if (resources.compare_exchange_strong(current, fresh.get()))
     return *fresh.release();
   return *current;
@@ -115,22 +137,106 @@ private:
 
 class AllocatingSink : public ResultSink {
 public:
-  explicit AllocatingSink(std::span<const TensorInfo> outputs)
-      : results(outputs.size()), outputs(outputs) {}
+  explicit AllocatingSink(std::span<const Result> results)
+      : tensors(results.size()), results(results) {}
 
   void *reserve(size_t index) override {
-    const TensorInfo &info = outputs[index];
-    results[index] = {info.dtype, info.shape, Memory(info.byteSize())};
-    return results[index].memory.data();
+    const TensorInfo &info = results[index].info;
+    tensors[index] = {info.dtype, info.shape, Memory(info.byteSize())};
+    return tensors[index].memory.data();
   }
 
-  std::vector<Tensor> results;
+  std::vector<Tensor> tensors;
 
 private:
-  std::span<const TensorInfo> outputs;
+  std::span<const Result> results;
 };
 
 } // namespace
+
+/// Has an instance to itself for as long as it lives.
+class Instance::Turn {
+public:
+  explicit Turn(Instance &instance)
+      : own(instance.getResources()), instance(instance), lock(own.turn) {
+    if (!instance.isHalfWritten)
+      return;
+    for (State &state : instance.state)
+      state.isLost = true;
+    instance.isHalfWritten = false;
+  }
+
+  /// Runs `function` on `own.buffers`, and returns all of its results.
+  std::vector<Tensor> call(const Function &function,
+                           std::span<const void *const> weights) {
+    ThreadPool &pool =
+        own.pool ? *own.pool : own.pool.emplace(instance.threadCount);
+    CallContext context{instance.workspace.data(), pool,
+                        instance.stateBuffers.data()};
+    MappedSource source(weights);
+    AllocatingSink sink(function.results);
+    instance.isHalfWritten = true;
+    try {
+      runtime::call(function, own.buffers.data(), context, source, sink);
+    } catch (...) {
+      instance.isHalfWritten = context.stateWritten;
+      throw;
+    }
+    instance.isHalfWritten = false;
+    return std::move(sink.tensors);
+  }
+
+  Resources &own;
+
+private:
+  Instance &instance;
+  std::scoped_lock<std::mutex> lock;
+};
+
+//===----------------------------------------------------------------------===//
+// Making and running an instance
+//===----------------------------------------------------------------------===//
+
+// Delegating has the destructor run if the rest throws.
+Instance::Instance(std::shared_ptr<const Program> program, int threads)
+    : Instance(std::move(program), threads,
+               std::min(getAvailableCPUs(), kMaxThreads)) {
+  reset();
+}
+
+Instance::Instance(Instance &parent, int threads)
+    : Instance(parent.code, threads, parent.threadCount) {
+  Turn turn(parent);
+  parent.checkNoneLost();
+  for (size_t index = 0; index < state.size(); ++index)
+    std::memcpy(state[index].memory.data(), parent.state[index].memory.data(),
+                code->description().state[index].byteSize());
+}
+
+Instance::Instance(std::shared_ptr<const Program> program, int threads,
+                   int defaultThreads)
+    : code(std::move(program)),
+      threadCount(threads ? threads : defaultThreads) {
+  if (threads < 0 || threads > kMaxThreads)
+    throw Error("cannot use " + std::to_string(threads) +
+                " threads; choose from 1 to " + std::to_string(kMaxThreads));
+  const Description &description = code->description();
+  size_t size =
+      description.initializer ? description.initializer->workspaceBytes : 0;
+  for (const Function &method : description.methods)
+    size = std::max(size, method.workspaceBytes);
+  workspace = withContext("the workspace", [&] { return Memory(size); });
+  for (const TensorInfo &info : description.state) {
+    state.push_back({withContext("state '" + info.name + "'",
+                                 [&] { return Memory(info.byteSize()); })});
+    stateBuffers.push_back({state.back().memory.data(), info.shape.data()});
+  }
+}
+
+Instance::~Instance() {
+  if (Resources *own = resources; own && own->owner == getpid())
+    delete own;
+}
 
 std::vector<Tensor> Instance::run(size_t method,
                                   std::span<const DLTensor> inputs) {
@@ -139,19 +245,125 @@ std::vector<Tensor> Instance::run(size_t method,
     checkInputCount(function, inputs.size());
     for (size_t index = 0; index < inputs.size(); ++index)
       checkInput(function, index, inputs[index]);
+    checkWrittenInputs(function, inputs);
 
-    Resources &own = getResources();
-    std::scoped_lock lock(own.turn);
+    Turn turn(*this);
+    checkNoneLost();
     for (size_t index = 0; index < inputs.size(); ++index) {
       const void *data =
-          getDenseData(inputs[index], own.staging[method][index]);
-      own.buffers[index] = {const_cast<void *>(data),
-                            function.inputs[index].shape.data()};
+          getDenseData(inputs[index], turn.own.staging[method][index]);
+      turn.own.buffers[index] = {const_cast<void *>(data),
+                                 function.inputs[index].shape.data()};
     }
-    MappedSource source(code->getWeights(method));
-    AllocatingSink sink(function.outputs);
-    call(function, own.buffers.data(), workspace.data(), own.pool, source,
-         sink);
-    return std::move(sink.results);
+    std::vector<Tensor> outputs;
+    outputs.reserve(function.outputs.size());
+    std::vector<Tensor> results = turn.call(function, code->getWeights(method));
+    for (size_t index = 0; index < results.size(); ++index) {
+      if (std::optional<size_t> input = function.results[index].writesBack)
+        copyFromDense(results[index].memory.data(), inputs[*input]);
+      else
+        outputs.push_back(std::move(results[index]));
+    }
+    return outputs;
   });
+}
+
+//===----------------------------------------------------------------------===//
+// State
+//===----------------------------------------------------------------------===//
+
+void Instance::checkNotLost(size_t index) const {
+  if (state[index].isLost)
+    throw Error("state '" + code->description().state[index].name +
+                "' was lost when a call stopped halfway through writing; reset "
+                "the instance, or restore all of its state");
+}
+
+void Instance::checkNoneLost() const {
+  for (size_t index = 0; index < state.size(); ++index)
+    checkNotLost(index);
+}
+
+void Instance::reset() {
+  const std::optional<Function> &initializer = code->description().initializer;
+  if (!initializer)
+    return;
+  withContext("while setting the initial state", [&] {
+    Turn turn(*this);
+    turn.call(*initializer, code->getInitializerWeights());
+    for (State &each : state)
+      each.isLost = false;
+  });
+}
+
+Tensor Instance::getState(size_t index) {
+  const TensorInfo &info = code->description().state.at(index);
+  Tensor copy{info.dtype, info.shape, Memory(info.byteSize())};
+  Turn turn(*this);
+  checkNotLost(index);
+  std::memcpy(copy.memory.data(), state[index].memory.data(), info.byteSize());
+  return copy;
+}
+
+void Instance::setState(size_t index, const DLTensor &tensor) {
+  const TensorInfo &info = code->description().state.at(index);
+  if (std::string fault = findFault(info, tensor); !fault.empty())
+    throw Error("the value for state '" + info.name + "' " + fault);
+  Turn turn(*this);
+  isHalfWritten = true;
+  copyToDense(tensor, state[index].memory.data());
+  state[index].isLost = false;
+  isHalfWritten = false;
+}
+
+void Instance::saveState(const std::string &path) {
+  // With the widest elements first, each tensor is aligned without padding.
+  std::vector<TensorInfo> tensors = code->description().state;
+  std::ranges::sort(tensors, std::greater(),
+                    [](const TensorInfo &info) { return info.dtype->size(); });
+  SafetensorsWriter writer(path, tensors, {{kStateVersionKey, kStateVersion}},
+                           /*alignment=*/1);
+  {
+    Turn turn(*this);
+    checkNoneLost();
+    for (size_t index = 0; index < tensors.size(); ++index)
+      writer.write(index,
+                   state[code->findState(tensors[index].name)].memory.data());
+  }
+  writer.commit();
+}
+
+static void checkStateFile(const SafetensorsFile &file,
+                           std::span<const TensorInfo> state) {
+  auto version = file.metadata.find(kStateVersionKey);
+  if (version != file.metadata.end() && version->second != kStateVersion)
+    throw Error("has state of version " + version->second +
+                ", but this runtime reads version " + kStateVersion +
+                "; upgrade Ingle");
+  std::string faults = listMisfits(state, file.tensors);
+  StoredTensors others = file.tensors;
+  for (const TensorInfo &info : state)
+    others.erase(info.name);
+  for (const auto &[name, tensor] : others)
+    faults += "\n  '" + name + "' is no state of the model";
+  if (!faults.empty())
+    throw Error("the state does not fit the model:" + faults);
+}
+
+void Instance::loadState(const std::string &path) {
+  std::span<const TensorInfo> tensors = code->description().state;
+  SafetensorsFile file(path);
+  withContext(path, [&] { checkStateFile(file, tensors); });
+  Turn turn(*this);
+  file.file.checkUnchanged();
+  isHalfWritten = true;
+  for (size_t index = 0; index < tensors.size(); ++index) {
+    std::span<const std::byte> bytes =
+        file.tensors.at(tensors[index].name).bytes;
+    copyToDense(getView(tensors[index], bytes.data()),
+                state[index].memory.data());
+    state[index].isLost = false;
+    file.file.evict(bytes);
+  }
+  isHalfWritten = false;
 }

@@ -17,6 +17,8 @@ public:
   explicit Library(const std::string &path);
 
   const Description &description() const { return parsed; }
+  /// Tells libraries apart by their code and data. `strip` does not change it.
+  const std::string &digest() const { return image.digest; }
   /// The file as it was when it was loaded.
   MappedFile mapImage() const { return MappedFile(image.path); }
 
@@ -27,6 +29,7 @@ private:
 
     Descriptor copy;
     std::string path;
+    std::string digest;
     void *handle;
   };
 

@@ -8,6 +8,7 @@ namespace ingle::runtime {
 /// Keys in the metadata of a saved model's weights.safetensors.
 inline constexpr const char *kFormatKey = "ingle.format";
 inline constexpr const char *kFingerprintKey = "ingle.fingerprint";
+inline constexpr const char *kLibraryKey = "ingle.library";
 
 inline constexpr const char *kFormatVersion = "1";
 

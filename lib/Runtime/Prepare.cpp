@@ -35,14 +35,7 @@ public:
 
   const void *get(size_t index) override {
     const TensorInfo &info = wanted[index];
-    StoredTensor &stored = tensors.at(info.name);
-    DLTensor tensor{const_cast<std::byte *>(stored.bytes.data()),
-                    {kDLCPU, 0},
-                    int(stored.shape.size()),
-                    info.dtype->dlpack,
-                    stored.shape.data(),
-                    /*strides=*/nullptr,
-                    /*byte_offset=*/0};
+    DLTensor tensor = getView(info, tensors.at(info.name).bytes.data());
     if (checkpoint)
       checkpoint->file.checkUnchanged();
     return getDenseData(tensor, staging[index]);
@@ -93,7 +86,10 @@ static void prepareOrThrow(const PrepareRequest &request) {
   Library library(request.libraryPath);
   const Description &description = library.description();
   Metadata metadata = {{kFormatKey, kFormatVersion},
-                       {kFingerprintKey, description.fingerprint}};
+                       {kFingerprintKey, description.fingerprint},
+                       {kLibraryKey, request.modelPath
+                                         ? Library(*request.modelPath).digest()
+                                         : library.digest()}};
   if (!description.prepare) {
     SafetensorsWriter(request.outputPath, {}, metadata).commit();
     return;
@@ -108,7 +104,8 @@ static void prepareOrThrow(const PrepareRequest &request) {
   ThreadPool pool(getAvailableCPUs());
   withContext("while packing the weights", [&] {
     Memory workspace(prepare.workspaceBytes);
-    call(prepare, nullptr, workspace.data(), pool, source, sink);
+    CallContext context{workspace.data(), pool};
+    call(prepare, nullptr, context, source, sink);
   });
   writer.commit();
 }

@@ -21,8 +21,7 @@ static std::string getLibraryPath(const std::string &folder) {
   return fs::path(folder) / kLibraryFileName;
 }
 
-static void checkPair(const Description &description,
-                      const Metadata &metadata) {
+static void checkPair(const Library &library, const Metadata &metadata) {
   auto format = metadata.find(kFormatKey);
   if (format == metadata.end())
     throw Error("holds no weights that Ingle packed; give a checkpoint to the "
@@ -32,10 +31,16 @@ static void checkPair(const Description &description,
                 ", but this runtime reads version " + kFormatVersion +
                 "; upgrade Ingle or compile the model again");
   auto fingerprint = metadata.find(kFingerprintKey);
+  // Two models may share a `prepare`, and a save cut short leaves a file of
+  // each.
+  auto digest = metadata.find(kLibraryKey);
   if (fingerprint == metadata.end() ||
-      fingerprint->second != description.fingerprint)
+      fingerprint->second != library.description().fingerprint ||
+      (digest != metadata.end() && digest->second != library.digest()))
     throw Error(std::string("was packed for another library than this ") +
-                kLibraryFileName + "; keep a model's two files together");
+                kLibraryFileName +
+                "; keep a model's two files together, or save it again if that "
+                "was cut short");
 }
 
 static std::vector<const void *> findWeights(const Function &method,
@@ -61,10 +66,14 @@ Program::Program(const std::string &folder) {
   std::string weightsPath = fs::path(folder) / kWeightsFileName;
   weights = std::make_unique<SafetensorsFile>(weightsPath);
   withContext(weightsPath, [&] {
-    checkPair(description(), weights->metadata);
+    checkPair(*library, weights->metadata);
     for (const Function &method : description().methods)
       methodWeights.push_back(findWeights(method, weights->tensors));
+    if (const auto &initializer = description().initializer)
+      initializerWeights = findWeights(*initializer, weights->tensors);
   });
+  for (const TensorInfo &info : description().state)
+    stateIndices.emplace(info.name, stateIndices.size());
 }
 
 Program::~Program() = default;
@@ -87,6 +96,25 @@ size_t Program::findMethod(std::string_view name) const {
 
 size_t Program::findDefaultMethod() const {
   return description().methods.size() == 1 ? 0 : findMethod("forward");
+}
+
+size_t Program::findState(std::string_view name) const {
+  if (auto found = stateIndices.find(name); found != stateIndices.end())
+    return found->second;
+  constexpr size_t kMaxListed = 20;
+  std::span<const TensorInfo> state = description().state;
+  std::string names;
+  for (const TensorInfo &info : state.first(std::min(state.size(), kMaxListed)))
+    names += (names.empty() ? "'" : ", '") + info.name + "'";
+  throw Error("the model has no state '" + std::string(name) + "'; it has " +
+              (names.empty() ? "none" : names) +
+              (state.size() > kMaxListed ? " and more" : "") +
+              ", since only what a compiled method writes is state");
+}
+
+std::span<const void *const> Program::getInitializerWeights() const {
+  weights->file.checkUnchanged();
+  return initializerWeights;
 }
 
 std::span<const void *const> Program::getWeights(size_t method) const {
@@ -128,5 +156,7 @@ Description runtime::describeModel(const std::string &folder) {
     method.entryPoint = nullptr;
   if (description.prepare)
     description.prepare->entryPoint = nullptr;
+  if (description.initializer)
+    description.initializer->entryPoint = nullptr;
   return description;
 }

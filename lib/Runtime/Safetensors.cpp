@@ -8,7 +8,6 @@
 #include "Safetensors.h"
 
 #include "Json.h"
-#include "ingle/Runtime/ABI.h"
 
 #include <cstring>
 
@@ -19,8 +18,8 @@ static constexpr const char *kMetadataKey = "__metadata__";
 /// The reference implementation's limit.
 static constexpr uint64_t kMaxHeaderSize = 100'000'000;
 
-void runtime::checkTensors(std::span<const TensorInfo> wanted,
-                           const StoredTensors &found) {
+std::string runtime::listMisfits(std::span<const TensorInfo> wanted,
+                                 const StoredTensors &found) {
   std::string faults;
   for (const TensorInfo &info : wanted) {
     auto entry = found.find(info.name);
@@ -34,12 +33,17 @@ void runtime::checkTensors(std::span<const TensorInfo> wanted,
     faults += "\n  '" + info.name + "' is " + fault + ", expected " +
               info.formatType();
   }
-  if (!faults.empty())
+  return faults;
+}
+
+void runtime::checkTensors(std::span<const TensorInfo> wanted,
+                           const StoredTensors &found) {
+  if (std::string faults = listMisfits(wanted, found); !faults.empty())
     throw Error("the weights do not fit the model:" + faults);
 }
 
-static StoredTensor readTensor(const Json &entry,
-                               std::span<const std::byte> data) {
+static StoredTensor readStoredTensor(const Json &entry,
+                                     std::span<const std::byte> data) {
   StoredTensor tensor{
       entry.at("dtype").get<std::string>(), getShape(entry.at("shape")), {}};
   uint64_t begin = getSize(entry.at("data_offsets").at(0));
@@ -83,7 +87,7 @@ SafetensorsFile::SafetensorsFile(const std::string &path) : file(path) {
     for (const auto &[name, entry] : json.get_ref<const Json::object_t &>()) {
       if (name != kMetadataKey)
         tensors[name] = withContext("tensor '" + name + "'", [&] {
-          return readTensor(entry, bytes.subspan(headerSize));
+          return readStoredTensor(entry, bytes.subspan(headerSize));
         });
       else if (!entry.is_null())
         entry.get_to(metadata);
@@ -91,8 +95,8 @@ SafetensorsFile::SafetensorsFile(const std::string &path) : file(path) {
   });
 }
 
-static uint64_t getPadding(uint64_t offset) {
-  return -offset % abi::kAlignment;
+static uint64_t getPadding(uint64_t offset, uint64_t alignment) {
+  return -offset % alignment;
 }
 
 static Json describeTensor(std::string_view dtype, const Shape &shape,
@@ -104,12 +108,13 @@ static Json describeTensor(std::string_view dtype, const Shape &shape,
 
 SafetensorsWriter::SafetensorsWriter(const std::string &path,
                                      std::span<const TensorInfo> tensors,
-                                     const Metadata &metadata)
+                                     const Metadata &metadata,
+                                     uint64_t alignment)
     : file(path) {
   Json header = {{kMetadataKey, metadata}};
   uint64_t end = 0;
   for (const TensorInfo &info : tensors) {
-    Slot slot{end + getPadding(end), info.byteSize()};
+    Slot slot{end + getPadding(end, alignment), info.byteSize()};
     if (header.contains(info.name))
       throw Error(path + ": the name '" + info.name + "' is already taken");
     header[info.name] = describeTensor(info.dtype->safetensorsName, info.shape,
@@ -131,7 +136,7 @@ SafetensorsWriter::SafetensorsWriter(const std::string &path,
   }
 
   std::string text = header.dump();
-  text.append(getPadding(sizeof(uint64_t) + text.size()), ' ');
+  text.append(getPadding(sizeof(uint64_t) + text.size(), abi::kAlignment), ' ');
   uint64_t headerSize = text.size();
   dataStart = sizeof(headerSize) + headerSize;
   file.write(0, std::as_bytes(std::span(&headerSize, 1)));

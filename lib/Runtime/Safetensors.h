@@ -3,6 +3,7 @@
 #ifndef INGLE_LIB_RUNTIME_SAFETENSORS_H
 #define INGLE_LIB_RUNTIME_SAFETENSORS_H
 
+#include "ingle/Runtime/ABI.h"
 #include "ingle/Runtime/File.h"
 #include "ingle/Runtime/Tensor.h"
 
@@ -22,8 +23,12 @@ struct StoredTensor {
 
 using StoredTensors = std::map<std::string, StoredTensor>;
 
-/// Throws one Error that lists each of `wanted` that `found` lacks, or has with
-/// another type.
+/// A line, after a line break, for each of `wanted` that `found` lacks or has
+/// with another type.
+std::string listMisfits(std::span<const TensorInfo> wanted,
+                        const StoredTensors &found);
+
+/// Throws one Error that lists the misfits among some weights.
 void checkTensors(std::span<const TensorInfo> wanted,
                   const StoredTensors &found);
 
@@ -36,12 +41,14 @@ struct SafetensorsFile {
   StoredTensors tensors;
 };
 
-/// Writes tensors in any order, each at a multiple of the ABI's alignment.
+/// Writes tensors in any order, each at a multiple of `alignment`, which
+/// divides the ABI's. Tensors of padding fill the gaps.
 class SafetensorsWriter {
 public:
   SafetensorsWriter(const std::string &path,
                     std::span<const TensorInfo> tensors,
-                    const Metadata &metadata);
+                    const Metadata &metadata,
+                    uint64_t alignment = abi::kAlignment);
 
   void write(size_t index, const std::byte *data) const;
   /// Puts the file in place, once each tensor has been written.

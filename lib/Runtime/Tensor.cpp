@@ -105,20 +105,66 @@ static bool isRowMajor(const DLTensor &tensor) {
   return true;
 }
 
-/// Copies the axes from `axis` on, and returns the end of what it wrote.
-template <int64_t ElementSize>
-static std::byte *copyStrided(const DLTensor &tensor, int axis,
-                              const std::byte *from, std::byte *to) {
+static size_t getDenseSize(const DLTensor &tensor) {
+  return getByteSize({tensor.shape, size_t(tensor.ndim)},
+                     tensor.dtype.bits / 8);
+}
+
+static std::byte *getFirstElement(const DLTensor &tensor) {
+  return static_cast<std::byte *>(tensor.data) + tensor.byte_offset;
+}
+
+/// Visits the elements along the axes from `axis` on, and returns the end of
+/// their part of `dense`.
+template <int64_t ElementSize, typename Dense, typename Copy>
+static Dense *walkStrided(const DLTensor &tensor, int axis, std::byte *strided,
+                          Dense *dense, Copy copy) {
   int64_t extent = tensor.shape[axis];
   int64_t step = extent == 1 ? 0 : tensor.strides[axis] * ElementSize;
   if (axis + 1 < tensor.ndim) {
     for (int64_t i = 0; i < extent; ++i)
-      to = copyStrided<ElementSize>(tensor, axis + 1, from + i * step, to);
-    return to;
+      dense = walkStrided<ElementSize>(tensor, axis + 1, strided + i * step,
+                                       dense, copy);
+    return dense;
   }
   for (int64_t i = 0; i < extent; ++i)
-    std::memcpy(to + i * ElementSize, from + i * step, ElementSize);
-  return to + extent * ElementSize;
+    copy(strided + i * step, dense + i * ElementSize, ElementSize);
+  return dense + extent * ElementSize;
+}
+
+/// Calls `copy(strided, dense, bytes)` until all of `tensor` is covered.
+template <typename Dense, typename Copy>
+static void walk(const DLTensor &tensor, Dense *dense, Copy copy) {
+  size_t size = getDenseSize(tensor);
+  if (size == 0)
+    return;
+  std::byte *first = getFirstElement(tensor);
+  if (isRowMajor(tensor))
+    copy(first, dense, size);
+  else if (tensor.dtype.bits == 8)
+    walkStrided<1>(tensor, 0, first, dense, copy);
+  else if (tensor.dtype.bits == 16)
+    walkStrided<2>(tensor, 0, first, dense, copy);
+  else if (tensor.dtype.bits == 32)
+    walkStrided<4>(tensor, 0, first, dense, copy);
+  else
+    walkStrided<8>(tensor, 0, first, dense, copy);
+}
+
+void ingle::runtime::copyToDense(const DLTensor &tensor, std::byte *dense) {
+  walk(tensor, dense, [](const std::byte *from, std::byte *to, size_t size) {
+    std::memcpy(to, from, size);
+  });
+  if (tensor.dtype.code == kDLPackBool)
+    for (std::byte &byte : std::span(dense, getDenseSize(tensor)))
+      byte = std::min(byte, std::byte{1});
+}
+
+void ingle::runtime::copyFromDense(const std::byte *dense,
+                                   const DLTensor &tensor) {
+  walk(tensor, dense, [](std::byte *to, const std::byte *from, size_t size) {
+    std::memcpy(to, from, size);
+  });
 }
 
 static bool holdsOnlyZeroAndOne(std::span<const std::byte> bytes) {
@@ -131,10 +177,8 @@ static bool holdsOnlyZeroAndOne(std::span<const std::byte> bytes) {
 const void *ingle::runtime::getDenseData(const DLTensor &tensor,
                                          Memory &staging) {
   size_t elementSize = tensor.dtype.bits / 8;
-  size_t size = getByteSize({tensor.shape, size_t(tensor.ndim)}, elementSize);
-  const auto *data =
-      size ? static_cast<std::byte *>(tensor.data) + tensor.byte_offset
-           : nullptr;
+  size_t size = getDenseSize(tensor);
+  const std::byte *data = size ? getFirstElement(tensor) : nullptr;
   bool isBool = tensor.dtype.code == kDLPackBool;
   if (data && isRowMajor(tensor) &&
       reinterpret_cast<uintptr_t>(data) % elementSize == 0 &&
@@ -143,21 +187,65 @@ const void *ingle::runtime::getDenseData(const DLTensor &tensor,
 
   if (!staging)
     staging = Memory(size);
-  std::byte *copy = staging.data();
-  if (!data)
-    return copy;
+  copyToDense(tensor, staging.data());
+  return staging.data();
+}
+
+DLTensor ingle::runtime::getView(const TensorInfo &info, const void *data) {
+  return {const_cast<void *>(data),
+          {kDLCPU, 0},
+          int(info.shape.size()),
+          info.dtype->dlpack,
+          const_cast<int64_t *>(info.shape.data()),
+          /*strides=*/nullptr,
+          /*byte_offset=*/0};
+}
+
+Footprint::Footprint(const DLTensor &tensor) : runBytes(getDenseSize(tensor)) {
+  if (runBytes == 0)
+    return;
+  runs.push_back(reinterpret_cast<uintptr_t>(getFirstElement(tensor)));
   if (isRowMajor(tensor))
-    std::memcpy(copy, data, size);
-  else if (elementSize == 1)
-    copyStrided<1>(tensor, 0, data, copy);
-  else if (elementSize == 2)
-    copyStrided<2>(tensor, 0, data, copy);
-  else if (elementSize == 4)
-    copyStrided<4>(tensor, 0, data, copy);
-  else
-    copyStrided<8>(tensor, 0, data, copy);
-  if (isBool)
-    for (std::byte &byte : std::span(copy, size))
-      byte = std::min(byte, std::byte{1});
-  return copy;
+    return;
+
+  // Neither the order of the axes nor their direction matters.
+  runBytes = tensor.dtype.bits / 8;
+  std::vector<std::pair<size_t, int64_t>> axes;
+  for (int axis = 0; axis < tensor.ndim; ++axis) {
+    int64_t extent = tensor.shape[axis];
+    int64_t step = extent == 1 ? 0 : tensor.strides[axis] * int64_t(runBytes);
+    runs[0] += std::min<int64_t>(step, 0) * (extent - 1);
+    axes.emplace_back(std::abs(step), extent);
+  }
+  std::ranges::sort(axes);
+  for (auto [step, extent] : axes) {
+    if (step == runBytes) {
+      runBytes *= extent;
+      continue;
+    }
+    size_t count = runs.size();
+    runs.resize(count * extent);
+    for (size_t i = count; i < runs.size(); ++i)
+      runs[i] = runs[i - count] + step;
+  }
+  if (!std::ranges::is_sorted(runs))
+    std::ranges::sort(runs);
+}
+
+bool Footprint::overlapsItself() const {
+  return std::ranges::adjacent_find(runs, [&](uintptr_t run, uintptr_t next) {
+           return next - run < runBytes;
+         }) != runs.end();
+}
+
+bool Footprint::overlaps(const Footprint &other) const {
+  for (size_t i = 0, j = 0; i < runs.size() && j < other.runs.size();) {
+    if (runs[i] + runBytes <= other.runs[j])
+      ++i;
+    else if (other.runs[j] + other.runBytes <= runs[i])
+      ++j;
+    else
+      return true;
+  }
+  return false;
 }

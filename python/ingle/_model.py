@@ -1,51 +1,110 @@
 """Runs a saved model. This needs NumPy, and uses torch only where the caller does."""
 
+import copy
 import numbers
 import os
 import sys
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ingle import _runtime
 from ingle._errors import Error
-from ingle._structure import CallStructure
+from ingle._structure import CallStructure, StateNames, convert_scalar
+
+_Part = TypeVar("_Part", "_Method", "State")
+
+_SCALAR_KINDS = {"bool[]": "bool", "int64[]": "int", "float64[]": "float"}
+
+
+class _YieldingProperty:
+    """A property that an instance's own attribute hides. On the class, it is its function."""
+
+    def __init__(self, function: Callable[["Model"], "State"]) -> None:
+        self._function = function
+        self.__doc__ = function.__doc__
+
+    def __get__(self, model: "Model | None", owner: type) -> Any:
+        return self._function if model is None else self._function(model)
 
 
 class Model:
-    """A compiled module, as `ingle.compile` and `ingle.load` return it.
+    """A compiled module and its state, as `ingle.compile` and `ingle.load` return it.
 
     Call it, or one of its methods, as you would the module. Results are torch tensors if any
     argument is one, and NumPy arrays otherwise. Calls from several threads take turns.
+
+    The module's methods come first. Where it has a `reset` of its own, `model.reset()` runs that,
+    and `ingle.Model.reset(model)` is the one below. The same goes for every name, `state` too.
     """
 
-    def __init__(self, instance: _runtime.Instance) -> None:
-        self._instance = instance
-        self._methods = [_Method(instance, *entry) for entry in enumerate(instance.methods)]
+    # The module's methods have `__dict__` to themselves.
+    __slots__ = ("__dict__", "__instance", "__methods", "__state", "__weakref__")
+
+    def __init__(self, instance: _runtime.Instance, parent: "Model | None" = None) -> None:
+        self.__instance = instance
+        if parent is None:
+            self.__methods = [_Method(instance, *entry) for entry in enumerate(instance.methods)]
+            self.__state = State(instance, [method.state_names for method in self.__methods])
+        else:
+            self.__methods = [_rebind(method, instance) for method in parent.__methods]
+            self.__state = _rebind(parent.__state, instance)
+        vars(self).update({method.name: method for method in self.__methods})
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         """Runs `forward`, or the only method."""
-        return self._methods[self._instance.find_default_method()](*args, **kwargs)
+        return self.__methods[self.__instance.find_default_method()](*args, **kwargs)
 
     def __getattr__(self, name: str) -> "_Method":
-        methods: dict[str, _Method] = {m.name: m for m in vars(self).get("_methods", ())}
-        if name not in methods:
-            raise AttributeError(f"the model has no method {name!r}, only {list(methods)}")
-        return methods[name]
+        if not name.startswith("_") and name in self.__state:
+            raise AttributeError(f"{name!r} is state; read it as model.state[{name!r}]")
+        raise AttributeError(f"the model has no method {name!r}, only {list(vars(self))}")
 
-    def __dir__(self) -> list[str]:
-        return [*super().__dir__(), *(method.name for method in self._methods)]
+    def __setattr__(self, name: str, value: object) -> None:
+        # Either would be taken without a word, and the compiled code would never see it.
+        if not name.startswith("_") and (name == "state" or name in self.__state):
+            raise AttributeError(f"cannot set {name!r}; write model.state[name] = value")
+        super().__setattr__(name, value)
+
+    def __deepcopy__(self, memo: object) -> "Model":
+        return Model.fork(self)
 
     def __repr__(self) -> str:
-        return f"<ingle.Model {'; '.join(map(repr, self._methods))}>"
+        return f"<ingle.Model {'; '.join(map(repr, self.__methods))}>"
+
+    @_YieldingProperty
+    def state(self) -> "State":
+        """What the methods write, as a mapping by PyTorch's names. Reading gives a copy."""
+        return self.__state
+
+    def reset(self) -> None:
+        """Puts back the state that the module had when it was compiled."""
+        self.__instance.reset()
+
+    def fork(self, *, threads: int | None = None) -> "Model":
+        """A model with a copy of this one's state, which shares its code and weights.
+
+        The two may run at once. `threads` defaults to as many as this one has.
+        """
+        return Model(self.__instance.fork(check_threads(threads)), self)
+
+    def save_state(self, path: str | os.PathLike[str]) -> None:
+        """Writes the state as safetensors. The file is replaced whole, or not at all."""
+        self.__instance.save_state(os.fsencode(path))
+
+    def load_state(self, path: str | os.PathLike[str]) -> None:
+        """Reads a safetensors file that has exactly the state's tensors, or changes nothing."""
+        self.__instance.load_state(os.fsencode(path))
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Writes model.so and weights.safetensors into `folder`, which is made if need be.
 
-        A model that is there already is replaced only once both new files are complete.
+        They hold the initial state; `save_state` writes the present one. A model that is there
+        already is replaced only once both new files are complete.
         """
-        self._instance.save(os.fsencode(folder))
+        self.__instance.save(os.fsencode(folder))
 
 
 def load(folder: str | os.PathLike[str], *, threads: int | None = None) -> Model:
@@ -69,6 +128,73 @@ def check_threads(threads: object) -> int:
     raise Error(f"threads is {threads!r}; give an integer from 1 to {_runtime.MAX_THREADS}")
 
 
+def _rebind(part: _Part, instance: _runtime.Instance) -> _Part:
+    """A method or the state of another instance, which shares all that describes it."""
+    twin = copy.copy(part)
+    twin._instance = instance
+    return twin
+
+
+class _NoSuchState(Error, KeyError):
+    __str__ = Error.__str__
+
+
+class State(Mapping[str, Any]):
+    """A model's state. An attribute with several names is listed once, and found by any."""
+
+    def __init__(self, instance: _runtime.Instance, notes: list[StateNames]) -> None:
+        self._instance = instance
+        self._infos = instance.state
+        self._indices = {info.name: index for index, info in enumerate(self._infos)}
+        for names in (names for note in notes for names in note.tied):
+            found = [self._indices[name] for name in names if name in self._indices]
+            for name in names if found else ():
+                self._indices.setdefault(name, found[0])
+        self._scalars = {self._indices.get(name) for note in notes for name in note.scalars}
+
+    def __len__(self) -> int:
+        return len(self._infos)
+
+    def __iter__(self) -> Iterator[str]:
+        return (info.name for info in self._infos)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._indices
+
+    def __repr__(self) -> str:
+        return f"<state {', '.join(f'{info.name}: {info.type}' for info in self._infos)}>"
+
+    def __getitem__(self, name: str) -> Any:
+        index = self._find(name)
+        array, dtype = self._instance.get_state(index), self._infos[index].dtype
+        if index in self._scalars:
+            return array.item()
+        torch = sys.modules.get("torch")
+        return _to_torch(array, dtype, torch) if torch else _to_numpy(array, dtype)
+
+    def __setitem__(self, name: str, value: Any) -> None:
+        index = self._find(name)
+        info = self._infos[index]
+        kind = _SCALAR_KINDS.get(info.type)
+        if kind and (scalar := convert_scalar(value, kind)) is not None:
+            value = scalar
+        try:
+            tensor = _convert_tensor(value, info, sys.modules.get("torch"))
+        except Error as error:
+            raise Error(f"the value for state {name!r} {error}") from None
+        self._instance.set_state(index, tensor)
+
+    def _find(self, name: str) -> int:
+        if name in self._indices:
+            return self._indices[name]
+        names = ", ".join(repr(info.name) for info in self._infos[:20]) or "none"
+        raise _NoSuchState(
+            f"the model has no state {name!r}; it has {names}"
+            f"{' and more' if len(self) > 20 else ''}, "
+            "since only what a compiled method writes is state"
+        )
+
+
 class _Method:
     def __init__(
         self, instance: _runtime.Instance, index: int, function: _runtime.Function
@@ -78,13 +204,15 @@ class _Method:
         self._index = index
         self._function = function
         self._output_dtypes = [output.dtype for output in function.outputs]
-        self._input_count = len(function.inputs)
+        self._inputs = function.inputs
+        self._written = [i for i in range(len(self._inputs)) if function.writes_input(i)]
         self._structure = CallStructure(
-            function.metadata, self._input_count, len(self._output_dtypes)
+            function.metadata, len(self._inputs), len(self._output_dtypes)
         )
+        self.state_names = self._structure.state
 
     def __repr__(self) -> str:
-        inputs = ", ".join(f"{info.name or '_'}: {info.type}" for info in self._function.inputs)
+        inputs = ", ".join(f"{info.name or '_'}: {info.type}" for info in self._inputs)
         outputs = ", ".join(info.type for info in self._function.outputs)
         return f"{self.name}({inputs}) -> ({outputs})"
 
@@ -97,46 +225,81 @@ class _Method:
         except Error as error:
             raise Error(f"{self.name}: {error}") from None
         arrays = zip(self._instance.run(self._index, inputs), self._output_dtypes, strict=True)
+        for index in self._written:
+            if torch and isinstance(values[index], torch.Tensor):
+                # So that autograd notices if it had saved the old value.
+                torch.autograd.graph.increment_version(values[index])
+        tensors = [v for i, v in enumerate(values) if i not in self._structure.scalar_inputs]
         # With no tensor to go by, a program that uses torch gets what eager would give it.
-        if torch and (not values or any(isinstance(value, torch.Tensor) for value in values)):
+        if torch and (not tensors or any(isinstance(value, torch.Tensor) for value in tensors)):
             outputs = [_to_torch(array, dtype, torch) for array, dtype in arrays]
         else:
             outputs = [_to_numpy(array, dtype) for array, dtype in arrays]
         return self._structure.build_result(outputs)
 
     def _convert_input(self, index: int, value: Any, torch: Any) -> object:
-        """Gives `value` a form that the binding takes. The runtime checks its shape and dtype."""
-        if isinstance(value, np.ma.MaskedArray):
-            came = "a masked array"
-        elif isinstance(value, np.ndarray | np.generic):
-            array = np.asarray(value)
-            if array.dtype.kind in "biuf" and array.dtype.itemsize <= 8:
-                if array.dtype.isnative and array.flags.aligned:
-                    return array
-                return array.astype(array.dtype.newbyteorder("="))
-            came = f"an array of {array.dtype}"
-        elif torch and isinstance(value, torch.Tensor):
-            if not value.is_cpu:
-                came = f"on the {value.device} device"
-            elif value.layout != torch.strided or value.is_nested:
-                came = "a sparse or nested tensor"
-            elif type(value).__torch_dispatch__ is not torch.Tensor.__torch_dispatch__:
-                came = f"a {type(value).__name__}, whose elements are not plain memory"
-            elif value.is_quantized or value.is_complex():
-                came = f"a tensor of {value.dtype}"
-            else:
-                try:
-                    return torch.utils.dlpack.to_dlpack(value.detach().resolve_neg())
-                except (RuntimeError, BufferError) as error:
-                    came = f"a tensor whose data cannot be read ({error})"
+        info = self._inputs[index]
+        try:
+            tensor = _convert_tensor(value, info, torch)
+            if index in self._written:
+                _check_writable(value, torch)
+        except Error as error:
+            name = f" ('{info.name}')" if info.name else ""
+            raise Error(f"input {index}{name} {error}") from None
+        return tensor
+
+
+def _convert_tensor(value: Any, info: _runtime.TensorInfo, torch: Any) -> object:
+    """Gives `value` a form that the binding takes. The runtime checks its shape and dtype."""
+    if isinstance(value, np.ma.MaskedArray):
+        came = "a masked array"
+    elif isinstance(value, np.ndarray | np.generic):
+        array = np.asarray(value)
+        if array.dtype.kind in "biuf" and array.dtype.itemsize <= 8:
+            if array.dtype.isnative and array.flags.aligned:
+                return array
+            return array.astype(array.dtype.newbyteorder("="))
+        came = f"an array of {array.dtype}"
+    elif torch and isinstance(value, torch.Tensor):
+        if not value.is_cpu:
+            came = f"on the {value.device} device"
+        elif value.layout != torch.strided or value.is_nested:
+            came = "a sparse or nested tensor"
+        elif type(value).__torch_dispatch__ is not torch.Tensor.__torch_dispatch__:
+            came = f"a {type(value).__name__}, whose elements are not plain memory"
+        elif value.is_quantized or value.is_complex():
+            came = f"a tensor of {value.dtype}"
         else:
-            came = f"a {type(value).__name__}"
-        info = self._function.inputs[index]
-        name = f" ('{info.name}')" if info.name else ""
-        raise Error(
-            f"input {index}{name} is {came}, but the model was compiled for {info.type}; "
-            "pass that as a NumPy array or a dense torch tensor on the CPU"
-        )
+            try:
+                return torch.utils.dlpack.to_dlpack(value.detach().resolve_neg())
+            except (RuntimeError, BufferError) as error:
+                came = f"a tensor whose data cannot be read ({error})"
+    else:
+        came = f"a {type(value).__name__}"
+    raise Error(
+        f"is {came}, but the model was compiled for {info.type}; "
+        "pass that as a NumPy array or a dense torch tensor on the CPU"
+    )
+
+
+def _check_writable(value: Any, torch: Any) -> None:
+    """Refuses what may not be written to, and what `_convert_tensor` gives a copy of."""
+    if isinstance(value, np.generic):
+        fault = "is a NumPy scalar; pass an array"
+    elif isinstance(value, np.ndarray):
+        if not value.flags.writeable:
+            fault = "is read-only; pass a copy"
+        elif not value.dtype.isnative or not value.flags.aligned:
+            fault = "is big-endian or misaligned; convert it with astype"
+        else:
+            return
+    elif value.is_neg():
+        fault = "is a negated view; pass a copy"
+    elif value.requires_grad and torch.is_grad_enabled():
+        fault = "requires grad; detach it, or call under torch.no_grad()"
+    else:
+        return
+    raise Error(f"is written by the method, but {fault}")
 
 
 def _to_torch(array: NDArray[Any], dtype: str, torch: Any) -> Any:

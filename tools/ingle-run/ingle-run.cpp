@@ -37,10 +37,16 @@ static void printTensors(const char *role,
 
 static void describe(const Description &description) {
   std::printf("target: %s\n", description.target.c_str());
+  for (const TensorInfo &info : description.state)
+    std::printf("state %s: %s, of %zu bytes\n", info.name.c_str(),
+                info.formatType().c_str(), info.byteSize());
   for (const Function &method : description.methods) {
     std::printf("method %s\n", method.name.c_str());
     printTensors("input", method.inputs);
     printTensors("output", method.outputs);
+    for (const Result &result : method.results)
+      if (result.writesBack)
+        std::printf("  writes to input %zu\n", *result.writesBack);
     size_t weightBytes = 0;
     for (const TensorInfo &weight : method.weights)
       weightBytes += weight.byteSize();
@@ -145,7 +151,7 @@ static void addOptions(CLI::App &app, Options &options) {
   app.add_flag("--benchmark", options.benchmark,
                "Time calls for a second, on zeros if there is no --input");
   app.add_flag("--describe", options.describe,
-               "List the methods, and run nothing")
+               "List the state and the methods, and run nothing")
       ->excludes("--input", "--output", "--benchmark");
 }
 

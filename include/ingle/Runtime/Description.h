@@ -10,10 +10,22 @@
 
 namespace ingle::runtime {
 
+/// Something that a function hands to its sink.
+struct Result {
+  TensorInfo info;
+  /// The input whose new value this is, if it is not an output.
+  std::optional<size_t> writesBack;
+};
+
 struct Function {
+  bool writesInput(size_t index) const;
+
   std::string name;
   std::vector<TensorInfo> inputs;
   std::vector<TensorInfo> weights;
+  /// As the library numbers them.
+  std::vector<Result> results;
+  /// The results that the caller gets: those that are not written back.
   std::vector<TensorInfo> outputs;
   size_t workspaceBytes;
   /// The frontend's text, which the runtime does not read.
@@ -27,6 +39,10 @@ struct Description {
   std::string fingerprint;
   std::vector<Function> methods;
   std::optional<Function> prepare;
+  /// Their names are distinct.
+  std::vector<TensorInfo> state;
+  /// Present if there is state.
+  std::optional<Function> initializer;
 };
 
 /// Throws if the library is of another ABI version, or its JSON is malformed.

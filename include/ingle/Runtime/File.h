@@ -44,6 +44,7 @@ public:
   ~MappedFile();
 
   const std::string &path() const { return name; }
+  int number() const { return descriptor.get(); }
   std::span<const std::byte> bytes() const { return mapping; }
   /// Takes the pages of `part` out of the resident set. They stay readable.
   void evict(std::span<const std::byte> part) const;

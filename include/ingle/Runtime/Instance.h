@@ -11,27 +11,63 @@ namespace ingle::runtime {
 
 inline constexpr int kMaxThreads = 1024;
 
-/// A workspace and threads of its own, over a program that it may share. Calls
-/// from several threads take turns, and it still works after a `fork`.
+/// State, a workspace and threads of its own, over a program that it may share.
+/// Uses from several threads take turns, and it still works in a forked child.
+///
+/// What fails leaves the state as it was, but for a call that had begun to
+/// write it. Then each state is lost, and cannot be used until it is set again.
 class Instance {
 public:
-  /// With 0 `threads`, it has one for each CPU that the process may use.
+  /// Starts from the initial state. With 0 `threads`, it has one for each CPU
+  /// that the process may use.
   Instance(std::shared_ptr<const Program> program, int threads);
+  /// Starts from a copy of the state of `parent`. With 0 `threads`, it has as
+  /// many as that has.
+  Instance(Instance &parent, int threads);
   ~Instance();
 
   const Program &program() const { return *code; }
   int threads() const { return threadCount; }
 
-  /// Inputs may have any strides and alignment, and are only read.
+  /// Returns the outputs. Inputs may have any strides and alignment. Those that
+  /// the method writes get their new values once it has succeeded.
   std::vector<Tensor> run(size_t method, std::span<const DLTensor> inputs);
+
+  void reset();
+  /// Returns a copy. Indices are those of the description's state.
+  Tensor getState(size_t index);
+  void setState(size_t index, const DLTensor &tensor);
+  /// The file at `path` is replaced whole, or not at all.
+  void saveState(const std::string &path);
+  /// Takes a safetensors file that has exactly the state's tensors.
+  void loadState(const std::string &path);
 
 private:
   struct Resources;
+  class Turn;
+
+  struct State {
+    Memory memory;
+    bool isLost = false;
+  };
+
+  /// Leaves the state uninitialised.
+  Instance(std::shared_ptr<const Program> program, int threads,
+           int defaultThreads);
+
   Resources &getResources();
+  void checkNotLost(size_t index) const;
+  void checkNoneLost() const;
 
   std::shared_ptr<const Program> code;
-  int threadCount;
+  int threadCount = 0;
   Memory workspace;
+  std::vector<State> state;
+  /// The same memory, as compiled code takes it.
+  std::vector<abi::Buffer> stateBuffers;
+  /// Set while the state is being written. A turn that finds it set follows a
+  /// call that failed halfway, or a thread that a forked child does not have.
+  std::atomic<bool> isHalfWritten = false;
   std::atomic<Resources *> resources = nullptr;
 };
 

@@ -34,6 +34,8 @@ struct PrepareRequest {
   std::vector<WeightData> weights;
   /// The weights.safetensors to write. It is replaced whole, or not at all.
   std::string outputPath;
+  /// The model.so that the weights are for, if that is not `libraryPath`.
+  std::optional<std::string> modelPath = std::nullopt;
 };
 
 /// Runs the library's `prepare`, with one packed tensor in memory at a time.

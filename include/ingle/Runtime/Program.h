@@ -5,6 +5,8 @@
 
 #include "ingle/Runtime/Description.h"
 
+#include <unordered_map>
+
 namespace ingle::runtime {
 
 class Library;
@@ -29,9 +31,14 @@ public:
   /// `forward`, or else the only method.
   size_t findDefaultMethod() const;
 
+  /// Indices are those of `description().state`. Throws if there is none of
+  /// this name.
+  size_t findState(std::string_view name) const;
+
   /// The data of a method's weights, in the order of its description. Throws if
   /// their file has been written to.
   std::span<const void *const> getWeights(size_t method) const;
+  std::span<const void *const> getInitializerWeights() const;
 
   /// Replaces the files in `folder` only once both new ones are complete.
   void save(const std::string &folder) const;
@@ -40,6 +47,8 @@ private:
   std::unique_ptr<Library> library;
   std::unique_ptr<SafetensorsFile> weights;
   std::vector<std::vector<const void *>> methodWeights;
+  std::vector<const void *> initializerWeights;
+  std::unordered_map<std::string_view, size_t> stateIndices;
 };
 
 /// Reads the description of the model in `folder`. That needs no weights, and

@@ -47,7 +47,7 @@ std::string formatDType(DLDataType dtype);
 /// "float32[2, 3]".
 std::string formatType(std::string_view dtype, std::span<const int64_t> shape);
 
-/// An input, weight or output of a function.
+/// An input, weight, output or state.
 struct TensorInfo {
   std::string name;
   const DType *dtype;
@@ -82,6 +82,29 @@ struct Tensor {
 /// bools of 0 or 1. Those that are not so already are copied to `staging`,
 /// which is allocated if it is empty.
 const void *getDenseData(const DLTensor &tensor, Memory &staging);
+
+/// Copies the elements of `tensor` to `dense`, in the form of `getDenseData`.
+void copyToDense(const DLTensor &tensor, std::byte *dense);
+/// Sets the elements of `tensor`, which may have any strides.
+void copyFromDense(const std::byte *dense, const DLTensor &tensor);
+
+/// Describes row-major `data`. It refers to `info`.
+DLTensor getView(const TensorInfo &info, const void *data);
+
+/// The bytes that a tensor's elements take up. It is exact, so two columns of
+/// one matrix do not overlap.
+class Footprint {
+public:
+  explicit Footprint(const DLTensor &tensor);
+
+  bool overlapsItself() const;
+  bool overlaps(const Footprint &other) const;
+
+private:
+  /// The sorted addresses of stretches of `runBytes` each.
+  std::vector<uintptr_t> runs;
+  size_t runBytes;
+};
 
 } // namespace ingle::runtime
 

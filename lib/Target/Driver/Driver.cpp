@@ -299,6 +299,7 @@ private:
 
       TargetDescription host = *lookupTarget("host");
       if (!runsOn(target, host)) {
+        request.modelPath = request.libraryPath;
         request.libraryPath = inScratch("prepare.so");
         Excerpt excerpt{static_cast<unsigned>(prepare - functions.begin()),
                         getDescription(*prepare, host.name)};

@@ -1,21 +1,49 @@
 add_library(ModelLibrary MODULE ModelLibrary.cpp)
+add_library(StatefulLibrary MODULE StatefulLibrary.cpp)
 add_library(NewerLibrary MODULE ModelLibrary.cpp)
 target_compile_definitions(NewerLibrary PRIVATE ABI_VERSION=99)
 set_target_properties(NewerLibrary PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
-# test/python runs the example, and ModelLibrary too.
+# test/python runs the example, and the libraries too.
 add_executable(run_model ${PROJECT_SOURCE_DIR}/examples/run_model.c)
 target_link_libraries(run_model PRIVATE IngleRuntime)
-set_target_properties(ModelLibrary NewerLibrary run_model PROPERTIES
+set_target_properties(ModelLibrary StatefulLibrary NewerLibrary run_model PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}
   RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
-add_executable(RuntimeTests CallsTest.cpp FilesTest.cpp)
+add_executable(RuntimeTests CallsTest.cpp FilesTest.cpp StateTest.cpp)
 target_include_directories(RuntimeTests PRIVATE ${PROJECT_SOURCE_DIR}/lib/Runtime)
 target_link_libraries(RuntimeTests PRIVATE
   IngleRuntime IngleRuntimeCore GTest::gmock GTest::gtest_main)
 target_compile_definitions(RuntimeTests PRIVATE
   MODEL_LIBRARY="$<TARGET_FILE:ModelLibrary>"
+  STATEFUL_LIBRARY="$<TARGET_FILE:StatefulLibrary>"
   NEWER_LIBRARY="$<TARGET_FILE:NewerLibrary>"
   FOREIGN_LIBRARY="$<TARGET_FILE:IngleRuntime>")
-add_dependencies(RuntimeTests ModelLibrary NewerLibrary)
+add_dependencies(RuntimeTests ModelLibrary StatefulLibrary NewerLibrary)
+
+# The runtime and its tests of calls and state once more, under ThreadSanitizer. As one
+# unoptimised file they take a fraction of the time to build.
+option(INGLE_TEST_RACES "Test the runtime under ThreadSanitizer too" ON)
+if(INGLE_TEST_RACES)
+  get_target_property(sources IngleRuntimeCore SOURCES)
+  list(APPEND sources CAPI.cpp)
+  list(TRANSFORM sources PREPEND ${PROJECT_SOURCE_DIR}/lib/Runtime/)
+  add_executable(RuntimeRaceTests ${sources} CallsTest.cpp StateTest.cpp)
+  add_library(RaceModelLibrary MODULE ModelLibrary.cpp)
+  add_library(RaceStatefulLibrary MODULE StatefulLibrary.cpp)
+  foreach(target RuntimeRaceTests RaceModelLibrary RaceStatefulLibrary)
+    target_compile_options(${target} PRIVATE -fsanitize=thread -O0 -g1)
+    target_link_options(${target} PRIVATE -fsanitize=thread)
+    set_target_properties(${target} PROPERTIES
+      EXPORT_COMPILE_COMMANDS OFF UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0
+      LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  endforeach()
+  target_include_directories(RuntimeRaceTests PRIVATE
+    ${PROJECT_SOURCE_DIR}/lib/Runtime ${DLPACK_INCLUDE_DIR})
+  target_link_libraries(RuntimeRaceTests PRIVATE GTest::gmock GTest::gtest_main)
+  target_compile_definitions(RuntimeRaceTests PRIVATE THREAD_SANITIZER
+    MODEL_LIBRARY="$<TARGET_FILE:RaceModelLibrary>"
+    STATEFUL_LIBRARY="$<TARGET_FILE:RaceStatefulLibrary>")
+  add_dependencies(RuntimeRaceTests RaceModelLibrary RaceStatefulLibrary)
+endif()

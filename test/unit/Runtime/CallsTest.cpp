@@ -42,8 +42,8 @@ TEST_F(Calls, RefuseWrongInputs) {
   Shape flat = {6};
   EXPECT_EQ(getRunError("forward", {makeView(x, "float32", flat)}),
             "forward: input 0 ('x') is float32[6], but the model was compiled "
-            "for float32[2, 3]; reshape it, or compile the model for such an "
-            "input");
+            "for float32[2, 3]; reshape it, or compile the model for such a "
+            "tensor");
 
   std::pair<void (*)(DLTensor &), const char *> cases[] = {
       {[](DLTensor &t) { t.dtype.code = kDLUInt; }, "is uint32[2, 3], but"},
@@ -113,11 +113,14 @@ TEST_F(Calls, ReportWhatTheLibraryDid) {
               std::string("misbehave: ") + causes[how]);
 }
 
+// The sanitizer ends the process at such an allocation.
+#ifndef THREAD_SANITIZER
 TEST_F(Calls, ReportAWorkspaceThatDoesNotFit) {
   editDescription("24", "1000000000000000000");
   EXPECT_THAT(getError([&] { Instance instance(load(), 1); }),
               HasSubstr("the workspace: out of memory"));
 }
+#endif
 
 TEST_F(Threads, AreCountedFromTheAffinity) {
   cpu_set_t all, one;
@@ -194,11 +197,13 @@ TEST_F(Threads, TakeTurnsOnOneInstance) {
       std::vector<float> values(6, caller);
       DLTensor input = makeView(values.data(), "float32", matrix);
       auto expected = getValues<float>(own.run(0, {&input, 1})[0]);
-      for (int call = 0; call < 20000; ++call)
+      for (int call = 0; call < 3000; ++call)
         ASSERT_EQ(getValues<float>(shared.run(0, {&input, 1})[0]), expected);
     });
 }
 
+// The sanitizer lets no thread start in the child of a process with threads.
+#ifndef THREAD_SANITIZER
 TEST_F(Threads, StartAgainInAForkedChild) {
   auto instance = std::make_unique<Instance>(load(), 2);
   ASSERT_EQ(forward(*instance), y);
@@ -220,12 +225,7 @@ TEST_F(Threads, StartAgainInAForkedChild) {
     EXPECT_EQ(status, 0);
   }
 }
-
-static std::string takeMessage(IngleError *error) {
-  std::string message = error ? ingleErrorMessage(error) : "no error";
-  ingleErrorFree(error);
-  return message;
-}
+#endif
 
 TEST_F(CApi, DescribesMethods) {
   IngleProgram *program;

@@ -132,6 +132,19 @@ TEST_F(Loading, RefusesOtherWeights) {
   }
 }
 
+TEST_F(Loading, RefusesHalfOfASaveOverAModelWithTheSamePrepare) {
+  std::string packed = readFile(weights);
+  editDescription("forward", "onward");
+  writeFile(weights, packed);
+  EXPECT_THAT(getLoadError(), namesFile(weights, "packed for another library"));
+
+  // Another build of `prepare` may pack them, as for a target above the host.
+  request.libraryPath = source;
+  request.modelPath = library;
+  ASSERT_EQ(prepareWeights(request), std::nullopt);
+  EXPECT_EQ(forward(load()), y);
+}
+
 TEST_F(Loading, SurvivesADeeplyNestedHeader) {
   std::string nest = std::string(200000, '[') + std::string(200000, ']');
   writeFile(weights, makeSafetensors("{\"copied\":" + nest + "}", ""));
@@ -142,7 +155,10 @@ TEST_F(Loading, SeesALibraryThatWasOverwrittenInPlace) {
   auto before = load();
   editDescription("forward", "onward");
   EXPECT_EQ(load()->description().methods[0].name, "onward");
+  writeFile(library + ".kept", readFile(library));
+  writeFile(library, "");
   EXPECT_EQ(forward(before), y);
+  fs::rename(library + ".kept", library);
   before.reset();
   EXPECT_EQ(load()->description().methods[0].name, "onward");
 }

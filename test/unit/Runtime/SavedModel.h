@@ -3,6 +3,7 @@
 #ifndef INGLE_TEST_UNIT_RUNTIME_SAVEDMODEL_H
 #define INGLE_TEST_UNIT_RUNTIME_SAVEDMODEL_H
 
+#include "ingle-c/Runtime.h"
 #include "ingle/Runtime/Error.h"
 #include "ingle/Runtime/Instance.h"
 #include "ingle/Runtime/Prepare.h"
@@ -63,14 +64,20 @@ inline std::string getError(const std::function<void()> &body) {
   return "no error";
 }
 
-/// ModelLibrary.cpp and its packed weights, in a folder of their own.
+inline std::string takeMessage(IngleError *error) {
+  std::string message = error ? ingleErrorMessage(error) : "no error";
+  ingleErrorFree(error);
+  return message;
+}
+
+/// A hand-written library and its packed weights, in a folder of their own.
 class SavedModel : public testing::Test {
 protected:
   void SetUp() override {
     ASSERT_TRUE(mkdtemp(folder.data()));
     library = folder + "/model.so";
     weights = folder + "/weights.safetensors";
-    writeFile(library, readFile(MODEL_LIBRARY));
+    writeFile(library, readFile(source));
     request = {
         library,
         "",
@@ -87,6 +94,13 @@ protected:
     std::string edited = replaced(&bytes[start], from, to);
     std::memcpy(&bytes[start], edited.c_str(), edited.size() + 1);
     writeFile(library, bytes);
+    // Weights that name no library go with any of the same fingerprint.
+    std::string packed = readFile(weights);
+    if (packed.find("ingle.library") != std::string::npos) {
+      writeFile(folder + "/new",
+                replaced(packed, "ingle.library", "other.library"));
+      std::filesystem::rename(folder + "/new", weights);
+    }
   }
 
   std::shared_ptr<Program> load() { return std::make_shared<Program>(folder); }
@@ -108,6 +122,7 @@ protected:
   }
 
   std::string folder = testing::TempDir() + "ingle mödel XXXXXX";
+  std::string source = MODEL_LIBRARY;
   std::string library, weights;
   PrepareRequest request;
   Shape matrix = {2, 3};
