@@ -270,13 +270,14 @@ class _Describer:
         if type(value) is dict:
             return {"dict": items}
         # A ModelOutput leaves its None fields out of the dict, but keeps them as attributes.
-        fields = dataclasses.fields(value) if dataclasses.is_dataclass(value) else ()
+        fields: Sequence[Any] = dataclasses.fields(value) if dataclasses.is_dataclass(value) else ()
         return {"dict": items, "record": [f.name for f in fields if f.name not in value]}
 
 
 def _describe_parameter(parameter: Parameter, given: Any) -> Tree:
     """`given` has trees in place of the example's values, and is None if it left this out."""
     description: Tree = {"name": parameter.name, "kind": parameter.kind.name.lower()}
+    value: Tree | None
     if parameter.kind == Parameter.VAR_POSITIONAL:
         value, required = {"tuple": list(given or ())}, bool(given)
     elif parameter.kind == Parameter.VAR_KEYWORD:

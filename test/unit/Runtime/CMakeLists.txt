@@ -22,13 +22,14 @@ target_compile_definitions(RuntimeTests PRIVATE
   FOREIGN_LIBRARY="$<TARGET_FILE:IngleRuntime>")
 add_dependencies(RuntimeTests ModelLibrary StatefulLibrary NewerLibrary)
 
-# The runtime and its tests of calls and state once more, under ThreadSanitizer. As one
-# unoptimised file they take a fraction of the time to build.
+# The runtime and its tests of calls and state once more, under ThreadSanitizer. As two
+# unoptimised files they take a fraction of the time to build.
 option(INGLE_TEST_RACES "Test the runtime under ThreadSanitizer too" ON)
 if(INGLE_TEST_RACES)
   get_target_property(sources IngleRuntimeCore SOURCES)
   list(APPEND sources CAPI.cpp)
   list(TRANSFORM sources PREPEND ${PROJECT_SOURCE_DIR}/lib/Runtime/)
+  list(LENGTH sources count)
   add_executable(RuntimeRaceTests ${sources} CallsTest.cpp StateTest.cpp)
   add_library(RaceModelLibrary MODULE ModelLibrary.cpp)
   add_library(RaceStatefulLibrary MODULE StatefulLibrary.cpp)
@@ -36,7 +37,7 @@ if(INGLE_TEST_RACES)
     target_compile_options(${target} PRIVATE -fsanitize=thread -O0 -g1)
     target_link_options(${target} PRIVATE -fsanitize=thread)
     set_target_properties(${target} PROPERTIES
-      EXPORT_COMPILE_COMMANDS OFF UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0
+      EXPORT_COMPILE_COMMANDS OFF UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE ${count}
       LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
   endforeach()
   target_include_directories(RuntimeRaceTests PRIVATE
