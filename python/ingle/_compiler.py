@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ingle._errors import Error
+from ingle._method import Method
 from ingle._model import Model, check_threads, load
 
 if TYPE_CHECKING:
@@ -21,29 +22,40 @@ _INGLE_COMPILE = Path(__file__).parent / "bin" / "ingle-compile"
 
 
 def to_mlir(
-    module: torch.nn.Module, args: Sequence[Any], kwargs: Mapping[str, Any] | None = None
+    module: torch.nn.Module,
+    args: Sequence[Any] | None = None,
+    kwargs: Mapping[str, Any] | None = None,
+    *,
+    methods: Mapping[str, Method] | None = None,
 ) -> str:
     """Returns a module's object graph as MLIR text, with its weights by name only.
 
     The arguments are those of `compile`.
     """
-    return _import(module, args, kwargs).text
+    return _import(module, _calls(args, kwargs, methods)).text
 
 
 def compile(
     module: torch.nn.Module,
-    args: Sequence[Any],
+    args: Sequence[Any] | None = None,
     kwargs: Mapping[str, Any] | None = None,
     *,
+    methods: Mapping[str, Method] | None = None,
     target: str = "host",
     threads: int | None = None,
 ) -> Model:
     """Compiles `module(*args, **kwargs)` to native code. The module is left as it was.
 
+    The tensors that the module writes to become the model's state, and start with the values that
+    they have now.
+
     Args:
-        module: A module in eval mode, on the CPU.
+        module: A module or a TorchScript module, in eval mode and on the CPU.
         args, kwargs: An example call. The model takes tensors of the same shapes and dtypes;
-            their values do not matter. Numbers, strings and None become constants.
+            their values do not matter. Numbers, strings and None become constants, but a
+            TorchScript module takes its int, float and bool arguments at run time.
+        methods: In place of args and kwargs, an example call of each method to compile, by the
+            method's name. The methods share their state and weights.
         target: The machine to compile for, as for `ingle-compile --target`.
         threads: How many threads a call uses, as for `load`.
 
@@ -51,7 +63,7 @@ def compile(
         Error: If the module cannot be compiled. The message says why, and what to try.
     """
     check_threads(threads)
-    imported = _import(module, args, kwargs)
+    imported = _import(module, _calls(args, kwargs, methods))
     from ingle._importer.weights import save_weights
 
     with tempfile.TemporaryDirectory(prefix="ingle-") as scratch:
@@ -61,19 +73,35 @@ def compile(
         return load(folder, threads=threads)
 
 
-def _import(
-    module: torch.nn.Module, args: Sequence[Any], kwargs: Mapping[str, Any] | None
-) -> Imported:
-    from ingle._importer import import_module
+def _calls(
+    args: Sequence[Any] | None,
+    kwargs: Mapping[str, Any] | None,
+    methods: Mapping[str, Method] | None,
+) -> dict[str, Method]:
+    example = 'methods={"decode": ingle.Method((x,))}'
+    has_example = args is not None or kwargs is not None
+    if has_example == (methods is not None):
+        raise Error(f"give either example arguments for forward, such as (x,), or {example}")
+    if methods is None:
+        return {"forward": Method(() if args is None else args, kwargs)}
+    if not (
+        isinstance(methods, Mapping)
+        and methods
+        and all(isinstance(k, str) and isinstance(v, Method) for k, v in methods.items())
+    ):
+        raise Error(f"methods must give an ingle.Method for one or more names, as in {example}")
+    return dict(methods)
 
-    if not isinstance(args, tuple | list):
-        raise Error(
-            f"args must be a tuple of example arguments, but is a {type(args).__name__}; "
-            "write (x,) for one argument, and pass keywords as kwargs"
-        )
-    if kwargs is not None and not isinstance(kwargs, Mapping):
-        raise Error(f"kwargs must be a dict of example arguments, but is a {type(kwargs).__name__}")
-    return import_module(module, args, kwargs or {})
+
+def _import(module: torch.nn.Module, calls: dict[str, Method]) -> Imported:
+    import torch
+
+    from ingle._importer import import_module
+    from ingle._importer.script import import_script_module
+
+    if isinstance(module, torch.jit.ScriptModule):
+        return import_script_module(module, {name: (c.args, c.kwargs) for name, c in calls.items()})
+    return import_module(module, calls)
 
 
 def _run_compiler(text: str, options: list[str | Path]) -> None:

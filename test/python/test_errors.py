@@ -3,7 +3,10 @@
 import collections
 import copy
 import dataclasses
+import functools
 import inspect
+import itertools
+import random
 import re
 import types
 
@@ -70,21 +73,6 @@ class Stateful(nn.Module):
 @pytest.mark.parametrize(
     ("change", "name"),
     [
-        ("self.total.add_(x)", "total"),
-        ("self.total[1:] = x[:2]", "total"),
-        ("self.total = self.total + x", "total"),
-        ("self.total.data.add_(x)", "total"),
-        (
-            "torch.batch_norm(x.expand(2, 3), *[None] * 2, self.total, x + 1, True, 1, 1, False)",
-            "total",
-        ),
-        ("self.weight.mul_(2)", "weight"),
-        ("self.weight.data.mul_(2)", "weight"),
-        ("self.plain.add_(1)", "plain"),
-        ("self.plain.data.add_(1)", "plain"),
-        ("self.plain = self.plain + x", "plain"),
-        ("self.single += 1", "single"),
-        ("self.listed[0].add_(x)", "listed[0]"),
         ("self.step += 1", "step"),
         ("self.last = x", "last"),
         ("del self.step", "step"),
@@ -98,12 +86,12 @@ class Stateful(nn.Module):
         ("self.slotted.count += 1", "slotted.count"),
     ],
 )
-def test_a_module_that_changes_itself_is_refused_and_left_as_it_was(change, name):
+def test_a_module_that_changes_a_python_value_is_refused_and_left_as_it_was(change, name):
     inner = Stateful(change)
     before = copy.deepcopy(inner)
     message = import_refusal(nn.Sequential(inner))
-    assert f"changes itself when it is called: '0.{name}'" in message
-    assert "take the state as an argument" in message
+    assert f"changes Python values when it is called: '0.{name}'" in message
+    assert "register_buffer" in message and "torch.jit.script" in message
     assert repr(vars(inner)) == repr(vars(before.eval()))
 
 
@@ -114,15 +102,96 @@ def test_an_assignment_to_data(name):
 
 def test_a_module_that_changes_a_tensor_in_a_closure():
     total = torch.zeros(3)
-    assert "is mutated" in import_refusal(lambda x: total.add_(x) * 2)
+    assert "when it is called: 'total'" in import_refusal(lambda x: total.add_(x) * 2)
+    assert not total.any()
 
 
-@pytest.mark.parametrize("name", ["plain", "total"])
-def test_a_module_that_changes_itself_in_inference_mode(name):
-    with torch.inference_mode():
-        module = Stateful(f"self.{name}.add_(1)")
-    assert f"changes itself when it is called: '{name}'" in import_refusal(module)
-    assert getattr(module, name).tolist() == [1, 1, 1]
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (
+            "self.total = torch.cat([self.total, x])[:1]",
+            "float32[1] to 'total', which was float32[3]",
+        ),
+        ("self.plain = x.double()", "float64[3] to 'plain', which was float32[3]"),
+        ("self.total.unsqueeze_(0)", "changes the shape or strides of 'total'"),
+        ("self.total += 1; self.plain = self.total", "'plain' share its memory with 'total'"),
+        ("self.plain += 1; self.plain = self.weight[:]", "'plain' share its memory with 'weight'"),
+        ("self.plain += 1; self.plain = x", "'plain' share its memory with an argument"),
+        ("self.plain = x.add_(1)", "'plain' share its memory with an argument"),
+        ("self.total += 1; self.total = self.plain = x * 2", "share its memory with"),
+    ],
+)
+def test_an_assignment_that_state_cannot_follow(change, cause):
+    module = Stateful(change)
+    before = copy.deepcopy(module).eval()
+    assert cause in import_refusal(module)
+    assert repr(vars(module)) == repr(vars(before))
+
+
+def test_an_assignment_that_parts_tied_tensors():
+    module = Stateful("self.plain = x * 2")
+    module.plain = module.total
+    assert "'total' and 'plain' are one tensor" in import_refusal(module)
+
+
+@pytest.mark.parametrize("change", ["self.total += x", "self.total += x; self.plain += 1"])
+def test_state_that_overlaps_another_attribute(change):
+    module = Stateful(change)
+    module.plain = module.total[1:2]
+    assert re.search("'total', which shares its memory with 'plain'", import_refusal(module))
+
+
+def test_state_that_is_also_read_from_a_closure():
+    module = Stateful("self.total += x; self.read()")
+    total = module.total
+    module.register_forward_hook(lambda _, args, result: result + total)
+    module.read = list
+    assert "with a tensor that is not its attribute" in import_refusal(module)
+
+
+CALLS = 0
+
+
+def count_call():
+    global CALLS
+    CALLS += 1
+    return CALLS
+
+
+def make_counter():
+    count = 0
+
+    def counter():
+        nonlocal count
+        count += 1
+        return count
+
+    return counter
+
+
+def count_up():
+    for i in range(9):
+        yield i + 1
+
+
+@pytest.mark.parametrize(
+    ("source", "name"),
+    [
+        (lambda: count_call(), "CALLS"),
+        (make_counter(), "count"),
+        (lambda: random.random(), "random.random"),
+        (lambda: np.random.rand(), "np.random.rand"),
+        (np.random.default_rng(0).random, "source"),
+        (functools.partial(next, itertools.count()), "source[1][0]"),
+        (functools.partial(next, itertools.cycle([1, 2])), "source[1][0]"),
+        (functools.partial(next, count_up()), "source[1][0]"),
+    ],
+)
+def test_a_value_that_python_would_change_on_each_call(source, name):
+    before = random.getstate()
+    assert f"when it is called: '{name}'" in import_refusal(lambda x: x * source())
+    assert CALLS == 0 and random.getstate() == before
 
 
 def test_a_module_that_changes_its_class():
@@ -130,22 +199,8 @@ def test_a_module_that_changes_its_class():
     assert Stateful.calls == 0
 
 
-def test_a_shared_module_that_changes_itself():
-    inner = Stateful("self.total.add_(x)")
-    assert "changes itself when it is called: '0.total'" in import_refusal(
-        nn.Sequential(inner, inner)
-    )
-
-
 @pytest.mark.parametrize(
-    ("change", "name"),
-    [
-        ("pair[1].add_(1)", "pair[1]"),
-        ("pair[1][0] = 1", "pair[1]"),
-        ("pair[1].unsqueeze_(0)", "pair[1]"),
-        ("pair[1].data.add_(1)", "pair[1]"),
-        ("pair.append(1)", "pair[2]"),
-    ],
+    ("change", "name"), [("pair[1].unsqueeze_(0)", "pair.1"), ("pair.append(1)", "pair[2]")]
 )
 def test_a_module_that_changes_its_arguments(change, name):
     class Changer(nn.Module):
@@ -189,9 +244,8 @@ def test_a_constant_that_has_no_type():
     assert message.startswith(f"{line_of(function, '2j')} error: cannot compile the argument 2j")
 
 
-def test_torchscript():
+def test_a_torchscript_submodule():
     scripted = torch.jit.ScriptModule()
-    assert "the module is a TorchScript module" in import_refusal(scripted)
     assert "submodule '0' is a TorchScript module" in import_refusal(nn.Sequential(scripted))
 
 
@@ -201,6 +255,14 @@ def test_wrong_arguments_to_compile():
     assert "write (x,) for one argument" in refusal(ingle.compile, module, x)
     assert "kwargs must be a dict" in refusal(ingle.compile, module, (), [x])
     assert "do not fit ReLU.forward: too many" in refusal(ingle.compile, module, (x, x))
+    assert "give either example arguments" in refusal(ingle.compile, module)
+    methods = {"forward": ingle.Method((x,))}
+    assert "give either example arguments" in refusal(ingle.compile, module, (x,), methods=methods)
+    for wrong in ({}, {"forward": (x,)}, ["forward"]):
+        assert "must give an ingle.Method" in refusal(ingle.compile, module, methods=wrong)
+    assert "ReLU has no method 'step'" in refusal(
+        ingle.compile, module, methods={"step": ingle.Method()}
+    )
     assert "'input' is a object" in refusal(ingle.compile, module, (object(),))
 
 
@@ -237,7 +299,7 @@ class Outer(nn.Module):
 
     def forward(self, x):
         y = torch.special.bessel_j0(self.stack(x))
-        return torch.cond(y.sum() > 0, lambda t: t + 1, lambda t: t * 2, (y,))
+        return torch.cond(y.sum() > 0, lambda t: t.digamma(), lambda t: t * 2, (y,))
 
 
 def test_one_run_lists_every_unsupported_op():
@@ -247,7 +309,7 @@ def test_one_run_lists_every_unsupported_op():
         ("aten.linalg_matrix_exp", line_of(Inner, "matrix_exp"), "stack.1"),
         ("ingle_test.mystery", line_of(Inner, "mystery"), "stack.1"),
         ("aten.special_bessel_j0", line_of(Outer, "bessel"), None),
-        ("higher_order.cond", line_of(Outer, "torch.cond"), None),
+        ("aten.digamma", line_of(Outer, "torch.cond"), None),
     ]:
         (error,) = [error for error in errors if op in error.splitlines()[0]]
         assert error.startswith(line)

@@ -1,15 +1,15 @@
 """Turns a PyTorch module into the text of the `torch` dialect, and a list of weights."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import torch
 
 from ingle._importer import text
-from ingle._importer.export import Trace, trace_forward
+from ingle._importer.export import Trace, trace_methods
 from ingle._importer.fx import write_graph
 from ingle._importer.object_graph import ObjectGraph
+from ingle._method import Method
 
 
 @dataclass
@@ -19,15 +19,15 @@ class Imported:
     weights: dict[str, torch.Tensor]
 
 
-def import_module(
-    module: torch.nn.Module, args: Sequence[Any], kwargs: Mapping[str, Any]
-) -> Imported:
-    trace = trace_forward(module, args, kwargs)
-    graph = ObjectGraph(module, list(trace.weights.values()))
-    symbol = graph.new_method_symbol("forward")
+def import_module(module: torch.nn.Module, calls: Mapping[str, Method]) -> Imported:
+    traces = trace_methods(module, calls)
+    read = [tensor for trace in traces.values() for tensor in trace.weights.values()]
+    state = {a.name: a.tensor for trace in traces.values() for a in trace.new_state}
+    graph = ObjectGraph(module, read, state)
+    symbols = {name: graph.new_method_symbol(name) for name in traces}
     ops = [
-        *graph.write_classes({"forward": symbol}),
-        _write_method(symbol, trace, graph),
+        *graph.write_classes(symbols),
+        *(_write_method(symbols[name], trace, graph) for name, trace in traces.items()),
         *graph.write_instances(),
     ]
     return Imported("\n".join(ops) + "\n", graph.used_weights)
@@ -40,7 +40,7 @@ def _write_method(symbol: str, trace: Trace, graph: ObjectGraph) -> str:
         block.new_value(name, text.tensor_type("vtensor", node.meta["val"]))
         for name, node in zip(trace.input_names, trace.inputs, strict=True)
     ]
-    results = write_graph(trace, block, inputs, graph.reader(block, root))
+    results = write_graph(trace, block, inputs, graph.access(block, root))
     operands = f" {text.names(results)} : {text.types(results)}" if results else ""
     block.add([], f"return{operands}", trace.place)
 
@@ -51,9 +51,16 @@ def _write_method(symbol: str, trace: Trace, graph: ObjectGraph) -> str:
         f"{value.name}: {named(value, name)}"
         for value, name in zip(inputs, trace.input_names, strict=True)
     ]
+    count = len(trace.result_names)
+    result_types = list(map(named, results, trace.result_names)) + [
+        f"{value.type} {{ingle.name = {text.quote(trace.input_names[index])}, "
+        f"ingle.writes_back = {index} : i64}}"
+        for value, index in zip(results[count:], trace.new_inputs, strict=True)
+    ]
+    metadata = trace.describe(state=graph.state_names)
     start = (
         f"func.func private @{symbol}({', '.join(arguments)})"
-        f" -> ({', '.join(map(named, results, trace.result_names))})"
-        f" attributes {{ingle.metadata = {text.quote(trace.metadata)}}}"
+        f" -> ({', '.join(result_types)})"
+        f" attributes {{ingle.metadata = {text.quote(metadata)}}}"
     )
     return text.region(start, block.lines, f" {trace.place.location()}")

@@ -1,6 +1,7 @@
 """Runs torch.export on a module, and refuses what its graph would not be true to."""
 
 import copy
+import functools
 import inspect
 import keyword
 import re
@@ -26,7 +27,18 @@ from ingle._errors import Error
 from ingle._importer import text
 from ingle._importer.object_graph import join_path, own_tensors
 from ingle._importer.snapshot import Snapshot
+from ingle._importer.state import (
+    Attribute,
+    Loan,
+    MoreState,
+    Writes,
+    check_aliases,
+    check_overlap,
+    find_attributes,
+    layout,
+)
 from ingle._importer.text import Place
+from ingle._method import Method
 
 _TORCH_FOLDER = f"{Path(torch.__file__).parent}/"
 _MOST_NAMES_LISTED = 8
@@ -44,18 +56,56 @@ class Trace:
     input_names: list[str]
     results: list[Node]
     result_names: list[str]
+    # The tensors that it reads from the module, state included.
     weights: dict[Node, torch.Tensor]
-    metadata: str
+    # What it leaves in the attributes, and in the inputs of these indices, that it writes to.
+    new_state: dict[Attribute, Node]
+    new_inputs: dict[int, Node]
+    writes: Writes
+    # Those of `weights` that were not lent to it, and so never change within the graph.
+    constants: list[torch.Tensor]
+    # `describe_call` for this call, which still takes `state`.
+    describe: Callable[..., str]
 
 
-def trace_forward(module: torch.nn.Module, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Trace:
+def trace_methods(module: torch.nn.Module, calls: Mapping[str, Method]) -> dict[str, Trace]:
+    traces: dict[str, Trace] = {}
     with _EXPORT_LOCK:
         _check_module(module)
-        call = _FlatCall(module, args, kwargs)
-        program = _export(module, call)
+        attributes = find_attributes(module)
+        lent: list[Attribute] = []
+        while pending := [name for name in calls if name not in traces]:
+            name = pending[0]
+            try:
+                traces[name] = _trace(
+                    module, _FlatCall(module, name, calls[name], attributes, lent)
+                )
+            except MoreState as more:
+                lent = lent + more.attributes
+                written = {id(attribute.tensor) for attribute in more.attributes}
+                traces = {
+                    name: trace
+                    for name, trace in traces.items()
+                    if written.isdisjoint(map(id, trace.constants))
+                }
+    _check_state(list(traces.values()), attributes)
+    return {name: traces[name] for name in calls}
+
+
+def _check_state(traces: list[Trace], attributes: list[Attribute]) -> None:
+    check_aliases([trace.writes for trace in traces])
+    state = {id(a.tensor): a for trace in traces for a in trace.new_state}
+    names = {id(a.tensor): a.name for a in attributes if id(a.tensor) not in state}
+    read = [t for trace in traces for t in trace.weights.values() if id(t) not in state]
+    read += [tensor for trace in traces for tensor in trace.constants]
+    check_overlap(list(state.values()), ((names.get(id(t), ""), t) for t in read))
+
+
+def _trace(module: torch.nn.Module, call: "_FlatCall") -> Trace:
+    program = _export(module, call)
     nodes = {node.name: node for node in program.graph.find_nodes(op="placeholder")}
     tensors = program.state_dict | program.constants
-    inputs, weights = [], {}
+    inputs, constants = [], {}
     for spec in program.graph_signature.input_specs:
         node = nodes[spec.arg.name]
         if spec.kind == InputKind.USER_INPUT:
@@ -66,21 +116,44 @@ def trace_forward(module: torch.nn.Module, args: Sequence[Any], kwargs: Mapping[
                 "printing; remove it from the forward pass"
             )
         elif node.users:
-            weights[node] = tensors[spec.target]
-    _check_plain((node.name, tensor) for node, tensor in weights.items())
-    _check_no_writes(program, dict(zip((n.name for n in inputs), call.input_names, strict=True)))
+            constants[node] = tensors[spec.target]
+    _check_plain((node.name, tensor) for node, tensor in constants.items())
+    inputs, lent = inputs[: len(call.input_names)], inputs[len(call.input_names) :]
+    attributes = dict(zip(lent, call.lent, strict=True))
 
-    (results,) = program.graph.output_node().args
-    assert isinstance(results, Sequence)
+    (outputs,) = program.graph.output_node().args
+    assert isinstance(outputs, Sequence)
+    results, new_state, new_inputs = [], {}, {}
+    for output, value in zip(program.graph_signature.output_specs, outputs, strict=True):
+        if not isinstance(value, Node):
+            continue
+        if output.kind == OutputKind.USER_OUTPUT:
+            results.append(value)
+        elif output.kind != OutputKind.USER_INPUT_MUTATION:
+            # Not every write shows in a tensor's version: batch_norm's to its statistics does not.
+            call.ask_to_lend([tensors[output.target]])
+            _refuse_changes([_without_wrapper(str(output.target))])
+        elif (written := nodes[str(output.target)]) in attributes:
+            new_state[attributes[written]] = value
+            call.writes.in_place.add(attributes[written])
+        else:
+            new_inputs[inputs.index(written)] = value
+            call.writes.in_place.add(None)
+    count = len(call.result_names)
     return Trace(
         graph=program.graph,
-        place=_place_of_definition(module),
+        place=_place_of_definition(call.method),
         inputs=inputs,
         input_names=call.input_names,
-        results=[node for node in results if isinstance(node, Node)],
+        results=results[:count],
         result_names=call.result_names,
-        weights=weights,
-        metadata=call.metadata,
+        weights=constants
+        | {node: attribute.tensor for node, attribute in attributes.items() if node.users},
+        new_state=new_state | dict(zip(call.assigned, results[count:], strict=True)),
+        new_inputs=new_inputs,
+        writes=call.writes,
+        constants=list(constants.values()),
+        describe=call.describe,
     )
 
 
@@ -94,17 +167,30 @@ def place_of(node: Node) -> Place | None:
 
 
 class _FlatCall:
-    """Calls a module as the example does, but takes and returns flat tensors."""
+    """Calls a method as the example does, but takes and returns flat tensors.
+
+    The attributes that are `lent` follow the inputs, and those that it assigns follow the results.
+    """
 
     def __init__(
-        self, module: torch.nn.Module, args: Sequence[Any], kwargs: Mapping[str, Any]
+        self,
+        module: torch.nn.Module,
+        name: str,
+        example: Method,
+        attributes: list[Attribute],
+        lent: list[Attribute],
     ) -> None:
-        self._module, self._args, self._kwargs = module, list(args), dict(kwargs)
-        self._signature = inspect.signature(module.forward)
+        args, kwargs = example.args, example.kwargs
+        self._module, self._args, self._kwargs = module, list(args), kwargs
+        self._attributes, self.lent = attributes, lent
+        self.method = _find_method(module, name)
+        # Only a call of the module itself runs its hooks.
+        self._function = module if name == "forward" else self.method
+        self._signature = inspect.signature(self.method)
         try:
             self._signature.bind(*args, **kwargs)
         except TypeError as error:
-            method = f"{type(module).__name__}.forward"
+            method = f"{type(module).__name__}.{name}"
             raise Error(f"the example arguments do not fit {method}: {error}") from None
         leaves = [
             leaf
@@ -113,9 +199,18 @@ class _FlatCall:
         ]
         self.input_names = [name for name, _ in leaves]
         self.examples = tuple(_stand_in(name, value) for name, value in leaves)
+        # Strides decide whether an op such as reshape gives a view, which can be written through.
+        self.examples += tuple(
+            torch.empty_strided(
+                a.tensor.shape, a.tensor.stride(), dtype=a.tensor.dtype, device="cpu"
+            )
+            for a in lent
+        )
         # A call fills these in.
         self.result_names: list[str] = []
-        self.metadata = ""
+        self.assigned: list[Attribute] = []
+        self.writes = Writes()
+        self.describe: Callable[..., str]
 
     def _by_name(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Any]:
         parameters = self._signature.parameters.values()
@@ -125,22 +220,57 @@ class _FlatCall:
         named = (*zip(names, args, strict=False), *kwargs.items())
         return {unique.take(name): value for name, value in named}
 
-    def run(self, inputs: Sequence[torch.Tensor]) -> tuple[torch.Tensor, ...]:
+    def run(self, tensors: Sequence[torch.Tensor]) -> tuple[torch.Tensor, ...]:
+        inputs, lent = tensors[: len(self.input_names)], tensors[len(self.input_names) :]
         args, kwargs = _replace_tensors((self._args, self._kwargs), iter(inputs))
+        layouts = [layout(tensor) for tensor in inputs]
+        loan = Loan(self._attributes, dict(zip(self.lent, lent, strict=True)))
         # Export puts attributes back afterwards, so changes show only from in here.
-        own_state, arguments = Snapshot({"": self._module}), Snapshot(self._by_name(args, kwargs))
+        own_state = Snapshot({"": self._module}, follow_code=True)
+        arguments = Snapshot(self._by_name(args, kwargs))
         own_state.back_up_real_tensors()
         try:
             with _TraceableData():
-                result = self._module(*args, **kwargs)
-            _refuse_writes(own_state.changes(), arguments.changes())
+                result = self._function(*args, **kwargs)
+            loan.check_nothing_else_is_written()
+            self.ask_to_lend(own_state.written_tensors())
+            assigned = loan.take_assignments()
+            _refuse_changes(own_state.changes(ignored=lent))
         finally:
             own_state.restore()
+            loan.end()
+        pairs = zip(self.input_names, inputs, layouts, strict=True)
+        reshaped = [name for name, tensor, old in pairs if layout(tensor) != old]
+        if changed := arguments.changes(ignored=inputs) + reshaped:
+            raise Error(
+                f"the module changes its arguments: {_list_names(changed)}. Only the elements of "
+                "a tensor can be written back; work on a copy, such as list(items) or x.clone()"
+            )
 
-        self.metadata = _structure.describe_call(self._signature, self._args, self._kwargs, result)
+        self.assigned = list(assigned)
+        self.writes.aliases = list(loan.find_aliases(assigned, inputs))
         results = _structure.flatten(result, "" if isinstance(result, Mapping) else "result")
         self.result_names = [name for name, _ in results]
-        return tuple(tensor for _, tensor in results)
+        self.describe = functools.partial(
+            _structure.describe_call, self._signature, self._args, self._kwargs, result
+        )
+        return (*(tensor for _, tensor in results), *assigned.values())
+
+    def ask_to_lend(self, written: list[torch.Tensor]) -> None:
+        """Asks for another trace if any of these tensors is an attribute that was not lent."""
+        wanted = set(map(id, written)) - {id(attribute.tensor) for attribute in self.lent}
+        if attributes := [a for a in self._attributes if id(a.tensor) in wanted]:
+            raise MoreState(attributes)
+
+
+def _find_method(module: torch.nn.Module, name: str) -> Callable[..., Any]:
+    method: Callable[..., Any] | None = getattr(module, name, None)
+    if not callable(method):
+        raise Error(
+            f"{type(module).__name__} has no method {name!r}; the keys of `methods` are names of "
+            "the module's own methods"
+        )
+    return method
 
 
 class _TraceableData(TorchFunctionMode):
@@ -194,7 +324,7 @@ def _export(module: torch.nn.Module, call: _FlatCall) -> ExportedProgram:
                 program = torch.export.export(wrapper, call.examples, strict=False)
             functional: ExportedProgram = program.run_decompositions({})
             return functional
-    except Error:
+    except (Error, MoreState):
         raise
     except Exception as error:
         raise Error(_explain_failure(error)) from error
@@ -244,8 +374,8 @@ def _explain_failure(error: Exception) -> str:
     return f"{place.error(message)}\nnote: {advice}"
 
 
-def _place_of_definition(module: torch.nn.Module) -> Place:
-    code = getattr(inspect.unwrap(module.forward), "__code__", None)
+def _place_of_definition(method: Callable[..., Any]) -> Place:
+    code = getattr(inspect.unwrap(method), "__code__", None)
     return Place("", code.co_filename, code.co_firstlineno) if code else Place()
 
 
@@ -295,10 +425,9 @@ def _check_module(module: torch.nn.Module) -> None:
     modules = dict(module.named_modules())
     for path, child in modules.items():
         if isinstance(child, torch.jit.ScriptModule):
-            subject = f"submodule '{path}'" if path else "the module"
             raise Error(
-                f"{subject} is a TorchScript module, which Ingle cannot compile yet; "
-                "pass the torch.nn.Module that it was made from"
+                f"submodule '{path}' is a TorchScript module, but its parent is not; compile "
+                "torch.jit.script of the whole module, or use the module that it was made from"
             )
     if training := [path for path, child in modules.items() if child.training]:
         subject = "the module is" if module.training else "these submodules are"
@@ -340,26 +469,11 @@ def _find_problem(tensor: torch.Tensor) -> str | None:
     return None
 
 
-def _check_no_writes(program: ExportedProgram, input_names: dict[str, str]) -> None:
-    """Catches the writes that a snapshot cannot see, such as batch_norm's to its statistics."""
-    own, arguments = [], []
-    for spec in program.graph_signature.output_specs:
-        if spec.kind == OutputKind.USER_INPUT_MUTATION:
-            arguments.append(input_names[str(spec.target)])
-        elif spec.kind != OutputKind.USER_OUTPUT:
-            own.append(_without_wrapper(str(spec.target)))
-    _refuse_writes(own, arguments)
-
-
-def _refuse_writes(own: list[str], arguments: list[str]) -> None:
-    if own:
+def _refuse_changes(names: list[str]) -> None:
+    if names:
         raise Error(
-            f"the module changes itself when it is called: {_list_names(own)}. Ingle cannot "
-            "compile state yet; take the state as an argument and return its new value. If this "
-            "is a cache that is filled once, call the module once before compiling it"
-        )
-    if arguments:
-        raise Error(
-            f"the module changes its arguments: {_list_names(arguments)}. Ingle cannot write to "
-            "an input yet; work on a copy, such as x.clone(), or use ops that are not in place"
+            f"the module changes Python values when it is called: {_list_names(names)}. Only a "
+            "tensor that the module holds from the start can be state: keep the value in a buffer "
+            "(register_buffer), or compile torch.jit.script(module), whose numbers can be state. "
+            "If this is a cache that is filled once, call the module once before compiling it"
         )

@@ -6,16 +6,25 @@ from typing import Any
 
 import torch
 from torch._ops import HigherOrderOperator, OpOverload
-from torch.fx import Node
+from torch.fx import Graph, Node
 
 from ingle._errors import Error
 from ingle._importer import text
 from ingle._importer.export import Trace, place_of
-from ingle._importer.object_graph import WeightReader
+from ingle._importer.object_graph import SlotAccess
 from ingle._importer.text import Block, Place, Value
 
 # It repeats what the static types say.
 _DROPPED = torch.ops.aten._assert_tensor_metadata.default
+
+# A loop that only its condition ends.
+_NO_TRIP_LIMIT = 2**63 - 1
+
+# Python's operators on numbers of the run, such as `.item()` and a loop's counter give.
+_NUMBER_OPS = {
+    getattr(operator, name): name
+    for name in ("add", "sub", "mul", "eq", "ne", "lt", "le", "gt", "ge")
+} | {operator.floordiv: "floordiv", operator.mod: "remainder", operator.neg: "neg"}
 
 _ELEMENT_TYPES = {
     "IntType": "int",
@@ -28,20 +37,16 @@ _ELEMENT_TYPES = {
 }
 
 
-def write_graph(
-    trace: Trace, block: Block, inputs: list[Value], weights: WeightReader
-) -> list[Value]:
-    """Adds a trace's ops to `block`, and returns its results."""
-    return _GraphWriter(trace, block, inputs, weights).write()
+def write_graph(trace: Trace, block: Block, inputs: list[Value], slots: SlotAccess) -> list[Value]:
+    """Adds a trace's ops to `block`. Returns its results, and then the inputs that it wrote."""
+    return _GraphWriter(trace, block, inputs, slots).write()
 
 
 class _GraphWriter:
-    def __init__(
-        self, trace: Trace, block: Block, inputs: list[Value], weights: WeightReader
-    ) -> None:
+    def __init__(self, trace: Trace, block: Block, inputs: list[Value], slots: SlotAccess) -> None:
         self._trace = trace
         self._block = block
-        self._weights = weights
+        self._slots = slots
         self._values: dict[Node, list[Value]] = {
             node: [value] for node, value in zip(trace.inputs, inputs, strict=True)
         }
@@ -49,26 +54,106 @@ class _GraphWriter:
         self._place = trace.place
 
     def write(self) -> list[Value]:
+        trace = self._trace
         try:
-            for node in self._trace.graph.nodes:
-                if node.op == "call_function" and node.target is not _DROPPED:
-                    self._place = self._places[node] = self._find_place(node)
-                    self._values[node] = self._write_call(node)
-            self._place = self._trace.place
-            return [self._operand(node) for node in self._trace.results]
+            self._write_nodes(trace.graph)
+            results = [self._operand(n) for n in (*trace.results, *trace.new_inputs.values())]
+            # Every read comes before the first write: two attributes may swap their values.
+            new_state = [(a, self._operand(n), n) for a, n in trace.new_state.items()]
+            for attribute, value, node in new_state:
+                self._slots.write(attribute.tensor, value, self._places.get(node, trace.place))
+            return results
         except text.Unspellable as error:
             raise Error(self._place.error(f"cannot compile {error}")) from None
 
-    def _find_place(self, node: Node) -> Place:
+    def _write_nodes(self, graph: Graph) -> None:
+        outer = self._place
+        for node in graph.nodes:
+            if node.op == "call_function" and node.target is not _DROPPED:
+                self._place = self._places[node] = self._find_place(node, outer)
+                self._values[node] = self._write_call(node)
+        self._place = outer
+
+    def _inline(self, function: Node, arguments: list[Value]) -> list[Value]:
+        """Writes the ops of a branch, or of a loop's body or condition."""
+        graph = operator.attrgetter(str(function.target))(function.graph.owning_module).graph
+        parameters = graph.find_nodes(op="placeholder")
+        self._values.update((n, [v]) for n, v in zip(parameters, arguments, strict=True))
+        self._write_nodes(graph)
+        (results,) = graph.output_node().args
+        return [self._operand(r) for r in (results if isinstance(results, Sequence) else [results])]
+
+    def _truth(self, value: Value) -> Value:
+        if value.type == "!torch.bool":
+            return value
+        op = f"torch.aten.Bool.Tensor {value.name} : {value.type} -> !torch.bool"
+        return self._block.define("condition", "!torch.bool", op, self._place)
+
+    def _write_cond(self, node: Node) -> list[Value]:
+        arguments: Any = node.args
+        predicate, if_true, if_false, operands = arguments
+        condition = self._truth(self._operand(predicate))
+        values = [self._operand(operand) for operand in operands]
+        results = [self._block.new_value(node.name, _type_of(item)) for item in node.meta["val"]]
+        branches = []
+        for branch in (if_true, if_false):
+            with self._block.nested() as lines:
+                yielded = _typed(self._inline(branch, values))
+                self._block.add([], f"torch.prim.If.yield {yielded}", self._place)
+            branches.append(lines)
+        start = f"torch.prim.If {condition.name} -> ({text.types(results)})"
+        op = text.region(text.region(start, branches[0], " else"), branches[1])
+        self._block.add(results, op, self._place)
+        return results
+
+    def _write_while_loop(self, node: Node) -> list[Value]:
+        arguments: Any = node.args
+        test, body, carried, captured = arguments
+        first, fixed = ([self._operand(item) for item in items] for items in (carried, captured))
+        limit = self._operand(_NO_TRIP_LIMIT)
+        enter = self._truth(self._inline(test, first + fixed)[0])
+        trip = self._block.new_value("trip", "!torch.int")
+        current = [self._block.new_value("carried", value.type) for value in first]
+        with self._block.nested() as lines:
+            parameters = ", ".join(f"{value.name}: {value.type}" for value in (trip, *current))
+            lines.append(f"^bb0({parameters}):")
+            following = self._inline(body, current + fixed)
+            again = self._truth(self._inline(test, following + fixed)[0])
+            op = f"torch.prim.Loop.condition {again.name}, iter({_typed(following)})"
+            self._block.add([], op, self._place)
+        results = [self._block.new_value(node.name, value.type) for value in first]
+        start = f"torch.prim.Loop {limit.name}, {enter.name}, init({text.names(first)})"
+        type = f" : ({text.types([limit, enter, *first])}) -> ({text.types(results)})"
+        self._block.add(results, text.region(start, lines, type), self._place)
+        return results
+
+    def _write_number_op(self, node: Node) -> list[Value]:
+        operands = [self._operand(argument) for argument in node.args]
+        kind = "int" if all(value.type == "!torch.int" for value in operands) else "float"
+        for index, value in enumerate(operands):
+            if kind == "float" and value.type != "!torch.float":
+                op = f"torch.aten.Float.Scalar {value.name} : {value.type} -> !torch.float"
+                operands[index] = self._block.define("float", "!torch.float", op, self._place)
+        type = _type_of(node.meta["val"])
+        op = f"torch.aten.{_NUMBER_OPS[node.target]}.{kind} {_typed(operands)} -> {type}"
+        return [self._block.define(node.name, type, op, self._place)]
+
+    def _find_place(self, node: Node, outer: Place) -> Place:
         # A view that functionalization made again has no place, but its base has.
         inherited = (self._places[n] for n in node.all_input_nodes if n in self._places)
-        return place_of(node) or next(inherited, self._trace.place)
+        return place_of(node) or next(inherited, outer)
 
     def _write_call(self, node: Node) -> list[Value]:
         if node.target is operator.getitem:
             source, index = node.args
             assert isinstance(source, Node) and isinstance(index, int)
             return [self._values[source][index]]
+        if node.target is torch.ops.higher_order.cond:
+            return self._write_cond(node)
+        if node.target is torch.ops.higher_order.while_loop:
+            return self._write_while_loop(node)
+        if node.target in _NUMBER_OPS:
+            return self._write_number_op(node)
         if not isinstance(node.target, OpOverload):
             return self._write_opaque_call(node)
 
@@ -139,8 +224,12 @@ class _GraphWriter:
         type = _without_optional(type)
         if isinstance(value, Node):
             if value not in self._values:
+                if value not in self._trace.weights:
+                    raise text.Unspellable(
+                        "a tensor literal inside a branch or a loop; make it outside"
+                    )
                 tensor = self._trace.weights[value]
-                self._values[value] = [self._weights.read(tensor, self._place)]
+                self._values[value] = [self._slots.read(tensor, self._place)]
             return self._values[value][0]
         if isinstance(value, list | tuple):
             return self._list(value, type.getElementType())
@@ -161,6 +250,10 @@ class _GraphWriter:
         type = f"!torch.list<{name}>"
         op = f"torch.prim.ListConstruct {text.names(items)} : ({text.types(items)}) -> {type}"
         return self._block.define("list", type, op, self._place)
+
+
+def _typed(values: list[Value]) -> str:
+    return f"{text.names(values)} : {text.types(values)}" if values else ""
 
 
 def _bind_arguments(node: Node) -> dict[str, Any]:

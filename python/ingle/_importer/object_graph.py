@@ -1,12 +1,13 @@
 """A module's hierarchy as `torch.class_type` and `torch.nn_module` ops."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 import torch
 
 from ingle._importer import text
 from ingle._importer.text import Block, Names, Place, Value
+from ingle._structure import StateNames
 
 
 @dataclass(eq=False)
@@ -23,6 +24,8 @@ class _Weight:
     name: str
     tensor: torch.Tensor
     owner: tuple[_Instance, str]
+    # The one value of state whose elements are all alike. Such a tensor is not stored.
+    splat: str | None = None
 
     @property
     def type(self) -> str:
@@ -41,14 +44,28 @@ def join_path(path: str, name: str) -> str:
     return f"{path}.{name}" if path else name
 
 
+def _find_ties(module: torch.nn.Module, tensors: Iterable[torch.Tensor]) -> list[list[str]]:
+    """All the paths of each of `tensors` that has several."""
+    paths: dict[int, list[str]] = {id(tensor): [] for tensor in tensors}
+    for path, child in module.named_modules(remove_duplicate=False):
+        for name, tensor in own_tensors(child):
+            paths.get(id(tensor), []).append(text.valid_unicode(join_path(path, name)))
+    return [names for names in paths.values() if len(names) > 1]
+
+
 class ObjectGraph:
     """The submodules and tensors of a module, each once however many names it has.
 
-    `constants` are the tensors that methods read. Those that are no module's attribute get a
-    slot on the root.
+    `constants` are the tensors that methods read, and `state` those that they write, by name.
+    Those that are no module's attribute get a slot on the root.
     """
 
-    def __init__(self, module: torch.nn.Module, constants: list[torch.Tensor]) -> None:
+    def __init__(
+        self,
+        module: torch.nn.Module,
+        constants: list[torch.Tensor],
+        state: dict[str, torch.Tensor],
+    ) -> None:
         # MLIR and safetensors each give one of these a meaning of its own.
         self._weight_names = Names(["__elided__", "__metadata__"])
         self._weights: dict[int, _Weight] = {}
@@ -56,6 +73,10 @@ class ObjectGraph:
         self._root = self._add_module(module, "", None)
 
         slot_names = Names(self._root.slots)
+        for name, tensor in state.items():
+            if id(tensor) not in self._weights:
+                self._add_tensor(self._root, "", slot_names.take(name), tensor)
+            self._weights[id(tensor)].splat = text.splat(tensor)
         for tensor in constants:
             if id(tensor) not in self._weights and text.is_spellable(tensor):
                 self._add_tensor(self._root, "", slot_names.take("_constant"), tensor)
@@ -63,6 +84,7 @@ class ObjectGraph:
         self._symbols = Names()
         self._classes = self._assign_classes()
         self.used_weights: dict[str, torch.Tensor] = {}
+        self.state_names = StateNames(tied=_find_ties(module, state.values()))
 
     def _add_module(
         self, module: torch.nn.Module, path: str, owner: tuple[_Instance, str] | None
@@ -106,12 +128,13 @@ class ObjectGraph:
     def new_method_symbol(self, name: str) -> str:
         return self._symbols.take(text.identifier(f"{self._root.class_name}.{name}"))
 
-    def reader(self, block: Block, root: Value) -> "WeightReader":
-        return WeightReader(self, block, {self._root: root})
+    def access(self, block: Block, root: Value) -> "SlotAccess":
+        return SlotAccess(self, block, {self._root: root})
 
     def use(self, tensor: torch.Tensor) -> _Weight:
         weight = self._weights[id(tensor)]
-        self.used_weights[weight.name] = tensor
+        if weight.splat is None:
+            self.used_weights[weight.name] = tensor
         return weight
 
     def write_classes(self, methods: dict[str, str]) -> Iterator[str]:
@@ -133,6 +156,8 @@ class ObjectGraph:
         values: dict[_Instance | _Weight, Value] = {}
         for weight in self._weights.values():
             data = f"dense_resource<{text.quote(weight.name)}>"
+            if weight.splat is not None:
+                data = f"dense<{weight.splat}>"
             data_type = text.builtin_tensor_type(weight.tensor)
             op = f"torch.tensor.literal({data} : {data_type}) : {weight.type}"
             values[weight] = block.define(weight.name, weight.type, op)
@@ -147,8 +172,8 @@ class ObjectGraph:
 
 
 @dataclass
-class WeightReader:
-    """Adds to one method the ops that lead from `self` to each weight that it reads."""
+class SlotAccess:
+    """Adds to one method the ops that lead from `self` to each tensor that it uses."""
 
     graph: ObjectGraph
     block: Block
@@ -160,6 +185,11 @@ class WeightReader:
         slot = self._get(weight, place)
         op = f"torch.copy.to_vtensor {slot.name} : {type}"
         return self.block.define(weight.name, type, op, place)
+
+    def write(self, tensor: torch.Tensor, value: Value, place: Place) -> None:
+        slot = self._get(self.graph.use(tensor), place)
+        op = f"torch.overwrite.tensor.contents {value.name} overwrites {slot.name}"
+        self.block.add([], f"{op} : {value.type}, {slot.type}", place)
 
     def _get(self, item: _Instance | _Weight, place: Place) -> Value:
         if item not in self.values:

@@ -2,10 +2,19 @@
 
 import collections
 import contextlib
+import functools
+import gc
+import itertools
 import logging
+import pickle
+import random
+import site
+import sys
+import sysconfig
 import types
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,6 +23,7 @@ from torch._subclasses.fake_tensor import is_fake
 from torch.utils._python_dispatch import _disable_current_modes
 
 from ingle._importer.object_graph import join_path
+from ingle._importer.text import is_spellable
 
 # A model may refer to these, but what changes inside them is not its state.
 _OUTSIDE = (types.ModuleType, types.FunctionType, logging.Logger, torch.Tensor)
@@ -22,6 +32,21 @@ _PLAIN = (type(None), bool, int, float, complex, str, bytes, torch.dtype, torch.
 _REGISTRIES = ("_parameters", "_buffers", "_modules")
 # An RNN refreshes these views of its parameters whenever export swaps the parameters.
 _RNN_CACHES = ("_flat_weights", "_flat_weight_refs")
+# The globals of libraries hold caches and logs, which are no part of a model.
+_LIBRARIES = (
+    "<frozen",
+    *site.getsitepackages(),
+    site.getusersitepackages(),
+    sysconfig.get_path("stdlib"),
+    str(Path(torch.__file__).parent),
+    str(Path(__file__).parent),
+)
+_RANDOM = (random.Random, np.random.RandomState)
+_DATA = (
+    *(list, dict, set, bytearray, collections.deque, types.SimpleNamespace, Iterator),
+    *(np.ndarray, np.random.Generator, *_RANDOM, torch.Tensor, torch.nn.Module),
+)
+_METHODS = (types.MethodType, types.BuiltinMethodType)
 
 
 @dataclass
@@ -114,6 +139,72 @@ class _Class(_Slots):
         }
 
 
+@dataclass
+class _Globals(_Attributes):
+    """Those of a Python module's globals that some code names."""
+
+    names: list[str]
+
+    def read(self) -> dict[Any, Any]:
+        return {name: self.target[name] for name in self.names if name in self.target}
+
+    def restore(self) -> None:
+        for name in self.read().keys() - self.saved.keys():
+            del self.target[name]
+        self.target.update(self.saved)
+
+
+class _Cell(_Part):
+    def read(self) -> dict[Any, Any]:
+        try:
+            return {"value": self.target.cell_contents}
+        except ValueError:
+            return {}
+
+    def name(self, key: Any) -> str:
+        return self.path
+
+    def restore(self) -> None:
+        self.target.cell_contents = self.saved.get("value")
+
+
+class _Random(_Part):
+    def read(self) -> dict[Any, Any]:
+        return {"state": pickle.dumps(self._state())}
+
+    def _state(self) -> Any:
+        source = self.target
+        return source.getstate() if isinstance(source, random.Random) else source.__getstate__()
+
+    def name(self, key: Any) -> str:
+        return self.path
+
+    def restore(self) -> None:
+        self.target.__setstate__(pickle.loads(self.saved["state"]))
+
+
+class _Iterator(_Part):
+    """Sees that an iterator has moved on, which cannot be undone."""
+
+    def read(self) -> dict[Any, Any]:
+        source = self.target
+        if isinstance(source, types.GeneratorType):
+            frame = source.gi_frame
+            return {"line": frame.f_lasti, **frame.f_locals} if frame else {}
+        if isinstance(source, itertools.count | itertools.repeat):
+            return {"text": repr(source)}
+        if hasattr(source, "__length_hint__"):
+            return {"left": source.__length_hint__()}
+        # The rest, such as map and cycle, draw on other iterators.
+        return dict(enumerate(gc.get_referents(source)))
+
+    def name(self, key: Any) -> str:
+        return self.path
+
+    def restore(self) -> None:
+        pass
+
+
 class _Array(_Part):
     def read(self) -> dict[Any, Any]:
         return {"data": self.target.tobytes()}
@@ -138,7 +229,7 @@ class _Tensor(_Part):
         if self.backup is None or not self.target.is_inference():
             return super().changes()
         # An inference tensor has no version.
-        with _untraced():
+        with untraced():
             storages = (self.backup, self.target.untyped_storage())
             same = torch.equal(*(torch.empty(0, dtype=torch.uint8).set_(s) for s in storages))
         return [] if same else [self.path]
@@ -151,32 +242,89 @@ class _Tensor(_Part):
             self.target.untyped_storage().copy_(self.backup)
 
 
-class Snapshot:
-    """What some named objects, and all that they refer to, hold at one moment."""
+@dataclass(eq=False)
+class Holder:
+    """A place for a tensor: an item of a dict or a list, or of the tuples in such an item."""
 
-    def __init__(self, roots: dict[str, object]) -> None:
+    name: str
+    container: Any
+    key: Any
+    indices: tuple[int, ...] = ()
+
+    def get(self) -> torch.Tensor | None:
+        """None if there is no longer a tensor here."""
+        try:
+            value = self.container[self.key]
+            for index in self.indices:
+                value = value[index] if isinstance(value, tuple) else None
+        except LookupError:
+            return None
+        return value if isinstance(value, torch.Tensor) else None
+
+    def set(self, tensor: torch.Tensor | None) -> None:
+        def rebuild(value: Any, indices: tuple[int, ...]) -> Any:
+            if not indices:
+                return tensor
+            items = list(value)
+            items[indices[0]] = rebuild(items[indices[0]], indices[1:])
+            return getattr(value, "_make", type(value))(items)
+
+        self.container[self.key] = rebuild(self.container[self.key], self.indices)
+
+
+class Snapshot:
+    """What some named objects, and all that they refer to, hold at one moment.
+
+    With `follow_code`, that includes the globals and closures of their functions and methods.
+    """
+
+    def __init__(self, roots: dict[str, object], *, follow_code: bool = False) -> None:
         self._parts: list[_Part] = []
-        seen: dict[int, object] = {}
+        self._seen: dict[int, tuple[str, object]] = {}
+        self._add(collections.deque(roots.items()), lambda _: True)
+        visited = 0
+        while follow_code and visited < len(self._seen):
+            leads: collections.deque[tuple[str, object]] = collections.deque()
+            for path, value in list(self._seen.values())[visited:]:
+                leads.extend(_code_of(path, value))
+                for part in _variables_of(value, leads):
+                    self._add_part(part, leads)
+            visited = len(self._seen)
+            self._add(leads, _may_hold_model_state)
+
+    def _add(
+        self, pending: collections.deque[tuple[str, object]], enters: Callable[[object], bool]
+    ) -> None:
         # Breadth first, so that each object gets its shortest name.
-        pending = collections.deque(roots.items())
         while pending:
             path, value = pending.popleft()
-            if isinstance(value, _PLAIN) or id(value) in seen or path.endswith(_RNN_CACHES):
+            if isinstance(value, _PLAIN) or id(value) in self._seen or path.endswith(_RNN_CACHES):
                 continue
-            seen[id(value)] = value
+            self._seen[id(value)] = path, value
             if isinstance(value, tuple):
                 pending.extend((f"{path}[{i}]", item) for i, item in enumerate(value))
             if isinstance(value, torch.nn.Module):
-                seen.update((id(vars(value)[name]), value) for name in _REGISTRIES)
+                registries = (vars(value)[name] for name in _REGISTRIES)
+                self._seen.update((id(registry), (path, registry)) for registry in registries)
                 pending.extend((cls.__name__, cls) for cls in type(value).__mro__)
-            for part in _parts_of(path, value):
-                self._parts.append(part)
-                pending.extend((part.name(key), item) for key, item in part.saved.items())
+            for part in _parts_of(path, value) if enters(value) else ():
+                self._add_part(part, pending)
+
+    def _add_part(self, part: _Part, pending: collections.deque[tuple[str, object]]) -> None:
+        self._parts.append(part)
+        pending.extend((part.name(key), item) for key, item in part.saved.items())
+
+    def find_tensors(self) -> Iterator[tuple[Holder, torch.Tensor]]:
+        for part in self._parts:
+            if isinstance(part.target, dict | list | collections.deque):
+                for key, value in part.saved.items():
+                    if not part.name(key).endswith(_RNN_CACHES):
+                        yield from _tensors_in(Holder(part.name(key), part.target, key), value)
 
     def back_up_real_tensors(self) -> None:
         """Lets `restore` undo writes to tensors too, at the cost of a copy of each."""
         copies: dict[int, torch.UntypedStorage] = {}
-        with _untraced():
+        with untraced():
             for part in self._parts:
                 if isinstance(part, _Tensor) and not is_fake(part.target):
                     storage = part.target.untyped_storage()
@@ -184,22 +332,36 @@ class Snapshot:
                         copies[id(storage)] = storage.clone()
                     part.backup = copies[id(storage)]
 
-    def changes(self) -> list[str]:
-        """The names of all that has changed since."""
-        names = dict.fromkeys(name for part in self._parts for name in part.changes())
+    def written_tensors(self) -> list[torch.Tensor]:
+        return [p.target for p in self._parts if isinstance(p, _Tensor) and p.changes()]
+
+    def changes(self, ignored: Iterable[torch.Tensor] = ()) -> list[str]:
+        """The names of all that has changed since, but for the contents of `ignored`."""
+        skipped = set(map(id, ignored))
+        parts = (part for part in self._parts if id(part.target) not in skipped)
+        names = dict.fromkeys(name for part in parts for name in part.changes())
         return [name for name in names if not name.endswith(_RNN_CACHES)]
 
     def restore(self) -> None:
-        with _untraced():
+        with untraced():
             for part in self._parts:
                 if part.changes():
                     part.restore()
 
 
 @contextlib.contextmanager
-def _untraced() -> Iterator[None]:
+def untraced() -> Iterator[None]:
     with torch._C.DisableTorchFunction(), _disable_current_modes():
         yield
+
+
+def _tensors_in(holder: Holder, value: Any) -> Iterator[tuple[Holder, torch.Tensor]]:
+    if isinstance(value, torch.Tensor) and is_spellable(value):
+        yield holder, value
+    elif isinstance(value, tuple):
+        for i, item in enumerate(value):
+            inner = replace(holder, name=f"{holder.name}[{i}]", indices=(*holder.indices, i))
+            yield from _tensors_in(inner, item)
 
 
 def _parts_of(path: str, value: Any) -> Iterator[_Part]:
@@ -220,12 +382,85 @@ def _parts_of(path: str, value: Any) -> Iterator[_Part]:
         yield _Set(path, value)
     elif isinstance(value, np.ndarray) and value.flags.writeable and not value.dtype.hasobject:
         yield _Array(path, value)
+    elif isinstance(value, _RANDOM) and not isinstance(value, random.SystemRandom):
+        yield _Random(path, value)
+    elif isinstance(value, np.random.Generator):
+        yield _Random(path, value.bit_generator)
+    elif isinstance(value, Iterator) and type(value).__module__ in ("builtins", "itertools"):
+        yield _Iterator(path, value)
     elif isinstance(value, torch.nn.Module):
         yield from (_Attributes(path, vars(value)[name]) for name in _REGISTRIES)
     if isinstance(getattr(value, "__dict__", None), dict):
         yield _Attributes(path, vars(value))
     if hasattr(type(value), "__slots__"):
         yield _Slots(path, value)
+
+
+def _is_library(scope: dict[str, Any]) -> bool:
+    """Whether these are the globals of Python's own code or of an installed package."""
+    if scope.get("__name__") == "__main__":
+        return False
+    return bool((scope.get("__file__") or "<frozen").startswith(_LIBRARIES))
+
+
+def _may_hold_model_state(value: object) -> bool:
+    """Code also names the objects of libraries, such as an op with its dispatch cache."""
+    home = sys.modules.get(type(value).__module__)
+    return isinstance(value, _DATA) or not home or not _is_library(vars(home))
+
+
+def _code_of(path: str, value: Any) -> Iterator[tuple[str, object]]:
+    """What leads from a value to the functions that may run when it is used."""
+    if isinstance(value, _METHODS):
+        yield path, value.__self__
+        yield path, getattr(value, "__func__", None)
+    elif isinstance(value, types.FunctionType):
+        yield path, getattr(value, "__wrapped__", None)
+    elif isinstance(value, staticmethod | classmethod):
+        yield path, value.__func__
+    elif isinstance(value, property):
+        yield path, value.fget
+    elif isinstance(value, functools.partial):
+        yield path, (value.func, value.args, value.keywords)
+    elif isinstance(value, type):
+        kinds = (types.FunctionType, staticmethod, classmethod, property)
+        for name, member in vars(value).items():
+            if isinstance(member, kinds) and name != "__init__":
+                yield f"{path}.{name}", member
+    else:
+        yield from ((cls.__name__, cls) for cls in type(value).__mro__)
+
+
+def _variables_of(value: Any, pending: collections.deque[tuple[str, object]]) -> Iterator[_Part]:
+    """The variables that a function of the user's names. Adds other leads to `pending`."""
+    if not isinstance(value, types.FunctionType):
+        return
+    code = value.__code__
+    if code.co_filename.startswith(_LIBRARIES):
+        return
+    yield from map(_Cell, code.co_freevars, value.__closure__ or ())
+    pending.append((f"{value.__name__}.__defaults__", value.__defaults__))
+    names = sorted(set(_names_in(code)))
+    # Any of the names may be an attribute of any Python module that another one leads to.
+    scopes = {id(value.__globals__)}
+    queue = [("", value.__globals__)]
+    for path, scope in queue:
+        if not path or not _is_library(scope):
+            yield _Globals(path, scope, names)
+        for name in names:
+            item = scope.get(name)
+            if isinstance(item, types.ModuleType) and id(vars(item)) not in scopes:
+                scopes.add(id(vars(item)))
+                queue.append((join_path(path, name), vars(item)))
+            elif isinstance(item, _METHODS) and isinstance(item.__self__, _RANDOM):
+                pending.append((join_path(path, name), item.__self__))
+
+
+def _names_in(code: types.CodeType) -> Iterator[str]:
+    yield from code.co_names
+    for constant in code.co_consts:
+        if isinstance(constant, types.CodeType):
+            yield from _names_in(constant)
 
 
 def _same(old: object, new: object) -> bool:

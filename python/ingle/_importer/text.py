@@ -1,9 +1,10 @@
 """Spells names, types, constants and locations in the syntax of the `torch` dialect."""
 
+import contextlib
 import math
 import re
 import struct
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import torch
@@ -104,6 +105,14 @@ class Block:
         self.add([result], op, place)
         return result
 
+    @contextlib.contextmanager
+    def nested(self) -> Iterator[list[str]]:
+        """Gathers the ops that are added meanwhile in a list of their own, for a region."""
+        outer = self.lines, self._constants
+        self.lines, self._constants = [], dict(self._constants)
+        yield self.lines
+        self.lines, self._constants = outer
+
     def constant(self, value: object, place: Place) -> Value:
         kind, literal = _constant(value)
         op = f"torch.constant.{kind.lower()} {literal}".rstrip()
@@ -122,7 +131,9 @@ def types(values: Iterable[Value]) -> str:
 
 
 def region(start: str, lines: Iterable[str], end: str = "") -> str:
-    return "\n".join([start + " {", *("  " + line for line in lines), "}" + end])
+    return "\n".join(
+        [start + " {", *("  " + line.replace("\n", "\n  ") for line in lines), "}" + end]
+    )
 
 
 def valid_unicode(text: str) -> str:
@@ -151,6 +162,20 @@ def tensor_type(kind: str, tensor: torch.Tensor) -> str:
 
 def builtin_tensor_type(tensor: torch.Tensor) -> str:
     return f"tensor<{''.join(f'{size}x' for size in tensor.shape)}{_element_type(tensor)}>"
+
+
+def splat(tensor: torch.Tensor) -> str | None:
+    """The literal of a tensor's elements, if all have the same bits."""
+    if not tensor.numel() or tensor.is_complex():
+        return None
+    size = tensor.element_size()
+    bits = tensor.detach().resolve_neg().view(getattr(torch, f"int{8 * size}"))
+    lowest, highest = (int(value) for value in bits.aminmax())
+    if lowest != highest:
+        return None
+    if tensor.is_floating_point():
+        return f"0x{lowest % 256**size:0{2 * size}X}"
+    return str(tensor[(0,) * tensor.dim()].item()).lower()
 
 
 def is_spellable(tensor: torch.Tensor) -> bool:
