@@ -44,15 +44,15 @@ def import_script_module(
     methods = Methods(objects)
     entries = [_Entry(methods, name, *call) for name, call in calls.items()]
     functions = list(methods.write())
-    instances, weights = objects.write_instances()
-    _check_plain(weights.items())
+    initial = objects.write_instances()
+    _check_plain(initial.used_tensors.items())
     if methods.changes_tensors:
-        _check_no_overlap(weights)
+        _check_no_overlap(initial.used_tensors)
     state = objects.state_names()
     public = [entry.write(state) for entry in entries]
-    return Imported(
-        "\n".join([*objects.write_classes(), *public, *functions, *instances, ""]), weights
-    )
+    ops = [*objects.write_classes(), *public, *functions, *initial.block.lines]
+    weights = {n: tensor for n, tensor in initial.used_tensors.items() if n not in initial.splats}
+    return Imported("\n".join(ops) + "\n", weights)
 
 
 def _check_module(

@@ -147,7 +147,7 @@ class GraphWriter:
 
     def __init__(self, methods: Methods, instance: Instance, caller: Place) -> None:
         self._methods = methods
-        self.body = self._block = Block()
+        self.body = Block()
         self.this = Module(self.body.new_value("self", instance.type), instance)
         self.place = self.first_place = Place(instance.path, caller.file, caller.line)
         self._operands: dict[int, Operand] = {}
@@ -170,7 +170,7 @@ class GraphWriter:
         )
 
     def add(self, results: list[Value], op: str) -> None:
-        self._block.add(results, op, self.place)
+        self.body.add(results, op, self.place)
 
     def define(self, hint: str, type: str, op: str) -> Value:
         result = self.body.new_value(hint, type)
@@ -207,7 +207,6 @@ class GraphWriter:
         if type.kind() == "TensorType":
             raise text.Unspellable(f"this use of the number {value!r} in a trace; make it a tensor")
         if not isinstance(value, list | tuple | dict):
-            # The function's own block dominates every use.
             return self.body.constant(value, self.place)
         items = []
         for item, item_type in zip(value, item_types(type, len(value)), strict=True):
@@ -303,10 +302,10 @@ class GraphWriter:
 
     @contextlib.contextmanager
     def _nested(self) -> Iterator[list[str]]:
-        outer, place = self._block, self.place
-        self._block = Block()
-        yield self._block.lines
-        self._block, self.place = outer, place
+        place = self.place
+        with self.body.nested() as lines:
+            yield lines
+        self.place = place
 
     def _write_if(self, node: Any) -> list[Value]:
         condition = self.use(node.input())
@@ -316,10 +315,10 @@ class GraphWriter:
                 self._write_nodes(branch)
                 values = [self.use(value) for value in branch.outputs()]
                 self.add([], f"torch.prim.If.yield {spell_operands(values)}".rstrip())
-            regions.append(_spell_region("", lines))
+            regions.append(lines)
         results = [self.new_value(value) for value in node.outputs()]
         start = f"torch.prim.If {condition.name} -> ({text.types(results)})"
-        self.add(results, f"{start} {regions[0]} else {regions[1]}")
+        self.add(results, text.region(start, regions[0], text.region(" else", regions[1])))
         return results
 
     def _write_loop(self, node: Any) -> list[Value]:
@@ -332,13 +331,18 @@ class GraphWriter:
             self.add([], f"torch.prim.Loop.condition {go_on.name}, iter({spell_operands(carried)})")
         results = [self.new_value(value) for value in node.outputs()]
         start = f"torch.prim.Loop {text.names(operands[:2])}, init({text.names(operands[2:])})"
-        region = _spell_region(f"\n^bb0({_spell_parameters(parameters)}):", lines)
-        self.add(results, f"{start} {region} : ({text.types(operands)}) -> ({text.types(results)})")
+        label = f"^bb0({_spell_parameters(parameters)}):"
+        type = f" : ({text.types(operands)}) -> ({text.types(results)})"
+        self.add(results, text.region(start, [label, *lines], type))
         return results
 
     def _write_op(self, node: Any, inputs: list[Operand]) -> list[Value]:
         name = node.kind().replace("::", ".")
-        if schema := _parse_schema(node.schema()):
+        if node.kind() == "prim::PythonOp":
+            # The compiler would report the use of `self`, and not the op.
+            name = f"python.{node.pyname()}"
+            inputs = [item for item in inputs if not isinstance(item, Module)]
+        elif schema := _parse_schema(node.schema()):
             self._note_writes(schema, inputs)
             if overload := _find_scalar_overload(schema, inputs):
                 schema = overload
@@ -399,10 +403,6 @@ def _read_constant(value: Any) -> Constant:
 
 def _spell_parameters(values: list[Value]) -> str:
     return ", ".join(f"{value.name}: {value.type}" for value in values)
-
-
-def _spell_region(label: str, lines: list[str]) -> str:
-    return "{" + label + "".join("\n    " + line.replace("\n", "\n  ") for line in lines) + "\n  }"
 
 
 @functools.cache

@@ -15,6 +15,8 @@ from ingle._importer.object_graph import join_path
 from ingle._importer.text import Block, Names, Place, Value
 from ingle._structure import StateNames
 
+_SMALLEST_SPLAT_BYTES = 1 << 16
+
 _PLAIN_TYPES = {
     "TensorType": "tensor",
     "IntType": "int",
@@ -184,9 +186,8 @@ class Objects:
             ]
             yield text.region(f"torch.class_type @{instance.symbol}", attributes + instance.methods)
 
-    def write_instances(self) -> tuple[list[str], dict[str, torch.Tensor]]:
-        """Returns the ops, and the tensors that methods use by the names that the ops give."""
-        writer = _InitialValues()
+    def write_instances(self) -> "InitialValues":
+        writer = InitialValues()
         # Walk order gives a shared tensor the first of its names.
         values = {
             slot: writer.write(slot.value, slot.script_type, path, slot.is_read or slot.is_assigned)
@@ -201,7 +202,7 @@ class Objects:
                 lines.append(f"torch.slot {text.quote(name)}, {value.name} : {value.type}")
             op = text.region("torch.nn_module", lines, f" : {instance.type}")
             modules[instance] = writer.block.define(instance.symbol, instance.type, op)
-        return writer.block.lines, writer.used_weights
+        return writer
 
 
 def _stored_slots(instance: Instance) -> Iterator[tuple[str, Slot]]:
@@ -216,10 +217,18 @@ def _identity(tensor: torch.Tensor) -> object:
     return tensor.data_ptr(), tensor.dtype, tensor.shape, tensor.stride(), flags
 
 
-class _InitialValues:
+def _may_be_empty_cache(tensor: torch.Tensor) -> bool:
+    """Only the compiler will know what is state. Small tensors stay weights, with their names."""
+    return tensor.is_cpu and not tensor.requires_grad and tensor.nbytes >= _SMALLEST_SPLAT_BYTES
+
+
+class InitialValues:
+    """The ops that build the objects, and by name the tensors among them that methods use."""
+
     def __init__(self) -> None:
         self.block = Block()
-        self.used_weights: dict[str, torch.Tensor] = {}
+        self.used_tensors: dict[str, torch.Tensor] = {}
+        self.splats: set[str] = set()
         # MLIR and safetensors each give one of these a meaning of its own.
         self._weight_names = Names(["__elided__", "__metadata__"])
         self._tensors: dict[object, tuple[str, Value]] = {}
@@ -242,11 +251,14 @@ class _InitialValues:
         key = _identity(tensor)
         if key not in self._tensors:
             name = self._weight_names.take(text.valid_unicode(path))
-            data = f"dense_resource<{text.quote(name)}> : {text.builtin_tensor_type(tensor)}"
+            splat = text.splat(tensor) if _may_be_empty_cache(tensor) else None
+            data = f"dense<{splat}>" if splat else f"dense_resource<{text.quote(name)}>"
             type = text.tensor_type("tensor", tensor)
-            op = f"torch.tensor.literal({data}) : {type}"
+            op = f"torch.tensor.literal({data} : {text.builtin_tensor_type(tensor)}) : {type}"
             self._tensors[key] = name, self.block.define(name, type, op)
+            if splat:
+                self.splats.add(name)
         name, value = self._tensors[key]
         if is_used:
-            self.used_weights[name] = tensor
+            self.used_tensors[name] = tensor
         return value
