@@ -117,6 +117,7 @@ def test_a_module_that_changes_a_tensor_in_a_closure():
         ("self.total.unsqueeze_(0)", "changes the shape or strides of 'total'"),
         ("self.total += 1; self.plain = self.total", "'plain' share its memory with 'total'"),
         ("self.plain += 1; self.plain = self.weight[:]", "'plain' share its memory with 'weight'"),
+        ("self.total += 1; self.total = self.plain[:]", "'total' share its memory with 'plain'"),
         ("self.plain += 1; self.plain = x", "'plain' share its memory with an argument"),
         ("self.plain = x.add_(1)", "'plain' share its memory with an argument"),
         ("self.total += 1; self.total = self.plain = x * 2", "share its memory with"),

@@ -183,6 +183,7 @@ class _FlatCall:
         args, kwargs = example.args, example.kwargs
         self._module, self._args, self._kwargs = module, list(args), kwargs
         self._attributes, self.lent = attributes, lent
+        self.has_inference_tensors = any(a.tensor.is_inference() for a in attributes)
         self.method = _find_method(module, name)
         # Only a call of the module itself runs its hooks.
         self._function = module if name == "forward" else self.method
@@ -248,7 +249,7 @@ class _FlatCall:
             )
 
         self.assigned = list(assigned)
-        self.writes.aliases = list(loan.find_aliases(assigned, inputs))
+        self.writes.aliases = list(loan.find_aliases(assigned, (*inputs, *own_state.tensors())))
         results = _structure.flatten(result, "" if isinstance(result, Mapping) else "result")
         self.result_names = [name for name, _ in results]
         self.describe = functools.partial(
@@ -310,7 +311,7 @@ def _export(module: torch.nn.Module, call: _FlatCall) -> ExportedProgram:
     snapshot = Snapshot({"": module})
     try:
         with (
-            torch.inference_mode(any(p.is_inference() for p in module.parameters())),
+            torch.inference_mode(call.has_inference_tensors),
             torch.no_grad(),
             warnings.catch_warnings(),
             # FX pastes names into Python source, which fails for `in`, or one with a quote.

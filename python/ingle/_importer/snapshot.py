@@ -332,6 +332,9 @@ class Snapshot:
                         copies[id(storage)] = storage.clone()
                     part.backup = copies[id(storage)]
 
+    def tensors(self) -> list[torch.Tensor]:
+        return [p.target for p in self._parts if isinstance(p, _Tensor) and is_spellable(p.target)]
+
     def written_tensors(self) -> list[torch.Tensor]:
         return [p.target for p in self._parts if isinstance(p, _Tensor) and p.changes()]
 

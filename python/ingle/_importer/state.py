@@ -9,6 +9,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import torch
+from torch._guards import detect_fake_mode
+from torch._subclasses.fake_tensor import is_fake
 
 from ingle._errors import Error
 from ingle._importer.snapshot import Holder, Snapshot, untraced
@@ -39,7 +41,7 @@ class MoreState(Exception):
 
 @dataclass
 class Writes:
-    """How a method writes. Among attributes, None stands for the caller's tensors."""
+    """How a method writes. Among attributes, None stands for all other tensors."""
 
     in_place: set[Attribute | None] = field(default_factory=set)
     # An attribute that was assigned, and another owner of the memory that it was given.
@@ -99,15 +101,31 @@ class Loan:
         return assigned
 
     def find_aliases(
-        self, assigned: dict[Attribute, torch.Tensor], inputs: Iterable[torch.Tensor]
+        self, assigned: dict[Attribute, torch.Tensor], outside: Iterable[torch.Tensor]
     ) -> Iterator[tuple[Attribute, Attribute | None]]:
+        """`outside` has the arguments, and any other tensors that the method can reach."""
+        if not assigned:
+            return
+        mode = detect_fake_mode(list(self._lent.values()))
+        assert mode
+
+        fakes = []  # The mode remembers a fake only while it lives.
+
+        def memory(tensor: torch.Tensor) -> int:
+            # A view of a real tensor is a view of its fake.
+            with untraced():
+                fakes.append(tensor if is_fake(tensor) else mode.from_tensor(tensor))
+            return _storage(fakes[-1])
+
         owners: dict[int, list[Attribute | None]] = defaultdict(list)
         before = [(a, self._before[h]) for a in self._attributes for h in a.holders]
-        for owner, tensor in (*before, *assigned.items(), *((None, x) for x in inputs)):
+        held = {id(tensor) for _, tensor in before}
+        others = [(None, tensor) for tensor in outside if id(tensor) not in held]
+        for owner, tensor in (*before, *assigned.items(), *others):
             if tensor is not None:
-                owners[_storage(tensor)].append(owner)
+                owners[memory(tensor)].append(owner)
         for attribute, tensor in assigned.items():
-            yield from ((attribute, o) for o in owners[_storage(tensor)] if o is not attribute)
+            yield from ((attribute, o) for o in owners[memory(tensor)] if o is not attribute)
 
     def end(self) -> None:
         for holder, tensor in self._originals.items():
@@ -124,7 +142,7 @@ def check_aliases(methods: Sequence[Writes]) -> None:
     in_place = set().union(*(writes.in_place for writes in methods))
     for attribute, other in (pair for writes in methods for pair in writes.aliases):
         if attribute in in_place or other in in_place:
-            source = f"'{other.name}'" if other else "an argument"
+            source = f"'{other.name}'" if other else "an argument or a global"
             raise Error(
                 f"an assignment makes '{attribute.name}' share its memory with {source}, and the "
                 "module writes to one of them in place; assign a .clone(), or use .copy_()"
