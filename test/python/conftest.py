@@ -1,6 +1,7 @@
 """Helpers for all the Python tests, which import them with `from conftest import ...`."""
 
 import copy
+import gc
 import subprocess
 from collections.abc import Mapping
 from pathlib import Path
@@ -14,6 +15,11 @@ BIN = Path(ingle.__file__).parent / "bin"
 
 # The relative L2 error allowed for each dtype. Every other dtype must be exact.
 TOLERANCES = {torch.float64: 1e-10, torch.float32: 1e-5, torch.float16: 2e-3, torch.bfloat16: 2e-2}
+
+
+def pytest_collection_finish():
+    # Each full collection would otherwise walk every object of torch and transformers.
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)

@@ -88,8 +88,12 @@ class Unregistered(nn.Module):
         return self.shift(self.layers[0](x)) * torch.tensor([1.0, 2, 3, 4]) + self._constant
 
 
-def test_the_hierarchy_becomes_global_slots():
-    text = to_mlir(Net(), torch.randn(2, 4))
+@pytest.fixture(scope="module")
+def text():
+    return to_mlir(Net(), torch.randn(2, 4))
+
+
+def test_the_hierarchy_becomes_global_slots(text):
     assert 'torch.attr private "block" : !torch.nn.Module<"Block">' in text
     passes = "--torch-prepare-for-globalize-object-graph", "--torch-globalize-object-graph"
     slots = re.findall(r'global_slot "private" @(\S+)', run_tool("ingle-opt", *passes, text=text))
@@ -110,8 +114,7 @@ def test_tensors_without_a_name_get_one():
     assert names == ["_constant"] + [f"_constant_{i}" for i in range(1, 5)]
 
 
-def test_ops_have_their_module_and_the_users_innermost_line():
-    text = to_mlir(Net(), torch.randn(2, 4))
+def test_ops_have_their_module_and_the_users_innermost_line(text):
     for op, location in {
         "aten.linear": f'"block.fc"({location_of(Block.forward, "self.fc")})',
         "aten.tanh": f'"block"({location_of(Block.activate, "tanh")})',
@@ -135,9 +138,8 @@ def test_inputs_and_results_are_named():
     assert names == ["pair.0", "pair.1", "mask", "sum", "both.0", "both.2"]
 
 
-@pytest.mark.parametrize(
-    ("function", "op", "dtype"),
-    [
+def test_a_number_in_place_of_a_tensor():
+    cases = [
         (lambda n: n + 1, "add.Scalar", "si32"),
         (lambda n: n * 0.5, "mul.Scalar", "f32"),
         (lambda n: n // 2, "floor_divide.Scalar", "si32"),
@@ -146,11 +148,11 @@ def test_inputs_and_results_are_named():
         # No overload takes a number on the left.
         (lambda n: torch.sub(2, n), "scalar_tensor", "si32"),
         (lambda n: torch.sub(2.5, n), "scalar_tensor", "f32"),
-    ],
-)
-def test_a_number_in_place_of_a_tensor(function, op, dtype):
-    text = to_mlir(function, torch.ones(3, dtype=torch.int32))
-    assert f",{dtype}> loc" in line_with(text, f"torch.aten.{op} ")
+    ]
+    text = to_mlir(lambda n: [case[0](n) for case in cases], torch.ones(3, dtype=torch.int32))
+    for function, op, dtype in cases:
+        line = function.__code__.co_firstlineno
+        assert re.search(rf"torch.aten.{op} .*,{dtype}> loc.*:{line}:0", text), op
 
 
 def test_defaults_are_filled_in():
@@ -185,8 +187,7 @@ def test_the_text_does_not_depend_on_how_the_example_is_stored():
     assert len({to_mlir(function, example) for example in examples}) == 1
 
 
-@pytest.mark.parametrize("mode", [torch.no_grad, torch.enable_grad, torch.inference_mode])
-def test_the_text_does_not_depend_on_the_grad_mode(mode):
+def test_the_text_does_not_depend_on_the_grad_mode():
     class NoGrad(Net):
         @torch.no_grad()
         def forward(self, x):
@@ -194,8 +195,9 @@ def test_the_text_does_not_depend_on_the_grad_mode(mode):
 
     expected = to_mlir(NoGrad(), torch.randn(2, 4))
     assert "torch.operator" not in expected
-    with mode():
-        assert to_mlir(NoGrad(), torch.randn(2, 4)) == expected
+    for mode in (torch.no_grad, torch.inference_mode):
+        with mode():
+            assert to_mlir(NoGrad(), torch.randn(2, 4)) == expected
 
 
 def test_importing_leaves_the_module_as_it_was():
