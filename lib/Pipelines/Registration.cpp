@@ -8,6 +8,7 @@
 #include "ingle/Dialect/Lazy/Transforms/Passes.h"
 #include "ingle/Dialect/TE/IR/TEDialect.h"
 #include "ingle/Dialect/TE/Transforms/Passes.h"
+#include "ingle/Dialect/Torch/IR/TorchCOps.h"
 #include "ingle/Dialect/Torch/IR/TorchDialect.h"
 #include "ingle/Dialect/Torch/Transforms/Passes.h"
 #include "ingle/Pipelines/Pipelines.h"
@@ -32,7 +33,8 @@ void ingle::registerDialects(DialectRegistry &registry) {
       .insert<arith::ArithDialect, cf::ControlFlowDialect, func::FuncDialect,
               LLVM::LLVMDialect, math::MathDialect, memref::MemRefDialect,
               scf::SCFDialect, tensor::TensorDialect, vector::VectorDialect>();
-  registry.insert<lazy::LazyDialect, te::TEDialect, torch::TorchDialect>();
+  registry.insert<lazy::LazyDialect, te::TEDialect, torch::TorchDialect,
+                  torch_c::TorchCDialect>();
   registerTargetDependencies(registry);
   func::registerInlinerExtension(registry);
 }

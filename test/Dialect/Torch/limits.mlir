@@ -10,3 +10,7 @@
 
 // RUN: %{generate} doubling 100 | not ingle-opt --torch-inline-calls 2>&1 | FileCheck %s --check-prefix=OPS
 // OPS: error: the model grows past 2000000 ops here
+
+// RUN: %{generate} tuples 500 | ingle-opt --torch-functionalize -o /dev/null
+// RUN: %{generate} tuples 501 | not ingle-opt --torch-functionalize 2>&1 | FileCheck %s --check-prefix=TUPLES
+// TUPLES: error: containers nest more than 500 deep here

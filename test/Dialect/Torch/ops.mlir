@@ -204,3 +204,26 @@ func.func @copy() {
   torch.global_slot.set @"ethos-u" = %0 : !torch.int
   return
 }
+
+// -----
+
+// CHECK-LABEL: @partly_lowered
+// CHECK-NEXT:    %0 = torch_c.to_builtin_tensor %arg0 : !torch.vtensor<[2],f32> -> tensor<2xf32>
+// CHECK-NEXT:    torch_c.from_builtin_tensor %0 : tensor<2xf32> -> !torch.vtensor<[2],f32>
+// CHECK-NEXT:    %2 = torch_c.to_i64 %arg1{{$}}
+// CHECK-NEXT:    torch_c.from_i64 %2{{$}}
+// CHECK-NEXT:    %4 = torch_c.to_f64 %arg2{{$}}
+// CHECK-NEXT:    torch_c.from_f64 %4{{$}}
+// CHECK-NEXT:    %6 = torch_c.to_i1 %arg3{{$}}
+// CHECK-NEXT:    torch_c.from_i1 %6{{$}}
+func.func @partly_lowered(%t: !torch.vtensor<[2],f32>, %n: !torch.int, %x: !torch.float, %b: !torch.bool) {
+  %0 = torch_c.to_builtin_tensor %t : !torch.vtensor<[2],f32> -> tensor<2xf32>
+  %1 = torch_c.from_builtin_tensor %0 : tensor<2xf32> -> !torch.vtensor<[2],f32>
+  %2 = torch_c.to_i64 %n
+  %3 = torch_c.from_i64 %2
+  %4 = torch_c.to_f64 %x
+  %5 = torch_c.from_f64 %4
+  %6 = torch_c.to_i1 %b
+  %7 = torch_c.from_i1 %6
+  return
+}

@@ -62,3 +62,14 @@ func.func @f(%none: !torch.none) {
 func.func @f(%x: !torch.vtensor<[2],f32> {torch.type_bound = !torch.vtensor<[3],f32>}) {
   return
 }
+
+// -----
+
+// CHECK-LABEL: @returned_lists
+// CHECK-SAME:    -> (!torch.int, !torch.int, !torch.list<int>)
+func.func @returned_lists(%n: !torch.int) -> (!torch.list<int>, !torch.list<int>) {
+  %0 = torch.prim.ListConstruct %n, %n : (!torch.int, !torch.int) -> !torch.list<int>
+  %1 = torch.prim.ListConstruct : () -> !torch.list<int>
+  %2 = torch.aten.append.t %1, %n : !torch.list<int>, !torch.int -> !torch.list<int>
+  return %0, %1 : !torch.list<int>, !torch.list<int>
+}

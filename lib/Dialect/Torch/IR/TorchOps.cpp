@@ -2,6 +2,8 @@
 
 #include "ingle/Dialect/Torch/IR/TorchOps.h"
 
+#include "ingle/Dialect/Torch/IR/TorchCOps.h"
+
 using namespace mlir;
 
 /// Unlike a plain `type` directive, this takes an empty list.
@@ -38,5 +40,17 @@ void ingle::torch::TorchDialect::registerStructuralOps() {
   addOperations<
 #define GET_OP_LIST
 #include "ingle/Dialect/Torch/IR/TorchOps.cpp.inc"
+      >();
+}
+
+#include "ingle/Dialect/Torch/IR/TorchCDialect.cpp.inc"
+
+#define GET_OP_CLASSES
+#include "ingle/Dialect/Torch/IR/TorchCOps.cpp.inc"
+
+void ingle::torch_c::TorchCDialect::initialize() {
+  addOperations<
+#define GET_OP_LIST
+#include "ingle/Dialect/Torch/IR/TorchCOps.cpp.inc"
       >();
 }

@@ -6,6 +6,7 @@ ingle_add_library(IngleTorchTransforms
   GlobalSlots.cpp
   Heap.cpp
   Interpreter.cpp
+  InterpreterFlow.cpp
   ObjectGraph.cpp
   Utils.cpp
   Values.cpp

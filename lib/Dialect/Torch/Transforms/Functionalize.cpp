@@ -419,7 +419,6 @@ void FunctionRewriter::finish(Location loc) {
     if (isOpTriviallyDead(&op))
       op.erase();
 
-  // State that an argument brought from an earlier run of this pass stays.
   unsigned numInputs = *getNumInputs(old, old.getNumArguments());
   unsigned numStates = entry.getNumArguments() - old.getNumArguments();
   BitVector unused(entry.getNumArguments());
@@ -471,7 +470,9 @@ static void addInitializer(ModuleOp module, Places &places, Location loc) {
 static void report(ArrayRef<Refusal> refusals) {
   DenseSet<std::pair<Location, StringRef>> seen;
   for (const Refusal &refusal : refusals) {
-    if (!seen.insert({refusal.loc, refusal.cause}).second)
+    // One write may leave many tensors in doubt, and the first says enough.
+    StringRef key = refusal.notes.empty() ? refusal.cause : refusal.wayRound;
+    if (!seen.insert({refusal.loc, key}).second)
       continue;
     InFlightDiagnostic diag = emitModelError(refusal.loc) << refusal.cause;
     for (const auto &[loc, text] : refusal.notes)

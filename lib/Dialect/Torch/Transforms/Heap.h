@@ -82,7 +82,7 @@ struct Refusal {
 /// What all functions learn together. A round that revises an assumption is
 /// thrown away, with its refusals.
 struct Findings {
-  std::vector<Refusal> refusals;
+  llvm::SmallVector<Refusal, 0> refusals;
   /// The lists whose elements cannot be followed one by one.
   llvm::DenseSet<mlir::Operation *> opaqueLists;
   bool revised = false;

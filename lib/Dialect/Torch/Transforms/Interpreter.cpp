@@ -9,6 +9,22 @@ using namespace mlir;
 
 namespace ingle::torch {
 
+/// Each change to a list copies its elements, so a longer one is left opaque.
+constexpr size_t kMaxLength = 1024;
+
+static std::optional<int64_t> getInt(Object *object) {
+  return object->value ? getConstantInt(object->value) : std::nullopt;
+}
+
+/// Whether `op` makes a new list of the elements of others.
+static bool copiesList(Operation *op) {
+  return op->getNumResults() == 1 && isa<ListType>(op->getResultTypes()[0]) &&
+         llvm::is_contained<StringRef>({"aten.add.t", "aten.copy.t",
+                                        "aten.list.t", "aten.mul.left_t",
+                                        "aten.slice.t"},
+                                       getTorchName(op));
+}
+
 Object *Interpreter::lookup(Value old) const {
   // A value lacks one only after the budget has run out.
   return objects.lookup_or(old, heap.getUnset());
@@ -35,8 +51,7 @@ std::optional<bool> Interpreter::getBool(Value old) const {
 }
 
 std::optional<size_t> Interpreter::getIndex(Value old, size_t size) const {
-  Value value = lookup(old)->value;
-  std::optional<int64_t> index = value ? getConstantInt(value) : std::nullopt;
+  std::optional<int64_t> index = getInt(lookup(old));
   auto count = static_cast<int64_t>(size);
   if (!index || *index < -count || *index >= count)
     return std::nullopt;
@@ -200,7 +215,11 @@ Operation *Interpreter::copy(Operation *op) {
 }
 
 void Interpreter::runOther(Operation *op) {
+  size_t numRefusals = heap.findings.refusals.size();
   Operation *made = copy(op);
+  // No write changes a shape, so a stale tensor still has its own.
+  if (readsNoElements(op))
+    heap.findings.refusals.truncate(numRefusals);
   SmallVector<Object *> operands = lookup(op->getOperands());
   View view = View::of(made);
   if (view.kind != View::None && isTensor(operands[0]) &&
@@ -224,26 +243,38 @@ void Interpreter::runOther(Operation *op) {
       splits.erase(result);
   }
 
-  ArrayRef<Object *> shared = operands;
-  if (copiesOnlyIfNeeded(op) || view.kind != View::None)
-    shared = shared.take_front();
-  // For an equation such as "ij->ji", einsum gives a view.
-  else if (op->hasTrait<ValueSemantics>() &&
-           getTorchName(op) != "aten.einsum" &&
-           !holds<ListType, DictType, TupleType>(
-               FunctionType::get(op->getContext(), {}, op->getResultTypes())))
-    shared = {};
   for (auto [old, value] :
-       llvm::zip_equal(op->getResults(), made->getResults())) {
-    Cells sources;
-    // A list of numbers, such as a shape, holds on to no tensor.
-    bool isFlat = !holds<NonValueTensorType, AnyType>(old.getType());
-    for (Object *operand : shared)
-      if (isMutable(old.getType()) && !(isFlat && isTensor(operand)))
-        heap.collectCells(operand, sources,
-                          !isa<BaseTensorType>(old.getType()));
-    bind(old, wrap(value, old.getType(), sources.getArrayRef()));
-  }
+       llvm::zip_equal(op->getResults(), made->getResults()))
+    bind(old, wrap(value, old.getType(), findSources(old).getArrayRef()));
+}
+
+/// The cells that a result of the old code may be, be a part of, or hold.
+Cells Interpreter::findSources(OpResult result) {
+  Operation *op = result.getOwner();
+  Type type = result.getType();
+  bool isOneTensor = isa<BaseTensorType>(type);
+  // For an equation such as "ij->ji", einsum gives a view.
+  if (!isMutable(type) || (isOneTensor && op->hasTrait<ValueSemantics>() &&
+                           getTorchName(op) != "aten.einsum"))
+    return {};
+  bool isNewList =
+      copiesList(op) && !holds<ListType, DictType, AnyType>(
+                            cast<ListType>(type).getContainedType());
+  // A list of numbers, such as a shape, holds on to no tensor.
+  bool holdsTensors = holds<NonValueTensorType, AnyType>(type);
+  ValueRange shared = op->getOperands();
+  if (copiesOnlyIfNeeded(op) || View::of(op).kind != View::None)
+    shared = shared.take_front();
+  // It will be refused as unsupported, which says more than a doubt on aliases.
+  else if (isa<OperatorOp>(op) && isOneTensor &&
+           llvm::none_of(op->getOperandTypes(),
+                         holds<ListType, DictType, AnyType>))
+    return {};
+  Cells sources;
+  for (Object *operand : lookup(shared))
+    if (holdsTensors || (!isTensor(operand) && !isNewList))
+      heap.collectCells(operand, sources, !isOneTensor && !isNewList);
+  return sources;
 }
 
 //===----------------------------------------------------------------------===//
@@ -260,17 +291,53 @@ static bool isShallow(Type type, unsigned levels) {
   return result;
 }
 
+/// The elements of a list that `op` makes of other lists, if they are known.
+std::optional<SmallVector<Object *>> Interpreter::copyParts(Operation *op) {
+  SmallVector<Object *> operands = lookup(op->getOperands());
+  SmallVector<Object *> parts;
+  bool slices = getTorchName(op) == "aten.slice.t" && operands.size() == 4;
+  for (Object *list : ArrayRef(operands).drop_back(slices ? 3 : 0)) {
+    if (list->kind != Object::List)
+      return std::nullopt;
+    llvm::append_range(parts, heap.getParts(list, op->getLoc()));
+  }
+  if (parts.size() > kMaxLength)
+    return std::nullopt;
+  if (!slices)
+    return parts;
+
+  int64_t size = std::ssize(parts);
+  auto getBound = [&](Object *bound, int64_t ifNone) -> std::optional<int64_t> {
+    if (isa_and_present<NoneType>(bound->type))
+      return ifNone;
+    std::optional<int64_t> index = getInt(bound);
+    if (!index)
+      return std::nullopt;
+    return std::clamp<int64_t>(*index < 0 ? *index + size : *index, 0, size);
+  };
+  std::optional<int64_t> start = getBound(operands[1], 0);
+  std::optional<int64_t> end = getBound(operands[2], size);
+  if (!start || !end || getInt(operands[3]) != 1)
+    return std::nullopt;
+  return SmallVector<Object *>(parts.begin() + *start,
+                               parts.begin() + std::max(*start, *end));
+}
+
 bool Interpreter::construct(Operation *op) {
   constexpr unsigned kMaxNesting = 6;
-  if (!isa<PrimTupleConstructOp, PrimListConstructOp>(op) ||
+  bool copies = copiesList(op);
+  if (!(copies || isa<PrimTupleConstructOp, PrimListConstructOp>(op)) ||
       !isShallow(op->getResultTypes()[0], kMaxNesting) ||
       heap.findings.opaqueLists.contains(op))
     return false;
+  std::optional<SmallVector<Object *>> parts =
+      copies ? copyParts(op) : lookup(op->getOperands());
+  if (!parts)
+    return false;
   Type type = freeze(op->getResultTypes()[0]);
-  SmallVector<Object *> parts = lookup(op->getOperands());
   Object *object = isa<TupleType>(type)
-                       ? heap.makeTuple(type, parts)
-                       : heap.makeList(type, parts, op->getLoc());
+                       ? heap.makeTuple(type, *parts)
+                       : heap.makeList(type, *parts, op->getLoc());
   if (object->cell)
     object->cell->maker = op;
   bind(op->getResult(0), object);
@@ -335,8 +402,6 @@ bool Interpreter::changeList(Operation *op) {
   std::optional<size_t> index = numOperands > 1
                                     ? getIndex(op->getOperand(1), parts.size())
                                     : std::nullopt;
-  // Each change copies the elements, so a long list is better left opaque.
-  constexpr size_t kMaxLength = 1024;
   if (name == "aten.append.t" && numOperands == 2 &&
       parts.size() < kMaxLength) {
     parts.push_back(lookup(op->getOperand(1)));
@@ -370,216 +435,6 @@ void Interpreter::runContainerChange(Operation *op) {
   for (Object *operand : lookup(op->getOperands().drop_front()))
     heap.collectCells(operand, added);
   heap.noteChange(container, added, op);
-}
-
-//===----------------------------------------------------------------------===//
-// Branches and loops
-//===----------------------------------------------------------------------===//
-
-/// Results and carried values pass in cells too, and need no code of their own.
-struct Interpreter::Flow {
-  /// Notes the cells that `changes` gives another content, or makes stale.
-  bool add(const CellStates &changes) {
-    size_t known = changing.size() + stale.size();
-    for (const auto &[cell, state] : changes) {
-      if (state.content != cell->state.content && changing.insert(cell))
-        joins.try_emplace(cell);
-      if (state.staleAfter && !cell->state.staleAfter)
-        stale.try_emplace(cell, state.staleAfter);
-    }
-    return changing.size() + stale.size() != known;
-  }
-
-  /// Fits the joins to the contents that cells have after either set of
-  /// changes.
-  bool widen(const CellStates &first, const CellStates &second) {
-    bool changed = false;
-    for (auto &[cell, join] : joins) {
-      changed |= heap.widen(join, getContent(cell, first),
-                            getContent(cell, second), cell->type, changing);
-      if (cell->isList && join.kind == Join::Whole)
-        resized.insert(cell);
-    }
-    return changed;
-  }
-
-  SmallVector<Value> pass(CellStates &changes) {
-    SmallVector<Value> values;
-    Heap::toggle(changes);
-    for (auto &[cell, join] : joins)
-      if (!resized.contains(cell))
-        heap.pass(join, cell->state.content, loc, values);
-    Heap::toggle(changes);
-    return values;
-  }
-
-  SmallVector<Type> getTypes() const {
-    SmallVector<Type> types;
-    for (const auto &[cell, join] : joins)
-      if (!resized.contains(cell))
-        Heap::getTypes(join, types);
-    return types;
-  }
-
-  void receive(ValueRange values, const CellStates &first) {
-    for (auto &[cell, join] : joins)
-      if (!resized.contains(cell))
-        heap.setContent(
-            cell, heap.receive(join, getContent(cell, first), loc, values));
-    for (auto [cell, writer] : stale)
-      heap.setState(cell, {cell->state.content, writer});
-  }
-
-  void giveUpOnResized() {
-    for (Cell *list : resized)
-      heap.giveUpOnList(list, loc, "its length changes in a branch or a loop");
-  }
-
-  static Object *getContent(Cell *cell, const CellStates &changes) {
-    auto changed = changes.find(cell);
-    return (changed == changes.end() ? cell->state : changed->second).content;
-  }
-
-  Heap &heap;
-  Location loc;
-  Cells changing = {};
-  Cells resized = {};
-  llvm::MapVector<Cell *, Join> joins = {};
-  llvm::MapVector<Cell *, Operation *> stale = {};
-};
-
-/// Runs a block, puts the last values that it yields into `variables`, and
-/// leaves the frame that the caller has entered.
-CellStates Interpreter::runRegion(Block &block, ArrayRef<Cell *> variables) {
-  run(block);
-  for (auto [variable, value] : llvm::zip_equal(
-           variables, block.back().getOperands().take_back(variables.size())))
-    heap.setContent(variable, lookup(value));
-  return heap.leave();
-}
-
-void Interpreter::runIf(PrimIfOp op) {
-  if (std::optional<bool> taken = getBool(op.getCondition())) {
-    Block &block = op->getRegion(*taken ? 0 : 1).front();
-    run(block);
-    for (auto [result, value] :
-         llvm::zip_equal(op.getResults(), block.back().getOperands()))
-      bind(result, lookup(value));
-    return;
-  }
-
-  Location loc = op.getLoc();
-  OpBuilder &builder = heap.builder;
-  Value condition = read(op.getCondition(), loc);
-  OpBuilder::InsertPoint after = builder.saveInsertionPoint();
-  Flow flow{heap, loc};
-  SmallVector<Cell *> results;
-  for (Type type : op.getResultTypes()) {
-    results.push_back(heap.makeCell(heap.getUnset(), freeze(type), loc));
-    flow.joins.try_emplace(results.back());
-  }
-
-  unsigned start = heap.getTime();
-  std::array<Region, 2> regions;
-  std::array<CellStates, 2> changes;
-  for (unsigned i : {0, 1}) {
-    builder.createBlock(&regions[i]);
-    heap.enter(start);
-    changes[i] = runRegion(op->getRegion(i).front(), results);
-    flow.add(changes[i]);
-  }
-  // Where one side has no value, an object from before serves for both.
-  for (Cell *result : results)
-    for (unsigned i : {0, 1})
-      if (changes[i][result].content->kind == Object::Unset &&
-          changes[1 - i][result].content->birth < start)
-        changes[i][result] = changes[1 - i][result];
-
-  flow.widen(changes[0], changes[1]);
-  flow.giveUpOnResized();
-  for (unsigned i : {0, 1}) {
-    builder.setInsertionPointToEnd(&regions[i].front());
-    PrimIfYieldOp::create(builder, op->getRegion(i).front().back().getLoc(),
-                          flow.pass(changes[i]));
-  }
-  builder.restoreInsertionPoint(after);
-  auto made = PrimIfOp::create(builder, loc, flow.getTypes(), condition);
-  for (unsigned i : {0, 1})
-    made->getRegion(i).takeBody(regions[i]);
-  flow.receive(made.getResults(), changes[0]);
-  for (auto [result, cell] : llvm::zip_equal(op.getResults(), results))
-    bind(result, cell->state.content);
-}
-
-/// Assumes that the body changes nothing, and runs it again with what it did
-/// change, until it holds no surprise.
-void Interpreter::runLoop(PrimLoopOp op) {
-  Location loc = op.getLoc();
-  OpBuilder &builder = heap.builder;
-  Block &body = op.getRegion().front();
-  Value count = read(op.getMaxTripCount(), loc);
-  Value enters = read(op.getInitialCondition(), loc);
-  OpBuilder::InsertPoint after = builder.saveInsertionPoint();
-  Flow flow{heap, loc};
-  SmallVector<Cell *> carried;
-  for (auto [initial, type] :
-       llvm::zip_equal(op.getInitialValues(), op.getResultTypes())) {
-    carried.push_back(heap.makeCell(lookup(initial), freeze(type), loc));
-    flow.joins.try_emplace(carried.back());
-  }
-
-  unsigned start = heap.getTime();
-  size_t numRefusals = heap.findings.refusals.size();
-  CellStates unchanged;
-  SmallVector<Value> initialValues;
-  Region region;
-  for (bool knowsAliases = false; !heap.findings.outOfBudget;) {
-    auto &refusals = heap.findings.refusals;
-    refusals.erase(refusals.begin() + static_cast<ptrdiff_t>(numRefusals),
-                   refusals.end());
-    builder.restoreInsertionPoint(after);
-    initialValues = flow.pass(unchanged);
-
-    Region attempt;
-    SmallVector<Type> types = flow.getTypes();
-    types.insert(types.begin(), builder.getType<IntType>());
-    Block *block = builder.createBlock(
-        &attempt, {}, types, SmallVector<Location>(types.size(), loc));
-    heap.enter(start);
-    flow.receive(block->getArguments().drop_front(), unchanged);
-    bind(body.getArgument(0), heap.makePlain(block->getArgument(0)));
-    for (auto [argument, cell] :
-         llvm::zip_equal(body.getArguments().drop_front(), carried))
-      bind(argument, cell->state.content);
-    unsigned numWrites = heap.getNumWrites();
-    CellStates changes = runRegion(body, carried);
-
-    bool surprised = flow.add(changes);
-    if (flow.widen(unchanged, changes) || surprised) {
-      knowsAliases = false;
-      continue;
-    }
-    Value goesOn = read(body.back().getOperand(0), loc);
-    PrimLoopConditionOp::create(builder, body.back().getLoc(), goesOn,
-                                flow.pass(changes));
-    // Only now is it known what one iteration hands to the next.
-    if (knowsAliases || heap.getNumWrites() == numWrites) {
-      region.takeBody(attempt);
-      break;
-    }
-    knowsAliases = true;
-  }
-
-  builder.restoreInsertionPoint(after);
-  if (heap.findings.outOfBudget)
-    return;
-  flow.giveUpOnResized();
-  auto made = PrimLoopOp::create(builder, loc, flow.getTypes(), count, enters,
-                                 initialValues);
-  made.getRegion().takeBody(region);
-  flow.receive(made.getResults(), unchanged);
-  for (auto [result, cell] : llvm::zip_equal(op.getResults(), carried))
-    bind(result, cell->state.content);
 }
 
 } // namespace ingle::torch

@@ -49,6 +49,8 @@ private:
 
   mlir::Value read(mlir::Value old, mlir::Location loc);
   mlir::Operation *copy(mlir::Operation *op);
+  Cells findSources(mlir::OpResult result);
+  std::optional<llvm::SmallVector<Object *>> copyParts(mlir::Operation *op);
   std::optional<bool> getBool(mlir::Value old) const;
   std::optional<size_t> getIndex(mlir::Value old, size_t size) const;
   llvm::SmallVector<Object *> lookup(mlir::ValueRange old) const;

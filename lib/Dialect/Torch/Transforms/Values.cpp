@@ -109,22 +109,24 @@ static LogicalResult applyTypeBounds(func::FuncOp function) {
 }
 
 namespace {
-/// The results of a function, without tuples and None.
+/// The results of a function, without tuples, plain lists and None.
 struct FlatResults {
   void add(OpBuilder &builder, Value value, DictionaryAttr valueAttrs) {
     value = skipWidening(value);
     if (isa<NoneType>(value.getType()))
       return;
     auto type = dyn_cast<TupleType>(value.getType());
-    if (!type) {
+    auto list = value.getDefiningOp<PrimListConstructOp>();
+    // Another user could change the list.
+    if (!type && !(list && list->hasOneUse())) {
       values.push_back(value);
       attrs.push_back(valueAttrs);
       return;
     }
 
     ValueRange elements;
-    if (auto tuple = value.getDefiningOp<PrimTupleConstructOp>())
-      elements = tuple.getElements();
+    if (list || value.getDefiningOp<PrimTupleConstructOp>())
+      elements = value.getDefiningOp()->getOperands();
     else
       elements = PrimTupleUnpackOp::create(builder, value.getLoc(),
                                            type.getContainedTypes(), value)

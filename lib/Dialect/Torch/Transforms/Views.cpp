@@ -203,6 +203,10 @@ Value View::invert(OpBuilder &builder, Location loc, Value base,
   llvm_unreachable("unknown kind of view");
 }
 
+bool readsNoElements(Operation *op) {
+  return isOneOf(getStem(op), {"device", "dim", "dtype", "numel", "size"});
+}
+
 bool copiesOnlyIfNeeded(Operation *op) {
   return isOneOf(getStem(op),
                  {"alpha_dropout", "atleast_1d", "atleast_2d", "atleast_3d",

@@ -43,6 +43,9 @@ struct View {
 /// not copy, and shares memory with no other operand.
 bool copiesOnlyIfNeeded(mlir::Operation *op);
 
+/// Whether `op` only asks for a tensor's shape, dtype or device.
+bool readsNoElements(mlir::Operation *op);
+
 /// Whether `op` changes its first operand, a list or a dict.
 bool changesContainer(mlir::Operation *op);
 /// Whether `op` changes its first operand, a tensor.

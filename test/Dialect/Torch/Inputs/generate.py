@@ -26,4 +26,16 @@ def doubling(depth: int) -> None:
     calls(depth, calls_per_function=2)
 
 
-{"modules": modules, "calls": calls, "doubling": doubling}[sys.argv[1]](int(sys.argv[2]))
+def tuples(depth: int) -> None:
+    """A slot that holds a chain of tuples, each inside the next."""
+    print("torch.global_slot.module_initializer {\n%t0 = torch.constant.none")
+    held, pair = "!torch.none", "!torch.tuple<any>"
+    for i in range(depth):
+        print(f"%t{i + 1} = torch.prim.TupleConstruct %t{i} : {held} -> {pair}")
+        held = pair
+    print(f"torch.initialize.global_slots [ @t(%t{depth} : {held}) ]\n}}")
+    print('torch.global_slot "private" @t : !torch.any')
+
+
+KINDS = {"modules": modules, "calls": calls, "doubling": doubling, "tuples": tuples}
+KINDS[sys.argv[1]](int(sys.argv[2]))

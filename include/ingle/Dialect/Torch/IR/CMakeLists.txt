@@ -12,3 +12,9 @@ ingle_tablegen(AtenOps.td
   AtenOps.h.inc -gen-op-decls
   AtenOps.cpp.inc -gen-op-defs
 )
+ingle_tablegen(TorchCOps.td
+  TorchCDialect.h.inc "-gen-dialect-decls -dialect=torch_c"
+  TorchCDialect.cpp.inc "-gen-dialect-defs -dialect=torch_c"
+  TorchCOps.h.inc -gen-op-decls
+  TorchCOps.cpp.inc -gen-op-defs
+)

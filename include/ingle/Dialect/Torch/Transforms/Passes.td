@@ -234,7 +234,8 @@ def Functionalize : Pass<"torch-functionalize", "mlir::ModuleOp"> {
 
     An in-place op becomes its functional twin. A write to a view updates the
     base, and a changed input becomes a result with `ingle.writes_back`.
-    Branches and loops yield what they change.
+    Branches and loops yield what they change. An unknown op is taken to give a
+    new tensor, and is left for the lowering to refuse.
 
     Refused are a write that may or may not show in a tensor that is still
     needed, and state that is not a fixed number of tensors, ints, floats and
@@ -280,8 +281,8 @@ def SimplifyValues : Pass<"torch-simplify-values", "mlir::ModuleOp"> {
     from where a tuple was built. Unused ops without effects go.
 
     In a function that nothing calls, an argument takes the type of its
-    `torch.type_bound`, a tuple result becomes one result for each element, and
-    a `none` result goes.
+    `torch.type_bound`, a tuple result, or a list that is made only to be
+    returned, becomes one result for each element, and a `none` result goes.
 
     ```mlir
     func.func @forward(%x: !torch.vtensor<[2],f32>) -> !torch.tuple<vtensor, none> {
