@@ -25,12 +25,14 @@ void ingle::buildToLLVMPipeline(OpPassManager &pm, StringRef target) {
   pm.addPass(createSetTarget({target.str()}));
   pm.addNestedPass<func::FuncOp>(te::createVerifySupported());
 
+  pm.addNestedPass<func::FuncOp>(te::createCollapseScatters());
   pm.addNestedPass<func::FuncOp>(te::createWidenSums());
   pm.addNestedPass<func::FuncOp>(te::createChooseLayouts());
   // Layers often compute the same mask or the same positions.
   pm.addNestedPass<func::FuncOp>(createCSEPass());
   pm.addPass(te::createLiftWeightTransforms());
   pm.addNestedPass<func::FuncOp>(te::createFuse());
+  pm.addNestedPass<func::FuncOp>(te::createOrderUpdates());
   pm.addPass(te::createOutlineTasks());
   pm.addNestedPass<func::FuncOp>(createScheduleTasks());
 

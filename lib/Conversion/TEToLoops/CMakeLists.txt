@@ -2,6 +2,7 @@ ingle_add_library(IngleTEToLoops
   BodyEmitter.cpp
   KernelBuilder.cpp
   LoopNests.cpp
+  Scatter.cpp
   TEToLoops.cpp
 
   LINK

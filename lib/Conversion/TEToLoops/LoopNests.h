@@ -14,6 +14,10 @@ namespace ingle::te {
 void emitPlainLoops(KernelBuilder &builder, mlir::Operation *op,
                     const mlir::IRMapping &mapping);
 
+/// Emits a scatter's writes. Its result's buffer must hold the destination.
+void emitScatter(KernelBuilder &builder, ScatterOp scatter,
+                 const mlir::IRMapping &mapping);
+
 /// Reports a schedule that does not fit its task.
 mlir::LogicalResult verifySchedule(mlir::func::FuncOp task);
 

@@ -1,7 +1,8 @@
 //===- TEToLoops.cpp - Buffers for tensors, and loops for computes --------===//
 //
-// Upstream's bufferization is not used: a compute never writes in place, so all
-// that is left to decide is where each result goes, and that depends on sinks.
+// Upstream's bufferization is not used: only a scatter writes in place, so all
+// that is left to decide is where each result goes, and that depends on sinks
+// and on when a call can still fail. A buffer holds one live tensor at a time.
 //
 //===----------------------------------------------------------------------===//
 
@@ -9,7 +10,7 @@
 
 #include "ingle/Conversion/TEToLoops/Passes.h"
 #include "ingle/Dialect/Lazy/IR/LazyOps.h"
-#include "ingle/Dialect/TE/Analysis/Accesses.h"
+#include "ingle/Dialect/TE/Analysis/Updates.h"
 #include "ingle/Support/Conventions.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -58,6 +59,8 @@ private:
   void releaseReturnedWeights(Block &body);
   Value allocate(Type tensorType);
   Value findFreeState(Value tensor);
+  bool isWritable(Value tensor);
+  Value findUpdatedBuffer(Value tensor);
   void prepareToWrite(Value buffer);
   Value getDestination(Value tensor);
   void copy(Value from, Value to);
@@ -68,6 +71,8 @@ private:
   LogicalResult lower(Operation *op);
   void lowerCall(func::CallOp call);
   void lowerSet(lazy::SetOp set);
+  void lowerScatter(ScatterOp scatter);
+  Values getCarriedBuffers(scf::WhileOp loop);
   LogicalResult lowerRegions(Operation *op);
 
   func::FuncOp function;
@@ -75,6 +80,9 @@ private:
   IRMapping mapping;
   /// The deliveries whose value was computed in the sink's memory.
   DenseSet<Operation *> reserved;
+
+  /// The tensors that have passed their buffer on, and the op that took it.
+  DenseSet<std::pair<Value, Operation *>> handovers;
 
   /// A state that the function gives a new value.
   struct State {
@@ -125,10 +133,50 @@ Value FunctionLowering::findFreeState(Value tensor) {
   return buffer;
 }
 
+/// Inputs, weights and what the sink has been given are read-only.
+bool FunctionLowering::isWritable(Value tensor) {
+  if (isa<BlockArgument>(tensor) &&
+      tensor.getParentBlock() == &function.front())
+    return states.contains(mapping.lookup(tensor)) &&
+           getBytes(tensor.getType()) > kMaxCopiedStateBytes;
+  return !tensor.getDefiningOp<lazy::GetOp>() &&
+         llvm::none_of(tensor.getUsers(), [&](Operation *user) {
+           return reserved.contains(user);
+         });
+}
+
+/// The buffer of the tensor that `tensor` is an update of, if it is free.
+Value FunctionLowering::findUpdatedBuffer(Value tensor) {
+  OpOperand *use = getUpdated(tensor);
+  if (!use || !isWritable(use->get()))
+    return nullptr;
+  Operation *op = tensor.getDefiningOp();
+  Value buffer = mapping.lookup(use->get());
+  auto state = states.find(buffer);
+  if (mayOverwrite(op, use->get()) &&
+      handovers.insert({use->get(), op}).second) {
+    if (state != states.end())
+      state->second.isTaken = true;
+    return buffer;
+  }
+  // In a branch, the scatter itself says so.
+  if (state != states.end() && !isa<scf::IfOp>(op))
+    (emitRemark(op->getLoc())
+     << "this update copies all of state '" << state->second.name.getValue()
+     << "', whose old value is still needed")
+            .attachNote()
+        << "to update in place, finish with the old value first";
+  return nullptr;
+}
+
 /// Chooses the buffer of a tensor that is about to be computed.
 Value FunctionLowering::getDestination(Value tensor) {
   if (Value known = mapping.lookupOrNull(tensor))
     return known;
+  if (Value updated = findUpdatedBuffer(tensor)) {
+    mapping.map(tensor, updated);
+    return updated;
+  }
   if (Value state = findFreeState(tensor)) {
     prepareToWrite(state);
     mapping.map(tensor, state);
@@ -216,23 +264,37 @@ void FunctionLowering::lowerSet(lazy::SetOp set) {
   lazy::SetOp::create(builder, sink, set.getIndex(), buffer);
 }
 
+void FunctionLowering::lowerScatter(ScatterOp scatter) {
+  Value buffer = getDestination(scatter);
+  copy(mapping.lookup(scatter.getDestination()), buffer);
+  prepareToWrite(buffer);
+  emitScatter(builder, scatter, mapping);
+}
+
+/// What a while loop carries differs from what its condition passes on, but
+/// what it updates stays in one buffer.
+Values FunctionLowering::getCarriedBuffers(scf::WhileOp loop) {
+  DenseMap<OpOperand *, Value> shared;
+  for (Value result : loop.getResults())
+    if (OpOperand *init = getUpdated(result))
+      shared[init] = mapping.lookup(result);
+  Values buffers;
+  for (OpOperand &init : loop->getOpOperands())
+    if (Type type = init.get().getType(); isTensor(type))
+      buffers.push_back(shared.contains(&init) ? shared[&init]
+                                               : allocate(type));
+  return buffers;
+}
+
 /// Lowers scf.if, scf.for and scf.while. Tensors cross a region's edge in
 /// buffers that are allocated before the op.
 LogicalResult FunctionLowering::lowerRegions(Operation *op) {
-  auto getBuffers = [&](ValueRange values, auto getBuffer) {
-    return llvm::map_to_vector(
-        llvm::make_filter_range(
-            values, [](Value value) { return isTensor(value.getType()); }),
-        getBuffer);
-  };
-  Values results = getBuffers(
-      op->getResults(), [&](Value value) { return getDestination(value); });
-  // What a while loop carries differs from what its condition passes on.
-  Values carried = results;
-  if (isa<scf::WhileOp>(op))
-    carried = getBuffers(op->getOperands(), [&](Value value) {
-      return allocate(value.getType());
-    });
+  Values results;
+  for (Value result : op->getResults())
+    if (isTensor(result.getType()))
+      results.push_back(getDestination(result));
+  auto loop = dyn_cast<scf::WhileOp>(op);
+  Values carried = loop ? getCarriedBuffers(loop) : results;
 
   Values operands =
       passOn(op->getOperands(), isa<scf::IfOp>(op) ? Values() : carried);
@@ -272,6 +334,8 @@ LogicalResult FunctionLowering::lower(Operation *op) {
     for (Value result : op->getResults())
       getDestination(result);
     emitPlainLoops(builder, op, mapping);
+  } else if (auto scatter = dyn_cast<ScatterOp>(op)) {
+    lowerScatter(scatter);
   } else if (auto load = dyn_cast<LoadOp>(op)) {
     Point point;
     mapping.map(load.getResult(),

@@ -151,7 +151,7 @@ Lowerings::Lowerings() {
   for (auto addFamily :
        {addArithmetic, addAssembly, addCreation, addEinsum, addFunctions,
         addIndexing, addNormalization, addProducts, addReductions, addResizing,
-        addViews, addWindows})
+        addScatter, addViews, addWindows})
     addFamily(*this);
 }
 

@@ -146,6 +146,7 @@ void addNormalization(Lowerings &table);
 void addProducts(Lowerings &table);
 void addReductions(Lowerings &table);
 void addResizing(Lowerings &table);
+void addScatter(Lowerings &table);
 void addViews(Lowerings &table);
 void addWindows(Lowerings &table);
 

@@ -15,6 +15,7 @@ ingle_add_library(IngleTorchToTE
   Ops/Products.cpp
   Ops/Reductions.cpp
   Ops/Resizing.cpp
+  Ops/Scatter.cpp
   Ops/Views.cpp
   Ops/Windows.cpp
 

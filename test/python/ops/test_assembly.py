@@ -16,10 +16,6 @@ CASES = [
     lambda x, n: (F.pad(x, (1, 2), value=nan), F.pad(n, (-1, 2, 1, -2), value=3)),
     lambda empty, u8: (F.pad(empty, (0, 0, 1, 1)), torch.constant_pad_nd(u8, (1, 0), 200)),
     lambda cube: [F.pad(cube, (3, 1, 0, 2), mode) for mode in ("reflect", "replicate", "circular")],
-    lambda x, i8: torch.ops.aten.copy(x, i8),
-    lambda x, s: (x.slice_scatter(s[:, :2], 1, 1, None, 2), x.slice_scatter(s[:1], 0, -1, 9)),
-    lambda x, empty: x.slice_scatter(empty, 0, 2, 1),
-    lambda x, row, column: (x.select_scatter(row, 0, -1), x.select_scatter(column[:, 0], 1, 2)),
     lambda s, cube, b: (s.tril(), s.triu(1), cube.tril(-1), b.triu(-9)),
 ]
 

@@ -13,6 +13,15 @@ def ConvertTEToLoops : Pass<"convert-te-to-loops", "mlir::ModuleOp"> {
     that goes to a sink is computed right in the sink's memory; any other gets a
     `memref.alloc`, for the workspace planner to place.
 
+    A state has one buffer for its old and its new value. The new one is copied
+    there at the end, or computed there if the old one is dead and nothing can
+    fail any more. `lazy.mark_written` comes before the first write.
+
+    A scatter, and a branch or a loop of scatters, works in the buffer of the
+    tensor that it updates, if that is a temporary or a state of more than 256
+    bytes and nothing reads it afterwards. Otherwise it works on a copy, and a
+    state that is copied gets a remark.
+
     A task with a `te.schedule` becomes tiled vector code under `scf.parallel`.
     Any other compute becomes plain scalar loops, which every schedule is tested
     against. The input must pass `--te-verify-supported`.

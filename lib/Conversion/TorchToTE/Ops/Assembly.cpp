@@ -1,7 +1,6 @@
 //===- Assembly.cpp - Tensors put together from parts ---------------------===//
 
 #include "Arguments.h"
-#include "Views.h"
 
 namespace ingle::lowering {
 
@@ -167,50 +166,8 @@ static FailureOr<Tensor> pad(Lowering &te, Tensor self, const Shape &amounts,
 }
 
 //===----------------------------------------------------------------------===//
-// Replacing a part
+// Triangles
 //===----------------------------------------------------------------------===//
-
-static FailureOr<Tensor> copy(Lowering &te, Tensor self, Tensor source,
-                              NoEffect /*nonBlocking*/) {
-  if (failed(te.requireBroadcast(source.shape(), self.shape())))
-    return failure();
-  return te.compute(self.shape(), [&](const Indices &i) {
-    return source.broadcast(i).to(self.dtype);
-  });
-}
-
-static FailureOr<Tensor> sliceScatter(Lowering &te, Tensor self, Tensor source,
-                                      Axis dim, optional<int64_t> start,
-                                      optional<int64_t> end, int64_t step) {
-  FailureOr<Slice> part = Slice::get(te, self.size(dim), start, end, step);
-  if (failed(part))
-    return failure();
-  Shape shape = self.shape();
-  shape[dim] = part->length;
-  if (failed(te.requireType("source", source, shape, source.dtype)))
-    return failure();
-  return te.compute(self.shape(), [&](const Indices &i) {
-    Index offset = i[dim] - part->start;
-    Scalar position = te.position(offset);
-    Scalar inside = (position >= 0) & (position < part->length * part->step) &
-                    (te.position(offset % part->step) == 0);
-    Scalar replacement = source.loadOr(i.with(dim, offset / part->step), 0);
-    return select(inside, replacement.to(self.dtype), self[i]);
-  });
-}
-
-static FailureOr<Tensor> selectScatter(Lowering &te, Tensor self, Tensor source,
-                                       Axis dim, int64_t index) {
-  FailureOr<Slice> part = Slice::get(te, self.size(dim), index);
-  Shape shape = Axes::only(dim).drop(self.shape());
-  if (failed(part) ||
-      failed(te.requireType("source", source, shape, source.dtype)))
-    return failure();
-  return te.compute(self.shape(), [&](const Indices &i) {
-    return select(te.position(i[dim]) == part->start,
-                  source[i.drop(dim)].to(self.dtype), self[i]);
-  });
-}
 
 /// Keeps the elements whose diagonal compares so with the given one.
 static auto triangle(Scalar (*keeps)(Term, Term)) {
@@ -233,9 +190,6 @@ void addAssembly(Lowerings &table) {
             [](Lowering &te, Tensor self, const Shape &amounts, Number value) {
               return pad(te, self, amounts, "constant", value);
             });
-  table.add("aten.copy", copy);
-  table.add("aten.slice_scatter", sliceScatter);
-  table.add("aten.select_scatter", selectScatter);
   table.add("aten.tril", triangle(operator<=));
   table.add("aten.triu", triangle(operator>=));
 }

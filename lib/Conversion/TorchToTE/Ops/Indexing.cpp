@@ -5,15 +5,14 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Indexing.h"
+
 #include "Arguments.h"
 
 namespace ingle::lowering {
 
-/// Whether an index below 0 counts from the end of its axis.
-enum class Negative { IsError, Wraps };
-
-static LogicalResult checkIndices(Lowering &te, Tensor indices, int64_t size,
-                                  Negative negative) {
+LogicalResult checkIndices(Lowering &te, Tensor indices, int64_t size,
+                           Negative negative) {
   if (indices.dtype != DType::Int64 && indices.dtype != DType::Int32)
     return te.refuse() << "indices must be int64 or int32, not "
                        << show(indices.dtype);
@@ -36,8 +35,7 @@ static LogicalResult checkIndices(Lowering &te, Tensor indices, int64_t size,
   return success();
 }
 
-static Index clampIndex(Lowering &te, Scalar index, int64_t size,
-                        Negative negative) {
+Index clampIndex(Lowering &te, Scalar index, int64_t size, Negative negative) {
   index = index.to(DType::Int64);
   if (negative == Negative::Wraps)
     index = select(index < 0, index + size, index);
@@ -68,11 +66,6 @@ static FailureOr<Tensor> embedding(Lowering &te, Tensor weight, Tensor indices,
     return te.refuse() << "the weight must have 2 dimensions, not "
                        << weight.rank();
   return lookUp(te, weight, 0, indices);
-}
-
-/// PyTorch indexes a tensor with no axes as if it had one.
-static Tensor atLeastVector(Lowering &te, Tensor x) {
-  return x.rank() == 0 ? te.reshape(x, {1}) : x;
 }
 
 static FailureOr<Tensor> indexSelect(Lowering &te, Tensor self, int64_t dim,
@@ -112,9 +105,8 @@ static FailureOr<Tensor> gather(Lowering &te, Tensor self, int64_t dim,
   });
 }
 
-/// NumPy's advanced indexing. None leaves an axis as it is.
-static FailureOr<Tensor> index(Lowering &te, Tensor self,
-                               const SmallVector<optional<Tensor>> &indices) {
+FailureOr<Selection> Selection::get(Lowering &te, Tensor self,
+                                    ArrayRef<optional<Tensor>> indices) {
   if (std::ssize(indices) > self.rank())
     return te.refuse() << "there are " << indices.size() << " indices for "
                        << self.rank() << " dimensions";
@@ -133,31 +125,43 @@ static FailureOr<Tensor> index(Lowering &te, Tensor self,
     shapes.push_back(tensor->shape());
   }
   if (axes.empty())
-    return self;
+    return Selection{self, indices, self.shape()};
   FailureOr<Shape> common = te.broadcast(shapes);
   if (failed(common))
     return failure();
 
   // The new axes take the place of adjacent indexed ones, or else come first.
   bool areAdjacent = axes.back() - axes.front() + 1 == std::ssize(axes);
-  int64_t place = areAdjacent ? axes.front() : 0;
+  size_t place = areAdjacent ? axes.front() : 0;
   Shape shape = indexed.drop(self.shape());
   shape.insert(shape.begin() + place, common->begin(), common->end());
-  if (countElements(*common) == 0)
-    return te.fill(shape, 0, self.dtype);
-
   for (int64_t axis : axes)
-    if (failed(
+    if (countElements(*common) != 0 &&
+        failed(
             checkIndices(te, *indices[axis], self.size(axis), Negative::Wraps)))
       return failure();
-  return te.compute(shape, [&](const Indices &i) {
-    Indices at = i.slice(place, common->size());
-    Indices from = i.first(place).then(i.last(i.size() - place - at.size()));
-    for (int64_t axis : axes)
-      from = from.inserting(axis, clampIndex(te, indices[axis]->broadcast(at),
+  return Selection{self, indices, shape, place, common->size()};
+}
+
+Indices Selection::locate(Lowering &te, const Indices &i) const {
+  Indices at = i.slice(place, rank);
+  Indices from = i.first(place).then(i.last(i.size() - place - rank));
+  for (auto [axis, tensor] : llvm::enumerate(indices))
+    if (tensor)
+      from = from.inserting(axis, clampIndex(te, tensor->broadcast(at),
                                              self.size(axis), Negative::Wraps));
-    return self[from];
-  });
+  return from;
+}
+
+static FailureOr<Tensor> index(Lowering &te, Tensor self,
+                               const SmallVector<optional<Tensor>> &indices) {
+  FailureOr<Selection> part = Selection::get(te, self, indices);
+  if (failed(part))
+    return failure();
+  if (countElements(part->shape) == 0)
+    return te.fill(part->shape, 0, self.dtype);
+  return te.compute(
+      part->shape, [&](const Indices &i) { return self[part->locate(te, i)]; });
 }
 
 static FailureOr<Tensor> oneHot(Lowering &te, Tensor self, int64_t classes) {

@@ -87,6 +87,36 @@ Tensor Builder::scan(const Extents &extents, int64_t axis, Scalar identity,
   return {this, op.getResult(0), identity.dtype};
 }
 
+Tensor Builder::scatter(Tensor destination, const Shape &range,
+                        function_ref<Put(const Indices &)> body,
+                        function_ref<Scalar(Term, Term)> combine) {
+  if (countElements(range) == 0)
+    return destination;
+  auto op = ScatterOp::create(ops, loc, destination.value, range);
+  OpBuilder::InsertionGuard guard(ops);
+  Location inner = op.getRegion().getLoc();
+  if (auto named = mlir::dyn_cast<mlir::NameLoc>(inner))
+    inner = named.getChildLoc();
+  ops.setInsertionPointToStart(op.getBody());
+  enterBody(inner, op.getIndices(), [&](const Indices &i) {
+    Put put = body(i);
+    auto [map, operands] = getMap(put.at);
+    PutOp::create(ops, loc, put.value.to(destination.dtype).value, map,
+                  operands);
+    return Scalars();
+  });
+  if (combine) {
+    mlir::Type element = destination.getType().getElementType();
+    mlir::Block *block = ops.createBlock(&op.getCombiner(), {},
+                                         {element, element}, {inner, inner});
+    Scalar old{this, block->getArgument(0), destination.dtype};
+    Scalar value{this, block->getArgument(1), destination.dtype};
+    YieldOp::create(ops, inner,
+                    enter(inner, [&] { return Scalars{combine(old, value)}; }));
+  }
+  return {this, op.getResult(), destination.dtype};
+}
+
 void Builder::check(Scalar ok, StringRef message, ArrayRef<Scalar> values) {
   SmallVector<Value> shown = llvm::map_to_vector(
       values, [](Scalar x) { return x.to(DType::Int64).value; });
@@ -176,7 +206,8 @@ Index Builder::subscript(Scalar integer) {
                                              integer.to(DType::Int64).value));
 }
 
-Scalar Builder::load(Tensor tensor, const Indices &i, Value pad) {
+std::pair<mlir::AffineMap, SmallVector<Value>>
+Builder::getMap(const Indices &i) {
   mlir::MLIRContext *context = ops.getContext();
   auto map = mlir::AffineMap::get(
       indexValues.size(), 0,
@@ -187,9 +218,12 @@ Scalar Builder::load(Tensor tensor, const Indices &i, Value pad) {
   for (auto [dimension, value] : llvm::enumerate(indexValues))
     if (!unused[dimension])
       operands.push_back(value);
-  return {this,
-          LoadOp::create(ops, loc, tensor.value,
-                         mlir::compressDims(map, unused), operands, pad),
+  return {mlir::compressDims(map, unused), operands};
+}
+
+Scalar Builder::load(Tensor tensor, const Indices &i, Value pad) {
+  auto [map, operands] = getMap(i);
+  return {this, LoadOp::create(ops, loc, tensor.value, map, operands, pad),
           tensor.dtype};
 }
 

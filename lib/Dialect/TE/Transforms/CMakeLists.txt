@@ -5,6 +5,7 @@ ingle_add_library(IngleTETransforms
   LiftWeightTransforms.cpp
   OutlineTasks.cpp
   Rewriting.cpp
+  Updates.cpp
   VerifySupported.cpp
   WidenSums.cpp
 

@@ -3,6 +3,7 @@
 #include "ContractionLayout.h"
 #include "Rewriting.h"
 
+#include "ingle/Dialect/TE/Analysis/Updates.h"
 #include "ingle/Dialect/TE/Transforms/Passes.h"
 #include "ingle/Support/Conventions.h"
 
@@ -44,7 +45,7 @@ static bool guardCarriesOver(LoadOp load, ComputeOp view, LoadOp viewed) {
 static void readThroughView(LoadOp load, ComputeOp view, LoadOp viewed) {
   IndexExprs at = getSubscripts(load);
   if ((load.getPad() && !guardCarriesOver(load, view, viewed)) ||
-      !staysSimple(view, at))
+      !staysSimple(view, at) || wouldOutliveUpdate(view, load))
     return;
   IndexExprs subscripts = getSubscripts(viewed, view.getIndices(), at);
 

@@ -3,6 +3,7 @@
 #include "Rewriting.h"
 
 #include "ingle/Dialect/TE/Analysis/Structure.h"
+#include "ingle/Dialect/TE/Analysis/Updates.h"
 #include "ingle/Dialect/TE/Transforms/Passes.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -86,7 +87,7 @@ static void fuseIntoReader(ComputeOp producer) {
                   !canBeEpilogue(cast<ComputeOp>(reader), read, producer)))
     return;
   IndexExprs at = getSubscripts(read);
-  if (!staysSimple(producer, at))
+  if (!staysSimple(producer, at) || wouldOutliveUpdate(producer, reader))
     return;
 
   OpBuilder builder(read);

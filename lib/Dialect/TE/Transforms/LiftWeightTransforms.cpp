@@ -1,13 +1,16 @@
 //===- LiftWeightTransforms.cpp - Do the work on weights once -------------===//
 
+#include "ContractionLayout.h"
 #include "Rewriting.h"
 
 #include "ingle/Dialect/TE/Analysis/Structure.h"
 #include "ingle/Dialect/TE/Transforms/Passes.h"
 #include "ingle/Support/Conventions.h"
 
+#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/IR/Dominance.h"
 #include "mlir/IR/IRMapping.h"
+#include "mlir/IR/Matchers.h"
 #include "mlir/IR/PatternMatch.h"
 #include "mlir/IR/SymbolTable.h"
 #include "mlir/Transforms/CSE.h"
@@ -77,6 +80,8 @@ static bool isStaticTensor(Type type) {
 }
 
 void Method::findConstants() {
+  constants.clear();
+  constantOps.clear();
   for (BlockArgument weight : getWeights())
     constants[weight] = {weight, getBytes(weight.getType()), true};
 
@@ -148,6 +153,49 @@ static DictionaryAttr getAttrs(BlockArgument argument) {
   return attrs ? attrs : DictionaryAttr::get(function.getContext());
 }
 
+/// The compute that packs a weight, if a method has one.
+static ComputeOp findPacking(Value weight) {
+  for (Operation *user : weight.getUsers())
+    if (auto owner = dyn_cast<ComputeOp>(user->getParentOp());
+        owner && owner->hasAttr(kPackedAttr) &&
+        llvm::all_of(getInputs(owner), [&](Value input) {
+          return input == weight || matchPattern(input, m_Constant());
+        }))
+      return owner;
+  return nullptr;
+}
+
+/// Lets a method that only gathers from a weight read another's packed copy.
+static void sharePackings(MutableArrayRef<Method> methods) {
+  auto getKey = [](BlockArgument weight) {
+    return std::pair(getAttrs(weight).get(kNameAttr), weight.getType());
+  };
+  DenseMap<std::pair<Attribute, Type>, ComputeOp> packings;
+  for (Method &method : methods)
+    for (BlockArgument weight : method.getWeights())
+      if (ComputeOp packing = findPacking(weight))
+        packings.try_emplace(getKey(weight), packing);
+
+  for (Method &method : methods) {
+    method.findConstants();
+    DenseSet<Value> constants(llvm::from_range, method.constants.keys());
+    for (BlockArgument weight : method.getWeights()) {
+      ComputeOp packing = packings.lookup(getKey(weight));
+      if (!packing || findPacking(weight))
+        continue;
+      OpBuilder builder = OpBuilder::atBlockBegin(weight.getOwner());
+      IRMapping mapping;
+      for (Value input : getInputs(packing))
+        if (Operation *constant = input.getDefiningOp())
+          builder.clone(*constant, mapping);
+        else
+          mapping.map(input, weight);
+      builder.clone(*packing, mapping);
+      readThroughPacking(weight, constants);
+    }
+  }
+}
+
 LogicalResult Lifter::copyFrom(Method &method) {
   if (Attribute target = method.function->getAttr(kTargetAttr))
     prepare->setAttr(kTargetAttr, target);
@@ -195,6 +243,11 @@ void Lifter::finish(MutableArrayRef<Method> methods) {
   // Methods that transform a weight alike share the result.
   auto ret = func::ReturnOp::create(builder, prepare.getLoc(), results);
   eraseUnused(prepare);
+  // CSE would merge a body's constant with an outer one in only some of them.
+  if (methods.size() > 1)
+    prepare.walk([&](arith::ConstantOp constant) {
+      constant->moveBefore(&prepare.front(), prepare.front().begin());
+    });
   IRRewriter rewriter(builder);
   DominanceInfo dominance;
   eliminateCommonSubExpressions(rewriter, dominance, prepare);
@@ -286,6 +339,7 @@ void LiftWeightTransformsPass::runOnOperation() {
   if (methods.empty())
     return;
 
+  sharePackings(methods);
   Lifter lifter(module);
   for (Method &method : methods) {
     eraseUnused(method.function);

@@ -36,6 +36,12 @@ void te::redirect(LoadOp load, Value tensor, ArrayRef<IndexExpr> subscripts) {
     load.getPadMutable().clear();
 }
 
+void te::redirect(PutOp put, ArrayRef<IndexExpr> subscripts) {
+  auto [map, indices] = toAffineMap(put.getContext(), subscripts);
+  put.setMap(map);
+  put.getIndicesMutable().assign(indices);
+}
+
 IndexExprs te::getSubscripts(LoadOp load, ValueRange from,
                              ArrayRef<IndexExpr> to) {
   IndexExprs subscripts = getSubscripts(load);

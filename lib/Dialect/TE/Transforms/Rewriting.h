@@ -14,6 +14,7 @@ inline constexpr int64_t kMaxSubscriptSize = 48;
 /// Points a load elsewhere, and drops its guard if that can never fail.
 void redirect(LoadOp load, mlir::Value tensor,
               llvm::ArrayRef<IndexExpr> subscripts);
+void redirect(PutOp put, llvm::ArrayRef<IndexExpr> subscripts);
 
 /// The subscripts of `load` with the indices `from` replaced by `to`.
 IndexExprs getSubscripts(LoadOp load, mlir::ValueRange from,

@@ -59,6 +59,12 @@ struct Extents {
   SmallVector<mlir::Value> dynamic;
 };
 
+/// A value, and the element that gets it.
+struct Put {
+  Indices at;
+  Scalar value;
+};
+
 using Scalars = SmallVector<Scalar, 2>;
 using Tensors = SmallVector<Tensor, 2>;
 using Body = function_ref<Scalar(const Indices &)>;
@@ -85,6 +91,11 @@ public:
   /// The running combination of the body's terms along an axis.
   Tensor scan(const Extents &extents, int64_t axis, Scalar identity, Body body,
               function_ref<Scalar(Term, Term)> combine);
+  /// `destination`, but for what `body` puts at each point of the range. That
+  /// is cast to its dtype, and replaces the element unless there is a combiner.
+  Tensor scatter(Tensor destination, const Shape &range,
+                 function_ref<Put(const Indices &)> body,
+                 function_ref<Scalar(Term, Term)> combine = nullptr);
   /// Fails the call unless `ok`. Each {} in the message shows the next value.
   void check(Scalar ok, StringRef message, ArrayRef<Scalar> values = {});
 
@@ -113,6 +124,8 @@ private:
   friend struct Tensor;
 
   Scalar load(Tensor tensor, const Indices &i, mlir::Value pad);
+  /// The map of some subscripts, and its operands.
+  std::pair<mlir::AffineMap, SmallVector<mlir::Value>> getMap(const Indices &i);
   Index addIndex(mlir::Value value);
   /// Runs `fill` for a region's block, and gives the values to yield.
   SmallVector<mlir::Value> enter(mlir::Location inner,

@@ -21,6 +21,89 @@ def VerifySupported : Pass<"te-verify-supported", "mlir::func::FuncOp"> {
   }];
 }
 
+def CollapseScatters : Pass<"te-collapse-scatters", "mlir::func::FuncOp"> {
+  let summary = "Update a tensor itself, not a view that is then put back";
+  let description = [{
+    PyTorch states `cache[2][i] = v` as taking a view, updating it, and putting
+    all of it back. This pass makes that one scatter into `cache`, whose cost is
+    what it writes. A view is put back by a scatter to the same places, or by the
+    inverse view. Other readers of the updated view get a view of the result.
+
+    ```mlir
+    func.func @set(%cache: tensor<4x99xf32>, %i: index, %v: f32) -> tensor<4x99xf32> {
+      %row = te.compute (%j) : tensor<99xf32> {
+        %e = te.load %cache[2, %j] : tensor<4x99xf32>
+        te.yield %e : f32
+      }
+      %changed = te.scatter () into %row : tensor<99xf32> {
+        te.put %v at [%i] : f32
+      }
+      %new = te.scatter (%j < 99) into %cache : tensor<4x99xf32> {
+        %e = te.load %changed[%j] : tensor<99xf32>
+        te.put %e at [2, %j] : f32
+      }
+      return %new : tensor<4x99xf32>
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    func.func @set(%cache: tensor<4x99xf32>, %i: index, %v: f32) -> tensor<4x99xf32> {
+      %new = te.scatter () into %cache : tensor<4x99xf32> {
+        te.put %v at [2, %i] : f32
+      }
+      return %new : tensor<4x99xf32>
+    }
+    ```
+  }];
+}
+
+def OrderUpdates : Pass<"te-order-updates", "mlir::func::FuncOp"> {
+  let summary = "Put reads of an old value, and checks, before an update";
+  let description = [{
+    An update is a `te.scatter`, or a branch or a loop that passes on what
+    scatters make of a tensor. `--convert-te-to-loops` does it in place if nothing
+    reads the old value afterwards. In each block, this pass delays
+
+    - an update until all other readers of the old value are done, unless one of
+      them needs the new value too;
+    - an update of a state until every check has passed that needs no updated
+      state, so that a bad index leaves the state as it was.
+
+    A state of up to 256 bytes does not count, since it is written only when the
+    call can no longer fail. A function with memrefs or `lazy` ops is left alone.
+
+    ```mlir
+    func.func @exchange(%ok: i1, %v: f32,
+                        %old: tensor<99xf32> {ingle.name = "s", ingle.state})
+        -> (f32, tensor<99xf32> {ingle.name = "s", ingle.state}) {
+      %new = te.scatter () into %old : tensor<99xf32> {
+        te.put %v at [0] : f32
+      }
+      %first = te.load %old[0] : tensor<99xf32>
+      te.check %ok, "it is full"
+      return %first, %new : f32, tensor<99xf32>
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    func.func @exchange(%ok: i1, %v: f32,
+                        %old: tensor<99xf32> {ingle.name = "s", ingle.state})
+        -> (f32, tensor<99xf32> {ingle.name = "s", ingle.state}) {
+      %first = te.load %old[0] : tensor<99xf32>
+      te.check %ok, "it is full"
+      %new = te.scatter () into %old : tensor<99xf32> {
+        te.put %v at [0] : f32
+      }
+      return %first, %new : f32, tensor<99xf32>
+    }
+    ```
+  }];
+}
+
 def WidenSums : Pass<"te-widen-sums", "mlir::func::FuncOp"> {
   let summary = "Accumulate long float32 sums in float64";
   let description = [{
@@ -129,8 +212,9 @@ def LiftWeightTransforms : Pass<"lift-weight-transforms", "mlir::ModuleOp"> {
     functions take from now on, each once, changed or not. Weights with the same
     `ingle.name` are one weight. A value is lifted only if it takes no more
     bytes than what it is made from, so a broadcast or a widening never is.
-    Padding in a `te.packed` compute does not count. A module with no weights,
-    or with a `prepare`, is left alone.
+    Padding in a `te.packed` compute does not count. A method that only gathers
+    from a weight reads the copy that another method packs. A module with no
+    weights, or with a `prepare`, is left alone.
 
     ```mlir
     func.func @forward(%w: tensor<4xf32> {ingle.name = "w"}) -> tensor<4xf32>

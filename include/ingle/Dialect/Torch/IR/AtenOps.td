@@ -261,4 +261,12 @@ def AtenWhereSelfOp : Aten<"aten.where.self", ValueSemantics, (ins Tensor:$condi
 def AtenZerosOp : Aten<"aten.zeros", ValueSemantics, (ins List<Int>:$size, Opt<Int>:$dtype, Opt<Int>:$layout, Opt<Device>:$device, Opt<Bool>:$pin_memory)>;
 def AtenZerosLikeOp : Aten<"aten.zeros_like", ValueSemantics, (ins Tensor:$self, Opt<Int>:$dtype, Opt<Int>:$layout, Opt<Device>:$device, Opt<Bool>:$pin_memory, Opt<Int>:$memory_format)>;
 
+// Writes at positions that a tensor gives.
+def AtenIndexAddOp : Aten<"aten.index_add", ValueSemantics, (ins Tensor:$self, Int:$dim, Tensor:$index, Tensor:$source, Scalar:$alpha)>;
+def AtenIndexCopyOp : Aten<"aten.index_copy", ValueSemantics, (ins Tensor:$self, Int:$dim, Tensor:$index, Tensor:$source)>;
+def AtenIndexPutOp : Aten<"aten.index_put", ValueSemantics, (ins Tensor:$self, List<Opt<Tensor>>:$indices, Tensor:$values, Bool:$accumulate)>;
+def AtenScatterAddOp : Aten<"aten.scatter_add", ValueSemantics, (ins Tensor:$self, Int:$dim, Tensor:$index, Tensor:$src)>;
+def AtenScatterSrcOp : Aten<"aten.scatter.src", ValueSemantics, (ins Tensor:$self, Int:$dim, Tensor:$index, Tensor:$src)>;
+def AtenScatterValueOp : Aten<"aten.scatter.value", ValueSemantics, (ins Tensor:$self, Int:$dim, Tensor:$index, Scalar:$value)>;
+
 #endif // INGLE_DIALECT_TORCH_IR_ATENOPS_TD

@@ -1,0 +1,205 @@
+//===- Scatter.cpp - Ops that replace a part of a tensor ------------------===//
+//
+// Like a read, a write clamps its index, and a separate check turns a bad index
+// into an error.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Arguments.h"
+#include "Indexing.h"
+#include "Views.h"
+
+namespace ingle::lowering {
+
+/// What becomes of the value that an element has already.
+enum class Mode { Replace, Add };
+
+static Tensor put(Lowering &te, Tensor self, const Shape &range, Mode mode,
+                  function_ref<Put(const Indices &)> body) {
+  auto add = [](Term old, Term value) { return old + value; };
+  return mode == Mode::Add ? te.scatter(self, range, body, add)
+                           : te.scatter(self, range, body);
+}
+
+//===----------------------------------------------------------------------===//
+// Slices
+//===----------------------------------------------------------------------===//
+
+static FailureOr<Tensor> copy(Lowering &te, Tensor self, Tensor source,
+                              NoEffect /*nonBlocking*/) {
+  if (failed(te.requireBroadcast(source.shape(), self.shape())))
+    return failure();
+  if (source.shape() == self.shape())
+    return te.convert(source, self.dtype);
+  return te.compute(self.shape(), [&](const Indices &i) {
+    return source.broadcast(i).to(self.dtype);
+  });
+}
+
+static FailureOr<Tensor> sliceScatter(Lowering &te, Tensor self, Tensor source,
+                                      Axis dim, optional<int64_t> start,
+                                      optional<int64_t> end, int64_t step) {
+  FailureOr<Slice> part = Slice::get(te, self.size(dim), start, end, step);
+  if (failed(part))
+    return failure();
+  Shape shape = self.shape();
+  shape[dim] = part->length;
+  if (failed(te.requireType("source", source, shape, source.dtype)))
+    return failure();
+  if (shape == self.shape())
+    return te.convert(source, self.dtype);
+  return te.scatter(self, shape, [&](const Indices &i) {
+    return Put{i.with(dim, i[dim] * part->step + part->start), source[i]};
+  });
+}
+
+static FailureOr<Tensor> selectScatter(Lowering &te, Tensor self, Tensor source,
+                                       Axis dim, int64_t index) {
+  FailureOr<Slice> part = Slice::get(te, self.size(dim), index);
+  Shape shape = Axes::only(dim).drop(self.shape());
+  if (failed(part) ||
+      failed(te.requireType("source", source, shape, source.dtype)))
+    return failure();
+  return te.scatter(self, shape, [&](const Indices &i) {
+    return Put{i.inserting(dim, part->start), source[i]};
+  });
+}
+
+//===----------------------------------------------------------------------===//
+// Positions that a tensor gives
+//===----------------------------------------------------------------------===//
+
+/// Writes slice `k` of `source` along an axis to slice `indices[k]` of `self`.
+static FailureOr<Tensor> putSlices(Lowering &te, Tensor self, int64_t dim,
+                                   Tensor indices, Tensor source, Mode mode,
+                                   Number scale) {
+  Tensor x = atLeastVector(te, self), values = atLeastVector(te, source);
+  FailureOr<int64_t> axis = te.wrapAxis(dim, x.rank());
+  if (failed(axis))
+    return failure();
+  if (indices.rank() > 1)
+    return te.refuse() << "indices must have 0 or 1 dimensions, not "
+                       << indices.rank();
+  Tensor positions = atLeastVector(te, indices);
+  Shape shape = x.shape();
+  int64_t size = std::exchange(shape[*axis], indices.count());
+  if (failed(te.requireType("source", values, shape, self.dtype)) ||
+      failed(te.requireFit(scale, self.dtype)) ||
+      failed(checkIndices(te, indices, size, Negative::IsError)))
+    return failure();
+  Tensor result = put(te, x, shape, mode, [&](const Indices &i) {
+    Index at = clampIndex(te, positions[{i[*axis]}], size, Negative::IsError);
+    return Put{i.with(*axis, at), scale.is(1) ? values[i] : values[i] * scale};
+  });
+  return te.reshape(result, self.shape());
+}
+
+/// Writes each element of `source` to where `indices` says, along an axis.
+static FailureOr<Tensor> putElements(Lowering &te, Tensor self, int64_t dim,
+                                     Tensor indices, const Operand &source,
+                                     Mode mode) {
+  Tensor x = atLeastVector(te, self), positions = atLeastVector(te, indices);
+  FailureOr<int64_t> axis = te.wrapAxis(dim, x.rank());
+  if (failed(axis))
+    return failure();
+  if (indices.count() == 0)
+    return self;
+  Axes indexed = Axes::only(*axis);
+  Shape range = positions.shape();
+  if (positions.rank() != x.rank() ||
+      !llvm::equal(indexed.drop(range), indexed.drop(x.shape()),
+                   std::less_equal()))
+    return te.refuse() << "indices of shape " << show(indices.shape())
+                       << " cannot scatter into " << show(self.shape());
+
+  optional<Tensor> values;
+  if (const auto *tensor = std::get_if<Tensor>(&source)) {
+    values = atLeastVector(te, *tensor);
+    if (!llvm::equal(range, values->shape(), std::less_equal()))
+      return te.refuse() << "indices of shape " << show(indices.shape())
+                         << " do not fit a source of " << show(tensor->shape());
+    if (failed(te.requireDType(*tensor, self.dtype)))
+      return failure();
+  } else if (const auto *number = std::get_if<Number>(&source);
+             number && failed(te.requireFit(*number, self.dtype))) {
+    return failure();
+  }
+  int64_t size = x.size(*axis);
+  if (failed(checkIndices(te, indices, size, Negative::IsError)))
+    return failure();
+  Tensor result = put(te, x, range, mode, [&](const Indices &i) {
+    Index at = clampIndex(te, positions[i], size, Negative::IsError);
+    return Put{i.with(*axis, at),
+               values ? (*values)[i] : source.read(te, i, self.dtype)};
+  });
+  return te.reshape(result, self.shape());
+}
+
+/// `self[..., mask] = values`, where the mask starts at `axis`.
+static FailureOr<Tensor> putWhere(Lowering &te, Tensor self, int64_t axis,
+                                  Tensor mask, Tensor values, Mode mode) {
+  Shape shape = self.shape();
+  int64_t after = self.rank() - axis - mask.rank();
+  if (after < 0 || ArrayRef(shape).slice(axis, mask.rank()) !=
+                       ArrayRef<int64_t>(mask.shape()))
+    return te.refuse() << "a mask of shape " << show(mask.shape())
+                       << " does not fit " << show(shape) << " at dimension "
+                       << axis;
+  if (values.rank() > after && values.size(-after - 1) != 1)
+    return te.refuse("to keep a fixed shape, use torch.where(mask, values, x)")
+           << "with a mask, the number of values depends on tensor values";
+  // The elements that the mask picks share one axis of the values.
+  shape.erase(shape.begin() + axis, shape.end() - after);
+  shape.insert(shape.begin() + axis, 1);
+  if (failed(te.requireBroadcast(values.shape(), shape)))
+    return failure();
+  return te.compute(self.shape(), [&](const Indices &i) {
+    Indices from = i.first(axis).then(i.last(after)).inserting(axis, 0);
+    Scalar old = self[i], value = values.broadcast(from).to(self.dtype);
+    return select(mask[i.slice(axis, mask.rank())].to(DType::Bool),
+                  mode == Mode::Add ? old + value : value, old);
+  });
+}
+
+static FailureOr<Tensor> indexPut(Lowering &te, Tensor self,
+                                  const SmallVector<optional<Tensor>> &indices,
+                                  Tensor values, bool accumulate) {
+  Mode mode = accumulate ? Mode::Add : Mode::Replace;
+  auto isGiven = [](const optional<Tensor> &x) { return x.has_value(); };
+  if (const auto *first = llvm::find_if(indices, isGiven);
+      llvm::count_if(indices, isGiven) == 1 && isUnsigned((*first)->dtype))
+    return putWhere(te, self, first - indices.begin(), **first, values, mode);
+
+  FailureOr<Selection> part = Selection::get(te, self, indices);
+  if (failed(part) || failed(te.requireBroadcast(values.shape(), part->shape)))
+    return failure();
+  return put(te, self, part->shape, mode, [&](const Indices &i) {
+    return Put{part->locate(te, i), values.broadcast(i)};
+  });
+}
+
+void addScatter(Lowerings &table) {
+  table.add("aten.copy", copy);
+  table.add("aten.slice_scatter", sliceScatter);
+  table.add("aten.select_scatter", selectScatter);
+  table.add("aten.index_put", indexPut);
+  table.add("aten.index_copy", [](Lowering &te, Tensor self, int64_t dim,
+                                  Tensor indices, Tensor source) {
+    return putSlices(te, self, dim, indices, source, Mode::Replace, 1);
+  });
+  table.add("aten.index_add", [](Lowering &te, Tensor self, int64_t dim,
+                                 Tensor indices, Tensor source, Number alpha) {
+    return putSlices(te, self, dim, indices, source, Mode::Add, alpha);
+  });
+  table.add({"aten.scatter.src", "aten.scatter.value"},
+            [](Lowering &te, Tensor self, int64_t dim, Tensor indices,
+               const Operand &source) {
+              return putElements(te, self, dim, indices, source, Mode::Replace);
+            });
+  table.add("aten.scatter_add", [](Lowering &te, Tensor self, int64_t dim,
+                                   Tensor indices, Tensor source) {
+    return putElements(te, self, dim, indices, source, Mode::Add);
+  });
+}
+
+} // namespace ingle::lowering
