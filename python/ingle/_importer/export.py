@@ -73,7 +73,8 @@ def trace_methods(module: torch.nn.Module, calls: Mapping[str, Method]) -> dict[
     with _EXPORT_LOCK:
         _check_module(module)
         attributes = find_attributes(module)
-        lent: list[Attribute] = []
+        # An inference tensor has no version to show that it was written.
+        lent = [attribute for attribute in attributes if attribute.tensor.is_inference()]
         while pending := [name for name in calls if name not in traces]:
             name = pending[0]
             try:
@@ -231,7 +232,7 @@ class _FlatCall:
         arguments = Snapshot(self._by_name(args, kwargs))
         own_state.back_up_real_tensors()
         try:
-            with _TraceableData():
+            with _TraceableWrites():
                 result = self._function(*args, **kwargs)
             loan.check_nothing_else_is_written()
             self.ask_to_lend(own_state.written_tensors())
@@ -274,12 +275,14 @@ def _find_method(module: torch.nn.Module, name: str) -> Callable[..., Any]:
     return method
 
 
-class _TraceableData(TorchFunctionMode):
-    """Export loses track of `tensor.data`, and so of any write through it."""
+class _TraceableWrites(TorchFunctionMode):
+    """Export loses track of `tensor.data`, and cannot follow `tensor[position] = value`."""
 
     def __torch_function__(
         self, func: Any, types: Any, args: Sequence[Any] = (), kwargs: Any = None
     ) -> Any:
+        if func is torch.Tensor.__setitem__ and _put_at_position(*args):
+            return None
         if getattr(func, "__self__", None) is not torch.Tensor.data:
             return func(*args, **(kwargs or {}))
         if func.__name__ == "__get__":
@@ -289,6 +292,29 @@ class _TraceableData(TorchFunctionMode):
                 "cannot compile an assignment to a tensor's .data; use the new tensor itself"
             )
         )
+
+
+def _put_at_position(tensor: torch.Tensor, index: Any, value: Any) -> bool:
+    """Does `tensor[index] = value`, if the one tensor in `index` is an integer of rank 0."""
+    items = index if isinstance(index, tuple) else (index,)
+    basic = (int, slice, type(None), type(...))
+    places = [i for i, item in enumerate(items) if type(item) not in basic]
+    if len(places) != 1 or not isinstance(value, torch.Tensor | int | float):
+        return False
+    before, position, after = items[: places[0]], items[places[0]], items[places[0] + 1 :]
+    if not isinstance(position, torch.Tensor) or position.dim():
+        return False
+    if position.dtype not in (torch.int32, torch.int64):
+        return False
+    view = tensor[(*before, slice(None), *after)]
+    dim = sum(not isinstance(item, int) for item in before)
+    if ... in before:
+        dim = view.dim() - 1 - sum(not isinstance(item, int) for item in after)
+    value = value.to(view.dtype) if isinstance(value, torch.Tensor) else view.new_full((), value)
+    while value.dim() >= view.dim() and value.shape[0] == 1:
+        value = value.squeeze(0)
+    torch.ops.aten.index_put_(view, [*[None] * dim, position], value)
+    return True
 
 
 class _Wrapper(torch.nn.Module):

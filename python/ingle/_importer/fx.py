@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import torch
@@ -141,7 +142,8 @@ class _GraphWriter:
     def _find_place(self, node: Node, outer: Place) -> Place:
         # A view that functionalization made again has no place, but its base has.
         inherited = (self._places[n] for n in node.all_input_nodes if n in self._places)
-        return place_of(node) or next(inherited, outer)
+        place, near = place_of(node), next(inherited, outer)
+        return place if place and place.file else replace(near, path=(place or near).path)
 
     def _write_call(self, node: Node) -> list[Value]:
         if node.target is operator.getitem:
