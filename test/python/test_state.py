@@ -1,0 +1,289 @@
+"""Modules with state and several methods, each against an eager copy over many calls."""
+
+import copy
+import math
+import re
+
+import pytest
+import torch
+import torch.nn.functional as F
+from conftest import assert_close
+from torch import nn
+
+import ingle
+
+
+class Twins:
+    """A compiled model and an eager copy of its module, which every call compares."""
+
+    def __init__(self, module, **examples):
+        self.eager = copy.deepcopy(module.eval())
+        methods = {name: ingle.Method(args) for name, args in examples.items()}
+        self.model = ingle.compile(module, methods=methods)
+        assert_close(dict(module.named_buffers()), dict(self.eager.named_buffers()), 0)
+        self.history = []
+
+    def call(self, name, *args):
+        eager_args = copy.deepcopy(args)
+        with torch.no_grad():
+            expected = copy.deepcopy(getattr(self.eager, name)(*eager_args))
+        result = getattr(self.model, name)(*args)
+        assert_close(args, eager_args, name="arguments")
+        self.history.append((result, expected))
+        # No call may change what an earlier one returned.
+        assert_close(*map(list, zip(*self.history, strict=True)))
+        self.assert_same_state()
+
+    def assert_same_state(self):
+        for name, value in self.model.state.items():
+            expected = self.eager
+            for step in re.findall(r"\w+", name):
+                expected = expected[int(step)] if step.isdigit() else getattr(expected, step)
+            assert_close(value, expected.detach(), name=name)
+
+
+class StreamingConv(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.conv = nn.Conv1d(2, 3, 4)
+        self.register_buffer("history", torch.zeros(1, 2, 3))
+
+    def forward(self, x):
+        window = torch.cat([self.history, x], dim=2)
+        self.history.copy_(window[..., -3:])
+        return self.conv(window)
+
+
+class Recurrent(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.input, self.recur = nn.Linear(3, 4), nn.Linear(4, 4)
+        self.register_buffer("start", torch.randn(1, 4))
+        self.hidden = torch.randn(1, 4)
+
+    def forward(self, x):
+        self.hidden = torch.tanh(self.input(x) + self.recur(self.hidden))
+        return self.hidden
+
+    def restart(self):
+        self.hidden = self.start
+
+
+class Accumulator(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.fc = nn.Linear(3, 3)
+        self.register_buffer("total", torch.ones(3))
+
+    def forward(self, x):
+        self.total += x
+        return self.fc(self.total)
+
+
+class Shared(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.first = self.again = Accumulator()
+        self.head = nn.Linear(3, 3)
+        self.head.weight = self.first.fc.weight
+        self.register_buffer("tied", self.first.total)
+
+    def peek(self):
+        return self.tied * 2
+
+    def forward(self, x):
+        y = self.again(self.first(x).tanh())
+        self.tied.mul_(0.5)
+        return self.head(y) + self.first.total
+
+
+def test_a_streaming_convolution():
+    twins = Twins(StreamingConv(), forward=(torch.randn(1, 2, 2),))
+    for _ in range(10):
+        twins.call("forward", torch.randn(1, 2, 2))
+
+
+def test_a_cell_that_assigns_its_hidden_state():
+    twins = Twins(Recurrent(), forward=(torch.randn(1, 3),), restart=())
+    assert list(twins.model.state) == ["hidden"]
+    for step in range(12):
+        twins.call("forward", torch.randn(1, 3))
+        if step % 5 == 4:
+            twins.call("restart")
+
+
+def test_ties_and_a_submodule_with_two_names():
+    twins = Twins(Shared(), peek=(), forward=(torch.randn(3),))
+    for _ in range(10):
+        twins.call("forward", torch.randn(3))
+        twins.call("peek")
+    assert len(twins.model.state) == 1
+    for name in ("tied", "first.total", "again.total"):
+        assert_close(twins.model.state[name], twins.eager.tied)
+
+
+class Writer(nn.Module):
+    """Each method is one way to write."""
+
+    def __init__(self):
+        super().__init__()
+        self.register_buffer("grid", torch.randn(4, 4))
+        self.position = torch.tensor(1)
+        self.gain = nn.Parameter(torch.randn(4))
+        self.low, self.high = torch.randn(2, 4)
+        self.current, self.previous = torch.zeros(4), torch.ones(4)
+        self.pair = (torch.randn(4), torch.randn(4))
+        self.listed = [torch.zeros(4), self.grid]
+
+    def through_views(self, x):
+        row, column, before = self.grid[1], self.grid.T[2], self.grid.clone()
+        row.add_(x)
+        column.mul_(0.5)
+        self.grid.view(-1)[::5] = x
+        return before, row, column, self.listed[1]
+
+    def shift(self, x):
+        self.grid[1:] = self.grid[:-1].clone()
+        self.grid[0] = x
+
+    def ring(self, x):
+        self.grid[self.position] = x[None].double()
+        self.grid[1:3, self.position - 4] = x[2:]
+        self.grid[None, ..., 3, 3 - self.position] = 7
+        self.position.add_(1).remainder_(4)
+
+    def attributes(self, x):
+        self.gain.data.mul_(0.9)
+        self.low += x * self.gain
+        self.high[1:3] = self.low[:2]
+        self.listed[0].sub_(self.high)
+
+    def assign(self, x):
+        self.previous, self.current = self.current, x
+        self.pair = (self.pair[1], self.pair[0] + self.previous)
+        return self.previous
+
+
+def test_writes_through_views_and_to_every_kind_of_attribute():
+    names = ["through_views", "shift", "ring", "attributes", "assign"]
+    twins = Twins(Writer(), **dict.fromkeys(names, (torch.randn(4),)))
+    state = "grid position gain low high current previous pair[0] pair[1] listed[0]"
+    assert set(twins.model.state) == set(state.split())
+    for name in names * 4:
+        twins.call(name, torch.randn(4))
+
+
+class Uniform(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.values = [
+            torch.full((3,), -0.0),
+            torch.tensor([0.0, -0.0]),
+            torch.full((3,), math.nan),
+            torch.full((3,), -math.inf, dtype=torch.float64),
+            torch.full((3,), 0.1),
+            torch.full((3,), 200, dtype=torch.uint8),
+            torch.tensor(-(2**63)),
+            torch.ones(3, dtype=torch.bool),
+        ]
+
+    def forward(self):
+        for value in self.values:
+            value.fill_(0)
+
+
+def test_state_starts_with_the_modules_bits_and_uniform_state_is_not_stored():
+    with torch.inference_mode():
+        module = Uniform().eval()
+    assert re.findall('dense_resource<"(.*)">', ingle.to_mlir(module, ())) == ["values[1]"]
+    model = ingle.compile(module, ())
+    for _ in range(2):
+        for index, value in enumerate(module.values):
+            found = model.state[f"values[{index}]"]
+            assert torch.equal(*(t.reshape(-1).view(torch.uint8) for t in (found, value)))
+        assert model() is None
+        assert not any(value.any() for value in model.state.values())
+        model.reset()
+
+
+def test_inputs_are_written_back():
+    class Scaler(Accumulator):
+        def forward(self, x, pair):
+            pair[1][1:].add_(self.total[:2])
+            x.mul_(pair[1])
+            self.total.add_(pair[0])
+            return x + 1
+
+    def arguments():
+        return torch.randn(3, 2).T, [torch.randn(3), torch.randn(3)]
+
+    twins = Twins(Scaler(), forward=arguments())
+    for _ in range(4):
+        twins.call("forward", *arguments())
+
+
+class Layer(nn.Module):
+    def __init__(self, length):
+        super().__init__()
+        self.norm, self.qkv, self.out = nn.RMSNorm(16), nn.Linear(16, 32), nn.Linear(16, 16)
+        self.register_buffer("keys", torch.zeros(1, 2, length, 4))
+        self.register_buffer("values", torch.zeros(1, 2, length, 4))
+
+    def forward(self, x, positions, mask):
+        heads = self.qkv(self.norm(x)).view(1, -1, 8, 4).transpose(1, 2)
+        query, key, value = heads.split([4, 2, 2], dim=1)
+        self.keys.index_copy_(2, positions, key * positions[:, None].cos())
+        self.values[:, :, positions] = value
+        y = F.scaled_dot_product_attention(query, self.keys, self.values, mask, enable_gqa=True)
+        return x + F.silu(self.out(y.transpose(1, 2).reshape(x.shape)))
+
+
+class Decoder(nn.Module):
+    LENGTH = 8
+
+    def __init__(self):
+        super().__init__()
+        self.embedding = nn.Embedding(20, 16)
+        self.layers = nn.ModuleList(Layer(self.LENGTH) for _ in range(2))
+        self.register_buffer("filled", torch.tensor(0))
+
+    def prefill(self, tokens):
+        positions = torch.arange(tokens.shape[1]) + self.filled
+        self.filled += tokens.shape[1]
+        x, mask = self.embedding(tokens), positions[:, None] >= torch.arange(self.LENGTH)
+        for layer in self.layers:
+            x = layer(x, positions, mask)
+        return F.linear(x[:, -1], self.embedding.weight)
+
+    decode = prefill
+
+    def rewind(self):
+        self.filled.fill_(0)
+
+
+def tokens(count):
+    return torch.randint(20, (1, count))
+
+
+@pytest.fixture(scope="module")
+def decoder():
+    return Twins(Decoder(), prefill=(tokens(3),), decode=(tokens(1),), rewind=())
+
+
+def test_a_decoder_with_a_cache(decoder):
+    for _ in range(2):
+        decoder.call("rewind")
+        decoder.call("prefill", tokens(3))
+        for _ in range(5):
+            decoder.call("decode", tokens(1))
+
+
+def test_a_bad_token_or_a_full_cache_leaves_the_state_as_it_was(decoder):
+    decoder.call("rewind")
+    decoder.call("prefill", tokens(3))
+    decoder.call("prefill", tokens(3))
+    for name, wrong in [("decode", torch.tensor([[20]])), ("prefill", tokens(3))]:
+        with pytest.raises(ingle.Error, match="out of range"):
+            getattr(decoder.model, name)(wrong)
+        decoder.assert_same_state()
+        decoder.call("decode", tokens(1))
