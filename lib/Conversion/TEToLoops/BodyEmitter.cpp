@@ -13,8 +13,6 @@ using namespace mlir;
 using namespace ingle;
 using namespace ingle::te;
 
-static bool isVector(Value value) { return isa<VectorType>(value.getType()); }
-
 //===----------------------------------------------------------------------===//
 // Values, loads and stores
 //===----------------------------------------------------------------------===//

@@ -17,7 +17,7 @@ static Type getStoredType(Type element) {
                               : element;
 }
 
-static bool isVector(Value value) { return isa<VectorType>(value.getType()); }
+bool te::isVector(Value value) { return isa<VectorType>(value.getType()); }
 
 static Type withElement(Type type, Type element) {
   auto vector = dyn_cast<VectorType>(type);

@@ -9,6 +9,8 @@ namespace ingle::te {
 
 using Values = llvm::SmallVector<mlir::Value>;
 
+bool isVector(mlir::Value value);
+
 /// The memref that holds a tensor. Other types stay as they are.
 mlir::Type getBufferType(mlir::Type type);
 

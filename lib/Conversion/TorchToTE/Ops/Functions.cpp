@@ -8,14 +8,14 @@
 
 namespace ingle::lowering {
 
-using Formula = Scalar (*)(Scalar);
+using UnaryFormula = Scalar (*)(Scalar);
 
-static auto onAnyDType(Formula formula) {
+static auto onAnyDType(UnaryFormula formula) {
   return [=](Lowering &te, Tensor self) { return te.map(self, formula); };
 }
 
 /// Integers become floats first.
-static auto onFloats(Formula formula) {
+static auto onFloats(UnaryFormula formula) {
   return [=](Lowering &te, Tensor self) {
     return te.map(
         self, [&](Scalar x) { return formula(x.to(promoteToFloat(x.dtype))); });
@@ -23,12 +23,12 @@ static auto onFloats(Formula formula) {
 }
 
 /// Integers are refused, as PyTorch does for most activations.
-static auto floatsOnly(Formula formula) {
+static auto floatsOnly(UnaryFormula formula) {
   return [=](Lowering &te, FloatTensor self) { return te.map(self, formula); };
 }
 
 /// Integers stay as they are.
-static auto rounding(Formula formula) {
+static auto rounding(UnaryFormula formula) {
   return [=](Lowering &te, Tensor self) {
     return isFloat(self.dtype) ? te.map(self, formula) : self;
   };

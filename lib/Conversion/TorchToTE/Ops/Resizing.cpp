@@ -112,7 +112,7 @@ static Tensor interpolate(Lowering &te, Tensor x, const Resize &resize,
   });
 }
 
-static auto linear(size_t rank) {
+static auto linearly(size_t rank) {
   return [=](Lowering &te, FloatTensor input, const optional<Shape> &sizes,
              bool alignsCorners,
              const optional<Factors> &factors) -> FailureOr<Tensor> {
@@ -131,9 +131,9 @@ void addResizing(Lowerings &table) {
   table.add("aten.upsample_nearest1d.vec", nearest(1));
   table.add("aten.upsample_nearest2d.vec", nearest(2));
   table.add("aten.upsample_nearest3d.vec", nearest(3));
-  table.add("aten.upsample_linear1d.vec", linear(1));
-  table.add("aten.upsample_bilinear2d.vec", linear(2));
-  table.add("aten.upsample_trilinear3d.vec", linear(3));
+  table.add("aten.upsample_linear1d.vec", linearly(1));
+  table.add("aten.upsample_bilinear2d.vec", linearly(2));
+  table.add("aten.upsample_trilinear3d.vec", linearly(3));
 }
 
 } // namespace ingle::lowering
