@@ -28,6 +28,7 @@ struct Sample {
 
 class IndexExprTest : public testing::Test {
 protected:
+  // NOLINTNEXTLINE(bugprone-random-generator-seed): each sample seeds it.
   IndexExprTest() {
     context.loadDialect<arith::ArithDialect>();
     for (Value &variable : variables)
