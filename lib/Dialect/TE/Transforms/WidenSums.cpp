@@ -20,7 +20,7 @@ static bool isLong(ReduceOp reduce) {
              (getFactors(reduce) ? kMaxProducts : kMaxTerms);
 }
 
-static void widen(ReduceOp reduce) {
+static void widenSum(ReduceOp reduce) {
   Operation *yield = reduce.getBody()->getTerminator();
   OpBuilder builder(yield);
   Location loc = reduce.getLoc();
@@ -40,7 +40,7 @@ struct WidenSumsPass : ingle::te::impl::WidenSumsBase<WidenSumsPass> {
     getOperation().walk([](ReduceOp reduce) {
       if (reduce.getKind() == ReduceKind::Add && reduce.getType(0).isF32() &&
           isLong(reduce))
-        widen(reduce);
+        widenSum(reduce);
     });
   }
 };
