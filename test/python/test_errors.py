@@ -215,6 +215,15 @@ def test_a_module_that_changes_its_arguments(change, name):
     assert_close(pair, [torch.zeros(3)] * 2)
 
 
+def test_a_write_whose_effect_depends_on_the_examples_strides():
+    def function(x):
+        y = x + 1
+        y.flatten()[::2] = 0
+        return y
+
+    assert "not contiguous: 'argument 0'" in import_refusal(function, torch.ones(2, 3).T)
+
+
 def test_tensors_without_data():
     message = import_refusal(nn.Sequential(nn.Linear(3, 3, device="meta")))
     assert "meta device, and have no data: '0.weight', '0.bias'" in message

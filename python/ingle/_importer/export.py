@@ -36,12 +36,15 @@ from ingle._importer.state import (
     check_overlap,
     find_attributes,
     layout,
+    version,
 )
 from ingle._importer.text import Place
 from ingle._method import Method
 
 _TORCH_FOLDER = f"{Path(torch.__file__).parent}/"
 _MOST_NAMES_LISTED = 8
+# Functions that give a view or a copy, depending on the strides.
+_MAYBE_VIEWS = ("reshape", "reshape_as", "flatten", "ravel", "contiguous")
 # Exporting changes global state of PyTorch's.
 _EXPORT_LOCK = threading.RLock()
 
@@ -201,6 +204,7 @@ class _FlatCall:
         ]
         self.input_names = [name for name, _ in leaves]
         self.examples = tuple(_stand_in(name, value) for name, value in leaves)
+        self._strided = [name for name, value in leaves if not _is_contiguous(value)]
         # Strides decide whether an op such as reshape gives a view, which can be written through.
         self.examples += tuple(
             torch.empty_strided(
@@ -232,8 +236,14 @@ class _FlatCall:
         arguments = Snapshot(self._by_name(args, kwargs))
         own_state.back_up_real_tensors()
         try:
-            with _TraceableWrites():
+            with _TraceableWrites() as mode:
                 result = self._function(*args, **kwargs)
+            if self._strided and mode.wrote_to_maybe_view():
+                raise Error(
+                    f"these arguments are not contiguous: {_list_names(self._strided)}, and the "
+                    "module writes in place to a tensor that may or may not be a view of another, "
+                    "depending on strides; pass them as .contiguous(), or write to a .clone()"
+                )
             loan.check_nothing_else_is_written()
             self.ask_to_lend(own_state.written_tensors())
             assigned = loan.take_assignments()
@@ -278,13 +288,23 @@ def _find_method(module: torch.nn.Module, name: str) -> Callable[..., Any]:
 class _TraceableWrites(TorchFunctionMode):
     """Export loses track of `tensor.data`, and cannot follow `tensor[position] = value`."""
 
+    def __init__(self) -> None:
+        super().__init__()
+        self._maybe_views: list[tuple[torch.Tensor, int | None]] = []
+
+    def wrote_to_maybe_view(self) -> bool:
+        return any(version(tensor) != old for tensor, old in self._maybe_views)
+
     def __torch_function__(
         self, func: Any, types: Any, args: Sequence[Any] = (), kwargs: Any = None
     ) -> Any:
         if func is torch.Tensor.__setitem__ and _put_at_position(*args):
             return None
         if getattr(func, "__self__", None) is not torch.Tensor.data:
-            return func(*args, **(kwargs or {}))
+            result = func(*args, **(kwargs or {}))
+            if getattr(func, "__name__", "") in _MAYBE_VIEWS:
+                self._maybe_views += [(t, version(t)) for t in (*args[:1], result)]
+            return result
         if func.__name__ == "__get__":
             return args[0].detach()
         raise Error(
@@ -349,6 +369,7 @@ def _export(module: torch.nn.Module, call: _FlatCall) -> ExportedProgram:
             with mock.patch.object(TracerBase, "_filter_traceback_frames", _keep_user_frame):
                 wrapper = _Wrapper(module, call.run)
                 program = torch.export.export(wrapper, call.examples, strict=False)
+            _keep_assertions(program)
             functional: ExportedProgram = program.run_decompositions({})
             return functional
     except (Error, MoreState):
@@ -357,6 +378,15 @@ def _export(module: torch.nn.Module, call: _FlatCall) -> ExportedProgram:
         raise Error(_explain_failure(error)) from error
     finally:
         snapshot.restore()
+
+
+def _keep_assertions(program: ExportedProgram) -> None:
+    """PyTorch takes an assertion without a message for dead code."""
+    assertion = torch.ops.aten._assert_async
+    for module in program.graph_module.modules():
+        for node in module.graph.find_nodes(op="call_function", target=assertion.default):
+            node.target, node.args = assertion.msg, (*node.args, "an assertion failed")
+        module.recompile()
 
 
 def _spell_attribute(base: str, path: str) -> str:
@@ -420,6 +450,10 @@ def _stand_in(name: str, example: Any) -> torch.Tensor:
     except text.Unspellable as error:
         raise Error(f"argument '{name}' is {error}") from None
     return torch.empty(example.shape, dtype=example.dtype, device="cpu")
+
+
+def _is_contiguous(example: Any) -> bool:
+    return isinstance(example, np.ndarray) or bool(example.is_contiguous())
 
 
 def _replace_tensors(value: Any, tensors: Iterator[torch.Tensor]) -> Any:

@@ -154,6 +154,11 @@ class _GraphWriter:
             return self._write_cond(node)
         if node.target is torch.ops.higher_order.while_loop:
             return self._write_while_loop(node)
+        if node.target is torch.ops.aten._assert_async.msg:
+            condition, message = (self._operand(argument) for argument in node.args)
+            op = f"torch.aten._assert_scalar {_typed([self._truth(condition), message])}"
+            self._block.add([], op, self._place)
+            return []
         if node.target in _NUMBER_OPS:
             return self._write_number_op(node)
         if not isinstance(node.target, OpOverload):

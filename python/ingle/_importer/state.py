@@ -58,7 +58,7 @@ class Loan:
             for holder in attribute.holders:
                 holder.set(tensor)
         self._before = {h: h.get() for attribute in attributes for h in attribute.holders}
-        self._versions = {holder: _version(t) for holder, t in self._before.items()}
+        self._versions = {holder: version(t) for holder, t in self._before.items()}
         self._layouts = {attribute: layout(tensor) for attribute, tensor in lent.items()}
 
     def check_nothing_else_is_written(self) -> None:
@@ -68,7 +68,7 @@ class Loan:
 
     def _is_written(self, holder: Holder) -> bool:
         old, new = self._before[holder], holder.get()
-        return (new is not None and new is not old) or _version(old) != self._versions[holder]
+        return (new is not None and new is not old) or version(old) != self._versions[holder]
 
     def take_assignments(self) -> dict[Attribute, torch.Tensor]:
         """Undoes each assignment of a tensor to a lent attribute, and returns the new values."""
@@ -179,7 +179,7 @@ def _storage(tensor: torch.Tensor) -> int:
         return int(tensor.untyped_storage()._cdata)
 
 
-def _version(tensor: torch.Tensor | None) -> int | None:
+def version(tensor: torch.Tensor | None) -> int | None:
     with untraced():
         return None if tensor is None or tensor.is_inference() else tensor._version
 
