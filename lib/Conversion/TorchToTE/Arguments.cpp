@@ -10,6 +10,14 @@ LogicalResult Arguments::expect(StringRef kind) {
   return te.refuse() << "expected " << kind << " in argument " << position;
 }
 
+LogicalResult Arguments::expectConstant(const TorchValue &value,
+                                        StringRef kind) {
+  if (!value.is<Scalar>())
+    return expect(kind);
+  return te.refuse("make it a constant, or an attribute that no method changes")
+         << "argument " << position << " must be known at compile time";
+}
+
 LogicalResult Arguments::finish() {
   if (position != values.size())
     return te.refuse() << "it has too many arguments";
@@ -20,6 +28,10 @@ LogicalResult Arguments::decode(const TorchValue &value, Tensor &result) {
   const auto *tensor = std::get_if<Tensor>(&value);
   if (!tensor)
     return expect("a tensor");
+  if (tensor->isDynamic() && shapes == Shapes::Static)
+    return te.refuse("give the tensor a fixed size, and write to its parts")
+           << "argument " << position << " has the shape "
+           << show(tensor->shape()) << ", which is known only at run time";
   result = *tensor;
   firstRank = firstRank.value_or(result.rank());
   return success();
@@ -38,13 +50,53 @@ LogicalResult Arguments::decode(const TorchValue &value, FloatTensor &result) {
 LogicalResult Arguments::decode(const TorchValue &value, Operand &result) {
   if (std::holds_alternative<Number>(value))
     return decode(value, result.emplace<Number>());
+  if (value.is<Scalar>())
+    return decode(value, result.emplace<Scalar>());
   return decode(value, result.emplace<Tensor>());
+}
+
+LogicalResult Arguments::decode(const TorchValue &value, Scalar &result) {
+  if (!value.isNumber())
+    return expect("a number");
+  result = te.toScalar(value);
+  return success();
+}
+
+LogicalResult Arguments::decode(const TorchValue &value, Integer &result) {
+  if (!value.isNumber())
+    return expect("an int");
+  Scalar number = te.toScalar(value);
+  if (isFloat(number.dtype))
+    return expect("an int");
+  result = {number.to(DType::Int64)};
+  return success();
+}
+
+LogicalResult Arguments::decode(const TorchValue &value, Extent &result) {
+  Integer size{};
+  if (failed(decode(value, size)))
+    return failure();
+  if (optional<Number> known = size.getConstant()) {
+    // The lowest integer would pass for a dynamic size.
+    result = {std::max(known->toInt(), -INT64_MAX)};
+    return success();
+  }
+  Scalar wanted = size;
+  te.check((wanted >= 0) & (wanted <= kMaxElements),
+           "size {} is not from 0 to 2^40", wanted);
+  result = te.extent(minimum(maximum(wanted, 0), kMaxElements));
+  return success();
+}
+
+LogicalResult Arguments::decode(const TorchValue &value, List *&result) {
+  result = value.getList();
+  return result ? success() : expect("a list");
 }
 
 LogicalResult Arguments::decode(const TorchValue &value, Number &result) {
   const auto *number = std::get_if<Number>(&value);
   if (!number)
-    return expect("a number");
+    return expectConstant(value, "a number");
   // A bool is no `!torch.number`, so frontends write True and False as ints.
   // Only an op that gives bools can tell the difference.
   bool standsForBool =
@@ -56,7 +108,7 @@ LogicalResult Arguments::decode(const TorchValue &value, Number &result) {
 LogicalResult Arguments::decode(const TorchValue &value, bool &result) {
   const auto *number = std::get_if<Number>(&value);
   if (!number || !number->isBool())
-    return expect("a bool");
+    return expectConstant(value, "a bool");
   result = !number->is(0);
   return success();
 }
@@ -64,7 +116,7 @@ LogicalResult Arguments::decode(const TorchValue &value, bool &result) {
 LogicalResult Arguments::decode(const TorchValue &value, int64_t &result) {
   const auto *number = std::get_if<Number>(&value);
   if (!number || number->isFloat())
-    return expect("an int");
+    return expectConstant(value, "an int");
   result = number->toInt();
   return success();
 }
@@ -99,6 +151,16 @@ LogicalResult Arguments::decode(const TorchValue &value, DType &result) {
   return success();
 }
 
+LogicalResult Arguments::decode(const TorchValue &value, Device &) {
+  StringRef name;
+  if (failed(decode(value, name)))
+    return failure();
+  if (name.split(':').first != "cpu")
+    return te.refuse("keep the module and its inputs on the CPU")
+           << "it makes a tensor on the device '" << name << "'";
+  return success();
+}
+
 LogicalResult Arguments::decode(const TorchValue &value, Axis &result) {
   if (failed(decode(value, result.value)))
     return failure();
@@ -113,9 +175,8 @@ LogicalResult Arguments::decode(const TorchValue &value, Axes &result) {
     return success();
   }
   Shape dims;
-  if (failed(std::holds_alternative<Number>(value)
-                 ? decode(value, dims.emplace_back())
-                 : decode(value, dims)))
+  if (failed(value.isNumber() ? decode(value, dims.emplace_back())
+                              : decode(value, dims)))
     return failure();
   for (int64_t dim : dims) {
     // PyTorch takes 0 and -1 for a tensor with no axes.
@@ -133,7 +194,7 @@ LogicalResult Arguments::decode(const TorchValue &value, Axes &result) {
 LogicalResult Arguments::read(TensorOptions &result) {
   constexpr int64_t kStrided = 0;
   optional<int64_t> layout;
-  optional<StringRef> device;
+  optional<Device> device;
   NoEffect pinMemory;
   if (failed(read(result.dtype)) || failed(read(layout)) ||
       failed(read(device)) || failed(read(pinMemory)))
@@ -141,35 +202,22 @@ LogicalResult Arguments::read(TensorOptions &result) {
   if (layout.value_or(kStrided) != kStrided)
     return te.refuse("use a dense tensor")
            << "only the strided layout is supported";
-  if (device && device->split(':').first != "cpu")
-    return te.refuse("keep the module and its inputs on the CPU")
-           << "it makes a tensor on the device '" << *device << "'";
   return success();
 }
 
 Lowerings::Lowerings() {
   for (auto addFamily :
        {addArithmetic, addAssembly, addCreation, addEinsum, addFunctions,
-        addIndexing, addNormalization, addProducts, addReductions, addResizing,
-        addScatter, addViews, addWindows})
+        addIndexing, addLists, addNormalization, addNumbers, addProducts,
+        addReductions, addResizing, addScatter, addViews, addWindows}) {
+    shapes = Shapes::Static;
     addFamily(*this);
+  }
 }
 
 const Lowerings::Function *Lowerings::find(StringRef name) const {
   auto entry = functions.find(name);
   return entry == functions.end() ? nullptr : &entry->second;
-}
-
-FailureOr<TorchValue> Lowerings::toValue(const FailureOr<Tensor> &result) {
-  if (failed(result))
-    return failure();
-  return TorchValue(*result);
-}
-
-FailureOr<TorchValue> Lowerings::toValue(const FailureOr<Tensors> &results) {
-  if (failed(results))
-    return failure();
-  return TorchValue(*results);
 }
 
 } // namespace ingle::lowering

@@ -26,6 +26,9 @@ struct Axis {
   int64_t value = 0;
 };
 
+/// The CPU.
+struct Device {};
+
 /// The four arguments dtype, layout, device and pin_memory.
 struct TensorOptions {
   optional<DType> dtype;
@@ -35,11 +38,17 @@ struct TensorOptions {
 /// or an option for gradients.
 struct NoEffect {};
 
+/// An int, which may be known only at run time. A `Scalar` is any such number.
+struct Integer : Scalar {};
+
+/// Whether a lowering takes tensors whose sizes only run time knows.
+enum class Shapes { Static, Any };
+
 /// Reads an op's operands in order.
 class Arguments {
 public:
-  Arguments(Lowering &te, ArrayRef<TorchValue> values)
-      : te(te), values(values) {}
+  Arguments(Lowering &te, ArrayRef<TorchValue> values, Shapes shapes)
+      : te(te), values(values), shapes(shapes) {}
 
   template <typename T>
   LogicalResult read(T &result) {
@@ -55,11 +64,20 @@ private:
   LogicalResult decode(const TorchValue &value, FloatTensor &result);
   LogicalResult decode(const TorchValue &value, Operand &result);
   LogicalResult decode(const TorchValue &value, Number &result);
+  LogicalResult decode(const TorchValue &value, Scalar &result);
+  LogicalResult decode(const TorchValue &value, Integer &result);
+  LogicalResult decode(const TorchValue &value, Extent &result);
+  LogicalResult decode(const TorchValue &value, List *&result);
+  LogicalResult decode(const TorchValue &value, TorchValue &result) {
+    result = value;
+    return success();
+  }
   LogicalResult decode(const TorchValue &value, bool &result);
   LogicalResult decode(const TorchValue &value, int64_t &result);
   LogicalResult decode(const TorchValue &value, double &result);
   LogicalResult decode(const TorchValue &value, StringRef &result);
   LogicalResult decode(const TorchValue &value, DType &result);
+  LogicalResult decode(const TorchValue &value, Device &result);
   LogicalResult decode(const TorchValue &value, Axis &result);
   /// One dimension of the first tensor, a list of them, or None for all.
   LogicalResult decode(const TorchValue &value, Axes &result);
@@ -72,19 +90,21 @@ private:
 
   template <typename T, unsigned N>
   LogicalResult decode(const TorchValue &value, SmallVector<T, N> &result) {
-    const auto *list = std::get_if<TorchValue::List>(&value);
+    const List *list = value.getList();
     if (!list)
       return expect("a list");
-    for (const TorchValue &element : *list)
+    for (const TorchValue &element : list->elements)
       if (failed(decode(element, result.emplace_back())))
         return failure();
     return success();
   }
 
   LogicalResult expect(StringRef kind);
+  LogicalResult expectConstant(const TorchValue &value, StringRef kind);
 
   Lowering &te;
   ArrayRef<TorchValue> values;
+  Shapes shapes;
   size_t position = 0;
   optional<int64_t> firstRank;
 };
@@ -98,41 +118,61 @@ public:
 
   Lowerings();
 
-  /// `lowering` returns a Tensor or Tensors, or a FailureOr of either.
+  /// `lowering` returns a TorchValue or Tensors, or a FailureOr of either.
   template <typename F>
   void add(std::initializer_list<StringRef> names, F lowering) {
     constexpr size_t kCount = llvm::function_traits<F>::num_args - 1;
     for (StringRef name : names)
-      functions[name] = adapt(lowering, std::make_index_sequence<kCount>());
+      functions[name] =
+          adapt(lowering, shapes, std::make_index_sequence<kCount>());
   }
   template <typename F>
   void add(StringRef name, F lowering) {
     add({name}, lowering);
   }
 
+  void addVariadic(StringRef name, Function lowering) {
+    functions[name] = std::move(lowering);
+  }
+  /// Holds for what the family adds from here on. It starts as Static.
+  void setShapes(Shapes taken) { shapes = taken; }
+
   /// Null if the op is not supported.
   const Function *find(StringRef name) const;
 
 private:
   template <typename F, size_t... Position>
-  static Function adapt(F lowering, std::index_sequence<Position...>) {
+  static Function adapt(F lowering, Shapes shapes,
+                        std::index_sequence<Position...>) {
     return [=](Lowering &te,
                ArrayRef<TorchValue> values) -> FailureOr<TorchValue> {
       std::tuple<std::remove_cvref_t<
           typename llvm::function_traits<F>::template arg_t<Position + 1>>...>
           parameters;
-      Arguments arguments(te, values);
+      Arguments arguments(te, values, shapes);
       if ((failed(arguments.read(std::get<Position>(parameters))) || ...) ||
           failed(arguments.finish()))
         return failure();
-      return toValue(lowering(te, std::get<Position>(parameters)...));
+      return toValue(te, lowering(te, std::get<Position>(parameters)...));
     };
   }
 
-  static FailureOr<TorchValue> toValue(const FailureOr<Tensor> &result);
-  static FailureOr<TorchValue> toValue(const FailureOr<Tensors> &results);
+  static TorchValue toValue(Lowering &, const TorchValue &result) {
+    return result;
+  }
+  static TorchValue toValue(Lowering &te, const Tensors &results) {
+    return te.makeList(std::vector<TorchValue>(results.begin(), results.end()));
+  }
+  template <typename T>
+  static FailureOr<TorchValue> toValue(Lowering &te,
+                                       const FailureOr<T> &result) {
+    if (failed(result))
+      return failure();
+    return toValue(te, *result);
+  }
 
   llvm::StringMap<Function> functions;
+  Shapes shapes = Shapes::Static;
 };
 
 // The families of ops, one for each file in Ops/.
@@ -142,7 +182,9 @@ void addCreation(Lowerings &table);
 void addEinsum(Lowerings &table);
 void addFunctions(Lowerings &table);
 void addIndexing(Lowerings &table);
+void addLists(Lowerings &table);
 void addNormalization(Lowerings &table);
+void addNumbers(Lowerings &table);
 void addProducts(Lowerings &table);
 void addReductions(Lowerings &table);
 void addResizing(Lowerings &table);

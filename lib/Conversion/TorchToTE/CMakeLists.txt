@@ -1,6 +1,8 @@
 ingle_add_library(IngleTorchToTE
   Arguments.cpp
+  ControlFlow.cpp
   ConvertTorchToTE.cpp
+  Forms.cpp
   Lowering.cpp
   Types.cpp
   WaysRound.cpp
@@ -11,7 +13,9 @@ ingle_add_library(IngleTorchToTE
   Ops/Einsum.cpp
   Ops/Functions.cpp
   Ops/Indexing.cpp
+  Ops/Lists.cpp
   Ops/Normalization.cpp
+  Ops/Numbers.cpp
   Ops/Products.cpp
   Ops/Reductions.cpp
   Ops/Resizing.cpp

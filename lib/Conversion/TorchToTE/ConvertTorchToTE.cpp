@@ -6,13 +6,15 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Arguments.h"
+#include "Converter.h"
 #include "WaysRound.h"
 
 #include "ingle/Conversion/TorchToTE/Passes.h"
 #include "ingle/Dialect/Torch/IR/TorchOps.h"
 #include "ingle/Support/Conventions.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/Iterators.h"
 #include "llvm/ADT/TypeSwitch.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -67,66 +69,15 @@ static bool isStructural(Operation *op) {
              ConstantStrOp, ConstantDeviceOp, ValueTensorLiteralOp,
              PrimListConstructOp, PrimTupleConstructOp, PrimListUnpackOp,
              PrimTupleUnpackOp, DerefineOp, TensorStaticInfoCastOp,
-             CopyToValueTensorOp, CopyToNonValueTensorOp>(op);
+             PrimUncheckedCastOp, CopyToValueTensorOp, CopyToNonValueTensorOp>(
+      op);
 }
 
 static bool isWithinLimits(Shape shape) {
   // An empty tensor's other extents are still multiplied.
-  llvm::erase(shape, 0);
+  llvm::erase_if(shape, [](int64_t size) { return size <= 0; });
   return countElements(shape) <= kMaxElements;
 }
-
-namespace {
-
-/// The type of a place that a result is written to.
-struct StoredType {
-  bool operator==(const StoredType &) const = default;
-
-  Shape shape;
-  DType dtype;
-};
-
-/// By the state's name.
-using StateTypes = llvm::StringMap<StoredType>;
-
-class FunctionConverter {
-public:
-  FunctionConverter(FuncOp function, const Lowerings &lowerings,
-                    StateTypes &state)
-      : function(function), lowerings(lowerings), state(state),
-        te(function.getContext()) {}
-
-  LogicalResult run();
-
-private:
-  LogicalResult convertArgument(mlir::BlockArgument argument);
-  LogicalResult convertOp(Operation *op);
-  LogicalResult convertReturn(Operation *op);
-  LogicalResult checkDestination(unsigned number, Tensor result);
-  LogicalResult checkState(mlir::StringAttr name, Tensor value);
-  void eraseUnusedOps();
-
-  FailureOr<TorchValue> evaluate(Operation *op, ArrayRef<TorchValue> operands);
-  FailureOr<TorchValue> lowerLiteral(torch::ValueTensorLiteralOp op);
-  LogicalResult refuseUnsupported(Operation *op);
-  LogicalResult bindResults(Operation *op, const TorchValue &value);
-  void bindPlaceholders(Operation *op);
-
-  FailureOr<DType> checkDeclaredType(torch::BaseTensorType type);
-  LogicalResult checkShape(const Shape &shape);
-  LogicalResult checkAgreement(Type declared, const TorchValue &value);
-
-  FuncOp function;
-  const Lowerings &lowerings;
-  StateTypes &state;
-  Lowering te;
-  /// Lacks the values that an error has left unknown.
-  llvm::DenseMap<Value, TorchValue> values;
-  llvm::DenseSet<Type> refusedDTypes;
-  SmallVector<Operation *> converted;
-};
-
-} // namespace
 
 LogicalResult FunctionConverter::run() {
   if (!function.getBody().hasOneBlock()) {
@@ -142,8 +93,14 @@ LogicalResult FunctionConverter::run() {
     if (isTorchType(argument.getType()))
       ok &= succeeded(convertArgument(argument));
   for (Operation *op : converted) {
-    if (succeeded(convertOp(op)))
+    te.insertBefore(op);
+    Outcome outcome = convertOp(op);
+    if (outcome == Outcome::Raised)
+      return refuseRaise();
+    if (outcome == Outcome::Done)
       continue;
+    if (isExhausted())
+      return refuseExhausted(op);
     ok = false;
     bindPlaceholders(op);
   }
@@ -184,13 +141,7 @@ LogicalResult FunctionConverter::convertArgument(mlir::BlockArgument argument) {
   return success();
 }
 
-LogicalResult FunctionConverter::convertOp(Operation *op) {
-  te.begin(op, getTorchName(op).str());
-  if (!isStructural(op) && (!isTorchOp(op) || op->getNumRegions() != 0 ||
-                            !lowerings.find(getTorchName(op))))
-    return refuseUnsupported(op);
-
-  SmallVector<TorchValue> operands;
+LogicalResult FunctionConverter::lookUp(Operation *op, TorchValues &operands) {
   for (auto [number, operand] : llvm::enumerate(op->getOperands())) {
     auto known = values.find(operand);
     if (known != values.end())
@@ -200,18 +151,50 @@ LogicalResult FunctionConverter::convertOp(Operation *op) {
     else
       return te.refuse() << "argument " << number + 1 << " is no torch value";
   }
+  return success();
+}
 
-  Operation *previous = op->getPrevNode();
+Outcome FunctionConverter::convertOp(Operation *op) {
+  StringRef name = getTorchName(op);
+  te.begin(op, name.str());
+  bool isControl =
+      isa<torch::PrimIfOp, torch::PrimLoopOp>(op) ||
+      (isTorchOp(op) && op->getNumRegions() == 0 && isFailure(name));
+  if (!isControl && !isStructural(op) &&
+      (!isTorchOp(op) || op->getNumRegions() != 0 || !lowerings.find(name))) {
+    refuseUnsupported(op);
+    return Outcome::Failed;
+  }
+  TorchValues operands;
+  if (failed(lookUp(op, operands)))
+    return Outcome::Failed;
+  if (isControl)
+    return convertControl(op, name, operands);
+
+  mlir::OpBuilder &ops = te.getOpBuilder();
+  mlir::Block *block = ops.getInsertionBlock();
+  auto getLast = [&] {
+    return ops.getInsertionPoint() == block->begin()
+               ? nullptr
+               : &*std::prev(ops.getInsertionPoint());
+  };
+  Operation *previous = getLast();
   FailureOr<TorchValue> result = evaluate(op, operands);
   if (failed(result))
-    return failure();
-  for (Operation *made = op->getPrevNode(); made != previous;
+    return Outcome::Failed;
+  for (Operation *made = getLast(); made != previous;
        made = made->getPrevNode())
-    for (Type type : made->getResultTypes())
-      if (auto tensor = dyn_cast<mlir::RankedTensorType>(type))
-        if (failed(checkShape(Shape(tensor.getShape()))))
-          return failure();
-  return bindResults(op, *result);
+    if (failed(checkShapes(made)))
+      return Outcome::Failed;
+
+  ArrayRef<TorchValue> results = *result;
+  if (op->getNumResults() == 0 && result->isNone())
+    results = {};
+  else if (result->getList() &&
+           (op->getNumResults() != 1 ||
+            isa<torch::PrimListUnpackOp, torch::PrimTupleUnpackOp>(op)))
+    results = result->getList()->elements;
+  return bindResults(op, results);
 }
 
 FailureOr<TorchValue>
@@ -227,18 +210,13 @@ FunctionConverter::evaluate(Operation *op, ArrayRef<TorchValue> operands) {
       .Case<ConstantStrOp, ConstantDeviceOp>(
           [](auto constant) { return TorchValue(constant.getValue()); })
       .Case([&](ValueTensorLiteralOp literal) { return lowerLiteral(literal); })
-      .Case<PrimListConstructOp, PrimTupleConstructOp>(
-          [&](auto) -> FailureOr<TorchValue> {
-            // Nested lists could double in size with each op.
-            if (llvm::any_of(operands, [](const TorchValue &element) {
-                  return std::holds_alternative<TorchValue::List>(element);
-                }))
-              return te.refuse("flatten it") << "it nests lists or tuples";
-            return TorchValue(operands.vec());
-          })
+      .Case<PrimListConstructOp, PrimTupleConstructOp>([&](auto) {
+        return TorchValue(
+            te.makeList(operands.vec(), isa<PrimTupleConstructOp>(op)));
+      })
       // No op here mutates a tensor, so a copy is the same as its source.
       .Case<PrimListUnpackOp, PrimTupleUnpackOp, DerefineOp,
-            TensorStaticInfoCastOp, CopyToValueTensorOp,
+            PrimUncheckedCastOp, TensorStaticInfoCastOp, CopyToValueTensorOp,
             CopyToNonValueTensorOp>([&](auto) { return operands.front(); })
       .Default([&](Operation *) {
         return (*lowerings.find(getTorchName(op)))(te, operands);
@@ -266,7 +244,7 @@ FunctionConverter::lowerLiteral(torch::ValueTensorLiteralOp op) {
   return TorchValue(te.fill(shape, value, *dtype));
 }
 
-LogicalResult FunctionConverter::refuseUnsupported(Operation *op) {
+void FunctionConverter::refuseUnsupported(Operation *op) {
   // Export follows a size that depends on data with arithmetic and assertions
   // on it. The user wrote none of those, and they go when their source does.
   auto isUnknown = [&](Value operand) {
@@ -276,7 +254,7 @@ LogicalResult FunctionConverter::refuseUnsupported(Operation *op) {
       llvm::all_of(op->getResultTypes(),
                    llvm::IsaPred<torch::IntType, torch::FloatType,
                                  torch::BoolType, torch::NoneType>))
-    return failure();
+    return;
 
   op->walk<mlir::WalkOrder::PreOrder>([&](Operation *inner) {
     StringRef name = getTorchName(inner);
@@ -286,32 +264,30 @@ LogicalResult FunctionConverter::refuseUnsupported(Operation *op) {
     te.begin(inner, name.str());
     te.refuse(advice.wayRound) << advice.cause;
   });
-  return failure();
 }
 
-LogicalResult FunctionConverter::bindResults(Operation *op,
-                                             const TorchValue &value) {
-  ArrayRef<TorchValue> results = value;
-  if (op->getNumResults() != 1 ||
-      isa<torch::PrimListUnpackOp, torch::PrimTupleUnpackOp>(op))
-    if (const auto *list = std::get_if<TorchValue::List>(&value))
-      results = *list;
-  if (results.size() != op->getNumResults())
-    return te.refuse() << "it gives " << results.size() << " results, not "
-                       << op->getNumResults();
+Outcome FunctionConverter::bindResults(Operation *op,
+                                       ArrayRef<TorchValue> results) {
+  if (results.size() != op->getNumResults()) {
+    te.refuse() << "it gives " << results.size() << " results, not "
+                << op->getNumResults();
+    return Outcome::Failed;
+  }
   for (auto [result, known] : llvm::zip_equal(op->getResults(), results)) {
-    if (failed(checkAgreement(result.getType(), known)))
-      return failure();
+    const auto *tensor = std::get_if<Tensor>(&known);
+    if ((tensor && tensor->isDynamic() && te.surroundings.canUnroll) ||
+        failed(checkAgreement(result.getType(), known)))
+      return Outcome::Failed;
     values[result] = known;
   }
-  return success();
+  return Outcome::Done;
 }
 
 /// Lets the ops that follow a refused one be checked too, where its results'
 /// types tell enough.
 void FunctionConverter::bindPlaceholders(Operation *op) {
-  te.insertBefore(op);
   for (Value result : op->getResults()) {
+    values.erase(result); // An earlier iteration may have set it.
     auto type = dyn_cast<torch::BaseTensorType>(result.getType());
     if (!type || !type.hasSizes() || !type.getDtype())
       continue;
@@ -324,6 +300,7 @@ void FunctionConverter::bindPlaceholders(Operation *op) {
 }
 
 LogicalResult FunctionConverter::convertReturn(Operation *op) {
+  te.insertBefore(op);
   te.begin(op, ("@" + function.getName()).str());
   if (!isa<mlir::func::ReturnOp>(op))
     return te.refuse() << "its body must end with func.return";
@@ -334,14 +311,13 @@ LogicalResult FunctionConverter::convertReturn(Operation *op) {
     auto known = values.find(operand.get());
     if (known == values.end())
       return failure(); // Its source has been reported.
+    const TorchValue &value = known->second;
     optional<Tensor> tensor;
-    if (const auto *x = std::get_if<Tensor>(&known->second))
-      tensor = *x;
-    else if (const auto *x = std::get_if<Scalar>(&known->second))
-      tensor = te.compute(Shape(), [&](const Indices &) { return *x; });
-    else if (const auto *x = std::get_if<Number>(&known->second))
-      tensor = te.fill(Shape(), *x,
-                       x->isFloat() ? DType::Float64 : Operand(*x).dtype());
+    if (value.is<Tensor>())
+      tensor = std::get<Tensor>(value);
+    else if (value.isNumber())
+      tensor = te.compute(Shape(),
+                          [&](const Indices &) { return te.toScalar(value); });
     else
       return te.refuse(
                  "return tensors and numbers, each as a result of its own")
@@ -430,12 +406,30 @@ FunctionConverter::checkDeclaredType(torch::BaseTensorType type) {
   return *dtype;
 }
 
+LogicalResult FunctionConverter::checkShapes(Operation *made) {
+  auto compute = dyn_cast<te::ComputeOp>(made);
+  for (Type type : made->getResultTypes()) {
+    auto tensor = dyn_cast<mlir::RankedTensorType>(type);
+    if (!tensor)
+      continue;
+    Shape shape(tensor.getShape());
+    // Where no extents come with it, this number is a size that the user gave.
+    if (!compute || compute.getDynamicExtents().empty())
+      llvm::replace(shape, mlir::ShapedType::kDynamic, -INT64_MAX);
+    if (failed(checkShape(shape)))
+      return failure();
+  }
+  return success();
+}
+
 LogicalResult FunctionConverter::checkShape(const Shape &shape) {
   if (std::ssize(shape) > kMaxRank)
     return te.refuse("merge dimensions with reshape")
            << "a tensor has " << shape.size()
            << " dimensions, and the limit is " << kMaxRank;
-  if (llvm::any_of(shape, [](int64_t extent) { return extent < 0; }))
+  if (llvm::any_of(shape, [](int64_t extent) {
+        return extent < 0 && mlir::ShapedType::isStatic(extent);
+      }))
     return te.refuse() << "shape " << show(shape) << " has a negative size";
   if (!isWithinLimits(shape))
     return te.refuse("split the work into smaller tensors")
@@ -449,7 +443,7 @@ LogicalResult FunctionConverter::checkAgreement(Type declared,
     return te.refuse() << "its result is declared as " << declared
                        << ", which is no torch type";
   auto type = dyn_cast<torch::BaseTensorType>(declared);
-  if (!type)
+  if (!type || value.is<Undefined>())
     return success();
   const auto *tensor = std::get_if<Tensor>(&value);
   if (!tensor)

@@ -3,10 +3,23 @@
 #include "Types.h"
 
 #include "ingle/Dialect/Torch/IR/TorchTypes.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Format.h"
 #include "llvm/Support/FormatVariadic.h"
 
 namespace ingle::lowering {
+
+TorchValue TorchValue::of(Scalar number) {
+  if (number.dtype != DType::Bool)
+    number = number.to(isFloat(number.dtype) ? DType::Float64 : DType::Int64);
+  optional<Number> known = number.getConstant();
+  return known ? TorchValue(*known) : TorchValue(number);
+}
+
+Sizes Operand::extents() const {
+  const auto *tensor = std::get_if<Tensor>(this);
+  return tensor ? tensor->extents() : Sizes();
+}
 
 Shape Operand::shape() const {
   const auto *tensor = std::get_if<Tensor>(this);
@@ -16,15 +29,17 @@ Shape Operand::shape() const {
 DType Operand::dtype() const {
   if (const auto *tensor = std::get_if<Tensor>(this))
     return tensor->dtype;
-  Number number = std::get<Number>(*this);
-  if (number.isBool())
-    return DType::Bool;
-  return number.isFloat() ? DType::Float32 : DType::Int64;
+  const auto *scalar = std::get_if<Scalar>(this);
+  DType exact =
+      scalar ? scalar->dtype : getScalarDType(std::get<Number>(*this));
+  return isFloat(exact) ? DType::Float32 : exact;
 }
 
 Scalar Operand::read(Builder &te, const Indices &i, DType dtype) const {
   if (const auto *tensor = std::get_if<Tensor>(this))
     return tensor->broadcast(i).to(dtype);
+  if (const auto *scalar = std::get_if<Scalar>(this))
+    return scalar->to(dtype);
   return te.constant(std::get<Number>(*this), dtype);
 }
 
@@ -42,9 +57,9 @@ DType promote(ArrayRef<Operand> operands) {
   DType ofTensors = DType::Bool, ofZeroDim = DType::Bool,
         ofNumbers = DType::Bool;
   for (const Operand &operand : operands) {
-    DType &group = std::holds_alternative<Number>(operand) ? ofNumbers
-                   : operand.shape().empty()               ? ofZeroDim
-                                                           : ofTensors;
+    DType &group = !std::holds_alternative<Tensor>(operand) ? ofNumbers
+                   : operand.shape().empty()                ? ofZeroDim
+                                                            : ofTensors;
     group = promote(group, operand.dtype());
   }
   // A weaker operand counts only if it is of a higher category.
@@ -53,6 +68,12 @@ DType promote(ArrayRef<Operand> operands) {
     if (getCategory(weaker) > getCategory(result))
       result = weaker;
   return result;
+}
+
+DType getScalarDType(Number number) {
+  if (number.isBool())
+    return DType::Bool;
+  return number.isFloat() ? DType::Float64 : DType::Int64;
 }
 
 optional<DType> getScalarDType(mlir::Type declared) {
@@ -109,6 +130,11 @@ mlir::Type getDeclaredType(int64_t code, mlir::MLIRContext *context) {
   }
 }
 
+int64_t getCode(DType dtype) {
+  static constexpr int64_t kCodes[] = {11, 0, 1, 2, 3, 4, 6, 7};
+  return kCodes[llvm::to_underlying(dtype)];
+}
+
 StringRef show(DType dtype) {
   static constexpr llvm::StringLiteral kNames[] = {
       "bool", "uint8", "int8", "int16", "int32", "int64", "float32", "float64"};
@@ -116,7 +142,10 @@ StringRef show(DType dtype) {
 }
 
 std::string show(ArrayRef<int64_t> shape) {
-  return llvm::formatv("[{0}]", llvm::make_range(shape.begin(), shape.end()));
+  auto sizes = llvm::map_to_vector(shape, [](int64_t size) {
+    return mlir::ShapedType::isDynamic(size) ? "?" : std::to_string(size);
+  });
+  return "[" + llvm::join(sizes, ", ") + "]";
 }
 
 std::string show(Number number) {

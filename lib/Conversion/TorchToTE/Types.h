@@ -23,24 +23,54 @@ using te::ReduceKind;
 inline constexpr int64_t kMaxRank = 32;
 inline constexpr int64_t kMaxElements = int64_t(1) << 40;
 
+struct List;
+
+/// Text that is fit only to be shown: strings and run-time integers, in order.
+struct Message {
+  const List *pieces;
+};
+
+/// What TorchScript passes along a path on which the value is never used.
+struct Undefined {};
+
 /// What a torch value is at compile time: None, a number, a number that only
 /// run time knows, a string or a device, a tensor, or a list or a tuple.
 struct TorchValue : std::variant<std::monostate, Number, Scalar, StringRef,
-                                 Tensor, std::vector<TorchValue>> {
-  using List = std::vector<TorchValue>;
+                                 Tensor, List *, Message, Undefined> {
   using variant::variant;
-  TorchValue(const Tensors &tensors)
-      : variant(List(tensors.begin(), tensors.end())) {}
 
-  bool isNone() const { return std::holds_alternative<std::monostate>(*this); }
+  /// A constant becomes a Number. Any other scalar is bool, int64 or float64.
+  static TorchValue of(Scalar number);
+
+  template <typename T>
+  bool is() const {
+    return std::holds_alternative<T>(*this);
+  }
+  bool isNone() const { return is<std::monostate>(); }
+  bool isNumber() const { return is<Number>() || is<Scalar>(); }
+  /// Null if it is no list or tuple.
+  List *getList() const {
+    return is<List *>() ? std::get<List *>(*this) : nullptr;
+  }
+};
+
+/// A list or a tuple. As in Python, values refer to it and see its changes.
+struct List {
+  std::vector<TorchValue> elements;
+  /// How many were made before it.
+  size_t age = 0;
+  bool isTuple = false;
+  /// Whether run time decides which other lists are this one.
+  bool isFrozen = false;
 };
 
 /// An operand of an elementwise op: a tensor or a Python number.
-struct Operand : std::variant<Number, Tensor> {
+struct Operand : std::variant<Number, Scalar, Tensor> {
   using variant::variant;
 
   /// Empty for a number.
   Shape shape() const;
+  Sizes extents() const;
   /// The dtype that a tensor made of it would have.
   DType dtype() const;
   /// Its element when it is broadcast to the axes of `i`.
@@ -56,12 +86,17 @@ inline DType promoteToFloat(DType dtype) {
   return isFloat(dtype) ? dtype : DType::Float32;
 }
 
+/// The dtype that holds a number exactly.
+DType getScalarDType(Number number);
 /// The dtype that holds a Python bool, int or float, if the type is one.
 optional<DType> getScalarDType(mlir::Type declared);
 /// The dtype that a `!torch.vtensor` declares, if it is supported.
 optional<DType> getDType(mlir::Type declared);
 /// The element type for a dtype's number in PyTorch. Null if it has none here.
 mlir::Type getDeclaredType(int64_t code, mlir::MLIRContext *context);
+
+/// The number that PyTorch has for a dtype.
+int64_t getCode(DType dtype);
 
 /// PyTorch's spelling, for messages: "float32", "[2, 3]".
 StringRef show(DType dtype);

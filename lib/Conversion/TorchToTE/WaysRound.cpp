@@ -19,18 +19,12 @@ ingle::lowering::Advice ingle::lowering::adviseOnUnsupportedOp(StringRef name) {
               "aten._unique2", "aten.unique_consecutive", "aten.bincount"},
              {"its size depends on tensor values",
               "to keep a fixed shape, mask with torch.where(cond, x, 0)"})
-      .Cases({"aten.item", "aten._local_scalar_dense"},
-             {"it turns a tensor's value into a Python number",
-              "keep the value as a tensor with no dimensions"})
       .Cases({"aten.rand", "aten.rand_like", "aten.randn", "aten.randn_like",
               "aten.randint", "aten.randperm", "aten.bernoulli", "aten.normal",
               "aten.multinomial", "aten.native_dropout"},
              {"it draws random numbers",
               "pass the random values as an input; for dropout, use "
               "training=False"})
-      .Cases({"prim.If", "prim.Loop"},
-             {"control flow is not supported",
-              "choose between tensors with torch.where, and unroll loops"})
       .Case("overwrite.tensor", inPlace)
       .Cases({"func.call", "prim.CallMethod"},
              {"calls must be inlined first", "run --ingle-to-te, which does"})

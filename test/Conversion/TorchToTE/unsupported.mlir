@@ -18,8 +18,7 @@ func.func @every_op_in_one_run(%x: !torch.vtensor<[4],f32>) -> !torch.vtensor {
   // expected-error @below {{it changes a tensor in place}}
   // expected-note @below {{returns a new tensor}}
   %4 = torch.aten.relu_ %x : !torch.vtensor<[4],f32> -> !torch.vtensor
-  // expected-error @below {{it turns a tensor's value into a Python number}}
-  // expected-note @below {{a tensor with no dimensions}}
+  // expected-error @below {{a tensor of shape [4] is not one number}}
   %5 = torch.aten.item %x : !torch.vtensor<[4],f32> -> !torch.float
   // expected-error @below {{it draws random numbers}}
   // expected-note @below {{as an input}}
@@ -39,8 +38,6 @@ func.func private @helper(!torch.vtensor<[4],f32>)
 
 func.func @structure(%x: !torch.vtensor<[4],f32>) {
   %true = torch.constant.bool true
-  // expected-error @below {{cannot compile prim.If: control flow is not supported}}
-  // expected-note @below {{torch.where}}
   torch.prim.If %true -> () {
     // expected-error @below {{cannot compile aten.frob}}
     // expected-note @below {{supported ops}}
@@ -58,9 +55,6 @@ func.func @structure(%x: !torch.vtensor<[4],f32>) {
   %list = torch.prim.ListConstruct %x : (!torch.vtensor<[4],f32>) -> !torch.list<vtensor>
   // expected-error @below {{it gives 1 results, not 2}}
   %a, %b = torch.prim.ListUnpack %list : !torch.list<vtensor> -> !torch.vtensor, !torch.vtensor
-  // expected-error @below {{it nests lists or tuples}}
-  // expected-note @below {{flatten it}}
-  %nested = torch.prim.TupleConstruct %list : !torch.list<vtensor> -> !torch.tuple<list<vtensor>>
   return
 }
 

@@ -1,11 +1,14 @@
 """Compares many small cases with eager in one compiled module, since each compile takes a while.
 
-A case is a lambda whose parameters name its inputs in INPUTS.
+A case is a lambda whose parameters name its inputs in INPUTS, or, for an op that export does
+not keep, TorchScript source that uses those names and ends with its result.
 """
 
 import inspect
+import itertools
 import linecache
 import re
+import textwrap
 from math import inf, nan
 from pathlib import Path
 from unittest import mock
@@ -20,6 +23,7 @@ from ingle import _compiler
 ROOT = Path(__file__).parents[3]
 FAMILIES = ROOT / "lib/Conversion/TorchToTE/Ops"
 
+_class_numbers = itertools.count()
 _generator = torch.Generator().manual_seed(0)
 
 
@@ -62,43 +66,82 @@ INPUTS = {
     "k": _floats(2, 4, 4, 8),
     "v": _floats(2, 4, 4, 5),
 }
+# Only scripted cases take these as numbers that are known at run time.
+NUMBERS = {"seven": 7, "minus2": -2, "one": 1, "half": 0.5, "minus7_5": -7.5, "yes": True}
 
 
 def _parameters(case):
     return list(inspect.signature(case).parameters)
 
 
+def _compare(module, args, labels):
+    """Returns the names of the ops that were compiled."""
+    # Looking at the compiler's input spares a second export, which is most of the time.
+    with mock.patch.object(_compiler, "_run_compiler", wraps=_compiler._run_compiler) as compiler:
+        results = ingle.compile(module, args)(*args)
+
+    failures = []
+    for label, actual, expected in zip(labels, results, module(*args), strict=True):
+        try:
+            assert_close(actual, expected)
+        except AssertionError as error:
+            failures.append(f"{label.strip()}\n{error}")
+    if failures:
+        pytest.fail("\n\n".join(failures), pytrace=False)
+    return find_op_names(compiler.call_args.args[0])
+
+
 def assert_cases_match_eager(cases):
-    """Returns the names of the ATen ops that were compiled."""
     names = sorted({name for case in cases for name in _parameters(case)})
 
     def run_all(*args):
         inputs = dict(zip(names, args, strict=True))
         return [case(*(inputs[name] for name in _parameters(case))) for case in cases]
 
-    args = tuple(INPUTS[name] for name in names)
-    # Looking at the compiler's input spares a second export, which is most of the time.
-    with mock.patch.object(_compiler, "_run_compiler", wraps=_compiler._run_compiler) as compiler:
-        results = ingle.compile(as_module(run_all), args)(*args)
+    codes = [case.__code__ for case in cases]
+    labels = [linecache.getline(code.co_filename, code.co_firstlineno) for code in codes]
+    return _compare(as_module(run_all), tuple(INPUTS[name] for name in names), labels)
 
-    failures = []
-    for case, actual, expected in zip(cases, results, run_all(*args), strict=True):
-        try:
-            assert_close(actual, expected)
-        except AssertionError as error:
-            code = case.__code__
-            failures.append(f"{linecache.getline(code.co_filename, code.co_firstlineno)}{error}")
-    if failures:
-        pytest.fail("\n\n".join(failures), pytrace=False)
-    return find_op_names(compiler.call_args.args[0])
+
+def script(cases):
+    """A module that gives a result for each case, and its arguments."""
+    words = set(re.findall(r"\w+", " ".join(cases)))
+    inputs = {name: value for name, value in (INPUTS | NUMBERS).items() if name in words}
+    names = ", ".join(inputs)
+    parameters = ", ".join(f"{name}: {type(value).__name__}" for name, value in inputs.items())
+    lines = []
+    for number, case in enumerate(cases):
+        *statements, result = textwrap.dedent(case).strip().splitlines()
+        lines.append(f"def case{number}(self, {parameters}):")
+        lines += [f"    {line}" for line in [*statements, f"return {result}"]]
+    calls = "".join(f"self.case{number}({names}), " for number in range(len(cases)))
+    lines += [f"def forward(self, {parameters}):", f"    return ({calls})", ""]
+    # Methods are defined on a class, so each module needs its own.
+    module = type(f"Cases{next(_class_numbers)}", (torch.jit.ScriptModule,), {})()
+    module.define("\n".join(lines))
+    return module.eval(), tuple(inputs.values())
+
+
+def assert_scripts_match_eager(cases):
+    return _compare(*script(cases), cases)
 
 
 def assert_family_matches_eager(family, cases):
     """Also fails unless the cases reach every op that the family's source file lowers."""
-    lowered = find_op_names((FAMILIES / f"{family}.cpp").read_text())
-    untested = lowered - assert_cases_match_eager(cases)
+    reached = set()
+    if functions := [case for case in cases if callable(case)]:
+        reached |= assert_cases_match_eager(functions)
+    if scripts := [case for case in cases if isinstance(case, str)]:
+        reached |= assert_scripts_match_eager(scripts)
+    # An op on numbers alone is named once for all its overloads.
+    reached |= {name.rpartition(".")[0] for name in reached} & find_ops_on_numbers()
+    untested = find_op_names((FAMILIES / f"{family}.cpp").read_text()) - reached
     assert not untested, f"no case reaches {sorted(untested)}"
 
 
+def find_ops_on_numbers():
+    return find_op_names((FAMILIES / "Numbers.cpp").read_text().partition("void addNumbers")[0])
+
+
 def find_op_names(text):
-    return set(re.findall(r'(?:"|torch\.)(aten\.[\w.]+)', text))
+    return set(re.findall(r'(?:"|torch\.)((?:aten|prims?)\.[\w.]+)', text))

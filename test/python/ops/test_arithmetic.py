@@ -65,6 +65,9 @@ CASES = [
     lambda s, n: (s.clamp_min(0), s.clamp_max(0), n.clamp(-2.5, 3)),
     lambda x, s, column: (x.clamp(s, column), x.clamp(max=s)),
     lambda s, n: (F.hardtanh(s, -2, 0.5), F.relu6(s), F.hardtanh(n)),
+    lambda x, y: torch.rsub(x, y),
+    "x * seven, n + half, n - seven, n.add(m, alpha=minus2), x > half",
+    "n // minus2, n % seven, x**seven, n**seven, x.clamp(minus2, half), x.masked_fill(b, seven)",
 ]
 
 

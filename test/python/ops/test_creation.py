@@ -20,6 +20,15 @@ CASES = [
     lambda n: (n.to(torch.uint8), n.bool(), n.float(), (n * 40).to(torch.int16)),
     lambda u8, i8, b: (u8.int(), u8.float(), u8.to(torch.int8), i8.long(), b.float(), b.int()),
     lambda double, x: double.type_as(x),
+    "torch.full((2,), seven), torch.full_like(x, half), torch.arange(minus2, minus2 + 3)",
+    "torch.tensor(yes), torch.tensor(seven), torch.tensor(half), torch.tensor([one, 2, seven])",
+    "x.to(torch.int32), x.to(double), x.to(x.device, torch.float64), x.to(x.device)",
+    "x.to(dtype=None), x.to(dtype=torch.bool, layout=x.layout), torch.ops.aten.zero(x)",
+    """
+    dtype: Optional[int] = torch.int8
+    n.to(dtype)
+    """,
+    "torch.ops.prims.convert_element_type(n, torch.float32)",
 ]
 
 

@@ -24,6 +24,7 @@ CASES = [
     lambda s, x: (F.softplus(s), F.softplus(x * 50), F.softplus(x, 2, 1)),
     lambda s, row: (F.prelu(s, row), F.prelu(s, row[:1]), F.prelu(row, row[0])),
     lambda x, cube: (F.glu(x), F.glu(cube, 0)),
+    "abs(x), torch.dropout(x, 0.5, False), torch.feature_dropout(cube, 0.0, True)",
 ]
 
 

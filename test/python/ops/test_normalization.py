@@ -19,6 +19,8 @@ CASES = [
     lambda image, x: F.instance_norm(image, x[0], x[1].abs(), use_input_stats=False),
     lambda image, row, x: F.batch_norm(image, row, x[0].abs(), x[1], x[2], eps=0.1),
     lambda s, row: F.batch_norm(s, row, row.abs()),
+    "torch.batch_norm(x, row, None, row, row.exp(), False, 0.1, 1e-5, True)",
+    "torch._softmax(x, 1, False)",
 ]
 
 

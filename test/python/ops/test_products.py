@@ -22,6 +22,10 @@ CASES = [
     lambda q, k, v, b: (attend(q, k, v, b), attend(q, k, v, torch.where(b, 0.5, -inf))),
     lambda q, k, v: attend(q, k[:, :2], v[:, :2], enable_gqa=True),
     lambda q, k, v, x: attend(q.double(), k[:1].double(), v[:1].double(), x.double()),
+    "torch.rnn_tanh_cell(x, y, k[0, 0, :, :4], k[0, 1, :, :4], row, None)",
+    "torch.rnn_relu_cell(x, y, k[0, 0, :, :4], k[0, 1, :, :4], None, row)",
+    "torch.gru_cell(x, y[:, :2], cube.view(6, 4), kernel[:, 0, 0], bias, bias.flip(0))",
+    "torch.lstm_cell(x, [y[:, :2], y[:, 2:]], k[0, :, 0].t(), k[1, :2, 0].t(), k[0, 0, 1], None)",
 ]
 
 

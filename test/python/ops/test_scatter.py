@@ -48,6 +48,7 @@ CASES = [
     lambda cube: changed(cube, lambda t: (t[0, 1].copy_(t[0, 2]), t[0, :, 3].mul_(t[1, :, 0]))),
     lambda cube: cube.select_scatter(assigned(cube[0], 1, 5), 0, 1),
     lambda cube: (part := assigned(cube[0], 1, 5), cube.select_scatter(part, 0, 0)),
+    "x.select_scatter(row, 0, minus2), x.slice_scatter(y[:, :2], 1, one, one + 2)",
 ]
 
 

@@ -23,6 +23,12 @@ CASES = [
     lambda column, real: (column.expand(2, -1, 4), column.expand(3, 0), real.expand(2)),
     lambda x, ones: (x.repeat(2, 1, 3), x.repeat(0, 1), ones.tile(2)),
     lambda x: (x.repeat_interleave(2, -1), x.repeat_interleave(3)),
+    "cube.reshape(4, -1), x.view_as(x.t()), x.t().reshape_as(x), x.t().contiguous()",
+    "cube.flatten(), cube.flatten(-2), real.flatten(), x.unflatten(1, (2, -1))",
+    "x.chunk(3, 1), x.chunk(9), empty.chunk(2), torch.ops.aten.split(x, [1, 2])",
+    "row.expand_as(x), row.broadcast_to(2, 4), torch.ops.prims.squeeze(ones, [0])",
+    "x[one], x[:, minus2], x[one : one + 2], x[:, minus2 - 1 : minus2 + 1 : 2]",
+    "x.narrow(1, -3, 2), x.narrow(0, minus2, 2), x.narrow(1, one, 0)",
 ]
 
 

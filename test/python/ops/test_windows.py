@@ -32,6 +32,8 @@ CASES = [
     lambda cube, image: (F.avg_pool1d(cube, 3, 1, 1), F.avg_pool3d(image, 2, padding=1)),
     lambda image: [F.adaptive_avg_pool2d(image, size) for size in (1, (5, 3), (3, 4), (7, 20))],
     lambda s, image: (F.adaptive_avg_pool1d(s, 3), F.adaptive_avg_pool3d(image, (3, 2, 1))),
+    "torch._convolution(image, kernel, bias, [1], [1], [1], False, [0], 1, yes, yes, yes, yes)",
+    "torch.ops.aten.max_pool2d_with_indices(image, [2, 2])[0]",
 ]
 
 

@@ -13,6 +13,18 @@ def ConvertTorchToTE : Pass<"convert-torch-to-te", "::mlir::ModuleOp"> {
     every other tensor are inferred by eager PyTorch's rules, and must agree
     with what its type declares. One run reports every op that it cannot take.
 
+    Numbers are folded where they are known, and are `arith` ops elsewhere. In a
+    signature, a number is a tensor with no axes. Lists, tuples and strings
+    exist only at compile time, and `print` and warnings are dropped.
+
+    A branch on a known condition is replaced by the side that it takes, and any
+    other by `scf.if`. An exception is a `te.check`, or an error if every call
+    would raise it. A loop is `scf.for` or `scf.while`. One whose length is known
+    is unrolled instead, up to 4096 times, if it changes a shape or a list or
+    needs its index as a constant. A size that differs between branches or
+    iterations becomes dynamic. Branches and loops nest at most 256 deep, and
+    the loops of a function take at most 2^20 ops to lower.
+
     Elements become signless, and a `uint8` argument or result is marked
     `ingle.unsigned`. A tensor has at most 32 axes and 2^40 elements.
 
@@ -42,7 +54,11 @@ def ConvertTorchToTE : Pass<"convert-torch-to-te", "::mlir::ModuleOp"> {
     }
     ```
   }];
-  let dependentDialects = ["::ingle::te::TEDialect"];
+  let dependentDialects = [
+    "::ingle::te::TEDialect",
+    "::mlir::scf::SCFDialect",
+    "::mlir::tensor::TensorDialect",
+  ];
 }
 
 #endif // INGLE_CONVERSION_TORCHTOTE_PASSES_TD

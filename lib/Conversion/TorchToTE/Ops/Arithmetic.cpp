@@ -45,38 +45,45 @@ static auto bitwise(Formula formula) {
 // Sums
 //===----------------------------------------------------------------------===//
 
-static LogicalResult requireFactor(Lowering &te, Number factor, DType dtype) {
-  if (factor.isFloat() && !isFloat(dtype))
+static LogicalResult requireFactor(Lowering &te, Operand factor, DType dtype) {
+  if (isFloat(factor.dtype()) && !isFloat(dtype)) {
+    const auto *number = std::get_if<Number>(&factor);
     return te.refuse() << "a tensor of " << show(dtype)
-                       << " cannot be scaled by the float " << show(factor);
+                       << " cannot be scaled by "
+                       << (number ? "the float " + show(*number) : "a float");
+  }
   return te.requireFit(factor, dtype);
 }
 
-static FailureOr<Tensor> add(Lowering &te, Operand a, Operand b, Number alpha) {
+static FailureOr<Tensor> add(Lowering &te, Operand a, Operand b,
+                             Operand alpha) {
   DType dtype = promote({a, b});
   if (failed(requireFactor(te, alpha, dtype)))
     return failure();
-  return te.map({a, b}, dtype, [&](Elements x) { return x[0] + x[1] * alpha; });
+  return te.map({a, b, alpha}, dtype,
+                [](Elements x) { return x[0] + x[1] * x[2]; });
 }
 
-static FailureOr<Tensor> sub(Lowering &te, Operand a, Operand b, Number alpha) {
+static FailureOr<Tensor> sub(Lowering &te, Operand a, Operand b,
+                             Operand alpha) {
   if (a.dtype() == DType::Bool || b.dtype() == DType::Bool)
     return te.refuse("use ^ or ~ on masks") << "bools cannot be subtracted";
   DType dtype = promote({a, b});
   if (failed(requireFactor(te, alpha, dtype)))
     return failure();
-  return te.map({a, b}, dtype, [&](Elements x) { return x[0] - x[1] * alpha; });
+  return te.map({a, b, alpha}, dtype,
+                [](Elements x) { return x[0] - x[1] * x[2]; });
 }
 
 static FailureOr<Tensor> rsub(Lowering &te, Operand a, Operand b,
-                              Number alpha) {
+                              Operand alpha) {
   return sub(te, b, a, alpha);
 }
 
 static FailureOr<Tensor> addcmul(Lowering &te, Tensor self, Tensor a, Tensor b,
-                                 Number value) {
-  return te.map({self, a, b}, promote({self, a, b}),
-                [&](Elements x) { return x[0] + x[1] * value * x[2]; });
+                                 Operand value) {
+  return te.map({self, a, b, value}, promote({self, a, b}),
+                [](Elements x) { return x[0] + x[1] * x[3] * x[2]; });
 }
 
 static FailureOr<Tensor> lerp(Lowering &te, FloatTensor start, FloatTensor end,
@@ -137,6 +144,10 @@ static auto dividing(Scalar (*formula)(Scalar, Scalar)) {
         return te.refuse() << "integer division by zero";
       return result;
     }
+    if (const auto *scalar = std::get_if<Scalar>(&b)) {
+      te.check(scalar->to(dtype) != 0, "integer division by zero");
+      return result;
+    }
     Tensor divisor = std::get<Tensor>(b);
     Tensor ok = Reduction(divisor, Axes::all())
                     .apply(te, ReduceKind::And, [&](const Indices &i) {
@@ -183,7 +194,7 @@ static FailureOr<Tensor> powByNumber(Lowering &te, Tensor self,
 }
 
 static FailureOr<Tensor> powByTensor(Lowering &te, Operand base,
-                                     Tensor exponent) {
+                                     Operand exponent) {
   DType dtype = promote({base, exponent});
   if (dtype == DType::Bool)
     return te.refuse() << "bools have no powers";
@@ -199,6 +210,16 @@ static FailureOr<Tensor> powByTensor(Lowering &te, Operand base,
   });
 }
 
+static FailureOr<Tensor> powByScalar(Lowering &te, Tensor self,
+                                     Operand exponent) {
+  if (const auto *number = std::get_if<Number>(&exponent))
+    return powByNumber(te, self, *number);
+  const auto *scalar = std::get_if<Scalar>(&exponent);
+  if (scalar && !isFloat(promote({self, exponent})))
+    te.check(*scalar >= 0, "integers have no negative powers");
+  return powByTensor(te, self, exponent);
+}
+
 //===----------------------------------------------------------------------===//
 // Choices
 //===----------------------------------------------------------------------===//
@@ -207,8 +228,8 @@ static FailureOr<Tensor> choose(Lowering &te, Tensor condition, Operand a,
                                 Operand b, DType dtype) {
   if (failed(te.requireDType(condition, DType::Bool)))
     return failure();
-  FailureOr<Shape> shape =
-      te.broadcast({condition.shape(), a.shape(), b.shape()});
+  FailureOr<Sizes> shape =
+      te.broadcastSizes({condition.extents(), a.extents(), b.extents()});
   if (failed(shape))
     return failure();
   return te.compute(*shape, [&](const Indices &i) {
@@ -226,8 +247,7 @@ static FailureOr<Tensor> maskedFill(Lowering &te, Tensor self, Tensor mask,
                                     Operand value) {
   if (!value.shape().empty())
     return te.refuse() << "the value must have no dimensions";
-  const auto *number = std::get_if<Number>(&value);
-  if (number && failed(te.requireFit(*number, self.dtype)))
+  if (failed(te.requireFit(value, self.dtype)))
     return failure();
   return choose(te, mask, value, self, self.dtype);
 }
@@ -250,7 +270,10 @@ static FailureOr<Tensor> clamp(Lowering &te, Tensor self, optional<Operand> low,
     if (number && dtype == DType::UInt8 && number->toInt() < 0)
       return te.refuse("use a bound from 0 to 255")
              << show(*number) << " does not fit in uint8";
-    if (number && failed(te.requireFit(*number, dtype)))
+    if (const auto *scalar = std::get_if<Scalar>(&bound);
+        scalar && dtype == DType::UInt8)
+      te.check(*scalar >= 0, "a number does not fit in uint8");
+    if (failed(te.requireFit(bound, dtype)))
       return failure();
   }
   return te.map(operands, dtype, [&](Elements x) {
@@ -271,9 +294,10 @@ static FailureOr<Tensor> hardtanh(Lowering &te, Tensor self, Number low,
 }
 
 void addArithmetic(Lowerings &table) {
+  table.setShapes(Shapes::Any);
   table.add({"aten.add.Tensor", "aten.add.Scalar"}, add);
   table.add({"aten.sub.Tensor", "aten.sub.Scalar"}, sub);
-  table.add("aten.rsub.Scalar", rsub);
+  table.add({"aten.rsub.Scalar", "aten.rsub.Tensor"}, rsub);
   table.add({"aten.mul.Tensor", "aten.mul.Scalar"}, promoted(operator*));
   table.add("aten.addcmul", addcmul);
   table.add({"aten.lerp.Tensor", "aten.lerp.Scalar"}, lerp);
@@ -287,7 +311,7 @@ void addArithmetic(Lowerings &table) {
             dividing(remainder));
   table.add({"aten.fmod.Tensor", "aten.fmod.Scalar"},
             dividing([](Scalar a, Scalar b) { return a % b; }));
-  table.add("aten.pow.Tensor_Scalar", powByNumber);
+  table.add("aten.pow.Tensor_Scalar", powByScalar);
   table.add({"aten.pow.Tensor_Tensor", "aten.pow.Scalar"}, powByTensor);
 
   table.add({"aten.eq.Tensor", "aten.eq.Scalar"}, promoted(operator==));

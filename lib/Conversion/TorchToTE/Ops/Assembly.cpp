@@ -23,17 +23,21 @@ static Tensor join(Lowering &te, ArrayRef<Tensor> parts, int64_t axis,
     return join(te, groups, axis, dtype);
   }
 
-  Shape shape = parts.front().shape();
-  for (Tensor part : parts.drop_front())
-    shape[axis] += part.size(axis);
+  Sizes shape = parts.front().extents();
+  Scalars starts;
+  for (Tensor part : parts.drop_front()) {
+    starts.push_back(te.size(shape[axis]));
+    shape[axis] = te.extent(starts.back() + te.size(part.extent(axis)));
+  }
   return te.compute(shape, [&](const Indices &i) {
     Scalar position = te.position(i[axis]);
     Scalar element = parts.front().loadOr(i, 0).to(dtype);
-    int64_t start = parts.front().size(axis);
-    for (Tensor part : parts.drop_front()) {
-      Scalar own = part.loadOr(i.with(axis, i[axis] - start), 0).to(dtype);
-      element = select(position < start, element, own);
-      start += part.size(axis);
+    for (auto [part, start] : llvm::zip_equal(parts.drop_front(), starts)) {
+      Scalar own =
+          part.loadOr(i.with(axis, i[axis] - te.subscript(start)), 0).to(dtype);
+      optional<Number> fixed = start.getConstant();
+      element =
+          select(fixed ? position < *fixed : position < start, element, own);
     }
     return element;
   });
@@ -58,9 +62,11 @@ static FailureOr<Tensor> cat(Lowering &te, const Tensors &tensors,
   if (failed(axis))
     return failure();
   Axes joined = Axes::only(*axis);
-  for (Tensor part : parts)
+  Sizes others = joined.drop(parts[0].extents());
+  auto agree = [&](Extent a, Extent b) { return te.unify(a, b).has_value(); };
+  for (Tensor part : llvm::drop_begin(parts))
     if (part.rank() != parts[0].rank() ||
-        joined.drop(part.shape()) != joined.drop(parts[0].shape()))
+        !llvm::equal(others, joined.drop(part.extents()), agree))
       return te.refuse() << "shapes " << show(parts[0].shape()) << " and "
                          << show(part.shape())
                          << " cannot be joined along dimension " << *axis;
@@ -72,9 +78,7 @@ static FailureOr<Tensor> stack(Lowering &te, Tensors tensors, int64_t dim) {
     FailureOr<int64_t> axis = te.wrapAxis(dim, tensor.rank() + 1);
     if (failed(axis))
       return failure();
-    Shape shape = tensor.shape();
-    shape.insert(shape.begin() + *axis, 1);
-    tensor = te.reshape(tensor, shape);
+    tensor = te.unsqueeze(tensor, *axis);
   }
   return cat(te, tensors, dim);
 }
@@ -182,8 +186,11 @@ static auto triangle(Scalar (*keeps)(Term, Term)) {
 }
 
 void addAssembly(Lowerings &table) {
+  table.setShapes(Shapes::Any);
   table.add("aten.cat", cat);
   table.add("aten.stack", stack);
+
+  table.setShapes(Shapes::Static);
   table.add("aten.diff", diff);
   table.add("aten.pad", pad);
   table.add("aten.constant_pad_nd",

@@ -8,61 +8,86 @@
 
 namespace ingle::lowering {
 
-static FailureOr<Tensor> fill(Lowering &te, const Shape &shape, Number value,
+static FailureOr<Tensor> fill(Lowering &te, const Sizes &shape, Operand value,
                               DType dtype) {
+  if (!value.shape().empty())
+    return te.refuse() << "the value must have no dimensions";
   if (failed(te.requireFit(value, dtype)))
     return failure();
-  return te.fill(shape, value, dtype);
+  return te.compute(shape,
+                    [&](const Indices &i) { return value.read(te, i, dtype); });
 }
 
-static FailureOr<Tensor> full(Lowering &te, const Shape &shape, Number value,
+static FailureOr<Tensor> full(Lowering &te, const Sizes &shape, Operand value,
                               TensorOptions options) {
-  return fill(te, shape, value, options.dtype.value_or(Operand(value).dtype()));
+  return fill(te, shape, value, options.dtype.value_or(value.dtype()));
 }
 
-static FailureOr<Tensor> fullLike(Lowering &te, Tensor self, Number value,
+static FailureOr<Tensor> fullLike(Lowering &te, Tensor self, Operand value,
                                   TensorOptions options,
                                   NoEffect /*memoryFormat*/) {
-  return fill(te, self.shape(), value, options.dtype.value_or(self.dtype));
+  return fill(te, self.extents(), value, options.dtype.value_or(self.dtype));
 }
 
-static FailureOr<Tensor> newFull(Lowering &te, Tensor self, const Shape &shape,
-                                 Number value, TensorOptions options) {
+static FailureOr<Tensor> newFull(Lowering &te, Tensor self, const Sizes &shape,
+                                 Operand value, TensorOptions options) {
   return fill(te, shape, value, options.dtype.value_or(self.dtype));
 }
 
 static auto fullOf(double value) {
-  return [=](Lowering &te, const Shape &shape, TensorOptions options) {
-    return full(te, shape, value, options);
+  return [=](Lowering &te, const Sizes &shape, TensorOptions options) {
+    return full(te, shape, Number(value), options);
   };
 }
 
 static auto fullLikeOf(double value) {
   return [=](Lowering &te, Tensor self, TensorOptions options,
              NoEffect memoryFormat) {
-    return fullLike(te, self, value, options, memoryFormat);
+    return fullLike(te, self, Number(value), options, memoryFormat);
   };
 }
 
 static auto newFullOf(double value) {
-  return [=](Lowering &te, Tensor self, const Shape &shape,
+  return [=](Lowering &te, Tensor self, const Sizes &shape,
              TensorOptions options) {
-    return newFull(te, self, shape, value, options);
+    return newFull(te, self, shape, Number(value), options);
   };
 }
 
-static FailureOr<Tensor> scalarTensor(Lowering &te, Number value,
+static FailureOr<Tensor> scalarTensor(Lowering &te, Operand value,
                                       TensorOptions options) {
   return fill(te, {}, value, options.dtype.value_or(DType::Float32));
 }
 
 static FailureOr<Tensor> fillWith(Lowering &te, Tensor self, Operand value) {
-  if (const auto *number = std::get_if<Number>(&value))
-    return fill(te, self.shape(), *number, self.dtype);
-  if (!value.shape().empty())
-    return te.refuse() << "the value must have no dimensions";
-  return te.compute(self.shape(), [&](const Indices &i) {
-    return value.read(te, i, self.dtype);
+  return fill(te, self.extents(), value, self.dtype);
+}
+
+static FailureOr<Tensor> fromNumber(Lowering &te, Operand value,
+                                    optional<DType> dtype,
+                                    optional<Device> /*device*/,
+                                    NoEffect /*requiresGradient*/) {
+  return full(te, {}, value, {dtype});
+}
+
+static FailureOr<Tensor> fromList(Lowering &te,
+                                  const SmallVector<Scalar> &values,
+                                  optional<DType> requested,
+                                  optional<Device> /*device*/,
+                                  NoEffect /*requiresGradient*/) {
+  constexpr size_t kMaxValues = 1024;
+  if (values.empty() || values.size() > kMaxValues)
+    return te.refuse("use torch.zeros(0), or a buffer")
+           << "the list must have from 1 to " << kMaxValues << " numbers";
+  DType dtype = requested.value_or(Operand(values.front()).dtype());
+  for (Scalar value : values)
+    if (failed(te.requireFit(value, dtype)))
+      return failure();
+  return te.compute({std::ssize(values)}, [&](const Indices &i) {
+    Scalar position = te.position(i[0]), element = values.front().to(dtype);
+    for (int64_t index = 1; index < std::ssize(values); ++index)
+      element = select(position == index, values[index].to(dtype), element);
+    return element;
   });
 }
 
@@ -85,8 +110,8 @@ static double countSteps(Number start, Number end, Number step) {
   return llvm::abs(count) > INT64_MAX ? HUGE_VAL : int64_t(count);
 }
 
-static FailureOr<Tensor> arange(Lowering &te, Number start, Number end,
-                                Number step, TensorOptions options) {
+static FailureOr<Tensor> constantRange(Lowering &te, Number start, Number end,
+                                       Number step, TensorOptions options) {
   DType dtype = options.dtype.value_or(promote({start, end, step}));
   if (!isFloat(dtype) && !(start.is(start.toInt()) && end.is(end.toInt()) &&
                            step.is(step.toInt())))
@@ -100,6 +125,26 @@ static FailureOr<Tensor> arange(Lowering &te, Number start, Number end,
   DType wide = isFloat(dtype) ? DType::Float64 : DType::Int64;
   return te.compute({int64_t(count)}, [&](const Indices &i) {
     return (te.position(i[0]).to(wide) * step + start).to(dtype);
+  });
+}
+
+static FailureOr<Tensor> arange(Lowering &te, Scalar start, Scalar end,
+                                Number step, TensorOptions options) {
+  optional<Number> first = start.getConstant(), last = end.getConstant();
+  if (first && last)
+    return constantRange(te, *first, *last, step, options);
+  if (isFloat(start.dtype) || isFloat(end.dtype) || step.isFloat() ||
+      !step.is(1))
+    return te.refuse("scale a range of ints")
+           << "a range that is known only at run time takes ints and a step of "
+              "1";
+  start = start.to(DType::Int64);
+  Scalar count = te.distance(start, end.to(DType::Int64));
+  te.check((count >= 0) & (count <= kMaxElements),
+           "there is no range of {} elements", count);
+  Sizes shape = {te.extent(minimum(maximum(count, 0), kMaxElements))};
+  return te.compute(shape, [&](const Indices &i) {
+    return (te.position(i[0]) + start).to(options.dtype.value_or(DType::Int64));
   });
 }
 
@@ -125,7 +170,43 @@ static Tensor toCopy(Lowering &te, Tensor self, TensorOptions options,
   return te.convert(self, options.dtype.value_or(self.dtype));
 }
 
+static Tensor toDType(Lowering &te, Tensor self, optional<DType> dtype,
+                      NoEffect /*nonBlocking*/, NoEffect /*copy*/) {
+  return te.convert(self, dtype.value_or(self.dtype));
+}
+
+static void addConversions(Lowerings &table) {
+  table.add("aten._to_copy", toCopy);
+  table.add("aten.type_as", [](Lowering &te, Tensor self, Tensor other) {
+    return te.convert(self, other.dtype);
+  });
+  table.add("prims.convert_element_type",
+            [](Lowering &te, Tensor self, DType dtype) {
+              return te.convert(self, dtype);
+            });
+  table.add("aten.to.prim_dtype", toDType);
+  // What is left unnamed is non_blocking, copy and memory_format.
+  table.add("aten.to.dtype",
+            [](Lowering &te, Tensor self, DType dtype, NoEffect, NoEffect,
+               NoEffect) { return te.convert(self, dtype); });
+  table.add("aten.to.other",
+            [](Lowering &te, Tensor self, Tensor other, NoEffect, NoEffect,
+               NoEffect) { return te.convert(self, other.dtype); });
+  table.add("aten.to.device",
+            [](Lowering &te, Tensor self, Device, DType dtype, NoEffect,
+               NoEffect, NoEffect) { return te.convert(self, dtype); });
+  table.add("aten.to.prim_Device",
+            [](Lowering &te, Tensor self, optional<Device>,
+               optional<DType> dtype, NoEffect,
+               NoEffect) { return toDType(te, self, dtype, {}, {}); });
+  table.add("aten.to.dtype_layout",
+            [](Lowering &te, Tensor self, TensorOptions options, NoEffect,
+               NoEffect,
+               NoEffect) { return toCopy(te, self, options, {}, {}); });
+}
+
 void addCreation(Lowerings &table) {
+  table.setShapes(Shapes::Any);
   table.add("aten.full", full);
   table.add("aten.zeros", fullOf(0));
   table.add("aten.ones", fullOf(1));
@@ -135,12 +216,19 @@ void addCreation(Lowerings &table) {
   table.add("aten.new_full", newFull);
   table.add({"aten.new_zeros", "aten.new_empty"}, newFullOf(0));
   table.add("aten.new_ones", newFullOf(1));
-  table.add(
-      "aten.empty.memory_format",
-      [](Lowering &te, const Shape &shape, TensorOptions options,
-         NoEffect /*memoryFormat*/) { return full(te, shape, 0.0, options); });
+  table.add("aten.empty.memory_format",
+            [](Lowering &te, const Sizes &shape, TensorOptions options,
+               NoEffect /*memoryFormat*/) {
+              return full(te, shape, Number(0.0), options);
+            });
   table.add("aten.scalar_tensor", scalarTensor);
   table.add({"aten.fill.Scalar", "aten.fill.Tensor"}, fillWith);
+  table.add("aten.zero", [](Lowering &te, Tensor self) {
+    return fillWith(te, self, Number(0));
+  });
+  table.add({"aten.tensor.bool", "aten.tensor.int", "aten.tensor.float"},
+            fromNumber);
+  table.add("aten.tensor", fromList);
 
   table.add("aten.eye.m", eye);
   table.add("aten.eye", [](Lowering &te, int64_t n, TensorOptions options) {
@@ -148,18 +236,14 @@ void addCreation(Lowerings &table) {
   });
   table.add("aten.arange.start_step", arange);
   table.add("aten.arange.start",
-            [](Lowering &te, Number start, Number end, TensorOptions options) {
+            [](Lowering &te, Scalar start, Scalar end, TensorOptions options) {
               return arange(te, start, end, 1, options);
             });
-  table.add("aten.arange", [](Lowering &te, Number end, TensorOptions options) {
-    return arange(te, 0, end, 1, options);
+  table.add("aten.arange", [](Lowering &te, Scalar end, TensorOptions options) {
+    return arange(te, te.constant(0, DType::Int64), end, 1, options);
   });
   table.add("aten.linspace", linspace);
-
-  table.add("aten._to_copy", toCopy);
-  table.add("aten.type_as", [](Lowering &te, Tensor self, Tensor other) {
-    return te.convert(self, other.dtype);
-  });
+  addConversions(table);
 }
 
 } // namespace ingle::lowering

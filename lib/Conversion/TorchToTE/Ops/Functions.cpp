@@ -150,8 +150,20 @@ static FailureOr<Tensor> glu(Lowering &te, FloatTensor self, Axis dim) {
   });
 }
 
+static FailureOr<Tensor> dropout(Lowering &te, Tensor self, double probability,
+                                 bool isTraining) {
+  if (isTraining && probability != 0)
+    return te.refuse("call .eval() on the module, or pass training=False")
+           << "it draws random numbers";
+  return self;
+}
+
 void addFunctions(Lowerings &table) {
-  table.add("aten.abs", onAnyDType(abs));
+  table.add("aten.prelu", prelu);
+  table.add("aten.glu", glu);
+
+  table.setShapes(Shapes::Any);
+  table.add({"aten.abs", "prim.abs"}, onAnyDType(abs));
   table.add("aten.neg", onAnyDType([](Scalar x) { return -x; }));
   table.add("aten.sign", onAnyDType(sign));
   table.add("aten.square", onAnyDType([](Scalar x) {
@@ -195,12 +207,11 @@ void addFunctions(Lowerings &table) {
   table.add("aten.hardswish", floatsOnly(hardswish));
   table.add("aten.gelu", gelu);
   table.add("aten.leaky_relu", leakyRelu);
-  table.add("aten.prelu", prelu);
   table.add("aten.elu", elu);
   table.add("aten.selu", selu);
   table.add("aten.celu", celu);
   table.add("aten.softplus", softplus);
-  table.add("aten.glu", glu);
+  table.add({"aten.dropout", "aten.feature_dropout"}, dropout);
 }
 
 } // namespace ingle::lowering

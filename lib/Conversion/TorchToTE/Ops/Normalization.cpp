@@ -22,11 +22,11 @@ Tensor softmax(Lowering &te, Tensor x, Axes dims, MaskedRow maskedRow) {
   Reduction rows(x, dims);
   Tensor peak =
       rows.apply(te, ReduceKind::Max, [&](const Indices &i) { return x[i]; });
-  Tensor e = te.compute(x.shape(), [&](const Indices &i) {
+  Tensor e = te.compute(x.extents(), [&](const Indices &i) {
     return exp(x[i] - replaceIfMasked(peak[i.drop(dims)], -HUGE_VAL, 0));
   });
   Tensor total = rows.sum(te, [&](const Indices &i) { return e[i]; });
-  return te.compute(x.shape(), [&](const Indices &i) {
+  return te.compute(x.extents(), [&](const Indices &i) {
     return e[i] / replaceIfMasked(total[i.drop(dims)], 0, 1);
   });
 }
@@ -42,7 +42,7 @@ static Tensor logSoftmax(Lowering &te, Tensor x, Axes dims) {
   Tensor total = rows.sum(
       te, [&](const Indices &i) { return exp(x[i] - peak[i.drop(dims)]); });
   Tensor logTotal = te.map(total, [](Scalar t) { return log(t); });
-  return te.compute(x.shape(), [&](const Indices &i) {
+  return te.compute(x.extents(), [&](const Indices &i) {
     return x[i] - peak[i.drop(dims)] - logTotal[i.drop(dims)];
   });
 }
@@ -190,6 +190,23 @@ static FailureOr<Tensors> batchNorm(Lowering &te, FloatTensor x,
 }
 
 static FailureOr<Tensor>
+runningNorm(Lowering &te, FloatTensor x, optional<Tensor> weight,
+            optional<Tensor> bias, optional<Tensor> mean,
+            optional<Tensor> variance, bool isTraining, NoEffect momentum,
+            double epsilon, NoEffect /*useCudnn*/) {
+  if (isTraining)
+    return te.refuse("call .eval() on a module that tracks running statistics")
+           << "it uses the statistics of its batch";
+  if (!mean || !variance)
+    return te.refuse() << "it needs running statistics";
+  FailureOr<Tensors> results =
+      batchNorm(te, x, weight, bias, *mean, *variance, momentum, epsilon);
+  if (failed(results))
+    return failure();
+  return results->front();
+}
+
+static FailureOr<Tensor>
 instanceNorm(Lowering &te, FloatTensor x, optional<Tensor> weight,
              optional<Tensor> bias, optional<Tensor> mean,
              optional<Tensor> variance, bool useInputStatistics,
@@ -202,18 +219,21 @@ instanceNorm(Lowering &te, FloatTensor x, optional<Tensor> weight,
   if (useInputStatistics)
     return groupNorm(te, x, std::max<int64_t>(x.size(1), 1), weight, bias,
                      epsilon, useCudnn);
-  if (!mean || !variance)
-    return te.refuse() << "it needs running statistics";
-  FailureOr<Tensors> results =
-      batchNorm(te, x, weight, bias, *mean, *variance, momentum, epsilon);
-  if (failed(results))
-    return failure();
-  return results->front();
+  return runningNorm(te, x, weight, bias, mean, variance, false, momentum,
+                     epsilon, useCudnn);
 }
 
 void addNormalization(Lowerings &table) {
+  table.setShapes(Shapes::Any);
   table.add("aten.softmax.int", inDType(plainSoftmax));
+  table.add("aten._softmax", [](Lowering &te, FloatTensor self, Axes dim,
+                                NoEffect /*halfToFloat*/) {
+    return plainSoftmax(te, self, dim);
+  });
   table.add("aten.log_softmax.int", inDType(logSoftmax));
+
+  table.setShapes(Shapes::Static);
+  table.add("aten.batch_norm", runningNorm);
   table.add("aten.layer_norm", layerNorm);
   table.add("aten.rms_norm", rmsNorm);
   table.add("aten.group_norm", groupNorm);

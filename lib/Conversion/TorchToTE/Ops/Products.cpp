@@ -27,24 +27,28 @@ static FailureOr<Tensor> multiply(Lowering &te, Tensor a, Tensor b,
     return failure();
   bool hasRows = a.rank() > 1, hasColumns = b.rank() > 1;
   bool depthIsLast = second == Second::Transposed || !hasColumns;
-  if (a.rank() == 0 || b.rank() == 0 ||
-      a.size(-1) != b.size(depthIsLast ? -1 : -2))
+  optional<Extent> depth;
+  if (a.rank() != 0 && b.rank() != 0)
+    depth = te.unify(a.extent(-1), b.extent(depthIsLast ? -1 : -2));
+  if (!depth)
     return te.refuse() << "shapes " << show(a.shape()) << " and "
                        << show(b.shape()) << " cannot be multiplied";
   Shape batchOfA = getBatchShape(a), batchOfB = getBatchShape(b);
-  FailureOr<Shape> batch = te.broadcast({batchOfA, batchOfB});
+  FailureOr<Sizes> batch =
+      te.broadcastSizes({Axes::from(std::ssize(batchOfA)).drop(a.extents()),
+                         Axes::from(std::ssize(batchOfB)).drop(b.extents())});
   if (failed(batch))
     return failure();
 
-  Shape shape = *batch;
+  Sizes shape = *batch;
   if (hasRows)
-    shape.push_back(a.size(-2));
+    shape.push_back(a.extent(-2));
   if (hasColumns)
-    shape.push_back(b.size(depthIsLast ? -2 : -1));
+    shape.push_back(b.extent(depthIsLast ? -2 : -1));
   return te.compute(shape, [&](const Indices &i) {
     Indices n = i.first(batch->size());
     Indices row = i.slice(n.size(), hasRows), column = i.last(hasColumns);
-    return te.sum({a.size(-1)}, [&](const Indices &k) {
+    return te.sum(Sizes{*depth}, [&](const Indices &k) {
       return a[n.broadcastFrom(batchOfA).then(row).then(k)] *
              b[n.broadcastFrom(batchOfB).then(depthIsLast ? column.then(k)
                                                           : k.then(column))];
@@ -73,7 +77,7 @@ static FailureOr<Tensor> addBias(Lowering &te, FailureOr<Tensor> product,
   if (failed(product) || failed(te.requireDType(bias, product->dtype)) ||
       failed(te.requireBroadcast(bias.shape(), product->shape())))
     return failure();
-  return te.compute(product->shape(), [&](const Indices &i) {
+  return te.compute(product->extents(), [&](const Indices &i) {
     Scalar scaled = (*product)[i] * alpha;
     // A beta of 0 hides NaN in the bias.
     return beta.is(0) ? scaled : scaled + bias.broadcast(i) * beta;
@@ -169,7 +173,94 @@ static FailureOr<Tensor> attention(Lowering &te, FloatTensor query, Tensor key,
                 value);
 }
 
+//===----------------------------------------------------------------------===//
+// Recurrent cells
+//===----------------------------------------------------------------------===//
+
+namespace {
+
+/// A cell's two linear layers, each with the gates side by side.
+struct Gates {
+  Scalar ofInput(const Indices &i, int64_t gate) const {
+    return input[{i[0], i[1] + gate * width}];
+  }
+  Scalar ofHidden(const Indices &i, int64_t gate) const {
+    return hidden[{i[0], i[1] + gate * width}];
+  }
+  Scalar sum(const Indices &i, int64_t gate) const {
+    return ofHidden(i, gate) + ofInput(i, gate);
+  }
+
+  Tensor input, hidden;
+  int64_t width;
+};
+
+} // namespace
+
+/// `step` takes the gates, of which there are `count`, and the cell's state.
+template <typename State, typename F>
+static auto cell(int64_t count, F step) {
+  using Result = std::invoke_result_t<F, Lowering &, Gates, State>;
+  return [=](Lowering &te, FloatTensor x, const State &state,
+             Tensor inputWeight, Tensor hiddenWeight,
+             optional<Tensor> inputBias,
+             optional<Tensor> hiddenBias) -> FailureOr<Result> {
+    ArrayRef<Tensor> parts = state;
+    if (parts.size() != (std::is_same_v<State, Tensor> ? 1 : 2) ||
+        x.rank() != 2 || parts[0].rank() != 2)
+      return te.refuse()
+             << "it needs an input and a whole state, each of 2 dimensions";
+    int64_t width = parts[0].size(1);
+    for (Tensor part : parts)
+      if (failed(te.requireType("state", part, {x.size(0), width}, x.dtype)))
+        return failure();
+    if (failed(te.requireType("input weight", inputWeight,
+                              {count * width, x.size(1)}, x.dtype)) ||
+        failed(te.requireType("hidden weight", hiddenWeight,
+                              {count * width, width}, x.dtype)))
+      return failure();
+    FailureOr<Tensor> input = linear(te, x, inputWeight, inputBias);
+    FailureOr<Tensor> hidden =
+        failed(input) ? input : linear(te, parts[0], hiddenWeight, hiddenBias);
+    if (failed(hidden))
+      return failure();
+    return step(te, Gates{*input, *hidden, width}, state);
+  };
+}
+
+static Scalar logistic(Scalar x) { return 1 / (1 + exp(-x)); }
+
+static auto plainCell(Scalar (*activation)(Scalar)) {
+  return cell<Tensor>(1, [=](Lowering &te, const Gates &gates, Tensor h) {
+    return te.compute(h.shape(), [&](const Indices &i) {
+      return activation(gates.sum(i, 0));
+    });
+  });
+}
+
+static Tensor gruStep(Lowering &te, const Gates &gates, Tensor h) {
+  return te.compute(h.shape(), [&](const Indices &i) {
+    Scalar reset = logistic(gates.sum(i, 0)), keep = logistic(gates.sum(i, 1));
+    Scalar fresh = tanh(gates.ofInput(i, 2) + gates.ofHidden(i, 2) * reset);
+    return (h[i] - fresh) * keep + fresh;
+  });
+}
+
+static Tensors lstmStep(Lowering &te, const Gates &gates,
+                        const Tensors &state) {
+  Tensor c = te.compute(state[1].shape(), [&](const Indices &i) {
+    Scalar kept = logistic(gates.sum(i, 1)) * state[1][i];
+    Scalar admit = logistic(gates.sum(i, 0));
+    return kept + admit * tanh(gates.sum(i, 2));
+  });
+  Tensor h = te.compute(c.shape(), [&](const Indices &i) {
+    return logistic(gates.sum(i, 3)) * tanh(c[i]);
+  });
+  return {h, c};
+}
+
 void addProducts(Lowerings &table) {
+  table.setShapes(Shapes::Any);
   table.add("aten.matmul", matmul);
   table.add("aten.dot", ofRanks(1, 1));
   table.add("aten.mv", ofRanks(2, 1));
@@ -178,6 +269,13 @@ void addProducts(Lowerings &table) {
   table.add("aten.addmm", withBias(2));
   table.add("aten.baddbmm", withBias(3));
   table.add("aten.linear", linear);
+
+  table.setShapes(Shapes::Static);
+  table.add("aten.rnn_tanh_cell", plainCell(tanh));
+  table.add("aten.rnn_relu_cell",
+            plainCell([](Scalar x) { return select(x < 0, 0, x); }));
+  table.add("aten.gru_cell", cell<Tensor>(3, gruStep));
+  table.add("aten.lstm_cell", cell<Tensors>(4, lstmStep));
   table.add("aten.outer", outer);
   table.add("aten.scaled_dot_product_attention", attention);
 }

@@ -83,6 +83,8 @@ static auto running(int64_t identity, Scalar (*combine)(Term, Term)) {
 static LogicalResult requireTerms(Lowering &te, const Reduction &reduction) {
   if (reduction.count() == 0)
     return te.refuse() << "it has no value over a dimension of size 0";
+  te.check(reduction.count(te) != 0,
+           "it has no value over a dimension of size 0");
   return success();
 }
 
@@ -250,6 +252,7 @@ static FailureOr<Tensor> cosineSimilarity(Lowering &te, Tensor a, Tensor b,
 
 void addReductions(Lowerings &table) {
   using enum ReduceKind;
+  table.setShapes(Shapes::Any);
   table.add("aten.sum.dim_IntList", total(Add));
   table.add("aten.sum", ofAll(total(Add)));
   table.add("aten.prod.dim_int", total(Mul));
@@ -260,13 +263,15 @@ void addReductions(Lowerings &table) {
   table.add("aten.any", ofWhole(truth(Or)));
   table.add({"aten.all.dim", "aten.all.dims"}, truth(And));
   table.add("aten.all", ofWhole(truth(And)));
-  table.add("aten.cumsum", running(0, operator+));
-  table.add("aten.cumprod", running(1, operator*));
 
   table.add("aten.amax", extreme(Max));
   table.add("aten.amin", extreme(Min));
   table.add("aten.max", ofWhole(extreme(Max)));
   table.add("aten.min", ofWhole(extreme(Min)));
+
+  table.setShapes(Shapes::Static);
+  table.add("aten.cumsum", running(0, operator+));
+  table.add("aten.cumprod", running(1, operator*));
   table.add("aten.max.dim", extremeAndPosition(Max));
   table.add("aten.min.dim", extremeAndPosition(Min));
   table.add("aten.argmax", positionOfExtreme(Max));
@@ -279,6 +284,12 @@ void addReductions(Lowerings &table) {
   table.add({"aten.var_mean.correction", "aten.var_mean.dim"}, varianceAndMean);
   table.add("aten.var_mean", ofSample(varianceAndMean));
   table.add("aten.linalg_vector_norm", vectorNorm);
+  table.add("aten.norm.ScalarOpt_dim",
+            [](Lowering &te, FloatTensor self, optional<double> order,
+               Axes dims, bool keepDims) {
+              return vectorNorm(te, self, order.value_or(2), dims, keepDims,
+                                std::nullopt);
+            });
   table.add("aten.logsumexp", logSumExp);
   table.add("aten.cosine_similarity", cosineSimilarity);
 }

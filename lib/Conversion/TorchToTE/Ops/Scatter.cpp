@@ -37,31 +37,31 @@ static FailureOr<Tensor> copy(Lowering &te, Tensor self, Tensor source,
 }
 
 static FailureOr<Tensor> sliceScatter(Lowering &te, Tensor self, Tensor source,
-                                      Axis dim, optional<int64_t> start,
-                                      optional<int64_t> end, int64_t step) {
-  FailureOr<Slice> part = Slice::get(te, self.size(dim), start, end, step);
+                                      Axis dim, optional<Integer> start,
+                                      optional<Integer> end, int64_t step) {
+  FailureOr<Part> part = Part::get(te, self.extent(dim), start, end, step);
   if (failed(part))
     return failure();
   Shape shape = self.shape();
-  shape[dim] = part->length;
+  shape[dim] = part->length.size;
   if (failed(te.requireType("source", source, shape, source.dtype)))
     return failure();
   if (shape == self.shape())
     return te.convert(source, self.dtype);
   return te.scatter(self, shape, [&](const Indices &i) {
-    return Put{i.with(dim, i[dim] * part->step + part->start), source[i]};
+    return Put{i.with(dim, part->locate(i[dim])), source[i]};
   });
 }
 
 static FailureOr<Tensor> selectScatter(Lowering &te, Tensor self, Tensor source,
-                                       Axis dim, int64_t index) {
-  FailureOr<Slice> part = Slice::get(te, self.size(dim), index);
+                                       Axis dim, Integer index) {
+  FailureOr<Part> part = Part::get(te, self.extent(dim), index);
   Shape shape = Axes::only(dim).drop(self.shape());
   if (failed(part) ||
       failed(te.requireType("source", source, shape, source.dtype)))
     return failure();
   return te.scatter(self, shape, [&](const Indices &i) {
-    return Put{i.inserting(dim, part->start), source[i]};
+    return Put{i.inserting(dim, part->locate(0)), source[i]};
   });
 }
 

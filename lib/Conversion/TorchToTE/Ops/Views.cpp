@@ -2,8 +2,6 @@
 
 #include "Views.h"
 
-#include "Arguments.h"
-
 #include <numeric>
 
 namespace ingle::lowering {
@@ -30,9 +28,30 @@ static FailureOr<Tensor> unsqueeze(Lowering &te, Tensor self, int64_t dim) {
   FailureOr<int64_t> axis = te.wrapAxis(dim, self.rank() + 1);
   if (failed(axis))
     return failure();
-  Shape shape = self.shape();
-  shape.insert(shape.begin() + *axis, 1);
+  return te.unsqueeze(self, *axis);
+}
+
+static FailureOr<Tensor> flatten(Lowering &te, Tensor self, int64_t start,
+                                 int64_t end) {
+  Shape shape = self.rank() == 0 ? Shape{1} : self.shape();
+  FailureOr<int64_t> first = te.wrapAxis(start, std::ssize(shape));
+  FailureOr<int64_t> last =
+      failed(first) ? first : te.wrapAxis(end, std::ssize(shape));
+  if (failed(last))
+    return failure();
+  if (*first > *last)
+    return te.refuse() << "dimension " << start << " comes after " << end;
+  shape[*first] =
+      countElements(ArrayRef(shape).slice(*first, *last - *first + 1));
+  shape.erase(shape.begin() + *first + 1, shape.begin() + *last + 1);
   return te.reshape(self, shape);
+}
+
+static FailureOr<Tensor> unflatten(Lowering &te, Tensor self, Axis dim,
+                                   const Shape &sizes) {
+  Shape shape = self.shape();
+  shape.insert(shape.erase(shape.begin() + dim), sizes.begin(), sizes.end());
+  return view(te, self, shape);
 }
 
 static Tensor squeeze(Lowering &te, Tensor self, Axes dims) {
@@ -48,7 +67,8 @@ static Tensor squeeze(Lowering &te, Tensor self, Axes dims) {
 //===----------------------------------------------------------------------===//
 
 static FailureOr<Tensor> permute(Lowering &te, Tensor self, const Shape &dims) {
-  Shape shape, sources;
+  Sizes shape;
+  Shape sources;
   for (int64_t dim : dims) {
     FailureOr<int64_t> axis = te.wrapAxis(dim, self.rank());
     if (failed(axis))
@@ -56,7 +76,7 @@ static FailureOr<Tensor> permute(Lowering &te, Tensor self, const Shape &dims) {
     if (llvm::is_contained(sources, *axis))
       break;
     sources.push_back(*axis);
-    shape.push_back(self.size(*axis));
+    shape.push_back(self.extent(*axis));
   }
   if (sources.size() != dims.size() || std::ssize(dims) != self.rank())
     return te.refuse() << show(dims) << " is not an order of " << self.rank()
@@ -154,37 +174,118 @@ FailureOr<Slice> Slice::get(Lowering &te, int64_t size, int64_t index) {
   return Slice{index < 0 ? index + size : index, 1};
 }
 
-static Tensor take(Lowering &te, Tensor self, int64_t axis, Slice part) {
-  Shape shape = self.shape();
+static Part toPart(Lowering &te, Slice slice) {
+  return {te.constant(slice.start, DType::Int64), {slice.length}, slice.step};
+}
+
+/// `length` positions from `start` on, which must all be there.
+static Part getRun(Lowering &te, Extent size, Scalar start, int64_t length) {
+  return {maximum(minimum(start, te.size(size) - length), 0), {length}};
+}
+
+FailureOr<Part> Part::get(Lowering &te, Extent size, optional<Integer> start,
+                          optional<Integer> end, int64_t step) {
+  Scalar total = te.size(size);
+  Scalar from = start ? *start : te.constant(0, DType::Int64),
+         to = end ? *end : total;
+  optional<Number> knownFrom = from.getConstant(), knownTo = to.getConstant();
+  if (step < 1 || (knownFrom && knownTo && !size.dynamic)) {
+    FailureOr<Slice> slice = Slice::get(te, std::max<int64_t>(size.size, 0),
+                                        knownFrom.value_or(0).toInt(),
+                                        knownTo.value_or(0).toInt(), step);
+    if (failed(slice))
+      return failure();
+    return toPart(te, *slice);
+  }
+  if (te.surroundings.canUnroll)
+    return te.refuse() << "its length may differ between iterations";
+
+  auto resolve = [&](Scalar bound) {
+    return minimum(maximum(select(bound < 0, bound + total, bound), 0), total);
+  };
+  Scalar first = resolve(from), span = maximum(resolve(to) - first, 0);
+  // x[i:i + 4] keeps a static shape, at the price of failing where it is cut.
+  int64_t fixed = te.distance(from, to).getConstant().value_or(0).toInt();
+  if (!knownFrom && !size.dynamic && fixed > 0 && fixed <= size.size) {
+    te.check(span == fixed, "the slice {}:{} must lie wholly within size {}",
+             {from, to, total});
+    int64_t length = llvm::divideCeilSigned(fixed, step);
+    return Part{
+        getRun(te, size, first, fixed).start, {length}, length > 1 ? step : 1};
+  }
+  step = std::min(step, kMaxElements);
+  return Part{first, te.extent(step == 1 ? span : (span + (step - 1)) / step),
+              step};
+}
+
+FailureOr<Part> Part::get(Lowering &te, Extent size, Integer index) {
+  Scalar at = index, total = te.size(size);
+  optional<Number> known = at.getConstant();
+  if (size.size == 0 || (known && !size.dynamic)) {
+    FailureOr<Slice> slice =
+        Slice::get(te, size.size, known.value_or(0).toInt());
+    if (failed(slice))
+      return failure();
+    return toPart(te, *slice);
+  }
+  te.check((at >= -total) & (at < total),
+           "index {} is out of range for size {}", {at, total});
+  return getRun(te, size, select(at < 0, at + total, at), 1);
+}
+
+static Tensor take(Lowering &te, Tensor self, int64_t axis, const Part &part) {
+  Sizes shape = self.extents();
   if (part.length == shape[axis])
     return self;
   shape[axis] = part.length;
   return te.compute(shape, [&](const Indices &i) {
-    return self[i.with(axis, i[axis] * part.step + part.start)];
+    return self[i.with(axis, part.locate(i[axis]))];
   });
 }
 
-static Tensor takeOne(Lowering &te, Tensor self, int64_t axis, int64_t index) {
-  return te.compute(Axes::only(axis).drop(self.shape()), [&](const Indices &i) {
-    return self[i.inserting(axis, index)];
-  });
+static Tensor takeOne(Lowering &te, Tensor self, int64_t axis,
+                      const Part &part) {
+  return te.compute(Axes::only(axis).drop(self.extents()),
+                    [&](const Indices &i) {
+                      return self[i.inserting(axis, part.locate(0))];
+                    });
 }
 
 static FailureOr<Tensor> slice(Lowering &te, Tensor self, Axis dim,
-                               optional<int64_t> start, optional<int64_t> end,
+                               optional<Integer> start, optional<Integer> end,
                                int64_t step) {
-  FailureOr<Slice> part = Slice::get(te, self.size(dim), start, end, step);
+  // TorchScript slices every axis that a subscript passes over.
+  auto is = [](optional<Integer> bound, int64_t open) {
+    return !bound || bound->getConstant().value_or(-1).toInt() == open;
+  };
+  if (step == 1 && is(start, 0) && is(end, INT64_MAX))
+    return self;
+  FailureOr<Part> part = Part::get(te, self.extent(dim), start, end, step);
   if (failed(part))
     return failure();
   return take(te, self, dim, *part);
 }
 
 static FailureOr<Tensor> selectIndex(Lowering &te, Tensor self, Axis dim,
-                                     int64_t index) {
-  FailureOr<Slice> part = Slice::get(te, self.size(dim), index);
+                                     Integer index) {
+  FailureOr<Part> part = Part::get(te, self.extent(dim), index);
   if (failed(part))
     return failure();
-  return takeOne(te, self, dim, part->start);
+  return takeOne(te, self, dim, *part);
+}
+
+static FailureOr<Tensor> narrow(Lowering &te, Tensor self, Axis dim,
+                                Integer start, int64_t length) {
+  int64_t size = self.size(dim);
+  Scalar at = start, first = select(at < 0, at + size, at);
+  Scalar fits = length < 0 ? te.constant(false, DType::Bool)
+                           : (first >= 0) & (first <= size - length);
+  if (length > size || fits.getConstant().value_or(true).is(0))
+    return te.refuse() << "its " << length
+                       << " elements do not lie within size " << size;
+  te.check(fits, "{} elements from {} on do not lie within size {}",
+           {te.size({length}), at, te.size({size})});
+  return take(te, self, dim, getRun(te, {size}, first, length));
 }
 
 static LogicalResult requireFewParts(Lowering &te, int64_t count) {
@@ -203,7 +304,7 @@ static FailureOr<Tensors> splitWithSizes(Lowering &te, Tensor self,
   for (int64_t size : sizes) {
     if (size < 0 || size > self.size(dim) - start)
       break;
-    parts.push_back(take(te, self, dim, {start, size}));
+    parts.push_back(take(te, self, dim, toPart(te, {start, size})));
     start += size;
   }
   if (parts.size() != sizes.size() || start != self.size(dim))
@@ -225,12 +326,24 @@ static FailureOr<Tensors> split(Lowering &te, Tensor self, int64_t size,
   return splitWithSizes(te, self, sizes, dim);
 }
 
+static FailureOr<Tensors> chunk(Lowering &te, Tensor self, int64_t count,
+                                Axis dim) {
+  if (count < 1)
+    return te.refuse() << "the number of chunks must be positive, not "
+                       << count;
+  if (self.size(dim) != 0)
+    return split(te, self, llvm::divideCeilSigned(self.size(dim), count), dim);
+  if (failed(requireFewParts(te, count)))
+    return failure();
+  return Tensors(count, self);
+}
+
 static FailureOr<Tensors> unbind(Lowering &te, Tensor self, Axis dim) {
   if (failed(requireFewParts(te, self.size(dim))))
     return failure();
   Tensors parts;
   for (int64_t index = 0; index < self.size(dim); ++index)
-    parts.push_back(takeOne(te, self, dim, index));
+    parts.push_back(takeOne(te, self, dim, toPart(te, {index, 1})));
   return parts;
 }
 
@@ -291,31 +404,51 @@ static FailureOr<Tensor> repeatInterleave(Lowering &te, Tensor self,
 }
 
 void addViews(Lowerings &table) {
+  table.setShapes(Shapes::Any);
   table.add({"aten.alias", "aten.detach"},
             [](Lowering &, Tensor self) { return self; });
-  table.add("aten.clone", [](Lowering &, Tensor self,
-                             NoEffect /*memoryFormat*/) { return self; });
-  table.add({"aten.view", "aten._unsafe_view"}, view);
+  table.add(
+      {"aten.clone", "aten.contiguous"},
+      [](Lowering &, Tensor self, NoEffect /*memoryFormat*/) { return self; });
   table.add("aten.unsqueeze", unsqueeze);
-  table.add({"aten.squeeze.dim", "aten.squeeze.dims"}, squeeze);
+  table.add("aten.permute", permute);
+  table.add("aten.transpose.int", transpose);
+  table.add("aten.t", transposeMatrix);
+  table.add("aten.slice.Tensor", slice);
+  table.add("aten.select.int", selectIndex);
+
+  table.setShapes(Shapes::Static);
+  table.add({"aten.view", "aten._unsafe_view", "aten.reshape"}, view);
+  table.add({"aten.view_as", "aten.reshape_as"},
+            [](Lowering &te, Tensor self, Tensor other) {
+              return view(te, self, other.shape());
+            });
+  table.add("aten.flatten.using_ints", flatten);
+  table.add("aten.unflatten.int", unflatten);
+  table.add({"aten.squeeze.dim", "aten.squeeze.dims", "prims.squeeze"},
+            squeeze);
   table.add("aten.squeeze", [](Lowering &te, Tensor self) {
     return squeeze(te, self, Axes::all());
   });
 
-  table.add("aten.permute", permute);
-  table.add("aten.transpose.int", transpose);
-  table.add("aten.t", transposeMatrix);
   table.add("aten.flip", flip);
   table.add("aten.roll", roll);
   table.add("aten.pixel_shuffle", pixelShuffle);
 
-  table.add("aten.slice.Tensor", slice);
-  table.add("aten.select.int", selectIndex);
+  table.add("aten.narrow", narrow);
+  table.add("aten.chunk", chunk);
   table.add("aten.split.Tensor", split);
-  table.add("aten.split_with_sizes", splitWithSizes);
+  table.add({"aten.split_with_sizes", "aten.split.sizes"}, splitWithSizes);
   table.add("aten.unbind.int", unbind);
 
   table.add("aten.expand", expand);
+  table.add("aten.expand_as", [](Lowering &te, Tensor self, Tensor other) {
+    return expand(te, self, other.shape(), {});
+  });
+  table.add("aten.broadcast_to",
+            [](Lowering &te, Tensor self, const Shape &shape) {
+              return expand(te, self, shape, {});
+            });
   table.add("aten.repeat", repeat);
   table.add("aten.tile", tile);
   table.add("aten.repeat_interleave.self_int", repeatInterleave);

@@ -3,7 +3,7 @@
 #ifndef INGLE_CONVERSION_TORCHTOTE_OPS_VIEWS_H
 #define INGLE_CONVERSION_TORCHTOTE_OPS_VIEWS_H
 
-#include "Lowering.h"
+#include "Arguments.h"
 
 namespace ingle::lowering {
 
@@ -17,6 +17,23 @@ struct Slice {
   static FailureOr<Slice> get(Lowering &te, int64_t size, int64_t index);
 
   int64_t start, length, step = 1;
+};
+
+/// A slice of which run time may decide the start, the length or the axis's
+/// size. It is in bounds even if its checks fail.
+struct Part {
+  static FailureOr<Part> get(Lowering &te, Extent size, optional<Integer> start,
+                             optional<Integer> end, int64_t step);
+  static FailureOr<Part> get(Lowering &te, Extent size, Integer index);
+
+  /// Inside a body: where on the axis the part has its position `i`.
+  Index locate(Index i) const {
+    return i * step + start.builder->subscript(start);
+  }
+
+  Scalar start;
+  Extent length;
+  int64_t step = 1;
 };
 
 } // namespace ingle::lowering

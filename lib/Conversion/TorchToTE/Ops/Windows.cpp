@@ -421,6 +421,20 @@ static auto adaptiveAveragePool(size_t rank) {
   };
 }
 
+static FailureOr<TorchValue>
+maxPoolWithIndices(Lowering &te, Tensor self, const Shape &size,
+                   const Shape &stride, const Shape &padding,
+                   const Shape &dilation, bool ceilMode) {
+  if (te.usesResult(1))
+    return te.refuse("pass return_indices=False")
+           << "its indices are not supported";
+  FailureOr<Tensor> values =
+      maxPool(2)(te, self, size, stride, padding, dilation, ceilMode);
+  if (failed(values))
+    return failure();
+  return TorchValue(te.makeList({*values, Undefined()}));
+}
+
 void addWindows(Lowerings &table) {
   table.add("aten.conv1d", conv(1));
   table.add("aten.conv2d", conv(2));
@@ -432,9 +446,19 @@ void addWindows(Lowerings &table) {
   table.add("aten.conv_transpose2d.input", convTranspose(2));
   table.add("aten.conv_transpose3d.input", convTranspose(3));
   table.add("aten.convolution", convolution);
+  // Traces have this form, whose last four flags are for GPUs.
+  table.add("aten._convolution",
+            [](Lowering &te, Tensor input, Tensor weight, optional<Tensor> bias,
+               const Shape &stride, const Shape &padding, const Shape &dilation,
+               bool transposed, const Shape &outputPadding, int64_t groups,
+               NoEffect, NoEffect, NoEffect, NoEffect) {
+              return convolution(te, input, weight, bias, stride, padding,
+                                 dilation, transposed, outputPadding, groups);
+            });
 
   table.add("aten.max_pool1d", maxPool(1));
   table.add("aten.max_pool2d", maxPool(2));
+  table.add("aten.max_pool2d_with_indices", maxPoolWithIndices);
   table.add("aten.max_pool3d", maxPool(3));
   table.add("aten.avg_pool1d", averagePool1d);
   table.add("aten.avg_pool2d", averagePool(2));

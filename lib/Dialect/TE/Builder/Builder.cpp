@@ -4,6 +4,7 @@
 
 #include "mlir/Dialect/Affine/Utils.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "llvm/ADT/SmallBitVector.h"
 #include "llvm/Support/SaveAndRestore.h"
@@ -20,8 +21,35 @@ static SmallVector<Value> getValues(ArrayRef<Scalar> scalars) {
   return llvm::map_to_vector(scalars, [](Scalar x) { return x.value; });
 }
 
+Extents::Extents(const Sizes &sizes) {
+  for (Extent extent : sizes) {
+    shape.push_back(extent.size);
+    if (extent.dynamic)
+      dynamic.push_back(extent.dynamic);
+  }
+}
+
+Extent Tensor::extent(int64_t axis) const {
+  axis = axis < 0 ? axis + rank() : axis;
+  if (!getType().isDynamicDim(axis))
+    return {size(axis)};
+  if (auto source = value.getDefiningOp<ComputeOp>())
+    return {size(axis),
+            source.getDynamicExtents()[getType().getDynamicDimIndex(axis)]};
+  return {size(axis),
+          mlir::tensor::DimOp::create(builder->ops, builder->loc, value, axis)};
+}
+
+Sizes Tensor::extents() const {
+  Sizes sizes;
+  for (int64_t axis = 0; axis < rank(); ++axis)
+    sizes.push_back(extent(axis));
+  return sizes;
+}
+
 Scalar Tensor::operator[](const Indices &i) const {
-  return builder->load(*this, i, {});
+  // Only a check says that dynamic sizes agree, and no load may rely on one.
+  return isDynamic() ? loadOr(i, 0) : builder->load(*this, i, {});
 }
 
 Scalar Tensor::loadOr(const Indices &i, Number pad) const {
@@ -118,6 +146,8 @@ Tensor Builder::scatter(Tensor destination, const Shape &range,
 }
 
 void Builder::check(Scalar ok, StringRef message, ArrayRef<Scalar> values) {
+  if (ok.getConstant().value_or(false).is(1))
+    return;
   SmallVector<Value> shown = llvm::map_to_vector(
       values, [](Scalar x) { return x.to(DType::Int64).value; });
   CheckOp::create(ops, loc, ok.value, message, shown);
@@ -202,8 +232,37 @@ Scalar Builder::position(Index index) {
 }
 
 Index Builder::subscript(Scalar integer) {
+  if (std::optional<Number> known = integer.getConstant())
+    return known->toInt();
   return addIndex(arith::IndexCastOp::create(ops, loc, ops.getIndexType(),
                                              integer.to(DType::Int64).value));
+}
+
+Scalar Builder::size(Extent extent) {
+  if (!extent.dynamic)
+    return constant(extent.size, DType::Int64);
+  return emit<arith::IndexCastOp>(DType::Int64, ops.getI64Type(),
+                                  extent.dynamic);
+}
+
+Extent Builder::extent(Scalar size) {
+  if (std::optional<Number> known = size.getConstant())
+    return {known->toInt()};
+  return {mlir::ShapedType::kDynamic,
+          arith::IndexCastOp::create(ops, loc, ops.getIndexType(), size.value)};
+}
+
+/// The number that a tensor with no axes merely wraps, or null. A traced module
+/// does its arithmetic on sizes with such tensors.
+Value Builder::findOnlyElement(Tensor tensor) {
+  auto source = tensor.value.getDefiningOp<ComputeOp>();
+  if (!source || tensor.rank() != 0)
+    return {};
+  Value element = source.getYielded()[mlir::cast<mlir::OpResult>(tensor.value)
+                                          .getResultNumber()];
+  if (auto constant = element.getDefiningOp<arith::ConstantOp>())
+    return arith::ConstantOp::create(ops, loc, constant.getValue());
+  return element.getParentBlock() == source.getBody() ? Value() : element;
 }
 
 std::pair<mlir::AffineMap, SmallVector<Value>>
@@ -222,6 +281,8 @@ Builder::getMap(const Indices &i) {
 }
 
 Scalar Builder::load(Tensor tensor, const Indices &i, Value pad) {
+  if (Value element = findOnlyElement(tensor))
+    return {this, element, tensor.dtype};
   auto [map, operands] = getMap(i);
   return {this, LoadOp::create(ops, loc, tensor.value, map, operands, pad),
           tensor.dtype};

@@ -5,6 +5,7 @@
 #include "ingle/Dialect/TE/Builder/Builder.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/IR/Matchers.h"
 
 #include <cmath>
 
@@ -100,6 +101,22 @@ Scalar Scalar::to(DType target) const {
   if (getBitWidth(target) < getBitWidth(dtype))
     return convert<arith::TruncIOp>(*this, target);
   return {builder, value, target};
+}
+
+std::optional<Number> Scalar::getConstant() const {
+  mlir::Attribute constant;
+  if (!mlir::matchPattern(value, mlir::m_Constant(&constant)))
+    return std::nullopt;
+  if (auto real = llvm::dyn_cast<mlir::FloatAttr>(constant))
+    return real.getValueAsDouble();
+  auto integer = llvm::dyn_cast<mlir::IntegerAttr>(constant);
+  if (!integer)
+    return std::nullopt;
+  llvm::APInt bits = integer.getValue();
+  if (dtype == DType::Bool)
+    return Number(!bits.isZero());
+  return isUnsigned(dtype) ? Number(bits.getZExtValue())
+                           : Number(bits.getSExtValue());
 }
 
 /// Gives a number the dtype of the other term.

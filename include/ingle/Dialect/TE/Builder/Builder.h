@@ -19,6 +19,17 @@
 
 namespace ingle::te::dsl {
 
+/// The size of an axis: static, or ShapedType::kDynamic and an index value.
+struct Extent {
+  bool operator==(const Extent &) const = default;
+
+  int64_t size = 0;
+  mlir::Value dynamic = nullptr;
+};
+
+/// A shape whose sizes may be known only at run time.
+using Sizes = SmallVector<Extent, 6>;
+
 /// A tensor's SSA value, which bodies read with subscripts.
 struct Tensor {
   Shape shape() const { return Shape(getType().getShape()); }
@@ -32,7 +43,12 @@ struct Tensor {
     return mlir::cast<mlir::RankedTensorType>(value.getType());
   }
 
-  /// The subscripts must be in bounds.
+  bool isDynamic() const { return !getType().hasStaticShape(); }
+  /// Outside any body: the size of an axis, or of each, even if it is dynamic.
+  Extent extent(int64_t axis) const;
+  Sizes extents() const;
+
+  /// The subscripts must be in bounds, unless the shape is dynamic.
   Scalar operator[](const Indices &i) const;
   /// Gives `pad` where a subscript is out of bounds.
   Scalar loadOr(const Indices &i, Number pad) const;
@@ -52,6 +68,7 @@ struct Extents {
   Extents(const Shape &shape, mlir::ValueRange dynamic = {})
       : shape(shape), dynamic(dynamic) {}
   Extents(std::initializer_list<int64_t> shape) : shape(shape) {}
+  Extents(const Sizes &sizes);
 
   bool isEmpty() const { return llvm::is_contained(shape, 0); }
 
@@ -82,6 +99,9 @@ public:
 
   /// New ops go before `op` and get its location.
   void insertBefore(mlir::Operation *op);
+  void setLocation(mlir::Location location) { loc = location; }
+  /// For the insertion point, and for ops of other kinds.
+  mlir::OpBuilder &getOpBuilder() { return ops; }
 
   /// Each element is what `body` gives for its indices.
   Tensor compute(const Extents &extents, Body body);
@@ -114,6 +134,11 @@ public:
   /// An integer as a subscript.
   Index subscript(Scalar integer);
 
+  /// The value of an extent, as an int64.
+  Scalar size(Extent extent);
+  /// An int64 that is not negative as an extent, static if it is a constant.
+  Extent extent(Scalar size);
+
   /// Makes one scalar op, or folds it.
   template <typename Op, typename... Args>
   Scalar emit(DType dtype, Args... args) {
@@ -126,6 +151,7 @@ private:
   Scalar load(Tensor tensor, const Indices &i, mlir::Value pad);
   /// The map of some subscripts, and its operands.
   std::pair<mlir::AffineMap, SmallVector<mlir::Value>> getMap(const Indices &i);
+  mlir::Value findOnlyElement(Tensor tensor);
   Index addIndex(mlir::Value value);
   /// Runs `fill` for a region's block, and gives the values to yield.
   SmallVector<mlir::Value> enter(mlir::Location inner,

@@ -12,6 +12,7 @@
 #include "mlir/IR/Value.h"
 
 #include <concepts>
+#include <optional>
 #include <variant>
 
 namespace ingle::te::dsl {
@@ -54,6 +55,8 @@ private:
 struct Scalar {
   /// Integers wrap, floats round toward zero, and all but zero is true.
   Scalar to(DType target) const;
+  /// Operations on constants give constants.
+  std::optional<Number> getConstant() const;
 
   Builder *builder;
   mlir::Value value;

@@ -1,0 +1,208 @@
+//===- Forms.cpp - Torch values that pass through scf ops -----------------===//
+
+#include "Forms.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "llvm/Support/SaveAndRestore.h"
+
+using mlir::ShapedType;
+
+namespace ingle::lowering {
+
+static DType getNumberDType(const TorchValue &number) {
+  return number.is<Scalar>() ? std::get<Scalar>(number).dtype
+                             : getScalarDType(std::get<Number>(number));
+}
+
+static bool isSame(const TorchValue &a, const TorchValue &b) {
+  if (a.index() != b.index())
+    return false;
+  if (a.is<Number>()) {
+    auto getBits = [](Number x) {
+      return x.isFloat() ? llvm::bit_cast<int64_t>(x.toDouble()) : x.toInt();
+    };
+    return getNumberDType(a) == getNumberDType(b) &&
+           getBits(std::get<Number>(a)) == getBits(std::get<Number>(b));
+  }
+  if (a.is<Scalar>())
+    return std::get<Scalar>(a).value == std::get<Scalar>(b).value;
+  if (a.is<Tensor>())
+    return std::get<Tensor>(a).value == std::get<Tensor>(b).value;
+  if (a.is<StringRef>())
+    return std::get<StringRef>(a) == std::get<StringRef>(b);
+  if (a.is<Message>())
+    return std::get<Message>(a).pieces == std::get<Message>(b).pieces;
+  return a.getList() == b.getList();
+}
+
+static std::string describe(const TorchValue &value) {
+  if (const auto *tensor = std::get_if<Tensor>(&value))
+    return show(tensor->dtype).str() + show(tensor->shape());
+  if (const List *list = value.getList())
+    return (list->isTuple ? "a tuple of " : "a list of ") +
+           std::to_string(list->elements.size());
+  if (const auto *string = std::get_if<StringRef>(&value))
+    return "'" + string->str() + "'";
+  if (!value.isNumber())
+    return value.isNone() ? "None" : "a message";
+  DType dtype = getNumberDType(value);
+  return dtype == DType::Bool ? "a bool"
+         : isFloat(dtype)     ? "a float"
+                              : "an int";
+}
+
+class Form::Merger {
+public:
+  Merger(Lowering &te, Meeting meeting, size_t firstOwnList)
+      : te(te), meeting(meeting), firstOwnList(firstOwnList) {}
+
+  FailureOr<Form> merge(const TorchValue &first, const TorchValue &second) {
+    // Lists that hold each other could be of any size.
+    constexpr int64_t kMaxValues = 1 << 16, kMaxDepth = 32;
+    llvm::SaveAndRestore deeper(depth, depth + 1);
+    if (++count > kMaxValues || depth > kMaxDepth)
+      return te.refuse("flatten it") << "a list has more than " << kMaxValues
+                                     << " values or " << kMaxDepth << " levels";
+
+    const TorchValue &a = first.is<Undefined>() ? second : first;
+    const TorchValue &b = second.is<Undefined>() ? first : second;
+    Form form;
+    if ((meeting == Meeting::Branches && isSame(first, second)) ||
+        (isSame(a, b) && needsNoValues(a))) {
+      form.fixed = a;
+      return form;
+    }
+    if (a.isNumber() && b.isNumber() &&
+        getNumberDType(a) == getNumberDType(b)) {
+      form.kind = Kind::Scalar;
+      form.dtype = getNumberDType(a);
+      return form;
+    }
+    const auto *x = std::get_if<Tensor>(&a), *y = std::get_if<Tensor>(&b);
+    if (x && y && x->dtype == y->dtype && x->rank() == y->rank()) {
+      form.kind = Kind::Tensor;
+      form.dtype = x->dtype;
+      for (int64_t axis = 0; axis < x->rank(); ++axis)
+        form.shape.push_back(x->size(axis) == y->size(axis)
+                                 ? x->size(axis)
+                                 : ShapedType::kDynamic);
+      return form;
+    }
+    const List *left = a.getList(), *right = b.getList();
+    if (!left || !right || left->elements.size() != right->elements.size())
+      return refuse(a, b);
+    form.kind = left->isTuple ? Kind::Tuple : Kind::List;
+    for (auto [one, other] : llvm::zip_equal(left->elements, right->elements)) {
+      FailureOr<Form> element = merge(first.is<Undefined>() ? first : one,
+                                      second.is<Undefined>() ? second : other);
+      if (failed(element))
+        return failure();
+      form.elements.push_back(std::move(*element));
+    }
+    return form;
+  }
+
+private:
+  bool needsNoValues(const TorchValue &value) const {
+    if (const List *list = value.getList())
+      return !list->isTuple && list->age < firstOwnList;
+    if (value.is<Number>())
+      return meeting == Meeting::Branches;
+    return value.isNone() || value.is<StringRef>() || value.is<Undefined>();
+  }
+
+  LogicalResult refuse(const TorchValue &a, const TorchValue &b) {
+    if (meeting == Meeting::Branches)
+      return te.refuse(
+                 "give both the same type, dtype and number of dimensions")
+             << "one branch gives " << describe(a) << ", and the other "
+             << describe(b);
+    return te.refuse("start it with the type, dtype and number of dimensions "
+                     "that the loop gives it; "
+                     "a tensor that grows can start with a size of 0, as in "
+                     "torch.zeros(0, 4)")
+           << "a variable changes from " << describe(a) << " to " << describe(b)
+           << " in a loop whose length is not a constant of at most "
+           << kMaxUnrolled;
+  }
+
+  Lowering &te;
+  Meeting meeting;
+  size_t firstOwnList;
+  int64_t count = 0, depth = 0;
+};
+
+FailureOr<Form> Form::merge(Lowering &te, const TorchValue &a,
+                            const TorchValue &b, Meeting meeting,
+                            size_t firstOwnList) {
+  return Merger(te, meeting, firstOwnList).merge(a, b);
+}
+
+bool Form::operator==(const Form &other) const {
+  return kind == other.kind && isSame(fixed, other.fixed) &&
+         dtype == other.dtype && shape == other.shape &&
+         elements == other.elements;
+}
+
+void Form::expectGrowth() {
+  llvm::replace(shape, int64_t(0), ShapedType::kDynamic);
+  for (Form &element : elements)
+    element.expectGrowth();
+}
+
+mlir::Value Form::packTensor(Lowering &te, const TorchValue &value) const {
+  const auto *tensor = std::get_if<Tensor>(&value);
+  if (tensor && tensor->shape() == shape)
+    return tensor->value;
+  Extents extents(shape);
+  for (auto [axis, size] : llvm::enumerate(shape)) {
+    if (ShapedType::isStatic(size))
+      continue;
+    Extent own = tensor ? tensor->extent(axis) : Extent();
+    extents.dynamic.push_back(
+        own.dynamic
+            ? own.dynamic
+            : te.emit<mlir::arith::ConstantIndexOp>(DType::Int64, own.size)
+                  .value);
+  }
+  return te
+      .compute(extents,
+               [&](const Indices &i) {
+                 return tensor ? tensor->loadOr(i, 0) : te.constant(0, dtype);
+               })
+      .value;
+}
+
+void Form::pack(Lowering &te, const TorchValue &value,
+                SmallVector<mlir::Value> &packed) const {
+  if (kind == Kind::Scalar)
+    packed.push_back(
+        (value.isNumber() ? te.toScalar(value) : te.constant(0, dtype)).value);
+  if (kind == Kind::Tensor)
+    packed.push_back(packTensor(te, value));
+  List *list = value.getList();
+  if (kind == Kind::List && list)
+    list->isFrozen = true;
+  for (auto [position, element] : llvm::enumerate(elements))
+    element.pack(te, list ? list->elements[position] : value, packed);
+}
+
+TorchValue Form::unpack(Lowering &te,
+                        function_ref<mlir::Value(mlir::Type)> next) const {
+  mlir::Type type = getElementType(dtype, te.getContext());
+  if (kind == Kind::Fixed)
+    return fixed;
+  if (kind == Kind::Scalar)
+    return Scalar{&te, next(type), dtype};
+  if (kind == Kind::Tensor)
+    return Tensor{&te, next(mlir::RankedTensorType::get(shape, type)), dtype};
+  std::vector<TorchValue> values;
+  values.reserve(elements.size());
+  for (const Form &element : elements)
+    values.push_back(element.unpack(te, next));
+  List *list = te.makeList(std::move(values), kind == Kind::Tuple);
+  list->isFrozen = true;
+  return list;
+}
+
+} // namespace ingle::lowering

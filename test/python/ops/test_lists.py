@@ -1,0 +1,39 @@
+from op_cases import assert_family_matches_eager
+
+CASES = [
+    """
+    sizes = list(cube.shape)
+    same, other = sizes, sizes.copy()
+    sizes.append(seven)
+    sizes.insert(-1, 5)
+    sizes.extend(other)
+    sizes[0] = sizes.pop(2)
+    other += [1]
+    torch.tensor(same), torch.tensor(other * 2 + [one]), len(same), same[-2]
+    """,
+    "(one, seven)[x.dim() - 1]",
+    """
+    sizes = list(image.shape)
+    torch.tensor(sizes[1:] + sizes[::-1] + sizes[-2:0:-1] + sizes[9:-9:-3] + sizes[3:1])
+    """,
+    "x.shape == [3, 4], x.shape != [3], [one] == [1], [half] == [0.5], [half] != [0.5]",
+    "seven in [1, 7], x.dim() in [1], str(x.dim()) + 'd' in ['2d'], x.device != y.device",
+    "'{}d'.format(x.dim()) == '2d', str(x.dim()) != '2', x.device == y.device, yes is True",
+    """
+    found: Optional[Tensor] = None
+    if x.dim() == 2:
+        found = x
+    if found is None:
+        print("no matrix")
+        warnings.warn("no matrix")
+    if found is not None:
+        result = found * 2
+    else:
+        raise ValueError("no matrix")
+    result
+    """,
+]
+
+
+def test_cases():
+    assert_family_matches_eager("Lists", CASES)
