@@ -5,12 +5,13 @@ import shutil
 import socket
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 import torch
-from conftest import BIN
+from conftest import BIN, assert_close
 from numpy.testing import assert_array_equal
 from safetensors import safe_open
 from safetensors.torch import load_file, save_file
@@ -182,3 +183,48 @@ def test_run_describes_state(folder):
     text = subprocess.check_output([BIN / "ingle-run", "--describe", folder], text=True)
     assert "state cell.sum: float32[3], of 12 bytes\n" in text
     assert "  output 0: old float32[2, 3]\n  writes to input 1\n" in text
+
+
+class Stream(torch.nn.Module):
+    """Has state that is replaced, counted and written in part, and writes to an input."""
+
+    def __init__(self):
+        super().__init__()
+        self.cell = torch.nn.Linear(128, 64)
+        self.hidden = torch.nn.Buffer(torch.randn(4, 64))
+        self.history = torch.nn.Buffer(torch.zeros(5, 4, 64))
+        self.step = torch.nn.Buffer(torch.tensor([0]))
+
+    def forward(self, x, total):
+        self.hidden.copy_(self.cell(torch.cat([x, self.hidden], 1)).tanh())
+        self.history.index_copy_(0, self.step % 5, self.hidden[None])
+        self.step.add_(1)
+        total.add_(self.hidden)
+        return self.history.mean(0)
+
+
+def test_eight_forks_on_eight_threads_match_eager():
+    module = Stream().eval().requires_grad_(False)
+    example = torch.randn(4, 64), torch.zeros(4, 64)
+    model = ingle.compile(module, example, threads=2)
+    assert_close(model(*copy.deepcopy(example)), module(*example))
+    start = threading.Barrier(8, timeout=60)
+
+    def run(step, inputs):
+        total = torch.zeros(64, 4).T
+        return [step(x, total) for x in inputs], total
+
+    def run_fork(inputs):
+        fork = model.fork()
+        start.wait()
+        return run(fork, inputs), fork.state
+
+    streams = torch.randn(8, 50, 4, 64)
+    with ThreadPoolExecutor(8) as executor:
+        outcomes = list(executor.map(run_fork, streams))
+    for inputs, (results, state) in zip(streams, outcomes, strict=True):
+        eager = copy.deepcopy(module)
+        assert_close(results, run(eager, inputs))
+        for name, buffer in eager.named_buffers():
+            assert_close(state[name], buffer)
+            assert_close(model.state[name], module.get_buffer(name))
