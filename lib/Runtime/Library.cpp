@@ -82,9 +82,9 @@ static void showToProfilers(void *handle, const Segment &code, int original,
     return;
   uint64_t intoPage = code.offset % getpagesize();
   uint64_t offset = code.offset - intoPage, size = code.size + intoPage;
+  uintptr_t address = library->l_addr + code.address - intoPage;
   // NOLINTNEXTLINE(performance-no-int-to-ptr)
-  auto *start =
-      reinterpret_cast<void *>(library->l_addr + code.address - intoPage);
+  auto *start = reinterpret_cast<void *>(address);
   constexpr int kAccess = PROT_READ | PROT_EXEC;
   void *spare = mmap(nullptr, size, kAccess, MAP_PRIVATE, copy, offset);
   if (spare == MAP_FAILED)
