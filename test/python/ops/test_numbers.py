@@ -28,7 +28,8 @@ CASES = [
     "x * torch.ops.aten.ScalarImplicit(whole), n * torch.ops.aten._local_scalar_dense(whole)",
     "torch.ops.prim.NumToTensor(seven), torch.ops.prim.NumToTensor(yes)",
     "x.size()[1], x.size(-2), torch.ops.aten.sym_size(x, 1), len(x), x.dim(), cube.numel()",
-    "x.dtype, u8.dtype, b.dtype, x.layout, x.device == n.device, x.is_cuda, x.is_nested, x.is_sparse",
+    "x.dtype, u8.dtype, b.dtype, x.layout, x.device == n.device",
+    "x.is_cuda, x.is_nested, x.is_sparse",
 ]
 
 

@@ -30,7 +30,7 @@ CASES = [
     lambda x, s: (F.normalize(x), s.norm(dim=0), torch.linalg.vector_norm(x, dtype=float)),
     lambda s, x, n: (s.logsumexp(0), (x * 100).logsumexp((0, 1), True), n.logsumexp(1)),
     lambda x, row, column: (F.cosine_similarity(x, row), F.cosine_similarity(x * 0, column, 0)),
-    "torch.norm(x, 2, [1], True), torch.norm(x, 1, [0])",
+    "torch.ops.aten.norm(x, 2, [1], True), torch.ops.aten.norm(x, 1, [0])",
 ]
 
 
