@@ -131,8 +131,8 @@ func.func @registry(%t: !torch.tensor, %none: !torch.none, %s: !torch.str) {
   %0:2 = torch.aten.frob.out %t {tag} : !torch.tensor -> !torch.int, !torch.str
   // CHECK-NEXT: torch.operator "torch.mylib.log"(%arg2, %arg0) : (!torch.str, !torch.tensor) -> ()
   torch.mylib.log %s, %t : !torch.str, !torch.tensor
-  // CHECK-NEXT: torch.operator "torch.prim.Uninitialized"() : () -> !torch.int
-  %1 = torch.prim.Uninitialized : !torch.int
+  // CHECK-NEXT: torch.operator "torch.mylib.now"() : () -> !torch.int
+  %1 = torch.mylib.now : !torch.int
   // CHECK-NEXT: torch.operator "torch.aten.format"(%arg2, %arg0) : (!torch.str, !torch.tensor) -> !torch.str
   %2 = torch.aten.format(%s, %t) : !torch.str, !torch.tensor -> !torch.str
   // CHECK-NEXT: torch.operator "torch.prim.Print"(%arg2) : (!torch.str) -> ()
