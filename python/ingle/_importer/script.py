@@ -47,7 +47,8 @@ def import_script_module(
     initial = objects.write_instances()
     _check_plain(initial.used_tensors.items())
     if methods.changes_tensors:
-        _check_no_overlap(initial.used_tensors)
+        numbers = {f"constant {i}": tensor for i, tensor in enumerate(methods.numbers.values())}
+        _check_no_overlap(initial.used_tensors | numbers)
     state = objects.state_names()
     public = [entry.write(state) for entry in entries]
     ops = [*objects.write_classes(), *public, *functions, *initial.block.lines]

@@ -29,6 +29,7 @@ _TORCH_FOLDER = f"{Path(torch.__file__).parent}/"
 _NO_GRAD = "__torch__.torch.autograd.grad_mode.no_grad"
 # A node that keeps the source line of an inlined call.
 _CALL_SITE = "ingle::CallSite"
+_SIZE_ARITHMETIC = {f"aten.{op}" for op in ("add", "sub", "mul", "div", "floor_divide")}
 
 
 @dataclass(frozen=True)
@@ -99,6 +100,8 @@ class Methods:
     def __init__(self, objects: Objects) -> None:
         self.objects = objects
         self.changes_tensors = False
+        # The tensor constants that were written as numbers, by address. None may change.
+        self.numbers: dict[int, torch.Tensor] = {}
         self._names: dict[object, str] = {}
         self._pending: collections.deque[tuple[Any, ...]] = collections.deque()
 
@@ -151,6 +154,8 @@ class GraphWriter:
         self.this = Module(self.body.new_value("self", instance.type), instance)
         self.place = self.first_place = Place(instance.path, caller.file, caller.line)
         self._operands: dict[int, Operand] = {}
+        # The tensors in which a trace computes with sizes.
+        self._sizes: set[Value] = set()
 
     @contextlib.contextmanager
     def reporting(self) -> Iterator[None]:
@@ -338,6 +343,10 @@ class GraphWriter:
 
     def _write_op(self, node: Any, inputs: list[Operand]) -> list[Value]:
         name = node.kind().replace("::", ".")
+        is_size = name == "prim.NumToTensor"
+        if name in _SIZE_ARITHMETIC and all(map(self._is_size_or_number, inputs)):
+            is_size = any(isinstance(item, Value) for item in inputs)
+            inputs = [self._restore_number(item) if is_size else item for item in inputs]
         if node.kind() == "prim::PythonOp":
             # The compiler would report the use of `self`, and not the op.
             name = f"python.{node.pyname()}"
@@ -350,6 +359,8 @@ class GraphWriter:
             name = f"{name}.{schema.overload_name}".rstrip(".")
         operands = [self.materialize(item) for item in inputs]
         results = [self.new_value(value) for value in node.outputs()]
+        if is_size:
+            self._sizes.update(results)
         # The syntax of a schema has no room for a node's attributes or blocks.
         if name.startswith(("aten.", "prim.")) and not (node.hasAttributes() or [*node.blocks()]):
             self.add_schema_op(name, operands, results)
@@ -358,6 +369,24 @@ class GraphWriter:
             op = f"torch.operator {text.quote('torch.' + name)}({text.names(operands)})"
             self.add(results, f"{op} : {type}")
         return results
+
+    def _is_size_or_number(self, operand: Operand) -> bool:
+        if not isinstance(operand, Constant):
+            return operand in self._sizes
+        value = operand.value
+        return not isinstance(value, torch.Tensor) or (
+            not value.dim() and value.dtype == torch.int64
+        )
+
+    def _restore_number(self, operand: Operand) -> Operand:
+        """Saving a trace turns the 2 of `size // 2` into a tensor, which would be a weight."""
+        if not (isinstance(operand, Constant) and isinstance(operand.value, torch.Tensor)):
+            return operand
+        self._methods.numbers[operand.value.data_ptr()] = operand.value
+        number = self.body.constant(operand.value.item(), self.place)
+        result = self.body.new_value("number", "!torch.tensor")
+        self.add_schema_op("prim.NumToTensor.Scalar", [number], [result])
+        return result
 
     def _note_writes(self, schema: Any, inputs: list[Operand]) -> None:
         for parameter, operand in zip(schema.arguments, inputs, strict=False):
