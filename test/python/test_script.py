@@ -295,7 +295,8 @@ class SmallCnn(nn.Module):
 
     def forward(self, x):
         x = self.features(x)
-        return 1 - self.fc(x.view(x.size(0), x.size(1) // 2 * 18)) * 0.5 + self.offset
+        y = self.fc(x.view(x.size(0), x.size(1) // 2 * 18))
+        return 1 - y * 0.5 + self.offset, torch.arange(3) * 0.5
 
 
 def trace(module):

@@ -355,7 +355,7 @@ class GraphWriter:
             self._note_writes(schema, inputs)
             if overload := _find_scalar_overload(schema, inputs):
                 schema = overload
-                inputs = [_unwrap_number(item) for item in inputs]
+                inputs = [self._unwrap_number(item) for item in inputs]
             name = f"{name}.{schema.overload_name}".rstrip(".")
         operands = [self.materialize(item) for item in inputs]
         results = [self.new_value(value) for value in node.outputs()]
@@ -382,11 +382,19 @@ class GraphWriter:
         """Saving a trace turns the 2 of `size // 2` into a tensor, which would be a weight."""
         if not (isinstance(operand, Constant) and isinstance(operand.value, torch.Tensor)):
             return operand
-        self._methods.numbers[operand.value.data_ptr()] = operand.value
-        number = self.body.constant(operand.value.item(), self.place)
+        number = self.materialize(self._unwrap_number(operand))
         result = self.body.new_value("number", "!torch.tensor")
         self.add_schema_op("prim.NumToTensor.Scalar", [number], [result])
         return result
+
+    def _unwrap_number(self, operand: Operand) -> Operand:
+        if not (isinstance(operand, Constant) and _is_wrapped_number(operand)):
+            return operand
+        value = operand.value
+        if isinstance(value, torch.Tensor):
+            self._methods.numbers[value.data_ptr()] = value
+            value = value.item()
+        return Constant(value, torch.NumberType.get())
 
     def _note_writes(self, schema: Any, inputs: list[Operand]) -> None:
         for parameter, operand in zip(schema.arguments, inputs, strict=False):
@@ -440,18 +448,16 @@ def _parse_schema(schema: str) -> Any:
 
 
 def _is_wrapped_number(operand: Operand) -> bool:
-    """A trace records the 2 of `x * 2` as a tensor that promotes like a number."""
-    return (
-        isinstance(operand, Constant)
-        and operand.type.kind() == "TensorType"
-        and isinstance(operand.value, int | float)
-    )
+    """A trace records the 2 of `x * 2` as a tensor that promotes like a number.
 
-
-def _unwrap_number(operand: Operand) -> Operand:
-    if isinstance(operand, Constant) and _is_wrapped_number(operand):
-        return Constant(operand.value, torch.NumberType.get())
-    return operand
+    TorchScript runs any int64 or float64 constant of rank 0 that way, such as a loaded one.
+    """
+    if not isinstance(operand, Constant) or operand.type.kind() != "TensorType":
+        return False
+    value = operand.value
+    if isinstance(value, torch.Tensor):
+        return not value.dim() and value.dtype in (torch.int64, torch.float64)
+    return isinstance(value, int | float)
 
 
 def _find_scalar_overload(schema: Any, inputs: list[Operand]) -> Any:
