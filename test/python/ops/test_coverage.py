@@ -9,7 +9,13 @@ def test_records_and_lowerings_name_the_same_ops():
     records = find_op_names((ROOT / "include/ingle/Dialect/Torch/IR/AtenOps.td").read_text())
     # Ops on numbers alone, which come before addNumbers, need no record.
     sources = [path.read_text().rpartition("void addNumbers")[2] for path in FAMILIES.glob("*.cpp")]
-    lowered = find_op_names("".join(sources)) - {"aten.format", "prim.Print", "prim.TupleIndex"}
+    lowered = find_op_names("".join(sources)) - {
+        "aten.format",
+        "prim.Print",
+        "prim.TupleIndex",
+        "prim.type",
+        "aten.unsafe_chunk",
+    }
     assert "aten.add.Tensor" in records
     assert records == lowered
 

@@ -11,7 +11,7 @@ CASES = [
     other += [1]
     torch.tensor(same), torch.tensor(other * 2 + [one]), len(same), same[-2]
     """,
-    "(one, seven)[x.dim() - 1]",
+    "(one, seven)[x.dim() - 1], x.device.type == 'cpu'",
     """
     sizes = list(image.shape)
     torch.tensor(sizes[1:] + sizes[::-1] + sizes[-2:0:-1] + sizes[9:-9:-3] + sizes[3:1])

@@ -26,6 +26,7 @@ CASES = [
     "cube.reshape(4, -1), x.view_as(x.t()), x.t().reshape_as(x), x.t().contiguous()",
     "cube.flatten(), cube.flatten(-2), real.flatten(), x.unflatten(1, (2, -1))",
     "x.chunk(3, 1), x.chunk(9), empty.chunk(2), torch.ops.aten.split(x, [1, 2])",
+    "x.unsafe_chunk(2, 1)",
     "row.expand_as(x), row.broadcast_to(2, 4), torch.ops.prims.squeeze(ones, [0])",
     "x[one], x[:, minus2], x[one : one + 2], x[:, minus2 - 1 : minus2 + 1 : 2]",
     "x.narrow(1, -3, 2), x.narrow(0, minus2, 2), x.narrow(1, one, 0)",

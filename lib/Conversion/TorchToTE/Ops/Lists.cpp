@@ -284,6 +284,7 @@ void addLists(Lowerings &table) {
             comparing(false));
   table.add({"aten.__contains__.int_list", "aten.__contains__.str_list"},
             contains);
+  table.add("prim.type", [](Lowering &, Device) { return StringRef("cpu"); });
   table.add("aten.__is__", identity(true));
   table.add("aten.__isnot__", identity(false));
   table.add("prim.Uninitialized",

@@ -436,7 +436,7 @@ void addViews(Lowerings &table) {
   table.add("aten.pixel_shuffle", pixelShuffle);
 
   table.add("aten.narrow", narrow);
-  table.add("aten.chunk", chunk);
+  table.add({"aten.chunk", "aten.unsafe_chunk"}, chunk);
   table.add("aten.split.Tensor", split);
   table.add({"aten.split_with_sizes", "aten.split.sizes"}, splitWithSizes);
   table.add("aten.unbind.int", unbind);
