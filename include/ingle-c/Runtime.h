@@ -38,6 +38,7 @@ typedef struct IngleTensorInfo {
   const char *name;
   DLDataType dtype;
   int ndim;
+  /// An output has -1 for an extent that each call decides.
   const int64_t *shape;
   /// 1 for an input that the method writes to, and otherwise 0.
   int isWritten;

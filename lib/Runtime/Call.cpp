@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <atomic>
 #include <exception>
+#include <map>
 
 using namespace ingle;
 using namespace ingle::runtime;
@@ -35,8 +36,8 @@ class Callbacks : public abi::Instance, public abi::Source, public abi::Sink {
 public:
   Callbacks(const Function &function, const CallContext &context,
             WeightSource &source, ResultSink &sink)
-      : abi::Instance{context.workspace, context.state, onParallelFor, onFail,
-                      /*stateWritten=*/0},
+      : abi::Instance{context.workspace,  context.state, onParallelFor, onFail,
+                      /*stateWritten=*/0, onAllocate},
         abi::Source{onGet, onRelease}, abi::Sink{onReserve, onDeliver},
         function(function), pool(context.pool), source(source), sink(sink),
         stages(function.results.size(), Stage::Awaited) {}
@@ -88,6 +89,26 @@ private:
     });
   }
 
+  static void *onAllocate(abi::Instance *base, int64_t slot,
+                          const int64_t *shape, int64_t rank,
+                          int64_t elementBytes) {
+    auto &self = *static_cast<Callbacks *>(base);
+    void *data = nullptr;
+    self.guard([&] {
+      size_t size = std::max<size_t>(
+          getByteSize({shape, size_t(rank)}, elementBytes), elementBytes);
+      auto &[memory, capacity] = self.slots[slot];
+      if (size > capacity) {
+        // Growing by half at least keeps a loop from allocating each time.
+        capacity = std::max(size, capacity + capacity / 2);
+        memory = Memory();
+        memory = Memory(capacity);
+      }
+      data = memory.data();
+    });
+    return data;
+  }
+
   static const void *onGet(abi::Source *base, int64_t index) {
     auto &self = *static_cast<Callbacks *>(base);
     const void *data = nullptr;
@@ -112,10 +133,13 @@ private:
     self.guard([&] {
       self.advance(index, Stage::Awaited, Stage::Reserved);
       const Shape &described = self.function.results[index].info.shape;
-      if (!std::equal(described.begin(), described.end(), shape))
+      auto fits = [](int64_t stated, int64_t extent) {
+        return stated == extent || stated == abi::kDynamicExtent;
+      };
+      if (!std::equal(described.begin(), described.end(), shape, fits))
         throw Error("the library gave result " + std::to_string(index) +
                     " another shape than it describes");
-      data = self.sink.reserve(index);
+      data = self.sink.reserve(index, {shape, described.size()});
     });
     return data;
   }
@@ -134,6 +158,8 @@ private:
   WeightSource &source;
   ResultSink &sink;
   std::vector<Stage> stages;
+  /// What `allocate` has handed out, and its size.
+  std::map<int64_t, std::pair<Memory, size_t>> slots;
   std::atomic<bool> hasFailed = false;
   std::exception_ptr failure;
 };

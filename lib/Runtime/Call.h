@@ -20,7 +20,7 @@ public:
 class ResultSink {
 public:
   virtual ~ResultSink() = default;
-  virtual void *reserve(size_t index) = 0;
+  virtual void *reserve(size_t index, std::span<const int64_t> shape) = 0;
   virtual void deliver(size_t index) {}
 };
 

@@ -31,8 +31,23 @@ static std::vector<TensorInfo> readTensors(const Json &list) {
   return tensors;
 }
 
+/// Only an output may have extents that each call decides.
+static TensorInfo readOutput(Json entry) {
+  std::vector<size_t> dynamicAxes;
+  for (size_t axis = 0; axis < getArray(entry.at("shape")).size(); ++axis)
+    if (Json &extent = entry.at("shape")[axis];
+        !extent.is_number_unsigned() && extent == abi::kDynamicExtent) {
+      extent = 0U;
+      dynamicAxes.push_back(axis);
+    }
+  TensorInfo info = readTensor(entry);
+  for (size_t axis : dynamicAxes)
+    info.shape[axis] = abi::kDynamicExtent;
+  return info;
+}
+
 static void addResult(Function &function, const Json &entry) {
-  Result result{readTensor(entry), std::nullopt};
+  Result result{readOutput(entry), std::nullopt};
   if (entry.contains("writes_back")) {
     size_t input = getSize(entry.at("writes_back"));
     if (input >= function.inputs.size() || function.writesInput(input) ||

@@ -140,9 +140,10 @@ public:
   explicit AllocatingSink(std::span<const Result> results)
       : tensors(results.size()), results(results) {}
 
-  void *reserve(size_t index) override {
-    const TensorInfo &info = results[index].info;
-    tensors[index] = {info.dtype, info.shape, Memory(info.byteSize())};
+  void *reserve(size_t index, std::span<const int64_t> shape) override {
+    const DType *dtype = results[index].info.dtype;
+    tensors[index] = {dtype, Shape(shape.begin(), shape.end()),
+                      Memory(getByteSize(shape, dtype->size()))};
     return tensors[index].memory.data();
   }
 

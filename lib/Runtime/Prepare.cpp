@@ -64,7 +64,7 @@ public:
                 const SafetensorsWriter &writer)
       : outputs(outputs), writer(writer), reserved(outputs.size()) {}
 
-  void *reserve(size_t index) override {
+  void *reserve(size_t index, std::span<const int64_t>) override {
     reserved[index] = Memory(outputs[index].byteSize());
     return reserved[index].data();
   }

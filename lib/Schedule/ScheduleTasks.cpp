@@ -257,7 +257,7 @@ struct ScheduleTasksPass : ingle::impl::ScheduleTasksBase<ScheduleTasksPass> {
     SmallVector<ComputeOp> computes = getStages(task.getBody());
     if (computes.empty())
       return;
-    FailureOr<TargetDescription> target = getTarget(task);
+    FailureOr<TargetDescription> target = getTargetOrHost(task);
     if (failed(target))
       return signalPassFailure();
     if (ScheduleAttr attr = schedule(computes, *target))

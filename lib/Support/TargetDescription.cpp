@@ -82,6 +82,12 @@ FailureOr<TargetDescription> ingle::getTarget(Operation *function) {
   return diag;
 }
 
+FailureOr<TargetDescription> ingle::getTargetOrHost(Operation *function) {
+  return function->hasAttr(kTargetAttr)
+             ? getTarget(function)
+             : lookupTarget("host", function->getLoc());
+}
+
 bool ingle::runsOn(const TargetDescription &code,
                    const TargetDescription &machine) {
   return isSupported(code, getCpuFeatures(machine.name));

@@ -30,6 +30,10 @@ public:
   static bool isPlainBuffer(mlir::Type type);
   mlir::Value toPointer(mlir::Value buffer);
   mlir::Value toBuffer(mlir::Value pointer, mlir::Type type);
+  /// The same for a dynamic shape. `sizes` has an i64 for each axis.
+  mlir::Value toBuffer(mlir::Value pointer, mlir::MemRefType type,
+                       mlir::ValueRange sizes);
+  llvm::SmallVector<mlir::Value> getSizes(mlir::Value buffer);
   /// A cast that goes away once both sides are in the LLVM dialect.
   mlir::Value castTo(mlir::Type type, mlir::Value value);
 

@@ -2,6 +2,7 @@
 
 #include "FunctionInfo.h"
 #include "ingle/Dialect/Lazy/IR/LazyOps.h"
+#include "ingle/Runtime/ABI.h"
 #include "ingle/Support/Conventions.h"
 #include "ingle/Support/TargetDescription.h"
 #include "ingle/Target/Passes.h"
@@ -154,13 +155,14 @@ private:
     }
     auto shaped = cast<ShapedType>(type);
     llvm::append_range(tensor.shape, shaped.getShape());
+    llvm::replace(tensor.shape, ShapedType::kDynamic, abi::kDynamicExtent);
     tensor.dtype = getDTypeName(shaped.getElementType(),
                                 attrs && attrs.contains(kUnsignedAttr));
     if (tensor.dtype.empty())
       (refuseTensor() << "has an unsupported dtype: " << type).attachNote()
           << "use bool, uint8, int8 to int64, float16, bfloat16, float32 or "
              "float64";
-    else if (!shaped.hasStaticShape())
+    else if (!shaped.hasStaticShape() && (isStored || kind != "output"))
       (refuseTensor() << "has a dynamic shape: " << type).attachNote()
           << "compile for fixed sizes, and pad smaller inputs";
     else if (!tensor.getBytes())

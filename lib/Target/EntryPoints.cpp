@@ -7,6 +7,7 @@
 #include "ingle/Support/Conventions.h"
 
 #include "mlir/Conversion/SCFToControlFlow/SCFToControlFlow.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Transforms/DialectConversion.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -56,6 +57,29 @@ Value ABIBuilder::toBuffer(Value pointer, Type type) {
   auto descriptor = MemRefDescriptor::fromStaticShape(
       *this, getLoc(), converter, layout, pointer);
   return castTo(type, descriptor);
+}
+
+Value ABIBuilder::toBuffer(Value pointer, MemRefType type, ValueRange sizes) {
+  auto descriptor =
+      MemRefDescriptor::poison(*this, getLoc(), converter.convertType(type));
+  descriptor.setAllocatedPtr(*this, getLoc(), pointer);
+  descriptor.setAlignedPtr(*this, getLoc(), pointer);
+  descriptor.setConstantOffset(*this, getLoc(), 0);
+  Value stride = constant(getI64Type(), 1);
+  for (unsigned axis : llvm::reverse(llvm::seq(type.getRank()))) {
+    descriptor.setSize(*this, getLoc(), axis, sizes[axis]);
+    descriptor.setStride(*this, getLoc(), axis, stride);
+    stride = LLVM::MulOp::create(*this, stride, sizes[axis]);
+  }
+  return castTo(type, descriptor);
+}
+
+SmallVector<Value> ABIBuilder::getSizes(Value buffer) {
+  auto type = cast<MemRefType>(buffer.getType());
+  MemRefDescriptor descriptor(castTo(converter.convertType(type), buffer));
+  return llvm::map_to_vector(llvm::seq(type.getRank()), [&](unsigned axis) {
+    return descriptor.size(*this, getLoc(), axis);
+  });
 }
 
 Value ABIBuilder::constant(Type type, int64_t value) {
@@ -286,13 +310,13 @@ private:
       LogicalResult result =
           TypeSwitch<Operation *, LogicalResult>(op)
               .Case<lazy::GetOp, lazy::ReleaseOp, lazy::ReserveOp, lazy::SetOp,
-                    lazy::MarkWrittenOp, te::CheckOp, func::ReturnOp>(
-                  [&](auto request) {
-                    if (failed(lower(request)))
-                      return failure();
-                    request.erase();
-                    return success();
-                  })
+                    lazy::MarkWrittenOp, memref::AllocOp, te::CheckOp,
+                    func::ReturnOp>([&](auto request) {
+                if (failed(lower(request)))
+                  return failure();
+                request.erase();
+                return success();
+              })
               .Default(success());
       if (failed(result))
         return failure();
@@ -322,11 +346,63 @@ private:
     return pointer;
   }
 
-  Value reserve(uint64_t index) {
+  Value reserve(uint64_t index, Value shape = {}) {
+    if (!shape)
+      shape = builder.addressOfShape(info.outputs[index].shape);
     return requirePointer(
         builder.callField(offsetof(abi::Sink, reserve), builder.pointerType,
-                          {sink, builder.constant(i64, index),
-                           builder.addressOfShape(info.outputs[index].shape)}));
+                          {sink, builder.constant(i64, index), shape}));
+  }
+
+  /// The bytes of one element of a dense buffer of any shape.
+  static std::optional<int64_t> getElementBytes(Type type) {
+    auto buffer = dyn_cast<MemRefType>(type);
+    if (!buffer || !buffer.getLayout().isIdentity() || buffer.getMemorySpace())
+      return std::nullopt;
+    return getBufferBytes(MemRefType::get({}, buffer.getElementType()));
+  }
+
+  /// The planner leaves those of dynamic shape. Each has a slot of its own.
+  LogicalResult lower(memref::AllocOp op) {
+    MemRefType type = op.getType();
+    std::optional<int64_t> elementBytes = getElementBytes(type);
+    if (!elementBytes || type.hasStaticShape())
+      return emitError(op.getLoc())
+             << "cannot allocate " << type
+             << ": --ingle-plan-workspace places buffers of static shape, and "
+                "others must be dense";
+    SmallVector<Value> sizes;
+    for (OpFoldResult size : op.getMixedSizes())
+      sizes.push_back(isa<Value>(size)
+                          ? builder.castTo(i64, cast<Value>(size))
+                          : builder.constant(i64, *getConstantIntValue(size)));
+    Value data = requirePointer(builder.callField(
+        offsetof(abi::Instance, allocate), builder.pointerType,
+        {instance, builder.constant(i64, slots++),
+         builder.storeOnStack(sizes).first, builder.constant(i64, sizes.size()),
+         builder.constant(i64, *elementBytes)}));
+    op.replaceAllUsesWith(builder.toBuffer(data, type, sizes));
+    return success();
+  }
+
+  /// Copies an output of dynamic shape to the sink.
+  LogicalResult copyDynamic(lazy::SetOp op) {
+    auto type = cast<ShapedType>(op.getValue().getType());
+    uint64_t index = op.getIndex();
+    std::optional<int64_t> elementBytes = getElementBytes(type);
+    if (index >= info.outputs.size() || !elementBytes ||
+        TensorInfo{"", info.outputs[index].dtype, {}, {}}.getBytes() !=
+            elementBytes ||
+        info.outputs[index].shape.size() != type.getRank())
+      return mismatch(op, "output " + Twine(index));
+    SmallVector<Value> sizes = builder.getSizes(op.getValue());
+    Value to = reserve(index, builder.storeOnStack(sizes).first);
+    Value bytes = builder.constant(i64, *elementBytes);
+    for (Value size : sizes)
+      bytes = LLVM::MulOp::create(builder, bytes, size);
+    LLVM::MemcpyOp::create(builder, to, builder.toPointer(op.getValue()), bytes,
+                           /*isVolatile=*/false);
+    return success();
   }
 
   LogicalResult lower(lazy::GetOp op) {
@@ -358,6 +434,8 @@ private:
   LogicalResult lower(lazy::SetOp op) {
     uint64_t index = op.getIndex();
     Value value = op.getValue();
+    if (!cast<ShapedType>(value.getType()).hasStaticShape())
+      return failed(copyDynamic(op)) ? failure() : deliver(index);
     if (failed(checkBuffer(op, "output", info.outputs, index, value.getType())))
       return failure();
     if (!reserved.contains(index)) {
@@ -372,6 +450,10 @@ private:
              << "output " << index << " of '" << info.name
              << "' is reserved, but lazy.set delivers another buffer";
     }
+    return deliver(index);
+  }
+
+  LogicalResult deliver(uint64_t index) {
     delivered.insert(index);
     Value status = builder.callField(offsetof(abi::Sink, deliver), i32,
                                      {sink, builder.constant(i64, index)});
@@ -424,6 +506,7 @@ private:
   /// What stands for the source and the sink until their users are lowered.
   SmallVector<Operation *> handles;
   Block *failureBlock = nullptr;
+  int64_t slots = 0;
   DenseSet<uint64_t> reserved, delivered;
 };
 } // namespace

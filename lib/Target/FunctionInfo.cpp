@@ -36,7 +36,9 @@ std::optional<int64_t> TensorInfo::getBytes() const {
                              .Cases({"int32", "float32"}, 4)
                              .Cases({"int64", "float64"}, 8)
                              .Default(0);
-  return elementBytes ? ::getBytes(shape, elementBytes) : std::nullopt;
+  SmallVector<int64_t> least = shape;
+  llvm::replace(least, abi::kDynamicExtent, int64_t{0});
+  return elementBytes ? ::getBytes(least, elementBytes) : std::nullopt;
 }
 
 std::optional<int64_t> ingle::getBufferBytes(ShapedType type) {

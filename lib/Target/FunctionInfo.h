@@ -30,7 +30,8 @@ struct TensorInfo {
   bool hasTypeOf(const TensorInfo &other) const {
     return dtype == other.dtype && shape == other.shape;
   }
-  /// Nothing if the dtype is unknown, or the shape dynamic or too large.
+  /// Nothing if the dtype is unknown or the shape too large. An output with an
+  /// abi::kDynamicExtent counts as empty.
   std::optional<int64_t> getBytes() const;
 };
 

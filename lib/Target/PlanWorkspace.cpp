@@ -153,11 +153,12 @@ private:
 
   FailureOr<Buffer> analyze(memref::AllocOp alloc) {
     MemRefType type = alloc.getType();
-    if (!type.hasStaticShape() || !type.getLayout().isIdentity() ||
-        type.getMemorySpace() || !type.getElementType().isIntOrIndexOrFloat() ||
+    if (!type.getLayout().isIdentity() || type.getMemorySpace() ||
+        !type.getElementType().isIntOrIndexOrFloat() ||
         alloc.getAlignment().value_or(1) > abi::kAlignment)
-      return refuse(alloc, "it is not a dense buffer of scalars, of a fixed "
-                           "size and aligned to 64 bytes or fewer");
+      return refuse(
+          alloc,
+          "it is not a dense buffer of scalars, aligned to 64 bytes or fewer");
     std::optional<int64_t> bytes = getBufferBytes(type);
     if (!bytes)
       return refuse(alloc, "it is larger than 128 TiB");
@@ -230,7 +231,11 @@ struct PlanWorkspacePass : ingle::impl::PlanWorkspaceBase<PlanWorkspacePass> {
       if (!function.isPublic() || hasWorkspace(function))
         continue;
       SmallVector<memref::AllocOp> allocs;
-      function.walk([&](memref::AllocOp alloc) { allocs.push_back(alloc); });
+      // The runtime provides those of dynamic shape.
+      function.walk([&](memref::AllocOp alloc) {
+        if (alloc.getType().hasStaticShape())
+          allocs.push_back(alloc);
+      });
       if (allocs.empty())
         continue;
       FailureOr<int64_t> bytes = Planner(function).plan(allocs);

@@ -21,6 +21,9 @@ inline constexpr const char *kLibrarySymbol = "ingle_library";
 /// but are read faster with it.
 inline constexpr int64_t kAlignment = 64;
 
+/// In the description of an output: an extent that each call decides.
+inline constexpr int64_t kDynamicExtent = -1;
+
 /// A dense row-major tensor. A bool takes one byte, and is 0 or 1.
 struct Buffer {
   void *data;
@@ -47,6 +50,11 @@ struct Instance {
   /// Starts at 0. The code sets it to 1 just before its first write to state,
   /// so a call that fails with it still 0 has left the state as it was.
   int32_t stateWritten;
+  /// Returns memory for a tensor whose shape is known only now, or null after
+  /// recording why not. It has room for one element at least, and lasts until
+  /// the call returns or asks for the same `slot` again. Slots count from 0.
+  void *(*allocate)(Instance *self, int64_t slot, const int64_t *shape,
+                    int64_t rank, int64_t elementBytes);
 };
 
 /// Hands out a function's weights, by their index in its description.

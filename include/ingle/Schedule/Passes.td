@@ -9,7 +9,8 @@ def ScheduleTasks : Pass<"te-schedule", "mlir::func::FuncOp"> {
   let summary = "Give each task a schedule";
   let description = [{
     Sets `te.schedule` on each task that has none, by a rule over the kind of
-    its computes, their extents and its `ingle.target`. A scan gets none.
+    its computes, their extents and its `ingle.target`, or else the host. A scan
+    gets none.
 
     ```mlir
     func.func private @task(%x: tensor<4x96xf32>) -> tensor<4x96xf32>

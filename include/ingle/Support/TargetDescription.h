@@ -36,6 +36,8 @@ mlir::FailureOr<TargetDescription> lookupTarget(llvm::StringRef name,
 
 /// Reads a function's `ingle.target`, and reports a missing or unknown one.
 mlir::FailureOr<TargetDescription> getTarget(mlir::Operation *function);
+/// For passes whose output is right on any target: a missing one is the host.
+mlir::FailureOr<TargetDescription> getTargetOrHost(mlir::Operation *function);
 
 /// Whether code that was compiled for one target runs on another.
 bool runsOn(const TargetDescription &code, const TargetDescription &machine);

@@ -33,6 +33,13 @@ BodyEmitter::Buffer BodyEmitter::getBuffer(Value tensor) {
   return buffers[tensor];
 }
 
+IndexExpr BodyEmitter::getOffset(Value tensor, ArrayRef<IndexExpr> subscripts) {
+  ArrayRef<int64_t> shape = getBuffer(tensor).shape;
+  return ShapedType::isDynamicShape(shape)
+             ? builder.getOffset(outer.lookup(tensor), subscripts)
+             : linearize(subscripts.take_back(shape.size()), shape);
+}
+
 Value BodyEmitter::get(Value value, Point &point) {
   if (Value known = point.values.lookup(value))
     return known;
@@ -54,20 +61,23 @@ IndexExprs BodyEmitter::getSubscripts(LoadOp load, Point &point) {
 
 std::pair<Value, IndexExpr> BodyEmitter::locate(LoadOp load, Point &point) {
   Buffer buffer = getBuffer(load.getTensor());
-  return {buffer.memory, buffer.getOffset(getSubscripts(load, point))};
+  return {buffer.memory,
+          getOffset(load.getTensor(), getSubscripts(load, point))};
 }
 
 Value BodyEmitter::emitLoad(LoadOp load, Point &point) {
   IndexExprs subscripts = getSubscripts(load, point);
   Value mask;
-  for (auto [subscript, own, extent] :
-       llvm::zip(subscripts, te::getSubscripts(load), load.getShape())) {
+  for (auto [axis, subscript, own, extent] :
+       llvm::enumerate(subscripts, te::getSubscripts(load), load.getShape())) {
     if (!load.getPad() || own.isWithin(extent) || subscript.isWithin(extent))
       continue;
     // A negative subscript is a huge unsigned one.
     Value value = builder.materialize(subscript);
-    Value limit = builder.broadcast(builder.materialize(extent),
-                                    isVector(value) ? point.width : 1);
+    Value limit = ShapedType::isDynamic(extent)
+                      ? builder.getExtent(outer.lookup(load.getTensor()), axis)
+                      : builder.materialize(extent);
+    limit = builder.broadcast(limit, isVector(value) ? point.width : 1);
     Value ok =
         arith::CmpIOp::create(builder, arith::CmpIPredicate::ult, value, limit);
     if (mask) {
@@ -78,8 +88,8 @@ Value BodyEmitter::emitLoad(LoadOp load, Point &point) {
     mask = ok;
   }
   Buffer buffer = getBuffer(load.getTensor());
-  return builder.load(buffer.memory, buffer.getOffset(subscripts), point.width,
-                      load.getType(), mask,
+  return builder.load(buffer.memory, getOffset(load.getTensor(), subscripts),
+                      point.width, load.getType(), mask,
                       load.getPad() ? get(load.getPad(), point) : nullptr);
 }
 
@@ -87,7 +97,7 @@ void BodyEmitter::store(Operation *op, ValueRange elements,
                         ArrayRef<IndexExpr> subscripts, int64_t width) {
   for (auto [result, element] : llvm::zip_equal(op->getResults(), elements)) {
     Buffer buffer = getBuffer(result);
-    builder.store(element, buffer.memory, buffer.getOffset(subscripts), width);
+    builder.store(element, buffer.memory, getOffset(result, subscripts), width);
   }
 }
 
@@ -224,9 +234,26 @@ Values BodyEmitter::addTerms(ReduceOp reduce, MutableArrayRef<Point> terms,
   return sums;
 }
 
+/// Only plain loops, which have one point, meet dynamic extents.
+Values BodyEmitter::accumulateDynamic(ReduceOp reduce, Point point,
+                                      Values accumulators) {
+  Values extents =
+      llvm::map_to_vector(reduce.getDynamicExtents(),
+                          [&](Value value) { return get(value, point); });
+  return builder.nest(reduce.getStaticExtents(), extents,
+                      std::move(accumulators),
+                      [&](ArrayRef<IndexExpr> indices, const Values &sums) {
+                        Point term = point;
+                        term.bind(reduce.getIndices(), indices);
+                        return addTerms(reduce, term, sums);
+                      });
+}
+
 Values BodyEmitter::accumulate(ReduceOp reduce, ArrayRef<Point> points,
                                Values accumulators,
                                const ReductionBlock &block) {
+  if (!reduce.getDynamicExtents().empty())
+    return accumulateDynamic(reduce, points.front(), std::move(accumulators));
   SmallVector<int64_t> extents(reduce.getStaticExtents());
   SmallVector<int64_t> parts = *cutIntoBlocks(reduce, block.count);
   IndexExprs starts = delinearize(block.index, parts);

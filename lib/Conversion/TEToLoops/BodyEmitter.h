@@ -77,19 +77,17 @@ private:
   struct Buffer {
     mlir::Value memory;
     llvm::ArrayRef<int64_t> shape;
-
-    IndexExpr getOffset(llvm::ArrayRef<IndexExpr> subscripts) const {
-      return linearize(subscripts.take_back(shape.size()), shape);
-    }
   };
 
   Buffer getBuffer(mlir::Value tensor);
+  IndexExpr getOffset(mlir::Value tensor, llvm::ArrayRef<IndexExpr> subscripts);
   mlir::Value get(mlir::Value value, Point &point);
   IndexExprs getSubscripts(LoadOp load, Point &point);
   void emitScalarOp(mlir::Operation &op, Point &point);
   void emitReduction(ReduceOp reduce, llvm::MutableArrayRef<Point> points);
   Values addTerms(ReduceOp reduce, llvm::MutableArrayRef<Point> terms,
                   mlir::ValueRange accumulators);
+  Values accumulateDynamic(ReduceOp reduce, Point point, Values accumulators);
   Values reduceAlongLanes(ReduceOp reduce, llvm::ArrayRef<Point> points);
   Values foldLanes(ReduceOp reduce, mlir::ValueRange vectors, Point point);
 

@@ -84,6 +84,29 @@ KernelBuilder::nest(ArrayRef<int64_t> extents, Values carried,
               });
 }
 
+Values
+KernelBuilder::nest(ArrayRef<int64_t> extents, ValueRange dynamic,
+                    Values carried,
+                    function_ref<Values(ArrayRef<IndexExpr>, Values)> body) {
+  if (dynamic.empty())
+    return nest(extents, std::move(carried), body);
+  bool isDynamic = ShapedType::isDynamic(extents.back());
+  auto runInnermost = [&](ArrayRef<IndexExpr> outer,
+                          const Values &values) -> Values {
+    auto fill = [&](OpBuilder &, Location, Value index, ValueRange values) {
+      IndexExprs indices(outer);
+      indices.push_back(IndexExpr::variable(index, extents.back()));
+      scf::YieldOp::create(*this, body(indices, values));
+    };
+    Value end = isDynamic ? dynamic.back() : materialize(extents.back());
+    Value begin = materialize(0), step = materialize(1);
+    return scf::ForOp::create(*this, begin, end, step, values, fill)
+        .getResults();
+  };
+  return nest(extents.drop_back(), dynamic.drop_back(isDynamic),
+              std::move(carried), runInnermost);
+}
+
 void KernelBuilder::loop(const IndexExpr &begin, const IndexExpr &end,
                          int64_t extent,
                          function_ref<void(const IndexExpr &)> body) {
@@ -133,12 +156,41 @@ Values KernelBuilder::branchBelow(const IndexExpr &index, int64_t limit,
 // Memory
 //===----------------------------------------------------------------------===//
 
+Value KernelBuilder::getExtent(Value memref, int64_t axis) {
+  return createOrFold<memref::DimOp>(memref, axis);
+}
+
+IndexExpr KernelBuilder::getOffset(Value memref,
+                                   ArrayRef<IndexExpr> subscripts) {
+  IndexExpr offset;
+  for (auto [axis, extent] :
+       llvm::enumerate(cast<MemRefType>(memref.getType()).getShape())) {
+    if (ShapedType::isStatic(extent)) {
+      offset = offset * extent;
+    } else if (offset != 0) {
+      Value outer = materialize(offset);
+      offset = IndexExpr::variable(
+          arith::MulIOp::create(*this, outer, getExtent(memref, axis)), extent);
+    }
+    offset = offset + subscripts[axis];
+  }
+  return offset;
+}
+
 Value KernelBuilder::flatten(Value memref) {
   auto type = cast<MemRefType>(memref.getType());
   if (type.getRank() == 1)
     return memref;
   InsertionGuard guard(*this);
   setInsertionPointAfterValue(memref);
+  if (!type.hasStaticShape()) {
+    Value size = materialize(1);
+    for (int64_t axis : llvm::seq(type.getRank()))
+      size = arith::MulIOp::create(*this, size, getExtent(memref, axis));
+    return memref::ReinterpretCastOp::create(
+        *this, MemRefType::get(ShapedType::kDynamic, type.getElementType()),
+        memref, getIndexAttr(0), {size}, {getIndexAttr(1)});
+  }
   int64_t size = type.getNumElements();
   return memref::ReinterpretCastOp::create(
       *this, MemRefType::get(size, type.getElementType()), memref,
@@ -208,7 +260,7 @@ Value KernelBuilder::load(Value memory, const IndexExpr &offset, int64_t width,
                           Type element, Value mask, Value pad) {
   // Only a guarded load, or a gather whose check has failed, reads from
   // nothing.
-  if (cast<MemRefType>(memory.getType()).getNumElements() == 0)
+  if (cast<MemRefType>(memory.getType()).getDimSize(0) == 0)
     return pad ? pad : arith::ConstantOp::create(*this, getZeroAttr(element));
 
   Value value = loadStored(memory, offset, width, mask);

@@ -33,6 +33,11 @@ public:
   Values
   nest(llvm::ArrayRef<int64_t> extents, Values carried,
        llvm::function_ref<Values(llvm::ArrayRef<IndexExpr>, Values)> body);
+  /// `dynamic` has a value for each dynamic extent.
+  Values
+  nest(llvm::ArrayRef<int64_t> extents, mlir::ValueRange dynamic,
+       Values carried,
+       llvm::function_ref<Values(llvm::ArrayRef<IndexExpr>, Values)> body);
   /// Runs `body` from `begin` to `end` - 1, all of which are below `extent`.
   void loop(const IndexExpr &begin, const IndexExpr &end, int64_t extent,
             llvm::function_ref<void(const IndexExpr &)> body);
@@ -45,6 +50,9 @@ public:
                      mlir::TypeRange types,
                      llvm::function_ref<Values(bool)> body);
 
+  mlir::Value getExtent(mlir::Value memref, int64_t axis);
+  /// The offset of an element in a memref of any shape.
+  IndexExpr getOffset(mlir::Value memref, llvm::ArrayRef<IndexExpr> subscripts);
   mlir::Value flatten(mlir::Value memref);
   mlir::Value allocateScratch(int64_t size, mlir::Type element);
 

@@ -32,23 +32,28 @@ void te::emitPlainLoops(KernelBuilder &builder, Operation *op,
       cast<ShapedType>(op->getResult(0).getType()).getShape());
   auto scan = dyn_cast<ScanOp>(op);
   int64_t length = scan ? std::exchange(shape[scan.getAxis()], 1) : 1;
-  builder.nest(shape, {}, [&](ArrayRef<IndexExpr> indices, const Values &) {
-    if (!scan) {
-      emitter.store(op, getElements(indices), indices, 1);
-      return Values();
-    }
-    Point outside;
-    builder.loop(length, emitter.getIdentities(op, outside),
-                 [&](const IndexExpr &step, const Values &before) {
-                   IndexExprs at(indices);
-                   at[scan.getAxis()] = step;
-                   Values after =
-                       emitter.combine(op, before, getElements(at), outside);
-                   emitter.store(op, after, at, 1);
-                   return after;
-                 });
-    return Values();
-  });
+  Values dynamic;
+  if (auto compute = dyn_cast<ComputeOp>(op))
+    for (Value extent : compute.getDynamicExtents())
+      dynamic.push_back(mapping.lookup(extent));
+  builder.nest(shape, dynamic, {},
+               [&](ArrayRef<IndexExpr> indices, const Values &) {
+                 if (!scan) {
+                   emitter.store(op, getElements(indices), indices, 1);
+                   return Values();
+                 }
+                 Point outside;
+                 builder.loop(length, emitter.getIdentities(op, outside),
+                              [&](const IndexExpr &step, const Values &before) {
+                                IndexExprs at(indices);
+                                at[scan.getAxis()] = step;
+                                Values after = emitter.combine(
+                                    op, before, getElements(at), outside);
+                                emitter.store(op, after, at, 1);
+                                return after;
+                              });
+                 return Values();
+               });
 }
 
 //===----------------------------------------------------------------------===//
@@ -326,6 +331,8 @@ void TileEmitter::emitStaged(const Span &rowSpan, const Span &columnSpan,
 /// Why a stage does not fit its compute, or "".
 static StringRef checkStage(ComputeOp compute, StageAttr stage,
                             ScheduleAttr schedule) {
+  if (!isStatic(compute))
+    return "its shapes must be static";
   if (countTerms(compute) == 0)
     return "an empty compute needs none";
   if (stage.getColumnAxes() >
@@ -364,13 +371,13 @@ LogicalResult te::verifySchedule(func::FuncOp task) {
       schedule.getStages().size() != computes.size())
     return refuse("it must be a #te.schedule with a stage for each compute, "
                   "in a function of computes alone");
-  if (!canRunByRows(computes, schedule.getBatchAxes()))
+  if (isStatic(task) && !canRunByRows(computes, schedule.getBatchAxes()))
     return refuse("the stages do not share the batch axes, or pass on more "
                   "than 64 KiB for each index");
   for (auto [compute, stage] : llvm::zip(computes, schedule.getStages()))
     if (StringRef why = checkStage(compute, stage, schedule); !why.empty())
       return refuse(why);
-  return getTarget(task);
+  return getTargetOrHost(task);
 }
 
 void te::emitScheduledLoops(KernelBuilder &builder, func::FuncOp task,
@@ -380,7 +387,7 @@ void te::emitScheduledLoops(KernelBuilder &builder, func::FuncOp task,
   int64_t batchAxes = schedule.getBatchAxes();
   ArrayRef<int64_t> batchShape = computes[0].getShape().take_front(batchAxes);
   ArrayRef<int64_t> split = schedule.getSplit();
-  BodyEmitter emitter(builder, mapping, getTarget(task)->hasFma);
+  BodyEmitter emitter(builder, mapping, getTargetOrHost(task)->hasFma);
 
   builder.parallel(split[0] * split[1] * split[2], [&](const IndexExpr &item) {
     for (ComputeOp compute : computes)

@@ -17,6 +17,7 @@
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/Dominance.h"
 #include "mlir/IR/Iterators.h"
@@ -36,9 +37,21 @@ using namespace ingle::te;
 
 static bool isTensor(Type type) { return isa<TensorType>(type); }
 
-static SmallVector<Type> withoutTensors(TypeRange types) {
-  return llvm::filter_to_vector(types,
-                                [](Type type) { return !isTensor(type); });
+/// A tensor of static shape crosses the edge of a region or a function in a
+/// buffer that is there already. One of dynamic shape brings its own, and so
+/// goes with the scalars.
+static bool isStaticTensor(Type type) {
+  return isTensor(type) && cast<TensorType>(type).hasStaticShape();
+}
+
+static bool isDynamicTensor(Type type) {
+  return isTensor(type) && !isStaticTensor(type);
+}
+
+static SmallVector<Type> getPassedTypes(TypeRange types) {
+  return llvm::map_to_vector(
+      llvm::make_filter_range(types, std::not_fn(isStaticTensor)),
+      getBufferType);
 }
 
 static bool hasTensors(Operation *op) {
@@ -57,7 +70,8 @@ public:
 private:
   FailureOr<Values> addOutputs(Block *entry);
   void releaseReturnedWeights(Block &body);
-  Value allocate(Type tensorType);
+  Value allocate(Type tensorType, ValueRange extents = {});
+  Value duplicate(Value buffer);
   Value findFreeState(Value tensor);
   bool isWritable(Value tensor);
   Value findUpdatedBuffer(Value tensor);
@@ -104,9 +118,20 @@ private:
 };
 } // namespace
 
-Value FunctionLowering::allocate(Type tensorType) {
-  return memref::AllocOp::create(builder,
-                                 cast<MemRefType>(getBufferType(tensorType)));
+Value FunctionLowering::allocate(Type tensorType, ValueRange extents) {
+  return memref::AllocOp::create(
+      builder, cast<MemRefType>(getBufferType(tensorType)), extents);
+}
+
+Value FunctionLowering::duplicate(Value buffer) {
+  auto type = cast<MemRefType>(buffer.getType());
+  Values extents;
+  for (int64_t axis : llvm::seq(type.getRank()))
+    if (type.isDynamicDim(axis))
+      extents.push_back(builder.getExtent(buffer, axis));
+  Value own = allocate(type, extents);
+  copy(buffer, own);
+  return own;
 }
 
 void FunctionLowering::prepareToWrite(Value buffer) {
@@ -173,6 +198,13 @@ Value FunctionLowering::findUpdatedBuffer(Value tensor) {
 Value FunctionLowering::getDestination(Value tensor) {
   if (Value known = mapping.lookupOrNull(tensor))
     return known;
+  if (isDynamicTensor(tensor.getType())) {
+    Values extents = llvm::map_to_vector(
+        tensor.getDefiningOp<ComputeOp>().getDynamicExtents(),
+        [&](Value extent) { return mapping.lookup(extent); });
+    mapping.map(tensor, allocate(tensor.getType(), extents));
+    return mapping.lookup(tensor);
+  }
   if (Value updated = findUpdatedBuffer(tensor)) {
     mapping.map(tensor, updated);
     return updated;
@@ -206,14 +238,18 @@ void FunctionLowering::copy(Value from, Value to) {
   memref::CopyOp::create(builder, from, to);
 }
 
-/// Copies the tensors among `values` into `buffers`, and returns the scalars.
+/// Copies the static tensors among `values` into `buffers`, and returns the
+/// rest.
 Values FunctionLowering::passOn(ValueRange values, ValueRange buffers) {
   Values scalars, sources;
   DenseSet<Value> overwritten;
   for (Value value : values) {
     Value lowered = mapping.lookup(value);
-    if (!isTensor(value.getType())) {
-      scalars.push_back(lowered);
+    if (!isStaticTensor(value.getType())) {
+      // What came in may lie in the very memory that is about to be reused.
+      bool isCarried =
+          isDynamicTensor(value.getType()) && isa<BlockArgument>(value);
+      scalars.push_back(isCarried ? duplicate(lowered) : lowered);
       continue;
     }
     if (Value buffer = buffers[sources.size()]; buffer != lowered)
@@ -226,6 +262,11 @@ Values FunctionLowering::passOn(ValueRange values, ValueRange buffers) {
     }
     sources.push_back(lowered);
   }
+  // An allocation lasts only until it runs again, as in the next iteration.
+  for (Value &scalar : scalars)
+    if (auto type = dyn_cast<MemRefType>(scalar.getType());
+        type && !type.hasStaticShape())
+      scalar = duplicate(scalar);
   for (auto [source, buffer] : llvm::zip_equal(sources, buffers))
     copy(source, buffer);
   return scalars;
@@ -236,7 +277,7 @@ void FunctionLowering::bind(ValueRange values, ValueRange buffers,
                             ValueRange scalars) {
   auto buffer = buffers.begin(), scalar = scalars.begin();
   for (Value value : values)
-    mapping.map(value, isTensor(value.getType()) ? *buffer++ : *scalar++);
+    mapping.map(value, isStaticTensor(value.getType()) ? *buffer++ : *scalar++);
 }
 
 void FunctionLowering::lowerCall(func::CallOp call) {
@@ -247,7 +288,7 @@ void FunctionLowering::lowerCall(func::CallOp call) {
       operands.push_back(getDestination(result));
   auto lowered =
       func::CallOp::create(builder, call.getCallee(),
-                           withoutTensors(call.getResultTypes()), operands);
+                           getPassedTypes(call.getResultTypes()), operands);
   bind(call.getResults(),
        ValueRange(operands).drop_front(call.getNumOperands()),
        lowered.getResults());
@@ -256,7 +297,7 @@ void FunctionLowering::lowerCall(func::CallOp call) {
 void FunctionLowering::lowerSet(lazy::SetOp set) {
   Value sink = mapping.lookup(set.getSink());
   Value buffer = mapping.lookup(set.getValue());
-  if (!reserved.contains(set)) {
+  if (!reserved.contains(set) && isStaticTensor(set.getValue().getType())) {
     Value own = lazy::ReserveOp::create(builder, buffer.getType(), sink,
                                         set.getIndex());
     copy(std::exchange(buffer, own), own);
@@ -276,11 +317,11 @@ void FunctionLowering::lowerScatter(ScatterOp scatter) {
 Values FunctionLowering::getCarriedBuffers(scf::WhileOp loop) {
   DenseMap<OpOperand *, Value> shared;
   for (Value result : loop.getResults())
-    if (OpOperand *init = getUpdated(result))
+    if (OpOperand *init = getUpdated(result); init && mapping.contains(result))
       shared[init] = mapping.lookup(result);
   Values buffers;
   for (OpOperand &init : loop->getOpOperands())
-    if (Type type = init.get().getType(); isTensor(type))
+    if (Type type = init.get().getType(); isStaticTensor(type))
       buffers.push_back(shared.contains(&init) ? shared[&init]
                                                : allocate(type));
   return buffers;
@@ -291,7 +332,7 @@ Values FunctionLowering::getCarriedBuffers(scf::WhileOp loop) {
 LogicalResult FunctionLowering::lowerRegions(Operation *op) {
   Values results;
   for (Value result : op->getResults())
-    if (isTensor(result.getType()))
+    if (isStaticTensor(result.getType()))
       results.push_back(getDestination(result));
   auto loop = dyn_cast<scf::WhileOp>(op);
   Values carried = loop ? getCarriedBuffers(loop) : results;
@@ -299,7 +340,7 @@ LogicalResult FunctionLowering::lowerRegions(Operation *op) {
   Values operands =
       passOn(op->getOperands(), isa<scf::IfOp>(op) ? Values() : carried);
   OperationState state(op->getLoc(), op->getName(), operands,
-                       withoutTensors(op->getResultTypes()), op->getAttrs());
+                       getPassedTypes(op->getResultTypes()), op->getAttrs());
   for (unsigned i = 0; i < op->getNumRegions(); ++i)
     state.addRegion();
   Operation *lowered = builder.create(state);
@@ -309,7 +350,7 @@ LogicalResult FunctionLowering::lowerRegions(Operation *op) {
     if (from.empty())
       continue;
     llvm::SaveAndRestore restore(isMarked);
-    SmallVector<Type> types = withoutTensors(from.getArgumentTypes());
+    SmallVector<Type> types = getPassedTypes(from.getArgumentTypes());
     Block *block = builder.createBlock(
         &to, {}, types, SmallVector<Location>(types.size(), op->getLoc()));
     Operation *terminator = from.front().getTerminator();
@@ -340,6 +381,10 @@ LogicalResult FunctionLowering::lower(Operation *op) {
     Point point;
     mapping.map(load.getResult(),
                 BodyEmitter(builder, mapping, false).emitLoad(load, point));
+  } else if (auto dim = dyn_cast<tensor::DimOp>(op)) {
+    mapping.map(dim.getResult(),
+                memref::DimOp::create(builder, mapping.lookup(dim.getSource()),
+                                      mapping.lookup(dim.getIndex())));
   } else if (auto call = dyn_cast<func::CallOp>(op)) {
     lowerCall(call);
   } else if (auto set = dyn_cast<lazy::SetOp>(op); set && hasTensors(set)) {
@@ -443,10 +488,18 @@ static Operation *findLastFallible(Block &body) {
 }
 
 LogicalResult FunctionLowering::run() {
-  if (!function.getBody().hasOneBlock() || !isStatic(function) ||
-      llvm::any_of(function.getArgumentTypes(), [](Type type) {
-        return isTensor(type) && !cast<ShapedType>(type).hasStaticShape();
-      }))
+  auto checkShapes = [](Operation *op) {
+    bool mayBeDynamic = isa<ComputeOp, scf::IfOp, scf::ForOp, scf::WhileOp>(op);
+    return WalkResult(
+        failure(llvm::any_of(op->getResultTypes(), [&](Type type) {
+          return isa<UnrankedTensorType>(type) ||
+                 (!mayBeDynamic && isDynamicTensor(type));
+        })));
+  };
+  if (!function.getBody().hasOneBlock() ||
+      llvm::any_of(function.getArgumentTypes(), isDynamicTensor) ||
+      llvm::any_of(function.getResultTypes(), isDynamicTensor) ||
+      function.walk(checkShapes).wasInterrupted())
     return emitError(function.getLoc())
            << "cannot compile @" << function.getName()
            << ": a function of tensors needs one block and static shapes";

@@ -282,12 +282,19 @@ private:
     const FunctionInfo *prepare = llvm::find_if(
         functions, [](const FunctionInfo &info) { return info.isPrepare; });
     if (prepare == functions.end()) {
-      for (const FunctionInfo &info : functions)
-        if (!info.weights.empty())
-          return writeLibraryAlone(
-              "'" + info.name + "' reads weights that no function prepares",
-              "--lift-weight-transforms adds one, before "
-              "--ingle-describe-functions");
+      for (const FunctionInfo &info : functions) {
+        if (info.weights.empty())
+          continue;
+        std::string reason =
+            "'" + info.name + "' reads weights that no function prepares";
+        StringRef advice =
+            "run --lift-weight-transforms before the lazy passes";
+        if (options.weights.empty())
+          return writeLibraryAlone(reason, advice);
+        (emitError(nowhere) << "cannot use --weights: " << reason).attachNote()
+            << advice;
+        return failure();
+      }
     } else {
       if (failed(embedded.collect(module, prepare->weights)))
         return failure();

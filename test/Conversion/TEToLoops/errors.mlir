@@ -108,9 +108,9 @@ func.func @too_many_sums(%v: f32) attributes {te.schedule = #schedule} {
 
 // -----
 #schedule = #te.schedule<batch_axes = 0, split = [1, 1, 1], [<lanes = 4>]>
-// expected-error @+2 {{@no_target has no ingle.target string}}
-// expected-note @+1 {{--ingle-set-target gives each function one}}
-func.func @no_target(%v: f32) attributes {te.schedule = #schedule} {
+// expected-error @+2 {{unknown target 'z80'}}
+// expected-note @+1 {{}}
+func.func @no_target(%v: f32) attributes {te.schedule = #schedule, ingle.target = "z80"} {
   %y = te.compute (%i) : tensor<4xf32> { te.yield %v : f32 }
   return
 }

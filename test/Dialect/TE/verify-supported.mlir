@@ -42,3 +42,14 @@ func.func @control_flow_is_supported(%x: tensor<4xf32>, %c: i1, %n: index) -> te
   }
   return %y : tensor<4xf32>
 }
+
+// -----
+
+func.func @out_of_bounds(%x: tensor<4xf32>) -> tensor<4xf32> {
+  %y = te.compute (%i) : tensor<4xf32> {
+    // expected-error @+1 {{cannot compile te.load: a subscript goes out of bounds}}
+    %v = te.load %x[%i + 1] : tensor<4xf32>
+    te.yield %v : f32
+  }
+  return %y : tensor<4xf32>
+}

@@ -45,6 +45,10 @@
 
 // RUN: not ls out
 
+// RUN: not ingle-compile unprepared.mlir -o out --weights=unprepared.mlir 2>&1 \
+// RUN:   | FileCheck %s --check-prefix=UNUSED
+// UNUSED: error: cannot use --weights: 'forward' reads weights that no function prepares
+
 // RUN: ingle-compile unprepared.mlir -o out 2>&1 | FileCheck %s --check-prefix=UNPREPARED
 // UNPREPARED: warning: writing the library alone: 'forward' reads weights that no function prepares
 

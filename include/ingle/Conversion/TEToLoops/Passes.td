@@ -22,6 +22,10 @@ def ConvertTEToLoops : Pass<"convert-te-to-loops", "mlir::ModuleOp"> {
     bytes and nothing reads it afterwards. Otherwise it works on a copy, and a
     state that is copied gets a remark.
 
+    A tensor of dynamic shape is copied at each edge of a region, since its
+    `memref.alloc` lasts only until that runs again. It can leave a function only
+    through a sink.
+
     A task with a `te.schedule` becomes tiled vector code under `scf.parallel`.
     Any other compute becomes plain scalar loops, which every schedule is tested
     against. The input must pass `--te-verify-supported`.

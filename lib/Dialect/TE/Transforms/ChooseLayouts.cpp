@@ -204,9 +204,9 @@ void ChooseLayoutsPass::runOnOperation() {
         isStatic(op))
       ops.push_back(op);
   });
-  if (!function.isPublic() || ops.empty())
+  if (!function.isPublic() || ops.empty() || mayFreeTensors(function))
     return;
-  FailureOr<TargetDescription> target = getTarget(function);
+  FailureOr<TargetDescription> target = getTargetOrHost(function);
   FailureOr<unsigned> numInputs =
       getNumInputs(function, function.getNumArguments());
   if (failed(target) || failed(numInputs))

@@ -105,7 +105,7 @@ static void fuseIntoReader(ComputeOp producer) {
 namespace {
 struct FusePass : te::impl::FuseBase<FusePass> {
   void runOnOperation() override {
-    if (getOperation()->hasAttr(kTaskAttr))
+    if (getOperation()->hasAttr(kTaskAttr) || mayFreeTensors(getOperation()))
       return;
     eraseUnused(getOperation());
     SmallVector<ComputeOp> computes;

@@ -27,7 +27,7 @@ using Group = SmallVector<Operation *, 4>;
 /// `first`, and if it reduces rows, the computes after it that go row by row.
 static Group formGroup(Operation *first, const TargetDescription &target) {
   auto start = dyn_cast<ComputeOp>(first);
-  if (!start || !isStatic(start) || getFactors(getAnchor(start)) ||
+  if (!start || getFactors(getAnchor(start)) ||
       classify(start, target) != ComputeKind::RowReduction)
     return {first};
   Value lastRowIndex = getInnermost(start.getIndices());
@@ -122,7 +122,7 @@ void Outliner::outline(const Group &group, Attribute target) {
         outputs.push_back(result);
   }
 
-  OpBuilder builder(target.getContext());
+  OpBuilder builder(group.front()->getContext());
   Location loc = group.front()->getLoc();
   OwningOpRef<func::FuncOp> task = func::FuncOp::create(
       loc, "task",
@@ -131,7 +131,8 @@ void Outliner::outline(const Group &group, Attribute target) {
   task->setPrivate();
   task->setNoInline(true);
   task.get()->setAttr(kTaskAttr, builder.getUnitAttr());
-  task.get()->setAttr(kTargetAttr, target);
+  if (target)
+    task.get()->setAttr(kTargetAttr, target);
   builder.setInsertionPointToStart(task->addEntryBlock());
   IRMapping mapping;
   for (auto [input, argument] : llvm::zip(inputs, task->getArguments())) {
@@ -168,12 +169,12 @@ void OutlineTasksPass::runOnOperation() {
   for (auto function : llvm::to_vector(getOperation().getOps<func::FuncOp>())) {
     SmallVector<Operation *> ops;
     function.walk<WalkOrder::PreOrder>([&](Operation *op) {
-      if (isa<ComputeOp, ScanOp>(op))
+      if (isa<ComputeOp, ScanOp>(op) && isStatic(op))
         ops.push_back(op);
     });
     if (function->hasAttr(kTaskAttr) || ops.empty())
       continue;
-    FailureOr<TargetDescription> target = getTarget(function);
+    FailureOr<TargetDescription> target = getTargetOrHost(function);
     if (failed(target))
       return signalPassFailure();
     for (size_t next = 0; next < ops.size();) {

@@ -179,6 +179,13 @@ void te::mergeContiguousIndices(ReduceOp reduce) {
   }
 }
 
+bool te::mayFreeTensors(Operation *function) {
+  auto stopIfFrees = [](Operation *op) {
+    return WalkResult(failure(op->getName().getStringRef() == "lazy.release"));
+  };
+  return function->walk(stopIfFrees).wasInterrupted();
+}
+
 void te::eraseUnused(Operation *root) {
   root->walk<WalkOrder::PostOrder, ReverseIterator>([&](Operation *op) {
     if (op != root && isOpTriviallyDead(op))

@@ -5,6 +5,7 @@
 #include "ingle/Support/Conventions.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
 
 namespace ingle::te {
 #define GEN_PASS_DEF_VERIFYSUPPORTED
@@ -20,8 +21,6 @@ constexpr double kMaxElements = 0x1p40;
 
 /// What is wrong with these extents, or "".
 static StringRef checkExtents(ArrayRef<int64_t> extents) {
-  if (ShapedType::isDynamicShape(extents))
-    return "sizes must be known when compiling";
   if (extents.size() > kMaxAxes)
     return "the limit is 64 axes";
   // An empty tensor's strides must not overflow either.
@@ -45,12 +44,35 @@ static StringRef checkType(Type type) {
   return checkExtents(tensor.getShape());
 }
 
-static LogicalResult verifyTypes(Location loc, TypeRange types) {
-  for (Type type : types)
-    if (StringRef problem = checkType(type); !problem.empty())
+static LogicalResult verifyTypes(Location loc, TypeRange types,
+                                 bool mayBeDynamic) {
+  for (Type type : types) {
+    auto tensor = dyn_cast<TensorType>(type);
+    StringRef problem = tensor && !tensor.hasStaticShape() && !mayBeDynamic
+                            ? "sizes must be known when compiling"
+                            : checkType(type);
+    if (!problem.empty())
       return emitModelError(loc)
              << "cannot compile " << type << ": " << problem;
+  }
   return success();
+}
+
+/// The range of a subscript without quotients is exact, so one that is too wide
+/// means a stray access whenever the loops around it run.
+static bool isCertainlyOutOfBounds(LoadOp load) {
+  for (Operation *op = load; op != getTensorOp(op); op = op->getParentOp())
+    if (llvm::any_of(op->getBlock()->getArguments(),
+                     [](Value index) { return getExtent(index) <= 0; }))
+      return false;
+  for (auto [subscript, extent] :
+       llvm::zip(getSubscripts(load), load.getShape()))
+    if (extent > 0 && subscript.getRange() && !subscript.isWithin(extent) &&
+        llvm::all_of(subscript.getVariables(), [&](Value index) {
+          return subscript.getStride(index).has_value();
+        }))
+      return true;
+  return false;
 }
 
 static LogicalResult verifyOp(Operation *op) {
@@ -64,6 +86,9 @@ static LogicalResult verifyOp(Operation *op) {
     problem = checkExtents(reduce.getStaticExtents());
   else if (auto scatter = dyn_cast<ScatterOp>(op))
     problem = checkExtents(scatter.getExtents());
+  else if (auto load = dyn_cast<LoadOp>(op);
+           load && !load.getPad() && isCertainlyOutOfBounds(load))
+    problem = "a subscript goes out of bounds; give the load an else value";
   if (!problem.empty())
     return refuse() << ": " << problem;
   if (getTensorOp(op) != op) {
@@ -77,9 +102,10 @@ static LogicalResult verifyOp(Operation *op) {
        llvm::any_of(op->getResultTypes(), isTensor)) &&
       dialect != "te" && dialect != "lazy" &&
       !isa<func::CallOp, func::ReturnOp, scf::IfOp, scf::ForOp, scf::WhileOp,
-           scf::ConditionOp, scf::YieldOp>(op))
+           scf::ConditionOp, scf::YieldOp, tensor::DimOp>(op))
     return refuse() << " on tensors: state it as a te.compute";
-  return verifyTypes(op->getLoc(), op->getResultTypes());
+  return verifyTypes(op->getLoc(), op->getResultTypes(),
+                     isa<ComputeOp, scf::IfOp, scf::ForOp, scf::WhileOp>(op));
 }
 
 namespace {
@@ -88,7 +114,8 @@ struct VerifySupportedPass
   void runOnOperation() override {
     func::FuncOp function = getOperation();
     bool ok =
-        succeeded(verifyTypes(function.getLoc(), function.getArgumentTypes()));
+        succeeded(verifyTypes(function.getLoc(), function.getArgumentTypes(),
+                              /*mayBeDynamic=*/false));
     function.getBody().walk<WalkOrder::PreOrder>(
         [&](Operation *op) { ok &= succeeded(verifyOp(op)); });
     if (!ok)

@@ -11,9 +11,10 @@ def VerifySupported : Pass<"te-verify-supported", "mlir::func::FuncOp"> {
     Changes nothing. It reports each of these:
 
     - an op on tensors that is not of `te`, `lazy`, `func`, or `scf.if`,
-      `scf.for` or `scf.while`;
+      `scf.for`, `scf.while` or `tensor.dim`;
     - an op in a body that is not of `te`, `arith` or `math`;
-    - a shape or an extent that is not a constant;
+    - a dynamic shape anywhere but on the results of `te.compute` and `scf` ops;
+    - an unguarded load that is certain to go out of bounds;
     - a tensor of more than 64 axes or 2^40 elements, or a reduction of more
       terms;
     - an element that is not a bool, an integer of 8 to 64 bits, or a float of
@@ -147,8 +148,8 @@ def WidenSums : Pass<"te-widen-sums", "mlir::func::FuncOp"> {
 def ChooseLayouts : Pass<"te-choose-layouts", "mlir::func::FuncOp"> {
   let summary = "Lay tensors out so that vectors read and write them whole";
   let description = [{
-    Goes through a public function in order, and needs its `ingle.target`. For
-    each compute it does the following.
+    Goes through a public function in order. For each compute it does the
+    following, for the function's `ingle.target` or else for the host.
 
     - It reads through views, unless a reduction would then need a division in
       its loop.
@@ -259,6 +260,7 @@ def Fuse : Pass<"te-fuse", "mlir::func::FuncOp"> {
     - A reduction enters only a map that reads it in order. The map becomes its
       epilogue, and takes its layer's name.
     - A body grows to at most 256 ops.
+    - Nothing moves in a function that releases weights.
 
     ```mlir
     func.func @f(%x: tensor<8xf32>) -> tensor<8xf32> {
@@ -299,7 +301,8 @@ def OutlineTasks : Pass<"te-outline-tasks", "mlir::ModuleOp"> {
     Moves each compute or scan into a private function marked `ingle.task`,
     named after its layer. Tasks that differ only in names are one function. A
     reduction along rows shares a task with the computes after it that read it
-    row by row, so a softmax or a norm is one kernel. Needs `ingle.target`.
+    row by row, so a softmax or a norm is one kernel. A compute with
+    dynamic extents stays where it is.
 
     ```mlir
     func.func @f(%x: tensor<8xf32>) -> tensor<8xf32>
