@@ -91,6 +91,5 @@ def test_branches_and_loops():
         model(*tensors, 60)
 
 
-@pytest.mark.xfail(raises=ingle.Error, strict=False, reason="loops need static sizes so far")
 def test_sizes_that_vary():
     _compile_and_compare(VARYING_SHAPES)

@@ -14,7 +14,6 @@ def test_records_and_lowerings_name_the_same_ops():
         "prim.Print",
         "prim.TupleIndex",
         "prim.type",
-        "aten.unsafe_chunk",
     }
     assert "aten.add.Tensor" in records
     assert records == lowered

@@ -78,6 +78,7 @@ def AtenBroadcastToOp : Aten<"aten.broadcast_to", ReadOnly, (ins Tensor:$self, L
 def AtenCatOp : Aten<"aten.cat", ValueSemantics, (ins List<Tensor>:$tensors, Int:$dim)>;
 def AtenCeilOp : Aten<"aten.ceil", ValueSemantics, (ins Tensor:$self)>;
 def AtenCeluOp : Aten<"aten.celu", ValueSemantics, (ins Tensor:$self, Scalar:$alpha)>;
+def AtenUnsafeChunkOp : Aten<"aten.unsafe_chunk", ReadOnly, (ins Tensor:$self, Int:$chunks, Int:$dim), (outs List<Tensor>:$result)>;
 def AtenChunkOp : Aten<"aten.chunk", ReadOnly, (ins Tensor:$self, Int:$chunks, Int:$dim), (outs List<Tensor>:$result)>;
 def AtenClampOp : Aten<"aten.clamp", ValueSemantics, (ins Tensor:$self, Opt<Scalar>:$min, Opt<Scalar>:$max)>;
 def AtenClampTensorOp : Aten<"aten.clamp.Tensor", ValueSemantics, (ins Tensor:$self, Opt<Tensor>:$min, Opt<Tensor>:$max)>;
