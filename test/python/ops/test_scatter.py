@@ -40,6 +40,7 @@ CASES = [
     lambda x, b, c, column: (assigned(x, b, -1), assigned(x, (ALL, c), column)),
     lambda cube, b, c, row: (assigned(cube, (ALL, b[:, 0]), row), assigned(cube, (1, 2, c), 3)),
     lambda x, b, y: x.index_put((b,), y[0, 0], accumulate=True),
+    lambda x, ids, real: (x.index_fill(1, ids[0] - 2, 9), x.index_fill(0, ids[0, 0], real)),
     # These go through views of the tensor that they change.
     lambda cube, y, whole: assigned(cube, (1, ALL, order(whole)), y[:, :2]),
     lambda image, x: changed(image, lambda t: t[1, 2:, 1:4, ::2][0, :, 1:].add_(x)),

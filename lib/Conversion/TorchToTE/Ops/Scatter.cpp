@@ -94,6 +94,28 @@ static FailureOr<Tensor> putSlices(Lowering &te, Tensor self, int64_t dim,
   return te.reshape(result, self.shape());
 }
 
+static FailureOr<Tensor> indexFill(Lowering &te, Tensor self, int64_t dim,
+                                   Tensor indices, const Operand &value) {
+  Tensor x = atLeastVector(te, self), positions = atLeastVector(te, indices);
+  FailureOr<int64_t> axis = te.wrapAxis(dim, x.rank());
+  if (failed(axis))
+    return failure();
+  if (indices.rank() > 1 || !value.shape().empty())
+    return te.refuse()
+           << "it takes one value, and indices of 0 or 1 dimensions";
+  Shape shape = x.shape();
+  int64_t size = std::exchange(shape[*axis], indices.count());
+  const auto *number = std::get_if<Number>(&value);
+  if ((number && failed(te.requireFit(*number, self.dtype))) ||
+      failed(checkIndices(te, indices, size, Negative::Wraps)))
+    return failure();
+  Tensor result = te.scatter(x, shape, [&](const Indices &i) {
+    Index at = clampIndex(te, positions[{i[*axis]}], size, Negative::Wraps);
+    return Put{i.with(*axis, at), value.read(te, i, self.dtype)};
+  });
+  return te.reshape(result, self.shape());
+}
+
 /// Writes each element of `source` to where `indices` says, along an axis.
 static FailureOr<Tensor> putElements(Lowering &te, Tensor self, int64_t dim,
                                      Tensor indices, const Operand &source,
@@ -182,6 +204,8 @@ void addScatter(Lowerings &table) {
   table.add("aten.copy", copy);
   table.add("aten.slice_scatter", sliceScatter);
   table.add("aten.select_scatter", selectScatter);
+  table.add({"aten.index_fill.int_Scalar", "aten.index_fill.int_Tensor"},
+            indexFill);
   table.add("aten.index_put", indexPut);
   table.add("aten.index_copy", [](Lowering &te, Tensor self, int64_t dim,
                                   Tensor indices, Tensor source) {

@@ -359,6 +359,8 @@ def PrimsSqueezeOp : Aten<"prims.squeeze", ReadOnly, (ins Tensor:$a, List<Int>:$
 // Writes at positions that a tensor gives.
 def AtenIndexAddOp : Aten<"aten.index_add", ValueSemantics, (ins Tensor:$self, Int:$dim, Tensor:$index, Tensor:$source, Scalar:$alpha)>;
 def AtenIndexCopyOp : Aten<"aten.index_copy", ValueSemantics, (ins Tensor:$self, Int:$dim, Tensor:$index, Tensor:$source)>;
+def AtenIndexFillIntScalarOp : Aten<"aten.index_fill.int_Scalar", ValueSemantics, (ins Tensor:$self, Int:$dim, Tensor:$index, Scalar:$value)>;
+def AtenIndexFillIntTensorOp : Aten<"aten.index_fill.int_Tensor", ValueSemantics, (ins Tensor:$self, Int:$dim, Tensor:$index, Tensor:$value)>;
 def AtenIndexPutOp : Aten<"aten.index_put", ValueSemantics, (ins Tensor:$self, List<Opt<Tensor>>:$indices, Tensor:$values, Bool:$accumulate)>;
 def AtenScatterAddOp : Aten<"aten.scatter_add", ValueSemantics, (ins Tensor:$self, Int:$dim, Tensor:$index, Tensor:$src)>;
 def AtenScatterSrcOp : Aten<"aten.scatter.src", ValueSemantics, (ins Tensor:$self, Int:$dim, Tensor:$index, Tensor:$src)>;
