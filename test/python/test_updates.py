@@ -1,13 +1,15 @@
-"""Random programs that update state through branches and loops, against NumPy.
+"""Updates of state in place, and random ones through branches and loops against NumPy.
 
-No tensor of a program ever changes, so any reuse of a buffer that is still needed shows.
+No tensor of a random program changes, so any reuse of a buffer that is still needed shows.
 """
 
 import random
+import re
 
 import numpy as np
 import pytest
-from conftest import run_tool
+import torch
+from conftest import assert_close, run_tool
 from te_text import Function, declare, names
 
 import ingle
@@ -148,3 +150,43 @@ def test_random_updates(tmp_path, seed):
             actual += [np.asarray(model.state[f"s{i}"]) for i in range(STATES)]
             np.testing.assert_array_equal(actual, evaluate(block, [x, *state], flags), f"m{n}")
             np.testing.assert_array_equal(given, x)
+
+
+UPDATES = [
+    lambda b, x, at: b.__setitem__((slice(None), slice(None), at), x[..., None]),
+    lambda b, x, at: b.__setitem__((1, slice(None), at), x[0, :, None]),
+    lambda b, x, at: b[1, :, 7].copy_(x[0]),
+    lambda b, x, at: b[:, :, 3:5].add_(x[..., None]).clone(),
+    lambda b, x, at: b[0].index_add_(1, at, b[1, :, 9:10]),
+    lambda b, x, at: b.view(-1).index_copy_(0, at, x[0, :1]),
+    lambda b, x, at: b.transpose(0, 2).index_put_((at,), x.T, accumulate=True),
+    lambda b, x, at: (b[..., 2].clone(), b[..., 2].copy_(x), b[..., 2] + b[..., 3]),
+]
+
+
+class Buffers(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        for n in range(len(UPDATES)):
+            self.register_buffer(f"b{n}", torch.ones(2, 3, 5000))
+
+    def forward(self, x, at):
+        *_, (old, _, new) = (f(b, x, at) for f, b in zip(UPDATES, self.buffers(), strict=True))
+        return old * new
+
+
+def test_an_update_needs_no_copy_of_the_buffer(tmp_path):
+    module, x = Buffers().eval(), torch.randn(2, 3)
+    model = ingle.compile(module, (x, torch.tensor([0])))
+    for at in (torch.tensor([4999]), torch.tensor([5000]), torch.tensor([4])):
+        if at < 5000:
+            assert_close(model(x, at), module(x, at))
+        else:
+            with pytest.raises(ingle.Error, match="index 5000 is out of range"):
+                model(x, at)
+        for name, buffer in module.named_buffers():
+            assert_close(torch.as_tensor(model.state[name]), buffer, name=name)
+
+    model.save(tmp_path)
+    description = run_tool("ingle-run", tmp_path, "--describe", text="")
+    assert int(re.search(r"workspace: (\d+) bytes", description)[1]) < 2000
