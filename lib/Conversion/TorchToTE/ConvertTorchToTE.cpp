@@ -472,11 +472,11 @@ struct ConvertTorchToTEPass
     Lowerings lowerings;
     StateTypes state;
     // The initializer goes first, since it sets the type of each state.
-    auto functions = llvm::to_vector(getOperation().getOps<FuncOp>());
-    std::stable_partition(functions.begin(), functions.end(),
-                          [](FuncOp function) {
-                            return function->hasAttr(ingle::kInitializerAttr);
-                          });
+    SmallVector<FuncOp> functions;
+    for (bool isInitializer : {true, false})
+      for (FuncOp function : getOperation().getOps<FuncOp>())
+        if (function->hasAttr(ingle::kInitializerAttr) == isInitializer)
+          functions.push_back(function);
     for (FuncOp function : functions) {
       if (!function.isPublic() ||
           (llvm::none_of(function.getArgumentTypes(), isTorchType) &&
