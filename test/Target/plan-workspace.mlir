@@ -78,7 +78,9 @@ module attributes {ingle.function_info = [{
 // -----
 
 func.func @refused(%x: memref<4xf32>, %n: index) {
-  // expected-error @+1 {{cannot plan memory for 'memref<?xf32>': it is not a dense buffer}}
+  // expected-error @+1 {{cannot plan memory for 'memref<4xf32, strided<[2]>>': it is not a dense buffer}}
+  %strided = memref.alloc() : memref<4xf32, strided<[2]>>
+  // This one is left to the runtime.
   %dynamic = memref.alloc(%n) : memref<?xf32>
   // expected-error @+1 {{it is larger than 128 TiB}}
   %huge = memref.alloc() : memref<4294967296x4294967296xf32>

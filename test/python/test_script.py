@@ -111,6 +111,23 @@ def test_loop_whose_tensor_grows():
     assert_follows(Grow(), random_calls(3, 2, 3))
 
 
+class GrowsAtRunTime(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.step = nn.Linear(3, 3)
+        self.calls = 0
+
+    def forward(self, x):
+        for _ in range(self.calls):
+            x = torch.cat([x, self.step(x[-1:]).tanh()])
+        self.calls += 1
+        return x, self.step(x).mean(0)
+
+
+def test_loop_of_run_time_length_whose_tensor_grows():
+    assert_follows(GrowsAtRunTime(), random_calls(12, 2, 3))
+
+
 class Stream(nn.Module):
     def __init__(self):
         super().__init__()
@@ -349,13 +366,6 @@ class Overlap(nn.Module):
         return x + self.whole
 
 
-class GrowsAtRunTime(nn.Module):
-    def forward(self, x, count: int):
-        for _ in range(count):
-            x = torch.cat([x, x[-1:]])
-        return x
-
-
 class Trains(nn.Module):
     def forward(self, x):
         self.training = True
@@ -380,7 +390,6 @@ REFUSALS = {
     "list": (lambda: script(Appends()), ([X],), r"test_script.py:\d+: .*a list or dict that is an"),
     "overlap": (lambda: script(Overlap()), (X,), "'whole' and 'part' share memory"),
     "assignment": (lambda: script(Trains()), (X,), "an assignment to 'training'"),
-    "size": (lambda: script(GrowsAtRunTime()), (X, 2), r"test_script.py:\d+.*must be known"),
     "hook": (hooked, (X,), "has forward hooks"),
     "unknown": (lambda: script(Unknown()), (X,), r"(?s)aten\.lgamma.*python\.in_python"),
 }

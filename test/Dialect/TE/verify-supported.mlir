@@ -17,10 +17,9 @@ func.func private @at_the_limits(tensor<1048576x1048576xi1>, tensor<0xbf16>)
 func.func @every_problem_in_one_run(%x: tensor<4xf32>, %v: f32, %n: index) {
   // expected-error @+1 {{cannot compile math.exp on tensors: state it as a te.compute}}
   %e = math.exp %x : tensor<4xf32>
-  // expected-error @+1 {{cannot compile 'tensor<?xf32>': sizes must be known when compiling}}
+  // A compute and a reduction may have dynamic extents.
   %open = te.compute (%i) [%n] : tensor<?xf32> { te.yield %v : f32 }
   %y = te.compute () : tensor<f32> {
-    // expected-error @+1 {{cannot compile te.reduce: sizes must be known when compiling}}
     %a = te.reduce add (%k < %n) : f32 { te.yield %v : f32 }
     // expected-error @+1 {{cannot compile te.reduce: the limit is 2^40 elements}}
     %b = te.reduce add (%k < 1048576, %l < 1048577) : f32 { te.yield %v : f32 }
