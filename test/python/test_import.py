@@ -109,9 +109,20 @@ def test_shared_modules_and_tied_tensors_are_written_once():
     assert text.count("torch.copy.to_vtensor") == 3
 
 
-def test_tensors_without_a_name_get_one():
-    names = weight_names(to_mlir(Unregistered(), torch.randn(2, 4)))
-    assert names == ["_constant"] + [f"_constant_{i}" for i in range(1, 5)]
+def test_tensors_without_a_name_get_one_or_are_written_out():
+    module = Unregistered()
+    module.layers = [nn.Sequential(nn.Linear(4, 100), nn.Linear(100, 4)).eval()]
+    text = to_mlir(module, torch.randn(2, 4))
+    assert weight_names(text) == ["_constant", "_constant_1", "_constant_3"]
+    assert "dense<[0x3F800000, 0x40000000, 0x40400000, 0x40800000]>" in text
+
+
+def test_compiled_literals_match_eager():
+    def function(x):
+        mask, table = torch.tensor([True, False]), torch.tensor([[200, 1]], dtype=torch.uint8)
+        return x[torch.tensor([-1, 0])] * mask + table, x * torch.tensor([math.nan, 0.1])
+
+    assert_matches_eager(function, torch.randn(2))
 
 
 def test_ops_have_their_module_and_the_users_innermost_line(text):

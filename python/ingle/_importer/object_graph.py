@@ -9,6 +9,9 @@ from ingle._importer import text
 from ingle._importer.text import Block, Names, Place, Value
 from ingle._structure import StateNames
 
+# No checkpoint has a tensor that is not an attribute, so the text holds the small ones.
+_LARGEST_LITERAL = 256
+
 
 @dataclass(eq=False)
 class _Instance:
@@ -24,8 +27,8 @@ class _Weight:
     name: str
     tensor: torch.Tensor
     owner: tuple[_Instance, str]
-    # The one value of state whose elements are all alike. Such a tensor is not stored.
-    splat: str | None = None
+    # Its elements, if the text holds them. Such a tensor is not in the weights file.
+    literal: str | None = None
 
     @property
     def type(self) -> str:
@@ -76,10 +79,12 @@ class ObjectGraph:
         for name, tensor in state.items():
             if id(tensor) not in self._weights:
                 self._add_tensor(self._root, "", slot_names.take(name), tensor)
-            self._weights[id(tensor)].splat = text.splat(tensor)
+            self._weights[id(tensor)].literal = text.splat(tensor)
         for tensor in constants:
             if id(tensor) not in self._weights and text.is_spellable(tensor):
                 self._add_tensor(self._root, "", slot_names.take("_constant"), tensor)
+                if 0 < tensor.numel() <= _LARGEST_LITERAL and not tensor.is_complex():
+                    self._weights[id(tensor)].literal = text.dense(tensor)
 
         self._symbols = Names()
         self._classes = self._assign_classes()
@@ -133,7 +138,7 @@ class ObjectGraph:
 
     def use(self, tensor: torch.Tensor) -> _Weight:
         weight = self._weights[id(tensor)]
-        if weight.splat is None:
+        if weight.literal is None:
             self.used_weights[weight.name] = tensor
         return weight
 
@@ -156,8 +161,8 @@ class ObjectGraph:
         values: dict[_Instance | _Weight, Value] = {}
         for weight in self._weights.values():
             data = f"dense_resource<{text.quote(weight.name)}>"
-            if weight.splat is not None:
-                data = f"dense<{weight.splat}>"
+            if weight.literal is not None:
+                data = f"dense<{weight.literal}>"
             data_type = text.builtin_tensor_type(weight.tensor)
             op = f"torch.tensor.literal({data} : {data_type}) : {weight.type}"
             values[weight] = block.define(weight.name, weight.type, op)

@@ -168,14 +168,24 @@ def splat(tensor: torch.Tensor) -> str | None:
     """The literal of a tensor's elements, if all have the same bits."""
     if not tensor.numel() or tensor.is_complex():
         return None
-    size = tensor.element_size()
-    bits = tensor.detach().resolve_neg().view(getattr(torch, f"int{8 * size}"))
-    lowest, highest = (int(value) for value in bits.aminmax())
+    lowest, highest = (int(value) for value in _bits(tensor).aminmax())
     if lowest != highest:
         return None
-    if tensor.is_floating_point():
-        return f"0x{lowest % 256**size:0{2 * size}X}"
-    return str(tensor[(0,) * tensor.dim()].item()).lower()
+    return dense(tensor[(0,) * tensor.dim()])
+
+
+def dense(tensor: torch.Tensor) -> str:
+    """The literal of a real tensor's elements. Floats are written as their bits."""
+    if tensor.dim():
+        return f"[{', '.join(map(dense, tensor))}]"
+    if not tensor.is_floating_point():
+        return str(tensor.item()).lower()
+    size = tensor.element_size()
+    return f"0x{int(_bits(tensor)) % 256**size:0{2 * size}X}"
+
+
+def _bits(tensor: torch.Tensor) -> torch.Tensor:
+    return tensor.detach().resolve_neg().view(getattr(torch, f"int{8 * tensor.element_size()}"))
 
 
 def is_spellable(tensor: torch.Tensor) -> bool:
