@@ -189,7 +189,7 @@ class Uniform(nn.Module):
 
     def forward(self):
         for value in self.values:
-            value.fill_(0)
+            value.zero_()
 
 
 def test_state_starts_with_the_modules_bits_and_uniform_state_is_not_stored():
@@ -258,7 +258,7 @@ class Decoder(nn.Module):
     decode = prefill
 
     def rewind(self):
-        self.filled.fill_(0)
+        self.filled.zero_()
 
 
 def tokens(count):
@@ -287,3 +287,43 @@ def test_a_bad_token_or_a_full_cache_leaves_the_state_as_it_was(decoder):
             getattr(decoder.model, name)(wrong)
         decoder.assert_same_state()
         decoder.call("decode", tokens(1))
+
+
+class Control(Accumulator):
+    def branch(self, x):
+        def grow(x):
+            return self.fc(x), self.total + x
+
+        def shrink(x):
+            return x.cos(), torch.cond(x[0] > 0, torch.neg, torch.tanh, (self.total,))
+
+        y, total = torch.cond(x.sum() > 0, grow, shrink, (x,))
+        self.total.copy_(total)
+        return y
+
+    def loop(self, x, limit):
+        def step(i, n, y):
+            return i + 1, n + 2, self.fc(y).tanh() + self.total * i
+
+        start = torch.tensor(0), 0, x
+        i, n, y = torch.while_loop(lambda i, n, y: i < limit, step, start)
+        return i, y * n
+
+
+def test_cond_and_while_loop():
+    twins = Twins(Control(), branch=(torch.randn(3),), loop=(torch.randn(3), torch.tensor(2)))
+    for limit, x in enumerate([[1.0, 2, 3], [1.0, -2, -3], [-1.0, -2, 1], [3.0, 0, 1]]):
+        twins.call("branch", torch.tensor(x))
+        twins.call("loop", torch.randn(3), torch.tensor(limit * 2))
+
+
+def test_a_failed_assertion_leaves_the_state_as_it_was():
+    class Guarded(Accumulator):
+        def forward(self, x):
+            torch._assert_async((x > 0).all())
+            return super().forward(x)
+
+    twins = Twins(Guarded(), forward=(torch.ones(3),))
+    with pytest.raises(ingle.Error, match="an assertion failed"):
+        twins.model(-torch.ones(3))
+    twins.call("forward", torch.ones(3))
