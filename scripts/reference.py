@@ -141,7 +141,8 @@ def render_pages() -> dict[str, str]:
                 index.append([f"[The `{dialect['name']}` dialect]({name})", dialect["summary"]])
         if passes := records.of_class("PassBase"):
             part = folder.parent.name if folder.name == "Transforms" else folder.name
-            name = re.sub("(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "-", part).lower() + "-passes.md"
+            words = re.split("(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", part)
+            name = "-".join(words).lower() + "-passes.md"
             pages[name] = join(render_passes(records, f"{part} passes"))
             flags = ", ".join(sorted(f"`--{record['argument']}`" for record in passes))
             index.append([f"[{part} passes]({name})", flags])

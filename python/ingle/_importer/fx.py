@@ -164,18 +164,18 @@ class _GraphWriter:
         if not isinstance(node.target, OpOverload):
             return self._write_opaque_call(node)
 
-        op, arguments = node.target, _bind_arguments(node)
-        op = _scalar_overload(op, arguments) or op
+        arguments = _bind_arguments(node)
+        overload = _scalar_overload(node.target, arguments) or node.target
         operands = [
             self._argument(arguments, parameter.name, parameter.type)
-            for parameter in op._schema.arguments
+            for parameter in overload._schema.arguments
         ]
-        name = "torch." + str(op).removesuffix(".default")
-        returns = [result.type for result in op._schema.returns]
+        name = "torch." + str(overload).removesuffix(".default")
+        returns = [result.type for result in overload._schema.returns]
         example = node.meta.get("val")
         examples = [example] if len(returns) == 1 else example or [None] * len(returns)
         results = [self._block.new_value(node.name, _type_of(item)) for item in examples]
-        if op.namespace == "aten" and operands:
+        if overload.namespace == "aten" and operands:
             arrow = f" -> {text.types(results)}" if results else ""
             spelling = f"{name} {text.names(operands)} : {text.types(operands)}{arrow}"
             self._block.add(results, spelling, self._place)

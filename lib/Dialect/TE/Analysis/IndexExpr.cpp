@@ -281,7 +281,8 @@ std::optional<IndexRange> IndexExpr::getRange() const {
   for (const Term &term : rest.terms) {
     std::optional<IndexRange> range;
     if (term.dividend) {
-      if ((range = term.dividend->getRange()))
+      range = term.dividend->getRange();
+      if (range)
         range = {divideFloorSigned(range->min, term.bound),
                  divideFloorSigned(range->max, term.bound)};
     } else if (ShapedType::isStatic(term.bound)) {
