@@ -1,8 +1,9 @@
 """Tensors whose shape is known only at run time, from hand-written tensor expressions."""
 
-import ingle
 import numpy as np
 import pytest
+
+import ingle
 
 GROW = """
 func.func @forward(%x: tensor<2x3xf32>, %count: tensor<i64>)
