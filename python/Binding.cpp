@@ -4,13 +4,17 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "ingle/Runtime/Budget.h"
 #include "ingle/Runtime/Error.h"
 #include "ingle/Runtime/Instance.h"
 
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/shared_ptr.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
 #include <cstring>
@@ -55,7 +59,18 @@ static nb::ndarray<nb::numpy> toNumPy(Tensor tensor) {
 }
 
 static nb::list run(Instance &instance, size_t method,
-                    const std::vector<nb::ndarray<nb::ro>> &arrays) {
+                    const std::vector<nb::ndarray<nb::ro>> &arrays,
+                    const std::optional<nb::callable> &sink) {
+  OutputCallback onOutput;
+  if (sink)
+    onOutput = [&](size_t index, const Tensor &output) {
+      // The method may go on reading the output, and the sink may write to it.
+      Tensor copy{output.dtype, output.shape,
+                  Memory(getByteSize(output.shape, output.dtype->size()))};
+      copyToDense(output.view(), copy.memory.data());
+      nb::gil_scoped_acquire locked;
+      (*sink)(index, toNumPy(std::move(copy)));
+    };
   std::vector<DLTensor> inputs;
   inputs.reserve(arrays.size());
   for (const auto &array : arrays)
@@ -63,7 +78,7 @@ static nb::list run(Instance &instance, size_t method,
   std::vector<Tensor> results;
   {
     nb::gil_scoped_release unlocked;
-    results = instance.run(method, inputs);
+    results = instance.run(method, inputs, onOutput);
   }
   nb::list outputs;
   for (Tensor &result : results)
@@ -75,10 +90,40 @@ static std::string toString(const nb::bytes &bytes) {
   return {bytes.c_str(), bytes.size()};
 }
 
-static std::shared_ptr<Instance> load(const nb::bytes &folder, int threads) {
+/// An array takes the GIL itself when it is freed.
+static WeightData toWeight(const std::string &name,
+                           const nb::ndarray<nb::ro> &array) {
+  return WeightData::from(name, toDLTensor(array),
+                          std::make_shared<nb::ndarray<nb::ro>>(array));
+}
+
+static std::shared_ptr<Instance>
+load(const nb::bytes &folder, int threads, std::optional<size_t> budget,
+     const nb::bytes &checkpoint, const std::optional<nb::callable> &source,
+     std::optional<std::vector<std::string>> names,
+     const std::map<std::string, nb::ndarray<nb::ro>> &own,
+     const nb::callable &progress) {
   std::string path = toString(folder);
+  Originals originals{toString(checkpoint), nullptr, std::move(names), {}};
+  for (const auto &[name, array] : own)
+    originals.own.push_back(toWeight(name, array));
+  if (source)
+    originals.callback =
+        [&](const TensorInfo &wanted) -> std::optional<WeightData> {
+      nb::gil_scoped_acquire locked;
+      nb::object given = (*source)(TensorInfo(wanted));
+      if (given.is_none())
+        return std::nullopt;
+      return toWeight(wanted.name, nb::cast<nb::ndarray<nb::ro>>(given));
+    };
+  // Running Python code also lets Ctrl-C end the packing.
+  auto report = [&](uint64_t done, uint64_t total) {
+    nb::gil_scoped_acquire locked;
+    progress(done, total);
+  };
   nb::gil_scoped_release unlocked;
-  return std::make_shared<Instance>(std::make_shared<Program>(path), threads);
+  return std::make_shared<Instance>(
+      std::make_shared<Program>(path, originals, report), threads, budget);
 }
 
 static std::shared_ptr<Instance> forkInstance(Instance &parent, int threads) {
@@ -164,4 +209,5 @@ NB_MODULE(_runtime, module) {
       .def("load_state", loadState);
 
   module.def("load", load);
+  module.def("parse_budget", parseBudget);
 }

@@ -47,11 +47,43 @@ typedef struct IngleTensorInfo {
 /// The outermost context first: "forward: input 0 ('x') is float64[2], ...".
 const char *ingleErrorMessage(const IngleError *error);
 
+/// Makes an error for a source or a sink to return. The message is copied.
+IngleError *ingleErrorCreate(const char *message);
+
 /// Like the other functions that free, it accepts NULL.
 void ingleErrorFree(IngleError *error);
 
 /// Loads a saved model, which is native code: trust it as any library.
 IngleError *ingleProgramLoad(const char *folder, IngleProgram **program);
+
+/// Gives the weight that `wanted` names, as PyTorch has it: on the CPU, with
+/// that shape and dtype and any strides. The runtime calls its `deleter`, if it
+/// has one, once it is done with it. If the source has no such weight, it
+/// leaves
+/// `*weight` NULL. It runs on the thread that is loading the program.
+typedef IngleError *(*IngleSource)(void *context, const IngleTensorInfo *wanted,
+                                   DLManagedTensor **weight);
+
+/// Start from INGLE_LOAD_OPTIONS_INIT, since later releases may append fields.
+typedef struct IngleLoadOptions {
+  /// The size of this struct.
+  size_t size;
+  /// A checkpoint to run in place of the saved weights, or NULL.
+  const char *weights;
+  /// Or a function that gives them, and its context.
+  IngleSource source;
+  void *sourceContext;
+  /// The bytes that each instance may use for its workspace, its state and its
+  /// weights. With 0 there is no limit.
+  size_t memoryBudget;
+} IngleLoadOptions;
+
+#define INGLE_LOAD_OPTIONS_INIT {sizeof(IngleLoadOptions), NULL, NULL, NULL, 0}
+
+/// As ingleProgramLoad. Other weights are packed into a temporary file.
+IngleError *ingleProgramLoadWithOptions(const char *folder,
+                                        const IngleLoadOptions *options,
+                                        IngleProgram **program);
 
 /// Instances of the program stay usable, and its methods with them.
 void ingleProgramFree(IngleProgram *program);
@@ -102,6 +134,18 @@ void ingleInstanceFree(IngleInstance *instance);
 IngleError *ingleInstanceRun(IngleInstance *instance, const IngleMethod *method,
                              const DLTensor *inputs, size_t inputCount,
                              DLManagedTensor **outputs, size_t outputCount);
+
+/// Takes the output of this index, which is row-major and may be read until the
+/// sink returns. It runs on the calling thread, and must not use the instance.
+typedef IngleError *(*IngleSink)(void *context, size_t index,
+                                 const DLTensor *output);
+
+/// As ingleInstanceRun, but gives each output to `sink` as soon as it is ready.
+/// An error from the sink ends the call.
+IngleError *ingleInstanceRunWithSink(IngleInstance *instance,
+                                     const IngleMethod *method,
+                                     const DLTensor *inputs, size_t inputCount,
+                                     IngleSink sink, void *sinkContext);
 
 /// Puts the initial state back.
 IngleError *ingleInstanceReset(IngleInstance *instance);

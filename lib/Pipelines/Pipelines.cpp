@@ -36,9 +36,11 @@ void ingle::buildToLLVMPipeline(OpPassManager &pm, StringRef target) {
   pm.addPass(te::createOutlineTasks());
   pm.addNestedPass<func::FuncOp>(createScheduleTasks());
 
+  pm.addPass(createDropCopiedWeights());
   pm.addPass(createDescribeFunctions());
   pm.addPass(lazy::createGetInput());
   pm.addPass(lazy::createSetOutput());
+  pm.addPass(createShortenLoans());
   pm.addPass(createConvertTEToLoops());
   pm.addPass(lazy::createVerifyReleases());
   buildLoopsToLLVMPipeline(pm);

@@ -2,6 +2,7 @@
 
 #include "ingle-c/Runtime.h"
 
+#include "ingle/Runtime/Budget.h"
 #include "ingle/Runtime/Error.h"
 #include "ingle/Runtime/Instance.h"
 
@@ -22,12 +23,15 @@ struct IngleMethod {
   std::vector<IngleTensorInfo> outputs;
 };
 
+static IngleTensorInfo wrap(const TensorInfo &info) {
+  return {info.name.c_str(), info.dtype->dlpack, int(info.shape.size()),
+          info.shape.data(), /*isWritten=*/0};
+}
+
 static std::vector<IngleTensorInfo> wrap(std::span<const TensorInfo> tensors) {
   std::vector<IngleTensorInfo> infos;
   for (const TensorInfo &info : tensors)
-    infos.push_back({info.name.c_str(), info.dtype->dlpack,
-                     int(info.shape.size()), info.shape.data(),
-                     /*isWritten=*/0});
+    infos.push_back(wrap(info));
   return infos;
 }
 
@@ -35,8 +39,10 @@ namespace {
 
 /// What a program's handle and its instances keep alive.
 struct LoadedModel {
-  explicit LoadedModel(const char *folder)
-      : program(folder), state(wrap(program.description().state)) {
+  LoadedModel(const char *folder, const Originals &originals, size_t budget)
+      : program(folder, originals), state(wrap(program.description().state)) {
+    if (budget != 0)
+      LeastBudget(program).check(this->budget.emplace(budget));
     for (const Function &method : program.description().methods) {
       methods.push_back({&program, methods.size(), wrap(method.inputs),
                          wrap(method.outputs)});
@@ -49,19 +55,12 @@ struct LoadedModel {
   Program program;
   std::vector<IngleTensorInfo> state;
   std::vector<IngleMethod> methods;
+  std::optional<size_t> budget;
 };
 
 struct ManagedResult {
   explicit ManagedResult(Tensor result)
-      : tensor(std::move(result)), managed{{tensor.memory.data(),
-                                            {kDLCPU, 0},
-                                            int(tensor.shape.size()),
-                                            tensor.dtype->dlpack,
-                                            tensor.shape.data(),
-                                            /*strides=*/nullptr,
-                                            /*byte_offset=*/0},
-                                           this,
-                                           destroy} {}
+      : tensor(std::move(result)), managed{tensor.view(), this, destroy} {}
 
   static void destroy(DLManagedTensor *self) {
     delete static_cast<ManagedResult *>(self->manager_ctx);
@@ -123,11 +122,57 @@ void ingleErrorFree(IngleError *error) {
     delete error;
 }
 
+IngleError *ingleErrorCreate(const char *message) {
+  return guard([&] { throw Error(message ? message : "no reason given"); });
+}
+
+/// Throws what a user's callback has returned, if anything.
+static void rethrow(IngleError *error, const std::string &context) {
+  std::unique_ptr<IngleError, void (*)(IngleError *)> owner(error,
+                                                            ingleErrorFree);
+  if (error)
+    throw Error(context + ": " + error->message);
+}
+
+static std::optional<WeightData> askSource(const IngleLoadOptions &options,
+                                           const TensorInfo &wanted) {
+  IngleTensorInfo info = wrap(wanted);
+  DLManagedTensor *weight = nullptr;
+  IngleError *error = options.source(options.sourceContext, &info, &weight);
+  std::shared_ptr<DLManagedTensor> owner(weight, [](DLManagedTensor *tensor) {
+    if (tensor && tensor->deleter)
+      tensor->deleter(tensor);
+  });
+  rethrow(error, "the source failed for '" + wanted.name + "'");
+  if (!weight)
+    return std::nullopt;
+  return WeightData::from(wanted.name, weight->dl_tensor, owner);
+}
+
 IngleError *ingleProgramLoad(const char *folder, IngleProgram **program) {
+  IngleLoadOptions options = INGLE_LOAD_OPTIONS_INIT;
+  return ingleProgramLoadWithOptions(folder, &options, program);
+}
+
+IngleError *ingleProgramLoadWithOptions(const char *folder,
+                                        const IngleLoadOptions *options,
+                                        IngleProgram **program) {
   return guard([&] {
     require(program, "program") = nullptr;
     require(folder, "folder");
-    *program = new IngleProgram{std::make_shared<LoadedModel>(folder)};
+    if (require(options, "options").size != sizeof(IngleLoadOptions))
+      throw Error("'options' has a size that this runtime does not know; start "
+                  "from INGLE_LOAD_OPTIONS_INIT, or upgrade Ingle");
+    if (options->weights && (options->source || !*options->weights))
+      throw Error("'weights' must be NULL if there is a 'source', and must not "
+                  "be empty");
+    Originals originals;
+    if (options->weights)
+      originals.checkpoint = options->weights;
+    if (options->source)
+      originals.callback = std::bind_front(askSource, *options);
+    *program = new IngleProgram{std::make_shared<LoadedModel>(
+        folder, originals, options->memoryBudget)};
   });
 }
 
@@ -189,7 +234,8 @@ IngleError *ingleInstanceCreate(const IngleProgram *program, int threads,
   return guard([&] {
     require(instance, "instance") = nullptr;
     const auto &model = require(program, "program").model;
-    *instance = new IngleInstance{Instance({model, &model->program}, threads)};
+    *instance = new IngleInstance{
+        Instance({model, &model->program}, threads, model->budget)};
   });
 }
 
@@ -203,27 +249,50 @@ IngleError *ingleInstanceFork(IngleInstance *instance, int threads,
 
 void ingleInstanceFree(IngleInstance *instance) { delete instance; }
 
+static void checkCall(IngleInstance *instance, const IngleMethod *method,
+                      const DLTensor *inputs, size_t inputCount) {
+  if (inputCount > 0)
+    require(inputs, "inputs");
+  const Program &program = unwrap(instance).program();
+  if (require(method, "method").program != &program)
+    throw Error("the method is of another program than the instance");
+}
+
 IngleError *ingleInstanceRun(IngleInstance *instance, const IngleMethod *method,
                              const DLTensor *inputs, size_t inputCount,
                              DLManagedTensor **outputs, size_t outputCount) {
   return guard([&] {
     if (outputCount > 0)
       std::fill_n(&require(outputs, "outputs"), outputCount, nullptr);
-    if (inputCount > 0)
-      require(inputs, "inputs");
-    Instance &runner = unwrap(instance);
-    if (require(method, "method").program != &runner.program())
-      throw Error("the method is of another program than the instance");
+    checkCall(instance, method, inputs, inputCount);
     if (outputCount != method->outputs.size())
       throw Error(std::string(ingleMethodName(method)) + ": outputCount is " +
                   std::to_string(outputCount) + ", expected " +
                   std::to_string(method->outputs.size()));
 
     std::vector<std::unique_ptr<ManagedResult>> results;
-    for (Tensor &result : runner.run(method->index, {inputs, inputCount}))
+    for (Tensor &result :
+         unwrap(instance).run(method->index, {inputs, inputCount}))
       results.push_back(std::make_unique<ManagedResult>(std::move(result)));
     for (size_t index = 0; index < outputCount; ++index)
       outputs[index] = &results[index].release()->managed;
+  });
+}
+
+IngleError *ingleInstanceRunWithSink(IngleInstance *instance,
+                                     const IngleMethod *method,
+                                     const DLTensor *inputs, size_t inputCount,
+                                     IngleSink sink, void *sinkContext) {
+  return guard([&] {
+    checkCall(instance, method, inputs, inputCount);
+    require(sink, "sink");
+    unwrap(instance).run(method->index, {inputs, inputCount},
+                         [&](size_t index, const Tensor &output) {
+                           DLTensor view = output.view();
+                           rethrow(sink(sinkContext, index, &view),
+                                   "the sink failed for output " +
+                                       std::to_string(index));
+                         });
   });
 }
 

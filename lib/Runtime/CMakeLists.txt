@@ -3,14 +3,20 @@ find_package(Threads REQUIRED)
 find_path(DLPACK_INCLUDE_DIR dlpack/dlpack.h REQUIRED)
 
 add_library(IngleRuntimeCore STATIC
+  Budget.cpp
   Call.cpp
+  Checkpoint.cpp
   Description.cpp
   File.cpp
+  Floats.cpp
   Instance.cpp
   Library.cpp
+  OriginalReader.cpp
+  Prefixes.cpp
   Prepare.cpp
   Program.cpp
   Safetensors.cpp
+  Streamer.cpp
   Tensor.cpp
   ThreadPool.cpp)
 target_include_directories(IngleRuntimeCore SYSTEM PUBLIC ${DLPACK_INCLUDE_DIR})

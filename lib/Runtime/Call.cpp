@@ -38,8 +38,9 @@ public:
             WeightSource &source, ResultSink &sink)
       : abi::Instance{context.workspace,  context.state, onParallelFor, onFail,
                       /*stateWritten=*/0, onAllocate},
-        abi::Source{onGet, onRelease}, abi::Sink{onReserve, onDeliver},
-        function(function), pool(context.pool), source(source), sink(sink),
+        abi::Source{onGet, onRelease, onGetRows},
+        abi::Sink{onReserve, onDeliver}, function(function), pool(context.pool),
+        source(source), sink(sink),
         stages(function.results.size(), Stage::Awaited) {}
 
   void checkOutcome(int32_t status) const {
@@ -109,16 +110,29 @@ private:
     return data;
   }
 
-  static const void *onGet(abi::Source *base, int64_t index) {
-    auto &self = *static_cast<Callbacks *>(base);
+  template <typename Get>
+  const void *lend(int64_t index, Get &&get) {
     const void *data = nullptr;
-    self.guard([&] {
-      if (size_t(index) >= self.function.weights.size())
+    guard([&] {
+      if (size_t(index) >= function.weights.size())
         throw Error("the library asked for weight " + std::to_string(index) +
                     ", which it does not describe");
-      data = self.source.get(index);
+      data = get();
     });
     return data;
+  }
+
+  static const void *onGet(abi::Source *base, int64_t index) {
+    auto &self = *static_cast<Callbacks *>(base);
+    return self.lend(index, [&] { return self.source.get(index); });
+  }
+
+  static const void *onGetRows(abi::Source *base, int64_t index,
+                               const int64_t *rows, int64_t count) {
+    auto &self = *static_cast<Callbacks *>(base);
+    return self.lend(index, [&] {
+      return self.source.getRows(index, {rows, size_t(count)});
+    });
   }
 
   static void onRelease(abi::Source *base, int64_t index) {

@@ -8,11 +8,15 @@
 
 namespace ingle::runtime {
 
-/// Hands out a function's weights. `get` may throw.
+/// Hands out a function's weights. Getting one may throw.
 class WeightSource {
 public:
   virtual ~WeightSource() = default;
   virtual const void *get(size_t index) = 0;
+  /// As `get`, when only these places along the first axis will be read.
+  virtual const void *getRows(size_t index, std::span<const int64_t> rows) {
+    return get(index);
+  }
   virtual void release(size_t index) noexcept {}
 };
 

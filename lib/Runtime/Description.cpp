@@ -15,6 +15,16 @@ bool Function::writesInput(size_t index) const {
   });
 }
 
+std::vector<const Function *> Description::getReaders() const {
+  std::vector<const Function *> readers;
+  readers.reserve(methods.size() + 1);
+  for (const Function &method : methods)
+    readers.push_back(&method);
+  if (initializer)
+    readers.push_back(&*initializer);
+  return readers;
+}
+
 static TensorInfo readTensor(const Json &entry) {
   TensorInfo info{entry.at("name").get<std::string>(),
                   DType::get(entry.at("dtype").get<std::string>()),
@@ -62,6 +72,27 @@ static void addResult(Function &function, const Json &entry) {
   function.results.push_back(std::move(result));
 }
 
+static void readLoans(Function &function, const Json &entry) {
+  size_t weights = function.weights.size();
+  if (!entry.contains("loans")) {
+    for (size_t weight = 0; weight < weights; ++weight)
+      function.loans.push_back({weight, weights - 1, std::nullopt});
+    return;
+  }
+  const Json::array_t &list = getArray(entry.at("loans"));
+  for (const Json &fields : list) {
+    Loan loan{size_t(getSize(fields.at("weight"))),
+              size_t(getSize(fields.at("until"))), std::nullopt};
+    if (fields.contains("rows"))
+      loan.rows = getSize(fields.at("rows"));
+    if (loan.weight >= weights || loan.until < function.loans.size() ||
+        loan.until >= list.size())
+      throw Error("loan " + std::to_string(function.loans.size()) + " of '" +
+                  function.name + "' is out of range");
+    function.loans.push_back(loan);
+  }
+}
+
 static Function readFunction(const Json &entry, abi::EntryPoint entryPoint) {
   Function function{entry.at("name").get<std::string>(),
                     readTensors(entry.at("inputs")),
@@ -70,7 +101,9 @@ static Function readFunction(const Json &entry, abi::EntryPoint entryPoint) {
                     /*outputs=*/{},
                     size_t(getSize(entry.at("workspace_bytes"))),
                     entry.value("metadata", ""),
-                    entryPoint};
+                    entryPoint,
+                    /*loans=*/{}};
+  readLoans(function, entry);
   for (const Json &result : getArray(entry.at("outputs")))
     addResult(function, result);
   return function;
@@ -121,6 +154,8 @@ Description runtime::readDescription(const abi::Library &library) {
     if (json.contains("state"))
       description.state = readTensors(json.at("state"));
     checkState(description);
+    if (json.contains("checkpoint_names"))
+      json.at("checkpoint_names").get_to(description.checkpointNames);
     return description;
   };
   return readJson(library.description, "malformed description", read);

@@ -6,6 +6,7 @@
 
 #include <cerrno>
 #include <cstdio>
+#include <cstdlib>
 #include <fcntl.h>
 #include <random>
 #include <sys/mman.h>
@@ -43,6 +44,49 @@ void Descriptor::write(const std::string &path, uint64_t offset,
   }
 }
 
+static size_t getPlaceInPage(uint64_t offset) { return offset % getpagesize(); }
+
+void Mapping::Unmap::operator()(std::byte *start) const { munmap(start, size); }
+
+size_t Mapping::getResidentSize(uint64_t offset, size_t size) {
+  size_t reach = getPlaceInPage(offset) + std::max<size_t>(size, 1);
+  return reach + getPlaceInPage(-reach);
+}
+
+Mapping::Mapping(const std::string &path, int descriptor, uint64_t offset,
+                 size_t size) {
+  size_t length = getResidentSize(offset, size);
+  void *start = mmap(nullptr, length, PROT_READ, MAP_PRIVATE, descriptor,
+                     offset - getPlaceInPage(offset));
+  if (start == MAP_FAILED)
+    throwSystemError(path + ": cannot map");
+  pages = {static_cast<std::byte *>(start), {length}};
+  part = {pages.get() + getPlaceInPage(offset), size};
+}
+
+Mapping::Mapping(size_t size) {
+  size_t length = getResidentSize(0, size);
+  void *start = mmap(nullptr, length, PROT_READ | PROT_WRITE,
+                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (start == MAP_FAILED)
+    throwSystemError("cannot map " + std::to_string(size) + " bytes");
+  madvise(start, length, MADV_NOHUGEPAGE);
+  pages = {static_cast<std::byte *>(start), {length}};
+  part = {pages.get(), size};
+}
+
+static int advise(std::span<const std::byte> part, int advice) {
+  size_t intoPage = getPlaceInPage(reinterpret_cast<uintptr_t>(part.data()));
+  return madvise(const_cast<std::byte *>(part.data()) - intoPage,
+                 part.size() + intoPage, advice);
+}
+
+bool Mapping::populate(std::span<const std::byte> part) {
+  // EFAULT stands for the SIGBUS that a read would get. After another error,
+  // as from Linux before 5.14, the pages come in as they are read.
+  return advise(part, MADV_POPULATE_READ) == 0 || errno != EFAULT;
+}
+
 MappedFile::MappedFile(std::string path) : name(std::move(path)) {
   checkPath(name);
   // Without O_NONBLOCK, opening a named pipe waits for a writer.
@@ -53,31 +97,32 @@ MappedFile::MappedFile(std::string path) : name(std::move(path)) {
   if (!S_ISREG(status.st_mode))
     throw Error(name + ": not a regular file");
   modified = status.st_mtim;
-  if (status.st_size == 0)
-    return;
-  void *address = mmap(nullptr, status.st_size, PROT_READ, MAP_PRIVATE,
-                       descriptor.get(), 0);
-  if (address == MAP_FAILED)
-    throwSystemError(name + ": cannot map");
-  mapping = {static_cast<const std::byte *>(address), size_t(status.st_size)};
+  mapping = Mapping(name, descriptor.get(), 0, status.st_size);
 }
 
-MappedFile::~MappedFile() {
-  if (!mapping.empty())
-    munmap(const_cast<std::byte *>(mapping.data()), mapping.size());
+void MappedFile::read(std::span<const std::byte> part, std::byte *to) const {
+  while (!part.empty()) {
+    ssize_t count = pread(descriptor.get(), to, part.size(), getOffset(part));
+    if (count < 0 && errno == EINTR)
+      continue;
+    if (count < 0)
+      throwSystemError(name + ": cannot read");
+    if (count == 0)
+      throw Error(name + ": cannot read: the file was cut short while in use");
+    to += count;
+    part = part.subspan(count);
+  }
 }
 
 void MappedFile::evict(std::span<const std::byte> part) const {
-  size_t intoPage = (part.data() - mapping.data()) % getpagesize();
-  madvise(const_cast<std::byte *>(part.data()) - intoPage,
-          part.size() + intoPage, MADV_DONTNEED);
+  advise(part, MADV_DONTNEED);
 }
 
 void MappedFile::checkUnchanged() const {
   struct stat status;
   if (fstat(descriptor.get(), &status) != 0)
     throwSystemError(name + ": cannot read");
-  if (size_t(status.st_size) != mapping.size() ||
+  if (size_t(status.st_size) != bytes().size() ||
       status.st_mtim.tv_sec != modified.tv_sec ||
       status.st_mtim.tv_nsec != modified.tv_nsec)
     throw Error(name + ": changed while in use; load it again, and replace "
@@ -92,6 +137,21 @@ PendingFile::PendingFile(std::string finalPath) : path(std::move(finalPath)) {
                         O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
   if (descriptor.get() < 0)
     throwSystemError(path + ": cannot write");
+}
+
+PendingFile::PendingFile() {
+  const char *chosen = std::getenv("TMPDIR");
+  std::string folder = chosen && *chosen ? chosen : "/tmp";
+  path = "a temporary file in " + folder + " (TMPDIR chooses the folder)";
+  std::string pattern = folder + "/ingle-XXXXXX";
+  descriptor.reset(mkostemp(pattern.data(), O_CLOEXEC));
+  if (descriptor.get() < 0)
+    throwSystemError(path + ": cannot write");
+  unlink(pattern.c_str());
+}
+
+std::string PendingFile::getAlias() const {
+  return "/proc/self/fd/" + std::to_string(descriptor.get());
 }
 
 PendingFile::~PendingFile() {

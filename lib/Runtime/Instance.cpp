@@ -4,6 +4,8 @@
 
 #include "Call.h"
 #include "Safetensors.h"
+#include "Streamer.h"
+#include "ingle/Runtime/Budget.h"
 #include "ingle/Runtime/Error.h"
 
 #include <algorithm>
@@ -42,13 +44,8 @@ void runtime::checkInputCount(const Function &method, size_t count) {
 
 /// Says why `tensor` is not as `info` describes, or nothing.
 static std::string findFault(const TensorInfo &info, const DLTensor &tensor) {
-  if (tensor.device.device_type != kDLCPU &&
-      tensor.device.device_type != kDLCUDAHost)
-    return "is on DLPack device type " +
-           std::to_string(tensor.device.device_type) + "; move it to the CPU";
-  if (size_t(tensor.ndim) > kMaxRank || (tensor.ndim > 0 && !tensor.shape))
-    return "has no valid shape";
-
+  if (std::string fault = findMemoryFault(tensor); !fault.empty())
+    return fault;
   std::span<const int64_t> shape(tensor.shape, tensor.ndim);
   bool hasShape = std::ranges::equal(shape, info.shape);
   if (!hasShape || !info.dtype->matches(tensor.dtype))
@@ -105,8 +102,11 @@ struct Instance::Resources {
 
   pid_t owner = getpid();
   std::mutex turn;
+  std::atomic<std::thread::id> turnHolder;
   /// Started when code first runs.
   std::optional<ThreadPool> pool;
+  /// Under a budget, made when code first runs.
+  std::optional<Streamer> streamer;
   std::vector<abi::Buffer> buffers;
   /// For each method and input, room for a dense copy once one was needed.
   std::vector<std::vector<Memory>> staging;
@@ -127,18 +127,26 @@ namespace {
 
 class MappedSource : public WeightSource {
 public:
-  explicit MappedSource(std::span<const void *const> weights)
+  explicit MappedSource(std::span<const std::span<const std::byte>> weights)
       : weights(weights) {}
-  const void *get(size_t index) override { return weights[index]; }
+  const void *get(size_t index) override { return weights[index].data(); }
 
 private:
-  std::span<const void *const> weights;
+  std::span<const std::span<const std::byte>> weights;
 };
 
 class AllocatingSink : public ResultSink {
 public:
-  explicit AllocatingSink(std::span<const Result> results)
-      : tensors(results.size()), results(results) {}
+  AllocatingSink(std::span<const Result> results,
+                 const OutputCallback &onOutput)
+      : tensors(results.size()), results(results), onOutput(onOutput) {}
+
+  void deliver(size_t index) override {
+    auto isOutput = [](const Result &result) { return !result.writesBack; };
+    if (onOutput && isOutput(results[index]))
+      onOutput(std::ranges::count_if(results.first(index), isOutput),
+               tensors[index]);
+  }
 
   void *reserve(size_t index, std::span<const int64_t> shape) override {
     const DType *dtype = results[index].info.dtype;
@@ -151,6 +159,7 @@ public:
 
 private:
   std::span<const Result> results;
+  const OutputCallback &onOutput;
 };
 
 } // namespace
@@ -159,7 +168,11 @@ private:
 class Instance::Turn {
 public:
   explicit Turn(Instance &instance)
-      : own(instance.getResources()), instance(instance), lock(own.turn) {
+      : own(instance.getResources()), instance(instance) {
+    if (own.turnHolder == std::this_thread::get_id())
+      throw Error("a sink cannot use the instance that is calling it");
+    lock = std::unique_lock(own.turn);
+    own.turnHolder = std::this_thread::get_id();
     if (!instance.isHalfWritten)
       return;
     for (State &state : instance.state)
@@ -167,18 +180,29 @@ public:
     instance.isHalfWritten = false;
   }
 
+  ~Turn() { own.turnHolder = std::thread::id(); }
+
   /// Runs `function` on `own.buffers`, and returns all of its results.
   std::vector<Tensor> call(const Function &function,
-                           std::span<const void *const> weights) {
+                           const OutputCallback &onOutput) {
+    const Program &program = *instance.code;
+    program.weightsFile().checkUnchanged();
     ThreadPool &pool =
         own.pool ? *own.pool : own.pool.emplace(instance.threadCount);
     CallContext context{instance.workspace.data(), pool,
                         instance.stateBuffers.data()};
-    MappedSource source(weights);
-    AllocatingSink sink(function.results);
+    MappedSource mapped(program.getWeights(function));
+    WeightSource *source = &mapped;
+    if (instance.budget) {
+      if (!own.streamer)
+        own.streamer.emplace(program, instance.weightCapacity);
+      own.streamer->begin(function);
+      source = &*own.streamer;
+    }
+    AllocatingSink sink(function.results, onOutput);
     instance.isHalfWritten = true;
     try {
-      runtime::call(function, own.buffers.data(), context, source, sink);
+      runtime::call(function, own.buffers.data(), context, *source, sink);
     } catch (...) {
       instance.isHalfWritten = context.stateWritten;
       throw;
@@ -191,7 +215,7 @@ public:
 
 private:
   Instance &instance;
-  std::scoped_lock<std::mutex> lock;
+  std::unique_lock<std::mutex> lock;
 };
 
 //===----------------------------------------------------------------------===//
@@ -199,14 +223,15 @@ private:
 //===----------------------------------------------------------------------===//
 
 // Delegating has the destructor run if the rest throws.
-Instance::Instance(std::shared_ptr<const Program> program, int threads)
+Instance::Instance(std::shared_ptr<const Program> program, int threads,
+                   std::optional<size_t> budget)
     : Instance(std::move(program), threads,
-               std::min(getAvailableCPUs(), kMaxThreads)) {
+               std::min(getAvailableCPUs(), kMaxThreads), budget) {
   reset();
 }
 
 Instance::Instance(Instance &parent, int threads)
-    : Instance(parent.code, threads, parent.threadCount) {
+    : Instance(parent.code, threads, parent.threadCount, parent.budget) {
   Turn turn(parent);
   parent.checkNoneLost();
   for (size_t index = 0; index < state.size(); ++index)
@@ -215,18 +240,20 @@ Instance::Instance(Instance &parent, int threads)
 }
 
 Instance::Instance(std::shared_ptr<const Program> program, int threads,
-                   int defaultThreads)
-    : code(std::move(program)),
-      threadCount(threads ? threads : defaultThreads) {
+                   int defaultThreads, std::optional<size_t> budget)
+    : code(std::move(program)), threadCount(threads ? threads : defaultThreads),
+      budget(budget) {
   if (threads < 0 || threads > kMaxThreads)
     throw Error("cannot use " + std::to_string(threads) +
                 " threads; choose from 1 to " + std::to_string(kMaxThreads));
+  if (budget) {
+    LeastBudget least(*code);
+    least.check(*budget);
+    weightCapacity = *budget - least.workspace - least.state;
+  }
   const Description &description = code->description();
-  size_t size =
-      description.initializer ? description.initializer->workspaceBytes : 0;
-  for (const Function &method : description.methods)
-    size = std::max(size, method.workspaceBytes);
-  workspace = withContext("the workspace", [&] { return Memory(size); });
+  workspace = withContext(
+      "the workspace", [&] { return Memory(getWorkspaceSize(description)); });
   for (const TensorInfo &info : description.state) {
     state.push_back({withContext("state '" + info.name + "'",
                                  [&] { return Memory(info.byteSize()); })});
@@ -240,7 +267,8 @@ Instance::~Instance() {
 }
 
 std::vector<Tensor> Instance::run(size_t method,
-                                  std::span<const DLTensor> inputs) {
+                                  std::span<const DLTensor> inputs,
+                                  const OutputCallback &onOutput) {
   const Function &function = code->description().methods.at(method);
   return withContext(function.name, [&] {
     checkInputCount(function, inputs.size());
@@ -258,7 +286,7 @@ std::vector<Tensor> Instance::run(size_t method,
     }
     std::vector<Tensor> outputs;
     outputs.reserve(function.outputs.size());
-    std::vector<Tensor> results = turn.call(function, code->getWeights(method));
+    std::vector<Tensor> results = turn.call(function, onOutput);
     for (size_t index = 0; index < results.size(); ++index) {
       if (std::optional<size_t> input = function.results[index].writesBack)
         copyFromDense(results[index].memory.data(), inputs[*input]);
@@ -291,9 +319,17 @@ void Instance::reset() {
     return;
   withContext("while setting the initial state", [&] {
     Turn turn(*this);
-    turn.call(*initializer, code->getInitializerWeights());
-    for (State &each : state)
-      each.isLost = false;
+    turn.call(*initializer, nullptr);
+    isHalfWritten = true;
+    for (size_t index = 0; index < state.size(); ++index) {
+      if (auto value = code->getFirstValue(index))
+        code->weightsFile().read(*value, state[index].memory.data());
+      state[index].isLost = false;
+    }
+    isHalfWritten = false;
+    // They may be as large as the state, and are seldom read again.
+    for (std::span<const std::byte> part : code->getWeights(*initializer))
+      code->weightsFile().evict(part);
   });
 }
 
@@ -322,16 +358,19 @@ void Instance::saveState(const std::string &path) {
   std::vector<TensorInfo> tensors = code->description().state;
   std::ranges::sort(tensors, std::greater(),
                     [](const TensorInfo &info) { return info.dtype->size(); });
-  SafetensorsWriter writer(path, tensors, {{kStateVersionKey, kStateVersion}},
+  PendingFile file(path);
+  SafetensorsWriter writer(file, tensors, {{kStateVersionKey, kStateVersion}},
                            /*alignment=*/1);
   {
     Turn turn(*this);
     checkNoneLost();
     for (size_t index = 0; index < tensors.size(); ++index)
       writer.write(index,
-                   state[code->findState(tensors[index].name)].memory.data());
+                   {state[code->findState(tensors[index].name)].memory.data(),
+                    tensors[index].byteSize()});
   }
-  writer.commit();
+  file.flush();
+  file.commit();
 }
 
 static void checkStateFile(const SafetensorsFile &file,

@@ -9,8 +9,15 @@ namespace ingle::runtime {
 inline constexpr const char *kFormatKey = "ingle.format";
 inline constexpr const char *kFingerprintKey = "ingle.fingerprint";
 inline constexpr const char *kLibraryKey = "ingle.library";
+/// Present if the file has the model's constants, and no packed weights yet.
+inline constexpr const char *kUnpackedKey = "ingle.unpacked";
 
 inline constexpr const char *kFormatVersion = "1";
+
+/// Before the name of a constant that packing other weights will need again.
+inline constexpr const char *kConstantPrefix = "__constant__.";
+/// Before the name of a state whose first value came from a checkpoint.
+inline constexpr const char *kStatePrefix = "__state__.";
 
 } // namespace ingle::runtime
 

@@ -3,111 +3,231 @@
 #include "ingle/Runtime/Prepare.h"
 
 #include "Call.h"
-#include "Library.h"
+#include "OriginalReader.h"
 #include "PackedWeights.h"
-#include "Safetensors.h"
+#include "Packing.h"
 #include "ingle/Runtime/Error.h"
+
+#include <chrono>
+#include <cstdio>
+#include <set>
+#include <unistd.h>
 
 using namespace ingle;
 using namespace ingle::runtime;
 
 namespace {
 
-/// The weights as PyTorch has them, from a file and from memory.
-class OriginalSource : public WeightSource {
+/// Writes the packed file, and reports how far it has come.
+class Output {
 public:
-  OriginalSource(const PrepareRequest &request,
-                 std::span<const TensorInfo> wanted)
-      : wanted(wanted), staging(wanted.size()) {
-    if (!request.weightsPath.empty())
-      tensors = checkpoint.emplace(request.weightsPath).tensors;
-    for (const WeightData &weight : request.weights) {
-      // Its size follows from its type, which is checked below.
-      std::span start(static_cast<const std::byte *>(weight.data), 0);
-      tensors.try_emplace(weight.name,
-                          StoredTensor{weight.dtype, weight.shape, start});
-    }
-    if (checkpoint)
-      withContext(request.weightsPath, [&] { checkTensors(wanted, tensors); });
-    else
-      checkTensors(wanted, tensors);
+  Output(const PendingFile &file, std::span<const TensorInfo> tensors,
+         const Metadata &metadata, const Progress &progress)
+      : writer(file, tensors, metadata), progress(progress) {
+    for (const TensorInfo &info : tensors)
+      total += info.byteSize();
   }
 
-  const void *get(size_t index) override {
-    const TensorInfo &info = wanted[index];
-    DLTensor tensor = getView(info, tensors.at(info.name).bytes.data());
-    if (checkpoint)
-      checkpoint->file.checkUnchanged();
-    return getDenseData(tensor, staging[index]);
+  void write(size_t index, std::span<const std::byte> bytes, size_t offset) {
+    writer.write(index, bytes, offset);
+    done += bytes.size();
+    if (progress)
+      progress(done, total);
   }
 
-  void release(size_t index) noexcept override {
-    staging[index] = Memory();
-    if (!checkpoint)
-      return;
-    auto entry = checkpoint->tensors.find(wanted[index].name);
-    if (entry != checkpoint->tensors.end())
-      checkpoint->file.evict(entry->second.bytes);
+  void copy(size_t index, const Original &original) {
+    original.forEachPiece([&](size_t offset, std::span<const std::byte> piece) {
+      write(index, piece, offset);
+    });
   }
 
 private:
-  std::span<const TensorInfo> wanted;
-  std::optional<SafetensorsFile> checkpoint;
-  StoredTensors tensors;
-  std::vector<Memory> staging;
+  SafetensorsWriter writer;
+  const Progress &progress;
+  uint64_t done = 0, total = 0;
+};
+
+class OriginalSource : public WeightSource {
+public:
+  OriginalSource(const OriginalReader &reader,
+                 std::span<const TensorInfo> weights)
+      : reader(reader), weights(weights), held(weights.size()) {}
+
+  const void *get(size_t index) override {
+    auto &[original, staging] = held[index];
+    return original.emplace(reader.read(weights[index])).getData(staging);
+  }
+
+  void release(size_t index) noexcept override { held[index] = {}; }
+
+private:
+  const OriginalReader &reader;
+  std::span<const TensorInfo> weights;
+  std::vector<std::pair<std::optional<Original>, Memory>> held;
 };
 
 /// Writes each result out and frees it as soon as it is delivered.
 class StreamingSink : public ResultSink {
 public:
-  StreamingSink(std::span<const TensorInfo> outputs,
-                const SafetensorsWriter &writer)
-      : outputs(outputs), writer(writer), reserved(outputs.size()) {}
+  StreamingSink(std::span<const TensorInfo> results, Output &output)
+      : results(results), output(output), reserved(results.size()) {}
 
   void *reserve(size_t index, std::span<const int64_t>) override {
-    reserved[index] = Memory(outputs[index].byteSize());
+    reserved[index] = Memory(results[index].byteSize());
     return reserved[index].data();
   }
 
   void deliver(size_t index) override {
-    writer.write(index, reserved[index].data());
+    output.write(index, {reserved[index].data(), results[index].byteSize()}, 0);
     reserved[index] = Memory();
   }
 
 private:
-  std::span<const TensorInfo> outputs;
-  const SafetensorsWriter &writer;
+  std::span<const TensorInfo> results;
+  Output &output;
   std::vector<Memory> reserved;
+};
+
+/// The original weights of a library, each once.
+struct Needs {
+  explicit Needs(const Description &description) {
+    std::set<std::string_view> stored;
+    if (description.prepare)
+      for (const TensorInfo &info : description.prepare->outputs)
+        stored.insert(info.name);
+    for (const Function *function : description.getReaders())
+      for (const TensorInfo &info : function->weights)
+        if (stored.insert(info.name).second)
+          copied.push_back(info);
+    std::set<std::string_view> seen;
+    for (const TensorInfo &info : copied)
+      seen.insert(info.name);
+    if (description.prepare)
+      for (const TensorInfo &info : description.prepare->weights)
+        if (seen.insert(info.name).second)
+          consumed.push_back(info);
+  }
+
+  /// Those that are stored as they are, since `prepare` does not give them.
+  std::vector<TensorInfo> copied;
+  /// The rest, which only `prepare` reads.
+  std::vector<TensorInfo> consumed;
 };
 
 } // namespace
 
+static Metadata getMetadata(const Library &library) {
+  return {{kFormatKey, kFormatVersion},
+          {kFingerprintKey, library.description().fingerprint},
+          {kLibraryKey, library.digest()}};
+}
+
+static TensorInfo addPrefix(const char *prefix, TensorInfo info) {
+  info.name.insert(0, prefix);
+  return info;
+}
+
+static std::map<std::string, FileTensor>
+findSavedConstants(const PackingJob &job, std::span<const TensorInfo> weights) {
+  std::map<std::string, FileTensor> saved;
+  if (!job.earlier)
+    return saved;
+  const auto &names = job.library.description().checkpointNames;
+  for (const TensorInfo &info : weights) {
+    auto found = job.earlier->tensors.find(kConstantPrefix + info.name);
+    if (auto listed = names.find(info.name);
+        found == job.earlier->tensors.end() && listed != names.end() &&
+        listed->second.empty())
+      found = job.earlier->tensors.find(info.name);
+    if (found != job.earlier->tensors.end())
+      saved[info.name] = {&job.earlier->file, &found->second};
+  }
+  return saved;
+}
+
+static void runPrepare(const PackingJob &job, const OriginalReader &reader,
+                       Output &output) {
+  const Function &prepare = *job.packer.description().prepare;
+  OriginalSource source(reader, prepare.weights);
+  StreamingSink sink(prepare.outputs, output);
+  ThreadPool pool(getAvailableCPUs());
+  Memory workspace(prepare.workspaceBytes);
+  CallContext context{workspace.data(), pool};
+  call(prepare, nullptr, context, source, sink);
+}
+
+bool runtime::packWeights(const PackingJob &job, const PendingFile &file) {
+  const Description &description = job.library.description();
+  Needs needs(description);
+  std::vector<TensorInfo> weights = needs.consumed;
+  weights.insert(weights.end(), needs.copied.begin(), needs.copied.end());
+  std::map<std::string, FileTensor> saved = findSavedConstants(job, weights);
+  OriginalReader reader(description, job.originals, saved, weights);
+
+  // The results of `prepare` come first, so they keep their indices.
+  std::vector<TensorInfo> tensors;
+  if (description.prepare)
+    tensors = description.prepare->outputs;
+  std::vector<const TensorInfo *> copies;
+  auto addCopy = [&](const char *prefix, const TensorInfo &info) {
+    tensors.push_back(addPrefix(prefix, info));
+    copies.push_back(&info);
+  };
+  for (const TensorInfo &info : needs.copied)
+    addCopy("", info);
+  for (const TensorInfo &info : needs.consumed)
+    if (reader.isConstant(info.name))
+      addCopy(kConstantPrefix, info);
+  for (const TensorInfo &info : description.state)
+    if (reader.replacesFirstValue(info))
+      addCopy(kStatePrefix, info);
+
+  Output output(file, tensors, getMetadata(job.library), job.progress);
+  withContext("while packing the weights", [&] {
+    if (description.prepare)
+      runPrepare(job, reader, output);
+    size_t index = tensors.size() - copies.size();
+    for (const TensorInfo *info : copies)
+      output.copy(index++, reader.read(*info));
+  });
+  reader.checkUnchanged();
+  return reader.usesSource();
+}
+
+static void keepOwnData(const Library &library, const Originals &originals,
+                        const PendingFile &file) {
+  std::vector<TensorInfo> tensors;
+  tensors.reserve(originals.own.size());
+  for (const WeightData &weight : originals.own)
+    tensors.push_back({kConstantPrefix + weight.name, DType::get(weight.dtype),
+                       weight.shape});
+  Metadata metadata = getMetadata(library);
+  metadata[kUnpackedKey] = "true";
+  Progress none;
+  Output output(file, tensors, metadata, none);
+  for (size_t index = 0; index < tensors.size(); ++index)
+    output.copy(index, {tensors[index], originals.own[index]});
+}
+
 static void prepareOrThrow(const PrepareRequest &request) {
   Library library(request.libraryPath);
-  const Description &description = library.description();
-  Metadata metadata = {{kFormatKey, kFormatVersion},
-                       {kFingerprintKey, description.fingerprint},
-                       {kLibraryKey, request.modelPath
-                                         ? Library(*request.modelPath).digest()
-                                         : library.digest()}};
-  if (!description.prepare) {
-    SafetensorsWriter(request.outputPath, {}, metadata).commit();
-    return;
+  PendingFile file(request.outputPath);
+  if (request.isDeferred) {
+    keepOwnData(library, request.originals, file);
+  } else {
+    std::optional<Library> other;
+    const Library &packer =
+        request.preparePath ? other.emplace(*request.preparePath) : library;
+    if (library.description().prepare)
+      withContext(request.libraryPath, [&] {
+        checkTarget(packer.description().target, getHostLevel());
+      });
+    packWeights({library, packer, request.originals, /*earlier=*/nullptr,
+                 request.progress},
+                file);
   }
-  withContext(request.libraryPath,
-              [&] { checkTarget(description.target, getHostLevel()); });
-
-  const Function &prepare = *description.prepare;
-  OriginalSource source(request, prepare.weights);
-  SafetensorsWriter writer(request.outputPath, prepare.outputs, metadata);
-  StreamingSink sink(prepare.outputs, writer);
-  ThreadPool pool(getAvailableCPUs());
-  withContext("while packing the weights", [&] {
-    Memory workspace(prepare.workspaceBytes);
-    CallContext context{workspace.data(), pool};
-    call(prepare, nullptr, context, source, sink);
-  });
-  writer.commit();
+  file.flush();
+  file.commit();
 }
 
 std::optional<std::string>
@@ -118,4 +238,24 @@ runtime::prepareWeights(const PrepareRequest &request) noexcept {
   } catch (const std::exception &error) {
     return error.what();
   }
+}
+
+Progress runtime::printProgress() {
+  using namespace std::chrono_literals;
+  using Clock = std::chrono::steady_clock;
+  // A terminal gets one line that is redrawn, and a log a few lines.
+  bool redraws = isatty(STDERR_FILENO);
+  return [redraws, next = std::optional<Clock::time_point>(),
+          isShown = false](uint64_t done, uint64_t total) mutable {
+    Clock::time_point now = Clock::now();
+    if (!next)
+      next = now + (redraws ? 0s : 2s);
+    if (done < total ? now < *next : !isShown)
+      return;
+    next = now + (redraws ? 100ms : 2s);
+    isShown = done < total;
+    // The cursor goes back to the start, where an error would overwrite it.
+    std::fprintf(stderr, "Packing weights: %.0f of %.0f MB%c", done / 1e6,
+                 total / 1e6, redraws && isShown ? '\r' : '\n');
+  };
 }

@@ -4,9 +4,10 @@
 
 #include "Library.h"
 #include "PackedWeights.h"
-#include "Safetensors.h"
+#include "Packing.h"
 #include "ingle/Runtime/Error.h"
 
+#include <algorithm>
 #include <filesystem>
 
 using namespace ingle;
@@ -43,34 +44,78 @@ static void checkPair(const Library &library, const Metadata &metadata) {
                 "was cut short");
 }
 
-static std::vector<const void *> findWeights(const Function &method,
-                                             const StoredTensors &tensors) {
-  checkTensors(method.weights, tensors);
-  std::vector<const void *> pointers;
-  for (const TensorInfo &info : method.weights) {
-    const void *data = tensors.at(info.name).bytes.data();
+static void checkTensors(std::span<const TensorInfo> wanted,
+                         const StoredTensors &found) {
+  if (std::string faults = listMisfits(wanted, found); !faults.empty())
+    throw Error("the weights do not fit the model:" + faults);
+}
+
+static std::vector<std::span<const std::byte>>
+findWeights(const Function &function, const StoredTensors &tensors) {
+  checkTensors(function.weights, tensors);
+  std::vector<std::span<const std::byte>> parts;
+  for (const TensorInfo &info : function.weights) {
+    const std::byte *data =
+        parts.emplace_back(tensors.at(info.name).bytes).data();
     if (reinterpret_cast<uintptr_t>(data) % info.dtype->size() != 0)
       throw Error("tensor '" + info.name +
                   "' is not aligned; compile the model again");
-    pointers.push_back(data);
   }
-  return pointers;
+  return parts;
 }
 
-Program::Program(const std::string &folder) {
+static std::unique_ptr<SafetensorsFile> openWeights(const Library &library,
+                                                    const std::string &path) {
+  auto weights = std::make_unique<SafetensorsFile>(path);
+  withContext(path, [&] { checkPair(library, weights->metadata); });
+  return weights;
+}
+
+static bool hasConstants(const Description &description) {
+  return std::ranges::any_of(
+      description.checkpointNames,
+      [](const auto &entry) { return entry.second.empty(); });
+}
+
+static std::unique_ptr<SafetensorsFile> packAnew(const PackingJob &job) {
+  PendingFile packed;
+  bool isSourceUsed = packWeights(job, packed);
+  // As after torch.jit.freeze. Going on would run the old weights.
+  if (job.originals.hasSource() && !isSourceUsed &&
+      hasConstants(job.library.description()))
+    throw Error("the model takes no weights from a checkpoint: all that it "
+                "reads are constants, which are in no state_dict");
+  return std::make_unique<SafetensorsFile>(packed.getAlias());
+}
+
+Program::Program(const std::string &folder, const Originals &originals,
+                 const Progress &progress) {
   std::string libraryPath = getLibraryPath(folder);
   library = std::make_unique<Library>(libraryPath);
   withContext(libraryPath,
               [&] { checkTarget(description().target, getHostLevel()); });
 
   std::string weightsPath = fs::path(folder) / kWeightsFileName;
-  weights = std::make_unique<SafetensorsFile>(weightsPath);
+  std::error_code ignored;
+  bool exists = fs::exists(weightsPath, ignored);
+  if (exists)
+    weights = openWeights(*library, weightsPath);
+  if (originals.hasSource() || !originals.own.empty())
+    weights =
+        packAnew({*library, *library, originals, weights.get(), progress});
+  else if (!exists || weights->metadata.contains(kUnpackedKey))
+    throw Error(weightsPath +
+                (exists ? ": holds only the model's constants"
+                        : ": cannot open: No such file or directory") +
+                "; a model that was compiled without its weights needs a "
+                "checkpoint, as weights= or --weights");
+
   withContext(weightsPath, [&] {
-    checkPair(*library, weights->metadata);
-    for (const Function &method : description().methods)
-      methodWeights.push_back(findWeights(method, weights->tensors));
-    if (const auto &initializer = description().initializer)
-      initializerWeights = findWeights(*initializer, weights->tensors);
+    for (const Function *function : description().getReaders())
+      functionWeights[function] = findWeights(*function, weights->tensors);
+    for (TensorInfo info : description().state)
+      if (weights->tensors.contains(info.name.insert(0, kStatePrefix)))
+        checkTensors({&info, 1}, weights->tensors);
   });
   for (const TensorInfo &info : description().state)
     stateIndices.emplace(info.name, stateIndices.size());
@@ -112,27 +157,46 @@ size_t Program::findState(std::string_view name) const {
               ", since only what a compiled method writes is state");
 }
 
-std::span<const void *const> Program::getInitializerWeights() const {
-  weights->file.checkUnchanged();
-  return initializerWeights;
+const MappedFile &Program::weightsFile() const { return weights->file; }
+
+std::span<const std::span<const std::byte>>
+Program::getWeights(const Function &function) const {
+  return functionWeights.at(&function);
 }
 
-std::span<const void *const> Program::getWeights(size_t method) const {
-  weights->file.checkUnchanged();
-  return methodWeights[method];
+std::optional<std::span<const std::byte>>
+Program::getFirstValue(size_t state) const {
+  auto found =
+      weights->tensors.find(kStatePrefix + description().state[state].name);
+  if (found == weights->tensors.end())
+    return std::nullopt;
+  return found->second.bytes;
 }
 
 static void copy(const MappedFile &from, const PendingFile &to) {
-  // In pieces, so that saving does not make all of the weights resident.
-  constexpr size_t kPiece = size_t(16) << 20;
+  // In pieces, so that saving makes none of the weights resident.
+  constexpr size_t kPiece = size_t(2) << 20;
+  Memory buffer(kPiece);
   from.checkUnchanged();
   std::span<const std::byte> bytes = from.bytes();
   for (size_t offset = 0; offset < bytes.size(); offset += kPiece) {
     auto piece = bytes.subspan(offset, std::min(kPiece, bytes.size() - offset));
-    to.write(offset, piece);
-    from.evict(piece);
+    from.read(piece, buffer.data());
+    to.write(offset, {buffer.data(), piece.size()});
   }
   to.flush();
+}
+
+/// Users give this name to their original weights too.
+static void checkHoldsNoCheckpoint(const std::string &path) {
+  try {
+    if (SafetensorsFile(path).metadata.contains(kFormatKey))
+      return;
+  } catch (const Error &) {
+    return;
+  }
+  throw Error(path + ": is a checkpoint, which the packed weights would " +
+              "replace; choose another folder");
 }
 
 void Program::save(const std::string &folder) const {
@@ -141,6 +205,7 @@ void Program::save(const std::string &folder) const {
   fs::create_directories(folder, error);
   if (error)
     throw Error(folder + ": cannot create the folder: " + error.message());
+  checkHoldsNoCheckpoint(fs::path(folder) / kWeightsFileName);
   PendingFile newLibrary(fs::path(folder) / kLibraryFileName);
   PendingFile newWeights(fs::path(folder) / kWeightsFileName);
   copy(library->mapImage(), newLibrary);

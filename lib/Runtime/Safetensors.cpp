@@ -36,12 +36,6 @@ std::string runtime::listMisfits(std::span<const TensorInfo> wanted,
   return faults;
 }
 
-void runtime::checkTensors(std::span<const TensorInfo> wanted,
-                           const StoredTensors &found) {
-  if (std::string faults = listMisfits(wanted, found); !faults.empty())
-    throw Error("the weights do not fit the model:" + faults);
-}
-
 static StoredTensor readStoredTensor(const Json &entry,
                                      std::span<const std::byte> data) {
   StoredTensor tensor{
@@ -93,6 +87,8 @@ SafetensorsFile::SafetensorsFile(const std::string &path) : file(path) {
         entry.get_to(metadata);
     }
   });
+  // Reading the header may have brought in megabytes around it.
+  file.evict(file.bytes());
 }
 
 static uint64_t getPadding(uint64_t offset, uint64_t alignment) {
@@ -106,27 +102,27 @@ static Json describeTensor(std::string_view dtype, const Shape &shape,
           {"data_offsets", {offset, offset + size}}};
 }
 
-SafetensorsWriter::SafetensorsWriter(const std::string &path,
+SafetensorsWriter::SafetensorsWriter(const PendingFile &file,
                                      std::span<const TensorInfo> tensors,
                                      const Metadata &metadata,
                                      uint64_t alignment)
-    : file(path) {
+    : file(file) {
   Json header = {{kMetadataKey, metadata}};
   uint64_t end = 0;
   for (const TensorInfo &info : tensors) {
-    Slot slot{end + getPadding(end, alignment), info.byteSize()};
+    uint64_t offset = offsets.emplace_back(end + getPadding(end, alignment));
     if (header.contains(info.name))
-      throw Error(path + ": the name '" + info.name + "' is already taken");
+      throw Error(file.name() + ": the name '" + info.name +
+                  "' is already taken");
     header[info.name] = describeTensor(info.dtype->safetensorsName, info.shape,
-                                       slot.offset, slot.size);
-    slots.push_back(slot);
-    end = slot.offset + slot.size;
+                                       offset, info.byteSize());
+    end = offset + info.byteSize();
   }
 
   // The format allows no gaps, so each one is a tensor too.
-  for (size_t i = 1; i < slots.size(); ++i) {
-    uint64_t begin = slots[i - 1].offset + slots[i - 1].size;
-    int64_t size = slots[i].offset - begin;
+  for (size_t i = 1; i < offsets.size(); ++i) {
+    uint64_t begin = offsets[i - 1] + tensors[i - 1].byteSize();
+    int64_t size = offsets[i] - begin;
     if (size == 0)
       continue;
     std::string name = "__padding__." + std::to_string(i);
@@ -146,11 +142,7 @@ SafetensorsWriter::SafetensorsWriter(const std::string &path,
     file.write(dataStart + end - 1, {&zero, 1});
 }
 
-void SafetensorsWriter::write(size_t index, const std::byte *data) const {
-  file.write(dataStart + slots[index].offset, {data, slots[index].size});
-}
-
-void SafetensorsWriter::commit() {
-  file.flush();
-  file.commit();
+void SafetensorsWriter::write(size_t index, std::span<const std::byte> bytes,
+                              size_t offset) const {
+  file.write(dataStart + offsets[index] + offset, bytes);
 }

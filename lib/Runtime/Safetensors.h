@@ -28,10 +28,6 @@ using StoredTensors = std::map<std::string, StoredTensor>;
 std::string listMisfits(std::span<const TensorInfo> wanted,
                         const StoredTensors &found);
 
-/// Throws one Error that lists the misfits among some weights.
-void checkTensors(std::span<const TensorInfo> wanted,
-                  const StoredTensors &found);
-
 /// A mapped file, all of whose tensors are known to lie within it.
 struct SafetensorsFile {
   explicit SafetensorsFile(const std::string &path);
@@ -45,24 +41,19 @@ struct SafetensorsFile {
 /// divides the ABI's. Tensors of padding fill the gaps.
 class SafetensorsWriter {
 public:
-  SafetensorsWriter(const std::string &path,
+  SafetensorsWriter(const PendingFile &file,
                     std::span<const TensorInfo> tensors,
                     const Metadata &metadata,
                     uint64_t alignment = abi::kAlignment);
 
-  void write(size_t index, const std::byte *data) const;
-  /// Puts the file in place, once each tensor has been written.
-  void commit();
+  /// `offset` counts from the start of the tensor.
+  void write(size_t index, std::span<const std::byte> bytes,
+             size_t offset = 0) const;
 
 private:
-  struct Slot {
-    uint64_t offset;
-    size_t size;
-  };
-
-  PendingFile file;
+  const PendingFile &file;
   uint64_t dataStart;
-  std::vector<Slot> slots;
+  std::vector<uint64_t> offsets;
 };
 
 } // namespace ingle::runtime

@@ -93,6 +93,16 @@ std::byte *Memory::data() const {
   return block.get() + -address % abi::kAlignment;
 }
 
+std::string ingle::runtime::findMemoryFault(const DLTensor &tensor) {
+  if (tensor.device.device_type != kDLCPU &&
+      tensor.device.device_type != kDLCUDAHost)
+    return "is on DLPack device type " +
+           std::to_string(tensor.device.device_type) + "; move it to the CPU";
+  if (size_t(tensor.ndim) > kMaxRank || (tensor.ndim > 0 && !tensor.shape))
+    return "has no valid shape";
+  return "";
+}
+
 static bool isRowMajor(const DLTensor &tensor) {
   if (!tensor.strides)
     return true;
@@ -191,14 +201,23 @@ const void *ingle::runtime::getDenseData(const DLTensor &tensor,
   return staging.data();
 }
 
-DLTensor ingle::runtime::getView(const TensorInfo &info, const void *data) {
+static DLTensor describeDense(const void *data, const DType &dtype,
+                              const Shape &shape) {
   return {const_cast<void *>(data),
           {kDLCPU, 0},
-          int(info.shape.size()),
-          info.dtype->dlpack,
-          const_cast<int64_t *>(info.shape.data()),
+          int(shape.size()),
+          dtype.dlpack,
+          const_cast<int64_t *>(shape.data()),
           /*strides=*/nullptr,
           /*byte_offset=*/0};
+}
+
+DLTensor Tensor::view() const {
+  return describeDense(memory.data(), *dtype, shape);
+}
+
+DLTensor ingle::runtime::getView(const TensorInfo &info, const void *data) {
+  return describeDense(data, *info.dtype, info.shape);
 }
 
 Footprint::Footprint(const DLTensor &tensor) : runBytes(getDenseSize(tensor)) {

@@ -1,17 +1,20 @@
 ingle_add_library(IngleTarget
   ConvertToLLVM.cpp
   DescribeFunctions.cpp
+  DropCopiedWeights.cpp
   EntryPoints.cpp
   ExpandMath.cpp
   FunctionInfo.cpp
   LowerToABI.cpp
   OutlineWorkItems.cpp
   PlanWorkspace.cpp
+  ShortenLoans.cpp
 
   LINK
   IngleLazy
   IngleSupport
   IngleTE
+  IngleTEAnalysis
 )
 
 # Apart from the passes, so that ingle-opt needs no linker and no runtime.

@@ -189,6 +189,7 @@ public:
                                     BlockArgument oldInstance) {
     if (function.getNumResults() != 0)
       return mismatch(function, "its results; --lazy-set-output removes them");
+    describeLoans(function);
     // A failure returns at once, which structured control flow cannot.
     if (failed(flattenControlFlow(function)))
       return failure();
@@ -216,6 +217,24 @@ public:
   }
 
 private:
+  void describeLoans(func::FuncOp function) {
+    constexpr uint64_t kUnreleased = UINT64_MAX;
+    DenseMap<Value, size_t> places;
+    function.walk([&](Operation *op) {
+      if (auto get = dyn_cast<lazy::GetOp>(op)) {
+        places[get] = info.loans.size();
+        info.loans.push_back({get.getIndex(), kUnreleased, std::nullopt});
+        if (get.getRows())
+          info.loans.back().rows = get.getRows().getType().getNumElements();
+      } else if (auto release = dyn_cast<lazy::ReleaseOp>(op)) {
+        if (auto place = places.find(release.getValue()); place != places.end())
+          info.loans[place->second].until = info.loans.size() - 1;
+      }
+    });
+    for (LoanInfo &loan : info.loans)
+      loan.until = std::min<uint64_t>(loan.until, info.loans.size() - 1);
+  }
+
   static LogicalResult flattenControlFlow(func::FuncOp function) {
     RewritePatternSet patterns(function.getContext());
     populateSCFToControlFlowConversionPatterns(patterns);
@@ -409,9 +428,17 @@ private:
     if (failed(checkBuffer(op, "weight", info.weights, op.getIndex(),
                            op.getType())))
       return failure();
-    Value data = requirePointer(
-        builder.callField(offsetof(abi::Source, get), builder.pointerType,
-                          {source, builder.constant(i64, op.getIndex())}));
+    SmallVector<Value> operands = {source,
+                                   builder.constant(i64, op.getIndex())};
+    TypedValue<ShapedType> rows = op.getRows();
+    if (rows && !ABIBuilder::isPlainBuffer(rows.getType()))
+      return emitError(op.getLoc(), "the rows of lazy.get must be dense");
+    if (rows)
+      operands.append({builder.toPointer(rows),
+                       builder.constant(i64, rows.getType().getNumElements())});
+    Value data = requirePointer(builder.callField(
+        rows ? offsetof(abi::Source, getRows) : offsetof(abi::Source, get),
+        builder.pointerType, operands));
     op.replaceAllUsesWith(builder.toBuffer(data, op.getType()));
     return success();
   }

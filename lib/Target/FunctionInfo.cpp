@@ -227,6 +227,41 @@ static llvm::json::Array toJSON(ArrayRef<TensorInfo> tensors) {
   return list;
 }
 
+static llvm::json::Array toJSON(ArrayRef<LoanInfo> loans) {
+  llvm::json::Array list;
+  for (const LoanInfo &loan : loans) {
+    llvm::json::Object entry{{"weight", loan.weight}, {"until", loan.until}};
+    if (loan.rows)
+      entry["rows"] = *loan.rows;
+    list.push_back(std::move(entry));
+  }
+  return list;
+}
+
+FailureOr<llvm::json::Object> ingle::getCheckpointNames(ModuleOp module) {
+  llvm::json::Object object;
+  Attribute attr = module->getAttr(kCheckpointNamesAttr);
+  if (!attr)
+    return object;
+  auto listsStrings = [](NamedAttribute entry) {
+    auto names = dyn_cast<ArrayAttr>(entry.getValue());
+    return names && llvm::all_of(names, llvm::IsaPred<StringAttr>);
+  };
+  auto entries = dyn_cast<DictionaryAttr>(attr);
+  if (!entries || !llvm::all_of(entries, listsStrings))
+    return emitError(module.getLoc())
+           << kCheckpointNamesAttr
+           << " is not a dictionary of lists of strings";
+  for (NamedAttribute entry : entries) {
+    llvm::json::Array names;
+    for (StringRef name :
+         cast<ArrayAttr>(entry.getValue()).getAsValueRange<StringAttr>())
+      names.push_back(toUTF8(name));
+    object[toUTF8(entry.getName())] = std::move(names);
+  }
+  return object;
+}
+
 ArrayRef<TensorInfo> ingle::getState(ArrayRef<FunctionInfo> functions) {
   for (const FunctionInfo &info : functions)
     if (info.isInitializer)
@@ -235,7 +270,8 @@ ArrayRef<TensorInfo> ingle::getState(ArrayRef<FunctionInfo> functions) {
 }
 
 std::string ingle::getDescription(ArrayRef<FunctionInfo> functions,
-                                  StringRef target) {
+                                  StringRef target,
+                                  llvm::json::Object checkpointNames) {
   std::string fingerprint = "0";
   llvm::json::Array list;
   for (const FunctionInfo &info : functions) {
@@ -248,12 +284,16 @@ std::string ingle::getDescription(ArrayRef<FunctionInfo> functions,
                                       {"outputs", toJSON(info.outputs)},
                                       {"workspace_bytes", info.workspaceBytes},
                                       {"metadata", toUTF8(info.metadata)}});
+    if (!info.isPrepare && !info.weights.empty())
+      list.back().getAsObject()->try_emplace("loans", toJSON(info.loans));
   }
   llvm::json::Object library{{"target", target},
                              {"fingerprint", fingerprint},
                              {"functions", std::move(list)}};
   if (ArrayRef<TensorInfo> state = getState(functions); !state.empty())
     library["state"] = toJSON(state);
+  if (!checkpointNames.empty())
+    library["checkpoint_names"] = std::move(checkpointNames);
   std::string text;
   llvm::raw_string_ostream(text) << llvm::json::Value(std::move(library));
   return text;

@@ -5,6 +5,7 @@
 
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/BuiltinTypes.h"
+#include "llvm/Support/JSON.h"
 
 #include <optional>
 #include <string>
@@ -35,6 +36,14 @@ struct TensorInfo {
   std::optional<int64_t> getBytes() const;
 };
 
+/// A lazy.get, as the runtime needs it to read ahead and to budget memory.
+struct LoanInfo {
+  uint64_t weight;
+  /// The last loan that begins before this one is released.
+  uint64_t until;
+  std::optional<int64_t> rows;
+};
+
 struct FunctionInfo {
   std::string name;
   bool isPrepare = false;
@@ -47,6 +56,8 @@ struct FunctionInfo {
   std::string metadata;
   /// For `prepare` only: a hash of its code.
   std::string fingerprint;
+  /// Known once there is an entry point, and not kept in the attribute.
+  std::vector<LoanInfo> loans;
 };
 
 /// The runtime's name for an element type, or "" if it has none.
@@ -66,9 +77,13 @@ void setFunctionInfo(mlir::ModuleOp module,
 /// All state, in the order of abi::Instance::state: that of the initializer.
 llvm::ArrayRef<TensorInfo> getState(llvm::ArrayRef<FunctionInfo> functions);
 
+/// Reads `ingle.checkpoint_names`, if it is there, and reports a malformed one.
+mlir::FailureOr<llvm::json::Object> getCheckpointNames(mlir::ModuleOp module);
+
 /// The JSON by which a library for `target` describes itself.
 std::string getDescription(llvm::ArrayRef<FunctionInfo> functions,
-                           llvm::StringRef target);
+                           llvm::StringRef target,
+                           llvm::json::Object checkpointNames = {});
 
 /// Whether the module has the symbol that the runtime looks for.
 bool isLibrary(mlir::ModuleOp module);

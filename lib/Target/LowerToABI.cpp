@@ -56,7 +56,8 @@ public:
 
   LogicalResult build() {
     FailureOr<std::vector<FunctionInfo>> infos = getFunctionInfo(module);
-    if (failed(infos) || failed(checkFunctions()))
+    FailureOr<llvm::json::Object> names = getCheckpointNames(module);
+    if (failed(infos) || failed(names) || failed(checkFunctions()))
       return failure();
     FailureOr<SmallVector<func::FuncOp>> methods = findDescribed(*infos);
     if (failed(methods))
@@ -87,7 +88,8 @@ public:
         return failure();
       entryPoints.push_back(*entry);
     }
-    defineLibrary(entryPoints, getDescription(*infos, target->name));
+    defineLibrary(entryPoints,
+                  getDescription(*infos, target->name, std::move(*names)));
     return success();
   }
 

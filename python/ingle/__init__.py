@@ -1,11 +1,13 @@
 """Compiles a PyTorch module into a small native library.
 
-Only `compile` and `to_mlir` import PyTorch: `load` works without it.
+Only `compile`, `to_mlir` and `empty_weights` import PyTorch: `load` works without it.
 """
 
 from ingle._compiler import compile, to_mlir
+from ingle._empty import empty_weights
 from ingle._errors import Error
+from ingle._loading import load
 from ingle._method import Method
-from ingle._model import Model, load
+from ingle._model import Model
 
-__all__ = ["Error", "Method", "Model", "compile", "load", "to_mlir"]
+__all__ = ["Error", "Method", "Model", "compile", "empty_weights", "load", "to_mlir"]

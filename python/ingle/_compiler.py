@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ingle._errors import Error
+from ingle._loading import LoadOptions, Weights
 from ingle._method import Method
-from ingle._model import Model, check_threads, load
+from ingle._model import Model
 
 if TYPE_CHECKING:
     import torch
@@ -41,8 +42,10 @@ def compile(
     kwargs: Mapping[str, Any] | None = None,
     *,
     methods: Mapping[str, Method] | None = None,
+    weights: Weights | None = None,
     target: str = "host",
     threads: int | None = None,
+    memory_budget: int | str | None = None,
 ) -> Model:
     """Compiles `module(*args, **kwargs)` to native code. The module is left as it was.
 
@@ -50,27 +53,43 @@ def compile(
     they have now.
 
     Args:
-        module: A module or a TorchScript module, in eval mode and on the CPU.
+        module: A module or a TorchScript module, in eval mode, on the CPU or the meta device.
         args, kwargs: An example call. The model takes tensors of the same shapes and dtypes;
             their values do not matter. Numbers, strings and None become constants, but a
             TorchScript module takes its int, float and bool arguments at run time.
         methods: In place of args and kwargs, an example call of each method to compile, by the
             method's name. The methods share their state and weights.
+        weights: What to use in place of the module's `state_dict`, as for `load`. A module that
+            was built on the meta device or under `empty_weights` needs them.
         target: The machine to compile for, as for `ingle-compile --target`.
-        threads: How many threads a call uses, as for `load`.
+        threads, memory_budget: As for `load`.
 
     Raises:
         Error: If the module cannot be compiled. The message says why, and what to try.
     """
-    check_threads(threads)
+    options = LoadOptions.check(weights, threads, memory_budget)
     imported = _import(module, _calls(args, kwargs, methods))
-    from ingle._importer.weights import save_weights
+    own = _choose_own_tensors(imported, has_weights=weights is not None)
+    with tempfile.TemporaryDirectory(prefix="ingle-") as folder:
+        _run_compiler(imported.text, ["-o", folder, f"--target={target}"])
+        # Packing in this process reads the module's tensors where they are.
+        return options.load(folder, own)
 
-    with tempfile.TemporaryDirectory(prefix="ingle-") as scratch:
-        weights, folder = Path(scratch, "original.safetensors"), Path(scratch, "model")
-        save_weights(imported.weights, weights)
-        _run_compiler(imported.text, ["-o", folder, f"--weights={weights}", f"--target={target}"])
-        return load(folder, threads=threads)
+
+def _choose_own_tensors(imported: Imported, has_weights: bool) -> dict[str, torch.Tensor]:
+    from ingle._importer.text import has_data
+
+    empty = [name for name, tensor in imported.weights.items() if not has_data(tensor)]
+    if empty and not has_weights:
+        raise Error(
+            f"these tensors are on the meta device, and have no data: {', '.join(map(repr, empty))}"
+            "; give weights= a checkpoint, or load real tensors on the CPU"
+        )
+    return {
+        name: tensor
+        for name, tensor in imported.weights.items()
+        if has_data(tensor) and (name in imported.constants or not has_weights)
+    }
 
 
 def _calls(

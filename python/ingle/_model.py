@@ -1,20 +1,21 @@
 """Runs a saved model. This needs NumPy, and uses torch only where the caller does."""
 
 import copy
+import functools
 import numbers
 import os
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeVar
 
-import numpy as np
-from numpy.typing import NDArray
-
 from ingle import _runtime
 from ingle._errors import Error
 from ingle._structure import CallStructure, StateNames, convert_scalar
+from ingle._tensors import check_writable, convert_tensor, to_numpy, to_torch
 
 _Part = TypeVar("_Part", "_Method", "State")
+
+Sink = Callable[[int, str, Any], object]
 
 _SCALAR_KINDS = {"bool[]": "bool", "int64[]": "int", "float64[]": "float"}
 
@@ -86,7 +87,8 @@ class Model:
     def fork(self, *, threads: int | None = None) -> "Model":
         """A model with a copy of this one's state, which shares its code and weights.
 
-        The two may run at once. `threads` defaults to as many as this one has.
+        The two may run at once. `threads` defaults to as many as this one has. A memory budget
+        holds for each of them by itself.
         """
         return Model(self.__instance.fork(check_threads(threads)), self)
 
@@ -105,18 +107,6 @@ class Model:
         already is replaced only once both new files are complete.
         """
         self.__instance.save(os.fsencode(folder))
-
-
-def load(folder: str | os.PathLike[str], *, threads: int | None = None) -> Model:
-    """Loads a saved model, which is native code: trust it as you would any library.
-
-    `threads` defaults to the number of CPUs that the process may use.
-    """
-    instance = _runtime.load(os.fsencode(folder), check_threads(threads))
-    try:
-        return Model(instance)
-    except Error as error:
-        raise Error(f"{os.path.join(os.fsdecode(folder), 'model.so')}: {error}") from None
 
 
 def check_threads(threads: object) -> int:
@@ -170,7 +160,7 @@ class State(Mapping[str, Any]):
         if index in self._scalars:
             return array.item()
         torch = sys.modules.get("torch")
-        return _to_torch(array, dtype, torch) if torch else _to_numpy(array, dtype)
+        return to_torch(array, dtype, torch) if torch else to_numpy(array, dtype)
 
     def __setitem__(self, name: str, value: Any) -> None:
         index = self._find(name)
@@ -179,7 +169,7 @@ class State(Mapping[str, Any]):
         if kind and (scalar := convert_scalar(value, kind)) is not None:
             value = scalar
         try:
-            tensor = _convert_tensor(value, info, sys.modules.get("torch"))
+            tensor = convert_tensor(value, info.type, sys.modules.get("torch"))
         except Error as error:
             raise Error(f"the value for state {name!r} {error}") from None
         self._instance.set_state(index, tensor)
@@ -204,6 +194,7 @@ class _Method:
         self._index = index
         self._function = function
         self._output_dtypes = [output.dtype for output in function.outputs]
+        self._output_names = [output.name for output in function.outputs]
         self._inputs = function.inputs
         self._written = [i for i in range(len(self._inputs)) if function.writes_input(i)]
         self._structure = CallStructure(
@@ -217,6 +208,19 @@ class _Method:
         return f"{self.name}({inputs}) -> ({outputs})"
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        return self._run(None, *args, **kwargs)
+
+    def with_sink(self, sink: Sink) -> Callable[..., Any]:
+        """This method, but each output also goes to `sink(index, name, tensor)` once it is ready.
+
+        The sink runs in the middle of the call, on its thread, and gets a copy. It cannot use this
+        model, and an exception from it ends the call.
+        """
+        if not callable(sink):
+            raise Error(f"the sink must be a function, but is a {type(sink).__name__}")
+        return functools.partial(self._run, sink)
+
+    def _run(self, sink: Sink | None, /, *args: Any, **kwargs: Any) -> Any:
         torch = sys.modules.get("torch")
         try:
             values = self._structure.bind(args, kwargs)
@@ -224,93 +228,36 @@ class _Method:
             inputs = [self._convert_input(i, value, torch) for i, value in enumerate(values)]
         except Error as error:
             raise Error(f"{self.name}: {error}") from None
-        arrays = zip(self._instance.run(self._index, inputs), self._output_dtypes, strict=True)
+        tensors = [v for i, v in enumerate(values) if i not in self._structure.scalar_inputs]
+        # With no tensor to go by, a program that uses torch gets what eager would give it.
+        gives_torch = torch and (not tensors or any(isinstance(v, torch.Tensor) for v in tensors))
+
+        def convert(index: int, array: Any) -> Any:
+            dtype = self._output_dtypes[index]
+            return to_torch(array, dtype, torch) if gives_torch else to_numpy(array, dtype)
+
+        def deliver(index: int, array: Any) -> None:
+            assert sink is not None
+            try:
+                sink(index, self._output_names[index], convert(index, array))
+            except Exception as error:
+                message = f"{self.name}: the sink failed for output {index}: {error!r}"
+                raise Error(message) from error
+
+        arrays = self._instance.run(self._index, inputs, None if sink is None else deliver)
         for index in self._written:
             if torch and isinstance(values[index], torch.Tensor):
                 # So that autograd notices if it had saved the old value.
                 torch.autograd.graph.increment_version(values[index])
-        tensors = [v for i, v in enumerate(values) if i not in self._structure.scalar_inputs]
-        # With no tensor to go by, a program that uses torch gets what eager would give it.
-        if torch and (not tensors or any(isinstance(value, torch.Tensor) for value in tensors)):
-            outputs = [_to_torch(array, dtype, torch) for array, dtype in arrays]
-        else:
-            outputs = [_to_numpy(array, dtype) for array, dtype in arrays]
-        return self._structure.build_result(outputs)
+        return self._structure.build_result([convert(*entry) for entry in enumerate(arrays)])
 
     def _convert_input(self, index: int, value: Any, torch: Any) -> object:
         info = self._inputs[index]
         try:
-            tensor = _convert_tensor(value, info, torch)
+            tensor = convert_tensor(value, info.type, torch)
             if index in self._written:
-                _check_writable(value, torch)
+                check_writable(value, torch)
         except Error as error:
             name = f" ('{info.name}')" if info.name else ""
             raise Error(f"input {index}{name} {error}") from None
         return tensor
-
-
-def _convert_tensor(value: Any, info: _runtime.TensorInfo, torch: Any) -> object:
-    """Gives `value` a form that the binding takes. The runtime checks its shape and dtype."""
-    if isinstance(value, np.ma.MaskedArray):
-        came = "a masked array"
-    elif isinstance(value, np.ndarray | np.generic):
-        array = np.asarray(value)
-        if array.dtype.kind in "biuf" and array.dtype.itemsize <= 8:
-            if array.dtype.isnative and array.flags.aligned:
-                return array
-            return array.astype(array.dtype.newbyteorder("="))
-        came = f"an array of {array.dtype}"
-    elif torch and isinstance(value, torch.Tensor):
-        if not value.is_cpu:
-            came = f"on the {value.device} device"
-        elif value.layout != torch.strided or value.is_nested:
-            came = "a sparse or nested tensor"
-        elif type(value).__torch_dispatch__ is not torch.Tensor.__torch_dispatch__:
-            came = f"a {type(value).__name__}, whose elements are not plain memory"
-        elif value.is_quantized or value.is_complex():
-            came = f"a tensor of {value.dtype}"
-        else:
-            try:
-                return torch.utils.dlpack.to_dlpack(value.detach().resolve_neg())
-            except (RuntimeError, BufferError) as error:
-                came = f"a tensor whose data cannot be read ({error})"
-    else:
-        came = f"a {type(value).__name__}"
-    raise Error(
-        f"is {came}, but the model was compiled for {info.type}; "
-        "pass that as a NumPy array or a dense torch tensor on the CPU"
-    )
-
-
-def _check_writable(value: Any, torch: Any) -> None:
-    """Refuses what may not be written to, and what `_convert_tensor` gives a copy of."""
-    if isinstance(value, np.generic):
-        fault = "is a NumPy scalar; pass an array"
-    elif isinstance(value, np.ndarray):
-        if not value.flags.writeable:
-            fault = "is read-only; pass a copy"
-        elif not value.dtype.isnative or not value.flags.aligned:
-            fault = "is big-endian or misaligned; convert it with astype"
-        else:
-            return
-    elif value.is_neg():
-        fault = "is a negated view; pass a copy"
-    elif value.requires_grad and torch.is_grad_enabled():
-        fault = "requires grad; detach it, or call under torch.no_grad()"
-    else:
-        return
-    raise Error(f"is written by the method, but {fault}")
-
-
-def _to_torch(array: NDArray[Any], dtype: str, torch: Any) -> Any:
-    tensor = torch.from_numpy(array)
-    return tensor.view(torch.bfloat16) if dtype == "bfloat16" else tensor
-
-
-def _to_numpy(array: NDArray[Any], dtype: str) -> NDArray[Any]:
-    if dtype != "bfloat16":
-        return array
-    # NumPy has no bfloat16. It is the upper half of a float32, which holds it exactly.
-    bits = array.astype(np.uint32)
-    bits <<= 16
-    return bits.view(np.float32)

@@ -22,9 +22,8 @@ int main(int argc, char **argv) {
                               cl::desc("Where to save the model"),
                               cl::cat(category));
   cl::opt<std::string> weights(
-      "weights", cl::value_desc("file"),
-      cl::desc("A safetensors file of the original weights"),
-      cl::cat(category));
+      "weights", cl::value_desc("path"),
+      cl::desc("A safetensors file or a checkpoint folder"), cl::cat(category));
   cl::opt<std::string> target(
       "target", cl::value_desc("cpu"),
       cl::desc("host (the default), x86-64, x86-64-v2, x86-64-v3, x86-64-v4, "

@@ -1,6 +1,7 @@
 //===- ingle-run.cpp - Run a saved model on .npy files --------------------===//
 
 #include "Npy.h"
+#include "ingle/Runtime/Budget.h"
 #include "ingle/Runtime/Error.h"
 #include "ingle/Runtime/Instance.h"
 
@@ -20,6 +21,8 @@ struct Options {
   std::optional<std::string> method;
   std::vector<std::string> inputs;
   std::vector<std::string> outputs;
+  std::string weights;
+  std::optional<std::string> budget;
   int threads = 0;
   bool benchmark = false;
   bool describe = false;
@@ -112,20 +115,28 @@ static void benchmark(Instance &instance, size_t method,
 }
 
 static void run(const Options &options) {
-  auto program = std::make_shared<Program>(options.folder);
+  std::optional<size_t> budget;
+  if (options.budget)
+    budget = parseBudget(*options.budget);
+  Originals originals;
+  originals.checkpoint = options.weights;
+  auto program =
+      std::make_shared<Program>(options.folder, originals, printProgress());
   size_t index = withContext(options.folder, [&] {
     return options.method ? program->findMethod(*options.method)
                           : program->findDefaultMethod();
   });
   const Function &method = program->description().methods[index];
   checkOutputs(options, method);
+  Instance instance = withContext(options.folder, [&] {
+    return Instance(program, options.threads, budget);
+  });
   std::vector<NpyArray> arrays = readInputs(options, method);
   std::vector<DLTensor> inputs;
   inputs.reserve(arrays.size());
   for (NpyArray &array : arrays)
     inputs.push_back(array.view());
 
-  Instance instance(program, options.threads);
   std::vector<Tensor> results =
       withContext(options.folder, [&] { return instance.run(index, inputs); });
   for (size_t i = 0; i < options.outputs.size(); ++i)
@@ -148,6 +159,11 @@ static void addOptions(CLI::App &app, Options &options) {
   app.add_option("--threads", options.threads,
                  "How many threads to use (default: one for each CPU)")
       ->check(CLI::Range(1, kMaxThreads));
+  app.add_option("--weights", options.weights,
+                 "A checkpoint to run in place of the saved weights")
+      ->check(CLI::ExistingPath);
+  app.add_option("--memory-budget", options.budget,
+                 "The most memory for workspace, state and weights, as 128M");
   app.add_flag("--benchmark", options.benchmark,
                "Time calls for a second, on zeros if there is no --input");
   app.add_flag("--describe", options.describe,

@@ -63,6 +63,9 @@ struct Source {
   /// recording why not. A call that fails may leave weights unreleased.
   const void *(*get)(Source *self, int64_t index);
   void (*release)(Source *self, int64_t index);
+  /// As `get`, for code that reads only these places along the first axis.
+  const void *(*getRows)(Source *self, int64_t index, const int64_t *rows,
+                         int64_t count);
 };
 
 /// Takes a function's results, by their index in its description.

@@ -6,6 +6,7 @@
 #include "ingle/Runtime/ABI.h"
 #include "ingle/Runtime/Tensor.h"
 
+#include <map>
 #include <optional>
 
 namespace ingle::runtime {
@@ -15,6 +16,15 @@ struct Result {
   TensorInfo info;
   /// The input whose new value this is, if it is not an output.
   std::optional<size_t> writesBack;
+};
+
+/// A request for a weight. Indices are those of its function's lists.
+struct Loan {
+  size_t weight;
+  /// The last loan that begins before this one ends.
+  size_t until;
+  /// How many rows it asks for, unless it takes the whole weight.
+  std::optional<size_t> rows;
 };
 
 struct Function {
@@ -31,9 +41,14 @@ struct Function {
   /// The frontend's text, which the runtime does not read.
   std::string metadata;
   abi::EntryPoint entryPoint;
+  /// In the order of the code. A call may skip some, and repeat others.
+  std::vector<Loan> loans;
 };
 
 struct Description {
+  /// The methods, and the initializer: all that reads the stored weights.
+  std::vector<const Function *> getReaders() const;
+
   std::string target;
   /// Stands for what `prepare` computes.
   std::string fingerprint;
@@ -43,6 +58,10 @@ struct Description {
   std::vector<TensorInfo> state;
   /// Present if there is state.
   std::optional<Function> initializer;
+  /// The names that a checkpoint may have for an original weight or a state.
+  /// There are none for a constant of the model's. A weight that is not listed
+  /// goes by its own name.
+  std::map<std::string, std::vector<std::string>> checkpointNames;
 };
 
 /// Throws if the library is of another ABI version, or its JSON is malformed.

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <ctime>
+#include <memory>
 #include <span>
 #include <string>
 
@@ -37,15 +38,46 @@ private:
   int number;
 };
 
+/// Owns a range of addresses.
+class Mapping {
+public:
+  Mapping() = default;
+  /// Maps part of a file for reading.
+  Mapping(const std::string &path, int descriptor, uint64_t offset,
+          size_t size);
+  /// Maps zeros, of which only the pages that are written take memory.
+  explicit Mapping(size_t size);
+
+  /// Has an address even if it is empty.
+  std::span<std::byte> bytes() const { return part; }
+  /// The memory that a part of a file takes once all of it has been read.
+  static size_t getResidentSize(uint64_t offset, size_t size);
+  /// Makes part of a file resident. Returns false if it cannot be read.
+  static bool populate(std::span<const std::byte> part);
+
+private:
+  struct Unmap {
+    size_t size;
+    void operator()(std::byte *start) const;
+  };
+
+  std::unique_ptr<std::byte, Unmap> pages{nullptr, {0}};
+  std::span<std::byte> part;
+};
+
 /// A regular file, mapped for reading. It outlives its name.
 class MappedFile {
 public:
   explicit MappedFile(std::string path);
-  ~MappedFile();
 
   const std::string &path() const { return name; }
   int number() const { return descriptor.get(); }
-  std::span<const std::byte> bytes() const { return mapping; }
+  std::span<const std::byte> bytes() const { return mapping.bytes(); }
+  uint64_t getOffset(std::span<const std::byte> part) const {
+    return part.data() - bytes().data();
+  }
+  /// Copies `part` without making it resident.
+  void read(std::span<const std::byte> part, std::byte *to) const;
   /// Takes the pages of `part` out of the resident set. They stay readable.
   void evict(std::span<const std::byte> part) const;
   /// Throws if the file has been written to, since reading on would give other
@@ -55,7 +87,7 @@ public:
 private:
   std::string name;
   Descriptor descriptor;
-  std::span<const std::byte> mapping;
+  Mapping mapping;
   timespec modified{};
 };
 
@@ -64,8 +96,13 @@ private:
 class PendingFile {
 public:
   explicit PendingFile(std::string path);
+  /// Makes a file in TMPDIR that has no name, and so is never left behind.
+  PendingFile();
   ~PendingFile();
 
+  const std::string &name() const { return path; }
+  /// A path that opens the file for as long as this object lives.
+  std::string getAlias() const;
   void write(uint64_t offset, std::span<const std::byte> bytes) const;
   /// Waits for the disk if there is an older file to lose.
   void flush() const;

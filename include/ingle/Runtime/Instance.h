@@ -11,6 +11,10 @@ namespace ingle::runtime {
 
 inline constexpr int kMaxThreads = 1024;
 
+/// Is given each output, by its index, as soon as it is ready. The tensor may
+/// be read until this returns. It may throw, which fails the call.
+using OutputCallback = std::function<void(size_t index, const Tensor &output)>;
+
 /// State, a workspace and threads of its own, over a program that it may share.
 /// Uses from several threads take turns, and it still works in a forked child.
 ///
@@ -19,10 +23,12 @@ inline constexpr int kMaxThreads = 1024;
 class Instance {
 public:
   /// Starts from the initial state. With 0 `threads`, it has one for each CPU
-  /// that the process may use.
-  Instance(std::shared_ptr<const Program> program, int threads);
-  /// Starts from a copy of the state of `parent`. With 0 `threads`, it has as
-  /// many as that has.
+  /// that the process may use. `budget` bounds its workspace, its state and the
+  /// weights that it keeps in memory, all together.
+  Instance(std::shared_ptr<const Program> program, int threads,
+           std::optional<size_t> budget = std::nullopt);
+  /// Starts from a copy of the state of `parent`, with a budget of the same
+  /// size. With 0 `threads`, it has as many as that has.
   Instance(Instance &parent, int threads);
   ~Instance();
 
@@ -31,7 +37,8 @@ public:
 
   /// Returns the outputs. Inputs may have any strides and alignment. Those that
   /// the method writes get their new values once it has succeeded.
-  std::vector<Tensor> run(size_t method, std::span<const DLTensor> inputs);
+  std::vector<Tensor> run(size_t method, std::span<const DLTensor> inputs,
+                          const OutputCallback &onOutput = nullptr);
 
   void reset();
   /// Returns a copy. Indices are those of the description's state.
@@ -53,7 +60,7 @@ private:
 
   /// Leaves the state uninitialised.
   Instance(std::shared_ptr<const Program> program, int threads,
-           int defaultThreads);
+           int defaultThreads, std::optional<size_t> budget);
 
   Resources &getResources();
   void checkNotLost(size_t index) const;
@@ -61,6 +68,9 @@ private:
 
   std::shared_ptr<const Program> code;
   int threadCount = 0;
+  std::optional<size_t> budget;
+  /// What the budget leaves for weights.
+  size_t weightCapacity = 0;
   Memory workspace;
   std::vector<State> state;
   /// The same memory, as compiled code takes it.

@@ -4,6 +4,8 @@
 #define INGLE_RUNTIME_PROGRAM_H
 
 #include "ingle/Runtime/Description.h"
+#include "ingle/Runtime/File.h"
+#include "ingle/Runtime/Originals.h"
 
 #include <unordered_map>
 
@@ -19,8 +21,10 @@ inline constexpr const char *kWeightsFileName = "weights.safetensors";
 /// need its folder afterwards.
 class Program {
 public:
-  /// Throws an Error that names the file at fault.
-  explicit Program(const std::string &folder);
+  /// Throws an Error that names the file at fault. Given any `originals`, it
+  /// packs those into a temporary file, and leaves the folder as it is.
+  explicit Program(const std::string &folder, const Originals &originals = {},
+                   const Progress &progress = nullptr);
   ~Program();
 
   const Description &description() const;
@@ -35,10 +39,12 @@ public:
   /// this name.
   size_t findState(std::string_view name) const;
 
-  /// The data of a method's weights, in the order of its description. Throws if
-  /// their file has been written to.
-  std::span<const void *const> getWeights(size_t method) const;
-  std::span<const void *const> getInitializerWeights() const;
+  const MappedFile &weightsFile() const;
+  /// The weights of a method or of the initializer, as parts of that file.
+  std::span<const std::span<const std::byte>>
+  getWeights(const Function &function) const;
+  /// The first value that a checkpoint gave a state, as a part of that file.
+  std::optional<std::span<const std::byte>> getFirstValue(size_t state) const;
 
   /// Replaces the files in `folder` only once both new ones are complete.
   void save(const std::string &folder) const;
@@ -46,8 +52,8 @@ public:
 private:
   std::unique_ptr<Library> library;
   std::unique_ptr<SafetensorsFile> weights;
-  std::vector<std::vector<const void *>> methodWeights;
-  std::vector<const void *> initializerWeights;
+  std::unordered_map<const Function *, std::vector<std::span<const std::byte>>>
+      functionWeights;
   std::unordered_map<std::string_view, size_t> stateIndices;
 };
 

@@ -73,10 +73,16 @@ private:
 
 /// A dense row-major tensor that owns its elements.
 struct Tensor {
+  /// It refers to this tensor's memory and shape.
+  DLTensor view() const;
+
   const DType *dtype = nullptr;
   Shape shape;
   Memory memory;
 };
+
+/// Says why the CPU cannot read a caller's tensor ("is on ..."), or nothing.
+std::string findMemoryFault(const DLTensor &tensor);
 
 /// The elements of `tensor` as the ABI wants them: dense, aligned, and with
 /// bools of 0 or 1. Those that are not so already are copied to `staging`,

@@ -38,6 +38,10 @@ inline constexpr llvm::StringLiteral kPrepareAttr = "ingle.prepare";
 inline constexpr llvm::StringLiteral kFunctionInfoAttr = "ingle.function_info";
 /// On the module: the weights whose data came with the IR, by name.
 inline constexpr llvm::StringLiteral kWeightDataAttr = "ingle.weight_data";
+/// On the module: for a weight or a state, the names that a checkpoint may give
+/// it. An empty list marks a constant, which no checkpoint replaces.
+inline constexpr llvm::StringLiteral kCheckpointNamesAttr =
+    "ingle.checkpoint_names";
 
 /// Reads `ingle.num_inputs`, or gives `ifAbsent`. Reports a count that is not
 /// an integer from 0 to the number of arguments.

@@ -15,7 +15,7 @@ struct CompileOptions {
   /// A file of IR, or "-" for standard input.
   std::string input;
   std::string outputFolder;
-  /// A safetensors file of the original weights, or "" for none.
+  /// A checkpoint of the original weights, or "" for none.
   std::string weights;
   /// If absent: the target that the IR names, or else the host.
   std::optional<std::string> target;

@@ -37,6 +37,74 @@ def SetTarget : Pass<"ingle-set-target", "mlir::ModuleOp"> {
   ];
 }
 
+def DropCopiedWeights : Pass<"ingle-drop-copied-weights", "mlir::ModuleOp"> {
+  let summary = "Leave it to the runtime to store weights that need no packing";
+  let description = [{
+    Removes each result of `prepare` that is an argument under its own name. The
+    runtime copies a weight that `prepare` does not give, a piece at a time, so
+    even a table larger than memory can be stored.
+
+    ```mlir
+    func.func @prepare(%table: tensor<9x4xf32> {ingle.name = "table"})
+        -> (tensor<9x4xf32> {ingle.name = "table"}) attributes {ingle.prepare} {
+      return %table : tensor<9x4xf32>
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    func.func @prepare() attributes {ingle.prepare} {
+      return
+    }
+    ```
+  }];
+}
+
+def ShortenLoans : Pass<"ingle-shorten-loans", "mlir::ModuleOp"> {
+  let summary = "Hold less of each large weight, and for less time";
+  let description = [{
+    Lowers the memory in which a method can run, in two ways. Both apply to
+    weights of 64 KiB or more, and cost next to nothing when they are resident.
+
+    - A task that reads at most half of a weight's rows, as an embedding does,
+      asks for just those. A small compute before it works out which they are.
+    - A weight is given back after a use, and fetched again, if another weight is
+      read before its next use.
+
+    ```mlir
+    func.func @forward(%source: !lazy.source) -> (f32, f32, f32) {
+      %tied = lazy.get %source[0] "tied" : tensor<65536xf32>
+      %a = te.load %tied[0] : tensor<65536xf32>
+      %other = lazy.get %source[1] "other" : tensor<f32>
+      %b = te.load %other[] : tensor<f32>
+      lazy.release %source[1], %other : tensor<f32>
+      %c = te.load %tied[1] : tensor<65536xf32>
+      lazy.release %source[0], %tied : tensor<65536xf32>
+      return %a, %b, %c : f32, f32, f32
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    func.func @forward(%source: !lazy.source) -> (f32, f32, f32) {
+      %tied = lazy.get %source[0] "tied" : tensor<65536xf32>
+      %a = te.load %tied[0] : tensor<65536xf32>
+      lazy.release %source[0], %tied : tensor<65536xf32>
+      %other = lazy.get %source[1] "other" : tensor<f32>
+      %b = te.load %other[] : tensor<f32>
+      lazy.release %source[1], %other : tensor<f32>
+      %again = lazy.get %source[0] "tied" : tensor<65536xf32>
+      %c = te.load %again[1] : tensor<65536xf32>
+      lazy.release %source[0], %again : tensor<65536xf32>
+      return %a, %b, %c : f32, f32, f32
+    }
+    ```
+  }];
+  let dependentDialects = ["mlir::arith::ArithDialect"];
+}
+
 def DescribeFunctions : Pass<"ingle-describe-functions", "mlir::ModuleOp"> {
   let summary = "Record what each public function takes and gives";
   let description = [{

@@ -140,8 +140,24 @@ chooseTarget(ModuleOp module, const std::optional<std::string> &requested) {
 // Weights that came with the IR
 //===----------------------------------------------------------------------===//
 
+/// What `prepare` reads, and what the other functions read that it does not
+/// give.
+static std::vector<TensorInfo> getOriginals(ArrayRef<FunctionInfo> functions) {
+  llvm::StringSet<> prepared;
+  for (const FunctionInfo &info : functions)
+    if (info.isPrepare)
+      for (const TensorInfo &output : info.outputs)
+        prepared.insert(output.name);
+  std::vector<TensorInfo> originals;
+  for (const FunctionInfo &info : functions)
+    for (const TensorInfo &weight : info.weights)
+      if (info.isPrepare || !prepared.contains(weight.name))
+        originals.push_back(weight);
+  return originals;
+}
+
 namespace {
-/// The data in `ingle.weight_data` of the weights that `prepare` reads.
+/// The data in `ingle.weight_data` of the original weights.
 class EmbeddedWeights {
 public:
   LogicalResult collect(ModuleOp module, ArrayRef<TensorInfo> needed) {
@@ -273,47 +289,36 @@ private:
                               << "': " << error.message();
   }
 
-  /// Returns whether there was the data to write them from.
+  /// Returns whether there was any data to write.
   FailureOr<bool> writeWeights(ArrayRef<FunctionInfo> functions,
                                const TargetDescription &target) {
-    runtime::PrepareRequest request{
-        inScratch(kLibraryFile), options.weights, {}, inScratch(kWeightsFile)};
     EmbeddedWeights embedded;
+    if (failed(embedded.collect(module, getOriginals(functions))))
+      return failure();
+    runtime::PrepareRequest request;
+    request.libraryPath = inScratch(kLibraryFile);
+    request.outputPath = inScratch(kWeightsFile);
+    request.originals.checkpoint = options.weights;
+    request.originals.own = std::move(embedded.found);
+    request.isDeferred = options.weights.empty() && !embedded.missing.empty();
+    request.progress = runtime::printProgress();
+    if (request.isDeferred) {
+      warnOfMissingData(embedded.missing.front());
+      if (request.originals.own.empty())
+        return false;
+    }
+
     const FunctionInfo *prepare = llvm::find_if(
         functions, [](const FunctionInfo &info) { return info.isPrepare; });
-    if (prepare == functions.end()) {
-      for (const FunctionInfo &info : functions) {
-        if (info.weights.empty())
-          continue;
-        std::string reason =
-            "'" + info.name + "' reads weights that no function prepares";
-        StringRef advice =
-            "run --lift-weight-transforms before the lazy passes";
-        if (options.weights.empty())
-          return writeLibraryAlone(reason, advice);
-        (emitError(nowhere) << "cannot use --weights: " << reason).attachNote()
-            << advice;
+    TargetDescription host = *lookupTarget("host");
+    if (prepare != functions.end() && !request.isDeferred &&
+        !runsOn(target, host)) {
+      request.preparePath = inScratch("prepare.so");
+      Excerpt excerpt{static_cast<unsigned>(prepare - functions.begin()),
+                      getDescription(*prepare, host.name)};
+      if (failed(writeSharedLibrary(module, host, *request.preparePath, timing,
+                                    excerpt)))
         return failure();
-      }
-    } else {
-      if (failed(embedded.collect(module, prepare->weights)))
-        return failure();
-      if (options.weights.empty() && !embedded.missing.empty())
-        return writeLibraryAlone(
-            "there is no data for weight '" + embedded.missing.front() + "'",
-            "give --weights=FILE to write " + kWeightsFile + " too");
-      request.weights = std::move(embedded.found);
-
-      TargetDescription host = *lookupTarget("host");
-      if (!runsOn(target, host)) {
-        request.modelPath = request.libraryPath;
-        request.libraryPath = inScratch("prepare.so");
-        Excerpt excerpt{static_cast<unsigned>(prepare - functions.begin()),
-                        getDescription(*prepare, host.name)};
-        if (failed(writeSharedLibrary(module, host, request.libraryPath, timing,
-                                      excerpt)))
-          return failure();
-      }
     }
     TimingScope step = timing.nest("Prepare weights");
     if (std::optional<std::string> error = runtime::prepareWeights(request))
@@ -321,11 +326,15 @@ private:
     return true;
   }
 
-  bool writeLibraryAlone(const Twine &reason, const Twine &advice) const {
-    (emitWarning(nowhere) << "writing the library alone: " << reason)
-            .attachNote()
-        << advice;
-    return false;
+  void warnOfMissingData(StringRef weight) const {
+    InFlightDiagnostic diag =
+        emitWarning(nowhere)
+        << "writing the library alone: there is no data for weight '" << weight
+        << "'";
+    diag.attachNote() << "give --weights here, or when the model is run";
+    if (fs::exists(inFolder(kWeightsFile)))
+      diag.attachNote() << "the weights in '" << inFolder(kWeightsFile)
+                        << "' go with the old library, and are not kept";
   }
 
   LogicalResult commit(bool hasWeights) const {
@@ -360,8 +369,8 @@ static LogicalResult checkOptions(const CompileOptions &options, Location loc) {
           fs::access(options.weights, fs::AccessMode::Exist))
     return emitError(loc) << "cannot read '" << options.weights
                           << "': " << error.message();
-  if (fs::equivalent(options.weights,
-                     options.outputFolder + "/" + kWeightsFile))
+  std::string packed = options.outputFolder + "/" + kWeightsFile.str();
+  if (fs::equivalent(options.weights, packed))
     return emitError(loc)
            << "the packed weights would replace the originals in '"
            << options.weights << "'; choose another folder";

@@ -6,8 +6,10 @@ from dataclasses import dataclass
 import torch
 
 from ingle._importer import text
-from ingle._importer.export import Trace, trace_methods
+from ingle._importer.checkpoint import CheckpointNames
+from ingle._importer.export import EXPORT_LOCK, Trace, check_module, trace_methods
 from ingle._importer.fx import write_graph
+from ingle._importer.meta import meta_tensors_on_cpu
 from ingle._importer.object_graph import ObjectGraph
 from ingle._method import Method
 
@@ -17,20 +19,39 @@ class Imported:
     text: str
     # The tensors that the methods read, by the names that the text gives them.
     weights: dict[str, torch.Tensor]
+    # Those of them that no checkpoint replaces.
+    constants: set[str]
+
+
+def write_module(
+    ops: list[str],
+    checkpoint: CheckpointNames,
+    weights: dict[str, torch.Tensor],
+    literals: dict[str, torch.Tensor],
+) -> Imported:
+    constants = {name for name, tensor in weights.items() if checkpoint.is_constant(tensor)}
+    return Imported(checkpoint.write_module(ops, weights, literals), weights, constants)
 
 
 def import_module(module: torch.nn.Module, calls: Mapping[str, Method]) -> Imported:
-    traces = trace_methods(module, calls)
+    with EXPORT_LOCK:
+        check_module(module)
+        with meta_tensors_on_cpu(module):
+            return _import_traced(module, trace_methods(module, calls))
+
+
+def _import_traced(module: torch.nn.Module, traces: dict[str, Trace]) -> Imported:
+    checkpoint = CheckpointNames(module)
     read = [tensor for trace in traces.values() for tensor in trace.weights.values()]
     state = {a.name: a.tensor for trace in traces.values() for a in trace.new_state}
-    graph = ObjectGraph(module, read, state)
+    graph = ObjectGraph(module, read, state, checkpoint)
     symbols = {name: graph.new_method_symbol(name) for name in traces}
     ops = [
         *graph.write_classes(symbols),
         *(_write_method(symbols[name], trace, graph) for name, trace in traces.items()),
         *graph.write_instances(),
     ]
-    return Imported("\n".join(ops) + "\n", graph.used_weights)
+    return write_module(ops, checkpoint, graph.used_weights, graph.used_literals)
 
 
 def _write_method(symbol: str, trace: Trace, graph: ObjectGraph) -> str:

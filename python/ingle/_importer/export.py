@@ -16,6 +16,7 @@ from unittest import mock
 
 import numpy as np
 import torch
+from torch._subclasses.fake_tensor import FakeTensor
 from torch.export import ExportedProgram
 from torch.export.graph_signature import InputKind, OutputKind
 from torch.fx import Graph, Node
@@ -46,7 +47,7 @@ _MOST_NAMES_LISTED = 8
 # Functions that give a view or a copy, depending on the strides.
 _MAYBE_VIEWS = ("reshape", "reshape_as", "flatten", "ravel", "contiguous")
 # Exporting changes global state of PyTorch's.
-_EXPORT_LOCK = threading.RLock()
+EXPORT_LOCK = threading.RLock()
 
 
 @dataclass
@@ -72,26 +73,23 @@ class Trace:
 
 
 def trace_methods(module: torch.nn.Module, calls: Mapping[str, Method]) -> dict[str, Trace]:
+    """The caller holds `EXPORT_LOCK`, and has checked the module."""
     traces: dict[str, Trace] = {}
-    with _EXPORT_LOCK:
-        _check_module(module)
-        attributes = find_attributes(module)
-        # An inference tensor has no version to show that it was written.
-        lent = [attribute for attribute in attributes if attribute.tensor.is_inference()]
-        while pending := [name for name in calls if name not in traces]:
-            name = pending[0]
-            try:
-                traces[name] = _trace(
-                    module, _FlatCall(module, name, calls[name], attributes, lent)
-                )
-            except MoreState as more:
-                lent = lent + more.attributes
-                written = {id(attribute.tensor) for attribute in more.attributes}
-                traces = {
-                    name: trace
-                    for name, trace in traces.items()
-                    if written.isdisjoint(map(id, trace.constants))
-                }
+    attributes = find_attributes(module)
+    # An inference tensor has no version to show that it was written.
+    lent = [attribute for attribute in attributes if attribute.tensor.is_inference()]
+    while pending := [name for name in calls if name not in traces]:
+        name = pending[0]
+        try:
+            traces[name] = _trace(module, _FlatCall(module, name, calls[name], attributes, lent))
+        except MoreState as more:
+            lent = lent + more.attributes
+            written = {id(attribute.tensor) for attribute in more.attributes}
+            traces = {
+                name: trace
+                for name, trace in traces.items()
+                if written.isdisjoint(map(id, trace.constants))
+            }
     _check_state(list(traces.values()), attributes)
     return {name: traces[name] for name in calls}
 
@@ -477,7 +475,7 @@ def _list_names(names: Sequence[str]) -> str:
     return f"{listed} and {rest} more" if rest > 0 else listed
 
 
-def _check_module(module: torch.nn.Module) -> None:
+def check_module(module: torch.nn.Module) -> None:
     if not isinstance(module, torch.nn.Module):
         raise Error(
             f"expected a torch.nn.Module, but got a {type(module).__name__}; "
@@ -508,7 +506,7 @@ def _check_module(module: torch.nn.Module) -> None:
 
 
 def _check_plain(tensors: Iterable[tuple[str, torch.Tensor]]) -> None:
-    """Refuses tensors whose data is not simply in the CPU's memory."""
+    """Refuses tensors whose data is not simply in the CPU's memory, unless they have none."""
     names: dict[str, list[str]] = {}
     for name, tensor in tensors:
         if problem := _find_problem(tensor):
@@ -521,8 +519,8 @@ def _check_plain(tensors: Iterable[tuple[str, torch.Tensor]]) -> None:
 def _find_problem(tensor: torch.Tensor) -> str | None:
     if torch.nn.parameter.is_lazy(tensor):
         return "are not initialized yet: {}; call the module once before compiling it"
-    if tensor.is_meta:
-        return "are on the meta device, and have no data: {}; load real tensors on the CPU"
+    if tensor.is_meta or isinstance(tensor, FakeTensor):
+        return None
     if not tensor.is_cpu:
         return f"are on the {tensor.device} device: {{}}; move them with .cpu()"
     if type(tensor).__torch_dispatch__ is not torch.Tensor.__torch_dispatch__:

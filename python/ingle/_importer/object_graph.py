@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 import torch
 
 from ingle._importer import text
+from ingle._importer.checkpoint import CheckpointNames
 from ingle._importer.text import Block, Names, Place, Value
 from ingle._structure import StateNames
 
-# No checkpoint has a tensor that is not an attribute, so the text holds the small ones.
-_LARGEST_LITERAL = 256
+# No checkpoint has the constants, so the text holds the small ones.
+_LARGEST_LITERAL = 4096
 
 
 @dataclass(eq=False)
@@ -56,6 +57,11 @@ def _find_ties(module: torch.nn.Module, tensors: Iterable[torch.Tensor]) -> list
     return [names for names in paths.values() if len(names) > 1]
 
 
+def _fits_text(tensor: torch.Tensor) -> bool:
+    is_small = 0 < tensor.numel() <= _LARGEST_LITERAL
+    return is_small and text.has_data(tensor) and not tensor.is_complex()
+
+
 class ObjectGraph:
     """The submodules and tensors of a module, each once however many names it has.
 
@@ -68,6 +74,7 @@ class ObjectGraph:
         module: torch.nn.Module,
         constants: list[torch.Tensor],
         state: dict[str, torch.Tensor],
+        checkpoint: CheckpointNames,
     ) -> None:
         # MLIR and safetensors each give one of these a meaning of its own.
         self._weight_names = Names(["__elided__", "__metadata__"])
@@ -81,14 +88,18 @@ class ObjectGraph:
                 self._add_tensor(self._root, "", slot_names.take(name), tensor)
             self._weights[id(tensor)].literal = text.splat(tensor)
         for tensor in constants:
-            if id(tensor) not in self._weights and text.is_spellable(tensor):
+            if not text.is_spellable(tensor):
+                continue
+            if id(tensor) not in self._weights:
                 self._add_tensor(self._root, "", slot_names.take("_constant"), tensor)
-                if 0 < tensor.numel() <= _LARGEST_LITERAL and not tensor.is_complex():
-                    self._weights[id(tensor)].literal = text.dense(tensor)
+            weight = self._weights[id(tensor)]
+            if weight.literal is None and checkpoint.is_constant(tensor) and _fits_text(tensor):
+                weight.literal = text.dense(tensor)
 
         self._symbols = Names()
         self._classes = self._assign_classes()
         self.used_weights: dict[str, torch.Tensor] = {}
+        self.used_literals: dict[str, torch.Tensor] = {}
         self.state_names = StateNames(tied=_find_ties(module, state.values()))
 
     def _add_module(
@@ -138,8 +149,8 @@ class ObjectGraph:
 
     def use(self, tensor: torch.Tensor) -> _Weight:
         weight = self._weights[id(tensor)]
-        if weight.literal is None:
-            self.used_weights[weight.name] = tensor
+        used = self.used_weights if weight.literal is None else self.used_literals
+        used[weight.name] = tensor
         return weight
 
     def write_classes(self, methods: dict[str, str]) -> Iterator[str]:

@@ -14,17 +14,20 @@ from torch.utils._pytree import tree_map_only
 
 from ingle import _structure
 from ingle._errors import Error
-from ingle._importer import Imported, text
+from ingle._importer import Imported, text, write_module
+from ingle._importer.checkpoint import CheckpointNames
 from ingle._importer.export import _check_plain, _list_names, _stand_in
 from ingle._importer.script_graph import Constant, GraphWriter, Methods, Operand, borrow, load_graph
 from ingle._importer.script_objects import (
     Objects,
+    identity,
     item_types,
     member_type,
     spell_container,
     spell_operands,
     spell_type,
 )
+from ingle._importer.state import address
 from ingle._importer.text import Place, Value
 from ingle._structure import Scalar, StateNames
 
@@ -44,7 +47,8 @@ def import_script_module(
     methods = Methods(objects)
     entries = [_Entry(methods, name, *call) for name, call in calls.items()]
     functions = list(methods.write())
-    initial = objects.write_instances()
+    checkpoint = CheckpointNames(module, identity)
+    initial = objects.write_instances(checkpoint)
     _check_plain(initial.used_tensors.items())
     if methods.changes_tensors:
         numbers = {f"constant {i}": tensor for i, tensor in enumerate(methods.numbers.values())}
@@ -53,7 +57,7 @@ def import_script_module(
     public = [entry.write(state) for entry in entries]
     ops = [*objects.write_classes(), *public, *functions, *initial.block.lines]
     weights = {n: tensor for n, tensor in initial.used_tensors.items() if n not in initial.splats}
-    return Imported("\n".join(ops) + "\n", weights)
+    return write_module(ops, checkpoint, weights, literals={})
 
 
 def _check_module(
@@ -87,7 +91,7 @@ def _check_module(
 
 def _check_no_overlap(weights: dict[str, torch.Tensor]) -> None:
     """Each weight gets memory of its own, so a write to one would not show in another."""
-    spans = sorted((t.data_ptr(), name) for name, t in weights.items() if t.numel())
+    spans = sorted((address(t), name) for name, t in weights.items() if t.numel())
     for (start, name), (next_start, next_name) in itertools.pairwise(spans):
         tensor = weights[name]
         last = sum(

@@ -4,13 +4,14 @@ Each instance gets a class of its own, so that the ops of its methods can name i
 """
 
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 import torch
 
 from ingle._importer import text
+from ingle._importer.checkpoint import CheckpointNames
 from ingle._importer.object_graph import join_path
 from ingle._importer.text import Block, Names, Place, Value
 from ingle._structure import StateNames
@@ -147,7 +148,7 @@ class Objects:
 
     def add_constant(self, instance: Instance, tensor: torch.Tensor) -> str:
         """Gives a graph's tensor constant a slot, and returns the slot's name."""
-        key = (instance, _identity(tensor))
+        key = (instance, identity(tensor))
         if key not in self._constants:
             name = self._constants[key] = instance.member_names.take("_constant")
             instance.slots[name] = Slot(tensor, torch.TensorType.get())
@@ -174,7 +175,7 @@ class Objects:
             # An assignment parts a slot from the others that held the same tensor.
             is_tensor = isinstance(slot.value, torch.Tensor) and text.is_spellable(slot.value)
             if is_tensor or slot.is_assigned:
-                key = slot if slot.is_assigned else _identity(slot.value)
+                key = slot if slot.is_assigned else identity(slot.value)
                 paths.setdefault(key, []).append(path)
         return StateNames(scalars, [names for names in paths.values() if len(names) > 1])
 
@@ -186,8 +187,8 @@ class Objects:
             ]
             yield text.region(f"torch.class_type @{instance.symbol}", attributes + instance.methods)
 
-    def write_instances(self) -> "InitialValues":
-        writer = InitialValues()
+    def write_instances(self, checkpoint: CheckpointNames) -> "InitialValues":
+        writer = InitialValues(checkpoint)
         # Walk order gives a shared tensor the first of its names.
         values = {
             slot: writer.write(slot.value, slot.script_type, path, slot.is_read or slot.is_assigned)
@@ -209,7 +210,7 @@ def _stored_slots(instance: Instance) -> Iterator[tuple[str, Slot]]:
     return ((name, slot) for name, slot in instance.slots.items() if is_storable(slot.value))
 
 
-def _identity(tensor: torch.Tensor) -> object:
+def identity(tensor: torch.Tensor) -> Hashable:
     """Tracing, freezing and loading may wrap the same elements in a new tensor."""
     if not tensor.numel() or not tensor.is_cpu:
         return id(tensor)
@@ -225,7 +226,8 @@ def _may_be_empty_cache(tensor: torch.Tensor) -> bool:
 class InitialValues:
     """The ops that build the objects, and by name the tensors among them that methods use."""
 
-    def __init__(self) -> None:
+    def __init__(self, checkpoint: CheckpointNames) -> None:
+        self._checkpoint = checkpoint
         self.block = Block()
         self.used_tensors: dict[str, torch.Tensor] = {}
         self.splats: set[str] = set()
@@ -248,10 +250,11 @@ class InitialValues:
         return self.block.define(path, spell_type(type), spell_container(type, items))
 
     def _write_tensor(self, tensor: torch.Tensor, path: str, is_used: bool) -> Value:
-        key = _identity(tensor)
+        key = identity(tensor)
         if key not in self._tensors:
             name = self._weight_names.take(text.valid_unicode(path))
-            splat = text.splat(tensor) if _may_be_empty_cache(tensor) else None
+            may_fold = _may_be_empty_cache(tensor) and self._checkpoint.is_constant(tensor)
+            splat = text.splat(tensor) if may_fold else None
             data = f"dense<{splat}>" if splat else f"dense_resource<{text.quote(name)}>"
             type = text.tensor_type("tensor", tensor)
             op = f"torch.tensor.literal({data} : {text.builtin_tensor_type(tensor)}) : {type}"

@@ -14,6 +14,7 @@ from torch._subclasses.fake_tensor import is_fake
 
 from ingle._errors import Error
 from ingle._importer.snapshot import Holder, Snapshot, untraced
+from ingle._importer.text import has_data
 
 
 @dataclass(eq=False)
@@ -171,7 +172,15 @@ def _span(tensor: torch.Tensor) -> tuple[int, int]:
     if tensor.layout != torch.strided or not tensor.numel():
         return 0, 0
     last = sum((size - 1) * step for size, step in zip(tensor.shape, tensor.stride(), strict=True))
-    return tensor.data_ptr(), tensor.data_ptr() + (last + 1) * tensor.element_size()
+    start = address(tensor)
+    return start, start + (last + 1) * tensor.element_size()
+
+
+def address(tensor: torch.Tensor) -> int:
+    """Where a tensor starts. Each storage with no data gets made-up addresses of its own."""
+    if has_data(tensor):
+        return tensor.data_ptr()
+    return (_storage(tensor) << 64) + int(tensor.storage_offset()) * tensor.element_size()
 
 
 def _storage(tensor: torch.Tensor) -> int:

@@ -6,6 +6,7 @@ import re
 import struct
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 
@@ -166,7 +167,7 @@ def builtin_tensor_type(tensor: torch.Tensor) -> str:
 
 def splat(tensor: torch.Tensor) -> str | None:
     """The literal of a tensor's elements, if all have the same bits."""
-    if not tensor.numel() or tensor.is_complex():
+    if not tensor.numel() or tensor.is_complex() or not has_data(tensor):
         return None
     lowest, highest = (int(value) for value in _bits(tensor).aminmax())
     if lowest != highest:
@@ -176,16 +177,24 @@ def splat(tensor: torch.Tensor) -> str | None:
 
 def dense(tensor: torch.Tensor) -> str:
     """The literal of a real tensor's elements. Floats are written as their bits."""
-    if tensor.dim():
-        return f"[{', '.join(map(dense, tensor))}]"
-    if not tensor.is_floating_point():
-        return str(tensor.item()).lower()
-    size = tensor.element_size()
-    return f"0x{int(_bits(tensor)) % 256**size:0{2 * size}X}"
+    digits = 2 * tensor.element_size()
+
+    def spell(item: Any) -> str:
+        if isinstance(item, list):
+            return f"[{', '.join(map(spell, item))}]"
+        return f"0x{item % 16**digits:0{digits}X}" if is_float else str(item).lower()
+
+    is_float = tensor.is_floating_point()
+    return spell((_bits(tensor) if is_float else tensor).tolist())
 
 
 def _bits(tensor: torch.Tensor) -> torch.Tensor:
     return tensor.detach().resolve_neg().view(getattr(torch, f"int{8 * tensor.element_size()}"))
+
+
+def has_data(tensor: torch.Tensor) -> bool:
+    """Not so on the meta device, nor for a fake tensor, whose memory is there."""
+    return tensor.untyped_storage().device.type != "meta"
 
 
 def is_spellable(tensor: torch.Tensor) -> bool:

@@ -34,8 +34,8 @@ static void withFileSizeLimit(rlim_t bytes, const std::function<void()> &body) {
 TEST_F(Loading, MapsAlignedWeights) {
   auto program = load();
   EXPECT_EQ(forward(program), y);
-  for (const void *weight : program->getWeights(0))
-    EXPECT_EQ(reinterpret_cast<uintptr_t>(weight) % 64, 0);
+  for (auto weight : program->getWeights(program->description().methods[0]))
+    EXPECT_EQ(reinterpret_cast<uintptr_t>(weight.data()) % 64, 0);
 }
 
 TEST_F(Loading, NamesWhatIsMissing) {
@@ -139,8 +139,7 @@ TEST_F(Loading, RefusesHalfOfASaveOverAModelWithTheSamePrepare) {
   EXPECT_THAT(getLoadError(), namesFile(weights, "packed for another library"));
 
   // Another build of `prepare` may pack them, as for a target above the host.
-  request.libraryPath = source;
-  request.modelPath = library;
+  request.preparePath = source;
   ASSERT_EQ(prepareWeights(request), std::nullopt);
   EXPECT_EQ(forward(load()), y);
 }
@@ -197,8 +196,8 @@ TEST_F(Loading, LeaksNoDescriptorsOrThreads) {
 
 TEST_F(Packing, ReadsAMisalignedFileBeforeMemory) {
   float other[] = {0, 0, 0};
-  request.weightsPath = folder + "/original.safetensors";
-  writeFile(request.weightsPath,
+  request.originals.checkpoint = folder + "/original.safetensors";
+  writeFile(request.originals.checkpoint,
             makeSafetensors(R"({
     "unused": {"dtype": "F8_E4M3", "shape": [1], "data_offsets": [0, 1]},
     "scale": {"dtype": "F32", "shape": [3], "data_offsets": [1, 13]}})",
@@ -209,21 +208,22 @@ TEST_F(Packing, ReadsAMisalignedFileBeforeMemory) {
 }
 
 TEST_F(Packing, ListsEveryWeightThatDoesNotFit) {
-  request.weights = {{"scale", "float64", {3}, scale}};
+  request.originals.own = {{"scale", "float64", {3}, scale}};
   EXPECT_EQ(prepareWeights(request),
             "the weights do not fit the model:\n"
             "  'scale' is float64[3], expected float32[3]\n"
             "  'bias' is missing, expected float32[2, 3]");
-  request.weightsPath = weights;
-  EXPECT_THAT(prepareWeights(request), Optional(namesFile(weights, "'bias'")));
+  request.originals.checkpoint = weights;
+  EXPECT_THAT(prepareWeights(request),
+              Optional(namesFile(weights, "weights that Ingle has packed")));
 }
 
-TEST_F(Packing, NeedsNoPrepare) {
+TEST_F(Packing, CopiesTheWeightsThatNoPrepareGives) {
   editDescription(R"("role": "prepare")", R"("role": "method")");
+  request.originals.own.push_back({"doubled", "float32", {3}, bias});
+  request.originals.own.push_back({"copied", "float32", {2, 3}, x});
   ASSERT_EQ(prepareWeights(request), std::nullopt);
-  EXPECT_THAT(
-      readFile(weights).substr(8),
-      testing::MatchesRegex(R"(\{"__metadata__":\{[^{]*f00d[^{]*\}\} *)"));
+  EXPECT_THAT(forward(load()), testing::ElementsAre(1, 4, 9, 4, 10, 18));
 }
 
 TEST_F(Packing, KeepsNamesApart) {

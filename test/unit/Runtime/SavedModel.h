@@ -78,11 +78,10 @@ protected:
     library = folder + "/model.so";
     weights = folder + "/weights.safetensors";
     writeFile(library, readFile(source));
-    request = {
-        library,
-        "",
-        {{"scale", "float32", {3}, scale}, {"bias", "float32", {2, 3}, bias}},
-        weights};
+    request.libraryPath = library;
+    request.outputPath = weights;
+    request.originals.own = {{"scale", "float32", {3}, scale},
+                             {"bias", "float32", {2, 3}, bias}};
     ASSERT_EQ(prepareWeights(request), std::nullopt);
   }
 

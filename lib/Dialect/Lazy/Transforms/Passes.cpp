@@ -84,8 +84,9 @@ static void fetchWeights(func::FuncOp function, ArrayRef<Request> requests,
     Type type = request.placeholder.getType();
     for (const Span &span : requestSpans) {
       b.setInsertionPoint(span.first);
-      auto get = GetOp::create(b, request.loc, getCarrierType(type),
-                               request.source, request.index, request.name);
+      auto get =
+          GetOp::create(b, request.loc, getCarrierType(type), request.source,
+                        request.index, request.name, /*rows=*/nullptr);
       Value weight = get;
       if (weight.getType() != type) {
         weight = tensor::ExtractOp::create(b, request.loc, get, ValueRange());

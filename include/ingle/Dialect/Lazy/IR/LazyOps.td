@@ -37,6 +37,10 @@ def Lazy_SinkType : TypeDef<Lazy_Dialect, "Sink"> {
 def Lazy_Data : AnyTypeOf<[AnyRankedTensor, AnyMemRef], "ranked tensor or memref",
                           "::mlir::ShapedType">;
 
+def Lazy_Rows : AnyTypeOf<[StaticShapeTensorOf<[I64]>, StaticShapeMemRefOf<[I64]>],
+                          "tensor or memref of i64 with a static shape",
+                          "::mlir::ShapedType">;
+
 def Lazy_Index : ConfinedAttr<I64Attr, [IntNonNegative]>;
 
 // Each op calls code that the compiler cannot see. Saying that it reads and
@@ -50,6 +54,9 @@ def Lazy_GetOp : Lazy_Op<"get"> {
     Asks the source for a weight, which is read-only and stays valid until its
     `lazy.release`. The index counts from the function's first weight.
 
+    With `rows(%places : tensor<8xi64>)` after the name, only those places along
+    the first axis may be read, and the source need fetch no others.
+
     ```mlir
     func.func @first_element(%source: !lazy.source) -> f32 {
       %c0 = arith.constant 0 : index
@@ -61,10 +68,12 @@ def Lazy_GetOp : Lazy_Op<"get"> {
     ```
   }];
   let arguments = (ins Lazy_SourceType:$source, Lazy_Index:$index,
-                       StrAttr:$name);
+                       StrAttr:$name, Optional<Lazy_Rows>:$rows);
   let results = (outs Lazy_Data:$result);
-  let assemblyFormat =
-      "$source `` `[` $index `]` $name attr-dict `:` type($result)";
+  let assemblyFormat = [{
+    $source `` `[` $index `]` $name (`rows` `` `(` $rows^ `:` type($rows) `)`)?
+    attr-dict `:` type($result)
+  }];
 }
 
 def Lazy_ReleaseOp : Lazy_Op<"release"> {

@@ -1,0 +1,28 @@
+//===- Packing.h - From original weights to packed ones ---------*- C++ -*-===//
+
+#ifndef INGLE_LIB_RUNTIME_PACKING_H
+#define INGLE_LIB_RUNTIME_PACKING_H
+
+#include "Library.h"
+#include "Safetensors.h"
+#include "ingle/Runtime/Originals.h"
+
+namespace ingle::runtime {
+
+struct PackingJob {
+  const Library &library;
+  /// The library whose `prepare` runs. It may be `library` itself.
+  const Library &packer;
+  const Originals &originals;
+  /// An earlier weights file of the library, for its constants, or null.
+  const SafetensorsFile *earlier;
+  const Progress &progress;
+};
+
+/// Writes a whole weights.safetensors to `output`, and returns whether any of
+/// it came from the checkpoint or the callback.
+bool packWeights(const PackingJob &job, const PendingFile &output);
+
+} // namespace ingle::runtime
+
+#endif // INGLE_LIB_RUNTIME_PACKING_H

@@ -1,0 +1,242 @@
+//===- Streamer.cpp - Lend weights within a memory budget -----------------===//
+
+#include "Streamer.h"
+
+#include "ingle/Runtime/Budget.h"
+#include "ingle/Runtime/Error.h"
+
+#include <algorithm>
+
+using namespace ingle::runtime;
+
+/// Enough to keep a disk busy. More would only push out weights that can stay.
+static constexpr size_t kLookAheadSize = size_t(32) << 20;
+/// Linux allows a process about 65,000 mappings.
+static constexpr size_t kMaxMappings = 8192;
+
+//===----------------------------------------------------------------------===//
+// ReadAhead
+//===----------------------------------------------------------------------===//
+
+ReadAhead::~ReadAhead() {
+  if (!thread.joinable())
+    return;
+  {
+    std::scoped_lock lock(mutex);
+    isStopping = true;
+  }
+  changed.notify_one();
+  thread.join();
+}
+
+void ReadAhead::add(const std::shared_ptr<const Mapping> &mapping) {
+  if (!thread.joinable())
+    thread = std::thread(&ReadAhead::serve, this);
+  {
+    std::scoped_lock lock(mutex);
+    queue.emplace_back(mapping);
+  }
+  changed.notify_one();
+}
+
+void ReadAhead::serve() {
+  constexpr size_t kStep = size_t(4) << 20;
+  std::unique_lock lock(mutex);
+  while (true) {
+    changed.wait(lock, [&] { return isStopping || !queue.empty(); });
+    if (isStopping)
+      return;
+    std::weak_ptr<const Mapping> next = std::move(queue.front());
+    queue.pop_front();
+    lock.unlock();
+    // In steps, so that a mapping that is given up does not stay for long.
+    for (size_t done = 0; auto mapping = next.lock(); done += kStep) {
+      std::span<const std::byte> all = mapping->bytes();
+      if (done >= all.size() || !Mapping::populate(all.subspan(
+                                    done, std::min(kStep, all.size() - done))))
+        break;
+    }
+    lock.lock();
+  }
+}
+
+//===----------------------------------------------------------------------===//
+// What is mapped
+//===----------------------------------------------------------------------===//
+
+static auto getKey(std::span<const std::byte> part) {
+  return std::pair(part.data(), part.size());
+}
+
+bool Streamer::isMapped(size_t weight) const {
+  return entries.contains(getKey(parts[weight]));
+}
+
+bool Streamer::makeRoom(size_t size) {
+  if (used - idleSize + size > capacity)
+    return false;
+  while (!idle.empty() &&
+         (used + size > capacity || entries.size() >= kMaxMappings)) {
+    Entry &last = idle.back();
+    // The other thread may hold on to the mapping for one more step.
+    if (last.mapping.use_count() > 1)
+      program.weightsFile().evict(last.mapping->bytes());
+    used -= last.size;
+    idleSize -= last.size;
+    entries.erase(getKey(last.part));
+    idle.pop_back();
+  }
+  return true;
+}
+
+std::optional<Streamer::Entries::iterator> Streamer::pin(size_t weight) {
+  std::span<const std::byte> part = parts[weight];
+  if (auto found = entries.find(getKey(part)); found != entries.end()) {
+    auto entry = found->second;
+    if (entry->pins++ == 0) {
+      idleSize -= entry->size;
+      pinned.splice(pinned.end(), idle, entry);
+    }
+    return entry;
+  }
+  size_t size = getLoanSize(program, *function, weight, std::nullopt);
+  if (!makeRoom(size))
+    return std::nullopt;
+  const MappedFile &file = program.weightsFile();
+  auto mapping = std::make_shared<Mapping>(file.path(), file.number(),
+                                           file.getOffset(part), part.size());
+  auto entry = pinned.insert(pinned.end(), {part, size, std::move(mapping),
+                                            /*isResident=*/false, /*pins=*/1});
+  entries.emplace(getKey(part), entry);
+  used += size;
+  return entry;
+}
+
+void Streamer::unpin(Entries::iterator entry) {
+  if (--entry->pins > 0)
+    return;
+  idleSize += entry->size;
+  idle.splice(idle.end(), pinned, entry);
+}
+
+//===----------------------------------------------------------------------===//
+// What comes next
+//===----------------------------------------------------------------------===//
+
+/// Moves past the loan that is beginning, and those that a branch has skipped.
+/// A loop's later iterations find none.
+void Streamer::advance(size_t weight, bool isForRows) {
+  const std::vector<Loan> &loans = function->loans;
+  auto found = std::find_if(
+      loans.begin() + nextLoan, loans.end(), [&](const Loan &loan) {
+        return loan.weight == weight && loan.rows.has_value() == isForRows;
+      });
+  if (found == loans.end())
+    return;
+  nextLoan = found - loans.begin() + 1;
+  nextUnexpected = std::max(nextUnexpected, nextLoan);
+  for (; !expected.empty() && expected.front().first < nextLoan;
+       expected.pop_front()) {
+    expectedSize -= expected.front().second->size;
+    unpin(expected.front().second);
+  }
+}
+
+void Streamer::lookAhead() {
+  for (; nextUnexpected < function->loans.size() &&
+         expectedSize < kLookAheadSize && expected.size() < kMaxMappings / 2;
+       ++nextUnexpected) {
+    const Loan &loan = function->loans[nextUnexpected];
+    if (loan.rows)
+      continue;
+    bool isNew = !isMapped(loan.weight);
+    std::optional<Entries::iterator> entry = pin(loan.weight);
+    if (!entry)
+      return;
+    expected.emplace_back(nextUnexpected, *entry);
+    expectedSize += (*entry)->size;
+    if (isNew)
+      readAhead.add((*entry)->mapping);
+  }
+}
+
+void Streamer::stopExpectingLast() {
+  if (expected.empty())
+    throw Error("the library holds more weights at once than it describes, "
+                "and the memory budget has no room for them");
+  auto [loan, entry] = expected.back();
+  expected.pop_back();
+  nextUnexpected = loan;
+  expectedSize -= entry->size;
+  unpin(entry);
+}
+
+//===----------------------------------------------------------------------===//
+// Loans
+//===----------------------------------------------------------------------===//
+
+void Streamer::begin(const Function &next) {
+  while (!held.empty())
+    release(held.back().weight);
+  while (!expected.empty())
+    stopExpectingLast();
+  function = &next;
+  parts = program.getWeights(next);
+  nextLoan = nextUnexpected = 0;
+  lookAhead();
+}
+
+const void *Streamer::get(size_t index) {
+  advance(index, /*isForRows=*/false);
+  return lendWhole(index);
+}
+
+const void *Streamer::lendWhole(size_t index) {
+  Held &loan = held.emplace_back(Held{index, std::nullopt, {}});
+  for (loan.entry = pin(index); !loan.entry; loan.entry = pin(index))
+    stopExpectingLast();
+  lookAhead();
+  // An I/O error is a message here, but would be a signal in a kernel.
+  Entry &entry = **loan.entry;
+  if (!entry.isResident && !Mapping::populate(entry.mapping->bytes()))
+    throw Error(program.weightsFile().path() + ": cannot read weight '" +
+                function->weights[index].name + "'");
+  entry.isResident = true;
+  return entry.mapping->bytes().data();
+}
+
+const void *Streamer::getRows(size_t index, std::span<const int64_t> rows) {
+  advance(index, /*isForRows=*/true);
+  size_t size = getLoanSize(program, *function, index, rows.size());
+  if (size == getLoanSize(program, *function, index, std::nullopt))
+    return lendWhole(index);
+  while (!makeRoom(size))
+    stopExpectingLast();
+  std::span<const std::byte> part = parts[index];
+  Held &loan =
+      held.emplace_back(Held{index, std::nullopt, Mapping(part.size()), size});
+  used += size;
+  lookAhead();
+
+  int64_t extent = function->weights[index].shape[0];
+  size_t rowSize = part.size() / extent;
+  std::vector<int64_t> sorted(rows.begin(), rows.end());
+  std::ranges::sort(sorted);
+  sorted.erase(std::ranges::unique(sorted).begin(), sorted.end());
+  std::byte *table = loan.rows.bytes().data();
+  for (int64_t row : sorted)
+    if (row >= 0 && row < extent)
+      program.weightsFile().read(part.subspan(row * rowSize, rowSize),
+                                 table + row * rowSize);
+  return table;
+}
+
+void Streamer::release(size_t index) noexcept {
+  auto loan = std::ranges::find(held, index, &Held::weight);
+  if (loan == held.end())
+    return;
+  if (loan->entry)
+    unpin(*loan->entry);
+  used -= loan->rowsSize;
+  held.erase(loan);
+}

@@ -1,0 +1,107 @@
+//===- Streamer.h - Lend weights within a memory budget ---------*- C++ -*-===//
+//
+// Each weight gets a mapping of its own, which costs no copy. One mapping of
+// the whole file would not do: a fault there brings in megabytes of the weights
+// around it.
+//
+// Calls read the weights in a cycle, so the one that was used last is needed
+// again last, and is the first to go. Those from the start of a call thus stay,
+// and the rest stream through the room that is left.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef INGLE_LIB_RUNTIME_STREAMER_H
+#define INGLE_LIB_RUNTIME_STREAMER_H
+
+#include "Call.h"
+#include "ingle/Runtime/Program.h"
+
+#include <deque>
+#include <list>
+
+namespace ingle::runtime {
+
+/// A thread that makes mappings resident, in the order in which it gets them.
+class ReadAhead {
+public:
+  ~ReadAhead();
+  void add(const std::shared_ptr<const Mapping> &mapping);
+
+private:
+  void serve();
+
+  std::mutex mutex;
+  std::condition_variable changed;
+  std::deque<std::weak_ptr<const Mapping>> queue;
+  bool isStopping = false;
+  std::thread thread;
+};
+
+/// Serves one instance, and so one call at a time.
+class Streamer : public WeightSource {
+public:
+  Streamer(const Program &program, size_t capacity)
+      : program(program), capacity(capacity) {}
+
+  /// Comes before each call. It takes back what a failed one left unreleased.
+  void begin(const Function &next);
+
+  const void *get(size_t index) override;
+  const void *getRows(size_t index, std::span<const int64_t> rows) override;
+  void release(size_t index) noexcept override;
+
+private:
+  /// A weight that is mapped.
+  struct Entry {
+    std::span<const std::byte> part;
+    size_t size;
+    std::shared_ptr<const Mapping> mapping;
+    bool isResident = false;
+    /// The loans, present and expected, that keep it from `idle`.
+    int pins = 0;
+  };
+  using Entries = std::list<Entry>;
+
+  /// What a loan holds: a whole weight, or else a copy of some rows.
+  struct Held {
+    size_t weight;
+    std::optional<Entries::iterator> entry;
+    Mapping rows;
+    size_t rowsSize = 0;
+  };
+
+  bool isMapped(size_t weight) const;
+  /// Each of these returns nothing, or false, if the idle weights cannot give
+  /// up enough room.
+  bool makeRoom(size_t size);
+  std::optional<Entries::iterator> pin(size_t weight);
+  void unpin(Entries::iterator entry);
+
+  void advance(size_t weight, bool isForRows);
+  void lookAhead();
+  void stopExpectingLast();
+  const void *lendWhole(size_t index);
+
+  const Program &program;
+  size_t capacity;
+  /// The memory of all entries and rows, and that of the idle entries alone.
+  size_t used = 0, idleSize = 0;
+  /// The one that was released last is at the back.
+  Entries pinned, idle;
+  /// By where each starts in the file, and its size.
+  std::map<std::pair<const std::byte *, size_t>, Entries::iterator> entries;
+
+  const Function *function = nullptr;
+  std::span<const std::span<const std::byte>> parts;
+  std::vector<Held> held;
+  /// The first loan that has not begun, and the first that is not expected.
+  size_t nextLoan = 0, nextUnexpected = 0;
+  /// The loans whose weights have been mapped ahead of time, and their size.
+  std::deque<std::pair<size_t, Entries::iterator>> expected;
+  size_t expectedSize = 0;
+  ReadAhead readAhead;
+};
+
+} // namespace ingle::runtime
+
+#endif // INGLE_LIB_RUNTIME_STREAMER_H
