@@ -240,6 +240,18 @@ runtime::prepareWeights(const PrepareRequest &request) noexcept {
   }
 }
 
+std::optional<std::string>
+runtime::refuseToReplaceCheckpoint(const std::string &path) noexcept {
+  try {
+    if (SafetensorsFile(path).metadata.contains(kFormatKey))
+      return std::nullopt;
+    return path + ": is a checkpoint, which the packed weights would " +
+           "replace; choose another folder";
+  } catch (const std::exception &) {
+    return std::nullopt;
+  }
+}
+
 Progress runtime::printProgress() {
   using namespace std::chrono_literals;
   using Clock = std::chrono::steady_clock;

@@ -6,6 +6,7 @@
 #include "PackedWeights.h"
 #include "Packing.h"
 #include "ingle/Runtime/Error.h"
+#include "ingle/Runtime/Prepare.h"
 
 #include <algorithm>
 #include <filesystem>
@@ -98,7 +99,8 @@ Program::Program(const std::string &folder, const Originals &originals,
   std::string weightsPath = fs::path(folder) / kWeightsFileName;
   std::error_code ignored;
   bool exists = fs::exists(weightsPath, ignored);
-  if (exists)
+  if (exists &&
+      !(originals.hasSource() && refuseToReplaceCheckpoint(weightsPath)))
     weights = openWeights(*library, weightsPath);
   if (originals.hasSource() || !originals.own.empty())
     weights =
@@ -187,25 +189,15 @@ static void copy(const MappedFile &from, const PendingFile &to) {
   to.flush();
 }
 
-/// Users give this name to their original weights too.
-static void checkHoldsNoCheckpoint(const std::string &path) {
-  try {
-    if (SafetensorsFile(path).metadata.contains(kFormatKey))
-      return;
-  } catch (const Error &) {
-    return;
-  }
-  throw Error(path + ": is a checkpoint, which the packed weights would " +
-              "replace; choose another folder");
-}
-
 void Program::save(const std::string &folder) const {
   checkPath(folder);
   std::error_code error;
   fs::create_directories(folder, error);
   if (error)
     throw Error(folder + ": cannot create the folder: " + error.message());
-  checkHoldsNoCheckpoint(fs::path(folder) / kWeightsFileName);
+  if (auto refusal =
+          refuseToReplaceCheckpoint(fs::path(folder) / kWeightsFileName))
+    throw Error(*refusal);
   PendingFile newLibrary(fs::path(folder) / kLibraryFileName);
   PendingFile newWeights(fs::path(folder) / kWeightsFileName);
   copy(library->mapImage(), newLibrary);

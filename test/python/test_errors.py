@@ -16,6 +16,7 @@ import torch
 from conftest import as_module, assert_close
 from torch import nn
 from torch._subclasses import FakeTensorMode
+from torch.testing._internal.two_tensor import TwoTensor
 
 import ingle
 
@@ -225,13 +226,16 @@ def test_a_write_whose_effect_depends_on_the_examples_strides():
 
 
 def test_tensors_without_data():
-    message = import_refusal(nn.Sequential(nn.Linear(3, 3, device="meta")))
-    assert "meta device, and have no data: '0.weight', '0.bias'" in message
-    assert "meta device" in import_refusal(nn.ReLU(), torch.empty(3, device="meta"))
+    module = nn.Sequential(nn.Linear(3, 3, device="meta")).eval()
+    message = refusal(ingle.compile, module, (torch.ones(3),))
+    assert "meta device, and have no data: '0.weight', '0.bias'; give weights=" in message
     assert "not initialized yet: 'weight', 'bias'" in import_refusal(nn.LazyLinear(3))
     with FakeTensorMode():
-        fake = nn.Linear(3, 3)
-    assert "subclass FakeTensor: 'weight', 'bias'" in import_refusal(fake)
+        fake = nn.Linear(3, 3).eval()
+    assert "no data: 'weight', 'bias'" in refusal(ingle.compile, fake, (torch.ones(3),))
+    wrapped = nn.Linear(3, 3)
+    wrapped.scale = TwoTensor(torch.ones(3), torch.ones(3))
+    assert "subclass TwoTensor: 'scale'" in import_refusal(wrapped)
 
 
 @pytest.mark.parametrize("name", ["", "0.bias"])

@@ -98,7 +98,8 @@ def test_the_hierarchy_becomes_global_slots(text):
     passes = "--torch-prepare-for-globalize-object-graph", "--torch-globalize-object-graph"
     slots = re.findall(r'global_slot "private" @(\S+)', run_tool("ingle-opt", *passes, text=text))
     assert slots == ["block.shift", "block.scale", "block.fc.weight", "block.fc.bias"]
-    assert weight_names(text) == slots
+    # No checkpoint has the first two, so the text holds them.
+    assert weight_names(text) == slots[2:]
 
 
 def test_shared_modules_and_tied_tensors_are_written_once():
@@ -111,7 +112,7 @@ def test_shared_modules_and_tied_tensors_are_written_once():
 
 def test_tensors_without_a_name_get_one_or_are_written_out():
     module = Unregistered()
-    module.layers = [nn.Sequential(nn.Linear(4, 100), nn.Linear(100, 4)).eval()]
+    module.layers = [nn.Sequential(nn.Linear(4, 5000), nn.Linear(5000, 4)).eval()]
     text = to_mlir(module, torch.randn(2, 4))
     assert weight_names(text) == ["_constant", "_constant_1", "_constant_3"]
     assert "dense<[0x3F800000, 0x40000000, 0x40400000, 0x40800000]>" in text
@@ -204,11 +205,15 @@ def test_the_text_does_not_depend_on_the_grad_mode():
         def forward(self, x):
             return self.block(x)
 
-    expected = to_mlir(NoGrad(), torch.randn(2, 4))
+    def build():
+        torch.manual_seed(0)
+        return NoGrad()
+
+    expected = to_mlir(build(), torch.randn(2, 4))
     assert "torch.operator" not in expected
     for mode in (torch.no_grad, torch.inference_mode):
         with mode():
-            assert to_mlir(NoGrad(), torch.randn(2, 4)) == expected
+            assert to_mlir(build(), torch.randn(2, 4)) == expected
 
 
 def test_importing_leaves_the_module_as_it_was():

@@ -178,7 +178,7 @@ class Uniform(nn.Module):
         super().__init__()
         self.values = [
             torch.full((3,), -0.0),
-            torch.tensor([0.0, -0.0]),
+            torch.tensor([0.0, -0.0]).repeat(5000),
             torch.full((3,), math.nan),
             torch.full((3,), -math.inf, dtype=torch.float64),
             torch.full((3,), 0.1),

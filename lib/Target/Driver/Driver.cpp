@@ -363,17 +363,14 @@ static LogicalResult checkOptions(const CompileOptions &options, Location loc) {
     return failure();
   if (options.outputFolder.empty())
     return emitError(loc, "the name of the output folder is empty");
-  if (options.weights.empty())
-    return success();
   if (std::error_code error =
-          fs::access(options.weights, fs::AccessMode::Exist))
+          fs::access(options.weights, fs::AccessMode::Exist);
+      error && !options.weights.empty())
     return emitError(loc) << "cannot read '" << options.weights
                           << "': " << error.message();
-  std::string packed = options.outputFolder + "/" + kWeightsFile.str();
-  if (fs::equivalent(options.weights, packed))
-    return emitError(loc)
-           << "the packed weights would replace the originals in '"
-           << options.weights << "'; choose another folder";
+  if (std::optional<std::string> error = runtime::refuseToReplaceCheckpoint(
+          options.outputFolder + "/" + kWeightsFile.str()))
+    return emitError(loc) << *error;
   return success();
 }
 

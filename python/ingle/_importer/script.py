@@ -47,8 +47,7 @@ def import_script_module(
     methods = Methods(objects)
     entries = [_Entry(methods, name, *call) for name, call in calls.items()]
     functions = list(methods.write())
-    checkpoint = CheckpointNames(module, identity)
-    initial = objects.write_instances(checkpoint)
+    initial = objects.write_instances()
     _check_plain(initial.used_tensors.items())
     if methods.changes_tensors:
         numbers = {f"constant {i}": tensor for i, tensor in enumerate(methods.numbers.values())}
@@ -56,8 +55,8 @@ def import_script_module(
     state = objects.state_names()
     public = [entry.write(state) for entry in entries]
     ops = [*objects.write_classes(), *public, *functions, *initial.block.lines]
-    weights = {n: tensor for n, tensor in initial.used_tensors.items() if n not in initial.splats}
-    return write_module(ops, checkpoint, weights, literals={})
+    splats = {n: tensor for n, tensor in initial.used_tensors.items() if n in initial.splats}
+    return write_module(ops, CheckpointNames(module, identity), initial.used_tensors, splats)
 
 
 def _check_module(

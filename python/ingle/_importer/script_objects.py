@@ -11,7 +11,6 @@ from typing import Any
 import torch
 
 from ingle._importer import text
-from ingle._importer.checkpoint import CheckpointNames
 from ingle._importer.object_graph import join_path
 from ingle._importer.text import Block, Names, Place, Value
 from ingle._structure import StateNames
@@ -187,8 +186,8 @@ class Objects:
             ]
             yield text.region(f"torch.class_type @{instance.symbol}", attributes + instance.methods)
 
-    def write_instances(self, checkpoint: CheckpointNames) -> "InitialValues":
-        writer = InitialValues(checkpoint)
+    def write_instances(self) -> "InitialValues":
+        writer = InitialValues()
         # Walk order gives a shared tensor the first of its names.
         values = {
             slot: writer.write(slot.value, slot.script_type, path, slot.is_read or slot.is_assigned)
@@ -226,8 +225,7 @@ def _may_be_empty_cache(tensor: torch.Tensor) -> bool:
 class InitialValues:
     """The ops that build the objects, and by name the tensors among them that methods use."""
 
-    def __init__(self, checkpoint: CheckpointNames) -> None:
-        self._checkpoint = checkpoint
+    def __init__(self) -> None:
         self.block = Block()
         self.used_tensors: dict[str, torch.Tensor] = {}
         self.splats: set[str] = set()
@@ -253,11 +251,13 @@ class InitialValues:
         key = identity(tensor)
         if key not in self._tensors:
             name = self._weight_names.take(text.valid_unicode(path))
-            may_fold = _may_be_empty_cache(tensor) and self._checkpoint.is_constant(tensor)
-            splat = text.splat(tensor) if may_fold else None
+            splat = text.splat(tensor) if _may_be_empty_cache(tensor) else None
             data = f"dense<{splat}>" if splat else f"dense_resource<{text.quote(name)}>"
             type = text.tensor_type("tensor", tensor)
-            op = f"torch.tensor.literal({data} : {text.builtin_tensor_type(tensor)}) : {type}"
+            named = f" {{ingle.name = {text.quote(name)}}}" if splat else ""
+            op = (
+                f"torch.tensor.literal({data} : {text.builtin_tensor_type(tensor)}){named} : {type}"
+            )
             self._tensors[key] = name, self.block.define(name, type, op)
             if splat:
                 self.splats.add(name)

@@ -45,12 +45,11 @@
 
 // RUN: not ls out
 
-// RUN: not ingle-compile unprepared.mlir -o out --weights=unprepared.mlir 2>&1 \
-// RUN:   | FileCheck %s --check-prefix=UNUSED
-// UNUSED: error: cannot use --weights: 'forward' reads weights that no function prepares
+// RUN: not ingle-compile names.mlir -o out 2>&1 | FileCheck %s --check-prefix=NAMES
+// NAMES: error: ingle.checkpoint_names is not a dictionary of lists of strings
 
-// RUN: ingle-compile unprepared.mlir -o out 2>&1 | FileCheck %s --check-prefix=UNPREPARED
-// UNPREPARED: warning: writing the library alone: 'forward' reads weights that no function prepares
+// RUN: not ingle-compile rows.mlir -o out 2>&1 | FileCheck %s --check-prefix=ROWS
+// ROWS: error: the rows of lazy.get must be dense
 
 //--- fine.mlir
 func.func @forward(%sink: !lazy.sink) attributes {ingle.target = "x86-64"} {
@@ -86,9 +85,18 @@ module attributes {ingle.weight_data = 1} {
   }
 }
 
-//--- unprepared.mlir
-func.func @forward(%source: !lazy.source, %sink: !lazy.sink) {
-  %w = lazy.get %source[0] "w" : memref<f32>
-  lazy.release %source[0], %w : memref<f32>
+//--- names.mlir
+module attributes {ingle.checkpoint_names = {w = "v"}} {
+  func.func @forward(%sink: !lazy.sink) {
+    return
+  }
+}
+
+//--- rows.mlir
+func.func @forward(%ids: memref<4xi64>, %source: !lazy.source, %sink: !lazy.sink)
+    attributes {ingle.num_inputs = 1} {
+  %rows = memref.subview %ids[0] [2] [2] : memref<4xi64> to memref<2xi64, strided<[2]>>
+  %w = lazy.get %source[0] "w" rows(%rows : memref<2xi64, strided<[2]>>) : memref<9xf32>
+  lazy.release %source[0], %w : memref<9xf32>
   return
 }

@@ -3,8 +3,12 @@
 // RUN: ingle-run tokens --method=good --output=good.npy
 // RUN: ingle-run tokens --method=bad --output=bad.npy
 
-// This file's packed weights serve as the originals of the model under test.
+// Without their mark, this file's packed weights are a checkpoint for the model under test.
 // RUN: ingle-compile %s -o originals
+// RUN: not ingle-compile %S/Inputs/embedding.mlir -o a/b --weights=originals 2>&1 \
+// RUN:   | FileCheck %s --check-prefix=PACKED
+// PACKED: error: originals/weights.safetensors: holds weights that Ingle has packed
+// RUN: sed -i s/ingle.format/other.format/ originals/weights.safetensors tokens/weights.safetensors
 // RUN: ingle-compile %S/Inputs/embedding.mlir -o a/b --weights=originals/weights.safetensors 2>&1 | count 0
 // RUN: ls -A a/b | count 2
 // RUN: ingle-run a/b --input=good.npy --output=y.npy
@@ -40,14 +44,20 @@
 // RUN: diff -r a/b late
 // RUN: not ingle-compile %S/Inputs/embedding.mlir -o new --weights=tokens/weights.safetensors
 // RUN: not ls new
-// RUN: not ingle-compile %s -o originals --weights=originals/weights.safetensors 2>&1 \
-// RUN:   | FileCheck %s --check-prefix=ORIGINALS
-// ORIGINALS: error: the packed weights would replace the originals in 'originals/weights.safetensors'
+// RUN: not ingle-compile %s -o originals --weights=originals 2>&1 | FileCheck %s --check-prefix=ORIGINALS
+// RUN: not ingle-compile %S/Inputs/embedding.mlir -o originals 2>&1 | FileCheck %s --check-prefix=ORIGINALS
+// ORIGINALS: error: originals/weights.safetensors: is a checkpoint, which the packed weights would replace
 
 // Without data, the old weights go.
 // RUN: ingle-compile %S/Inputs/embedding.mlir -o a/b 2>&1 | FileCheck %s --check-prefix=ALONE
 // ALONE:      ingle-compile: warning: writing the library alone: there is no data for weight 'table'
-// ALONE-NEXT: ingle-compile: note: give --weights=FILE to write weights.safetensors too
+// ALONE-NEXT: ingle-compile: note: give --weights here, or when the model is run
+// ALONE-NEXT: ingle-compile: note: the weights in 'a/b/weights.safetensors' go with the old library
+// RUN: not ingle-run a/b --input=good.npy 2>&1 | FileCheck %s --check-prefix=UNPACKED
+// UNPACKED: weights.safetensors: holds only the model's constants{{.*}}as weights= or --weights
+// RUN: ingle-run a/b --weights=originals --memory-budget=1M --input=good.npy --output=later.npy
+// RUN: diff y.npy later.npy
+// RUN: sed 's/ingle.weight_data =/ingle.unused =/' %s | ingle-compile - -o a/b
 // RUN: ls -A a/b | FileCheck %s --check-prefix=FILES --implicit-check-not={{.}}
 // FILES: model.so
 

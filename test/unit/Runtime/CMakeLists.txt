@@ -11,7 +11,7 @@ set_target_properties(ModelLibrary StatefulLibrary NewerLibrary run_model PROPER
   LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}
   RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
-add_executable(RuntimeTests CallsTest.cpp FilesTest.cpp StateTest.cpp)
+add_executable(RuntimeTests CallsTest.cpp FilesTest.cpp StateTest.cpp StreamingTest.cpp)
 target_include_directories(RuntimeTests PRIVATE ${PROJECT_SOURCE_DIR}/lib/Runtime)
 target_link_libraries(RuntimeTests PRIVATE
   IngleRuntime IngleRuntimeCore GTest::gmock GTest::gtest_main)
@@ -22,7 +22,7 @@ target_compile_definitions(RuntimeTests PRIVATE
   FOREIGN_LIBRARY="$<TARGET_FILE:IngleRuntime>")
 add_dependencies(RuntimeTests ModelLibrary StatefulLibrary NewerLibrary)
 
-# The runtime and its tests of calls and state once more, under ThreadSanitizer. As two
+# The runtime and the tests that use threads once more, under ThreadSanitizer. As two
 # unoptimised files they take a fraction of the time to build.
 option(INGLE_TEST_RACES "Test the runtime under ThreadSanitizer too" ON)
 if(INGLE_TEST_RACES)
@@ -30,7 +30,7 @@ if(INGLE_TEST_RACES)
   list(APPEND sources CAPI.cpp)
   list(TRANSFORM sources PREPEND ${PROJECT_SOURCE_DIR}/lib/Runtime/)
   list(LENGTH sources count)
-  add_executable(RuntimeRaceTests ${sources} CallsTest.cpp StateTest.cpp)
+  add_executable(RuntimeRaceTests ${sources} CallsTest.cpp StateTest.cpp StreamingTest.cpp)
   add_library(RaceModelLibrary MODULE ModelLibrary.cpp)
   add_library(RaceStatefulLibrary MODULE StatefulLibrary.cpp)
   foreach(target RuntimeRaceTests RaceModelLibrary RaceStatefulLibrary)

@@ -14,13 +14,25 @@ namespace ingle::torch {
 #define GEN_PASS_DEF_WEIGHTSTOARGUMENTS
 #include "ingle/Dialect/Torch/Transforms/Passes.h.inc"
 
+/// Whether a checkpoint may give `literal` other elements. The runtime sees to
+/// that for the first value of a state.
+static bool isReplaceable(Operation *literal) {
+  auto listed =
+      literal->getParentOfType<ModuleOp>()->getAttrOfType<DictionaryAttr>(
+          kCheckpointNamesAttr);
+  auto name = literal->getAttrOfType<StringAttr>(kNameAttr);
+  auto names = listed && name ? listed.getAs<ArrayAttr>(name) : nullptr;
+  return names && !names.empty() &&
+         !literal->getParentOfType<func::FuncOp>()->hasAttr(kInitializerAttr);
+}
+
 /// The elements of `op` if it is a weight, or else null.
 static ElementsAttr getWeightElements(Operation *op) {
   if (!isa_and_present<NonValueTensorLiteralOp, ValueTensorLiteralOp>(op))
     return nullptr;
   auto elements = op->getAttrOfType<ElementsAttr>("value");
   auto dense = dyn_cast<DenseElementsAttr>(elements);
-  return dense && dense.isSplat() ? nullptr : elements;
+  return dense && dense.isSplat() && !isReplaceable(op) ? nullptr : elements;
 }
 
 static LogicalResult checkBlobSize(Location loc,

@@ -306,9 +306,10 @@ def SimplifyValues : Pass<"torch-simplify-values", "mlir::ModuleOp"> {
 def WeightsToArguments : Pass<"torch-weights-to-arguments", "mlir::ModuleOp"> {
   let summary = "Turn weights into named trailing arguments";
   let description = [{
-    Every literal but a splat is a weight. A function gets one argument for each
-    weight that it uses, in order of first use, and `ingle.num_inputs` counts the
-    arguments before them. Every argument has an `ingle.name`, and prints as it.
+    Every literal is a weight, but for a splat that `ingle.checkpoint_names` does
+    not let a checkpoint replace. A function gets one argument for each weight that
+    it uses, in order of first use, and `ingle.num_inputs` counts the arguments
+    before them. Every argument has an `ingle.name`, and prints as it.
 
     A weight without data is named by its resource key, under which a checkpoint
     must hold it. One with data is named by its slot, else by its key, else

@@ -1,0 +1,102 @@
+// RUN: ingle-opt %s --ingle-shorten-loans > %t && FileCheck %s < %t
+// RUN: ingle-opt %t --ingle-shorten-loans | diff %t -
+
+!table = tensor<1024x64xf32>
+!rows = tensor<8x64xf32>
+
+func.func private @look_up(%ids: tensor<8xi64>, %table: !table) -> !rows attributes {ingle.task} {
+  %y = te.compute (%i, %j) : !rows {
+    %id = te.load %ids[%i] : tensor<8xi64>
+    %row = arith.index_cast %id : i64 to index
+    %v = te.load %table[%row floordiv 4, %j] : !table
+    te.yield %v : f32
+  }
+  return %y : !rows
+}
+
+func.func private @project(%x: !rows, %table: !table) -> !rows attributes {ingle.task} {
+  %y = te.compute (%i, %j) : !rows {
+    %sum = te.reduce add (%k < 1024) : f32 {
+      %v = te.load %table[%k, %j] : !table
+      te.yield %v : f32
+    }
+    te.yield %sum : f32
+  }
+  return %y : !rows
+}
+
+func.func private @follow(%table: !table) -> !rows attributes {ingle.task} {
+  %y = te.compute (%i, %j) : !rows {
+    %next = te.load %table[%i, 0] : !table
+    %id = arith.fptosi %next : f32 to i64
+    %row = arith.index_cast %id : i64 to index
+    %v = te.load %table[%row, %j] : !table
+    te.yield %v : f32
+  }
+  return %y : !rows
+}
+
+// CHECK-LABEL: @tied_table(
+// CHECK-SAME:    %[[IDS:[^:]+]]: tensor<8xi64>
+// CHECK-NEXT:  %[[ROWS:.+]] = te.compute (%{{.+}}) : tensor<8xi64>
+// CHECK:         te.load %[[IDS]]
+// CHECK:       %[[FEW:.+]] = lazy.get %{{.+}}[0] "table" rows(%[[ROWS]] : tensor<8xi64>)
+// CHECK-NEXT:  call @look_up(%[[IDS]], %[[FEW]])
+// CHECK-NEXT:  lazy.release %{{.+}}[0], %[[FEW]]
+// CHECK-NEXT:  %[[ALL:.+]] = lazy.get %{{.+}}[0] "table" :
+// CHECK-NEXT:  call @project(%{{.+}}, %[[ALL]])
+// CHECK-NEXT:  lazy.release %{{.+}}[0], %[[ALL]]
+// CHECK-NEXT:  return
+func.func @tied_table(%ids: tensor<8xi64>, %source: !lazy.source) -> !rows {
+  %table = lazy.get %source[0] "table" : !table
+  %x = call @look_up(%ids, %table) : (tensor<8xi64>, !table) -> !rows
+  %y = call @project(%x, %table) : (!rows, !table) -> !rows
+  lazy.release %source[0], %table : !table
+  return %y : !rows
+}
+
+// CHECK-LABEL: @only_far_uses_part
+// CHECK-NEXT:  lazy.get %{{.+}}[0]
+// CHECK-NEXT:  call
+// CHECK-NEXT:  call
+// CHECK-NEXT:  lazy.release %{{.+}}[0]
+// CHECK-NEXT:  lazy.get %{{.+}}[1]
+// CHECK-NEXT:  call
+// CHECK-NEXT:  lazy.release %{{.+}}[1]
+// CHECK-NEXT:  lazy.get %{{.+}}[0]
+// CHECK-NEXT:  call
+// CHECK-NEXT:  lazy.release %{{.+}}[0]
+func.func @only_far_uses_part(%x: !rows, %source: !lazy.source) -> !rows {
+  %shared = lazy.get %source[0] "shared" : !table
+  %a = call @project(%x, %shared) : (!rows, !table) -> !rows
+  %b = call @project(%a, %shared) : (!rows, !table) -> !rows
+  %other = lazy.get %source[1] "other" : !table
+  %c = call @project(%b, %other) : (!rows, !table) -> !rows
+  lazy.release %source[1], %other : !table
+  %d = call @project(%c, %shared) : (!rows, !table) -> !rows
+  lazy.release %source[0], %shared : !table
+  return %d : !rows
+}
+
+// CHECK-LABEL: @rows_that_the_weight_chooses
+// CHECK-NEXT:  lazy.get %{{.+}}[0] "table" :
+func.func @rows_that_the_weight_chooses(%source: !lazy.source) -> !rows {
+  %table = lazy.get %source[0] "table" : !table
+  %y = call @follow(%table) : (!table) -> !rows
+  lazy.release %source[0], %table : !table
+  return %y : !rows
+}
+
+// CHECK-LABEL: @an_alias_keeps_its_loan
+// CHECK-NEXT:  lazy.get %{{.+}}[0] "table" :
+// CHECK-NOT:   lazy.get
+// CHECK:       call @project
+// CHECK-NEXT:  lazy.release
+func.func @an_alias_keeps_its_loan(%ids: tensor<8xi64>, %source: !lazy.source) -> !rows {
+  %table = lazy.get %source[0] "table" : !table
+  %alias = tensor.cast %table : !table to !table
+  %x = call @look_up(%ids, %table) : (tensor<8xi64>, !table) -> !rows
+  %y = call @project(%x, %alias) : (!rows, !table) -> !rows
+  lazy.release %source[0], %table : !table
+  return %y : !rows
+}
