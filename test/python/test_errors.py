@@ -330,6 +330,13 @@ def test_one_run_lists_every_unsupported_op():
         assert re.findall("in module '(.*)'", error) == ([path] if path else [])
 
 
+def test_an_error_names_its_module_when_a_layer_has_two_names():
+    module = nn.Sequential(nn.Tanh(), nn.Sequential(Inner()))
+    module.append(module[0])
+    message = refusal(ingle.compile, module.eval(), (torch.randn(3, 3),))
+    assert set(re.findall("in module '(.*)'", message)) == {"1.0"}
+
+
 def test_an_unknown_target():
     message = refusal(ingle.compile, nn.ReLU().eval(), (torch.randn(3),), target="abacus")
     assert "abacus" in message and "host" in message

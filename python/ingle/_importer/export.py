@@ -336,11 +336,11 @@ def _put_at_position(tensor: torch.Tensor, index: Any, value: Any) -> bool:
 
 
 class _Wrapper(torch.nn.Module):
-    """What export sees. Paths in its program start with `root`."""
+    """What export sees."""
 
     def __init__(self, root: torch.nn.Module, run: Callable[[Any], Any]) -> None:
         super().__init__()
-        self.root = root
+        self.ingle_root = root
         self.run = run
 
     def forward(self, *inputs: torch.Tensor) -> Any:
@@ -348,7 +348,9 @@ class _Wrapper(torch.nn.Module):
 
 
 def _without_wrapper(path: str) -> str:
-    return path.partition(".")[2]
+    """Export leaves the wrapper out of most paths if any submodule has two names."""
+    first, _, rest = path.partition(".")
+    return rest if first == "ingle_root" else path
 
 
 def _export(module: torch.nn.Module, call: _FlatCall) -> ExportedProgram:
