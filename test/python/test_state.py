@@ -112,6 +112,15 @@ def test_a_cell_that_assigns_its_hidden_state():
             twins.call("restart")
 
 
+def test_state_that_starts_as_a_view_of_a_weight_and_is_only_assigned():
+    module = Recurrent()
+    module.hidden = module.start[:]
+    twins = Twins(module, forward=(torch.randn(1, 3),), restart=())
+    for _ in range(2):
+        twins.call("forward", torch.randn(1, 3))
+        twins.call("restart")
+
+
 def test_ties_and_a_submodule_with_two_names():
     twins = Twins(Shared(), peek=(), forward=(torch.randn(3),))
     for _ in range(10):

@@ -96,7 +96,8 @@ def trace_methods(module: torch.nn.Module, calls: Mapping[str, Method]) -> dict[
 
 def _check_state(traces: list[Trace], attributes: list[Attribute]) -> None:
     check_aliases([trace.writes for trace in traces])
-    state = {id(a.tensor): a for trace in traces for a in trace.new_state}
+    # An assignment leaves the old memory, and whatever shares it, as it was.
+    state = {id(a.tensor): a for trace in traces for a in trace.writes.in_place if a}
     names = {id(a.tensor): a.name for a in attributes if id(a.tensor) not in state}
     read = [t for trace in traces for t in trace.weights.values() if id(t) not in state]
     read += [tensor for trace in traces for tensor in trace.constants]
