@@ -122,6 +122,8 @@ def test_a_module_that_changes_a_tensor_in_a_closure():
         ("self.plain += 1; self.plain = x", "'plain' share its memory with an argument"),
         ("self.plain = x.add_(1)", "'plain' share its memory with an argument"),
         ("self.total += 1; self.total = self.plain = x * 2", "share its memory with"),
+        ("self.plain[0] += 1; self.plain = x.sum().expand(3)", "'plain', whose elements share"),
+        ("self.plain.contiguous().add_(1); self.plain = x.repeat(2)[::2]", "strides of 'plain'"),
     ],
 )
 def test_an_assignment_that_state_cannot_follow(change, cause):
@@ -129,6 +131,12 @@ def test_an_assignment_that_state_cannot_follow(change, cause):
     before = copy.deepcopy(module).eval()
     assert cause in import_refusal(module)
     assert repr(vars(module)) == repr(vars(before))
+
+
+def test_a_write_to_an_attribute_that_is_expanded():
+    module = Stateful("self.plain[0] += 1")
+    module.plain = torch.ones(1).expand(3)
+    assert "in place to 'plain', whose elements share memory" in import_refusal(module)
 
 
 def test_an_assignment_that_parts_tied_tensors():

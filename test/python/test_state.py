@@ -103,6 +103,18 @@ def test_a_streaming_convolution():
         twins.call("forward", torch.randn(1, 2, 2))
 
 
+def test_a_history_that_is_assigned_a_strided_view():
+    class Assigning(StreamingConv):
+        def forward(self, x):
+            window = torch.cat([self.history, x], dim=2)
+            self.history = window[..., -3:]
+            return self.conv(window).flatten().relu_()
+
+    twins = Twins(Assigning(), forward=(torch.randn(1, 2, 2),))
+    for _ in range(3):
+        twins.call("forward", torch.randn(1, 2, 2))
+
+
 def test_a_cell_that_assigns_its_hidden_state():
     twins = Twins(Recurrent(), forward=(torch.randn(1, 3),), restart=())
     assert list(twins.model.state) == ["hidden"]

@@ -35,8 +35,11 @@ from ingle._importer.state import (
     Writes,
     check_aliases,
     check_overlap,
+    check_strides,
     find_attributes,
     layout,
+    repeats_elements,
+    steps,
     version,
 )
 from ingle._importer.text import Place
@@ -96,6 +99,7 @@ def trace_methods(module: torch.nn.Module, calls: Mapping[str, Method]) -> dict[
 
 def _check_state(traces: list[Trace], attributes: list[Attribute]) -> None:
     check_aliases([trace.writes for trace in traces])
+    check_strides([trace.writes for trace in traces])
     # An assignment leaves the old memory, and whatever shares it, as it was.
     state = {id(a.tensor): a for trace in traces for a in trace.writes.in_place if a}
     names = {id(a.tensor): a.name for a in attributes if id(a.tensor) not in state}
@@ -237,7 +241,7 @@ class _FlatCall:
         try:
             with _TraceableWrites() as mode:
                 result = self._function(*args, **kwargs)
-            if self._strided and mode.wrote_to_maybe_view():
+            if self._strided and mode.written_maybe_views():
                 raise Error(
                     f"these arguments are not contiguous: {_list_names(self._strided)}, and the "
                     "module writes in place to a tensor that may or may not be a view of another, "
@@ -260,6 +264,9 @@ class _FlatCall:
 
         self.assigned = list(assigned)
         self.writes.aliases = list(loan.find_aliases(assigned, (*inputs, *own_state.tensors())))
+        self.writes.restrided = [a for a, new in assigned.items() if steps(new) != steps(a.tensor)]
+        self.writes.repeating = [a for a, new in assigned.items() if repeats_elements(new)]
+        self.writes.by_strides = loan.find_owners(mode.written_maybe_views())
         results = _structure.flatten(result, "" if isinstance(result, Mapping) else "result")
         self.result_names = [name for name, _ in results]
         self.describe = functools.partial(
@@ -289,10 +296,13 @@ class _TraceableWrites(TorchFunctionMode):
 
     def __init__(self) -> None:
         super().__init__()
-        self._maybe_views: list[tuple[torch.Tensor, int | None]] = []
+        # Each such op's operand and result, and their versions at the time.
+        self._maybe_views: list[tuple[list[torch.Tensor], list[int | None]]] = []
 
-    def wrote_to_maybe_view(self) -> bool:
-        return any(version(tensor) != old for tensor, old in self._maybe_views)
+    def written_maybe_views(self) -> list[torch.Tensor]:
+        """The pairs that strides make one tensor or two, and of which either was written."""
+        written = (pair for pair, old in self._maybe_views if list(map(version, pair)) != old)
+        return [tensor for pair in written for tensor in pair]
 
     def __torch_function__(
         self, func: Any, types: Any, args: Sequence[Any] = (), kwargs: Any = None
@@ -302,7 +312,8 @@ class _TraceableWrites(TorchFunctionMode):
         if getattr(func, "__self__", None) is not torch.Tensor.data:
             result = func(*args, **(kwargs or {}))
             if getattr(func, "__name__", "") in _MAYBE_VIEWS:
-                self._maybe_views += [(t, version(t)) for t in (*args[:1], result)]
+                pair = [*args[:1], result]
+                self._maybe_views.append((pair, list(map(version, pair))))
             return result
         if func.__name__ == "__get__":
             return args[0].detach()

@@ -47,6 +47,11 @@ class Writes:
     in_place: set[Attribute | None] = field(default_factory=set)
     # An attribute that was assigned, and another owner of the memory that it was given.
     aliases: list[tuple[Attribute, Attribute | None]] = field(default_factory=list)
+    # Those that were assigned a tensor with other strides, and one whose elements share memory.
+    restrided: list[Attribute] = field(default_factory=list)
+    repeating: list[Attribute] = field(default_factory=list)
+    # Those whose strides decide what a write in place reaches.
+    by_strides: set[Attribute] = field(default_factory=set)
 
 
 class Loan:
@@ -128,6 +133,11 @@ class Loan:
         for attribute, tensor in assigned.items():
             yield from ((attribute, o) for o in owners[memory(tensor)] if o is not attribute)
 
+    def find_owners(self, tensors: Iterable[torch.Tensor]) -> set[Attribute]:
+        """The lent attributes of which any of `tensors` is a view."""
+        memory = set(map(_storage, tensors))
+        return {attribute for attribute, lent in self._lent.items() if _storage(lent) in memory}
+
     def end(self) -> None:
         for holder, tensor in self._originals.items():
             holder.set(tensor)
@@ -148,6 +158,39 @@ def check_aliases(methods: Sequence[Writes]) -> None:
                 f"an assignment makes '{attribute.name}' share its memory with {source}, and the "
                 "module writes to one of them in place; assign a .clone(), or use .copy_()"
             )
+
+
+def check_strides(methods: Sequence[Writes]) -> None:
+    """State keeps its elements but not their strides, so no write may depend on those."""
+    in_place = set().union(*(writes.in_place for writes in methods))
+    repeating = [a for a in in_place if a and repeats_elements(a.tensor)]
+    repeating += [a for writes in methods for a in writes.repeating if a in in_place]
+    if repeating:
+        raise Error(
+            f"the module writes in place to '{min(a.name for a in repeating)}', whose elements "
+            "share memory, as after expand; give it a .clone() of that tensor"
+        )
+    by_strides = set().union(*(writes.by_strides for writes in methods))
+    if restrided := [a for writes in methods for a in writes.restrided if a in by_strides]:
+        raise Error(
+            f"an assignment changes the strides of '{restrided[0].name}', which decide whether a "
+            "write in place reaches it; use .copy_() for the assignment, or write to a .clone()"
+        )
+
+
+def repeats_elements(tensor: torch.Tensor) -> bool:
+    """Whether several elements may have the same memory."""
+    reach = 0
+    for step, size in sorted(zip(tensor.stride(), tensor.shape, strict=True)):
+        if size > 1 and step <= reach:
+            return bool(tensor.numel())
+        reach += (size - 1) * step
+    return False
+
+
+def steps(tensor: torch.Tensor) -> list[int]:
+    """The strides that matter."""
+    return [step for size, step in zip(tensor.shape, tensor.stride(), strict=True) if size > 1]
 
 
 def check_overlap(state: list[Attribute], read: Iterable[tuple[str, torch.Tensor]]) -> None:
