@@ -174,6 +174,12 @@ def test_rnn_cell_keeps_its_hidden_state():
     assert_close(torch.as_tensor(model.state["h"]), module.h)
 
 
+def test_hidden_state_that_starts_expanded_and_is_only_assigned():
+    module = Recurrent()
+    module.h = torch.randn(1, 8).expand(2, 8)
+    assert_follows(module, random_calls(3, 3, 2, 4))
+
+
 class Branch(nn.Module):
     def forward(self, x, limit: float, flip: bool):
         doublings = 0
@@ -366,6 +372,19 @@ class Overlap(nn.Module):
         return x + self.whole
 
 
+class Expanded(nn.Module):
+    def __init__(self, rows):
+        super().__init__()
+        self.rows = rows
+
+    def forward(self, x, repeat: bool):
+        self.rows[0] += x
+        y = self.rows + 1
+        if repeat:
+            self.rows = (x * 2).expand(3, 4)
+        return y
+
+
 class Trains(nn.Module):
     def forward(self, x):
         self.training = True
@@ -389,6 +408,8 @@ REFUSALS = {
     "no-method": (lambda: script(nn.ModuleList()), (X,), "no method 'forward'.*jit.export"),
     "list": (lambda: script(Appends()), ([X],), r"test_script.py:\d+: .*a list or dict that is an"),
     "overlap": (lambda: script(Overlap()), (X,), "'whole' and 'part' share memory"),
+    "expanded": (lambda: script(Expanded(X.expand(3, 4))), (X, True), "view that aten.expand_as"),
+    "expands": (lambda: script(Expanded(X.repeat(3, 1))), (X, True), "'rows' .* with itself"),
     "assignment": (lambda: script(Trains()), (X,), "an assignment to 'training'"),
     "hook": (hooked, (X,), "has forward hooks"),
     "unknown": (lambda: script(Unknown()), (X,), r"(?s)aten\.lgamma.*python\.in_python"),

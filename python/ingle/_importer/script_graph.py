@@ -23,6 +23,7 @@ from ingle._importer.script_objects import (
     spell_operands,
     spell_type,
 )
+from ingle._importer.state import repeats_elements
 from ingle._importer.text import Block, Place, Value
 
 _TORCH_FOLDER = f"{Path(torch.__file__).parent}/"
@@ -285,6 +286,10 @@ class GraphWriter:
         slot.is_read = True
         op = f"torch.prim.GetAttr {module.value.name}[{text.quote(name)}]"
         value = self.define(name, slot.type, f"{op} : {module.value.type} -> {slot.type}")
+        if slot.type == "!torch.tensor" and repeats_elements(slot.value):
+            # It is stored dense, so a write must be refused as it is to any expanded tensor.
+            dense, value = value, self.body.new_value(name, slot.type)
+            self.add_schema_op("aten.expand_as", [dense, dense], [value])
         return Module(value, slot.value) if isinstance(slot.value, Instance) else value
 
     def _write_slot(self, module: Module, name: str, value: Value) -> None:

@@ -316,6 +316,8 @@ void FunctionRewriter::noteSharing(Place &place, Object *object) {
       share(place, *first->second);
     if (inputCells.contains(cell))
       place.sharedWith = "an input";
+    if (object->repeats || cell->repeats)
+      place.sharedWith = "itself, as expand does";
     if (Place *from = entryPlaces.lookup(cell); from && from != &place)
       from->heirs.push_back(&place);
   }

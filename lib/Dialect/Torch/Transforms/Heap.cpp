@@ -75,7 +75,8 @@ Object *Heap::makeView(Object *base, const View &view, Value value) {
                .cell = base->cell,
                .base = base,
                .view = view,
-               .depth = base->depth + 1});
+               .depth = base->depth + 1,
+               .repeats = base->repeats || view.repeatsElements()});
 }
 
 Object *Heap::makeTuple(Type type, ArrayRef<Object *> parts) {
@@ -326,6 +327,7 @@ void Heap::pass(Join &join, Object *object, Location loc,
     Cells origins;
     collectCells(object, origins);
     link(getOrigins(join, loc), origins.getArrayRef());
+    join.origins->repeats |= object->repeats;
   } else if (join.kind == Join::Parts) {
     if (object->kind == Object::List) {
       getContent(object->cell, loc);

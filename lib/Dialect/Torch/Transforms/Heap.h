@@ -42,6 +42,8 @@ struct Object {
   llvm::SmallVector<Object *, 0> parts = {};
   /// How many views lie between this and a cell.
   unsigned depth = 0;
+  /// Whether one of them may give several elements the same memory.
+  bool repeats = false;
   unsigned birth = 0;
 };
 
@@ -57,6 +59,8 @@ struct Cell {
   unsigned birth;
   /// Whether it belongs to a List.
   bool isList = false;
+  /// Whether it is where objects meet, and one of them `repeats`.
+  bool repeats = false;
   /// The op of the old code that made the List.
   mlir::Operation *maker = nullptr;
   /// An op that may have changed it in place.

@@ -107,6 +107,10 @@ View View::of(Operation *op) {
   return {kind == Slice && isWholeSlice(op) ? Identity : kind, op};
 }
 
+bool View::repeatsElements() const {
+  return kind == ReadOnly && getStem(op) != "diagonal";
+}
+
 static Value reapply(OpBuilder &builder, Operation *op, Value tensor) {
   Operation *copy = builder.clone(*op);
   copy->setOperand(0, tensor);

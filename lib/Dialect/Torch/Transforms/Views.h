@@ -31,6 +31,8 @@ struct View {
 
   static View of(mlir::Operation *op);
 
+  /// Whether several of its elements may be one element of the base.
+  bool repeatsElements() const;
   /// The view of `base`. `first` is the view of the op's own operand.
   mlir::Value apply(mlir::OpBuilder &builder, mlir::Value base,
                     mlir::Value first) const;
