@@ -335,6 +335,18 @@ def test_traced_loaded_and_frozen_modules(convert):
     assert_follows(SmallCnn(), random_calls(2, 2, 3, 8, 8), convert)
 
 
+def test_a_trace_computes_with_constants_of_rank_zero():
+    class Scaled(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.gain, self.count = torch.tensor(2.5, dtype=torch.float64), torch.tensor(3)
+
+        def forward(self, x):
+            return x * (self.gain * self.count), self.gain.sqrt(), -self.count, self.count + 1
+
+    assert_follows(Scaled(), random_calls(1, 3), lambda m: torch.jit.trace(m, torch.ones(3)))
+
+
 def test_ops_name_their_instance_and_line():
     module = script(nn.Sequential(Recurrent(), Recurrent()))
     text = ingle.to_mlir(module, (torch.ones(3, 1, 4),))

@@ -358,9 +358,12 @@ class GraphWriter:
             inputs = [item for item in inputs if not isinstance(item, Module)]
         elif schema := _parse_schema(node.schema()):
             self._note_writes(schema, inputs)
-            if overload := _find_scalar_overload(schema, inputs):
-                schema = overload
-                inputs = [self._unwrap_number(item) for item in inputs]
+            # If no overload takes every constant as a number, those that are tensors stay so.
+            for is_number in (_is_wrapped_number, _is_plain_number):
+                if overload := _find_scalar_overload(schema, list(map(is_number, inputs))):
+                    schema = overload
+                    inputs = [self._unwrap_number(i) if is_number(i) else i for i in inputs]
+                    break
             name = f"{name}.{schema.overload_name}".rstrip(".")
         operands = [self.materialize(item) for item in inputs]
         results = [self.new_value(value) for value in node.outputs()]
@@ -465,13 +468,20 @@ def _is_wrapped_number(operand: Operand) -> bool:
     return isinstance(value, int | float)
 
 
-def _find_scalar_overload(schema: Any, inputs: list[Operand]) -> Any:
+def _is_plain_number(operand: Operand) -> bool:
+    is_tensor = isinstance(operand, Constant) and isinstance(operand.value, torch.Tensor)
+    return _is_wrapped_number(operand) and not is_tensor
+
+
+def _find_scalar_overload(schema: Any, are_numbers: list[bool]) -> Any:
     """Where an op has a number in a tensor's place, finds its overload that takes one there."""
-    if not any(map(_is_wrapped_number, inputs)):
+    if not any(are_numbers):
         return None
     wanted = [
-        "number" if _is_wrapped_number(operand) else str(parameter.type)
-        for parameter, operand in zip(schema.arguments, inputs, strict=False)
-    ]
+        "number" if is_number else str(parameter.type)
+        for parameter, is_number in zip(schema.arguments, are_numbers, strict=False)
+    ] + [str(result.type) for result in schema.returns]
     overloads = torch._C._jit_get_schemas_for_operator(schema.name)
-    return next((o for o in overloads if [str(p.type) for p in o.arguments] == wanted), None)
+    return next(
+        (o for o in overloads if [str(p.type) for p in (*o.arguments, *o.returns)] == wanted), None
+    )
