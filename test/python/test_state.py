@@ -310,6 +310,22 @@ def test_a_bad_token_or_a_full_cache_leaves_the_state_as_it_was(decoder):
         decoder.call("decode", tokens(1))
 
 
+def test_a_ring_buffer_that_returns_one_of_its_rows():
+    class Delay(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.ring, self.position = torch.randn(3, 2), torch.tensor(0)
+
+        def forward(self, x):
+            self.ring[self.position % 3] = x
+            self.position += 1
+            return self.ring[self.position % 3]
+
+    twins = Twins(Delay(), forward=(torch.randn(2),))
+    for _ in range(5):
+        twins.call("forward", torch.randn(2))
+
+
 class Control(Accumulator):
     def branch(self, x):
         def grow(x):

@@ -272,7 +272,9 @@ class _FlatCall:
         self.describe = functools.partial(
             _structure.describe_call, self._signature, self._args, self._kwargs, result
         )
-        return (*(tensor for _, tensor in results), *assigned.values())
+        outputs = (*(tensor for _, tensor in results), *assigned.values())
+        # Export may fail on an output that is a view at a position which a tensor holds.
+        return tuple(t if isinstance(t.storage_offset(), int) else t.clone() for t in outputs)
 
     def ask_to_lend(self, written: list[torch.Tensor]) -> None:
         """Asks for another trace if any of these tensors is an attribute that was not lent."""
