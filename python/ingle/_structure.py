@@ -255,9 +255,12 @@ class _Describer:
             if fields:
                 return {"tuple": items, "name": type(value).__name__, "fields": fields}
             return {"list" if isinstance(value, list) else "tuple": items}
+        advice = "use tensors, numbers, strings and None, in tuples, lists and dicts"
+        if type(value).__module__ == "transformers.cache_utils":
+            advice = "call the module with use_cache=False"
         raise Error(
             f"'{name}' is a {type(value).__name__}, which a compiled model cannot take or return; "
-            "use tensors, numbers, strings and None, in tuples, lists and dicts"
+            + advice
         )
 
     def _describe_mapping(self, value: Mapping[Any, Any], name: str, depth: int) -> Tree:

@@ -300,6 +300,21 @@ def test_a_failure_of_export_keeps_its_cause():
     assert str(caught.value).startswith(start)
 
 
+@pytest.mark.parametrize(
+    ("function", "advice"),
+    [
+        (lambda x: torch.cond(x[0] > 0, lambda t: t.add_(1) * 2, torch.neg, (x,)), "afterwards"),
+        (
+            lambda x: torch.cond(x[0] > 0, lambda t: t * torch.tensor([2.0]), torch.neg, (x,)),
+            "make the tensor outside",
+        ),
+        (lambda x: x.clone().__setitem__(slice(x.argmax(), None), x[0]), "index_copy_"),
+    ],
+)
+def test_a_failure_of_export_says_what_to_try(function, advice):
+    assert advice in import_refusal(function)
+
+
 @torch.library.custom_op("ingle_test::mystery", mutates_args=())
 def mystery(x: torch.Tensor, times: list[float]) -> torch.Tensor:
     return x.clone()

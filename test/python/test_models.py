@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 import timm
 import torch
 import torchvision
@@ -64,6 +65,12 @@ def test_distilgpt2():
     module = transformers.AutoModelForCausalLM.from_pretrained("distilbert/distilgpt2")
     example, other = (tokens(module, [n], 32, use_cache=False) for n in (32, 19))
     check_model(module, example, other)
+
+
+def test_a_decoder_that_returns_its_cache_is_told_not_to():
+    config = transformers.GPT2Config(vocab_size=16, n_embd=8, n_layer=1, n_head=2)
+    with pytest.raises(ingle.Error, match=r"is a DynamicCache, .* use_cache=False"):
+        ingle.to_mlir(transformers.GPT2Model(config).eval(), (torch.ones(1, 4, dtype=torch.int64),))
 
 
 def test_bert_with_awkward_sizes():

@@ -49,6 +49,25 @@ _TORCH_FOLDER = f"{Path(torch.__file__).parent}/"
 _MOST_NAMES_LISTED = 8
 # Functions that give a view or a copy, depending on the strides.
 _MAYBE_VIEWS = ("reshape", "reshape_as", "flatten", "ravel", "contiguous")
+# What to do about a failure of export, by a part of its message.
+_ADVICE = {
+    "is not functional": (
+        "a function of torch.cond or torch.while_loop cannot write in place to a tensor from "
+        "outside it; return the new value, and write that afterwards"
+    ),
+    "FunctionalTensor on its own": (
+        "a function of torch.cond or torch.while_loop cannot call torch.tensor; make the tensor "
+        "outside it"
+    ),
+    "Could not extract specialized integer": (
+        "the module needs a tensor's value as a Python number; to reach several elements at a "
+        "position that a tensor holds, use index_select and index_copy_"
+    ),
+    "": (
+        "the module must run in eager PyTorch on the example arguments, and its Python code must "
+        "not depend on a tensor's values; torch.where or torch.cond can replace such a branch"
+    ),
+}
 # Exporting changes global state of PyTorch's.
 EXPORT_LOCK = threading.RLock()
 
@@ -437,10 +456,7 @@ def _place_of_frames(frames: traceback.StackSummary) -> Place:
 def _explain_failure(error: Exception) -> str:
     place = _place_of_frames(traceback.extract_tb(error.__traceback__))
     cause = str(error).strip().partition("\n")[0]
-    advice = (
-        "the module must run in eager PyTorch on the example arguments, and its Python code must "
-        "not depend on a tensor's values; torch.where can replace such a branch"
-    )
+    advice = next(advice for sign, advice in _ADVICE.items() if sign in cause)
     message = f"torch.export cannot trace the module: {type(error).__name__}: {cause}"
     return f"{place.error(message)}\nnote: {advice}"
 
