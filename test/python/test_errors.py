@@ -101,6 +101,11 @@ def test_an_assignment_to_data(name):
     assert "assignment to a tensor's .data" in import_refusal(Stateful(f"self.{name}.data = x"))
 
 
+def test_a_norm_that_runs_only_to_update_its_statistics():
+    module = Stateful("nn.functional.instance_norm(x.expand(1, 3, 3), self.total, self.plain)")
+    assert "it updates its running statistics" in import_refusal(module)
+
+
 def test_a_module_that_changes_a_tensor_in_a_closure():
     total = torch.zeros(3)
     assert "when it is called: 'total'" in import_refusal(lambda x: total.add_(x) * 2)

@@ -403,6 +403,7 @@ def _export(module: torch.nn.Module, call: _FlatCall) -> ExportedProgram:
                 wrapper = _Wrapper(module, call.run)
                 program = torch.export.export(wrapper, call.examples, strict=False)
             _keep_assertions(program)
+            _check_statistics(program)
             functional: ExportedProgram = program.run_decompositions({})
             return functional
     except (Error, MoreState):
@@ -420,6 +421,16 @@ def _keep_assertions(program: ExportedProgram) -> None:
         for node in module.graph.find_nodes(op="call_function", target=assertion.default):
             node.target, node.args = assertion.msg, (*node.args, "an assertion failed")
         module.recompile()
+
+
+def _check_statistics(program: ExportedProgram) -> None:
+    """PyTorch does not know that instance_norm writes, and drops one whose result is unused."""
+    norm = torch.ops.aten.instance_norm.default
+    for node in program.graph.find_nodes(op="call_function", target=norm):
+        _, _, _, running_mean, _, use_input_stats, *_ = node.args
+        if use_input_stats and running_mean is not None:
+            message = "cannot compile aten.instance_norm: it updates its running statistics"
+            raise Error((place_of(node) or Place()).error(message))
 
 
 def _spell_attribute(base: str, path: str) -> str:
