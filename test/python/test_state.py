@@ -354,6 +354,18 @@ def test_cond_and_while_loop():
         twins.call("loop", torch.randn(3), torch.tensor(limit * 2))
 
 
+def test_python_arithmetic_on_items():
+    class Averaging(Accumulator):
+        def forward(self, x):
+            count = (x > 0).sum().item() - 4
+            self.total += x * (1 / abs(count))
+            return self.total * (count + 0.5), x * (x.sum().item() / 2), x * (count > -3)
+
+    twins = Twins(Averaging(), forward=(torch.ones(3),))
+    for x in ([1.0, 2, 3], [-1.0, -2, 4], [-1.0, -2, -4]):
+        twins.call("forward", torch.tensor(x))
+
+
 def test_a_failed_assertion_leaves_the_state_as_it_was():
     class Guarded(Accumulator):
         def forward(self, x):

@@ -23,9 +23,14 @@ _NO_TRIP_LIMIT = 2**63 - 1
 
 # Python's operators on numbers of the run, such as `.item()` and a loop's counter give.
 _NUMBER_OPS = {
-    getattr(operator, name): name
-    for name in ("add", "sub", "mul", "eq", "ne", "lt", "le", "gt", "ge")
-} | {operator.floordiv: "floordiv", operator.mod: "remainder", operator.neg: "neg"}
+    getattr(operator, name): f"aten.{name}"
+    for name in ("add", "sub", "mul", "floordiv", "neg", "eq", "ne", "lt", "le", "gt", "ge")
+} | {
+    operator.mod: "aten.remainder",
+    operator.truediv: "aten.div",
+    operator.abs: "prim.abs",
+    torch.sym_float: "aten.Float",
+}
 
 _ELEMENT_TYPES = {
     "IntType": "int",
@@ -136,7 +141,7 @@ class _GraphWriter:
                 op = f"torch.aten.Float.Scalar {value.name} : {value.type} -> !torch.float"
                 operands[index] = self._block.define("float", "!torch.float", op, self._place)
         type = _type_of(node.meta["val"])
-        op = f"torch.aten.{_NUMBER_OPS[node.target]}.{kind} {_typed(operands)} -> {type}"
+        op = f"torch.{_NUMBER_OPS[node.target]}.{kind} {_typed(operands)} -> {type}"
         return [self._block.define(node.name, type, op, self._place)]
 
     def _find_place(self, node: Node, outer: Place) -> Place:
@@ -237,7 +242,11 @@ class _GraphWriter:
                     )
                 tensor = self._trace.weights[value]
                 self._values[value] = [self._slots.read(tensor, self._place)]
-            return self._values[value][0]
+            found = self._values[value][0]
+            if found.type == "!torch.bool" and isinstance(type, torch.NumberType):
+                op = f"torch.aten.Int.bool {found.name} : {found.type} -> !torch.int"
+                return self._block.define("int", "!torch.int", op, self._place)
+            return found
         if isinstance(value, list | tuple):
             return self._list(value, type.getElementType())
         if isinstance(value, int) and isinstance(type, torch.FloatType):
