@@ -1,5 +1,6 @@
 """What Ingle refuses, and what it says."""
 
+import array
 import collections
 import copy
 import dataclasses
@@ -64,6 +65,8 @@ class Stateful(nn.Module):
         self.step, self.history, self.table, self.seen = 0, [], {"n": [0]}, set()
         self.queue, self.array = collections.deque([1], maxlen=1), np.zeros(2)
         self.config, self.slotted = types.SimpleNamespace(count=0), Slotted()
+        self.typed, self.objects = array.array("i", [0]), np.array([0, None])
+        self.recent, self.zero = collections.OrderedDict(a=1, b=2), 0.0
         self.change = change
 
     def forward(self, x):
@@ -75,6 +78,7 @@ class Stateful(nn.Module):
     ("change", "name"),
     [
         ("self.step += 1", "step"),
+        ("self.zero = -self.zero", "zero"),
         ("self.last = x", "last"),
         ("del self.step", "step"),
         ("self.register_buffer('new', x)", "new"),
@@ -85,6 +89,9 @@ class Stateful(nn.Module):
         ("self.array += 1", "array"),
         ("self.config.count += 1", "config.count"),
         ("self.slotted.count += 1", "slotted.count"),
+        ("self.typed[0] += 1", "typed[0]"),
+        ("self.objects[0] += 1", "objects[0]"),
+        ("self.recent.move_to_end('a')", "recent"),
     ],
 )
 def test_a_module_that_changes_a_python_value_is_refused_and_left_as_it_was(change, name):
@@ -185,6 +192,31 @@ def make_counter():
     return counter
 
 
+class Tally:
+    count = 0
+
+
+def count_in_a_class():
+    Tally.count += 1
+    return Tally.count
+
+
+def count_in_itself():
+    count_in_itself.count = getattr(count_in_itself, "count", 0) + 1
+    return count_in_itself.count
+
+
+def count_in_a_default(*, seen=[]):  # noqa: B006
+    seen.append(1)
+    return len(seen)
+
+
+def draw_after_an_import():
+    from numpy.random import rand
+
+    return rand()
+
+
 def count_up():
     for i in range(9):
         yield i + 1
@@ -195,6 +227,10 @@ def count_up():
     [
         (lambda: count_call(), "CALLS"),
         (make_counter(), "count"),
+        (count_in_a_class, "Tally.count"),
+        (count_in_itself, "count_in_itself.count"),
+        (count_in_a_default, "count_in_a_default.__kwdefaults__['seen'][0]"),
+        (draw_after_an_import, "numpy.random.rand"),
         (lambda: random.random(), "random.random"),
         (lambda: np.random.rand(), "np.random.rand"),
         (np.random.default_rng(0).random, "source"),

@@ -1,7 +1,10 @@
 """Finds and undoes changes to Python objects, which torch.export drops without a word."""
 
+import array
 import collections
 import contextlib
+import dis
+import enum
 import functools
 import gc
 import itertools
@@ -42,8 +45,9 @@ _LIBRARIES = (
     str(Path(__file__).parent),
 )
 _RANDOM = (random.Random, np.random.RandomState)
+_SEQUENCES = (list, bytearray, array.array, collections.deque)
 _DATA = (
-    *(list, dict, set, bytearray, collections.deque, types.SimpleNamespace, Iterator),
+    *(*_SEQUENCES, dict, set, types.SimpleNamespace, Iterator),
     *(np.ndarray, np.random.Generator, *_RANDOM, torch.Tensor, torch.nn.Module),
 )
 _METHODS = (types.MethodType, types.BuiltinMethodType)
@@ -74,7 +78,8 @@ class _Part:
         ]
 
     def restore(self) -> None:
-        self.target.clear()
+        while self.target:  # An array.array has no `clear`.
+            self.target.pop()
         self.target.extend(self.saved.values())
 
 
@@ -98,6 +103,13 @@ class _Dict(_Part):
         self.target.clear()
         for key, value in self.saved.items():
             self.target[key] = value
+
+
+class _Items(_Dict):
+    """A dict of the model's own, whose order counts too."""
+
+    def changes(self) -> list[str]:
+        return super().changes() or ([] if [*self.target] == [*self.saved] else [self.path])
 
 
 class _Attributes(_Dict):
@@ -129,13 +141,13 @@ class _Slots(_Attributes):
 
 
 class _Class(_Slots):
-    """The numbers and containers that a class holds for all its instances."""
+    """The data that a class holds for all its instances."""
 
     def read(self) -> dict[Any, Any]:
         return {
             name: value
             for name, value in vars(self.target).items()
-            if isinstance(value, (*_PLAIN, list, dict, set)) and not name.startswith("__")
+            if not (name.startswith("__") or hasattr(type(value), "__get__"))
         }
 
 
@@ -215,6 +227,15 @@ class _Array(_Part):
     def restore(self) -> None:
         saved = np.frombuffer(self.saved["data"], self.target.dtype)
         self.target[...] = saved.reshape(self.target.shape)
+
+
+class _ObjectArray(_Part):
+    def read(self) -> dict[Any, Any]:
+        return dict(enumerate(self.target.flat))
+
+    def restore(self) -> None:
+        for index, value in self.saved.items():
+            self.target[np.unravel_index(index, self.target.shape)] = value
 
 
 class _Tensor(_Part):
@@ -373,18 +394,23 @@ def _parts_of(path: str, value: Any) -> Iterator[_Part]:
     if isinstance(value, _OUTSIDE):
         return
     if isinstance(value, type):
-        if issubclass(value, torch.nn.Module):
+        # An enum fills its tables as it is used.
+        is_own = _is_users(value) and not issubclass(value, enum.Enum)
+        if is_own or issubclass(value, torch.nn.Module):
             yield _Class(path, value)
         return
 
-    if isinstance(value, list | collections.deque | bytearray):
+    if isinstance(value, _SEQUENCES):
         yield _Part(path, value)
     elif isinstance(value, dict):
-        yield _Dict(path, value)
+        yield _Items(path, value)
     elif isinstance(value, set):
         yield _Set(path, value)
-    elif isinstance(value, np.ndarray) and value.flags.writeable and not value.dtype.hasobject:
-        yield _Array(path, value)
+    elif isinstance(value, np.ndarray) and value.flags.writeable:
+        if value.dtype == object:
+            yield _ObjectArray(path, value)
+        elif not value.dtype.hasobject:
+            yield _Array(path, value)
     elif isinstance(value, _RANDOM) and not isinstance(value, random.SystemRandom):
         yield _Random(path, value)
     elif isinstance(value, np.random.Generator):
@@ -406,10 +432,14 @@ def _is_library(scope: dict[str, Any]) -> bool:
     return bool((scope.get("__file__") or "<frozen").startswith(_LIBRARIES))
 
 
+def _is_users(cls: type) -> bool:
+    home = sys.modules.get(cls.__module__)
+    return not home or not _is_library(vars(home))
+
+
 def _may_hold_model_state(value: object) -> bool:
     """Code also names the objects of libraries, such as an op with its dispatch cache."""
-    home = sys.modules.get(type(value).__module__)
-    return isinstance(value, _DATA) or not home or not _is_library(vars(home))
+    return isinstance(value, _DATA) or _is_users(value if isinstance(value, type) else type(value))
 
 
 def _code_of(path: str, value: Any) -> Iterator[tuple[str, object]]:
@@ -442,11 +472,15 @@ def _variables_of(value: Any, pending: collections.deque[tuple[str, object]]) ->
     if code.co_filename.startswith(_LIBRARIES):
         return
     yield from map(_Cell, code.co_freevars, value.__closure__ or ())
+    yield _Attributes(value.__name__, vars(value))
     pending.append((f"{value.__name__}.__defaults__", value.__defaults__))
-    names = sorted(set(_names_in(code)))
+    pending.append((f"{value.__name__}.__kwdefaults__", value.__kwdefaults__))
+    codes = list(_nested_in(code))
+    names = sorted({name for code in codes for name in code.co_names})
     # Any of the names may be an attribute of any Python module that another one leads to.
-    scopes = {id(value.__globals__)}
     queue = [("", value.__globals__)]
+    queue += [(name, vars(sys.modules[name])) for name in _imports(codes) if name in sys.modules]
+    scopes = {id(scope) for _, scope in queue}
     for path, scope in queue:
         if not path or not _is_library(scope):
             yield _Globals(path, scope, names)
@@ -459,11 +493,16 @@ def _variables_of(value: Any, pending: collections.deque[tuple[str, object]]) ->
                 pending.append((join_path(path, name), item.__self__))
 
 
-def _names_in(code: types.CodeType) -> Iterator[str]:
-    yield from code.co_names
+def _nested_in(code: types.CodeType) -> Iterator[types.CodeType]:
+    yield code
     for constant in code.co_consts:
         if isinstance(constant, types.CodeType):
-            yield from _names_in(constant)
+            yield from _nested_in(constant)
+
+
+def _imports(codes: list[types.CodeType]) -> list[str]:
+    instructions = (step for code in codes for step in dis.get_instructions(code))
+    return sorted({step.argval for step in instructions if step.opname == "IMPORT_NAME"})
 
 
 def _same(old: object, new: object) -> bool:
@@ -474,4 +513,6 @@ def _same(old: object, new: object) -> bool:
         return False
     if isinstance(old, tuple) and isinstance(new, tuple):
         return len(old) == len(new) and all(map(_same, old, new))
+    if isinstance(old, float):
+        return repr(old) == repr(new)  # NaN is itself, and -0.0 is not 0.0.
     return isinstance(old, _PLAIN) and old == new
