@@ -73,6 +73,13 @@ VARYING_SHAPES = [
     part = x if seven > 3 else x[:1]
     part.amax(0), torch.softmax(part @ part.t(), -1) @ part, torch.stack([part, part + row])
     """,
+    """
+    part = x[:seven] * 2
+    part += row
+    other = torch.ones(seven, 4)
+    other.copy_(row)
+    part.mul_(part + 1), other
+    """,
     "row[:seven], x[1::2, seven:], torch.arange(seven), torch.ones(seven, 2).numel()",
 ]
 

@@ -27,13 +27,16 @@ static Tensor put(Lowering &te, Tensor self, const Shape &range, Mode mode,
 
 static FailureOr<Tensor> copy(Lowering &te, Tensor self, Tensor source,
                               NoEffect /*nonBlocking*/) {
-  if (failed(te.requireBroadcast(source.shape(), self.shape())))
-    return failure();
+  Sizes from = source.extents(), to = self.extents();
+  auto fits = [&](Extent a, Extent b) { return a.size == 1 || te.unify(a, b); };
+  if (from.size() > to.size() ||
+      !llvm::equal(from, ArrayRef(to).take_back(from.size()), fits))
+    return te.refuse() << "shape " << show(source.shape())
+                       << " does not broadcast to " << show(self.shape());
   if (source.shape() == self.shape())
     return te.convert(source, self.dtype);
-  return te.compute(self.shape(), [&](const Indices &i) {
-    return source.broadcast(i).to(self.dtype);
-  });
+  return te.compute(
+      to, [&](const Indices &i) { return source.broadcast(i).to(self.dtype); });
 }
 
 static FailureOr<Tensor> sliceScatter(Lowering &te, Tensor self, Tensor source,
@@ -201,7 +204,10 @@ static FailureOr<Tensor> indexPut(Lowering &te, Tensor self,
 }
 
 void addScatter(Lowerings &table) {
+  table.setShapes(Shapes::Any);
   table.add("aten.copy", copy);
+
+  table.setShapes(Shapes::Static);
   table.add("aten.slice_scatter", sliceScatter);
   table.add("aten.select_scatter", selectScatter);
   table.add({"aten.index_fill.int_Scalar", "aten.index_fill.int_Tensor"},
