@@ -422,7 +422,7 @@ REFUSALS = {
     "overlap": (lambda: script(Overlap()), (X,), "'whole' and 'part' share memory"),
     "expanded": (lambda: script(Expanded(X.expand(3, 4))), (X, True), "view that aten.expand_as"),
     "expands": (lambda: script(Expanded(X.repeat(3, 1))), (X, True), "'rows' .* with itself"),
-    "assignment": (lambda: script(Trains()), (X,), "an assignment to 'training'"),
+    "assignment": (lambda: script(Trains()), (X,), r"script.py:\d+: .*assignment to 'training'"),
     "hook": (hooked, (X,), "has forward hooks"),
     "unknown": (lambda: script(Unknown()), (X,), r"(?s)aten\.lgamma.*python\.in_python"),
 }

@@ -241,6 +241,9 @@ class GraphWriter:
     def _move_to(self, node: Any) -> None:
         """Lines inside PyTorch count only until one of the user's is known."""
         source = source_of(node)
+        if not source and not self.place.file:
+            # An attribute's read or assignment has no line of its own.
+            source = next(filter(None, map(source_of, node.owningBlock().nodes())), None)
         in_user_code = self.place.file and not self.place.file.startswith(_TORCH_FOLDER)
         if source and not (in_user_code and source[0].startswith(_TORCH_FOLDER)):
             self.place = Place(self.place.path, *source)
