@@ -329,7 +329,7 @@ def test_a_ring_buffer_that_returns_one_of_its_rows():
 class Control(Accumulator):
     def branch(self, x):
         def grow(x):
-            return self.fc(x), self.total + x
+            return self.fc(x.reshape(1, 3)).flatten(), self.total + x
 
         def shrink(x):
             return x.cos(), torch.cond(x[0] > 0, torch.neg, torch.tanh, (self.total,))
@@ -352,6 +352,24 @@ def test_cond_and_while_loop():
     for limit, x in enumerate([[1.0, 2, 3], [1.0, -2, -3], [-1.0, -2, 1], [3.0, 0, 1]]):
         twins.call("branch", torch.tensor(x))
         twins.call("loop", torch.randn(3), torch.tensor(limit * 2))
+
+
+def test_item_of_a_plain_tensor_that_a_later_method_writes():
+    class Stepped(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.step = torch.tensor(1)
+
+        def forward(self, x):
+            return x * self.step.item()
+
+        def advance(self):
+            self.step += 1
+
+    twins = Twins(Stepped(), forward=(torch.ones(3),), advance=())
+    for _ in range(2):
+        twins.call("advance")
+        twins.call("forward", torch.ones(3))
 
 
 def test_python_arithmetic_on_items():

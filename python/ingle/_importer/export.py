@@ -16,12 +16,13 @@ from unittest import mock
 
 import numpy as np
 import torch
-from torch._subclasses.fake_tensor import FakeTensor
+from torch._subclasses.fake_tensor import FakeTensor, is_fake
 from torch.export import ExportedProgram
 from torch.export.graph_signature import InputKind, OutputKind
 from torch.fx import Graph, Node
 from torch.fx.proxy import TracerBase
 from torch.overrides import TorchFunctionMode
+from torch.utils._pytree import tree_leaves
 
 from ingle import _structure
 from ingle._errors import Error
@@ -88,7 +89,7 @@ class Trace:
     new_state: dict[Attribute, Node]
     new_inputs: dict[int, Node]
     writes: Writes
-    # Those of `weights` that were not lent to it, and so never change within the graph.
+    # What it read that was not lent to it. Export may have put the values into the graph.
     constants: list[torch.Tensor]
     # `describe_call` for this call, which still takes `state`.
     describe: Callable[..., str]
@@ -178,7 +179,7 @@ def _trace(module: torch.nn.Module, call: "_FlatCall") -> Trace:
         new_state=new_state | dict(zip(call.assigned, results[count:], strict=True)),
         new_inputs=new_inputs,
         writes=call.writes,
-        constants=list(constants.values()),
+        constants=[*constants.values(), *call.real_tensors],
         describe=call.describe,
     )
 
@@ -237,6 +238,7 @@ class _FlatCall:
         # A call fills these in.
         self.result_names: list[str] = []
         self.assigned: list[Attribute] = []
+        self.real_tensors: list[torch.Tensor] = []
         self.writes = Writes()
         self.describe: Callable[..., str]
 
@@ -282,6 +284,7 @@ class _FlatCall:
             )
 
         self.assigned = list(assigned)
+        self.real_tensors = list(mode.real_tensors.values())
         self.writes.aliases = list(loan.find_aliases(assigned, (*inputs, *own_state.tensors())))
         self.writes.restrided = [a for a, new in assigned.items() if steps(new) != steps(a.tensor)]
         self.writes.repeating = [a for a, new in assigned.items() if repeats_elements(new)]
@@ -317,6 +320,8 @@ class _TraceableWrites(TorchFunctionMode):
 
     def __init__(self) -> None:
         super().__init__()
+        # By id. Export folds `item()` of such a tensor, and leaves no sign that it was read.
+        self.real_tensors: dict[int, torch.Tensor] = {}
         # Each such op's operand and result, and their versions at the time.
         self._maybe_views: list[tuple[list[torch.Tensor], list[int | None]]] = []
 
@@ -328,11 +333,16 @@ class _TraceableWrites(TorchFunctionMode):
     def __torch_function__(
         self, func: Any, types: Any, args: Sequence[Any] = (), kwargs: Any = None
     ) -> Any:
+        # Dynamo reads the functions of cond and while_loop, and allows no side effects in them.
+        takes_notes = not torch.compiler.is_dynamo_compiling()
+        for operand in tree_leaves((args, kwargs)) if takes_notes else ():
+            if isinstance(operand, torch.Tensor) and not is_fake(operand):
+                self.real_tensors[id(operand)] = operand
         if func is torch.Tensor.__setitem__ and _put_at_position(*args):
             return None
         if getattr(func, "__self__", None) is not torch.Tensor.data:
             result = func(*args, **(kwargs or {}))
-            if getattr(func, "__name__", "") in _MAYBE_VIEWS:
+            if takes_notes and getattr(func, "__name__", "") in _MAYBE_VIEWS:
                 pair = [*args[:1], result]
                 self._maybe_views.append((pair, list(map(version, pair))))
             return result
