@@ -350,6 +350,11 @@ def test_a_failure_of_export_keeps_its_cause():
             "make the tensor outside",
         ),
         (lambda x: x.clone().__setitem__(slice(x.argmax(), None), x[0]), "index_copy_"),
+        (lambda x: x.narrow(0, x.argmin(), 1), "position.item()"),
+        (
+            lambda x: torch.cond(x[0] > 0, lambda t: t * count_call(), torch.neg, (x,)),
+            "side effect",
+        ),
     ],
 )
 def test_a_failure_of_export_says_what_to_try(function, advice):

@@ -57,12 +57,16 @@ _ADVICE = {
         "outside it; return the new value, and write that afterwards"
     ),
     "FunctionalTensor on its own": (
-        "a function of torch.cond or torch.while_loop cannot call torch.tensor; make the tensor "
-        "outside it"
+        "a function of torch.cond or torch.while_loop cannot call torch.tensor, or assign a "
+        "number to an element; make the tensor outside it"
     ),
     "Could not extract specialized integer": (
         "the module needs a tensor's value as a Python number; to reach several elements at a "
         "position that a tensor holds, use index_select and index_copy_"
+    ),
+    "Pending unbacked symbols": (
+        "PyTorch loses track of a position that a tensor holds; index with position.item(), or "
+        "use index_select and index_copy_"
     ),
     "": (
         "the module must run in eager PyTorch on the example arguments, and its Python code must "
@@ -476,7 +480,8 @@ def _place_of_frames(frames: traceback.StackSummary) -> Place:
 
 def _explain_failure(error: Exception) -> str:
     place = _place_of_frames(traceback.extract_tb(error.__traceback__))
-    cause = str(error).strip().partition("\n")[0]
+    # The first line, and the next if the first only announces it.
+    cause = re.sub(r":\s*\n\s*", ": ", str(error).strip(), count=1).partition("\n")[0]
     advice = next(advice for sign, advice in _ADVICE.items() if sign in cause)
     message = f"torch.export cannot trace the module: {type(error).__name__}: {cause}"
     return f"{place.error(message)}\nnote: {advice}"
