@@ -354,6 +354,22 @@ def test_cond_and_while_loop():
         twins.call("loop", torch.randn(3), torch.tensor(limit * 2))
 
 
+def test_a_while_loop_that_writes_the_row_of_its_counter():
+    class Filling(Accumulator):
+        def forward(self, x, limit):
+            def step(i, total):
+                total = total.clone()
+                total[i] = x.sum() * i
+                return i + 1, total
+
+            start = torch.tensor(0), self.total
+            self.total.copy_(torch.while_loop(lambda i, _: i < limit, step, start)[1])
+
+    twins = Twins(Filling(), forward=(torch.ones(3), torch.tensor(1)))
+    for limit in (3, 0, 2):
+        twins.call("forward", torch.randn(3), torch.tensor(limit))
+
+
 def test_item_of_a_plain_tensor_that_a_later_method_writes():
     class Stepped(nn.Module):
         def __init__(self):

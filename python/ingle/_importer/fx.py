@@ -29,6 +29,8 @@ _NUMBER_OPS = {
     operator.mod: "aten.remainder",
     operator.truediv: "aten.div",
     operator.abs: "prim.abs",
+    operator.and_: "aten.__and__",
+    operator.or_: "aten.__or__",
     torch.sym_float: "aten.Float",
 }
 
@@ -135,7 +137,8 @@ class _GraphWriter:
 
     def _write_number_op(self, node: Node) -> list[Value]:
         operands = [self._operand(argument) for argument in node.args]
-        kind = "int" if all(value.type == "!torch.int" for value in operands) else "float"
+        kinds = {value.type.removeprefix("!torch.") for value in operands}
+        kind = kinds.pop() if len(kinds) == 1 else "float"
         for index, value in enumerate(operands):
             if kind == "float" and value.type != "!torch.float":
                 op = f"torch.aten.Float.Scalar {value.name} : {value.type} -> !torch.float"
@@ -143,6 +146,14 @@ class _GraphWriter:
         type = _type_of(node.meta["val"])
         op = f"torch.{_NUMBER_OPS[node.target]}.{kind} {_typed(operands)} -> {type}"
         return [self._block.define(node.name, type, op, self._place)]
+
+    def _write_sum(self, node: Node) -> list[Value]:
+        terms: Any = node.args[0]
+        total = self._operand(0)
+        for term in terms:
+            op = f"torch.aten.add.int {_typed([total, self._operand(term)])} -> !torch.int"
+            total = self._block.define(node.name, "!torch.int", op, self._place)
+        return [total]
 
     def _find_place(self, node: Node, outer: Place) -> Place:
         # A view that functionalization made again has no place, but its base has.
@@ -161,9 +172,11 @@ class _GraphWriter:
             return self._write_while_loop(node)
         if node.target is torch.ops.aten._assert_async.msg:
             condition, message = (self._operand(argument) for argument in node.args)
-            op = f"torch.aten._assert_scalar {_typed([self._truth(condition), message])}"
-            self._block.add([], op, self._place)
+            check = f"torch.aten._assert_scalar {_typed([self._truth(condition), message])}"
+            self._block.add([], check, self._place)
             return []
+        if node.target is torch.sym_sum:
+            return self._write_sum(node)
         if node.target in _NUMBER_OPS:
             return self._write_number_op(node)
         if not isinstance(node.target, OpOverload):
