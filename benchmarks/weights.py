@@ -14,7 +14,6 @@ from pathlib import Path
 import numpy as np
 import psutil
 import torch
-from latency import export_to_onnx
 from models import MODELS
 from safetensors.torch import save_file
 from stack import Stack
@@ -137,7 +136,7 @@ def measure_start(scratch: Path, rounds: int) -> None:
     module, inputs = MODELS["resnet18"](1)
     paths = {"ingle": scratch / "resnet", "onnxruntime": scratch / "resnet.onnx"}
     ingle.compile(module, inputs).save(paths["ingle"])
-    export_to_onnx(module, inputs, paths["onnxruntime"])
+    torch.onnx.export(module, inputs, paths["onnxruntime"], verbose=False)
     samples: dict[str, list[list[float]]] = {engine: [] for engine in paths}
     for _ in range(rounds):
         for engine, path in paths.items():
