@@ -17,6 +17,8 @@ def main() -> None:
     name, path, threads = sys.argv[1:]
     engine = importlib.import_module(name)
     image = np.ones((1, 3, 224, 224), np.float32)
+    # The threads that importing NumPy starts spin for a while, and would take a core.
+    time.sleep(0.3)
     # This sets the peak to the present size.
     Path("/proc/self/clear_refs").write_text("5")
     before, start = read_status("VmRSS:"), time.perf_counter()

@@ -32,7 +32,7 @@ def peak_of_family(command: Sequence[str | Path]) -> int:
     Each one counts with its own peak so far, so a spike between two samples is not missed.
     """
     peak = 0
-    with psutil.Popen(command, cwd=HERE) as process:
+    with psutil.Popen(command, cwd=HERE, stdout=subprocess.DEVNULL) as process:
         while process.poll() is None:
             try:
                 family = (process, *process.children(recursive=True))

@@ -29,12 +29,12 @@ ReadAhead::~ReadAhead() {
   thread.join();
 }
 
-void ReadAhead::add(const std::shared_ptr<const Mapping> &mapping) {
+void ReadAhead::add(const std::shared_ptr<MappedWeight> &weight) {
   if (!thread.joinable())
     thread = std::thread(&ReadAhead::serve, this);
   {
     std::scoped_lock lock(mutex);
-    queue.emplace_back(mapping);
+    queue.emplace_back(weight);
   }
   changed.notify_one();
 }
@@ -46,15 +46,19 @@ void ReadAhead::serve() {
     changed.wait(lock, [&] { return isStopping || !queue.empty(); });
     if (isStopping)
       return;
-    std::weak_ptr<const Mapping> next = std::move(queue.front());
+    std::weak_ptr<MappedWeight> next = std::move(queue.front());
     queue.pop_front();
     lock.unlock();
     // In steps, so that a mapping that is given up does not stay for long.
-    for (size_t done = 0; auto mapping = next.lock(); done += kStep) {
-      std::span<const std::byte> all = mapping->bytes();
-      if (done >= all.size() || !Mapping::populate(all.subspan(
-                                    done, std::min(kStep, all.size() - done))))
+    for (size_t done = 0; auto weight = next.lock(); done += kStep) {
+      std::span<const std::byte> rest = weight->mapping.bytes().subspan(done);
+      if (weight->isResident ||
+          !Mapping::populate(rest.first(std::min(kStep, rest.size()))))
         break;
+      if (rest.size() <= kStep) {
+        weight->isResident = true;
+        break;
+      }
     }
     lock.lock();
   }
@@ -79,8 +83,8 @@ bool Streamer::makeRoom(size_t size) {
          (used + size > capacity || entries.size() >= kMaxMappings)) {
     Entry &last = idle.back();
     // The other thread may hold on to the mapping for one more step.
-    if (last.mapping.use_count() > 1)
-      program.weightsFile().evict(last.mapping->bytes());
+    if (last.weight.use_count() > 1)
+      program.weightsFile().evict(last.weight->mapping.bytes());
     used -= last.size;
     idleSize -= last.size;
     entries.erase(getKey(last.part));
@@ -103,10 +107,10 @@ std::optional<Streamer::Entries::iterator> Streamer::pin(size_t weight) {
   if (!makeRoom(size))
     return std::nullopt;
   const MappedFile &file = program.weightsFile();
-  auto mapping = std::make_shared<Mapping>(file.path(), file.number(),
-                                           file.getOffset(part), part.size());
-  auto entry = pinned.insert(pinned.end(), {part, size, std::move(mapping),
-                                            /*isResident=*/false, /*pins=*/1});
+  auto mapped = std::make_shared<MappedWeight>(
+      Mapping(file.path(), file.number(), file.getOffset(part), part.size()));
+  auto entry =
+      pinned.insert(pinned.end(), {part, size, std::move(mapped), /*pins=*/1});
   entries.emplace(getKey(part), entry);
   used += size;
   return entry;
@@ -156,7 +160,7 @@ void Streamer::lookAhead() {
     expected.emplace_back(nextUnexpected, *entry);
     expectedSize += (*entry)->size;
     if (isNew)
-      readAhead.add((*entry)->mapping);
+      readAhead.add((*entry)->weight);
   }
 }
 
@@ -197,12 +201,12 @@ const void *Streamer::lendWhole(size_t index) {
     stopExpectingLast();
   lookAhead();
   // An I/O error is a message here, but would be a signal in a kernel.
-  Entry &entry = **loan.entry;
-  if (!entry.isResident && !Mapping::populate(entry.mapping->bytes()))
+  MappedWeight &weight = *(*loan.entry)->weight;
+  if (!weight.isResident && !Mapping::populate(weight.mapping.bytes()))
     throw Error(program.weightsFile().path() + ": cannot read weight '" +
                 function->weights[index].name + "'");
-  entry.isResident = true;
-  return entry.mapping->bytes().data();
+  weight.isResident = true;
+  return weight.mapping.bytes().data();
 }
 
 const void *Streamer::getRows(size_t index, std::span<const int64_t> rows) {

@@ -21,18 +21,25 @@
 
 namespace ingle::runtime {
 
+struct MappedWeight {
+  explicit MappedWeight(Mapping mapping) : mapping(std::move(mapping)) {}
+
+  Mapping mapping;
+  std::atomic<bool> isResident = false;
+};
+
 /// A thread that makes mappings resident, in the order in which it gets them.
 class ReadAhead {
 public:
   ~ReadAhead();
-  void add(const std::shared_ptr<const Mapping> &mapping);
+  void add(const std::shared_ptr<MappedWeight> &weight);
 
 private:
   void serve();
 
   std::mutex mutex;
   std::condition_variable changed;
-  std::deque<std::weak_ptr<const Mapping>> queue;
+  std::deque<std::weak_ptr<MappedWeight>> queue;
   bool isStopping = false;
   std::thread thread;
 };
@@ -55,8 +62,7 @@ private:
   struct Entry {
     std::span<const std::byte> part;
     size_t size;
-    std::shared_ptr<const Mapping> mapping;
-    bool isResident = false;
+    std::shared_ptr<MappedWeight> weight;
     /// The loans, present and expected, that keep it from `idle`.
     int pins = 0;
   };

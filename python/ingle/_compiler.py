@@ -31,7 +31,7 @@ def to_mlir(
 ) -> str:
     """Returns a module's object graph as MLIR text, with its weights by name only.
 
-    The arguments are those of `compile`.
+    Small tensors that are in no `state_dict` are written out. The arguments are as for `compile`.
     """
     return _import(module, _calls(args, kwargs, methods)).text
 
