@@ -173,7 +173,8 @@ OriginalReader::findInCheckpoint(const TensorInfo &info,
     auto [begin, end] = checkpoint->tensors().equal_range(key);
     for (const auto &[_, found] : std::ranges::subrange(begin, end)) {
       if (std::string fault = findMisfit(info, *found.tensor); !fault.empty())
-        return key == info.name ? fault : "(as '" + key + "') " + fault;
+        return key == info.name ? fault
+                                : fault.insert(0, "(as '" + key + "') ");
       std::string place = "'" + key + "'";
       if (std::next(begin) != end)
         place += " in " + found.file->path();
@@ -294,7 +295,7 @@ OriginalReader::ask(const TensorInfo &info,
     if (!given)
       continue;
     if (std::string fault = findMisfit(info, *given); !fault.empty())
-      throw Error("the source's '" + key + "' " + fault);
+      throw Error(fault.insert(0, "the source's '" + key + "' "));
     // A source that lists no names may give the same for any that it is asked.
     if (!originals.callbackNames)
       return given;

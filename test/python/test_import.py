@@ -114,7 +114,7 @@ def test_tensors_without_a_name_get_one_or_are_written_out():
     module = Unregistered()
     module.layers = [nn.Sequential(nn.Linear(4, 5000), nn.Linear(5000, 4)).eval()]
     text = to_mlir(module, torch.randn(2, 4))
-    assert weight_names(text) == ["_constant", "_constant_1", "_constant_3"]
+    assert weight_names(text) == ["_constant_1", "_constant_2", "_constant_3"]
     assert "dense<[0x3F800000, 0x40000000, 0x40400000, 0x40800000]>" in text
 
 

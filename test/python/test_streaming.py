@@ -103,11 +103,13 @@ def resident_size_of(path):
 
 
 @pytest.mark.parametrize(("budget", "kept"), [(9 * MIB, 8 * MIB), (16 * MIB, 14 * MIB)])
-def test_what_fits_stays_and_no_more(tied, budget, kept):
-    model = ingle.load(tied[0], memory_budget=budget)
+def test_what_fits_stays_and_no_more(tied, tmp_path, budget, kept):
+    # No other test's model has this copy mapped.
+    ingle.load(tied[0]).save(tmp_path)
+    model = ingle.load(tmp_path, memory_budget=budget)
     for _ in range(3):
         model(IDS)
-        assert kept <= resident_size_of(tied[0] / "weights.safetensors") <= budget
+        assert kept <= resident_size_of(tmp_path / "weights.safetensors") <= budget
 
 
 def test_forks_stream_side_by_side(tied):

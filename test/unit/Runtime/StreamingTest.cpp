@@ -65,7 +65,7 @@ protected:
   IngleLoadOptions options = INGLE_LOAD_OPTIONS_INIT;
   IngleProgram *program = nullptr;
   IngleInstance *instance = nullptr;
-  DLManagedTensor lent{};
+  DLManagedTensor lent;
   DLDeviceType device = kDLCPU;
   uint8_t bits = 32;
   int returned = 0;
