@@ -236,11 +236,13 @@ const void *Streamer::getRows(size_t index, std::span<const int64_t> rows) {
 }
 
 void Streamer::release(size_t index) noexcept {
-  auto loan = std::ranges::find(held, index, &Held::weight);
-  if (loan == held.end())
+  // A loop may look up rows of a table that it also holds whole.
+  auto loan =
+      std::ranges::find(held.rbegin(), held.rend(), index, &Held::weight);
+  if (loan == held.rend())
     return;
   if (loan->entry)
     unpin(*loan->entry);
   used -= loan->rowsSize;
-  held.erase(loan);
+  held.erase(std::next(loan).base());
 }

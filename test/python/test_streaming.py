@@ -96,6 +96,22 @@ def test_branches_loops_and_state(tmp_path):
     assert assert_streams(torch.jit.script(Stepper().eval()), calls, tmp_path) < MIB / 2
 
 
+class Greedy(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.embed, self.other = nn.Embedding(8192, 64), nn.Embedding(8192, 64)
+
+    def forward(self, ids: torch.Tensor, count: int):
+        for _ in range(count):
+            hidden = (self.embed(ids).softmax(-1) + self.other(ids)).softmax(-1)
+            ids = (hidden @ self.embed.weight.t()).argmax(-1)
+        return ids
+
+
+def test_a_loop_looks_up_rows_of_a_table_that_it_holds(tmp_path):
+    assert_streams(torch.jit.script(Greedy().eval()), [(IDS, 3), (IDS, 0)], tmp_path)
+
+
 def resident_size_of(path):
     blocks = re.split(r"(?m)^(?=[0-9a-f]+-)", Path("/proc/self/smaps").read_text())
     sizes = (re.search(r"\nRss: +(\d+)", block)[1] for block in blocks if str(path) in block)

@@ -62,6 +62,7 @@ struct Source {
   /// Returns read-only data that stays valid until `release`, or null after
   /// recording why not. A call that fails may leave weights unreleased.
   const void *(*get)(Source *self, int64_t index);
+  /// Ends the latest loan of the weight, which may have several at once.
   void (*release)(Source *self, int64_t index);
   /// As `get`, for code that reads only these places along the first axis.
   const void *(*getRows)(Source *self, int64_t index, const int64_t *rows,
