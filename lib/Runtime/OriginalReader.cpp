@@ -236,10 +236,24 @@ OriginalReader::OriginalReader(const Description &description,
   auto isSettled = [&](const std::string &name) {
     return isConstant(name) && (own.contains(name) || saved.contains(name));
   };
+  // The code has these first values, but loading a checkpoint replaces them.
+  std::set<std::string_view> needed;
+  for (const TensorInfo &info : weights)
+    needed.insert(info.name);
+  std::vector<const TensorInfo *> replaceable;
+  for (const TensorInfo &info : description.state)
+    if (description.checkpointNames.contains(info.name) &&
+        !isConstant(info.name) && !needed.contains(info.name))
+      replaceable.push_back(&info);
+
   std::vector<std::vector<std::string>> allNames;
   for (const TensorInfo &info : weights)
     if (!isSettled(info.name))
       allNames.push_back(getNames(info.name));
+  // Only if there is nothing else, since a wrapper may have the state.
+  if (allNames.empty())
+    for (const TensorInfo *info : replaceable)
+      allNames.push_back(getNames(info->name));
   std::vector<PrefixChange> changes = findPrefixChanges(allNames, keys);
 
   auto find = [&](const TensorInfo &info, bool isNeeded) -> std::string {
@@ -268,17 +282,10 @@ OriginalReader::OriginalReader(const Description &description,
   };
   for (const TensorInfo &info : weights)
     report(info, find(info, /*isNeeded=*/true));
-  // The code has these first values, but loading a checkpoint replaces them.
-  std::set<std::string_view> needed;
-  for (const TensorInfo &info : weights)
-    needed.insert(info.name);
-  for (const TensorInfo &info : description.state) {
-    if (!description.checkpointNames.contains(info.name) ||
-        isConstant(info.name) || needed.contains(info.name))
-      continue;
-    report(info, find(info, /*isNeeded=*/false));
-    if (places.contains(info.name))
-      replacedStates.insert(info.name);
+  for (const TensorInfo *info : replaceable) {
+    report(*info, find(*info, /*isNeeded=*/false));
+    if (places.contains(info->name))
+      replacedStates.insert(info->name);
   }
   if (!faults.empty())
     throw Error((checkpoint ? originals.checkpoint + ": " : "") +

@@ -1,8 +1,16 @@
 """Builds a module without the memory for its parameters."""
 
+from __future__ import annotations
+
 import contextlib
+import functools
 import threading
+import weakref
 from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import torch
 
 
 @contextlib.contextmanager
@@ -26,9 +34,32 @@ def empty_weights() -> Iterator[None]:
         if parameter not in twins:
             twins[parameter] = torch.nn.Parameter(parameter.to("meta"), parameter.requires_grad)
             vars(twins[parameter]).update(vars(parameter))
+            if parameter.layout == torch.strided and not parameter.is_nested:
+                memory = weakref.ref(parameter.untyped_storage())
+                layout = parameter.storage_offset(), parameter.shape, parameter.stride()
+                _discarded()[twins[parameter]] = memory, parameter.dtype, layout
         twin: torch.nn.Parameter = twins[parameter]
         return twin
 
     register = torch.nn.modules.module.register_module_parameter_registration_hook
     with register(discard):  # type: ignore[arg-type]
         yield
+
+
+def find_discarded(parameter: torch.Tensor) -> torch.Tensor | None:
+    """What `empty_weights` replaced by `parameter`, if a list, a closure or a view still has it."""
+    import torch
+
+    if parameter not in _discarded():
+        return None
+    memory, dtype, layout = _discarded()[parameter]
+    if (storage := memory()) is None:
+        return None
+    return torch.empty(0, dtype=dtype, device=storage.device).set_(storage, *layout)
+
+
+@functools.cache
+def _discarded() -> Any:
+    from torch.utils.weak import WeakTensorKeyDictionary
+
+    return WeakTensorKeyDictionary()

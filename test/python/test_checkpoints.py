@@ -5,6 +5,7 @@ import json
 import os
 import pty
 import subprocess
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
@@ -14,6 +15,7 @@ from conftest import BIN, assert_close, run_tool
 from huggingface_hub import snapshot_download
 from safetensors.torch import save_file
 from torch import nn
+from torch.nn.utils import prune
 
 import ingle
 
@@ -263,6 +265,67 @@ def test_weights_that_cannot_take_effect_are_refused(tmp_path):
     module = Viewing(3, 3).eval()
     module.view = module.weight.detach().t()
     assert "'view' is missing" in refusal(ingle.compile, module, (x,), weights=layer.state_dict())
+
+
+class Listing(nn.Module):
+    """Reads its tensors through a list, a plain attribute and a closure."""
+
+    def __init__(self, has_closure):
+        super().__init__()
+        self.listed = [nn.Parameter(torch.randn(3)), nn.Buffer(torch.randn(()))]
+        self.first, self.scale = self.listed
+        self.alias = self.listed[0].data
+        enclosed = self.second = nn.Parameter(torch.randn(3))
+        self.shift = lambda x: x + (enclosed if has_closure else self.second)
+
+    def forward(self, x):
+        return self.shift(x * self.listed[0] * self.listed[1].item() + self.alias)
+
+
+@pytest.mark.parametrize(
+    ("context", "has_closure"),
+    [(nullcontext, True), (ingle.empty_weights, True), (lambda: torch.device("meta"), False)],
+)
+def test_a_weight_is_replaced_wherever_the_module_holds_it(context, has_closure):
+    real, x = Listing(has_closure).eval(), torch.randn(3)
+    with context():
+        module = Listing(has_closure).eval()
+    assert_close(ingle.compile(module, (x,), weights=real.state_dict())(x), real(x))
+
+
+def test_a_view_of_a_parameter_that_was_emptied_is_no_constant():
+    class Viewing(nn.Linear):
+        def forward(self, x):
+            return x @ self.view + self.bias
+
+    with ingle.empty_weights():
+        module, weight = Viewing(3, 3).eval(), nn.Parameter(torch.randn(3, 3))
+        module.weight, module.view = weight, weight.detach().t()
+    del weight
+    weights = nn.Linear(3, 3).state_dict()
+    assert "'view' is missing" in refusal(ingle.compile, module, (torch.ones(3),), weights=weights)
+
+
+@pytest.mark.parametrize(
+    "wrap", [nn.utils.spectral_norm, lambda layer: prune.identity(layer, "weight")]
+)
+def test_a_weight_that_a_hook_computes_need_not_be_in_the_checkpoint(wrap):
+    real, x = wrap(nn.Linear(3, 2)), torch.randn(3)
+    real(x)  # Training finds the spectral norm.
+    real.eval()
+    with ingle.empty_weights():
+        module = wrap(nn.Linear(3, 2)).eval()
+    assert_close(ingle.compile(module, (x,), weights=real.state_dict())(x), real(x))
+
+
+def test_a_prefix_is_found_if_there_is_only_state():
+    class Total(Memory):
+        def forward(self, x):
+            return self.total.add_(x) * 2
+
+    x = torch.randn(20_000)
+    model = ingle.compile(Total().eval(), (x,), weights={"module.total": x})
+    assert_close(model(x), 4 * x)
 
 
 def test_text_compiles_before_its_weights_exist(write, tmp_path):

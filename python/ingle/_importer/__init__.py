@@ -36,12 +36,14 @@ def write_module(
 def import_module(module: torch.nn.Module, calls: Mapping[str, Method]) -> Imported:
     with EXPORT_LOCK:
         check_module(module)
+        checkpoint = CheckpointNames(module)
         with meta_tensors_on_cpu(module):
-            return _import_traced(module, trace_methods(module, calls))
+            return _import_traced(module, trace_methods(module, calls, checkpoint), checkpoint)
 
 
-def _import_traced(module: torch.nn.Module, traces: dict[str, Trace]) -> Imported:
-    checkpoint = CheckpointNames(module)
+def _import_traced(
+    module: torch.nn.Module, traces: dict[str, Trace], checkpoint: CheckpointNames
+) -> Imported:
     read = [tensor for trace in traces.values() for tensor in trace.weights.values()]
     state = {a.name: a.tensor for trace in traces.values() for a in trace.new_state}
     graph = ObjectGraph(module, read, state, checkpoint)

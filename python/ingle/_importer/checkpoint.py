@@ -2,10 +2,11 @@
 
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Hashable, Iterator
 
 import torch
 
+from ingle._empty import find_discarded
 from ingle._importer import text
 
 # What older versions of BERT and of weight_norm called the same tensors.
@@ -17,24 +18,30 @@ _OLDER_ENDINGS = {
 }
 
 
+def identity(tensor: torch.Tensor) -> Hashable:
+    """Tracing, freezing and loading may wrap the same elements in a new tensor."""
+    if not tensor.numel():
+        return id(tensor)
+    start: Hashable = tensor.untyped_storage()._cdata, tensor.storage_offset()
+    if text.has_data(tensor):
+        start = tensor.data_ptr()
+    flags = (tensor.is_conj(), tensor.is_neg())
+    return start, tensor.dtype, tensor.shape, tensor.stride(), flags
+
+
 class CheckpointNames:
-    """Knows which tensors `load_state_dict` would set. The others are constants.
+    """Knows which tensors `load_state_dict` would set. The others are constants."""
 
-    `identify` gives two tensors the same result if they are one.
-    """
-
-    def __init__(
-        self, module: torch.nn.Module, identify: Callable[[torch.Tensor], Hashable] = id
-    ) -> None:
-        self._identify = identify
+    def __init__(self, module: torch.nn.Module) -> None:
         self._names: dict[Hashable, list[str]] = defaultdict(list)
         self._storages: set[int] = set()
         renamed = dict(_find_renamings(module))
-        for name, tensor in _saved_tensors(module):
-            if text.is_spellable(tensor):
-                names = [name, renamed.get(name, name), *_older_spellings(name)]
-                self._names[identify(tensor)] += map(text.valid_unicode, names)
-                self._storages.add(tensor.untyped_storage()._cdata)
+        for name, saved in _saved_tensors(module):
+            names = [name, renamed.get(name, name), *_older_spellings(name)]
+            for tensor in (saved, find_discarded(saved)):
+                if tensor is not None and text.is_spellable(tensor):
+                    self._names[identity(tensor)] += map(text.valid_unicode, names)
+                    self._storages.add(tensor.untyped_storage()._cdata)
 
     def is_constant(self, tensor: torch.Tensor) -> bool:
         # A view of a parameter changes with it.
@@ -46,7 +53,7 @@ class CheckpointNames:
         """Puts `ops` in a module that lists the names. The text has the data of `literals`."""
         entries = []
         for name, tensor in (weights | literals).items():
-            names = [*dict.fromkeys(self._names.get(self._identify(tensor), [name]))]
+            names = [*dict.fromkeys(self._names.get(identity(tensor), [name]))]
             if self.is_constant(tensor):
                 names = []
             if names != [name] or name in literals:

@@ -27,6 +27,7 @@ from torch.utils._pytree import tree_leaves
 from ingle import _structure
 from ingle._errors import Error
 from ingle._importer import text
+from ingle._importer.checkpoint import CheckpointNames
 from ingle._importer.object_graph import join_path, own_tensors
 from ingle._importer.snapshot import Snapshot
 from ingle._importer.state import (
@@ -99,12 +100,25 @@ class Trace:
     describe: Callable[..., str]
 
 
-def trace_methods(module: torch.nn.Module, calls: Mapping[str, Method]) -> dict[str, Trace]:
+def trace_methods(
+    module: torch.nn.Module, calls: Mapping[str, Method], checkpoint: CheckpointNames
+) -> dict[str, Trace]:
     """The caller holds `EXPORT_LOCK`, and has checked the module."""
     traces: dict[str, Trace] = {}
     attributes = find_attributes(module)
-    # An inference tensor has no version to show that it was written.
-    lent = [attribute for attribute in attributes if attribute.tensor.is_inference()]
+    registries = {id(r) for child in module.modules() for r in (child._parameters, child._buffers)}
+
+    def must_be_lent(attribute: Attribute) -> bool:
+        tensor = attribute.tensor
+        # Export takes what a list or a plain attribute holds for a constant, and may fold it.
+        if any(id(holder.container) not in registries for holder in attribute.holders) and not (
+            checkpoint.is_constant(tensor) and text.has_data(tensor)
+        ):
+            return True
+        # An inference tensor has no version to show that it was written.
+        return tensor.is_inference()
+
+    lent = list(filter(must_be_lent, attributes))
     while pending := [name for name in calls if name not in traces]:
         name = pending[0]
         try:

@@ -83,10 +83,15 @@ class ObjectGraph:
         self._root = self._add_module(module, "", None)
 
         slot_names = Names(self._root.slots)
+        read = set(map(id, constants))
         for name, tensor in state.items():
             if id(tensor) not in self._weights:
                 self._add_tensor(self._root, "", slot_names.take(name), tensor)
-            self._weights[id(tensor)].literal = text.splat(tensor)
+            first = tensor
+            # Nothing has its first value, and no method reads it, as with a pruned layer's weight.
+            if checkpoint.is_constant(tensor) and not (text.has_data(tensor) or id(tensor) in read):
+                first = torch.zeros((), dtype=tensor.dtype, device="cpu")
+            self._weights[id(tensor)].literal = text.splat(first)
         for tensor in constants:
             if not text.is_spellable(tensor):
                 continue

@@ -20,7 +20,6 @@ from ingle._importer.export import _check_plain, _list_names, _stand_in
 from ingle._importer.script_graph import Constant, GraphWriter, Methods, Operand, borrow, load_graph
 from ingle._importer.script_objects import (
     Objects,
-    identity,
     item_types,
     member_type,
     spell_container,
@@ -56,7 +55,7 @@ def import_script_module(
     public = [entry.write(state) for entry in entries]
     ops = [*objects.write_classes(), *public, *functions, *initial.block.lines]
     splats = {n: tensor for n, tensor in initial.used_tensors.items() if n in initial.splats}
-    return write_module(ops, CheckpointNames(module, identity), initial.used_tensors, splats)
+    return write_module(ops, CheckpointNames(module), initial.used_tensors, splats)
 
 
 def _check_module(

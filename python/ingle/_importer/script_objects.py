@@ -4,13 +4,14 @@ Each instance gets a class of its own, so that the ops of its methods can name i
 """
 
 import itertools
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 import torch
 
 from ingle._importer import text
+from ingle._importer.checkpoint import identity
 from ingle._importer.object_graph import join_path
 from ingle._importer.text import Block, Names, Place, Value
 from ingle._structure import StateNames
@@ -207,14 +208,6 @@ class Objects:
 
 def _stored_slots(instance: Instance) -> Iterator[tuple[str, Slot]]:
     return ((name, slot) for name, slot in instance.slots.items() if is_storable(slot.value))
-
-
-def identity(tensor: torch.Tensor) -> Hashable:
-    """Tracing, freezing and loading may wrap the same elements in a new tensor."""
-    if not tensor.numel() or not tensor.is_cpu:
-        return id(tensor)
-    flags = (tensor.is_conj(), tensor.is_neg())
-    return tensor.data_ptr(), tensor.dtype, tensor.shape, tensor.stride(), flags
 
 
 def _may_be_empty_cache(tensor: torch.Tensor) -> bool:
