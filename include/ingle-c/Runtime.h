@@ -58,9 +58,9 @@ IngleError *ingleProgramLoad(const char *folder, IngleProgram **program);
 
 /// Gives the weight that `wanted` names, as PyTorch has it: on the CPU, with
 /// that shape and dtype and any strides. The runtime calls its `deleter`, if it
-/// has one, once it is done with it. If the source has no such weight, it
-/// leaves
-/// `*weight` NULL. It runs on the thread that is loading the program.
+/// has one, and is done with it before it asks for the next. If the source has
+/// no such weight, it leaves `*weight` NULL. It runs on the thread that is
+/// loading the program.
 typedef IngleError *(*IngleSource)(void *context, const IngleTensorInfo *wanted,
                                    DLManagedTensor **weight);
 

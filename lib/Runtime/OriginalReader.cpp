@@ -65,18 +65,30 @@ void Original::forEachPiece(const Visit &visit) const {
   }
 }
 
+static DLTensor viewOf(const TensorInfo &info, const WeightData &data) {
+  DLTensor view = getView(info, data.data);
+  if (!data.strides.empty())
+    view.strides = const_cast<int64_t *>(data.strides.data());
+  return view;
+}
+
 const void *Original::getData(Memory &staging) const {
-  if (!stored) {
-    DLTensor view = getView(*wanted, data.data);
-    if (!data.strides.empty())
-      view.strides = const_cast<int64_t *>(data.strides.data());
-    return getDenseData(view, staging);
-  }
-  staging = Memory(wanted->byteSize());
-  forEachPiece([&](size_t offset, std::span<const std::byte> piece) {
-    std::ranges::copy(piece, staging.data() + offset);
-  });
+  if (!stored)
+    return getDenseData(viewOf(*wanted, data), staging);
+  staging = copy();
   return staging.data();
+}
+
+Memory Original::copy() const {
+  Memory memory(wanted->byteSize());
+  if (!stored) {
+    copyToDense(viewOf(*wanted, data), memory.data());
+    return memory;
+  }
+  forEachPiece([&](size_t offset, std::span<const std::byte> piece) {
+    std::ranges::copy(piece, memory.data() + offset);
+  });
+  return memory;
 }
 
 static bool haveSameElements(FileTensor first, FileTensor second) {
@@ -129,9 +141,12 @@ static std::string findMisfit(const TensorInfo &info,
 }
 
 static std::string describeConflict(const std::string &first,
-                                    const std::string &second) {
+                                    const std::string &second, bool isTied) {
   return "is ambiguous: the model has one tensor for " + first + " and " +
-         second + ", which differ";
+         second + ", which differ" +
+         (isTied
+              ? "; to use both, give each its own nn.Parameter before compiling"
+              : "");
 }
 
 bool OriginalReader::isConstant(const std::string &name) const {
@@ -168,7 +183,7 @@ std::string
 OriginalReader::findInCheckpoint(const TensorInfo &info,
                                  std::span<const std::string> keys) {
   std::optional<FileTensor> &chosen = places[info.name].stored;
-  std::string chosenPlace;
+  std::string chosenKey, chosenPlace;
   for (const std::string &key : keys) {
     auto [begin, end] = checkpoint->tensors().equal_range(key);
     for (const auto &[_, found] : std::ranges::subrange(begin, end)) {
@@ -179,8 +194,9 @@ OriginalReader::findInCheckpoint(const TensorInfo &info,
       if (std::next(begin) != end)
         place += " in " + found.file->path();
       if (chosen && !haveSameElements(*chosen, found))
-        return describeConflict(chosenPlace, place);
+        return describeConflict(chosenPlace, place, chosenKey != key);
       chosen = found;
+      chosenKey = key;
       chosenPlace = place;
     }
   }
@@ -308,7 +324,8 @@ OriginalReader::ask(const TensorInfo &info,
       return given;
     if (chosen && !haveSameElements(info, *chosen, *given))
       throw Error("'" + info.name + "' " +
-                  describeConflict("'" + chosen->name + "'", "'" + key + "'"));
+                  describeConflict("'" + chosen->name + "'", "'" + key + "'",
+                                   /*isTied=*/true));
     chosen = std::move(given);
   }
   return chosen;

@@ -24,6 +24,8 @@ public:
   void forEachPiece(const Visit &visit) const;
   /// The same all at once. They last as long as this and `staging` do.
   const void *getData(Memory &staging) const;
+  /// The same in memory of their own.
+  Memory copy() const;
 
 private:
   const TensorInfo *wanted;
@@ -48,6 +50,10 @@ public:
   bool isConstant(const std::string &name) const;
   /// Whether anything comes from the checkpoint or the callback.
   bool usesSource() const { return isSourceUsed; }
+  /// Whether the callback may give the next weight in the last one's memory.
+  bool mayReuseMemory() const {
+    return originals.callback && !originals.callbackNames;
+  }
   void checkUnchanged() const;
 
 private:

@@ -55,6 +55,10 @@ public:
 
   const void *get(size_t index) override {
     auto &[original, staging] = held[index];
+    if (reader.mayReuseMemory()) {
+      staging = reader.read(weights[index]).copy();
+      return staging.data();
+    }
     return original.emplace(reader.read(weights[index])).getData(staging);
   }
 

@@ -68,6 +68,11 @@ SafetensorsFile::SafetensorsFile(const std::string &path) : file(path) {
   if (bytes.size() < sizeof(headerSize))
     throw Error(path + ": the file is truncated, before its header");
   std::memcpy(&headerSize, bytes.data(), sizeof(headerSize));
+  if (std::string_view(reinterpret_cast<const char *>(bytes.data()),
+                       bytes.size())
+          .starts_with("version https://git-lfs"))
+    throw Error(path +
+                ": is a Git LFS pointer; fetch the file with git lfs pull");
   bytes = bytes.subspan(sizeof(headerSize));
   if (headerSize > kMaxHeaderSize)
     throw Error(path + ": not a safetensors file: its header would be longer "

@@ -110,7 +110,7 @@ def _check_budget(budget: object) -> int | None:
         return None
     if isinstance(budget, bool) or not isinstance(budget, str | numbers.Real):
         raise Error(f"memory_budget is {budget!r}; give a number of bytes, or text such as '128M'")
-    return _runtime.parse_budget(ascii(str(budget))[1:-1])
+    return _runtime.parse_budget(ascii(" ".join(str(budget).split()))[1:-1])
 
 
 @contextlib.contextmanager

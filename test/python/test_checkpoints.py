@@ -108,7 +108,7 @@ def test_every_fault_is_listed(write):
     )
     assert sorted(map(str.strip, faults)) == [
         "'body.embed.weight' is ambiguous: the model has one tensor for 'body.embed.weight' and "
-        "'head.weight', which differ",
+        "'head.weight', which differ; to use both, give each its own nn.Parameter before compiling",
         "'body.norm.bias' is int64[5], expected float32[5]",
         "'body.norm.running_var' is missing, expected float32[5]",
         "'head.bias' is float32[12], expected float32[11]",
@@ -186,6 +186,8 @@ def test_what_is_no_checkpoint(folder, tmp_path):
     torch.save({}, tmp_path / "pytorch_model.bin")
     assert "pytorch_model.bin: only safetensors" in message(tmp_path)
     assert "pytorch_model.bin: only safetensors" in message(tmp_path / "pytorch_model.bin")
+    (tmp_path / "model.safetensors").write_text("version https://git-lfs.github.com/spec/v1\n")
+    assert "model.safetensors: is a Git LFS pointer" in message(tmp_path)
 
 
 def test_saving_spares_a_checkpoint(folder, write, tmp_path):
@@ -209,6 +211,16 @@ def test_a_function_gives_weights_by_name_and_in_any_strides(folder):
 
     assert_close(ingle.load(folder, weights=source)(IDS), tuned(IDS))
     assert sorted(asked) == sorted(set(tuned.state_dict()) - {"body.norm.num_batches_tracked"})
+
+
+def test_a_function_may_give_each_weight_in_the_same_memory(folder):
+    tuned, staging = trained(), torch.empty(88)
+
+    def source(name):
+        tensor = tuned.state_dict()[name]
+        return staging[: tensor.numel()].view_as(tensor).copy_(tensor)
+
+    assert_close(ingle.load(folder, weights=source)(IDS), tuned(IDS))
 
 
 def test_a_source_is_checked(folder):

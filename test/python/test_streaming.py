@@ -153,6 +153,12 @@ def test_what_is_no_budget(tied, budget):
         ingle.load(tied[0], memory_budget=budget)
 
 
+def test_a_budget_may_have_any_white_space(tied):
+    ingle.load(tied[0], memory_budget="9\N{NO-BREAK SPACE}MiB\r\n")
+    with pytest.raises(ingle.Error, match="too small"):
+        ingle.load(tied[0], memory_budget="8\N{NO-BREAK SPACE}MiB\r\n")
+
+
 def test_ingle_run_names_the_least_budget(tied, tmp_path):
     np.save(tmp_path / "ids.npy", IDS.numpy())
     command = [BIN / "ingle-run", tied[0], "--input=ids.npy", "--output=y.npy"]
