@@ -19,9 +19,8 @@ struct PackingJob {
   const Progress &progress;
 };
 
-/// Writes a whole weights.safetensors to `output`, and returns whether any of
-/// it came from the checkpoint or the callback.
-bool packWeights(const PackingJob &job, const PendingFile &output);
+/// Writes a whole weights.safetensors to `output`.
+void packWeights(const PackingJob &job, const PendingFile &output);
 
 } // namespace ingle::runtime
 

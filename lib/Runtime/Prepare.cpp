@@ -8,6 +8,7 @@
 #include "Packing.h"
 #include "ingle/Runtime/Error.h"
 
+#include <algorithm>
 #include <chrono>
 #include <cstdio>
 #include <set>
@@ -160,13 +161,33 @@ static void runPrepare(const PackingJob &job, const OriginalReader &reader,
   call(prepare, nullptr, context, source, sink);
 }
 
-bool runtime::packWeights(const PackingJob &job, const PendingFile &file) {
+/// Going on with a source that gives nothing would run the old weights.
+static void refuseUnusedSource(const PackingJob &job,
+                               const OriginalReader &reader,
+                               std::span<const TensorInfo> weights) {
+  if (!job.originals.hasSource() || reader.usesSource())
+    return;
+  // Their data came with the IR.
+  for (const TensorInfo &info : weights)
+    if (!reader.isConstant(info.name))
+      throw Error("the checkpoint has none of the model's weights, such as '" +
+                  info.name + "'");
+  // As after torch.jit.freeze.
+  if (std::ranges::any_of(
+          job.library.description().checkpointNames,
+          [](const auto &entry) { return entry.second.empty(); }))
+    throw Error("the model takes no weights from a checkpoint: all that it "
+                "reads are constants, which are in no state_dict");
+}
+
+void runtime::packWeights(const PackingJob &job, const PendingFile &file) {
   const Description &description = job.library.description();
   Needs needs(description);
   std::vector<TensorInfo> weights = needs.consumed;
   weights.insert(weights.end(), needs.copied.begin(), needs.copied.end());
   std::map<std::string, FileTensor> saved = findSavedConstants(job, weights);
   OriginalReader reader(description, job.originals, saved, weights);
+  refuseUnusedSource(job, reader, weights);
 
   // The results of `prepare` come first, so they keep their indices.
   std::vector<TensorInfo> tensors;
@@ -195,7 +216,6 @@ bool runtime::packWeights(const PackingJob &job, const PendingFile &file) {
       output.copy(index++, reader.read(*info));
   });
   reader.checkUnchanged();
-  return reader.usesSource();
 }
 
 static void keepOwnData(const Library &library, const Originals &originals,

@@ -72,20 +72,9 @@ static std::unique_ptr<SafetensorsFile> openWeights(const Library &library,
   return weights;
 }
 
-static bool hasConstants(const Description &description) {
-  return std::ranges::any_of(
-      description.checkpointNames,
-      [](const auto &entry) { return entry.second.empty(); });
-}
-
 static std::unique_ptr<SafetensorsFile> packAnew(const PackingJob &job) {
   PendingFile packed;
-  bool isSourceUsed = packWeights(job, packed);
-  // As after torch.jit.freeze. Going on would run the old weights.
-  if (job.originals.hasSource() && !isSourceUsed &&
-      hasConstants(job.library.description()))
-    throw Error("the model takes no weights from a checkpoint: all that it "
-                "reads are constants, which are in no state_dict");
+  packWeights(job, packed);
   return std::make_unique<SafetensorsFile>(packed.getAlias());
 }
 

@@ -34,6 +34,10 @@ int main(int argc, char **argv) {
   cl::HideUnrelatedOptions(category);
   cl::ParseCommandLineOptions(argc, argv, "Compiles IR to a saved model\n");
 
+  // As from an unset shell variable. Going on would drop the folder's weights.
+  if (weights.getNumOccurrences() != 0 && weights.empty())
+    return weights.error("the path is empty");
+
   ingle::CompileOptions options{input, output, weights, std::nullopt, timing};
   if (target.getNumOccurrences() != 0)
     options.target = target;

@@ -5,6 +5,8 @@
 
 // RUN: not ingle-compile fine.mlir -o out --weights=nowhere 2>&1 | FileCheck %s --check-prefix=WEIGHTS
 // WEIGHTS: ingle-compile: error: cannot read 'nowhere': No such file or directory
+// RUN: not ingle-compile fine.mlir -o out --weights= 2>&1 | FileCheck %s --check-prefix=NO-PATH
+// NO-PATH: --weights option: the path is empty
 
 // RUN: not ingle-compile fine.mlir -o out --target=z80 2>&1 | FileCheck %s --check-prefix=TARGET
 // TARGET:      ingle-compile: error: unknown target 'z80'

@@ -48,6 +48,10 @@
 // RUN: not ingle-compile %S/Inputs/embedding.mlir -o originals 2>&1 | FileCheck %s --check-prefix=ORIGINALS
 // ORIGINALS: error: originals/weights.safetensors: is a checkpoint, which the packed weights would replace
 
+// The IR's own data does not hide a wrong checkpoint.
+// RUN: not ingle-compile %s -o new --weights=tokens 2>&1 | FileCheck %s --check-prefix=UNUSED
+// UNUSED: error: the checkpoint has none of the model's weights, such as 'table'
+
 // Without data, the old weights go.
 // RUN: ingle-compile %S/Inputs/embedding.mlir -o a/b 2>&1 | FileCheck %s --check-prefix=ALONE
 // ALONE:      ingle-compile: warning: writing the library alone: there is no data for weight 'table'
