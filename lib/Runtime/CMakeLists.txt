@@ -12,6 +12,7 @@ add_library(IngleRuntimeCore STATIC
   Instance.cpp
   Library.cpp
   OriginalReader.cpp
+  Packing.cpp
   Prefixes.cpp
   Prepare.cpp
   Program.cpp

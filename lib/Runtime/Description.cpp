@@ -25,6 +25,11 @@ std::vector<const Function *> Description::getReaders() const {
   return readers;
 }
 
+bool Description::isConstant(const std::string &name) const {
+  auto listed = checkpointNames.find(name);
+  return listed != checkpointNames.end() && listed->second.empty();
+}
+
 static TensorInfo readTensor(const Json &entry) {
   TensorInfo info{entry.at("name").get<std::string>(),
                   DType::get(entry.at("dtype").get<std::string>()),

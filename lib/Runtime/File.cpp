@@ -25,6 +25,10 @@ void ingle::runtime::checkPath(const std::string &path) {
     throw Error("a path cannot hold a null byte");
 }
 
+std::string Descriptor::getAlias() const {
+  return "/proc/self/fd/" + std::to_string(number);
+}
+
 void Descriptor::reset(int other) {
   if (number >= 0)
     close(number);
@@ -87,6 +91,10 @@ bool Mapping::populate(std::span<const std::byte> part) {
   return advise(part, MADV_POPULATE_READ) == 0 || errno != EFAULT;
 }
 
+void Mapping::evict(std::span<const std::byte> part) {
+  advise(part, MADV_DONTNEED);
+}
+
 MappedFile::MappedFile(std::string path) : name(std::move(path)) {
   checkPath(name);
   // Without O_NONBLOCK, opening a named pipe waits for a writer.
@@ -112,10 +120,6 @@ void MappedFile::read(std::span<const std::byte> part, std::byte *to) const {
     to += count;
     part = part.subspan(count);
   }
-}
-
-void MappedFile::evict(std::span<const std::byte> part) const {
-  advise(part, MADV_DONTNEED);
 }
 
 void MappedFile::checkUnchanged() const {
@@ -148,10 +152,6 @@ PendingFile::PendingFile() {
   if (descriptor.get() < 0)
     throwSystemError(path + ": cannot write");
   unlink(pattern.c_str());
-}
-
-std::string PendingFile::getAlias() const {
-  return "/proc/self/fd/" + std::to_string(descriptor.get());
 }
 
 PendingFile::~PendingFile() {

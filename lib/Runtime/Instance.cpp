@@ -193,9 +193,9 @@ public:
                         instance.stateBuffers.data()};
     MappedSource mapped(program.getWeights(function));
     WeightSource *source = &mapped;
-    if (instance.budget) {
+    if (instance.weightCapacity) {
       if (!own.streamer)
-        own.streamer.emplace(program, instance.weightCapacity);
+        own.streamer.emplace(program, *instance.weightCapacity);
       own.streamer->begin(function);
       source = &*own.streamer;
     }
@@ -222,16 +222,26 @@ private:
 // Making and running an instance
 //===----------------------------------------------------------------------===//
 
+static std::optional<size_t> getWeightCapacity(const Program &program,
+                                               std::optional<size_t> budget) {
+  if (!budget)
+    return std::nullopt;
+  LeastBudget least(program);
+  least.check(*budget);
+  return *budget - least.workspace - least.state;
+}
+
 // Delegating has the destructor run if the rest throws.
-Instance::Instance(std::shared_ptr<const Program> program, int threads,
+Instance::Instance(const std::shared_ptr<const Program> &program, int threads,
                    std::optional<size_t> budget)
-    : Instance(std::move(program), threads,
-               std::min(getAvailableCPUs(), kMaxThreads), budget) {
+    : Instance(program, threads, std::min(getAvailableCPUs(), kMaxThreads),
+               getWeightCapacity(*program, budget)) {
   reset();
 }
 
 Instance::Instance(Instance &parent, int threads)
-    : Instance(parent.code, threads, parent.threadCount, parent.budget) {
+    : Instance(parent.code, threads, parent.threadCount,
+               parent.weightCapacity) {
   Turn turn(parent);
   parent.checkNoneLost();
   for (size_t index = 0; index < state.size(); ++index)
@@ -240,17 +250,12 @@ Instance::Instance(Instance &parent, int threads)
 }
 
 Instance::Instance(std::shared_ptr<const Program> program, int threads,
-                   int defaultThreads, std::optional<size_t> budget)
+                   int defaultThreads, std::optional<size_t> weightCapacity)
     : code(std::move(program)), threadCount(threads ? threads : defaultThreads),
-      budget(budget) {
+      weightCapacity(weightCapacity) {
   if (threads < 0 || threads > kMaxThreads)
     throw Error("cannot use " + std::to_string(threads) +
                 " threads; choose from 1 to " + std::to_string(kMaxThreads));
-  if (budget) {
-    LeastBudget least(*code);
-    least.check(*budget);
-    weightCapacity = *budget - least.workspace - least.state;
-  }
   const Description &description = code->description();
   workspace = withContext(
       "the workspace", [&] { return Memory(getWorkspaceSize(description)); });
@@ -329,7 +334,7 @@ void Instance::reset() {
     isHalfWritten = false;
     // They may be as large as the state, and are seldom read again.
     for (std::span<const std::byte> part : code->getWeights(*initializer))
-      code->weightsFile().evict(part);
+      Mapping::evict(part);
   });
 }
 
@@ -403,7 +408,7 @@ void Instance::loadState(const std::string &path) {
     copyToDense(getView(tensors[index], bytes.data()),
                 state[index].memory.data());
     state[index].isLost = false;
-    file.file.evict(bytes);
+    Mapping::evict(bytes);
   }
   isHalfWritten = false;
 }

@@ -107,7 +107,7 @@ Library::Image::Image(const std::string &originalPath) {
     throwSystemError(originalPath + ": cannot load");
   copy.write(originalPath, 0, original.bytes());
   // No other library has this path for as long as `copy` stays open.
-  path = "/proc/self/fd/" + std::to_string(copy.get());
+  path = copy.getAlias();
   handle = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (!handle) {
     std::string cause = dlerror();

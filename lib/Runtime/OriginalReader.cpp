@@ -149,11 +149,6 @@ static std::string describeConflict(const std::string &first,
               : "");
 }
 
-bool OriginalReader::isConstant(const std::string &name) const {
-  auto listed = description.checkpointNames.find(name);
-  return listed != description.checkpointNames.end() && listed->second.empty();
-}
-
 std::vector<std::string>
 OriginalReader::getNames(const std::string &name) const {
   auto listed = description.checkpointNames.find(name);
@@ -172,7 +167,7 @@ std::string OriginalReader::findOwn(const TensorInfo &info) {
     return findMisfit(info, *found->second.tensor);
   }
   std::string fault = describeMisfit(info, "missing");
-  if (isConstant(info.name))
+  if (description.isConstant(info.name))
     fault += "; it is in no state_dict, and the model came without its value, "
              "so build the module under ingle.empty_weights(), which keeps "
              "buffers";
@@ -250,7 +245,8 @@ OriginalReader::OriginalReader(const Description &description,
   bool areKeysKnown = !originals.callback || originals.callbackNames;
 
   auto isSettled = [&](const std::string &name) {
-    return isConstant(name) && (own.contains(name) || saved.contains(name));
+    return description.isConstant(name) &&
+           (own.contains(name) || saved.contains(name));
   };
   // The code has these first values, but loading a checkpoint replaces them.
   std::set<std::string_view> needed;
@@ -259,7 +255,7 @@ OriginalReader::OriginalReader(const Description &description,
   std::vector<const TensorInfo *> replaceable;
   for (const TensorInfo &info : description.state)
     if (description.checkpointNames.contains(info.name) &&
-        !isConstant(info.name) && !needed.contains(info.name))
+        !description.isConstant(info.name) && !needed.contains(info.name))
       replaceable.push_back(&info);
 
   std::vector<std::vector<std::string>> allNames;

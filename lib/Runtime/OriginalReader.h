@@ -46,8 +46,6 @@ public:
   bool replacesFirstValue(const TensorInfo &state) const {
     return replacedStates.contains(state.name);
   }
-  /// Whether no checkpoint is meant to have this weight.
-  bool isConstant(const std::string &name) const;
   /// Whether anything comes from the checkpoint or the callback.
   bool usesSource() const { return isSourceUsed; }
   /// Whether the callback may give the next weight in the last one's memory.

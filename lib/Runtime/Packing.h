@@ -19,8 +19,12 @@ struct PackingJob {
   const Progress &progress;
 };
 
-/// Writes a whole weights.safetensors to `output`.
-void packWeights(const PackingJob &job, const PendingFile &output);
+/// Writes a whole weights.safetensors to `file`.
+void packWeights(const PackingJob &job, const PendingFile &file);
+
+/// Writes only `originals.own`, for a packing that is still to come.
+void keepOwnData(const Library &library, const Originals &originals,
+                 const PendingFile &file);
 
 } // namespace ingle::runtime
 

@@ -65,9 +65,12 @@ findWeights(const Function &function, const StoredTensors &tensors) {
   return parts;
 }
 
-static std::unique_ptr<SafetensorsFile> openWeights(const Library &library,
-                                                    const std::string &path) {
+/// Null for a checkpoint of that name, if other weights are to be packed.
+static std::unique_ptr<SafetensorsFile>
+openWeights(const Library &library, const std::string &path, bool hasSource) {
   auto weights = std::make_unique<SafetensorsFile>(path);
+  if (hasSource && !weights->metadata.contains(kFormatKey))
+    return nullptr;
   withContext(path, [&] { checkPair(library, weights->metadata); });
   return weights;
 }
@@ -88,9 +91,8 @@ Program::Program(const std::string &folder, const Originals &originals,
   std::string weightsPath = fs::path(folder) / kWeightsFileName;
   std::error_code ignored;
   bool exists = fs::exists(weightsPath, ignored);
-  if (exists &&
-      !(originals.hasSource() && refuseToReplaceCheckpoint(weightsPath)))
-    weights = openWeights(*library, weightsPath);
+  if (exists)
+    weights = openWeights(*library, weightsPath, originals.hasSource());
   if (originals.hasSource() || !originals.own.empty())
     weights =
         packAnew({*library, *library, originals, weights.get(), progress});

@@ -93,7 +93,7 @@ SafetensorsFile::SafetensorsFile(const std::string &path) : file(path) {
     }
   });
   // Reading the header may have brought in megabytes around it.
-  file.evict(file.bytes());
+  Mapping::evict(file.bytes());
 }
 
 static uint64_t getPadding(uint64_t offset, uint64_t alignment) {

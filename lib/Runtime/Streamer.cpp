@@ -84,7 +84,7 @@ bool Streamer::makeRoom(size_t size) {
     Entry &last = idle.back();
     // The other thread may hold on to the mapping for one more step.
     if (last.weight.use_count() > 1)
-      program.weightsFile().evict(last.weight->mapping.bytes());
+      Mapping::evict(last.weight->mapping.bytes());
     used -= last.size;
     idleSize -= last.size;
     entries.erase(getKey(last.part));

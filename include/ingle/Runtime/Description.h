@@ -48,6 +48,8 @@ struct Function {
 struct Description {
   /// The methods, and the initializer: all that reads the stored weights.
   std::vector<const Function *> getReaders() const;
+  /// Whether no checkpoint is meant to have this weight or state.
+  bool isConstant(const std::string &name) const;
 
   std::string target;
   /// Stands for what `prepare` computes.

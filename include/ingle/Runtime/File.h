@@ -27,6 +27,8 @@ public:
   ~Descriptor() { reset(-1); }
 
   int get() const { return number; }
+  /// A path that opens the file for as long as the descriptor stays open.
+  std::string getAlias() const;
   void reset(int other);
   /// Leaves the descriptor open for good.
   void leak() { number = -1; }
@@ -54,6 +56,8 @@ public:
   static size_t getResidentSize(uint64_t offset, size_t size);
   /// Makes part of a file resident. Returns false if it cannot be read.
   static bool populate(std::span<const std::byte> part);
+  /// Takes part of a file out of the resident set. It stays readable.
+  static void evict(std::span<const std::byte> part);
 
 private:
   struct Unmap {
@@ -78,8 +82,6 @@ public:
   }
   /// Copies `part` without making it resident.
   void read(std::span<const std::byte> part, std::byte *to) const;
-  /// Takes the pages of `part` out of the resident set. They stay readable.
-  void evict(std::span<const std::byte> part) const;
   /// Throws if the file has been written to, since reading on would give other
   /// data or a signal.
   void checkUnchanged() const;
@@ -101,8 +103,7 @@ public:
   ~PendingFile();
 
   const std::string &name() const { return path; }
-  /// A path that opens the file for as long as this object lives.
-  std::string getAlias() const;
+  std::string getAlias() const { return descriptor.getAlias(); }
   void write(uint64_t offset, std::span<const std::byte> bytes) const;
   /// Waits for the disk if there is an older file to lose.
   void flush() const;

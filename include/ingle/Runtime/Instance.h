@@ -25,7 +25,7 @@ public:
   /// Starts from the initial state. With 0 `threads`, it has one for each CPU
   /// that the process may use. `budget` bounds its workspace, its state and the
   /// weights that it keeps in memory, all together.
-  Instance(std::shared_ptr<const Program> program, int threads,
+  Instance(const std::shared_ptr<const Program> &program, int threads,
            std::optional<size_t> budget = std::nullopt);
   /// Starts from a copy of the state of `parent`, with a budget of the same
   /// size. With 0 `threads`, it has as many as that has.
@@ -60,7 +60,7 @@ private:
 
   /// Leaves the state uninitialised.
   Instance(std::shared_ptr<const Program> program, int threads,
-           int defaultThreads, std::optional<size_t> budget);
+           int defaultThreads, std::optional<size_t> weightCapacity);
 
   Resources &getResources();
   void checkNotLost(size_t index) const;
@@ -68,9 +68,8 @@ private:
 
   std::shared_ptr<const Program> code;
   int threadCount = 0;
-  std::optional<size_t> budget;
-  /// What the budget leaves for weights.
-  size_t weightCapacity = 0;
+  /// What the budget, if there is one, leaves for weights.
+  std::optional<size_t> weightCapacity;
   Memory workspace;
   std::vector<State> state;
   /// The same memory, as compiled code takes it.

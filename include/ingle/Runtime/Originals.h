@@ -12,7 +12,7 @@ namespace ingle::runtime {
 
 /// A tensor in memory, of any alignment.
 struct WeightData {
-  /// Throws, with the rest of a sentence about it, unless it is on the CPU.
+  /// Throws unless `tensor` is on the CPU.
   static WeightData from(std::string name, const DLTensor &tensor,
                          std::shared_ptr<void> owner);
 
