@@ -196,6 +196,8 @@ class _Method:
         self._output_dtypes = [output.dtype for output in function.outputs]
         self._output_names = [output.name for output in function.outputs]
         self._inputs = function.inputs
+        # Each read of `type` formats it anew.
+        self._input_types = [info.type for info in self._inputs]
         self._written = [i for i in range(len(self._inputs)) if function.writes_input(i)]
         self._structure = CallStructure(
             function.metadata, len(self._inputs), len(self._output_dtypes)
@@ -252,12 +254,12 @@ class _Method:
         return self._structure.build_result([convert(*entry) for entry in enumerate(arrays)])
 
     def _convert_input(self, index: int, value: Any, torch: Any) -> object:
-        info = self._inputs[index]
         try:
-            tensor = convert_tensor(value, info.type, torch)
+            tensor = convert_tensor(value, self._input_types[index], torch)
             if index in self._written:
                 check_writable(value, torch)
         except Error as error:
+            info = self._inputs[index]
             name = f" ('{info.name}')" if info.name else ""
             raise Error(f"input {index}{name} {error}") from None
         return tensor
