@@ -87,6 +87,12 @@ def assert_matches_eager(module_or_function, *args, kwargs=None, tolerance=None)
     return model
 
 
+def refusal(function, *args, **kwargs):
+    with pytest.raises(ingle.Error) as caught:
+        function(*args, **kwargs)
+    return str(caught.value)
+
+
 def run_tool(tool, *options, text):
     """What a tool prints for some text. `tool` is a name in build/bin, or a full path."""
     process = subprocess.run([BIN / tool, *options], input=text, capture_output=True, text=True)

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 import torch
 import transformers
-from conftest import BIN, assert_close, run_tool
+from conftest import BIN, assert_close, refusal, run_tool
 from huggingface_hub import snapshot_download
 from safetensors.torch import save_file
 from torch import nn
@@ -45,12 +45,6 @@ def trained():
 
 def tensors_of(module):
     return {name: tensor.clone() for name, tensor in module.state_dict().items()}
-
-
-def refusal(function, *args, **kwargs):
-    with pytest.raises(ingle.Error) as caught:
-        function(*args, **kwargs)
-    return str(caught.value)
 
 
 @pytest.fixture(scope="module")

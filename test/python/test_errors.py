@@ -14,18 +14,12 @@ import types
 import numpy as np
 import pytest
 import torch
-from conftest import as_module, assert_close
+from conftest import as_module, assert_close, refusal
 from torch import nn
 from torch._subclasses import FakeTensorMode
 from torch.testing._internal.two_tensor import TwoTensor
 
 import ingle
-
-
-def refusal(function, *args, **kwargs):
-    with pytest.raises(ingle.Error) as caught:
-        function(*args, **kwargs)
-    return str(caught.value)
 
 
 def import_refusal(module, *args):

@@ -8,6 +8,7 @@ import torch
 
 from ingle._empty import find_discarded
 from ingle._importer import text
+from ingle._importer.state import address
 
 # What older versions of BERT and of weight_norm called the same tensors.
 _OLDER_ENDINGS = {
@@ -22,11 +23,8 @@ def identity(tensor: torch.Tensor) -> Hashable:
     """Tracing, freezing and loading may wrap the same elements in a new tensor."""
     if not tensor.numel():
         return id(tensor)
-    start: Hashable = tensor.untyped_storage()._cdata, tensor.storage_offset()
-    if text.has_data(tensor):
-        start = tensor.data_ptr()
     flags = (tensor.is_conj(), tensor.is_neg())
-    return start, tensor.dtype, tensor.shape, tensor.stride(), flags
+    return address(tensor), tensor.dtype, tensor.shape, tensor.stride(), flags
 
 
 class CheckpointNames:
@@ -70,7 +68,7 @@ def _saved_tensors(module: torch.nn.Module) -> Iterator[tuple[str, torch.Tensor]
     for path, child in module.named_modules(remove_duplicate=False):
         for name, tensor in (*child._parameters.items(), *child._buffers.items()):
             if tensor is not None and name not in child._non_persistent_buffers_set:
-                yield f"{path}.{name}" if path else name, tensor
+                yield text.join_path(path, name), tensor
 
 
 def _older_spellings(name: str) -> Iterator[str]:

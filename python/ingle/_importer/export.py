@@ -28,7 +28,7 @@ from ingle import _structure
 from ingle._errors import Error
 from ingle._importer import text
 from ingle._importer.checkpoint import CheckpointNames
-from ingle._importer.object_graph import join_path, own_tensors
+from ingle._importer.object_graph import own_tensors
 from ingle._importer.snapshot import Snapshot
 from ingle._importer.state import (
     Attribute,
@@ -44,7 +44,7 @@ from ingle._importer.state import (
     steps,
     version,
 )
-from ingle._importer.text import Place
+from ingle._importer.text import Place, join_path
 from ingle._method import Method
 
 _TORCH_FOLDER = f"{Path(torch.__file__).parent}/"

@@ -7,7 +7,7 @@ import torch
 
 from ingle._importer import text
 from ingle._importer.checkpoint import CheckpointNames
-from ingle._importer.text import Block, Names, Place, Value
+from ingle._importer.text import Block, Names, Place, Value, join_path
 from ingle._structure import StateNames
 
 # No checkpoint has the constants, so the text holds the small ones.
@@ -42,10 +42,6 @@ def own_tensors(module: torch.nn.Module) -> Iterator[tuple[str, torch.Tensor]]:
         for name, value in attributes.items():
             if isinstance(value, torch.Tensor):
                 yield name, value
-
-
-def join_path(path: str, name: str) -> str:
-    return f"{path}.{name}" if path else name
 
 
 def _find_ties(module: torch.nn.Module, tensors: Iterable[torch.Tensor]) -> list[list[str]]:

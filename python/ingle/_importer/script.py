@@ -26,7 +26,7 @@ from ingle._importer.script_objects import (
     spell_operands,
     spell_type,
 )
-from ingle._importer.state import address
+from ingle._importer.state import span_of
 from ingle._importer.text import Place, Value
 from ingle._structure import Scalar, StateNames
 
@@ -89,13 +89,10 @@ def _check_module(
 
 def _check_no_overlap(weights: dict[str, torch.Tensor]) -> None:
     """Each weight gets memory of its own, so a write to one would not show in another."""
-    spans = sorted((address(t), name) for name, t in weights.items() if t.numel())
-    for (start, name), (next_start, next_name) in itertools.pairwise(spans):
-        tensor = weights[name]
-        last = sum(
-            (size - 1) * step for size, step in zip(tensor.shape, tensor.stride(), strict=True)
-        )
-        if next_start < start + (last + 1) * tensor.element_size():
+    spans = {name: span_of(tensor) for name, tensor in weights.items() if tensor.numel()}
+    in_order = sorted(spans, key=lambda name: (spans[name][0], name))
+    for name, next_name in itertools.pairwise(in_order):
+        if spans[next_name][0] < spans[name][1]:
             raise Error(
                 f"'{name}' and '{next_name}' share memory, and the module changes tensors in "
                 "place; keep one tensor and take its views in the methods, or .clone() one"

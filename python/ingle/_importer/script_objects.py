@@ -12,8 +12,7 @@ import torch
 
 from ingle._importer import text
 from ingle._importer.checkpoint import identity
-from ingle._importer.object_graph import join_path
-from ingle._importer.text import Block, Names, Place, Value
+from ingle._importer.text import Block, Names, Place, Value, join_path
 from ingle._structure import StateNames
 
 _SMALLEST_SPLAT_BYTES = 1 << 16

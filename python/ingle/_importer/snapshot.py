@@ -25,8 +25,7 @@ import torch
 from torch._subclasses.fake_tensor import is_fake
 from torch.utils._python_dispatch import _disable_current_modes
 
-from ingle._importer.object_graph import join_path
-from ingle._importer.text import is_spellable
+from ingle._importer.text import is_spellable, join_path
 
 # A model may refer to these, but what changes inside them is not its state.
 _OUTSIDE = (types.ModuleType, types.FunctionType, logging.Logger, torch.Tensor)

@@ -195,8 +195,8 @@ def steps(tensor: torch.Tensor) -> list[int]:
 
 def check_overlap(state: list[Attribute], read: Iterable[tuple[str, torch.Tensor]]) -> None:
     """Refuses state whose memory is also that of other state, or of a tensor that is `read`."""
-    spans = [(*_span(a.tensor), a.name, True) for a in state]
-    spans += [(*_span(tensor), name, False) for name, tensor in read]
+    spans = [(*span_of(a.tensor), a.name, True) for a in state]
+    spans += [(*span_of(tensor), name, False) for name, tensor in read]
     # What reaches furthest so far, among state and among the rest.
     furthest = {True: (0, ""), False: (0, "")}
     for start, end, name, is_state in sorted(span for span in spans if span[0] < span[1]):
@@ -211,7 +211,7 @@ def check_overlap(state: list[Attribute], read: Iterable[tuple[str, torch.Tensor
         furthest[is_state] = max(furthest[is_state], (end, name))
 
 
-def _span(tensor: torch.Tensor) -> tuple[int, int]:
+def span_of(tensor: torch.Tensor) -> tuple[int, int]:
     if tensor.layout != torch.strided or not tensor.numel():
         return 0, 0
     last = sum((size - 1) * step for size, step in zip(tensor.shape, tensor.stride(), strict=True))

@@ -137,6 +137,10 @@ def region(start: str, lines: Iterable[str], end: str = "") -> str:
     )
 
 
+def join_path(path: str, name: str) -> str:
+    return f"{path}.{name}" if path else name
+
+
 def valid_unicode(text: str) -> str:
     """Writes out lone surrogates, which neither UTF-8 nor a weights file can hold."""
     return text.encode(errors="backslashreplace").decode()
