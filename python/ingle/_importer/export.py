@@ -28,6 +28,7 @@ from ingle import _structure
 from ingle._errors import Error
 from ingle._importer import text
 from ingle._importer.checkpoint import CheckpointNames
+from ingle._importer.decompositions import decompose
 from ingle._importer.object_graph import own_tensors
 from ingle._importer.snapshot import Snapshot
 from ingle._importer.state import (
@@ -432,8 +433,7 @@ def _export(module: torch.nn.Module, call: _FlatCall) -> ExportedProgram:
                 program = torch.export.export(wrapper, call.examples, strict=False)
             _keep_assertions(program)
             _check_statistics(program)
-            functional: ExportedProgram = program.run_decompositions({})
-            return functional
+            return decompose(program)
     except (Error, MoreState):
         raise
     except Exception as error:
