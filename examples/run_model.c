@@ -29,6 +29,9 @@ static size_t countElements(int ndim, const int64_t *shape) {
 }
 
 static DLTensor readInput(const IngleTensorInfo *info) {
+  for (int axis = 0; axis < info->ndim; ++axis)
+    if (info->shape[axis] < 0)
+      fail("this example needs an input of a fixed shape");
   size_t size = countElements(info->ndim, info->shape) * info->dtype.bits / 8;
   void *data = malloc(size + 1);
   if (!data || fread(data, 1, size + 1, stdin) != size)

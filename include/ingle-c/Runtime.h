@@ -38,7 +38,7 @@ typedef struct IngleTensorInfo {
   const char *name;
   DLDataType dtype;
   int ndim;
-  /// An output has -1 for an extent that each call decides.
+  /// An input or an output has -1 for an extent that each call decides.
   const int64_t *shape;
   /// 1 for an input that the method writes to, and otherwise 0.
   int isWritten;
@@ -73,8 +73,9 @@ typedef struct IngleLoadOptions {
   /// Or a function that gives them, and its context.
   IngleSource source;
   void *sourceContext;
-  /// The bytes that each instance may use for its workspace, its state and its
-  /// weights. With 0 there is no limit.
+  /// The bytes that each instance may use for its workspace, its state, its
+  /// weights and the tensors whose size a call decides. With 0 there is no
+  /// limit.
   size_t memoryBudget;
 } IngleLoadOptions;
 

@@ -17,6 +17,7 @@ add_library(IngleRuntimeCore STATIC
   Prepare.cpp
   Program.cpp
   Safetensors.cpp
+  Slots.cpp
   Streamer.cpp
   Tensor.cpp
   ThreadPool.cpp)

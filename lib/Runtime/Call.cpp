@@ -7,10 +7,11 @@
 #include <algorithm>
 #include <atomic>
 #include <exception>
-#include <map>
 
 using namespace ingle;
 using namespace ingle::runtime;
+
+static constexpr size_t kMaxSlots = size_t(1) << 20;
 
 static std::string formatFailure(std::string_view message,
                                  std::string_view place,
@@ -39,8 +40,8 @@ public:
       : abi::Instance{context.workspace,  context.state, onParallelFor, onFail,
                       /*stateWritten=*/0, onAllocate},
         abi::Source{onGet, onRelease, onGetRows},
-        abi::Sink{onReserve, onDeliver}, function(function), pool(context.pool),
-        source(source), sink(sink),
+        abi::Sink{onReserve, onDeliver}, function(function),
+        slots(context.slots), pool(context.pool), source(source), sink(sink),
         stages(function.results.size(), Stage::Awaited) {}
 
   void checkOutcome(int32_t status) const {
@@ -96,16 +97,16 @@ private:
     auto &self = *static_cast<Callbacks *>(base);
     void *data = nullptr;
     self.guard([&] {
+      if (size_t(slot) >= kMaxSlots)
+        throw Error("the library asked for slot " + std::to_string(slot) +
+                    ", which is out of range");
       size_t size = std::max<size_t>(
           getByteSize({shape, size_t(rank)}, elementBytes), elementBytes);
-      auto &[memory, capacity] = self.slots[slot];
-      if (size > capacity) {
-        // Growing by half at least keeps a loop from allocating each time.
-        capacity = std::max(size, capacity + capacity / 2);
-        memory = Memory();
-        memory = Memory(capacity);
-      }
-      data = memory.data();
+      size_t before = self.slots.size();
+      std::byte *memory = self.slots.allocate(slot, size);
+      if (self.slots.size() > before)
+        self.source.giveWayToSlots();
+      data = memory;
     });
     return data;
   }
@@ -146,14 +147,12 @@ private:
     void *data = nullptr;
     self.guard([&] {
       self.advance(index, Stage::Awaited, Stage::Reserved);
-      const Shape &described = self.function.results[index].info.shape;
-      auto fits = [](int64_t stated, int64_t extent) {
-        return stated == extent || stated == abi::kDynamicExtent;
-      };
-      if (!std::equal(described.begin(), described.end(), shape, fits))
+      const TensorInfo &described = self.function.results[index].info;
+      std::span extents(shape, described.shape.size());
+      if (!described.admits(extents))
         throw Error("the library gave result " + std::to_string(index) +
                     " another shape than it describes");
-      data = self.sink.reserve(index, {shape, described.size()});
+      data = self.sink.reserve(index, extents);
     });
     return data;
   }
@@ -168,12 +167,11 @@ private:
   }
 
   const Function &function;
+  Slots &slots;
   ThreadPool &pool;
   WeightSource &source;
   ResultSink &sink;
   std::vector<Stage> stages;
-  /// What `allocate` has handed out, and its size.
-  std::map<int64_t, std::pair<Memory, size_t>> slots;
   std::atomic<bool> hasFailed = false;
   std::exception_ptr failure;
 };

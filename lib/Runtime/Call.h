@@ -3,6 +3,7 @@
 #ifndef INGLE_LIB_RUNTIME_CALL_H
 #define INGLE_LIB_RUNTIME_CALL_H
 
+#include "Slots.h"
 #include "ThreadPool.h"
 #include "ingle/Runtime/Description.h"
 
@@ -18,6 +19,8 @@ public:
     return get(index);
   }
   virtual void release(size_t index) noexcept {}
+  /// Says that the call's slots take more memory than they did. It may throw.
+  virtual void giveWayToSlots() {}
 };
 
 /// Takes a function's results. Either step may throw.
@@ -31,6 +34,7 @@ public:
 /// What a call uses of its instance.
 struct CallContext {
   void *workspace;
+  Slots &slots;
   ThreadPool &pool;
   abi::Buffer *state = nullptr;
   /// Whether the call got as far as writing to `state`. Set on failure too.

@@ -46,12 +46,15 @@ static std::vector<TensorInfo> readTensors(const Json &list) {
   return tensors;
 }
 
-/// Only an output may have extents that each call decides.
-static TensorInfo readOutput(Json entry) {
+static bool isDynamicExtent(const Json &value) {
+  return !value.is_number_unsigned() && value == abi::kDynamicExtent;
+}
+
+/// Only these may have extents that each call decides.
+static TensorInfo readInputOrOutput(Json entry) {
   std::vector<size_t> dynamicAxes;
   for (size_t axis = 0; axis < getArray(entry.at("shape")).size(); ++axis)
-    if (Json &extent = entry.at("shape")[axis];
-        !extent.is_number_unsigned() && extent == abi::kDynamicExtent) {
+    if (Json &extent = entry.at("shape")[axis]; isDynamicExtent(extent)) {
       extent = 0U;
       dynamicAxes.push_back(axis);
     }
@@ -61,12 +64,21 @@ static TensorInfo readOutput(Json entry) {
   return info;
 }
 
+static bool mayBeAlike(const TensorInfo &first, const TensorInfo &second) {
+  return first.dtype == second.dtype &&
+         std::ranges::equal(first.shape, second.shape,
+                            [](int64_t a, int64_t b) {
+                              return a == b || a == abi::kDynamicExtent ||
+                                     b == abi::kDynamicExtent;
+                            });
+}
+
 static void addResult(Function &function, const Json &entry) {
-  Result result{readOutput(entry), std::nullopt};
+  Result result{readInputOrOutput(entry), std::nullopt};
   if (entry.contains("writes_back")) {
     size_t input = getSize(entry.at("writes_back"));
     if (input >= function.inputs.size() || function.writesInput(input) ||
-        function.inputs[input].formatType() != result.info.formatType())
+        !mayBeAlike(function.inputs[input], result.info))
       throw Error("'" + function.name + "' cannot write " +
                   result.info.formatType() + " back to input " +
                   std::to_string(input));
@@ -88,8 +100,10 @@ static void readLoans(Function &function, const Json &entry) {
   for (const Json &fields : list) {
     Loan loan{size_t(getSize(fields.at("weight"))),
               size_t(getSize(fields.at("until"))), std::nullopt};
-    if (fields.contains("rows"))
-      loan.rows = getSize(fields.at("rows"));
+    if (fields.contains("rows")) {
+      loan.rowsVary = isDynamicExtent(fields.at("rows"));
+      loan.rows = loan.rowsVary ? 1 : getSize(fields.at("rows"));
+    }
     if (loan.weight >= weights || loan.until < function.loans.size() ||
         loan.until >= list.size())
       throw Error("loan " + std::to_string(function.loans.size()) + " of '" +
@@ -100,7 +114,7 @@ static void readLoans(Function &function, const Json &entry) {
 
 static Function readFunction(const Json &entry, abi::EntryPoint entryPoint) {
   Function function{entry.at("name").get<std::string>(),
-                    readTensors(entry.at("inputs")),
+                    /*inputs=*/{},
                     readTensors(entry.at("weights")),
                     /*results=*/{},
                     /*outputs=*/{},
@@ -108,6 +122,8 @@ static Function readFunction(const Json &entry, abi::EntryPoint entryPoint) {
                     entry.value("metadata", ""),
                     entryPoint,
                     /*loans=*/{}};
+  for (const Json &input : getArray(entry.at("inputs")))
+    function.inputs.push_back(readInputOrOutput(input));
   readLoans(function, entry);
   for (const Json &result : getArray(entry.at("outputs")))
     addResult(function, result);

@@ -47,13 +47,13 @@ static std::string findFault(const TensorInfo &info, const DLTensor &tensor) {
   if (std::string fault = findMemoryFault(tensor); !fault.empty())
     return fault;
   std::span<const int64_t> shape(tensor.shape, tensor.ndim);
-  bool hasShape = std::ranges::equal(shape, info.shape);
+  bool hasShape = info.admits(shape);
   if (!hasShape || !info.dtype->matches(tensor.dtype))
     return "is " + formatType(formatDType(tensor.dtype), shape) +
            ", but the model was compiled for " + info.formatType() + "; " +
            (hasShape ? "convert" : "reshape") +
            " it, or compile the model for such a tensor";
-  return !tensor.data && info.byteSize() > 0 ? "has no data" : "";
+  return getDenseSize(tensor) > 0 && !tensor.data ? "has no data" : "";
 }
 
 void runtime::checkInput(const Function &method, size_t index,
@@ -86,6 +86,22 @@ static void checkWrittenInputs(const Function &method,
   }
 }
 
+static void checkNewValues(const Function &method,
+                           std::span<const DLTensor> inputs,
+                           std::span<const Tensor> results) {
+  for (size_t index = 0; index < results.size(); ++index) {
+    std::optional<size_t> input = method.results[index].writesBack;
+    if (!input)
+      continue;
+    const Tensor &value = results[index];
+    if (!std::ranges::equal(
+            value.shape, std::span(inputs[*input].shape, inputs[*input].ndim)))
+      throw Error("the new value of " + nameInput(method, *input) + " is " +
+                  formatType(value.dtype->name, value.shape) +
+                  ", but an input cannot change its shape");
+  }
+}
+
 //===----------------------------------------------------------------------===//
 // Turns
 //===----------------------------------------------------------------------===//
@@ -94,10 +110,8 @@ static void checkWrittenInputs(const Function &method,
 /// may have been in the middle of a call.
 struct Instance::Resources {
   explicit Resources(const Description &description) {
-    for (const Function &method : description.methods) {
+    for (const Function &method : description.methods)
       buffers.resize(std::max(buffers.size(), method.inputs.size()));
-      staging.emplace_back(method.inputs.size());
-    }
   }
 
   pid_t owner = getpid();
@@ -105,11 +119,12 @@ struct Instance::Resources {
   std::atomic<std::thread::id> turnHolder;
   /// Started when code first runs.
   std::optional<ThreadPool> pool;
+  Slots slots;
   /// Under a budget, made when code first runs.
   std::optional<Streamer> streamer;
   std::vector<abi::Buffer> buffers;
-  /// For each method and input, room for a dense copy once one was needed.
-  std::vector<std::vector<Memory>> staging;
+  /// For each input, room for a dense copy once one was needed.
+  Slots staging;
 };
 
 Instance::Resources &Instance::getResources() {
@@ -189,13 +204,14 @@ public:
     program.weightsFile().checkUnchanged();
     ThreadPool &pool =
         own.pool ? *own.pool : own.pool.emplace(instance.threadCount);
-    CallContext context{instance.workspace.data(), pool,
+    own.slots.beginCall();
+    CallContext context{instance.workspace.data(), own.slots, pool,
                         instance.stateBuffers.data()};
     MappedSource mapped(program.getWeights(function));
     WeightSource *source = &mapped;
     if (instance.weightCapacity) {
       if (!own.streamer)
-        own.streamer.emplace(program, *instance.weightCapacity);
+        own.streamer.emplace(program, own.slots, *instance.weightCapacity);
       own.streamer->begin(function);
       source = &*own.streamer;
     }
@@ -271,6 +287,15 @@ Instance::~Instance() {
     delete own;
 }
 
+static abi::Buffer toBuffer(const DLTensor &input, Slots &staging,
+                            size_t index) {
+  if (const void *data = findDenseData(input))
+    return {const_cast<void *>(data), input.shape};
+  std::byte *copy = staging.allocate(index, getDenseSize(input));
+  copyToDense(input, copy);
+  return {copy, input.shape};
+}
+
 std::vector<Tensor> Instance::run(size_t method,
                                   std::span<const DLTensor> inputs,
                                   const OutputCallback &onOutput) {
@@ -283,15 +308,13 @@ std::vector<Tensor> Instance::run(size_t method,
 
     Turn turn(*this);
     checkNoneLost();
-    for (size_t index = 0; index < inputs.size(); ++index) {
-      const void *data =
-          getDenseData(inputs[index], turn.own.staging[method][index]);
-      turn.own.buffers[index] = {const_cast<void *>(data),
-                                 function.inputs[index].shape.data()};
-    }
+    for (size_t index = 0; index < inputs.size(); ++index)
+      turn.own.buffers[index] =
+          toBuffer(inputs[index], turn.own.staging, index);
     std::vector<Tensor> outputs;
     outputs.reserve(function.outputs.size());
     std::vector<Tensor> results = turn.call(function, onOutput);
+    checkNewValues(function, inputs, results);
     for (size_t index = 0; index < results.size(); ++index) {
       if (std::optional<size_t> input = function.results[index].writesBack)
         copyFromDense(results[index].memory.data(), inputs[*input]);

@@ -74,7 +74,8 @@ static DLTensor viewOf(const TensorInfo &info, const WeightData &data) {
 
 const void *Original::getData(Memory &staging) const {
   if (!stored)
-    return getDenseData(viewOf(*wanted, data), staging);
+    if (const void *dense = findDenseData(viewOf(*wanted, data)))
+      return dense;
   staging = copy();
   return staging.data();
 }

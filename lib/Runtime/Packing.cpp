@@ -151,7 +151,8 @@ static void runPrepare(const PackingJob &job, const OriginalReader &reader,
   StreamingSink sink(prepare.outputs, output);
   ThreadPool pool(getAvailableCPUs());
   Memory workspace(prepare.workspaceBytes);
-  CallContext context{workspace.data(), pool};
+  Slots slots;
+  CallContext context{workspace.data(), slots, pool};
   call(prepare, nullptr, context, source, sink);
 }
 

@@ -77,6 +77,7 @@ bool Streamer::isMapped(size_t weight) const {
 }
 
 bool Streamer::makeRoom(size_t size) {
+  size += slots.size();
   if (used - idleSize + size > capacity)
     return false;
   while (!idle.empty() &&
@@ -165,14 +166,31 @@ void Streamer::lookAhead() {
 }
 
 void Streamer::stopExpectingLast() {
-  if (expected.empty())
-    throw Error("the library holds more weights at once than it describes, "
-                "and the memory budget has no room for them");
   auto [loan, entry] = expected.back();
   expected.pop_back();
   nextUnexpected = loan;
   expectedSize -= entry->size;
   unpin(entry);
+}
+
+void Streamer::giveUpMore(size_t size) {
+  if (!expected.empty())
+    return stopExpectingLast();
+  if (slots.trim())
+    return;
+  if (slots.size() == 0 &&
+      std::ranges::none_of(function->loans, &Loan::rowsVary))
+    throw Error("the library holds more weights at once than it describes, "
+                "and the memory budget has no room for them");
+  size_t lack = used - idleSize + slots.size() + size - capacity;
+  throw Error("the memory budget is at least " + std::to_string(lack) +
+              " bytes too small for a call of this size; raise it, or pass "
+              "smaller inputs");
+}
+
+void Streamer::giveWayToSlots() {
+  while (!makeRoom(0))
+    giveUpMore(0);
 }
 
 //===----------------------------------------------------------------------===//
@@ -187,6 +205,8 @@ void Streamer::begin(const Function &next) {
   function = &next;
   parts = program.getWeights(next);
   nextLoan = nextUnexpected = 0;
+  // A call that did not fit has left its slots too large.
+  giveWayToSlots();
   lookAhead();
 }
 
@@ -198,7 +218,7 @@ const void *Streamer::get(size_t index) {
 const void *Streamer::lendWhole(size_t index) {
   Held &loan = held.emplace_back(Held{index, std::nullopt, {}});
   for (loan.entry = pin(index); !loan.entry; loan.entry = pin(index))
-    stopExpectingLast();
+    giveUpMore(getLoanSize(program, *function, index, std::nullopt));
   lookAhead();
   // An I/O error is a message here, but would be a signal in a kernel.
   MappedWeight &weight = *(*loan.entry)->weight;
@@ -211,11 +231,14 @@ const void *Streamer::lendWhole(size_t index) {
 
 const void *Streamer::getRows(size_t index, std::span<const int64_t> rows) {
   advance(index, /*isForRows=*/true);
-  size_t size = getLoanSize(program, *function, index, rows.size());
+  std::vector<int64_t> sorted(rows.begin(), rows.end());
+  std::ranges::sort(sorted);
+  sorted.erase(std::ranges::unique(sorted).begin(), sorted.end());
+  size_t size = getLoanSize(program, *function, index, sorted.size());
   if (size == getLoanSize(program, *function, index, std::nullopt))
     return lendWhole(index);
   while (!makeRoom(size))
-    stopExpectingLast();
+    giveUpMore(size);
   std::span<const std::byte> part = parts[index];
   Held &loan =
       held.emplace_back(Held{index, std::nullopt, Mapping(part.size()), size});
@@ -224,9 +247,6 @@ const void *Streamer::getRows(size_t index, std::span<const int64_t> rows) {
 
   int64_t extent = function->weights[index].shape[0];
   size_t rowSize = part.size() / extent;
-  std::vector<int64_t> sorted(rows.begin(), rows.end());
-  std::ranges::sort(sorted);
-  sorted.erase(std::ranges::unique(sorted).begin(), sorted.end());
   std::byte *table = loan.rows.bytes().data();
   for (int64_t row : sorted)
     if (row >= 0 && row < extent)

@@ -47,8 +47,9 @@ private:
 /// Serves one instance, and so one call at a time.
 class Streamer : public WeightSource {
 public:
-  Streamer(const Program &program, size_t capacity)
-      : program(program), capacity(capacity) {}
+  /// `capacity` bounds the weights and the slots together.
+  Streamer(const Program &program, Slots &slots, size_t capacity)
+      : program(program), slots(slots), capacity(capacity) {}
 
   /// Comes before each call. It takes back what a failed one left unreleased.
   void begin(const Function &next);
@@ -56,6 +57,7 @@ public:
   const void *get(size_t index) override;
   const void *getRows(size_t index, std::span<const int64_t> rows) override;
   void release(size_t index) noexcept override;
+  void giveWayToSlots() override;
 
 private:
   /// A weight that is mapped.
@@ -86,9 +88,13 @@ private:
   void advance(size_t weight, bool isForRows);
   void lookAhead();
   void stopExpectingLast();
+  /// Gives up something that is only kept for speed, in order to make room for
+  /// `size` more bytes. Throws if nothing is left.
+  void giveUpMore(size_t size);
   const void *lendWhole(size_t index);
 
   const Program &program;
+  Slots &slots;
   size_t capacity;
   /// The memory of all entries and rows, and that of the idle entries alone.
   size_t used = 0, idleSize = 0;

@@ -37,10 +37,14 @@ const DType *DType::get(std::string_view name) {
   throw Error("unknown dtype '" + std::string(name) + "'");
 }
 
-static std::string formatShape(std::span<const int64_t> shape) {
+static std::string formatShape(std::span<const int64_t> shape,
+                               bool isDescribed = false) {
   std::string text;
-  for (int64_t extent : shape)
-    text += (text.empty() ? "" : ", ") + std::to_string(extent);
+  for (int64_t extent : shape) {
+    bool varies = isDescribed && extent == ingle::abi::kDynamicExtent;
+    text +=
+        (text.empty() ? "" : ", ") + (varies ? "?" : std::to_string(extent));
+  }
   return "[" + text + "]";
 }
 
@@ -75,8 +79,18 @@ std::string ingle::runtime::formatType(std::string_view dtype,
   return std::string(dtype) + formatShape(shape);
 }
 
+bool TensorInfo::isDynamic() const {
+  return std::ranges::count(shape, abi::kDynamicExtent) > 0;
+}
+
+bool TensorInfo::admits(std::span<const int64_t> extents) const {
+  return std::ranges::equal(shape, extents, [](int64_t stated, int64_t extent) {
+    return stated == extent || stated == abi::kDynamicExtent;
+  });
+}
+
 std::string TensorInfo::formatType() const {
-  return runtime::formatType(dtype->name, shape);
+  return std::string(dtype->name) + formatShape(shape, /*isDescribed=*/true);
 }
 
 // Aligned by hand, since glibc's aligned_alloc does not reuse the block that
@@ -98,7 +112,9 @@ std::string ingle::runtime::findMemoryFault(const DLTensor &tensor) {
       tensor.device.device_type != kDLCUDAHost)
     return "is on DLPack device type " +
            std::to_string(tensor.device.device_type) + "; move it to the CPU";
-  if (size_t(tensor.ndim) > kMaxRank || (tensor.ndim > 0 && !tensor.shape))
+  if (size_t(tensor.ndim) > kMaxRank || (tensor.ndim > 0 && !tensor.shape) ||
+      std::any_of(tensor.shape, tensor.shape + tensor.ndim,
+                  [](int64_t extent) { return extent < 0; }))
     return "has no valid shape";
   return "";
 }
@@ -115,7 +131,7 @@ static bool isRowMajor(const DLTensor &tensor) {
   return true;
 }
 
-static size_t getDenseSize(const DLTensor &tensor) {
+size_t ingle::runtime::getDenseSize(const DLTensor &tensor) {
   return getByteSize({tensor.shape, size_t(tensor.ndim)},
                      tensor.dtype.bits / 8);
 }
@@ -184,8 +200,7 @@ static bool holdsOnlyZeroAndOne(std::span<const std::byte> bytes) {
   return bits <= std::byte{1};
 }
 
-const void *ingle::runtime::getDenseData(const DLTensor &tensor,
-                                         Memory &staging) {
+const void *ingle::runtime::findDenseData(const DLTensor &tensor) {
   size_t elementSize = tensor.dtype.bits / 8;
   size_t size = getDenseSize(tensor);
   const std::byte *data = size ? getFirstElement(tensor) : nullptr;
@@ -194,11 +209,7 @@ const void *ingle::runtime::getDenseData(const DLTensor &tensor,
       reinterpret_cast<uintptr_t>(data) % elementSize == 0 &&
       (!isBool || holdsOnlyZeroAndOne({data, size})))
     return data;
-
-  if (!staging)
-    staging = Memory(size);
-  copyToDense(tensor, staging.data());
-  return staging.data();
+  return nullptr;
 }
 
 static DLTensor describeDense(const void *data, const DType &dtype,

@@ -38,6 +38,13 @@ static void printTensors(const char *role,
                 tensors[index].formatType().c_str());
 }
 
+static void printUnsaved(std::vector<TensorInfo> outputs,
+                         std::span<const Tensor> results) {
+  for (size_t index = 0; index < outputs.size(); ++index)
+    outputs[index].shape = results[index].shape;
+  printTensors("unsaved output", outputs);
+}
+
 static void describe(const Description &description) {
   std::printf("target: %s\n", description.target.c_str());
   for (const TensorInfo &info : description.state)
@@ -77,9 +84,14 @@ static std::vector<NpyArray> readInputs(const Options &options,
                                         const Function &method) {
   std::vector<NpyArray> arrays;
   if (options.benchmark && options.inputs.empty()) {
-    for (const TensorInfo &info : method.inputs)
+    for (const TensorInfo &info : method.inputs) {
+      if (info.isDynamic())
+        throw Error(method.name + ": input " + std::to_string(arrays.size()) +
+                    " is " + info.formatType() +
+                    ", so --benchmark needs --input files of the size to time");
       arrays.push_back({info.dtype->dlpack, info.shape, /*strides=*/{},
                         std::vector<std::byte>(info.byteSize())});
+    }
     return arrays;
   }
   withContext(method.name,
@@ -144,7 +156,7 @@ static void run(const Options &options) {
   if (options.benchmark)
     benchmark(instance, index, inputs);
   else if (options.outputs.empty())
-    printTensors("unsaved output", method.outputs);
+    printUnsaved(method.outputs, results);
 }
 
 static void addOptions(CLI::App &app, Options &options) {

@@ -21,7 +21,8 @@ inline constexpr const char *kLibrarySymbol = "ingle_library";
 /// but are read faster with it.
 inline constexpr int64_t kAlignment = 64;
 
-/// In the description of an output: an extent that each call decides.
+/// In a description: an extent of an input or an output, or a number of rows,
+/// that each call decides.
 inline constexpr int64_t kDynamicExtent = -1;
 
 /// A dense row-major tensor. A bool takes one byte, and is 0 or 1.
@@ -52,7 +53,8 @@ struct Instance {
   int32_t stateWritten;
   /// Returns memory for a tensor whose shape is known only now, or null after
   /// recording why not. It has room for one element at least, and lasts until
-  /// the call returns or asks for the same `slot` again. Slots count from 0.
+  /// the call returns or asks for the same `slot` again. Slots count from 0,
+  /// and have the workspace's alignment. A work item must not call this.
   void *(*allocate)(Instance *self, int64_t slot, const int64_t *shape,
                     int64_t rank, int64_t elementBytes);
 };
@@ -81,7 +83,8 @@ struct Sink {
 };
 
 /// Returns 0, or 1 once a callback has recorded a failure. The caller has
-/// checked the inputs against the description.
+/// checked the inputs against the description. Of an extent that the call
+/// decides, it knows only that it is not negative.
 using EntryPoint = int32_t (*)(Instance *instance, const Buffer *inputs,
                                Source *source, Sink *sink);
 

@@ -25,6 +25,8 @@ struct Loan {
   size_t until;
   /// How many rows it asks for, unless it takes the whole weight.
   std::optional<size_t> rows;
+  /// Whether each call decides how many. Then `rows` is 1.
+  bool rowsVary = false;
 };
 
 struct Function {

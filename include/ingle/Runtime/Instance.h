@@ -23,8 +23,9 @@ using OutputCallback = std::function<void(size_t index, const Tensor &output)>;
 class Instance {
 public:
   /// Starts from the initial state. With 0 `threads`, it has one for each CPU
-  /// that the process may use. `budget` bounds its workspace, its state and the
-  /// weights that it keeps in memory, all together.
+  /// that the process may use. `budget` bounds its workspace, its state, the
+  /// tensors whose size a call decides and the weights that it keeps in memory,
+  /// all together.
   Instance(const std::shared_ptr<const Program> &program, int threads,
            std::optional<size_t> budget = std::nullopt);
   /// Starts from a copy of the state of `parent`, with a budget of the same
@@ -68,7 +69,8 @@ private:
 
   std::shared_ptr<const Program> code;
   int threadCount = 0;
-  /// What the budget, if there is one, leaves for weights.
+  /// What the budget, if there is one, leaves for weights and for tensors whose
+  /// size a call decides.
   std::optional<size_t> weightCapacity;
   Memory workspace;
   std::vector<State> state;

@@ -53,7 +53,12 @@ struct TensorInfo {
   const DType *dtype;
   Shape shape;
 
+  /// Whether each call decides one of the extents. Then there is no `byteSize`.
+  bool isDynamic() const;
+  /// Whether a tensor of this kind may have these extents.
+  bool admits(std::span<const int64_t> extents) const;
   size_t byteSize() const { return getByteSize(shape, dtype->size()); }
+  /// "float32[?, 3]".
   std::string formatType() const;
 };
 
@@ -85,11 +90,12 @@ struct Tensor {
 std::string findMemoryFault(const DLTensor &tensor);
 
 /// The elements of `tensor` as the ABI wants them: dense, aligned, and with
-/// bools of 0 or 1. Those that are not so already are copied to `staging`,
-/// which is allocated if it is empty.
-const void *getDenseData(const DLTensor &tensor, Memory &staging);
+/// bools of 0 or 1. Null if they are not so, or if there are none.
+const void *findDenseData(const DLTensor &tensor);
 
-/// Copies the elements of `tensor` to `dense`, in the form of `getDenseData`.
+/// The bytes that `copyToDense` writes.
+size_t getDenseSize(const DLTensor &tensor);
+/// Copies the elements of `tensor` to `dense`, in the form of `findDenseData`.
 void copyToDense(const DLTensor &tensor, std::byte *dense);
 /// Sets the elements of `tensor`, which may have any strides.
 void copyFromDense(const std::byte *dense, const DLTensor &tensor);

@@ -1,5 +1,6 @@
 add_library(ModelLibrary MODULE ModelLibrary.cpp)
 add_library(StatefulLibrary MODULE StatefulLibrary.cpp)
+add_library(DynamicLibrary MODULE DynamicLibrary.cpp)
 add_library(NewerLibrary MODULE ModelLibrary.cpp)
 target_compile_definitions(NewerLibrary PRIVATE ABI_VERSION=99)
 set_target_properties(NewerLibrary PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
@@ -7,20 +8,22 @@ set_target_properties(NewerLibrary PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 # test/python runs the example, and the libraries too.
 add_executable(run_model ${PROJECT_SOURCE_DIR}/examples/run_model.c)
 target_link_libraries(run_model PRIVATE IngleRuntime)
-set_target_properties(ModelLibrary StatefulLibrary NewerLibrary run_model PROPERTIES
+set_target_properties(ModelLibrary StatefulLibrary DynamicLibrary NewerLibrary run_model PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}
   RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
-add_executable(RuntimeTests CallsTest.cpp FilesTest.cpp StateTest.cpp StreamingTest.cpp)
+add_executable(RuntimeTests
+  CallsTest.cpp DynamicTest.cpp FilesTest.cpp StateTest.cpp StreamingTest.cpp)
 target_include_directories(RuntimeTests PRIVATE ${PROJECT_SOURCE_DIR}/lib/Runtime)
 target_link_libraries(RuntimeTests PRIVATE
   IngleRuntime IngleRuntimeCore GTest::gmock GTest::gtest_main)
 target_compile_definitions(RuntimeTests PRIVATE
   MODEL_LIBRARY="$<TARGET_FILE:ModelLibrary>"
   STATEFUL_LIBRARY="$<TARGET_FILE:StatefulLibrary>"
+  DYNAMIC_LIBRARY="$<TARGET_FILE:DynamicLibrary>"
   NEWER_LIBRARY="$<TARGET_FILE:NewerLibrary>"
   FOREIGN_LIBRARY="$<TARGET_FILE:IngleRuntime>")
-add_dependencies(RuntimeTests ModelLibrary StatefulLibrary NewerLibrary)
+add_dependencies(RuntimeTests ModelLibrary StatefulLibrary DynamicLibrary NewerLibrary)
 
 # The runtime and the tests that use threads once more, under ThreadSanitizer. As two
 # unoptimised files they take a fraction of the time to build.

@@ -86,17 +86,15 @@ TEST_F(Calls, TakeAnyLayout) {
 }
 
 TEST_F(Calls, CopyOnlyWhatTheyMust) {
-  Memory staging;
-  EXPECT_EQ(getDenseData(makeView(x, "float32", matrix), staging), x);
-  EXPECT_FALSE(staging);
+  EXPECT_EQ(findDenseData(makeView(x, "float32", matrix)), x);
 
   alignas(float) char bytes[sizeof(x) + 1];
   std::memcpy(bytes + 1, x, sizeof(x));
   DLTensor misaligned = makeView(bytes, "float32", matrix);
   misaligned.byte_offset = 1;
-  const void *dense = getDenseData(misaligned, staging);
-  EXPECT_EQ(dense, staging.data());
-  EXPECT_EQ(static_cast<const float *>(dense)[5], 6);
+  EXPECT_EQ(findDenseData(misaligned), nullptr);
+  Instance instance(load(), 1);
+  EXPECT_EQ(getValues<float>(instance.run(0, {&misaligned, 1})[0]), y);
 }
 
 TEST_F(Calls, ReportWhatTheLibraryDid) {
