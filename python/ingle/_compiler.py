@@ -27,13 +27,14 @@ def to_mlir(
     args: Sequence[Any] | None = None,
     kwargs: Mapping[str, Any] | None = None,
     *,
+    dynamic_shapes: Any = None,
     methods: Mapping[str, Method] | None = None,
 ) -> str:
     """Returns a module's object graph as MLIR text, with its weights by name only.
 
     Small tensors that are in no `state_dict` are written out. The arguments are as for `compile`.
     """
-    return _import(module, _calls(args, kwargs, methods)).text
+    return _import(module, _calls(args, kwargs, methods, dynamic_shapes)).text
 
 
 def compile(
@@ -41,6 +42,7 @@ def compile(
     args: Sequence[Any] | None = None,
     kwargs: Mapping[str, Any] | None = None,
     *,
+    dynamic_shapes: Any = None,
     methods: Mapping[str, Method] | None = None,
     weights: Weights | None = None,
     target: str = "host",
@@ -57,6 +59,8 @@ def compile(
         args, kwargs: An example call. The model takes tensors of the same shapes and dtypes;
             their values do not matter. Numbers, strings and None become constants, but a
             TorchScript module takes its int, float and bool arguments at run time.
+        dynamic_shapes: The axes whose length may differ from the example's, as for
+            `torch.export.export`: `{"x": {0: torch.export.Dim("batch", max=64)}}`.
         methods: In place of args and kwargs, an example call of each method to compile, by the
             method's name. The methods share their state and weights.
         weights: What to use in place of the module's `state_dict`, as for `load`. A module that
@@ -68,7 +72,7 @@ def compile(
         Error: If the module cannot be compiled. The message says why, and what to try.
     """
     options = LoadOptions.check(weights, threads, memory_budget)
-    imported = _import(module, _calls(args, kwargs, methods))
+    imported = _import(module, _calls(args, kwargs, methods, dynamic_shapes))
     own = _choose_own_tensors(imported, has_weights=weights is not None)
     with tempfile.TemporaryDirectory(prefix="ingle-") as folder:
         _run_compiler(imported.text, ["-o", folder, f"--target={target}"])
@@ -96,13 +100,16 @@ def _calls(
     args: Sequence[Any] | None,
     kwargs: Mapping[str, Any] | None,
     methods: Mapping[str, Method] | None,
+    dynamic_shapes: Any = None,
 ) -> dict[str, Method]:
     example = 'methods={"decode": ingle.Method((x,))}'
     has_example = args is not None or kwargs is not None
     if has_example == (methods is not None):
         raise Error(f"give either example arguments for forward, such as (x,), or {example}")
     if methods is None:
-        return {"forward": Method(() if args is None else args, kwargs)}
+        return {"forward": Method(() if args is None else args, kwargs, dynamic_shapes)}
+    if dynamic_shapes is not None:
+        raise Error("with methods, give each ingle.Method its own dynamic_shapes")
     if not (
         isinstance(methods, Mapping)
         and methods
@@ -119,7 +126,7 @@ def _import(module: torch.nn.Module, calls: dict[str, Method]) -> Imported:
     from ingle._importer.script import import_script_module
 
     if isinstance(module, torch.jit.ScriptModule):
-        return import_script_module(module, {name: (c.args, c.kwargs) for name, c in calls.items()})
+        return import_script_module(module, calls)
     return import_module(module, calls)
 
 

@@ -7,9 +7,17 @@ from ingle._errors import Error
 
 
 class Method:
-    """An example call of one of a module's methods, for the `methods` of `compile`."""
+    """An example call of one of a module's methods, for the `methods` of `compile`.
 
-    def __init__(self, args: Sequence[Any] = (), kwargs: Mapping[str, Any] | None = None) -> None:
+    The arguments are as for `compile`.
+    """
+
+    def __init__(
+        self,
+        args: Sequence[Any] = (),
+        kwargs: Mapping[str, Any] | None = None,
+        dynamic_shapes: Any = None,
+    ) -> None:
         if not isinstance(args, tuple | list):
             raise Error(
                 f"args must be a tuple of example arguments, but is a {type(args).__name__}; "
@@ -21,3 +29,4 @@ class Method:
             )
         self.args: tuple[Any, ...] = tuple(args)
         self.kwargs: dict[str, Any] = dict(kwargs or {})
+        self.dynamic_shapes = dynamic_shapes

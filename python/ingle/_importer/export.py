@@ -20,6 +20,10 @@ from torch._subclasses.fake_tensor import FakeTensor, is_fake
 from torch.export import ExportedProgram
 from torch.export.graph_signature import InputKind, OutputKind
 from torch.fx import Graph, Node
+from torch.fx.experimental.symbolic_shapes import (
+    GuardOnDataDependentSymNode,
+    PendingUnbackedSymbolNotFound,
+)
 from torch.fx.proxy import TracerBase
 from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_leaves
@@ -27,8 +31,9 @@ from torch.utils._pytree import tree_leaves
 from ingle import _structure
 from ingle._errors import Error
 from ingle._importer import text
-from ingle._importer.checkpoint import CheckpointNames
 from ingle._importer.decompositions import decompose
+from ingle._importer.dynamic.spec import read_shapes
+from ingle._importer.dynamic.symbolic import SymbolicSizes, guard_ones
 from ingle._importer.object_graph import own_tensors
 from ingle._importer.snapshot import Snapshot
 from ingle._importer.state import (
@@ -36,10 +41,6 @@ from ingle._importer.state import (
     Loan,
     MoreState,
     Writes,
-    check_aliases,
-    check_overlap,
-    check_strides,
-    find_attributes,
     layout,
     repeats_elements,
     steps,
@@ -49,6 +50,7 @@ from ingle._importer.text import Place, join_path
 from ingle._method import Method
 
 _TORCH_FOLDER = f"{Path(torch.__file__).parent}/"
+_IMPORTER_FOLDER = f"{Path(__file__).parent}/"
 _MOST_NAMES_LISTED = 8
 # Functions that give a view or a copy, depending on the strides.
 _MAYBE_VIEWS = ("reshape", "reshape_as", "flatten", "ravel", "contiguous")
@@ -75,8 +77,13 @@ _ADVICE = {
         "not depend on a tensor's values; torch.where or torch.cond can replace such a branch"
     ),
 }
+_LIMITS_OF_EXPORT = (GuardOnDataDependentSymNode, PendingUnbackedSymbolNotFound)
 # Exporting changes global state of PyTorch's.
 EXPORT_LOCK = threading.RLock()
+
+
+class ModuleFailure(Error):
+    """The module raised an exception, as it would in eager at the same sizes."""
 
 
 @dataclass
@@ -99,56 +106,14 @@ class Trace:
     constants: list[torch.Tensor]
     # `describe_call` for this call, which still takes `state`.
     describe: Callable[..., str]
+    # The ids of all the tensors that the module holds.
+    attribute_ids: set[int]
+    # What each symbol in the graph's shapes stands for.
+    size_meanings: dict[Any, Any]
 
 
-def trace_methods(
-    module: torch.nn.Module, calls: Mapping[str, Method], checkpoint: CheckpointNames
-) -> dict[str, Trace]:
-    """The caller holds `EXPORT_LOCK`, and has checked the module."""
-    traces: dict[str, Trace] = {}
-    attributes = find_attributes(module)
-    registries = {id(r) for child in module.modules() for r in (child._parameters, child._buffers)}
-
-    def must_be_lent(attribute: Attribute) -> bool:
-        tensor = attribute.tensor
-        # Export takes what a list or a plain attribute holds for a constant, and may fold it.
-        if any(id(holder.container) not in registries for holder in attribute.holders) and not (
-            checkpoint.is_constant(tensor) and text.has_data(tensor)
-        ):
-            return True
-        # An inference tensor has no version to show that it was written.
-        return tensor.is_inference()
-
-    lent = list(filter(must_be_lent, attributes))
-    while pending := [name for name in calls if name not in traces]:
-        name = pending[0]
-        try:
-            traces[name] = _trace(module, _FlatCall(module, name, calls[name], attributes, lent))
-        except MoreState as more:
-            lent = lent + more.attributes
-            written = {id(attribute.tensor) for attribute in more.attributes}
-            traces = {
-                name: trace
-                for name, trace in traces.items()
-                if written.isdisjoint(map(id, trace.constants))
-            }
-    _check_state(list(traces.values()), attributes)
-    return {name: traces[name] for name in calls}
-
-
-def _check_state(traces: list[Trace], attributes: list[Attribute]) -> None:
-    check_aliases([trace.writes for trace in traces])
-    check_strides([trace.writes for trace in traces])
-    # An assignment leaves the old memory, and whatever shares it, as it was.
-    state = {id(a.tensor): a for trace in traces for a in trace.writes.in_place if a}
-    names = {id(a.tensor): a.name for a in attributes if id(a.tensor) not in state}
-    read = [t for trace in traces for t in trace.weights.values() if id(t) not in state]
-    read += [tensor for trace in traces for tensor in trace.constants]
-    check_overlap(list(state.values()), ((names.get(id(t), ""), t) for t in read))
-
-
-def _trace(module: torch.nn.Module, call: "_FlatCall") -> Trace:
-    program = _export(module, call)
+def trace_call(module: torch.nn.Module, call: "FlatCall", sizes: SymbolicSizes) -> Trace:
+    program = _export(module, call, sizes)
     nodes = {node.name: node for node in program.graph.find_nodes(op="placeholder")}
     tensors = program.state_dict | program.constants
     inputs, constants = [], {}
@@ -200,19 +165,22 @@ def _trace(module: torch.nn.Module, call: "_FlatCall") -> Trace:
         writes=call.writes,
         constants=[*constants.values(), *call.real_tensors],
         describe=call.describe,
+        attribute_ids={id(attribute.tensor) for attribute in call.attributes},
+        size_meanings=sizes.meanings,
     )
 
 
 def place_of(node: Node) -> Place | None:
     modules = list(node.meta.get("nn_module_stack", {}).values())
-    if not modules:
+    # Export's own passes give their nodes a made-up place.
+    if not modules or modules[-1][0] == "_empty_nn_module_stack_from_metadata_hook":
         return None
     path = _without_wrapper(modules[-1][0])
     frames = re.findall(r'^ *File "([^<].*)", line (\d+)', node.stack_trace or "", re.MULTILINE)
     return Place(path, frames[-1][0], int(frames[-1][1])) if frames else Place(path)
 
 
-class _FlatCall:
+class FlatCall:
     """Calls a method as the example does, but takes and returns flat tensors.
 
     The attributes that are `lent` follow the inputs, and those that it assigns follow the results.
@@ -228,7 +196,7 @@ class _FlatCall:
     ) -> None:
         args, kwargs = example.args, example.kwargs
         self._module, self._args, self._kwargs = module, list(args), kwargs
-        self._attributes, self.lent = attributes, lent
+        self.attributes, self.lent = attributes, lent
         self.has_inference_tensors = any(a.tensor.is_inference() for a in attributes)
         self.method = _find_method(module, name)
         # Only a call of the module itself runs its hooks.
@@ -245,21 +213,25 @@ class _FlatCall:
             for leaf in _structure.flatten(value, name)
         ]
         self.input_names = [name for name, _ in leaves]
-        self.examples = tuple(_stand_in(name, value) for name, value in leaves)
+        self._dtypes = [_stand_in(name, value).dtype for name, value in leaves]
+        self.shapes = read_shapes(self._signature, example)
         self._strided = [name for name, value in leaves if not _is_contiguous(value)]
-        # Strides decide whether an op such as reshape gives a view, which can be written through.
-        self.examples += tuple(
-            torch.empty_strided(
-                a.tensor.shape, a.tensor.stride(), dtype=a.tensor.dtype, device="cpu"
-            )
-            for a in lent
-        )
         # A call fills these in.
         self.result_names: list[str] = []
         self.assigned: list[Attribute] = []
         self.real_tensors: list[torch.Tensor] = []
         self.writes = Writes()
         self.describe: Callable[..., str]
+
+    def make_examples(self, sizes: SymbolicSizes) -> tuple[torch.Tensor, ...]:
+        pairs = zip(sizes.shapes.at(sizes.point), self._dtypes, strict=True)
+        inputs = [torch.empty(shape, dtype=dtype, device="cpu") for shape, dtype in pairs]
+        # Strides decide whether an op such as reshape gives a view, which can be written through.
+        lent = (attribute.tensor for attribute in self.lent)
+        state = [
+            torch.empty_strided(t.shape, t.stride(), dtype=t.dtype, device="cpu") for t in lent
+        ]
+        return *inputs, *state
 
     def _by_name(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Any]:
         parameters = self._signature.parameters.values()
@@ -269,18 +241,22 @@ class _FlatCall:
         named = (*zip(names, args, strict=False), *kwargs.items())
         return {unique.take(name): value for name, value in named}
 
-    def run(self, tensors: Sequence[torch.Tensor]) -> tuple[torch.Tensor, ...]:
+    def run(
+        self, sizes: SymbolicSizes, tensors: Sequence[torch.Tensor]
+    ) -> tuple[torch.Tensor, ...]:
         inputs, lent = tensors[: len(self.input_names)], tensors[len(self.input_names) :]
         args, kwargs = _replace_tensors((self._args, self._kwargs), iter(inputs))
         layouts = [layout(tensor) for tensor in inputs]
-        loan = Loan(self._attributes, dict(zip(self.lent, lent, strict=True)))
+        loan = Loan(self.attributes, dict(zip(self.lent, lent, strict=True)))
         # Export puts attributes back afterwards, so changes show only from in here.
         own_state = Snapshot({"": self._module}, follow_code=True)
         arguments = Snapshot(self._by_name(args, kwargs))
         own_state.back_up_real_tensors()
         try:
-            with _TraceableWrites() as mode:
+            with sizes.calling(inputs, _place_of_caller), _TraceableWrites() as mode:
                 result = self._function(*args, **kwargs)
+            # An axis of length 1 can turn a copy into a view.
+            guard_ones(mode.written_maybe_views())
             if self._strided and mode.written_maybe_views():
                 raise Error(
                     f"these arguments are not contiguous: {_list_names(self._strided)}, and the "
@@ -304,6 +280,7 @@ class _FlatCall:
 
         self.assigned = list(assigned)
         self.real_tensors = list(mode.real_tensors.values())
+        self.writes = Writes()
         self.writes.aliases = list(loan.find_aliases(assigned, (*inputs, *own_state.tensors())))
         self.writes.restrided = [a for a, new in assigned.items() if steps(new) != steps(a.tensor)]
         self.writes.repeating = [a for a, new in assigned.items() if repeats_elements(new)]
@@ -320,7 +297,7 @@ class _FlatCall:
     def ask_to_lend(self, written: list[torch.Tensor]) -> None:
         """Asks for another trace if any of these tensors is an attribute that was not lent."""
         wanted = set(map(id, written)) - {id(attribute.tensor) for attribute in self.lent}
-        if attributes := [a for a in self._attributes if id(a.tensor) in wanted]:
+        if attributes := [a for a in self.attributes if id(a.tensor) in wanted]:
             raise MoreState(attributes)
 
 
@@ -368,7 +345,7 @@ class _TraceableWrites(TorchFunctionMode):
         if func.__name__ == "__get__":
             return args[0].detach()
         raise Error(
-            _place_of_frames(traceback.extract_stack()).error(
+            _place_of_caller().error(
                 "cannot compile an assignment to a tensor's .data; use the new tensor itself"
             )
         )
@@ -415,13 +392,14 @@ def _without_wrapper(path: str) -> str:
     return rest if first == "ingle_root" else path
 
 
-def _export(module: torch.nn.Module, call: _FlatCall) -> ExportedProgram:
+def _export(module: torch.nn.Module, call: FlatCall, sizes: SymbolicSizes) -> ExportedProgram:
     snapshot = Snapshot({"": module})
     try:
         with (
             torch.inference_mode(call.has_inference_tensors),
             torch.no_grad(),
             warnings.catch_warnings(),
+            sizes.exporting(),
             # FX pastes names into Python source, which fails for `in`, or one with a quote.
             mock.patch("torch.fx.graph._format_target", _spell_attribute),
         ):
@@ -429,15 +407,20 @@ def _export(module: torch.nn.Module, call: _FlatCall) -> ExportedProgram:
             warnings.filterwarnings("ignore", "The tensor attributes? .* assigned during export")
             # Left alone, export keeps only the lines of functions named `forward`.
             with mock.patch.object(TracerBase, "_filter_traceback_frames", _keep_user_frame):
-                wrapper = _Wrapper(module, call.run)
-                program = torch.export.export(wrapper, call.examples, strict=False)
+                wrapper = _Wrapper(module, functools.partial(call.run, sizes))
+                examples = call.make_examples(sizes)
+                spec = sizes.export_spec(len(examples))
+                program = torch.export.export(wrapper, examples, dynamic_shapes=spec, strict=False)
             _keep_assertions(program)
             _check_statistics(program)
-            return decompose(program)
+            program = decompose(program)
+            sizes.guard_squeezes(program)
+            return program
     except (Error, MoreState):
         raise
     except Exception as error:
-        raise Error(_explain_failure(error)) from error
+        kind = Error if isinstance(error, _LIMITS_OF_EXPORT) else ModuleFailure
+        raise kind(_explain_failure(error)) from error
     finally:
         snapshot.restore()
 
@@ -477,7 +460,7 @@ def _user_frame(frames: Iterable[traceback.FrameSummary]) -> traceback.FrameSumm
         if frame.filename.startswith(_TORCH_FOLDER):
             if frame.name == "forward" and frame.filename.startswith(_TORCH_FOLDER + "nn/"):
                 layer = layer or frame
-        elif not frame.filename.startswith(("<eval_with_key", "<frozen", __file__)):
+        elif not frame.filename.startswith(("<eval_with_key", "<frozen", _IMPORTER_FOLDER)):
             own = own or frame
     return None
 
@@ -490,6 +473,10 @@ def _keep_user_frame(_: TracerBase, frames: traceback.StackSummary) -> traceback
 def _place_of_frames(frames: traceback.StackSummary) -> Place:
     frame = _user_frame(frames)
     return Place("", frame.filename, frame.lineno or 0) if frame else Place()
+
+
+def _place_of_caller() -> Place:
+    return _place_of_frames(traceback.extract_stack())
 
 
 def _explain_failure(error: Exception) -> str:

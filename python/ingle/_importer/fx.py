@@ -1,17 +1,20 @@
 """Writes the nodes of an FX graph as ops of the `torch` dialect."""
 
 import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
+import sympy
 import torch
 from torch._ops import HigherOrderOperator, OpOverload
 from torch.fx import Graph, Node
 
 from ingle._errors import Error
 from ingle._importer import text
+from ingle._importer.dynamic.recurrent import original_of
 from ingle._importer.export import Trace, place_of
+from ingle._importer.numbers import NumberWriter, is_number_op
 from ingle._importer.object_graph import SlotAccess
 from ingle._importer.text import Block, Place, Value
 
@@ -21,18 +24,15 @@ _DROPPED = torch.ops.aten._assert_tensor_metadata.default
 # A loop that only its condition ends.
 _NO_TRIP_LIMIT = 2**63 - 1
 
-# Python's operators on numbers of the run, such as `.item()` and a loop's counter give.
-_NUMBER_OPS = {
-    getattr(operator, name): f"aten.{name}"
-    for name in ("add", "sub", "mul", "floordiv", "neg", "eq", "ne", "lt", "le", "gt", "ge")
-} | {
-    operator.mod: "aten.remainder",
-    operator.truediv: "aten.div",
-    operator.abs: "prim.abs",
-    operator.and_: "aten.__and__",
-    operator.or_: "aten.__or__",
-    torch.sym_float: "aten.Float",
-}
+# PyTorch's formula for them is used, since the compiler has no strides.
+_LAYOUT_QUERIES = (torch.ops.aten.sym_stride.int, torch.ops.aten.sym_storage_offset.default)
+_RANGE_CHECKS = (
+    torch.ops.aten.sym_constrain_range.default,
+    torch.ops.aten.sym_constrain_range_for_size.default,
+)
+
+# Writes a formula in the trace's symbolic sizes.
+Evaluate = Callable[[NumberWriter, Any], Value]
 
 _ELEMENT_TYPES = {
     "IntType": "int",
@@ -45,21 +45,30 @@ _ELEMENT_TYPES = {
 }
 
 
-def write_graph(trace: Trace, block: Block, inputs: list[Value], slots: SlotAccess) -> list[Value]:
+def write_graph(
+    trace: Trace, block: Block, inputs: list[Value], slots: SlotAccess, evaluate: Evaluate
+) -> list[Value]:
     """Adds a trace's ops to `block`. Returns its results, and then the inputs that it wrote."""
-    return _GraphWriter(trace, block, inputs, slots).write()
+    return _GraphWriter(trace, block, inputs, slots, evaluate).write()
 
 
 class _GraphWriter:
-    def __init__(self, trace: Trace, block: Block, inputs: list[Value], slots: SlotAccess) -> None:
+    def __init__(
+        self, trace: Trace, block: Block, inputs: list[Value], slots: SlotAccess, evaluate: Evaluate
+    ) -> None:
         self._trace = trace
         self._block = block
         self._slots = slots
+        self._evaluate = evaluate
         self._values: dict[Node, list[Value]] = {
             node: [value] for node, value in zip(trace.inputs, inputs, strict=True)
         }
         self._places: dict[Node, Place] = {}
         self._place = trace.place
+
+    @property
+    def _numbers(self) -> NumberWriter:
+        return NumberWriter(self._block, self._place)
 
     def write(self) -> list[Value]:
         trace = self._trace
@@ -106,12 +115,11 @@ class _GraphWriter:
         branches = []
         for branch in (if_true, if_false):
             with self._block.nested() as lines:
-                yielded = _typed(self._inline(branch, values))
-                self._block.add([], f"torch.prim.If.yield {yielded}", self._place)
+                pairs = zip(self._inline(branch, values), results, strict=True)
+                yielded = [self._block.cast(v, result.type, self._place) for v, result in pairs]
+                self._block.add([], f"torch.prim.If.yield {text.typed(yielded)}", self._place)
             branches.append(lines)
-        start = f"torch.prim.If {condition.name} -> ({text.types(results)})"
-        op = text.region(text.region(start, branches[0], " else"), branches[1])
-        self._block.add(results, op, self._place)
+        self._block.add(results, text.conditional(condition, results, *branches), self._place)
         return results
 
     def _write_while_loop(self, node: Node) -> list[Value]:
@@ -127,7 +135,7 @@ class _GraphWriter:
             lines.append(f"^bb0({parameters}):")
             following = self._inline(body, current + fixed)
             again = self._truth(self._inline(test, following + fixed)[0])
-            op = f"torch.prim.Loop.condition {again.name}, iter({_typed(following)})"
+            op = f"torch.prim.Loop.condition {again.name}, iter({text.typed(following)})"
             self._block.add([], op, self._place)
         results = [self._block.new_value(node.name, value.type) for value in first]
         start = f"torch.prim.Loop {limit.name}, {enter.name}, init({text.names(first)})"
@@ -136,24 +144,24 @@ class _GraphWriter:
         return results
 
     def _write_number_op(self, node: Node) -> list[Value]:
-        operands = [self._operand(argument) for argument in node.args]
-        kinds = {value.type.removeprefix("!torch.") for value in operands}
-        kind = kinds.pop() if len(kinds) == 1 else "float"
-        for index, value in enumerate(operands):
-            if kind == "float" and value.type != "!torch.float":
-                op = f"torch.aten.Float.Scalar {value.name} : {value.type} -> !torch.float"
-                operands[index] = self._block.define("float", "!torch.float", op, self._place)
-        type = _type_of(node.meta["val"])
-        op = f"torch.{_NUMBER_OPS[node.target]}.{kind} {_typed(operands)} -> {type}"
-        return [self._block.define(node.name, type, op, self._place)]
+        result = self._numbers.call(node.target, [self._operand(item) for item in node.args])
+        return [self._numbers.convert(result, _type_of(node.meta["val"]))]
 
     def _write_sum(self, node: Node) -> list[Value]:
         terms: Any = node.args[0]
         total = self._operand(0)
         for term in terms:
-            op = f"torch.aten.add.int {_typed([total, self._operand(term)])} -> !torch.int"
-            total = self._block.define(node.name, "!torch.int", op, self._place)
+            total = self._numbers.call(operator.add, [total, self._operand(term)])
         return [total]
+
+    def _write_range_check(self, node: Node) -> list[Value]:
+        arguments = _bind_arguments(node)
+        number = self._operand(arguments["size"])
+        for key, compare, word in (("min", operator.ge, "below"), ("max", operator.le, "above")):
+            if arguments[key] is not None:
+                fits = self._numbers.call(compare, [number, self._operand(arguments[key])])
+                self._numbers.check(fits, f"the size {{}} is {word} {arguments[key]}", [number])
+        return []
 
     def _find_place(self, node: Node, outer: Place) -> Place:
         # A view that functionalization made again has no place, but its base has.
@@ -172,23 +180,27 @@ class _GraphWriter:
             return self._write_while_loop(node)
         if node.target is torch.ops.aten._assert_async.msg:
             condition, message = (self._operand(argument) for argument in node.args)
-            check = f"torch.aten._assert_scalar {_typed([self._truth(condition), message])}"
+            check = f"torch.aten._assert_scalar {text.typed([self._truth(condition), message])}"
             self._block.add([], check, self._place)
             return []
         if node.target is torch.sym_sum:
             return self._write_sum(node)
-        if node.target in _NUMBER_OPS:
+        if is_number_op(node.target, len(node.args)):
             return self._write_number_op(node)
+        if node.target in _RANGE_CHECKS:
+            return self._write_range_check(node)
+        if node.target in _LAYOUT_QUERIES:
+            return [self._evaluate(self._numbers, sympy.sympify(node.meta["val"]))]
         if not isinstance(node.target, OpOverload):
             return self._write_opaque_call(node)
 
         arguments = _bind_arguments(node)
-        overload = _scalar_overload(node.target, arguments) or node.target
+        overload = _scalar_overload(node.target, arguments) or original_of(node.target)
         operands = [
             self._argument(arguments, parameter.name, parameter.type)
             for parameter in overload._schema.arguments
         ]
-        name = "torch." + str(overload).removesuffix(".default")
+        name = "torch." + str(overload).removesuffix(".default").replace(".sym_numel", ".numel")
         returns = [result.type for result in overload._schema.returns]
         example = node.meta.get("val")
         examples = [example] if len(returns) == 1 else example or [None] * len(returns)
@@ -279,10 +291,6 @@ class _GraphWriter:
         type = f"!torch.list<{name}>"
         op = f"torch.prim.ListConstruct {text.names(items)} : ({text.types(items)}) -> {type}"
         return self._block.define("list", type, op, self._place)
-
-
-def _typed(values: list[Value]) -> str:
-    return f"{text.names(values)} : {text.types(values)}" if values else ""
 
 
 def _bind_arguments(node: Node) -> dict[str, Any]:

@@ -16,6 +16,8 @@ from ingle import _structure
 from ingle._errors import Error
 from ingle._importer import Imported, text, write_module
 from ingle._importer.checkpoint import CheckpointNames
+from ingle._importer.dynamic.bindings import bind_shapes, static_extents
+from ingle._importer.dynamic.spec import read_shapes
 from ingle._importer.export import _check_plain, _list_names, _stand_in
 from ingle._importer.script_graph import Constant, GraphWriter, Methods, Operand, borrow, load_graph
 from ingle._importer.script_objects import (
@@ -28,6 +30,7 @@ from ingle._importer.script_objects import (
 )
 from ingle._importer.state import span_of
 from ingle._importer.text import Place, Value
+from ingle._method import Method
 from ingle._structure import Scalar, StateNames
 
 _SCALARS: dict[str, type[int] | type[float] | type[bool]] = {
@@ -37,14 +40,11 @@ _SCALARS: dict[str, type[int] | type[float] | type[bool]] = {
 }
 
 
-def import_script_module(
-    module: torch.jit.ScriptModule, calls: Mapping[str, tuple[Sequence[Any], Mapping[str, Any]]]
-) -> Imported:
-    """`calls` has the arguments and keywords of an example call for each method to compile."""
+def import_script_module(module: torch.jit.ScriptModule, calls: Mapping[str, Method]) -> Imported:
     objects = Objects(module, calls)
     _check_module(module, objects, calls)
     methods = Methods(objects)
-    entries = [_Entry(methods, name, *call) for name, call in calls.items()]
+    entries = [_Entry(methods, name, call) for name, call in calls.items()]
     functions = list(methods.write())
     initial = objects.write_instances()
     _check_plain(initial.used_tensors.items())
@@ -120,16 +120,16 @@ def _copy_tensor(example: Any) -> torch.Tensor:
 class _Entry:
     """A public method. It takes and returns flat tensors and numbers."""
 
-    def __init__(
-        self, methods: Methods, name: str, args: Sequence[Any], kwargs: Mapping[str, Any]
-    ) -> None:
+    def __init__(self, methods: Methods, name: str, call: Method) -> None:
         root = methods.objects.root
-        self._module, self._name, self._example = root.module, name, (args, kwargs)
+        self._module, self._name, self._example = root.module, name, call
         self._symbol = methods.objects.symbols.take(text.identifier(f"{root.symbol}.{name}"))
         root.methods.append(f"torch.method {text.quote(name)}, @{self._symbol}")
         self._writer = GraphWriter(methods, root, Place())
         # Each input, with the type bound of a tensor.
         self._inputs: list[tuple[Value, str]] = []
+        # The tensors among them, with the types that their shapes are bound to.
+        self._tensors: list[Value] = []
         self._results: list[Value] = []
 
         graph = load_graph(root, name)
@@ -157,7 +157,7 @@ class _Entry:
             f"{value.type} {{ingle.name = {text.quote(name)}}}"
             for (name, _), value in zip(leaves, self._results, strict=True)
         ]
-        given, count = list(self._given.items()), len(self._example[0])
+        given, count = list(self._given.items()), len(self._example.args)
         args, kwargs = [value for _, value in given[:count]], dict(given[count:])
         metadata = _structure.describe_call(
             self._signature, args, kwargs, self._result, state=state
@@ -170,7 +170,7 @@ class _Entry:
 
     def _take_arguments(self) -> list[Operand]:
         """A parameter that the example leaves out has its default, as a constant."""
-        args, kwargs = self._example
+        args, kwargs = self._example.args, self._example.kwargs
         parameters = {p.name: p for p in self._module._get_method(self._name).schema.arguments[1:]}
         self._signature = _read_signature(list(parameters.values()))
         try:
@@ -181,9 +181,13 @@ class _Entry:
 
         operands: dict[str, Operand] = {}
         self._given: dict[str, Any] = {}
-        for name, example in (*zip(parameters, args, strict=False), *kwargs.items()):
+        examples = [*zip(parameters, args, strict=False), *kwargs.items()]
+        for name, example in examples:
             _structure.flatten(example, name)  # It refuses what is too deep, or of an odd type.
+        self._shapes = read_shapes(self._signature, self._example)
+        for name, example in examples:
             operands[name], self._given[name] = self._take(example, parameters[name].type, name)
+        bind_shapes(self._writer.body, self._shapes, self._tensors, self._writer.place)
         return [operands.get(n) or Constant(p.default_value, p.type) for n, p in parameters.items()]
 
     def _take(self, example: Any, declared: Any, name: str) -> tuple[Operand, Any]:
@@ -194,9 +198,7 @@ class _Entry:
             type = inferred.type() if inferred.success() else type
         kind = type.kind()
         if kind == "TensorType" and _structure.is_tensor(example):
-            tensor = _stand_in(name, example)
-            bound = f", torch.type_bound = {text.tensor_type('vtensor', tensor)}"
-            return self._add_input(name, type, bound), example
+            return self._add_tensor(name, type, _stand_in(name, example)), example
         if kind in _SCALARS:
             if _structure.convert_scalar(example, _SCALARS[kind].__name__) is not None:
                 return self._add_input(name, type, ""), Scalar(_SCALARS[kind])
@@ -216,6 +218,18 @@ class _Entry:
             f"argument '{name}' is {came}, but '{self._name}' declares it as "
             f"{declared.annotation_str}; pass that, or change the annotation"
         )
+
+    def _add_tensor(self, name: str, type: Any, example: torch.Tensor) -> Value:
+        body, place = self._writer.body, self._writer.place
+        extents = static_extents(self._shapes.tensors[len(self._tensors)])
+        bound = text.tensor_type("vtensor", example, extents)
+        argument = value = self._add_input(name, type, f", torch.type_bound = {bound}")
+        # Only a value tensor can be bound.
+        if None in extents:
+            sized = body.cast(argument, text.tensor_type("tensor", example, extents), place)
+            value = body.define(name, bound, f"torch.copy.to_vtensor {sized.name} : {bound}", place)
+        self._tensors.append(value)
+        return argument
 
     def _add_input(self, name: str, type: Any, bound: str) -> Value:
         value = self._writer.body.new_value(name, spell_type(type))
@@ -294,7 +308,7 @@ class _Entry:
     @functools.cached_property
     def _example_result(self) -> Any:
         """Types do not tell a list's length, or whether an Optional is None."""
-        args, kwargs = self._example
+        args, kwargs = self._example.args, self._example.kwargs
         tensors = (torch.Tensor, np.ndarray)
         args, kwargs = tree_map_only(tensors, _copy_tensor, (list(args), dict(kwargs)))
         try:

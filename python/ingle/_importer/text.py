@@ -4,11 +4,12 @@ import contextlib
 import math
 import re
 import struct
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import torch
+from torch.fx.experimental.symbolic_shapes import free_unbacked_symbols
 
 # Each dtype's element type, and its code in PyTorch's ScalarType.
 DTYPES = {
@@ -106,6 +107,13 @@ class Block:
         self.add([result], op, place)
         return result
 
+    def cast(self, tensor: Value, type: str, place: Place) -> Value:
+        """The same tensor, with more or fewer of its extents known."""
+        if tensor.type == type:
+            return tensor
+        op = f"torch.tensor_static_info_cast {typed([tensor])} to {type}"
+        return self.define(tensor.name[1:], type, op, place)
+
     @contextlib.contextmanager
     def nested(self) -> Iterator[list[str]]:
         """Gathers the ops that are added meanwhile in a list of their own, for a region."""
@@ -129,6 +137,17 @@ def names(values: Iterable[Value]) -> str:
 
 def types(values: Iterable[Value]) -> str:
     return ", ".join(value.type for value in values)
+
+
+def typed(values: Sequence[Value]) -> str:
+    return f"{names(values)} : {types(values)}" if values else ""
+
+
+def conditional(
+    condition: Value, results: Iterable[Value], then: Iterable[str], otherwise: Iterable[str]
+) -> str:
+    start = f"torch.prim.If {condition.name} -> ({types(results)})"
+    return region(region(start, then, " else"), otherwise)
 
 
 def region(start: str, lines: Iterable[str], end: str = "") -> str:
@@ -159,9 +178,24 @@ def identifier(text: str) -> str:
     return name if re.match(r"[A-Za-z_]", name) else "_" + name
 
 
-def tensor_type(kind: str, tensor: torch.Tensor) -> str:
-    """The `!torch.tensor` or `!torch.vtensor` type of a tensor."""
-    sizes = ",".join(str(size) if isinstance(size, int) else "?" for size in tensor.shape)
+def static_extents(tensor: torch.Tensor) -> list[int | None]:
+    """A symbolic extent counts if guards have fixed it, but not if only an assertion has."""
+
+    def static(size: Any) -> int | None:
+        if isinstance(size, int):
+            return size
+        is_fixed = size.node.expr.is_number and not free_unbacked_symbols(size.node._expr)
+        return int(size.node.expr) if is_fixed else None
+
+    return list(map(static, tensor.shape))
+
+
+def tensor_type(
+    kind: str, tensor: torch.Tensor, extents: Sequence[int | None] | None = None
+) -> str:
+    """The `!torch.tensor` or `!torch.vtensor` type of a tensor, or of one with other extents."""
+    extents = static_extents(tensor) if extents is None else extents
+    sizes = ",".join("?" if size is None else str(size) for size in extents)
     return f"!torch.{kind}<[{sizes}],{_element_type(tensor)}>"
 
 

@@ -1,0 +1,44 @@
+"""Writes what a method's text says of its arguments' sizes."""
+
+from collections.abc import Sequence
+
+import sympy
+
+from ingle._importer import text
+from ingle._importer.dynamic.shapes import Extent, Shape, Shapes
+from ingle._importer.text import Block, Place, Value
+
+
+def static_extents(shape: Shape) -> list[int | None]:
+    return [extent if isinstance(extent, int) else None for extent in shape]
+
+
+def bind_shapes(
+    block: Block, shapes: Shapes, tensors: Sequence[Value], place: Place
+) -> dict[sympy.Symbol, Value]:
+    """Returns the value of each size. The compiled code checks the tensors against them."""
+    values = {}
+    for symbol, (least, most) in shapes.box.items():
+        bounds = f"{{min_val = {least}, max_val = {most}}}"
+        op = f"torch.symbolic_int {text.quote(symbol.name)} {bounds} : !torch.int"
+        values[symbol] = block.define(symbol.name, "!torch.int", op, place)
+    for tensor, shape in zip(tensors, shapes.tensors, strict=True):
+        if symbols := list(dict.fromkeys(e.symbol for e in shape if isinstance(e, Extent))):
+            operands = f"{tensor.name}, [{text.names(values[symbol] for symbol in symbols)}]"
+            op = f"torch.bind_symbolic_shape {operands}, {_spell_map(shape, symbols)}"
+            block.add([], f"{op} : {tensor.type}", place)
+    return values
+
+
+def _spell_map(shape: Shape, symbols: list[sympy.Symbol]) -> str:
+    def spell(extent: int | Extent) -> str:
+        if isinstance(extent, int):
+            return str(extent)
+        scale = f" * {extent.scale}" if extent.scale != 1 else ""
+        offset = (
+            f" {'+' if extent.offset > 0 else '-'} {abs(extent.offset)}" if extent.offset else ""
+        )
+        return f"s{symbols.index(extent.symbol)}{scale}{offset}"
+
+    parameters = ", ".join(f"s{index}" for index in range(len(symbols)))
+    return f"affine_map<()[{parameters}] -> ({', '.join(map(spell, shape))})>"

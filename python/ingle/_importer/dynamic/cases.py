@@ -1,0 +1,259 @@
+"""Traces a method at as many sizes as it takes to cover their range.
+
+The search is not exhaustive, nor need it be: a size that it misses is an error at run time.
+"""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from unittest import mock
+
+import sympy
+from torch._subclasses import fake_tensor
+
+from ingle._errors import Error
+from ingle._importer.dynamic.equivalence import serves
+from ingle._importer.dynamic.regions import Guard, Region, enclose
+from ingle._importer.dynamic.shapes import Extent, Point, Shapes, describe_point
+from ingle._importer.dynamic.symbolic import SymbolicSizes
+from ingle._importer.export import ModuleFailure, Trace
+from ingle._importer.text import Place
+
+# Each trace takes time, and each distinct graph is compiled.
+_MOST_TRACES = 16
+_MOST_GRAPHS = 8
+# A module that keeps failing as one size grows or shrinks is taken to fail from there on.
+_MOST_FAILURES_IN_A_ROW = 3
+# A module that has taken this many values of a size one by one is taken to need its value.
+_MOST_SINGLE_VALUES = 3
+_MOST_ELEMENTS = 2**28
+
+
+@dataclass
+class Case:
+    trace: Trace
+    regions: list[Region]
+
+
+@dataclass
+class Cases:
+    """The graphs of a method, the most general one first, and the sizes that they serve."""
+
+    shapes: Shapes
+    cases: list[Case]
+
+    @property
+    def traces(self) -> list[Trace]:
+        return [case.trace for case in self.cases]
+
+
+def find_cases(shapes: Shapes, trace: Callable[[SymbolicSizes], Trace]) -> Cases:
+    while shapes.sizes:
+        try:
+            return _Search(shapes, trace).run()
+        except _FewerSizes as fewer:
+            shapes = fewer.shapes
+    return Cases(shapes, [Case(trace(SymbolicSizes(shapes, {})), [Region({}, [])])])
+
+
+class _FewerSizes(Exception):
+    """Sizes with no name turn out to be static, or to follow others."""
+
+    def __init__(self, shapes: Shapes) -> None:
+        self.shapes = shapes
+
+
+@dataclass
+class _Sample:
+    trace: Trace
+    point: Point
+    region: Region
+    # All that the trace assumed, even where the region's box says as much.
+    guards: list[Guard]
+
+
+class _Search:
+    def __init__(self, shapes: Shapes, trace: Callable[[SymbolicSizes], Trace]) -> None:
+        self._shapes, self._trace = shapes, trace
+        self._samples: list[_Sample] = []
+        self._failures: list[Region] = []
+
+    def run(self) -> Cases:
+        shapes, example = self._shapes, self._shapes.example
+        # A size stays symbolic only in a trace where its axes are longer than 1.
+        typical = {
+            symbol: min(max(size.example, shapes.least_size_for(symbol, 2)), size.range.most)
+            for symbol, size in shapes.sizes.items()
+        }
+        if typical != example:
+            self._try(typical)
+        if not self._is_served(example):
+            self._add(SymbolicSizes(shapes, example))
+        for sample in self._samples:  # The list grows meanwhile.
+            for symbol in shapes.sizes:
+                for values in self._find_values(sample, symbol):
+                    self._sweep(sample.point, symbol, values)
+        for symbol in shapes.sizes:
+            self._check_varies(symbol, most_values=0)
+        cases = self._merge()
+        return Cases(shapes.within(enclose([s.region for s in self._samples])), cases)
+
+    def _is_served(self, point: Point) -> bool:
+        return any(point in sample.region for sample in self._samples)
+
+    def _add(self, sizes: SymbolicSizes) -> None:
+        trace, region = self._trace(sizes), sizes.find_region()
+        sample = _Sample(trace, sizes.point, region.simplified(sizes.point), region.guards)
+        self._samples.append(sample)
+        if len(self._samples) == 1:
+            self._infer_unnamed_sizes(sample, sizes.varying)
+        _check_results_agree(self._samples[0], sample)
+
+    def _try(self, point: Point) -> bool:
+        """Returns whether the module runs at these sizes."""
+        sizes = SymbolicSizes(self._shapes, point)
+        try:
+            # PyTorch logs the traceback of an op that fails.
+            with mock.patch.object(fake_tensor.log, "disabled", True):
+                self._add(sizes)
+        except ModuleFailure:
+            region = sizes.find_region()
+            # At length 1 an axis might have broadcast.
+            for symbol in sizes.varying:
+                least = self._shapes.least_size_for(symbol, 2)
+                region.box[symbol] = region.box[symbol]._replace(least=least)
+            self._failures.append(region)
+            return False
+        except Error as error:
+            raise Error(f"{error}\nnote: with {describe_point(point)}") from error
+        return True
+
+    def _find_values(self, sample: _Sample, symbol: sympy.Symbol) -> Iterator[list[int]]:
+        """The values to try below the sample's, and those above it. The nearest come first."""
+        start = sample.point[symbol]
+        least, most = self._shapes.least_size_for(symbol, 1), self._shapes.sizes[symbol].range.most
+        constants = (abs(int(n)) for g in sample.guards for n in g.condition.atoms(sympy.Integer))
+        values = {
+            *range(least, least + 1024),
+            *range(start - 64, start + 64),
+            *(
+                value + step
+                for value in (*constants, *sample.region.box[symbol])
+                for step in (-1, 0, 1)
+            ),
+            *(2**power for power in range(_MOST_ELEMENTS.bit_length())),
+        }
+        yield sorted((value for value in values if least <= value < start), reverse=True)
+        yield sorted(value for value in values if start < value <= most)
+
+    def _sweep(self, start: Point, symbol: sympy.Symbol, values: list[int]) -> None:
+        failures = 0
+        for point in (start | {symbol: value} for value in values):
+            if self._is_served(point) or any(point in region for region in self._failures):
+                continue
+            if max(map(math.prod, self._shapes.at(point))) > _MOST_ELEMENTS:
+                continue
+            failures = 0 if self._try(point) else failures + 1
+            if failures == _MOST_FAILURES_IN_A_ROW:
+                return
+            self._check_varies(symbol, _MOST_SINGLE_VALUES)
+            if len(self._samples) > _MOST_TRACES:
+                raise self._refuse_many_cases()
+
+    def _infer_unnamed_sizes(self, sample: _Sample, varying: list[sympy.Symbol]) -> None:
+        """As in export, the first trace decides what Dim.AUTO and Dim.DYNAMIC stand for."""
+        shapes = self._shapes
+        for symbol in varying:
+            if shapes.sizes[symbol].kind == "auto" and sample.region.fixes(symbol):
+                shapes = shapes.without(symbol, shapes.sizes[symbol].example)
+        ties: dict[sympy.Symbol, sympy.Expr] = {}
+        for guard in sample.guards:
+            if tie := _solve_for_unnamed(guard.condition.subs(list(ties.items())), shapes):
+                symbol, extent = tie
+                shapes, ties[symbol] = shapes.without(symbol, extent), extent.expression
+        if shapes is not self._shapes:
+            raise _FewerSizes(shapes)
+
+    def _check_varies(self, symbol: sympy.Symbol, most_values: int) -> None:
+        """Refuses a size that each trace fixes, unless there is one for every value."""
+        size = self._shapes.sizes[symbol]
+        values = {sample.point[symbol] for sample in self._samples}
+        declared = size.range.most - self._shapes.least_size_for(symbol, 1) + 1
+        if not most_values <= len(values) < declared:
+            return
+        if not all(sample.region.fixes(symbol) for sample in self._samples):
+            return
+        if size.kind == "auto":
+            raise _FewerSizes(self._shapes.without(symbol, size.example))
+        first = self._samples[0]
+        message = f"{symbol} is declared to vary, but the module fixes it at {first.point[symbol]}"
+        raise Error(
+            f"{_find_cause(first, symbol).place.error(message)}\nnote: a Python loop over a size, "
+            "int() of one, or a weight of that length needs its value. Use tensor ops, "
+            "torch.while_loop or torch.jit.script, or make the axis static or Dim.AUTO"
+        )
+
+    def _merge(self) -> list[Case]:
+        cases: list[Case] = []
+        for sample in sorted(self._samples, key=lambda s: sum(map(s.region.fixes, s.point))):
+            if case := next((case for case in cases if serves(case.trace, sample.trace)), None):
+                case.regions.append(sample.region)
+            else:
+                cases.append(Case(sample.trace, [sample.region]))
+        if len(cases) > _MOST_GRAPHS:
+            raise self._refuse_many_cases()
+        return cases
+
+    def _refuse_many_cases(self) -> Error:
+        first, last = self._samples[0], self._samples[-1]
+        broken = (guard for guard in first.guards if not guard.holds_at(last.point))
+        cause = next(broken, Guard(sympy.true, first.trace.place))
+        message = f"the module takes too many paths as its sizes vary; one of them needs {cause}"
+        return Error(
+            f"{cause.place.error(message)}\nnote: narrow the ranges with min and max, declare "
+            'multiples such as 8 * Dim("n"), or make an axis static'
+        )
+
+
+def _find_cause(sample: _Sample, symbol: sympy.Symbol) -> Guard:
+    """The last line that allows neither the next value of a size nor the one before."""
+    nearby = [sample.point | {symbol: sample.point[symbol] + step} for step in (-1, 1)]
+    causes = [g for g in sample.guards if g.place.file and not any(map(g.holds_at, nearby))]
+    return causes[-1] if causes else Guard(sympy.true, sample.trace.place)
+
+
+def _solve_for_unnamed(
+    condition: sympy.Basic, shapes: Shapes
+) -> tuple[sympy.Symbol, Extent] | None:
+    """Reads an equation as giving a size with no name in terms of another size."""
+    symbols = [symbol for symbol in shapes.sizes if symbol in condition.free_symbols]
+    if not isinstance(condition, sympy.Eq) or not len(symbols) == len(condition.free_symbols) == 2:
+        return None
+    terms = sympy.expand(condition.lhs - condition.rhs).as_coefficients_dict()
+    if not terms.keys() <= {*symbols, sympy.S.One}:
+        return None
+    for symbol, other in (symbols[::-1], symbols):
+        scale, offset = (
+            -terms.get(key, sympy.S.Zero) / terms[symbol] for key in (other, sympy.S.One)
+        )
+        if shapes.sizes[symbol].kind != "named" and scale.is_Integer and offset.is_Integer:
+            extent = Extent(other, int(scale), int(offset))
+            if scale > 0 and extent.at(shapes.example[other]) == shapes.example[symbol]:
+                return symbol, extent
+    return None
+
+
+def _check_results_agree(first: _Sample, other: _Sample) -> None:
+    def outline(trace: Trace) -> object:
+        examples = [node.meta["val"] for node in trace.results]
+        return trace.describe(), [(example.dim(), example.dtype) for example in examples]
+
+    if outline(first.trace) != outline(other.trace):
+        broken = [g for g in first.guards if g.place.file and not g.holds_at(other.point)]
+        place: Place = broken[-1].place if broken else first.trace.place
+        message = (
+            "the results differ in rank, dtype or structure from those with "
+            f"{describe_point(first.point)}; give squeeze an axis that does not vary, or narrow "
+            "the range with min and max"
+        )
+        raise Error(place.error(message))

@@ -1,0 +1,125 @@
+"""Writes a traced method as a function, which picks the graph that serves a call's sizes."""
+
+from collections.abc import Sequence
+
+import sympy
+import torch
+
+from ingle._errors import Error
+from ingle._importer import text
+from ingle._importer.dynamic.bindings import bind_shapes, static_extents
+from ingle._importer.dynamic.cases import Case, Cases
+from ingle._importer.dynamic.regions import Guard, covers, unite
+from ingle._importer.fx import write_graph
+from ingle._importer.numbers import NumberWriter
+from ingle._importer.object_graph import ObjectGraph
+from ingle._importer.text import Value
+
+
+def write_method(symbol: str, method: Cases, graph: ObjectGraph) -> str:
+    return _MethodWriter(method, graph).write(symbol)
+
+
+class _MethodWriter:
+    def __init__(self, method: Cases, graph: ObjectGraph) -> None:
+        self._method, self._graph = method, graph
+        first = self._first = method.traces[0]
+        block = self._block = text.Block()
+        self._root = block.new_value("self", graph.root_type)
+        examples = [node.meta["val"] for node in first.inputs]
+        self._inputs = [
+            block.new_value(name, text.tensor_type("vtensor", example, static_extents(shape)))
+            for name, example, shape in zip(
+                first.input_names, examples, method.shapes.tensors, strict=True
+            )
+        ]
+        self._sizes = bind_shapes(block, method.shapes, self._inputs, first.place)
+        self._written = list(dict.fromkeys(i for trace in method.traces for i in trace.new_inputs))
+        results = ([node.meta["val"] for node in trace.results] for trace in method.traces)
+        self._result_types = [_join_types(tensors) for tensors in zip(*results, strict=True)]
+        self._result_types += [self._inputs[index].type for index in self._written]
+
+    def write(self, symbol: str) -> str:
+        first = self._first
+        self._check_sizes()
+        results = self._write_cases(self._method.cases)
+        self._block.add([], f"return {text.typed(results)}".rstrip(), first.place)
+
+        def named(value: Value, name: str) -> str:
+            return f"{value.type} {{ingle.name = {text.quote(name)}}}"
+
+        arguments = [f"{self._root.name}: {self._root.type}"] + [
+            f"{value.name}: {named(value, name)}"
+            for value, name in zip(self._inputs, first.input_names, strict=True)
+        ]
+        count = len(first.result_names)
+        result_types = list(map(named, results, first.result_names)) + [
+            f"{value.type} {{ingle.name = {text.quote(first.input_names[index])}, "
+            f"ingle.writes_back = {index} : i64}}"
+            for value, index in zip(results[count:], self._written, strict=True)
+        ]
+        metadata = first.describe(state=self._graph.state_names)
+        start = (
+            f"func.func private @{symbol}({', '.join(arguments)})"
+            f" -> ({', '.join(result_types)})"
+            f" attributes {{ingle.metadata = {text.quote(metadata)}}}"
+        )
+        return text.region(start, self._block.lines, f" {first.place.location()}")
+
+    def _check_sizes(self) -> None:
+        """Fails the call at sizes within the bound ranges that no graph serves."""
+        regions = [region for case in self._method.cases for region in case.regions]
+        box = self._method.shapes.box
+        for guard in regions[0].guards if len(regions) == 1 else [unite(regions, box)]:
+            if covers(guard, box):
+                continue
+            symbols = [symbol for symbol in box if symbol in guard.condition.free_symbols]
+            sizes = ", ".join(f"{symbol} = {{}}" for symbol in symbols)
+            message = f"the module does not run with {sizes}, since it needs {guard}"
+            shown = [self._sizes[symbol] for symbol in symbols]
+            NumberWriter(self._block, guard.place).check(self._test(guard), message, shown)
+
+    def _test(self, guard: Guard) -> Value:
+        place = guard.place if guard.place.file else self._first.place
+        try:
+            return NumberWriter(self._block, place).evaluate(guard.condition, self._sizes)
+        except text.Unspellable as error:
+            raise Error(place.error(f"cannot compile {error}")) from None
+
+    def _write_cases(self, cases: Sequence[Case]) -> list[Value]:
+        *others, last = cases
+        if not others:
+            return self._write_case(last)
+        block, place = self._block, self._first.place
+        condition = self._test(unite(last.regions, self._method.shapes.box))
+        branches = []
+        for choice in ([last], others):
+            with block.nested() as lines:
+                block.add([], f"torch.prim.If.yield {text.typed(self._write_cases(choice))}", place)
+            branches.append(lines)
+        results = [block.new_value("result", type) for type in self._result_types]
+        block.add(results, text.conditional(condition, results, *branches), place)
+        return results
+
+    def _write_case(self, case: Case) -> list[Value]:
+        block, trace = self._block, case.trace
+        inputs = [
+            block.cast(value, text.tensor_type("vtensor", node.meta["val"]), trace.place)
+            for value, node in zip(self._inputs, trace.inputs, strict=True)
+        ]
+
+        def evaluate(writer: NumberWriter, expression: sympy.Expr) -> Value:
+            return writer.evaluate(expression.xreplace(trace.size_meanings), self._sizes)
+
+        values = write_graph(trace, block, inputs, self._graph.access(block, self._root), evaluate)
+        count = len(trace.results)
+        new_inputs = dict(zip(trace.new_inputs, values[count:], strict=True))
+        results = values[:count] + [new_inputs.get(i, self._inputs[i]) for i in self._written]
+        pairs = zip(results, self._result_types, strict=True)
+        return [block.cast(value, type, trace.place) for value, type in pairs]
+
+
+def _join_types(tensors: Sequence[torch.Tensor]) -> str:
+    axes = zip(*map(text.static_extents, tensors), strict=True)
+    extents = [lengths[0] if len(set(lengths)) == 1 else None for lengths in axes]
+    return text.tensor_type("vtensor", tensors[0], extents)

@@ -1,0 +1,67 @@
+"""Traces all of a module's methods, with the same tensors for state in each."""
+
+import functools
+from collections.abc import Mapping
+
+import torch
+
+from ingle._importer import text
+from ingle._importer.checkpoint import CheckpointNames
+from ingle._importer.dynamic.cases import Cases, find_cases
+from ingle._importer.export import FlatCall, Trace, trace_call
+from ingle._importer.state import (
+    Attribute,
+    MoreState,
+    check_aliases,
+    check_overlap,
+    check_strides,
+    find_attributes,
+)
+from ingle._method import Method
+
+
+def trace_methods(
+    module: torch.nn.Module, calls: Mapping[str, Method], checkpoint: CheckpointNames
+) -> dict[str, Cases]:
+    """The caller holds `EXPORT_LOCK`, and has checked the module."""
+    methods: dict[str, Cases] = {}
+    attributes = find_attributes(module)
+    registries = {id(r) for child in module.modules() for r in (child._parameters, child._buffers)}
+
+    def must_be_lent(attribute: Attribute) -> bool:
+        tensor = attribute.tensor
+        # Export takes what a list or a plain attribute holds for a constant, and may fold it.
+        if any(id(holder.container) not in registries for holder in attribute.holders) and not (
+            checkpoint.is_constant(tensor) and text.has_data(tensor)
+        ):
+            return True
+        # An inference tensor has no version to show that it was written.
+        return tensor.is_inference()
+
+    lent = list(filter(must_be_lent, attributes))
+    while pending := [name for name in calls if name not in methods]:
+        name = pending[0]
+        call = FlatCall(module, name, calls[name], attributes, lent)
+        try:
+            methods[name] = find_cases(call.shapes, functools.partial(trace_call, module, call))
+        except MoreState as more:
+            lent = lent + more.attributes
+            written = {id(attribute.tensor) for attribute in more.attributes}
+            methods = {
+                name: method
+                for name, method in methods.items()
+                if all(written.isdisjoint(map(id, trace.constants)) for trace in method.traces)
+            }
+    _check_state([trace for method in methods.values() for trace in method.traces], attributes)
+    return {name: methods[name] for name in calls}
+
+
+def _check_state(traces: list[Trace], attributes: list[Attribute]) -> None:
+    check_aliases([trace.writes for trace in traces])
+    check_strides([trace.writes for trace in traces])
+    # An assignment leaves the old memory, and whatever shares it, as it was.
+    state = {id(a.tensor): a for trace in traces for a in trace.writes.in_place if a}
+    names = {id(a.tensor): a.name for a in attributes if id(a.tensor) not in state}
+    read = [t for trace in traces for t in trace.weights.values() if id(t) not in state]
+    read += [tensor for trace in traces for tensor in trace.constants]
+    check_overlap(list(state.values()), ((names.get(id(t), ""), t) for t in read))
