@@ -376,7 +376,7 @@ class Outer(nn.Module):
 
     def forward(self, x):
         y = torch.special.bessel_j0(self.stack(x))
-        return torch.cond(y.sum() > 0, lambda t: t.digamma(), lambda t: t * 2, (y,))
+        return torch.cond(y.sum() > 0, lambda t: t.igamma(t), lambda t: t * 2, (y,))
 
 
 def test_one_run_lists_every_unsupported_op():
@@ -386,7 +386,7 @@ def test_one_run_lists_every_unsupported_op():
         ("aten.linalg_matrix_exp", line_of(Inner, "matrix_exp"), "stack.1"),
         ("ingle_test.mystery", line_of(Inner, "mystery"), "stack.1"),
         ("aten.special_bessel_j0", line_of(Outer, "bessel"), None),
-        ("aten.digamma", line_of(Outer, "torch.cond"), None),
+        ("aten.igamma", line_of(Outer, "torch.cond"), None),
     ]:
         (error,) = [error for error in errors if op in error.splitlines()[0]]
         assert error.startswith(line)

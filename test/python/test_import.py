@@ -239,7 +239,7 @@ def test_writes_that_change_nothing_are_allowed():
             self.busy = False
             return y
 
-    assert "torch.aten.gru.input" in to_mlir(Harmless(), torch.randn(2, 4))
+    assert "weight_hh_l0" in to_mlir(Harmless(), torch.randn(2, 4))
 
 
 def test_reading_data_is_traced():

@@ -1,5 +1,6 @@
 //===- ingle-compile.cpp - Compiles IR to a saved model -------------------===//
 
+#include "ingle/Dialect/Torch/IR/TorchDialect.h"
 #include "ingle/Pipelines/Pipelines.h"
 #include "ingle/Pipelines/Registration.h"
 #include "ingle/Target/Driver.h"
@@ -8,6 +9,17 @@
 #include "llvm/Support/InitLLVM.h"
 
 namespace cl = llvm::cl;
+
+/// Every op that has a lowering has a record in the torch dialect.
+static void listOps() {
+  mlir::MLIRContext context(mlir::MLIRContext::Threading::DISABLED);
+  context.loadDialect<ingle::torch::TorchDialect>();
+  for (mlir::RegisteredOperationName op : context.getRegisteredOperations())
+    if (llvm::StringRef name = op.getStringRef();
+        name.consume_front("torch.") &&
+        (name.starts_with("aten.") || name.starts_with("prims.")))
+      llvm::outs() << name << "\n";
+}
 
 int main(int argc, char **argv) {
   llvm::InitLLVM init(argc, argv);
@@ -31,6 +43,12 @@ int main(int argc, char **argv) {
       cl::cat(category));
   cl::opt<bool> timing("timing", cl::desc("Print the time that each step took"),
                        cl::cat(category));
+  cl::opt<bool> list(
+      "list-ops", cl::desc("Print the ATen ops that have a lowering, and exit"),
+      cl::ValueDisallowed, cl::cat(category), cl::callback([](const bool &) {
+        listOps();
+        std::exit(0);
+      }));
   cl::HideUnrelatedOptions(category);
   cl::ParseCommandLineOptions(argc, argv, "Compiles IR to a saved model\n");
 

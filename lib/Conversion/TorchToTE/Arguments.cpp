@@ -209,7 +209,8 @@ Lowerings::Lowerings() {
   for (auto addFamily :
        {addArithmetic, addAssembly, addCreation, addEinsum, addFunctions,
         addIndexing, addLists, addNormalization, addNumbers, addProducts,
-        addReductions, addResizing, addScatter, addViews, addWindows}) {
+        addReductions, addResizing, addSampling, addScans, addScatter,
+        addSorting, addStrides, addViews, addWindows}) {
     shapes = Shapes::Static;
     addFamily(*this);
   }

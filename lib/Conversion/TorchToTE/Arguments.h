@@ -188,7 +188,11 @@ void addNumbers(Lowerings &table);
 void addProducts(Lowerings &table);
 void addReductions(Lowerings &table);
 void addResizing(Lowerings &table);
+void addSampling(Lowerings &table);
+void addScans(Lowerings &table);
 void addScatter(Lowerings &table);
+void addSorting(Lowerings &table);
+void addStrides(Lowerings &table);
 void addViews(Lowerings &table);
 void addWindows(Lowerings &table);
 

@@ -19,7 +19,11 @@ ingle_add_library(IngleTorchToTE
   Ops/Products.cpp
   Ops/Reductions.cpp
   Ops/Resizing.cpp
+  Ops/Sampling.cpp
+  Ops/Scans.cpp
   Ops/Scatter.cpp
+  Ops/Sorting.cpp
+  Ops/Strides.cpp
   Ops/Views.cpp
   Ops/Windows.cpp
 

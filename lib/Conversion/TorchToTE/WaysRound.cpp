@@ -20,11 +20,21 @@ ingle::lowering::Advice ingle::lowering::adviseOnUnsupportedOp(StringRef name) {
              {"its size depends on tensor values",
               "to keep a fixed shape, mask with torch.where(cond, x, 0)"})
       .Cases({"aten.rand", "aten.rand_like", "aten.randn", "aten.randn_like",
-              "aten.randint", "aten.randperm", "aten.bernoulli", "aten.normal",
-              "aten.multinomial", "aten.native_dropout"},
+              "aten.randint", "aten.randint_like", "aten.randperm",
+              "aten.bernoulli", "aten.normal", "aten.normal_functional",
+              "aten.multinomial", "aten.native_dropout", "aten.uniform",
+              "aten.cauchy", "aten.exponential", "aten.geometric",
+              "aten.log_normal", "aten.poisson",
+              "aten.rrelu_with_noise_functional"},
              {"it draws random numbers",
               "pass the random values as an input; for dropout, use "
               "training=False"})
+      .Cases({"aten.as_strided", "aten.as_strided_scatter"},
+             {"its strides may reach outside the tensor's own elements, or "
+              "write to an element twice",
+              "use slices, unfold and diagonal"})
+      .Case("aten.unfold_backward", {"it writes through the windows of unfold",
+                                     "write to slices of the tensor"})
       .Case("overwrite.tensor", inPlace)
       .Cases({"func.call", "prim.CallMethod"},
              {"calls must be inlined first", "run --ingle-to-te, which does"})

@@ -28,6 +28,7 @@ CASES = [
     lambda x, y, row: torch.addcmul(x, y, row, value=0.5),
     lambda x, y, row: (torch.lerp(x, y, 0.75), torch.lerp(x, y, row)),
     lambda s, n: torch.atan2(s, n),
+    lambda x, s, n: (x.copysign(s[1:, None]), n.copysign(-0.0)),
     # Division.
     lambda s, n, m: (s / n, n / m, n / 4),
     lambda n, m: (n // m, n % m, torch.fmod(n, m), torch.div(n, m, rounding_mode="trunc")),
@@ -53,6 +54,8 @@ CASES = [
     lambda b, c: (b & c, b | c, b ^ c, b & True, b | False, b ^ True, b & 1),
     lambda n, u8: (torch.bitwise_and(n, u8), torch.bitwise_or(n, u8), torch.bitwise_xor(n, u8)),
     lambda n: (torch.bitwise_and(n, 6), torch.bitwise_or(n, 6), torch.bitwise_xor(n, -6)),
+    lambda n, m, i8, u8: (n << m, n >> m, i8 << 1, i8 >> 9, u8 >> 3, u8 >> 8),
+    lambda i32, n: (i32.bitwise_left_shift(n.int() * 3), i32.bitwise_right_shift(n.int() * 3)),
     # Choices.
     lambda c, s, n: torch.where(c, s, n),
     lambda b, n: (torch.where(b, n, 0.5), torch.where(b, 3, n), torch.where(b, 0.0, -inf)),

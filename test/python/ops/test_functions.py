@@ -1,3 +1,4 @@
+import torch
 import torch.nn.functional as F
 from op_cases import assert_family_matches_eager
 
@@ -14,6 +15,14 @@ CASES = [
     lambda s: (s.log(), s.log1p(), s.log2(), s.log10(), (s * 1e-6).log1p()),
     lambda s: (s.sin(), s.cos(), s.tan(), (s * 1e4).sin()),
     lambda s, double: (s.tanh(), s.erf(), double.tanh(), double.erf()),
+    lambda s, n, double: (s.asin(), s.acos(), s.atan(), n.atan(), double.acos()),
+    lambda s, double: (s.sinh(), s.cosh(), s.asinh(), s.acosh(), s.atanh(), double.asinh()),
+    lambda s, n, x: (s.exp2(), n.exp2(), s.erfc(), (x.abs() + 4).erfc()),
+    lambda x, n, u8: (
+        x.view(torch.int32),
+        n.view(torch.float64).view(n.dtype),
+        u8.view(torch.int8),
+    ),
     lambda s, n, real, empty: (s.relu(), n.relu(), real.relu(), empty.relu()),
     lambda s, n: (s.sigmoid(), (s * 100).sigmoid(), n.sigmoid()),
     lambda s: (F.silu(s), F.logsigmoid(s), F.mish(s), F.hardsigmoid(s), F.hardswish(s)),

@@ -1,6 +1,8 @@
 from op_cases import assert_family_matches_eager
 from torch.nn.functional import interpolate
 
+SMOOTH = ("bilinear", "bicubic")
+
 CASES = [
     lambda image, pixels: (interpolate(image, scale_factor=2), interpolate(pixels, (15, 7))),
     lambda image: interpolate(image, scale_factor=(1.9, 0.7)),
@@ -9,6 +11,20 @@ CASES = [
     lambda image: interpolate(image, (1, 14), mode="bilinear", align_corners=True),
     lambda s, double: [interpolate(t[None], 7, mode="linear") for t in (s, double)],
     lambda cube: interpolate(cube[None, None], (3, 2, 9), mode="trilinear"),
+    lambda double, image: (
+        interpolate(double[None], 7),
+        interpolate(image[..., :1, :1], None, 2.3),
+    ),
+    lambda cube, image: [
+        interpolate(t, 7, mode="nearest-exact") for t in (cube, image, image[None])
+    ],
+    lambda image: interpolate(image, scale_factor=(0.7, 4), mode="nearest-exact"),
+    lambda image: interpolate(image, scale_factor=(1.1, 2.3), mode="bicubic"),
+    lambda image: interpolate(image.double(), (5, 4), mode="bicubic", align_corners=True),
+    lambda image: [interpolate(image, (8, 2), mode=mode, antialias=True) for mode in SMOOTH],
+    lambda image: [interpolate(image, None, (1.1, 0.6), mode, antialias=True) for mode in SMOOTH],
+    lambda image: [interpolate(image, (1, 4), None, mode, True, antialias=True) for mode in SMOOTH],
+    lambda s: interpolate(s[None, None], (2, 9), mode="bilinear", antialias=True),
 ]
 
 

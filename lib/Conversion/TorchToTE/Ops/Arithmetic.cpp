@@ -302,6 +302,8 @@ void addArithmetic(Lowerings &table) {
   table.add("aten.addcmul", addcmul);
   table.add({"aten.lerp.Tensor", "aten.lerp.Scalar"}, lerp);
   table.add("aten.atan2", onFloats(atan2));
+  table.add({"aten.copysign.Tensor", "aten.copysign.Scalar"},
+            onFloats(copySign));
 
   table.add({"aten.div.Tensor", "aten.div.Scalar"}, onFloats(operator/));
   table.add({"aten.div.Tensor_mode", "aten.div.Scalar_mode"}, divideAndRound);
@@ -333,6 +335,12 @@ void addArithmetic(Lowerings &table) {
   table.add({"aten.__xor__.Tensor", "aten.__xor__.Scalar",
              "aten.bitwise_xor.Tensor", "aten.bitwise_xor.Scalar"},
             bitwise(operator^));
+  table.add({"aten.__lshift__.Tensor", "aten.__lshift__.Scalar",
+             "aten.bitwise_left_shift.Tensor"},
+            bitwise(operator<<));
+  table.add({"aten.__rshift__.Tensor", "aten.__rshift__.Scalar",
+             "aten.bitwise_right_shift.Tensor"},
+            bitwise(operator>>));
 
   table.add({"aten.where.self", "aten.where.Scalar", "aten.where.ScalarSelf",
              "aten.where.ScalarOther"},

@@ -49,6 +49,13 @@ static FailureOr<Tensor> bitwiseNot(Lowering &te, Tensor self) {
   return te.map(self, [](Scalar x) { return ~x; });
 }
 
+static FailureOr<Tensor> viewBits(Lowering &te, Tensor self, DType dtype) {
+  if (getBitWidth(dtype) != getBitWidth(self.dtype))
+    return te.refuse("take the bits apart, or join them, with shifts")
+           << show(self.dtype) << " and " << show(dtype) << " differ in size";
+  return te.map(self, [&](Scalar x) { return reinterpret(x, dtype); });
+}
+
 static Tensor nanToNum(Lowering &te, Tensor self, optional<double> nan,
                        optional<double> positive, optional<double> negative) {
   if (!isFloat(self.dtype))
@@ -176,6 +183,7 @@ void addFunctions(Lowerings &table) {
             onFloats([](Scalar x) { return abs(x) < HUGE_VAL; }));
   table.add("aten.logical_not", onAnyDType([](Scalar x) { return x == 0; }));
   table.add("aten.bitwise_not", bitwiseNot);
+  table.add("aten.view.dtype", viewBits);
   table.add("aten.nan_to_num", nanToNum);
 
   table.add("aten.ceil", rounding(ceil));
@@ -197,6 +205,16 @@ void addFunctions(Lowerings &table) {
   table.add("aten.tan", onFloats(tan));
   table.add("aten.tanh", onFloats(tanh));
   table.add("aten.erf", onFloats(erf));
+  table.add("aten.exp2", onFloats(exp2));
+  table.add("aten.erfc", onFloats(erfc));
+  table.add("aten.asin", onFloats(asin));
+  table.add("aten.acos", onFloats(acos));
+  table.add("aten.atan", onFloats(atan));
+  table.add("aten.sinh", onFloats(sinh));
+  table.add("aten.cosh", onFloats(cosh));
+  table.add("aten.asinh", onFloats(asinh));
+  table.add("aten.acosh", onFloats(acosh));
+  table.add("aten.atanh", onFloats(atanh));
 
   table.add("aten.relu", onAnyDType(relu));
   table.add("aten.sigmoid", onFloats(sigmoid));

@@ -1,6 +1,10 @@
-//===- Resizing.cpp - Nearest and linear interpolation --------------------===//
+//===- Resizing.cpp - Interpolation to another size -----------------------===//
+
+#include "Resizing.h"
 
 #include "Arguments.h"
+
+#include <cmath>
 
 namespace ingle::lowering {
 
@@ -8,20 +12,51 @@ namespace {
 
 /// The change of one axis.
 struct Resize {
+  bool isStatic() const { return !from.dynamic && !to.dynamic; }
   /// The distance between outputs, in inputs.
-  double getStep() const { return factor ? 1 / *factor : double(from) / to; }
+  Scalar getStep(Lowering &te, DType dtype, bool alignsCorners = false) const;
+  /// Where an output lies among the inputs.
+  Scalar locate(Lowering &te, Index output, DType dtype,
+                bool alignsCorners) const;
+  /// The subscript of the input that is nearest to a whole place.
+  Index clamp(Lowering &te, Scalar place) const {
+    return te.subscript(
+        minimum(maximum(place.to(DType::Int64), 0), te.size(from) - 1));
+  }
+  Sizes getResultSizes(Tensor x) const {
+    Sizes sizes = x.extents();
+    sizes[axis] = to;
+    return sizes;
+  }
 
-  int64_t axis, from, to;
+  int64_t axis;
+  Extent from, to;
   /// As the caller gave it, which need not be to / from.
   optional<double> factor;
 };
 
 using Factors = SmallVector<double>;
+using AxisResizer = Tensor (*)(Lowering &, Tensor, const Resize &,
+                               bool alignsCorners);
 
 } // namespace
 
+Scalar Resize::getStep(Lowering &te, DType dtype, bool alignsCorners) const {
+  Scalar inputs = te.size(from).to(dtype), outputs = te.size(to).to(dtype);
+  if (alignsCorners)
+    return select(outputs > 1, (inputs - 1) / (outputs - 1), 0);
+  return factor ? te.constant(1 / *factor, dtype) : inputs / outputs;
+}
+
+Scalar Resize::locate(Lowering &te, Index output, DType dtype,
+                      bool alignsCorners) const {
+  Scalar position = te.position(output).to(dtype);
+  Scalar step = getStep(te, dtype, alignsCorners);
+  return alignsCorners ? position * step : (position + 0.5) * step - 0.5;
+}
+
 static FailureOr<SmallVector<Resize>>
-getResizes(Lowering &te, Tensor x, size_t rank, const optional<Shape> &sizes,
+getResizes(Lowering &te, Tensor x, size_t rank, const optional<Sizes> &sizes,
            const optional<Factors> &factors) {
   if (x.shape().size() != rank + 2 ||
       sizes.has_value() == factors.has_value() ||
@@ -30,90 +65,218 @@ getResizes(Lowering &te, Tensor x, size_t rank, const optional<Shape> &sizes,
                        << rank << " sizes or " << rank << " factors";
   SmallVector<Resize> resizes;
   for (size_t number = 0; number < rank; ++number) {
-    int64_t axis = number + 2, from = x.size(axis);
+    int64_t axis = number + 2;
+    Extent from = x.extent(axis), to;
     optional<double> factor;
-    if (factors)
+    if (sizes) {
+      to = (*sizes)[number];
+    } else {
       factor = (*factors)[number];
-    int64_t to = factor ? Number(from * *factor).toInt() : (*sizes)[number];
-    if (from < 1 || to < 1)
-      return te.refuse() << "size " << from << " cannot be resized to " << to;
+      Scalar size = te.size(from);
+      // A whole factor keeps the size a product, which later ops can compare.
+      size = *factor == std::trunc(*factor) && *factor <= INT16_MAX
+                 ? size * Number(*factor).toInt()
+                 : (size.to(DType::Float64) * *factor).to(DType::Int64);
+      to = te.extent(maximum(size, 0));
+    }
+    Scalar hasPixels = (te.size(from) > 0) & (te.size(to) > 0);
+    if (hasPixels.getConstant().value_or(true).is(0))
+      return te.refuse() << "size " << from.size << " cannot be resized to "
+                         << to.size;
+    te.check(hasPixels, "size {} cannot be resized to {}",
+             {te.size(from), te.size(to)});
     resizes.push_back({axis, from, to, factor});
   }
   return resizes;
 }
 
-/// Whether every input is repeated a number of times that floats hold exactly.
-static bool isExactRepeat(const Resize &resize) {
-  int64_t repeats = resize.to / resize.from;
-  return resize.to % resize.from == 0 && llvm::isPowerOf2_64(repeats) &&
-         resize.factor.value_or(repeats) == repeats;
+//===----------------------------------------------------------------------===//
+// The nearest input
+//===----------------------------------------------------------------------===//
+
+/// How often every input is repeated, if floats hold that number's inverse.
+static optional<int64_t> countExactRepeats(const Resize &resize) {
+  double repeats = resize.factor.value_or(
+      resize.isStatic() ? double(resize.to.size) / resize.from.size : 0);
+  int64_t whole = Number(repeats).toInt();
+  if (whole != repeats || whole < 1 || !llvm::isPowerOf2_64(whole))
+    return std::nullopt;
+  return whole;
 }
 
-static auto nearest(size_t rank) {
-  return [=](Lowering &te, Tensor x, const optional<Shape> &sizes,
+/// PyTorch has two kernels, chosen by size and memory format. One computes in
+/// the tensor's precision. The other uses float32, and without `centres` it
+/// ignores the factor if a size stays or doubles.
+static LogicalResult requireKernelsToAgree(Lowering &te, const Resize &resize,
+                                           DType dtype, bool centres) {
+  constexpr int64_t kMaxCompared = 1 << 20;
+  int64_t from = resize.from.size, to = resize.to.size;
+  bool isWide = dtype == DType::Float64;
+  if (!resize.isStatic() || to > kMaxCompared) {
+    if (isWide)
+      return te.refuse("use float32")
+             << "PyTorch's kernels may disagree on resizing float64";
+    Scalar growth = te.size(resize.to) - te.size(resize.from);
+    if (resize.factor && !centres)
+      te.check((growth != 0) & (growth != te.size(resize.from)) |
+                   (te.size(resize.from) == 1),
+               "PyTorch's kernels disagree on resizing {} to {} by a factor",
+               {te.size(resize.from), te.size(resize.to)});
+    return success();
+  }
+  double step = resize.factor ? 1 / *resize.factor : double(from) / to;
+  for (int64_t output = 0; output < to; ++output) {
+    auto pick = [&](double distance) {
+      float place = (output + (centres ? 0.5 : 0)) * distance;
+      return std::min<int64_t>(place, from - 1);
+    };
+    bool takesShortcut = !centres && (to == from || to == 2 * from);
+    int64_t own = pick(float(step));
+    if ((isWide && own != pick(step)) ||
+        (takesShortcut && own != output / (to / from)))
+      return te.refuse("give size= in place of scale_factor=, and use float32")
+             << "PyTorch's kernels disagree on resizing " << from << " to "
+             << to << " in this way";
+  }
+  return success();
+}
+
+/// An output takes the input under its centre, or else under its start.
+static auto nearest(size_t rank, bool centres) {
+  return [=](Lowering &te, Tensor x, const optional<Sizes> &sizes,
              const optional<Factors> &factors) -> FailureOr<Tensor> {
     FailureOr<SmallVector<Resize>> resizes =
         getResizes(te, x, rank, sizes, factors);
     if (failed(resizes))
       return failure();
-    Shape shape = x.shape();
+    Sizes resultSizes = x.extents();
     for (const Resize &resize : *resizes) {
-      shape[resize.axis] = resize.to;
-      // PyTorch has two kernels, chosen by size and memory format. They pick
-      // different pixels in these cases.
-      if (!isExactRepeat(resize) &&
-          (resize.to == resize.from || resize.to - resize.from == resize.from ||
-           x.dtype == DType::Float64))
-        return te.refuse(
-                   "give size= in place of scale_factor=, and use float32")
-               << "PyTorch's kernels disagree on resizing " << resize.from
-               << " to " << resize.to << " in this way";
+      resultSizes[resize.axis] = resize.to;
+      if (!countExactRepeats(resize) &&
+          failed(requireKernelsToAgree(te, resize, x.dtype, centres)))
+        return failure();
     }
-    return te.compute(shape, [&](const Indices &i) {
+    return te.compute(resultSizes, [&](const Indices &i) {
       Indices from = i;
       for (const Resize &resize : *resizes) {
         Index &index = from[resize.axis];
-        if (isExactRepeat(resize)) {
-          index = index / (resize.to / resize.from);
+        if (optional<int64_t> repeats = countExactRepeats(resize)) {
+          index = index / *repeats;
           continue;
         }
-        Scalar place = te.position(index).to(DType::Float32) * resize.getStep();
-        index = te.subscript(
-            minimum(maximum(place.to(DType::Int64), 0), resize.from - 1));
+        Scalar position = te.position(index).to(DType::Float32);
+        index = resize.clamp(te, (centres ? position + 0.5 : position) *
+                                     resize.getStep(te, DType::Float32));
       }
       return x[from];
     });
   };
 }
 
-/// Where an output lies among the inputs.
-static Scalar locate(const Resize &resize, Scalar output, bool alignsCorners) {
-  if (resize.to == resize.from)
-    return output;
-  if (alignsCorners)
-    return output * (double(resize.from - 1) / std::max(resize.to - 1.0, 1.0));
-  return maximum((output + 0.5) * resize.getStep() - 0.5, 0);
-}
+//===----------------------------------------------------------------------===//
+// Weighted sums, one axis at a time
+//===----------------------------------------------------------------------===//
 
-static Tensor interpolate(Lowering &te, Tensor x, const Resize &resize,
-                          bool alignsCorners) {
-  int64_t axis = resize.axis, last = resize.from - 1;
-  Shape shape = x.shape();
-  shape[axis] = resize.to;
-  return te.compute(shape, [&](const Indices &i) {
+static Tensor resizeLinearly(Lowering &te, Tensor x, const Resize &resize,
+                             bool alignsCorners) {
+  int64_t axis = resize.axis;
+  Scalar keepsSize = te.size(resize.from) == te.size(resize.to);
+  return te.compute(resize.getResultSizes(x), [&](const Indices &i) {
     Scalar place =
-        locate(resize, te.position(i[axis]).to(x.dtype), alignsCorners);
-    Scalar before = minimum(maximum(place.to(DType::Int64), 0), last);
-    Scalar after =
-        resize.to == resize.from ? before : minimum(before + 1, last);
+        select(keepsSize, te.position(i[axis]).to(x.dtype),
+               maximum(resize.locate(te, i[axis], x.dtype, alignsCorners), 0));
+    Scalar before = minimum(place.to(DType::Int64), te.size(resize.from) - 1);
+    Scalar after = select(keepsSize, before, before + 1);
     Scalar weight = minimum(place - before.to(x.dtype), 1);
-    return x[i.with(axis, te.subscript(before))] * (1 - weight) +
-           x[i.with(axis, te.subscript(after))] * weight;
+    return x[i.with(axis, resize.clamp(te, before))] * (1 - weight) +
+           x[i.with(axis, resize.clamp(te, after))] * weight;
   });
 }
 
-static auto linearly(size_t rank) {
-  return [=](Lowering &te, FloatTensor input, const optional<Shape> &sizes,
+/// Keys's cubic, whose slope at a distance of 1 is `slope`, within 1 and
+/// beyond.
+static Scalar innerCubic(Scalar x, double slope) {
+  return ((slope + 2) * x - (slope + 3)) * x * x + 1;
+}
+static Scalar outerCubic(Scalar x, double slope) {
+  return ((slope * x - 5 * slope) * x + 8 * slope) * x - 4 * slope;
+}
+
+Scalar weighCubicNeighbour(Scalar fraction, int step) {
+  constexpr double kSlope = -0.75;
+  Scalar distance = step > 0 ? step - fraction : fraction - step;
+  return step == 0 || step == 1 ? innerCubic(distance, kSlope)
+                                : outerCubic(distance, kSlope);
+}
+
+static Tensor resizeCubically(Lowering &te, Tensor x, const Resize &resize,
+                              bool alignsCorners) {
+  int64_t axis = resize.axis;
+  return te.compute(resize.getResultSizes(x), [&](const Indices &i) {
+    Scalar place = resize.locate(te, i[axis], x.dtype, alignsCorners);
+    Scalar before = floor(place);
+    auto term = [&](int step) {
+      return x[i.with(axis, resize.clamp(te, before + step))] *
+             weighCubicNeighbour(place - before, step);
+    };
+    Scalar total = term(-1);
+    for (int step : {0, 1, 2})
+      total = total + term(step);
+    return total;
+  });
+}
+
+/// Pillow's way: the filter, which is 0 from `Radius` on, widens with the step.
+template <int Radius>
+static Tensor resizeSmoothly(Lowering &te, Tensor x, const Resize &resize,
+                             bool alignsCorners) {
+  auto filter = [](Scalar distance) {
+    constexpr double kSlope = -0.5;
+    if (Radius == 1)
+      return maximum(1 - distance, 0);
+    return select(distance < 1, innerCubic(distance, kSlope),
+                  select(distance < 2, outerCubic(distance, kSlope), 0));
+  };
+  int64_t axis = resize.axis;
+  Scalar size = te.size(resize.from), keepsSize = size == te.size(resize.to);
+  if (keepsSize.getConstant().value_or(false).is(1))
+    return x;
+  Scalar step =
+      select(keepsSize, 1, resize.getStep(te, x.dtype, alignsCorners));
+  Scalar stretch = maximum(step, 1), reach = stretch * Radius;
+  Scalar most = ceil(reach).to(DType::Int64) * 2 + 1;
+  Sizes taps = {te.extent(maximum(minimum(most, size), 0))};
+
+  // The input of a tap, whether the filter reaches it, and its weight.
+  auto getTap = [&](Index output, Index tap) {
+    Scalar centre = (te.position(output).to(x.dtype) + 0.5) * step;
+    Scalar input =
+        maximum((centre - reach + 0.5).to(DType::Int64), 0) + te.position(tap);
+    Scalar isUsed =
+        input < minimum((centre + reach + 0.5).to(DType::Int64), size);
+    Scalar weight = filter(abs((input.to(x.dtype) - centre + 0.5) / stretch));
+    return std::tuple(input, isUsed, select(isUsed, weight, 0));
+  };
+  Tensor totals = te.compute(Sizes{resize.to}, [&](const Indices &i) {
+    return te.sum(taps, [&](const Indices &k) {
+      return std::get<2>(getTap(i[0], k[0]));
+    });
+  });
+  Tensor weights = te.compute(Sizes{resize.to, taps[0]}, [&](const Indices &i) {
+    Scalar total = totals[{i[0]}];
+    return std::get<2>(getTap(i[0], i[1])) / select(total == 0, 1, total);
+  });
+  return te.compute(resize.getResultSizes(x), [&](const Indices &i) {
+    return te.sum(taps, [&](const Indices &k) {
+      auto [input, isUsed, unscaled] = getTap(i[axis], k[0]);
+      Scalar pixel = x[i.with(axis, resize.clamp(te, input))];
+      return select(isUsed, pixel * weights[{i[axis], k[0]}], 0);
+    });
+  });
+}
+
+static auto byAxis(size_t rank, AxisResizer resizeAxis) {
+  return [=](Lowering &te, FloatTensor input, const optional<Sizes> &sizes,
              bool alignsCorners,
              const optional<Factors> &factors) -> FailureOr<Tensor> {
     FailureOr<SmallVector<Resize>> resizes =
@@ -122,18 +285,25 @@ static auto linearly(size_t rank) {
       return failure();
     Tensor x = input;
     for (const Resize &resize : llvm::reverse(*resizes))
-      x = interpolate(te, x, resize, alignsCorners);
+      x = resizeAxis(te, x, resize, alignsCorners);
     return x;
   };
 }
 
 void addResizing(Lowerings &table) {
-  table.add("aten.upsample_nearest1d.vec", nearest(1));
-  table.add("aten.upsample_nearest2d.vec", nearest(2));
-  table.add("aten.upsample_nearest3d.vec", nearest(3));
-  table.add("aten.upsample_linear1d.vec", linearly(1));
-  table.add("aten.upsample_bilinear2d.vec", linearly(2));
-  table.add("aten.upsample_trilinear3d.vec", linearly(3));
+  table.setShapes(Shapes::Any);
+  table.add("aten.upsample_nearest1d.vec", nearest(1, false));
+  table.add("aten.upsample_nearest2d.vec", nearest(2, false));
+  table.add("aten.upsample_nearest3d.vec", nearest(3, false));
+  table.add("aten._upsample_nearest_exact1d.vec", nearest(1, true));
+  table.add("aten._upsample_nearest_exact2d.vec", nearest(2, true));
+  table.add("aten._upsample_nearest_exact3d.vec", nearest(3, true));
+  table.add("aten.upsample_linear1d.vec", byAxis(1, resizeLinearly));
+  table.add("aten.upsample_bilinear2d.vec", byAxis(2, resizeLinearly));
+  table.add("aten.upsample_trilinear3d.vec", byAxis(3, resizeLinearly));
+  table.add("aten.upsample_bicubic2d.vec", byAxis(2, resizeCubically));
+  table.add("aten._upsample_bilinear2d_aa.vec", byAxis(2, resizeSmoothly<1>));
+  table.add("aten._upsample_bicubic2d_aa.vec", byAxis(2, resizeSmoothly<2>));
 }
 
 } // namespace ingle::lowering

@@ -193,6 +193,28 @@ Scalar operator|(Term a, Term b) { return binary<arith::OrIOp>(a, b); }
 Scalar operator^(Term a, Term b) { return binary<arith::XOrIOp>(a, b); }
 Scalar operator~(Scalar x) { return x ^ -1; }
 
+static Scalar isShiftCount(Scalar count) {
+  return (count >= 0) & (count < getBitWidth(count.dtype));
+}
+
+Scalar operator<<(Term left, Term right) {
+  auto [x, count] = resolve(left, right);
+  return select(isShiftCount(count), binary<arith::ShLIOp>(x, count), 0);
+}
+
+Scalar operator>>(Term left, Term right) {
+  auto [x, count] = resolve(left, right);
+  Scalar fits = isShiftCount(count);
+  if (isUnsigned(x.dtype))
+    return select(fits, binary<arith::ShRUIOp>(x, count), 0);
+  return binary<arith::ShRSIOp>(x,
+                                select(fits, count, getBitWidth(x.dtype) - 1));
+}
+
+Scalar reinterpret(Scalar x, DType target) {
+  return convert<arith::BitcastOp>(x, target);
+}
+
 using FloatTest = arith::CmpFPredicate;
 using IntTest = arith::CmpIPredicate;
 
@@ -277,5 +299,15 @@ Scalar cos(Scalar x) { return unary<math::CosOp>(x); }
 Scalar tan(Scalar x) { return unary<math::TanOp>(x); }
 Scalar tanh(Scalar x) { return unary<math::TanhOp>(x); }
 Scalar erf(Scalar x) { return unary<math::ErfOp>(x); }
+Scalar exp2(Scalar x) { return unary<math::Exp2Op>(x); }
+Scalar erfc(Scalar x) { return unary<math::ErfcOp>(x); }
+Scalar asin(Scalar x) { return unary<math::AsinOp>(x); }
+Scalar acos(Scalar x) { return unary<math::AcosOp>(x); }
+Scalar atan(Scalar x) { return unary<math::AtanOp>(x); }
+Scalar sinh(Scalar x) { return unary<math::SinhOp>(x); }
+Scalar cosh(Scalar x) { return unary<math::CoshOp>(x); }
+Scalar asinh(Scalar x) { return unary<math::AsinhOp>(x); }
+Scalar acosh(Scalar x) { return unary<math::AcoshOp>(x); }
+Scalar atanh(Scalar x) { return unary<math::AtanhOp>(x); }
 
 } // namespace ingle::te::dsl

@@ -85,6 +85,11 @@ Scalar operator&(Term a, Term b);
 Scalar operator|(Term a, Term b);
 Scalar operator^(Term a, Term b);
 Scalar operator~(Scalar x);
+/// A count that is negative or too large shifts every bit out.
+Scalar operator<<(Term x, Term count);
+Scalar operator>>(Term x, Term count);
+/// The same bits, as a dtype of the same width.
+Scalar reinterpret(Scalar x, DType target);
 
 /// Only != holds for NaN.
 Scalar operator==(Term a, Term b);
@@ -122,6 +127,16 @@ Scalar cos(Scalar x);
 Scalar tan(Scalar x);
 Scalar tanh(Scalar x);
 Scalar erf(Scalar x);
+Scalar exp2(Scalar x);
+Scalar erfc(Scalar x);
+Scalar asin(Scalar x);
+Scalar acos(Scalar x);
+Scalar atan(Scalar x);
+Scalar sinh(Scalar x);
+Scalar cosh(Scalar x);
+Scalar asinh(Scalar x);
+Scalar acosh(Scalar x);
+Scalar atanh(Scalar x);
 
 } // namespace ingle::te::dsl
 

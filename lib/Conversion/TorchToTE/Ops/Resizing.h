@@ -1,0 +1,16 @@
+//===- Resizing.h - The weights of interpolation ----------------*- C++ -*-===//
+
+#ifndef INGLE_CONVERSION_TORCHTOTE_OPS_RESIZING_H
+#define INGLE_CONVERSION_TORCHTOTE_OPS_RESIZING_H
+
+#include "Lowering.h"
+
+namespace ingle::lowering {
+
+/// The weight of pixel `step`, from -1 to 2, at a place `fraction` past pixel
+/// 0.
+Scalar weighCubicNeighbour(Scalar fraction, int step);
+
+} // namespace ingle::lowering
+
+#endif // INGLE_CONVERSION_TORCHTOTE_OPS_RESIZING_H

@@ -1,0 +1,65 @@
+"""Rules for simple functions of one or two elements."""
+
+import math
+
+import torch
+from torch import Tensor
+
+from ingle._importer.decompositions.rules import aten, decomposes, float_dtype
+
+_INTEGERS_BY_SIZE = {2: torch.int16, 4: torch.int32, 8: torch.int64}
+
+
+@decomposes(aten.signbit.default)
+def signbit(x: Tensor) -> Tensor:
+    return (torch.ones_like(x).copysign(x) if x.is_floating_point() else x) < 0
+
+
+@decomposes(aten.angle.default)
+def angle(x: Tensor) -> Tensor:
+    if x.is_complex():
+        raise NotImplementedError("complex numbers")
+    x = x.to(float_dtype(x))
+    return torch.where(x.isnan(), x, torch.zeros_like(x).masked_fill(x < 0, math.pi))
+
+
+@decomposes(aten.fmax.default)
+def fmax(a: Tensor, b: Tensor) -> Tensor:
+    return torch.where(a.isnan() | (b > a), b, a)
+
+
+@decomposes(aten.fmin.default)
+def fmin(a: Tensor, b: Tensor) -> Tensor:
+    return torch.where(a.isnan() | (b < a), b, a)
+
+
+@decomposes(aten.hypot.default)
+def hypot(a: Tensor, b: Tensor) -> Tensor:
+    dtype = torch.result_type(a, b)
+    a, b = a.to(dtype).double().abs(), b.to(dtype).double().abs()
+    long, short = a.maximum(b), a.minimum(b)
+    # Squaring the ratio cannot overflow.
+    length = torch.where(long == 0, 0, long * (1 + (short / long).square()).sqrt())
+    return length.masked_fill(a.isinf() | b.isinf(), math.inf).to(dtype)
+
+
+@decomposes(aten.nextafter.default)
+def nextafter(x: Tensor, goal: Tensor) -> Tensor:
+    dtype = torch.result_type(x, goal)
+    x, goal = x.to(dtype), goal.to(dtype)
+    # Zero takes the goal's sign, so that its step is away from zero.
+    bits = torch.where(x == 0, x.copysign(goal), x).view(_INTEGERS_BY_SIZE[dtype.itemsize])
+    moved = torch.where((x == 0) | ((x < goal) == (x > 0)), bits + 1, bits - 1).view(dtype)
+    return torch.where(x.isnan() | goal.isnan(), math.nan, torch.where(x == goal, goal, moved))
+
+
+@decomposes(aten.frexp.Tensor)
+def frexp(x: Tensor) -> tuple[Tensor, Tensor]:
+    fraction_bits, bias, exponent_mask = 52, 1022, 0x7FF
+    is_denormal = x.double().abs() < torch.finfo(torch.float64).tiny
+    bits = torch.where(is_denormal, x.double() * 2.0**64, x.double()).view(torch.int64)
+    exponent = ((bits >> fraction_bits) & exponent_mask) - bias
+    mantissa = (bits - (exponent << fraction_bits)).view(torch.float64).to(x.dtype)
+    is_plain = x.isfinite() & (x != 0)
+    exponent = torch.where(is_plain, exponent - 64 * is_denormal, 0)
+    return torch.where(is_plain, mantissa, x), exponent.int()

@@ -1,0 +1,44 @@
+"""Ingle's own rules, for ops that PyTorch does not decompose, or not as eager computes them.
+
+A rule takes an op's arguments and calls other ops, none of them in place. It raises
+`NotImplementedError` for arguments that it does not honour, and then the compiler refuses the op.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import torch
+from torch._ops import OpOverload
+
+Rule = Callable[..., Any]
+_Rule = TypeVar("_Rule", bound=Rule)
+
+aten = torch.ops.aten
+OWN_RULES: dict[OpOverload, Rule] = {}
+
+
+def decomposes(*ops: OpOverload) -> Callable[[_Rule], _Rule]:
+    def register(rule: _Rule) -> _Rule:
+        OWN_RULES.update(dict.fromkeys(ops, rule))
+        return rule
+
+    return register
+
+
+def float_dtype(x: torch.Tensor) -> torch.dtype:
+    """The dtype of a function such as sin, which has no integer form."""
+    return x.dtype if x.is_floating_point() else torch.float32
+
+
+def widen(x: torch.Tensor) -> torch.Tensor:
+    """Eager computes on 16-bit floats in float32."""
+    return x.float() if x.dtype in (torch.float16, torch.bfloat16) else x
+
+
+def at_least_vector(x: torch.Tensor) -> torch.Tensor:
+    return x if x.dim() else x.unsqueeze(0)
+
+
+def positions_along(x: torch.Tensor, dim: int) -> torch.Tensor:
+    """Each element's position in a dimension, in a shape that broadcasts to that of `x`."""
+    return torch.arange(x.shape[dim]).view(-1, *[1] * (x.dim() - 1 - dim % x.dim()))

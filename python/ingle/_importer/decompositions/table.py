@@ -1,0 +1,110 @@
+"""Chooses a rule for each op that the compiler does not lower."""
+
+import functools
+import logging
+import subprocess
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch._decomp import decomposition_table
+from torch._export.utils import _is_cia_op
+from torch._ops import OpOverload
+from torch.fx import traceback as fx_traceback
+from torch.fx.experimental.proxy_tensor import disable_proxy_modes_tracing
+
+from ingle._errors import Error
+from ingle._importer.decompositions import (  # noqa: F401  They register their rules.
+    elementwise,
+    histograms,
+    indexing,
+    products,
+    ranks,
+    special,
+    strides,
+)
+from ingle._importer.decompositions.rules import OWN_RULES, Rule
+
+# The key, in a node's custom metadata, of the op that the node is a step of.
+ORIGIN = "ingle_origin"
+
+_INGLE_COMPILE = Path(__file__).parents[2] / "bin" / "ingle-compile"
+_log = logging.getLogger(__name__)
+# The ops whose rules are running, outermost first. The importer's lock guards it.
+_running: list[OpOverload] = []
+
+
+def name_of(op: OpOverload) -> str:
+    return str(op).removesuffix(".default")
+
+
+@functools.cache
+def list_lowered_ops() -> frozenset[str]:
+    try:
+        names = subprocess.check_output([_INGLE_COMPILE, "--list-ops"], text=True)
+    except (OSError, subprocess.CalledProcessError) as error:
+        raise Error(f"cannot run {_INGLE_COMPILE}: {error}; run scripts/setup") from None
+    return frozenset(names.split())
+
+
+@functools.cache
+def build_table() -> dict[OpOverload, Rule]:
+    """The table for `ExportedProgram.run_decompositions`."""
+    # Later sources win. PyTorch's wider table ends in its `prims`, which know their ATen form.
+    prims = (op for op in vars(torch._prims).values() if isinstance(op, OpOverload))
+    rules: dict[Any, Rule] = {op: op.impl_aten for op in prims}  # type: ignore[attr-defined]
+    rules |= {
+        op: rule
+        for op, rule in decomposition_table.items()
+        if isinstance(op, OpOverload) and op.namespace == "aten" and not _is_cia_op(op)
+    }
+    rules |= torch.export.default_decompositions().decomp_table
+    rules |= OWN_RULES
+    return {
+        op: functools.partial(_apply, op, rule)
+        for op, rule in rules.items()
+        if name_of(op) not in list_lowered_ops() and not op._schema.is_mutable
+    }
+
+
+def _apply(op: OpOverload, rule: Rule, /, *args: Any, **kwargs: Any) -> Any:
+    """An op whose rule fails, or leads back to it, stays for the compiler to refuse."""
+    # A composite op is defined by its rule, which may draw no numbers for these arguments.
+    is_composite = _is_cia_op(op)
+    if op in _running or (torch.Tag.nondeterministic_seeded in op.tags and not is_composite):
+        return NotImplemented
+    _running.append(op)
+    try:
+        with fx_traceback.annotate({ORIGIN: name_of(_running[0])}):
+            result = rule(*args, **kwargs)
+            if result is NotImplemented or is_composite or not _makes_new_tensors(op):
+                return result
+            with disable_proxy_modes_tracing():
+                expected = op(*args, **kwargs)
+            if isinstance(expected, tuple | list):
+                results = list(map(_lay_out_as, result, expected))
+                return results if isinstance(expected, list) else tuple(results)
+            return _lay_out_as(result, expected)
+    except Exception:
+        _log.debug("the rule for %s failed", op, exc_info=True)
+        return NotImplemented
+    finally:
+        _running.pop()
+
+
+def _makes_new_tensors(op: OpOverload) -> bool:
+    """Whether the results are no views, and their sizes follow from those of the arguments."""
+    unknown = {torch.Tag.dynamic_output_shape, torch.Tag.data_dependent_output}
+    return op.namespace == "aten" and not op.is_view and unknown.isdisjoint(op.tags)
+
+
+def _lay_out_as(result: Any, expected: Any) -> Any:
+    """Gives a result the order in memory that it has in eager, on which later views rely."""
+    if not isinstance(result, torch.Tensor) or not isinstance(expected, torch.Tensor):
+        return result
+    if (result.dim(), result.dtype) != (expected.dim(), expected.dtype):
+        raise TypeError(f"the rule gives {result}, but the op {expected}")
+    order = expected.dim_order()
+    if order == tuple(range(len(order))):
+        return result.contiguous()
+    return result.permute(order).contiguous().permute(list(map(order.index, range(len(order)))))

@@ -1,0 +1,90 @@
+"""Ingle's own rules, on what the OpInfo samples leave out: NaN, infinity, ties and errors."""
+
+import pytest
+import torch
+import torch.nn.functional as F
+from conftest import as_module, assert_matches_eager, refusal
+from op_cases import assert_cases_match_eager, find_op_names
+
+import ingle
+
+
+def write_through_views(x):
+    x = x * 1
+    x.diagonal(1).add_(10)
+    x[1:].as_strided((2,), (5,)).mul_(3)
+    return x
+
+
+CASES = {
+    "elementwise": [
+        lambda s, n: (s.signbit()[1:], n.signbit(), s.angle(), n.angle()),
+        lambda s, n, m: (s.fmax(s.flip(1)), s.fmin(s.flip(1)), n.fmax(m), s.fmin(n)),
+        lambda s, x, double: (s.hypot(s[0, :, None, None]), (x * 1e30).hypot(x * 1e29)),
+        lambda double: (double * 1e300).hypot(double.flip(0) * 1e300),
+        lambda s: s[1:].nextafter(s[:, :, None, None])[1:].view(torch.int32),
+        lambda s, x, double: [part for t in (s, x * 1e-42, double * 1e-315) for part in t.frexp()],
+    ],
+    "special": [
+        lambda s, n, double: [t.lgamma() for t in (s, n, double * 9, double.abs() * 1e200)],
+        lambda s, n, double: [t.digamma() for t in (s, n, double * 9)],
+        lambda s, double: (s[1].polygamma(1), s[1:].polygamma(2), (double * 9).polygamma(3)),
+        lambda s, double: [t.erfinv() for t in (s, double.tanh(), double * 1e-20)],
+        lambda s, x, double: [t.i0() for t in (s, x * 50, double, double * 40)],
+    ],
+    "strides": [
+        lambda x: (x.as_strided((2, 3), (1, 2), 3), x.as_strided((4, 2), (0, 5))),
+        # These reach outside the view, into the memory that it shares.
+        lambda x: (x[1].as_strided((2, 3), (4, 1)), x[:, 2].as_strided((3,), (1,), 0)),
+        lambda x: x.as_strided((2, 2), (4, 2), 1).as_strided((3,), (1,)),
+        # The result of a rule has eager's strides.
+        lambda x: (x.t().clone().as_strided((5,), (2,)), x.t().fmax(x.t()).t().view(-1)),
+        lambda x, row: x.t().as_strided_scatter(row, (4,), (3,), 1),
+        lambda x: write_through_views(x),
+    ],
+    "indexing": [
+        lambda x, b, y, c: (x.masked_scatter(b, y), x.masked_scatter(c & False, y[:0])),
+        lambda x, whole, real: x.put(whole, real.float(), accumulate=True),
+        lambda b: (b.nonzero_static(size=3), b.nonzero_static(size=9, fill_value=7)),
+    ],
+    "histograms": [
+        lambda s, x: (s.histc(4, -1, 1), x.histc(7), (x * 0).histc(3)),
+        lambda x, y: (*x.histogram(5, weight=y), *x.histogram(3, range=(-1, 2), density=True)),
+    ],
+    "products": [
+        lambda s, x: [torch.cdist(s, x, p) for p in (0, 1, 2, 3.5)],
+        lambda cube, x: (F.pdist(x), x[:, :3].addbmm(cube, cube.mT, beta=2, alpha=0.5)),
+        lambda x, y, kernel: F.bilinear(x, y[:, :3], kernel[..., 0]),
+        lambda kernel, bias: torch._weight_norm(kernel, bias.view(6, 1, 1, 1)),
+    ],
+}
+
+
+@pytest.mark.parametrize("family", CASES)
+def test_cases(family):
+    assert_cases_match_eager(CASES[family])
+
+
+def test_a_mask_may_not_outrun_its_source():
+    x, source = torch.zeros(3), torch.ones(2)
+    model = assert_matches_eager(torch.masked_scatter, x, torch.arange(3) > 0, source)
+    assert "needs more source elements" in refusal(model, x, x == 0, source)
+
+
+@pytest.mark.parametrize(
+    ("function", "message"),
+    [
+        (lambda x: (x.unfold(0, 1, 2).neg_(), x), "it writes through the windows of unfold"),
+        (lambda x: (x.as_strided((2, 2), (1, 1)).add_(1), x), "or write to an element twice"),
+        (lambda x: x.as_strided((2,), (4,)), "outside the tensor's own elements"),
+    ],
+)
+def test_strides_that_cannot_be_followed_are_refused(function, message):
+    assert message in refusal(ingle.compile, as_module(function), (torch.ones(4),))
+
+
+def test_what_has_a_lowering_stays_whole():
+    module = as_module(lambda x: F.softmin(F.layer_norm(F.linear(x, x), [4]), 0).kron(x))
+    names = find_op_names(ingle.to_mlir(module, (torch.ones(4, 4),)))
+    assert {"aten.linear", "aten.layer_norm", "aten.softmax.int"} <= names
+    assert "aten.kron" not in names
