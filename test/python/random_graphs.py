@@ -304,7 +304,7 @@ def cast(g, x):
 def elementwise(g, x):
     if g.chance(0.3):
         name = g.choose("neg", "abs", "relu", "sign", "floor", "round", "isnan", "logical_not")
-        return g.choose(f"{x}.{name}()", f"{x}.{name}()", f"{x}.clamp(-1, 2)", f"{x}.clone()")
+        return g.choose(f"{x}.{name}()", f"{x}.{name}()", f"{x}.clamp(1, 2)", f"{x}.clone()")
     if g.chance(0.25):
         return f"{x} {g.choose('+', '-', '*', '//', '%', '<')} {g.choose(0, 1, 2, -3, 0.5)}"
     y = g.partner(x)
