@@ -33,15 +33,19 @@ struct Stage {
   int64_t reductionBlocks = 0;
   bool alongReduction = false, prefetch = false;
 
-  int64_t countBatches() {
-    return ShapedType::getNumElements(compute.getShape().take_front(batchAxes));
+  /// The elements on `count` axes from `first` on. All counts are estimates.
+  int64_t countElements(size_t first, size_t count) {
+    Sizes shape = getExtents(compute);
+    return std::min<double>(
+        estimateProduct(ArrayRef(shape).slice(first, count)), kMaxElements);
   }
+  size_t getFirstColumnAxis() { return compute.getShape().size() - columnAxes; }
+  int64_t countBatches() { return countElements(0, batchAxes); }
   int64_t countRows() {
-    return ShapedType::getNumElements(
-        compute.getShape().drop_front(batchAxes).drop_back(columnAxes));
+    return countElements(batchAxes, getFirstColumnAxis() - batchAxes);
   }
   int64_t countColumns() {
-    return ShapedType::getNumElements(compute.getShape().take_back(columnAxes));
+    return countElements(getFirstColumnAxis(), columnAxes);
   }
   int64_t countRowTiles() { return divideCeil(countRows(), rows); }
   int64_t countColumnTiles() {
@@ -62,7 +66,7 @@ static int64_t countInstructions(Block *body, Value laneIndex, int64_t lanes) {
   for (Operation &op : *body) {
     auto load = dyn_cast<LoadOp>(op);
     if (load && laneIndex) {
-      std::optional<int64_t> stride = getLaneStride(load, laneIndex, lanes);
+      std::optional<Size> stride = getLaneStride(load, laneIndex, lanes);
       count += stride == 0 || stride == 1 ? 1 : 2 * lanes;
     } else {
       count += isa<math::MathDialect>(op.getDialect()) ? kTranscendental : 1;
@@ -119,13 +123,25 @@ static double scheduleSimple(Stage &stage, const TargetDescription &target) {
         countInstructions(compute.getBody(), laneIndex, stage.lanes) > 32)
       stage.vectors = std::min<int64_t>(stage.vectors, 2);
   }
-  int64_t extent =
-      stage.alongReduction ? getExtent(laneIndex) : stage.countColumns();
+  int64_t extent = stage.alongReduction ? getExtent(laneIndex).estimate()
+                                        : stage.countColumns();
   return countTerms(compute) / std::min(extent, stage.lanes) * perVector;
 }
 
 static int64_t countItems(double instructions) {
   return std::clamp<double>(instructions / kItemInstructions, 1, kMaxItems);
+}
+
+/// Whether the sizes of a compute's own loops vary.
+static bool varies(ComputeOp compute) {
+  ReduceOp anchor = getAnchor(compute);
+  return !compute.getDynamicExtents().empty() ||
+         (anchor && !anchor.getDynamicExtents().empty());
+}
+
+/// The terms of `compute` that make an item, if they all take `instructions`.
+static int64_t countItemTerms(ComputeOp compute, double instructions) {
+  return std::max(kItemInstructions * countTerms(compute) / instructions, 1.0);
 }
 
 /// Cuts the outer dimensions first, so that an item's memory is contiguous.
@@ -172,10 +188,10 @@ static ScheduleAttr scheduleContraction(ComputeOp compute,
   if (isShared)
     stage.rows = std::min<int64_t>(stage.rows, 2);
 
-  ArrayRef<int64_t> extents = reduce.getStaticExtents();
-  int64_t terms = ShapedType::getNumElements(extents);
-  int64_t innermost = extents.empty() ? 1 : extents.back();
-  stage.unroll = innermost <= 7 ? innermost : 2;
+  Sizes extents = getExtents(reduce);
+  int64_t terms = std::min<double>(estimateProduct(extents), kMaxElements);
+  int64_t innermost = extents.empty() ? 1 : extents.back().getStatic();
+  stage.unroll = innermost > 0 && innermost <= 7 ? innermost : 2;
 
   // A block of the panel and the next one share the L2 cache with the rows.
   int64_t elementBytes = getElementBytes(reduce.getType(0));
@@ -188,38 +204,48 @@ static ScheduleAttr scheduleContraction(ComputeOp compute,
                                              target.l2Bytes / 4);
 
   // Threads share out whichever is larger, and each reads all of the other.
-  int64_t items = countItems(countTerms(compute) / stage.lanes);
+  double instructions = countTerms(compute) / stage.lanes;
+  double panelsBytes = double(panels) * terms * tileBytes;
+  bool sharesPanels =
+      panelsBytes > 0.5 * target.l2Bytes ||
+      panelsBytes * stage.countBatches() > estimateBytes(other.getTensor());
+  // Each cut of the rows fetches a panel again that is too large to stay.
+  int64_t enough = stage.reductionBlocks > 1 ? 8 : 24;
+  int64_t items = countItems(instructions);
   std::array<int64_t, 3> split = splitOutermost(stage, items);
-  int64_t panelsBytes = panels * terms * tileBytes;
-  if (panelsBytes > target.l2Bytes / 2 ||
-      panelsBytes * stage.countBatches() >
-          getBytes(other.getTensor().getType())) {
-    items = divideCeil(items, split[0]);
-    split[2] = std::min(panels, items);
-    // Each cut of the rows fetches a panel again that is too large to stay.
-    int64_t enough = stage.reductionBlocks > 1 ? 8 : 24;
-    split[1] = std::min<int64_t>(
-        {rowTiles, items, int64_t(divideCeil(enough, split[0] * split[2]))});
+  if (varies(compute)) {
+    split = {kMaxItems,
+             sharesPanels ? int64_t(divideCeil(enough, panels)) : kMaxItems,
+             kMaxItems};
+  } else {
+    if (sharesPanels) {
+      items = divideCeil(items, split[0]);
+      split[2] = std::min(panels, items);
+      split[1] = std::min<int64_t>(
+          {rowTiles, items, int64_t(divideCeil(enough, split[0] * split[2]))});
+    }
+    if (stage.reductionBlocks > 1)
+      split[1] = std::max<int64_t>(
+          split[1],
+          divideCeil(rowTiles, kMaxScratchBytes / (stage.rows * tileBytes)));
   }
-  if (stage.reductionBlocks > 1)
-    split[1] = std::max<int64_t>(
-        split[1],
-        divideCeil(rowTiles, kMaxScratchBytes / (stage.rows * tileBytes)));
 
   // Only packed panels follow one another in memory.
   Value term = getInnermost(reduce.getIndices());
   stage.prefetch =
-      !isShared && term && rowTiles > 1 && panelsBytes > target.l1Bytes &&
+      !isShared && term && reduce.getDynamicExtents().empty() && rowTiles > 1 &&
+      panelsBytes > target.l1Bytes &&
       getOffset(panel).getStride(term) == stage.vectors * stage.lanes;
-  return ScheduleAttr::get(compute.getContext(), stage.batchAxes, split,
-                           stage.getAttr());
+  return ScheduleAttr::get(
+      compute.getContext(), stage.batchAxes, split, stage.getAttr(),
+      varies(compute) ? countItemTerms(compute, instructions) : 0);
 }
 
 /// Null if the computes cannot run row by row, or one of them is empty.
 static ScheduleAttr schedule(ArrayRef<ComputeOp> computes,
                              const TargetDescription &target) {
   for (ComputeOp compute : computes)
-    if (!isStatic(compute) || countTerms(compute) == 0)
+    if (!hasFixedExtents(compute) || countTerms(compute) == 0)
       return nullptr;
   ComputeOp first = computes.front();
   Value last = getInnermost(first.getIndices());
@@ -243,9 +269,15 @@ static ScheduleAttr schedule(ArrayRef<ComputeOp> computes,
   }
   std::array<int64_t, 3> split =
       splitOutermost(stage, countItems(instructions));
+  int64_t itemTerms = 0;
+  if (llvm::any_of(computes, varies)) {
+    split = {kMaxItems, kMaxItems, kMaxItems};
+    itemTerms = countItemTerms(first, instructions);
+  }
   if (computes.size() > 1)
     split[1] = split[2] = 1;
-  return ScheduleAttr::get(first.getContext(), batchAxes, split, stages);
+  return ScheduleAttr::get(first.getContext(), batchAxes, split, stages,
+                           itemTerms);
 }
 
 namespace {

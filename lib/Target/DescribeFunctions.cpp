@@ -162,9 +162,9 @@ private:
       (refuseTensor() << "has an unsupported dtype: " << type).attachNote()
           << "use bool, uint8, int8 to int64, float16, bfloat16, float32 or "
              "float64";
-    else if (!shaped.hasStaticShape() && (isStored || kind != "output"))
+    else if (!shaped.hasStaticShape() && isStored)
       (refuseTensor() << "has a dynamic shape: " << type).attachNote()
-          << "compile for fixed sizes, and pad smaller inputs";
+          << "give it a fixed size, and use a part of it";
     else if (!tensor.getBytes())
       refuseTensor() << "is larger than the 128 TiB that a process can hold";
     return tensor;

@@ -224,8 +224,10 @@ private:
       if (auto get = dyn_cast<lazy::GetOp>(op)) {
         places[get] = info.loans.size();
         info.loans.push_back({get.getIndex(), kUnreleased, std::nullopt});
-        if (get.getRows())
-          info.loans.back().rows = get.getRows().getType().getNumElements();
+        if (TypedValue<ShapedType> rows = get.getRows())
+          info.loans.back().rows = rows.getType().hasStaticShape()
+                                       ? rows.getType().getNumElements()
+                                       : abi::kDynamicExtent;
       } else if (auto release = dyn_cast<lazy::ReleaseOp>(op)) {
         if (auto place = places.find(release.getValue()); place != places.end())
           info.loans[place->second].until = info.loans.size() - 1;
@@ -250,12 +252,22 @@ private:
            << " disagree on " << what;
   }
 
+  static bool fits(Type type, const TensorInfo &tensor) {
+    if (!llvm::is_contained(tensor.shape, abi::kDynamicExtent))
+      return ABIBuilder::isPlainBuffer(type) &&
+             tensor.getBytes() == getBufferBytes(cast<ShapedType>(type));
+    SmallVector<int64_t> shape = tensor.shape;
+    llvm::replace(shape, abi::kDynamicExtent, ShapedType::kDynamic);
+    return getElementBytes(type) ==
+               TensorInfo{"", tensor.dtype, {}, {}}.getBytes() &&
+           cast<MemRefType>(type).getShape() == ArrayRef(shape);
+  }
+
   /// The runtime sizes buffers by the description, so the code must agree.
   LogicalResult checkBuffer(Operation *op, StringRef kind,
                             ArrayRef<TensorInfo> tensors, uint64_t index,
                             Type type) {
-    if (index < tensors.size() && ABIBuilder::isPlainBuffer(type) &&
-        tensors[index].getBytes() == getBufferBytes(cast<ShapedType>(type)))
+    if (index < tensors.size() && fits(type, tensors[index]))
       return success();
     return mismatch(op, kind + " " + Twine(index) +
                             ", which must be a dense memref of the size given");
@@ -263,8 +275,37 @@ private:
 
   /// The data of an element of an array of abi::Buffer.
   Value loadBuffer(Value buffers, size_t index, Type type) {
-    size_t offset = index * sizeof(abi::Buffer) + offsetof(abi::Buffer, data);
-    return builder.toBuffer(builder.loadPointer(buffers, offset), type);
+    size_t start = index * sizeof(abi::Buffer);
+    Value data =
+        builder.loadPointer(buffers, start + offsetof(abi::Buffer, data));
+    auto buffer = cast<MemRefType>(type);
+    if (buffer.hasStaticShape())
+      return builder.toBuffer(data, type);
+    Value shape =
+        builder.loadPointer(buffers, start + offsetof(abi::Buffer, shape));
+    SmallVector<Value> sizes;
+    for (int32_t axis = 0; axis < buffer.getRank(); ++axis)
+      sizes.push_back(LLVM::LoadOp::create(
+          builder, i64,
+          LLVM::GEPOp::create(builder, builder.pointerType, i64, shape,
+                              ArrayRef<LLVM::GEPArg>{axis})));
+    return builder.toBuffer(data, buffer, sizes);
+  }
+
+  /// Every extent of a buffer that has these dynamic ones.
+  SmallVector<Value> getSizes(MemRefType type, ValueRange dynamic) {
+    auto next = dynamic.begin();
+    return llvm::map_to_vector(type.getShape(), [&](int64_t extent) {
+      return ShapedType::isDynamic(extent) ? builder.castTo(i64, *next++)
+                                           : builder.constant(i64, extent);
+    });
+  }
+
+  Value multiply(int64_t factor, ValueRange sizes) {
+    Value product = builder.constant(i64, factor);
+    for (Value size : sizes)
+      product = LLVM::MulOp::create(builder, product, size);
+    return product;
   }
 
   LogicalResult replaceArguments(func::FuncOp function,
@@ -365,9 +406,12 @@ private:
     return pointer;
   }
 
-  Value reserve(uint64_t index, Value shape = {}) {
-    if (!shape)
-      shape = builder.addressOfShape(info.outputs[index].shape);
+  /// `sizes` count only if the description leaves one open.
+  Value reserve(uint64_t index, ValueRange sizes) {
+    ArrayRef<int64_t> described = info.outputs[index].shape;
+    Value shape = llvm::is_contained(described, abi::kDynamicExtent)
+                      ? builder.storeOnStack(sizes).first
+                      : builder.addressOfShape(described);
     return requirePointer(
         builder.callField(offsetof(abi::Sink, reserve), builder.pointerType,
                           {sink, builder.constant(i64, index), shape}));
@@ -381,46 +425,22 @@ private:
     return getBufferBytes(MemRefType::get({}, buffer.getElementType()));
   }
 
-  /// The planner leaves those of dynamic shape. Each has a slot of its own.
+  /// The planner leaves those of dynamic shape, and gives each a slot.
   LogicalResult lower(memref::AllocOp op) {
     MemRefType type = op.getType();
     std::optional<int64_t> elementBytes = getElementBytes(type);
-    if (!elementBytes || type.hasStaticShape())
+    auto slot = op->getAttrOfType<IntegerAttr>(kSlotAttr);
+    if (!elementBytes || type.hasStaticShape() || !slot)
       return emitError(op.getLoc())
              << "cannot allocate " << type
-             << ": --ingle-plan-workspace places buffers of static shape, and "
-                "others must be dense";
-    SmallVector<Value> sizes;
-    for (OpFoldResult size : op.getMixedSizes())
-      sizes.push_back(isa<Value>(size)
-                          ? builder.castTo(i64, cast<Value>(size))
-                          : builder.constant(i64, *getConstantIntValue(size)));
+             << ": --ingle-plan-workspace places buffers, which must be dense";
+    SmallVector<Value> sizes = getSizes(type, op.getDynamicSizes());
     Value data = requirePointer(builder.callField(
         offsetof(abi::Instance, allocate), builder.pointerType,
-        {instance, builder.constant(i64, slots++),
+        {instance, builder.constant(i64, slot.getInt()),
          builder.storeOnStack(sizes).first, builder.constant(i64, sizes.size()),
          builder.constant(i64, *elementBytes)}));
     op.replaceAllUsesWith(builder.toBuffer(data, type, sizes));
-    return success();
-  }
-
-  /// Copies an output of dynamic shape to the sink.
-  LogicalResult copyDynamic(lazy::SetOp op) {
-    auto type = cast<ShapedType>(op.getValue().getType());
-    uint64_t index = op.getIndex();
-    std::optional<int64_t> elementBytes = getElementBytes(type);
-    if (index >= info.outputs.size() || !elementBytes ||
-        TensorInfo{"", info.outputs[index].dtype, {}, {}}.getBytes() !=
-            elementBytes ||
-        info.outputs[index].shape.size() != type.getRank())
-      return mismatch(op, "output " + Twine(index));
-    SmallVector<Value> sizes = builder.getSizes(op.getValue());
-    Value to = reserve(index, builder.storeOnStack(sizes).first);
-    Value bytes = builder.constant(i64, *elementBytes);
-    for (Value size : sizes)
-      bytes = LLVM::MulOp::create(builder, bytes, size);
-    LLVM::MemcpyOp::create(builder, to, builder.toPointer(op.getValue()), bytes,
-                           /*isVolatile=*/false);
     return success();
   }
 
@@ -431,11 +451,11 @@ private:
     SmallVector<Value> operands = {source,
                                    builder.constant(i64, op.getIndex())};
     TypedValue<ShapedType> rows = op.getRows();
-    if (rows && !ABIBuilder::isPlainBuffer(rows.getType()))
+    if (rows && !getElementBytes(rows.getType()))
       return emitError(op.getLoc(), "the rows of lazy.get must be dense");
     if (rows)
-      operands.append({builder.toPointer(rows),
-                       builder.constant(i64, rows.getType().getNumElements())});
+      operands.append(
+          {builder.toPointer(rows), multiply(1, builder.getSizes(rows))});
     Value data = requirePointer(builder.callField(
         rows ? offsetof(abi::Source, getRows) : offsetof(abi::Source, get),
         builder.pointerType, operands));
@@ -453,25 +473,27 @@ private:
     if (failed(checkBuffer(op, "output", info.outputs, op.getIndex(),
                            op.getType())))
       return failure();
-    op.replaceAllUsesWith(
-        builder.toBuffer(reserve(op.getIndex()), op.getType()));
+    SmallVector<Value> sizes = getSizes(op.getType(), op.getDynamicExtents());
+    Value data = reserve(op.getIndex(), sizes);
+    op.replaceAllUsesWith(op.getType().hasStaticShape()
+                              ? builder.toBuffer(data, op.getType())
+                              : builder.toBuffer(data, op.getType(), sizes));
     return success();
   }
 
   LogicalResult lower(lazy::SetOp op) {
     uint64_t index = op.getIndex();
     Value value = op.getValue();
-    if (!cast<ShapedType>(value.getType()).hasStaticShape())
-      return failed(copyDynamic(op)) ? failure() : deliver(index);
     if (failed(checkBuffer(op, "output", info.outputs, index, value.getType())))
       return failure();
     if (!reserved.contains(index)) {
-      Value to = reserve(index);
-      Value from = builder.toPointer(value);
-      LLVM::MemcpyOp::create(
-          builder, to, from,
-          builder.constant(i64, *info.outputs[index].getBytes()),
-          /*isVolatile=*/false);
+      SmallVector<Value> sizes = builder.getSizes(value);
+      Value to = reserve(index, sizes), from = builder.toPointer(value);
+      // The sizes of an empty buffer of static shape are not to be trusted.
+      Value bytes = ABIBuilder::isPlainBuffer(value.getType())
+                        ? builder.constant(i64, *info.outputs[index].getBytes())
+                        : multiply(*getElementBytes(value.getType()), sizes);
+      LLVM::MemcpyOp::create(builder, to, from, bytes, /*isVolatile=*/false);
     } else if (!isReserved(value, index)) {
       return emitError(op.getLoc())
              << "output " << index << " of '" << info.name
@@ -533,7 +555,6 @@ private:
   /// What stands for the source and the sink until their users are lowered.
   SmallVector<Operation *> handles;
   Block *failureBlock = nullptr;
-  int64_t slots = 0;
   DenseSet<uint64_t> reserved, delivered;
 };
 } // namespace

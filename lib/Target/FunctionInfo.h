@@ -15,6 +15,8 @@ namespace ingle {
 
 /// On an argument: the bytes that hold a function's planned buffers.
 inline constexpr llvm::StringLiteral kWorkspaceAttr = "ingle.workspace";
+/// On a memref.alloc of dynamic shape: the runtime's buffer that it takes.
+inline constexpr llvm::StringLiteral kSlotAttr = "ingle.slot";
 /// On a function: the body of a parallel loop. Its last argument is the index.
 inline constexpr llvm::StringLiteral kWorkItemAttr = "ingle.work_item";
 
@@ -31,7 +33,7 @@ struct TensorInfo {
   bool hasTypeOf(const TensorInfo &other) const {
     return dtype == other.dtype && shape == other.shape;
   }
-  /// Nothing if the dtype is unknown or the shape too large. An output with an
+  /// Nothing if the dtype is unknown or the shape too large. A shape with an
   /// abi::kDynamicExtent counts as empty.
   std::optional<int64_t> getBytes() const;
 };

@@ -151,8 +151,8 @@ private:
                                  LLVM::LLVMDialect::getNoAliasAttrName()))
             distinct.reset(index);
         } else if (!isa_and_present<lazy::GetOp, lazy::ReserveOp,
-                                    memref::AllocaOp, memref::ViewOp>(
-                       root.getDefiningOp())) {
+                                    memref::AllocOp, memref::AllocaOp,
+                                    memref::ViewOp>(root.getDefiningOp())) {
           // A buffer that is chosen at run time may be any of the others.
           return;
         }

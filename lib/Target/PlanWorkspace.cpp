@@ -1,6 +1,7 @@
 //===- PlanWorkspace.cpp - Places buffers in one workspace ----------------===//
 
 #include "FunctionInfo.h"
+#include "ingle/Dialect/TE/Analysis/Accesses.h"
 #include "ingle/Runtime/ABI.h"
 #include "ingle/Support/Conventions.h"
 #include "ingle/Target/Passes.h"
@@ -135,6 +136,27 @@ public:
     return total;
   }
 
+  /// Gives buffers of dynamic shape the same slot if their lives are apart. A
+  /// slot grows to its largest buffer, so those of a kind should share one.
+  void assignSlots(MutableArrayRef<memref::AllocOp> allocs) {
+    auto getKind = [&](memref::AllocOp alloc) {
+      double bytes = te::estimateBytes(alloc.getResult());
+      return std::pair(-bytes, spans.lookup(alloc).begin);
+    };
+    llvm::sort(allocs, [&](memref::AllocOp a, memref::AllocOp b) {
+      return getKind(a) < getKind(b);
+    });
+    Occupancy occupancy(now);
+    Builder builder(function.getContext());
+    for (memref::AllocOp alloc : allocs) {
+      // Asking for a slot ends the life of what it held.
+      Span life = findLife(alloc).value_or(Span{0, now});
+      life.include(spans.lookup(alloc));
+      alloc->setAttr(kSlotAttr,
+                     builder.getI64IntegerAttr(occupancy.take(1, life)));
+    }
+  }
+
 private:
   void number(Operation *op) {
     int64_t begin = now++;
@@ -167,22 +189,32 @@ private:
     if (alloc->getParentOfType<scf::ParallelOp>())
       return refuse(alloc, "threads would share it; use memref.alloca");
 
-    Buffer buffer{alloc,
+    std::optional<Span> life = findLife(alloc);
+    if (!life)
+      return refuse(alloc, "the loop's next iteration would overwrite it "
+                           "while reading it; allocate it before the loop");
+    return Buffer{alloc,
                   static_cast<int64_t>(llvm::alignTo<abi::kAlignment>(*bytes)),
-                  {}};
+                  *life};
+  }
+
+  /// Nothing if a loop carries the buffer into its next iteration.
+  std::optional<Span> findLife(memref::AllocOp alloc) {
+    if (hasBranches)
+      return std::nullopt;
+    Span life;
     for (Value alias : aliases.resolve(alloc)) {
       if (isa<BlockArgument>(alias) &&
           alias.getParentBlock()->getParentOp()->isAncestor(alloc))
-        return refuse(alloc, "the loop's next iteration would overwrite it "
-                             "while reading it; allocate it before the loop");
+        return std::nullopt;
       for (Operation *user : alias.getUsers()) {
         if (isa<memref::DeallocOp>(user))
           deallocs.insert(user);
-        else if (!isa<ViewLikeOpInterface>(user))
-          buffer.life.include(getSpanOfUse(alloc, user));
+        else if (!isa<ViewLikeOpInterface, memref::DimOp>(user))
+          life.include(getSpanOfUse(alloc, user));
       }
     }
-    return buffer;
+    return life;
   }
 
   /// A use counts for the whole of each op that holds it but not the buffer,
@@ -230,15 +262,17 @@ struct PlanWorkspacePass : ingle::impl::PlanWorkspaceBase<PlanWorkspacePass> {
     for (auto function : module.getOps<func::FuncOp>()) {
       if (!function.isPublic() || hasWorkspace(function))
         continue;
-      SmallVector<memref::AllocOp> allocs;
-      // The runtime provides those of dynamic shape.
+      SmallVector<memref::AllocOp> allocs, dynamic;
       function.walk([&](memref::AllocOp alloc) {
-        if (alloc.getType().hasStaticShape())
-          allocs.push_back(alloc);
+        (alloc.getType().hasStaticShape() ? allocs : dynamic).push_back(alloc);
       });
+      if (allocs.empty() && dynamic.empty())
+        continue;
+      Planner planner(function);
+      planner.assignSlots(dynamic);
       if (allocs.empty())
         continue;
-      FailureOr<int64_t> bytes = Planner(function).plan(allocs);
+      FailureOr<int64_t> bytes = planner.plan(allocs);
       if (failed(bytes))
         return signalPassFailure();
       sizes[function.getName()] = *bytes;

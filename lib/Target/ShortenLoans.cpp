@@ -33,32 +33,38 @@ public:
     return choice;
   }
 
-  /// How many rows there are to work out. Some may turn out the same.
-  int64_t getCount() const {
-    uint64_t count = 1;
-    for (int64_t extent : extents)
-      count = llvm::SaturatingMultiply<uint64_t>(count, extent);
-    return std::min<uint64_t>(count, kMaxBufferBytes);
+  /// The extents of the rows to work out, in the caller's terms. Some rows may
+  /// turn out the same.
+  te::Sizes getExtents(const IRMapping &inCaller) const {
+    return llvm::map_to_vector<4>(indices, [&](Value index) {
+      return te::getExtent(index).substitute([&](const te::Symbol &symbol) {
+        Value value = inCaller.lookup(symbol.value);
+        return symbol.axis ? te::getSizes(value)[*symbol.axis]
+                           : te::Size::of(value);
+      });
+    });
   }
 
-  /// Emits the row of this number, from the operands of a call of the task.
-  Value emit(OpBuilder &builder, func::CallOp call,
+  /// Emits the row of this number.
+  Value emit(OpBuilder &builder, Location loc, IRMapping mapping,
              const te::IndexExpr &number) const {
-    Location loc = call.getLoc();
-    IRMapping mapping;
-    mapping.map(task->getArguments(), call.getOperands());
     for (auto [index, at] :
-         llvm::zip_equal(indices, te::delinearize(number, extents)))
+         llvm::zip_equal(indices, te::delinearize(number, getExtents(mapping))))
       mapping.map(index, at.materialize(builder, loc));
     for (Operation *op : ops)
       builder.clone(*op, mapping);
     SmallVector<Value> variables = row.getVariables().takeVector();
     te::IndexExprs copies = llvm::map_to_vector<4>(variables, [&](Value v) {
-      return te::IndexExpr::variable(mapping.lookup(v), ShapedType::kDynamic);
+      return te::IndexExpr::unknown(mapping.lookup(v));
     });
-    return arith::IndexCastOp::create(
-        builder, loc, builder.getI64Type(),
-        row.substitute(variables, copies).materialize(builder, loc));
+    Value chosen =
+        row.substitute(variables, copies)
+            .materialize(builder, loc, [&](const te::Symbol &symbol) {
+              return te::Symbol{mapping.lookup(symbol.value), symbol.axis}
+                  .getValue();
+            });
+    return arith::IndexCastOp::create(builder, loc, builder.getI64Type(),
+                                      chosen);
   }
 
 private:
@@ -71,12 +77,13 @@ private:
       return true;
     if (te::isIndex(value)) {
       indices.push_back(value);
-      extents.push_back(te::getExtent(value));
-      return extents.back() > 0;
+      return te::getExtent(value) != 0;
     }
     Operation *op = value.getDefiningOp();
     if (!op)
       return value.getParentBlock() == task && value != weight;
+    if (isa<te::BoundedOp, te::SizeOp, te::SizedOp>(op))
+      return true;
     if (op->getNumRegions() != 0 || !isMemoryEffectFree(op) ||
         !llvm::all_of(op->getOperands(), [&](Value v) { return add(v); }))
       return false;
@@ -89,7 +96,6 @@ private:
   te::IndexExpr row;
   DenseSet<Value> seen;
   SmallVector<Value> indices;
-  SmallVector<int64_t> extents;
   /// Each comes after those that it uses.
   SetVector<Operation *> ops;
 };
@@ -140,6 +146,20 @@ bool Shortener::canShorten(lazy::GetOp get) const {
          });
 }
 
+/// What the arguments and the sizes of a task are before a call of it.
+static IRMapping mapToCaller(func::FuncOp task, func::CallOp call) {
+  OpBuilder builder(call);
+  IRMapping mapping;
+  mapping.map(task.getArguments(), call.getOperands());
+  for (Operation &op : task.front()) {
+    if (isa<te::BoundedOp, te::SizedOp>(op))
+      mapping.map(op.getResult(0), mapping.lookup(op.getOperand(0)));
+    else if (isa<te::SizeOp>(op))
+      builder.clone(op, mapping);
+  }
+  return mapping;
+}
+
 /// The rows that a call reads of this operand, if they are few, or else null.
 Value Shortener::emitRows(OpOperand &use) {
   func::FuncOp task = getTask(use.getOwner());
@@ -148,7 +168,6 @@ Value Shortener::emitRows(OpOperand &use) {
   auto call = cast<func::CallOp>(use.getOwner());
   int64_t most = cast<ShapedType>(use.get().getType()).getDimSize(0) / 2;
   SmallVector<RowChoice, 1> choices;
-  int64_t total = 0;
   for (Operation *user : task.getArgument(use.getOperandNumber()).getUsers()) {
     auto load = dyn_cast<te::LoadOp>(user);
     if (!load)
@@ -156,12 +175,23 @@ Value Shortener::emitRows(OpOperand &use) {
     FailureOr<RowChoice> choice = RowChoice::find(load);
     if (failed(choice))
       return nullptr;
-    total += choices.emplace_back(std::move(*choice)).getCount();
-    if (total > most)
-      return nullptr;
+    choices.push_back(std::move(*choice));
   }
   // The runtime tells loans apart by their weight.
   if (choices.empty() || llvm::count(call.getOperands(), use.get()) != 1)
+    return nullptr;
+  IRMapping inCaller = mapToCaller(task, call);
+  te::Sizes counts;
+  te::Size total = 0;
+  for (const RowChoice &choice : choices) {
+    te::Sizes extents = choice.getExtents(inCaller);
+    if (te::estimateProduct(extents) > most)
+      return nullptr;
+    counts.push_back(te::getProduct(extents));
+    total = total + counts.back();
+  }
+  // A choice of no rows would be worked out for the others' places too.
+  if (total.estimate() > most || (!total.isStatic() && choices.size() > 1))
     return nullptr;
 
   builder.setInsertionPoint(call);
@@ -169,8 +199,8 @@ Value Shortener::emitRows(OpOperand &use) {
     te::IndexExpr place = te::IndexExpr::variable(indices[0], total);
     Value row;
     int64_t start = 0;
-    for (const RowChoice &choice : choices) {
-      Value own = choice.emit(b, call, place.mod(choice.getCount()));
+    for (auto [choice, count] : llvm::zip(choices, counts)) {
+      Value own = choice.emit(b, loc, inCaller, place.mod(count));
       if (row) {
         Value isOwn = arith::CmpIOp::create(
             b, loc, arith::CmpIPredicate::uge, indices[0],
@@ -178,14 +208,13 @@ Value Shortener::emitRows(OpOperand &use) {
         own = arith::SelectOp::create(b, loc, isOwn, own, row);
       }
       row = own;
-      start += choice.getCount();
+      start += count.getStatic();
     }
     return SmallVector<Value>{row};
   };
-  return te::ComputeOp::create(
-             builder, call.getLoc(),
-             RankedTensorType::get({total}, builder.getI64Type()), ValueRange(),
-             emitBody)
+  auto type = RankedTensorType::get({total.getStatic()}, builder.getI64Type());
+  SmallVector<Value> extents = te::getDynamicExtents(builder, total);
+  return te::ComputeOp::create(builder, call.getLoc(), type, extents, emitBody)
       .getResult(0);
 }
 

@@ -2,13 +2,13 @@
 
 // expected-error @+8 {{cannot compile 'forward': input 'scale' is 'f32', not a tensor of known rank}}
 // expected-note @+7 {{one of rank 0 holds a number}}
-// expected-error @+6 {{input 'input1' has a dynamic shape: 'tensor<?xf32>'}}
-// expected-note @+5 {{compile for fixed sizes}}
+// expected-error @+6 {{state 'h' has a dynamic shape: 'tensor<?xf32>'}}
+// expected-note @+5 {{give it a fixed size}}
 // expected-error @+4 {{input 'input2' has an unsupported dtype: 'tensor<4xi16>'}}
 // expected-note @+3 {{use bool, uint8}}
 // expected-error @+2 {{input 'input3' is larger than the 128 TiB}}
 // expected-error @+1 {{has a name that is not UTF-8}}
-func.func @forward(%a: f32 {ingle.name = "scale"}, %b: tensor<?xf32>,
+func.func @forward(%a: f32 {ingle.name = "scale"}, %b: tensor<?xf32> {ingle.state, ingle.name = "h"},
                    %c: tensor<4xi16> {ingle.unsigned},
                    %d: tensor<4294967296x4294967296xf32>,
                    %w: tensor<f32> {ingle.name = "\FF"})

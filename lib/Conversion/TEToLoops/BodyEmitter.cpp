@@ -18,8 +18,8 @@ using namespace ingle::te;
 //===----------------------------------------------------------------------===//
 
 void BodyEmitter::setSlice(Value tensor, Value memory, int64_t axes) {
-  buffers[tensor] = {
-      memory, cast<ShapedType>(tensor.getType()).getShape().drop_front(axes)};
+  Sizes shape = getSizes(tensor);
+  buffers[tensor] = {memory, Sizes(ArrayRef(shape).drop_front(axes))};
 }
 
 void BodyEmitter::setAnchor(ReduceOp reduce, StageAttr stage) {
@@ -27,17 +27,15 @@ void BodyEmitter::setAnchor(ReduceOp reduce, StageAttr stage) {
   anchorStage = stage;
 }
 
-BodyEmitter::Buffer BodyEmitter::getBuffer(Value tensor) {
+const BodyEmitter::Buffer &BodyEmitter::getBuffer(Value tensor) {
   if (!buffers.contains(tensor))
     setSlice(tensor, builder.flatten(outer.lookup(tensor)), 0);
   return buffers[tensor];
 }
 
 IndexExpr BodyEmitter::getOffset(Value tensor, ArrayRef<IndexExpr> subscripts) {
-  ArrayRef<int64_t> shape = getBuffer(tensor).shape;
-  return ShapedType::isDynamicShape(shape)
-             ? builder.getOffset(outer.lookup(tensor), subscripts)
-             : linearize(subscripts.take_back(shape.size()), shape);
+  const Sizes &shape = getBuffer(tensor).shape;
+  return linearize(subscripts.take_back(shape.size()), shape);
 }
 
 Value BodyEmitter::get(Value value, Point &point) {
@@ -49,55 +47,47 @@ Value BodyEmitter::get(Value value, Point &point) {
 }
 
 IndexExprs BodyEmitter::getSubscripts(LoadOp load, Point &point) {
-  IndexExprs dims = llvm::map_to_vector<4>(load.getIndices(), [&](Value value) {
-    return isIndex(value)
-               ? point.indices.at(value)
-               : IndexExpr::variable(get(value, point), ShapedType::kDynamic);
+  return fromAffineMap(load.getMap(), load.getIndices(), [&](Value value) {
+    return isIndex(value) ? point.indices.at(value)
+                          : IndexExpr::unknown(get(value, point));
   });
-  return llvm::map_to_vector<4>(
-      load.getMap().getResults(),
-      [&](AffineExpr expr) { return IndexExpr::fromAffine(expr, dims); });
 }
 
 std::pair<Value, IndexExpr> BodyEmitter::locate(LoadOp load, Point &point) {
-  Buffer buffer = getBuffer(load.getTensor());
-  return {buffer.memory,
-          getOffset(load.getTensor(), getSubscripts(load, point))};
+  Value memory = getBuffer(load.getTensor()).memory;
+  return {memory, getOffset(load.getTensor(), getSubscripts(load, point))};
 }
 
 Value BodyEmitter::emitLoad(LoadOp load, Point &point) {
   IndexExprs subscripts = getSubscripts(load, point);
   Value mask;
-  for (auto [axis, subscript, own, extent] :
-       llvm::enumerate(subscripts, te::getSubscripts(load), load.getShape())) {
-    if (!load.getPad() || own.isWithin(extent) || subscript.isWithin(extent))
-      continue;
-    // A negative subscript is a huge unsigned one.
-    Value value = builder.materialize(subscript);
-    Value limit = ShapedType::isDynamic(extent)
-                      ? builder.getExtent(outer.lookup(load.getTensor()), axis)
-                      : builder.materialize(extent);
-    limit = builder.broadcast(limit, isVector(value) ? point.width : 1);
-    Value ok =
-        arith::CmpIOp::create(builder, arith::CmpIPredicate::ult, value, limit);
-    if (mask) {
-      int64_t width = isVector(mask) || isVector(ok) ? point.width : 1;
-      mask = builder.broadcast(mask, width);
-      ok = arith::AndIOp::create(builder, mask, builder.broadcast(ok, width));
+  if (load.getPad())
+    for (auto [subscript, own, extent] : llvm::zip(
+             subscripts, te::getSubscripts(load), getSizes(load.getTensor()))) {
+      if (own.isWithin(extent) || subscript.isWithin(extent))
+        continue;
+      // A negative subscript is a huge unsigned one.
+      Value value = builder.materialize(subscript);
+      Value limit = builder.broadcast(builder.materialize(extent),
+                                      isVector(value) ? point.width : 1);
+      Value ok = arith::CmpIOp::create(builder, arith::CmpIPredicate::ult,
+                                       value, limit);
+      mask = builder.intersect(mask, ok, point.width);
     }
-    mask = ok;
-  }
-  Buffer buffer = getBuffer(load.getTensor());
-  return builder.load(buffer.memory, getOffset(load.getTensor(), subscripts),
-                      point.width, load.getType(), mask,
+  Value memory = getBuffer(load.getTensor()).memory;
+  IndexExpr offset = getOffset(load.getTensor(), subscripts);
+  if (llvm::any_of(offset.getVariables(), isVector))
+    mask = builder.intersect(mask, point.mask, point.width);
+  return builder.load(memory, offset, point.width, load.getType(), mask,
                       load.getPad() ? get(load.getPad(), point) : nullptr);
 }
 
 void BodyEmitter::store(Operation *op, ValueRange elements,
-                        ArrayRef<IndexExpr> subscripts, int64_t width) {
+                        ArrayRef<IndexExpr> subscripts, const Point &point) {
   for (auto [result, element] : llvm::zip_equal(op->getResults(), elements)) {
-    Buffer buffer = getBuffer(result);
-    builder.store(element, buffer.memory, getOffset(result, subscripts), width);
+    Value memory = getBuffer(result).memory;
+    builder.store(element, memory, getOffset(result, subscripts), point.width,
+                  point.mask);
   }
 }
 
@@ -234,31 +224,26 @@ Values BodyEmitter::addTerms(ReduceOp reduce, MutableArrayRef<Point> terms,
   return sums;
 }
 
-/// Only plain loops, which have one point, meet dynamic extents.
-Values BodyEmitter::accumulateDynamic(ReduceOp reduce, Point point,
-                                      Values accumulators) {
-  Values extents =
-      llvm::map_to_vector(reduce.getDynamicExtents(),
-                          [&](Value value) { return get(value, point); });
-  return builder.nest(reduce.getStaticExtents(), extents,
-                      std::move(accumulators),
-                      [&](ArrayRef<IndexExpr> indices, const Values &sums) {
-                        Point term = point;
-                        term.bind(reduce.getIndices(), indices);
-                        return addTerms(reduce, term, sums);
-                      });
+/// Only plain loops, which have one point, meet extents that a body works out.
+Sizes BodyEmitter::getRange(ReduceOp reduce, Point point) {
+  Sizes range = getExtents(reduce);
+  for (Size &extent : range)
+    extent = extent.substitute([&](const Symbol &symbol) {
+      bool isOwn = point.values.contains(symbol.value) ||
+                   point.indices.contains(symbol.value);
+      return Size(isOwn ? Symbol{get(symbol.value, point)} : symbol);
+    });
+  return range;
 }
 
 Values BodyEmitter::accumulate(ReduceOp reduce, ArrayRef<Point> points,
                                Values accumulators,
                                const ReductionBlock &block) {
-  if (!reduce.getDynamicExtents().empty())
-    return accumulateDynamic(reduce, points.front(), std::move(accumulators));
-  SmallVector<int64_t> extents(reduce.getStaticExtents());
+  Sizes extents = getRange(reduce, points.front());
   SmallVector<int64_t> parts = *cutIntoBlocks(reduce, block.count);
-  IndexExprs starts = delinearize(block.index, parts);
+  IndexExprs starts = delinearize(block.index, toSizes(parts));
   for (auto [extent, count, start] : llvm::zip(extents, parts, starts)) {
-    extent /= count;
+    extent = extent.divide(count).first;
     start = start * extent;
   }
   // A reduction with no indices has one term.
@@ -283,12 +268,21 @@ Values BodyEmitter::accumulate(ReduceOp reduce, ArrayRef<Point> points,
       }
       return sums;
     };
-    int64_t rest = extents.back() % unroll;
-    sums = builder.loop(extents.back() / unroll, std::move(sums),
+    IndexExpr length = extents.back();
+    Size runs = unroll == 1 ? extents.back()
+                            : builder.evaluate(length.floorDiv(unroll));
+    sums = builder.loop(runs, std::move(sums),
                         [&](const IndexExpr &run, Values sums) {
                           return addRun(run * unroll, unroll, std::move(sums));
                         });
-    return addRun(extents.back() - rest, rest, std::move(sums));
+    Size rest = extents.back() - runs * unroll;
+    if (rest.isStatic())
+      return addRun(runs * unroll, rest.getStatic(), std::move(sums));
+    return builder.loop(builder.evaluate(rest), std::move(sums),
+                        [&](const IndexExpr &term, Values sums) {
+                          return addRun(term + runs * unroll, 1,
+                                        std::move(sums));
+                        });
   };
   return builder.nest(ArrayRef(extents).drop_back(), std::move(accumulators),
                       runInnermost);
@@ -319,10 +313,12 @@ Values BodyEmitter::foldLanes(ReduceOp reduce, ValueRange vectors,
 
 Values BodyEmitter::reduceAlongLanes(ReduceOp reduce, ArrayRef<Point> points) {
   auto laneIndex = cast<BlockArgument>(getInnermost(reduce.getIndices()));
-  int64_t extent = getExtent(laneIndex);
-  int64_t lanes = std::min(anchorStage.getLanes(), extent);
-  int64_t whole = extent / lanes, rest = extent % lanes;
-  int64_t vectors = std::min(anchorStage.getVectors(), whole);
+  Size extent = getExtent(laneIndex);
+  int64_t most = extent.getBounds().max;
+  int64_t lanes = std::min(anchorStage.getLanes(), most);
+  int64_t vectors = std::min(anchorStage.getVectors(), most / lanes);
+  // Where the extent varies, masked vectors take the place of a narrow one.
+  int64_t rest = extent.isStatic() ? most % lanes : 0;
 
   // Each point has an accumulator for each vector, and a narrow one for the
   // rest. A strand is one of these for all points.
@@ -336,30 +332,45 @@ Values BodyEmitter::reduceAlongLanes(ReduceOp reduce, ArrayRef<Point> points) {
   }
   size_t count = reduce.getNumResults(), perStrand = count * points.size();
 
-  SmallVector<int64_t> outerExtents(reduce.getStaticExtents());
+  Sizes outerExtents = getExtents(reduce);
   outerExtents[laneIndex.getArgNumber()] = 1;
   auto runRow = [&](ArrayRef<IndexExpr> outerIndices, Values sums) {
-    auto addVector = [&](int64_t strand, const IndexExpr &vector,
-                         Values &sums) {
+    auto addVector = [&](int64_t strand, const IndexExpr &vector, Values &sums,
+                         Value mask = nullptr) {
       SmallVector<Point> terms = strands[strand];
       IndexExprs indices(outerIndices);
       indices[laneIndex.getArgNumber()] =
           vector * lanes + builder.getLane(terms.front().width);
-      for (Point &term : terms)
+      for (Point &term : terms) {
         term.bind(reduce.getIndices(), indices);
+        term.mask = mask;
+      }
       auto own = MutableArrayRef(sums).slice(strand * perStrand, perStrand);
-      llvm::copy(addTerms(reduce, terms, own), own.begin());
+      for (auto [sum, next] : llvm::zip(own, addTerms(reduce, terms, own)))
+        sum = mask ? arith::SelectOp::create(builder, mask, next, sum) : next;
     };
-    sums = builder.loop(whole / vectors, std::move(sums),
+    Size runs = builder.evaluate(IndexExpr(extent).floorDiv(lanes * vectors));
+    sums = builder.loop(runs, std::move(sums),
                         [&](const IndexExpr &run, Values sums) {
                           for (int64_t i = 0; i < vectors; ++i)
                             addVector(i, run * vectors + i, sums);
                           return sums;
                         });
-    for (int64_t i = 0; i < whole % vectors; ++i)
-      addVector(i, whole - whole % vectors + i, sums);
+    if (!extent.isStatic()) {
+      Size left = builder.divideCeil(extent, lanes) - runs * vectors;
+      return builder.loop(
+          builder.evaluate(left), std::move(sums),
+          [&](const IndexExpr &number, Values sums) {
+            IndexExpr vector = number + runs * vectors;
+            addVector(0, vector, sums,
+                      builder.getMask(vector * -lanes + extent, lanes));
+            return sums;
+          });
+    }
+    for (int64_t i = 0; i < most / lanes % vectors; ++i)
+      addVector(i, runs * vectors + i, sums);
     if (rest != 0)
-      addVector(vectors, whole, sums);
+      addVector(vectors, most / lanes, sums);
     return sums;
   };
   sums = builder.nest(outerExtents, std::move(sums), runRow);
@@ -388,7 +399,7 @@ void BodyEmitter::emitReduction(ReduceOp reduce,
   Value laneIndex = getInnermost(reduce.getIndices());
   Values results =
       reduce == anchor && anchorStage.getAlongReduction() && laneIndex &&
-              getExtent(laneIndex) != 0
+              !getExtent(laneIndex).isAtMost(0)
           ? reduceAlongLanes(reduce, points)
           : accumulate(reduce, points, getIdentities(reduce, points));
   const Value *next = results.begin();

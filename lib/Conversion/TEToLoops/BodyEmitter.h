@@ -25,6 +25,8 @@ struct Point {
   }
 
   int64_t width = 1;
+  /// The lanes that count, unless all do. The first always does.
+  mlir::Value mask;
   llvm::DenseMap<mlir::Value, IndexExpr> indices;
   llvm::DenseMap<mlir::Value, mlir::Value> values;
 };
@@ -59,7 +61,7 @@ public:
   mlir::Value emitLoad(LoadOp load, Point &point);
   /// Stores the elements of `op`'s results at a point.
   void store(mlir::Operation *op, mlir::ValueRange elements,
-             llvm::ArrayRef<IndexExpr> subscripts, int64_t width);
+             llvm::ArrayRef<IndexExpr> subscripts, const Point &point);
 
   /// The starting accumulators of a reduction or a scan, point by point.
   Values getIdentities(mlir::Operation *op,
@@ -76,10 +78,10 @@ public:
 private:
   struct Buffer {
     mlir::Value memory;
-    llvm::ArrayRef<int64_t> shape;
+    Sizes shape;
   };
 
-  Buffer getBuffer(mlir::Value tensor);
+  const Buffer &getBuffer(mlir::Value tensor);
   IndexExpr getOffset(mlir::Value tensor, llvm::ArrayRef<IndexExpr> subscripts);
   mlir::Value get(mlir::Value value, Point &point);
   IndexExprs getSubscripts(LoadOp load, Point &point);
@@ -87,7 +89,7 @@ private:
   void emitReduction(ReduceOp reduce, llvm::MutableArrayRef<Point> points);
   Values addTerms(ReduceOp reduce, llvm::MutableArrayRef<Point> terms,
                   mlir::ValueRange accumulators);
-  Values accumulateDynamic(ReduceOp reduce, Point point, Values accumulators);
+  Sizes getRange(ReduceOp reduce, Point point);
   Values reduceAlongLanes(ReduceOp reduce, llvm::ArrayRef<Point> points);
   Values foldLanes(ReduceOp reduce, mlir::ValueRange vectors, Point point);
 

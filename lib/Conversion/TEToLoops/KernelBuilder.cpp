@@ -32,6 +32,32 @@ Type te::getBufferType(Type type) {
                          getStoredType(tensor.getElementType()));
 }
 
+Value KernelBuilder::materialize(const IndexExpr &expr) {
+  return expr.materialize(*this, getLoc(), [&](const Symbol &symbol) {
+    Value value = mapping.lookupOrDefault(symbol.value);
+    return symbol.axis ? getExtent(value, *symbol.axis) : value;
+  });
+}
+
+Size KernelBuilder::evaluate(const IndexExpr &expr) {
+  std::optional<int64_t> known = expr.getConstant();
+  return known ? Size(*known) : Size(Symbol{materialize(expr)});
+}
+
+Size KernelBuilder::divideCeil(const Size &size, const Size &divisor) {
+  return evaluate(IndexExpr(size + divisor - 1).floorDiv(divisor));
+}
+
+Size KernelBuilder::min(const IndexExpr &a, const IndexExpr &b) {
+  Value first = materialize(a);
+  return Size::of(createOrFold<arith::MinSIOp>(first, materialize(b)));
+}
+
+Size KernelBuilder::max(const IndexExpr &a, const IndexExpr &b) {
+  Value first = materialize(a);
+  return Size::of(createOrFold<arith::MaxSIOp>(first, materialize(b)));
+}
+
 IndexExpr KernelBuilder::getLane(int64_t width) {
   if (width == 1)
     return 0;
@@ -49,14 +75,34 @@ Value KernelBuilder::broadcast(Value value, int64_t width) {
       *this, VectorType::get(width, value.getType()), value);
 }
 
+Value KernelBuilder::getMask(const IndexExpr &count, int64_t width) {
+  if (width == 1)
+    return nullptr;
+  // Lanes of 32 bits fit in the registers of the data.
+  Value lanes = arith::ConstantOp::create(
+      *this, getI32VectorAttr(llvm::to_vector(llvm::seq<int32_t>(width))));
+  Value limit = arith::IndexCastOp::create(*this, getI32Type(),
+                                           materialize(min(count, width)));
+  return arith::CmpIOp::create(*this, arith::CmpIPredicate::slt, lanes,
+                               broadcast(limit, width));
+}
+
+Value KernelBuilder::intersect(Value a, Value b, int64_t width) {
+  if (!a || !b)
+    return a ? a : b;
+  width = isVector(a) || isVector(b) ? width : 1;
+  a = broadcast(a, width);
+  return arith::AndIOp::create(*this, a, broadcast(b, width));
+}
+
 //===----------------------------------------------------------------------===//
 // Control flow
 //===----------------------------------------------------------------------===//
 
 Values
-KernelBuilder::loop(int64_t count, Values carried,
+KernelBuilder::loop(const Size &count, Values carried,
                     function_ref<Values(const IndexExpr &, Values)> body) {
-  if (count <= 1)
+  if (count == 0 || count == 1)
     return count == 1 ? body(0, std::move(carried)) : carried;
   Value begin = materialize(0), end = materialize(count), step = materialize(1);
   // The callback's builder is this one.
@@ -69,7 +115,7 @@ KernelBuilder::loop(int64_t count, Values carried,
 }
 
 Values
-KernelBuilder::nest(ArrayRef<int64_t> extents, Values carried,
+KernelBuilder::nest(ArrayRef<Size> extents, Values carried,
                     function_ref<Values(ArrayRef<IndexExpr>, Values)> body) {
   if (extents.empty())
     return body({}, std::move(carried));
@@ -84,31 +130,8 @@ KernelBuilder::nest(ArrayRef<int64_t> extents, Values carried,
               });
 }
 
-Values
-KernelBuilder::nest(ArrayRef<int64_t> extents, ValueRange dynamic,
-                    Values carried,
-                    function_ref<Values(ArrayRef<IndexExpr>, Values)> body) {
-  if (dynamic.empty())
-    return nest(extents, std::move(carried), body);
-  bool isDynamic = ShapedType::isDynamic(extents.back());
-  auto runInnermost = [&](ArrayRef<IndexExpr> outer,
-                          const Values &values) -> Values {
-    auto fill = [&](OpBuilder &, Location, Value index, ValueRange values) {
-      IndexExprs indices(outer);
-      indices.push_back(IndexExpr::variable(index, extents.back()));
-      scf::YieldOp::create(*this, body(indices, values));
-    };
-    Value end = isDynamic ? dynamic.back() : materialize(extents.back());
-    Value begin = materialize(0), step = materialize(1);
-    return scf::ForOp::create(*this, begin, end, step, values, fill)
-        .getResults();
-  };
-  return nest(extents.drop_back(), dynamic.drop_back(isDynamic),
-              std::move(carried), runInnermost);
-}
-
 void KernelBuilder::loop(const IndexExpr &begin, const IndexExpr &end,
-                         int64_t extent,
+                         const Size &extent,
                          function_ref<void(const IndexExpr &)> body) {
   if (end - begin == 1)
     return body(begin.getConstant()
@@ -121,7 +144,7 @@ void KernelBuilder::loop(const IndexExpr &begin, const IndexExpr &end,
   body(IndexExpr::variable(op.getInductionVar(), extent));
 }
 
-void KernelBuilder::parallel(int64_t count,
+void KernelBuilder::parallel(const Size &count,
                              function_ref<void(const IndexExpr &)> body) {
   if (count == 1)
     return body(0);
@@ -133,12 +156,13 @@ void KernelBuilder::parallel(int64_t count,
   body(IndexExpr::variable(op.getInductionVars().front(), count));
 }
 
-Values KernelBuilder::branchBelow(const IndexExpr &index, int64_t limit,
+Values KernelBuilder::branchBelow(const IndexExpr &index, const Size &limit,
                                   TypeRange types,
                                   function_ref<Values(bool)> body) {
   std::optional<IndexRange> range = index.getRange();
-  if (range && (range->max < limit || range->min >= limit))
-    return body(range->max < limit);
+  bool isAlways = range && range->max.isAtMost(limit - 1);
+  if (isAlways || (range && limit.isAtMost(range->min)))
+    return body(isAlways);
   Value value = materialize(index);
   Value isBelow = arith::CmpIOp::create(*this, arith::CmpIPredicate::slt, value,
                                         materialize(limit));
@@ -158,23 +182,6 @@ Values KernelBuilder::branchBelow(const IndexExpr &index, int64_t limit,
 
 Value KernelBuilder::getExtent(Value memref, int64_t axis) {
   return createOrFold<memref::DimOp>(memref, axis);
-}
-
-IndexExpr KernelBuilder::getOffset(Value memref,
-                                   ArrayRef<IndexExpr> subscripts) {
-  IndexExpr offset;
-  for (auto [axis, extent] :
-       llvm::enumerate(cast<MemRefType>(memref.getType()).getShape())) {
-    if (ShapedType::isStatic(extent)) {
-      offset = offset * extent;
-    } else if (offset != 0) {
-      Value outer = materialize(offset);
-      offset = IndexExpr::variable(
-          arith::MulIOp::create(*this, outer, getExtent(memref, axis)), extent);
-    }
-    offset = offset + subscripts[axis];
-  }
-  return offset;
 }
 
 Value KernelBuilder::flatten(Value memref) {
@@ -231,7 +238,7 @@ Value KernelBuilder::loadStored(Value memory, const IndexExpr &offset,
     if (isContiguous && !mask)
       return vector::LoadOp::create(*this, type, memory,
                                     materialize(atLane(0)));
-    if (isContiguous && !isPerLane && width <= memoryType.getNumElements())
+    if (isContiguous && !isPerLane && width <= memoryType.getDimSize(0))
       return vector::LoadOp::create(*this, type, memory, getAddress(atLane(0)));
     if (isContiguous) {
       Value address = materialize(atLane(0)), lanes = broadcast(mask, width);
@@ -267,7 +274,7 @@ Value KernelBuilder::load(Value memory, const IndexExpr &offset, int64_t width,
   if (element.isInteger(1))
     value = arith::TruncIOp::create(
         *this, withElement(value.getType(), element), value);
-  if (!mask)
+  if (!mask || !pad)
     return value;
   if (isVector(value) || isVector(pad)) {
     value = broadcast(value, width);
@@ -277,7 +284,7 @@ Value KernelBuilder::load(Value memory, const IndexExpr &offset, int64_t width,
 }
 
 void KernelBuilder::store(Value value, Value memory, const IndexExpr &offset,
-                          int64_t width) {
+                          int64_t width, Value mask) {
   Type stored = getElementTypeOrSelf(memory);
   if (getElementTypeOrSelf(value) != stored)
     value = arith::ExtUIOp::create(*this, withElement(value.getType(), stored),
@@ -286,6 +293,8 @@ void KernelBuilder::store(Value value, Value memory, const IndexExpr &offset,
   Value address = materialize(offset);
   if (width == 1)
     memref::StoreOp::create(*this, value, memory, address);
+  else if (mask)
+    vector::MaskedStoreOp::create(*this, memory, address, mask, value);
   else
     vector::StoreOp::create(*this, value, memory, address);
 }

@@ -5,6 +5,8 @@
 
 #include "ingle/Dialect/TE/Analysis/IndexExpr.h"
 
+#include "mlir/IR/IRMapping.h"
+
 namespace ingle::te {
 
 using Values = llvm::SmallVector<mlir::Value>;
@@ -18,56 +20,61 @@ mlir::Type getBufferType(mlir::Type type);
 /// value of `width` lanes is a vector, or a scalar if all its lanes are equal.
 class KernelBuilder : public mlir::ImplicitLocOpBuilder {
 public:
-  using ImplicitLocOpBuilder::ImplicitLocOpBuilder;
+  /// `mapping` has what the symbols of sizes have been lowered to.
+  KernelBuilder(mlir::Location loc, const mlir::IRMapping &mapping)
+      : ImplicitLocOpBuilder(loc, loc.getContext()), mapping(mapping) {}
 
-  mlir::Value materialize(const IndexExpr &expr) {
-    return expr.materialize(*this, getLoc());
-  }
+  mlir::Value materialize(const IndexExpr &expr);
+  /// A value that is not negative, as a size.
+  Size evaluate(const IndexExpr &expr);
+  Size divideCeil(const Size &size, const Size &divisor);
+  Size min(const IndexExpr &a, const IndexExpr &b);
+  Size max(const IndexExpr &a, const IndexExpr &b);
+
   /// The index of a lane, as a variable that is a constant vector.
   IndexExpr getLane(int64_t width);
   mlir::Value broadcast(mlir::Value value, int64_t width);
+  /// True for the first `count` of `width` lanes.
+  mlir::Value getMask(const IndexExpr &count, int64_t width);
+  /// Either mask may be null, for all lanes, and so may the result.
+  mlir::Value intersect(mlir::Value a, mlir::Value b, int64_t width);
 
   /// Runs `body` from 0 to `count` - 1, with no loop if that is 0 or 1.
-  Values loop(int64_t count, Values carried,
+  Values loop(const Size &count, Values carried,
               llvm::function_ref<Values(const IndexExpr &, Values)> body);
   Values
-  nest(llvm::ArrayRef<int64_t> extents, Values carried,
-       llvm::function_ref<Values(llvm::ArrayRef<IndexExpr>, Values)> body);
-  /// `dynamic` has a value for each dynamic extent.
-  Values
-  nest(llvm::ArrayRef<int64_t> extents, mlir::ValueRange dynamic,
-       Values carried,
+  nest(llvm::ArrayRef<Size> extents, Values carried,
        llvm::function_ref<Values(llvm::ArrayRef<IndexExpr>, Values)> body);
   /// Runs `body` from `begin` to `end` - 1, all of which are below `extent`.
-  void loop(const IndexExpr &begin, const IndexExpr &end, int64_t extent,
+  void loop(const IndexExpr &begin, const IndexExpr &end, const Size &extent,
             llvm::function_ref<void(const IndexExpr &)> body);
   /// Runs `body` for each of `count` items, on any thread.
-  void parallel(int64_t count,
+  void parallel(const Size &count,
                 llvm::function_ref<void(const IndexExpr &)> body);
   /// Runs `body` with whether `index` is below `limit`, and branches only if
   /// that is not known.
-  Values branchBelow(const IndexExpr &index, int64_t limit,
+  Values branchBelow(const IndexExpr &index, const Size &limit,
                      mlir::TypeRange types,
                      llvm::function_ref<Values(bool)> body);
 
   mlir::Value getExtent(mlir::Value memref, int64_t axis);
-  /// The offset of an element in a memref of any shape.
-  IndexExpr getOffset(mlir::Value memref, llvm::ArrayRef<IndexExpr> subscripts);
   mlir::Value flatten(mlir::Value memref);
   mlir::Value allocateScratch(int64_t size, mlir::Type element);
 
   /// Reads from a flat memref. Where `mask` is given and false, it touches no
-  /// memory out of bounds and gives `pad`.
+  /// memory out of bounds and gives `pad`, or any value if that is null.
   mlir::Value load(mlir::Value memory, const IndexExpr &offset, int64_t width,
                    mlir::Type element, mlir::Value mask = {},
                    mlir::Value pad = {});
   /// Writes `width` neighbouring elements, from `offset` on.
   void store(mlir::Value value, mlir::Value memory, const IndexExpr &offset,
-             int64_t width);
+             int64_t width, mlir::Value mask = {});
 
 private:
   mlir::Value loadStored(mlir::Value memory, const IndexExpr &offset,
                          int64_t width, mlir::Value mask);
+
+  const mlir::IRMapping &mapping;
 };
 
 } // namespace ingle::te

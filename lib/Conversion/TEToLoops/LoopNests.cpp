@@ -28,32 +28,26 @@ void te::emitPlainLoops(KernelBuilder &builder, Operation *op,
     return emitter.emitBody(body, point);
   };
 
-  SmallVector<int64_t> shape(
-      cast<ShapedType>(op->getResult(0).getType()).getShape());
+  Sizes shape = getExtents(op);
   auto scan = dyn_cast<ScanOp>(op);
-  int64_t length = scan ? std::exchange(shape[scan.getAxis()], 1) : 1;
-  Values dynamic;
-  if (auto compute = dyn_cast<ComputeOp>(op))
-    for (Value extent : compute.getDynamicExtents())
-      dynamic.push_back(mapping.lookup(extent));
-  builder.nest(shape, dynamic, {},
-               [&](ArrayRef<IndexExpr> indices, const Values &) {
-                 if (!scan) {
-                   emitter.store(op, getElements(indices), indices, 1);
-                   return Values();
-                 }
-                 Point outside;
-                 builder.loop(length, emitter.getIdentities(op, outside),
-                              [&](const IndexExpr &step, const Values &before) {
-                                IndexExprs at(indices);
-                                at[scan.getAxis()] = step;
-                                Values after = emitter.combine(
-                                    op, before, getElements(at), outside);
-                                emitter.store(op, after, at, 1);
-                                return after;
-                              });
-                 return Values();
-               });
+  Size length = scan ? std::exchange(shape[scan.getAxis()], 1) : 1;
+  builder.nest(shape, {}, [&](ArrayRef<IndexExpr> indices, const Values &) {
+    if (!scan) {
+      emitter.store(op, getElements(indices), indices, Point());
+      return Values();
+    }
+    Point outside;
+    builder.loop(length, emitter.getIdentities(op, outside),
+                 [&](const IndexExpr &step, const Values &before) {
+                   IndexExprs at(indices);
+                   at[scan.getAxis()] = step;
+                   Values after =
+                       emitter.combine(op, before, getElements(at), outside);
+                   emitter.store(op, after, at, outside);
+                   return after;
+                 });
+    return Values();
+  });
 }
 
 //===----------------------------------------------------------------------===//
@@ -63,8 +57,8 @@ void te::emitPlainLoops(KernelBuilder &builder, Operation *op,
 namespace {
 /// One of `parts` nearly equal runs of the numbers below `total`.
 struct Span {
-  int64_t total;
-  int64_t parts = 1;
+  Size total;
+  Size parts = 1;
   IndexExpr part = 0;
 
   IndexExpr begin() const { return (part * total).floorDiv(parts); }
@@ -79,34 +73,50 @@ struct Span {
 struct Run {
   IndexExpr first;
   int64_t count;
+  /// Whether it may go on past the last one.
+  bool mayOverrun = false;
 };
 
 /// A compute as a batch of matrices, cut into tiles.
 struct Tiling {
   Tiling(ComputeOp compute, StageAttr stage, int64_t batchAxes)
       : compute(compute), stage(stage),
-        rowShape(compute.getShape().drop_front(batchAxes).drop_back(
-            stage.getColumnAxes())),
-        columnShape(compute.getShape().take_back(stage.getColumnAxes())),
-        rows(ShapedType::getNumElements(rowShape)),
-        columns(ShapedType::getNumElements(columnShape)),
-        tileWidth(stage.getLanes() * stage.getVectors()),
-        rowTiles(divideCeil(rows, stage.getRows())),
-        columnTiles(divideCeil(columns, tileWidth)) {}
+        tileWidth(stage.getLanes() * stage.getVectors()) {
+    Sizes shape = getExtents(compute);
+    auto *firstColumn = shape.end() - stage.getColumnAxes();
+    batchShape.assign(shape.begin(), shape.begin() + batchAxes);
+    rowShape.assign(shape.begin() + batchAxes, firstColumn);
+    columnShape.assign(firstColumn, shape.end());
+    rows = getProduct(rowShape);
+    columns = getProduct(columnShape);
+  }
 
-  /// The sums that an item with `rowParts` parts of the rows keeps at once.
-  int64_t countStagedSums(int64_t rowParts) const {
-    if (stage.getReductionBlocks() == 0)
-      return 0;
-    int64_t tiles =
-        stage.getReductionBlocks() > 1 ? divideCeil(rowTiles, rowParts) : 1;
-    return tiles * stage.getRows() * tileWidth;
+  /// The batches, the tiles of rows and the tiles of columns.
+  std::array<IndexExpr, 3> countPieces() const {
+    return {getProduct(batchShape),
+            IndexExpr(rows + (stage.getRows() - 1)).floorDiv(stage.getRows()),
+            IndexExpr(columns + (tileWidth - 1)).floorDiv(tileWidth)};
+  }
+
+  /// How many tiles of rows an item keeps the sums of at once.
+  int64_t countStagedTiles(ScheduleAttr schedule) const {
+    if (stage.getReductionBlocks() <= 1)
+      return stage.getReductionBlocks();
+    if (!schedule.getItemTerms())
+      return divideCeil(*countPieces()[1].getConstant(),
+                        schedule.getSplit()[1]);
+    return std::max<int64_t>(kMaxScratchBytes / getTileBytes(), 1);
+  }
+  int64_t getTileBytes() const {
+    return stage.getRows() * tileWidth *
+           getElementBytes(getAnchor(compute).getType(0));
   }
 
   ComputeOp compute;
   StageAttr stage;
-  ArrayRef<int64_t> rowShape, columnShape;
-  int64_t rows, columns, tileWidth, rowTiles, columnTiles;
+  int64_t tileWidth;
+  Sizes batchShape, rowShape, columnShape;
+  Size rows, columns;
 };
 
 /// Emits the tiles of one compute that fall to one item, for one batch index.
@@ -122,13 +132,15 @@ public:
 private:
   void forEachColumnTile(const Span &span, function_ref<void(Run)> body);
   void withRows(const IndexExpr &tile, function_ref<void(Run)> body);
+  IndexExpr getFirstRow(const IndexExpr &tile);
+  IndexExpr getRow(const Run &rowRun, int64_t row);
   IndexExprs getSubscripts(const IndexExpr &row, const IndexExpr &column);
   SmallVector<Point> makePoints(const Run &rowRun, const Run &columnRun);
   void finish(MutableArrayRef<Point> points, const Run &rowRun,
               const Run &columnRun);
   void accumulate(const Run &rowRun, const Run &columnRun, ReductionBlock block,
                   Value sums, const IndexExpr &slot,
-                  const IndexExpr &tileInItem, int64_t tilesInItem);
+                  const IndexExpr &tileInItem, const Size &tilesInItem);
 
   /// Calls `body` for each vector of a tile, row by row.
   void forEachVector(
@@ -148,25 +160,64 @@ private:
 
 void TileEmitter::forEachColumnTile(const Span &span,
                                     function_ref<void(Run)> body) {
-  int64_t whole = columns / tileWidth;
+  Size whole = builder.evaluate(IndexExpr(columns).floorDiv(tileWidth));
   span.forEach(builder, [&](const IndexExpr &tile) {
     builder.branchBelow(tile, whole, {}, [&](bool isWhole) {
-      body(isWhole ? Run{tile * tileWidth, tileWidth}
-                   : Run{whole * tileWidth, columns % tileWidth});
+      int64_t lanes = stage.getLanes();
+      if (isWhole)
+        body({tile * tileWidth, tileWidth});
+      else if (columns.isStatic())
+        body({whole * tileWidth, columns.getStatic() % tileWidth});
+      else
+        builder.loop(whole * stage.getVectors(),
+                     builder.divideCeil(columns, lanes), columns,
+                     [&](const IndexExpr &vector) {
+                       body({vector * lanes, lanes, /*mayOverrun=*/true});
+                     });
       return Values();
     });
   });
 }
 
-/// Tiles differ by one row at most, so none is left with too few to be fast.
 void TileEmitter::withRows(const IndexExpr &tile,
                            function_ref<void(Run)> body) {
-  int64_t height = rows / rowTiles, taller = rows % rowTiles;
+  int64_t most = stage.getRows();
+  if (!rows.isStatic()) {
+    if (most <= 2)
+      return body({tile * most, most, /*mayOverrun=*/true});
+    // A lower tile spares a few last rows, or a single one, most of the cost.
+    int64_t low = divideCeil(most, 3);
+    builder.branchBelow(tile * most + low, rows, {}, [&](bool hasMore) {
+      body({tile * most, hasMore ? most : low, /*mayOverrun=*/true});
+      return Values();
+    });
+    return;
+  }
+  // Tiles differ by one row at most, so none is left with too few to be fast.
+  int64_t count = rows.getStatic(), tiles = divideCeil(count, most);
+  int64_t height = count / tiles, taller = count % tiles;
   builder.branchBelow(tile, taller, {}, [&](bool isTaller) {
     body(isTaller ? Run{tile * (height + 1), height + 1}
                   : Run{tile * height + taller, height});
     return Values();
   });
+}
+
+/// For the tile after the last, this is the number of rows.
+IndexExpr TileEmitter::getFirstRow(const IndexExpr &tile) {
+  if (!rows.isStatic())
+    return builder.min(tile * stage.getRows(), rows);
+  int64_t count = rows.getStatic(), tiles = divideCeil(count, stage.getRows());
+  Value taller = builder.materialize(builder.min(tile, count % tiles));
+  return tile * (count / tiles) +
+         IndexExpr::variable(taller, count % tiles + 1);
+}
+
+IndexExpr TileEmitter::getRow(const Run &rowRun, int64_t row) {
+  if (row == 0 || !rowRun.mayOverrun)
+    return rowRun.first + row;
+  return IndexExpr::variable(
+      builder.materialize(builder.min(rowRun.first + row, rows - 1)), rows);
 }
 
 IndexExprs TileEmitter::getSubscripts(const IndexExpr &row,
@@ -180,15 +231,18 @@ IndexExprs TileEmitter::getSubscripts(const IndexExpr &row,
 SmallVector<Point> TileEmitter::makePoints(const Run &rowRun,
                                            const Run &columnRun) {
   SmallVector<Point> points;
-  forEachVector(rowRun, columnRun,
-                [&](int64_t row, int64_t column, int64_t width) {
-                  Point &point = points.emplace_back();
-                  point.width = width;
-                  point.bind(compute.getIndices(),
-                             getSubscripts(rowRun.first + row,
-                                           columnRun.first + column +
-                                               builder.getLane(width)));
-                });
+  forEachVector(
+      rowRun, columnRun, [&](int64_t row, int64_t column, int64_t width) {
+        Point &point = points.emplace_back();
+        point.width = width;
+        if (columnRun.mayOverrun)
+          point.mask =
+              builder.getMask(IndexExpr(columns) - columnRun.first, width);
+        point.bind(
+            compute.getIndices(),
+            getSubscripts(getRow(rowRun, row),
+                          columnRun.first + column + builder.getLane(width)));
+      });
   return points;
 }
 
@@ -197,13 +251,13 @@ void TileEmitter::finish(MutableArrayRef<Point> points, const Run &rowRun,
                          const Run &columnRun) {
   Values yielded = emitter.emitBody(compute.getBody(), points);
   ValueRange rest = yielded;
-  forEachVector(
-      rowRun, columnRun, [&](int64_t row, int64_t column, int64_t width) {
-        emitter.store(
-            compute, rest.take_front(compute.getNumResults()),
-            getSubscripts(rowRun.first + row, columnRun.first + column), width);
-        rest = rest.drop_front(compute.getNumResults());
-      });
+  const Point *point = points.begin();
+  forEachVector(rowRun, columnRun, [&](int64_t row, int64_t column, int64_t) {
+    emitter.store(compute, rest.take_front(compute.getNumResults()),
+                  getSubscripts(getRow(rowRun, row), columnRun.first + column),
+                  *point++);
+    rest = rest.drop_front(compute.getNumResults());
+  });
 }
 
 void TileEmitter::emitInRegisters(const Span &rowSpan, const Span &columnSpan) {
@@ -221,7 +275,7 @@ void TileEmitter::emitInRegisters(const Span &rowSpan, const Span &columnSpan) {
 void TileEmitter::accumulate(const Run &rowRun, const Run &columnRun,
                              ReductionBlock block, Value sums,
                              const IndexExpr &slot, const IndexExpr &tileInItem,
-                             int64_t tilesInItem) {
+                             const Size &tilesInItem) {
   ReduceOp reduce = getAnchor(compute);
   SmallVector<Point> points = makePoints(rowRun, columnRun);
   emitter.emit({compute.getBody()->begin(), reduce->getIterator()}, points);
@@ -248,23 +302,30 @@ void TileEmitter::accumulate(const Run &rowRun, const Run &columnRun,
     Point start;
     start.bind(compute.getIndices(),
                getSubscripts(rowRun.first, columnRun.first));
-    start.bind(reduce.getIndices(),
-               delinearize(block.index * (terms / block.count),
-                           reduce.getStaticExtents()));
+    start.bind(
+        reduce.getIndices(),
+        delinearize(block.index * (terms / block.count), getExtents(reduce)));
     LoadOp panel = getPanel(compute);
     auto [memory, offset] = emitter.locate(panel, start);
-    int64_t perTerm = divideCeil(tileWidth, tilesInItem);
+    constexpr int64_t kLineBytes = 64, kKeepInL2 = 2;
+    int64_t line = kLineBytes / getElementBytes(panel.getType());
+    Size perTerm = builder.divideCeil(tileWidth, tilesInItem);
+    // A share that varies gets one line an iteration, or less.
+    int64_t reach = line;
+    if (perTerm.isStatic())
+      reach = perTerm.getStatic() * stage.getUnroll();
+    else
+      perTerm = builder.min(perTerm, divideCeil(line, stage.getUnroll()));
     offset = offset + term * perTerm +
              (tileInItem * perTerm + tileWidth) * (terms / block.count);
-    constexpr int64_t kLineBytes = 64, kKeepInL2 = 2;
-    for (int64_t ahead = 0; ahead < perTerm * stage.getUnroll();
-         ahead += kLineBytes / getElementBytes(panel.getType()))
+    for (int64_t ahead = 0; ahead < reach; ahead += line)
       memref::PrefetchOp::create(
           builder, memory, ValueRange(builder.materialize(offset + ahead)),
           /*isWrite=*/false, kKeepInL2,
           /*isDataCache=*/true);
   };
-  if (stage.getPrefetch() && getFactors(reduce))
+  if (stage.getPrefetch() && getFactors(reduce) &&
+      reduce.getDynamicExtents().empty())
     block.onIteration = prefetch;
 
   values = emitter.accumulate(reduce, points, values, block);
@@ -283,13 +344,6 @@ void TileEmitter::emitStaged(const Span &rowSpan, const Span &columnSpan,
   // The epilogue is one loop over rows, whatever the tile's height.
   auto finishRows = [&](const IndexExpr &tile, const Run &columnRun,
                         const IndexExpr &slot) {
-    auto getFirstRow = [&](const IndexExpr &tile) {
-      Value number = builder.materialize(tile);
-      Value taller = arith::MinSIOp::create(
-          builder, number, builder.materialize(rows % rowTiles));
-      return tile * (rows / rowTiles) +
-             IndexExpr::variable(taller, rows % rowTiles + 1);
-    };
     IndexExpr first = getFirstRow(tile), end = getFirstRow(tile + 1);
     builder.loop(first, end, rows, [&](const IndexExpr &row) {
       SmallVector<Point> points = makePoints({row, 1}, columnRun);
@@ -304,6 +358,8 @@ void TileEmitter::emitStaged(const Span &rowSpan, const Span &columnSpan,
     });
   };
 
+  Size tilesInItem =
+      builder.max(IndexExpr(rowSpan.total).floorDiv(rowSpan.parts), 1);
   forEachColumnTile(columnSpan, [&](const Run &columnRun) {
     Span{blocks}.forEach(builder, [&](const IndexExpr &block) {
       rowSpan.forEach(builder, [&](const IndexExpr &tile) {
@@ -312,7 +368,7 @@ void TileEmitter::emitStaged(const Span &rowSpan, const Span &columnSpan,
             blocks > 1 ? tileInItem * (stage.getRows() * tileWidth) : 0;
         withRows(tile, [&](const Run &rowRun) {
           accumulate(rowRun, columnRun, {block, blocks}, sums, slot, tileInItem,
-                     rowSpan.total / rowSpan.parts);
+                     tilesInItem);
         });
         builder.branchBelow(block, blocks - 1, {}, [&](bool hasMore) {
           if (!hasMore)
@@ -331,19 +387,26 @@ void TileEmitter::emitStaged(const Span &rowSpan, const Span &columnSpan,
 /// Why a stage does not fit its compute, or "".
 static StringRef checkStage(ComputeOp compute, StageAttr stage,
                             ScheduleAttr schedule) {
-  if (!isStatic(compute))
-    return "its shapes must be static";
+  if (!hasFixedExtents(compute))
+    return "its reductions must have the same extents for every element";
   if (countTerms(compute) == 0)
     return "an empty compute needs none";
   if (stage.getColumnAxes() >
       int64_t(compute.getShape().size()) - schedule.getBatchAxes())
     return "it has more axes than the compute";
   Tiling tiling(compute, stage, schedule.getBatchAxes());
-  ArrayRef<int64_t> split = schedule.getSplit();
-  if (split[0] > ShapedType::getNumElements(
-                     compute.getShape().take_front(schedule.getBatchAxes())) ||
-      split[1] > tiling.rowTiles || split[2] > tiling.columnTiles)
-    return "it has more parts than tiles";
+  for (Value result : compute.getResults())
+    if (mayOutgrowStack(result, schedule.getBatchAxes()) &&
+        llvm::none_of(result.getUsers(), llvm::IsaPred<func::ReturnOp>))
+      return "it must return what may not fit on the stack";
+  if (!schedule.getItemTerms())
+    for (auto [parts, pieces] :
+         llvm::zip(schedule.getSplit(), tiling.countPieces())) {
+      if (!pieces.getConstant())
+        return "it needs item_terms, as its sizes vary";
+      if (parts > *pieces.getConstant())
+        return "it has more parts than tiles";
+    }
 
   int64_t blocks = stage.getReductionBlocks();
   if (blocks == 0)
@@ -354,7 +417,7 @@ static StringRef checkStage(ComputeOp compute, StageAttr stage,
     return "blocks need a lone compute with a reduction of one result";
   if (!cutIntoBlocks(reduce, blocks))
     return "the blocks do not divide the reduction's indices";
-  if (tiling.countStagedSums(split[1]) * getElementBytes(reduce.getType(0)) >
+  if (tiling.countStagedTiles(schedule) * tiling.getTileBytes() >
       kMaxScratchBytes)
     return "an item's sums take more than 64 KiB";
   return "";
@@ -371,7 +434,7 @@ LogicalResult te::verifySchedule(func::FuncOp task) {
       schedule.getStages().size() != computes.size())
     return refuse("it must be a #te.schedule with a stage for each compute, "
                   "in a function of computes alone");
-  if (isStatic(task) && !canRunByRows(computes, schedule.getBatchAxes()))
+  if (!canRunByRows(computes, schedule.getBatchAxes()))
     return refuse("the stages do not share the batch axes, or pass on more "
                   "than 64 KiB for each index");
   for (auto [compute, stage] : llvm::zip(computes, schedule.getStages()))
@@ -380,43 +443,73 @@ LogicalResult te::verifySchedule(func::FuncOp task) {
   return getTargetOrHost(task);
 }
 
+/// How many parts the batch, the rows and the columns are cut into.
+static Sizes emitSplit(KernelBuilder &builder, const Tiling &tiling,
+                       ScheduleAttr schedule) {
+  if (!schedule.getItemTerms())
+    return toSizes(schedule.getSplit());
+  Size terms = getProduct(getExtents(tiling.compute));
+  if (ReduceOp anchor = getAnchor(tiling.compute))
+    terms = terms * getProduct(getExtents(anchor));
+  Size items = builder.min(IndexExpr(terms).floorDiv(schedule.getItemTerms()),
+                           *llvm::max_element(schedule.getSplit()));
+  std::array<IndexExpr, 3> pieces = tiling.countPieces();
+  Sizes split;
+  for (auto [most, count] : llvm::zip(schedule.getSplit(), pieces)) {
+    if (most == 1 || count == 1) {
+      split.push_back(1);
+      continue;
+    }
+    split.push_back(
+        builder.max(builder.min(builder.min(items, most), count), 1));
+    items = builder.divideCeil(items, split.back());
+  }
+  if (tiling.stage.getReductionBlocks() > 1)
+    split[1] = builder.max(
+        split[1], builder.divideCeil(builder.evaluate(pieces[1]),
+                                     tiling.countStagedTiles(schedule)));
+  return split;
+}
+
 void te::emitScheduledLoops(KernelBuilder &builder, func::FuncOp task,
                             const IRMapping &mapping) {
   auto schedule = task->getAttrOfType<ScheduleAttr>(kScheduleAttr);
   SmallVector<ComputeOp> computes = getStages(task.getBody());
   int64_t batchAxes = schedule.getBatchAxes();
-  ArrayRef<int64_t> batchShape = computes[0].getShape().take_front(batchAxes);
-  ArrayRef<int64_t> split = schedule.getSplit();
+  Tiling first(computes[0], schedule.getStages()[0], batchAxes);
+  Sizes split = emitSplit(builder, first, schedule);
   BodyEmitter emitter(builder, mapping, getTargetOrHost(task)->hasFma);
 
-  builder.parallel(split[0] * split[1] * split[2], [&](const IndexExpr &item) {
+  builder.parallel(getProduct(split), [&](const IndexExpr &item) {
     for (ComputeOp compute : computes)
       for (Value result : compute.getResults())
         if (!mapping.contains(result))
-          emitter.setSlice(
-              result,
-              builder.allocateScratch(getSliceBytes(result, batchAxes) /
-                                          getElementBytes(result.getType()),
-                                      getElementTypeOrSelf(result)),
-              batchAxes);
+          emitter.setSlice(result,
+                           builder.allocateScratch(
+                               int64_t(getSliceBytes(result, batchAxes)) /
+                                   getElementBytes(result.getType()),
+                               getElementTypeOrSelf(result)),
+                           batchAxes);
     Value sums;
-    Tiling first(computes[0], schedule.getStages()[0], batchAxes);
-    if (int64_t count = first.countStagedSums(split[1]))
-      sums = builder.allocateScratch(count, getAnchor(computes[0]).getType(0));
+    if (int64_t tiles = first.countStagedTiles(schedule))
+      sums = builder.allocateScratch(tiles * first.stage.getRows() *
+                                         first.tileWidth,
+                                     getAnchor(computes[0]).getType(0));
 
     // Neighbouring items go to one thread, and share their columns' panel.
-    SmallVector<int64_t> order = {split[0], split[2], split[1]};
+    Sizes order = {split[0], split[2], split[1]};
     IndexExprs parts = delinearize(item, order);
     for (auto [part, count] : llvm::zip(parts, order))
       part = IndexExpr::variable(builder.materialize(part), count);
 
-    Span batches{ShapedType::getNumElements(batchShape), split[0], parts[0]};
+    Span batches{getProduct(first.batchShape), split[0], parts[0]};
     batches.forEach(builder, [&](const IndexExpr &number) {
-      IndexExprs batch = delinearize(number, batchShape);
+      IndexExprs batch = delinearize(number, first.batchShape);
       for (auto [compute, stage] : llvm::zip(computes, schedule.getStages())) {
         Tiling tiling(compute, stage, batchAxes);
-        Span rows{tiling.rowTiles, split[1], parts[2]};
-        Span columns{tiling.columnTiles, split[2], parts[1]};
+        std::array<IndexExpr, 3> pieces = tiling.countPieces();
+        Span rows{builder.evaluate(pieces[1]), split[1], parts[2]};
+        Span columns{builder.evaluate(pieces[2]), split[2], parts[1]};
         emitter.setAnchor(getAnchor(compute), stage);
         TileEmitter tiles(tiling, builder, emitter, batch);
         if (sums)

@@ -22,14 +22,14 @@ static bool writesInOrder(ScatterOp scatter, Value index) {
   varying.erase(index);
   PutOp put = scatter.getPut();
   return llvm::none_of(put.getIndices(), varies) &&
-         linearize(getSubscripts(put), scatter.getType().getShape())
+         linearize(getSubscripts(put), getSizes(scatter.getResult()))
                  .getStride(index) == 1;
 }
 
 void te::emitScatter(KernelBuilder &builder, ScatterOp scatter,
                      const IRMapping &mapping) {
-  SmallVector<int64_t> extents(scatter.getExtents());
-  if (llvm::is_contained(extents, 0) || scatter.getType().getNumElements() == 0)
+  Sizes extents = getExtents(scatter), shape = getSizes(scatter.getResult());
+  if (llvm::is_contained(extents, 0) || llvm::is_contained(shape, 0))
     return;
   BodyEmitter emitter(builder, mapping, /*usesFma=*/false);
   Value memory = builder.flatten(mapping.lookup(scatter.getResult()));
@@ -47,17 +47,14 @@ void te::emitScatter(KernelBuilder &builder, ScatterOp scatter,
           first[column.getArgNumber()] + builder.getLane(width);
     Values operands = emitter.emitBody(scatter.getBody(), point);
 
-    IndexExprs dims;
-    for (auto [index, value] :
-         llvm::zip_equal(put.getIndices(), llvm::drop_begin(operands)))
-      dims.push_back(isIndex(index)
-                         ? first[cast<BlockArgument>(index).getArgNumber()]
-                         : IndexExpr::variable(value, ShapedType::kDynamic));
-    IndexExpr offset = linearize(
-        llvm::map_to_vector(
-            put.getMap().getResults(),
-            [&](AffineExpr expr) { return IndexExpr::fromAffine(expr, dims); }),
-        scatter.getType().getShape());
+    auto getDim = [&](Value index) {
+      if (isIndex(index))
+        return first[cast<BlockArgument>(index).getArgNumber()];
+      auto found = llvm::find(put.getIndices(), index);
+      return IndexExpr::unknown(operands[found - put.getIndices().begin() + 1]);
+    };
+    IndexExpr offset =
+        linearize(fromAffineMap(put.getMap(), put.getIndices(), getDim), shape);
 
     Value value = operands.front();
     if (!scatter.getCombiner().empty()) {
@@ -69,7 +66,7 @@ void te::emitScatter(KernelBuilder &builder, ScatterOp scatter,
   };
 
   bool hasVectors = column && writesInOrder(scatter, column);
-  int64_t length =
+  Size length =
       hasVectors ? std::exchange(extents[column.getArgNumber()], 1) : 1;
   builder.nest(extents, {}, [&](ArrayRef<IndexExpr> row, const Values &) {
     auto emitRun = [&](const IndexExpr &start, int64_t width) {
@@ -78,12 +75,15 @@ void te::emitScatter(KernelBuilder &builder, ScatterOp scatter,
         first[column.getArgNumber()] = start;
       emitPoint(first, width);
     };
-    builder.loop(length / kLanes, {},
-                 [&](const IndexExpr &run, const Values &) {
-                   emitRun(run * kLanes, kLanes);
-                   return Values();
-                 });
-    if (int64_t rest = length % kLanes)
+    Size runs = builder.evaluate(IndexExpr(length).floorDiv(kLanes));
+    builder.loop(runs, {}, [&](const IndexExpr &run, const Values &) {
+      emitRun(run * kLanes, kLanes);
+      return Values();
+    });
+    if (!length.isStatic())
+      builder.loop(runs * kLanes, length, length,
+                   [&](const IndexExpr &start) { emitRun(start, 1); });
+    else if (int64_t rest = length.getStatic() % kLanes)
       emitRun(length - rest, rest);
     return Values();
   });

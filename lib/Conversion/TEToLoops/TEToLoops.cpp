@@ -37,22 +37,29 @@ using namespace ingle::te;
 
 static bool isTensor(Type type) { return isa<TensorType>(type); }
 
-/// A tensor of static shape crosses the edge of a region or a function in a
-/// buffer that is there already. One of dynamic shape brings its own, and so
-/// goes with the scalars.
-static bool isStaticTensor(Type type) {
-  return isTensor(type) && cast<TensorType>(type).hasStaticShape();
-}
-
 static bool isDynamicTensor(Type type) {
-  return isTensor(type) && !isStaticTensor(type);
+  return isTensor(type) && !cast<TensorType>(type).hasStaticShape();
 }
 
-static SmallVector<Type> getPassedTypes(TypeRange types) {
-  return llvm::map_to_vector(
-      llvm::make_filter_range(types, std::not_fn(isStaticTensor)),
-      getBufferType);
+/// A tensor crosses the edge of a region or a function in a buffer that is
+/// there already, if its shape is known outside. Otherwise it brings its own,
+/// and so goes with the scalars.
+static bool isHeldOutside(Type type, Operation *owner) {
+  return isTensor(type) &&
+         (!isDynamicTensor(type) || isa<func::FuncOp, func::CallOp>(owner) ||
+          (isa<scf::ForOp>(owner) && owner->hasAttr(kKeepsShapesAttr)));
 }
+
+static SmallVector<Type> getPassedTypes(TypeRange types, Operation *owner) {
+  SmallVector<Type> passed;
+  for (Type type : types)
+    if (!isHeldOutside(type, owner))
+      passed.push_back(getBufferType(type));
+  return passed;
+}
+
+/// The shape of each result of a call that has a dynamic one.
+using CallShapes = DenseMap<Value, Sizes>;
 
 static bool hasTensors(Operation *op) {
   return llvm::any_of(op->getOperandTypes(), isTensor) ||
@@ -63,14 +70,16 @@ namespace {
 /// Builds a function's new body beside the old one.
 class FunctionLowering {
 public:
-  explicit FunctionLowering(func::FuncOp function)
-      : function(function), builder(function.getLoc(), function.getContext()) {}
+  FunctionLowering(func::FuncOp function, const CallShapes &callShapes)
+      : function(function), callShapes(callShapes),
+        builder(function.getLoc(), mapping) {}
   LogicalResult run();
 
 private:
   FailureOr<Values> addOutputs(Block *entry);
   void releaseReturnedWeights(Block &body);
   Value allocate(Type tensorType, ValueRange extents = {});
+  Values getExtentsOf(Value tensor);
   Value duplicate(Value buffer);
   Value findFreeState(Value tensor);
   bool isWritable(Value tensor);
@@ -78,8 +87,9 @@ private:
   void prepareToWrite(Value buffer);
   Value getDestination(Value tensor);
   void copy(Value from, Value to);
-  Values passOn(ValueRange values, ValueRange buffers);
-  void bind(ValueRange values, ValueRange buffers, ValueRange scalars);
+  Values passOn(Operation *owner, ValueRange values, ValueRange buffers);
+  void bind(Operation *owner, ValueRange values, ValueRange buffers,
+            ValueRange scalars);
 
   LogicalResult lower(Block &block);
   LogicalResult lower(Operation *op);
@@ -90,8 +100,9 @@ private:
   LogicalResult lowerRegions(Operation *op);
 
   func::FuncOp function;
-  KernelBuilder builder;
+  const CallShapes &callShapes;
   IRMapping mapping;
+  KernelBuilder builder;
   /// The deliveries whose value was computed in the sink's memory.
   DenseSet<Operation *> reserved;
 
@@ -121,6 +132,18 @@ private:
 Value FunctionLowering::allocate(Type tensorType, ValueRange extents) {
   return memref::AllocOp::create(
       builder, cast<MemRefType>(getBufferType(tensorType)), extents);
+}
+
+/// The values of the dynamic extents of a tensor that is about to be computed.
+Values FunctionLowering::getExtentsOf(Value tensor) {
+  auto known = callShapes.find(tensor);
+  Values extents;
+  for (auto [size, stated] :
+       llvm::zip(known == callShapes.end() ? getSizes(tensor) : known->second,
+                 cast<ShapedType>(tensor.getType()).getShape()))
+    if (ShapedType::isDynamic(stated))
+      extents.push_back(builder.materialize(size));
+  return extents;
 }
 
 Value FunctionLowering::duplicate(Value buffer) {
@@ -164,7 +187,7 @@ bool FunctionLowering::isWritable(Value tensor) {
       tensor.getParentBlock() == &function.front())
     return states.contains(mapping.lookup(tensor)) &&
            getBytes(tensor.getType()) > kMaxCopiedStateBytes;
-  return !tensor.getDefiningOp<lazy::GetOp>() &&
+  return !isa_and_present<lazy::GetOp, SizedOp>(tensor.getDefiningOp()) &&
          llvm::none_of(tensor.getUsers(), [&](Operation *user) {
            return reserved.contains(user);
          });
@@ -198,13 +221,6 @@ Value FunctionLowering::findUpdatedBuffer(Value tensor) {
 Value FunctionLowering::getDestination(Value tensor) {
   if (Value known = mapping.lookupOrNull(tensor))
     return known;
-  if (isDynamicTensor(tensor.getType())) {
-    Values extents = llvm::map_to_vector(
-        tensor.getDefiningOp<ComputeOp>().getDynamicExtents(),
-        [&](Value extent) { return mapping.lookup(extent); });
-    mapping.map(tensor, allocate(tensor.getType(), extents));
-    return mapping.lookup(tensor);
-  }
   if (Value updated = findUpdatedBuffer(tensor)) {
     mapping.map(tensor, updated);
     return updated;
@@ -222,12 +238,14 @@ Value FunctionLowering::getDestination(Value tensor) {
         !mapping.contains(set.getSink()))
       continue;
     reserved.insert(set);
-    mapping.map(tensor, lazy::ReserveOp::create(
-                            builder, getBufferType(tensor.getType()),
-                            mapping.lookup(set.getSink()), set.getIndex()));
+    Values extents = getExtentsOf(tensor);
+    mapping.map(tensor, lazy::ReserveOp::create(builder,
+                                                getBufferType(tensor.getType()),
+                                                mapping.lookup(set.getSink()),
+                                                set.getIndex(), extents));
     return mapping.lookup(tensor);
   }
-  mapping.map(tensor, allocate(tensor.getType()));
+  mapping.map(tensor, allocate(tensor.getType(), getExtentsOf(tensor)));
   return mapping.lookup(tensor);
 }
 
@@ -238,29 +256,26 @@ void FunctionLowering::copy(Value from, Value to) {
   memref::CopyOp::create(builder, from, to);
 }
 
-/// Copies the static tensors among `values` into `buffers`, and returns the
-/// rest.
-Values FunctionLowering::passOn(ValueRange values, ValueRange buffers) {
+/// Copies those of `values` that are held outside `owner` into `buffers`, and
+/// returns the rest.
+Values FunctionLowering::passOn(Operation *owner, ValueRange values,
+                                ValueRange buffers) {
   Values scalars, sources;
   DenseSet<Value> overwritten;
   for (Value value : values) {
     Value lowered = mapping.lookup(value);
-    if (!isStaticTensor(value.getType())) {
+    if (!isHeldOutside(value.getType(), owner)) {
       // What came in may lie in the very memory that is about to be reused.
       bool isCarried =
-          isDynamicTensor(value.getType()) && isa<BlockArgument>(value);
+          isDynamicTensor(value.getType()) && isa<BlockArgument>(lowered);
       scalars.push_back(isCarried ? duplicate(lowered) : lowered);
       continue;
     }
     if (Value buffer = buffers[sources.size()]; buffer != lowered)
       overwritten.insert(buffer);
     // Two states may swap, and so may what a loop carries.
-    if (overwritten.contains(lowered)) {
-      Value saved = allocate(value.getType());
-      copy(lowered, saved);
-      lowered = saved;
-    }
-    sources.push_back(lowered);
+    sources.push_back(overwritten.contains(lowered) ? duplicate(lowered)
+                                                    : lowered);
   }
   // An allocation lasts only until it runs again, as in the next iteration.
   for (Value &scalar : scalars)
@@ -273,11 +288,12 @@ Values FunctionLowering::passOn(ValueRange values, ValueRange buffers) {
 }
 
 /// Maps each of `values` to the next buffer or the next scalar.
-void FunctionLowering::bind(ValueRange values, ValueRange buffers,
-                            ValueRange scalars) {
+void FunctionLowering::bind(Operation *owner, ValueRange values,
+                            ValueRange buffers, ValueRange scalars) {
   auto buffer = buffers.begin(), scalar = scalars.begin();
   for (Value value : values)
-    mapping.map(value, isStaticTensor(value.getType()) ? *buffer++ : *scalar++);
+    mapping.map(value,
+                isHeldOutside(value.getType(), owner) ? *buffer++ : *scalar++);
 }
 
 void FunctionLowering::lowerCall(func::CallOp call) {
@@ -286,10 +302,10 @@ void FunctionLowering::lowerCall(func::CallOp call) {
   for (Value result : call.getResults())
     if (isTensor(result.getType()))
       operands.push_back(getDestination(result));
-  auto lowered =
-      func::CallOp::create(builder, call.getCallee(),
-                           getPassedTypes(call.getResultTypes()), operands);
-  bind(call.getResults(),
+  auto lowered = func::CallOp::create(
+      builder, call.getCallee(), getPassedTypes(call.getResultTypes(), call),
+      operands);
+  bind(call, call.getResults(),
        ValueRange(operands).drop_front(call.getNumOperands()),
        lowered.getResults());
 }
@@ -297,9 +313,9 @@ void FunctionLowering::lowerCall(func::CallOp call) {
 void FunctionLowering::lowerSet(lazy::SetOp set) {
   Value sink = mapping.lookup(set.getSink());
   Value buffer = mapping.lookup(set.getValue());
-  if (!reserved.contains(set) && isStaticTensor(set.getValue().getType())) {
+  if (!reserved.contains(set) && !isDynamicTensor(set.getValue().getType())) {
     Value own = lazy::ReserveOp::create(builder, buffer.getType(), sink,
-                                        set.getIndex());
+                                        set.getIndex(), ValueRange());
     copy(std::exchange(buffer, own), own);
   }
   lazy::SetOp::create(builder, sink, set.getIndex(), buffer);
@@ -321,7 +337,7 @@ Values FunctionLowering::getCarriedBuffers(scf::WhileOp loop) {
       shared[init] = mapping.lookup(result);
   Values buffers;
   for (OpOperand &init : loop->getOpOperands())
-    if (Type type = init.get().getType(); isStaticTensor(type))
+    if (Type type = init.get().getType(); isHeldOutside(type, loop))
       buffers.push_back(shared.contains(&init) ? shared[&init]
                                                : allocate(type));
   return buffers;
@@ -332,15 +348,17 @@ Values FunctionLowering::getCarriedBuffers(scf::WhileOp loop) {
 LogicalResult FunctionLowering::lowerRegions(Operation *op) {
   Values results;
   for (Value result : op->getResults())
-    if (isStaticTensor(result.getType()))
+    if (isHeldOutside(result.getType(), op))
       results.push_back(getDestination(result));
   auto loop = dyn_cast<scf::WhileOp>(op);
   Values carried = loop ? getCarriedBuffers(loop) : results;
 
   Values operands =
-      passOn(op->getOperands(), isa<scf::IfOp>(op) ? Values() : carried);
+      passOn(op, op->getOperands(), isa<scf::IfOp>(op) ? Values() : carried);
   OperationState state(op->getLoc(), op->getName(), operands,
-                       getPassedTypes(op->getResultTypes()), op->getAttrs());
+                       getPassedTypes(op->getResultTypes(), op),
+                       op->getAttrs());
+  state.attributes.erase(kKeepsShapesAttr);
   for (unsigned i = 0; i < op->getNumRegions(); ++i)
     state.addRegion();
   Operation *lowered = builder.create(state);
@@ -350,20 +368,20 @@ LogicalResult FunctionLowering::lowerRegions(Operation *op) {
     if (from.empty())
       continue;
     llvm::SaveAndRestore restore(isMarked);
-    SmallVector<Type> types = getPassedTypes(from.getArgumentTypes());
+    SmallVector<Type> types = getPassedTypes(from.getArgumentTypes(), op);
     Block *block = builder.createBlock(
         &to, {}, types, SmallVector<Location>(types.size(), op->getLoc()));
     Operation *terminator = from.front().getTerminator();
     bool isCondition = isa<scf::ConditionOp>(terminator);
-    bind(from.getArguments(), isCondition ? carried : results,
+    bind(op, from.getArguments(), isCondition ? carried : results,
          block->getArguments());
     if (failed(lower(from.front())))
       return failure();
     builder.create(
         terminator->getLoc(), terminator->getName().getIdentifier(),
-        passOn(terminator->getOperands(), isCondition ? results : carried));
+        passOn(op, terminator->getOperands(), isCondition ? results : carried));
   }
-  bind(op->getResults(), results, lowered->getResults());
+  bind(op, op->getResults(), results, lowered->getResults());
   return success();
 }
 
@@ -381,6 +399,12 @@ LogicalResult FunctionLowering::lower(Operation *op) {
     Point point;
     mapping.map(load.getResult(),
                 BodyEmitter(builder, mapping, false).emitLoad(load, point));
+  } else if (isa<BoundedOp, SizedOp>(op)) {
+    mapping.map(op->getResult(0), mapping.lookup(op->getOperand(0)));
+  } else if (auto size = dyn_cast<SizeOp>(op)) {
+    IndexExpr value =
+        fromAffineMap(size.getMap(), size.getSizes(), nullptr).front();
+    mapping.map(size.getResult(), builder.materialize(value));
   } else if (auto dim = dyn_cast<tensor::DimOp>(op)) {
     mapping.map(dim.getResult(),
                 memref::DimOp::create(builder, mapping.lookup(dim.getSource()),
@@ -489,20 +513,20 @@ static Operation *findLastFallible(Block &body) {
 
 LogicalResult FunctionLowering::run() {
   auto checkShapes = [](Operation *op) {
-    bool mayBeDynamic = isa<ComputeOp, scf::IfOp, scf::ForOp, scf::WhileOp>(op);
     return WalkResult(
         failure(llvm::any_of(op->getResultTypes(), [&](Type type) {
           return isa<UnrankedTensorType>(type) ||
-                 (!mayBeDynamic && isDynamicTensor(type));
+                 (isa<lazy::GetOp>(op) && isDynamicTensor(type));
         })));
   };
   if (!function.getBody().hasOneBlock() ||
-      llvm::any_of(function.getArgumentTypes(), isDynamicTensor) ||
-      llvm::any_of(function.getResultTypes(), isDynamicTensor) ||
+      llvm::any_of(function.getArgumentTypes(),
+                   llvm::IsaPred<UnrankedTensorType>) ||
       function.walk(checkShapes).wasInterrupted())
     return emitError(function.getLoc())
            << "cannot compile @" << function.getName()
-           << ": a function of tensors needs one block and static shapes";
+           << ": a function of tensors needs one block, tensors of known rank "
+              "and weights of static shape";
   bool isScheduled = function->hasAttr(kScheduleAttr);
   if (isScheduled && failed(verifySchedule(function)))
     return failure();
@@ -527,7 +551,7 @@ LogicalResult FunctionLowering::run() {
   if (isScheduled)
     emitScheduledLoops(builder, function, mapping);
   Operation *terminator = old.getTerminator();
-  Values scalars = passOn(terminator->getOperands(), *outputs);
+  Values scalars = passOn(function, terminator->getOperands(), *outputs);
   if (!states.empty())
     releaseReturnedWeights(old);
   func::ReturnOp::create(builder, terminator->getLoc(), scalars);
@@ -542,10 +566,52 @@ LogicalResult FunctionLowering::run() {
   return success();
 }
 
+/// The caller allocates a result, so it must be able to work out the shape that
+/// the callee will give it.
+static LogicalResult findShapes(func::CallOp call, func::FuncOp callee,
+                                CallShapes &shapes) {
+  bool isKnown = true;
+  auto inCaller = [&](const Symbol &symbol) -> Size {
+    if (Size known = Size::of(symbol.value); !symbol.axis && known.isStatic())
+      return known;
+    auto bounded = symbol.value.getDefiningOp<BoundedOp>();
+    auto argument =
+        dyn_cast<BlockArgument>(bounded ? bounded.getSize() : symbol.value);
+    isKnown &= argument && argument.getOwner() == &callee.front();
+    if (!isKnown)
+      return 0;
+    return Size(Symbol{call.getOperand(argument.getArgNumber()), symbol.axis});
+  };
+  for (OpResult result : call.getResults()) {
+    if (!isDynamicTensor(result.getType()))
+      continue;
+    isKnown &= callee.getBody().hasOneBlock() &&
+               isa<RankedTensorType>(result.getType());
+    if (isKnown)
+      for (const Size &size :
+           getSizes(callee.front().back().getOperand(result.getResultNumber())))
+        shapes[result].push_back(size.substitute(inCaller));
+  }
+  if (!isKnown)
+    return emitError(call.getLoc())
+           << "cannot compile the call of @" << callee.getName()
+           << ": the shapes of its results must follow from its arguments";
+  return success();
+}
+
 namespace {
 struct ConvertTEToLoopsPass
     : ingle::impl::ConvertTEToLoopsBase<ConvertTEToLoopsPass> {
   void runOnOperation() override {
+    SymbolTable symbols(getOperation());
+    CallShapes shapes;
+    WalkResult found = getOperation().walk([&](func::CallOp call) {
+      return WalkResult(findShapes(
+          call, symbols.lookup<func::FuncOp>(call.getCallee()), shapes));
+    });
+    if (found.wasInterrupted())
+      return signalPassFailure();
+
     SmallVector<func::FuncOp> functions;
     for (func::FuncOp function : getOperation().getOps<func::FuncOp>()) {
       FunctionType type = function.getFunctionType();
@@ -558,8 +624,8 @@ struct ConvertTEToLoopsPass
         functions.push_back(function);
     }
     if (failed(failableParallelForEach(
-            &getContext(), functions, [](func::FuncOp function) {
-              return FunctionLowering(function).run();
+            &getContext(), functions, [&](func::FuncOp function) {
+              return FunctionLowering(function, shapes).run();
             })))
       signalPassFailure();
   }

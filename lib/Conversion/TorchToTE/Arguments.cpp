@@ -29,7 +29,7 @@ LogicalResult Arguments::decode(const TorchValue &value, Tensor &result) {
   if (!tensor)
     return expect("a tensor");
   if (tensor->isDynamic() && shapes == Shapes::Static)
-    return te.refuse("give the tensor a fixed size, and write to its parts")
+    return te.refuse(kUseFixedSize)
            << "argument " << position << " has the shape "
            << show(tensor->shape()) << ", which is known only at run time";
   result = *tensor;
@@ -72,19 +72,16 @@ LogicalResult Arguments::decode(const TorchValue &value, Integer &result) {
   return success();
 }
 
-LogicalResult Arguments::decode(const TorchValue &value, Extent &result) {
+LogicalResult Arguments::decode(const TorchValue &value, Size &result) {
   Integer size{};
   if (failed(decode(value, size)))
     return failure();
   if (optional<Number> known = size.getConstant()) {
     // The lowest integer would pass for a dynamic size.
-    result = {std::max(known->toInt(), -INT64_MAX)};
+    result = std::max(known->toInt(), -INT64_MAX);
     return success();
   }
-  Scalar wanted = size;
-  te.check((wanted >= 0) & (wanted <= kMaxElements),
-           "size {} is not from 0 to 2^40", wanted);
-  result = te.extent(minimum(maximum(wanted, 0), kMaxElements));
+  result = te.toSize(size, "size {} is not from 0 to 2^40");
   return success();
 }
 
@@ -207,10 +204,11 @@ LogicalResult Arguments::read(TensorOptions &result) {
 
 Lowerings::Lowerings() {
   for (auto addFamily :
-       {addArithmetic, addAssembly, addCreation, addEinsum, addFunctions,
-        addIndexing, addLists, addNormalization, addNumbers, addProducts,
-        addReductions, addResizing, addSampling, addScans, addScatter,
-        addSorting, addStrides, addViews, addWindows}) {
+       {addArithmetic, addAssembly, addCreation,  addEinsum,
+        addFunctions,  addIndexing, addLists,     addNormalization,
+        addNumbers,    addProducts, addRecurrent, addReductions,
+        addResizing,   addSampling, addScans,     addScatter,
+        addSorting,    addStrides,  addViews,     addWindows}) {
     shapes = Shapes::Static;
     addFamily(*this);
   }

@@ -17,7 +17,7 @@
 
 namespace ingle::lowering {
 
-/// A tensor of float32 or float64.
+/// A tensor of floats.
 struct FloatTensor : Tensor {};
 
 /// An axis of the op's first tensor, counted from the start.
@@ -66,7 +66,7 @@ private:
   LogicalResult decode(const TorchValue &value, Number &result);
   LogicalResult decode(const TorchValue &value, Scalar &result);
   LogicalResult decode(const TorchValue &value, Integer &result);
-  LogicalResult decode(const TorchValue &value, Extent &result);
+  LogicalResult decode(const TorchValue &value, Size &result);
   LogicalResult decode(const TorchValue &value, List *&result);
   LogicalResult decode(const TorchValue &value, TorchValue &result) {
     result = value;
@@ -157,10 +157,13 @@ private:
     };
   }
 
-  static TorchValue toValue(Lowering &, const TorchValue &result) {
-    return result;
+  static TorchValue toValue(Lowering &te, const TorchValue &result) {
+    const auto *tensor = std::get_if<Tensor>(&result);
+    return tensor ? te.round(*tensor) : result;
   }
-  static TorchValue toValue(Lowering &te, const Tensors &results) {
+  static TorchValue toValue(Lowering &te, Tensors results) {
+    for (Tensor &result : results)
+      result = te.round(result);
     return te.makeList(std::vector<TorchValue>(results.begin(), results.end()));
   }
   template <typename T>
@@ -186,6 +189,7 @@ void addLists(Lowerings &table);
 void addNormalization(Lowerings &table);
 void addNumbers(Lowerings &table);
 void addProducts(Lowerings &table);
+void addRecurrent(Lowerings &table);
 void addReductions(Lowerings &table);
 void addResizing(Lowerings &table);
 void addSampling(Lowerings &table);

@@ -1,4 +1,5 @@
 ingle_add_library(IngleTorchToTE
+  ArgumentSizes.cpp
   Arguments.cpp
   ControlFlow.cpp
   ConvertTorchToTE.cpp
@@ -17,6 +18,7 @@ ingle_add_library(IngleTorchToTE
   Ops/Normalization.cpp
   Ops/Numbers.cpp
   Ops/Products.cpp
+  Ops/Recurrent.cpp
   Ops/Reductions.cpp
   Ops/Resizing.cpp
   Ops/Sampling.cpp

@@ -173,6 +173,13 @@ Outcome FunctionConverter::convertControl(Operation *op, StringRef name,
 // Exceptions
 //===----------------------------------------------------------------------===//
 
+std::string escapeBraces(StringRef text) {
+  std::string escaped;
+  for (char c : text)
+    escaped += c == '}' && escaped.ends_with('{') ? " }" : std::string(1, c);
+  return escaped;
+}
+
 bool FunctionConverter::isFailure(StringRef name) {
   return llvm::is_contained(
       {"prim.RaiseException", "runtime.assert", "aten._assert_scalar"}, name);
@@ -190,10 +197,10 @@ Outcome FunctionConverter::convertFailure(Operation *op, Scalar ok,
       pattern += "{}";
       shown.push_back(*number);
     } else if (const auto *string = std::get_if<StringRef>(&piece)) {
-      // The user's own braces must not stand for a value.
-      for (char c : *string)
-        pattern +=
-            c == '}' && pattern.ends_with('{') ? " }" : std::string(1, c);
+      // The piece before may end with a brace.
+      size_t kept = pattern.size() - pattern.ends_with('{');
+      pattern.replace(kept, 1,
+                      escapeBraces(pattern.substr(kept) + string->str()));
     }
   }
   if (pattern.empty())

@@ -92,6 +92,7 @@ LogicalResult FunctionConverter::run() {
   for (mlir::BlockArgument argument : body.getArguments())
     if (isTorchType(argument.getType()))
       ok &= succeeded(convertArgument(argument));
+  bindSizes();
   for (Operation *op : converted) {
     te.insertBefore(op);
     Outcome outcome = convertOp(op);
@@ -157,6 +158,16 @@ LogicalResult FunctionConverter::lookUp(Operation *op, TorchValues &operands) {
 Outcome FunctionConverter::convertOp(Operation *op) {
   StringRef name = getTorchName(op);
   te.begin(op, name.str());
+  if (isa<torch::BindSymbolicShapeOp>(op))
+    return Outcome::Done;
+  if (isa<torch::SymbolicIntOp>(op)) {
+    if (values.contains(op->getResult(0)) ||
+        llvm::all_of(op->getUsers(), llvm::IsaPred<torch::BindSymbolicShapeOp>))
+      return Outcome::Done;
+    te.refuse("take the size from a tensor, with aten.size")
+        << "no argument's shape gives it a value";
+    return Outcome::Failed;
+  }
   bool isControl =
       isa<torch::PrimIfOp, torch::PrimLoopOp>(op) ||
       (isTorchOp(op) && op->getNumRegions() == 0 && isFailure(name));
@@ -241,7 +252,7 @@ FunctionConverter::lowerLiteral(torch::ValueTensorLiteralOp op) {
     else
       value = splat.getSplatValue<llvm::APInt>().getSExtValue();
   }
-  return TorchValue(te.fill(shape, value, *dtype));
+  return TorchValue(te.round(te.fill(shape, value, *dtype)));
 }
 
 void FunctionConverter::refuseUnsupported(Operation *op) {
@@ -273,8 +284,11 @@ Outcome FunctionConverter::bindResults(Operation *op,
                 << op->getNumResults();
     return Outcome::Failed;
   }
-  for (auto [result, known] : llvm::zip_equal(op->getResults(), results)) {
-    const auto *tensor = std::get_if<Tensor>(&known);
+  for (auto [result, given] : llvm::zip_equal(op->getResults(), results)) {
+    TorchValue known = given;
+    auto *tensor = std::get_if<Tensor>(&known);
+    if (tensor)
+      *tensor = refine(*tensor, result.getType());
     if ((tensor && tensor->isDynamic() && te.surroundings.canUnroll) ||
         failed(checkAgreement(result.getType(), known)))
       return Outcome::Failed;
@@ -295,7 +309,7 @@ void FunctionConverter::bindPlaceholders(Operation *op) {
     optional<DType> dtype = getDType(type.getDtype());
     if (dtype && mlir::ShapedType::isStaticShape(shape) &&
         std::ssize(shape) <= kMaxRank && isWithinLimits(shape))
-      values[result] = te.fill(shape, 0, *dtype);
+      values[result] = te.round(te.fill(shape, 0, *dtype));
   }
 }
 
@@ -353,7 +367,9 @@ LogicalResult FunctionConverter::checkDestination(unsigned number,
   if (!input)
     return te.refuse() << "result " << number + 1
                        << " writes back to no tensor argument";
-  if (input->shape() != result.shape() || input->dtype != result.dtype)
+  if (input->shape() != result.shape() ||
+      !te.agree(input->extents(), result.extents()) ||
+      input->dtype != result.dtype)
     return te.refuse("return the new tensor instead")
            << "it changes input " << index + 1 << " from " << show(input->dtype)
            << show(input->shape()) << " to " << show(result.dtype)
@@ -388,14 +404,13 @@ void FunctionConverter::eraseUnusedOps() {
 
 FailureOr<DType>
 FunctionConverter::checkDeclaredType(torch::BaseTensorType type) {
-  if (!type.hasSizes() || !type.getDtype() ||
-      mlir::ShapedType::isDynamicShape(type.getSizes()))
-    return te.refuse("compile the model once for each size")
-           << "its shape and dtype must be static, but it is " << type;
+  if (!type.hasSizes() || !type.getDtype())
+    return te.refuse("state both, with ? for a size that varies")
+           << "its rank and dtype must be known, but it is " << type;
   if (type.getEncoding())
     return te.refuse("convert it with .to_dense()") << "it is sparse";
   optional<DType> dtype = getDType(type.getDtype());
-  // A half-precision model would otherwise get an error for every weight.
+  // An 8-bit model would otherwise get an error for every weight.
   if (!dtype && !refusedDTypes.insert(type.getDtype()).second)
     return failure();
   if (!dtype)
@@ -407,18 +422,10 @@ FunctionConverter::checkDeclaredType(torch::BaseTensorType type) {
 }
 
 LogicalResult FunctionConverter::checkShapes(Operation *made) {
-  auto compute = dyn_cast<te::ComputeOp>(made);
-  for (Type type : made->getResultTypes()) {
-    auto tensor = dyn_cast<mlir::RankedTensorType>(type);
-    if (!tensor)
-      continue;
-    Shape shape(tensor.getShape());
-    // Where no extents come with it, this number is a size that the user gave.
-    if (!compute || compute.getDynamicExtents().empty())
-      llvm::replace(shape, mlir::ShapedType::kDynamic, -INT64_MAX);
-    if (failed(checkShape(shape)))
+  for (Type type : made->getResultTypes())
+    if (auto tensor = dyn_cast<mlir::RankedTensorType>(type);
+        tensor && failed(checkShape(Shape(tensor.getShape()))))
       return failure();
-  }
   return success();
 }
 

@@ -20,6 +20,10 @@ struct StoredType {
 
 /// By the state's name.
 using StateTypes = llvm::StringMap<StoredType>;
+
+/// A user's text as a part of a check's message, where {} stands for a value.
+std::string escapeBraces(StringRef text);
+
 using TorchValues = SmallVector<TorchValue, 4>;
 
 /// How the lowering of an op or a block ends. After `Raised`, nothing runs.
@@ -55,6 +59,12 @@ private:
   LogicalResult checkAgreement(mlir::Type declared, const TorchValue &value);
   LogicalResult checkDestination(unsigned number, Tensor result);
   LogicalResult checkState(mlir::StringAttr name, Tensor value);
+
+  // Arguments whose sizes vary, in ArgumentSizes.cpp.
+  /// Checks their sizes, and gives each torch.symbolic_int its value.
+  void bindSizes();
+  /// Checks the sizes that `declared` fixes and the tensor's own do not.
+  Tensor refine(Tensor tensor, mlir::Type declared);
 
   // Exceptions, branches and loops, in ControlFlow.cpp.
   /// Whether the op of this name raises or asserts.

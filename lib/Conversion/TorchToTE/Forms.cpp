@@ -2,7 +2,6 @@
 
 #include "Forms.h"
 
-#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 using mlir::ShapedType;
@@ -154,23 +153,17 @@ mlir::Value Form::packTensor(Lowering &te, const TorchValue &value) const {
   const auto *tensor = std::get_if<Tensor>(&value);
   if (tensor && tensor->shape() == shape)
     return tensor->value;
-  Extents extents(shape);
-  for (auto [axis, size] : llvm::enumerate(shape)) {
+  Sizes extents = tensor ? tensor->extents() : Sizes(shape.size(), 0);
+  for (auto [extent, size] : llvm::zip_equal(extents, shape)) {
     if (ShapedType::isStatic(size))
-      continue;
-    Extent own = tensor ? tensor->extent(axis) : Extent();
-    extents.dynamic.push_back(
-        own.dynamic
-            ? own.dynamic
-            : te.emit<mlir::arith::ConstantIndexOp>(DType::Int64, own.size)
-                  .value);
+      extent = size;
+    else if (extent.isStatic())
+      extent = Size(te::Symbol{extent.getValue(te.getOpBuilder())});
   }
-  return te
-      .compute(extents,
-               [&](const Indices &i) {
-                 return tensor ? tensor->loadOr(i, 0) : te.constant(0, dtype);
-               })
-      .value;
+  Tensor packed = te.compute(extents, [&](const Indices &i) {
+    return tensor ? tensor->loadOr(i, 0) : te.constant(0, dtype);
+  });
+  return te.round(packed).value;
 }
 
 void Form::pack(Lowering &te, const TorchValue &value,

@@ -2,12 +2,13 @@
 
 #include "Lowering.h"
 
+#include "WaysRound.h"
+
 #include "ingle/Dialect/Torch/IR/TorchTypes.h"
 #include "ingle/Support/Conventions.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/IR/Matchers.h"
 
-#include <cfloat>
 #include <cmath>
 
 namespace ingle::lowering {
@@ -40,33 +41,82 @@ FailureOr<int64_t> Lowering::wrapAxis(int64_t dim, int64_t rank) {
   return dim < 0 ? dim + rank : dim;
 }
 
-optional<Extent> Lowering::unify(Extent a, Extent b) {
-  if (a == b)
-    return a;
-  if (!a.dynamic && !b.dynamic)
-    return std::nullopt;
-  Scalar first = size(a), second = size(b);
-  check(
-      first == second,
-      "sizes {} and {} must be equal, as a size that varies does not broadcast",
-      {first, second});
-  return a.dynamic ? b : a;
+static bool isNever(Scalar condition) {
+  return condition.getConstant().value_or(true).is(0);
 }
 
-FailureOr<Sizes> Lowering::broadcastSizes(ArrayRef<Sizes> shapes) {
+/// Whether a size is known only from the tensor that has it.
+static bool isOpaque(const Size &size) {
+  return llvm::any_of(size.getSymbols(), [](const te::Symbol &symbol) {
+    auto bounded = symbol.value.getDefiningOp<te::BoundedOp>();
+    return symbol.axis || (bounded && bounded.getMin() == 0);
+  });
+}
+
+optional<Size> Lowering::unify(const Size &a, const Size &b) {
+  if (a == b)
+    return a;
+  Scalar first = size(a), second = size(b), same = first == second;
+  if (isNever(same))
+    return std::nullopt;
+  check(
+      same,
+      "sizes {} and {} must be equal, as a size that varies does not broadcast",
+      {first, second});
+  return b.isStatic() || (isOpaque(a) && !isOpaque(b)) ? b : a;
+}
+
+bool Lowering::agree(const Extents &a, const Extents &b) {
+  return llvm::equal(a, b, [&](const Size &x, const Size &y) {
+    return unify(x, y).has_value();
+  });
+}
+
+bool Lowering::isAtMost(const Size &a, const Size &b) {
+  Scalar first = size(a), second = size(b), holds = first <= second;
+  if (isNever(holds))
+    return false;
+  check(holds, "a size is too small or too large: {} must be at most {}",
+        {first, second});
+  return true;
+}
+
+bool Lowering::areAtMost(const Extents &a, const Extents &b) {
+  return llvm::equal(
+      a, b, [&](const Size &x, const Size &y) { return isAtMost(x, y); });
+}
+
+Size Lowering::toSize(Scalar integer, StringRef message) {
+  if (optional<Size> known = integer.getSize()) {
+    check(integer >= 0, message, integer);
+    return *known;
+  }
+  check((integer >= 0) & (integer <= kMaxElements), message, integer);
+  return extent(minimum(maximum(integer, 0), kMaxElements));
+}
+
+FailureOr<int64_t> Lowering::requireStatic(Tensor tensor, int64_t axis) {
+  if (optional<int64_t> known = tensor.extent(axis).getConstant())
+    return *known;
+  return refuse(kUseFixedSize)
+         << "dimension " << (axis < 0 ? axis + tensor.rank() : axis) << " of "
+         << show(tensor.shape()) << " must be known at compile time";
+}
+
+FailureOr<Sizes> Lowering::broadcast(ArrayRef<Sizes> shapes) {
   Sizes result;
   for (const Sizes &shape : shapes) {
     Sizes merged = result;
     if (shape.size() > merged.size())
-      merged.insert(merged.begin(), shape.size() - merged.size(), Extent{1});
+      merged.insert(merged.begin(), shape.size() - merged.size(), 1);
     for (auto [extent, other] :
          llvm::zip(llvm::reverse(merged), llvm::reverse(shape))) {
-      if (other.size == 1)
+      if (other == 1)
         continue;
-      optional<Extent> common = extent.size == 1 ? other : unify(extent, other);
+      optional<Size> common = extent == 1 ? other : unify(extent, other);
       if (!common)
-        return refuse() << "shapes " << show(Extents(result).shape) << " and "
-                        << show(Extents(shape).shape) << " do not broadcast";
+        return refuse() << "shapes " << show(result) << " and " << show(shape)
+                        << " do not broadcast";
       extent = *common;
     }
     result = merged;
@@ -74,24 +124,13 @@ FailureOr<Sizes> Lowering::broadcastSizes(ArrayRef<Sizes> shapes) {
   return result;
 }
 
-FailureOr<Shape> Lowering::broadcast(ArrayRef<Shape> shapes) {
-  SmallVector<Sizes> all(shapes.size());
-  for (auto [sizes, shape] : llvm::zip_equal(all, shapes))
-    for (int64_t size : shape)
-      sizes.push_back({size});
-  FailureOr<Sizes> result = broadcastSizes(all);
-  if (failed(result))
-    return failure();
-  return Extents(*result).shape;
-}
-
-LogicalResult Lowering::requireBroadcast(ArrayRef<int64_t> from,
-                                         ArrayRef<int64_t> to) {
-  auto fits = [](int64_t a, int64_t b) {
-    return a == 1 || (a == b && mlir::ShapedType::isStatic(a));
+LogicalResult Lowering::requireBroadcast(const Extents &from,
+                                         const Extents &to) {
+  auto fits = [&](const Size &a, const Size &b) {
+    return a == 1 || unify(a, b);
   };
   if (from.size() > to.size() ||
-      !llvm::equal(from, to.take_back(from.size()), fits))
+      !llvm::equal(from, ArrayRef<Size>(to).take_back(from.size()), fits))
     return refuse() << "shape " << show(from) << " does not broadcast to "
                     << show(to);
   return success();
@@ -105,8 +144,8 @@ LogicalResult Lowering::requireDType(Tensor tensor, DType dtype) {
 }
 
 LogicalResult Lowering::requireType(StringRef role, optional<Tensor> tensor,
-                                    const Shape &shape, DType dtype) {
-  if (tensor && (tensor->shape() != shape || tensor->dtype != dtype))
+                                    const Extents &shape, DType dtype) {
+  if (tensor && (!agree(tensor->extents(), shape) || tensor->dtype != dtype))
     return refuse() << "the " << role << " must be " << show(dtype)
                     << show(shape) << ", not " << show(tensor->dtype)
                     << show(tensor->shape());
@@ -115,8 +154,9 @@ LogicalResult Lowering::requireType(StringRef role, optional<Tensor> tensor,
 
 static Scalar fitsIn(Scalar number, DType dtype) {
   Scalar value = number.to(DType::Float64);
-  if (dtype == DType::Float32)
-    return ~((abs(value) > FLT_MAX) & (abs(value) < HUGE_VAL));
+  if (isFloat(dtype))
+    return ~((abs(value) > Number::largestFinite(dtype)) &
+             (abs(value) < HUGE_VAL));
   double highest = Number::highest(dtype).toDouble();
   // PyTorch lets small negative numbers wrap in a uint8.
   double lowest =
@@ -164,6 +204,8 @@ static void addTerms(llvm::SmallDenseMap<mlir::Value, uint64_t> &terms,
 }
 
 Scalar Lowering::distance(Scalar from, Scalar to) {
+  if (from.getSize() && to.getSize())
+    return to - from;
   // Both may end a long chain of sums, so each depth of `to` is tried against
   // each of `from`.
   constexpr int kMaxDepth = 6;
@@ -172,10 +214,15 @@ Scalar Lowering::distance(Scalar from, Scalar to) {
       llvm::SmallDenseMap<mlir::Value, uint64_t> terms;
       addTerms(terms, from.value, -1, first);
       addTerms(terms, to.value, 1, second);
-      if (llvm::all_of(terms, [](const auto &term) {
-            return !term.first || term.second == 0;
-          }))
-        return constant(terms.lookup(nullptr), DType::Int64);
+      optional<Size> sum = 0;
+      for (auto [value, factor] : terms) {
+        optional<Size> term =
+            value ? Scalar{this, value, DType::Int64}.getSize() : 1;
+        if (factor != 0)
+          sum = sum && term ? optional(*sum + *term * factor) : std::nullopt;
+      }
+      if (sum)
+        return size(*sum);
     }
   }
   return to - from;
@@ -188,7 +235,7 @@ Tensor Lowering::map(Tensor x, function_ref<Scalar(Scalar)> formula) {
 FailureOr<Tensor>
 Lowering::map(ArrayRef<Operand> operands, DType dtype,
               function_ref<Scalar(ArrayRef<Scalar>)> formula) {
-  FailureOr<Sizes> shape = broadcastSizes(llvm::map_to_vector(
+  FailureOr<Sizes> shape = broadcast(llvm::map_to_vector(
       operands, [](const Operand &operand) { return operand.extents(); }));
   if (failed(shape))
     return failure();
@@ -204,24 +251,27 @@ Tensor Lowering::convert(Tensor x, DType dtype) {
   return x.dtype == dtype ? x : map(x, [&](Scalar v) { return v.to(dtype); });
 }
 
-Tensor Lowering::reshape(Tensor x, const Shape &shape) {
-  if (x.shape() == shape)
+Tensor Lowering::reshape(Tensor x, const Extents &shape) {
+  if (x.extents() == shape)
     return x;
-  return compute(
-      shape, [&](const Indices &i) { return x[i.reshape(shape, x.shape())]; });
+  return compute(shape, [&](const Indices &i) {
+    Indices from = i.reshape(shape, x.extents());
+    return getProduct(shape) == getProduct(x.extents()) ? x.loadInBounds(from)
+                                                        : x[from];
+  });
 }
 
 Scalar Lowering::accurateSum(const Extents &extents, Body body) {
   // PyTorch sums in a tree. A running float32 total falls behind that as the
-  // terms grow many, and stops changing after 2^24 of them.
+  // terms grow many, and stops changing after 2^24 of them. Where their number
+  // varies, --te-widen-sums decides.
   constexpr int64_t kMaxFloat32Terms = 1 << 14;
   DType dtype = DType::Float32;
   Scalar total = sum(extents, [&](const Indices &k) {
     Scalar term = body(k);
     dtype = term.dtype;
-    bool widen =
-        isFloat(dtype) && (!extents.dynamic.empty() ||
-                           countElements(extents.shape) > kMaxFloat32Terms);
+    bool widen = isFloat(dtype) && getProduct(extents).getConstant().value_or(
+                                       0) > kMaxFloat32Terms;
     return widen ? term.to(DType::Float64) : term;
   });
   return total.to(dtype);
@@ -229,10 +279,8 @@ Scalar Lowering::accurateSum(const Extents &extents, Body body) {
 
 Tensor Lowering::unsqueeze(Tensor x, int64_t axis) {
   Sizes sizes = x.extents();
-  sizes.insert(sizes.begin() + axis, Extent{1});
-  if (!x.isDynamic())
-    return reshape(x, Extents(sizes).shape);
-  return compute(sizes, [&](const Indices &i) { return x[i.drop(axis)]; });
+  sizes.insert(sizes.begin() + axis, 1);
+  return reshape(x, sizes);
 }
 
 Scalar Lowering::toScalar(const TorchValue &number) {
@@ -259,25 +307,14 @@ LogicalResult Lowering::willChange(const List *list) {
   return success();
 }
 
-Sizes Reduction::getResultSizes() const {
+Sizes Reduction::getResultShape() const {
   if (!keepDims)
     return axes.drop(sizes);
   Sizes result = sizes;
   for (auto [axis, extent] : llvm::enumerate(result))
     if (axes.contains(axis))
-      extent = {1};
+      extent = 1;
   return result;
-}
-
-Shape Reduction::getResultShape() const {
-  return Extents(getResultSizes()).shape;
-}
-
-Scalar Reduction::count(Lowering &te) const {
-  Scalar product = te.constant(1, DType::Int64);
-  for (Extent extent : axes.take(sizes))
-    product = product * te.size(extent);
-  return product;
 }
 
 Indices Reduction::target(const Indices &i) const {
@@ -288,13 +325,13 @@ Indices Reduction::source(const Indices &result, const Indices &k) const {
   Indices kept = keepDims ? result.drop(axes) : result;
   const Index *nextKept = kept.begin(), *nextReduced = k.begin();
   Indices i;
-  for (size_t axis = 0; axis < shape.size(); ++axis)
+  for (size_t axis = 0; axis < sizes.size(); ++axis)
     i.push_back(axes.contains(axis) ? *nextReduced++ : *nextKept++);
   return i;
 }
 
 Tensor Reduction::apply(Lowering &te, ReduceKind kind, Body term) const {
-  return te.compute(getResultSizes(), [&](const Indices &result) {
+  return te.compute(getResultShape(), [&](const Indices &result) {
     auto body = [&](const Indices &k) { return term(source(result, k)); };
     if (getRange().empty())
       return body({});
@@ -305,7 +342,7 @@ Tensor Reduction::apply(Lowering &te, ReduceKind kind, Body term) const {
 
 Tensor Reduction::mean(Lowering &te, Body term) const {
   return te.map(sum(te, term), [&](Scalar total) {
-    return total / count(te).to(total.dtype);
+    return total / te.size(count()).to(total.dtype);
   });
 }
 

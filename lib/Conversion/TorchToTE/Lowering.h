@@ -44,19 +44,27 @@ public:
 
   /// Counts a negative `dim` from the end.
   FailureOr<int64_t> wrapAxis(int64_t dim, int64_t rank);
-  FailureOr<Shape> broadcast(ArrayRef<Shape> shapes);
-  /// A dynamic size does not stretch: the call fails unless it is the other.
-  FailureOr<Sizes> broadcastSizes(ArrayRef<Sizes> shapes);
-  /// Nothing if the two differ. If only run time can tell, it checks.
-  optional<Extent> unify(Extent a, Extent b);
-  LogicalResult requireBroadcast(ArrayRef<int64_t> from, ArrayRef<int64_t> to);
+  /// A size that varies does not stretch: the call fails unless it is the
+  /// other.
+  FailureOr<Sizes> broadcast(ArrayRef<Sizes> shapes);
+  /// These give nothing, or false, for what cannot hold. If only run time can
+  /// tell, they check.
+  optional<Size> unify(const Size &a, const Size &b);
+  bool agree(const Extents &a, const Extents &b);
+  bool isAtMost(const Size &a, const Size &b);
+  bool areAtMost(const Extents &a, const Extents &b);
+  /// Checks that an int is a size. The message has a {} for it.
+  Size toSize(Scalar integer, StringRef message);
+  /// Refuses an axis whose size varies.
+  FailureOr<int64_t> requireStatic(Tensor tensor, int64_t axis);
+  LogicalResult requireBroadcast(const Extents &from, const Extents &to);
   LogicalResult requireDType(Tensor tensor, DType dtype);
   /// Refuses a tensor that is present with another shape or dtype.
   LogicalResult requireType(StringRef role, optional<Tensor> tensor,
-                            const Shape &shape, DType dtype);
+                            const Extents &shape, DType dtype);
   /// Refuses a number that would overflow, as PyTorch does for fill values.
   LogicalResult requireFit(const Operand &value, DType dtype);
-  /// `to - from`, as a constant if the arithmetic that made them shows one.
+  /// `to - from`, as a size if the arithmetic that made them shows one.
   Scalar distance(Scalar from, Scalar to);
 
   /// Applies a formula to each element.
@@ -66,7 +74,7 @@ public:
                         function_ref<Scalar(ArrayRef<Scalar>)> formula);
   Tensor convert(Tensor x, DType dtype);
   /// The shape must have as many elements.
-  Tensor reshape(Tensor x, const Shape &shape);
+  Tensor reshape(Tensor x, const Extents &shape);
   /// A sum that stays as accurate as PyTorch's, however many terms it has.
   Scalar accurateSum(const Extents &extents, Body body);
   Tensor unsqueeze(Tensor x, int64_t axis);
@@ -95,15 +103,12 @@ private:
 class Reduction {
 public:
   Reduction(Tensor x, Axes axes, bool keepDims = false)
-      : shape(x.shape()), sizes(x.extents()), axes(axes), keepDims(keepDims) {}
+      : sizes(x.extents()), axes(axes), keepDims(keepDims) {}
 
-  Shape getResultShape() const;
+  Sizes getResultShape() const;
   /// The extents that are reduced, and the number of terms in each result.
-  Shape getRange() const { return axes.take(shape); }
-  int64_t count() const { return countElements(getRange()); }
-
-  /// The count as an int64, even if the range is dynamic.
-  Scalar count(Lowering &te) const;
+  Sizes getRange() const { return axes.take(sizes); }
+  Size count() const { return getProduct(getRange()); }
 
   /// The result that the tensor's element `i` goes into.
   Indices target(const Indices &i) const;
@@ -120,9 +125,6 @@ public:
   std::pair<Tensor, Tensor> moments(Lowering &te, Tensor x) const;
 
 private:
-  Sizes getResultSizes() const;
-
-  Shape shape;
   Sizes sizes;
   Axes axes;
   bool keepDims;

@@ -37,16 +37,17 @@ DType Operand::dtype() const {
 
 Scalar Operand::read(Builder &te, const Indices &i, DType dtype) const {
   if (const auto *tensor = std::get_if<Tensor>(this))
-    return tensor->broadcast(i).to(dtype);
+    return tensor->dtype == dtype ? tensor->broadcast(i)
+                                  : tensor->broadcast(i).to(dtype).rounded();
   if (const auto *scalar = std::get_if<Scalar>(this))
-    return scalar->to(dtype);
-  return te.constant(std::get<Number>(*this), dtype);
+    return scalar->to(dtype).rounded();
+  return te.constant(std::get<Number>(*this), dtype).rounded();
 }
 
 DType promote(DType a, DType b) {
   if (std::min(a, b) == DType::UInt8 && std::max(a, b) == DType::Int8)
     return DType::Int16;
-  return std::max(a, b);
+  return isHalf(a) && isHalf(b) && a != b ? DType::Float32 : std::max(a, b);
 }
 
 static int getCategory(DType dtype) {
@@ -87,6 +88,10 @@ optional<DType> getScalarDType(mlir::Type declared) {
 }
 
 optional<DType> getDType(mlir::Type declared) {
+  if (declared.isF16())
+    return DType::Float16;
+  if (declared.isBF16())
+    return DType::BFloat16;
   if (declared.isF32())
     return DType::Float32;
   if (declared.isF64())
@@ -131,13 +136,14 @@ mlir::Type getDeclaredType(int64_t code, mlir::MLIRContext *context) {
 }
 
 int64_t getCode(DType dtype) {
-  static constexpr int64_t kCodes[] = {11, 0, 1, 2, 3, 4, 6, 7};
+  static constexpr int64_t kCodes[] = {11, 0, 1, 2, 3, 4, 5, 15, 6, 7};
   return kCodes[llvm::to_underlying(dtype)];
 }
 
 StringRef show(DType dtype) {
   static constexpr llvm::StringLiteral kNames[] = {
-      "bool", "uint8", "int8", "int16", "int32", "int64", "float32", "float64"};
+      "bool",  "uint8",   "int8",     "int16",   "int32",
+      "int64", "float16", "bfloat16", "float32", "float64"};
   return kNames[llvm::to_underlying(dtype)];
 }
 
@@ -146,6 +152,12 @@ std::string show(ArrayRef<int64_t> shape) {
     return mlir::ShapedType::isDynamic(size) ? "?" : std::to_string(size);
   });
   return "[" + llvm::join(sizes, ", ") + "]";
+}
+
+std::string show(const Sizes &shape) { return show(te::getStaticShape(shape)); }
+
+std::string show(const Size &size) {
+  return size.isStatic() ? std::to_string(size.getStatic()) : "?";
 }
 
 std::string show(Number number) {
@@ -157,10 +169,6 @@ std::string show(Number number) {
 std::string showDeclared(mlir::Type declared) {
   if (optional<DType> dtype = getDType(declared))
     return show(*dtype).str();
-  if (declared.isF16())
-    return "float16";
-  if (declared.isBF16())
-    return "bfloat16";
   return llvm::formatv("{0}", declared);
 }
 

@@ -19,9 +19,8 @@ using llvm::success;
 using std::optional;
 using te::ReduceKind;
 
-/// Within these limits, the arithmetic on sizes cannot overflow.
+/// Within this limit and kMaxElements, arithmetic on sizes cannot overflow.
 inline constexpr int64_t kMaxRank = 32;
-inline constexpr int64_t kMaxElements = int64_t(1) << 40;
 
 struct List;
 
@@ -101,6 +100,8 @@ int64_t getCode(DType dtype);
 /// PyTorch's spelling, for messages: "float32", "[2, 3]".
 StringRef show(DType dtype);
 std::string show(ArrayRef<int64_t> shape);
+std::string show(const Sizes &shape);
+std::string show(const Size &size);
 std::string show(Number number);
 std::string showDeclared(mlir::Type declared);
 

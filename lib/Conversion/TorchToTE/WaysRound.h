@@ -8,8 +8,12 @@
 namespace ingle::lowering {
 
 inline constexpr llvm::StringLiteral kUseSupportedDType =
-    "use float32, float64, bool, uint8 or a signed integer type; .float() "
+    "use a float type of 16 bits or more, bool, uint8 or a signed integer "
+    "type; .float() "
     "converts a module or a tensor";
+
+inline constexpr llvm::StringLiteral kUseFixedSize =
+    "give the tensor a fixed size there, by padding it or writing to its parts";
 
 struct Advice {
   llvm::StringRef cause, wayRound;

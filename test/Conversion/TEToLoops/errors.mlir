@@ -7,8 +7,16 @@ func.func @op_on_tensors(%x: tensor<4xf32>) {
 }
 
 // -----
-// expected-error @+1 {{cannot compile @dynamic: a function of tensors needs one block and static shapes}}
-func.func @dynamic(%x: tensor<?xf32>) {
+// expected-error @+1 {{cannot compile @unranked: a function of tensors needs one block, tensors of known rank and weights of static shape}}
+func.func @unranked(%x: tensor<*xf32>) {
+  return
+}
+
+// -----
+func.func private @twice(%n: index) -> tensor<?xindex> attributes {ingle.task}
+func.func @shape_unknown_to_the_caller(%n: index) {
+  // expected-error @+1 {{cannot compile the call of @twice: the shapes of its results must follow from its arguments}}
+  %y = call @twice(%n) : (index) -> tensor<?xindex>
   return
 }
 

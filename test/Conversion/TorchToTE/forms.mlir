@@ -22,7 +22,7 @@ func.func @linear_keeps_its_bias_apart(%x: !torch.vtensor<[2,3],f32>, %w: !torch
 // CHECK: te.compute (%[[N:.+]], %[[C:.+]], %[[X:.+]]) : tensor<1x6x5xf32>
 // CHECK-NEXT: te.reduce add (%[[D:.+]] < 2, %[[K:.+]] < 3)
 // CHECK-NEXT: %[[ZERO:.+]] = arith.constant 0.0
-// CHECK-NEXT: te.load %arg0[%[[N]], (%[[C]] floordiv 3) * 2 + %[[D]], %[[X]] * 2 + %[[K]] - 1] else %[[ZERO]]
+// CHECK-NEXT: te.load %arg0[0, (%[[C]] floordiv 3) * 2 + %[[D]], %[[X]] * 2 + %[[K]] - 1] else %[[ZERO]]
 // CHECK-NEXT: te.load %arg1[%[[C]], %[[D]], %[[K]]]
 // CHECK-NEXT: arith.mulf
 // CHECK-NEXT: te.yield
@@ -38,7 +38,7 @@ func.func @convolution_has_groups_and_padding_in_its_load(%x: !torch.vtensor<[1,
 
 // CHECK-LABEL: @a_window_that_stays_inside_has_no_guard
 // CHECK: te.reduce max (%[[K:.+]] < 3)
-// CHECK-NEXT: te.load %arg0[%{{.+}}, %{{.+}} * 3 + %[[K]]] :
+// CHECK-NEXT: te.load %arg0[0, %{{.+}} * 3 + %[[K]]] :
 func.func @a_window_that_stays_inside_has_no_guard(%x: !torch.vtensor<[1,9],f32>) -> !torch.vtensor {
   %int3 = torch.constant.int 3
   %list_3 = torch.prim.ListConstruct %int3 : (!torch.int) -> !torch.list<int>

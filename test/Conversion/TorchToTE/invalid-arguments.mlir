@@ -22,11 +22,12 @@ func.func @arguments(%x: !torch.vtensor<[3,4],f32>, %n: !torch.vtensor<[3,4],si6
   // expected-error @below {{argument 1 is a tensor of int64, not of floats}}
   // expected-note @below {{.float()}}
   %r2 = torch.aten.silu %n : !torch.vtensor<[3,4],si64> -> !torch.vtensor
-  // expected-error @below {{dtype float16 is not supported}}
-  // expected-note @below {{use float32}}
-  %r3 = torch.aten.sum %x, %int5 : !torch.vtensor<[3,4],f32>, !torch.int -> !torch.vtensor
+  %int9 = torch.constant.int 9
+  // expected-error @below {{dtype complex<f32> is not supported}}
+  // expected-note @below {{use a float type}}
+  %r3 = torch.aten.sum %x, %int9 : !torch.vtensor<[3,4],f32>, !torch.int -> !torch.vtensor
   // expected-error @below {{dtype 99 is not supported}}
-  // expected-note @below {{use float32}}
+  // expected-note @below {{use a float type}}
   %r4 = torch.aten.sum %x, %int99 : !torch.vtensor<[3,4],f32>, !torch.int -> !torch.vtensor
   // expected-error @below {{only the strided layout is supported}}
   // expected-note @below {{use a dense tensor}}
@@ -232,12 +233,13 @@ func.func @indexing(%x: !torch.vtensor<[3,4],f32>, %row: !torch.vtensor<[4],f32>
   %r4 = torch.aten.gather %empty, %int1, %n, %false : !torch.vtensor<[0,4],f32>, !torch.int, !torch.vtensor<[3,4],si64>, !torch.bool -> !torch.vtensor
   // expected-error @below {{there are 2 indices for 1 dimensions}}
   %r5 = torch.aten.index.Tensor %row, %list_none_n : !torch.vtensor<[4],f32>, !torch.list<optional<vtensor>> -> !torch.vtensor
-  // expected-error @below {{with a mask, its size depends on tensor values}}
+  // expected-error @below {{a mask of shape [4] does not fit [3, 4] at dimension 0}}
+  %r6 = torch.aten.index.Tensor %x, %list_b : !torch.vtensor<[3,4],f32>, !torch.list<vtensor> -> !torch.vtensor
+  %any = torch.aten.any %b : !torch.vtensor<[4],i1> -> !torch.vtensor
+  %list_any = torch.prim.ListConstruct %any : (!torch.vtensor) -> !torch.list<vtensor>
+  // expected-error @below {{its mask has no dimensions}}
   // expected-note @below {{torch.where}}
-  %r6 = torch.aten.index.Tensor %row, %list_b : !torch.vtensor<[4],f32>, !torch.list<vtensor> -> !torch.vtensor
-  // expected-error @below {{its size depends on tensor values}}
-  // expected-note @below {{give num_classes}}
-  %r7 = torch.aten.one_hot %n, %int-1 : !torch.vtensor<[3,4],si64>, !torch.int -> !torch.vtensor
+  %r7 = torch.aten.index.Tensor %x, %list_any : !torch.vtensor<[3,4],f32>, !torch.list<vtensor> -> !torch.vtensor
   return
 }
 

@@ -93,12 +93,14 @@ func.func @run_time_values(%x: !row, %n: !torch.int, %f: !torch.float) {
   // expected-note @below {{a constant}}
   %0 = torch.aten.unsqueeze %x, %n : !row, !torch.int -> !T
   %part = torch.aten.slice.Tensor %x, %int1, %none, %n, %int1 : !row, !torch.int, !torch.none, !torch.int, !torch.int -> !T
-  // expected-error @below {{cannot compile aten.tril: argument 1 has the shape [1, ?], which is known only at run time}}
+  // expected-error @below {{cannot compile aten.unbind.int: dimension 1 of [1, ?] must be known at compile time}}
   // expected-note @below {{a fixed size}}
-  %1 = torch.aten.tril %part, %int0 : !T, !torch.int -> !T
-  // expected-error @below {{takes ints and a step of 1}}
-  // expected-note @below {{scale}}
-  %2 = torch.aten.arange %f, %none, %none, %none, %none : !torch.float, !torch.none, !torch.none, !torch.none, !torch.none -> !T
+  %1 = torch.aten.unbind.int %part, %int1 : !T, !torch.int -> !torch.list<vtensor>
+  // expected-error @below {{the number of parts is known only at run time}}
+  // expected-note @below {{the size of each part}}
+  %parts = torch.aten.split.Tensor %part, %int1, %int1 : !T, !torch.int, !torch.int -> !torch.list<vtensor>
+  // expected-error @below {{there is no range with a step of 0}}
+  %2 = torch.aten.arange.start_step %f, %n, %int0, %none, %none, %none, %none : !torch.float, !torch.int, !torch.int, !torch.none, !torch.none, !torch.none, !torch.none -> !T
   // expected-error @below {{its 9 elements do not lie within size 4}}
   %3 = torch.aten.narrow %x, %int1, %n, %int9 : !row, !torch.int, !torch.int, !torch.int -> !T
   // expected-error @below {{`is` works only with None and bools}}

@@ -18,9 +18,6 @@ func.func @refused(%x: !x, %row: !row, %ids: !ids, %mask: !mask) {
   %2 = torch.aten.scatter_add %x, %int1, %ids, %x : !x, !torch.int, !ids, !x -> !x
   // expected-error @below {{a mask of shape [3, 4] does not fit [4] at dimension 0}}
   %3 = torch.aten.index_put %row, %masks, %row, %false : !row, !torch.list<vtensor>, !row, !torch.bool -> !row
-  // expected-error @below {{with a mask, the number of values depends on tensor values}}
-  // expected-note @below {{use torch.where(mask, values, x)}}
-  %4 = torch.aten.index_put %x, %masks, %row, %false : !x, !torch.list<vtensor>, !row, !torch.bool -> !x
   // expected-error @below {{it takes one value, and indices of 0 or 1 dimensions}}
   %5 = torch.aten.index_fill.int_Scalar %x, %int0, %ids, %int1 : !x, !torch.int, !ids, !torch.int -> !x
   return

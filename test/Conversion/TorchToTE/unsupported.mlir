@@ -2,9 +2,9 @@
 
 // Each cause is reported once, and what follows from it is not.
 func.func @every_op_in_one_run(%x: !torch.vtensor<[4],f32>) -> !torch.vtensor {
-  // expected-error @below {{cannot compile aten.nonzero: its size depends on tensor values}}
+  // expected-error @below {{cannot compile aten.unique_consecutive: its size depends on tensor values}}
   // expected-note @below {{torch.where(cond, x, 0)}}
-  %0 = torch.aten.nonzero %x : !torch.vtensor<[4],f32> -> !torch.vtensor<[?,1],si64>
+  %0 = torch.aten.unique_consecutive %x : !torch.vtensor<[4],f32> -> !torch.vtensor<[?,1],si64>
   %1 = torch.aten.relu %0 : !torch.vtensor<[?,1],si64> -> !torch.vtensor
   %int0 = torch.constant.int 0
   %size = torch.aten.sym_size.int %0, %int0 : !torch.vtensor<[?,1],si64>, !torch.int -> !torch.int
@@ -77,16 +77,16 @@ func.func @malformed(%x: !torch.vtensor<[4],f32>, %builtin: f32) {
   return
 }
 
-// expected-error @below {{cannot compile 'fc.weight' of @half: dtype float16 is not supported}}
-// expected-note @below {{use float32}}
-func.func @half(%w: !torch.vtensor<[4],f16> {ingle.name = "fc.weight"}, %b: !torch.vtensor<[4],f16>) -> !torch.vtensor {
-  %0 = torch.aten.mul.Tensor %w, %b : !torch.vtensor<[4],f16>, !torch.vtensor<[4],f16> -> !torch.vtensor
+// expected-error @below {{cannot compile 'fc.weight' of @tiny: dtype f8E5M2 is not supported}}
+// expected-note @below {{use a float type}}
+func.func @tiny(%w: !torch.vtensor<[4],f8E5M2> {ingle.name = "fc.weight"}, %b: !torch.vtensor<[4],f8E5M2>) -> !torch.vtensor {
+  %0 = torch.aten.mul.Tensor %w, %b : !torch.vtensor<[4],f8E5M2>, !torch.vtensor<[4],f8E5M2> -> !torch.vtensor
   return %0 : !torch.vtensor
 }
 
-// expected-error @below {{cannot compile argument 1 of @dynamic: its shape and dtype must be static}}
-// expected-note @below {{once for each size}}
-func.func @dynamic(%x: !torch.vtensor<[?],f32>) {
+// expected-error @below {{cannot compile argument 1 of @dynamic: its rank and dtype must be known}}
+// expected-note @below {{? for a size that varies}}
+func.func @dynamic(%x: !torch.vtensor) {
   return
 }
 
@@ -125,4 +125,11 @@ func.func @branches(%x: !torch.vtensor<[4],f32>) {
 func.func @never_returns(%x: !torch.vtensor<[4],f32>) {
   // expected-error @below {{its body must end with func.return}}
   llvm.unreachable
+}
+
+func.func @symbol_of_no_argument() -> !torch.int {
+  // expected-error @below {{no argument's shape gives it a value}}
+  // expected-note @below {{aten.size}}
+  %n = torch.symbolic_int "n" {min_val = 1, max_val = 8} : !torch.int
+  return %n : !torch.int
 }

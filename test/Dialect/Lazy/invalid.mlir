@@ -29,7 +29,7 @@ func.func @release_to_another_source(%source: !lazy.source, %other: !lazy.source
 // -----
 
 func.func @reserve_of_unknown_size(%sink: !lazy.sink) {
-  // expected-error @+1 {{must be statically shaped memref}}
+  // expected-error @+1 {{must have an extent for each dynamic axis}}
   %y = lazy.reserve %sink[0] : memref<?xf32>
   return
 }

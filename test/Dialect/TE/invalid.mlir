@@ -205,9 +205,9 @@ func.func @load_c2_divisor(%x: tensor<2xf32>, %i: index) {
 }
 
 // -----
-func.func @load_c2_symbol(%x: tensor<2xf32>, %i: index) {
-  // expected-error @+1 {{and no symbols}}
-  %v = te.load %x[symbol(%i)] : tensor<2xf32>
+func.func @load_c2_divisor(%x: tensor<2xf32>, %i: index, %n: index) {
+  // expected-error @+1 {{subscripts must be affine}}
+  %v = te.load %x[%i floordiv (symbol(%n) floordiv 2)] : tensor<2xf32>
   return
 }
 
@@ -255,7 +255,7 @@ func.func @check_c1(%ok: i1, %n: i64) {
 #both_ways = #te.stage<column_axes = 1, along_reduction = true>
 
 // -----
-// expected-error @+1 {{batch_axes cannot be negative, and split must have three positive counts}}
+// expected-error @+1 {{batch_axes and item_terms cannot be negative, and split must have three positive counts}}
 #two_counts = #te.schedule<batch_axes = 0, split = [1, 1], [<lanes = 4>]>
 
 // -----
@@ -265,3 +265,50 @@ func.func @check_c1(%ok: i1, %n: i64) {
 // -----
 // expected-error @+1 {{several stages can be split only by batch}}
 #split_rows = #te.schedule<batch_axes = 0, split = [1, 2, 1], [<lanes = 4>, <lanes = 4>]>
+
+// -----
+func.func @bounded_c1(%n: index) {
+  // expected-error @+1 {{min must be from 0 to max}}
+  %b = te.bounded %n from 3 to 2
+  return
+}
+
+// -----
+func.func @size_c1(%n: index) {
+  // expected-error @+1 {{must have one expression, of symbols alone}}
+  %s = te.size [%n + 1]
+  return
+}
+
+// -----
+func.func @size_c2(%n: index) {
+  // expected-error @+1 {{must be a polynomial, or the floordiv}}
+  %s = te.size [(symbol(%n) - 1) floordiv 2]
+  return
+}
+
+// -----
+func.func @size_in_a_body(%n: index) {
+  %y = te.compute () : tensor<i64> {
+    // expected-error @+1 {{which is scalar code}}
+    %s = te.size [symbol(%n) + 1]
+    %v = arith.index_cast %s : index to i64
+    te.yield %v : i64
+  }
+  return
+}
+
+// -----
+func.func @sized_c1(%x: tensor<?xf32>, %n: index) {
+  %y = te.sized %x [%n] : tensor<?xf32>
+  // expected-error @+1 {{must take an argument of the function}}
+  %z = te.sized %y [%n] : tensor<?xf32>
+  return
+}
+
+// -----
+func.func @sized_c2(%x: tensor<?x?xf32>, %n: index) {
+  // expected-error @+1 {{has 1 extents for 2 dynamic axes}}
+  %y = te.sized %x [%n] : tensor<?x?xf32>
+  return
+}

@@ -1,7 +1,7 @@
 // RUN: ingle-opt %s --split-input-file --verify-diagnostics
 
 func.func @scatter_c1(%x: tensor<4xf32>, %v: f32) {
-  // expected-error @+1 {{extents must be 0 or more}}
+  // expected-error @+1 {{extents must be values, or constants of 0 or more}}
   %y = te.scatter (%i < -1) into %x : tensor<4xf32> {
     te.put %v at [%i] : f32
   }

@@ -1,8 +1,6 @@
 // RUN: ingle-opt %s --te-verify-supported --verify-diagnostics
 
-// expected-error @+1 {{cannot compile 'tensor<?xf32>': sizes must be known when compiling}}
-func.func private @dynamic(tensor<?xf32>)
-// expected-error @+1 {{sizes must be known when compiling}}
+// expected-error @+1 {{cannot compile 'tensor<*xf32>': the number of axes must be known when compiling}}
 func.func private @unranked(tensor<*xf32>)
 // expected-error @+1 {{elements must be i1, i8, i16, i32, i64, f16, bf16, f32 or f64}}
 func.func private @odd_width(tensor<2xi4>)

@@ -18,6 +18,11 @@ CASES = [
     lambda image, ids: (image[:, ids, ids[0]], image[:, ids, :, ids[0] - 9]),
     lambda u8, ids: u8[ids + 1],
     lambda ids: F.one_hot(ids, 4),
+    lambda s, b, real, empty: (s.nonzero(), (~b[2]).nonzero(), real.nonzero(), empty.nonzero()),
+    lambda s, b, c, cube: (s[b], s[:, c], s[b[:, 0]], cube[:, b], cube[0, :, c].sum(1)),
+    lambda x, b, c, real: (x.masked_select(b), x.masked_select(c), real.masked_select(c[0])),
+    lambda x, y, b: x.index_put((b,), y[b] * 2),
+    "torch.one_hot(ids)",
 ]
 
 

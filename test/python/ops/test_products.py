@@ -13,6 +13,7 @@ CASES = [
     lambda x, y, row, cube: (row.dot(x[0]), x.mv(row), x.mm(y.T), cube.bmm(cube.mT)),
     lambda column, x, y: torch.addmm(column, x, y.T, beta=0.5, alpha=-2),
     lambda s, x, y: torch.addmm(s[0], x.T, y, beta=0),
+    lambda s, x, row: torch.addmm(row, s.T, x, alpha=0),
     lambda real, cube: torch.baddbmm(real.float(), cube, cube.mT, alpha=3),
     lambda cube, x, y: (F.linear(cube, x, y[:, 0]), F.linear(y[0], x), F.linear(x, y[0])),
     lambda row, i8: torch.outer(row, i8),
@@ -22,10 +23,6 @@ CASES = [
     lambda q, k, v, b: (attend(q, k, v, b), attend(q, k, v, torch.where(b, 0.5, -inf))),
     lambda q, k, v: attend(q, k[:, :2], v[:, :2], enable_gqa=True),
     lambda q, k, v, x: attend(q.double(), k[:1].double(), v[:1].double(), x.double()),
-    "torch.rnn_tanh_cell(x, y, k[0, 0, :, :4], k[0, 1, :, :4], row, None)",
-    "torch.rnn_relu_cell(x, y, k[0, 0, :, :4], k[0, 1, :, :4], None, row)",
-    "torch.gru_cell(x, y[:, :2], cube.view(6, 4), kernel[:, 0, 0], bias, bias.flip(0))",
-    "torch.lstm_cell(x, [y[:, :2], y[:, 2:]], k[0, :, 0].t(), k[1, :2, 0].t(), k[0, 0, 1], None)",
 ]
 
 

@@ -36,7 +36,9 @@ protected:
   }
 
   IndexExpr index(int axis, int64_t extent) {
-    return IndexExpr::variable(variables[axis], extent);
+    return ShapedType::isDynamic(extent)
+               ? IndexExpr::unknown(variables[axis])
+               : IndexExpr::variable(variables[axis], extent);
   }
   int64_t pick(ArrayRef<int64_t> choices) {
     return choices[random() % choices.size()];
@@ -165,8 +167,8 @@ TEST_F(IndexExprTest, RangeHoldsEveryValue) {
     EXPECT_FALSE(sample.expr.isWithin(max));
     EXPECT_FALSE(min < 0 && sample.expr.isWithin(1 << 30));
     if (std::optional<IndexRange> range = sample.expr.getRange()) {
-      EXPECT_LE(range->min, min);
-      EXPECT_GE(range->max, max);
+      EXPECT_LE(range->min.getStatic(), min);
+      EXPECT_GE(range->max.getStatic(), max);
     } else {
       EXPECT_EQ(extents[2], ShapedType::kDynamic);
     }
@@ -181,12 +183,12 @@ TEST_F(IndexExprTest, StrideIsTheChangeOfEveryStep) {
     for (auto [axis, variable] : llvm::enumerate(variables)) {
       EXPECT_EQ(sample.expr.uses(variable),
                 sample.expr.getVariables().contains(variable));
-      std::optional<int64_t> stride = sample.expr.getStride(variable);
+      std::optional<Size> stride = sample.expr.getStride(variable);
       for (auto [point, value] : values) {
         Point next = point;
         ++next[axis];
         if (stride && values.contains(next))
-          ASSERT_EQ(values[next] - value, *stride);
+          ASSERT_EQ(values[next] - value, stride->getStatic());
       }
     }
   });
@@ -217,7 +219,8 @@ TEST_F(IndexExprTest, AffineExpressionsKeepTheValueBothWays) {
     EXPECT_EQ(evaluate(IndexExpr::fromAffine(sample.affine, dims)),
               sample.values);
     SetVector<Value> order(llvm::from_range, variables);
-    AffineExpr affine = sample.expr.toAffine(&context, order);
+    Symbols symbols;
+    AffineExpr affine = sample.expr.toAffine(&context, order, symbols);
     EXPECT_EQ(order.size(), variables.size());
     EXPECT_EQ(evaluate(IndexExpr::fromAffine(affine, dims)), sample.values);
   });
@@ -225,7 +228,7 @@ TEST_F(IndexExprTest, AffineExpressionsKeepTheValueBothWays) {
 
 TEST_F(IndexExprTest, AReshapeOfAReshapeIsContiguous) {
   IndexExpr offset = linearize({index(0, 6), index(1, 20)}, {6, 20});
-  for (const std::vector<int64_t> &shape : std::vector<std::vector<int64_t>>{
+  for (const Sizes &shape : std::vector<Sizes>{
            {120}, {2, 3, 20}, {6, 4, 5}, {8, 1, 15}, {3, 2, 4, 5}}) {
     IndexExprs subscripts = delinearize(offset, shape);
     EXPECT_TRUE(linearize(subscripts, shape) == offset);

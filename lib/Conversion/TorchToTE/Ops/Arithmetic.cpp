@@ -229,7 +229,7 @@ static FailureOr<Tensor> choose(Lowering &te, Tensor condition, Operand a,
   if (failed(te.requireDType(condition, DType::Bool)))
     return failure();
   FailureOr<Sizes> shape =
-      te.broadcastSizes({condition.extents(), a.extents(), b.extents()});
+      te.broadcast({condition.extents(), a.extents(), b.extents()});
   if (failed(shape))
     return failure();
   return te.compute(*shape, [&](const Indices &i) {

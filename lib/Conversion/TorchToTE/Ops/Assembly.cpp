@@ -24,20 +24,17 @@ static Tensor join(Lowering &te, ArrayRef<Tensor> parts, int64_t axis,
   }
 
   Sizes shape = parts.front().extents();
-  Scalars starts;
+  Sizes starts;
   for (Tensor part : parts.drop_front()) {
-    starts.push_back(te.size(shape[axis]));
-    shape[axis] = te.extent(starts.back() + te.size(part.extent(axis)));
+    starts.push_back(shape[axis]);
+    shape[axis] = shape[axis] + part.extent(axis);
   }
   return te.compute(shape, [&](const Indices &i) {
     Scalar position = te.position(i[axis]);
     Scalar element = parts.front().loadOr(i, 0).to(dtype);
     for (auto [part, start] : llvm::zip_equal(parts.drop_front(), starts)) {
-      Scalar own =
-          part.loadOr(i.with(axis, i[axis] - te.subscript(start)), 0).to(dtype);
-      optional<Number> fixed = start.getConstant();
-      element =
-          select(fixed ? position < *fixed : position < start, element, own);
+      Scalar own = part.loadOr(i.with(axis, i[axis] - start), 0).to(dtype);
+      element = select(position < te.size(start), element, own);
     }
     return element;
   });
@@ -63,10 +60,9 @@ static FailureOr<Tensor> cat(Lowering &te, const Tensors &tensors,
     return failure();
   Axes joined = Axes::only(*axis);
   Sizes others = joined.drop(parts[0].extents());
-  auto agree = [&](Extent a, Extent b) { return te.unify(a, b).has_value(); };
   for (Tensor part : llvm::drop_begin(parts))
     if (part.rank() != parts[0].rank() ||
-        !llvm::equal(others, joined.drop(part.extents()), agree))
+        !te.agree(others, joined.drop(part.extents())))
       return te.refuse() << "shapes " << show(parts[0].shape()) << " and "
                          << show(part.shape())
                          << " cannot be joined along dimension " << *axis;
@@ -99,9 +95,9 @@ static FailureOr<Tensor> diff(Lowering &te, Tensor self, int64_t order,
   if (failed(joined))
     return failure();
   Tensor x = *joined;
-  for (; order > 0 && x.size(dim) > 0; --order) {
-    Shape shape = x.shape();
-    --shape[dim];
+  for (; order > 0 && x.size(dim) != 0; --order) {
+    Sizes shape = x.extents();
+    shape[dim] = te.extent(maximum(te.size(shape[dim] - 1), 0), shape[dim]);
     x = te.compute(shape, [&](const Indices &i) {
       return x[i.with(dim, i[dim] + 1)] - x[i];
     });
@@ -114,25 +110,39 @@ static FailureOr<Tensor> diff(Lowering &te, Tensor self, int64_t order,
 //===----------------------------------------------------------------------===//
 
 /// Where a position outside [0, size) reads, if it is at most `size` away.
-static Index foldIntoRange(Lowering &te, Index index, int64_t size,
+static Index foldIntoRange(Lowering &te, const Index &index, const Size &size,
                            StringRef mode) {
   if (mode == "circular")
     return (index + size) % size;
-  Scalar position = te.position(index);
+  Scalar position = te.position(index), last = te.size(size - 1);
   if (mode == "replicate")
-    return te.subscript(minimum(maximum(position, 0), size - 1));
-  return te.subscript(size - 1 - abs(size - 1 - abs(position)));
+    return te.subscript(minimum(maximum(position, 0), last), size);
+  return te.subscript(last - abs(last - abs(position)));
 }
 
-/// The most that a mode can add to one end of an axis.
-static int64_t getMaxPadding(int64_t size, StringRef mode) {
-  if (mode == "reflect")
-    return size - 1;
-  return mode == "circular" || size == 0 ? size : kMaxElements;
+/// Whether a mode can add `amount` to one end of an axis.
+static bool canPad(Lowering &te, const Size &size, const Size &amount,
+                   StringRef mode) {
+  if (Size(kMaxElements + 1).isAtMost(amount) ||
+      !te.isAtMost(mode == "constant" ? size * -1 : 0, amount))
+    return false;
+  if (mode == "constant" || amount == 0)
+    return true;
+  if (mode == "replicate")
+    return te.isAtMost(1, size);
+  return te.isAtMost(amount, mode == "reflect" ? size - 1 : size);
 }
 
-static FailureOr<Tensor> pad(Lowering &te, Tensor self, const Shape &amounts,
-                             StringRef mode, optional<Number> value) {
+static FailureOr<Tensor> pad(Lowering &te, Tensor self,
+                             const SmallVector<Integer> &given, StringRef mode,
+                             optional<Number> value) {
+  // An amount may be negative, and so is no size yet.
+  Sizes amounts;
+  for (Scalar amount : given)
+    amounts.push_back(amount.getSize()
+                          ? *amount.getSize()
+                          : te.toSize(amount, "a padding of {} that is known "
+                                              "only at run time cannot crop"));
   bool isConstant = mode == "constant";
   if (!isConstant &&
       !llvm::is_contained({"reflect", "replicate", "circular"}, mode))
@@ -146,15 +156,16 @@ static FailureOr<Tensor> pad(Lowering &te, Tensor self, const Shape &amounts,
   if (failed(te.requireFit(filler, self.dtype)))
     return failure();
 
-  Shape shape = self.shape(), before(self.rank(), 0);
+  Sizes shape = self.extents(), before(self.rank(), 0);
   for (auto [number, amount] : llvm::enumerate(amounts)) {
-    int64_t axis = self.rank() - 1 - number / 2, size = self.size(axis);
-    if (amount < (isConstant ? -size : 0) ||
-        amount > (isConstant ? kMaxElements : getMaxPadding(size, mode)))
-      return te.refuse(amount < 0 ? "crop with a slice instead" : "")
-             << "size " << size << " cannot be padded by " << amount
+    int64_t axis = self.rank() - 1 - number / 2;
+    Size size = self.extent(axis);
+    if (!canPad(te, size, amount, mode) ||
+        (!size.isStatic() && !te.isAtMost(0, shape[axis] + amount)))
+      return te.refuse(amount.isAtMost(-1) ? "crop with a slice instead" : "")
+             << "size " << show(size) << " cannot be padded by " << show(amount)
              << " in mode '" << mode << "'";
-    shape[axis] += amount;
+    shape[axis] = shape[axis] + amount;
     if (number % 2 == 0)
       before[axis] = amount;
   }
@@ -162,8 +173,8 @@ static FailureOr<Tensor> pad(Lowering &te, Tensor self, const Shape &amounts,
     Indices from = i;
     for (int64_t axis = 0; axis < self.rank(); ++axis) {
       from[axis] = i[axis] - before[axis];
-      if (!isConstant && shape[axis] != self.size(axis))
-        from[axis] = foldIntoRange(te, from[axis], self.size(axis), mode);
+      if (!isConstant && shape[axis] != self.extent(axis))
+        from[axis] = foldIntoRange(te, from[axis], self.extent(axis), mode);
     }
     return isConstant ? self.loadOr(from, filler) : self[from];
   });
@@ -175,12 +186,12 @@ static FailureOr<Tensor> pad(Lowering &te, Tensor self, const Shape &amounts,
 
 /// Keeps the elements whose diagonal compares so with the given one.
 static auto triangle(Scalar (*keeps)(Term, Term)) {
-  return [=](Lowering &te, Tensor self, int64_t diagonal) -> FailureOr<Tensor> {
+  return [=](Lowering &te, Tensor self, Integer diagonal) -> FailureOr<Tensor> {
     if (self.rank() < 2)
       return te.refuse() << "it needs at least 2 dimensions";
-    return te.compute(self.shape(), [&](const Indices &i) {
+    return te.compute(self.extents(), [&](const Indices &i) {
       Scalar own = te.position(i.back() - i[i.size() - 2]);
-      return select(keeps(own, diagonal), self[i], 0);
+      return select(keeps(own, Scalar(diagonal)), self[i], 0);
     });
   };
 }
@@ -189,14 +200,12 @@ void addAssembly(Lowerings &table) {
   table.setShapes(Shapes::Any);
   table.add("aten.cat", cat);
   table.add("aten.stack", stack);
-
-  table.setShapes(Shapes::Static);
   table.add("aten.diff", diff);
   table.add("aten.pad", pad);
-  table.add("aten.constant_pad_nd",
-            [](Lowering &te, Tensor self, const Shape &amounts, Number value) {
-              return pad(te, self, amounts, "constant", value);
-            });
+  table.add(
+      "aten.constant_pad_nd",
+      [](Lowering &te, Tensor self, const SmallVector<Integer> &amounts,
+         Number value) { return pad(te, self, amounts, "constant", value); });
   table.add("aten.tril", triangle(operator<=));
   table.add("aten.triu", triangle(operator>=));
 }

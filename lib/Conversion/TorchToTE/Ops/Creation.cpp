@@ -91,7 +91,7 @@ static FailureOr<Tensor> fromList(Lowering &te,
   });
 }
 
-static Tensor eye(Lowering &te, int64_t rows, int64_t columns,
+static Tensor eye(Lowering &te, const Size &rows, const Size &columns,
                   TensorOptions options) {
   return te.compute({rows, columns}, [&](const Indices &i) {
     return (te.position(i[0] - i[1]) == 0)
@@ -133,34 +133,41 @@ static FailureOr<Tensor> arange(Lowering &te, Scalar start, Scalar end,
   optional<Number> first = start.getConstant(), last = end.getConstant();
   if (first && last)
     return constantRange(te, *first, *last, step, options);
-  if (isFloat(start.dtype) || isFloat(end.dtype) || step.isFloat() ||
-      !step.is(1))
-    return te.refuse("scale a range of ints")
-           << "a range that is known only at run time takes ints and a step of "
-              "1";
-  start = start.to(DType::Int64);
-  Scalar count = te.distance(start, end.to(DType::Int64));
-  te.check((count >= 0) & (count <= kMaxElements),
-           "there is no range of {} elements", count);
-  Sizes shape = {te.extent(minimum(maximum(count, 0), kMaxElements))};
-  return te.compute(shape, [&](const Indices &i) {
-    return (te.position(i[0]) + start).to(options.dtype.value_or(DType::Int64));
+  if (step.is(0) || !std::isfinite(step.toDouble()))
+    return te.refuse() << "there is no range with a step of " << show(step);
+  DType dtype = options.dtype.value_or(promote({start, end, step}));
+  bool isWhole = !isFloat(promote({start, end, step}));
+  if (!isWhole && !isFloat(dtype))
+    return te.refuse("make a range of floats, and convert that")
+           << "a range of " << show(dtype) << " needs whole numbers";
+  DType wide = isWhole ? DType::Int64 : DType::Float64;
+  start = start.to(wide);
+  Scalar span =
+      isWhole ? te.distance(start, end.to(wide)) : end.to(wide) - start;
+  span = step.toDouble() < 0 ? -span : span;
+  te.check(span >= 0, "the step of a range leads away from its end");
+  Scalar stride = abs(te.constant(step, wide));
+  Scalar count = isWhole ? (maximum(span, 0) + (stride - 1)) / stride
+                         : ceil(span / stride).to(DType::Int64);
+  Size length = te.toSize(count, "there is no range of {} elements");
+  return te.compute({length}, [&](const Indices &i) {
+    return (te.position(i[0]).to(wide) * step + start).to(dtype);
   });
 }
 
 static FailureOr<Tensor> linspace(Lowering &te, double start, double end,
-                                  int64_t steps, TensorOptions options) {
+                                  const Size &steps, TensorOptions options) {
   DType dtype = options.dtype.value_or(DType::Float32);
   if (!isFloat(dtype))
     return te.refuse("make floats, and convert those")
            << "dtype " << show(dtype) << " is not supported";
-  if (steps <= 1)
-    return te.fill({steps}, start, dtype);
-  double step = (end - start) / double(steps - 1);
   // Each half counts from its own end, so that both ends are exact.
   return te.compute({steps}, [&](const Indices &i) {
     Scalar k = te.position(i[0]).to(DType::Float64);
-    return select(k < steps / 2, start + k * step, end - (steps - 1 - k) * step)
+    Scalar last = te.size(steps - 1).to(DType::Float64);
+    Scalar step = (end - start) / maximum(last, 1);
+    return select((k + k < last) | (last == 0), start + k * step,
+                  end - (last - k) * step)
         .to(dtype);
   });
 }
@@ -231,7 +238,7 @@ void addCreation(Lowerings &table) {
   table.add("aten.tensor", fromList);
 
   table.add("aten.eye.m", eye);
-  table.add("aten.eye", [](Lowering &te, int64_t n, TensorOptions options) {
+  table.add("aten.eye", [](Lowering &te, const Size &n, TensorOptions options) {
     return eye(te, n, n, options);
   });
   table.add("aten.arange.start_step", arange);

@@ -49,14 +49,13 @@ static optional<Labels> parseTerm(StringRef term, int64_t unnamed) {
 
 /// Multiplies the factors, and sums over every label that is not `kept`.
 static Factor contract(Lowering &te, ArrayRef<Factor> factors,
-                       const Labels &kept,
-                       const std::map<Label, int64_t> &sizes) {
+                       const Labels &kept, const std::map<Label, Size> &sizes) {
   Labels all = kept;
   for (const Factor &factor : factors)
     for (Label label : factor.labels)
       if (!llvm::is_contained(all, label))
         all.push_back(label);
-  Shape shape, range;
+  Sizes shape, range;
   for (auto [place, label] : llvm::enumerate(all))
     (place < kept.size() ? shape : range).push_back(sizes.at(label));
 
@@ -89,7 +88,8 @@ static FailureOr<Tensor> einsum(Lowering &te, StringRef equation,
     return refuseEquation();
 
   SmallVector<Factor> factors;
-  std::map<Label, int64_t> sizes, uses;
+  std::map<Label, Size> sizes;
+  std::map<Label, int64_t> uses;
   for (auto [term, tensor] : llvm::zip_equal(terms, operands)) {
     int64_t unnamed = tensor.rank() - llvm::count_if(term, llvm::isAlpha);
     optional<Labels> labels = parseTerm(term, std::max<int64_t>(unnamed, 0));
@@ -98,10 +98,10 @@ static FailureOr<Tensor> einsum(Lowering &te, StringRef equation,
     if (failed(te.requireDType(tensor, operands.front().dtype)))
       return failure();
     for (auto [axis, label] : llvm::enumerate(*labels)) {
-      int64_t &size = sizes.try_emplace(label, 1).first->second;
+      Size &size = sizes.try_emplace(label, 1).first->second;
       if (size == 1)
-        size = tensor.size(axis);
-      else if (tensor.size(axis) != 1 && tensor.size(axis) != size)
+        size = tensor.extent(axis);
+      else if (tensor.size(axis) != 1 && !te.unify(size, tensor.extent(axis)))
         return refuseEquation();
       ++uses[label];
     }
@@ -141,6 +141,9 @@ static FailureOr<Tensor> einsum(Lowering &te, StringRef equation,
   return product.tensor;
 }
 
-void addEinsum(Lowerings &table) { table.add("aten.einsum", einsum); }
+void addEinsum(Lowerings &table) {
+  table.setShapes(Shapes::Any);
+  table.add("aten.einsum", einsum);
+}
 
 } // namespace ingle::lowering

@@ -11,14 +11,14 @@
 
 namespace ingle::lowering {
 
-LogicalResult checkIndices(Lowering &te, Tensor indices, int64_t size,
+LogicalResult checkIndices(Lowering &te, Tensor indices, const Size &size,
                            Negative negative) {
   if (indices.dtype != DType::Int64 && indices.dtype != DType::Int32)
     return te.refuse() << "indices must be int64 or int32, not "
                        << show(indices.dtype);
   if (indices.count() == 0)
     return success();
-  if (size == 0)
+  if (size == 0 && !indices.isDynamic())
     return te.refuse() << "it indexes a dimension of size 0";
   auto extreme = [&](ReduceKind kind) {
     Tensor reduced =
@@ -28,27 +28,31 @@ LogicalResult checkIndices(Lowering &te, Tensor indices, int64_t size,
     return reduced[{}].to(DType::Int64);
   };
   Scalar lowest = extreme(ReduceKind::Min), highest = extreme(ReduceKind::Max);
-  Scalar isTooLow = lowest < (negative == Negative::Wraps ? -size : 0);
-  te.check(
-      ~isTooLow & (highest < size), "index {} is out of range for size {}",
-      {select(isTooLow, lowest, highest), te.constant(size, DType::Int64)});
+  Scalar count = te.size(size);
+  Scalar isTooLow =
+      lowest < te.size(negative == Negative::Wraps ? size * -1 : 0);
+  te.check(~isTooLow & (highest < count),
+           "index {} is out of range for size {}",
+           {select(isTooLow, lowest, highest), count});
   return success();
 }
 
-Index clampIndex(Lowering &te, Scalar index, int64_t size, Negative negative) {
+Index clampIndex(Lowering &te, Scalar index, const Size &size,
+                 Negative negative) {
   index = index.to(DType::Int64);
   if (negative == Negative::Wraps)
-    index = select(index < 0, index + size, index);
-  return te.subscript(minimum(maximum(index, 0), size - 1));
+    index = select(index < 0, index + te.size(size), index);
+  return te.subscript(minimum(maximum(index, 0), te.size(size - 1)), size);
 }
 
 /// Replaces an axis of `self` with the axes of `indices`.
 static FailureOr<Tensor> lookUp(Lowering &te, Tensor self, int64_t axis,
                                 Tensor indices) {
-  int64_t size = self.size(axis);
+  Size size = self.extent(axis);
   if (failed(checkIndices(te, indices, size, Negative::IsError)))
     return failure();
-  Shape shape = Axes::only(axis).drop(self.shape()), inserted = indices.shape();
+  Sizes shape = Axes::only(axis).drop(self.extents()),
+        inserted = indices.extents();
   shape.insert(shape.begin() + axis, inserted.begin(), inserted.end());
   return te.compute(shape, [&](const Indices &i) {
     Scalar index = indices[i.slice(axis, indices.rank())];
@@ -70,7 +74,8 @@ static FailureOr<Tensor> embedding(Lowering &te, Tensor weight, Tensor indices,
 
 static FailureOr<Tensor> indexSelect(Lowering &te, Tensor self, int64_t dim,
                                      Tensor indices) {
-  if (indices.rank() > 1 || (self.rank() == 0 && indices.count() != 1))
+  if (indices.rank() > 1 ||
+      (self.rank() == 0 && !te.unify(getProduct(indices.extents()), 1)))
     return te.refuse() << "indices of shape " << show(indices.shape())
                        << " cannot select from " << show(self.shape());
   Tensor x = atLeastVector(te, self);
@@ -79,7 +84,9 @@ static FailureOr<Tensor> indexSelect(Lowering &te, Tensor self, int64_t dim,
     return failure();
   return lookUp(
       te, x, *axis,
-      te.reshape(indices, self.rank() == 0 ? Shape() : Shape{indices.count()}));
+      te.reshape(indices, self.rank() == 0
+                              ? Sizes()
+                              : Sizes{getProduct(indices.extents())}));
 }
 
 static FailureOr<Tensor> gather(Lowering &te, Tensor self, int64_t dim,
@@ -89,58 +96,122 @@ static FailureOr<Tensor> gather(Lowering &te, Tensor self, int64_t dim,
   if (failed(axis))
     return failure();
   if (indices.count() == 0)
-    return te.fill(indices.shape(), 0, self.dtype);
+    return te.fill(indices.extents(), 0, self.dtype);
   Axes indexed = Axes::only(*axis);
   if (std::max<int64_t>(indices.rank(), 1) != x.rank() ||
-      !llvm::equal(indexed.drop(indices.shape()), indexed.drop(x.shape()),
-                   std::less_equal()))
+      !te.areAtMost(indexed.drop(indices.extents()), indexed.drop(x.extents())))
     return te.refuse() << "indices of shape " << show(indices.shape())
                        << " cannot gather from " << show(self.shape());
-  int64_t size = x.size(*axis);
+  Size size = x.extent(*axis);
   if (failed(checkIndices(te, indices, size, Negative::IsError)))
     return failure();
-  return te.compute(indices.shape(), [&](const Indices &i) {
+  return te.compute(indices.extents(), [&](const Indices &i) {
     Index index = clampIndex(te, indices[i], size, Negative::IsError);
     return x[i.drop(*axis).inserting(*axis, index)];
   });
 }
 
+Tensors findNonzero(Lowering &te, Tensor x) {
+  Sizes shape = x.extents();
+  Size total = getProduct(shape);
+  Tensor flat = te.reshape(te.convert(x, DType::Bool), {total});
+  auto asCount = [&](const Indices &i) { return flat[i].to(DType::Int64); };
+  Tensor seen = te.scan({total}, 0, te.size(0), asCount, operator+);
+  Size count =
+      te.extent(Reduction(flat, Axes::all()).sum(te, asCount)[{}], total);
+
+  // The zeros all go to one more place at the end.
+  Tensor places = te.scatter(
+      te.fill({count + 1}, 0, DType::Int64), {total}, [&](const Indices &i) {
+        Scalar place = select(flat[i], seen[i] - 1, te.size(count));
+        return Put{{te.subscript(place)}, te.position(i[0])};
+      });
+  Tensors positions;
+  for (int64_t axis = 0; axis < x.rank(); ++axis)
+    positions.push_back(te.compute({count}, [&](const Indices &i) {
+      return te.position(delinearize(te.subscript(places[i]), shape)[axis]);
+    }));
+  return positions;
+}
+
+static Tensor nonzero(Lowering &te, Tensor self) {
+  Tensors positions = findNonzero(te, atLeastVector(te, self));
+  return te.compute({positions[0].extent(0), self.rank()},
+                    [&](const Indices &i) {
+                      Scalar position = positions[0][{i[0]}];
+                      for (int64_t axis = 1; axis < self.rank(); ++axis)
+                        position = select(te.position(i[1]) == axis,
+                                          positions[axis][{i[0]}], position);
+                      return position;
+                    });
+}
+
+/// Replaces each mask by an index for each axis that it covers.
+static FailureOr<SmallVector<optional<Tensor>>>
+expandMasks(Lowering &te, Tensor self, ArrayRef<optional<Tensor>> given) {
+  SmallVector<optional<Tensor>> indices;
+  for (const optional<Tensor> &mask : given) {
+    if (!mask || !isUnsigned(mask->dtype)) {
+      indices.push_back(mask);
+      continue;
+    }
+    if (mask->rank() == 0)
+      return te.refuse("use torch.where or torch.cond")
+             << "its mask has no dimensions";
+    if (failed(requireMaskFits(te, *mask, self, std::ssize(indices))))
+      return failure();
+    llvm::append_range(indices, findNonzero(te, *mask));
+  }
+  return indices;
+}
+
+LogicalResult requireMaskFits(Lowering &te, Tensor mask, Tensor self,
+                              int64_t axis) {
+  Sizes shape = self.extents();
+  if (axis + mask.rank() > self.rank() ||
+      !te.agree(Sizes(ArrayRef(shape).slice(axis, mask.rank())),
+                mask.extents()))
+    return te.refuse() << "a mask of shape " << show(mask.shape())
+                       << " does not fit " << show(shape) << " at dimension "
+                       << axis;
+  return success();
+}
+
 FailureOr<Selection> Selection::get(Lowering &te, Tensor self,
-                                    ArrayRef<optional<Tensor>> indices) {
-  if (std::ssize(indices) > self.rank())
-    return te.refuse() << "there are " << indices.size() << " indices for "
+                                    ArrayRef<optional<Tensor>> given) {
+  auto indices = expandMasks(te, self, given);
+  if (failed(indices))
+    return failure();
+  if (std::ssize(*indices) > self.rank())
+    return te.refuse() << "there are " << indices->size() << " indices for "
                        << self.rank() << " dimensions";
   Axes indexed;
   Shape axes;
-  SmallVector<Shape> shapes;
-  for (auto [axis, tensor] : llvm::enumerate(indices)) {
+  SmallVector<Sizes> shapes;
+  for (auto [axis, tensor] : llvm::enumerate(*indices)) {
     if (!tensor)
       continue;
-    if (isUnsigned(tensor->dtype))
-      return te.refuse("to keep a fixed shape, mask with "
-                       "torch.where(cond, x, 0)")
-             << "with a mask, its size depends on tensor values";
     indexed.insert(axis);
     axes.push_back(axis);
-    shapes.push_back(tensor->shape());
+    shapes.push_back(tensor->extents());
   }
   if (axes.empty())
-    return Selection{self, indices, self.shape()};
-  FailureOr<Shape> common = te.broadcast(shapes);
+    return Selection{self, *indices, self.extents()};
+  FailureOr<Sizes> common = te.broadcast(shapes);
   if (failed(common))
     return failure();
 
   // The new axes take the place of adjacent indexed ones, or else come first.
   bool areAdjacent = axes.back() - axes.front() + 1 == std::ssize(axes);
   size_t place = areAdjacent ? axes.front() : 0;
-  Shape shape = indexed.drop(self.shape());
+  Sizes shape = indexed.drop(self.extents());
   shape.insert(shape.begin() + place, common->begin(), common->end());
   for (int64_t axis : axes)
-    if (countElements(*common) != 0 &&
-        failed(
-            checkIndices(te, *indices[axis], self.size(axis), Negative::Wraps)))
+    if (getProduct(*common) != 0 &&
+        failed(checkIndices(te, *(*indices)[axis], self.extent(axis),
+                            Negative::Wraps)))
       return failure();
-  return Selection{self, indices, shape, place, common->size()};
+  return Selection{self, *indices, shape, place, common->size()};
 }
 
 Indices Selection::locate(Lowering &te, const Indices &i) const {
@@ -148,8 +219,9 @@ Indices Selection::locate(Lowering &te, const Indices &i) const {
   Indices from = i.first(place).then(i.last(i.size() - place - rank));
   for (auto [axis, tensor] : llvm::enumerate(indices))
     if (tensor)
-      from = from.inserting(axis, clampIndex(te, tensor->broadcast(at),
-                                             self.size(axis), Negative::Wraps));
+      from =
+          from.inserting(axis, clampIndex(te, tensor->broadcast(at),
+                                          self.extent(axis), Negative::Wraps));
   return from;
 }
 
@@ -158,18 +230,33 @@ static FailureOr<Tensor> index(Lowering &te, Tensor self,
   FailureOr<Selection> part = Selection::get(te, self, indices);
   if (failed(part))
     return failure();
-  if (countElements(part->shape) == 0)
+  if (getProduct(part->shape) == 0)
     return te.fill(part->shape, 0, self.dtype);
   return te.compute(
       part->shape, [&](const Indices &i) { return self[part->locate(te, i)]; });
 }
 
-static FailureOr<Tensor> oneHot(Lowering &te, Tensor self, int64_t classes) {
-  if (classes < 0)
-    return te.refuse("give num_classes") << "its size depends on tensor values";
+static FailureOr<Tensor> maskedSelect(Lowering &te, Tensor self, Tensor mask) {
+  FailureOr<Sizes> shape = te.broadcast({self.extents(), mask.extents(), {1}});
+  if (failed(shape) || failed(te.requireDType(mask, DType::Bool)))
+    return failure();
+  auto stretch = [&](Tensor x) {
+    return te.compute(*shape, [&](const Indices &i) { return x.broadcast(i); });
+  };
+  return index(te, stretch(self), {stretch(mask)});
+}
+
+static FailureOr<Tensor> oneHot(Lowering &te, Tensor self, Size classes) {
+  if (classes == -1) {
+    Tensor highest = Reduction(self, Axes::all())
+                         .apply(te, ReduceKind::Max, [&](const Indices &i) {
+                           return self[i].to(DType::Int64);
+                         });
+    classes = te.toSize(highest[{}] + 1, "there cannot be {} classes");
+  }
   if (failed(checkIndices(te, self, classes, Negative::IsError)))
     return failure();
-  Shape shape = self.shape();
+  Sizes shape = self.extents();
   shape.push_back(classes);
   return te.compute(shape, [&](const Indices &i) {
     Scalar label = self[i.first(self.rank())].to(DType::Int64);
@@ -178,6 +265,9 @@ static FailureOr<Tensor> oneHot(Lowering &te, Tensor self, int64_t classes) {
 }
 
 void addIndexing(Lowerings &table) {
+  table.setShapes(Shapes::Any);
+  table.add("aten.nonzero", nonzero);
+  table.add("aten.masked_select", maskedSelect);
   table.add("aten.embedding", embedding);
   table.add("aten.index_select", indexSelect);
   table.add("aten.gather", gather);

@@ -11,15 +11,23 @@ namespace ingle::lowering {
 enum class Negative { IsError, Wraps };
 
 /// Fails the call if one of `indices` is out of range.
-LogicalResult checkIndices(Lowering &te, Tensor indices, int64_t size,
+LogicalResult checkIndices(Lowering &te, Tensor indices, const Size &size,
                            Negative negative);
 /// A subscript that is in range whatever `index` is.
-Index clampIndex(Lowering &te, Scalar index, int64_t size, Negative negative);
+Index clampIndex(Lowering &te, Scalar index, const Size &size,
+                 Negative negative);
 
 /// PyTorch indexes a tensor with no axes as if it had one.
 inline Tensor atLeastVector(Lowering &te, Tensor x) {
   return x.rank() == 0 ? te.reshape(x, {1}) : x;
 }
+
+/// Refuses a mask that does not cover the axes of `self` from `axis` on.
+LogicalResult requireMaskFits(Lowering &te, Tensor mask, Tensor self,
+                              int64_t axis);
+
+/// For each axis of `x`, where its elements that are not zero lie, in order.
+Tensors findNonzero(Lowering &te, Tensor x);
 
 /// The elements that NumPy's advanced indexing picks. None leaves an axis as it
 /// is.
@@ -31,8 +39,9 @@ struct Selection {
   Indices locate(Lowering &te, const Indices &i) const;
 
   Tensor self;
-  ArrayRef<optional<Tensor>> indices;
-  Shape shape = {};
+  /// A mask has given way to the positions where it is true.
+  SmallVector<optional<Tensor>> indices;
+  Sizes shape = {};
   /// The first of the axes that the indices give, and their number.
   size_t place = 0, rank = 0;
 };

@@ -62,18 +62,27 @@ static auto inDType(Tensor (*lowering)(Lowering &, Tensor, Axes)) {
 // Norms
 //===----------------------------------------------------------------------===//
 
+/// A norm of 16-bit floats may keep its parameters in float32.
+static LogicalResult requireParameter(Lowering &te, StringRef role,
+                                      optional<Tensor> tensor,
+                                      const Sizes &shape, DType dtype) {
+  bool isWider = tensor && tensor->dtype == getWorkingDType(dtype);
+  return te.requireType(role, tensor, shape, isWider ? tensor->dtype : dtype);
+}
+
 namespace {
 
 /// A norm's learnt scale and shift.
 struct Affine {
-  LogicalResult require(Lowering &te, const Shape &shape, DType dtype) const {
-    return failure(failed(te.requireType("weight", weight, shape, dtype)) ||
-                   failed(te.requireType("bias", bias, shape, dtype)));
+  LogicalResult require(Lowering &te, const Sizes &shape, DType dtype) const {
+    return failure(
+        failed(requireParameter(te, "weight", weight, shape, dtype)) ||
+        failed(requireParameter(te, "bias", bias, shape, dtype)));
   }
 
   Scalar apply(Scalar x, const Indices &i) const {
-    Scalar scaled = weight ? x * (*weight)[i] : x;
-    return bias ? scaled + (*bias)[i] : scaled;
+    Scalar scaled = weight ? x * (*weight)[i].to(x.dtype) : x;
+    return bias ? scaled + (*bias)[i].to(x.dtype) : scaled;
   }
 
   optional<Tensor> weight, bias;
@@ -81,14 +90,17 @@ struct Affine {
 
 } // namespace
 
-static Tensor getInverseRoot(Lowering &te, Tensor squares, int64_t count,
+static Tensor getInverseRoot(Lowering &te, Tensor squares, const Size &count,
                              double epsilon) {
-  return te.map(squares, [&](Scalar x) { return rsqrt(x / count + epsilon); });
+  return te.map(squares, [&](Scalar x) {
+    return rsqrt(x / te.size(count).to(x.dtype) + epsilon);
+  });
 }
 
-static FailureOr<Axes> getLastAxes(Lowering &te, Tensor x, const Shape &sizes) {
+static FailureOr<Axes> getLastAxes(Lowering &te, Tensor x, const Sizes &sizes) {
   int64_t first = x.rank() - std::ssize(sizes);
-  if (sizes.empty() || first < 0 || Axes::from(first).take(x.shape()) != sizes)
+  if (sizes.empty() || first < 0 ||
+      !te.agree(Axes::from(first).take(x.extents()), sizes))
     return te.refuse() << "shape " << show(x.shape()) << " does not end with "
                        << show(sizes);
   return Axes::from(first);
@@ -97,11 +109,11 @@ static FailureOr<Axes> getLastAxes(Lowering &te, Tensor x, const Shape &sizes) {
 static LogicalResult requireChannels(Lowering &te, Tensor x) {
   if (x.rank() < 2)
     return te.refuse() << "it needs at least 2 dimensions";
-  return success();
+  return te.requireStatic(x, 1);
 }
 
 static FailureOr<Tensor> layerNorm(Lowering &te, FloatTensor x,
-                                   const Shape &sizes, optional<Tensor> weight,
+                                   const Sizes &sizes, optional<Tensor> weight,
                                    optional<Tensor> bias, double epsilon,
                                    NoEffect /*useCudnn*/) {
   FailureOr<Axes> axes = getLastAxes(te, x, sizes);
@@ -111,14 +123,14 @@ static FailureOr<Tensor> layerNorm(Lowering &te, FloatTensor x,
   Reduction rows(x, *axes);
   auto [mean, squares] = rows.moments(te, x);
   Tensor scale = getInverseRoot(te, squares, rows.count(), epsilon);
-  return te.compute(x.shape(), [&](const Indices &i) {
+  return te.compute(x.extents(), [&](const Indices &i) {
     Indices row = i.drop(*axes);
     return affine.apply((x[i] - mean[row]) * scale[row], axes->take(i));
   });
 }
 
 static FailureOr<Tensor> rmsNorm(Lowering &te, FloatTensor x,
-                                 const Shape &sizes, optional<Tensor> weight,
+                                 const Sizes &sizes, optional<Tensor> weight,
                                  optional<double> epsilon) {
   FailureOr<Axes> axes = getLastAxes(te, x, sizes);
   Affine affine{weight, std::nullopt};
@@ -131,8 +143,8 @@ static FailureOr<Tensor> rmsNorm(Lowering &te, FloatTensor x,
   });
   Tensor scale = getInverseRoot(
       te, squares, rows.count(),
-      epsilon.value_or(x.dtype == DType::Float32 ? FLT_EPSILON : DBL_EPSILON));
-  return te.compute(x.shape(), [&](const Indices &i) {
+      epsilon.value_or(x.dtype == DType::Float64 ? DBL_EPSILON : FLT_EPSILON));
+  return te.compute(x.extents(), [&](const Indices &i) {
     return affine.apply(x[i] * scale[i.drop(*axes)], axes->take(i));
   });
 }
@@ -149,14 +161,14 @@ static FailureOr<Tensor> groupNorm(Lowering &te, FloatTensor x, int64_t groups,
     return te.refuse() << x.size(1) << " channels cannot form " << groups
                        << " groups";
   int64_t groupSize = x.size(1) / groups;
-  Shape shape = x.shape();
+  Sizes shape = x.extents();
   shape[1] = groupSize;
   shape.insert(shape.begin() + 1, groups);
   Tensor grouped = te.reshape(x, shape);
   Reduction rows(grouped, Axes::from(2));
   auto [mean, squares] = rows.moments(te, grouped);
   Tensor scale = getInverseRoot(te, squares, rows.count(), epsilon);
-  return te.compute(x.shape(), [&](const Indices &i) {
+  return te.compute(x.extents(), [&](const Indices &i) {
     Indices row = {i[0], i[1] / groupSize};
     return affine.apply((x[i] - mean[row]) * scale[row], {i[1]});
   });
@@ -169,10 +181,11 @@ static FailureOr<Tensors> batchNorm(Lowering &te, FloatTensor x,
                                     double epsilon) {
   if (failed(requireChannels(te, x)))
     return failure();
-  Shape channels = {x.size(1)};
+  Sizes channels = {x.size(1)};
   if (failed(Affine{weight, bias}.require(te, channels, x.dtype)) ||
-      failed(te.requireType("running mean", mean, channels, x.dtype)) ||
-      failed(te.requireType("running variance", variance, channels, x.dtype)))
+      failed(requireParameter(te, "running mean", mean, channels, x.dtype)) ||
+      failed(requireParameter(te, "running variance", variance, channels,
+                              x.dtype)))
     return failure();
   // These two depend on weights alone, and so can be computed ahead of time.
   Tensor scale = te.compute(channels, [&](const Indices &c) {
@@ -181,7 +194,7 @@ static FailureOr<Tensors> batchNorm(Lowering &te, FloatTensor x,
   Tensor shift = te.compute(channels, [&](const Indices &c) {
     return Affine{scale, bias}.apply(-mean[c], c);
   });
-  Tensor y = te.compute(x.shape(), [&](const Indices &i) {
+  Tensor y = te.compute(x.extents(), [&](const Indices &i) {
     return Affine{scale, shift}.apply(x[i], {i[1]});
   });
   // The statistics that training would save are empty.
@@ -231,8 +244,6 @@ void addNormalization(Lowerings &table) {
     return plainSoftmax(te, self, dim);
   });
   table.add("aten.log_softmax.int", inDType(logSoftmax));
-
-  table.setShapes(Shapes::Static);
   table.add("aten.batch_norm", runningNorm);
   table.add("aten.layer_norm", layerNorm);
   table.add("aten.rms_norm", rmsNorm);

@@ -31,6 +31,8 @@ static auto unary(Scalar (*formula)(Scalar), DType least) {
 }
 
 static Scalar modulo(Scalar a, Scalar b) {
+  if (optional<Scalar> quotient = divideSizes(a, b))
+    return a - *quotient * b;
   Scalar rest = a % b;
   if (isFloat(a.dtype))
     return (b + rest) % b;
@@ -41,11 +43,17 @@ static Scalar modulo(Scalar a, Scalar b) {
 static Scalar floorQuotient(Scalar a, Scalar b) {
   if (isFloat(a.dtype))
     return floor(a / b);
+  if (optional<Scalar> quotient = divideSizes(a, b))
+    return *quotient;
   return a / b - (modulo(a, b) != a % b).to(a.dtype);
 }
 
-static Scalar least(Scalar a, Scalar b) { return select(a < b, a, b); }
-static Scalar greatest(Scalar a, Scalar b) { return select(a > b, a, b); }
+static Scalar least(Scalar a, Scalar b) {
+  return isFloat(a.dtype) ? select(a < b, a, b) : minimum(a, b);
+}
+static Scalar greatest(Scalar a, Scalar b) {
+  return isFloat(a.dtype) ? select(a > b, a, b) : maximum(a, b);
+}
 
 static Scalar toInteger(Scalar x) {
   if (isFloat(x.dtype))
@@ -154,8 +162,8 @@ static void addPythonArithmetic(Lowerings &table) {
 
 static auto item(Scalar (*convert)(Scalar)) {
   return [=](Lowering &te, Tensor self) -> FailureOr<TorchValue> {
-    for (Extent extent : self.extents())
-      if (!te.unify(extent, {1}))
+    for (const Size &extent : self.extents())
+      if (!te.unify(extent, 1))
         return te.refuse() << "a tensor of shape " << show(self.shape())
                            << " is not one number";
     return TorchValue::of(convert(self[Indices(self.rank(), 0)]));
@@ -168,7 +176,7 @@ static Tensor wrap(Lowering &te, Scalar number) {
 
 static TorchValue sizes(Lowering &te, Tensor self) {
   std::vector<TorchValue> result;
-  for (Extent extent : self.extents())
+  for (const Size &extent : self.extents())
     result.push_back(TorchValue::of(te.size(extent)));
   return te.makeList(std::move(result));
 }
@@ -208,7 +216,7 @@ void addNumbers(Lowerings &table) {
   table.add("aten.dim",
             [](Lowering &, Tensor self) { return Number(self.rank()); });
   table.add("aten.numel", [](Lowering &te, Tensor self) {
-    return TorchValue::of(Reduction(self, Axes::all()).count(te));
+    return TorchValue::of(te.size(getProduct(self.extents())));
   });
   table.add("prim.dtype", [](Lowering &, Tensor self) {
     return Number(getCode(self.dtype));

@@ -5,6 +5,8 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Products.h"
+
 #include "Arguments.h"
 #include "Normalization.h"
 
@@ -12,8 +14,8 @@
 
 namespace ingle::lowering {
 
-static Shape getBatchShape(Tensor x) {
-  Shape shape = x.shape();
+static Sizes getBatchShape(Tensor x) {
+  Sizes shape = x.extents();
   shape.pop_back_n(std::min<size_t>(shape.size(), 2));
   return shape;
 }
@@ -27,16 +29,14 @@ static FailureOr<Tensor> multiply(Lowering &te, Tensor a, Tensor b,
     return failure();
   bool hasRows = a.rank() > 1, hasColumns = b.rank() > 1;
   bool depthIsLast = second == Second::Transposed || !hasColumns;
-  optional<Extent> depth;
+  optional<Size> depth;
   if (a.rank() != 0 && b.rank() != 0)
     depth = te.unify(a.extent(-1), b.extent(depthIsLast ? -1 : -2));
   if (!depth)
     return te.refuse() << "shapes " << show(a.shape()) << " and "
                        << show(b.shape()) << " cannot be multiplied";
-  Shape batchOfA = getBatchShape(a), batchOfB = getBatchShape(b);
-  FailureOr<Sizes> batch =
-      te.broadcastSizes({Axes::from(std::ssize(batchOfA)).drop(a.extents()),
-                         Axes::from(std::ssize(batchOfB)).drop(b.extents())});
+  Sizes batchOfA = getBatchShape(a), batchOfB = getBatchShape(b);
+  FailureOr<Sizes> batch = te.broadcast({batchOfA, batchOfB});
   if (failed(batch))
     return failure();
 
@@ -48,7 +48,7 @@ static FailureOr<Tensor> multiply(Lowering &te, Tensor a, Tensor b,
   return te.compute(shape, [&](const Indices &i) {
     Indices n = i.first(batch->size());
     Indices row = i.slice(n.size(), hasRows), column = i.last(hasColumns);
-    return te.sum(Sizes{*depth}, [&](const Indices &k) {
+    return te.sum({*depth}, [&](const Indices &k) {
       return a[n.broadcastFrom(batchOfA).then(row).then(k)] *
              b[n.broadcastFrom(batchOfB).then(depthIsLast ? column.then(k)
                                                           : k.then(column))];
@@ -64,7 +64,7 @@ static FailureOr<Tensor> matmul(Lowering &te, Tensor a, Tensor b) {
 static auto ofRanks(int64_t first, int64_t second) {
   return [=](Lowering &te, Tensor a, Tensor b) -> FailureOr<Tensor> {
     if (a.rank() != first || b.rank() != second ||
-        getBatchShape(a) != getBatchShape(b))
+        !te.agree(getBatchShape(a), getBatchShape(b)))
       return te.refuse() << "shapes " << show(a.shape()) << " and "
                          << show(b.shape()) << " cannot be multiplied";
     return matmul(te, a, b);
@@ -75,17 +75,18 @@ static auto ofRanks(int64_t first, int64_t second) {
 static FailureOr<Tensor> addBias(Lowering &te, FailureOr<Tensor> product,
                                  Tensor bias, Number beta, Number alpha) {
   if (failed(product) || failed(te.requireDType(bias, product->dtype)) ||
-      failed(te.requireBroadcast(bias.shape(), product->shape())))
+      failed(te.requireBroadcast(bias.extents(), product->extents())))
     return failure();
   return te.compute(product->extents(), [&](const Indices &i) {
-    Scalar scaled = (*product)[i] * alpha;
-    // A beta of 0 hides NaN in the bias.
+    // A factor of 0 hides NaN.
+    Scalar scaled =
+        alpha.is(0) ? te.constant(0, bias.dtype) : (*product)[i] * alpha;
     return beta.is(0) ? scaled : scaled + bias.broadcast(i) * beta;
   });
 }
 
-static FailureOr<Tensor> linear(Lowering &te, Tensor input, Tensor weight,
-                                optional<Tensor> bias) {
+FailureOr<Tensor> linear(Lowering &te, Tensor input, Tensor weight,
+                         optional<Tensor> bias) {
   if (weight.rank() > 2)
     return te.refuse() << "the weight must have 1 or 2 dimensions, not "
                        << weight.rank();
@@ -103,7 +104,7 @@ static auto withBias(int64_t rank) {
 static FailureOr<Tensor> outer(Lowering &te, Tensor a, Tensor b) {
   if (a.rank() != 1 || b.rank() != 1)
     return te.refuse() << "it takes two vectors";
-  return te.map({te.reshape(a, {a.size(0), 1}), b}, promote({a, b}),
+  return te.map({te.reshape(a, {a.extent(0), 1}), b}, promote({a, b}),
                 [](ArrayRef<Scalar> x) { return x[0] * x[1]; });
 }
 
@@ -113,6 +114,9 @@ static FailureOr<Tensor> outer(Lowering &te, Tensor a, Tensor b) {
 
 /// Repeats each head of the keys or values for the query heads that share it.
 static FailureOr<Tensor> shareHeads(Lowering &te, Tensor x, Tensor query) {
+  for (Tensor heads : {x, query})
+    if (heads.rank() >= 3 && failed(te.requireStatic(heads, -3)))
+      return failure();
   if (x.rank() < 3 || query.rank() < 3 || x.size(-3) == 0 ||
       query.size(-3) % x.size(-3) != 0)
     return te.refuse() << "the heads of shape " << show(query.shape())
@@ -120,7 +124,7 @@ static FailureOr<Tensor> shareHeads(Lowering &te, Tensor x, Tensor query) {
   int64_t axis = x.rank() - 3, groupSize = query.size(-3) / x.size(-3);
   if (groupSize == 1)
     return x;
-  Shape shape = x.shape();
+  Sizes shape = x.extents();
   shape[axis] = query.size(-3);
   return te.compute(shape, [&](const Indices &i) {
     return x[i.with(axis, i[axis] / groupSize)];
@@ -154,14 +158,14 @@ static FailureOr<Tensor> attention(Lowering &te, FloatTensor query, Tensor key,
   }
 
   FailureOr<Tensor> products = multiply(te, query, key, Second::Transposed);
-  if (failed(products) ||
-      (mask && failed(te.requireBroadcast(mask->shape(), products->shape()))))
+  if (failed(products) || (mask && failed(te.requireBroadcast(
+                                       mask->extents(), products->extents()))))
     return failure();
-  double factor =
-      scale.value_or(1 / std::sqrt(std::max<int64_t>(query.size(-1), 1)));
   int64_t keyAxis = products->rank() - 1;
-  Tensor scores = te.compute(products->shape(), [&](const Indices &i) {
-    Scalar score = (*products)[i] * factor;
+  Tensor scores = te.compute(products->extents(), [&](const Indices &i) {
+    Scalar depth = maximum(te.size(query.extent(-1)), 1).to(DType::Float64);
+    Scalar factor = scale ? te.constant(*scale, depth.dtype) : 1 / sqrt(depth);
+    Scalar score = (*products)[i] * factor.to(query.dtype);
     if (mask)
       score = score + getMaskTerm(te, mask->broadcast(i), score.dtype);
     if (isCausal)
@@ -171,92 +175,6 @@ static FailureOr<Tensor> attention(Lowering &te, FloatTensor query, Tensor key,
   });
   return matmul(te, softmax(te, scores, Axes::only(keyAxis), MaskedRow::Zeros),
                 value);
-}
-
-//===----------------------------------------------------------------------===//
-// Recurrent cells
-//===----------------------------------------------------------------------===//
-
-namespace {
-
-/// A cell's two linear layers, each with the gates side by side.
-struct Gates {
-  Scalar ofInput(const Indices &i, int64_t gate) const {
-    return input[{i[0], i[1] + gate * width}];
-  }
-  Scalar ofHidden(const Indices &i, int64_t gate) const {
-    return hidden[{i[0], i[1] + gate * width}];
-  }
-  Scalar sum(const Indices &i, int64_t gate) const {
-    return ofHidden(i, gate) + ofInput(i, gate);
-  }
-
-  Tensor input, hidden;
-  int64_t width;
-};
-
-} // namespace
-
-/// `step` takes the gates, of which there are `count`, and the cell's state.
-template <typename State, typename F>
-static auto cell(int64_t count, F step) {
-  using Result = std::invoke_result_t<F, Lowering &, Gates, State>;
-  return [=](Lowering &te, FloatTensor x, const State &state,
-             Tensor inputWeight, Tensor hiddenWeight,
-             optional<Tensor> inputBias,
-             optional<Tensor> hiddenBias) -> FailureOr<Result> {
-    ArrayRef<Tensor> parts = state;
-    if (parts.size() != (std::is_same_v<State, Tensor> ? 1 : 2) ||
-        x.rank() != 2 || parts[0].rank() != 2)
-      return te.refuse()
-             << "it needs an input and a whole state, each of 2 dimensions";
-    int64_t width = parts[0].size(1);
-    for (Tensor part : parts)
-      if (failed(te.requireType("state", part, {x.size(0), width}, x.dtype)))
-        return failure();
-    if (failed(te.requireType("input weight", inputWeight,
-                              {count * width, x.size(1)}, x.dtype)) ||
-        failed(te.requireType("hidden weight", hiddenWeight,
-                              {count * width, width}, x.dtype)))
-      return failure();
-    FailureOr<Tensor> input = linear(te, x, inputWeight, inputBias);
-    FailureOr<Tensor> hidden =
-        failed(input) ? input : linear(te, parts[0], hiddenWeight, hiddenBias);
-    if (failed(hidden))
-      return failure();
-    return step(te, Gates{*input, *hidden, width}, state);
-  };
-}
-
-static Scalar logistic(Scalar x) { return 1 / (1 + exp(-x)); }
-
-static auto plainCell(Scalar (*activation)(Scalar)) {
-  return cell<Tensor>(1, [=](Lowering &te, const Gates &gates, Tensor h) {
-    return te.compute(h.shape(), [&](const Indices &i) {
-      return activation(gates.sum(i, 0));
-    });
-  });
-}
-
-static Tensor gruStep(Lowering &te, const Gates &gates, Tensor h) {
-  return te.compute(h.shape(), [&](const Indices &i) {
-    Scalar reset = logistic(gates.sum(i, 0)), keep = logistic(gates.sum(i, 1));
-    Scalar fresh = tanh(gates.ofInput(i, 2) + gates.ofHidden(i, 2) * reset);
-    return (h[i] - fresh) * keep + fresh;
-  });
-}
-
-static Tensors lstmStep(Lowering &te, const Gates &gates,
-                        const Tensors &state) {
-  Tensor c = te.compute(state[1].shape(), [&](const Indices &i) {
-    Scalar kept = logistic(gates.sum(i, 1)) * state[1][i];
-    Scalar admit = logistic(gates.sum(i, 0));
-    return kept + admit * tanh(gates.sum(i, 2));
-  });
-  Tensor h = te.compute(c.shape(), [&](const Indices &i) {
-    return logistic(gates.sum(i, 3)) * tanh(c[i]);
-  });
-  return {h, c};
 }
 
 void addProducts(Lowerings &table) {
@@ -269,13 +187,6 @@ void addProducts(Lowerings &table) {
   table.add("aten.addmm", withBias(2));
   table.add("aten.baddbmm", withBias(3));
   table.add("aten.linear", linear);
-
-  table.setShapes(Shapes::Static);
-  table.add("aten.rnn_tanh_cell", plainCell(tanh));
-  table.add("aten.rnn_relu_cell",
-            plainCell([](Scalar x) { return select(x < 0, 0, x); }));
-  table.add("aten.gru_cell", cell<Tensor>(3, gruStep));
-  table.add("aten.lstm_cell", cell<Tensors>(4, lstmStep));
   table.add("aten.outer", outer);
   table.add("aten.scaled_dot_product_attention", attention);
 }

@@ -19,11 +19,15 @@ static DType getTotalDType(Tensor self, optional<DType> requested) {
   return requested.value_or(isFloat(self.dtype) ? self.dtype : DType::Int64);
 }
 
+static Scalar castElement(Scalar x, DType dtype) {
+  return x.dtype == dtype ? x : x.to(dtype).rounded();
+}
+
 static auto total(ReduceKind kind) {
   return [=](Lowering &te, Tensor self, Axes dims, bool keepDims,
              optional<DType> dtype) {
     return over(self, dims, keepDims).apply(te, kind, [&](const Indices &i) {
-      return self[i].to(getTotalDType(self, dtype));
+      return castElement(self[i], getTotalDType(self, dtype));
     });
   };
 }
@@ -70,8 +74,9 @@ static auto running(int64_t identity, Scalar (*combine)(Term, Term)) {
     // PyTorch keeps the running total in double precision.
     DType wide = isFloat(dtype) ? DType::Float64 : dtype;
     Tensor totals = te.scan(
-        self.shape(), *axis, te.constant(identity, wide),
-        [&](const Indices &i) { return self[i].to(dtype).to(wide); }, combine);
+        self.extents(), *axis, te.constant(identity, wide),
+        [&](const Indices &i) { return castElement(self[i], dtype).to(wide); },
+        combine);
     return te.convert(totals, dtype);
   };
 }
@@ -83,7 +88,7 @@ static auto running(int64_t identity, Scalar (*combine)(Term, Term)) {
 static LogicalResult requireTerms(Lowering &te, const Reduction &reduction) {
   if (reduction.count() == 0)
     return te.refuse() << "it has no value over a dimension of size 0";
-  te.check(reduction.count(te) != 0,
+  te.check(te.size(reduction.count()) != 0,
            "it has no value over a dimension of size 0");
   return success();
 }
@@ -125,11 +130,10 @@ static auto extremeAndPosition(ReduceKind kind) {
       return failure();
     Number worst = kind == ReduceKind::Max ? Number::lowest(self.dtype)
                                            : Number::highest(self.dtype);
-    int64_t count = reduction.count();
+    Size count = reduction.count();
     return te.compute(reduction.getResultShape(), 2, [&](const Indices &i) {
       return te.reduce(
-          {te.constant(worst, self.dtype), te.constant(count, DType::Int64)},
-          {count},
+          {te.constant(worst, self.dtype), te.size(count)}, {count},
           [&](const Indices &k) -> Scalars {
             Indices at = k.reshape({count}, reduction.getRange());
             return {self[reduction.source(i, at)], te.position(k[0])};
@@ -161,8 +165,11 @@ static Tensors varianceAndMean(Lowering &te, FloatTensor self, Axes dims,
                                optional<double> correction, bool keepDims) {
   Reduction reduction = over(self, dims, keepDims);
   auto [centre, squares] = reduction.moments(te, self);
-  double freedom = std::max(reduction.count() - correction.value_or(1), 0.0);
-  return {te.map(squares, [&](Scalar x) { return x / freedom; }), centre};
+  Tensor variance = te.map(squares, [&](Scalar x) {
+    Scalar count = te.size(reduction.count()).to(DType::Float64);
+    return x / maximum(count - correction.value_or(1), 0).to(x.dtype);
+  });
+  return {variance, centre};
 }
 
 static Tensor variance(Lowering &te, FloatTensor self, Axes dims,
@@ -222,7 +229,7 @@ static Tensor logSumExp(Lowering &te, Tensor self, Axes dims, bool keepDims) {
   Tensor sum = reduction.sum(te, [&](const Indices &i) {
     return exp(x[i] - shift[reduction.target(i)]);
   });
-  return te.compute(sum.shape(),
+  return te.compute(sum.extents(),
                     [&](const Indices &i) { return log(sum[i]) + shift[i]; });
 }
 
@@ -242,7 +249,7 @@ static FailureOr<Tensor> cosineSimilarity(Lowering &te, Tensor a, Tensor b,
   Reduction rows(y, Axes::only(*axis));
   auto normalize = [&](Tensor t) {
     Tensor norm = *vectorNorm(te, {t}, 2, Axes::only(*axis), false, dtype);
-    return te.compute(t.shape(), [&](const Indices &i) {
+    return te.compute(t.extents(), [&](const Indices &i) {
       return t[i] / maximum(norm[rows.target(i)], epsilon);
     });
   };
@@ -269,7 +276,6 @@ void addReductions(Lowerings &table) {
   table.add("aten.max", ofWhole(extreme(Max)));
   table.add("aten.min", ofWhole(extreme(Min)));
 
-  table.setShapes(Shapes::Static);
   table.add("aten.cumsum", running(0, operator+));
   table.add("aten.cumprod", running(1, operator*));
   table.add("aten.max.dim", extremeAndPosition(Max));

@@ -12,7 +12,7 @@ namespace {
 
 /// The change of one axis.
 struct Resize {
-  bool isStatic() const { return !from.dynamic && !to.dynamic; }
+  bool isStatic() const { return from.isStatic() && to.isStatic(); }
   /// The distance between outputs, in inputs.
   Scalar getStep(Lowering &te, DType dtype, bool alignsCorners = false) const;
   /// Where an output lies among the inputs.
@@ -30,7 +30,7 @@ struct Resize {
   }
 
   int64_t axis;
-  Extent from, to;
+  Size from, to;
   /// As the caller gave it, which need not be to / from.
   optional<double> factor;
 };
@@ -66,7 +66,7 @@ getResizes(Lowering &te, Tensor x, size_t rank, const optional<Sizes> &sizes,
   SmallVector<Resize> resizes;
   for (size_t number = 0; number < rank; ++number) {
     int64_t axis = number + 2;
-    Extent from = x.extent(axis), to;
+    Size from = x.extent(axis), to;
     optional<double> factor;
     if (sizes) {
       to = (*sizes)[number];
@@ -81,8 +81,8 @@ getResizes(Lowering &te, Tensor x, size_t rank, const optional<Sizes> &sizes,
     }
     Scalar hasPixels = (te.size(from) > 0) & (te.size(to) > 0);
     if (hasPixels.getConstant().value_or(true).is(0))
-      return te.refuse() << "size " << from.size << " cannot be resized to "
-                         << to.size;
+      return te.refuse() << "size " << show(from) << " cannot be resized to "
+                         << show(to);
     te.check(hasPixels, "size {} cannot be resized to {}",
              {te.size(from), te.size(to)});
     resizes.push_back({axis, from, to, factor});
@@ -96,8 +96,10 @@ getResizes(Lowering &te, Tensor x, size_t rank, const optional<Sizes> &sizes,
 
 /// How often every input is repeated, if floats hold that number's inverse.
 static optional<int64_t> countExactRepeats(const Resize &resize) {
-  double repeats = resize.factor.value_or(
-      resize.isStatic() ? double(resize.to.size) / resize.from.size : 0);
+  double repeats =
+      resize.factor.value_or(resize.isStatic() ? double(resize.to.getStatic()) /
+                                                     resize.from.getStatic()
+                                               : 0);
   int64_t whole = Number(repeats).toInt();
   if (whole != repeats || whole < 1 || !llvm::isPowerOf2_64(whole))
     return std::nullopt;
@@ -110,7 +112,7 @@ static optional<int64_t> countExactRepeats(const Resize &resize) {
 static LogicalResult requireKernelsToAgree(Lowering &te, const Resize &resize,
                                            DType dtype, bool centres) {
   constexpr int64_t kMaxCompared = 1 << 20;
-  int64_t from = resize.from.size, to = resize.to.size;
+  int64_t from = resize.from.getStatic(), to = resize.to.getStatic();
   bool isWide = dtype == DType::Float64;
   if (!resize.isStatic() || to > kMaxCompared) {
     if (isWide)

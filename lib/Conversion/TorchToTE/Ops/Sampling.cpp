@@ -92,7 +92,7 @@ static FailureOr<Tensor> sampleGrid(Lowering &te, FloatTensor image,
                                     FloatTensor grid, int64_t interpolation,
                                     int64_t border, bool alignsCorners) {
   int64_t rank = image.rank() - 2;
-  optional<Extent> batch;
+  optional<Size> batch;
   if ((rank == 2 || rank == 3) && grid.rank() == image.rank() &&
       grid.size(-1) == rank &&
       !llvm::is_contained(Axes::from(2).take(image.shape()), 0))

@@ -14,7 +14,7 @@ namespace ingle::lowering {
 /// What becomes of the value that an element has already.
 enum class Mode { Replace, Add };
 
-static Tensor put(Lowering &te, Tensor self, const Shape &range, Mode mode,
+static Tensor put(Lowering &te, Tensor self, const Sizes &range, Mode mode,
                   function_ref<Put(const Indices &)> body) {
   auto add = [](Term old, Term value) { return old + value; };
   return mode == Mode::Add ? te.scatter(self, range, body, add)
@@ -27,13 +27,10 @@ static Tensor put(Lowering &te, Tensor self, const Shape &range, Mode mode,
 
 static FailureOr<Tensor> copy(Lowering &te, Tensor self, Tensor source,
                               NoEffect /*nonBlocking*/) {
-  Sizes from = source.extents(), to = self.extents();
-  auto fits = [&](Extent a, Extent b) { return a.size == 1 || te.unify(a, b); };
-  if (from.size() > to.size() ||
-      !llvm::equal(from, ArrayRef(to).take_back(from.size()), fits))
-    return te.refuse() << "shape " << show(source.shape())
-                       << " does not broadcast to " << show(self.shape());
-  if (source.shape() == self.shape())
+  Sizes to = self.extents();
+  if (failed(te.requireBroadcast(source.extents(), to)))
+    return failure();
+  if (source.extents() == to)
     return te.convert(source, self.dtype);
   return te.compute(
       to, [&](const Indices &i) { return source.broadcast(i).to(self.dtype); });
@@ -45,11 +42,11 @@ static FailureOr<Tensor> sliceScatter(Lowering &te, Tensor self, Tensor source,
   FailureOr<Part> part = Part::get(te, self.extent(dim), start, end, step);
   if (failed(part))
     return failure();
-  Shape shape = self.shape();
-  shape[dim] = part->length.size;
+  Sizes shape = self.extents();
+  shape[dim] = part->length;
   if (failed(te.requireType("source", source, shape, source.dtype)))
     return failure();
-  if (shape == self.shape())
+  if (source.extents() == self.extents() && shape == self.extents())
     return te.convert(source, self.dtype);
   return te.scatter(self, shape, [&](const Indices &i) {
     return Put{i.with(dim, part->locate(i[dim])), source[i]};
@@ -59,7 +56,7 @@ static FailureOr<Tensor> sliceScatter(Lowering &te, Tensor self, Tensor source,
 static FailureOr<Tensor> selectScatter(Lowering &te, Tensor self, Tensor source,
                                        Axis dim, Integer index) {
   FailureOr<Part> part = Part::get(te, self.extent(dim), index);
-  Shape shape = Axes::only(dim).drop(self.shape());
+  Sizes shape = Axes::only(dim).drop(self.extents());
   if (failed(part) ||
       failed(te.requireType("source", source, shape, source.dtype)))
     return failure();
@@ -84,8 +81,8 @@ static FailureOr<Tensor> putSlices(Lowering &te, Tensor self, int64_t dim,
     return te.refuse() << "indices must have 0 or 1 dimensions, not "
                        << indices.rank();
   Tensor positions = atLeastVector(te, indices);
-  Shape shape = x.shape();
-  int64_t size = std::exchange(shape[*axis], indices.count());
+  Sizes shape = x.extents();
+  Size size = std::exchange(shape[*axis], positions.extent(0));
   if (failed(te.requireType("source", values, shape, self.dtype)) ||
       failed(te.requireFit(scale, self.dtype)) ||
       failed(checkIndices(te, indices, size, Negative::IsError)))
@@ -94,7 +91,7 @@ static FailureOr<Tensor> putSlices(Lowering &te, Tensor self, int64_t dim,
     Index at = clampIndex(te, positions[{i[*axis]}], size, Negative::IsError);
     return Put{i.with(*axis, at), scale.is(1) ? values[i] : values[i] * scale};
   });
-  return te.reshape(result, self.shape());
+  return te.reshape(result, self.extents());
 }
 
 static FailureOr<Tensor> indexFill(Lowering &te, Tensor self, int64_t dim,
@@ -106,8 +103,8 @@ static FailureOr<Tensor> indexFill(Lowering &te, Tensor self, int64_t dim,
   if (indices.rank() > 1 || !value.shape().empty())
     return te.refuse()
            << "it takes one value, and indices of 0 or 1 dimensions";
-  Shape shape = x.shape();
-  int64_t size = std::exchange(shape[*axis], indices.count());
+  Sizes shape = x.extents();
+  Size size = std::exchange(shape[*axis], positions.extent(0));
   const auto *number = std::get_if<Number>(&value);
   if ((number && failed(te.requireFit(*number, self.dtype))) ||
       failed(checkIndices(te, indices, size, Negative::Wraps)))
@@ -116,7 +113,7 @@ static FailureOr<Tensor> indexFill(Lowering &te, Tensor self, int64_t dim,
     Index at = clampIndex(te, positions[{i[*axis]}], size, Negative::Wraps);
     return Put{i.with(*axis, at), value.read(te, i, self.dtype)};
   });
-  return te.reshape(result, self.shape());
+  return te.reshape(result, self.extents());
 }
 
 /// Writes each element of `source` to where `indices` says, along an axis.
@@ -130,17 +127,16 @@ static FailureOr<Tensor> putElements(Lowering &te, Tensor self, int64_t dim,
   if (indices.count() == 0)
     return self;
   Axes indexed = Axes::only(*axis);
-  Shape range = positions.shape();
+  Sizes range = positions.extents();
   if (positions.rank() != x.rank() ||
-      !llvm::equal(indexed.drop(range), indexed.drop(x.shape()),
-                   std::less_equal()))
+      !te.areAtMost(indexed.drop(range), indexed.drop(x.extents())))
     return te.refuse() << "indices of shape " << show(indices.shape())
                        << " cannot scatter into " << show(self.shape());
 
   optional<Tensor> values;
   if (const auto *tensor = std::get_if<Tensor>(&source)) {
     values = atLeastVector(te, *tensor);
-    if (!llvm::equal(range, values->shape(), std::less_equal()))
+    if (!te.areAtMost(range, values->extents()))
       return te.refuse() << "indices of shape " << show(indices.shape())
                          << " do not fit a source of " << show(tensor->shape());
     if (failed(te.requireDType(*tensor, self.dtype)))
@@ -149,7 +145,7 @@ static FailureOr<Tensor> putElements(Lowering &te, Tensor self, int64_t dim,
              number && failed(te.requireFit(*number, self.dtype))) {
     return failure();
   }
-  int64_t size = x.size(*axis);
+  Size size = x.extent(*axis);
   if (failed(checkIndices(te, indices, size, Negative::IsError)))
     return failure();
   Tensor result = put(te, x, range, mode, [&](const Indices &i) {
@@ -157,28 +153,23 @@ static FailureOr<Tensor> putElements(Lowering &te, Tensor self, int64_t dim,
     return Put{i.with(*axis, at),
                values ? (*values)[i] : source.read(te, i, self.dtype)};
   });
-  return te.reshape(result, self.shape());
+  return te.reshape(result, self.extents());
 }
 
-/// `self[..., mask] = values`, where the mask starts at `axis`.
+/// `self[..., mask] = values`, where the mask starts at `axis`, and all that it
+/// picks get the same values.
 static FailureOr<Tensor> putWhere(Lowering &te, Tensor self, int64_t axis,
                                   Tensor mask, Tensor values, Mode mode) {
-  Shape shape = self.shape();
+  if (failed(requireMaskFits(te, mask, self, axis)))
+    return failure();
+  Sizes shape = self.extents();
   int64_t after = self.rank() - axis - mask.rank();
-  if (after < 0 || ArrayRef(shape).slice(axis, mask.rank()) !=
-                       ArrayRef<int64_t>(mask.shape()))
-    return te.refuse() << "a mask of shape " << show(mask.shape())
-                       << " does not fit " << show(shape) << " at dimension "
-                       << axis;
-  if (values.rank() > after && values.size(-after - 1) != 1)
-    return te.refuse("to keep a fixed shape, use torch.where(mask, values, x)")
-           << "with a mask, the number of values depends on tensor values";
   // The elements that the mask picks share one axis of the values.
   shape.erase(shape.begin() + axis, shape.end() - after);
   shape.insert(shape.begin() + axis, 1);
-  if (failed(te.requireBroadcast(values.shape(), shape)))
+  if (failed(te.requireBroadcast(values.extents(), shape)))
     return failure();
-  return te.compute(self.shape(), [&](const Indices &i) {
+  return te.compute(self.extents(), [&](const Indices &i) {
     Indices from = i.first(axis).then(i.last(after)).inserting(axis, 0);
     Scalar old = self[i], value = values.broadcast(from).to(self.dtype);
     return select(mask[i.slice(axis, mask.rank())].to(DType::Bool),
@@ -192,11 +183,16 @@ static FailureOr<Tensor> indexPut(Lowering &te, Tensor self,
   Mode mode = accumulate ? Mode::Add : Mode::Replace;
   auto isGiven = [](const optional<Tensor> &x) { return x.has_value(); };
   if (const auto *first = llvm::find_if(indices, isGiven);
-      llvm::count_if(indices, isGiven) == 1 && isUnsigned((*first)->dtype))
-    return putWhere(te, self, first - indices.begin(), **first, values, mode);
+      llvm::count_if(indices, isGiven) == 1 && isUnsigned((*first)->dtype)) {
+    int64_t axis = first - indices.begin();
+    int64_t after = self.rank() - axis - (*first)->rank();
+    if (after < 0 || values.rank() <= after || values.size(-after - 1) == 1)
+      return putWhere(te, self, axis, **first, values, mode);
+  }
 
   FailureOr<Selection> part = Selection::get(te, self, indices);
-  if (failed(part) || failed(te.requireBroadcast(values.shape(), part->shape)))
+  if (failed(part) ||
+      failed(te.requireBroadcast(values.extents(), part->shape)))
     return failure();
   return put(te, self, part->shape, mode, [&](const Indices &i) {
     return Put{part->locate(te, i), values.broadcast(i)};
@@ -206,8 +202,6 @@ static FailureOr<Tensor> indexPut(Lowering &te, Tensor self,
 void addScatter(Lowerings &table) {
   table.setShapes(Shapes::Any);
   table.add("aten.copy", copy);
-
-  table.setShapes(Shapes::Static);
   table.add("aten.slice_scatter", sliceScatter);
   table.add("aten.select_scatter", selectScatter);
   table.add({"aten.index_fill.int_Scalar", "aten.index_fill.int_Tensor"},

@@ -14,7 +14,9 @@ static FailureOr<Tensor> searchSorted(Lowering &te, Tensor sorted,
   right |= side == "right";
   int64_t axis = sorted.rank() - 1;
   Sizes sizes = values.extents();
-  auto isSame = [&](Extent a, Extent b) { return te.unify(a, b).has_value(); };
+  auto isSame = [&](const Size &a, const Size &b) {
+    return te.unify(a, b).has_value();
+  };
   if (axis < 0 ||
       (axis > 0 &&
        !llvm::equal(llvm::drop_end(sorted.extents()),

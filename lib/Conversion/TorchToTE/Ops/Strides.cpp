@@ -29,8 +29,7 @@ static FailureOr<Tensor> unfold(Lowering &te, Tensor self, int64_t dim,
   FailureOr<int64_t> axis = te.wrapAxis(dim, std::max<int64_t>(self.rank(), 1));
   if (failed(axis))
     return failure();
-  Scalar room =
-      te.size(self.rank() == 0 ? Extent{1} : self.extent(*axis)) - size;
+  Scalar room = te.size(self.rank() == 0 ? Size(1) : self.extent(*axis)) - size;
   if (size < 0 || step < 1 || room.getConstant().value_or(0).toInt() < 0)
     return te.refuse() << "shape " << show(self.shape())
                        << " has no windows of size " << size << " and step "

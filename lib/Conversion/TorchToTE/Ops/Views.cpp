@@ -10,15 +10,31 @@ namespace ingle::lowering {
 // The same elements in the same order
 //===----------------------------------------------------------------------===//
 
-static FailureOr<Tensor> view(Lowering &te, Tensor self, const Shape &sizes) {
-  Shape shape = sizes;
+/// What is left of `total` elements for an axis, if the others take `known`.
+static Size getOpenSize(Lowering &te, const Size &total, const Size &known) {
+  if (known.isStatic())
+    return known.isAtMost(0) ? -1 : te.floorDiv(total, known.getStatic());
+  if (optional<Size> exact = total.divideExactly(known))
+    return *exact;
+  return te.extent(te.size(total) / te.size(known), total);
+}
+
+/// The number of elements. If it is static, it does not wrap.
+static Size countAll(const Sizes &shape) {
+  Shape fixed = te::getStaticShape(shape);
+  return mlir::ShapedType::isStaticShape(fixed) ? countElements(fixed)
+                                                : getProduct(shape);
+}
+
+static FailureOr<Tensor> view(Lowering &te, Tensor self, const Sizes &sizes) {
+  Sizes shape = sizes;
+  Size total = countAll(self.extents());
   if (auto *open = llvm::find(shape, -1); open != shape.end()) {
     *open = 1;
-    int64_t known = countElements(shape);
-    *open = known > 0 ? self.count() / known : -1;
+    *open = getOpenSize(te, total, countAll(shape));
   }
-  if (llvm::any_of(shape, [](int64_t size) { return size < 0; }) ||
-      countElements(shape) != self.count())
+  if (llvm::any_of(shape, [](const Size &size) { return size.isAtMost(-1); }) ||
+      !te.unify(countAll(shape), total))
     return te.refuse() << "shape " << show(self.shape())
                        << " cannot be viewed as " << show(sizes);
   return te.reshape(self, shape);
@@ -33,7 +49,7 @@ static FailureOr<Tensor> unsqueeze(Lowering &te, Tensor self, int64_t dim) {
 
 static FailureOr<Tensor> flatten(Lowering &te, Tensor self, int64_t start,
                                  int64_t end) {
-  Shape shape = self.rank() == 0 ? Shape{1} : self.shape();
+  Sizes shape = self.rank() == 0 ? Sizes{1} : self.extents();
   FailureOr<int64_t> first = te.wrapAxis(start, std::ssize(shape));
   FailureOr<int64_t> last =
       failed(first) ? first : te.wrapAxis(end, std::ssize(shape));
@@ -41,24 +57,29 @@ static FailureOr<Tensor> flatten(Lowering &te, Tensor self, int64_t start,
     return failure();
   if (*first > *last)
     return te.refuse() << "dimension " << start << " comes after " << end;
-  shape[*first] =
-      countElements(ArrayRef(shape).slice(*first, *last - *first + 1));
+  shape[*first] = getProduct(ArrayRef(shape).slice(*first, *last - *first + 1));
   shape.erase(shape.begin() + *first + 1, shape.begin() + *last + 1);
   return te.reshape(self, shape);
 }
 
 static FailureOr<Tensor> unflatten(Lowering &te, Tensor self, Axis dim,
-                                   const Shape &sizes) {
-  Shape shape = self.shape();
+                                   const Sizes &sizes) {
+  Sizes shape = self.extents();
   shape.insert(shape.erase(shape.begin() + dim), sizes.begin(), sizes.end());
   return view(te, self, shape);
 }
 
 static Tensor squeeze(Lowering &te, Tensor self, Axes dims) {
-  Shape shape;
-  for (int64_t axis = 0; axis < self.rank(); ++axis)
-    if (self.size(axis) != 1 || !dims.contains(axis))
-      shape.push_back(self.size(axis));
+  Sizes shape;
+  for (int64_t axis = 0; axis < self.rank(); ++axis) {
+    Size size = self.extent(axis);
+    if (dims.contains(axis) && size == 1)
+      continue;
+    if (dims.contains(axis))
+      te.check(te.size(size) != 1,
+               "a size that varies cannot be squeezed away");
+    shape.push_back(size);
+  }
   return te.reshape(self, shape);
 }
 
@@ -105,11 +126,11 @@ static FailureOr<Tensor> transposeMatrix(Lowering &te, Tensor self) {
 }
 
 static Tensor flip(Lowering &te, Tensor self, Axes dims) {
-  return te.compute(self.shape(), [&](const Indices &i) {
+  return te.compute(self.extents(), [&](const Indices &i) {
     Indices from = i;
     for (int64_t axis = 0; axis < self.rank(); ++axis)
       if (dims.contains(axis))
-        from[axis] = Index(self.size(axis) - 1) - i[axis];
+        from[axis] = Index(self.extent(axis) - 1) - i[axis];
     return self[from];
   });
 }
@@ -119,14 +140,15 @@ static FailureOr<Tensor> roll(Lowering &te, Tensor self, const Shape &shifts,
   if (shifts.size() != std::max<size_t>(dims.size(), 1))
     return te.refuse() << "it needs one shift for each dimension";
   if (dims.empty()) {
-    Tensor flat = te.reshape(self, {self.count()});
-    return te.reshape(*roll(te, flat, shifts, {Axis{0}}), self.shape());
+    Tensor flat = te.reshape(self, {getProduct(self.extents())});
+    return te.reshape(*roll(te, flat, shifts, {Axis{0}}), self.extents());
   }
-  return te.compute(self.shape(), [&](const Indices &i) {
+  return te.compute(self.extents(), [&](const Indices &i) {
     Indices from = i;
     for (auto [shift, axis] : llvm::zip_equal(shifts, dims)) {
-      int64_t size = self.size(axis);
-      from[axis] = (from[axis] + size - Index(shift) % size) % size;
+      Size size = self.extent(axis);
+      Index back = size.isStatic() ? Index(shift) % size : Index(shift);
+      from[axis] = (from[axis] + size - back) % size;
     }
     return self[from];
   });
@@ -135,14 +157,16 @@ static FailureOr<Tensor> roll(Lowering &te, Tensor self, const Shape &shifts,
 static FailureOr<Tensor> pixelShuffle(Lowering &te, Tensor self,
                                       int64_t factor) {
   int64_t area = countElements({factor, factor});
+  if (self.rank() >= 3 && failed(te.requireStatic(self, -3)))
+    return failure();
   if (self.rank() < 3 || factor < 1 || self.size(-3) % area != 0)
     return te.refuse() << "shape " << show(self.shape())
                        << " cannot be upscaled by " << factor;
   size_t batchRank = self.rank() - 3;
-  Shape shape = self.shape();
-  shape[batchRank] /= area;
-  for (int64_t &size : llvm::drop_begin(shape, batchRank + 1))
-    size = countElements({size, factor});
+  Sizes shape = self.extents();
+  shape[batchRank] = self.size(-3) / area;
+  for (Size &size : llvm::drop_begin(shape, batchRank + 1))
+    size = countAll({size, factor});
   return te.compute(shape, [&](const Indices &i) {
     Index c = i[batchRank], y = i[batchRank + 1], x = i[batchRank + 2];
     Index channel = c * area + y % factor * factor + x % factor;
@@ -175,55 +199,60 @@ FailureOr<Slice> Slice::get(Lowering &te, int64_t size, int64_t index) {
 }
 
 static Part toPart(Lowering &te, Slice slice) {
-  return {te.constant(slice.start, DType::Int64), {slice.length}, slice.step};
+  return {te.size(slice.start), slice.length, slice.step};
 }
 
 /// `length` positions from `start` on, which must all be there.
-static Part getRun(Lowering &te, Extent size, Scalar start, int64_t length) {
-  return {maximum(minimum(start, te.size(size) - length), 0), {length}};
+static Part getRun(Lowering &te, const Size &size, Scalar start,
+                   const Size &length) {
+  return {maximum(minimum(start, te.size(size - length)), 0), length};
 }
 
-FailureOr<Part> Part::get(Lowering &te, Extent size, optional<Integer> start,
-                          optional<Integer> end, int64_t step) {
+FailureOr<Part> Part::get(Lowering &te, const Size &size,
+                          optional<Integer> start, optional<Integer> end,
+                          int64_t step) {
   Scalar total = te.size(size);
   Scalar from = start ? *start : te.constant(0, DType::Int64),
          to = end ? *end : total;
   optional<Number> knownFrom = from.getConstant(), knownTo = to.getConstant();
-  if (step < 1 || (knownFrom && knownTo && !size.dynamic)) {
-    FailureOr<Slice> slice = Slice::get(te, std::max<int64_t>(size.size, 0),
+  if (step < 1 || (knownFrom && knownTo && size.isStatic())) {
+    FailureOr<Slice> slice = Slice::get(te, size.getConstant().value_or(0),
                                         knownFrom.value_or(0).toInt(),
                                         knownTo.value_or(0).toInt(), step);
     if (failed(slice))
       return failure();
     return toPart(te, *slice);
   }
-  if (te.surroundings.canUnroll)
+  if (te.surroundings.canUnroll && !(from.getSize() && to.getSize()))
     return te.refuse() << "its length may differ between iterations";
 
   auto resolve = [&](Scalar bound) {
-    return minimum(maximum(select(bound < 0, bound + total, bound), 0), total);
+    Scalar counted = select(bound < 0, bound + total, bound);
+    return minimum(maximum(counted, 0), total);
   };
   Scalar first = resolve(from), span = maximum(resolve(to) - first, 0);
   // x[i:i + 4] keeps a static shape, at the price of failing where it is cut.
   int64_t fixed = te.distance(from, to).getConstant().value_or(0).toInt();
-  if (!knownFrom && !size.dynamic && fixed > 0 && fixed <= size.size) {
+  if (!knownFrom && size.isStatic() && fixed > 0 &&
+      Size(fixed).isAtMost(size)) {
     te.check(span == fixed, "the slice {}:{} must lie wholly within size {}",
              {from, to, total});
     int64_t length = llvm::divideCeilSigned(fixed, step);
-    return Part{
-        getRun(te, size, first, fixed).start, {length}, length > 1 ? step : 1};
+    return Part{getRun(te, size, first, fixed).start, length,
+                length > 1 ? step : 1};
   }
   step = std::min(step, kMaxElements);
-  return Part{first, te.extent(step == 1 ? span : (span + (step - 1)) / step),
-              step};
+  return Part{first,
+              te.extent(step == 1 ? span : (span + (step - 1)) / step, size),
+              step, /*isClamped=*/true};
 }
 
-FailureOr<Part> Part::get(Lowering &te, Extent size, Integer index) {
+FailureOr<Part> Part::get(Lowering &te, const Size &size, Integer index) {
   Scalar at = index, total = te.size(size);
   optional<Number> known = at.getConstant();
-  if (size.size == 0 || (known && !size.dynamic)) {
+  if (size == 0 || (known && size.isStatic())) {
     FailureOr<Slice> slice =
-        Slice::get(te, size.size, known.value_or(0).toInt());
+        Slice::get(te, size.getStatic(), known.value_or(0).toInt());
     if (failed(slice))
       return failure();
     return toPart(te, *slice);
@@ -239,7 +268,8 @@ static Tensor take(Lowering &te, Tensor self, int64_t axis, const Part &part) {
     return self;
   shape[axis] = part.length;
   return te.compute(shape, [&](const Indices &i) {
-    return self[i.with(axis, part.locate(i[axis]))];
+    Indices from = i.with(axis, part.locate(i[axis]));
+    return part.isClamped ? self.loadInBounds(from) : self[from];
   });
 }
 
@@ -275,17 +305,17 @@ static FailureOr<Tensor> selectIndex(Lowering &te, Tensor self, Axis dim,
 }
 
 static FailureOr<Tensor> narrow(Lowering &te, Tensor self, Axis dim,
-                                Integer start, int64_t length) {
-  int64_t size = self.size(dim);
-  Scalar at = start, first = select(at < 0, at + size, at);
-  Scalar fits = length < 0 ? te.constant(false, DType::Bool)
-                           : (first >= 0) & (first <= size - length);
-  if (length > size || fits.getConstant().value_or(true).is(0))
-    return te.refuse() << "its " << length
-                       << " elements do not lie within size " << size;
+                                Integer start, const Size &length) {
+  Size size = self.extent(dim);
+  Scalar at = start, first = select(at < 0, at + te.size(size), at);
+  Scalar fits = (first >= 0) & (first <= te.size(size - length));
+  if (length.isAtMost(-1) || (size + 1).isAtMost(length) ||
+      fits.getConstant().value_or(true).is(0))
+    return te.refuse() << "its " << show(length)
+                       << " elements do not lie within size " << show(size);
   te.check(fits, "{} elements from {} on do not lie within size {}",
-           {te.size({length}), at, te.size({size})});
-  return take(te, self, dim, getRun(te, {size}, first, length));
+           {te.size(length), at, te.size(size)});
+  return take(te, self, dim, getRun(te, size, first, length));
 }
 
 static LogicalResult requireFewParts(Lowering &te, int64_t count) {
@@ -298,31 +328,46 @@ static LogicalResult requireFewParts(Lowering &te, int64_t count) {
 }
 
 static FailureOr<Tensors> splitWithSizes(Lowering &te, Tensor self,
-                                         const Shape &sizes, Axis dim) {
-  Tensors parts;
-  int64_t start = 0;
-  for (int64_t size : sizes) {
-    if (size < 0 || size > self.size(dim) - start)
-      break;
-    parts.push_back(take(te, self, dim, toPart(te, {start, size})));
-    start += size;
+                                         const Sizes &sizes, Axis dim) {
+  Size total = self.extent(dim), sum = 0;
+  bool fits = true;
+  for (const Size &size : sizes) {
+    fits &= !size.isAtMost(-1) && !Size(kMaxElements + 1).isAtMost(size);
+    sum = sum + size;
   }
-  if (parts.size() != sizes.size() || start != self.size(dim))
+  if (!fits || !te.unify(sum, total))
     return te.refuse() << "sizes " << show(sizes) << " do not add up to "
-                       << self.size(dim);
+                       << show(total);
+  Tensors parts;
+  Size start = 0;
+  for (const Size &size : sizes) {
+    parts.push_back(take(te, self, dim, {te.size(start), size}));
+    start = start + size;
+  }
   return parts;
 }
 
-static FailureOr<Tensors> split(Lowering &te, Tensor self, int64_t size,
+static FailureOr<Tensors> split(Lowering &te, Tensor self, const Size &size,
                                 Axis dim) {
-  int64_t total = self.size(dim);
-  if (size < 1 && size != total)
-    return te.refuse() << "the size of a part must be positive, not " << size;
-  int64_t count = total == 0 ? 1 : llvm::divideCeilSigned(total, size);
-  if (failed(requireFewParts(te, count)))
+  Size total = self.extent(dim);
+  if (size.isAtMost(0) && size != total)
+    return te.refuse() << "the size of a part must be positive, not "
+                       << show(size);
+  optional<int64_t> count = 1;
+  if (total.isStatic() && size.isStatic() && total != 0)
+    count = llvm::divideCeilSigned(total.getStatic(), size.getStatic());
+  else if (!total.isAtMost(size))
+    count = total.divideExactly(size).value_or(total).getConstant();
+  if (!count || (count != 1 && !size.isStatic() && total.isStatic()))
+    return te.refuse("give the size of each part")
+           << "the number of parts is known only at run time";
+  if (failed(requireFewParts(te, *count)))
     return failure();
-  Shape sizes(count, size);
-  sizes.back() = total - size * (count - 1);
+  // Without elements, there would be one part.
+  if (count != 1)
+    te.check(te.size(size) != 0, "the size of a part must be positive");
+  Sizes sizes(*count, size);
+  sizes.back() = total - size * (*count - 1);
   return splitWithSizes(te, self, sizes, dim);
 }
 
@@ -331,15 +376,23 @@ static FailureOr<Tensors> chunk(Lowering &te, Tensor self, int64_t count,
   if (count < 1)
     return te.refuse() << "the number of chunks must be positive, not "
                        << count;
-  if (self.size(dim) != 0)
-    return split(te, self, llvm::divideCeilSigned(self.size(dim), count), dim);
+  Size total = self.extent(dim);
+  if (total.isStatic() && total != 0)
+    return split(te, self, llvm::divideCeilSigned(total.getStatic(), count),
+                 dim);
   if (failed(requireFewParts(te, count)))
     return failure();
-  return Tensors(count, self);
+  Sizes sizes(count, te.floorDiv(total + (count - 1), count));
+  sizes.back() = total - sizes.front() * (count - 1);
+  te.check((te.size(sizes.back()) > 0) | (te.size(total) == 0),
+           "size {} gives fewer than {} chunks",
+           {te.size(total), te.size(count)});
+  return splitWithSizes(te, self, sizes, dim);
 }
 
 static FailureOr<Tensors> unbind(Lowering &te, Tensor self, Axis dim) {
-  if (failed(requireFewParts(te, self.size(dim))))
+  if (failed(te.requireStatic(self, dim)) ||
+      failed(requireFewParts(te, self.size(dim))))
     return failure();
   Tensors parts;
   for (int64_t index = 0; index < self.size(dim); ++index)
@@ -351,9 +404,9 @@ static FailureOr<Tensors> unbind(Lowering &te, Tensor self, Axis dim) {
 // Repeats
 //===----------------------------------------------------------------------===//
 
-static FailureOr<Tensor> expand(Lowering &te, Tensor self, Shape shape,
+static FailureOr<Tensor> expand(Lowering &te, Tensor self, Sizes shape,
                                 NoEffect /*implicit*/) {
-  Shape own = self.shape();
+  Sizes own = self.extents();
   for (auto [size, kept] : llvm::zip(llvm::reverse(shape), llvm::reverse(own)))
     if (size == -1)
       size = kept;
@@ -365,14 +418,14 @@ static FailureOr<Tensor> expand(Lowering &te, Tensor self, Shape shape,
 }
 
 static FailureOr<Tensor> repeat(Lowering &te, Tensor self,
-                                const Shape &repeats) {
+                                const Sizes &repeats) {
   if (std::ssize(repeats) < self.rank() ||
-      llvm::any_of(repeats, [](int64_t count) { return count < 0; }))
+      llvm::any_of(repeats, [](const Size &n) { return n.isAtMost(-1); }))
     return te.refuse() << "shape " << show(self.shape())
                        << " cannot be repeated " << show(repeats) << " times";
-  Shape own = self.shape(), shape = repeats;
+  Sizes own = self.extents(), shape = repeats;
   for (auto [size, unit] : llvm::zip(llvm::reverse(shape), llvm::reverse(own)))
-    size = countElements({size, unit});
+    size = countAll({size, unit});
   return te.compute(shape, [&](const Indices &i) {
     Indices from = i.last(own.size());
     for (auto [index, unit, count] :
@@ -383,20 +436,22 @@ static FailureOr<Tensor> repeat(Lowering &te, Tensor self,
   });
 }
 
-static FailureOr<Tensor> tile(Lowering &te, Tensor self, Shape repeats) {
+static FailureOr<Tensor> tile(Lowering &te, Tensor self, Sizes repeats) {
   if (std::ssize(repeats) < self.rank())
     repeats.insert(repeats.begin(), self.rank() - repeats.size(), 1);
   return repeat(te, self, repeats);
 }
 
 static FailureOr<Tensor> repeatInterleave(Lowering &te, Tensor self,
-                                          int64_t repeats, optional<Axis> dim,
-                                          optional<int64_t> outputSize) {
-  Tensor x = dim ? self : te.reshape(self, {self.count()});
+                                          const Size &repeats,
+                                          optional<Axis> dim,
+                                          const optional<Size> &outputSize) {
+  Tensor x = dim ? self : te.reshape(self, {getProduct(self.extents())});
   int64_t axis = dim.value_or(Axis());
-  Shape shape = x.shape();
-  shape[axis] = countElements({shape[axis], repeats});
-  if (repeats < 0 || outputSize.value_or(shape[axis]) != shape[axis])
+  Sizes shape = x.extents();
+  shape[axis] = countAll({shape[axis], repeats});
+  if (repeats.isAtMost(-1) ||
+      !te.unify(outputSize.value_or(shape[axis]), shape[axis]))
     return te.refuse() << "repeats is negative, or output_size is wrong";
   return te.compute(shape, [&](const Indices &i) {
     return x[i.with(axis, i[axis] / repeats)];
@@ -417,11 +472,10 @@ void addViews(Lowerings &table) {
   table.add("aten.slice.Tensor", slice);
   table.add("aten.select.int", selectIndex);
 
-  table.setShapes(Shapes::Static);
   table.add({"aten.view", "aten._unsafe_view", "aten.reshape"}, view);
   table.add({"aten.view_as", "aten.reshape_as"},
             [](Lowering &te, Tensor self, Tensor other) {
-              return view(te, self, other.shape());
+              return view(te, self, other.extents());
             });
   table.add("aten.flatten.using_ints", flatten);
   table.add("aten.unflatten.int", unflatten);
@@ -443,10 +497,10 @@ void addViews(Lowerings &table) {
 
   table.add("aten.expand", expand);
   table.add("aten.expand_as", [](Lowering &te, Tensor self, Tensor other) {
-    return expand(te, self, other.shape(), {});
+    return expand(te, self, other.extents(), {});
   });
   table.add("aten.broadcast_to",
-            [](Lowering &te, Tensor self, const Shape &shape) {
+            [](Lowering &te, Tensor self, const Sizes &shape) {
               return expand(te, self, shape, {});
             });
   table.add("aten.repeat", repeat);

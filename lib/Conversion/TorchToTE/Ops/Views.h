@@ -20,20 +20,24 @@ struct Slice {
 };
 
 /// A slice of which run time may decide the start, the length or the axis's
-/// size. It is in bounds even if its checks fail.
+/// size. If the axis is long enough for it, it is in bounds even if its checks
+/// fail.
 struct Part {
-  static FailureOr<Part> get(Lowering &te, Extent size, optional<Integer> start,
-                             optional<Integer> end, int64_t step);
-  static FailureOr<Part> get(Lowering &te, Extent size, Integer index);
+  static FailureOr<Part> get(Lowering &te, const Size &size,
+                             optional<Integer> start, optional<Integer> end,
+                             int64_t step);
+  static FailureOr<Part> get(Lowering &te, const Size &size, Integer index);
 
   /// Inside a body: where on the axis the part has its position `i`.
-  Index locate(Index i) const {
+  Index locate(const Index &i) const {
     return i * step + start.builder->subscript(start);
   }
 
   Scalar start;
-  Extent length;
+  Size length;
   int64_t step = 1;
+  /// Whether its length is cut to what the axis has.
+  bool isClamped = false;
 };
 
 } // namespace ingle::lowering

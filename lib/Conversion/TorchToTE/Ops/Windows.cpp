@@ -15,13 +15,10 @@ struct Window {
     return (size[axis] - 1) * dilation[axis] + 1;
   }
   /// The input's shape, with the number of windows along each last axis.
-  FailureOr<Shape> getResultShape(Lowering &te, Tensor input,
+  FailureOr<Sizes> getResultShape(Lowering &te, Tensor input,
                                   bool ceilMode = false) const;
   /// The input's element `k` in the window of the result's element `i`.
   Indices locate(const Indices &i, const Indices &k) const;
-  /// Gives `pad` outside the input, with no guard if no window gets there.
-  Scalar read(Tensor input, const Shape &resultShape, const Indices &at,
-              Number pad) const;
 
   Shape size, stride, padding, dilation;
   /// Padding at the end of each axis, if it differs from that at the start.
@@ -47,8 +44,8 @@ static LogicalResult requireImage(Lowering &te, Tensor input, int64_t rank) {
   if (input.rank() != rank + 1 && input.rank() != rank + 2)
     return te.refuse() << "the input must have " << rank + 1 << " or "
                        << rank + 2 << " dimensions, not " << input.rank();
-  if (llvm::is_contained(Axes::from(input.rank() - rank).take(input.shape()),
-                         0))
+  if (!te.areAtMost(Sizes(rank, 1),
+                    Axes::from(input.rank() - rank).take(input.extents())))
     return te.refuse() << "shape " << show(input.shape()) << " has no pixels";
   return success();
 }
@@ -64,21 +61,19 @@ LogicalResult Window::resolve(Lowering &te, Tensor input, size_t rank) {
   return success();
 }
 
-FailureOr<Shape> Window::getResultShape(Lowering &te, Tensor input,
+FailureOr<Sizes> Window::getResultShape(Lowering &te, Tensor input,
                                         bool ceilMode) const {
-  Shape shape = input.shape();
+  Sizes shape = input.extents();
   for (auto [axis, extent] :
        llvm::enumerate(llvm::MutableArrayRef(shape).take_back(size.size()))) {
-    int64_t room = extent + padding[axis] + endPadding[axis] - getSpan(axis);
-    int64_t steps = ceilMode ? llvm::divideCeilSigned(room, stride[axis])
-                             : llvm::divideFloorSigned(room, stride[axis]);
+    int64_t spare = padding[axis] + endPadding[axis] - getSpan(axis);
     // A partial last window is kept only if it starts before the input ends.
-    if (ceilMode && steps * stride[axis] >= extent + padding[axis])
-      --steps;
-    if (steps < 0)
+    if (ceilMode)
+      spare = std::min(spare + stride[axis] - 1, padding[axis] - 1);
+    if (!te.isAtMost(-spare, extent))
       return te.refuse() << "a kernel of size " << show(size)
                          << " does not fit in shape " << show(input.shape());
-    extent = steps + 1;
+    extent = te.floorDiv(extent + spare, stride[axis]) + 1;
   }
   return shape;
 }
@@ -89,18 +84,6 @@ Indices Window::locate(const Indices &i, const Indices &k) const {
     at.push_back(index * stride[axis] + k[axis] * dilation[axis] -
                  padding[axis]);
   return at;
-}
-
-Scalar Window::read(Tensor input, const Shape &resultShape, const Indices &at,
-                    Number pad) const {
-  size_t first = input.rank() - size.size();
-  for (size_t axis = 0; axis < size.size(); ++axis) {
-    int64_t lastStart = (resultShape[first + axis] - 1) * stride[axis];
-    if (padding[axis] > 0 ||
-        lastStart + getSpan(axis) > input.size(first + axis))
-      return input.loadOr(at, pad);
-  }
-  return input[at];
 }
 
 //===----------------------------------------------------------------------===//
@@ -115,6 +98,9 @@ static FailureOr<Window> getKernelWindow(Lowering &te, size_t rank,
   if (weight.shape().size() != rank + 2)
     return te.refuse() << "the weight must have " << rank + 2
                        << " dimensions, not " << weight.rank();
+  for (int64_t axis = 0; axis < weight.rank(); ++axis)
+    if (failed(te.requireStatic(weight, axis)))
+      return failure();
   Window window{Axes::from(2).take(weight.shape()), stride, padding, dilation};
   if (failed(te.requireDType(weight, input.dtype)) ||
       failed(window.resolve(te, input, rank)))
@@ -122,21 +108,21 @@ static FailureOr<Window> getKernelWindow(Lowering &te, size_t rank,
   return window;
 }
 
-static LogicalResult requireGroups(Lowering &te, int64_t channels,
+static LogicalResult requireGroups(Lowering &te, const Size &channels,
                                    Tensor weight, int64_t groups,
                                    bool transposed) {
   if (groups < 1 || weight.size(0) % groups != 0 || channels == 0 ||
-      channels != (transposed ? weight.size(0)
-                              : countElements({weight.size(1), groups})))
+      !te.unify(channels, transposed ? weight.size(0)
+                                     : countElements({weight.size(1), groups})))
     return te.refuse() << "a weight of shape " << show(weight.shape())
-                       << " does not fit " << channels << " channels in "
+                       << " does not fit " << show(channels) << " channels in "
                        << groups << " groups";
   return success();
 }
 
 /// Where the channels that a result's channel reads begin.
-static Index getGroupStart(Index channel, int64_t groups, int64_t outputs,
-                           int64_t inputs) {
+static Index getGroupStart(const Index &channel, int64_t groups,
+                           int64_t outputs, int64_t inputs) {
   return groups == 1 ? 0 : channel / outputs * inputs;
 }
 
@@ -147,16 +133,16 @@ static FailureOr<Tensor> addChannelBias(Lowering &te, Tensor x, int64_t axis,
   if (!bias)
     return x;
   return te.compute(
-      x.shape(), [&](const Indices &i) { return x[i] + (*bias)[{i[axis]}]; });
+      x.extents(), [&](const Indices &i) { return x[i] + (*bias)[{i[axis]}]; });
 }
 
 static FailureOr<Tensor> convolve(Lowering &te, Tensor input, Tensor weight,
                                   optional<Tensor> bias, const Window &window,
                                   int64_t groups) {
   int64_t axis = input.rank() - window.size.size() - 1;
-  if (failed(requireGroups(te, input.size(axis), weight, groups, false)))
+  if (failed(requireGroups(te, input.extent(axis), weight, groups, false)))
     return failure();
-  FailureOr<Shape> shape = window.getResultShape(te, input);
+  FailureOr<Sizes> shape = window.getResultShape(te, input);
   if (failed(shape))
     return failure();
   (*shape)[axis] = weight.size(0);
@@ -165,8 +151,7 @@ static FailureOr<Tensor> convolve(Lowering &te, Tensor input, Tensor weight,
         getGroupStart(i[axis], groups, weight.size(0) / groups, weight.size(1));
     return te.sum(Axes::from(1).take(weight.shape()), [&](const Indices &k) {
       Indices at = window.locate(i, k.drop(0)).with(axis, start + k[0]);
-      return window.read(input, *shape, at, 0) *
-             weight[k.inserting(0, i[axis])];
+      return input.loadOr(at, 0) * weight[k.inserting(0, i[axis])];
     });
   });
   return addChannelBias(te, product, axis, bias);
@@ -210,7 +195,7 @@ static Tensor spread(Lowering &te, Tensor x, const Shape &stride) {
   if (countElements(stride) == 1)
     return x;
   size_t first = x.rank() - stride.size();
-  Shape shape = x.shape();
+  Sizes shape = x.extents();
   for (auto [axis, step] : llvm::enumerate(stride))
     shape[first + axis] = (shape[first + axis] - 1) * step + 1;
   return te.compute(shape, [&](const Indices &i) {
@@ -234,16 +219,19 @@ static auto convTranspose(size_t rank) {
     if (failed(window) ||
         failed(resolveList(te, "output_padding", outputPadding, rank, 0)) ||
         failed(
-            requireGroups(te, input.size(channelAxis), weight, groups, true)))
+            requireGroups(te, input.extent(channelAxis), weight, groups, true)))
       return failure();
-    Shape shape = input.shape();
+    Sizes shape = input.extents();
     shape[channelAxis] = weight.size(1) * groups;
     for (size_t axis = 0; axis < rank; ++axis) {
-      int64_t &extent = shape[channelAxis + 1 + axis];
-      if (countElements({extent, window->stride[axis]}) > kMaxElements)
+      Size &extent = shape[channelAxis + 1 + axis];
+      if (countElements({extent.getBounds().min, window->stride[axis]}) >
+          kMaxElements)
         return te.refuse() << "its result has more than 2^40 elements";
       extent = (extent - 1) * window->stride[axis] + window->getSpan(axis) -
                2 * window->padding[axis] + outputPadding[axis];
+      if (!extent.isStatic() && !te.isAtMost(1, extent))
+        return te.refuse() << "its padding leaves no pixels";
     }
 
     // It is a convolution of the spread input, with the kernel reversed.
@@ -282,7 +270,7 @@ convolution(Lowering &te, Tensor input, Tensor weight, optional<Tensor> bias,
 // Pooling
 //===----------------------------------------------------------------------===//
 
-static FailureOr<Shape> resolvePool(Lowering &te, Window &window, size_t rank,
+static FailureOr<Sizes> resolvePool(Lowering &te, Window &window, size_t rank,
                                     Tensor input, bool ceilMode) {
   if (window.stride.empty())
     window.stride = window.size;
@@ -299,13 +287,12 @@ static auto maxPool(size_t rank) {
              const Shape &padding, const Shape &dilation,
              bool ceilMode) -> FailureOr<Tensor> {
     Window window{size, stride, padding, dilation};
-    FailureOr<Shape> shape = resolvePool(te, window, rank, self, ceilMode);
+    FailureOr<Sizes> shape = resolvePool(te, window, rank, self, ceilMode);
     if (failed(shape))
       return failure();
     return te.compute(*shape, [&](const Indices &i) {
       return te.reduce(ReduceKind::Max, window.size, [&](const Indices &k) {
-        return window.read(self, *shape, window.locate(i, k),
-                           Number::lowest(self.dtype));
+        return self.loadOr(window.locate(i, k), Number::lowest(self.dtype));
       });
     });
   };
@@ -313,16 +300,16 @@ static auto maxPool(size_t rank) {
 
 /// How many elements of the window at `index` count toward an average.
 static Scalar countCovered(Lowering &te, const Window &window, size_t axis,
-                           Index index, int64_t inputSize, int64_t resultSize,
-                           bool countsPadding) {
+                           const Index &index, const Size &inputSize,
+                           const Size &resultSize, bool countsPadding) {
   int64_t size = window.size[axis], padding = window.padding[axis];
   int64_t first = countsPadding ? -padding : 0;
-  int64_t end = countsPadding ? inputSize + padding : inputSize;
+  Size end = countsPadding ? inputSize + padding : inputSize;
   if (first == -padding &&
-      (resultSize - 1) * window.stride[axis] - padding + size <= end)
+      ((resultSize - 1) * window.stride[axis] - padding + size).isAtMost(end))
     return te.constant(size, DType::Int64);
   Scalar start = te.position(index * window.stride[axis] - padding);
-  return minimum(start + size, end) - maximum(start, first);
+  return minimum(start + size, te.size(end)) - maximum(start, first);
 }
 
 static auto averagePool(size_t rank) {
@@ -333,12 +320,12 @@ static auto averagePool(size_t rank) {
     if (divisor == 0)
       return te.refuse() << "divisor_override must not be 0";
     Window window{size, stride, padding, {1}};
-    FailureOr<Shape> shape = resolvePool(te, window, rank, self, ceilMode);
+    FailureOr<Sizes> shape = resolvePool(te, window, rank, self, ceilMode);
     if (failed(shape))
       return failure();
     Tensor sums = te.compute(*shape, [&](const Indices &i) {
       return te.accurateSum(window.size, [&](const Indices &k) {
-        return window.read(self, *shape, window.locate(i, k), 0);
+        return self.loadOr(window.locate(i, k), 0);
       });
     });
     return te.compute(*shape, [&](const Indices &i) {
@@ -346,8 +333,8 @@ static auto averagePool(size_t rank) {
         return sums[i] / *divisor;
       Scalar count = te.constant(1, DType::Int64);
       for (size_t axis = 0, own = i.size() - rank; axis < rank; ++axis, ++own)
-        count = count * countCovered(te, window, axis, i[own], self.size(own),
-                                     sums.size(own), countsPadding);
+        count = count * countCovered(te, window, axis, i[own], self.extent(own),
+                                     sums.extent(own), countsPadding);
       return sums[i] / count.to(self.dtype);
     });
   };
@@ -365,20 +352,25 @@ namespace {
 
 /// The windows that cover `input` positions with `count` of them.
 struct AdaptiveAxis {
-  bool isEven() const { return count == 0 || input % count == 0; }
-  int64_t getLongest() const {
-    return isEven() ? input / std::max<int64_t>(count, 1) : input / count + 2;
+  AdaptiveAxis(Lowering &te, const Size &input, int64_t count)
+      : input(input), count(count),
+        isEven(count == 0 || input.divideExactly(count)),
+        longest(te.floorDiv(input, std::max<int64_t>(count, 1)) +
+                (isEven ? 0 : 2)) {}
+
+  Index getStart(const Index &window) const {
+    return isEven ? window * longest : window * input / count;
   }
-  Index getStart(Index window) const {
-    return isEven() ? window * getLongest() : window * input / count;
-  }
-  Index getLength(Index window) const {
-    if (isEven())
-      return getLongest();
+  Index getLength(const Index &window) const {
+    if (isEven)
+      return longest;
     return ((window + 1) * input + (count - 1)) / count - getStart(window);
   }
 
-  int64_t input, count;
+  Size input;
+  int64_t count;
+  bool isEven;
+  Size longest;
 };
 
 } // namespace
@@ -389,15 +381,16 @@ static auto adaptiveAveragePool(size_t rank) {
         failed(resolveList(te, "the output size", sizes, rank, 0)))
       return failure();
     size_t first = self.rank() - rank;
-    Shape shape = self.shape(), range;
+    Sizes shape = self.extents(), range;
     SmallVector<AdaptiveAxis> axes;
     for (auto [axis, size] : llvm::enumerate(sizes)) {
-      if (countElements({shape[first + axis], size}) > kMaxElements)
+      if (countElements({shape[first + axis].getBounds().min, size}) >
+          kMaxElements)
         return te.refuse() << "the output size " << size << " is too large";
-      axes.push_back({std::exchange(shape[first + axis], size), size});
-      range.push_back(axes.back().getLongest());
+      axes.emplace_back(te, std::exchange(shape[first + axis], size), size);
+      range.push_back(axes.back().longest);
     }
-    bool isEven = llvm::all_of(axes, [](auto axis) { return axis.isEven(); });
+    bool isEven = llvm::all_of(axes, std::mem_fn(&AdaptiveAxis::isEven));
 
     Tensor sums = te.compute(shape, [&](const Indices &i) {
       return te.accurateSum(range, [&](const Indices &k) {
@@ -436,6 +429,7 @@ maxPoolWithIndices(Lowering &te, Tensor self, const Shape &size,
 }
 
 void addWindows(Lowerings &table) {
+  table.setShapes(Shapes::Any);
   table.add("aten.conv1d", conv(1));
   table.add("aten.conv2d", conv(2));
   table.add("aten.conv3d", conv(3));

@@ -34,3 +34,9 @@ LogicalResult ReleaseOp::verify() {
   diag.attachNote(get.getLoc()) << "the value was fetched here";
   return diag;
 }
+
+mlir::LogicalResult ingle::lazy::ReserveOp::verify() {
+  if (getDynamicExtents().size() != getType().getNumDynamicDims())
+    return emitOpError("must have an extent for each dynamic axis");
+  return mlir::success();
+}

@@ -4,6 +4,7 @@
 
 #include "mlir/IR/TypeUtilities.h"
 #include "mlir/Transforms/RegionUtils.h"
+#include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
 using namespace ingle;
@@ -15,20 +16,27 @@ bool te::isIndex(Value value) {
              value.getParentBlock()->getParentOp());
 }
 
-int64_t te::getExtent(Value value) {
-  if (!isIndex(value))
-    return ShapedType::kDynamic;
-  unsigned axis = cast<BlockArgument>(value).getArgNumber();
-  Operation *owner = value.getParentBlock()->getParentOp();
-  if (auto reduce = dyn_cast<ReduceOp>(owner))
-    return reduce.getStaticExtents()[axis];
-  if (auto scatter = dyn_cast<ScatterOp>(owner))
-    return scatter.getExtents()[axis];
-  return cast<ShapedType>(owner->getResult(0).getType()).getDimSize(axis);
+Sizes te::getExtents(Operation *op) {
+  if (auto reduce = dyn_cast<ReduceOp>(op))
+    return toSizes(reduce.getStaticExtents(), reduce.getDynamicExtents());
+  if (auto scatter = dyn_cast<ScatterOp>(op))
+    return toSizes(scatter.getStaticExtents(), scatter.getDynamicExtents());
+  return getSizes(op->getResult(0));
+}
+
+Size te::getExtent(Value index) {
+  assert(isIndex(index) && "only an index has an extent");
+  Sizes extents = getExtents(index.getParentBlock()->getParentOp());
+  return extents[cast<BlockArgument>(index).getArgNumber()];
+}
+
+Sizes te::getExtents(ValueRange indices) {
+  return llvm::map_to_vector<4>(indices, getExtent);
 }
 
 IndexExpr te::getIndexExpr(Value value) {
-  return IndexExpr::variable(value, getExtent(value));
+  return isIndex(value) ? IndexExpr::variable(value, getExtent(value))
+                        : IndexExpr::unknown(value);
 }
 
 IndexExprs te::getIndexExprs(ValueRange values) {
@@ -36,14 +44,11 @@ IndexExprs te::getIndexExprs(ValueRange values) {
 }
 
 IndexExprs te::getSubscripts(LoadOp load) {
-  IndexExprs dims = getIndexExprs(load.getIndices());
-  return llvm::map_to_vector<4>(
-      load.getMap().getResults(),
-      [&](AffineExpr expr) { return IndexExpr::fromAffine(expr, dims); });
+  return fromAffineMap(load.getMap(), load.getIndices(), getIndexExpr);
 }
 
 IndexExpr te::getOffset(LoadOp load) {
-  return linearize(getSubscripts(load), load.getShape());
+  return linearize(getSubscripts(load), getSizes(load.getTensor()));
 }
 
 SmallVector<LoadOp> te::getLoads(Operation *op) {
@@ -71,11 +76,27 @@ bool te::isStatic(Operation *op) {
     return shaped && !shaped.hasStaticShape();
   };
   auto check = [&](Operation *inner) {
-    auto reduce = dyn_cast<ReduceOp>(inner);
+    bool hasSizes = TypeSwitch<Operation *, bool>(inner)
+                        .Case<ReduceOp, ScatterOp>([](auto range) {
+                          return !range.getDynamicExtents().empty();
+                        })
+                        .Case<LoadOp, PutOp>([](auto access) {
+                          return access.getMap().getNumSymbols();
+                        })
+                        .Default(false);
     return WalkResult(
-        failure((reduce && !reduce.getDynamicExtents().empty()) ||
-                llvm::any_of(inner->getOperandTypes(), isDynamic) ||
+        failure(hasSizes || llvm::any_of(inner->getOperandTypes(), isDynamic) ||
                 llvm::any_of(inner->getResultTypes(), isDynamic)));
+  };
+  return !op->walk(check).wasInterrupted();
+}
+
+bool te::hasFixedExtents(Operation *op) {
+  auto check = [&](ReduceOp reduce) {
+    return WalkResult(
+        failure(llvm::any_of(reduce.getDynamicExtents(), [&](Value extent) {
+          return op->isAncestor(extent.getParentBlock()->getParentOp());
+        })));
   };
   return !op->walk(check).wasInterrupted();
 }
@@ -91,12 +112,27 @@ int64_t te::getBytes(Type staticTensor) {
          getElementBytes(staticTensor);
 }
 
+double te::estimateProduct(ArrayRef<Size> sizes) {
+  double product = 1;
+  for (const Size &size : sizes)
+    product *= size.estimate();
+  return product;
+}
+
+double te::estimateElements(Value tensor) {
+  return estimateProduct(getSizes(tensor));
+}
+
+double te::estimateBytes(Value tensor) {
+  return estimateElements(tensor) * getElementBytes(tensor.getType());
+}
+
 /// Whether an index of `load` is computed from `index`.
 static bool dependsThroughData(LoadOp load, Value index) {
   Operation *scope = getTensorOp(load);
   SetVector<Value> sources;
   sources.insert_range(llvm::make_filter_range(
-      load.getIndices(), [](Value operand) { return !isIndex(operand); }));
+      load.getDims(), [](Value operand) { return !isIndex(operand); }));
   for (size_t i = 0; i < sources.size(); ++i) {
     Operation *op = sources[i].getDefiningOp();
     if (op && scope->isProperAncestor(op))
@@ -112,13 +148,12 @@ bool te::dependsOn(LoadOp load, Value index) {
          });
 }
 
-std::optional<int64_t> te::getLaneStride(LoadOp load, Value index,
-                                         int64_t lanes) {
+std::optional<Size> te::getLaneStride(LoadOp load, Value index, int64_t lanes) {
   if (dependsThroughData(load, index))
     return std::nullopt;
   Block placeholders;
   Value lane = placeholders.addArgument(index.getType(), index.getLoc());
-  int64_t extent = getExtent(index);
+  int64_t extent = getExtent(index).getBounds().max;
   IndexExpr split =
       IndexExpr::variable(index, llvm::divideCeil(extent, lanes)) * lanes +
       IndexExpr::variable(lane, std::min(extent, lanes));
@@ -130,12 +165,13 @@ bool te::readsEachElementOnce(LoadOp load) {
   SmallVector<std::pair<int64_t, int64_t>> stridesAndExtents;
   for (Operation *op = load; op != getTensorOp(op); op = op->getParentOp())
     for (Value index : op->getBlock()->getArguments()) {
-      if (getExtent(index) <= 1)
+      int64_t extent = isIndex(index) ? getExtent(index).estimate() : 1;
+      if (extent <= 1)
         continue;
-      std::optional<int64_t> stride = offset.getStride(index);
+      std::optional<Size> stride = offset.getStride(index);
       if (!stride || dependsThroughData(load, index))
         return false;
-      stridesAndExtents.push_back({std::abs(*stride), getExtent(index)});
+      stridesAndExtents.push_back({std::abs(stride->estimate()), extent});
     }
 
   // Each index must step past all that the finer ones can reach.
@@ -153,13 +189,14 @@ bool te::isContiguousAcross(LoadOp load, Value outer, Value inner) {
   if (dependsThroughData(load, outer) || dependsThroughData(load, inner))
     return false;
   IndexExprs subscripts = getSubscripts(load);
+  Sizes shape = getSizes(load.getTensor());
   if (load.getPad())
-    for (auto [subscript, extent] : llvm::zip(subscripts, load.getShape()))
+    for (auto [subscript, extent] : llvm::zip(subscripts, shape))
       if (!subscript.isWithin(extent) &&
           (subscript.uses(outer) || subscript.uses(inner)))
         return false;
-  IndexExpr offset = linearize(subscripts, load.getShape());
-  std::optional<int64_t> innerStride = offset.getStride(inner);
+  IndexExpr offset = linearize(subscripts, shape);
+  std::optional<Size> innerStride = offset.getStride(inner);
   return innerStride &&
          offset.getStride(outer) == *innerStride * getExtent(inner);
 }

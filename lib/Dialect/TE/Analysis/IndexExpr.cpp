@@ -2,6 +2,7 @@
 
 #include "ingle/Dialect/TE/Analysis/IndexExpr.h"
 
+#include "mlir/Dialect/Affine/Utils.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "llvm/Support/CheckedArithmetic.h"
@@ -16,46 +17,50 @@ using llvm::divideFloorSigned;
 
 /// `coefficient * (dividend mod divisor)`.
 struct IndexExpr::Remainder {
-  int64_t coefficient;
+  Size coefficient;
   IndexExpr dividend;
-  int64_t divisor;
+  Size divisor;
 };
 
 //===----------------------------------------------------------------------===//
 // Arithmetic
 //===----------------------------------------------------------------------===//
 
-// Coefficients wrap, as the generated code's arithmetic does.
-static int64_t wrappingAdd(int64_t a, int64_t b) { return uint64_t(a) + b; }
-static int64_t wrappingMul(int64_t a, int64_t b) { return uint64_t(a) * b; }
-
-IndexExpr IndexExpr::variable(Value value, int64_t extent) {
+IndexExpr IndexExpr::variable(Value value, const Size &extent) {
+  assert(extent != ShapedType::kDynamic && "the size has no value");
   IndexExpr expr;
-  if (ShapedType::isDynamic(extent) || extent > 1)
+  if (!extent.isStatic() || !extent.isAtMost(1))
     expr.terms.push_back({1, value, nullptr, extent});
   return expr;
 }
 
-IndexExpr IndexExpr::fromAffine(AffineExpr expr, ArrayRef<IndexExpr> dims) {
+IndexExpr IndexExpr::unknown(Value value) {
+  IndexExpr expr;
+  expr.terms.push_back({1, value, nullptr, 0});
+  return expr;
+}
+
+IndexExpr IndexExpr::fromAffine(AffineExpr expr, ArrayRef<IndexExpr> dims,
+                                ArrayRef<Size> symbols) {
   if (auto dim = dyn_cast<AffineDimExpr>(expr))
     return dims[dim.getPosition()];
-  if (auto constant = dyn_cast<AffineConstantExpr>(expr))
-    return constant.getValue();
+  auto binary = dyn_cast<AffineBinaryOpExpr>(expr);
+  if (!binary)
+    return Size::fromAffine(expr, symbols);
 
-  auto binary = cast<AffineBinaryOpExpr>(expr);
-  IndexExpr lhs = fromAffine(binary.getLHS(), dims);
-  IndexExpr rhs = fromAffine(binary.getRHS(), dims);
+  IndexExpr lhs = fromAffine(binary.getLHS(), dims, symbols);
+  IndexExpr rhs = fromAffine(binary.getRHS(), dims, symbols);
   switch (expr.getKind()) {
   case AffineExprKind::Add:
     return lhs + rhs;
   case AffineExprKind::Mul:
-    return rhs.terms.empty() ? lhs * rhs.constant : rhs * lhs.constant;
+    return rhs.terms.empty() ? lhs * rhs.base : rhs * lhs.base;
   case AffineExprKind::Mod:
-    return lhs.mod(rhs.constant);
+    return lhs.mod(rhs.base);
   case AffineExprKind::CeilDiv:
-    return (lhs + (rhs.constant - 1)).floorDiv(rhs.constant);
+    return (lhs + (rhs.base - 1)).floorDiv(rhs.base);
   default:
-    return lhs.floorDiv(rhs.constant);
+    return lhs.floorDiv(rhs.base);
   }
 }
 
@@ -72,12 +77,12 @@ void IndexExpr::add(const Term &term) {
       terms.push_back(term);
     return;
   }
-  like->coefficient = wrappingAdd(like->coefficient, term.coefficient);
+  like->coefficient = like->coefficient + term.coefficient;
   if (like->coefficient == 0)
     terms.erase(like);
 }
 
-int64_t IndexExpr::getCoefficient(const Term &term) const {
+Size IndexExpr::getCoefficient(const Term &term) const {
   for (const Term &own : terms)
     if (own.isLike(term))
       return own.coefficient;
@@ -86,7 +91,7 @@ int64_t IndexExpr::getCoefficient(const Term &term) const {
 
 IndexExpr IndexExpr::operator+(const IndexExpr &other) const {
   IndexExpr sum = *this;
-  sum.constant = wrappingAdd(constant, other.constant);
+  sum.base = base + other.base;
   for (const Term &term : other.terms)
     sum.add(term);
   return sum;
@@ -96,10 +101,10 @@ IndexExpr IndexExpr::operator-(const IndexExpr &other) const {
   return *this + other * -1;
 }
 
-IndexExpr IndexExpr::operator*(int64_t factor) const {
-  IndexExpr product = wrappingMul(constant, factor);
+IndexExpr IndexExpr::operator*(const Size &factor) const {
+  IndexExpr product = base * factor;
   for (Term term : terms) {
-    term.coefficient = wrappingMul(term.coefficient, factor);
+    term.coefficient = term.coefficient * factor;
     if (term.coefficient != 0)
       product.terms.push_back(std::move(term));
   }
@@ -108,7 +113,7 @@ IndexExpr IndexExpr::operator*(int64_t factor) const {
 
 bool IndexExpr::operator==(const IndexExpr &other) const {
   return this == &other ||
-         (constant == other.constant && terms.size() == other.terms.size() &&
+         (base == other.base && terms.size() == other.terms.size() &&
           llvm::all_of(terms, [&](const Term &term) {
             return other.getCoefficient(term) == term.coefficient;
           }));
@@ -116,63 +121,92 @@ bool IndexExpr::operator==(const IndexExpr &other) const {
 
 /// Returns `whole` and `rest` such that this is `whole * divisor + rest`.
 std::pair<IndexExpr, IndexExpr>
-IndexExpr::splitMultiples(int64_t divisor) const {
-  IndexExpr whole = divideFloorSigned(constant, divisor);
-  IndexExpr rest = llvm::mod(constant, divisor);
+IndexExpr::splitMultiples(const Size &divisor) const {
+  std::pair<IndexExpr, IndexExpr> parts = base.divide(divisor);
   for (Term term : terms) {
-    if (term.coefficient % divisor != 0) {
-      rest.terms.push_back(std::move(term));
-      continue;
-    }
-    term.coefficient /= divisor;
-    whole.terms.push_back(std::move(term));
+    std::optional<Size> times = term.coefficient.divideExactly(divisor);
+    term.coefficient = times.value_or(term.coefficient);
+    (times ? parts.first : parts.second).terms.push_back(std::move(term));
   }
-  return {whole, rest};
+  return parts;
 }
 
-IndexExpr IndexExpr::floorDiv(int64_t divisor) const {
-  assert(divisor > 0 && "the verifier allows positive divisors only");
+/// The quotient of all that is in `range`, if that is one number.
+static std::optional<int64_t> getOnlyQuotient(const IndexRange &range,
+                                              const Size &divisor) {
+  if (Size(0).isAtMost(range.min) && range.max.isAtMost(divisor - 1))
+    return 0;
+  std::optional<int64_t> known = divisor.getConstant();
+  if (!known || !range.min.isStatic() || !range.max.isStatic())
+    return std::nullopt;
+  int64_t least = divideFloorSigned(range.min.getStatic(), *known);
+  if (least != divideFloorSigned(range.max.getStatic(), *known))
+    return std::nullopt;
+  return least;
+}
+
+/// A positive factor of both, which may be 1.
+static Size getCommonFactor(const Size &coefficient, const Size &divisor) {
+  if (coefficient.isStatic() && divisor.isStatic())
+    return std::gcd(coefficient.getStatic() % divisor.getStatic(),
+                    divisor.getStatic());
+  return Size(0).isAtMost(coefficient) && divisor.divideExactly(coefficient)
+             ? coefficient
+             : 1;
+}
+
+/// `a * b + c`, unless it may overflow in a way that no tensor's size explains.
+static std::optional<Size> multiplyAndAdd(const Size &a, const Size &b,
+                                          const Size &c) {
+  if (a.isStatic() && b.isStatic() && c.isStatic())
+    return llvm::checkedMulAdd(a.getStatic(), b.getStatic(), c.getStatic());
+  auto getMagnitude = [](const Size &size) {
+    Size ones = size.substitute([](const Symbol &) { return Size(1); });
+    return std::abs(double(ones.getStatic()));
+  };
+  if (getMagnitude(a) * getMagnitude(b) + getMagnitude(c) > 0x1p60)
+    return std::nullopt;
+  return a * b + c;
+}
+
+IndexExpr IndexExpr::floorDiv(const Size &divisor) const {
+  if (divisor.isStatic() && divisor.isAtMost(1))
+    return *this;
   auto [whole, rest] = splitMultiples(divisor);
-  if (std::optional<IndexRange> range = rest.getRange()) {
-    int64_t least = divideFloorSigned(range->min, divisor);
-    if (least == divideFloorSigned(range->max, divisor))
-      return whole + least;
-  }
+  if (std::optional<IndexRange> range = rest.getRange())
+    if (std::optional<int64_t> only = getOnlyQuotient(*range, divisor))
+      return whole + *only;
 
   // (g * a + b) / (g * h) is (a + b / g) / h, which helps if b / g vanishes.
   for (const Term &term : rest.terms) {
-    int64_t factor = std::gcd(term.coefficient % divisor, divisor);
+    Size factor = getCommonFactor(term.coefficient, divisor);
     if (factor == 1)
       continue;
     auto [high, low] = rest.splitMultiples(factor);
     IndexExpr reduced = high + low.floorDiv(factor);
-    if (reduced.getSize() <= high.getSize())
-      return whole + reduced.floorDiv(divisor / factor);
+    if (reduced.countTerms() <= high.countTerms())
+      return whole + reduced.floorDiv(divisor.divide(factor).first);
   }
 
   // (x / a + k) / b is (x + k * a) / (a * b).
-  const Term &first = rest.terms.front();
-  if (rest.terms.size() == 1 && first.dividend && first.coefficient == 1)
-    if (std::optional<int64_t> both = llvm::checkedMul(first.bound, divisor)) {
-      IndexExpr merged;
-      merged.terms.push_back(
-          {1, nullptr,
-           std::make_shared<IndexExpr>(*first.dividend +
-                                       rest.constant * first.bound),
-           *both});
-      return whole + merged;
+  Term quotient = {1, nullptr, nullptr, divisor};
+  if (rest.terms.size() == 1 && rest.terms[0].dividend &&
+      rest.terms[0].coefficient == 1)
+    if (auto both = multiplyAndAdd(rest.terms[0].bound, divisor, 0)) {
+      quotient.bound = *both;
+      rest = *rest.terms[0].dividend + rest.base * rest.terms[0].bound;
     }
-
-  whole.add({1, nullptr, std::make_shared<IndexExpr>(rest), divisor});
+  quotient.dividend = std::make_shared<IndexExpr>(rest);
+  whole.add(quotient);
   return whole;
 }
 
-IndexExpr IndexExpr::mod(int64_t divisor) const {
-  return *this - floorDiv(divisor) * divisor;
+IndexExpr IndexExpr::mod(const Size &divisor) const {
+  return divisor == 0 ? 0 : *this - floorDiv(divisor) * divisor;
 }
 
 IndexExpr IndexExpr::substitute(ValueRange from, ArrayRef<IndexExpr> to) const {
-  IndexExpr result = constant;
+  IndexExpr result = base;
   for (const Term &term : terms) {
     if (term.dividend) {
       result =
@@ -190,7 +224,7 @@ IndexExpr IndexExpr::substitute(ValueRange from, ArrayRef<IndexExpr> to) const {
 }
 
 IndexExpr ingle::te::linearize(ArrayRef<IndexExpr> subscripts,
-                               ArrayRef<int64_t> shape) {
+                               ArrayRef<Size> shape) {
   IndexExpr offset;
   for (auto [subscript, extent] : llvm::zip_equal(subscripts, shape))
     offset = offset * extent + subscript;
@@ -198,17 +232,18 @@ IndexExpr ingle::te::linearize(ArrayRef<IndexExpr> subscripts,
 }
 
 IndexExprs ingle::te::delinearize(const IndexExpr &offset,
-                                  ArrayRef<int64_t> shape) {
+                                  ArrayRef<Size> shape) {
   IndexExprs subscripts(shape.size());
-  int64_t size = ShapedType::getNumElements(shape), stride = size;
-  for (auto [subscript, extent] : llvm::zip_equal(subscripts, shape)) {
-    if (size == 0 || extent == 1)
-      continue;
-    bool isOutermost = stride == size;
-    stride /= extent;
-    subscript = offset.floorDiv(stride);
-    if (!isOutermost)
-      subscript = subscript.mod(extent);
+  if (llvm::is_contained(shape, 0))
+    return subscripts;
+  // Each quotient is taken from the last, so that `linearize` cancels them.
+  size_t outermost =
+      shape.take_while([](const Size &size) { return size == 1; }).size();
+  IndexExpr rest = offset;
+  for (size_t axis : llvm::reverse(llvm::seq(outermost, shape.size()))) {
+    IndexExpr outer = axis == outermost ? 0 : rest.floorDiv(shape[axis]);
+    subscripts[axis] = rest - outer * shape[axis];
+    rest = outer;
   }
   return subscripts;
 }
@@ -225,51 +260,75 @@ IndexExpr::extractRemainders(SmallVectorImpl<Remainder> &found) const {
   for (const Term &quotient : terms) {
     if (!quotient.dividend)
       continue;
-    auto extract = [&](const IndexExpr &dividend, int64_t divisor) {
-      int64_t coefficient = rest.getCoefficient(quotient);
-      if (coefficient == 0 || coefficient % divisor != 0)
-        return;
-      int64_t factor = wrappingMul(coefficient / divisor, -1);
-      if (llvm::any_of(dividend.terms, [&](const Term &term) {
-            return rest.getCoefficient(term) !=
-                   wrappingMul(term.coefficient, factor);
+    auto extract = [&](const IndexExpr &dividend, const Size &divisor) {
+      Size coefficient = rest.getCoefficient(quotient);
+      std::optional<Size> factor = (coefficient * -1).divideExactly(divisor);
+      if (coefficient == 0 || !factor ||
+          llvm::any_of(dividend.terms, [&](const Term &term) {
+            return rest.getCoefficient(term) != term.coefficient * *factor;
           }))
         return;
-      rest = rest - dividend * factor;
-      rest.add({wrappingMul(coefficient, -1), nullptr, quotient.dividend,
-                quotient.bound});
-      found.push_back({factor, dividend, divisor});
+      rest = rest - dividend * *factor;
+      rest.add({coefficient * -1, nullptr, quotient.dividend, quotient.bound});
+      found.push_back({*factor, dividend, divisor});
     };
     extract(*quotient.dividend, quotient.bound);
 
     // (x / a) mod b is x / a - b * (x / (a * b)).
     for (Term finer : terms) {
-      if (!finer.dividend || finer.bound >= quotient.bound ||
-          quotient.bound % finer.bound != 0 ||
-          !(*finer.dividend == *quotient.dividend))
+      if (!finer.dividend || !(*finer.dividend == *quotient.dividend))
+        continue;
+      std::optional<Size> ratio = quotient.bound.divideExactly(finer.bound);
+      if (!ratio || ratio == 1)
         continue;
       finer.coefficient = 1;
       IndexExpr dividend;
       dividend.add(finer);
-      extract(dividend, quotient.bound / finer.bound);
+      extract(dividend, *ratio);
     }
   }
   return rest;
 }
 
 std::optional<int64_t> IndexExpr::getConstant() const {
-  return terms.empty() ? std::optional(constant) : std::nullopt;
+  return terms.empty() ? base.getConstant() : std::nullopt;
+}
+
+bool IndexExpr::isStatic() const {
+  return base.isStatic() && llvm::all_of(terms, [](const Term &term) {
+           return term.coefficient.isStatic() && term.bound.isStatic() &&
+                  (!term.dividend || term.dividend->isStatic());
+         });
+}
+
+/// The range of the variable or the quotient, without the coefficient.
+std::optional<IndexRange> IndexExpr::Term::getFactorRange() const {
+  if (variable)
+    return bound == 0 ? std::nullopt : std::optional(IndexRange{0, bound - 1});
+  std::optional<IndexRange> range = dividend->getRange();
+  if (!range)
+    return range;
+  auto [least, belowLeast] = range->min.divide(bound);
+  auto [most, belowMost] = range->max.divide(bound);
+  if (bound.isStatic() && belowLeast.isStatic() && belowMost.isStatic())
+    return IndexRange{least, most};
+  if (!Size(0).isAtMost(range->min))
+    return std::nullopt;
+  std::optional<Size> count = (range->max + 1).divideExactly(bound);
+  return IndexRange{0, count ? *count - 1 : range->max};
 }
 
 std::optional<IndexRange> IndexExpr::getRange() const {
   SmallVector<Remainder, 2> remainders;
   IndexExpr rest = extractRemainders(remainders);
-  IndexRange sum = {rest.constant, rest.constant};
-  auto include = [&](IndexRange range, int64_t coefficient) {
-    if (coefficient < 0)
+  IndexRange sum = {rest.base, rest.base};
+  auto include = [&](IndexRange range, const Size &coefficient) {
+    if (coefficient.isAtMost(0))
       std::swap(range.min, range.max);
-    auto min = llvm::checkedMulAdd(range.min, coefficient, sum.min);
-    auto max = llvm::checkedMulAdd(range.max, coefficient, sum.max);
+    else if (!Size(0).isAtMost(coefficient))
+      return false;
+    auto min = multiplyAndAdd(range.min, coefficient, sum.min);
+    auto max = multiplyAndAdd(range.max, coefficient, sum.max);
     if (min && max)
       sum = {*min, *max};
     return min && max;
@@ -279,28 +338,21 @@ std::optional<IndexRange> IndexExpr::getRange() const {
     if (!include({0, remainder.divisor - 1}, remainder.coefficient))
       return std::nullopt;
   for (const Term &term : rest.terms) {
-    std::optional<IndexRange> range;
-    if (term.dividend) {
-      range = term.dividend->getRange();
-      if (range)
-        range = {divideFloorSigned(range->min, term.bound),
-                 divideFloorSigned(range->max, term.bound)};
-    } else if (ShapedType::isStatic(term.bound)) {
-      range = {0, term.bound - 1};
-    }
+    std::optional<IndexRange> range = term.getFactorRange();
     if (!range || !include(*range, term.coefficient))
       return std::nullopt;
   }
   return sum;
 }
 
-bool IndexExpr::isWithin(int64_t extent) const {
+bool IndexExpr::isWithin(const Size &extent) const {
   std::optional<IndexRange> range = getRange();
-  return range && range->min >= 0 && range->max < extent;
+  return range && Size(0).isAtMost(range->min) &&
+         range->max.isAtMost(extent - 1);
 }
 
-std::optional<int64_t> IndexExpr::getStride(Value variable) const {
-  int64_t stride = 0;
+std::optional<Size> IndexExpr::getStride(Value variable) const {
+  Size stride = 0;
   for (const Term &term : terms) {
     if (term.dividend && term.dividend->uses(variable))
       return std::nullopt;
@@ -321,37 +373,69 @@ SetVector<Value> IndexExpr::getVariables() const {
   return variables;
 }
 
-int64_t IndexExpr::getSize() const {
-  int64_t size = terms.size();
+int64_t IndexExpr::countTerms() const {
+  int64_t count = terms.size();
   for (const Term &term : terms)
     if (term.dividend)
-      size += term.dividend->getSize();
-  return size;
+      count += term.dividend->countTerms();
+  return count;
 }
 
 //===----------------------------------------------------------------------===//
 // Conversion to IR
 //===----------------------------------------------------------------------===//
 
-AffineExpr IndexExpr::toAffine(MLIRContext *context,
-                               SetVector<Value> &dims) const {
+AffineExpr IndexExpr::toAffine(MLIRContext *context, SetVector<Value> &dims,
+                               Symbols &symbols) const {
+  auto convert = [&](const Size &size) {
+    return size.toAffine(context, symbols);
+  };
   SmallVector<Remainder, 2> remainders;
   IndexExpr rest = extractRemainders(remainders);
   AffineExpr sum = getAffineConstantExpr(0, context);
   for (const Term &term : rest.terms) {
     AffineExpr factor;
     if (term.dividend) {
-      factor = term.dividend->toAffine(context, dims).floorDiv(term.bound);
+      factor = term.dividend->toAffine(context, dims, symbols);
+      factor = factor.floorDiv(convert(term.bound));
     } else {
       dims.insert(term.variable);
       factor = getAffineDimExpr(llvm::find(dims, term.variable) - dims.begin(),
                                 context);
     }
-    sum = sum + factor * term.coefficient;
+    sum = sum + factor * convert(term.coefficient);
   }
-  for (const auto &[coefficient, dividend, divisor] : remainders)
-    sum = sum + dividend.toAffine(context, dims) % divisor * coefficient;
-  return sum + rest.constant;
+  for (const auto &[coefficient, dividend, divisor] : remainders) {
+    AffineExpr factor = dividend.toAffine(context, dims, symbols);
+    factor = factor % convert(divisor);
+    sum = sum + factor * convert(coefficient);
+  }
+  return sum + convert(rest.base);
+}
+
+std::pair<AffineMap, SmallVector<Value>>
+ingle::te::toAffineMap(MLIRContext *context, ArrayRef<IndexExpr> subscripts) {
+  SetVector<Value> dims;
+  Symbols symbols;
+  auto exprs = llvm::map_to_vector(subscripts, [&](const IndexExpr &subscript) {
+    return subscript.toAffine(context, dims, symbols);
+  });
+  AffineMap map = AffineMap::get(dims.size(), symbols.size(), exprs, context);
+  SmallVector<Value> operands = dims.takeVector();
+  for (const Symbol &symbol : symbols)
+    operands.push_back(symbol.getValue());
+  return {map, operands};
+}
+
+IndexExprs ingle::te::fromAffineMap(AffineMap map, ValueRange operands,
+                                    function_ref<IndexExpr(Value)> getDim) {
+  IndexExprs dims =
+      llvm::map_to_vector<4>(operands.take_front(map.getNumDims()), getDim);
+  Sizes symbols =
+      llvm::map_to_vector<4>(operands.drop_front(map.getNumDims()), Size::of);
+  return llvm::map_to_vector<4>(map.getResults(), [&](AffineExpr expr) {
+    return IndexExpr::fromAffine(expr, dims, symbols);
+  });
 }
 
 /// How deep in loops a value is defined. Vectors count as deepest of all.
@@ -374,9 +458,18 @@ static Value combine(OpBuilder &builder, Location loc, Value lhs, Value rhs) {
   return OpT::create(builder, loc, lhs, rhs);
 }
 
-Value IndexExpr::materialize(OpBuilder &builder, Location loc) const {
-  auto number = [&](int64_t value) -> Value {
-    return arith::ConstantIndexOp::create(builder, loc, value);
+Value IndexExpr::materialize(OpBuilder &builder, Location loc,
+                             SymbolValues symbols) const {
+  auto number = [&](const Size &size) -> Value {
+    if (size.isStatic())
+      return arith::ConstantIndexOp::create(builder, loc, size.getStatic());
+    Symbols used;
+    AffineExpr expr = size.toAffine(builder.getContext(), used);
+    return affine::expandAffineExpr(
+        builder, loc, expr, {},
+        llvm::map_to_vector(used, [&](const Symbol &symbol) {
+          return symbols ? symbols(symbol) : symbol.getValue();
+        }));
   };
   std::multimap<unsigned, Value> summands;
   for (const Term &term : terms) {
@@ -386,10 +479,14 @@ Value IndexExpr::materialize(OpBuilder &builder, Location loc) const {
       for (Value variable : term.dividend->getVariables())
         depth = std::max(depth, getDepth(variable));
       std::optional<IndexRange> range = term.dividend->getRange();
-      auto divide = range && range->min >= 0 ? combine<arith::DivUIOp>
-                                             : combine<arith::FloorDivSIOp>;
-      value = term.dividend->materialize(builder, loc);
-      value = divide(builder, loc, value, number(term.bound));
+      auto divide = range && Size(0).isAtMost(range->min)
+                        ? combine<arith::DivUIOp>
+                        : combine<arith::FloorDivSIOp>;
+      value = term.dividend->materialize(builder, loc, symbols);
+      Value divisor = number(term.bound);
+      if (!Size(1).isAtMost(term.bound))
+        divisor = arith::MaxSIOp::create(builder, loc, divisor, number(1));
+      value = divide(builder, loc, value, divisor);
     }
     if (term.coefficient != 1)
       value =
@@ -397,8 +494,8 @@ Value IndexExpr::materialize(OpBuilder &builder, Location loc) const {
     summands.emplace(depth, value);
   }
   // The constant comes last, where it can become an address's displacement.
-  if (constant != 0 || summands.empty())
-    summands.emplace(std::numeric_limits<unsigned>::max(), number(constant));
+  if (base != 0 || summands.empty())
+    summands.emplace(std::numeric_limits<unsigned>::max(), number(base));
 
   Value sum = summands.begin()->second;
   for (auto [depth, value] : llvm::drop_begin(summands))

@@ -11,13 +11,6 @@ using namespace mlir;
 using namespace ingle;
 using namespace ingle::te;
 
-static double getProduct(ArrayRef<int64_t> extents) {
-  double product = 1;
-  for (int64_t extent : extents)
-    product *= extent;
-  return product;
-}
-
 ComputeKind te::classify(ComputeOp compute, const TargetDescription &target) {
   ReduceOp anchor = getAnchor(compute);
   if (!anchor)
@@ -35,14 +28,14 @@ ComputeKind te::classify(ComputeOp compute, const TargetDescription &target) {
 ReduceOp te::getAnchor(ComputeOp compute) {
   ReduceOp anchor;
   for (ReduceOp reduce : compute.getBody()->getOps<ReduceOp>())
-    if (!anchor || getProduct(reduce.getStaticExtents()) >
-                       getProduct(anchor.getStaticExtents()))
+    if (!anchor || estimateProduct(getExtents(reduce)) >
+                       estimateProduct(getExtents(anchor)))
       anchor = reduce;
   return anchor;
 }
 
 static bool isAffine(LoadOp load) {
-  return load && llvm::all_of(load.getIndices(), isIndex) &&
+  return load && llvm::all_of(load.getDims(), isIndex) &&
          (!load.getPad() || matchPattern(load.getPad(), m_Constant()));
 }
 
@@ -52,8 +45,12 @@ std::optional<std::array<LoadOp, 2>> te::getFactors(ReduceOp reduce) {
   Operation *product = reduce.getYielded().front().getDefiningOp();
   if (!isa_and_present<arith::MulFOp, arith::MulIOp>(product))
     return std::nullopt;
-  std::array factors = {product->getOperand(0).getDefiningOp<LoadOp>(),
-                        product->getOperand(1).getDefiningOp<LoadOp>()};
+  auto getLoad = [&](unsigned side) {
+    Value factor = product->getOperand(side);
+    auto widened = factor.getDefiningOp<arith::ExtFOp>();
+    return (widened ? widened.getIn() : factor).getDefiningOp<LoadOp>();
+  };
+  std::array factors = {getLoad(0), getLoad(1)};
   for (LoadOp factor : factors)
     if (!isAffine(factor) || factor->getParentOp() != reduce)
       return std::nullopt;
@@ -97,8 +94,8 @@ Value te::getInnermost(ValueRange indices) {
 
 double te::countTerms(ComputeOp compute) {
   ReduceOp anchor = getAnchor(compute);
-  return getProduct(compute.getShape()) *
-         (anchor ? getProduct(anchor.getStaticExtents()) : 1);
+  return estimateProduct(getExtents(compute)) *
+         (anchor ? estimateProduct(getExtents(anchor)) : 1);
 }
 
 int64_t te::getLanes(ComputeOp compute, const TargetDescription &target) {
@@ -110,25 +107,27 @@ int64_t te::getLanes(ComputeOp compute, const TargetDescription &target) {
 
 double te::estimateCost(ComputeOp compute, Value index, int64_t lanes) {
   ReduceOp anchor = getAnchor(compute);
-  int64_t extent = getExtent(index), perVector = 1;
+  int64_t extent = getExtent(index).estimate(), perVector = 1;
   for (LoadOp load : getLoads(anchor)) {
-    std::optional<int64_t> stride = getLaneStride(load, index, lanes);
+    std::optional<Size> stride = getLaneStride(load, index, lanes);
     perVector += stride == 0 || stride == 1 ? 1 : std::min(lanes, extent);
   }
   double cost = countTerms(compute) / extent * llvm::divideCeil(extent, lanes) *
                 perVector;
   // Each result folds its lanes into one, with a shuffle and an op per halving.
   if (index.getParentBlock() == anchor.getBody())
-    cost += getProduct(compute.getShape()) * 2 * llvm::Log2_64(lanes);
+    cost += estimateProduct(getExtents(compute)) * 2 * llvm::Log2_64(lanes);
   return cost;
 }
 
-RegisterTile te::getRegisterTile(int64_t columns, int64_t lanes,
+RegisterTile te::getRegisterTile(const Size &columns, int64_t lanes,
                                  const TargetDescription &target) {
-  int64_t needed = std::max<int64_t>(llvm::divideCeil(columns, lanes), 1);
+  int64_t needed =
+      std::max<int64_t>(llvm::divideCeil(columns.getBounds().max, lanes), 1);
   int64_t vectors = std::min(needed, target.vectorRegisters / 8);
   // Whole panels that are a little narrower beat a ragged last one.
-  if (vectors > 3 && needed % vectors != 0 && needed % (vectors - 1) == 0)
+  if (columns.isStatic() && vectors > 3 && needed % vectors != 0 &&
+      needed % (vectors - 1) == 0)
     --vectors;
   // A row of the panel and a broadcast stay in registers too, and each row of
   // the tile may take a general register for its address.
@@ -139,6 +138,10 @@ RegisterTile te::getRegisterTile(int64_t columns, int64_t lanes,
 
 std::optional<SmallVector<int64_t>> te::cutIntoBlocks(ReduceOp reduce,
                                                       int64_t blocks) {
+  if (blocks == 1)
+    return SmallVector<int64_t>(reduce.getIndices().size(), 1);
+  if (!reduce.getDynamicExtents().empty())
+    return std::nullopt;
   SmallVector<int64_t> parts;
   for (int64_t extent : reduce.getStaticExtents()) {
     parts.push_back(std::clamp<int64_t>(extent, 1, blocks));
@@ -156,22 +159,25 @@ SmallVector<ComputeOp> te::getStages(Region &task) {
   for (Operation &op : task.front().without_terminator()) {
     if (auto compute = dyn_cast<ComputeOp>(op))
       stages.push_back(compute);
-    else if (!op.hasTrait<OpTrait::ConstantLike>())
+    else if (!op.hasTrait<OpTrait::ConstantLike>() &&
+             !isa<BoundedOp, SizeOp, SizedOp>(op))
       return {};
   }
   return stages;
 }
 
 bool te::canRunByRows(ArrayRef<ComputeOp> stages, int64_t axes) {
-  ComputeOp first = stages.front();
-  int64_t scratchBytes = 0;
+  Sizes batch = getExtents(stages.front());
+  double scratchBytes = 0;
   for (ComputeOp stage : stages) {
-    if (stage.getShape().size() < axes ||
-        stage.getShape().take_front(axes) != first.getShape().take_front(axes))
+    Sizes shape = getExtents(stage);
+    if (shape.size() < axes ||
+        ArrayRef(shape).take_front(axes) != ArrayRef(batch).take_front(axes))
       return false;
     if (stage != stages.back())
       for (Value result : stage.getResults())
-        scratchBytes += getSliceBytes(result, axes);
+        if (!mayOutgrowStack(result, axes))
+          scratchBytes += getSliceBytes(result, axes);
 
     IndexExprs leading = getIndexExprs(stage.getIndices().take_front(axes));
     for (LoadOp load : getLoads(stage))
@@ -183,8 +189,16 @@ bool te::canRunByRows(ArrayRef<ComputeOp> stages, int64_t axes) {
   return scratchBytes <= kMaxScratchBytes;
 }
 
-int64_t te::getSliceBytes(Value tensor, int64_t axes) {
-  auto type = cast<ShapedType>(tensor.getType());
-  return ShapedType::getNumElements(type.getShape().drop_front(axes)) *
-         getElementBytes(type);
+double te::getSliceBytes(Value tensor, int64_t axes) {
+  double bytes = getElementBytes(tensor.getType());
+  Sizes shape = getSizes(tensor);
+  for (const Size &size : llvm::drop_begin(shape, axes))
+    bytes *= size.getBounds().max;
+  return bytes;
+}
+
+bool te::mayOutgrowStack(Value tensor, int64_t axes) {
+  ArrayRef<int64_t> shape = cast<ShapedType>(tensor.getType()).getShape();
+  return ShapedType::isDynamicShape(shape.drop_front(axes)) &&
+         4 * getSliceBytes(tensor, axes) > kMaxScratchBytes;
 }

@@ -11,10 +11,7 @@ using namespace ingle;
 using namespace ingle::te;
 
 IndexExprs te::getSubscripts(PutOp put) {
-  IndexExprs dims = getIndexExprs(put.getIndices());
-  return llvm::map_to_vector<4>(
-      put.getMap().getResults(),
-      [&](AffineExpr expr) { return IndexExpr::fromAffine(expr, dims); });
+  return fromAffineMap(put.getMap(), put.getIndices(), getIndexExpr);
 }
 
 /// Follows the updates in a block back from what it passes on. Gives `passed`
@@ -115,7 +112,7 @@ bool te::wouldOutliveUpdate(ComputeOp producer, Operation *reader) {
   return llvm::any_of(getLoads(producer), [&](LoadOp load) {
     Value source = load.getTensor();
     return mayHoldState(source) &&
-           getBytes(producer.getType(0)) < getBytes(source.getType()) &&
+           estimateBytes(producer.getResult(0)) < estimateBytes(source) &&
            llvm::any_of(source.getUsers(), isEarlierUpdate);
   });
 }

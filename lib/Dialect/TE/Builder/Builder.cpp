@@ -2,11 +2,9 @@
 
 #include "ingle/Dialect/TE/Builder/Builder.h"
 
-#include "mlir/Dialect/Affine/Utils.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
-#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
-#include "llvm/ADT/SmallBitVector.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 using mlir::Location;
@@ -21,40 +19,30 @@ static SmallVector<Value> getValues(ArrayRef<Scalar> scalars) {
   return llvm::map_to_vector(scalars, [](Scalar x) { return x.value; });
 }
 
-Extents::Extents(const Sizes &sizes) {
-  for (Extent extent : sizes) {
-    shape.push_back(extent.size);
-    if (extent.dynamic)
-      dynamic.push_back(extent.dynamic);
-  }
-}
-
-Extent Tensor::extent(int64_t axis) const {
-  axis = axis < 0 ? axis + rank() : axis;
-  if (!getType().isDynamicDim(axis))
-    return {size(axis)};
-  if (auto source = value.getDefiningOp<ComputeOp>())
-    return {size(axis),
-            source.getDynamicExtents()[getType().getDynamicDimIndex(axis)]};
-  return {size(axis),
-          mlir::tensor::DimOp::create(builder->ops, builder->loc, value, axis)};
-}
-
-Sizes Tensor::extents() const {
-  Sizes sizes;
-  for (int64_t axis = 0; axis < rank(); ++axis)
-    sizes.push_back(extent(axis));
-  return sizes;
+static mlir::RankedTensorType getTensorType(const Extents &extents,
+                                            mlir::Type element) {
+  return mlir::RankedTensorType::get(getStaticShape(extents), element);
 }
 
 Scalar Tensor::operator[](const Indices &i) const {
-  // Only a check says that dynamic sizes agree, and no load may rely on one.
-  return isDynamic() ? loadOr(i, 0) : builder->load(*this, i, {});
+  for (auto [index, extent] : llvm::zip_equal(i, extents()))
+    if (!(index.isStatic() && extent.isStatic()) && !index.isWithin(extent))
+      return loadOr(i, 0);
+  return loadInBounds(i);
+}
+
+Scalar Tensor::loadInBounds(const Indices &i) const {
+  return builder->load(*this, i, {});
 }
 
 Scalar Tensor::loadOr(const Indices &i, Number pad) const {
-  Scalar fallback = builder->constant(pad, dtype);
-  return count() == 0 ? fallback : builder->load(*this, i, fallback.value);
+  if (llvm::all_of_zip(i, extents(), std::mem_fn(&Index::isWithin)))
+    return loadInBounds(i);
+  Scalar fallback = builder->constant(pad, dtype).rounded();
+  if (count() == 0)
+    return fallback;
+  return builder->load(*this, i,
+                       builder->toStored(fallback, getType().getElementType()));
 }
 
 void Builder::insertBefore(mlir::Operation *op) {
@@ -67,29 +55,59 @@ Tensor Builder::compute(const Extents &extents, Body body) {
                  [&](const Indices &i) { return Scalars{body(i)}; })[0];
 }
 
+/// The element that `scalar` is a widening of, or else its own value.
+static Value getNarrowest(Scalar scalar) {
+  auto widened = scalar.value.getDefiningOp<arith::ExtFOp>();
+  return widened && widened.getIn().getType() ==
+                        getElementType(scalar.dtype, widened.getContext())
+             ? widened.getIn()
+             : scalar.value;
+}
+
 Tensors Builder::compute(const Extents &extents, size_t count, TupleBody body) {
+  llvm::SaveAndRestore restore(outside, std::optional(getOutside()));
   Scalars elements;
   auto define = [&](const Indices &i) {
     elements = body(i);
-    // An empty tensor depends on nothing, which spares later passes loads that
-    // no subscript could satisfy.
-    if (extents.isEmpty())
-      for (Scalar &element : elements)
+    for (Scalar &element : elements) {
+      // An empty tensor depends on nothing, which spares later passes loads
+      // that no subscript could satisfy.
+      if (extents.isEmpty())
         element = constant(0, element.dtype);
+      element.value = getNarrowest(element);
+    }
     return elements;
   };
   // The dtypes are known only once the body has run.
-  SmallVector<mlir::Type> types(count, getTensorType(extents, DType::Bool));
-  auto op = ComputeOp::create(ops, loc, types, extents.dynamic,
+  SmallVector<mlir::Type> types(count, getTensorType(extents, ops.getI1Type()));
+  auto op = ComputeOp::create(ops, loc, types, getDynamicExtents(extents),
                               [&](OpBuilder &, Location inner, ValueRange i) {
-                                return enterBody(inner, i, define);
+                                return enterBody(inner, i, extents, define);
                               });
   Tensors results;
   for (auto [result, element] : llvm::zip_equal(op.getResults(), elements)) {
-    result.setType(getTensorType(extents, element.dtype));
+    result.setType(getTensorType(extents, element.value.getType()));
     results.push_back({this, result, element.dtype});
   }
   return results;
+}
+
+Tensor Builder::round(Tensor tensor) {
+  mlir::Type element = getElementType(tensor.dtype, ops.getContext());
+  if (tensor.getType().getElementType() == element)
+    return tensor;
+  llvm::SaveAndRestore restore(outside, std::optional(getOutside()));
+  Extents extents = tensor.extents();
+  auto body = [&](const Indices &i) {
+    Scalar own = extents.isEmpty() ? constant(0, tensor.dtype) : tensor[i];
+    return Scalars{{this, toStored(own, element), tensor.dtype}};
+  };
+  auto op = ComputeOp::create(ops, loc, getTensorType(extents, element),
+                              getDynamicExtents(extents),
+                              [&](OpBuilder &, Location inner, ValueRange i) {
+                                return enterBody(inner, i, extents, body);
+                              });
+  return {this, op.getResult(0), tensor.dtype};
 }
 
 Tensor Builder::fill(const Extents &extents, Number value, DType dtype) {
@@ -101,11 +119,12 @@ Tensor Builder::scan(const Extents &extents, int64_t axis, Scalar identity,
                      Body body, function_ref<Scalar(Term, Term)> combine) {
   if (extents.isEmpty())
     return fill(extents, 0, identity.dtype);
+  llvm::SaveAndRestore restore(outside, std::optional(getOutside()));
   auto op = ScanOp::create(
-      ops, loc, getTensorType(extents, identity.dtype), extents.dynamic, axis,
-      identity.value,
+      ops, loc, getTensorType(extents, identity.value.getType()),
+      getDynamicExtents(extents), axis, identity.value,
       [&](OpBuilder &, Location inner, ValueRange indices) {
-        return enterBody(inner, indices,
+        return enterBody(inner, indices, extents,
                          [&](const Indices &i) { return Scalars{body(i)}; });
       },
       [&](OpBuilder &, Location inner, ValueRange values) {
@@ -115,34 +134,62 @@ Tensor Builder::scan(const Extents &extents, int64_t axis, Scalar identity,
   return {this, op.getResult(0), identity.dtype};
 }
 
-Tensor Builder::scatter(Tensor destination, const Shape &range,
+Tensor Builder::scatter(Tensor destination, const Extents &range,
                         function_ref<Put(const Indices &)> body,
                         function_ref<Scalar(Term, Term)> combine) {
-  if (countElements(range) == 0)
+  if (range.isEmpty())
     return destination;
-  auto op = ScatterOp::create(ops, loc, destination.value, range);
+  auto op = ScatterOp::create(ops, loc, destination.value,
+                              getStaticShape(range), getDynamicExtents(range));
+  llvm::SaveAndRestore restore(outside, std::optional(OpBuilder(op)));
+  mlir::Type element = destination.getType().getElementType();
   OpBuilder::InsertionGuard guard(ops);
   Location inner = op.getRegion().getLoc();
   if (auto named = mlir::dyn_cast<mlir::NameLoc>(inner))
     inner = named.getChildLoc();
   ops.setInsertionPointToStart(op.getBody());
-  enterBody(inner, op.getIndices(), [&](const Indices &i) {
+  enterBody(inner, op.getIndices(), range, [&](const Indices &i) {
     Put put = body(i);
-    auto [map, operands] = getMap(put.at);
-    PutOp::create(ops, loc, put.value.to(destination.dtype).value, map,
-                  operands);
+    auto [map, operands] = toAffineMap(ops.getContext(), put.at);
+    PutOp::create(ops, loc, toStored(put.value.to(destination.dtype), element),
+                  map, operands);
     return Scalars();
   });
   if (combine) {
-    mlir::Type element = destination.getType().getElementType();
     mlir::Block *block = ops.createBlock(&op.getCombiner(), {},
                                          {element, element}, {inner, inner});
-    Scalar old{this, block->getArgument(0), destination.dtype};
-    Scalar value{this, block->getArgument(1), destination.dtype};
-    YieldOp::create(ops, inner,
-                    enter(inner, [&] { return Scalars{combine(old, value)}; }));
+    llvm::SaveAndRestore inside(loc, inner);
+    Scalar old = fromStored(block->getArgument(0), destination.dtype);
+    Scalar value = fromStored(block->getArgument(1), destination.dtype);
+    YieldOp::create(ops, inner, toStored(combine(old, value), element));
   }
   return {this, op.getResult(), destination.dtype};
+}
+
+Tensors
+Builder::loop(const Size &count, const Tensors &initial,
+              function_ref<Tensors(const Index &, const Tensors &)> step) {
+  auto unwrap = [&](const Tensors &tensors) {
+    return llvm::map_to_vector(tensors,
+                               [&](Tensor x) { return round(x).value; });
+  };
+  auto like = [&](ValueRange values) {
+    Tensors tensors = initial;
+    for (auto [tensor, value] : llvm::zip_equal(tensors, values))
+      tensor.value = value;
+    return tensors;
+  };
+  SmallVector<Value> first = unwrap(initial);
+  Value zero = Size(0).getValue(ops), one = Size(1).getValue(ops);
+  auto op =
+      mlir::scf::ForOp::create(ops, loc, zero, count.getValue(ops), one, first);
+  op->setAttr(kKeepsShapesAttr, ops.getUnitAttr());
+  OpBuilder::InsertionGuard guard(ops);
+  ops.setInsertionPointToStart(op.getBody());
+  Tensors next = step(Index::variable(op.getInductionVar(), count),
+                      like(op.getRegionIterArgs()));
+  mlir::scf::YieldOp::create(ops, loc, unwrap(next));
+  return like(op.getResults());
 }
 
 void Builder::check(Scalar ok, StringRef message, ArrayRef<Scalar> values) {
@@ -182,7 +229,7 @@ Scalar Builder::reduce(ReduceKind kind, const Extents &extents, Body body) {
   };
   auto op = ReduceOp::create(ops, loc, kind, getMixedExtents(extents),
                              [&](OpBuilder &, Location inner, ValueRange k) {
-                               return enterBody(inner, k, define);
+                               return enterBody(inner, k, extents, define);
                              });
   if (extents.isEmpty())
     return constant(getIdentity(kind, dtype), dtype);
@@ -200,7 +247,7 @@ Scalars Builder::reduce(ArrayRef<Scalar> identities, const Extents &extents,
   auto op = ReduceOp::create(
       ops, loc, getValues(identities), getMixedExtents(extents),
       [&](OpBuilder &, Location inner, ValueRange k) {
-        return enterBody(inner, k, body);
+        return enterBody(inner, k, extents, body);
       },
       [&](OpBuilder &, Location inner, ValueRange values) {
         size_t count = identities.size();
@@ -213,7 +260,7 @@ Scalars Builder::reduce(ArrayRef<Scalar> identities, const Extents &extents,
 }
 
 Scalar Builder::constant(Number number, DType dtype) {
-  mlir::Type type = getElementType(dtype, ops.getContext());
+  mlir::Type type = getElementType(getWorkingDType(dtype), ops.getContext());
   mlir::TypedAttr value;
   if (isFloat(dtype))
     value = ops.getFloatAttr(type, number.toDouble());
@@ -225,31 +272,44 @@ Scalar Builder::constant(Number number, DType dtype) {
   return {this, arith::ConstantOp::create(ops, loc, value), dtype};
 }
 
-Scalar Builder::position(Index index) {
-  Value value = mlir::affine::expandAffineExpr(
-      ops, loc, index.getExpr(ops.getContext()), indexValues, {});
-  return emit<arith::IndexCastOp>(DType::Int64, ops.getI64Type(), value);
-}
-
-Index Builder::subscript(Scalar integer) {
-  if (std::optional<Number> known = integer.getConstant())
-    return known->toInt();
-  return addIndex(arith::IndexCastOp::create(ops, loc, ops.getIndexType(),
-                                             integer.to(DType::Int64).value));
-}
-
-Scalar Builder::size(Extent extent) {
-  if (!extent.dynamic)
-    return constant(extent.size, DType::Int64);
+Scalar Builder::position(const Index &index) {
   return emit<arith::IndexCastOp>(DType::Int64, ops.getI64Type(),
-                                  extent.dynamic);
+                                  index.materialize(ops, loc));
 }
 
-Extent Builder::extent(Scalar size) {
-  if (std::optional<Number> known = size.getConstant())
-    return {known->toInt()};
-  return {mlir::ShapedType::kDynamic,
-          arith::IndexCastOp::create(ops, loc, ops.getIndexType(), size.value)};
+Index Builder::subscript(Scalar integer) { return subscript(integer, 0); }
+
+Index Builder::subscript(Scalar integer, const Size &extent) {
+  integer = integer.to(DType::Int64);
+  if (std::optional<Size> known = integer.getSize())
+    return *known;
+  Value value =
+      arith::IndexCastOp::create(ops, loc, ops.getIndexType(), integer.value);
+  return !extent.isStatic() && Size(1).isAtMost(extent)
+             ? Index::variable(value, extent)
+             : Index::unknown(value);
+}
+
+Scalar Builder::size(const Size &size) {
+  if (std::optional<int64_t> known = size.getConstant())
+    return constant(*known, DType::Int64);
+  return emit<arith::IndexCastOp>(DType::Int64, ops.getI64Type(),
+                                  getDynamicExtents({size}).front());
+}
+
+Size Builder::extent(Scalar size, const Size &most) {
+  if (std::optional<Size> known = size.getSize())
+    return *known;
+  Value value =
+      arith::IndexCastOp::create(ops, loc, ops.getIndexType(), size.value);
+  return Size::of(BoundedOp::create(
+      ops, loc, ops.getIndexType(), value, 0,
+      std::clamp<int64_t>(most.getBounds().max, 0, kMaxElements)));
+}
+
+Size Builder::floorDiv(const Size &size, int64_t divisor) {
+  OpBuilder before = getOutside();
+  return size.floorDiv(divisor, before);
 }
 
 /// The number that a tensor with no axes merely wraps, or null. A traced module
@@ -265,32 +325,25 @@ Value Builder::findOnlyElement(Tensor tensor) {
   return element.getParentBlock() == source.getBody() ? Value() : element;
 }
 
-std::pair<mlir::AffineMap, SmallVector<Value>>
-Builder::getMap(const Indices &i) {
-  mlir::MLIRContext *context = ops.getContext();
-  auto map = mlir::AffineMap::get(
-      indexValues.size(), 0,
-      llvm::map_to_vector(i, [&](Index x) { return x.getExpr(context); }),
-      context);
-  llvm::SmallBitVector unused = mlir::getUnusedDimsBitVector(map);
-  SmallVector<Value> operands;
-  for (auto [dimension, value] : llvm::enumerate(indexValues))
-    if (!unused[dimension])
-      operands.push_back(value);
-  return {mlir::compressDims(map, unused), operands};
-}
-
 Scalar Builder::load(Tensor tensor, const Indices &i, Value pad) {
   if (Value element = findOnlyElement(tensor))
-    return {this, element, tensor.dtype};
-  auto [map, operands] = getMap(i);
-  return {this, LoadOp::create(ops, loc, tensor.value, map, operands, pad),
-          tensor.dtype};
+    return fromStored(element, tensor.dtype);
+  auto [map, operands] = toAffineMap(ops.getContext(), i);
+  return fromStored(LoadOp::create(ops, loc, tensor.value, map, operands, pad),
+                    tensor.dtype);
 }
 
-Index Builder::addIndex(Value value) {
-  indexValues.push_back(value);
-  return Index(ops.getAffineDimExpr(indexValues.size() - 1));
+Value Builder::toStored(Scalar scalar, mlir::Type element) {
+  for (Value value : {scalar.value, getNarrowest(scalar)})
+    if (value.getType() == element)
+      return value;
+  return ops.createOrFold<arith::TruncFOp>(loc, element, scalar.value);
+}
+
+Scalar Builder::fromStored(Value element, DType dtype) {
+  if (!isHalf(dtype) || element.getType().isF32())
+    return {this, element, dtype};
+  return emit<arith::ExtFOp>(dtype, ops.getF32Type(), element);
 }
 
 SmallVector<Value> Builder::enter(Location inner,
@@ -300,14 +353,11 @@ SmallVector<Value> Builder::enter(Location inner,
 }
 
 SmallVector<Value> Builder::enterBody(Location inner, ValueRange indices,
-                                      TupleBody body) {
-  size_t outerCount = indexValues.size();
+                                      const Extents &extents, TupleBody body) {
   Indices i;
-  for (Value index : indices)
-    i.push_back(addIndex(index));
-  SmallVector<Value> values = enter(inner, [&] { return body(i); });
-  indexValues.truncate(outerCount);
-  return values;
+  for (auto [index, extent] : llvm::zip_equal(indices, extents))
+    i.push_back(Index::variable(index, extent));
+  return enter(inner, [&] { return body(i); });
 }
 
 Scalars Builder::wrap(ValueRange values, ArrayRef<Scalar> like) {
@@ -317,15 +367,15 @@ Scalars Builder::wrap(ValueRange values, ArrayRef<Scalar> like) {
   return scalars;
 }
 
-SmallVector<mlir::OpFoldResult>
-Builder::getMixedExtents(const Extents &extents) {
-  return mlir::getMixedValues(extents.shape, extents.dynamic, ops);
+SmallVector<Value> Builder::getDynamicExtents(const Extents &extents) {
+  OpBuilder before = getOutside();
+  return te::getDynamicExtents(before, extents);
 }
 
-mlir::RankedTensorType Builder::getTensorType(const Extents &extents,
-                                              DType dtype) {
-  return mlir::RankedTensorType::get(extents.shape,
-                                     getElementType(dtype, ops.getContext()));
+SmallVector<mlir::OpFoldResult>
+Builder::getMixedExtents(const Extents &extents) {
+  return mlir::getMixedValues(getStaticShape(extents),
+                              getDynamicExtents(extents), ops);
 }
 
 } // namespace ingle::te::dsl

@@ -4,5 +4,5 @@ ingle_add_library(IngleTEBuilder
   Scalar.cpp
 
   LINK
-  IngleTE
+  IngleTEAnalysis
 )

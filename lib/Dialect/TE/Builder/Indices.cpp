@@ -14,48 +14,17 @@ int64_t countElements(ArrayRef<int64_t> shape) {
   return count;
 }
 
+Extents::Extents(const Sizes &sizes) : Sizes(sizes) {
+  // In a type, the lowest integer would pass for a size that varies.
+  llvm::replace(*this, te::Size(mlir::ShapedType::kDynamic),
+                te::Size(-INT64_MAX));
+}
+
 Axes Axes::from(int64_t first) {
   Axes axes;
   axes.members.set();
   axes.members <<= first;
   return axes;
-}
-
-Index Index::operator+(Index other) const {
-  Index sum = offset + other.offset;
-  if (variable && other.variable)
-    sum.variable = variable + other.variable;
-  else
-    sum.variable = variable ? variable : other.variable;
-  return sum;
-}
-
-Index Index::operator*(int64_t factor) const {
-  Index product = offset * factor;
-  if (variable)
-    product.variable = variable * factor;
-  return product;
-}
-
-Index Index::operator/(int64_t divisor) const {
-  if (divisor <= 1)
-    return *this;
-  if (!variable)
-    return llvm::divideFloorSigned(offset, divisor);
-  return Index((variable + offset).floorDiv(divisor));
-}
-
-Index Index::operator%(int64_t divisor) const {
-  if (divisor <= 1)
-    return 0;
-  if (!variable)
-    return llvm::mod(offset, divisor);
-  return Index((variable + offset) % divisor);
-}
-
-mlir::AffineExpr Index::getExpr(mlir::MLIRContext *context) const {
-  return variable ? variable + offset
-                  : mlir::getAffineConstantExpr(offset, context);
 }
 
 Indices Indices::with(int64_t axis, Index index) const {
@@ -80,7 +49,7 @@ Indices Indices::then(const Indices &more) const {
   return result;
 }
 
-Indices Indices::broadcastFrom(ArrayRef<int64_t> shape) const {
+Indices Indices::broadcastFrom(const Extents &shape) const {
   Indices result = last(shape.size());
   for (auto [index, extent] : llvm::zip_equal(result, shape))
     if (extent == 1)
@@ -88,32 +57,32 @@ Indices Indices::broadcastFrom(ArrayRef<int64_t> shape) const {
   return result;
 }
 
-Indices Indices::reshape(ArrayRef<int64_t> from, ArrayRef<int64_t> to) const {
+Indices Indices::reshape(const Extents &from, const Extents &to) const {
   Indices result(to.size(), 0);
-  if (countElements(from) == 0)
+  if (from.isEmpty() || to.isEmpty())
     return result;
 
   // Each shortest run of axes that holds as many elements on both sides is
   // mapped by itself, which spares most views every division.
   for (size_t source = 0, target = 0; target < to.size();) {
-    size_t firstTarget = target;
-    int64_t sourceCount = 1, targetCount = to[target++];
-    Index offset = 0;
-    while (sourceCount != targetCount) {
-      if (sourceCount > targetCount) {
-        targetCount *= to[target++];
-        continue;
-      }
-      if (from[source] != 1)
-        offset = offset * from[source] + (*this)[source];
-      sourceCount *= from[source++];
-    }
-    for (size_t axis = firstTarget; axis < target; ++axis) {
-      targetCount /= to[axis];
-      if (to[axis] != 1)
-        result[axis] = axis == firstTarget ? offset / targetCount
-                                           : offset / targetCount % to[axis];
-    }
+    ArrayRef<te::Size> before = ArrayRef<te::Size>(from).drop_front(source);
+    ArrayRef<te::Size> after = ArrayRef<te::Size>(to).drop_front(target);
+    auto shorten = [&] {
+      for (size_t made = 1; made < after.size(); ++made)
+        for (size_t taken = 0; taken <= before.size(); ++taken)
+          if (getProduct(before.take_front(taken)) ==
+              getProduct(after.take_front(made))) {
+            before = before.take_front(taken);
+            after = after.take_front(made);
+            return;
+          }
+    };
+    shorten();
+    llvm::copy(
+        delinearize(linearize(slice(source, before.size()), before), after),
+        result.begin() + target);
+    source += before.size();
+    target += after.size();
   }
   return result;
 }

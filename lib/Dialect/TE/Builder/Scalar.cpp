@@ -5,8 +5,10 @@
 #include "ingle/Dialect/TE/Builder/Builder.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/Matchers.h"
 
+#include <cfloat>
 #include <cmath>
 
 namespace arith = mlir::arith;
@@ -22,6 +24,8 @@ unsigned getBitWidth(DType dtype) {
   case DType::Int8:
     return 8;
   case DType::Int16:
+  case DType::Float16:
+  case DType::BFloat16:
     return 16;
   case DType::Int32:
   case DType::Float32:
@@ -34,6 +38,10 @@ unsigned getBitWidth(DType dtype) {
 }
 
 mlir::Type getElementType(DType dtype, mlir::MLIRContext *context) {
+  if (dtype == DType::Float16)
+    return mlir::Float16Type::get(context);
+  if (dtype == DType::BFloat16)
+    return mlir::BFloat16Type::get(context);
   if (dtype == DType::Float32)
     return mlir::Float32Type::get(context);
   if (dtype == DType::Float64)
@@ -53,6 +61,21 @@ Number Number::lowest(DType dtype) {
   if (dsl::isFloat(dtype))
     return -HUGE_VAL;
   return isUnsigned(dtype) ? 0 : llvm::minIntN(getBitWidth(dtype));
+}
+
+Number Number::largestFinite(DType dtype) {
+  switch (dtype) {
+  case DType::Float16:
+    return 0x1.ffcp15;
+  case DType::BFloat16:
+    return 0x1.fep127;
+  case DType::Float32:
+    return double(FLT_MAX);
+  case DType::Float64:
+    return DBL_MAX;
+  default:
+    return highest(dtype);
+  }
 }
 
 double Number::toDouble() const {
@@ -86,6 +109,10 @@ Scalar Scalar::to(DType target) const {
     return *this;
   if (target == DType::Bool)
     return *this != 0;
+  if (isHalf(dtype) || isHalf(target)) {
+    Scalar wide = Scalar{builder, value, getWorkingDType(dtype)};
+    return {builder, wide.to(getWorkingDType(target)).value, target};
+  }
   bool widens = getBitWidth(target) > getBitWidth(dtype);
   if (isFloat(dtype) && isFloat(target))
     return widens ? convert<arith::ExtFOp>(*this, target)
@@ -101,6 +128,30 @@ Scalar Scalar::to(DType target) const {
   if (getBitWidth(target) < getBitWidth(dtype))
     return convert<arith::TruncIOp>(*this, target);
   return {builder, value, target};
+}
+
+Scalar Scalar::rounded() const {
+  if (!isHalf(dtype))
+    return *this;
+  mlir::Type narrow = getElementType(dtype, value.getContext());
+  if (std::optional<Number> known = getConstant())
+    return builder->constant(
+        mlir::FloatAttr::get(narrow, known->toDouble()).getValueAsDouble(),
+        dtype);
+  Scalar stored = builder->emit<arith::TruncFOp>(dtype, narrow, value);
+  return builder->emit<arith::ExtFOp>(dtype, value.getType(), stored.value);
+}
+
+std::optional<Size> Scalar::getSize() const {
+  if (dtype != DType::Int64)
+    return std::nullopt;
+  if (std::optional<Number> known = getConstant())
+    return known->toInt();
+  auto cast = value.getDefiningOp<arith::IndexCastOp>();
+  if (!cast || !llvm::isa_and_present<BoundedOp, SizeOp, mlir::tensor::DimOp>(
+                   cast.getIn().getDefiningOp()))
+    return std::nullopt;
+  return Size::of(cast.getIn());
 }
 
 std::optional<Number> Scalar::getConstant() const {
@@ -131,6 +182,28 @@ static std::pair<Scalar, Scalar> resolve(Term a, Term b) {
   return {toScalar(a), toScalar(b)};
 }
 
+namespace {
+/// Two operands that are both sizes, and not both constants.
+struct SizePair {
+  static std::optional<SizePair> of(Term left, Term right) {
+    auto [a, b] = resolve(left, right);
+    std::optional<Size> first = a.getSize(), second = b.getSize();
+    if (!first || !second || (first->isStatic() && second->isStatic()))
+      return std::nullopt;
+    return SizePair{*a.builder, *first, *second};
+  }
+
+  /// Whether their sum and product are far from overflow for likely sizes.
+  bool isModest() const {
+    return std::abs(double(a.estimate())) * std::abs(double(b.estimate())) <
+           0x1p56;
+  }
+
+  Builder &builder;
+  Size a, b;
+};
+} // namespace
+
 template <typename FloatOp, typename SignedOp = FloatOp,
           typename UnsignedOp = SignedOp, typename BoolOp = UnsignedOp>
 static Scalar binary(Term left, Term right) {
@@ -150,15 +223,21 @@ static Scalar unary(Scalar x) {
 }
 
 Scalar operator+(Term a, Term b) {
+  if (auto sizes = SizePair::of(a, b); sizes && sizes->isModest())
+    return sizes->builder.size(sizes->a + sizes->b);
   return binary<arith::AddFOp, arith::AddIOp, arith::AddIOp, arith::OrIOp>(a,
                                                                            b);
 }
 
 Scalar operator-(Term a, Term b) {
+  if (auto sizes = SizePair::of(a, b); sizes && sizes->isModest())
+    return sizes->builder.size(sizes->a - sizes->b);
   return binary<arith::SubFOp, arith::SubIOp>(a, b);
 }
 
 Scalar operator*(Term a, Term b) {
+  if (auto sizes = SizePair::of(a, b); sizes && sizes->isModest())
+    return sizes->builder.size(sizes->a * sizes->b);
   return binary<arith::MulFOp, arith::MulIOp>(a, b);
 }
 
@@ -169,8 +248,21 @@ static Scalar makeSafeDivisor(Scalar b) {
   return select(isUnsigned(b.dtype) ? b == 0 : (b == 0) | (b == -1), 1, b);
 }
 
+std::optional<Scalar> divideSizes(Scalar a, Scalar b) {
+  auto sizes = SizePair::of(a, b);
+  if (!sizes || !Size(1).isAtMost(sizes->b))
+    return std::nullopt;
+  if (std::optional<int64_t> known = sizes->b.getConstant())
+    return a.builder->size(a.builder->floorDiv(sizes->a, *known));
+  std::optional<Size> quotient = sizes->a.divideExactly(sizes->b);
+  return quotient ? std::optional(a.builder->size(*quotient)) : std::nullopt;
+}
+
 Scalar operator/(Term left, Term right) {
   auto [a, b] = resolve(left, right);
+  if (std::optional<Size> size = a.getSize(); size && Size(0).isAtMost(*size))
+    if (std::optional<Scalar> quotient = divideSizes(a, b))
+      return *quotient;
   Scalar quotient = binary<arith::DivFOp, arith::DivSIOp, arith::DivUIOp>(
       a, makeSafeDivisor(b));
   if (isFloat(a.dtype) || isUnsigned(a.dtype))
@@ -221,6 +313,21 @@ using IntTest = arith::CmpIPredicate;
 static Scalar compare(Term left, Term right, FloatTest onFloats,
                       IntTest onSigned, IntTest onUnsigned) {
   auto [a, b] = resolve(left, right);
+  if (auto sizes = SizePair::of(a, b)) {
+    // The answer is known if it is the same for each order that they may have.
+    Size x = sizes->a, y = sizes->b;
+    bool mayBeLess = !y.isAtMost(x), mayBeMore = !x.isAtMost(y);
+    bool mayBeEqual = x.isStatic()
+                          ? !(x.isAtMost(y - 1) || (y + 1).isAtMost(x))
+                          : !((x + 1).isAtMost(y) || y.isAtMost(x - 1));
+    std::array<bool, 2> answers = {false, false};
+    for (auto [order, isPossible] :
+         llvm::enumerate(std::array{mayBeLess, mayBeEqual, mayBeMore}))
+      answers[arith::applyCmpPredicate(onSigned, llvm::APInt(64, order),
+                                       llvm::APInt(64, 1))] |= isPossible;
+    if (answers[0] != answers[1])
+      return a.builder->constant(answers[1], DType::Bool);
+  }
   if (isFloat(a.dtype))
     return a.builder->emit<arith::CmpFOp>(DType::Bool, onFloats, a.value,
                                           b.value);
@@ -262,10 +369,22 @@ Scalar select(Scalar condition, Term ifTrue, Term ifFalse) {
 }
 
 Scalar maximum(Term a, Term b) {
+  if (auto sizes = SizePair::of(a, b)) {
+    if (sizes->a.isAtMost(sizes->b))
+      return sizes->builder.size(sizes->b);
+    if (sizes->b.isAtMost(sizes->a))
+      return sizes->builder.size(sizes->a);
+  }
   return binary<arith::MaximumFOp, arith::MaxSIOp, arith::MaxUIOp>(a, b);
 }
 
 Scalar minimum(Term a, Term b) {
+  if (auto sizes = SizePair::of(a, b)) {
+    if (sizes->a.isAtMost(sizes->b))
+      return sizes->builder.size(sizes->a);
+    if (sizes->b.isAtMost(sizes->a))
+      return sizes->builder.size(sizes->b);
+  }
   return binary<arith::MinimumFOp, arith::MinSIOp, arith::MinUIOp>(a, b);
 }
 

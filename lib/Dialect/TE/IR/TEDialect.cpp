@@ -7,6 +7,7 @@
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/DialectImplementation.h"
 #include "mlir/Transforms/InliningUtils.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -40,10 +41,12 @@ LogicalResult StageAttr::verify(function_ref<InFlightDiagnostic()> emitError,
 
 LogicalResult ScheduleAttr::verify(function_ref<InFlightDiagnostic()> emitError,
                                    int64_t batchAxes, ArrayRef<int64_t> split,
-                                   ArrayRef<StageAttr> stages) {
-  if (batchAxes < 0 || split.size() != 3 || *llvm::min_element(split) < 1)
-    return emitError() << "batch_axes cannot be negative, and split must have "
-                          "three positive counts";
+                                   ArrayRef<StageAttr> stages,
+                                   int64_t itemTerms) {
+  if (batchAxes < 0 || itemTerms < 0 || split.size() != 3 ||
+      *llvm::min_element(split) < 1)
+    return emitError() << "batch_axes and item_terms cannot be negative, and "
+                          "split must have three positive counts";
   if (stages.size() > 1 && (split[1] != 1 || split[2] != 1))
     return emitError() << "several stages can be split only by batch";
   return success();

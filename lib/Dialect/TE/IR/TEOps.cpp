@@ -4,6 +4,7 @@
 
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "mlir/IR/TypeUtilities.h"
+#include "mlir/Interfaces/FunctionInterfaces.h"
 
 using namespace mlir;
 using namespace ingle::te;
@@ -73,6 +74,7 @@ static LogicalResult verifyRegion(Operation *op, Region &region, StringRef role,
     if (isa<LoadOp, ReduceOp>(inner) && region.getRegionNumber() == 0)
       continue;
     if (inner.getNumRegions() != 0 || !isMemoryEffectFree(&inner) ||
+        isa<BoundedOp, SizeOp>(inner) ||
         !llvm::all_of(inner.getOperandTypes(), isScalar) ||
         !llvm::all_of(inner.getResultTypes(), isScalar))
       return inner.emitOpError() << "cannot be in the " << role << " of '"
@@ -119,6 +121,20 @@ struct BodySyntax {
         parser.parseOperandList(extents, AsmParser::Delimiter::OptionalSquare));
   }
 
+  /// Parses `(%i < 8, %j < %n)`.
+  ParseResult parseRange(SmallVectorImpl<int64_t> &staticExtents) {
+    auto parseOne = [&]() -> ParseResult {
+      if (parser.parseArgument(indices.emplace_back()) || parser.parseLess())
+        return failure();
+      OptionalParseResult constant = parser.parseOptionalInteger(
+          staticExtents.emplace_back(ShapedType::kDynamic));
+      return constant.has_value() ? *constant
+                                  : parser.parseOperand(extents.emplace_back());
+    };
+    return parser.parseCommaSeparatedList(AsmParser::Delimiter::Paren,
+                                          parseOne);
+  }
+
   /// Parses `from(%a, %b)`.
   ParseResult parseIdentities() {
     return failure(
@@ -155,6 +171,37 @@ static void printDomain(OpAsmPrinter &printer, ValueRange indices,
     printer << " [" << extents << "]";
 }
 
+static void printRange(OpAsmPrinter &printer, Block *body,
+                       ArrayRef<int64_t> extents, ValueRange dynamicExtents) {
+  printer << " (";
+  auto dynamicExtent = dynamicExtents.begin();
+  llvm::interleaveComma(body->getArguments(), printer, [&](BlockArgument i) {
+    printer << i << " < ";
+    if (ShapedType::isDynamic(extents[i.getArgNumber()]))
+      printer << *dynamicExtent++;
+    else
+      printer << extents[i.getArgNumber()];
+  });
+  printer << ")";
+}
+
+static LogicalResult verifyRange(Operation *op, ArrayRef<int64_t> extents,
+                                 ValueRange dynamicExtents) {
+  if (llvm::count_if(extents, [](int64_t extent) { return extent < 0; }) !=
+          dynamicExtents.size() ||
+      llvm::count(extents, ShapedType::kDynamic) != dynamicExtents.size())
+    return op->emitOpError("extents must be values, or constants of 0 or more");
+  return success();
+}
+
+static LogicalResult verifyExtents(Operation *op, ValueRange extents) {
+  size_t count = cast<ShapedType>(op->getResultTypes()[0]).getNumDynamicDims();
+  if (extents.size() != count)
+    return op->emitOpError() << "has " << extents.size() << " extents for "
+                             << count << " dynamic axes";
+  return success();
+}
+
 static void printTypesAndBody(OpAsmPrinter &printer, Operation *op) {
   printer.printOptionalAttrDict(llvm::to_vector(op->getDiscardableAttrs()));
   printer << " : " << op->getResultTypes() << " ";
@@ -169,9 +216,8 @@ static LogicalResult verifyDomain(Operation *op, ValueRange extents) {
   for (Type other : op->getResultTypes())
     if (cast<ShapedType>(other).getShape() != type.getShape())
       return op->emitOpError("results must have one shape");
-  if (extents.size() != type.getNumDynamicDims())
-    return op->emitOpError() << "has " << extents.size() << " extents for "
-                             << type.getNumDynamicDims() << " dynamic axes";
+  if (failed(verifyExtents(op, extents)))
+    return failure();
   return verifyRegion(op, op->getRegion(0), "body",
                       getIndexTypes(op->getContext(), type.getRank()),
                       getElementTypes(op->getResultTypes()));
@@ -262,17 +308,7 @@ ParseResult ReduceOp::parse(OpAsmParser &parser, OperationState &state) {
 
   BodySyntax syntax{parser, state};
   SmallVector<int64_t> staticExtents;
-  auto parseRange = [&]() -> ParseResult {
-    if (parser.parseArgument(syntax.indices.emplace_back()) ||
-        parser.parseLess())
-      return failure();
-    OptionalParseResult constant = parser.parseOptionalInteger(
-        staticExtents.emplace_back(ShapedType::kDynamic));
-    return constant.has_value()
-               ? *constant
-               : parser.parseOperand(syntax.extents.emplace_back());
-  };
-  if (parser.parseCommaSeparatedList(AsmParser::Delimiter::Paren, parseRange) ||
+  if (syntax.parseRange(staticExtents) ||
       (!properties.kind && syntax.parseIdentities()) ||
       syntax.parseTypesAndBody())
     return failure();
@@ -286,17 +322,7 @@ ParseResult ReduceOp::parse(OpAsmParser &parser, OperationState &state) {
 void ReduceOp::print(OpAsmPrinter &printer) {
   if (getKind())
     printer << " " << stringifyReduceKind(*getKind());
-  printer << " (";
-  auto dynamicExtent = getDynamicExtents().begin();
-  llvm::interleaveComma(getIndices(), printer, [&](BlockArgument index) {
-    printer << index << " < ";
-    int64_t extent = getStaticExtents()[index.getArgNumber()];
-    if (ShapedType::isDynamic(extent))
-      printer << *dynamicExtent++;
-    else
-      printer << extent;
-  });
-  printer << ")";
+  printRange(printer, getBody(), getStaticExtents(), getDynamicExtents());
   if (!getKind())
     printer << " from(" << getIdentities() << ")";
   printTypesAndBody(printer, *this);
@@ -319,11 +345,8 @@ LogicalResult ReduceOp::verifyRegions() {
         "must have a kind and one result, or identities and a combiner");
 
   ArrayRef<int64_t> extents = getStaticExtents();
-  if (llvm::count_if(extents, [](int64_t extent) { return extent < 0; }) !=
-          getDynamicExtents().size() ||
-      llvm::count(extents, ShapedType::kDynamic) != getDynamicExtents().size())
-    return emitOpError("extents must be values, or constants of 0 or more");
-  if (failed(verifyRegion(*this, getRegion(), "body",
+  if (failed(verifyRange(*this, extents, getDynamicExtents())) ||
+      failed(verifyRegion(*this, getRegion(), "body",
                           getIndexTypes(getContext(), extents.size()),
                           getResultTypes())))
     return failure();
@@ -434,17 +457,41 @@ void LoadOp::print(OpAsmPrinter &printer) {
   printer << " : " << getTensor().getType();
 }
 
-static bool isAffine(AffineExpr subscript) {
-  auto hasBadDivisor = [](AffineExpr expr) {
-    auto binary = dyn_cast<AffineBinaryOpExpr>(expr);
-    if (!binary || expr.getKind() == AffineExprKind::Add ||
-        expr.getKind() == AffineExprKind::Mul)
-      return WalkResult::advance();
-    auto divisor = dyn_cast<AffineConstantExpr>(binary.getRHS());
-    return WalkResult(success(divisor && divisor.getValue() > 0));
+static bool isQuotient(AffineExpr expr) {
+  return isa<AffineBinaryOpExpr>(expr) &&
+         expr.getKind() != AffineExprKind::Add &&
+         expr.getKind() != AffineExprKind::Mul;
+}
+
+static bool isPolynomial(AffineExpr expr) {
+  auto stop = [](AffineExpr part) {
+    return WalkResult(failure(isQuotient(part) || isa<AffineDimExpr>(part)));
   };
-  return subscript.isPureAffine() &&
-         !subscript.walk(hasBadDivisor).wasInterrupted();
+  return !expr.walk(stop).wasInterrupted();
+}
+
+/// Whether no part of `expr` can be negative.
+static bool hasNoMinus(AffineExpr expr) {
+  auto stop = [](AffineExpr part) {
+    auto constant = dyn_cast<AffineConstantExpr>(part);
+    return WalkResult(failure(constant && constant.getValue() < 0));
+  };
+  return !expr.walk(stop).wasInterrupted();
+}
+
+static bool isAffine(AffineExpr subscript) {
+  auto stopIfBad = [](AffineExpr expr) {
+    auto binary = dyn_cast<AffineBinaryOpExpr>(expr);
+    if (!binary || expr.getKind() == AffineExprKind::Add)
+      return WalkResult::advance();
+    AffineExpr right = binary.getRHS();
+    auto constant = dyn_cast<AffineConstantExpr>(right);
+    return WalkResult(success(
+        isQuotient(expr)
+            ? isPolynomial(right) && (!constant || constant.getValue() > 0)
+            : isPolynomial(right) || isPolynomial(binary.getLHS())));
+  };
+  return !subscript.walk(stopIfBad).wasInterrupted();
 }
 
 static LogicalResult verifySubscripts(Operation *op, AffineMap map,
@@ -452,11 +499,10 @@ static LogicalResult verifySubscripts(Operation *op, AffineMap map,
   if (map.getNumResults() != rank)
     return op->emitOpError() << "has " << map.getNumResults()
                              << " subscripts for " << rank << " axes";
-  if (map.getNumSymbols() != 0 || map.getNumDims() != indices.size() ||
+  if (map.getNumInputs() != indices.size() ||
       !llvm::all_of(map.getResults(), isAffine))
-    return op->emitOpError(
-        "subscripts must be affine in the index operands, with "
-        "positive divisors and no symbols");
+    return op->emitOpError("subscripts must be affine in the index operands, "
+                           "with positive divisors");
   return success();
 }
 
@@ -475,10 +521,12 @@ LogicalResult LoadOp::verify() {
 //===----------------------------------------------------------------------===//
 
 void ScatterOp::build(OpBuilder &builder, OperationState &state,
-                      Value destination, ArrayRef<int64_t> extents) {
+                      Value destination, ArrayRef<int64_t> extents,
+                      ValueRange dynamicExtents) {
   state.addOperands(destination);
+  state.addOperands(dynamicExtents);
   state.addTypes(destination.getType());
-  state.getOrAddProperties<Properties>().extents =
+  state.getOrAddProperties<Properties>().staticExtents =
       builder.getDenseI64ArrayAttr(extents);
   state.addRegion()->emplaceBlock().addArguments(
       getIndexTypes(builder.getContext(), extents.size()),
@@ -491,18 +539,14 @@ PutOp ScatterOp::getPut() { return cast<PutOp>(getBody()->back()); }
 ParseResult ScatterOp::parse(OpAsmParser &parser, OperationState &state) {
   BodySyntax syntax{parser, state};
   SmallVector<int64_t> extents;
-  auto parseRange = [&] {
-    return failure(parser.parseArgument(syntax.indices.emplace_back()) ||
-                   parser.parseLess() ||
-                   parser.parseInteger(extents.emplace_back()));
-  };
   OpAsmParser::UnresolvedOperand destination;
-  if (parser.parseCommaSeparatedList(AsmParser::Delimiter::Paren, parseRange) ||
-      parser.parseKeyword("into") || parser.parseOperand(destination) ||
-      syntax.parseTypesAndBody() ||
-      parser.resolveOperand(destination, state.types.front(), state.operands))
+  SmallVector<Value> first;
+  if (syntax.parseRange(extents) || parser.parseKeyword("into") ||
+      parser.parseOperand(destination) || syntax.parseTypesAndBody() ||
+      parser.resolveOperand(destination, state.types.front(), first))
     return failure();
-  state.getOrAddProperties<Properties>().extents =
+  state.operands.insert(state.operands.begin(), first.front());
+  state.getOrAddProperties<Properties>().staticExtents =
       parser.getBuilder().getDenseI64ArrayAttr(extents);
   Region *combiner = state.addRegion();
   if (failed(parser.parseOptionalKeyword("combine")))
@@ -511,11 +555,8 @@ ParseResult ScatterOp::parse(OpAsmParser &parser, OperationState &state) {
 }
 
 void ScatterOp::print(OpAsmPrinter &printer) {
-  printer << " (";
-  llvm::interleaveComma(getIndices(), printer, [&](BlockArgument index) {
-    printer << index << " < " << getExtents()[index.getArgNumber()];
-  });
-  printer << ") into " << getDestination();
+  printRange(printer, getBody(), getStaticExtents(), getDynamicExtents());
+  printer << " into " << getDestination();
   printTypesAndBody(printer, *this);
   if (!getCombiner().empty())
     printCombiner(printer, getCombiner());
@@ -527,12 +568,12 @@ void ScatterOp::getAsmBlockArgumentNames(Region &region,
 }
 
 LogicalResult ScatterOp::verifyRegions() {
-  if (llvm::any_of(getExtents(), [](int64_t extent) { return extent < 0; }))
-    return emitOpError("extents must be 0 or more");
+  if (failed(verifyRange(*this, getStaticExtents(), getDynamicExtents())))
+    return failure();
   Type element = getElementTypeOrSelf(getType());
-  if (failed(verifyRegion(*this, getRegion(), "body",
-                          getIndexTypes(getContext(), getExtents().size()),
-                          element)))
+  if (failed(verifyRegion(
+          *this, getRegion(), "body",
+          getIndexTypes(getContext(), getStaticExtents().size()), element)))
     return failure();
   if (getCombiner().empty())
     return success();
@@ -571,6 +612,62 @@ LogicalResult PutOp::verify() {
   return verifySubscripts(
       *this, getMap(), getIndices(),
       cast<ScatterOp>((*this)->getParentOp()).getType().getRank());
+}
+
+//===----------------------------------------------------------------------===//
+// BoundedOp, SizeOp and SizedOp
+//===----------------------------------------------------------------------===//
+
+LogicalResult BoundedOp::verify() {
+  if (getMinAttr().getInt() < 0 ||
+      getMinAttr().getInt() > getMaxAttr().getInt())
+    return emitOpError("min must be from 0 to max");
+  return success();
+}
+
+ParseResult SizeOp::parse(OpAsmParser &parser, OperationState &state) {
+  SmallVector<OpAsmParser::UnresolvedOperand> sizes;
+  Attribute map;
+  NamedAttrList unused;
+  if (parser.parseAffineMapOfSSAIds(sizes, map, "map", unused) ||
+      parser.parseOptionalAttrDict(state.attributes))
+    return failure();
+  state.getOrAddProperties<Properties>().map = cast<AffineMapAttr>(map);
+  state.addTypes(parser.getBuilder().getIndexType());
+  return parser.resolveOperands(sizes, state.types.front(), state.operands);
+}
+
+void SizeOp::print(OpAsmPrinter &printer) {
+  printer << " [";
+  printer.printAffineMapOfSSAIds(getMapAttr(), getSizes());
+  printer << "]";
+  printer.printOptionalAttrDict(
+      llvm::to_vector((*this)->getDiscardableAttrs()));
+}
+
+LogicalResult SizeOp::verify() {
+  AffineMap map = getMap();
+  if (map.getNumResults() != 1 || map.getNumDims() != 0 ||
+      map.getNumSymbols() != getSizes().size())
+    return emitOpError("must have one expression, of symbols alone");
+  AffineExpr expr = map.getResult(0);
+  if (expr.getKind() == AffineExprKind::FloorDiv && isAffine(expr) &&
+      hasNoMinus(expr))
+    if (auto quotient = cast<AffineBinaryOpExpr>(expr);
+        isa<AffineConstantExpr>(quotient.getRHS()))
+      expr = quotient.getLHS();
+  if (!isPolynomial(expr))
+    return emitOpError("must be a polynomial, or the floordiv by a positive "
+                       "constant of one with no negative coefficient");
+  return success();
+}
+
+LogicalResult SizedOp::verify() {
+  if (!isa<BlockArgument>(getTensor()) ||
+      !isa_and_present<FunctionOpInterface>(
+          getTensor().getParentBlock()->getParentOp()))
+    return emitOpError("must take an argument of the function");
+  return verifyExtents(*this, getDynamicExtents());
 }
 
 //===----------------------------------------------------------------------===//

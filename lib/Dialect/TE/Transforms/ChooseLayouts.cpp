@@ -29,14 +29,15 @@ static bool guardCarriesOver(LoadOp load, ComputeOp view, LoadOp viewed) {
   IndexExprs inner = getSubscripts(viewed);
   for (auto [subscript, index] :
        llvm::zip(getSubscripts(load), view.getIndices())) {
-    int64_t extent = getExtent(index);
+    Size extent = getExtent(index);
     if (subscript.isWithin(extent))
       continue;
     auto isWholeAxis = [&](auto innerAndExtent) {
       return innerAndExtent == std::tuple(getIndexExpr(index), extent);
     };
-    if (extent <= 1 ||
-        llvm::none_of(llvm::zip(inner, viewed.getShape()), isWholeAxis))
+    if (extent.isAtMost(1) ||
+        llvm::none_of(llvm::zip(inner, getSizes(viewed.getTensor())),
+                      isWholeAxis))
       return false;
   }
   return true;
@@ -52,7 +53,7 @@ static void readThroughView(LoadOp load, ComputeOp view, LoadOp viewed) {
   // A copy is cheaper than a division for each term.
   if (auto reduce = dyn_cast<ReduceOp>(load->getParentOp())) {
     IndexExpr before = getOffset(load);
-    IndexExpr after = linearize(subscripts, viewed.getShape());
+    IndexExpr after = linearize(subscripts, getSizes(viewed.getTensor()));
     for (Value index : reduce.getIndices())
       if (before.getStride(index) && !after.getStride(index))
         return;
@@ -79,7 +80,7 @@ static void readThroughViews(Operation *op) {
     for (Value tried; tried != load.getTensor();) {
       tried = load.getTensor();
       auto view = tried.getDefiningOp<ComputeOp>();
-      if (view && isStatic(view) && !view->hasAttr(kPackedAttr))
+      if (view && !view->hasAttr(kPackedAttr))
         if (LoadOp viewed = getViewedLoad(view))
           readThroughView(load, view, viewed);
     }
@@ -113,7 +114,7 @@ static Value findCheapest(ValueRange indices,
   Value best;
   double least = std::numeric_limits<double>::infinity();
   for (Value index : indices)
-    if (getExtent(index) > 1)
+    if (!getExtent(index).isAtMost(1))
       if (double cost = getCost(index); cost <= least)
         std::tie(best, least) = {index, cost};
   return best;
@@ -126,10 +127,9 @@ static void layOutMap(ComputeOp compute, int64_t lanes) {
   auto countScattered = [&](Value index) {
     double count = 0;
     for (LoadOp load : loads) {
-      std::optional<int64_t> stride = getLaneStride(load, index, lanes);
+      std::optional<Size> stride = getLaneStride(load, index, lanes);
       if (stride != 0 && stride != 1)
-        count +=
-            std::min<double>(size, load.getTensor().getType().getNumElements());
+        count += std::min(size, estimateElements(load.getTensor()));
     }
     return count;
   };
@@ -141,7 +141,8 @@ static void layOutMap(ComputeOp compute, int64_t lanes) {
                  return getLaneStride(load, index, lanes) == 1;
                });
       });
-  if (Value best = findCheapest(candidates, countScattered); best != last)
+  if (Value best = findCheapest(candidates, countScattered);
+      best && best != last)
     reorderAxes(compute, moveLast(compute.getIndices(), best));
 }
 
@@ -201,7 +202,7 @@ void ChooseLayoutsPass::runOnOperation() {
   SmallVector<Operation *> ops;
   function.walk([&](Operation *op) {
     if (isa<ComputeOp, ScanOp, LoadOp>(op) && getTensorOp(op) == op &&
-        isStatic(op))
+        hasFixedExtents(op))
       ops.push_back(op);
   });
   if (!function.isPublic() || ops.empty() || mayFreeTensors(function))

@@ -35,12 +35,12 @@ static double countPoints(ValueRange indices, LoadOp load, bool used) {
   double count = 1;
   for (Value index : indices)
     if (dependsOn(load, index) == used)
-      count *= getExtent(index);
+      count *= getExtent(index).estimate();
   return count;
 }
 
 static double countVectors(ComputeOp compute, Value index, int64_t lanes) {
-  int64_t extent = getExtent(index);
+  int64_t extent = getExtent(index).estimate();
   return countTerms(compute) / extent * llvm::divideCeil(extent, lanes);
 }
 
@@ -60,7 +60,7 @@ static std::optional<Plan> makePlan(ComputeOp compute, LoadOp panel,
   double rows = countPoints(compute.getIndices(), panel, /*used=*/false);
   double elements = countTerms(compute) / rows;
   // A constant that a sliding window reads would be stored many times over.
-  isConstant &= elements <= panel.getTensor().getType().getNumElements();
+  isConstant &= elements <= estimateElements(panel.getTensor());
   constexpr double kRowsThatRepayPacking = 256;
   bool isContiguous = getLaneStride(panel, column, lanes) == 1;
   bool packs = isConstant || !isContiguous ||
@@ -87,7 +87,7 @@ static double estimateDotProducts(ComputeOp compute, int64_t lanes) {
         }))
       best = std::min(best, countVectors(compute, index, lanes));
   return best * kNoReusePenalty * kRunTimePanelPenalty +
-         ShapedType::getNumElements(compute.getShape()) * 8.0;
+         estimateProduct(getExtents(compute)) * 8;
 }
 
 static TypedAttr getPadAttr(LoadOp load) {
@@ -97,22 +97,29 @@ static TypedAttr getPadAttr(LoadOp load) {
   return cast<TypedAttr>(pad);
 }
 
+/// Whether a copy of what `load` reads could be made ahead of time.
+static bool readsConstant(LoadOp load, const DenseSet<Value> &constants) {
+  return constants.contains(load.getTensor()) &&
+         llvm::all_of(getSubscripts(load), std::mem_fn(&IndexExpr::isStatic));
+}
+
 /// Replaces a guarded load by a plain one from a padded copy.
 static void padInCopy(ComputeOp compute, LoadOp load,
                       DenseSet<Value> &constants) {
   if (!load.getPad())
     return;
   IndexExprs subscripts = getSubscripts(load);
-  SmallVector<int64_t> shape, starts;
-  double size = 1;
+  Sizes shape, starts;
   for (IndexExpr &subscript : subscripts) {
     std::optional<IndexRange> range = subscript.getRange();
     if (!range)
       return;
-    size *= double(range->max) - double(range->min) + 1;
-    if (size > countTerms(compute))
+    // A range of no points may end well before it starts.
+    Size extent = range->max - range->min + 1;
+    shape.push_back(extent - std::min<int64_t>(extent.getBounds().min, 0));
+    if (extent.getBounds().min < -kMaxElements ||
+        estimateProduct(shape) > countTerms(compute))
       return;
-    shape.push_back(range->max - range->min + 1);
     starts.push_back(range->min);
     subscript = subscript - range->min;
   }
@@ -126,7 +133,7 @@ static void padInCopy(ComputeOp compute, LoadOp load,
                      index = index + start;
                    return shifted;
                  });
-  if (constants.contains(load.getTensor()))
+  if (readsConstant(load, constants))
     constants.insert(padded.getResult(0));
   load.getPadMutable().clear();
   redirect(load, padded.getResult(0), subscripts);
@@ -149,16 +156,16 @@ static void pack(ComputeOp compute, const Plan &plan, int64_t width,
   IndexExprs subscripts = getIndexExprs(indices);
   subscripts.push_back(subscripts[panelAxis].mod(width));
   subscripts[panelAxis] = subscripts[panelAxis].floorDiv(width);
-  auto shape = llvm::map_to_vector(indices, getExtent);
+  OpBuilder builder(compute);
+  Sizes shape = getExtents(indices);
   shape.push_back(width);
-  shape[panelAxis] = llvm::divideCeil(shape[panelAxis], width);
+  shape[panelAxis] = (shape[panelAxis] + (width - 1)).floorDiv(width, builder);
   if (!load.getPad() && linearize(subscripts, shape) == getOffset(load))
     return;
 
   // A weight is packed first of all, so that any reader can use the copy.
   Value source = load.getTensor();
-  bool isConstant = constants.contains(source);
-  OpBuilder builder(compute);
+  bool isConstant = readsConstant(load, constants);
   if (isConstant)
     builder.setInsertionPointAfterValue(source);
   ComputeOp packed =
@@ -170,7 +177,7 @@ static void pack(ComputeOp compute, const Plan &plan, int64_t width,
                  });
   if (countPoints(compute.getIndices(), load, /*used=*/true) *
           countPoints(getAnchor(compute).getIndices(), load, /*used=*/true) <=
-      load.getTensor().getType().getNumElements())
+      estimateElements(source))
     packed->setAttr(kPackedAttr, builder.getUnitAttr());
   if (isConstant)
     constants.insert(packed.getResult(0));
@@ -198,9 +205,8 @@ bool te::layOutContraction(ComputeOp compute, const TargetDescription &target,
   for (Value column : compute.getIndices())
     for (int side : {1, 0}) {
       LoadOp panel = (*factors)[side], other = (*factors)[1 - side];
-      std::optional<Plan> plan =
-          makePlan(compute, panel, other, column, lanes,
-                   constants.contains(panel.getTensor()));
+      std::optional<Plan> plan = makePlan(compute, panel, other, column, lanes,
+                                          readsConstant(panel, constants));
       if (plan && (!best || plan->cost < best->cost))
         best = plan;
     }
@@ -216,11 +222,12 @@ bool te::layOutContraction(ComputeOp compute, const TargetDescription &target,
 
   // The operand that keeps its layout decides the order of the terms.
   IndexExpr offset = getOffset(best->other);
-  reorderIndices(
-      reduce, sortBy(reduce.getIndices(), [&](Value index) {
-        int64_t stride = std::abs(offset.getStride(index).value_or(0));
-        return stride ? -stride : std::numeric_limits<int64_t>::min();
-      }));
+  reorderIndices(reduce, sortBy(reduce.getIndices(), [&](Value index) {
+                   int64_t stride =
+                       std::abs(offset.getStride(index).value_or(0).estimate());
+                   return stride ? -stride
+                                 : std::numeric_limits<int64_t>::min();
+                 }));
 
   if (best->packs) {
     RegisterTile tile = getRegisterTile(getExtent(best->column), lanes, target);
@@ -253,9 +260,9 @@ static std::optional<IndexExprs> findInPacked(ComputeOp packed,
     SmallVector<Value> parts;
     llvm::copy_if(packed.getIndices(), std::back_inserter(parts),
                   [&](Value index) { return own.uses(index); });
-    auto shape = llvm::map_to_vector(parts, getExtent);
+    Sizes shape = getExtents(parts);
     if (own != linearize(getIndexExprs(parts), shape) ||
-        ShapedType::getNumElements(shape) < extent)
+        !Size(extent).isAtMost(getProduct(shape)))
       return std::nullopt;
     for (auto [part, index] : llvm::zip(parts, delinearize(wanted, shape))) {
       if (!taken.insert(part).second)
@@ -274,7 +281,7 @@ void te::readThroughPacking(Value weight, const DenseSet<Value> &constants) {
     auto owner = dyn_cast<ComputeOp>(user->getParentOp());
     if (!load || !owner)
       continue;
-    if (owner->hasAttr(kPackedAttr))
+    if (owner->hasAttr(kPackedAttr) && isStatic(owner))
       packed = owner;
     else if (!load.getPad() && !constants.contains(owner.getResult(0)))
       readers.push_back(load);

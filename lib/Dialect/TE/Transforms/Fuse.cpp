@@ -49,22 +49,24 @@ static SmallVector<LoadOp> getOnlyReads(ComputeOp producer) {
 static bool canBeEpilogue(ComputeOp reader, LoadOp read, ComputeOp producer) {
   auto getInnermostExtent = [](ComputeOp compute) {
     Value index = getInnermost(compute.getIndices());
-    return index ? getExtent(index) : 1;
+    return index ? getExtent(index) : Size(1);
   };
   if (getAnchor(reader) ||
       getInnermostExtent(reader) != getInnermostExtent(producer) ||
       getOffset(read) !=
-          linearize(getIndexExprs(reader.getIndices()), reader.getShape()))
+          linearize(getIndexExprs(reader.getIndices()), getExtents(reader)))
     return false;
 
   // Merging a batch axis with a row axis would hide what the rows share.
-  auto withoutUnits = [](ArrayRef<int64_t> shape) {
-    return llvm::filter_to_vector(shape, [](int64_t n) { return n != 1; });
+  auto withoutUnits = [](ComputeOp compute) {
+    Sizes shape = getExtents(compute);
+    llvm::erase(shape, 1);
+    return shape;
   };
   IndexExprs at = getSubscripts(read);
-  return withoutUnits(reader.getShape()) == withoutUnits(producer.getShape()) ||
+  return withoutUnits(reader) == withoutUnits(producer) ||
          llvm::all_of(at, [](const IndexExpr &subscript) {
-           return subscript.getSize() == subscript.getVariables().size();
+           return subscript.countTerms() == subscript.getVariables().size();
          });
 }
 
@@ -77,8 +79,8 @@ static void fuseIntoReader(ComputeOp producer) {
   // A reader in a loop would repeat the work, and a lone load is no kernel.
   // A scatter runs on one thread, and must not read what it overwrites.
   if (reader == read || isa<ScatterOp>(reader) ||
-      reader->getBlock() != producer->getBlock() || !isStatic(reader) ||
-      !isStatic(producer) || !readsEachElementOnce(read) ||
+      reader->getBlock() != producer->getBlock() || !hasFixedExtents(reader) ||
+      !hasFixedExtents(producer) || !readsEachElementOnce(read) ||
       getFactors(dyn_cast<ReduceOp>(read->getParentOp())) ||
       countOps(reader) + countOps(producer) > kMaxBodyOps)
     return;

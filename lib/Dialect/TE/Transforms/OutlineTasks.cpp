@@ -21,15 +21,21 @@ using namespace mlir;
 using namespace ingle;
 using namespace ingle::te;
 
+namespace {
 /// The ops of one task, in order and with only constants between them.
-using Group = SmallVector<Operation *, 4>;
+struct Group {
+  SmallVector<Operation *, 4> ops;
+  /// The leading axes that they share.
+  int64_t rowAxes = 0;
+};
+} // namespace
 
 /// `first`, and if it reduces rows, the computes after it that go row by row.
 static Group formGroup(Operation *first, const TargetDescription &target) {
   auto start = dyn_cast<ComputeOp>(first);
   if (!start || getFactors(getAnchor(start)) ||
       classify(start, target) != ComputeKind::RowReduction)
-    return {first};
+    return {{first}};
   Value lastRowIndex = getInnermost(start.getIndices());
   int64_t axes =
       lastRowIndex ? cast<BlockArgument>(lastRowIndex).getArgNumber() + 1 : 0;
@@ -41,27 +47,90 @@ static Group formGroup(Operation *first, const TargetDescription &target) {
     if (op->hasTrait<OpTrait::ConstantLike>())
       continue;
     auto next = dyn_cast<ComputeOp>(op);
-    if (!next || !isStatic(next) || getFactors(getAnchor(next)) ||
+    if (!next || !hasFixedExtents(next) || getFactors(getAnchor(next)) ||
         llvm::none_of(getInputs(next), [&](Value input) {
           return llvm::is_contained(stages, input.getDefiningOp<ComputeOp>());
         }))
       break;
     // A stage that is much larger than the rest needs threads of its own.
     stages.push_back(next);
+    Sizes shape = getExtents(next);
     if (!canRunByRows(stages, axes) ||
-        getSliceBytes(next.getResult(0), axes) > 16 * kMaxScratchBytes) {
+        estimateProduct(ArrayRef(shape).drop_front(axes)) *
+                getElementBytes(next.getType(0)) >
+            16 * kMaxScratchBytes) {
       stages.pop_back();
       break;
     }
   }
-  return Group(stages.begin(), stages.end());
+  return {{stages.begin(), stages.end()}, axes};
+}
+
+namespace {
+/// Gives a task its arguments. A size that varies comes in as its symbols, so
+/// that the task knows as much of its shapes as the caller.
+class TaskInputs {
+public:
+  /// `builder` is at the end of the task's block.
+  explicit TaskInputs(OpBuilder &builder) : builder(builder) {}
+  /// What stands for a value of the caller in the task.
+  Value take(Value input);
+
+  SmallVector<Value> operands;
+
+private:
+  Value addArgument(Value operand);
+  Size take(const Size &size);
+
+  OpBuilder &builder;
+  DenseMap<Value, Value> symbols;
+};
+} // namespace
+
+Value TaskInputs::addArgument(Value operand) {
+  operands.push_back(operand);
+  // A task serves many layers, so its arguments have no names.
+  return builder.getBlock()->addArgument(operand.getType(),
+                                         builder.getUnknownLoc());
+}
+
+Size TaskInputs::take(const Size &size) {
+  return size.substitute([&](const Symbol &symbol) {
+    Value &own = symbols[symbol.getValue()];
+    if (!own) {
+      own = addArgument(symbol.getValue());
+      if (auto [min, max] = symbol.getBounds(); min > 0 || max < kMaxElements)
+        own = BoundedOp::create(builder, own.getLoc(), own.getType(), own, min,
+                                max);
+    }
+    return Size(Symbol{own});
+  });
+}
+
+Value TaskInputs::take(Value input) {
+  auto type = dyn_cast<ShapedType>(input.getType());
+  if (!type && matchPattern(input, m_Constant()))
+    return builder.clone(*input.getDefiningOp())->getResult(0);
+  if (input.getType().isIndex())
+    return take(Size::of(input)).getValue(builder);
+  Value argument = addArgument(input);
+  if (!type || type.hasStaticShape())
+    return argument;
+  SmallVector<Value> extents;
+  for (auto [size, stated] : llvm::zip(getSizes(input), type.getShape()))
+    if (ShapedType::isDynamic(stated))
+      extents.push_back(take(size).getValue(builder));
+  return SizedOp::create(builder, argument.getLoc(), type, argument, extents);
 }
 
 namespace {
 class Outliner {
 public:
   explicit Outliner(ModuleOp module) : symbols(module) {}
+  /// Calls a task beside the group, which stays to tell its results' shapes.
   void outline(const Group &group, Attribute target);
+  /// Puts the calls in the place of their groups.
+  void finish();
 
 private:
   func::FuncOp intern(OwningOpRef<func::FuncOp> task);
@@ -70,6 +139,8 @@ private:
   std::unordered_multimap<size_t, func::FuncOp> tasks;
   /// How many tasks have asked for each name.
   llvm::StringMap<unsigned> names;
+  SmallVector<std::pair<Value, Value>> replacements;
+  SmallVector<Operation *> outlined;
 };
 } // namespace
 
@@ -105,56 +176,53 @@ func::FuncOp Outliner::intern(OwningOpRef<func::FuncOp> task) {
 }
 
 void Outliner::outline(const Group &group, Attribute target) {
-  auto isInside = [&](Operation *op) {
-    return op && llvm::is_contained(group, getTensorOp(op));
-  };
-  SetVector<Value> inputs, constants;
-  SmallVector<Value> outputs;
-  for (Operation *op : group) {
-    for (Value input : getInputs(op))
-      if (!isInside(input.getDefiningOp()))
-        (matchPattern(input, m_Constant()) && !isa<ShapedType>(input.getType())
-             ? constants
-             : inputs)
-            .insert(input);
-    for (Value result : op->getResults())
-      if (op == group.back() || !llvm::all_of(result.getUsers(), isInside))
-        outputs.push_back(result);
-  }
-
-  OpBuilder builder(group.front()->getContext());
-  Location loc = group.front()->getLoc();
-  OwningOpRef<func::FuncOp> task = func::FuncOp::create(
-      loc, "task",
-      builder.getFunctionType(ValueRange(inputs.getArrayRef()).getTypes(),
-                              ValueRange(outputs).getTypes()));
+  OpBuilder builder(group.ops.front()->getContext());
+  Location loc = group.ops.front()->getLoc();
+  OwningOpRef<func::FuncOp> task =
+      func::FuncOp::create(loc, "task", builder.getFunctionType({}, {}));
   task->setPrivate();
   task->setNoInline(true);
   task.get()->setAttr(kTaskAttr, builder.getUnitAttr());
   if (target)
     task.get()->setAttr(kTargetAttr, target);
   builder.setInsertionPointToStart(task->addEntryBlock());
+
+  auto isInside = [&](Operation *op) {
+    return op && llvm::is_contained(group.ops, getTensorOp(op));
+  };
+  TaskInputs inputs(builder);
   IRMapping mapping;
-  for (auto [input, argument] : llvm::zip(inputs, task->getArguments())) {
-    // A task serves many layers, so its arguments have no names.
-    argument.setLoc(builder.getUnknownLoc());
-    mapping.map(input, argument);
+  SmallVector<Value> outputs;
+  for (Operation *op : group.ops) {
+    for (Value input : getInputs(op))
+      if (!isInside(input.getDefiningOp()) && !mapping.contains(input))
+        mapping.map(input, inputs.take(input));
+    for (Value result : op->getResults())
+      if (op == group.ops.back() || mayOutgrowStack(result, group.rowAxes) ||
+          !llvm::all_of(result.getUsers(), isInside))
+        outputs.push_back(result);
   }
-  for (Value constant : constants)
-    builder.clone(*constant.getDefiningOp(), mapping);
-  for (Operation *op : group)
+  for (Operation *op : group.ops)
     builder.clone(*op, mapping);
   func::ReturnOp::create(builder, loc,
                          llvm::map_to_vector(outputs, [&](Value output) {
                            return mapping.lookup(output);
                          }));
+  task->setType(builder.getFunctionType(task->front().getArgumentTypes(),
+                                        ValueRange(outputs).getTypes()));
 
-  builder.setInsertionPoint(group.back());
+  builder.setInsertionPoint(group.ops.back());
   auto call = func::CallOp::create(builder, loc, intern(std::move(task)),
-                                   inputs.getArrayRef());
+                                   inputs.operands);
   for (auto [output, result] : llvm::zip(outputs, call.getResults()))
+    replacements.emplace_back(output, result);
+  outlined.append(group.ops);
+}
+
+void Outliner::finish() {
+  for (auto [output, result] : replacements)
     output.replaceAllUsesWith(result);
-  for (Operation *op : llvm::reverse(group))
+  for (Operation *op : llvm::reverse(outlined))
     op->erase();
 }
 
@@ -169,18 +237,21 @@ void OutlineTasksPass::runOnOperation() {
   for (auto function : llvm::to_vector(getOperation().getOps<func::FuncOp>())) {
     SmallVector<Operation *> ops;
     function.walk<WalkOrder::PreOrder>([&](Operation *op) {
-      if (isa<ComputeOp, ScanOp>(op) && isStatic(op))
+      if (isa<ComputeOp, ScanOp>(op) && hasFixedExtents(op))
         ops.push_back(op);
     });
     if (function->hasAttr(kTaskAttr) || ops.empty())
       continue;
     FailureOr<TargetDescription> target = getTargetOrHost(function);
-    if (failed(target))
-      return signalPassFailure();
+    if (failed(target)) {
+      signalPassFailure();
+      break;
+    }
     for (size_t next = 0; next < ops.size();) {
       Group group = formGroup(ops[next], *target);
       outliner.outline(group, function->getAttr(kTargetAttr));
-      next += group.size();
+      next += group.ops.size();
     }
   }
+  outliner.finish();
 }

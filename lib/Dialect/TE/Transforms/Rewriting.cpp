@@ -11,20 +11,11 @@ using namespace mlir;
 using namespace ingle;
 using namespace ingle::te;
 
-static std::pair<AffineMap, SmallVector<Value>>
-toAffineMap(MLIRContext *context, ArrayRef<IndexExpr> subscripts) {
-  SetVector<Value> dims;
-  auto exprs = llvm::map_to_vector(subscripts, [&](const IndexExpr &subscript) {
-    return subscript.toAffine(context, dims);
-  });
-  AffineMap map = AffineMap::get(dims.size(), 0, exprs, context);
-  return {map, dims.takeVector()};
-}
-
 static bool isInBounds(ArrayRef<IndexExpr> subscripts, Value tensor) {
-  return llvm::all_of_zip(
-      subscripts, cast<ShapedType>(tensor.getType()).getShape(),
-      [](const IndexExpr &s, int64_t extent) { return s.isWithin(extent); });
+  return llvm::all_of_zip(subscripts, getSizes(tensor),
+                          [](const IndexExpr &s, const Size &extent) {
+                            return s.isWithin(extent);
+                          });
 }
 
 void te::redirect(LoadOp load, Value tensor, ArrayRef<IndexExpr> subscripts) {
@@ -73,7 +64,7 @@ bool te::staysSimple(ComputeOp producer, ArrayRef<IndexExpr> at) {
   for (LoadOp load : getLoads(producer))
     for (const IndexExpr &subscript :
          getSubscripts(load, producer.getIndices(), at))
-      if (subscript.getSize() > kMaxSubscriptSize)
+      if (subscript.countTerms() > kMaxSubscriptSize)
         return false;
   return true;
 }
@@ -95,7 +86,7 @@ SmallVector<Value> te::inlineBody(OpBuilder &builder, ComputeOp producer,
 
 ComputeOp
 te::createCopy(OpBuilder &builder, Location loc, Value source,
-               ArrayRef<int64_t> shape, TypedAttr pad,
+               ArrayRef<Size> shape, TypedAttr pad,
                function_ref<IndexExprs(ArrayRef<IndexExpr>)> getSubscripts) {
   auto body = [&](OpBuilder &builder, Location loc, ValueRange indices) {
     IndexExprs subscripts = getSubscripts(llvm::map_to_vector<4>(
@@ -109,8 +100,16 @@ te::createCopy(OpBuilder &builder, Location loc, Value source,
     return SmallVector<Value>{
         LoadOp::create(builder, loc, source, map, operands, padValue)};
   };
-  Type type = RankedTensorType::get(shape, getElementTypeOrSelf(source));
-  return ComputeOp::create(builder, loc, type, ValueRange(), body);
+  Type type = RankedTensorType::get(getStaticShape(shape),
+                                    getElementTypeOrSelf(source));
+  SmallVector<Value> extents = getDynamicExtents(builder, shape);
+  return ComputeOp::create(builder, loc, type, extents, body);
+}
+
+static void setExtents(ReduceOp reduce, ArrayRef<Size> extents) {
+  OpBuilder builder(getTensorOp(reduce));
+  reduce.setStaticExtents(getStaticShape(extents));
+  reduce.getDynamicExtentsMutable().assign(getDynamicExtents(builder, extents));
 }
 
 /// Replaces a block's arguments by new ones in this order.
@@ -124,17 +123,20 @@ static void reorderArguments(Block *block, ArrayRef<Value> order) {
 void te::reorderAxes(ComputeOp compute, ArrayRef<Value> order) {
   if (llvm::equal(compute.getIndices(), order))
     return;
-  SmallVector<int64_t> oldShape(compute.getShape());
-  auto newShape = llvm::map_to_vector(order, getExtent);
+  Sizes oldShape = getExtents(compute), newShape = getExtents(order);
   auto oldAxes = llvm::map_to_vector(order, [](Value index) {
     return cast<BlockArgument>(index).getArgNumber();
   });
   reorderArguments(compute.getBody(), order);
 
-  OpBuilder builder(compute.getContext());
+  OpBuilder builder(compute);
+  compute.getDynamicExtentsMutable().assign(
+      getDynamicExtents(builder, newShape));
+  for (Value result : compute.getResults())
+    result.setType(
+        cast<ShapedType>(result.getType()).clone(getStaticShape(newShape)));
   builder.setInsertionPointAfter(compute);
   for (Value result : compute.getResults()) {
-    result.setType(cast<RankedTensorType>(result.getType()).clone(newShape));
     ComputeOp view =
         createCopy(builder, compute.getLoc(), result, oldShape, nullptr,
                    [&](ArrayRef<IndexExpr> indices) {
@@ -146,7 +148,7 @@ void te::reorderAxes(ComputeOp compute, ArrayRef<Value> order) {
 }
 
 void te::reorderIndices(ReduceOp reduce, ArrayRef<Value> order) {
-  reduce.setStaticExtents(llvm::map_to_vector(order, getExtent));
+  setExtents(reduce, getExtents(order));
   reorderArguments(reduce.getBody(), order);
 }
 
@@ -154,7 +156,7 @@ void te::mergeContiguousIndices(ReduceOp reduce) {
   Block *body = reduce.getBody();
   for (int64_t axis = int64_t(body->getNumArguments()) - 2; axis >= 0; --axis) {
     Value outer = body->getArgument(axis), inner = body->getArgument(axis + 1);
-    int64_t innerExtent = getExtent(inner), outerExtent = getExtent(outer);
+    Size innerExtent = getExtent(inner), outerExtent = getExtent(outer);
     if (innerExtent != 1 && outerExtent != 1 &&
         !llvm::all_of(getLoads(reduce), [&](LoadOp load) {
           return isContiguousAcross(load, outer, inner);
@@ -162,9 +164,9 @@ void te::mergeContiguousIndices(ReduceOp reduce) {
       continue;
 
     // The merged index comes last until the two that it replaces are gone.
-    SmallVector<int64_t> extents(reduce.getStaticExtents());
+    Sizes extents = getExtents(reduce);
     extents.push_back(outerExtent * innerExtent);
-    reduce.setStaticExtents(extents);
+    setExtents(reduce, extents);
     Value merged = body->addArgument(outer.getType(), outer.getLoc());
     OpBuilder builder = OpBuilder::atBlockBegin(body);
     substitute(builder, llvm::to_vector(llvm::make_pointer_range(*body)),
@@ -175,7 +177,7 @@ void te::mergeContiguousIndices(ReduceOp reduce) {
     body->eraseArgument(axis + 1);
     extents[axis] = extents.pop_back_val();
     extents.erase(extents.begin() + axis + 1);
-    reduce.setStaticExtents(extents);
+    setExtents(reduce, extents);
   }
 }
 

@@ -32,7 +32,7 @@ llvm::SmallVector<mlir::Value> inlineBody(mlir::OpBuilder &builder,
 /// holds `pad`, which may be null if that cannot happen.
 ComputeOp createCopy(
     mlir::OpBuilder &builder, mlir::Location loc, mlir::Value source,
-    llvm::ArrayRef<int64_t> shape, mlir::TypedAttr pad,
+    llvm::ArrayRef<Size> shape, mlir::TypedAttr pad,
     llvm::function_ref<IndexExprs(llvm::ArrayRef<IndexExpr>)> subscripts);
 
 /// Puts a compute's indices in this order. Its readers get views that undo it.

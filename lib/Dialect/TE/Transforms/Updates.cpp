@@ -79,7 +79,7 @@ struct Place {
   /// What `op` reads, if it is a view or a scatter of one.
   static std::optional<Place> readBy(Operation *op) {
     LoadOp load = getMovedLoad(op);
-    if (!load || llvm::any_of(load.getIndices(), [&](Value index) {
+    if (!load || llvm::any_of(load.getDims(), [&](Value index) {
           return !isIndex(index) && index.getParentBlock() == load->getBlock();
         }))
       return std::nullopt;
@@ -104,6 +104,7 @@ struct Place {
       return tensor == scatter.getDestination() &&
              at == getSubscripts(scatter.getPut());
     return tensor.getType() == op->getResult(0).getType() &&
+           getSizes(tensor) == getExtents(op) &&
            at == getIndexExprs(cast<ComputeOp>(op).getIndices());
   }
 };
@@ -140,7 +141,7 @@ static void widen(ScatterOp scatter, Value view, unsigned depth, Value whole) {
     return place.at;
   };
   redirect(scatter.getPut(), locate(getSubscripts(scatter.getPut())));
-  ArrayRef<int64_t> shape = scatter.getType().getShape();
+  Sizes shape = getSizes(scatter.getResult());
   scatter.getDestinationMutable().assign(whole);
   Value result = scatter.getResult();
   result.setType(whole.getType());
@@ -166,10 +167,8 @@ Value CollapseScattersPass::collapse(Operation *outer) {
 
   // With as many points as elements, and no point repeated, none is left out.
   auto last = place->tensor.getDefiningOp<ScatterOp>();
-  int64_t points = ShapedType::getNumElements(
-      scatter ? scatter.getExtents() : cast<ComputeOp>(outer).getShape());
   if (!bases.contains(last) || last->getBlock() != outer->getBlock() ||
-      points != last.getType().getNumElements() ||
+      getProduct(getExtents(outer)) != getProduct(getSizes(last.getResult())) ||
       (scatter && !putsEachElementOnce(scatter)))
     return nullptr;
   Value view = bases[last];
@@ -200,7 +199,7 @@ Value CollapseScattersPass::collapse(Operation *outer) {
 
 void CollapseScattersPass::runOnOperation() {
   func::FuncOp function = getOperation();
-  if (!holds<ScatterOp>(function) || !isStatic(function))
+  if (!holds<ScatterOp>(function))
     return;
   auto findMoves = [&] {
     SmallVector<Operation *> ops;
@@ -283,6 +282,13 @@ BlockOrder::BlockOrder(Block &block, std::optional<DenseSet<Value>> states)
         addEdge(*maker, number, Need);
         node.isLate |= nodes[*maker].isLate;
       }
+    // Where sizes vary, only the checks on them keep a write in bounds.
+    if (holds<ScatterOp>(&op) && !isStatic(&op)) {
+      for (size_t guard : guards)
+        if (guard)
+          addEdge(guard, number, Need);
+      node.isLate |= guards[1] != 0;
+    }
     for (Value result : op.getResults())
       if (OpOperand *old = getUpdated(result)) {
         lastUpdates[old->get()] = number;

@@ -17,7 +17,6 @@ using namespace ingle;
 using namespace ingle::te;
 
 constexpr int64_t kMaxAxes = 64;
-constexpr double kMaxElements = 0x1p40;
 
 /// What is wrong with these extents, or "".
 static StringRef checkExtents(ArrayRef<int64_t> extents) {
@@ -35,7 +34,7 @@ static StringRef checkType(Type type) {
   if (!tensor)
     return "";
   if (!tensor.hasRank())
-    return "sizes must be known when compiling";
+    return "the number of axes must be known when compiling";
   Type element = tensor.getElementType();
   if (!isa<Float16Type, BFloat16Type, Float32Type, Float64Type>(element) &&
       llvm::none_of(std::array{1, 8, 16, 32, 64},
@@ -44,13 +43,9 @@ static StringRef checkType(Type type) {
   return checkExtents(tensor.getShape());
 }
 
-static LogicalResult verifyTypes(Location loc, TypeRange types,
-                                 bool mayBeDynamic) {
+static LogicalResult verifyTypes(Location loc, TypeRange types) {
   for (Type type : types) {
-    auto tensor = dyn_cast<TensorType>(type);
-    StringRef problem = tensor && !tensor.hasStaticShape() && !mayBeDynamic
-                            ? "sizes must be known when compiling"
-                            : checkType(type);
+    StringRef problem = checkType(type);
     if (!problem.empty())
       return emitModelError(loc)
              << "cannot compile " << type << ": " << problem;
@@ -62,12 +57,14 @@ static LogicalResult verifyTypes(Location loc, TypeRange types,
 /// means a stray access whenever the loops around it run.
 static bool isCertainlyOutOfBounds(LoadOp load) {
   for (Operation *op = load; op != getTensorOp(op); op = op->getParentOp())
-    if (llvm::any_of(op->getBlock()->getArguments(),
-                     [](Value index) { return getExtent(index) <= 0; }))
+    if (llvm::any_of(op->getBlock()->getArguments(), [](Value index) {
+          return !isIndex(index) || !Size(1).isAtMost(getExtent(index));
+        }))
       return false;
   for (auto [subscript, extent] :
        llvm::zip(getSubscripts(load), load.getShape()))
-    if (extent > 0 && subscript.getRange() && !subscript.isWithin(extent) &&
+    if (extent > 0 && subscript.isStatic() && subscript.getRange() &&
+        !subscript.isWithin(extent) &&
         llvm::all_of(subscript.getVariables(), [&](Value index) {
           return subscript.getStride(index).has_value();
         }))
@@ -85,7 +82,7 @@ static LogicalResult verifyOp(Operation *op) {
   if (auto reduce = dyn_cast<ReduceOp>(op))
     problem = checkExtents(reduce.getStaticExtents());
   else if (auto scatter = dyn_cast<ScatterOp>(op))
-    problem = checkExtents(scatter.getExtents());
+    problem = checkExtents(scatter.getStaticExtents());
   else if (auto load = dyn_cast<LoadOp>(op);
            load && !load.getPad() && isCertainlyOutOfBounds(load))
     problem = "a subscript goes out of bounds; give the load an else value";
@@ -104,8 +101,7 @@ static LogicalResult verifyOp(Operation *op) {
       !isa<func::CallOp, func::ReturnOp, scf::IfOp, scf::ForOp, scf::WhileOp,
            scf::ConditionOp, scf::YieldOp, tensor::DimOp>(op))
     return refuse() << " on tensors: state it as a te.compute";
-  return verifyTypes(op->getLoc(), op->getResultTypes(),
-                     isa<ComputeOp, scf::IfOp, scf::ForOp, scf::WhileOp>(op));
+  return verifyTypes(op->getLoc(), op->getResultTypes());
 }
 
 namespace {
@@ -114,8 +110,7 @@ struct VerifySupportedPass
   void runOnOperation() override {
     func::FuncOp function = getOperation();
     bool ok =
-        succeeded(verifyTypes(function.getLoc(), function.getArgumentTypes(),
-                              /*mayBeDynamic=*/false));
+        succeeded(verifyTypes(function.getLoc(), function.getArgumentTypes()));
     function.getBody().walk<WalkOrder::PreOrder>(
         [&](Operation *op) { ok &= succeeded(verifyOp(op)); });
     if (!ok)

@@ -1,5 +1,6 @@
 //===- WidenSums.cpp - Accumulate long float32 sums in float64 ------------===//
 
+#include "ingle/Dialect/TE/Analysis/Accesses.h"
 #include "ingle/Dialect/TE/Analysis/Structure.h"
 #include "ingle/Dialect/TE/Transforms/Passes.h"
 
@@ -15,9 +16,16 @@ using namespace ingle::te;
 
 static bool isLong(ReduceOp reduce) {
   constexpr int64_t kMaxTerms = 1 << 12, kMaxProducts = 1 << 16;
-  return !reduce.getDynamicExtents().empty() ||
-         ShapedType::getNumElements(reduce.getStaticExtents()) >
-             (getFactors(reduce) ? kMaxProducts : kMaxTerms);
+  // A size that counts the sums as well as their terms, as in attention, costs
+  // its square, and so stays moderate.
+  Symbols ofResult = getProduct(getExtents(getTensorOp(reduce))).getSymbols();
+  Size terms =
+      getProduct(getExtents(reduce)).substitute([&](const Symbol &symbol) {
+        return llvm::is_contained(ofResult, symbol)
+                   ? Size(std::min(symbol.getBounds().max, kMaxTerms))
+                   : Size(symbol);
+      });
+  return !terms.isAtMost(getFactors(reduce) ? kMaxProducts : kMaxTerms);
 }
 
 static void widenSum(ReduceOp reduce) {

@@ -37,7 +37,7 @@ def Lazy_SinkType : TypeDef<Lazy_Dialect, "Sink"> {
 def Lazy_Data : AnyTypeOf<[AnyRankedTensor, AnyMemRef], "ranked tensor or memref",
                           "::mlir::ShapedType">;
 
-def Lazy_Rows : AnyTypeOf<[StaticShapeTensorOf<[I64]>, StaticShapeMemRefOf<[I64]>],
+def Lazy_Rows : AnyTypeOf<[RankedTensorOf<[I64]>, MemRefOf<[I64]>],
                           "tensor or memref of i64 with a static shape",
                           "::mlir::ShapedType">;
 
@@ -102,7 +102,8 @@ def Lazy_ReserveOp : Lazy_Op<"reserve"> {
   let summary = "Ask the sink for the memory of a result";
   let description = [{
     Gives memory in which to compute a result, so that `lazy.set` need not copy
-    it. Its contents are undefined. Bufferization creates this op.
+    it. Its contents are undefined. Bufferization creates this op. Extents that
+    the type leaves open follow in parentheses.
 
     ```mlir
     func.func @one(%sink: !lazy.sink) {
@@ -114,9 +115,14 @@ def Lazy_ReserveOp : Lazy_Op<"reserve"> {
     }
     ```
   }];
-  let arguments = (ins Lazy_SinkType:$sink, Lazy_Index:$index);
-  let results = (outs AnyStaticShapeMemRef:$result);
-  let assemblyFormat = "$sink `` `[` $index `]` attr-dict `:` type($result)";
+  let arguments = (ins Lazy_SinkType:$sink, Lazy_Index:$index,
+                       Variadic<Index>:$dynamicExtents);
+  let results = (outs AnyMemRef:$result);
+  let assemblyFormat = [{
+    $sink `` `[` $index `]` (`(` $dynamicExtents^ `)`)? attr-dict `:`
+    type($result)
+  }];
+  let hasVerifier = 1;
 }
 
 def Lazy_SetOp : Lazy_Op<"set"> {

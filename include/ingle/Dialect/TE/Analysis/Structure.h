@@ -1,13 +1,15 @@
 //===- Structure.h - What kind of work a compute is -------------*- C++ -*-===//
 //
 // Layouts, fusion and schedules go by what a compute's body does, never by the
-// op or the model that it came from. All of this takes static shapes.
+// op or the model that it came from.
+// Where sizes vary, costs go by an estimate of them.
 //
 //===----------------------------------------------------------------------===//
 
 #ifndef INGLE_DIALECT_TE_ANALYSIS_STRUCTURE_H
 #define INGLE_DIALECT_TE_ANALYSIS_STRUCTURE_H
 
+#include "ingle/Dialect/TE/Analysis/Size.h"
 #include "ingle/Dialect/TE/IR/TEOps.h"
 #include "ingle/Support/TargetDescription.h"
 
@@ -39,7 +41,8 @@ ComputeKind classify(ComputeOp compute, const TargetDescription &target);
 /// The reduction that does most of a compute's work, or null.
 ReduceOp getAnchor(ComputeOp compute);
 
-/// The two loads of a sum of products that has only affine subscripts.
+/// The two loads of a sum of products that has only affine subscripts. Either
+/// may be widened first.
 std::optional<std::array<LoadOp, 2>> getFactors(ReduceOp reduce);
 
 /// The factor of a contraction that its vectors load: of those that change with
@@ -54,7 +57,8 @@ LoadOp getViewedLoad(ComputeOp compute);
 /// The last of `indices` whose extent is not 1, or null.
 mlir::Value getInnermost(mlir::ValueRange indices);
 
-/// The number of elements, times that of the anchor's terms in each.
+/// The number of elements, times that of the anchor's terms in each. It is an
+/// estimate, but 0 only if that is certain.
 double countTerms(ComputeOp compute);
 
 /// How many of a compute's elements or accumulators fill a vector.
@@ -72,7 +76,7 @@ struct RegisterTile {
 
 /// The width depends on the columns alone, so that a weight's layout serves any
 /// number of rows.
-RegisterTile getRegisterTile(int64_t columns, int64_t lanes,
+RegisterTile getRegisterTile(const Size &columns, int64_t lanes,
                              const TargetDescription &target);
 
 /// How many parts each index of a reduction takes so that its terms, in order,
@@ -80,7 +84,8 @@ RegisterTile getRegisterTile(int64_t columns, int64_t lanes,
 std::optional<llvm::SmallVector<int64_t>> cutIntoBlocks(ReduceOp reduce,
                                                         int64_t blocks);
 
-/// The computes of a task, or none if it holds anything else but constants.
+/// The computes of a task, or none if it holds more than constants and sizes
+/// beside them.
 llvm::SmallVector<ComputeOp> getStages(mlir::Region &task);
 
 /// Whether all `stages` can run in turn for each value of their first `axes`
@@ -88,8 +93,12 @@ llvm::SmallVector<ComputeOp> getStages(mlir::Region &task);
 /// on the stack.
 bool canRunByRows(llvm::ArrayRef<ComputeOp> stages, int64_t axes);
 
-/// The bytes of a tensor for one value of its first `axes` indices.
-int64_t getSliceBytes(mlir::Value tensor, int64_t axes);
+/// The most bytes of a tensor for one value of its first `axes` indices.
+double getSliceBytes(mlir::Value tensor, int64_t axes);
+
+/// Whether that size varies and may be too large for the stack, so that a task
+/// has to pass the tensor on in memory, as one of its results.
+bool mayOutgrowStack(mlir::Value tensor, int64_t axes);
 
 } // namespace ingle::te
 

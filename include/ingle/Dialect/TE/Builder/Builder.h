@@ -19,19 +19,9 @@
 
 namespace ingle::te::dsl {
 
-/// The size of an axis: static, or ShapedType::kDynamic and an index value.
-struct Extent {
-  bool operator==(const Extent &) const = default;
-
-  int64_t size = 0;
-  mlir::Value dynamic = nullptr;
-};
-
-/// A shape whose sizes may be known only at run time.
-using Sizes = SmallVector<Extent, 6>;
-
 /// A tensor's SSA value, which bodies read with subscripts.
 struct Tensor {
+  /// `shape`, `size` and `count` are for static shapes. Any shape has extents.
   Shape shape() const { return Shape(getType().getShape()); }
   int64_t rank() const { return getType().getRank(); }
   /// A negative axis counts from the end.
@@ -44,36 +34,26 @@ struct Tensor {
   }
 
   bool isDynamic() const { return !getType().hasStaticShape(); }
-  /// Outside any body: the size of an axis, or of each, even if it is dynamic.
-  Extent extent(int64_t axis) const;
-  Sizes extents() const;
+  Size extent(int64_t axis) const {
+    return extents()[axis < 0 ? axis + rank() : axis];
+  }
+  Sizes extents() const { return getSizes(value); }
 
-  /// The subscripts must be in bounds, unless the shape is dynamic.
+  /// The subscripts must be in bounds. Where that rests on a check of sizes
+  /// that vary, the load gets a guard.
   Scalar operator[](const Indices &i) const;
+  /// For subscripts that are in bounds whatever the sizes.
+  Scalar loadInBounds(const Indices &i) const;
   /// Gives `pad` where a subscript is out of bounds.
   Scalar loadOr(const Indices &i, Number pad) const;
   /// Reads the tensor as if it were broadcast to the axes of `i`.
   Scalar broadcast(const Indices &i) const {
-    return (*this)[i.broadcastFrom(getType().getShape())];
+    return (*this)[i.broadcastFrom(extents())];
   }
 
   Builder *builder = nullptr;
   mlir::Value value;
   DType dtype = DType::Float32;
-};
-
-/// The extents of a compute or a reduction. As in upstream dialects, each entry
-/// that is ShapedType::kDynamic takes the next SSA value.
-struct Extents {
-  Extents(const Shape &shape, mlir::ValueRange dynamic = {})
-      : shape(shape), dynamic(dynamic) {}
-  Extents(std::initializer_list<int64_t> shape) : shape(shape) {}
-  Extents(const Sizes &sizes);
-
-  bool isEmpty() const { return llvm::is_contained(shape, 0); }
-
-  Shape shape;
-  SmallVector<mlir::Value> dynamic;
 };
 
 /// A value, and the element that gets it.
@@ -103,19 +83,26 @@ public:
   /// For the insertion point, and for ops of other kinds.
   mlir::OpBuilder &getOpBuilder() { return ops; }
 
-  /// Each element is what `body` gives for its indices.
+  /// Each element is what `body` gives for its indices. A result of a 16-bit
+  /// float dtype is kept as float32, unless it needs no rounding.
   Tensor compute(const Extents &extents, Body body);
   /// Several tensors from one body.
   Tensors compute(const Extents &extents, size_t count, TupleBody body);
+  /// Gives such a result the type of its dtype.
+  Tensor round(Tensor tensor);
   Tensor fill(const Extents &extents, Number value, DType dtype);
   /// The running combination of the body's terms along an axis.
   Tensor scan(const Extents &extents, int64_t axis, Scalar identity, Body body,
               function_ref<Scalar(Term, Term)> combine);
   /// `destination`, but for what `body` puts at each point of the range. That
   /// is cast to its dtype, and replaces the element unless there is a combiner.
-  Tensor scatter(Tensor destination, const Shape &range,
+  Tensor scatter(Tensor destination, const Extents &range,
                  function_ref<Put(const Indices &)> body,
                  function_ref<Scalar(Term, Term)> combine = nullptr);
+  /// Applies `step` to the tensors for each number below `count`. They must
+  /// keep their shapes and dtypes.
+  Tensors loop(const Size &count, const Tensors &initial,
+               function_ref<Tensors(const Index &, const Tensors &)> step);
   /// Fails the call unless `ok`. Each {} in the message shows the next value.
   void check(Scalar ok, StringRef message, ArrayRef<Scalar> values = {});
 
@@ -130,14 +117,17 @@ public:
   /// An integer wraps to fit.
   Scalar constant(Number number, DType dtype);
   /// The value of a subscript, as an int64.
-  Scalar position(Index index);
+  Scalar position(const Index &index);
   /// An integer as a subscript.
   Index subscript(Scalar integer);
+  /// The same, for one that is from 0 to `extent` - 1 unless that is 0.
+  Index subscript(Scalar integer, const Size &extent);
 
-  /// The value of an extent, as an int64.
-  Scalar size(Extent extent);
-  /// An int64 that is not negative as an extent, static if it is a constant.
-  Extent extent(Scalar size);
+  /// The value of a size, as an int64.
+  Scalar size(const Size &size);
+  /// Outside any body: an int64 from 0 to `most` as a size.
+  Size extent(Scalar size, const Size &most = kMaxElements);
+  Size floorDiv(const Size &size, int64_t divisor);
 
   /// Makes one scalar op, or folds it.
   template <typename Op, typename... Args>
@@ -149,23 +139,26 @@ private:
   friend struct Tensor;
 
   Scalar load(Tensor tensor, const Indices &i, mlir::Value pad);
-  /// The map of some subscripts, and its operands.
-  std::pair<mlir::AffineMap, SmallVector<mlir::Value>> getMap(const Indices &i);
   mlir::Value findOnlyElement(Tensor tensor);
-  Index addIndex(mlir::Value value);
+  /// A scalar as an element of this type, and the reverse.
+  mlir::Value toStored(Scalar scalar, mlir::Type element);
+  Scalar fromStored(mlir::Value element, DType dtype);
+  /// For the ops that make sizes, which no body may hold.
+  mlir::OpBuilder getOutside() const { return outside.value_or(ops); }
   /// Runs `fill` for a region's block, and gives the values to yield.
   SmallVector<mlir::Value> enter(mlir::Location inner,
                                  function_ref<Scalars()> fill);
   SmallVector<mlir::Value> enterBody(mlir::Location inner,
-                                     mlir::ValueRange indices, TupleBody body);
+                                     mlir::ValueRange indices,
+                                     const Extents &extents, TupleBody body);
   Scalars wrap(mlir::ValueRange values, ArrayRef<Scalar> like);
+  SmallVector<mlir::Value> getDynamicExtents(const Extents &extents);
   SmallVector<mlir::OpFoldResult> getMixedExtents(const Extents &extents);
-  mlir::RankedTensorType getTensorType(const Extents &extents, DType dtype);
 
   mlir::OpBuilder ops;
   mlir::Location loc;
-  /// What the dimensions of an Index stand for, outermost first.
-  SmallVector<mlir::Value> indexValues;
+  /// While a body is being made: the place before its tensor's op.
+  std::optional<mlir::OpBuilder> outside;
 };
 
 } // namespace ingle::te::dsl

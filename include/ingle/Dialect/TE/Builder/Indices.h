@@ -3,10 +3,20 @@
 #ifndef INGLE_DIALECT_TE_BUILDER_INDICES_H
 #define INGLE_DIALECT_TE_BUILDER_INDICES_H
 
-#include "mlir/IR/AffineExpr.h"
-#include "mlir/Support/LLVM.h"
+#include "ingle/Dialect/TE/Analysis/IndexExpr.h"
 
 #include <bitset>
+
+namespace ingle::te {
+
+inline IndexExpr operator/(const IndexExpr &index, const Size &divisor) {
+  return index.floorDiv(divisor);
+}
+inline IndexExpr operator%(const IndexExpr &index, const Size &divisor) {
+  return index.mod(divisor);
+}
+
+} // namespace ingle::te
 
 namespace ingle::te::dsl {
 
@@ -15,7 +25,22 @@ using llvm::function_ref;
 using llvm::SmallVector;
 using llvm::StringRef;
 
+using te::getProduct;
+using te::kMaxElements;
+using te::Size;
+using te::Sizes;
+
+/// Sizes that are all static, or other constant ints.
 using Shape = SmallVector<int64_t>;
+
+/// Sizes, from a list of either kind.
+struct Extents : Sizes {
+  Extents(const Sizes &sizes);
+  Extents(const Shape &shape) : Extents(Sizes(shape.begin(), shape.end())) {}
+  Extents(std::initializer_list<te::Size> sizes) : Extents(Sizes(sizes)) {}
+
+  bool isEmpty() const { return llvm::is_contained(*this, 0); }
+};
 
 /// The number of elements, or the largest int64_t if there are more.
 int64_t countElements(ArrayRef<int64_t> shape);
@@ -63,29 +88,11 @@ private:
 };
 
 /// A subscript: affine in a builder's indices, so that it ends up in the map of
-/// a load, where schedules can read it.
-class Index {
-public:
-  Index(int64_t constant) : offset(constant) {}
-  explicit Index(mlir::AffineExpr expr) : variable(expr) {}
-
-  Index operator+(Index other) const;
-  Index operator-(Index other) const { return *this + other * -1; }
-  Index operator*(int64_t factor) const;
-  /// Rounds down. A divisor of 0, as only empty tensors give, counts as 1.
-  Index operator/(int64_t divisor) const;
-  /// The remainder of operator/, which is never negative.
-  Index operator%(int64_t divisor) const;
-
-  mlir::AffineExpr getExpr(mlir::MLIRContext *context) const;
-
-private:
-  mlir::AffineExpr variable;
-  int64_t offset = 0;
-};
+/// a load, where schedules can read it. Division rounds down.
+using Index = IndexExpr;
 
 /// A subscript for each axis.
-class Indices : public SmallVector<Index, 6> {
+class Indices : public SmallVector<Index, 4> {
 public:
   using SmallVector::SmallVector;
 
@@ -102,9 +109,9 @@ public:
   Indices then(const Indices &more) const;
 
   /// Where a tensor of `shape` is read when it is broadcast to these axes.
-  Indices broadcastFrom(ArrayRef<int64_t> shape) const;
+  Indices broadcastFrom(const Extents &shape) const;
   /// The same element of a row-major tensor, seen with another shape.
-  Indices reshape(ArrayRef<int64_t> from, ArrayRef<int64_t> to) const;
+  Indices reshape(const Extents &from, const Extents &to) const;
 };
 
 } // namespace ingle::te::dsl

@@ -9,7 +9,7 @@
 #ifndef INGLE_DIALECT_TE_BUILDER_SCALAR_H
 #define INGLE_DIALECT_TE_BUILDER_SCALAR_H
 
-#include "mlir/IR/Value.h"
+#include "ingle/Dialect/TE/Analysis/Size.h"
 
 #include <concepts>
 #include <optional>
@@ -20,10 +20,28 @@ namespace ingle::te::dsl {
 class Builder;
 
 /// An element type. Unlike those of the IR, it knows its sign.
-enum class DType { Bool, UInt8, Int8, Int16, Int32, Int64, Float32, Float64 };
+enum class DType {
+  Bool,
+  UInt8,
+  Int8,
+  Int16,
+  Int32,
+  Int64,
+  Float16,
+  BFloat16,
+  Float32,
+  Float64
+};
 
-inline bool isFloat(DType dtype) { return dtype >= DType::Float32; }
+inline bool isFloat(DType dtype) { return dtype >= DType::Float16; }
 inline bool isUnsigned(DType dtype) { return dtype <= DType::UInt8; }
+/// As in PyTorch's kernels, such a scalar is a float32 until it is rounded.
+inline bool isHalf(DType dtype) {
+  return dtype == DType::Float16 || dtype == DType::BFloat16;
+}
+inline DType getWorkingDType(DType dtype) {
+  return isHalf(dtype) ? DType::Float32 : dtype;
+}
 unsigned getBitWidth(DType dtype);
 mlir::Type getElementType(DType dtype, mlir::MLIRContext *context);
 
@@ -39,6 +57,7 @@ public:
   /// Infinity for floats.
   static Number highest(DType dtype);
   static Number lowest(DType dtype);
+  static Number largestFinite(DType dtype);
 
   bool isBool() const { return std::holds_alternative<bool>(value); }
   bool isFloat() const { return std::holds_alternative<double>(value); }
@@ -55,8 +74,13 @@ private:
 struct Scalar {
   /// Integers wrap, floats round toward zero, and all but zero is true.
   Scalar to(DType target) const;
+  /// The nearest value that a tensor of its dtype can hold.
+  Scalar rounded() const;
   /// Operations on constants give constants.
   std::optional<Number> getConstant() const;
+  /// Sums, products and comparisons of sizes are worked out as far as their
+  /// ranges allow, and so this is known for most ints that come from a shape.
+  std::optional<Size> getSize() const;
 
   Builder *builder;
   mlir::Value value;
@@ -80,6 +104,8 @@ Scalar operator*(Term a, Term b);
 Scalar operator/(Term a, Term b);
 Scalar operator%(Term a, Term b);
 Scalar operator-(Scalar x);
+/// Python's `//` on sizes, if the result is a size too.
+std::optional<Scalar> divideSizes(Scalar a, Scalar b);
 
 Scalar operator&(Term a, Term b);
 Scalar operator|(Term a, Term b);

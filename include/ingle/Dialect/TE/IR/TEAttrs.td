@@ -16,7 +16,9 @@ def TE_StageAttr : AttrDef<TE_Dialect, "Stage"> {
     The last `column_axes` axes count as one axis of columns, and those between
     the batch and the columns as one of rows. A tile is up to `rows` rows by
     `vectors` vectors of `lanes` columns, all computed together. Rows are spread
-    evenly over the tiles, and the last columns take narrower vectors.
+    evenly over the tiles, and the last columns take narrower vectors. Where
+    their number varies, the last rows are repeated to fill a tile, and the
+    last columns take masked vectors.
 
     - `unroll` terms of the largest reduction share an iteration.
     - With `reduction_blocks`, its sums go through a buffer on the stack, where
@@ -47,6 +49,8 @@ def TE_ScheduleAttr : AttrDef<TE_Dialect, "Schedule"> {
     first `batch_axes` axes are common to all stages, which run in turn for each
     index there. `split` cuts the batch, the tiles of rows and the tiles of
     columns into that many parts; each combination is one item for a thread.
+    With `item_terms`, which a task needs if its sizes vary, those are the most
+    parts. Each call then makes an item for that many terms of the first stage.
 
     A schedule changes speed and the order of sums, and nothing else.
 
@@ -66,10 +70,11 @@ def TE_ScheduleAttr : AttrDef<TE_Dialect, "Schedule"> {
   }];
   let parameters = (ins "int64_t":$batch_axes,
                         ArrayRefParameter<"int64_t">:$split,
-                        ArrayRefParameter<"StageAttr">:$stages);
+                        ArrayRefParameter<"StageAttr">:$stages,
+                        TE_Default<"int64_t", "0">:$item_terms);
   let assemblyFormat = [{
     `<` `batch_axes` `=` $batch_axes `,` `split` `=` `[` $split `]` `,`
-    `[` $stages `]` `>`
+    `[` $stages `]` (`,` `item_terms` `=` $item_terms^)? `>`
   }];
   let genVerifyDecl = 1;
 }

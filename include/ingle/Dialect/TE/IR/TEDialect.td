@@ -26,6 +26,7 @@ def TE_Dialect : Dialect {
   let dependentDialects = [
     "::mlir::arith::ArithDialect",
     "::mlir::math::MathDialect",
+    "::mlir::tensor::TensorDialect",
   ];
 }
 

@@ -15,6 +15,9 @@
 
 namespace ingle::te {
 
+/// On an scf.for: each tensor that it carries keeps its shape.
+inline constexpr llvm::StringLiteral kKeepsShapesAttr = "te.keeps_shapes";
+
 /// Fills a block from its arguments, and returns the values to yield.
 using BodyBuilder = llvm::function_ref<llvm::SmallVector<mlir::Value>(
     mlir::OpBuilder &, mlir::Location, mlir::ValueRange)>;

@@ -225,13 +225,15 @@ def TE_ScatterOp : TE_RegionOp<"scatter",
     }
     ```
   }];
-  let arguments = (ins TE_Tensor:$destination, DenseI64ArrayAttr:$extents);
+  let arguments = (ins TE_Tensor:$destination, DenseI64ArrayAttr:$staticExtents,
+                       Variadic<Index>:$dynamicExtents);
   let results = (outs TE_Tensor:$result);
   let regions = (region SizedRegion<1>:$region, MaxSizedRegion<1>:$combiner);
   let builders = [
     // The body has its indices, and nothing else yet.
     OpBuilder<(ins "::mlir::Value":$destination,
-                   "::llvm::ArrayRef<int64_t>":$extents)>
+                   "::llvm::ArrayRef<int64_t>":$staticExtents,
+                   "::mlir::ValueRange":$dynamicExtents)>
   ];
   let extraClassDeclaration = [{
     ::mlir::Block *getBody() { return &getRegion().front(); }
@@ -265,11 +267,13 @@ def TE_LoadOp : TE_Op<"load", [NoMemoryEffect, AttrSizedOperandSegments]> {
   let summary = "Read one element of a tensor";
   let description = [{
     The subscripts are affine in any index values, with `floordiv`, `ceildiv`
-    and `mod` by positive constants. With `else`, a subscript out of bounds
-    gives that value. Without it, the subscripts must be in bounds.
+    and `mod` by positive constants. A size, written `symbol(%n)`, counts as a
+    constant, and as 1 where it is a divisor of 0. With `else`, a subscript out
+    of bounds gives that value. Without it, the subscripts must be in bounds.
 
     - (C1) There is a subscript for each axis.
-    - (C2) The subscripts are affine, and have an operand for each dimension.
+    - (C2) The subscripts are affine, and have an operand for each dimension
+      and symbol.
     - (C3) The result and the `else` value have the tensor's element type.
 
     ```mlir
@@ -296,6 +300,79 @@ def TE_LoadOp : TE_Op<"load", [NoMemoryEffect, AttrSizedOperandSegments]> {
     ::llvm::ArrayRef<int64_t> getShape() {
       return getTensor().getType().getShape();
     }
+    /// The operands of the subscripts that are not sizes.
+    ::mlir::OperandRange getDims() {
+      return getIndices().take_front(getMap().getNumDims());
+    }
+  }];
+}
+
+def TE_BoundedOp : TE_Op<"bounded", [Pure]> {
+  let summary = "State the range of a size";
+  let description = [{
+    Gives its operand, which must be from `min` to `max` once the checks before
+    it have passed. Passes use the range to drop guards and to size scratch
+    memory.
+
+    - (C1) `min` is from 0 to `max`.
+
+    ```mlir
+    func.func @length(%x: tensor<?xf32>) -> index {
+      %axis = arith.constant 0 : index
+      %dim = tensor.dim %x, %axis : tensor<?xf32>
+      %length = te.bounded %dim from 1 to 512
+      return %length : index
+    }
+    ```
+  }];
+  let arguments = (ins Index:$size, I64Attr:$min, I64Attr:$max);
+  let results = (outs Index:$result);
+  let assemblyFormat = "$size `from` $min `to` $max attr-dict";
+}
+
+def TE_SizeOp : TE_Op<"size", [Pure]> {
+  let summary = "Work out a size from others";
+  let description = [{
+    Passes see through it, and so know that two extents are equal, or that one
+    is the product of others. The operands must not be negative.
+
+    - (C1) It has one expression, and an operand for each symbol.
+    - (C2) The expression is a polynomial in the symbols, or one with no
+      negative coefficient and then a `floordiv` by a positive constant.
+
+    ```mlir
+    func.func @tokens(%batch: index, %length: index) -> index {
+      %count = te.size [symbol(%batch) * (symbol(%length) + 1)]
+      return %count : index
+    }
+    ```
+  }];
+  let arguments = (ins AffineMapAttr:$map, Variadic<Index>:$sizes);
+  let results = (outs Index:$result);
+  let hasCustomAssemblyFormat = 1;
+}
+
+def TE_SizedOp : TE_Op<"sized", [Pure, AllTypesMatch<["tensor", "result"]>]> {
+  let summary = "State the dynamic extents of an argument";
+  let description = [{
+    Gives its operand, which must have these extents once the checks before it
+    have passed.
+
+    - (C1) The tensor is an argument of the function.
+    - (C2) There is an extent for each dynamic axis.
+
+    ```mlir
+    func.func @first(%x: tensor<?x?xf32>, %n: index) -> f32 {
+      %square = te.sized %x [%n, %n] : tensor<?x?xf32>
+      %v = te.load %square[0, 0] : tensor<?x?xf32>
+      return %v : f32
+    }
+    ```
+  }];
+  let arguments = (ins TE_Tensor:$tensor, Variadic<Index>:$dynamicExtents);
+  let results = (outs TE_Tensor:$result);
+  let assemblyFormat = [{
+    $tensor ` ` `[` $dynamicExtents `]` attr-dict `:` type($tensor)
   }];
 }
 

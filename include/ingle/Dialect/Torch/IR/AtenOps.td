@@ -391,6 +391,16 @@ def PrimMinSelfIntOp : Aten<"prim.min.self_int", ValueSemantics, (ins List<Int>:
 def PrimsConvertElementTypeOp : Aten<"prims.convert_element_type", ValueSemantics, (ins Tensor:$a, Int:$dtype)>;
 def PrimsSqueezeOp : Aten<"prims.squeeze", ReadOnly, (ins Tensor:$a, List<Int>:$dimensions)>;
 
+// Recurrent layers.
+def AtenGruInputOp : Aten<"aten.gru.input", ValueSemantics, (ins Tensor:$input, Tensor:$hx, List<Tensor>:$params, Bool:$has_biases, Int:$num_layers, Float:$dropout, Bool:$train, Bool:$bidirectional, Bool:$batch_first), (outs TensorResult:$result0, TensorResult:$result1)>;
+def AtenLstmInputOp : Aten<"aten.lstm.input", ValueSemantics, (ins Tensor:$input, List<Tensor>:$hx, List<Tensor>:$params, Bool:$has_biases, Int:$num_layers, Float:$dropout, Bool:$train, Bool:$bidirectional, Bool:$batch_first), (outs TensorResult:$result0, TensorResult:$result1, TensorResult:$result2)>;
+def AtenRnnReluInputOp : Aten<"aten.rnn_relu.input", ValueSemantics, (ins Tensor:$input, Tensor:$hx, List<Tensor>:$params, Bool:$has_biases, Int:$num_layers, Float:$dropout, Bool:$train, Bool:$bidirectional, Bool:$batch_first), (outs TensorResult:$result0, TensorResult:$result1)>;
+def AtenRnnTanhInputOp : Aten<"aten.rnn_tanh.input", ValueSemantics, (ins Tensor:$input, Tensor:$hx, List<Tensor>:$params, Bool:$has_biases, Int:$num_layers, Float:$dropout, Bool:$train, Bool:$bidirectional, Bool:$batch_first), (outs TensorResult:$result0, TensorResult:$result1)>;
+
+// Results whose size depends on the data.
+def AtenMaskedSelectOp : Aten<"aten.masked_select", ValueSemantics, (ins Tensor:$self, Tensor:$mask)>;
+def AtenNonzeroOp : Aten<"aten.nonzero", ValueSemantics, (ins Tensor:$self)>;
+
 // Writes at positions that a tensor gives.
 def AtenIndexAddOp : Aten<"aten.index_add", ValueSemantics, (ins Tensor:$self, Int:$dim, Tensor:$index, Tensor:$source, Scalar:$alpha)>;
 def AtenIndexCopyOp : Aten<"aten.index_copy", ValueSemantics, (ins Tensor:$self, Int:$dim, Tensor:$index, Tensor:$source)>;
