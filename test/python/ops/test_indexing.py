@@ -22,7 +22,7 @@ CASES = [
     lambda s, b, c, cube: (s[b], s[:, c], s[b[:, 0]], cube[:, b], cube[0, :, c].sum(1)),
     lambda x, b, c, real: (x.masked_select(b), x.masked_select(c), real.masked_select(c[0])),
     lambda x, y, b: x.index_put((b,), y[b] * 2),
-    "torch.one_hot(ids)",
+    "torch._C._nn.one_hot(ids)",
 ]
 
 
