@@ -216,8 +216,13 @@ IndexExpr TileEmitter::getFirstRow(const IndexExpr &tile) {
 IndexExpr TileEmitter::getRow(const Run &rowRun, int64_t row) {
   if (row == 0 || !rowRun.mayOverrun)
     return rowRun.first + row;
+  // LLVM would work a minimum out anew in each iteration of the innermost loop.
+  Value own = builder.materialize(rowRun.first + row);
+  Value exists = arith::CmpIOp::create(builder, arith::CmpIPredicate::slt, own,
+                                       builder.materialize(rows));
+  Value first = builder.materialize(rowRun.first);
   return IndexExpr::variable(
-      builder.materialize(builder.min(rowRun.first + row, rows - 1)), rows);
+      arith::SelectOp::create(builder, exists, own, first), rows);
 }
 
 IndexExprs TileEmitter::getSubscripts(const IndexExpr &row,
