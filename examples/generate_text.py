@@ -17,20 +17,22 @@ MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 QUESTION = "What is a compiler?"
 
 
-def describe_methods(length: int) -> dict[str, ingle.Method]:
+def describe_methods(max_length: int) -> dict[str, ingle.Method]:
+    tokens = torch.zeros(1, 2, dtype=torch.int64)
+    length = torch.export.Dim("length", min=1, max=max_length)
     return {
-        "prefill": ingle.Method((torch.zeros(1, length, dtype=torch.int64),)),
-        "decode": ingle.Method((torch.zeros(1, 1, dtype=torch.int64),)),
+        "prefill": ingle.Method((tokens,), dynamic_shapes={"tokens": {1: length}}),
+        "decode": ingle.Method((tokens[:, :1],)),
         "rewind": ingle.Method(),
     }
 
 
-def compile_llama(length: int) -> ingle.Model:
+def compile_llama() -> ingle.Model:
     # The weights go from the checkpoint to the model without passing through PyTorch.
     with ingle.empty_weights():
         module = StatefulLlama().eval()
     checkpoint = huggingface_hub.hf_hub_download(MODEL, "model.safetensors")
-    return ingle.compile(module, methods=describe_methods(length), weights=checkpoint)
+    return ingle.compile(module, methods=describe_methods(Config.max_length), weights=checkpoint)
 
 
 def generate(model: ingle.Model, prompt: torch.Tensor, count: int) -> Iterator[int]:
@@ -82,7 +84,7 @@ def main() -> None:
         model = ingle.load(options.model)
     else:
         print(f"Compiling {MODEL}", file=sys.stderr)
-        model = compile_llama(prompt.shape[1])
+        model = compile_llama()
         if options.model:
             model.save(options.model)
             save_vocabulary(tokenizer, options.model)

@@ -43,9 +43,10 @@ def main() -> None:
     tokenizer = transformers.AutoTokenizer.from_pretrained(options.name)
     prompt = encode(tokenizer, options.prompt)
     causal = transformers.AutoModelForCausalLM.from_pretrained(options.name, dtype=torch.float32)
-    module = CachedDecoder(causal, prompt.shape[1] + options.tokens).eval()
+    max_length = prompt.shape[1] + options.tokens
+    module = CachedDecoder(causal, max_length).eval()
     print(f"Compiling {options.name}", file=sys.stderr)
-    model = ingle.compile(module, methods=describe_methods(prompt.shape[1]))
+    model = ingle.compile(module, methods=describe_methods(max_length))
     print_answer(tokenizer, generate(model, prompt, options.tokens))
 
 

@@ -62,8 +62,9 @@ def test_smollm2_answers_as_in_transformers(tmp_path, monkeypatch, capsys):
 def test_the_llama_writes_its_cache_in_place(tmp_path):
     config = Config(97, 48, 80, 2, 4, 2, max_length=600)
     module = StatefulLlama(config).eval()
-    model = ingle.compile(module, methods=describe_methods(5))
-    for name, length in [("prefill", 5), ("decode", 1), ("rewind", 0), ("prefill", 5)] * 2:
+    model = ingle.compile(module, methods=describe_methods(600))
+    calls = [("prefill", 37), ("decode", 1), ("prefill", 1), ("rewind", 0), ("prefill", 5)]
+    for name, length in calls * 2:
         args = [torch.randint(97, (1, length))] if length else []
         assert_close(getattr(model, name)(*args), getattr(module, name)(*args))
         for path, value in model.state.items():
@@ -93,8 +94,9 @@ def test_a_model_of_transformers_with_a_static_cache(config, tmp_path):
     config.initializer_range, config.eos_token_id = 0.3, None
     causal = transformers.AutoModelForCausalLM.from_config(config).eval()
     module = CachedDecoder(causal, 600).eval()
-    model = ingle.compile(module, methods=describe_methods(5))
-    for prompt in torch.randint(97, (2, 1, 5)):
+    model = ingle.compile(module, methods=describe_methods(600))
+    for length in (19, 1):
+        prompt = torch.randint(97, (1, length))
         expected = generate_in_eager(causal, prompt, 20)
         assert len(set(expected)) > 5
         assert list(generate(model, prompt, 20)) == expected

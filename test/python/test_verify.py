@@ -164,6 +164,14 @@ def test_what_no_tolerance_excuses(traced, expected):
     assert "is the module itself (Function): its 'result'" in message
 
 
+def test_a_layer_that_differs_only_when_a_size_varies():
+    layer = Function(lambda x: x if isinstance(x.shape[0], int) else -x)
+    module, x = nn.Sequential(nn.Linear(2, 2), layer).eval(), torch.randn(3, 2)
+    assert ingle.verify(module, (x,)) < 1e-6
+    rows = {"input": {0: torch.export.Dim("rows", min=2)}}
+    assert "is '1' (Function): its 'result'" in mismatch(module, x, dynamic_shapes=rows)
+
+
 def test_structure_and_constants_count():
     x = torch.ones(2)
     shorter = exported_as(lambda x: {"a": [x]}, lambda x: {"a": [x, x]})

@@ -19,6 +19,7 @@ def verify(
     args: Sequence[Any] | None = None,
     kwargs: Mapping[str, Any] | None = None,
     *,
+    dynamic_shapes: Any = None,
     methods: Mapping[str, Method] | None = None,
     target: str = "host",
     threads: int | None = None,
@@ -31,6 +32,7 @@ def verify(
 
     Args:
         module, args, kwargs, target, threads: As for `compile`, but the values matter.
+        dynamic_shapes: As for `compile`. The call has the example's sizes.
         methods: As for `compile`. Each is called once, in this order, so state carries over.
         tolerance: The relative L2 error allowed. The default is 1e-4, but 1e-2 if an argument, a
             weight or a result is float16, and 5e-2 if one is bfloat16.
@@ -45,7 +47,7 @@ def verify(
     from ingle._verify.layers import explain_by_layers
     from ingle._verify.outcome import Comparison, run_both
 
-    calls = _compiler._calls(args, kwargs, methods)
+    calls = _compiler._calls(args, kwargs, methods, dynamic_shapes)
     comparison = Comparison(tolerance)
     build = functools.partial(_compiler.compile, target=target, threads=threads)
     check_has_values(module)
