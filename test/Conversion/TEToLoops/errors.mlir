@@ -122,3 +122,39 @@ func.func @no_target(%v: f32) attributes {te.schedule = #schedule, ingle.target 
   %y = te.compute (%i) : tensor<4xf32> { te.yield %v : f32 }
   return
 }
+
+// -----
+// expected-error @+1 {{the schedule of @task does not fit: it needs item_terms, as its sizes vary}}
+func.func private @task(%n: index) -> tensor<?xi1> attributes {
+    te.schedule = #te.schedule<batch_axes = 0, split = [1, 1, 1], [<column_axes = 1>]>} {
+  %true = arith.constant true
+  %y = te.compute (%i) [%n] : tensor<?xi1> {
+    te.yield %true : i1
+  }
+  return %y : tensor<?xi1>
+}
+
+// -----
+// expected-error @+1 {{it must return what may not fit on the stack}}
+func.func private @task(%n: index) attributes {
+    te.schedule = #te.schedule<batch_axes = 0, split = [1, 1, 1], [<column_axes = 1>], item_terms = 8>} {
+  %true = arith.constant true
+  %y = te.compute (%i) [%n] : tensor<?xi1> {
+    te.yield %true : i1
+  }
+  return
+}
+
+// -----
+// expected-error @+1 {{its reductions must have the same extents for every element}}
+func.func private @task() -> tensor<4xi1> attributes {
+    te.schedule = #te.schedule<batch_axes = 0, split = [1, 1, 1], [<column_axes = 1>]>} {
+  %true = arith.constant true
+  %y = te.compute (%i) : tensor<4xi1> {
+    %any = te.reduce or (%k < %i) : i1 {
+      te.yield %true : i1
+    }
+    te.yield %any : i1
+  }
+  return %y : tensor<4xi1>
+}

@@ -103,12 +103,12 @@ def assert_cases_match_eager(cases):
     return _compare(as_module(run_all), tuple(INPUTS[name] for name in names), labels)
 
 
-def script(cases):
-    """A module that gives a result for each case, and its arguments."""
+def define_module(cases, types):
+    """A module that gives a result for each case, and those names of `types` that it takes."""
     words = set(re.findall(r"\w+", " ".join(cases)))
-    inputs = {name: value for name, value in (INPUTS | NUMBERS).items() if name in words}
-    names = ", ".join(inputs)
-    parameters = ", ".join(f"{name}: {type(value).__name__}" for name, value in inputs.items())
+    used = [name for name in types if name in words]
+    names = ", ".join(used)
+    parameters = ", ".join(f"{name}: {types[name].__name__}" for name in used)
     lines = []
     for number, case in enumerate(cases):
         *statements, result = textwrap.dedent(case).strip().splitlines()
@@ -119,7 +119,14 @@ def script(cases):
     # Methods are defined on a class, so each module needs its own.
     module = type(f"Cases{next(_class_numbers)}", (torch.jit.ScriptModule,), {})()
     module.define("\n".join(lines))
-    return module.eval(), tuple(inputs.values())
+    return module.eval(), used
+
+
+def script(cases):
+    """Such a module, and its arguments."""
+    inputs = INPUTS | NUMBERS
+    module, names = define_module(cases, {name: type(value) for name, value in inputs.items()})
+    return module, tuple(inputs[name] for name in names)
 
 
 def assert_scripts_match_eager(cases):

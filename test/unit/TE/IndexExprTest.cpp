@@ -2,6 +2,8 @@
 
 #include "ingle/Dialect/TE/Analysis/IndexExpr.h"
 
+#include "ingle/Dialect/TE/IR/TEOps.h"
+
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/IR/AffineMap.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -9,6 +11,7 @@
 #include <gtest/gtest.h>
 
 #include <cmath>
+#include <map>
 #include <random>
 
 using namespace mlir;
@@ -30,15 +33,46 @@ class IndexExprTest : public testing::Test {
 protected:
   // NOLINTNEXTLINE(bugprone-random-generator-seed): each sample seeds it.
   IndexExprTest() {
-    context.loadDialect<arith::ArithDialect>();
+    context.loadDialect<TEDialect>();
     for (Value &variable : variables)
       variable = block.addArgument(IndexType::get(&context), loc);
+    OpBuilder builder = OpBuilder::atBlockEnd(&block);
+    for (int64_t prime : {2, 3, 5}) {
+      Type type = builder.getIndexType();
+      Value given = block.addArgument(type, loc);
+      primes[BoundedOp::create(builder, loc, type, given, prime % 2, 9)] =
+          prime;
+    }
+  }
+  ~IndexExprTest() override { block.dropAllDefinedValueUses(); }
+
+  /// The number, with some of its factors as symbols if sizes vary.
+  Size size(int64_t number) {
+    Size result = 1;
+    for (auto [symbol, prime] : primes)
+      while (sizesVary && number % prime == 0 && random() % 4 != 0) {
+        result = result * Size::of(symbol);
+        number /= prime;
+      }
+    return result * number;
+  }
+  int64_t evaluate(const Size &size) {
+    auto replace = [&](const Symbol &symbol) -> Size {
+      if (primes.contains(symbol.value))
+        return primes.lookup(symbol.value);
+      auto op = symbol.value.getDefiningOp<SizeOp>();
+      auto quotient = cast<AffineBinaryOpExpr>(op.getMap().getResult(0));
+      Sizes operands = llvm::map_to_vector<4>(op.getSizes(), Size::of);
+      return floorOf(evaluate(Size::fromAffine(quotient.getLHS(), operands)),
+                     cast<AffineConstantExpr>(quotient.getRHS()).getValue());
+    };
+    return size.substitute(replace).getStatic();
   }
 
   IndexExpr index(int axis, int64_t extent) {
     return ShapedType::isDynamic(extent)
                ? IndexExpr::unknown(variables[axis])
-               : IndexExpr::variable(variables[axis], extent);
+               : IndexExpr::variable(variables[axis], size(extent));
   }
   int64_t pick(ArrayRef<int64_t> choices) {
     return choices[random() % choices.size()];
@@ -46,9 +80,10 @@ protected:
 
   /// Calls `check` on seeded random expressions, and stops at the first fault.
   void forEachSample(function_ref<void(const Sample &)> check) {
-    for (int seed = 0; seed < 1000 && !HasFailure(); ++seed) {
+    for (int seed = 0; seed < 1500 && !HasFailure(); ++seed) {
       SCOPED_TRACE("seed " + std::to_string(seed));
       random.seed(seed);
+      sizesVary = seed >= 1000;
       drawPoints();
       check(draw(1 + seed % 6));
     }
@@ -57,6 +92,8 @@ protected:
   void drawPoints() {
     extents = {pick({1, 2, 3, 4}), pick({1, 4, 5, 6}),
                pick({2, 7, 8, 12, ShapedType::kDynamic})};
+    for (int axis = 0; axis < 3; ++axis)
+      indices[axis] = index(axis, extents[axis]);
     bool isOpen = ShapedType::isDynamic(extents[2]);
     points.clear();
     for (int64_t i = 0; i < extents[0]; ++i)
@@ -68,8 +105,7 @@ protected:
   Sample draw(int depth) {
     if (depth == 0) {
       int axis = random() % 3;
-      Sample leaf = {
-          index(axis, extents[axis]), getAffineDimExpr(axis, &context), {}};
+      Sample leaf = {indices[axis], getAffineDimExpr(axis, &context), {}};
       for (const Point &point : points)
         leaf.values.push_back(point[axis]);
       return leaf;
@@ -83,30 +119,32 @@ protected:
     };
     int64_t n = pick({1, 2, 2, 3, 4, 4, 5, 6, 8, 12});
     int64_t factor = n * pick({1, 1, 1, -1});
+    Size divisor = size(n), multiple = divisor * (factor / n);
     switch (random() % 8) {
     case 0:
-      return make(a.expr - factor, a.affine - factor,
+      return make(a.expr - multiple, a.affine - factor,
                   [&](int64_t x, size_t) { return x - factor; });
     case 1:
     case 2:
-      return make(a.expr.floorDiv(n), a.affine.floorDiv(n),
+      return make(a.expr.floorDiv(divisor), a.affine.floorDiv(n),
                   [&](int64_t x, size_t) { return floorOf(x, n); });
     case 3:
-      return make(a.expr.mod(n), a.affine % n,
+      return make(a.expr.mod(divisor), a.affine % n,
                   [&](int64_t x, size_t) { return x - floorOf(x, n) * n; });
     case 4:
-      return make((a.expr + (n - 1)).floorDiv(n), a.affine.ceilDiv(n),
+      return make((a.expr + (divisor - 1)).floorDiv(divisor),
+                  a.affine.ceilDiv(n),
                   [&](int64_t x, size_t) { return -floorOf(-x, n); });
     case 5:
       // Two parts of one index, as a reshape leaves them.
       return make(
-          a.expr.floorDiv(n) * factor + a.expr.mod(n),
+          a.expr.floorDiv(divisor) * multiple + a.expr.mod(divisor),
           a.affine.floorDiv(n) * factor + a.affine % n,
           [&](int64_t x, size_t) { return floorOf(x, n) * (factor - n) + x; });
     default:
       Sample b = draw(random() % depth);
       return make(
-          a.expr * factor + b.expr, a.affine * factor + b.affine,
+          a.expr * multiple + b.expr, a.affine * factor + b.affine,
           [&](int64_t x, size_t at) { return x * factor + b.values[at]; });
     }
   }
@@ -118,7 +156,7 @@ protected:
     builder.setInsertionPointToStart(&ops);
     Value result = expr.materialize(builder, loc);
     std::vector<int64_t> values;
-    DenseMap<Value, int64_t> known;
+    DenseMap<Value, int64_t> known(primes.begin(), primes.end());
     for (const Point &point : points) {
       for (auto [variable, value] : llvm::zip(variables, point))
         known[variable] = value;
@@ -138,6 +176,7 @@ protected:
     return TypeSwitch<Operation *, int64_t>(&op)
         .Case([&](arith::AddIOp) { return a + b; })
         .Case([&](arith::MulIOp) { return a * b; })
+        .Case([&](arith::MaxSIOp) { return std::max(a, b); })
         .Case([&](arith::DivUIOp) { return uint64_t(a) / b; })
         .Case([&](arith::FloorDivSIOp) { return floorOf(a, b); });
   }
@@ -146,6 +185,10 @@ protected:
   Location loc = UnknownLoc::get(&context);
   Block block;
   std::array<Value, 3> variables;
+  std::array<IndexExpr, 3> indices;
+  /// Each symbol, and the value that it turns out to have.
+  llvm::MapVector<Value, int64_t> primes;
+  bool sizesVary = false;
   Point extents = {};
   std::vector<Point> points;
   std::mt19937 random;
@@ -164,13 +207,14 @@ TEST_F(IndexExprTest, ArithmeticKeepsTheValue) {
 TEST_F(IndexExprTest, RangeHoldsEveryValue) {
   forEachSample([&](const Sample &sample) {
     auto [min, max] = std::ranges::minmax(sample.values);
-    EXPECT_FALSE(sample.expr.isWithin(max));
+    EXPECT_FALSE(sample.expr.isWithin(size(std::max<int64_t>(max, 1))) &&
+                 max > 0);
     EXPECT_FALSE(min < 0 && sample.expr.isWithin(1 << 30));
     if (std::optional<IndexRange> range = sample.expr.getRange()) {
-      EXPECT_LE(range->min.getStatic(), min);
-      EXPECT_GE(range->max.getStatic(), max);
+      EXPECT_LE(evaluate(range->min), min);
+      EXPECT_GE(evaluate(range->max), max);
     } else {
-      EXPECT_EQ(extents[2], ShapedType::kDynamic);
+      EXPECT_TRUE(sizesVary || extents[2] == ShapedType::kDynamic);
     }
   });
 }
@@ -188,7 +232,7 @@ TEST_F(IndexExprTest, StrideIsTheChangeOfEveryStep) {
         Point next = point;
         ++next[axis];
         if (stride && values.contains(next))
-          ASSERT_EQ(values[next] - value, stride->getStatic());
+          ASSERT_EQ(values[next] - value, evaluate(*stride));
       }
     }
   });
@@ -214,15 +258,13 @@ TEST_F(IndexExprTest, SubstitutionReplacesAllVariablesAtOnce) {
 
 TEST_F(IndexExprTest, AffineExpressionsKeepTheValueBothWays) {
   forEachSample([&](const Sample &sample) {
-    IndexExprs dims = {index(0, extents[0]), index(1, extents[1]),
-                       index(2, extents[2])};
-    EXPECT_EQ(evaluate(IndexExpr::fromAffine(sample.affine, dims)),
+    EXPECT_EQ(evaluate(IndexExpr::fromAffine(sample.affine, indices)),
               sample.values);
-    SetVector<Value> order(llvm::from_range, variables);
-    Symbols symbols;
-    AffineExpr affine = sample.expr.toAffine(&context, order, symbols);
-    EXPECT_EQ(order.size(), variables.size());
-    EXPECT_EQ(evaluate(IndexExpr::fromAffine(affine, dims)), sample.values);
+    auto [map, operands] = toAffineMap(&context, sample.expr);
+    IndexExprs again = fromAffineMap(map, operands, [&](Value variable) {
+      return indices[llvm::find(variables, variable) - variables.begin()];
+    });
+    EXPECT_EQ(evaluate(again.front()), sample.values);
   });
 }
 
@@ -234,6 +276,48 @@ TEST_F(IndexExprTest, AReshapeOfAReshapeIsContiguous) {
     EXPECT_TRUE(linearize(subscripts, shape) == offset);
     for (auto [subscript, extent] : llvm::zip(subscripts, shape))
       EXPECT_TRUE(subscript.isWithin(extent));
+  }
+}
+
+TEST_F(IndexExprTest, AReshapeIsContiguousWhereSizesVary) {
+  Size batch = Size::of(primes.front().first);
+  Size length = Size::of(primes.back().first) + 1;
+  IndexExpr i = IndexExpr::variable(variables[0], batch);
+  IndexExpr j = IndexExpr::variable(variables[1], length), k = index(2, 12);
+  IndexExpr offset = linearize({i, j, k}, {batch, length, 12});
+  for (const Sizes &shape : std::vector<Sizes>{
+           {batch * length, 12}, {batch, length * 3, 4}, {length, 12, batch}})
+    EXPECT_TRUE(linearize(delinearize(offset, shape), shape) == offset);
+  EXPECT_TRUE(delinearize(i * length + j, {batch, length}) ==
+              IndexExprs({i, j}));
+}
+
+TEST_F(IndexExprTest, SizesKeepTheirValueAndStayWithinTheirBounds) {
+  OpBuilder builder(&context);
+  sizesVary = true;
+  std::function<std::pair<Size, int64_t>(int)> drawSize = [&](int depth) {
+    int64_t n = pick({1, 2, 3, 4, 6, 7, 10, 15});
+    if (depth == 0)
+      return std::pair(size(n), n);
+    auto [a, x] = drawSize(depth - 1);
+    auto [b, y] = drawSize(random() % depth);
+    return std::array{
+        std::pair(a + b, x + y), std::pair(a - b, x - y),
+        std::pair(a * size(n), x * n),
+        std::pair(a.floorDiv(n, builder), floorOf(x, n))}[random() % 4];
+  };
+  for (int seed = 0; seed < 1000 && !HasFailure(); ++seed) {
+    SCOPED_TRACE("seed " + std::to_string(seed));
+    random.seed(seed);
+    auto [a, x] = drawSize(seed % 4);
+    auto [b, y] = drawSize(seed % 3);
+    EXPECT_EQ(evaluate(a), x);
+    EXPECT_LE(a.getBounds().min, x);
+    EXPECT_GE(a.getBounds().max, x);
+    EXPECT_TRUE(x <= y || !a.isAtMost(b));
+    EXPECT_TRUE(a.isStatic() || Size::of(a.getValue(builder)) == a);
+    if (std::optional<Size> quotient = a.divideExactly(b))
+      EXPECT_EQ(evaluate(*quotient) * y, x);
   }
 }
 
