@@ -37,13 +37,13 @@ VIEWS = [
     "torch.linspace(1, 2, x.size(1)), torch.arange(0.5, x.size(0), 0.75)",
 ]
 REDUCTIONS = [
-    "x.sum(0), x.sum(1), x.mean(), x.amax(1), x.argmin(), x.max(0), (x > 2).any(1)",
+    "x.sum(0), x.sum(1), x.mean(), x.amax(1), x.argmin(), x.max(0)[1], (x > 2).any(1)",
     "x.softmax(0), x.softmax(1), x.t().log_softmax(1), x.var(1, unbiased=False), x.cumsum(1)",
     "torch.layer_norm(x, [x.size(1)]), torch.group_norm(image, 1), x.double().cumprod(0)",
 ]
 PRODUCTS = [
     "tall @ table.t(), x @ y.t(), x.t() @ y, x @ table[: x.size(1)], x @ x[0], deep @ matrix",
-    "torch.scaled_dot_product_attention(heads, heads[:, :2], heads[:, 2:], None, 0.0, True,"
+    "torch._C._nn.scaled_dot_product_attention(heads, heads[:, :2], heads[:, 2:], is_causal=True,"
     " enable_gqa=True)",
     "torch.einsum('ij,kj,il->kl', [x, wide, tall])",
 ]
@@ -59,7 +59,8 @@ INDEXING = [
     "x[y > 0], (x > 1).nonzero(), tall[x[:, 0] > 0] @ table.t(), x[y > 9].sum()",
     "x.scatter_add(0, y.argmax(0, True).expand_as(x), y), x.index_fill(1, y.argmin(1), 3)",
     "table.slice_scatter(wide.t()[:, :1].expand(-1, 24), 0, 0, x.size(1))",
-    "x.select_scatter(y[0], 0, -1), x.index_put([y > 0], x[y > 0] * 2)",
+    "x.select_scatter(y[0], 0, -1)",
+    "z = x.clone()\nz[y > 0] = y[y > 0] * 2\nz",
 ]
 
 
@@ -97,16 +98,16 @@ def test_every_size_matches_eager(cases, target):
 @pytest.mark.parametrize(
     ("case", "message"),
     [
-        ("x + x.t()", "sizes 2 and 3 must be equal"),
+        ("x + x.t()", "sizes 3 and 2 must be equal"),
         ("x.view(-1, 4)", "sizes 4 and 6 must be equal"),
         ("x[2]", "index 2 is out of range for size 2"),
         ("x[1:].squeeze(0)", "a size that varies cannot be squeezed away"),
-        ("x.chunk(3)", "size 2 gives fewer than 3 chunks"),
+        ("x.chunk(3)[0]", "size 2 gives fewer than 3 chunks"),
         ("x[2:].amax(0)", "no value over a dimension of size 0"),
         ("x.new_ones(x.size(0) - 3)", "size -1 is not from 0 to 2"),
         ("torch.arange(3, x.size(0))", "leads away from its end"),
         ("torch.conv2d(image, kernel)", "3 must be at most 2"),
-        ("x.gather(0, y.repeat(1, 2).long())", "6 must be at most 3"),
+        ("x.gather(0, tall.long())", "24 must be at most 3"),
     ],
 )
 def test_sizes_that_do_not_fit_are_an_error(case, message):

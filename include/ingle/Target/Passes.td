@@ -152,6 +152,9 @@ def PlanWorkspace : Pass<"ingle-plan-workspace", "mlir::ModuleOp"> {
     for the whole of a loop or branch that uses it from outside. The largest are
     placed first, each as low as it fits. The function info gets the total.
 
+    A buffer of dynamic shape stays, and gets an `ingle.slot`: one of the
+    runtime's buffers, which grow as needed and are shared in the same way.
+
     ```mlir
     func.func @forward(%x: memref<4xf32>) {
       %a = memref.alloc() : memref<4xf32>

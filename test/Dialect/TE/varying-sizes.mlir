@@ -7,6 +7,7 @@
 // Merging two axes, a product and splitting them again are one task.
 // CHECK-LABEL: func.func @linear
 // CHECK:      %[[PACKED:.+]] = call @task(%arg3)
+// CHECK-NEXT: te.sized
 // CHECK-NEXT: call @task_1(%arg0, %arg1, %{{.+}}, %[[PACKED]]) : {{.*}} -> tensor<?x?x32xf32>
 // CHECK-NEXT: return
 func.func @linear(%b: index, %n: index, %in: tensor<?x?x8xf32>, %w: tensor<32x8xf32>) -> tensor<?x?x32xf32> attributes {ingle.num_inputs = 3} {

@@ -36,7 +36,8 @@ protected:
     context.loadDialect<TEDialect>();
     for (Value &variable : variables)
       variable = block.addArgument(IndexType::get(&context), loc);
-    OpBuilder builder = OpBuilder::atBlockEnd(&block);
+    OpBuilder builder(&context);
+    builder.setInsertionPointToEnd(&block);
     for (int64_t prime : {2, 3, 5}) {
       Type type = builder.getIndexType();
       Value given = block.addArgument(type, loc);

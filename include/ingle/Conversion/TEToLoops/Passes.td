@@ -23,8 +23,9 @@ def ConvertTEToLoops : Pass<"convert-te-to-loops", "mlir::ModuleOp"> {
     state that is copied gets a remark.
 
     A tensor of dynamic shape is copied at each edge of a region, since its
-    `memref.alloc` lasts only until that runs again. It can leave a function only
-    through a sink.
+    `memref.alloc` lasts only until that runs again, but not by an `scf.for` that
+    is marked `te.keeps_shapes`. A call's result must have a shape that follows
+    from its arguments.
 
     A task with a `te.schedule` becomes tiled vector code under `scf.parallel`.
     Any other compute becomes plain scalar loops, which every schedule is tested

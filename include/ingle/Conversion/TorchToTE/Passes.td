@@ -9,9 +9,14 @@ def ConvertTorchToTE : Pass<"convert-torch-to-te", "::mlir::ModuleOp"> {
   let summary = "State each ATen op as tensor expressions";
   let description = [{
     Rewrites the public functions that use the `torch` dialect, once their
-    weights are arguments. Arguments need static shapes. The shape and dtype of
-    every other tensor are inferred by eager PyTorch's rules, and must agree
-    with what its type declares. One run reports every op that it cannot take.
+    weights are arguments. Arguments need a rank and a dtype. The shape and
+    dtype of every other tensor are inferred by eager PyTorch's rules, and must
+    agree with what its type declares. One run reports every op that it cannot
+    take.
+
+    The function starts by checking what `torch.bind_symbolic_shape` says of its
+    arguments. Sizes that an op needs to be equal are compared at run time,
+    unless that follows from those symbols.
 
     Numbers are folded where they are known, and are `arith` ops elsewhere. In a
     signature, a number is a tensor with no axes. Lists, tuples and strings

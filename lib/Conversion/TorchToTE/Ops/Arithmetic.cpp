@@ -26,6 +26,26 @@ static auto onFloats(Formula formula) {
   };
 }
 
+/// PyTorch does not round a single factor or divisor to a 16-bit float.
+static FailureOr<Tensor> scale(Lowering &te, Operand a, Operand b, DType dtype,
+                               Formula formula) {
+  if (!isHalf(dtype) || getProduct(b.extents()) != 1)
+    return combine(te, a, b, dtype, formula);
+  FailureOr<Sizes> shape = te.broadcast({a.extents(), b.extents()});
+  return te.compute(*shape, [&](const Indices &i) {
+    return formula(a.read(te, i, dtype),
+                   b.read(te, i, DType::Float32).to(dtype));
+  });
+}
+
+static FailureOr<Tensor> mul(Lowering &te, Operand a, Operand b) {
+  return scale(te, a, b, promote({a, b}), operator*);
+}
+
+static FailureOr<Tensor> divide(Lowering &te, Operand a, Operand b) {
+  return scale(te, a, b, promoteToFloat(promote({a, b})), operator/);
+}
+
 static auto logical(Formula formula) {
   return [=](Lowering &te, Operand a, Operand b) {
     return combine(te, a, b, DType::Bool, formula);
@@ -161,7 +181,7 @@ static auto dividing(Scalar (*formula)(Scalar, Scalar)) {
 static FailureOr<Tensor> divideAndRound(Lowering &te, Operand a, Operand b,
                                         optional<StringRef> mode) {
   if (!mode)
-    return onFloats(operator/)(te, a, b);
+    return divide(te, a, b);
   if (*mode != "floor" && *mode != "trunc")
     return te.refuse() << "unknown rounding_mode '" << *mode << "'";
   return dividing(*mode == "floor" ? floorDivide : truncDivide)(te, a, b);
@@ -298,14 +318,14 @@ void addArithmetic(Lowerings &table) {
   table.add({"aten.add.Tensor", "aten.add.Scalar"}, add);
   table.add({"aten.sub.Tensor", "aten.sub.Scalar"}, sub);
   table.add({"aten.rsub.Scalar", "aten.rsub.Tensor"}, rsub);
-  table.add({"aten.mul.Tensor", "aten.mul.Scalar"}, promoted(operator*));
+  table.add({"aten.mul.Tensor", "aten.mul.Scalar"}, mul);
   table.add("aten.addcmul", addcmul);
   table.add({"aten.lerp.Tensor", "aten.lerp.Scalar"}, lerp);
   table.add("aten.atan2", onFloats(atan2));
   table.add({"aten.copysign.Tensor", "aten.copysign.Scalar"},
             onFloats(copySign));
 
-  table.add({"aten.div.Tensor", "aten.div.Scalar"}, onFloats(operator/));
+  table.add({"aten.div.Tensor", "aten.div.Scalar"}, divide);
   table.add({"aten.div.Tensor_mode", "aten.div.Scalar_mode"}, divideAndRound);
   table.add({"aten.floor_divide", "aten.floor_divide.Scalar"},
             dividing(floorDivide));

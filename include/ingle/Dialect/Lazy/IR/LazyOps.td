@@ -38,7 +38,7 @@ def Lazy_Data : AnyTypeOf<[AnyRankedTensor, AnyMemRef], "ranked tensor or memref
                           "::mlir::ShapedType">;
 
 def Lazy_Rows : AnyTypeOf<[RankedTensorOf<[I64]>, MemRefOf<[I64]>],
-                          "tensor or memref of i64 with a static shape",
+                          "tensor or memref of i64",
                           "::mlir::ShapedType">;
 
 def Lazy_Index : ConfinedAttr<I64Attr, [IntNonNegative]>;

@@ -17,8 +17,8 @@ def TE_StageAttr : AttrDef<TE_Dialect, "Stage"> {
     the batch and the columns as one of rows. A tile is up to `rows` rows by
     `vectors` vectors of `lanes` columns, all computed together. Rows are spread
     evenly over the tiles, and the last columns take narrower vectors. Where
-    their number varies, the last rows are repeated to fill a tile, and the
-    last columns take masked vectors.
+    their number varies, the last tile of rows is filled with its first one, and
+    the last columns take masked vectors.
 
     - `unroll` terms of the largest reduction share an iteration.
     - With `reduction_blocks`, its sums go through a buffer on the stack, where

@@ -381,7 +381,8 @@ def TE_CheckOp : TE_Op<"check", [MemoryEffects<[MemWrite]>]> {
   let description = [{
     The caller gets the message, with the next value in place of each `{}`, and
     the op's module path and line. No pass removes a check. Loads do not rely on
-    one to stay in bounds: a gather also clamps its index.
+    one to stay in bounds: a gather also clamps its index. Only the checks on the
+    sizes of arguments, which come first, are trusted.
 
     - (C1) The message has a `{}` for each value.
 

@@ -13,7 +13,7 @@ def VerifySupported : Pass<"te-verify-supported", "mlir::func::FuncOp"> {
     - an op on tensors that is not of `te`, `lazy`, `func`, or `scf.if`,
       `scf.for`, `scf.while` or `tensor.dim`;
     - an op in a body that is not of `te`, `arith` or `math`;
-    - a dynamic shape anywhere but on the results of `te.compute` and `scf` ops;
+    - a tensor of unknown rank;
     - an unguarded load that is certain to go out of bounds;
     - a tensor of more than 64 axes or 2^40 elements, or a reduction of more
       terms;
@@ -70,7 +70,8 @@ def OrderUpdates : Pass<"te-order-updates", "mlir::func::FuncOp"> {
     - an update until all other readers of the old value are done, unless one of
       them needs the new value too;
     - an update of a state until every check has passed that needs no updated
-      state, so that a bad index leaves the state as it was.
+      state, so that a bad index leaves the state as it was;
+    - a scatter whose sizes vary until the checks before it have passed.
 
     A state of up to 256 bytes does not count, since it is written only when the
     call can no longer fail. A function with memrefs or `lazy` ops is left alone.
@@ -110,7 +111,9 @@ def WidenSums : Pass<"te-widen-sums", "mlir::func::FuncOp"> {
   let description = [{
     The rounding error of a running sum grows with its length, which eager
     avoids by summing pairwise. This pass widens a sum of more than 4,096 terms,
-    or of more than 65,536 products, whose errors mostly cancel.
+    or of more than 65,536 products, whose errors mostly cancel. A size that
+    varies counts at its largest, but at most as 4,096 if the result has it too:
+    such work, as in attention, grows with its square and so stays moderate.
 
     ```mlir
     func.func @sum(%x: tensor<5000xf32>) -> tensor<f32> {
@@ -301,8 +304,8 @@ def OutlineTasks : Pass<"te-outline-tasks", "mlir::ModuleOp"> {
     Moves each compute or scan into a private function marked `ingle.task`,
     named after its layer. Tasks that differ only in names are one function. A
     reduction along rows shares a task with the computes after it that read it
-    row by row, so a softmax or a norm is one kernel. A compute with
-    dynamic extents stays where it is.
+    row by row, so a softmax or a norm is one kernel. Sizes that vary come in as
+    arguments. A compute stays where it is if its body works out an extent.
 
     ```mlir
     func.func @f(%x: tensor<8xf32>) -> tensor<8xf32>
