@@ -2,7 +2,6 @@
 
 #include "Arguments.h"
 
-#include <cfloat>
 #include <cmath>
 #include <numbers>
 
@@ -60,7 +59,7 @@ static Tensor nanToNum(Lowering &te, Tensor self, optional<double> nan,
                        optional<double> positive, optional<double> negative) {
   if (!isFloat(self.dtype))
     return self;
-  double largest = self.dtype == DType::Float32 ? FLT_MAX : DBL_MAX;
+  double largest = Number::largestFinite(self.dtype).toDouble();
   return te.map(self, [&](Scalar x) {
     Scalar y = select(x == HUGE_VAL, positive.value_or(largest), x);
     y = select(x == -HUGE_VAL, negative.value_or(-largest), y);
@@ -110,12 +109,13 @@ static Tensor leakyRelu(Lowering &te, FloatTensor self, double slope) {
 }
 
 static FailureOr<Tensor> prelu(Lowering &te, FloatTensor self, Tensor weight) {
-  bool isShared = weight.count() == 1;
-  Shape channels = {self.rank() < 2 ? 1 : self.size(1)};
+  bool isShared = getProduct(weight.extents()) == 1;
+  Sizes channels = {self.rank() < 2 ? 1 : self.extent(1)};
   if (failed(te.requireType("weight", weight,
-                            isShared ? weight.shape() : channels, self.dtype)))
+                            isShared ? weight.extents() : channels,
+                            self.dtype)))
     return failure();
-  return te.compute(self.shape(), [&](const Indices &i) {
+  return te.compute(self.extents(), [&](const Indices &i) {
     Scalar x = self[i];
     Scalar slope = weight[Indices(weight.rank(), isShared ? 0 : i[1])];
     return select(x > 0, x, x * slope);
@@ -148,10 +148,10 @@ static Tensor softplus(Lowering &te, FloatTensor self, double beta,
 }
 
 static FailureOr<Tensor> glu(Lowering &te, FloatTensor self, Axis dim) {
-  Shape shape = self.shape();
-  if (shape[dim] % 2 != 0)
-    return te.refuse() << "size " << shape[dim] << " cannot be halved";
-  shape[dim] /= 2;
+  Sizes shape = self.extents();
+  shape[dim] = te.floorDiv(shape[dim], 2);
+  if (!te.unify(shape[dim] * 2, self.extent(dim)))
+    return te.refuse() << "size " << self.size(dim) << " cannot be halved";
   return te.compute(shape, [&](const Indices &i) {
     return self[i] * sigmoid(self[i.with(dim, i[dim] + shape[dim])]);
   });
@@ -166,9 +166,6 @@ static FailureOr<Tensor> dropout(Lowering &te, Tensor self, double probability,
 }
 
 void addFunctions(Lowerings &table) {
-  table.add("aten.prelu", prelu);
-  table.add("aten.glu", glu);
-
   table.setShapes(Shapes::Any);
   table.add({"aten.abs", "prim.abs"}, onAnyDType(abs));
   table.add("aten.neg", onAnyDType([](Scalar x) { return -x; }));
@@ -225,6 +222,8 @@ void addFunctions(Lowerings &table) {
   table.add("aten.hardswish", floatsOnly(hardswish));
   table.add("aten.gelu", gelu);
   table.add("aten.leaky_relu", leakyRelu);
+  table.add("aten.prelu", prelu);
+  table.add("aten.glu", glu);
   table.add("aten.elu", elu);
   table.add("aten.selu", selu);
   table.add("aten.celu", celu);
