@@ -31,10 +31,12 @@ from torch.utils._pytree import tree_leaves
 from ingle import _structure
 from ingle._errors import Error
 from ingle._importer import text
+from ingle._importer.constant_scalars import reveal_scalars
 from ingle._importer.decompositions import decompose
 from ingle._importer.dynamic.spec import read_shapes
 from ingle._importer.dynamic.symbolic import SymbolicSizes, guard_ones
 from ingle._importer.object_graph import own_tensors
+from ingle._importer.scratch import OtherScratch, Scratch
 from ingle._importer.snapshot import Snapshot
 from ingle._importer.state import (
     Attribute,
@@ -193,10 +195,14 @@ class FlatCall:
         example: Method,
         attributes: list[Attribute],
         lent: list[Attribute],
+        scalars: dict[Attribute, float],
+        scratch: Scratch,
     ) -> None:
         args, kwargs = example.args, example.kwargs
         self._module, self._args, self._kwargs = module, list(args), kwargs
         self.attributes, self.lent = attributes, lent
+        self._scalars = {a: value for a, value in scalars.items() if a not in lent}
+        self._scratch = scratch
         self.has_inference_tensors = any(a.tensor.is_inference() for a in attributes)
         self.method = _find_method(module, name)
         # Only a call of the module itself runs its hooks.
@@ -253,7 +259,12 @@ class FlatCall:
         arguments = Snapshot(self._by_name(args, kwargs))
         own_state.back_up_real_tensors()
         try:
-            with sizes.calling(inputs, _place_of_caller), _TraceableWrites() as mode:
+            with (
+                self._scratch.watch(),
+                reveal_scalars(self._scalars) as scalars,
+                sizes.calling(inputs, _place_of_caller),
+                _TraceableWrites() as mode,
+            ):
                 result = self._function(*args, **kwargs)
             # An axis of length 1 can turn a copy into a view.
             guard_ones(mode.written_maybe_views())
@@ -266,6 +277,7 @@ class FlatCall:
             loan.check_nothing_else_is_written()
             self.ask_to_lend(own_state.written_tensors())
             assigned = loan.take_assignments()
+            self._scratch.look_for_more(own_state)
             _refuse_changes(own_state.changes(ignored=lent))
         finally:
             own_state.restore()
@@ -279,9 +291,10 @@ class FlatCall:
             )
 
         self.assigned = list(assigned)
-        self.real_tensors = list(mode.real_tensors.values())
+        self.real_tensors = [*mode.real_tensors.values(), *(a.tensor for a in self._scalars)]
         self.writes = Writes()
-        self.writes.aliases = list(loan.find_aliases(assigned, (*inputs, *own_state.tensors())))
+        outside = (*inputs, *scalars, *own_state.tensors())
+        self.writes.aliases = list(loan.find_aliases(assigned, outside))
         self.writes.restrided = [a for a, new in assigned.items() if steps(new) != steps(a.tensor)]
         self.writes.repeating = [a for a, new in assigned.items() if repeats_elements(new)]
         self.writes.by_strides = loan.find_owners(mode.written_maybe_views())
@@ -402,6 +415,8 @@ def _export(module: torch.nn.Module, call: FlatCall, sizes: SymbolicSizes) -> Ex
             sizes.exporting(),
             # FX pastes names into Python source, which fails for `in`, or one with a quote.
             mock.patch("torch.fx.graph._format_target", _spell_attribute),
+            # Export prints its whole graph when it needs a tensor's value.
+            mock.patch("torch.export._trace.print", create=True),
         ):
             # Ingle's own check of this has the last word.
             warnings.filterwarnings("ignore", "The tensor attributes? .* assigned during export")
@@ -416,7 +431,7 @@ def _export(module: torch.nn.Module, call: FlatCall, sizes: SymbolicSizes) -> Ex
             program = decompose(program)
             sizes.guard_squeezes(program)
             return program
-    except (Error, MoreState):
+    except (Error, MoreState, OtherScratch):
         raise
     except Exception as error:
         kind = Error if isinstance(error, _LIMITS_OF_EXPORT) else ModuleFailure

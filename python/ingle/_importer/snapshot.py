@@ -358,6 +358,15 @@ class Snapshot:
     def written_tensors(self) -> list[torch.Tensor]:
         return [p.target for p in self._parts if isinstance(p, _Tensor) and p.changes()]
 
+    def find_replaced_attributes(self) -> Iterator[tuple[dict[str, Any], str]]:
+        """The `__dict__` and the name of each attribute that held no tensor and is now another."""
+        for part in self._parts:
+            if type(part) is _Attributes:
+                for name, old in part.saved.items():
+                    is_same = _same(old, part.target.get(name, old)) or name in _RNN_CACHES
+                    if not is_same and not isinstance(old, torch.Tensor):
+                        yield part.target, name
+
     def changes(self, ignored: Iterable[torch.Tensor] = ()) -> list[str]:
         """The names of all that has changed since, but for the contents of `ignored`."""
         skipped = set(map(id, ignored))

@@ -5,10 +5,13 @@ from collections.abc import Mapping
 
 import torch
 
+from ingle._errors import Error
 from ingle._importer import text
 from ingle._importer.checkpoint import CheckpointNames
+from ingle._importer.constant_scalars import needs_a_value, read_scalars
 from ingle._importer.dynamic.cases import Cases, find_cases
 from ingle._importer.export import FlatCall, Trace, trace_call
+from ingle._importer.scratch import OtherScratch, Scratch
 from ingle._importer.state import (
     Attribute,
     MoreState,
@@ -39,9 +42,11 @@ def trace_methods(
         return tensor.is_inference()
 
     lent = list(filter(must_be_lent, attributes))
+    scalars: dict[Attribute, float] = {}
+    scratch = Scratch(module)
     while pending := [name for name in calls if name not in methods]:
         name = pending[0]
-        call = FlatCall(module, name, calls[name], attributes, lent)
+        call = FlatCall(module, name, calls[name], attributes, lent, scalars, scratch)
         try:
             methods[name] = find_cases(call.shapes, functools.partial(trace_call, module, call))
         except MoreState as more:
@@ -52,6 +57,13 @@ def trace_methods(
                 for name, method in methods.items()
                 if all(written.isdisjoint(map(id, trace.constants)) for trace in method.traces)
             }
+        except OtherScratch:
+            methods = {}
+        except Error as error:
+            if scalars or not needs_a_value(error):
+                raise
+            if not (scalars := read_scalars(attributes, checkpoint)):
+                raise
     _check_state([trace for method in methods.values() for trace in method.traces], attributes)
     return {name: methods[name] for name in calls}
 
