@@ -7,6 +7,7 @@ import timm
 import torch
 import torchvision
 import transformers
+from architectures import ARCHITECTURES, find_least_influence, with_lively_weights
 from conftest import BIN, assert_close, assert_matches_eager, run_tool
 from torch import nn
 
@@ -32,18 +33,12 @@ def tokens(module, lengths, padded_length, **options):
     return {"input_ids": ids, "attention_mask": mask.long(), **options}
 
 
-@torch.no_grad()
-def unsettle(module):
-    """New norms and biases hold ones and zeros, which would hide a wrong use of them."""
-    for layer in module.modules():
-        if isinstance(layer, nn.BatchNorm2d):
-            layer.running_mean.normal_(0, 0.1)
-            layer.running_var.uniform_(0.7, 1.5)
-        if isinstance(layer, nn.BatchNorm2d | nn.LayerNorm):
-            layer.weight.uniform_(0.5, 1.2)
-        if getattr(layer, "bias", None) is not None:
-            layer.bias.normal_(0, 0.1)
-    return module
+@pytest.mark.parametrize("name", ARCHITECTURES)
+def test_a_small_version(name):
+    case = ARCHITECTURES[name](True)
+    influence, weight = find_least_influence(case)
+    assert influence > 10 * TOLERANCE, f"a fault in {weight} would hardly show"
+    check_model(case.module, case.draw_arguments(), case.draw_arguments())
 
 
 def test_pretrained_resnet18():
@@ -53,7 +48,7 @@ def test_pretrained_resnet18():
 
 
 def test_torchvision_resnet18():
-    check_model(unsettle(torchvision.models.resnet18()), image(), image())
+    check_model(with_lively_weights(torchvision.models.resnet18(), image).module, image(), image())
 
 
 def test_minilm():
@@ -80,10 +75,10 @@ def test_bert_with_awkward_sizes():
         intermediate_size=200,
         num_hidden_layers=2,
         num_attention_heads=4,
-        initializer_range=0.1,  # At the default, attention is all but uniform.
     )
-    module = unsettle(transformers.BertModel(config))
-    check_model(module, tokens(module, [23, 9, 1], 23), tokens(module, [5, 23, 17], 23))
+    module = transformers.BertModel(config)
+    example, other = tokens(module, [23, 9, 1], 23), tokens(module, [5, 23, 17], 23)
+    check_model(with_lively_weights(module, lambda: example).module, example, other)
 
 
 def test_stock_mlir_translate_shows_vector_fmas():
