@@ -5,12 +5,13 @@ reads the text back with `CallStructure`. docs/formats.md describes it. Nothing 
 """
 
 import collections
+import copy
 import dataclasses
 import functools
 import inspect
 import json
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, MutableMapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -66,6 +67,21 @@ def flatten(value: object, name: str, is_leaf: TensorTest = is_tensor) -> list[t
     describer = _Describer(is_leaf)
     describer.describe(value, name)
     return describer.tensors
+
+
+def map_leaves(value: Any, function: Callable[[Any], Any]) -> Any:
+    """Copies a structure, and applies `function` to all but its containers, depth first."""
+    if isinstance(value, Mapping):
+        result = copy.copy(value) if isinstance(value, MutableMapping) else {}
+        for key, item in value.items():
+            result[key] = map_leaves(item, function)
+        return result
+    if isinstance(value, tuple | list):
+        items = [map_leaves(item, function) for item in value]
+        # A torch.Size holds only ints.
+        kind = tuple if type(value).__name__ == "Size" else type(value)
+        return getattr(value, "_make", kind)(items)
+    return function(value)
 
 
 def describe_call(

@@ -1,6 +1,5 @@
 """Runs torch.export on a module, and refuses what its graph would not be true to."""
 
-import copy
 import functools
 import inspect
 import keyword
@@ -8,7 +7,7 @@ import re
 import threading
 import traceback
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping, MutableMapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -33,6 +32,7 @@ from ingle._errors import Error
 from ingle._importer import text
 from ingle._importer.constant_scalars import reveal_scalars
 from ingle._importer.decompositions import decompose
+from ingle._importer.dynamic.scalars import NumberResults, mark_numbers, pass_inputs
 from ingle._importer.dynamic.spec import read_shapes
 from ingle._importer.dynamic.symbolic import SymbolicSizes, guard_ones
 from ingle._importer.object_graph import own_tensors
@@ -213,21 +213,26 @@ class FlatCall:
         except TypeError as error:
             method = f"{type(module).__name__}.{name}"
             raise Error(f"the example arguments do not fit {method}: {error}") from None
-        leaves = [
-            leaf
-            for name, value in self._by_name(args, kwargs).items()
-            for leaf in _structure.flatten(value, name)
-        ]
-        self.input_names = [name for name, _ in leaves]
-        self._dtypes = [_stand_in(name, value).dtype for name, value in leaves]
+        self._strided = [name for name, value in self._flatten() if not _is_contiguous(value)]
         self.shapes = read_shapes(self._signature, example)
-        self._strided = [name for name, value in leaves if not _is_contiguous(value)]
+        self._args, self._kwargs = mark_numbers((self._args, self._kwargs), self.shapes)
+        leaves = self._flatten()
+        self.input_names = [name for name, _ in leaves]
+        self._dtypes = [
+            torch.int64 if index in self.shapes.numbers else _stand_in(*leaf).dtype
+            for index, leaf in enumerate(leaves)
+        ]
+        self._number_results = NumberResults()
         # A call fills these in.
         self.result_names: list[str] = []
         self.assigned: list[Attribute] = []
         self.real_tensors: list[torch.Tensor] = []
         self.writes = Writes()
         self.describe: Callable[..., str]
+
+    def _flatten(self) -> list[tuple[str, Any]]:
+        arguments = self._by_name(self._args, self._kwargs).items()
+        return [leaf for name, value in arguments for leaf in _structure.flatten(value, name)]
 
     def make_examples(self, sizes: SymbolicSizes) -> tuple[torch.Tensor, ...]:
         pairs = zip(sizes.shapes.at(sizes.point), self._dtypes, strict=True)
@@ -251,7 +256,7 @@ class FlatCall:
         self, sizes: SymbolicSizes, tensors: Sequence[torch.Tensor]
     ) -> tuple[torch.Tensor, ...]:
         inputs, lent = tensors[: len(self.input_names)], tensors[len(self.input_names) :]
-        args, kwargs = _replace_tensors((self._args, self._kwargs), iter(inputs))
+        args, kwargs = pass_inputs((self._args, self._kwargs), inputs)
         layouts = [layout(tensor) for tensor in inputs]
         loan = Loan(self.attributes, dict(zip(self.lent, lent, strict=True)))
         # Export puts attributes back afterwards, so changes show only from in here.
@@ -298,12 +303,15 @@ class FlatCall:
         self.writes.restrided = [a for a, new in assigned.items() if steps(new) != steps(a.tensor)]
         self.writes.repeating = [a for a, new in assigned.items() if repeats_elements(new)]
         self.writes.by_strides = loan.find_owners(mode.written_maybe_views())
-        results = _structure.flatten(result, "" if isinstance(result, Mapping) else "result")
+        prefix = "" if isinstance(result, Mapping) else "result"
+        result, numbers = self._number_results.mark(result, prefix)
+        results = _structure.flatten(result, prefix)
         self.result_names = [name for name, _ in results]
         self.describe = functools.partial(
             _structure.describe_call, self._signature, self._args, self._kwargs, result
         )
-        outputs = (*(tensor for _, tensor in results), *assigned.values())
+        returned = [numbers.pop(0) if isinstance(t, _structure.Scalar) else t for _, t in results]
+        outputs = (*returned, *assigned.values())
         # Export may fail on an output that is a view at a position which a tensor holds.
         return tuple(t if isinstance(t.storage_offset(), int) else t.clone() for t in outputs)
 
@@ -525,22 +533,8 @@ def _stand_in(name: str, example: Any) -> torch.Tensor:
 
 
 def _is_contiguous(example: Any) -> bool:
-    return isinstance(example, np.ndarray) or bool(example.is_contiguous())
-
-
-def _replace_tensors(value: Any, tensors: Iterator[torch.Tensor]) -> Any:
-    """Copies a structure, with the next of `tensors` for each of its own."""
-    if _structure.is_tensor(value):
-        return next(tensors)
-    if isinstance(value, Mapping):
-        result = copy.copy(value) if isinstance(value, MutableMapping) else {}
-        for key, item in value.items():
-            result[key] = _replace_tensors(item, tensors)
-        return result
-    if isinstance(value, tuple | list):
-        items = [_replace_tensors(item, tensors) for item in value]
-        return getattr(value, "_make", type(value))(items)
-    return value
+    is_plain = isinstance(example, torch.Tensor) and text.is_spellable(example)
+    return not is_plain or bool(example.is_contiguous())
 
 
 def _list_names(names: Sequence[str]) -> str:

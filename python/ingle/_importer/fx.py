@@ -14,7 +14,7 @@ from ingle._errors import Error
 from ingle._importer import text
 from ingle._importer.dynamic.recurrent import original_of
 from ingle._importer.export import Trace, place_of
-from ingle._importer.numbers import NumberWriter, is_number_op
+from ingle._importer.numbers import INT, NumberWriter, is_number_op
 from ingle._importer.object_graph import SlotAccess
 from ingle._importer.text import Block, Place, Value
 
@@ -187,6 +187,9 @@ class _GraphWriter:
             return self._write_sum(node)
         if is_number_op(node.target, len(node.args)):
             return self._write_number_op(node)
+        # The trace has an empty tensor for an argument that is an int.
+        if node.target is torch.ops.aten.sym_size.int and self._operand(node.args[0]).type == INT:
+            return [self._operand(node.args[0])]
         if node.target in _RANGE_CHECKS:
             return self._write_range_check(node)
         if node.target in _LAYOUT_QUERIES:

@@ -7,11 +7,11 @@ import torch
 
 from ingle._errors import Error
 from ingle._importer import text
-from ingle._importer.dynamic.bindings import bind_shapes, static_extents
+from ingle._importer.dynamic.bindings import bind_shapes, check_number, static_extents
 from ingle._importer.dynamic.cases import Case, Cases
 from ingle._importer.dynamic.regions import Guard, covers, unite
 from ingle._importer.fx import write_graph
-from ingle._importer.numbers import NumberWriter
+from ingle._importer.numbers import INT, NumberWriter
 from ingle._importer.object_graph import ObjectGraph
 from ingle._importer.text import Value
 
@@ -26,18 +26,22 @@ class _MethodWriter:
         first = self._first = method.traces[0]
         block = self._block = text.Block()
         self._root = block.new_value("self", graph.root_type)
-        examples = [node.meta["val"] for node in first.inputs]
         self._inputs = [
-            block.new_value(name, text.tensor_type("vtensor", example, static_extents(shape)))
-            for name, example, shape in zip(
-                first.input_names, examples, method.shapes.tensors, strict=True
-            )
+            block.new_value(name, self._type_of_input(index))
+            for index, name in enumerate(first.input_names)
         ]
         self._sizes = bind_shapes(block, method.shapes, self._inputs, first.place)
         self._written = list(dict.fromkeys(i for trace in method.traces for i in trace.new_inputs))
         results = ([node.meta["val"] for node in trace.results] for trace in method.traces)
         self._result_types = [_join_types(tensors) for tensors in zip(*results, strict=True)]
         self._result_types += [self._inputs[index].type for index in self._written]
+
+    def _type_of_input(self, index: int) -> str:
+        shapes = self._method.shapes
+        if index in shapes.numbers:
+            return INT
+        example = self._first.inputs[index].meta["val"]
+        return text.tensor_type("vtensor", example, static_extents(shapes.tensors[index]))
 
     def write(self, symbol: str) -> str:
         first = self._first
@@ -67,7 +71,13 @@ class _MethodWriter:
         return text.region(start, self._block.lines, f" {first.place.location()}")
 
     def _check_sizes(self) -> None:
-        """Fails the call at sizes within the bound ranges that no graph serves."""
+        """Fails the call at sizes that no graph serves, but that the bindings let through."""
+        for index in self._method.shapes.numbers:
+            writer, name = (
+                NumberWriter(self._block, self._first.place),
+                self._first.input_names[index],
+            )
+            check_number(writer, self._method.shapes, index, self._inputs[index], name)
         regions = [region for case in self._method.cases for region in case.regions]
         box = self._method.shapes.box
         for guard in regions[0].guards if len(regions) == 1 else [unite(regions, box)]:
@@ -104,7 +114,9 @@ class _MethodWriter:
     def _write_case(self, case: Case) -> list[Value]:
         block, trace = self._block, case.trace
         inputs = [
-            block.cast(value, text.tensor_type("vtensor", node.meta["val"]), trace.place)
+            value
+            if value.type == INT
+            else block.cast(value, text.tensor_type("vtensor", node.meta["val"]), trace.place)
             for value, node in zip(self._inputs, trace.inputs, strict=True)
         ]
 

@@ -184,7 +184,7 @@ class _Entry:
         examples = [*zip(parameters, args, strict=False), *kwargs.items()]
         for name, example in examples:
             _structure.flatten(example, name)  # It refuses what is too deep, or of an odd type.
-        self._shapes = read_shapes(self._signature, self._example)
+        self._shapes = read_shapes(self._signature, self._example).without_numbers()
         for name, example in examples:
             operands[name], self._given[name] = self._take(example, parameters[name].type, name)
         bind_shapes(self._writer.body, self._shapes, self._tensors, self._writer.place)

@@ -131,7 +131,7 @@ class _Search:
     def _find_values(self, sample: _Sample, symbol: sympy.Symbol) -> Iterator[list[int]]:
         """The values to try below the sample's, and those above it. The nearest come first."""
         start = sample.point[symbol]
-        least, most = self._shapes.least_size_for(symbol, 1), self._shapes.sizes[symbol].range.most
+        least, most = self._shapes.least_traced(symbol), self._shapes.sizes[symbol].range.most
         constants = (abs(int(n)) for g in sample.guards for n in g.condition.atoms(sympy.Integer))
         values = {
             *range(least, least + 1024),
@@ -178,7 +178,7 @@ class _Search:
         """Refuses a size that each trace fixes, unless there is one for every value."""
         size = self._shapes.sizes[symbol]
         values = {sample.point[symbol] for sample in self._samples}
-        declared = size.range.most - self._shapes.least_size_for(symbol, 1) + 1
+        declared = size.range.most - self._shapes.least_traced(symbol) + 1
         if not most_values <= len(values) < declared:
             return
         if not all(sample.region.fixes(symbol) for sample in self._samples):
@@ -226,7 +226,7 @@ def _solve_for_unnamed(
     condition: sympy.Basic, shapes: Shapes
 ) -> tuple[sympy.Symbol, Extent] | None:
     """Reads an equation as giving a size with no name in terms of another size."""
-    symbols = [symbol for symbol in shapes.sizes if symbol in condition.free_symbols]
+    symbols = [s for s in shapes.sizes if s in condition.free_symbols and not shapes.is_number(s)]
     if not isinstance(condition, sympy.Eq) or not len(symbols) == len(condition.free_symbols) == 2:
         return None
     terms = sympy.expand(condition.lhs - condition.rhs).as_coefficients_dict()

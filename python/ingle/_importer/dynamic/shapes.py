@@ -63,6 +63,9 @@ class Shapes:
     # In the order of the method's inputs.
     tensors: list[Shape] = field(default_factory=list)
     sizes: dict[sympy.Symbol, Size] = field(default_factory=dict)
+    # The inputs that are Python ints, and the place of each among all the leaves of the arguments.
+    # The shape of one is its value, and then 0.
+    numbers: dict[int, int] = field(default_factory=dict)
 
     @property
     def box(self) -> Box:
@@ -88,8 +91,19 @@ class Shapes:
         axes = (e for _, _, e in self.varying_axes() if e.symbol == symbol)
         return max(self.sizes[symbol].range.least, *(e.least_size_for(extent) for e in axes))
 
+    def is_number(self, symbol: sympy.Symbol) -> bool:
+        return any(self.tensors[index][0] == Extent(symbol) for index in self.numbers)
+
+    def least_traced(self, symbol: sympy.Symbol) -> int:
+        """An empty axis gets no trace of its own, since a Dim allows 0 unless it is told not to."""
+        return self.least_size_for(symbol, 0 if self.is_number(symbol) else 1)
+
     def within(self, box: Mapping[sympy.Symbol, Range]) -> "Shapes":
-        return Shapes(self.tensors, {s: replace(v, range=box[s]) for s, v in self.sizes.items()})
+        return replace(self, sizes={s: replace(v, range=box[s]) for s, v in self.sizes.items()})
+
+    def without_numbers(self) -> "Shapes":
+        tensors = [shape for index, shape in enumerate(self.tensors) if index not in self.numbers]
+        return Shapes(tensors, {s: size for s, size in self.sizes.items() if not self.is_number(s)})
 
     def without(self, symbol: sympy.Symbol, value: int | Extent) -> "Shapes":
         """Puts a constant, or a function of another size, in the place of a size."""
@@ -106,7 +120,14 @@ class Shapes:
         if isinstance(value, Extent):
             heir = sizes[value.symbol]
             sizes[value.symbol] = replace(heir, range=value.narrow(heir.range, gone.range))
-        return Shapes([tuple(map(rewrite, shape)) for shape in self.tensors], sizes)
+        return Shapes([tuple(map(rewrite, shape)) for shape in self.tensors], sizes, self.numbers)
+
+
+def describe_range(range: Range) -> str:
+    least, most = range
+    if least == most:
+        return str(least)
+    return f"{least} or more" if most == UNBOUNDED else f"{least} to {most}"
 
 
 def describe_point(point: Point) -> str:

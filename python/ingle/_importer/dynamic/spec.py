@@ -2,6 +2,7 @@
 
 import contextlib
 import inspect
+import itertools
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
@@ -11,7 +12,15 @@ from torch.export import AdditionalInputs, Dim, ShapesCollection
 
 from ingle import _structure
 from ingle._errors import Error
-from ingle._importer.dynamic.shapes import UNBOUNDED, Box, Extent, Range, Shapes, Size
+from ingle._importer.dynamic.shapes import (
+    UNBOUNDED,
+    Box,
+    Extent,
+    Range,
+    Shapes,
+    Size,
+    describe_range,
+)
 from ingle._importer.text import Names
 from ingle._method import Method
 
@@ -151,20 +160,28 @@ class _Reader:
         self.shapes = Shapes()
         self._axis_names = Names()
         self._declared: Box = {}
+        self._leaf_places = itertools.count()
 
     def read(self, name: str, value: Any, spec: Any) -> None:
+        if isinstance(value, Mapping | tuple | list):
+            for key, item, part in _pair_items(name, value, spec):
+                self.read(f"{name}.{key}", item, part)
+            return
+        place = next(self._leaf_places)
         if _structure.is_tensor(value):
             dims = self._find_dims(name, len(value.shape), spec)
             axes = enumerate(zip(value.shape, dims, strict=True))
             extents = (self._read_axis(f"{name}.shape[{axis}]", *pair) for axis, pair in axes)
             self.shapes.tensors.append(tuple(extents))
-        elif isinstance(value, Mapping | tuple | list):
-            for key, item, part in _pair_items(name, value, spec):
-                self.read(f"{name}.{key}", item, part)
-        elif not _is_static(spec):
+        elif _is_static(spec):
+            return
+        elif type(value) is int and isinstance(spec, _HINT):
+            self.shapes.numbers[len(self.shapes.tensors)] = place
+            self.shapes.tensors.append((self._read_axis(name, value, spec), 0))
+        else:
             raise _bad_spec(
-                f"has {spec!r} for '{name}', which is {value!r} and no tensor; give None there. "
-                "A number can vary as a tensor of rank 0, or in a TorchScript module"
+                f"has {spec!r} for '{name}', which is {value!r} and no tensor; give None there, "
+                "or Dim.DYNAMIC for an int. A float can vary as a tensor of rank 0"
             )
 
     def _find_dims(self, name: str, rank: int, spec: Any) -> list[Any]:
@@ -199,10 +216,9 @@ class _Reader:
                 f"has {dim!r} for {axis}; give a torch.export.Dim, Dim.AUTO, Dim.DYNAMIC, "
                 "Dim.STATIC, an int or None"
             )
-        least, most = size.range
-        if not least <= size.example <= most:
-            allowed = f"at least {least}" if most == UNBOUNDED else f"from {least} to {most}"
-            raise _bad_spec(f"needs {extent.symbol} {allowed}, but the example has {size.example}")
+        if not size.range.least <= size.example <= size.range.most:
+            allowed = f"{describe_range(size.range)} for {extent.symbol}"
+            raise _bad_spec(f"allows {allowed}, but the example has {size.example}")
         # The range of `n` may have values that would make `n - 2` negative.
         possible = extent.narrow(size.range, Range(0, UNBOUNDED))
         self.shapes.sizes[extent.symbol] = replace(size, range=possible)
