@@ -437,7 +437,7 @@ def _export(module: torch.nn.Module, call: FlatCall, sizes: SymbolicSizes) -> Ex
             _keep_assertions(program)
             _check_statistics(program)
             program = decompose(program)
-            sizes.guard_squeezes(program)
+            sizes.guard_graph(program)
             return program
     except (Error, MoreState, OtherScratch):
         raise

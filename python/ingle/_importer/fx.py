@@ -144,7 +144,8 @@ class _GraphWriter:
         return results
 
     def _write_number_op(self, node: Node) -> list[Value]:
-        result = self._numbers.call(node.target, [self._operand(item) for item in node.args])
+        operands = [self._operand(item) for item in node.args if item is not None]
+        result = self._numbers.call(node.target, operands)
         return [self._numbers.convert(result, _type_of(node.meta["val"]))]
 
     def _write_sum(self, node: Node) -> list[Value]:
@@ -185,7 +186,7 @@ class _GraphWriter:
             return []
         if node.target is torch.sym_sum:
             return self._write_sum(node)
-        if is_number_op(node.target, len(node.args)):
+        if is_number_op(node.target, node.args):
             return self._write_number_op(node)
         # The trace has an empty tensor for an argument that is an int.
         if node.target is torch.ops.aten.sym_size.int and self._operand(node.args[0]).type == INT:

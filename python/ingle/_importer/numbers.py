@@ -71,10 +71,9 @@ _SYMPY_FUNCTIONS: dict[Any, Any] = {
 }
 
 
-def is_number_op(function: Any, operand_count: int) -> bool:
-    return (function in _OPS or function in _OTHERS) and (
-        function is not round or operand_count == 1
-    )
+def is_number_op(function: Any, arguments: Sequence[Any]) -> bool:
+    has_digits = function is round and any(digits is not None for digits in arguments[1:])
+    return (function in _OPS or function in _OTHERS) and not has_digits
 
 
 class NumberWriter:

@@ -179,13 +179,19 @@ def identifier(text: str) -> str:
 
 
 def static_extents(tensor: torch.Tensor) -> list[int | None]:
-    """A symbolic extent counts if guards have fixed it, but not if only an assertion has."""
+    """A symbolic extent counts if guards have fixed it, but not if only an assertion has.
+
+    One that was 1 while tracing always has such a guard, since only a static 1 broadcasts.
+    """
 
     def static(size: Any) -> int | None:
         if isinstance(size, int):
             return size
-        is_fixed = size.node.expr.is_number and not free_unbacked_symbols(size.node._expr)
-        return int(size.node.expr) if is_fixed else None
+        if free_unbacked_symbols(size.node._expr):
+            return None
+        if size.node.expr.is_number:
+            return int(size.node.expr)
+        return 1 if size.node.hint == 1 else None
 
     return list(map(static, tensor.shape))
 

@@ -3,12 +3,14 @@
 The search is not exhaustive, nor need it be: a size that it misses is an error at run time.
 """
 
+import itertools
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from unittest import mock
 
 import sympy
+import torch
 from torch._subclasses import fake_tensor
 
 from ingle._errors import Error
@@ -17,7 +19,7 @@ from ingle._importer.dynamic.regions import Guard, Region, enclose
 from ingle._importer.dynamic.shapes import Extent, Point, Shapes, describe_point
 from ingle._importer.dynamic.symbolic import SymbolicSizes
 from ingle._importer.export import ModuleFailure, Trace
-from ingle._importer.text import Place
+from ingle._importer.text import Place, static_extents
 
 # Each trace takes time, and each distinct graph is compiled.
 _MOST_TRACES = 16
@@ -77,6 +79,7 @@ class _Search:
         self._shapes, self._trace = shapes, trace
         self._samples: list[_Sample] = []
         self._failures: list[Region] = []
+        self._given_up: dict[sympy.Symbol, set[int]] = {symbol: set() for symbol in shapes.sizes}
 
     def run(self) -> Cases:
         shapes, example = self._shapes, self._shapes.example
@@ -85,18 +88,31 @@ class _Search:
             symbol: min(max(size.example, shapes.least_size_for(symbol, 2)), size.range.most)
             for symbol, size in shapes.sizes.items()
         }
-        if typical != example:
-            self._try(typical)
+        if typical != example and self._try(typical):
+            self._explore(0)
         if not self._is_served(example):
-            self._add(SymbolicSizes(shapes, example))
-        for sample in self._samples:  # The list grows meanwhile.
-            for symbol in shapes.sizes:
-                for values in self._find_values(sample, symbol):
-                    self._sweep(sample.point, symbol, values)
+            self._add(SymbolicSizes(self._shapes, example))
+            self._explore(len(self._samples) - 1)
         for symbol in shapes.sizes:
             self._check_varies(symbol, most_values=0)
         cases = self._merge()
         return Cases(shapes.within(enclose([s.region for s in self._samples])), cases)
+
+    def _explore(self, first: int) -> None:
+        """Looks around the sample of this index, and around those that turn up meanwhile."""
+        for sample in itertools.islice(self._samples, first, None):
+            for symbol in sample.point:
+                for values in self._find_values(sample, symbol):
+                    self._sweep(sample.point, symbol, values)
+            least = self._shapes.least_traced
+            corner = {s: max(bounds.least, least(s)) for s, bounds in sample.region.box.items()}
+            if self._is_unknown(corner):
+                self._try(corner)
+
+    def _is_unknown(self, point: Point) -> bool:
+        if self._is_served(point) or any(point in region for region in self._failures):
+            return False
+        return max(map(math.prod, self._shapes.at(point))) <= _MOST_ELEMENTS
 
     def _is_served(self, point: Point) -> bool:
         return any(point in sample.region for sample in self._samples)
@@ -107,6 +123,7 @@ class _Search:
         self._samples.append(sample)
         if len(self._samples) == 1:
             self._infer_unnamed_sizes(sample, sizes.varying)
+            self._give_up_empty_axes(sample.region)
         _check_results_agree(self._samples[0], sample)
 
     def _try(self, point: Point) -> bool:
@@ -147,14 +164,14 @@ class _Search:
         yield sorted(value for value in values if start < value <= most)
 
     def _sweep(self, start: Point, symbol: sympy.Symbol, values: list[int]) -> None:
-        failures = 0
-        for point in (start | {symbol: value} for value in values):
-            if self._is_served(point) or any(point in region for region in self._failures):
+        failed: list[int] = []
+        for value in values:
+            point = start | {symbol: value}
+            if value in self._given_up[symbol] or not self._is_unknown(point):
                 continue
-            if max(map(math.prod, self._shapes.at(point))) > _MOST_ELEMENTS:
-                continue
-            failures = 0 if self._try(point) else failures + 1
-            if failures == _MOST_FAILURES_IN_A_ROW:
+            failed = [] if self._try(point) else [*failed, value]
+            if len(failed) == _MOST_FAILURES_IN_A_ROW:
+                self._given_up[symbol].update(values[values.index(failed[0]) :])
                 return
             self._check_varies(symbol, _MOST_SINGLE_VALUES)
             if len(self._samples) > _MOST_TRACES:
@@ -174,6 +191,15 @@ class _Search:
         if shapes is not self._shapes:
             raise _FewerSizes(shapes)
 
+    def _give_up_empty_axes(self, first: Region) -> None:
+        """Tracing is slower with an axis that may be empty, and few modules allow one."""
+        box = self._shapes.box
+        for symbol, size in self._shapes.sizes.items():
+            least = self._shapes.least_traced(symbol)
+            if first.box[symbol].least >= least and size.example >= least:
+                box[symbol] = box[symbol]._replace(least=least)
+        self._shapes = self._shapes.within(box)
+
     def _check_varies(self, symbol: sympy.Symbol, most_values: int) -> None:
         """Refuses a size that each trace fixes, unless there is one for every value."""
         size = self._shapes.sizes[symbol]
@@ -189,13 +215,14 @@ class _Search:
         message = f"{symbol} is declared to vary, but the module fixes it at {first.point[symbol]}"
         raise Error(
             f"{_find_cause(first, symbol).place.error(message)}\nnote: a Python loop over a size, "
-            "int() of one, or a weight of that length needs its value. Use tensor ops, "
-            "torch.while_loop or torch.jit.script, or make the axis static or Dim.AUTO"
+            "len, int, float, a function of math, or a weight of that length needs its value. Use "
+            "x.shape[0] for len(x), operators such as // and ** for arithmetic, and tensor ops or "
+            "torch.jit.script for a loop; or make the axis static"
         )
 
     def _merge(self) -> list[Case]:
         cases: list[Case] = []
-        for sample in sorted(self._samples, key=lambda s: sum(map(s.region.fixes, s.point))):
+        for sample in sorted(self._samples, key=_measure_generality, reverse=True):
             if case := next((case for case in cases if serves(case.trace, sample.trace)), None):
                 case.regions.append(sample.region)
             else:
@@ -213,6 +240,13 @@ class _Search:
             f"{cause.place.error(message)}\nnote: narrow the ranges with min and max, declare "
             'multiples such as 8 * Dim("n"), or make an axis static'
         )
+
+
+def _measure_generality(sample: _Sample) -> tuple[int, int]:
+    examples = (node.meta.get("val") for node in sample.trace.graph.nodes)
+    tensors = (example for example in examples if isinstance(example, torch.Tensor))
+    varying = sum(static_extents(tensor).count(None) for tensor in tensors)
+    return -sum(map(sample.region.fixes, sample.point)), varying
 
 
 def _find_cause(sample: _Sample, symbol: sympy.Symbol) -> Guard:

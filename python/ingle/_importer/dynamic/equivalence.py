@@ -13,13 +13,13 @@ import sympy
 import torch
 from torch._ops import OpOverload
 from torch.fx import Node
-from torch.fx.experimental import _config
 from torch.fx.experimental.symbolic_shapes import has_free_unbacked_symbols
 from torch.fx.node import map_arg
 from torch.utils._pytree import tree_leaves
 
 from ingle._importer import text
 from ingle._importer.dynamic.recurrent import original_of
+from ingle._importer.dynamic.symbolic import few_guards
 from ingle._importer.export import Trace
 
 aten = torch.ops.aten
@@ -73,22 +73,29 @@ def _replay(general: Trace, special: Trace) -> dict[Node, Any]:
     with (
         mode,
         torch.no_grad(),
-        _config.patch(backed_size_oblivious=True),  # type: ignore[attr-defined]
+        few_guards(),
         mode.shape_env.suppress_guards() if mode.shape_env else contextlib.nullcontext(),
     ):
         for node in general.graph.nodes:
             if node.op == "call_function":
                 examples[node] = _run(node, examples)
-    # The compiler relies on the static extents, and on equal ones not to broadcast.
+    _check_types(examples)
+    return examples
+
+
+def _check_types(examples: dict[Node, Any]) -> None:
+    """The compiler relies on a graph's static extents, and on equal ones not to broadcast."""
     lengths: dict[Hashable, Hashable] = {}
     for node, example in examples.items():
-        for old, new in zip(_find_tensors(node.meta.get("val")), _find_tensors(example)):  # noqa: B905
+        pairs = zip(_find_tensors(node.meta.get("val")), _find_tensors(example), strict=False)
+        for old, new in pairs:
             if old.dim() != new.dim():
                 raise _CannotTell
-            for was, now in zip(map(_spell, old.shape), map(_spell, new.shape), strict=True):
-                if lengths.setdefault(was, was if isinstance(was, int) else now) != now:
+            statics = zip(text.static_extents(old), text.static_extents(new), strict=True)
+            for (static, kept), was, now in zip(statics, old.shape, new.shape, strict=True):
+                length = _spell(now) if kept is None else kept
+                if lengths.setdefault(_spell(was), length if static is None else static) != length:
                     raise _CannotTell
-    return examples
 
 
 def _find_tensors(example: Any) -> list[torch.Tensor]:

@@ -14,16 +14,49 @@ import torch
 from torch.export import Dim, ExportedProgram
 from torch.fx.experimental import _config, symbolic_shapes
 from torch.overrides import TorchFunctionMode
+from torch.utils._pytree import tree_leaves
 
 from ingle._errors import Error
 from ingle._importer.dynamic import recurrent
 from ingle._importer.dynamic.regions import Guard, Region
 from ingle._importer.dynamic.shapes import UNBOUNDED, Extent, Point, Range, Shapes
+from ingle._importer.dynamic.substitutes import SUBSTITUTES
 from ingle._importer.snapshot import untraced
-from ingle._importer.text import Place
+from ingle._importer.text import Place, static_extents
 
 _SQUEEZES = ("squeeze", "squeeze_", "squeeze_copy")
 _make_symbol: Callable[..., sympy.Symbol] = symbolic_shapes.make_symbol  # type: ignore[attr-defined]
+_guard_or = symbolic_shapes._guard_or
+_conv_layout = torch._C._conv_determine_backend_memory_format
+
+
+@contextlib.contextmanager
+def few_guards() -> Iterator[None]:
+    """Lets PyTorch take the general path with no guard, where that is right for length 1 too."""
+    with (
+        _config.patch(backed_size_oblivious=True),  # type: ignore[attr-defined]
+        mock.patch.object(symbolic_shapes, "_guard_or", _guard_if_one),
+        mock.patch.object(torch._C, "_conv_determine_backend_memory_format", _choose_conv_layout),
+    ):
+        yield
+
+
+def _choose_conv_layout(input: Any, *others: Any) -> Any:
+    """It asks of each axis whether it is 1, where either answer gives the same elements."""
+    environment = input.fake_mode.shape_env
+    with environment.suppress_guards() if environment else contextlib.nullcontext():
+        return _conv_layout(input, *others)
+
+
+def _guard_if_one(condition: Any, default: bool) -> bool:
+    """A length that is 1 at the trace's point, such as that of `x[:1]`, must still broadcast."""
+    node: Any = getattr(condition, "node", None)
+    if node and node.hint == (not default):
+        point = node.shape_env.backed_var_to_val
+        for test in node.expr.atoms(sympy.Eq, sympy.Ne):
+            if 1 in test.args and all(side.xreplace(point) == 1 for side in test.args):
+                return bool(condition)
+    return _guard_or(condition, default)
 
 
 class SymbolicSizes:
@@ -50,7 +83,7 @@ class SymbolicSizes:
     def exporting(self) -> Iterator[None]:
         with contextlib.ExitStack() as stack:
             if self._axes:
-                stack.enter_context(_config.patch(backed_size_oblivious=True))  # type: ignore[attr-defined]
+                stack.enter_context(few_guards())
                 solver = "torch.export._trace.produce_guards_and_solve_constraints"
                 stack.enter_context(mock.patch(solver, lambda *args, **kwargs: None))
             if any(self._declared_range(extent).least == 0 for _, _, extent in self._axes):
@@ -92,19 +125,17 @@ class SymbolicSizes:
                 torch._check((length - extent.offset) % extent.scale == 0)
                 values[extent.symbol] = (length - extent.offset) // extent.scale
 
-    def guard_squeezes(self, program: ExportedProgram) -> None:
-        """For those that the module's own code did not call, or called inside cond."""
-        for module in program.graph_module.modules() if self._axes else ():
-            for node in module.graph.nodes:
-                if getattr(node.target, "_opname", "") not in _SQUEEZES:
-                    continue
+    def guard_graph(self, program: ExportedProgram) -> None:
+        """Adds the guards that make the graph's ranks and static extents true."""
+        modules = program.graph_module.modules() if self._axes else ()
+        for node in (node for module in modules for node in module.graph.nodes):
+            if getattr(node.target, "_opname", "") in _SQUEEZES:
                 operand = node.args[0].meta["val"]
-                ones = _find_ones(_squeezed_lengths(operand, *node.args[1:], **node.kwargs))
-                if operand.dim() - len(ones) != node.meta["val"].dim():
-                    raise Error(
-                        "cannot compile aten.squeeze of an axis that varies, and is 1 for the "
-                        "example; select from the axis instead, or give a larger example"
-                    )
+                _guard_lengths(_squeezed_lengths(operand, *node.args[1:], **node.kwargs))
+            for tensor in tree_leaves(node.meta.get("val")):
+                if isinstance(tensor, torch.Tensor):
+                    extents = zip(tensor.shape, static_extents(tensor), strict=True)
+                    _guard_lengths(length for length, static in extents if static == 1)
 
     def find_region(self) -> Region:
         """Where the method does as it did in this trace, up to its end or its failure."""
@@ -147,15 +178,16 @@ def _allow_zero(*args: Any, positive: bool | None = None, **kwargs: Any) -> symp
     return _make_symbol(*args, **kwargs, **({"nonnegative": True} if positive else {}))
 
 
-def _find_ones(lengths: Iterable[Any]) -> list[Any]:
-    """Adds a guard for each symbolic length, unless it depends on the values of a tensor."""
-    known = (n for n in lengths if not symbolic_shapes.has_free_unbacked_symbols(n))
-    return [length for length in known if length == 1]
+def _guard_lengths(lengths: Iterable[Any]) -> None:
+    """Adds a guard on whether each length is 1, unless it depends on the values of a tensor."""
+    for length in lengths:
+        if isinstance(length, torch.SymInt) and length.node.hint is not None:
+            bool(length == 1)
 
 
 def guard_ones(tensors: Iterable[torch.Tensor]) -> None:
     """Makes the trace hold only where the same axes of these tensors have length 1."""
-    _find_ones(length for tensor in tensors for length in tensor.shape)
+    _guard_lengths(length for tensor in tensors for length in tensor.shape)
 
 
 def _squeezed_lengths(input: torch.Tensor, *dims: Any, dim: Any = None) -> list[Any]:
@@ -174,5 +206,10 @@ class _VaryingSizes(TorchFunctionMode):
             return func(*args, **kwargs)
         # Left to itself, squeeze keeps a symbolic axis and adds no guard.
         if getattr(func, "__name__", "") in _SQUEEZES:
-            _find_ones(_squeezed_lengths(*args, **kwargs))
+            _guard_lengths(_squeezed_lengths(*args, **kwargs))
+        if (
+            func in SUBSTITUTES
+            and (result := SUBSTITUTES[func](*args, **kwargs)) is not NotImplemented
+        ):
+            return result
         return recurrent.stand_in_for(func, args)(*args, **kwargs)
