@@ -3,6 +3,7 @@ ingle_add_library(IngleTEToLoops
   KernelBuilder.cpp
   LoopNests.cpp
   Scatter.cpp
+  Sort.cpp
   TEToLoops.cpp
 
   LINK

@@ -18,6 +18,10 @@ void emitPlainLoops(KernelBuilder &builder, mlir::Operation *op,
 void emitScatter(KernelBuilder &builder, ScatterOp scatter,
                  const mlir::IRMapping &mapping);
 
+/// Emits a sort into the buffers that `mapping` has for its results.
+void emitSort(KernelBuilder &builder, SortOp sort,
+              const mlir::IRMapping &mapping);
+
 /// Reports a schedule that does not fit its task.
 mlir::LogicalResult verifySchedule(mlir::func::FuncOp task);
 

@@ -395,6 +395,10 @@ LogicalResult FunctionLowering::lower(Operation *op) {
     emitPlainLoops(builder, op, mapping);
   } else if (auto scatter = dyn_cast<ScatterOp>(op)) {
     lowerScatter(scatter);
+  } else if (auto sort = dyn_cast<SortOp>(op)) {
+    for (Value result : op->getResults())
+      getDestination(result);
+    emitSort(builder, sort, mapping);
   } else if (auto load = dyn_cast<LoadOp>(op)) {
     Point point;
     mapping.map(load.getResult(),

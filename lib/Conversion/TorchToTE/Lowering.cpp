@@ -28,7 +28,13 @@ bool Lowering::givesBools() const {
 
 mlir::InFlightDiagnostic Lowering::refuse(const llvm::Twine &wayRound) {
   mlir::InFlightDiagnostic diag = emitModelError(current->getLoc());
-  diag << "cannot compile " << subject << ": ";
+  diag << "cannot compile ";
+  // The importer records which op of the user's it has decomposed.
+  if (auto origin =
+          current->getLoc()
+              ->findInstanceOf<mlir::FusedLocWith<mlir::StringAttr>>())
+    diag << origin.getMetadata().getValue() << " at its step ";
+  diag << subject << ": ";
   if (!wayRound.isTriviallyEmpty())
     diag.attachNote() << wayRound;
   return diag;

@@ -33,10 +33,6 @@ public:
   mlir::MLIRContext *getContext() const { return current->getContext(); }
   /// Whether the op is declared to give a tensor of bools.
   bool givesBools() const;
-  bool usesResult(unsigned number) const {
-    return number < current->getNumResults() &&
-           !current->getResult(number).use_empty();
-  }
 
   /// Starts the error "cannot compile aten.x: ", for the cause to follow. What
   /// eager PyTorch accepts needs a way round.

@@ -15,8 +15,8 @@ ingle::lowering::Advice ingle::lowering::adviseOnUnsupportedOp(StringRef name) {
   if (space == "aten" && base.ends_with("_") && !base.ends_with("__"))
     return inPlace;
   return StringSwitch<Advice>((space + "." + base).str())
-      .Cases({"aten.nonzero", "aten.masked_select", "aten.unique_dim",
-              "aten._unique2", "aten.unique_consecutive", "aten.bincount"},
+      .Cases({"aten.unique_dim", "aten._unique2", "aten.unique_consecutive",
+              "aten.bincount"},
              {"its size depends on tensor values",
               "to keep a fixed shape, mask with torch.where(cond, x, 0)"})
       .Cases({"aten.rand", "aten.rand_like", "aten.randn", "aten.randn_like",

@@ -214,6 +214,7 @@ class FlatCall:
             method = f"{type(module).__name__}.{name}"
             raise Error(f"the example arguments do not fit {method}: {error}") from None
         self._strided = [name for name, value in self._flatten() if not _is_contiguous(value)]
+        self.views = [name for name, value in self._flatten() if not _starts_memory(value)]
         self.shapes = read_shapes(self._signature, example)
         self._args, self._kwargs = mark_numbers((self._args, self._kwargs), self.shapes)
         leaves = self._flatten()
@@ -436,6 +437,7 @@ def _export(module: torch.nn.Module, call: FlatCall, sizes: SymbolicSizes) -> Ex
                 program = torch.export.export(wrapper, examples, dynamic_shapes=spec, strict=False)
             _keep_assertions(program)
             _check_statistics(program)
+            _check_strided_views(program, call)
             program = decompose(program)
             sizes.guard_graph(program)
             return program
@@ -455,6 +457,17 @@ def _keep_assertions(program: ExportedProgram) -> None:
         for node in module.graph.find_nodes(op="call_function", target=assertion.default):
             node.target, node.args = assertion.msg, (*node.args, "an assertion failed")
         module.recompile()
+
+
+def _check_strided_views(program: ExportedProgram, call: FlatCall) -> None:
+    """A model sees each argument as contiguous, and as the start of its memory."""
+    for node in program.graph.nodes if call.views else ():
+        if str(node.target).startswith("aten.as_strided"):
+            message = (
+                "cannot compile aten.as_strided: it depends on how these arguments lie in memory: "
+                f"{_list_names(call.views)}; pass a contiguous .clone() of them"
+            )
+            raise Error((place_of(node) or Place()).error(message))
 
 
 def _check_statistics(program: ExportedProgram) -> None:
@@ -535,6 +548,11 @@ def _stand_in(name: str, example: Any) -> torch.Tensor:
 def _is_contiguous(example: Any) -> bool:
     is_plain = isinstance(example, torch.Tensor) and text.is_spellable(example)
     return not is_plain or bool(example.is_contiguous())
+
+
+def _starts_memory(example: Any) -> bool:
+    is_plain = isinstance(example, torch.Tensor) and text.is_spellable(example)
+    return _is_contiguous(example) and not (is_plain and example.storage_offset())
 
 
 def _list_names(names: Sequence[str]) -> str:

@@ -12,6 +12,7 @@ from torch.fx import Graph, Node
 
 from ingle._errors import Error
 from ingle._importer import text
+from ingle._importer.decompositions.table import find_origin
 from ingle._importer.dynamic.recurrent import original_of
 from ingle._importer.export import Trace, place_of
 from ingle._importer.numbers import INT, NumberWriter, is_number_op
@@ -168,7 +169,8 @@ class _GraphWriter:
         # A view that functionalization made again has no place, but its base has.
         inherited = (self._places[n] for n in node.all_input_nodes if n in self._places)
         place, near = place_of(node), next(inherited, outer)
-        return place if place and place.file else replace(near, path=(place or near).path)
+        place = place if place and place.file else replace(near, path=(place or near).path)
+        return replace(place, origin=find_origin(node))
 
     def _write_call(self, node: Node) -> list[Value]:
         if node.target is operator.getitem:

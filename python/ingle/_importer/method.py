@@ -17,7 +17,10 @@ from ingle._importer.text import Value
 
 
 def write_method(symbol: str, method: Cases, graph: ObjectGraph) -> str:
-    return _MethodWriter(method, graph).write(symbol)
+    try:
+        return _MethodWriter(method, graph).write(symbol)
+    except text.Unspellable as error:
+        raise Error(method.traces[0].place.error(f"cannot compile {error}")) from None
 
 
 class _MethodWriter:

@@ -59,9 +59,13 @@ class Place:
     path: str = ""
     file: str = ""
     line: int = 0
+    # The op that was decomposed, if this is one of its steps.
+    origin: str = ""
 
     def location(self) -> str:
         source = f"{quote(self.file)}:{self.line}:0" if self.file else "unknown"
+        if self.origin:
+            source = f"fused<{quote(self.origin)}>[{source}]"
         return f"loc({quote(self.path)}({source}))" if self.path else f"loc({source})"
 
     def error(self, message: str) -> str:

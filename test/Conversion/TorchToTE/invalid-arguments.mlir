@@ -158,7 +158,7 @@ func.func @assembly(%x: !torch.vtensor<[3,4],f32>, %row: !torch.vtensor<[4],f32>
   %float2 = torch.constant.float 2.0e+00
   %int4 = torch.constant.int 4
   %list_4_1 = torch.prim.ListConstruct %int4, %int1 : (!torch.int, !torch.int) -> !torch.list<int>
-  %list_-1_1 = torch.prim.ListConstruct %int-1, %int1 : (!torch.int, !torch.int) -> !torch.list<int>
+  %list_-1_4 = torch.prim.ListConstruct %int-1, %int4 : (!torch.int, !torch.int) -> !torch.list<int>
   %circular = torch.constant.str "circular"
   // expected-error @below {{it needs at least one tensor}}
   %r0 = torch.aten.cat %no_tensors, %int0 : !torch.list<vtensor>, !torch.int -> !torch.vtensor
@@ -174,9 +174,8 @@ func.func @assembly(%x: !torch.vtensor<[3,4],f32>, %row: !torch.vtensor<[4],f32>
   %r5 = torch.aten.pad %x, %list_1_1, %reflect, %float2 : !torch.vtensor<[3,4],f32>, !torch.list<int>, !torch.str, !torch.float -> !torch.vtensor
   // expected-error @below {{size 4 cannot be padded by 4 in mode 'reflect'}}
   %r6 = torch.aten.pad %x, %list_4_1, %reflect, %none : !torch.vtensor<[3,4],f32>, !torch.list<int>, !torch.str, !torch.none -> !torch.vtensor
-  // expected-error @below {{size 4 cannot be padded by -1}}
-  // expected-note @below {{crop with a slice}}
-  %r7 = torch.aten.pad %x, %list_-1_1, %circular, %none : !torch.vtensor<[3,4],f32>, !torch.list<int>, !torch.str, !torch.none -> !torch.vtensor
+  // expected-error @below {{size 3 cannot be padded by 4 in mode 'circular'}}
+  %r7 = torch.aten.pad %x, %list_-1_4, %circular, %none : !torch.vtensor<[3,4],f32>, !torch.list<int>, !torch.str, !torch.none -> !torch.vtensor
   // expected-error @below {{the source must be float32[3], not float32[4]}}
   %r8 = torch.aten.select_scatter %x, %row, %int1, %int0 : !torch.vtensor<[3,4],f32>, !torch.vtensor<[4],f32>, !torch.int, !torch.int -> !torch.vtensor
   // expected-error @below {{it needs at least 2 dimensions}}

@@ -16,6 +16,10 @@ CASES = [
     lambda x, n: (F.pad(x, (1, 2), value=nan), F.pad(n, (-1, 2, 1, -2), value=3)),
     lambda empty, u8: (F.pad(empty, (0, 0, 1, 1)), torch.constant_pad_nd(u8, (1, 0), 200)),
     lambda cube: [F.pad(cube, (3, 1, 0, 2), mode) for mode in ("reflect", "replicate", "circular")],
+    lambda cube: [
+        F.pad(cube, (-1, 1, 2, -1), mode) for mode in ("reflect", "replicate", "circular")
+    ],
+    lambda cube: F.pad(cube, (3, -5), "replicate"),
     lambda s, cube, b: (s.tril(), s.triu(1), cube.tril(-1), b.triu(-9)),
 ]
 

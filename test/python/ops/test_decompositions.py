@@ -47,6 +47,26 @@ CASES = {
         lambda x, whole, real: x.put(whole, real.float(), accumulate=True),
         lambda b: (b.nonzero_static(size=3), b.nonzero_static(size=9, fill_value=7)),
     ],
+    "ranks": [
+        lambda s, x: (
+            s.median(1),
+            s.nanmedian(0),
+            s.median(),
+            s.nanmedian(),
+            x.kthvalue(2, 0, True),
+        ),
+        lambda n, b, x: (n.mode().values, b.mode(0).values, x.quantile(0.3), torch.isin(n, n[1])),
+    ],
+    "unique": [
+        lambda n, s: [t.unique(True, True, True) for t in (n, s[1:], n[:0])],
+        lambda b: (b.unique(dim=1, return_inverse=True), b.unique_consecutive(True, True)),
+        lambda ids, row: (ids.flatten().bincount(row, 5), ids[0].bincount()),
+        lambda x, m: x.repeat_interleave(m[2].abs(), 1),
+    ],
+    "resizing": [
+        lambda image: torch.ops.aten.upsample_bicubic2d(image, [7, 4], False),
+        lambda image: torch.ops.aten.upsample_bilinear2d(image, [8, 4], False, 1.7, 0.5),
+    ],
     "histograms": [
         lambda s, x: (s.histc(4, -1, 1), x.histc(7), (x * 0).histc(3)),
         lambda x, y: (*x.histogram(5, weight=y), *x.histogram(3, range=(-1, 2), density=True)),
@@ -54,6 +74,7 @@ CASES = {
     "products": [
         lambda s, x: [torch.cdist(s, x, p) for p in (0, 1, 2, 3.5)],
         lambda cube, x: (F.pdist(x), x[:, :3].addbmm(cube, cube.mT, beta=2, alpha=0.5)),
+        lambda x, s: (x[:, 0].addmv(s, s[0], alpha=0), s[:, 0].addmv(x, x[0], beta=0, alpha=2)),
         lambda x, y, kernel: F.bilinear(x, y[:, :3], kernel[..., 0]),
         lambda kernel, bias: torch._weight_norm(kernel, bias.view(6, 1, 1, 1)),
     ],
@@ -85,6 +106,33 @@ def test_strides_that_cannot_be_followed_are_refused(function, message):
 
 def test_what_has_a_lowering_stays_whole():
     module = as_module(lambda x: F.softmin(F.layer_norm(F.linear(x, x), [4]), 0).kron(x))
-    names = find_op_names(ingle.to_mlir(module, (torch.ones(4, 4),)))
-    assert {"aten.linear", "aten.layer_norm", "aten.softmax.int"} <= names
-    assert "aten.kron" not in names
+    text = ingle.to_mlir(module, (torch.ones(4, 4),))
+    assert {"aten.linear", "aten.layer_norm", "aten.softmax.int"} <= find_op_names(text)
+    assert "torch.aten.kron" not in text
+
+
+def test_a_library_s_composite_op_is_decomposed():
+    torch.library.define("ingle_test::twice", "(Tensor x) -> Tensor")
+    torch.library.impl("ingle_test::twice", "CompositeImplicitAutograd", lambda x: x + x)
+    assert_matches_eager(lambda x: torch.ops.ingle_test.twice(x), torch.randn(3))
+
+
+def test_an_error_in_a_step_names_the_op_that_was_written():
+    module = torch.nn.Sequential(as_module(lambda x: torch.linalg.cond(x))).eval()
+    error, note, *_ = refusal(ingle.compile, module, (torch.ones(2, 2),)).splitlines()
+    assert error.startswith(__file__) and note.endswith("in module '0'")
+    assert "cannot compile aten.linalg_cond at its step aten._linalg_svd: " in error
+
+
+@pytest.mark.parametrize("x", [torch.ones(2, 2).t(), torch.ones(5)[1:]])
+def test_as_strided_needs_arguments_that_are_no_views(x):
+    module = as_module(lambda x: x.as_strided((2,), (1,), 0))
+    assert "how these arguments lie in memory" in refusal(ingle.compile, module, (x,))
+
+
+def test_autocast_picks_the_dtypes_that_it_picks_in_eager():
+    def function(x):
+        with torch.autocast("cpu"):
+            return F.linear(x, x), x[0].addmv(x, x[0]), torch.cdist(x.bfloat16(), x)
+
+    assert_matches_eager(function, torch.randn(4, 4))

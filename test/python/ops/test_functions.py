@@ -23,6 +23,11 @@ CASES = [
         n.view(torch.float64).view(n.dtype),
         u8.view(torch.int8),
     ),
+    lambda x: (
+        x.half().view(torch.int16),
+        x.half().view(torch.bfloat16),
+        (x * 999).short().view(torch.half),
+    ),
     lambda s, n, real, empty: (s.relu(), n.relu(), real.relu(), empty.relu()),
     lambda s, n: (s.sigmoid(), (s * 100).sigmoid(), n.sigmoid()),
     lambda s: (F.silu(s), F.logsigmoid(s), F.mish(s), F.hardsigmoid(s), F.hardswish(s)),

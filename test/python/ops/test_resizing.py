@@ -1,7 +1,7 @@
 from op_cases import assert_family_matches_eager
 from torch.nn.functional import interpolate
 
-SMOOTH = ("bilinear", "bicubic")
+SMOOTH = ("bilinear", "bicubic", "lanczos")
 
 CASES = [
     lambda image, pixels: (interpolate(image, scale_factor=2), interpolate(pixels, (15, 7))),
@@ -23,7 +23,9 @@ CASES = [
     lambda image: interpolate(image.double(), (5, 4), mode="bicubic", align_corners=True),
     lambda image: [interpolate(image, (8, 2), mode=mode, antialias=True) for mode in SMOOTH],
     lambda image: [interpolate(image, None, (1.1, 0.6), mode, antialias=True) for mode in SMOOTH],
-    lambda image: [interpolate(image, (1, 4), None, mode, True, antialias=True) for mode in SMOOTH],
+    lambda image: [
+        interpolate(image, (1, 4), None, mode, True, antialias=True) for mode in SMOOTH[:2]
+    ],
     lambda s: interpolate(s[None, None], (2, 9), mode="bilinear", antialias=True),
 ]
 

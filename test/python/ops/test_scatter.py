@@ -22,6 +22,7 @@ def order(whole):
 
 
 ALL = slice(None)
+REDUCTIONS = ("sum", "prod", "mean", "amax", "amin")
 
 CASES = [
     lambda x, i8, y: (torch.ops.aten.copy(x, i8), torch.ops.aten.copy(x, y)),
@@ -35,6 +36,10 @@ CASES = [
     lambda real, whole: (real.index_add(0, whole + 2, real), real.scatter(0, whole + 2, 7)),
     lambda x, y, whole: x.scatter(-1, order(whole).expand(2, 2), y),
     lambda n, m, ids: (n.scatter_add(0, ids, m), n.scatter(1, ids, 5), n.scatter(0, ids[:0], m)),
+    lambda s, x, ids: [x.scatter_reduce(0, ids, s, kind) for kind in REDUCTIONS],
+    lambda n, m, ids: [
+        n.scatter_reduce(1, ids, m, kind, include_self=False) for kind in REDUCTIONS
+    ],
     lambda x, row, ids: x.index_put((ids - 2,), row, accumulate=True),
     lambda image, whole: assigned(image, (ALL, order(whole), ALL, order(whole) - 3), 1.5),
     lambda x, b, c, column: (assigned(x, b, -1), assigned(x, (ALL, c), column)),

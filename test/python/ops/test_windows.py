@@ -32,8 +32,17 @@ CASES = [
     lambda cube, image: (F.avg_pool1d(cube, 3, 1, 1), F.avg_pool3d(image, 2, padding=1)),
     lambda image: [F.adaptive_avg_pool2d(image, size) for size in (1, (5, 3), (3, 4), (7, 20))],
     lambda s, image: (F.adaptive_avg_pool1d(s, 3), F.adaptive_avg_pool3d(image, (3, 2, 1))),
+    # Ties, several NaN, nothing but -inf, and a window that misses the image.
+    lambda image: F.max_pool2d(image.round(), 3, 2, 1, ceil_mode=True, return_indices=True),
+    lambda s: F.max_pool2d(s[None].log(), 2, 1, 1, return_indices=True),
+    lambda x: F.max_pool2d(x[None, :2, :2], 2, 1, 1, 3, return_indices=True),
+    lambda image: F.max_pool3d(image, (2, 3, 2), 2, 1, (1, 1, 2), return_indices=True),
+    lambda image, s: [
+        F.adaptive_max_pool2d(t, (2, 3), True) for t in (image.round(), s[None].log())
+    ],
+    lambda image: F.adaptive_max_pool3d(image, (2, 7, 3), True),
     "torch._convolution(image, kernel, bias, [1], [1], [1], False, [0], 1, yes, yes, yes, yes)",
-    "torch.ops.aten.max_pool2d_with_indices(image, [2, 2])[0]",
+    "torch.ops.aten.max_pool2d_with_indices(image, [2, 2])",
 ]
 
 

@@ -124,7 +124,7 @@ static Index foldIntoRange(Lowering &te, const Index &index, const Size &size,
 static bool canPad(Lowering &te, const Size &size, const Size &amount,
                    StringRef mode) {
   if (Size(kMaxElements + 1).isAtMost(amount) ||
-      !te.isAtMost(mode == "constant" ? size * -1 : 0, amount))
+      !te.isAtMost(mode == "constant" ? size * -1 : -kMaxElements, amount))
     return false;
   if (mode == "constant" || amount == 0)
     return true;
@@ -156,15 +156,29 @@ static FailureOr<Tensor> pad(Lowering &te, Tensor self,
   if (failed(te.requireFit(filler, self.dtype)))
     return failure();
 
+  // Only this mode does not see what the other end crops.
+  if (mode == "circular" && llvm::any_of(amounts, [](const Size &amount) {
+        return !Size(0).isAtMost(amount);
+      })) {
+    SmallVector<Integer> crops;
+    for (Size &amount : amounts) {
+      crops.push_back({minimum(te.size(amount), 0)});
+      amount = te.extent(maximum(te.size(amount), 0));
+    }
+    FailureOr<Tensor> cropped = pad(te, self, crops, "constant", 0);
+    if (failed(cropped))
+      return failure();
+    self = *cropped;
+  }
+
   Sizes shape = self.extents(), before(self.rank(), 0);
   for (auto [number, amount] : llvm::enumerate(amounts)) {
     int64_t axis = self.rank() - 1 - number / 2;
     Size size = self.extent(axis);
     if (!canPad(te, size, amount, mode) ||
         (!size.isStatic() && !te.isAtMost(0, shape[axis] + amount)))
-      return te.refuse(amount.isAtMost(-1) ? "crop with a slice instead" : "")
-             << "size " << show(size) << " cannot be padded by " << show(amount)
-             << " in mode '" << mode << "'";
+      return te.refuse() << "size " << show(size) << " cannot be padded by "
+                         << show(amount) << " in mode '" << mode << "'";
     shape[axis] = shape[axis] + amount;
     if (number % 2 == 0)
       before[axis] = amount;
@@ -173,7 +187,8 @@ static FailureOr<Tensor> pad(Lowering &te, Tensor self,
     Indices from = i;
     for (int64_t axis = 0; axis < self.rank(); ++axis) {
       from[axis] = i[axis] - before[axis];
-      if (!isConstant && shape[axis] != self.extent(axis))
+      if (!isConstant &&
+          (shape[axis] != self.extent(axis) || before[axis] != 0))
         from[axis] = foldIntoRange(te, from[axis], self.extent(axis), mode);
     }
     return isConstant ? self.loadOr(from, filler) : self[from];

@@ -5,6 +5,7 @@
 #include "Arguments.h"
 
 #include <cmath>
+#include <numbers>
 
 namespace ingle::lowering {
 
@@ -228,17 +229,23 @@ static Tensor resizeCubically(Lowering &te, Tensor x, const Resize &resize,
   });
 }
 
-/// Pillow's way: the filter, which is 0 from `Radius` on, widens with the step.
+/// The triangle, the cubic or Lanczos's filter, by where it ends.
+static Scalar filter(int radius, Scalar distance) {
+  constexpr double kSlope = -0.5;
+  if (radius == 1)
+    return maximum(1 - distance, 0);
+  if (radius == 2)
+    return select(distance < 1, innerCubic(distance, kSlope),
+                  select(distance < 2, outerCubic(distance, kSlope), 0));
+  Scalar angle = distance * std::numbers::pi;
+  Scalar lobes = radius * sin(angle) * sin(angle / radius) / (angle * angle);
+  return select(distance == 0, 1, select(distance < radius, lobes, 0));
+}
+
+/// Pillow's way: the filter widens with the step.
 template <int Radius>
 static Tensor resizeSmoothly(Lowering &te, Tensor x, const Resize &resize,
                              bool alignsCorners) {
-  auto filter = [](Scalar distance) {
-    constexpr double kSlope = -0.5;
-    if (Radius == 1)
-      return maximum(1 - distance, 0);
-    return select(distance < 1, innerCubic(distance, kSlope),
-                  select(distance < 2, outerCubic(distance, kSlope), 0));
-  };
   int64_t axis = resize.axis;
   Scalar size = te.size(resize.from), keepsSize = size == te.size(resize.to);
   if (keepsSize.getConstant().value_or(false).is(1))
@@ -256,7 +263,8 @@ static Tensor resizeSmoothly(Lowering &te, Tensor x, const Resize &resize,
         maximum((centre - reach + 0.5).to(DType::Int64), 0) + te.position(tap);
     Scalar isUsed =
         input < minimum((centre + reach + 0.5).to(DType::Int64), size);
-    Scalar weight = filter(abs((input.to(x.dtype) - centre + 0.5) / stretch));
+    Scalar weight =
+        filter(Radius, abs((input.to(x.dtype) - centre + 0.5) / stretch));
     return std::tuple(input, isUsed, select(isUsed, weight, 0));
   };
   Tensor totals = te.compute(Sizes{resize.to}, [&](const Indices &i) {
@@ -306,6 +314,7 @@ void addResizing(Lowerings &table) {
   table.add("aten.upsample_bicubic2d.vec", byAxis(2, resizeCubically));
   table.add("aten._upsample_bilinear2d_aa.vec", byAxis(2, resizeSmoothly<1>));
   table.add("aten._upsample_bicubic2d_aa.vec", byAxis(2, resizeSmoothly<2>));
+  table.add("aten._upsample_lanczos2d_aa.vec", byAxis(2, resizeSmoothly<3>));
 }
 
 } // namespace ingle::lowering

@@ -9,16 +9,21 @@
 #include "Indexing.h"
 #include "Views.h"
 
+#include "llvm/ADT/StringSwitch.h"
+
 namespace ingle::lowering {
 
 /// What becomes of the value that an element has already.
-enum class Mode { Replace, Add };
+enum class Mode { Replace, Add, Multiply, Max, Min };
 
 static Tensor put(Lowering &te, Tensor self, const Sizes &range, Mode mode,
                   function_ref<Put(const Indices &)> body) {
-  auto add = [](Term old, Term value) { return old + value; };
-  return mode == Mode::Add ? te.scatter(self, range, body, add)
-                           : te.scatter(self, range, body);
+  using Combine = Scalar (*)(Term, Term);
+  constexpr Combine kCombiners[] = {nullptr, operator+, operator*, maximum,
+                                    minimum};
+  Combine combine = kCombiners[llvm::to_underlying(mode)];
+  return combine ? te.scatter(self, range, body, combine)
+                 : te.scatter(self, range, body);
 }
 
 //===----------------------------------------------------------------------===//
@@ -156,6 +161,40 @@ static FailureOr<Tensor> putElements(Lowering &te, Tensor self, int64_t dim,
   return te.reshape(result, self.extents());
 }
 
+static FailureOr<Tensor> scatterReduce(Lowering &te, Tensor self, int64_t dim,
+                                       Tensor indices, Tensor source,
+                                       StringRef reduction, bool includesSelf) {
+  using Rule = std::pair<Mode, Number>; // With its identity.
+  auto [mode, identity] =
+      llvm::StringSwitch<Rule>(reduction)
+          .Cases({"sum", "mean"}, {Mode::Add, 0})
+          .Case("prod", {Mode::Multiply, 1})
+          .Cases({"amax", "max"}, {Mode::Max, Number::lowest(self.dtype)})
+          .Cases({"amin", "min"}, {Mode::Min, Number::highest(self.dtype)})
+          .Default({Mode::Replace, 0});
+  if (mode == Mode::Replace)
+    return te.refuse() << "unknown reduction '" << reduction << "'";
+  FailureOr<Tensor> result = self;
+  if (!includesSelf)
+    result = putElements(te, self, dim, indices, identity, Mode::Replace);
+  if (succeeded(result))
+    result = putElements(te, *result, dim, indices, source, mode);
+  if (failed(result) || reduction != "mean")
+    return result;
+  Tensor counts =
+      *putElements(te, te.fill(self.extents(), includesSelf, DType::Int64), dim,
+                   indices, Number(1), Mode::Add);
+  return te.compute(self.extents(), [&](const Indices &i) {
+    DType wide = isFloat(self.dtype) ? self.dtype : DType::Int64;
+    Scalar total = (*result)[i].to(wide),
+           count = maximum(counts[i], 1).to(wide);
+    Scalar mean = total / count;
+    // Integers round down.
+    return (isFloat(wide) ? mean : select(total % count < 0, mean - 1, mean))
+        .to(self.dtype);
+  });
+}
+
 /// `self[..., mask] = values`, where the mask starts at `axis`, and all that it
 /// picks get the same values.
 static FailureOr<Tensor> putWhere(Lowering &te, Tensor self, int64_t axis,
@@ -220,6 +259,7 @@ void addScatter(Lowerings &table) {
                const Operand &source) {
               return putElements(te, self, dim, indices, source, Mode::Replace);
             });
+  table.add("aten.scatter_reduce.two", scatterReduce);
   table.add("aten.scatter_add", [](Lowering &te, Tensor self, int64_t dim,
                                    Tensor indices, Tensor source) {
     return putElements(te, self, dim, indices, source, Mode::Add);

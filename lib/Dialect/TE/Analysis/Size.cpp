@@ -87,6 +87,8 @@ Sizes te::getSizes(Value tensor) {
     return toSizes(type.getShape(), compute.getDynamicExtents());
   if (auto scan = tensor.getDefiningOp<ScanOp>())
     return toSizes(type.getShape(), scan.getDynamicExtents());
+  if (auto sort = tensor.getDefiningOp<SortOp>())
+    return toSizes(type.getShape(), sort.getDynamicExtents());
   if (auto sized = tensor.getDefiningOp<SizedOp>())
     return toSizes(type.getShape(), sized.getDynamicExtents());
   Sizes sizes;

@@ -166,6 +166,18 @@ Tensor Builder::scatter(Tensor destination, const Extents &range,
   return {this, op.getResult(), destination.dtype};
 }
 
+Tensor Builder::findSmallest(Tensor keys, const Size &count) {
+  Sizes shape = keys.extents();
+  shape.back() = count;
+  if (Extents(shape).isEmpty())
+    return fill(shape, 0, DType::Int64);
+  auto op = SortOp::create(
+      ops, loc, getTensorType(shape, keys.getType().getElementType()),
+      getTensorType(shape, ops.getI64Type()), keys.value,
+      getDynamicExtents(shape));
+  return {this, op.getPositions(), DType::Int64};
+}
+
 Tensors
 Builder::loop(const Size &count, const Tensors &initial,
               function_ref<Tensors(const Index &, const Tensors &)> step) {

@@ -304,7 +304,16 @@ Scalar operator>>(Term left, Term right) {
 }
 
 Scalar reinterpret(Scalar x, DType target) {
-  return convert<arith::BitcastOp>(x, target);
+  auto typeOf = [&](DType dtype) {
+    return getElementType(dtype, x.value.getContext());
+  };
+  if (isHalf(x.dtype))
+    x = x.builder->emit<arith::TruncFOp>(x.dtype, typeOf(x.dtype), x.value);
+  x = x.builder->emit<arith::BitcastOp>(target, typeOf(target), x.value);
+  if (!isHalf(target))
+    return x;
+  return x.builder->emit<arith::ExtFOp>(target, typeOf(DType::Float32),
+                                        x.value);
 }
 
 using FloatTest = arith::CmpFPredicate;

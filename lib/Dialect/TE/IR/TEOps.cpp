@@ -412,6 +412,22 @@ LogicalResult ScanOp::verifyRegions() {
 }
 
 //===----------------------------------------------------------------------===//
+// SortOp
+//===----------------------------------------------------------------------===//
+
+LogicalResult SortOp::verify() {
+  ArrayRef<int64_t> all = getKeys().getType().getShape();
+  ArrayRef<int64_t> kept = getSorted().getType().getShape();
+  if (getPositions().getType().getShape() != kept)
+    return emitOpError("results must have one shape");
+  if (kept.size() != all.size() || kept.drop_back() != all.drop_back() ||
+      (ShapedType::isStatic(all.back()) && kept.back() > all.back()))
+    return emitOpError("results must have the shape of the keys, or fewer "
+                       "elements in each row");
+  return verifyExtents(*this, getDynamicExtents());
+}
+
+//===----------------------------------------------------------------------===//
 // LoadOp
 //===----------------------------------------------------------------------===//
 

@@ -14,6 +14,14 @@ def addbmm(x: Tensor, left: Tensor, right: Tensor, *, beta: float = 1, alpha: fl
     return x.addmm(left.transpose(0, 1).flatten(1), right.flatten(0, 1), beta=beta, alpha=alpha)
 
 
+@decomposes(aten.addmv.default)
+def addmv(
+    x: Tensor, matrix: Tensor, vector: Tensor, *, beta: float = 1, alpha: float = 1
+) -> Tensor:
+    """In PyTorch's own rule, an alpha of 0 does not hide NaN."""
+    return x.unsqueeze(-1).addmm(matrix, vector.unsqueeze(1), beta=beta, alpha=alpha).squeeze(1)
+
+
 @decomposes(aten._trilinear.default)
 def trilinear(
     a: Tensor,

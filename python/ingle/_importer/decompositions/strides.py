@@ -1,5 +1,6 @@
 """Rules for ops that speak of a tensor's memory. Compiled tensors have only their elements."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -99,6 +100,13 @@ def diagonal_scatter(
 def write_through_unfold(*_arguments: Any) -> Tensor:
     """PyTorch makes this of a write to windows, although it zeroes what lies between them."""
     raise NotImplementedError("a write through unfold")
+
+
+@decomposes(aten.resize.default)
+def resize(x: Tensor, size: Sequence[int], *, memory_format: Any = None) -> Tensor:
+    if memory_format not in (None, torch.contiguous_format):
+        raise NotImplementedError("another memory format")
+    return torch.constant_pad_nd(_as_memory(x), (0, math.prod(size) - x.numel())).view(size)
 
 
 @decomposes(aten.empty_strided.default, aten.empty_permuted.default)

@@ -8,8 +8,14 @@ from typing import Any
 
 import torch
 from torch._decomp import decomposition_table
-from torch._export.utils import _is_cia_op
+from torch._export.utils import (
+    _collect_all_valid_cia_ops,
+    _get_decomp_for_cia,
+    _is_aten_op,
+    _is_cia_op,
+)
 from torch._ops import OpOverload
+from torch.fx import Node
 from torch.fx import traceback as fx_traceback
 from torch.fx.experimental.proxy_tensor import disable_proxy_modes_tracing
 
@@ -20,14 +26,15 @@ from ingle._importer.decompositions import (  # noqa: F401  They register their 
     indexing,
     products,
     ranks,
+    resizing,
     special,
     strides,
+    unique,
 )
 from ingle._importer.decompositions.rules import OWN_RULES, Rule
 
-# The key, in a node's custom metadata, of the op that the node is a step of.
-ORIGIN = "ingle_origin"
-
+# A key of a node's custom metadata.
+_ORIGIN = "ingle_origin"
 _INGLE_COMPILE = Path(__file__).parents[2] / "bin" / "ingle-compile"
 _log = logging.getLogger(__name__)
 # The ops whose rules are running, outermost first. The importer's lock guards it.
@@ -36,6 +43,12 @@ _running: list[OpOverload] = []
 
 def name_of(op: OpOverload) -> str:
     return str(op).removesuffix(".default")
+
+
+def find_origin(node: Node) -> str:
+    """The name of the op that was decomposed, if the node is one of its steps."""
+    origin: str = node.meta.get("custom", {}).get(_ORIGIN, "")
+    return "" if origin == str(node.target).removesuffix(".default") else origin
 
 
 @functools.cache
@@ -47,9 +60,15 @@ def list_lowered_ops() -> frozenset[str]:
     return frozenset(names.split())
 
 
-@functools.cache
 def build_table() -> dict[OpOverload, Rule]:
     """The table for `ExportedProgram.run_decompositions`."""
+    # A library may define more ops in terms of others at any time.
+    custom = (op for op in _collect_all_valid_cia_ops() if not _is_aten_op(op))
+    return _wrap({op: _get_decomp_for_cia(op) for op in custom}) | _build_aten_table()
+
+
+@functools.cache
+def _build_aten_table() -> dict[OpOverload, Rule]:
     # Later sources win. PyTorch's wider table ends in its `prims`, which know their ATen form.
     prims = (op for op in vars(torch._prims).values() if isinstance(op, OpOverload))
     rules: dict[Any, Rule] = {op: op.impl_aten for op in prims}  # type: ignore[attr-defined]
@@ -59,7 +78,10 @@ def build_table() -> dict[OpOverload, Rule]:
         if isinstance(op, OpOverload) and op.namespace == "aten" and not _is_cia_op(op)
     }
     rules |= torch.export.default_decompositions().decomp_table
-    rules |= OWN_RULES
+    return _wrap(rules | OWN_RULES)
+
+
+def _wrap(rules: dict[Any, Rule]) -> dict[OpOverload, Rule]:
     return {
         op: functools.partial(_apply, op, rule)
         for op, rule in rules.items()
@@ -69,13 +91,14 @@ def build_table() -> dict[OpOverload, Rule]:
 
 def _apply(op: OpOverload, rule: Rule, /, *args: Any, **kwargs: Any) -> Any:
     """An op whose rule fails, or leads back to it, stays for the compiler to refuse."""
-    # A composite op is defined by its rule, which may draw no numbers for these arguments.
+    # Eager itself runs the rule of a composite op.
     is_composite = _is_cia_op(op)
-    if op in _running or (torch.Tag.nondeterministic_seeded in op.tags and not is_composite):
+    is_random = torch.Tag.nondeterministic_seeded in op.tags
+    if op in _running or (is_random and not is_composite and op not in OWN_RULES):
         return NotImplemented
     _running.append(op)
     try:
-        with fx_traceback.annotate({ORIGIN: name_of(_running[0])}):
+        with fx_traceback.annotate({_ORIGIN: name_of(_running[0])}):
             result = rule(*args, **kwargs)
             if result is NotImplemented or is_composite or not _makes_new_tensors(op):
                 return result

@@ -99,6 +99,9 @@ public:
   Tensor scatter(Tensor destination, const Extents &range,
                  function_ref<Put(const Indices &)> body,
                  function_ref<Scalar(Term, Term)> combine = nullptr);
+  /// Where the `count` smallest keys of each row lie, in a stable order. Keys
+  /// are int32 or int64, and a row has at least `count` of them.
+  Tensor findSmallest(Tensor keys, const Size &count);
   /// Applies `step` to the tensors for each number below `count`. They must
   /// keep their shapes and dtypes.
   Tensors loop(const Size &count, const Tensors &initial,

@@ -263,6 +263,36 @@ def TE_PutOp : TE_Op<"put", [Pure, Terminator, HasParent<"ScatterOp">]> {
   let hasCustomAssemblyFormat = 1;
 }
 
+def TE_SortOp : TE_Op<"sort", [NoMemoryEffect,
+                               AllElementTypesMatch<["keys", "sorted"]>]> {
+  let summary = "Find the smallest keys of each row, in order";
+  let description = [{
+    Gives as many keys as the results' last axis has room for, from the smallest
+    up, and where each lies in its row. Keys are signed, and equal ones keep
+    their order. Any other order is a matter of computing other keys. Extents
+    that the results' type leaves open follow in square brackets.
+
+    - (C1) The results have one shape, and an extent for each dynamic axis.
+    - (C2) That is the shape of the keys, but its last axis may be shorter.
+
+    ```mlir
+    func.func @three_smallest(%x: tensor<2x100xi32>) -> tensor<2x3xi64> {
+      %sorted, %positions = te.sort %x
+          : tensor<2x100xi32> -> tensor<2x3xi32>, tensor<2x3xi64>
+      return %positions : tensor<2x3xi64>
+    }
+    ```
+  }];
+  let arguments = (ins Non0RankedTensorOf<[I32, I64]>:$keys,
+                       Variadic<Index>:$dynamicExtents);
+  let results = (outs RankedTensorOf<[I32, I64]>:$sorted,
+                      RankedTensorOf<[I64]>:$positions);
+  let assemblyFormat = [{
+    $keys (` ` `[` $dynamicExtents^ `]`)? attr-dict `:` type($keys) `->`
+    type($sorted) `,` type($positions)
+  }];
+}
+
 def TE_LoadOp : TE_Op<"load", [NoMemoryEffect, AttrSizedOperandSegments]> {
   let summary = "Read one element of a tensor";
   let description = [{

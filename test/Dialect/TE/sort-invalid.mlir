@@ -1,0 +1,23 @@
+// RUN: ingle-opt %s --split-input-file --verify-diagnostics
+
+func.func @sort_c1(%x: tensor<4xi32>) {
+  // expected-error @+1 {{results must have one shape}}
+  %y:2 = te.sort %x : tensor<4xi32> -> tensor<4xi32>, tensor<3xi64>
+  return
+}
+
+// -----
+
+func.func @sort_c1_extents(%x: tensor<?xi32>) {
+  // expected-error @+1 {{extent}}
+  %y:2 = te.sort %x : tensor<?xi32> -> tensor<?xi32>, tensor<?xi64>
+  return
+}
+
+// -----
+
+func.func @sort_c2(%x: tensor<4xi32>) {
+  // expected-error @+1 {{results must have the shape of the keys, or fewer elements in each row}}
+  %y:2 = te.sort %x : tensor<4xi32> -> tensor<5xi32>, tensor<5xi64>
+  return
+}
