@@ -144,6 +144,20 @@ static LogicalResult requireKernelsToAgree(Lowering &te, const Resize &resize,
   return success();
 }
 
+/// A small image always gets the kernel that may ignore a factor.
+static void dropIgnoredFactors(SmallVector<Resize> &resizes) {
+  constexpr int64_t kMaxHeightPlusWidth = 128;
+  if (resizes.size() != 2 || !resizes[0].isStatic() || !resizes[1].isStatic() ||
+      resizes[0].to.getStatic() + resizes[1].to.getStatic() >
+          kMaxHeightPlusWidth)
+    return;
+  for (Resize &resize : resizes) {
+    int64_t from = resize.from.getStatic(), to = resize.to.getStatic();
+    if (to == from || to == 2 * from)
+      resize.factor.reset();
+  }
+}
+
 /// An output takes the input under its centre, or else under its start.
 static auto nearest(size_t rank, bool centres) {
   return [=](Lowering &te, Tensor x, const optional<Sizes> &sizes,
@@ -152,6 +166,8 @@ static auto nearest(size_t rank, bool centres) {
         getResizes(te, x, rank, sizes, factors);
     if (failed(resizes))
       return failure();
+    if (!centres)
+      dropIgnoredFactors(*resizes);
     Sizes resultSizes = x.extents();
     for (const Resize &resize : *resizes) {
       resultSizes[resize.axis] = resize.to;
