@@ -1,9 +1,11 @@
 """What the importer makes of `dynamic_shapes`. test_dynamic_shapes.py runs the result."""
 
 import re
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
+import sympy
 import torch
 from conftest import as_module, refusal, run_tool
 from torch import nn
@@ -131,6 +133,11 @@ def test_size_that_a_weight_fixes_is_refused(capfd):
     assert not capfd.readouterr().err
 
 
+def test_module_that_runs_only_at_length_one_gives_its_own_error():
+    message = refusal(to_mlir, lambda x: x.view(5), (X[:1],), ({0: N},))
+    assert "is invalid for input of size" in message and message.endswith("note: with n = 2")
+
+
 def test_auto_sizes_become_static_or_follow_others():
     def function(x, y, z):
         return torch.cat([x, x]) + y + add_rows(z)
@@ -163,6 +170,35 @@ def test_too_many_paths_are_refused(monkeypatch):
     assert (
         "takes too many paths as its sizes vary; one of them needs ((1 + n) // 2) == 2" in message
     )
+
+
+def test_guard_that_cannot_be_compiled_is_refused():
+    def function(x):
+        return x if x.shape[0] ^ 2 > 4 - x.shape[0] % 2 * 4 else -x
+
+    assert "cannot compile the size" in refusal(to_mlir, function, (X,), ({0: Dim("n", max=7)},))
+
+
+def test_guard_on_a_foreign_symbol_is_refused():
+    def function(x):
+        x.shape[0].node.shape_env.guards.append(SimpleNamespace(expr=sympy.Symbol("other") > 2))
+        return x
+
+    assert "cannot tell at which sizes other > 2 holds" in refusal(
+        to_mlir, function, (X,), ({0: N},)
+    )
+
+
+def test_state_cannot_take_a_size_that_varies():
+    class Keep(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.last = X.clone()
+
+        def forward(self, x):
+            self.last = x * 2
+
+    assert "assigns float32[?, 5] to 'last'" in refusal(to_mlir, Keep(), (X,), ({0: N},))
 
 
 def test_result_whose_rank_varies_is_refused():

@@ -145,6 +145,25 @@ def test_distinct_dims_broadcast():
     assert "does not run with batch = 2, length = 3" in refusal(model, *make(2, 3))
 
 
+def test_path_that_only_the_largest_sizes_take():
+    def function(x):
+        return x * 2 if x.numel() > 500 else x
+
+    check(
+        function, lambda *sizes: (torch.randn(sizes),), ({0: BATCH, 1: LENGTH},), [(2, 2), (8, 70)]
+    )
+
+
+def test_range_of_a_number_from_a_tensor():
+    def function(count):
+        number = count.item()
+        torch.ops.aten.sym_constrain_range(number, min=0, max=5)
+        return torch.ones(number)
+
+    model = check(function, lambda count: (torch.tensor(count),), None, (3, 5))
+    assert "u0 <= 5" in refusal(model, torch.tensor(6))
+
+
 def test_sizes_at_which_the_module_fails():
     model = check(lambda x: x.view(-1, 3, 6).sum(1), rows, ({0: Dim("n")},), (6, 3, 66))
     assert "the module does not run with n = 7, since it needs" in refusal(model, *rows(7))

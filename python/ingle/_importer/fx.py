@@ -27,10 +27,6 @@ _NO_TRIP_LIMIT = 2**63 - 1
 
 # PyTorch's formula for them is used, since the compiler has no strides.
 _LAYOUT_QUERIES = (torch.ops.aten.sym_stride.int, torch.ops.aten.sym_storage_offset.default)
-_RANGE_CHECKS = (
-    torch.ops.aten.sym_constrain_range.default,
-    torch.ops.aten.sym_constrain_range_for_size.default,
-)
 
 # Writes a formula in the trace's symbolic sizes.
 Evaluate = Callable[[NumberWriter, Any], Value]
@@ -156,15 +152,6 @@ class _GraphWriter:
             total = self._numbers.call(operator.add, [total, self._operand(term)])
         return [total]
 
-    def _write_range_check(self, node: Node) -> list[Value]:
-        arguments = _bind_arguments(node)
-        number = self._operand(arguments["size"])
-        for key, compare, word in (("min", operator.ge, "below"), ("max", operator.le, "above")):
-            if arguments[key] is not None:
-                fits = self._numbers.call(compare, [number, self._operand(arguments[key])])
-                self._numbers.check(fits, f"the size {{}} is {word} {arguments[key]}", [number])
-        return []
-
     def _find_place(self, node: Node, outer: Place) -> Place:
         # A view that functionalization made again has no place, but its base has.
         inherited = (self._places[n] for n in node.all_input_nodes if n in self._places)
@@ -193,8 +180,6 @@ class _GraphWriter:
         # The trace has an empty tensor for an argument that is an int.
         if node.target is torch.ops.aten.sym_size.int and self._operand(node.args[0]).type == INT:
             return [self._operand(node.args[0])]
-        if node.target in _RANGE_CHECKS:
-            return self._write_range_check(node)
         if node.target in _LAYOUT_QUERIES:
             return [self._evaluate(self._numbers, sympy.sympify(node.meta["val"]))]
         if not isinstance(node.target, OpOverload):

@@ -19,7 +19,6 @@ BOOL, INT, FLOAT = "!torch.bool", "!torch.int", "!torch.float"
 _OPS: dict[Any, tuple[str, str | None]] = {
     **{getattr(operator, n): (f"aten.{n}", None) for n in ("add", "sub", "mul", "floordiv", "neg")},
     **{getattr(operator, n): (f"aten.{n}", BOOL) for n in ("eq", "ne", "lt", "le", "gt", "ge")},
-    **{getattr(torch, f"_sym_{n}"): (f"aten.{n}", FLOAT) for n in ("sqrt", "sin", "cos", "tanh")},
     operator.mod: ("aten.remainder", None),
     operator.truediv: ("aten.div", FLOAT),
     operator.pow: ("aten.pow", FLOAT),
@@ -33,12 +32,13 @@ _OPS: dict[Any, tuple[str, str | None]] = {
     round: ("aten.round", FLOAT),
     torch.sym_int: ("aten.Int", INT),
     torch.sym_float: ("aten.Float", FLOAT),
+    torch.sym_sqrt: ("aten.sqrt", FLOAT),
     torch.sym_max: ("prim.max", None),
     torch.sym_min: ("prim.min", None),
 }
 _TAKING_BOOLS = (operator.and_, operator.or_, operator.xor, operator.eq, operator.ne)
 _SHIFTS = {operator.lshift: operator.mul, operator.rshift: operator.floordiv}
-_OTHERS = (torch.sym_not, operator.not_, torch.sym_ite, operator.pos, torch._sym_log2, *_SHIFTS)  # type: ignore[attr-defined]
+_OTHERS = (torch.sym_not, operator.not_, torch.sym_ite, operator.pos, *_SHIFTS)
 
 _SYMPY_FUNCTIONS: dict[Any, Any] = {
     sympy.Add: operator.add,
@@ -56,8 +56,7 @@ _SYMPY_FUNCTIONS: dict[Any, Any] = {
     functions.ToFloat: torch.sym_float,
     functions.TruncToInt: math.trunc,
     functions.RoundToInt: round,
-    functions.OpaqueUnaryFn_sqrt: torch._sym_sqrt,  # type: ignore[attr-defined]
-    functions.OpaqueUnaryFn_log2: torch._sym_log2,  # type: ignore[attr-defined]
+    functions.OpaqueUnaryFn_sqrt: torch.sym_sqrt,
     functions.BitwiseFn_bitwise_and: operator.and_,
     functions.BitwiseFn_bitwise_or: operator.or_,
     **dict.fromkeys((sympy.Pow, functions.PowByNatural, functions.FloatPow), operator.pow),
@@ -101,18 +100,7 @@ class NumberWriter:
         if function in _SHIFTS:
             power = self.call(operator.pow, [self._block.constant(2, self._place), *rest])
             return self.call(_SHIFTS[function], [first, self.convert(power, INT)])
-        if function in (torch.sym_not, operator.not_):
-            return self._define("aten.__not__", [self.convert(first, BOOL)], BOOL)
-        return self._log2(self.convert(first, FLOAT))
-
-    def _log2(self, number: Value) -> Value:
-        """Exact for a power of two, which a quotient of logarithms is not."""
-        two = self._block.constant(2.0, self._place)
-        logarithms = [self._define("aten.log.float", [value], FLOAT) for value in (number, two)]
-        quotient = self.call(operator.truediv, logarithms)
-        nearest = self.call(round, [quotient])
-        is_power = self.call(operator.eq, [self.call(operator.pow, [two, nearest]), number])
-        return self._choose(is_power, nearest, quotient)
+        return self._define("aten.__not__", [self.convert(first, BOOL)], BOOL)
 
     def _choose(self, condition: Value, *values: Value) -> Value:
         result = self._block.new_value("chosen", values[0].type)

@@ -14,7 +14,7 @@ from torch._subclasses.fake_tensor import is_fake
 
 from ingle._errors import Error
 from ingle._importer.snapshot import Holder, Snapshot, untraced
-from ingle._importer.text import has_data
+from ingle._importer.text import has_data, static_extents
 
 
 @dataclass(eq=False)
@@ -237,4 +237,5 @@ def version(tensor: torch.Tensor | None) -> int | None:
 
 
 def _describe(tensor: torch.Tensor) -> str:
-    return f"{str(tensor.dtype).removeprefix('torch.')}{list(tensor.shape)}"
+    extents = ", ".join("?" if size is None else str(size) for size in static_extents(tensor))
+    return f"{str(tensor.dtype).removeprefix('torch.')}[{extents}]"

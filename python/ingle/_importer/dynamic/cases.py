@@ -16,7 +16,7 @@ from torch._subclasses import fake_tensor
 from ingle._errors import Error
 from ingle._importer.dynamic.equivalence import serves
 from ingle._importer.dynamic.regions import Guard, Region, enclose
-from ingle._importer.dynamic.shapes import Extent, Point, Shapes, describe_point
+from ingle._importer.dynamic.shapes import UNBOUNDED, Extent, Point, Shapes, describe_point
 from ingle._importer.dynamic.symbolic import SymbolicSizes
 from ingle._importer.export import ModuleFailure, Trace
 from ingle._importer.text import Place, static_extents
@@ -79,6 +79,7 @@ class _Search:
         self._shapes, self._trace = shapes, trace
         self._samples: list[_Sample] = []
         self._failures: list[Region] = []
+        self._first_failure: Error | None = None
         self._given_up: dict[sympy.Symbol, set[int]] = {symbol: set() for symbol in shapes.sizes}
 
     def run(self) -> Cases:
@@ -104,10 +105,15 @@ class _Search:
             for symbol in sample.point:
                 for values in self._find_values(sample, symbol):
                     self._sweep(sample.point, symbol, values)
-            least = self._shapes.least_traced
-            corner = {s: max(bounds.least, least(s)) for s, bounds in sample.region.box.items()}
-            if self._is_unknown(corner):
-                self._try(corner)
+            for corner in self._find_corners(sample):
+                if self._is_unknown(corner):
+                    self._try(corner)
+
+    def _find_corners(self, sample: _Sample) -> Iterator[Point]:
+        """A guard on a sum or a product of sizes may fail only where all are extreme."""
+        box = sample.region.box
+        yield {s: max(least, self._shapes.least_traced(s)) for s, (least, _) in box.items()}
+        yield {s: sample.point[s] if most == UNBOUNDED else most for s, (_, most) in box.items()}
 
     def _is_unknown(self, point: Point) -> bool:
         if self._is_served(point) or any(point in region for region in self._failures):
@@ -133,7 +139,8 @@ class _Search:
             # PyTorch logs the traceback of an op that fails.
             with mock.patch.object(fake_tensor.log, "disabled", True):
                 self._add(sizes)
-        except ModuleFailure:
+        except ModuleFailure as failure:
+            self._first_failure = self._first_failure or _at_point(failure, point)
             region = sizes.find_region()
             # At length 1 an axis might have broadcast.
             for symbol in sizes.varying:
@@ -142,7 +149,7 @@ class _Search:
             self._failures.append(region)
             return False
         except Error as error:
-            raise Error(f"{error}\nnote: with {describe_point(point)}") from error
+            raise _at_point(error, point) from error
         return True
 
     def _find_values(self, sample: _Sample, symbol: sympy.Symbol) -> Iterator[list[int]]:
@@ -211,6 +218,9 @@ class _Search:
             return
         if size.kind == "auto":
             raise _FewerSizes(self._shapes.without(symbol, size.example))
+        # No trace with a symbol for this size has got through.
+        if self._first_failure and max(values) < self._shapes.least_size_for(symbol, 2):
+            raise self._first_failure
         first = self._samples[0]
         message = f"{symbol} is declared to vary, but the module fixes it at {first.point[symbol]}"
         raise Error(
@@ -240,6 +250,10 @@ class _Search:
             f"{cause.place.error(message)}\nnote: narrow the ranges with min and max, declare "
             'multiples such as 8 * Dim("n"), or make an axis static'
         )
+
+
+def _at_point(error: Error, point: Point) -> Error:
+    return Error(f"{error}\nnote: with {describe_point(point)}")
 
 
 def _measure_generality(sample: _Sample) -> tuple[int, int]:

@@ -59,7 +59,10 @@ class Guard:
             symbol: ValueRanges(least, int_oo if most == UNBOUNDED else most)
             for symbol, (least, most) in box.items()
         }
-        outcomes = bound_sympy(self.condition, ranges)
+        try:
+            outcomes = bound_sympy(self.condition, ranges)
+        except (AssertionError, KeyError, NotImplementedError):
+            return False  # It has no rule for one of the functions.
         return bool(outcomes.is_singleton() and bool(outcomes.lower) == truth)
 
 

@@ -1,4 +1,4 @@
-"""Other ways to compute the functions that, as PyTorch traces them, fix a size that varies.
+"""Other ways to compute the functions that, as PyTorch traces them, restrict a size that varies.
 
 Each returns NotImplemented where the function itself will do.
 """
@@ -65,6 +65,14 @@ def _avg_pool(
     return NotImplemented
 
 
+def _adaptive_avg_pool(rank: int, input: torch.Tensor, output_size: Any) -> Any:
+    """The function itself asks which axes are 1, and so takes a trace for each answer."""
+    lengths = _per_axis(output_size, rank)
+    if _has_symbols(lengths) or lengths != [1] * rank or input.dim() - rank not in (1, 2):
+        return NotImplemented
+    return input.mean(list(range(-rank, 0)), keepdim=True)
+
+
 def _linspace(start: Any, end: Any, steps: Any, *, dtype: Any = None, **options: Any) -> Any:
     dtype = dtype or torch.get_default_dtype()
     if not _has_symbols([steps]) or not dtype.is_floating_point or "out" in options:
@@ -91,6 +99,7 @@ SUBSTITUTES: dict[Any, Callable[..., Any]] = {
             (F, "max_pool", _max_pool),
             (torch, "max_pool", _max_pool),
             (F, "avg_pool", _avg_pool),
+            (F, "adaptive_avg_pool", _adaptive_avg_pool),
         )
         for rank in (1, 2, 3)
     },
