@@ -23,6 +23,25 @@ def angle(x: Tensor) -> Tensor:
     return torch.where(x.isnan(), x, torch.zeros_like(x).masked_fill(x < 0, math.pi))
 
 
+@decomposes(aten.remainder.Scalar_Tensor)
+def remainder_of_number(a: float, b: Tensor) -> Tensor:
+    return torch.full((), a, dtype=torch.result_type(b, a)) % b
+
+
+@decomposes(aten.rrelu_with_noise_functional.default)
+def rrelu(
+    x: Tensor,
+    noise: Tensor,
+    lower: float = 1 / 8,
+    upper: float = 1 / 3,
+    training: bool = False,
+    generator: torch.Generator | None = None,
+) -> tuple[Tensor, Tensor]:
+    if training:
+        raise NotImplementedError("random slopes")
+    return torch.nn.functional.leaky_relu(x, (lower + upper) / 2), noise.clone()
+
+
 @decomposes(aten.fmax.default)
 def fmax(a: Tensor, b: Tensor) -> Tensor:
     return torch.where(a.isnan() | (b > a), b, a)
