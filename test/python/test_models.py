@@ -9,6 +9,7 @@ import torchvision
 import transformers
 from architectures import ARCHITECTURES, find_least_influence, with_lively_weights
 from conftest import BIN, assert_close, assert_matches_eager, run_tool
+from other_architectures import OTHERS
 from torch import nn
 
 import ingle
@@ -39,6 +40,17 @@ def test_a_small_version(name):
     influence, weight = find_least_influence(case)
     assert influence > 10 * TOLERANCE, f"a fault in {weight} would hardly show"
     check_model(case.module, case.draw_arguments(), case.draw_arguments())
+
+
+def test_a_mixture_of_experts():
+    case = OTHERS["mixtral"]()
+    check_model(case.module, case.draw_arguments(), tokens(case.module, [23, 5], 23))
+
+
+def test_grouped_mm_with_an_empty_group():
+    rows, matrices = torch.randn(9, 8).bfloat16(), torch.randn(3, 16, 8).bfloat16()
+    ends = torch.tensor([2, 2, 9], dtype=torch.int32)
+    assert_matches_eager(lambda x, w, at: torch._grouped_mm(x, w.mT, at), rows, matrices, ends)
 
 
 def test_pretrained_resnet18():

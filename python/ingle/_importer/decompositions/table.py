@@ -22,6 +22,7 @@ from torch.fx.experimental.proxy_tensor import disable_proxy_modes_tracing
 from ingle._errors import Error
 from ingle._importer.decompositions import (  # noqa: F401  They register their rules.
     elementwise,
+    experts,
     histograms,
     indexing,
     products,
@@ -64,7 +65,8 @@ def build_table() -> dict[OpOverload, Rule]:
     """The table for `ExportedProgram.run_decompositions`."""
     # A library may define more ops in terms of others at any time.
     custom = (op for op in _collect_all_valid_cia_ops() if not _is_aten_op(op))
-    return _wrap({op: _get_decomp_for_cia(op) for op in custom}) | _build_aten_table()
+    rules = {op: _get_decomp_for_cia(op) for op in custom} | experts.find_library_rules()
+    return _wrap(rules) | _build_aten_table()
 
 
 @functools.cache
