@@ -14,11 +14,11 @@ import torch.nn.functional as F
 CALLS = 3
 HEADER = "from math import inf, nan\n\nimport torch\nimport torch.nn.functional as F\n"
 
-FLOATS = [torch.float32] * 5 + [torch.float64]
+FLOATS = [torch.float32] * 5 + [torch.float64, torch.float16, torch.bfloat16]
 INTEGERS = [torch.bool, torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64]
 # Around the widths of vectors and tiles.
 SIZES = [0, 1, 1, 1, 2, 2, 3, 3, 4, 4, 5, 6, 7, 8, 12, 16, 17, 33, 70]
-MOST_ELEMENTS = 4096
+MOST_ELEMENTS = 8192
 
 
 class Unfit(Exception):
@@ -66,11 +66,18 @@ def fixed(size):
     return (size,) * CALLS
 
 
+def varies(axis):
+    return len(set(axis)) > 1
+
+
 class Graph:
     """A method, its arguments and buffers before each call, and what eager leaves after it."""
 
-    def __init__(self, name, generator, length):
+    def __init__(self, name, generator, length, dynamic_axes):
         self.name, self.random = name, generator
+        self.dims = dict(self._draw_dim(number) for number in range(dynamic_axes))
+        # Each slice of an axis that varies adds sizes that need a trace of their own.
+        self.may_slice_dynamic_axis = True
         self._numbers = torch.Generator().manual_seed(generator.getrandbits(32))
         self.arguments = [{} for _ in range(CALLS)]
         self.buffers, self.values, self.rounded = {}, {}, {}
@@ -80,6 +87,14 @@ class Graph:
             self._draw_line()
         kept = [name for name in self.values if name in self._unread or self.chance(0.1)]
         self.results = [self.values[name] for name in kept] + list(self.rounded.values())
+
+    def _draw_dim(self, number):
+        # Two sizes are above 1, so that no axis passes for this one by broadcasting.
+        sizes = [*self.random.sample(range(2, 40), 2), self.choose(1, 1, 2, 70)]
+        return tuple(sizes), torch.export.Dim(f"n{number}", min=min(sizes), max=max(sizes))
+
+    def dynamic_shapes(self):
+        return {n: list(map(self.dims.get, self.values[n].axes)) for n in self.arguments[0]}
 
     def source(self):
         loads = [f"{name} = self.{self.name}_{name}" for name in self.buffers]
@@ -105,6 +120,8 @@ class Graph:
         return value
 
     def new_axis(self):
+        if self.dims and self.chance(0.35):
+            return self.choose(*self.dims)
         return fixed(self.random.choice(SIZES))
 
     def dim(self, value):
@@ -112,6 +129,7 @@ class Graph:
         return self.random.randrange(-value.rank, value.rank)
 
     def size(self, value, dim):
+        require(not varies(value.axes[dim]))
         return value.axes[dim][0]
 
     def dtype(self):
@@ -134,7 +152,8 @@ class Graph:
         dtype, draw = dtype or self.dtype(), draw or self.draw_numbers
         shapes = [[axis[call] for axis in axes] for call in range(CALLS)]
         require(max(map(math.prod, shapes)) <= MOST_ELEMENTS)
-        is_buffer = self.chance(0.4)
+        require(all(axis in self.dims for axis in filter(varies, axes)))
+        is_buffer = self.chance(0.4) and not any(map(varies, axes))
         tensors = [draw(shape, dtype) for shape in shapes]
         if is_buffer:
             tensors = [tensors[0].clone() for _ in shapes]
@@ -219,10 +238,14 @@ class Graph:
 
 
 def draw_slice(g, x, dim):
+    before = ":, " * (dim % x.rank)
+    if varies(x.axes[dim]) and g.may_slice_dynamic_axis:
+        g.may_slice_dynamic_axis = False
+        return f"{x}[{before}{g.choose('1:', ':-1', '::2', '-1:', '-1', '0')}]"
     size = g.size(x, dim)
     start = g.choose("", "", 1, -size - 3, g.random.randint(-size, size))
     stop = g.choose("", "", -1, size + 3, g.random.randint(-size, size))
-    return f"{x}[{':, ' * (dim % x.rank)}{start}:{stop}:{g.choose(1, 1, 2, 3)}]"
+    return f"{x}[{before}{start}:{stop}:{g.choose(1, 1, 2, 3)}]"
 
 
 def view(g, x):
@@ -231,7 +254,7 @@ def view(g, x):
     dim = g.dim(x)
     if x.axes[dim] == fixed(1) and g.chance(0.5):
         return f"{x}.squeeze({dim})"
-    match g.random.randrange(6):
+    match g.random.randrange(7):
         case 0:
             return f"{x}.transpose({dim}, {g.dim(x)})"
         case 1:
@@ -243,6 +266,10 @@ def view(g, x):
             size = g.size(x, dim)
             first = g.random.randint(0, size)
             return f"{x}.split([{first}, {size - first}], {dim})[{g.choose(0, 1)}]"
+        case 4:
+            other = g.dim(x)
+            require(not varies(x.axes[dim]) and not varies(x.axes[other]))
+            return f"{x}.diagonal({g.choose(0, 1, -2)}, {dim}, {other})"
     return draw_slice(g, x, dim)
 
 
@@ -250,12 +277,14 @@ def reshape(g, x):
     """Merges some adjacent axes, and splits them anew."""
     start = g.random.randint(0, x.rank)
     stop = g.random.randint(start, x.rank)
-    sizes = [g.size(x, dim) for dim in range(x.rank)]
-    rest, parts = math.prod(sizes[start:stop]), []
+    sizes = [f"{x}.shape[{dim}]" if varies(axis) else axis[0] for dim, axis in enumerate(x.axes)]
+    unknown = [size for size in sizes[start:stop] if isinstance(size, str)]
+    rest, parts = math.prod(size for size in sizes[start:stop] if size not in unknown), []
     while g.chance(0.5):
         parts.append(g.choose(*(n for n in range(1, 20) if rest % n == 0)))
         rest //= parts[-1]
-    shape = [*sizes[:start], *parts, rest, *sizes[stop:]]
+    parts.insert(g.random.randint(0, len(parts)), " * ".join([str(rest), *unknown]))
+    shape = [*sizes[:start], *parts, *sizes[stop:]]
     require(len(shape) <= 5)
     # Whether `reshape` copies depends on strides, which eager and export may choose otherwise.
     is_dense = x.always(torch.Tensor.is_contiguous)
@@ -325,13 +354,18 @@ def draw_dims(g, x):
 
 def reduction(g, x):
     keepdim = g.chance(0.5)
-    match g.random.randrange(6):
+    match g.random.randrange(9):
         case 0:
             return f"{x}.{g.choose('amax', 'amin', 'any', 'all')}({draw_dims(g, x)}, {keepdim})"
         case 1:
             return f"{x}.{g.choose('argmax', 'argmin')}({g.dim(x)}, {keepdim})"
         case 2:
             return f"{x}.{g.choose('max', 'min')}({g.dim(x)}, {keepdim})[{g.choose(0, 1)}]"
+        case 3:
+            return f"{x}.{g.choose('cummax', 'cummin')}({g.dim(x)})[{g.choose(0, 1)}]"
+        case 4:
+            order = f"dim={g.dim(x)}, descending={g.chance(0.5)}, stable=True"
+            return f"{x}.sort({order})[{g.choose(0, 1)}]"
     require(x.sums_exactly())
     if g.chance(0.25):
         return f"{x}.cumsum({g.dim(x)})"
@@ -349,6 +383,7 @@ def product(g, x):
             window = [fixed(g.choose(1, 2, 3)) for _ in x.axes[2:]]
             # Eager's kernels differ on whether padding is multiplied by an infinite weight.
             kernel = g.new_input([g.new_axis(), x.axes[1], *window], x.dtype, g.draw_finite)
+            require(not any(map(varies, kernel.axes)))
             return f"F.conv{len(window)}d({x}, {kernel}, None, {g.choose(1, 2)}, {g.choose(0, 1)})"
         case 2:
             require(x.rank > 1)

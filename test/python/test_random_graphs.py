@@ -15,7 +15,8 @@ from random_graphs import CALLS, HEADER, Graph
 import ingle
 
 SEEDS = range(*map(int, os.environ.get("INGLE_TEST_SEEDS", "2").split(":")))
-GRAPHS_PER_SEED = 10
+# A graph for each, with so many sizes that vary.
+DYNAMIC_AXES = [0, 0, 0, 0, 0, 1, 1, 2]
 OPS_PER_GRAPH = 14
 
 
@@ -27,7 +28,7 @@ def build(graphs, path):
     for graph in graphs:
         for name, tensor in graph.buffers.items():
             module.register_buffer(f"{graph.name}_{name}", tensor)
-    methods = {g.name: ingle.Method(tuple(g.arguments[0].values())) for g in graphs}
+    methods = {g.name: ingle.Method((), g.arguments[0], g.dynamic_shapes()) for g in graphs}
     return ingle.compile(module.eval(), methods=methods, threads=3)
 
 
@@ -46,8 +47,8 @@ def check_call(model, graph, call):
 @pytest.mark.parametrize("seed", SEEDS)
 def test_random_graphs(tmp_path, seed):
     graphs = [
-        Graph(f"graph{number}", random.Random(f"{seed} {number}"), OPS_PER_GRAPH)
-        for number in range(GRAPHS_PER_SEED)
+        Graph(f"graph{number}", random.Random(f"{seed} {number}"), OPS_PER_GRAPH, dynamic_axes)
+        for number, dynamic_axes in enumerate(DYNAMIC_AXES)
     ]
     model = build(graphs, tmp_path / "graphs.py")
     for graph in graphs:
