@@ -17,6 +17,11 @@ class CachedDecoder(torch.nn.Module):
         super().__init__()
         self.model = model
         self.cache = transformers.StaticCache(model.config, max_length)
+        # The layer for a sliding window counts in Python. The mask alone gives the same result.
+        self.cache.layers = [
+            transformers.StaticLayer(max_length) if layer.is_sliding else layer
+            for layer in self.cache.layers
+        ]
         # The cache makes its tensors in the first call, and state must be there from the start.
         with torch.no_grad():
             self.decode(torch.zeros(1, 1, dtype=torch.int64))

@@ -23,9 +23,9 @@ def generate_in_eager(causal, prompt, count):
     return tokens[0, prompt.shape[1] :].tolist()
 
 
-def workspace_of(method, folder):
+def largest_workspace(folder):
     description = run_tool("ingle-run", folder, "--describe", text="")
-    return int(re.search(rf"method {method}\n.*?workspace: (\d+)", description, re.DOTALL)[1])
+    return max(map(int, re.findall(r"workspace: (\d+)", description)))
 
 
 def test_smollm2_answers_as_in_transformers(tmp_path, monkeypatch, capsys):
@@ -71,21 +71,22 @@ def test_the_llama_writes_its_cache_in_place(tmp_path):
             assert_close(value, module.get_buffer(path), name=path)
 
     model.save(tmp_path)
-    assert workspace_of("decode", tmp_path) < module.model.layers[0].self_attn.k_cache.nbytes
+    assert largest_workspace(tmp_path) < module.model.layers[0].self_attn.k_cache.nbytes
 
     model.state["position"] = 598
     assert "out of range for size 600" in refusal(model.prefill, args[0])
     assert model.state["position"] == 598
 
 
-SIZES = {"vocab_size": 97, "hidden_size": 48, "num_hidden_layers": 2, "num_attention_heads": 4}
+SIZES = {"vocab_size": 97, "hidden_size": 48, "intermediate_size": 80, "num_hidden_layers": 2}
+HEADS = {"num_attention_heads": 4, "num_key_value_heads": 2}
 
 
 @pytest.mark.parametrize(
     "config",
     [
-        transformers.LlamaConfig(**SIZES, intermediate_size=80, num_key_value_heads=2),
-        transformers.GPT2Config(**SIZES, bos_token_id=None),
+        transformers.LlamaConfig(**SIZES, **HEADS),
+        transformers.MistralConfig(**SIZES, **HEADS, sliding_window=8),
     ],
     ids=lambda config: config.model_type,
 )
@@ -102,4 +103,4 @@ def test_a_model_of_transformers_with_a_static_cache(config, tmp_path):
         assert list(generate(model, prompt, 20)) == expected
 
     model.save(tmp_path)
-    assert workspace_of("decode", tmp_path) < module.cache.layers[0].keys.nbytes
+    assert largest_workspace(tmp_path) < module.cache.layers[0].keys.nbytes
