@@ -70,6 +70,12 @@ def test_the_error_is_returned_while_it_is_within_the_tolerance():
     assert error == pytest.approx(0.01, rel=0.01)
 
 
+def test_16_bit_floats_get_a_wider_tolerance():
+    module = nn.Sequential(Function(torch.Tensor.float), scaled_by_export(1.02)).eval()
+    assert ingle.verify(module, (torch.ones(2).bfloat16(),)) == pytest.approx(0.02, rel=0.01)
+    assert "2.0e-02, above 1.0e-02" in mismatch(module, torch.ones(2).half())
+
+
 def test_the_first_of_the_innermost_layers_is_named():
     block = nn.Sequential(nn.Linear(4, 4), nn.ReLU(inplace=True), scaled_by_export(1.0002))
     module = nn.Sequential(nn.Linear(4, 4), block, scaled_by_export(2))
