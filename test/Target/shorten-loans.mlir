@@ -100,3 +100,27 @@ func.func @an_alias_keeps_its_loan(%ids: tensor<8xi64>, %source: !lazy.source) -
   lazy.release %source[0], %table : !table
   return %y : !rows
 }
+
+func.func private @look_up_some(%ids: tensor<?xi64>, %table: !table) -> tensor<?x64xf32>
+    attributes {ingle.task} {
+  %c0 = arith.constant 0 : index
+  %n = tensor.dim %ids, %c0 : tensor<?xi64>
+  %y = te.compute (%i, %j) [%n] : tensor<?x64xf32> {
+    %id = te.load %ids[%i] : tensor<?xi64>
+    %row = arith.index_cast %id : i64 to index
+    %v = te.load %table[%row, %j] : !table
+    te.yield %v : f32
+  }
+  return %y : tensor<?x64xf32>
+}
+
+// CHECK-LABEL: @a_number_of_rows_that_varies
+// CHECK:       %[[ROWS:.+]] = te.compute (%{{.+}}) [%{{.+}}] : tensor<?xi64>
+// CHECK:       lazy.get %{{.+}}[0] "table" rows(%[[ROWS]] : tensor<?xi64>)
+func.func @a_number_of_rows_that_varies(%ids: tensor<?xi64>, %source: !lazy.source)
+    -> tensor<?x64xf32> {
+  %table = lazy.get %source[0] "table" : !table
+  %y = call @look_up_some(%ids, %table) : (tensor<?xi64>, !table) -> tensor<?x64xf32>
+  lazy.release %source[0], %table : !table
+  return %y : tensor<?x64xf32>
+}

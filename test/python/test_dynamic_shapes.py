@@ -235,7 +235,7 @@ def test_int_argument():
 
     module, (x,) = Window().eval(), rows(12)
     model = ingle.compile(module, (x, 0), dynamic_shapes={"start": Dim.DYNAMIC(max=11)})
-    for args in ((x, 0), (x, 1), (x, 10), (x,)):
+    for args in ((x, 0), (x, 1), (x, 10), (x, 11), (x,)):
         compare(module, model, *args)
     assert "'start' is -1, but the model was compiled for 0 to 11" in refusal(model, x, -1)
 

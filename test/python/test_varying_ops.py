@@ -29,6 +29,7 @@ VIEWS = [
     "x.t().reshape(-1), x.reshape(x.size(1), -1).t(), image.flatten(2).transpose(1, 2)",
     "heads.transpose(1, 2).reshape(-1, 32).view(2, -1, 4, 8), x.flip(0, 1), x.roll(3, 1)",
     "x[1:], x[:, ::3], x[-1], x[:, -2:], x[: x.size(0) // 2], table[: x.size(1)]",
+    "table[x.size(0) : x.size(0) + 2], table[x.size(1) - 3 : x.size(1) + 2]",
     "x.repeat(2, 3), x.repeat_interleave(2, 1), tall[:, :1].expand(-1, x.size(1))",
     "torch.cat([x, tall, y], 1), torch.cat([x, wide]).narrow(0, 2, x.size(0)), x.diff(2)",
     "torch.cat([x, y], 1).chunk(2, 1), torch.cat([x, tall], 1).split([x.size(1), 24], 1)",

@@ -28,10 +28,6 @@ LogicalResult Arguments::decode(const TorchValue &value, Tensor &result) {
   const auto *tensor = std::get_if<Tensor>(&value);
   if (!tensor)
     return expect("a tensor");
-  if (tensor->isDynamic() && shapes == Shapes::Static)
-    return te.refuse(kUseFixedSize)
-           << "argument " << position << " has the shape "
-           << show(tensor->shape()) << ", which is known only at run time";
   result = *tensor;
   firstRank = firstRank.value_or(result.rank());
   return success();
@@ -208,10 +204,8 @@ Lowerings::Lowerings() {
         addFunctions,  addIndexing, addLists,     addNormalization,
         addNumbers,    addProducts, addRecurrent, addReductions,
         addResizing,   addSampling, addScans,     addScatter,
-        addSorting,    addStrides,  addViews,     addWindows}) {
-    shapes = Shapes::Static;
+        addSorting,    addStrides,  addViews,     addWindows})
     addFamily(*this);
-  }
 }
 
 const Lowerings::Function *Lowerings::find(StringRef name) const {

@@ -41,14 +41,11 @@ struct NoEffect {};
 /// An int, which may be known only at run time. A `Scalar` is any such number.
 struct Integer : Scalar {};
 
-/// Whether a lowering takes tensors whose sizes only run time knows.
-enum class Shapes { Static, Any };
-
 /// Reads an op's operands in order.
 class Arguments {
 public:
-  Arguments(Lowering &te, ArrayRef<TorchValue> values, Shapes shapes)
-      : te(te), values(values), shapes(shapes) {}
+  Arguments(Lowering &te, ArrayRef<TorchValue> values)
+      : te(te), values(values) {}
 
   template <typename T>
   LogicalResult read(T &result) {
@@ -104,7 +101,6 @@ private:
 
   Lowering &te;
   ArrayRef<TorchValue> values;
-  Shapes shapes;
   size_t position = 0;
   optional<int64_t> firstRank;
 };
@@ -123,8 +119,7 @@ public:
   void add(std::initializer_list<StringRef> names, F lowering) {
     constexpr size_t kCount = llvm::function_traits<F>::num_args - 1;
     for (StringRef name : names)
-      functions[name] =
-          adapt(lowering, shapes, std::make_index_sequence<kCount>());
+      functions[name] = adapt(lowering, std::make_index_sequence<kCount>());
   }
   template <typename F>
   void add(StringRef name, F lowering) {
@@ -134,22 +129,19 @@ public:
   void addVariadic(StringRef name, Function lowering) {
     functions[name] = std::move(lowering);
   }
-  /// Holds for what the family adds from here on. It starts as Static.
-  void setShapes(Shapes taken) { shapes = taken; }
 
   /// Null if the op is not supported.
   const Function *find(StringRef name) const;
 
 private:
   template <typename F, size_t... Position>
-  static Function adapt(F lowering, Shapes shapes,
-                        std::index_sequence<Position...>) {
+  static Function adapt(F lowering, std::index_sequence<Position...>) {
     return [=](Lowering &te,
                ArrayRef<TorchValue> values) -> FailureOr<TorchValue> {
       std::tuple<std::remove_cvref_t<
           typename llvm::function_traits<F>::template arg_t<Position + 1>>...>
           parameters;
-      Arguments arguments(te, values, shapes);
+      Arguments arguments(te, values);
       if ((failed(arguments.read(std::get<Position>(parameters))) || ...) ||
           failed(arguments.finish()))
         return failure();
@@ -175,7 +167,6 @@ private:
   }
 
   llvm::StringMap<Function> functions;
-  Shapes shapes = Shapes::Static;
 };
 
 // The families of ops, one for each file in Ops/.

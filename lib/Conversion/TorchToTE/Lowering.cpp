@@ -26,6 +26,15 @@ bool Lowering::givesBools() const {
   });
 }
 
+bool Lowering::givesVaryingSize(int64_t axis) const {
+  return llvm::any_of(current->getResultTypes(), [&](mlir::Type type) {
+    auto tensor = mlir::dyn_cast<torch::BaseTensorType>(type);
+    return tensor && tensor.hasSizes() &&
+           axis < static_cast<int64_t>(tensor.getSizes().size()) &&
+           mlir::ShapedType::isDynamic(tensor.getSizes()[axis]);
+  });
+}
+
 mlir::InFlightDiagnostic Lowering::refuse(const llvm::Twine &wayRound) {
   mlir::InFlightDiagnostic diag = emitModelError(current->getLoc());
   diag << "cannot compile ";

@@ -33,6 +33,8 @@ public:
   mlir::MLIRContext *getContext() const { return current->getContext(); }
   /// Whether the op is declared to give a tensor of bools.
   bool givesBools() const;
+  /// Whether the op is declared to give a tensor whose `axis` varies.
+  bool givesVaryingSize(int64_t axis) const;
 
   /// Starts the error "cannot compile aten.x: ", for the cause to follow. What
   /// eager PyTorch accepts needs a way round.

@@ -74,3 +74,25 @@ func.func @regions(%ok: i1, %v: i64, %old: !big {ingle.name = "s", ingle.state})
   te.check %ok, "outer"
   return %before, %new : i64, !big
 }
+
+// CHECK-LABEL: @a_write_of_varying_size_waits_for_its_check
+// CHECK:       te.check %{{.+}}, "there is room"
+// CHECK:       te.scatter (%{{.+}} < %{{.+}})
+func.func @a_write_of_varying_size_waits_for_its_check(
+    %n: index, %v: i64, %x: !big, %old: !big {ingle.name = "s", ingle.state})
+    -> (!big, !big {ingle.name = "s", ingle.state}) {
+  %new = te.scatter () into %old : !big {
+    te.put %v at [2] : i64
+  }
+  %room = te.load %new[1] : !big
+  %count = arith.index_cast %n : index to i64
+  %fits = arith.cmpi sle, %count, %room : i64
+  te.check %fits, "there is room"
+  %y = te.scatter (%i < %n) into %x : !big {
+    te.put %v at [%i] : i64
+  }
+  %first = te.load %y[0] : !big
+  %written = arith.cmpi eq, %first, %v : i64
+  te.check %written, "something was written"
+  return %y, %new : !big, !big
+}

@@ -314,7 +314,6 @@ static FailureOr<Tensor> hardtanh(Lowering &te, Tensor self, Number low,
 }
 
 void addArithmetic(Lowerings &table) {
-  table.setShapes(Shapes::Any);
   table.add({"aten.add.Tensor", "aten.add.Scalar"}, add);
   table.add({"aten.sub.Tensor", "aten.sub.Scalar"}, sub);
   table.add({"aten.rsub.Scalar", "aten.rsub.Tensor"}, rsub);

@@ -212,7 +212,6 @@ static auto triangle(Scalar (*keeps)(Term, Term)) {
 }
 
 void addAssembly(Lowerings &table) {
-  table.setShapes(Shapes::Any);
   table.add("aten.cat", cat);
   table.add("aten.stack", stack);
   table.add("aten.diff", diff);

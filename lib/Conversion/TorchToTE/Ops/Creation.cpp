@@ -213,7 +213,6 @@ static void addConversions(Lowerings &table) {
 }
 
 void addCreation(Lowerings &table) {
-  table.setShapes(Shapes::Any);
   table.add("aten.full", full);
   table.add("aten.zeros", fullOf(0));
   table.add("aten.ones", fullOf(1));

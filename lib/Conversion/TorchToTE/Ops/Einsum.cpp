@@ -141,9 +141,6 @@ static FailureOr<Tensor> einsum(Lowering &te, StringRef equation,
   return product.tensor;
 }
 
-void addEinsum(Lowerings &table) {
-  table.setShapes(Shapes::Any);
-  table.add("aten.einsum", einsum);
-}
+void addEinsum(Lowerings &table) { table.add("aten.einsum", einsum); }
 
 } // namespace ingle::lowering

@@ -166,7 +166,6 @@ static FailureOr<Tensor> dropout(Lowering &te, Tensor self, double probability,
 }
 
 void addFunctions(Lowerings &table) {
-  table.setShapes(Shapes::Any);
   table.add({"aten.abs", "prim.abs"}, onAnyDType(abs));
   table.add("aten.neg", onAnyDType([](Scalar x) { return -x; }));
   table.add("aten.sign", onAnyDType(sign));

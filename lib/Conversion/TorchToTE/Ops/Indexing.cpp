@@ -265,7 +265,6 @@ static FailureOr<Tensor> oneHot(Lowering &te, Tensor self, Size classes) {
 }
 
 void addIndexing(Lowerings &table) {
-  table.setShapes(Shapes::Any);
   table.add("aten.nonzero", nonzero);
   table.add("aten.masked_select", maskedSelect);
   table.add("aten.embedding", embedding);

@@ -237,7 +237,6 @@ instanceNorm(Lowering &te, FloatTensor x, optional<Tensor> weight,
 }
 
 void addNormalization(Lowerings &table) {
-  table.setShapes(Shapes::Any);
   table.add("aten.softmax.int", inDType(plainSoftmax));
   table.add("aten._softmax", [](Lowering &te, FloatTensor self, Axes dim,
                                 NoEffect /*halfToFloat*/) {

@@ -200,7 +200,6 @@ void addNumbers(Lowerings &table) {
   table.add({"prim.min.self_int", "prim.min.self_float"}, ofList(least));
   table.add({"prim.max.self_int", "prim.max.self_float"}, ofList(greatest));
 
-  table.setShapes(Shapes::Any);
   table.add({"aten.item", "aten._local_scalar_dense", "aten.ScalarImplicit"},
             item([](Scalar x) { return x; }));
   table.add({"aten.Int.Tensor", "aten.IntImplicit"}, item(toInteger));

@@ -178,7 +178,6 @@ static FailureOr<Tensor> attention(Lowering &te, FloatTensor query, Tensor key,
 }
 
 void addProducts(Lowerings &table) {
-  table.setShapes(Shapes::Any);
   table.add("aten.matmul", matmul);
   table.add("aten.dot", ofRanks(1, 1));
   table.add("aten.mv", ofRanks(2, 1));

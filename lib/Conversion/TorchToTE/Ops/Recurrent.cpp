@@ -264,7 +264,6 @@ static auto stackOf(Cell cell) {
 }
 
 void addRecurrent(Lowerings &table) {
-  table.setShapes(Shapes::Any);
   table.add("aten.rnn_tanh_cell", oneStep<Tensor>(kTanhCell));
   table.add("aten.rnn_relu_cell", oneStep<Tensor>(kReluCell));
   table.add("aten.gru_cell", oneStep<Tensor>(kGruCell));

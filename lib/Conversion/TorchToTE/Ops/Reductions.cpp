@@ -259,7 +259,6 @@ static FailureOr<Tensor> cosineSimilarity(Lowering &te, Tensor a, Tensor b,
 
 void addReductions(Lowerings &table) {
   using enum ReduceKind;
-  table.setShapes(Shapes::Any);
   table.add("aten.sum.dim_IntList", total(Add));
   table.add("aten.sum", ofAll(total(Add)));
   table.add("aten.prod.dim_int", total(Mul));

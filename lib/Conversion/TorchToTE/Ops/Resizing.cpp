@@ -317,7 +317,6 @@ static auto byAxis(size_t rank, AxisResizer resizeAxis) {
 }
 
 void addResizing(Lowerings &table) {
-  table.setShapes(Shapes::Any);
   table.add("aten.upsample_nearest1d.vec", nearest(1, false));
   table.add("aten.upsample_nearest2d.vec", nearest(2, false));
   table.add("aten.upsample_nearest3d.vec", nearest(3, false));

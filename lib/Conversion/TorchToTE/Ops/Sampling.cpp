@@ -125,7 +125,6 @@ static FailureOr<Tensor> sampleGrid(Lowering &te, FloatTensor image,
 }
 
 void addSampling(Lowerings &table) {
-  table.setShapes(Shapes::Any);
   table.add(
       {"aten.grid_sampler", "aten.grid_sampler_2d", "aten.grid_sampler_3d"},
       sampleGrid);

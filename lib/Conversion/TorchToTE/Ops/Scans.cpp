@@ -52,7 +52,6 @@ static FailureOr<Tensor> logCumSumExp(Lowering &te, FloatTensor self,
 }
 
 void addScans(Lowerings &table) {
-  table.setShapes(Shapes::Any);
   table.add("aten.cummax", runningExtreme(ReduceKind::Max));
   table.add("aten.cummin", runningExtreme(ReduceKind::Min));
   table.add("aten.logcumsumexp", logCumSumExp);

@@ -44,7 +44,8 @@ static FailureOr<Tensor> copy(Lowering &te, Tensor self, Tensor source,
 static FailureOr<Tensor> sliceScatter(Lowering &te, Tensor self, Tensor source,
                                       Axis dim, optional<Integer> start,
                                       optional<Integer> end, int64_t step) {
-  FailureOr<Part> part = Part::get(te, self.extent(dim), start, end, step);
+  FailureOr<Part> part = Part::get(te, self.extent(dim), start, end, step,
+                                   /*mayBeCut=*/source.isDynamic());
   if (failed(part))
     return failure();
   Sizes shape = self.extents();
@@ -239,7 +240,6 @@ static FailureOr<Tensor> indexPut(Lowering &te, Tensor self,
 }
 
 void addScatter(Lowerings &table) {
-  table.setShapes(Shapes::Any);
   table.add("aten.copy", copy);
   table.add("aten.slice_scatter", sliceScatter);
   table.add("aten.select_scatter", selectScatter);

@@ -106,7 +106,6 @@ static FailureOr<Tensor> searchSorted(Lowering &te, Tensor sorted,
 }
 
 void addSorting(Lowerings &table) {
-  table.setShapes(Shapes::Any);
   table.add("aten.sort", sort);
   table.add("aten.sort.stable",
             [](Lowering &te, Tensor self, NoEffect /*mustBeStable*/,

@@ -47,7 +47,6 @@ static FailureOr<Tensor> unfold(Lowering &te, Tensor self, int64_t dim,
 }
 
 void addStrides(Lowerings &table) {
-  table.setShapes(Shapes::Any);
   table.add("aten.diagonal", diagonal);
   table.add("aten.unfold", unfold);
 }

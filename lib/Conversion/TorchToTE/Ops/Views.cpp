@@ -210,7 +210,7 @@ static Part getRun(Lowering &te, const Size &size, Scalar start,
 
 FailureOr<Part> Part::get(Lowering &te, const Size &size,
                           optional<Integer> start, optional<Integer> end,
-                          int64_t step) {
+                          int64_t step, bool mayBeCut) {
   Scalar total = te.size(size);
   Scalar from = start ? *start : te.constant(0, DType::Int64),
          to = end ? *end : total;
@@ -231,10 +231,9 @@ FailureOr<Part> Part::get(Lowering &te, const Size &size,
     return minimum(maximum(counted, 0), total);
   };
   Scalar first = resolve(from), span = maximum(resolve(to) - first, 0);
-  // x[i:i + 4] keeps a static shape, at the price of failing where it is cut.
   int64_t fixed = te.distance(from, to).getConstant().value_or(0).toInt();
-  if (!knownFrom && size.isStatic() && fixed > 0 &&
-      Size(fixed).isAtMost(size)) {
+  if (!mayBeCut && !knownFrom && !from.getSize() && size.isStatic() &&
+      fixed > 0 && Size(fixed).isAtMost(size)) {
     te.check(span == fixed, "the slice {}:{} must lie wholly within size {}",
              {from, to, total});
     int64_t length = llvm::divideCeilSigned(fixed, step);
@@ -290,7 +289,8 @@ static FailureOr<Tensor> slice(Lowering &te, Tensor self, Axis dim,
   };
   if (step == 1 && is(start, 0) && is(end, INT64_MAX))
     return self;
-  FailureOr<Part> part = Part::get(te, self.extent(dim), start, end, step);
+  FailureOr<Part> part = Part::get(te, self.extent(dim), start, end, step,
+                                   te.givesVaryingSize(dim));
   if (failed(part))
     return failure();
   return take(te, self, dim, *part);
@@ -459,7 +459,6 @@ static FailureOr<Tensor> repeatInterleave(Lowering &te, Tensor self,
 }
 
 void addViews(Lowerings &table) {
-  table.setShapes(Shapes::Any);
   table.add({"aten.alias", "aten.detach"},
             [](Lowering &, Tensor self) { return self; });
   table.add(

@@ -23,9 +23,10 @@ struct Slice {
 /// size. If the axis is long enough for it, it is in bounds even if its checks
 /// fail.
 struct Part {
+  /// Unless `mayBeCut`, x[i:i + 4] has 4 positions, and fails where it has not.
   static FailureOr<Part> get(Lowering &te, const Size &size,
                              optional<Integer> start, optional<Integer> end,
-                             int64_t step);
+                             int64_t step, bool mayBeCut);
   static FailureOr<Part> get(Lowering &te, const Size &size, Integer index);
 
   /// Inside a body: where on the axis the part has its position `i`.

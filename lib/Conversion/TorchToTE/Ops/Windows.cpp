@@ -513,7 +513,6 @@ static auto adaptiveMaxPool(size_t rank) {
 }
 
 void addWindows(Lowerings &table) {
-  table.setShapes(Shapes::Any);
   table.add("aten.conv1d", conv(1));
   table.add("aten.conv2d", conv(2));
   table.add("aten.conv3d", conv(3));
