@@ -172,7 +172,7 @@ def test_sizes_at_which_the_module_fails():
 def test_empty_axis():
     check(lambda x: (x * 2, x.sum(0)), rows, ({0: Dim("n")},), (3, 0, 1))
     model = check(lambda x: x if x.shape[0] else x.new_ones(1, 6), rows, ({0: Dim("n")},), (3, 1))
-    assert "0" in refusal(model, *rows(0))
+    assert "size 0 may need an example of that size" in refusal(model, *rows(0))
 
 
 def test_empty_axis_that_the_example_has():
@@ -209,6 +209,16 @@ def test_arithmetic_on_sizes():
         return x / n**0.5, x.shape, numbers
 
     check(function, rows, ({0: LENGTH},), (1, 2, 7, 16, 65))
+
+
+def test_a_power_of_a_size_is_exact_or_an_error():
+    model = check(
+        lambda x: x * (x.shape[0] ** 9 + 1),
+        lambda length: (torch.ones(length, dtype=torch.int64),),
+        ({0: LENGTH},),
+        (2, 59),
+    )
+    assert "below 2**53" in refusal(model, torch.ones(61, dtype=torch.int64))
 
 
 def test_slice_of_length_one_broadcasts():

@@ -56,3 +56,22 @@ def test_a_weight_is_packed_in_its_own_dtype(tmp_path):
     assert_close(model(x), layer(x).detach())
     model.save(tmp_path)
     assert load_file(tmp_path / "weights.safetensors")["weight.packed"].dtype == torch.bfloat16
+
+
+@both
+def test_scattered_terms_add_up_as_in_eager(dtype):
+    def gathered(x, index):
+        zeros, spread = x.new_zeros(2, 20), index[:, None].expand_as(x)
+        return (
+            zeros.scatter_add(0, spread, x),
+            zeros[0].scatter_add(0, index, x[:, 0]),
+            zeros.scatter_reduce(0, spread, x, "mean", include_self=False),
+            zeros.index_add(0, index, x),
+            zeros[0].index_add(0, index, x[:, 0]),
+            zeros.index_add(0, index, x, alpha=2),
+            zeros.index_add(0, index.int(), x),
+            zeros[None].index_add(1, index, x[None]),
+        )
+
+    x, index = torch.ones(4096, 20, dtype=dtype), torch.zeros(4096, dtype=torch.int64)
+    assert_matches_eager(gathered, x, index, tolerance=0)

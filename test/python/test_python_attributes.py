@@ -53,6 +53,15 @@ def test_an_attribute_that_outlives_a_call_is_refused(methods):
     assert "when it is called: 'levels'" in refusal(compile_methods, Pyramid(), *methods)
 
 
+def test_an_attribute_that_is_read_from_the_dict_is_refused():
+    class Remembering(Pyramid):
+        def forward(self, x):
+            earlier = vars(self)["levels"] or []
+            return torch.cat([super().forward(x), *earlier])
+
+    assert "when it is called: 'levels'" in refusal(compile_methods, Remembering(), "forward")
+
+
 class PadToStride(nn.Module):
     def __init__(self, persistent=False):
         super().__init__()

@@ -52,7 +52,8 @@ WINDOWS = [
     "torch.conv2d(image, kernel, None, [2, 1], [1, 1]), torch.conv2d(image, kernel, None, 1, 2, 2)",
     "torch.conv2d(image, kernel[:3, :1], None, 1, 1, 1, 3)",
     "torch.conv_transpose2d(image, kernel[:3], None, 2, 1, 1)",
-    "torch.max_pool2d(image, 3, 2, 1, 1, True), torch._C._nn.avg_pool2d(image, 3, 2, 1, True, False)",
+    "torch.max_pool2d(image, 3, 2, 1, 1, True)",
+    "torch._C._nn.avg_pool2d(image, 3, 2, 1, True, False)",
     "torch._C._nn.adaptive_avg_pool2d(image, [3, 1])",
 ]
 INDEXING = [

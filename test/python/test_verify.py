@@ -70,6 +70,12 @@ def test_the_error_is_returned_while_it_is_within_the_tolerance():
     assert error == pytest.approx(0.01, rel=0.01)
 
 
+@pytest.mark.parametrize("mask", [-1e4, -1e9, torch.finfo().min])
+def test_masked_elements_hide_no_error(mask):
+    module = nn.Sequential(scaled_by_export(1.01), Function(lambda x: x.masked_fill(x < 0, mask)))
+    assert "relative error of 1.0e-02" in mismatch(module, torch.arange(-9.0, 3))
+
+
 def test_16_bit_floats_get_a_wider_tolerance():
     module = nn.Sequential(Function(torch.Tensor.float), scaled_by_export(1.02)).eval()
     assert ingle.verify(module, (torch.ones(2).bfloat16(),)) == pytest.approx(0.02, rel=0.01)

@@ -88,9 +88,11 @@ static void solve(Lowering &te, OpenAxis &axis, SymbolSizes &known,
   Scalar scaled = axis.given - offset, value = scaled / factor;
   te.check((value * factor == scaled) & (value >= min) & (value <= max),
            llvm::formatv("{0} has size {1}, but {2}'{3}' must be {4}; compile "
-                         "the model for that size too",
+                         "the model for that size too{5}",
                          axis.subject, "{}", isPlain ? "" : "must " + formula,
-                         name, range)
+                         name, range,
+                         min == 1 ? " (size 0 may need an example of that size)"
+                                  : "")
                .str(),
            axis.given);
   Size size = bound(te, value, min, max);

@@ -89,7 +89,12 @@ class NumberWriter:
             type = BOOL
         name, result = _OPS[function]
         converted = [self.convert(value, type) for value in operands]
-        return self._define(f"{name}.{type.removeprefix('!torch.')}", converted, result or type)
+        value = self._define(f"{name}.{type.removeprefix('!torch.')}", converted, result or type)
+        if function is operator.pow and type == INT:
+            limit = self._block.constant(2.0**53, self._place)
+            is_exact = self.call(operator.lt, [self.call(operator.abs, [value]), limit])
+            self.check(is_exact, "a power of ints that vary must be below 2**53; use a tensor")
+        return value
 
     def _call_other(self, function: Any, operands: Sequence[Value]) -> Value:
         first, *rest = operands

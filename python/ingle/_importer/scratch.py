@@ -4,6 +4,7 @@ The graph loses the assignment. No call can tell, if each assigns the attribute 
 """
 
 import contextlib
+import inspect
 from collections.abc import Iterator
 from typing import Any
 from unittest import mock
@@ -44,6 +45,17 @@ class _Watch:
         return id(layer) in self._read_before or (is_changed and id(layer) not in self._read_after)
 
 
+def _may_bypass_watch(cls: type) -> bool:
+    """Whether the class's own code may read an attribute from the instance's dict."""
+    return any(
+        not {"__dict__", "vars"}.isdisjoint(inspect.unwrap(member).__code__.co_names)
+        for base in cls.__mro__
+        if base is not torch.nn.Module
+        for member in vars(base).values()
+        if inspect.isfunction(member) and inspect.isfunction(inspect.unwrap(member))
+    )
+
+
 class Scratch:
     """The attributes that are taken for scratch, until a call shows that they are not."""
 
@@ -58,6 +70,7 @@ class Scratch:
             for attributes, name in before_call.find_replaced_attributes()
             if (layer := self._layers.get(id(attributes))) is not None
             and not hasattr(type(layer), name)
+            and not _may_bypass_watch(type(layer))
             and any(isinstance(leaf, torch.Tensor) for leaf in tree_leaves(attributes[name]))
         ]
         if found and not self._is_refuted:

@@ -18,6 +18,7 @@ Outcome = dict[str, Any]
 
 _TOLERANCE = 1e-4
 _COARSER_TOLERANCES = {torch.float16: 1e-2, torch.bfloat16: 5e-2}
+_LEAST_MASK, _MASK_GAP = 5000, 20
 
 
 def find_leaves(value: object, name: str) -> list[tuple[str, Any]]:
@@ -83,7 +84,9 @@ class Comparison:
         agree = finite | (actual == expected) | (actual.isnan() & expected.isnan())
         if not agree.all():
             return _describe_elements(actual, expected, ~agree, " by a NaN or an infinity")
-        error = _relative_error(actual[finite].double(), expected[finite].double())
+        actual, expected = actual[finite].double(), expected[finite].double()
+        masked = _find_masked(expected)
+        error = max(_relative_error(actual[part], expected[part]) for part in (masked, ~masked))
         self.largest_error = max(self.largest_error, error)
         if error > self._tolerance:
             return f"has a relative error of {error:.1e}, above {self._tolerance:.1e}"
@@ -104,6 +107,15 @@ def _describe_elements(
         f"differs{how} in {int(wrong.sum())} of {wrong.numel()} elements; at {first} it is "
         f"{actual[*first].item()}, but in eager {expected[*first].item()}"
     )
+
+
+def _find_masked(values: torch.Tensor) -> torch.Tensor:
+    """The elements that a mask such as -1e9 has set, which would drown the error of the rest."""
+    sizes = values.abs()
+    huge = sizes >= _LEAST_MASK
+    if huge.any() and not huge.all() and sizes[huge].min() >= _MASK_GAP * sizes[~huge].max():
+        return huge
+    return torch.zeros_like(huge)
 
 
 def _relative_error(actual: torch.Tensor, expected: torch.Tensor) -> float:

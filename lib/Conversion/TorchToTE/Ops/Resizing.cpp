@@ -17,7 +17,7 @@ struct Resize {
   /// The distance between outputs, in inputs.
   Scalar getStep(Lowering &te, DType dtype, bool alignsCorners = false) const;
   /// Where an output lies among the inputs.
-  Scalar locate(Lowering &te, Index output, DType dtype,
+  Scalar locate(Lowering &te, const Index &output, DType dtype,
                 bool alignsCorners) const;
   /// The subscript of the input that is nearest to a whole place.
   Index clamp(Lowering &te, Scalar place) const {
@@ -49,7 +49,7 @@ Scalar Resize::getStep(Lowering &te, DType dtype, bool alignsCorners) const {
   return factor ? te.constant(1 / *factor, dtype) : inputs / outputs;
 }
 
-Scalar Resize::locate(Lowering &te, Index output, DType dtype,
+Scalar Resize::locate(Lowering &te, const Index &output, DType dtype,
                       bool alignsCorners) const {
   Scalar position = te.position(output).to(dtype);
   Scalar step = getStep(te, dtype, alignsCorners);
@@ -273,7 +273,7 @@ static Tensor resizeSmoothly(Lowering &te, Tensor x, const Resize &resize,
   Sizes taps = {te.extent(maximum(minimum(most, size), 0))};
 
   // The input of a tap, whether the filter reaches it, and its weight.
-  auto getTap = [&](Index output, Index tap) {
+  auto getTap = [&](const Index &output, const Index &tap) {
     Scalar centre = (te.position(output).to(x.dtype) + 0.5) * step;
     Scalar input =
         maximum((centre - reach + 0.5).to(DType::Int64), 0) + te.position(tap);

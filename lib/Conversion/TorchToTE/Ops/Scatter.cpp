@@ -26,6 +26,21 @@ static Tensor put(Lowering &te, Tensor self, const Sizes &range, Mode mode,
                  : te.scatter(self, range, body);
 }
 
+/// Like `put`, but sums and products of 16-bit floats are rounded only once.
+static Tensor putAccurately(Lowering &te, Tensor self, const Sizes &range,
+                            Mode mode,
+                            function_ref<Put(const Indices &)> body) {
+  if ((self.dtype != DType::Float16 && self.dtype != DType::BFloat16) ||
+      (mode != Mode::Add && mode != Mode::Multiply))
+    return put(te, self, range, mode, body);
+  Tensor wide = te.convert(self, DType::Float32);
+  wide = put(te, wide, range, mode, [&](const Indices &i) {
+    Put narrow = body(i);
+    return Put{narrow.at, narrow.value.to(DType::Float32)};
+  });
+  return te.convert(wide, self.dtype);
+}
+
 //===----------------------------------------------------------------------===//
 // Slices
 //===----------------------------------------------------------------------===//
@@ -93,7 +108,11 @@ static FailureOr<Tensor> putSlices(Lowering &te, Tensor self, int64_t dim,
       failed(te.requireFit(scale, self.dtype)) ||
       failed(checkIndices(te, indices, size, Negative::IsError)))
     return failure();
-  Tensor result = put(te, x, shape, mode, [&](const Indices &i) {
+  // Eager hands these to scatter_add, and otherwise rounds after each slice.
+  bool isAccurate = x.rank() > 1 && (*axis == 0 || *axis == x.rank() - 1) &&
+                    scale.is(1) && indices.dtype == DType::Int64;
+  auto *write = isAccurate ? putAccurately : put;
+  Tensor result = write(te, x, shape, mode, [&](const Indices &i) {
     Index at = clampIndex(te, positions[{i[*axis]}], size, Negative::IsError);
     return Put{i.with(*axis, at), scale.is(1) ? values[i] : values[i] * scale};
   });
@@ -154,7 +173,7 @@ static FailureOr<Tensor> putElements(Lowering &te, Tensor self, int64_t dim,
   Size size = x.extent(*axis);
   if (failed(checkIndices(te, indices, size, Negative::IsError)))
     return failure();
-  Tensor result = put(te, x, range, mode, [&](const Indices &i) {
+  Tensor result = putAccurately(te, x, range, mode, [&](const Indices &i) {
     Index at = clampIndex(te, positions[i], size, Negative::IsError);
     return Put{i.with(*axis, at),
                values ? (*values)[i] : source.read(te, i, self.dtype)};

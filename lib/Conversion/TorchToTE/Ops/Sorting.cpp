@@ -18,7 +18,8 @@ static Scalar getSortKey(Scalar x) {
 
 /// The values that come first along a dimension, or all, and their positions.
 static FailureOr<Tensors> takeInOrder(Lowering &te, Tensor self, int64_t dim,
-                                      bool descends, optional<Size> wanted) {
+                                      bool descends,
+                                      const optional<Size> &wanted) {
   Tensor x = atLeastVector(te, self);
   FailureOr<int64_t> axis = te.wrapAxis(dim, x.rank());
   if (failed(axis))

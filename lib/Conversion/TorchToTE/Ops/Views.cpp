@@ -168,7 +168,7 @@ static FailureOr<Tensor> pixelShuffle(Lowering &te, Tensor self,
   for (Size &size : llvm::drop_begin(shape, batchRank + 1))
     size = countAll({size, factor});
   return te.compute(shape, [&](const Indices &i) {
-    Index c = i[batchRank], y = i[batchRank + 1], x = i[batchRank + 2];
+    const Index &c = i[batchRank], &y = i[batchRank + 1], &x = i[batchRank + 2];
     Index channel = c * area + y % factor * factor + x % factor;
     return self[i.first(batchRank).then({channel, y / factor, x / factor})];
   });

@@ -27,13 +27,13 @@ Axes Axes::from(int64_t first) {
   return axes;
 }
 
-Indices Indices::with(int64_t axis, Index index) const {
+Indices Indices::with(int64_t axis, const Index &index) const {
   Indices result = *this;
   result[axis] = index;
   return result;
 }
 
-Indices Indices::inserting(int64_t axis, Index index) const {
+Indices Indices::inserting(int64_t axis, const Index &index) const {
   Indices result = *this;
   result.insert(result.begin() + axis, index);
   return result;

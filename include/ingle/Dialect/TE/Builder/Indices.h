@@ -99,9 +99,9 @@ public:
   Indices drop(Axes axes) const { return axes.drop(*this); }
   Indices drop(int64_t axis) const { return drop(Axes::only(axis)); }
   /// With the subscript of `axis` replaced.
-  Indices with(int64_t axis, Index index) const;
+  Indices with(int64_t axis, const Index &index) const;
   /// With a subscript added, which becomes that of `axis`.
-  Indices inserting(int64_t axis, Index index) const;
+  Indices inserting(int64_t axis, const Index &index) const;
   Indices slice(size_t start, size_t count) const;
   Indices first(size_t count) const { return slice(0, count); }
   Indices last(size_t count) const { return slice(size() - count, count); }
