@@ -221,6 +221,19 @@ def test_a_power_of_a_size_is_exact_or_an_error():
     assert "below 2**53" in refusal(model, torch.ones(61, dtype=torch.int64))
 
 
+@pytest.mark.parametrize("size", [Dim("n"), Dim.AUTO])
+def test_slice_from_the_end_by_a_size_that_may_be_zero(size):
+    table = torch.randn(40, 6)
+    check(lambda x: x + table[-x.shape[0] :], rows, ({0: size},), (3, 1, 40))
+
+
+def test_slice_from_the_end_by_an_int_argument():
+    def make(count):
+        return *rows(5), count
+
+    check(lambda x, count: x[-count:], make, (None, Dim.DYNAMIC), (2, 0, 1, 5, 9))
+
+
 def test_slice_of_length_one_broadcasts():
     check(lambda x: torch.where(x > 0, x[:1], x[-1:].expand_as(x)), rows, ({0: Dim("n")},), (3, 1))
 

@@ -75,3 +75,13 @@ def test_scattered_terms_add_up_as_in_eager(dtype):
 
     x, index = torch.ones(4096, 20, dtype=dtype), torch.zeros(4096, dtype=torch.int64)
     assert_matches_eager(gathered, x, index, tolerance=0)
+
+
+@both
+def test_a_single_divisor_is_not_rounded_for_a_quotient(dtype):
+    def divided(x, single):
+        quotients = [x.div(d, rounding_mode="trunc") for d in (0.1, 257, single)]
+        return quotients, x // 0.1, x * 300 // 257, x // single, x % 0.1, x.fmod(0.1)
+
+    x = (torch.arange(-99, 200) * 0.1).to(dtype)
+    assert_matches_eager(divided, x, torch.tensor(0.1), tolerance=0)

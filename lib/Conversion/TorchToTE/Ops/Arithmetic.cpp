@@ -9,8 +9,9 @@ namespace ingle::lowering {
 using Formula = Scalar (*)(Term, Term);
 using Elements = ArrayRef<Scalar>;
 
+template <typename F = Formula>
 static FailureOr<Tensor> combine(Lowering &te, Operand a, Operand b,
-                                 DType dtype, Formula formula) {
+                                 DType dtype, F formula) {
   return te.map({a, b}, dtype, [&](Elements x) { return formula(x[0], x[1]); });
 }
 
@@ -27,8 +28,9 @@ static auto onFloats(Formula formula) {
 }
 
 /// PyTorch does not round a single factor or divisor to a 16-bit float.
+template <typename F = Formula>
 static FailureOr<Tensor> scale(Lowering &te, Operand a, Operand b, DType dtype,
-                               Formula formula) {
+                               F formula) {
   if (!isHalf(dtype) || getProduct(b.extents()) != 1)
     return combine(te, a, b, dtype, formula);
   FailureOr<Sizes> shape = te.broadcast({a.extents(), b.extents()});
@@ -150,13 +152,13 @@ static Scalar truncDivide(Scalar a, Scalar b) {
 }
 
 /// A division that keeps integers whole, and so fails on a divisor of zero.
-static auto dividing(Scalar (*formula)(Scalar, Scalar)) {
+static auto dividing(Scalar (*formula)(Scalar, Scalar), bool isQuotient) {
   return [=](Lowering &te, Operand a, Operand b) -> FailureOr<Tensor> {
     DType dtype = promote({a, b});
     if (dtype == DType::Bool)
       return te.refuse() << "bools cannot be divided";
-    FailureOr<Tensor> result =
-        te.map({a, b}, dtype, [&](Elements x) { return formula(x[0], x[1]); });
+    FailureOr<Tensor> result = isQuotient ? scale(te, a, b, dtype, formula)
+                                          : combine(te, a, b, dtype, formula);
     if (failed(result) || isFloat(dtype) || result->count() == 0)
       return result;
     if (const auto *number = std::get_if<Number>(&b)) {
@@ -184,7 +186,8 @@ static FailureOr<Tensor> divideAndRound(Lowering &te, Operand a, Operand b,
     return divide(te, a, b);
   if (*mode != "floor" && *mode != "trunc")
     return te.refuse() << "unknown rounding_mode '" << *mode << "'";
-  return dividing(*mode == "floor" ? floorDivide : truncDivide)(te, a, b);
+  return dividing(*mode == "floor" ? floorDivide : truncDivide,
+                  /*isQuotient=*/true)(te, a, b);
 }
 
 static Scalar multiplyOut(Scalar x, uint64_t exponent) {
@@ -327,11 +330,12 @@ void addArithmetic(Lowerings &table) {
   table.add({"aten.div.Tensor", "aten.div.Scalar"}, divide);
   table.add({"aten.div.Tensor_mode", "aten.div.Scalar_mode"}, divideAndRound);
   table.add({"aten.floor_divide", "aten.floor_divide.Scalar"},
-            dividing(floorDivide));
+            dividing(floorDivide, /*isQuotient=*/true));
   table.add({"aten.remainder.Tensor", "aten.remainder.Scalar"},
-            dividing(remainder));
-  table.add({"aten.fmod.Tensor", "aten.fmod.Scalar"},
-            dividing([](Scalar a, Scalar b) { return a % b; }));
+            dividing(remainder, /*isQuotient=*/false));
+  table.add(
+      {"aten.fmod.Tensor", "aten.fmod.Scalar"},
+      dividing([](Scalar a, Scalar b) { return a % b; }, /*isQuotient=*/false));
   table.add("aten.pow.Tensor_Scalar", powByScalar);
   table.add({"aten.pow.Tensor_Tensor", "aten.pow.Scalar"}, powByTensor);
 

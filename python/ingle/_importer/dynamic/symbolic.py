@@ -11,6 +11,7 @@ from unittest import mock
 
 import sympy
 import torch
+from torch._subclasses import fake_impls
 from torch.export import Dim, ExportedProgram
 from torch.fx.experimental import _config, symbolic_shapes
 from torch.overrides import TorchFunctionMode
@@ -27,6 +28,7 @@ from ingle._importer.text import Place, static_extents
 _SQUEEZES = ("squeeze", "squeeze_", "squeeze_copy")
 _make_symbol: Callable[..., sympy.Symbol] = symbolic_shapes.make_symbol  # type: ignore[attr-defined]
 _guard_or = symbolic_shapes._guard_or
+_slice_index = fake_impls._compute_slice_index
 _conv_layout = torch._C._conv_determine_backend_memory_format
 
 
@@ -37,6 +39,7 @@ def few_guards() -> Iterator[None]:
         _config.patch(backed_size_oblivious=True),  # type: ignore[attr-defined]
         mock.patch.object(symbolic_shapes, "_guard_or", _guard_if_one),
         mock.patch.object(torch._C, "_conv_determine_backend_memory_format", _choose_conv_layout),
+        mock.patch.object(fake_impls, "_compute_slice_index", _resolve_slice_index),
     ):
         yield
 
@@ -46,6 +49,14 @@ def _choose_conv_layout(input: Any, *others: Any) -> Any:
     environment = input.fake_mode.shape_env
     with environment.suppress_guards() if environment else contextlib.nullcontext():
         return _conv_layout(input, *others)
+
+
+def _resolve_slice_index(size: Any, index: Any) -> Any:
+    """Without a guard on the sign of `-n`, which may be 0, `x[-n:]` has an unknown length."""
+    resolved = _slice_index(size, index)
+    if resolved is None and isinstance(index, torch.SymInt) and index.node.hint is not None:
+        return torch.sym_max(index + size, 0) if index < 0 else torch.sym_min(index, size)
+    return resolved
 
 
 def _guard_if_one(condition: Any, default: bool) -> bool:
