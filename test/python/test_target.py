@@ -1,6 +1,7 @@
 """Runs loop-stage IR through ingle-compile, and compares the results with exact ones."""
 
 import ctypes
+import os
 import re
 
 import numpy as np
@@ -309,3 +310,17 @@ def test_planner_keeps_live_buffers_apart(count, longest):
     assert (in_time & in_space).sum() == count
     live = (starts <= starts[:, None]) & (starts[:, None] <= ends)
     assert total <= 1.25 * (live @ (-(-sizes // 64) * 64)).max()
+
+
+def test_a_library_in_several_parts_is_the_same_on_one_core(tmp_path):
+    layers = [torch.nn.Linear(64 + n, 65 + n) for n in range(12)]
+    module, x = torch.nn.Sequential(*layers).eval(), torch.randn(20, 64)
+    text = ingle.to_mlir(module, (x,))
+    run_tool("ingle-compile", "-", "-o", tmp_path / "all", text=text)
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(cores)})
+    try:
+        run_tool("ingle-compile", "-", "-o", tmp_path / "one", text=text)
+    finally:
+        os.sched_setaffinity(0, cores)
+    assert (tmp_path / "all/model.so").read_bytes() == (tmp_path / "one/model.so").read_bytes()

@@ -2,20 +2,13 @@
 
 #include "SharedLibrary.h"
 
-#include "Builtins.h"
+#include "MachineCode.h"
 #include "ingle/Runtime/ABI.h"
 
 #include "lld/Common/Driver.h"
 #include "mlir/Target/LLVMIR/Export.h"
-#include "llvm/AsmParser/Parser.h"
 #include "llvm/IR/Constants.h"
-#include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
-#include "llvm/MC/TargetRegistry.h"
-#include "llvm/Passes/PassBuilder.h"
-#include "llvm/Support/SourceMgr.h"
-#include "llvm/Support/TargetSelect.h"
-#include "llvm/Target/TargetMachine.h"
 
 #include <dlfcn.h>
 #include <gnu/lib-names.h>
@@ -25,27 +18,6 @@ LLD_HAS_DRIVER(elf)
 
 using namespace mlir;
 using namespace ingle;
-
-/// Schedules have unrolled and vectorised the kernels already. What is left is
-/// to share and hoist address arithmetic.
-static constexpr StringLiteral kPasses =
-    "globaldce,function(sroa,early-cse,simplifycfg,"
-    "instcombine<no-verify-fixpoint>,loop-mssa(loop-rotate,licm),simplifycfg)";
-
-static std::unique_ptr<llvm::TargetMachine>
-createMachine(const TargetDescription &target) {
-  LLVMInitializeX86TargetInfo();
-  LLVMInitializeX86Target();
-  LLVMInitializeX86TargetMC();
-  LLVMInitializeX86AsmPrinter();
-  llvm::Triple triple(target.triple);
-  std::string unused;
-
-  return std::unique_ptr<llvm::TargetMachine>(
-      llvm::TargetRegistry::lookupTarget(triple, unused)
-          ->createTargetMachine(triple, target.name, /*Features=*/"",
-                                llvm::TargetOptions(), llvm::Reloc::PIC_));
-}
 
 /// Makes the library list only the excerpt, and drops the functions' targets.
 static LogicalResult keepOnly(llvm::Module &module, const Excerpt &excerpt) {
@@ -77,36 +49,6 @@ static LogicalResult keepOnly(llvm::Module &module, const Excerpt &excerpt) {
   return success();
 }
 
-static void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
-  llvm::LoopAnalysisManager loops;
-  llvm::FunctionAnalysisManager functions;
-  llvm::CGSCCAnalysisManager components;
-  llvm::ModuleAnalysisManager modules;
-  llvm::PassBuilder builder(&machine);
-  builder.registerLoopAnalyses(loops);
-  builder.registerFunctionAnalyses(functions);
-  builder.registerCGSCCAnalyses(components);
-  builder.registerModuleAnalyses(modules);
-  builder.crossRegisterProxies(loops, functions, components, modules);
-  llvm::ModulePassManager passes;
-  llvm::cantFail(builder.parsePassPipeline(passes, kPasses));
-  passes.run(module, modules);
-}
-
-static llvm::Error writeObject(llvm::Module &module,
-                               llvm::TargetMachine &machine, StringRef path) {
-  SmallString<0> object;
-  llvm::raw_svector_ostream stream(object);
-  llvm::legacy::PassManager passes;
-  machine.addPassesToEmitFile(passes, stream, nullptr,
-                              llvm::CodeGenFileType::ObjectFile);
-  passes.run(module);
-  return llvm::writeToOutput(path, [&](raw_ostream &file) {
-    file << object;
-    return llvm::Error::success();
-  });
-}
-
 /// The file of a system library, which needs no development package.
 static std::string findSystemLibrary(const char *name) {
   link_map *map = nullptr;
@@ -117,19 +59,28 @@ static std::string findSystemLibrary(const char *name) {
   return map->l_name;
 }
 
-static llvm::Error linkObjects(const std::string &object,
-                               const std::string &builtins,
+static llvm::Error linkObjects(const Objects &objects,
                                const std::string &path) {
   std::string libm = findSystemLibrary(LIBM_SO);
   std::string libc = findSystemLibrary(LIBC_SO);
   std::string messages;
   llvm::raw_string_ostream stream(messages);
-  lld::Result result = lld::lldMain(
-      {"ld.lld", "-shared", "--no-undefined", "--eh-frame-hdr", "--build-id",
-       "--threads=1", "-z", "now", "-o", path.c_str(), object.c_str(),
-       "--start-lib", builtins.c_str(), "--end-lib", "--as-needed",
-       libm.c_str(), libc.c_str()},
-      stream, stream, {{lld::Gnu, &lld::elf::link}});
+  SmallVector<const char *> arguments = {"ld.lld",
+                                         "-shared",
+                                         "--no-undefined",
+                                         "--eh-frame-hdr",
+                                         "--build-id",
+                                         "--threads=1",
+                                         "-z",
+                                         "now",
+                                         "-o",
+                                         path.c_str()};
+  for (const std::string &part : objects.parts)
+    arguments.push_back(part.c_str());
+  arguments.append({"--start-lib", objects.builtins.c_str(), "--end-lib",
+                    "--as-needed", libm.c_str(), libc.c_str()});
+  lld::Result result =
+      lld::lldMain(arguments, stream, stream, {{lld::Gnu, &lld::elf::link}});
   if (result.retCode != 0)
     return llvm::createStringError(StringRef(messages).trim());
   return llvm::Error::success();
@@ -150,29 +101,15 @@ LogicalResult ingle::writeSharedLibrary(ModuleOp module,
   if (excerpt && failed(keepOnly(*code, *excerpt)))
     return emitError(nowhere) << "@" << abi::kLibrarySymbol
                               << " does not have the entry point of prepare";
-  std::unique_ptr<llvm::TargetMachine> machine = createMachine(target);
-  llvm::SMDiagnostic unused;
-  std::unique_ptr<llvm::Module> builtins =
-      llvm::parseAssemblyString(kBuiltins, unused, context);
-  for (llvm::Module *part : {code.get(), builtins.get()}) {
-    part->setTargetTriple(machine->getTargetTriple());
-    part->setDataLayout(machine->createDataLayout());
-  }
-
-  step = timing.nest("Optimize LLVM IR");
-  optimize(*code, *machine);
-
-  step = timing.nest("Generate machine code");
-  std::string object = (path + ".o").str();
-  std::string builtinsObject = (path + ".builtins.o").str();
-  if (llvm::Error error =
-          llvm::joinErrors(writeObject(*code, *machine, object),
-                           writeObject(*builtins, *machine, builtinsObject)))
+  step.stop();
+  llvm::Expected<Objects> objects =
+      writeObjects(module.getContext(), *code, target, path, timing);
+  if (!objects)
     return emitError(nowhere)
-           << "cannot write " << llvm::toString(std::move(error));
+           << "cannot write " << llvm::toString(objects.takeError());
 
   step = timing.nest("Link");
-  if (llvm::Error error = linkObjects(object, builtinsObject, path.str()))
+  if (llvm::Error error = linkObjects(*objects, path.str()))
     return emitError(nowhere)
            << "cannot link the library: " << llvm::toString(std::move(error));
   return success();

@@ -1,0 +1,32 @@
+//===- MachineCode.h - From LLVM IR to object files -------------*- C++ -*-===//
+
+#ifndef INGLE_LIB_TARGET_DRIVER_MACHINECODE_H
+#define INGLE_LIB_TARGET_DRIVER_MACHINECODE_H
+
+#include "ingle/Support/TargetDescription.h"
+
+#include "mlir/IR/MLIRContext.h"
+#include "mlir/Support/Timing.h"
+#include "llvm/IR/Module.h"
+#include "llvm/Support/Error.h"
+
+namespace ingle {
+
+/// The paths of a library's object files.
+struct Objects {
+  llvm::SmallVector<std::string> parts;
+  /// To be linked only if a part calls one.
+  std::string builtins;
+};
+
+/// Optimizes `code`, and compiles it in parts on the threads of `context`. The
+/// files' names start with `prefix`.
+llvm::Expected<Objects> writeObjects(mlir::MLIRContext *context,
+                                     llvm::Module &code,
+                                     const TargetDescription &target,
+                                     llvm::StringRef prefix,
+                                     mlir::TimingScope &timing);
+
+} // namespace ingle
+
+#endif // INGLE_LIB_TARGET_DRIVER_MACHINECODE_H
