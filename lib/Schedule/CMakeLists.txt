@@ -1,4 +1,5 @@
 ingle_add_library(IngleSchedule
+  ExtractTasks.cpp
   ScheduleTasks.cpp
 
   LINK

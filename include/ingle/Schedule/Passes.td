@@ -43,4 +43,14 @@ def ScheduleTasks : Pass<"te-schedule", "mlir::func::FuncOp"> {
   let dependentDialects = ["ingle::te::TEDialect"];
 }
 
+def ExtractTasks : Pass<"te-extract-tasks", "mlir::ModuleOp"> {
+  let summary = "List the distinct tasks";
+  let description = [{
+    Prints a line of JSON to standard error for each distinct task, and changes
+    nothing. Its `name` is the first symbol with that structure, and its `count`
+    the number of calls in the text. Its `hash` covers the types and the body,
+    but no name, location, target or schedule.
+  }];
+}
+
 #endif // INGLE_SCHEDULE_PASSES_TD
