@@ -356,6 +356,9 @@ class _TraceableWrites(TorchFunctionMode):
         for operand in tree_leaves((args, kwargs)) if takes_notes else ():
             if isinstance(operand, torch.Tensor) and not is_fake(operand):
                 self.real_tensors[id(operand)] = operand
+        if func in (torch.masked_select, torch.Tensor.masked_select) and len(args) == 2:
+            # Export bounds the result by the size of the tensor, which the mask may stretch.
+            args = torch.broadcast_tensors(*args)  # type: ignore[no-untyped-call]
         if func is torch.Tensor.__setitem__ and _put_at_position(*args):
             return None
         if getattr(func, "__self__", None) is not torch.Tensor.data:

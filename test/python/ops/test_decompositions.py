@@ -45,6 +45,8 @@ CASES = {
     "indexing": [
         lambda x, b, y, c: (x.masked_scatter(b, y), x.masked_scatter(c & False, y[:0])),
         lambda x, whole, real: x.put(whole, real.float(), accumulate=True),
+        lambda x, ids: F.embedding(ids, x.clone(), max_norm=3.5, norm_type=3),
+        lambda cube, b: cube[0, 0].masked_select(b),
         lambda b: (b.nonzero_static(size=3), b.nonzero_static(size=9, fill_value=7)),
     ],
     "ranks": [
@@ -62,6 +64,12 @@ CASES = {
         lambda b: (b.unique(dim=1, return_inverse=True), b.unique_consecutive(True, True)),
         lambda ids, row: (ids.flatten().bincount(row, 5), ids[0].bincount()),
         lambda x, m: x.repeat_interleave(m[2].abs(), 1),
+    ],
+    "losses": [
+        lambda s, ids, row: F.multi_margin_loss(
+            s, ids.flatten()[:3], 2, 0.5, row, reduction="none"
+        ),
+        lambda s, n: F.multilabel_margin_loss(s, n % 5 - 1, reduction="none"),
     ],
     "resizing": [
         lambda image: torch.ops.aten.upsample_bicubic2d(image, [7, 4], False),

@@ -19,6 +19,9 @@ CASES = [
     lambda image, s: sample_in_every_way(
         image[None, :1, ..., :4], s.view(1, 1, 2, 2, 3), "bilinear"
     ),
+    lambda image, v: grid_sample(
+        image[:, None], v[:, None, ..., :3], "bicubic", "reflection", False
+    ),
     lambda image, v: torch.grid_sampler_2d(image.double(), v[..., :2].double(), 0, 0, False),
     lambda image, v: torch.grid_sampler_3d(image[:, None], v[:, None, ..., :3], 0, 0, True),
 ]

@@ -17,12 +17,14 @@ struct Tap {
 };
 using Taps = SmallVector<Tap, 4>;
 
-/// One axis of the image. Places are in pixels.
+/// One axis of the image. Places are in pixels. As in PyTorch, each step toward
+/// one is rounded, which in 16 bits can decide the nearest pixel.
 struct SampledAxis {
   /// The place of a grid's coordinate, which runs from -1 to 1.
   Scalar locate(Scalar coordinate) const {
-    return alignsCorners ? (coordinate + 1) * ((size - 1) / 2)
-                         : (coordinate + 1) * (size / 2) - 0.5;
+    Scalar scale = ((alignsCorners ? size - 1 : size) / 2).rounded();
+    Scalar place = ((coordinate + 1).rounded() * scale).rounded();
+    return alignsCorners ? place : (place - 0.5).rounded();
   }
   /// Moves a place into the image, unless zeros surround that.
   Scalar confine(Scalar place) const;
@@ -43,9 +45,9 @@ Scalar SampledAxis::confine(Scalar place) const {
   if (border == Border::Reflected) {
     double edge = alignsCorners ? 0 : -0.5;
     Scalar period = 2 * (alignsCorners ? size - 1 : size);
-    Scalar distance = abs(place - edge);
-    Scalar rest = distance - trunc(distance / period) * period;
-    place = minimum(rest, period - rest) + edge;
+    Scalar distance = abs(place - edge).rounded();
+    Scalar rest = distance - trunc((distance / period).rounded()) * period;
+    place = (minimum(rest, period - rest).rounded() + edge).rounded();
   }
   Scalar inside = select(place > 0, minimum(place, size - 1), 0);
   return isOfVolume ? select(isNaN(place), size - 1, inside) : inside;
@@ -100,8 +102,7 @@ static FailureOr<Tensor> sampleGrid(Lowering &te, FloatTensor image,
   if (!batch)
     return te.refuse() << "a grid of shape " << show(grid.shape())
                        << " cannot sample shape " << show(image.shape());
-  if (interpolation < 0 || interpolation > (rank == 2 ? 2 : 1) || border < 0 ||
-      border > 2)
+  if (interpolation < 0 || interpolation > 2 || border < 0 || border > 2)
     return te.refuse() << "it has no mode " << interpolation
                        << " with padding mode " << border;
   if (failed(te.requireDType(grid, image.dtype)))

@@ -4,7 +4,7 @@ from torch.export import ExportedProgram
 from torch.fx import GraphModule
 
 from ingle._importer.decompositions.strides import anchor_strided_views
-from ingle._importer.decompositions.table import build_table
+from ingle._importer.decompositions.table import build_table, own_rules_first
 
 
 def decompose(program: ExportedProgram) -> ExportedProgram:
@@ -12,5 +12,6 @@ def decompose(program: ExportedProgram) -> ExportedProgram:
     for module in program.graph_module.modules():
         if isinstance(module, GraphModule):
             anchor_strided_views(module)
-    functional: ExportedProgram = program.run_decompositions(build_table())
+    with own_rules_first():
+        functional: ExportedProgram = program.run_decompositions(build_table())
     return functional

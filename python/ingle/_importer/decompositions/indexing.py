@@ -101,6 +101,14 @@ def segment_reduce(
     return totals / (lengths if initial is None else lengths.clamp_min(1))[inner]
 
 
+@decomposes(aten.embedding_renorm.default)
+def limit_norms(weight: Tensor, indices: Tensor, max_norm: float, norm_type: float) -> Tensor:
+    norms = torch.linalg.vector_norm(weight, norm_type, dim=1, keepdim=True).double()
+    is_used = torch.zeros_like(norms, dtype=torch.bool).index_fill(0, indices.flatten().long(), 1)
+    scales = torch.where(is_used & (norms > max_norm), max_norm / (norms + 1e-7), 1)
+    return (weight * scales).to(weight.dtype)
+
+
 @decomposes(aten._embedding_bag.default, aten._embedding_bag_forward_only.default)
 def embedding_bag(
     weight: Tensor,

@@ -39,7 +39,8 @@ def median(x: Tensor, dim: int, keepdim: bool = False) -> Picked:
 def nanmedian(x: Tensor, dim: int, keepdim: bool = False) -> Picked:
     ordered = _sort(x, dim)
     numbers = (~ordered[0].isnan()).sum(dim, keepdim=True)
-    return _pick(x, ordered, (numbers - 1).clamp_min(0) // 2, dim, keepdim)
+    numbers = numbers.masked_fill(numbers == 0, ordered[0].shape[dim])
+    return _pick(x, ordered, (numbers - 1) // 2, dim, keepdim)
 
 
 @decomposes(aten.median.default)

@@ -7,7 +7,7 @@ import torch
 from numpy.polynomial import Polynomial
 from torch import Tensor
 
-from ingle._importer.decompositions.rules import aten, decomposes, float_dtype
+from ingle._importer.decompositions.rules import aten, decomposes, float_dtype, widen
 
 # B2, B4 and so on, by their number.
 _BERNOULLI = {2: 1 / 6, 4: -1 / 30, 6: 1 / 42, 8: -1 / 30, 10: 5 / 66, 12: -691 / 2730, 14: 7 / 6}
@@ -77,11 +77,12 @@ def polygamma(n: int, argument: Tensor) -> Tensor:
     for _ in range(n):
         derivative = -math.pi * Polynomial([1, 0, 1]) * derivative.deriv()
     # At its poles eager's trigamma gives the large number that the rounding of pi leaves.
-    angle = x * math.pi if n == 1 else _half_turns(x)
+    dtype = float_dtype(argument)
+    angle = (widen(argument.to(dtype)) * math.pi).double() if n == 1 else _half_turns(x)
     reflected = -size - math.pi * _polynomial(1 / angle.tan(), list(derivative.coef))
     if n > 1:
         reflected = reflected.masked_fill(x == x.round(), sign * math.inf)
-    return torch.where(x < 0, reflected, sign * size).to(float_dtype(argument))
+    return torch.where(x < 0, reflected, sign * size).to(dtype)
 
 
 @decomposes(aten.erfinv.default)

@@ -1,8 +1,10 @@
 """Chooses a rule for each op that the compiler does not lower."""
 
+import contextlib
 import functools
 import logging
 import subprocess
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +27,7 @@ from ingle._importer.decompositions import (  # noqa: F401  They register their 
     experts,
     histograms,
     indexing,
+    losses,
     products,
     ranks,
     resizing,
@@ -89,6 +92,20 @@ def _wrap(rules: dict[Any, Rule]) -> dict[OpOverload, Rule]:
         for op, rule in rules.items()
         if name_of(op) not in list_lowered_ops() and not op._schema.is_mutable
     }
+
+
+@contextlib.contextmanager
+def own_rules_first() -> Iterator[None]:
+    """PyTorch installs a few of its rules as autograd kernels, which run before any table's."""
+    key = torch._C.DispatchKey.Autograd
+    hidden = {op: op.py_kernels.pop(key) for op in OWN_RULES if key in op.py_kernels}
+    try:
+        for op in hidden:
+            op._dispatch_cache.clear()
+        yield
+    finally:
+        for op, kernel in hidden.items():
+            op.py_impl(key)(kernel)
 
 
 def _apply(op: OpOverload, rule: Rule, /, *args: Any, **kwargs: Any) -> Any:
