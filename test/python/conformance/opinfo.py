@@ -1,0 +1,132 @@
+"""Puts the samples of one of PyTorch's OpInfo entries through Ingle, and judges the results."""
+
+import atexit
+import copy
+import gc
+import itertools
+import random
+import warnings
+from dataclasses import dataclass
+
+import torch
+from comparison import find_difference
+from torch.testing._internal.common_methods_invocations import op_db
+from torch.utils._pytree import tree_flatten, tree_unflatten
+
+import ingle
+
+# The samples import Triton, which would report what `gc.freeze` keeps alive as leaks.
+atexit.register(gc.unfreeze)
+
+# The jiterator entries run only on a GPU, whatever they declare.
+ENTRIES = {op.full_name: op for op in op_db if not op.name.startswith("jiterator")}
+SAMPLES_PER_ENTRY = 10
+# A few entries have thousands of samples.
+_MOST_GENERATED = 400
+
+
+@dataclass
+class Verdict:
+    # "right", "refused" or "wrong". "untested" if eager runs no sample.
+    outcome: str
+    right_samples: int = 0
+    samples: int = 0
+    # The first wrong result, or else the first refusal.
+    detail: str = ""
+
+
+def list_entries(dtype):
+    return [name for name, op in ENTRIES.items() if dtype in op.supported_dtypes("cpu")]
+
+
+class Sample:
+    """One call of an op, whose tensors are inputs and whose other arguments are constants."""
+
+    def __init__(self, op, number, sample):
+        self.op, self.number = op, number
+        self._leaves, self._structure = tree_flatten(((sample.input, *sample.args), sample.kwargs))
+        self.tensors = [leaf for leaf in self._leaves if isinstance(leaf, torch.Tensor)]
+
+    def arguments(self, tensors):
+        tensors = iter(tensors)
+        leaves = [next(tensors) if isinstance(x, torch.Tensor) else x for x in self._leaves]
+        return tree_unflatten(leaves, self._structure)
+
+    def __call__(self, tensors):
+        args, kwargs = self.arguments(tensors)
+        return self.op(*args, **kwargs)
+
+    def copy_tensors(self):
+        """Copies keep their strides, and the storage around them."""
+        return [copy.deepcopy(x.detach()) if x.layout == torch.strided else x for x in self.tensors]
+
+    def run_eagerly(self):
+        """The result, and the inputs as the call leaves them."""
+        tensors = self.copy_tensors()
+        return self(tensors), tensors
+
+
+class Calls(torch.nn.Module):
+    """Several samples in one module, since each compile takes a while."""
+
+    def __init__(self, samples):
+        super().__init__()
+        self.call_all = lambda inputs: [call(x) for call, x in zip(samples, inputs, strict=True)]
+
+    def forward(self, inputs):
+        return self.call_all(inputs)
+
+
+def choose_samples(name, dtype, seed, count):
+    """Some of the entry's samples that eager runs: the first ones if the seed is None."""
+    op = ENTRIES[name]
+    torch.manual_seed(seed or 0)
+    generated = itertools.islice(op.sample_inputs("cpu", dtype), _MOST_GENERATED)
+    samples = (Sample(op, number, sample) for number, sample in enumerate(generated))
+    if seed is not None:
+        samples = list(samples)
+        random.Random(seed).shuffle(samples)
+    return list(itertools.islice(filter(_runs_eagerly, samples), count))
+
+
+def _runs_eagerly(sample):
+    try:
+        sample.run_eagerly()
+    except (RuntimeError, TypeError, ValueError):
+        return False
+    return True
+
+
+def _judge_together(samples):
+    """A pair of an outcome and its detail for each sample."""
+    inputs = [sample.copy_tensors() for sample in samples]
+    try:
+        model = ingle.compile(Calls(samples).eval(), (inputs,))
+    except ingle.Error as error:
+        if len(samples) > 1:
+            # A wrong sample must not hide behind a refused one.
+            return [outcome for sample in samples for outcome in _judge_together([sample])]
+        return [("wrong" if "a bug in Ingle" in str(error) else "refused", str(error))]
+    outcomes = []
+    for sample, result, tensors in zip(samples, model(inputs), inputs, strict=True):
+        difference = find_difference(sample, result, tensors)
+        outcomes.append(("wrong", difference) if difference else ("right", ""))
+    return outcomes
+
+
+def judge(name, dtype=torch.float32, seed=0, count=SAMPLES_PER_ENTRY):
+    with warnings.catch_warnings(), torch.no_grad():
+        warnings.simplefilter("ignore")
+        samples = choose_samples(name, dtype, seed, count)
+        if not samples:
+            return Verdict("untested")
+        try:
+            outcomes = _judge_together(samples)
+        except Exception as error:  # Eager ran, so only a refusal when compiling is in order.
+            return Verdict("wrong", 0, len(samples), f"{type(error).__name__}: {error}")
+    right = sum(outcome == "right" for outcome, _ in outcomes)
+    for worst in ("wrong", "refused"):
+        for sample, (outcome, detail) in zip(samples, outcomes, strict=True):
+            if outcome == worst:
+                return Verdict(worst, right, len(samples), f"sample {sample.number}: {detail}")
+    return Verdict("right", right, len(samples))
