@@ -30,8 +30,7 @@ static Tensor put(Lowering &te, Tensor self, const Sizes &range, Mode mode,
 static Tensor putAccurately(Lowering &te, Tensor self, const Sizes &range,
                             Mode mode,
                             function_ref<Put(const Indices &)> body) {
-  if ((self.dtype != DType::Float16 && self.dtype != DType::BFloat16) ||
-      (mode != Mode::Add && mode != Mode::Multiply))
+  if (!isHalf(self.dtype) || (mode != Mode::Add && mode != Mode::Multiply))
     return put(te, self, range, mode, body);
   Tensor wide = te.convert(self, DType::Float32);
   wide = put(te, wide, range, mode, [&](const Indices &i) {
