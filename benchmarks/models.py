@@ -15,6 +15,9 @@ IMAGE_SIZE = 224
 TOKENS = 128
 PADDING = 16
 
+transformers.logging.set_verbosity_error()
+transformers.logging.disable_progress_bar()
+
 
 class TextModel(torch.nn.Module):
     """Returns a transformer's first output: its hidden states or its logits."""
@@ -27,6 +30,17 @@ class TextModel(torch.nn.Module):
         return self.model(input_ids, attention_mask=attention_mask, use_cache=False)[0]
 
 
+class ImageModel(torch.nn.Module):
+    """Returns the logits of a classifier of transformers."""
+
+    def __init__(self, model: torch.nn.Module) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(self, image: torch.Tensor) -> torch.Tensor:
+        return self.model(image).logits
+
+
 def _images(batch: int) -> Inputs:
     return (torch.randn(batch, 3, IMAGE_SIZE, IMAGE_SIZE),)
 
@@ -36,9 +50,9 @@ def _timm(name: str, batch: int) -> Case:
 
 
 @torch.no_grad()
-def _mobilenet_v2(batch: int) -> Case:
+def _torchvision(name: str, batch: int) -> Case:
     # With random weights, the activations shrink to nothing unless the norms fit them.
-    module = torchvision.models.mobilenet_v2()
+    module = torchvision.models.get_model(name)
     for layer in module.modules():
         if isinstance(layer, torch.nn.BatchNorm2d):
             layer.momentum = 1.0
@@ -46,9 +60,12 @@ def _mobilenet_v2(batch: int) -> Case:
     return module.eval(), _images(batch)
 
 
+def _classifier(name: str, batch: int) -> Case:
+    model = transformers.AutoModelForImageClassification.from_pretrained(name)
+    return ImageModel(model).eval(), _images(batch)
+
+
 def _text(load: Callable[[str], transformers.PreTrainedModel], name: str, batch: int) -> Case:
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
     model = load(name)
     ids = torch.randint(model.config.vocab_size, (batch, TOKENS))
     mask = torch.ones_like(ids)
@@ -63,7 +80,9 @@ _decoder = partial(_text, transformers.AutoModelForCausalLM.from_pretrained)
 MODELS: dict[str, Callable[[int], Case]] = {
     "resnet18": partial(_timm, "timm/resnet18.a1_in1k"),
     "resnet50": partial(_timm, "timm/resnet50.a1_in1k"),
-    "mobilenet-v2": _mobilenet_v2,
+    "mobilenet-v2": partial(_torchvision, "mobilenet_v2"),
+    "efficientnet-b0": partial(_torchvision, "efficientnet_b0"),
+    "vit-b16": partial(_classifier, "google/vit-base-patch16-224"),
     "minilm": partial(_encoder, "sentence-transformers/all-MiniLM-L6-v2"),
     "bert-base": partial(_encoder, "google-bert/bert-base-uncased"),
     "distilgpt2": partial(_decoder, "distilbert/distilgpt2"),
