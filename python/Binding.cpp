@@ -7,6 +7,7 @@
 #include "ingle/Runtime/Budget.h"
 #include "ingle/Runtime/Error.h"
 #include "ingle/Runtime/Instance.h"
+#include "ingle/Runtime/Profile.h"
 
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
@@ -44,6 +45,15 @@ static DLTensor toDLTensor(const nb::ndarray<nb::ro> &array) {
           /*byte_offset=*/0};
 }
 
+static std::vector<DLTensor>
+toDLTensors(const std::vector<nb::ndarray<nb::ro>> &arrays) {
+  std::vector<DLTensor> tensors;
+  tensors.reserve(arrays.size());
+  for (const auto &array : arrays)
+    tensors.push_back(toDLTensor(array));
+  return tensors;
+}
+
 /// NumPy has no bfloat16, so those elements go as their bits, in uint16.
 static nb::ndarray<nb::numpy> toNumPy(Tensor tensor) {
   auto memory = std::make_unique<Memory>(std::move(tensor.memory));
@@ -71,10 +81,7 @@ static nb::list run(Instance &instance, size_t method,
       nb::gil_scoped_acquire locked;
       (*sink)(index, toNumPy(std::move(copy)));
     };
-  std::vector<DLTensor> inputs;
-  inputs.reserve(arrays.size());
-  for (const auto &array : arrays)
-    inputs.push_back(toDLTensor(array));
+  std::vector<DLTensor> inputs = toDLTensors(arrays);
   std::vector<Tensor> results;
   {
     nb::gil_scoped_release unlocked;
@@ -88,6 +95,25 @@ static nb::list run(Instance &instance, size_t method,
 
 static std::string toString(const nb::bytes &bytes) {
   return {bytes.c_str(), bytes.size()};
+}
+
+static Profile profileMethod(Instance &instance, size_t method,
+                             const std::vector<nb::ndarray<nb::ro>> &arrays) {
+  std::vector<DLTensor> inputs = toDLTensors(arrays);
+  nb::gil_scoped_release unlocked;
+  return profile(instance, method, inputs);
+}
+
+/// The fields of ingle._profile.Row, in order.
+static nb::list getRows(const Profile &profile) {
+  nb::list rows;
+  for (const ProfileRow &row : profile.rows)
+    rows.append(nb::make_tuple(
+        row.step.layer, row.step.kind, row.step.shape, row.step.kernel,
+        row.runs, row.seconds, row.flops, row.bytes,
+        row.getGigaflopsPerSecond(), row.getGigabytesPerSecond(),
+        row.getShareOf(profile.limits)));
+  return rows;
 }
 
 /// An array takes the GIL itself when it is freed.
@@ -186,6 +212,13 @@ NB_MODULE(_runtime, module) {
       .def("writes_input", &Function::writesInput)
       .def("check_input_count", checkInputCount);
 
+  nb::class_<Profile>(module, "Profile")
+      .def("get_rows", getRows)
+      .def("format_table", &Profile::formatTable)
+      .def("write_trace", [](const Profile &profile, const nb::bytes &path) {
+        profile.writeTrace(toString(path));
+      });
+
   nb::class_<Instance>(module, "Instance")
       .def_prop_ro("methods",
                    [](const Instance &instance) {
@@ -199,7 +232,12 @@ NB_MODULE(_runtime, module) {
            [](const Instance &instance) {
              return instance.program().findDefaultMethod();
            })
+      .def("find_method",
+           [](const Instance &instance, std::string_view name) {
+             return instance.program().findMethod(name);
+           })
       .def("run", run)
+      .def("profile", profileMethod)
       .def("save", save)
       .def("fork", forkInstance)
       .def("reset", &Instance::reset, nb::call_guard<nb::gil_scoped_release>())

@@ -41,6 +41,7 @@ void ingle::buildToLLVMPipeline(OpPassManager &pm, StringRef target) {
   pm.addPass(lazy::createGetInput());
   pm.addPass(lazy::createSetOutput());
   pm.addPass(createShortenLoans());
+  pm.addPass(createMarkSteps());
   pm.addPass(createConvertTEToLoops());
   pm.addPass(lazy::createVerifyReleases());
   buildLoopsToLLVMPipeline(pm);

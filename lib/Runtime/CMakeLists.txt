@@ -11,14 +11,18 @@ add_library(IngleRuntimeCore STATIC
   Floats.cpp
   Instance.cpp
   Library.cpp
+  Limits.cpp
   OriginalReader.cpp
   Packing.cpp
   Prefixes.cpp
   Prepare.cpp
+  Profile.cpp
+  ProfileText.cpp
   Program.cpp
   Safetensors.cpp
   Slots.cpp
   Streamer.cpp
+  Targets.cpp
   Tensor.cpp
   ThreadPool.cpp)
 target_include_directories(IngleRuntimeCore SYSTEM PUBLIC ${DLPACK_INCLUDE_DIR})

@@ -3,6 +3,7 @@
 #include "Call.h"
 
 #include "ingle/Runtime/Error.h"
+#include "ingle/Runtime/Instance.h"
 
 #include <algorithm>
 #include <atomic>
@@ -37,11 +38,13 @@ class Callbacks : public abi::Instance, public abi::Source, public abi::Sink {
 public:
   Callbacks(const Function &function, const CallContext &context,
             WeightSource &source, ResultSink &sink)
-      : abi::Instance{context.workspace,  context.state, onParallelFor, onFail,
-                      /*stateWritten=*/0, onAllocate},
+      : abi::Instance{
+            context.workspace,  context.state, onParallelFor, onFail,
+            /*stateWritten=*/0, onAllocate,    onBeginStep,   onEndStep},
         abi::Source{onGet, onRelease, onGetRows},
         abi::Sink{onReserve, onDeliver}, function(function),
-        slots(context.slots), pool(context.pool), source(source), sink(sink),
+        slots(context.slots), pool(context.pool), observer(context.observer),
+        source(source), sink(sink),
         stages(function.results.size(), Stage::Awaited) {}
 
   void checkOutcome(int32_t status) const {
@@ -111,6 +114,18 @@ private:
     return data;
   }
 
+  static void onBeginStep(abi::Instance *base, int64_t step, int64_t flops,
+                          int64_t bytes) {
+    auto &self = *static_cast<Callbacks *>(base);
+    if (self.observer && size_t(step) < self.function.steps.size())
+      self.observer->begin(step, flops, bytes);
+  }
+
+  static void onEndStep(abi::Instance *base) {
+    if (StepObserver *observer = static_cast<Callbacks *>(base)->observer)
+      observer->end();
+  }
+
   template <typename Get>
   const void *lend(int64_t index, Get &&get) {
     const void *data = nullptr;
@@ -169,6 +184,7 @@ private:
   const Function &function;
   Slots &slots;
   ThreadPool &pool;
+  StepObserver *observer;
   WeightSource &source;
   ResultSink &sink;
   std::vector<Stage> stages;

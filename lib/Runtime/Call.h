@@ -9,6 +9,8 @@
 
 namespace ingle::runtime {
 
+class StepObserver;
+
 /// Hands out a function's weights. Getting one may throw.
 class WeightSource {
 public:
@@ -37,6 +39,7 @@ struct CallContext {
   Slots &slots;
   ThreadPool &pool;
   abi::Buffer *state = nullptr;
+  StepObserver *observer = nullptr;
   /// Whether the call got as far as writing to `state`. Set on failure too.
   bool stateWritten = false;
 };

@@ -121,10 +121,15 @@ static Function readFunction(const Json &entry, abi::EntryPoint entryPoint) {
                     size_t(getSize(entry.at("workspace_bytes"))),
                     entry.value("metadata", ""),
                     entryPoint,
-                    /*loans=*/{}};
+                    /*loans=*/{},
+                    /*steps=*/{}};
   for (const Json &input : getArray(entry.at("inputs")))
     function.inputs.push_back(readInputOrOutput(input));
   readLoans(function, entry);
+  if (entry.contains("steps"))
+    for (const Json &step : getArray(entry.at("steps")))
+      function.steps.push_back({step.at("layer"), step.at("kind"),
+                                step.at("shape"), step.at("kernel")});
   for (const Json &result : getArray(entry.at("outputs")))
     addResult(function, result);
   return function;
@@ -180,25 +185,4 @@ Description runtime::readDescription(const abi::Library &library) {
     return description;
   };
   return readJson(library.description, "malformed description", read);
-}
-
-int runtime::getHostLevel() {
-  if (__builtin_cpu_supports("x86-64-v4"))
-    return 4;
-  if (__builtin_cpu_supports("x86-64-v3"))
-    return 3;
-  return __builtin_cpu_supports("x86-64-v2") ? 2 : 1;
-}
-
-void runtime::checkTarget(std::string_view target, int hostLevel) {
-  static constexpr std::string_view levels[] = {"x86-64", "x86-64-v2",
-                                                "x86-64-v3", "x86-64-v4"};
-  const auto *found = std::ranges::find(levels, target);
-  if (found == std::end(levels))
-    throw Error("compiled for '" + std::string(target) +
-                "', a target that this runtime does not know; upgrade Ingle");
-  std::string host(levels[hostLevel - 1]);
-  if (found - levels >= hostLevel)
-    throw Error("compiled for " + std::string(target) + ", but this CPU is " +
-                host + "; compile the model again with the target " + host);
 }

@@ -199,14 +199,15 @@ public:
 
   /// Runs `function` on `own.buffers`, and returns all of its results.
   std::vector<Tensor> call(const Function &function,
-                           const OutputCallback &onOutput) {
+                           const OutputCallback &onOutput,
+                           StepObserver *observer = nullptr) {
     const Program &program = *instance.code;
     program.weightsFile().checkUnchanged();
     ThreadPool &pool =
         own.pool ? *own.pool : own.pool.emplace(instance.threadCount);
     own.slots.beginCall();
     CallContext context{instance.workspace.data(), own.slots, pool,
-                        instance.stateBuffers.data()};
+                        instance.stateBuffers.data(), observer};
     MappedSource mapped(program.getWeights(function));
     WeightSource *source = &mapped;
     if (instance.weightCapacity) {
@@ -258,11 +259,7 @@ Instance::Instance(const std::shared_ptr<const Program> &program, int threads,
 Instance::Instance(Instance &parent, int threads)
     : Instance(parent.code, threads, parent.threadCount,
                parent.weightCapacity) {
-  Turn turn(parent);
-  parent.checkNoneLost();
-  for (size_t index = 0; index < state.size(); ++index)
-    std::memcpy(state[index].memory.data(), parent.state[index].memory.data(),
-                code->description().state[index].byteSize());
+  copyState(parent);
 }
 
 Instance::Instance(std::shared_ptr<const Program> program, int threads,
@@ -298,7 +295,8 @@ static abi::Buffer toBuffer(const DLTensor &input, Slots &staging,
 
 std::vector<Tensor> Instance::run(size_t method,
                                   std::span<const DLTensor> inputs,
-                                  const OutputCallback &onOutput) {
+                                  const OutputCallback &onOutput,
+                                  StepObserver *observer) {
   const Function &function = code->description().methods.at(method);
   return withContext(function.name, [&] {
     checkInputCount(function, inputs.size());
@@ -313,7 +311,7 @@ std::vector<Tensor> Instance::run(size_t method,
           toBuffer(inputs[index], turn.own.staging, index);
     std::vector<Tensor> outputs;
     outputs.reserve(function.outputs.size());
-    std::vector<Tensor> results = turn.call(function, onOutput);
+    std::vector<Tensor> results = turn.call(function, onOutput, observer);
     checkNewValues(function, inputs, results);
     for (size_t index = 0; index < results.size(); ++index) {
       if (std::optional<size_t> input = function.results[index].writesBack)
@@ -379,6 +377,16 @@ void Instance::setState(size_t index, const DLTensor &tensor) {
   copyToDense(tensor, state[index].memory.data());
   state[index].isLost = false;
   isHalfWritten = false;
+}
+
+void Instance::copyState(Instance &other) {
+  Turn theirs(other);
+  other.checkNoneLost();
+  for (size_t index = 0; index < state.size(); ++index) {
+    std::memcpy(state[index].memory.data(), other.state[index].memory.data(),
+                code->description().state[index].byteSize());
+    state[index].isLost = false;
+  }
 }
 
 void Instance::saveState(const std::string &path) {

@@ -4,6 +4,7 @@
 
 #include "PackedWeights.h"
 #include "Packing.h"
+#include "Targets.h"
 #include "ingle/Runtime/Error.h"
 
 #include <chrono>
@@ -23,9 +24,8 @@ static void prepareOrThrow(const PrepareRequest &request) {
     const Library &packer =
         request.preparePath ? other.emplace(*request.preparePath) : library;
     if (library.description().prepare)
-      withContext(request.libraryPath, [&] {
-        checkTarget(packer.description().target, getHostLevel());
-      });
+      withContext(request.libraryPath,
+                  [&] { checkTarget(packer.description().target); });
     packWeights({library, packer, request.originals, /*earlier=*/nullptr,
                  request.progress},
                 file);

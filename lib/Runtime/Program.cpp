@@ -5,6 +5,7 @@
 #include "Library.h"
 #include "PackedWeights.h"
 #include "Packing.h"
+#include "Targets.h"
 #include "ingle/Runtime/Error.h"
 #include "ingle/Runtime/Prepare.h"
 
@@ -85,8 +86,7 @@ Program::Program(const std::string &folder, const Originals &originals,
                  const Progress &progress) {
   std::string libraryPath = getLibraryPath(folder);
   library = std::make_unique<Library>(libraryPath);
-  withContext(libraryPath,
-              [&] { checkTarget(description().target, getHostLevel()); });
+  withContext(libraryPath, [&] { checkTarget(description().target); });
 
   std::string weightsPath = fs::path(folder) / kWeightsFileName;
   std::error_code ignored;

@@ -8,7 +8,6 @@
 #include <chrono>
 #include <fstream>
 #include <sched.h>
-#include <xmmintrin.h>
 
 using namespace ingle::runtime;
 
@@ -36,7 +35,12 @@ void ThreadPool::Signal::waitUntil(Condition &&holds) {
     for (int spin = 0; spin < 16; ++spin) {
       if (holds())
         return;
-      _mm_pause();
+#ifdef __aarch64__
+      // Most cores take `yield` for a no-op, whereas this stalls for a moment.
+      asm volatile("isb");
+#else
+      __builtin_ia32_pause();
+#endif
     }
   } while (std::chrono::steady_clock::now() < deadline);
 

@@ -5,21 +5,28 @@
 #include "ingle/Support/Conventions.h"
 
 #include "mlir/IR/SymbolTable.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/TargetParser/Host.h"
 #include "llvm/TargetParser/X86TargetParser.h"
 
 using namespace mlir;
 using namespace ingle;
 
-static constexpr StringLiteral kTriple = "x86_64-unknown-linux-gnu";
+static constexpr StringLiteral kX86 = "x86_64-unknown-linux-gnu";
 static constexpr int64_t kKiB = 1024;
 
 /// From the lowest level to the highest.
 static constexpr TargetDescription kTargets[] = {
-    {"x86-64", 16, 16, 32 * kKiB, 256 * kKiB, false, kTriple, "generic"},
-    {"x86-64-v2", 16, 16, 32 * kKiB, 256 * kKiB, false, kTriple, "generic"},
-    {"x86-64-v3", 32, 16, 32 * kKiB, 512 * kKiB, true, kTriple, "x86-64-v3"},
-    {"x86-64-v4", 64, 32, 32 * kKiB, 1024 * kKiB, true, kTriple, "x86-64-v4"},
+    {"x86-64", 16, 16, 32 * kKiB, 256 * kKiB, /*hasFma=*/false,
+     /*hasBF16Dot=*/false, kX86, "x86-64", "", "generic"},
+    {"x86-64-v2", 16, 16, 32 * kKiB, 256 * kKiB, /*hasFma=*/false,
+     /*hasBF16Dot=*/false, kX86, "x86-64-v2", "", "generic"},
+    {"x86-64-v3", 32, 16, 32 * kKiB, 512 * kKiB, /*hasFma=*/true,
+     /*hasBF16Dot=*/false, kX86, "x86-64-v3", "", "x86-64-v3"},
+    {"x86-64-v4", 64, 32, 32 * kKiB, 1024 * kKiB, /*hasFma=*/true,
+     /*hasBF16Dot=*/false, kX86, "x86-64-v4", "", "x86-64-v4"},
+    {"x86-64-v4+bf16", 64, 32, 32 * kKiB, 1024 * kKiB, /*hasFma=*/true,
+     /*hasBF16Dot=*/true, kX86, "x86-64-v4", "+avx512bf16", "x86-64-v4"},
 };
 
 static llvm::StringMap<bool> getCpuFeatures(StringRef cpu) {
@@ -33,11 +40,19 @@ static llvm::StringMap<bool> getCpuFeatures(StringRef cpu) {
   return features;
 }
 
+static llvm::StringMap<bool> getFeatures(const TargetDescription &target) {
+  llvm::StringMap<bool> features = getCpuFeatures(target.cpu);
+  for (StringRef feature : llvm::split(target.features, ','))
+    if (feature.consume_front("+"))
+      features[feature] = true;
+  return features;
+}
+
 static bool isSupported(const TargetDescription &target,
                         const llvm::StringMap<bool> &cpu) {
   // What the lowest level needs is a given, and is not always listed.
-  llvm::StringMap<bool> baseline = getCpuFeatures(kTargets[0].name);
-  return llvm::all_of(getCpuFeatures(target.name), [&](const auto &feature) {
+  llvm::StringMap<bool> baseline = getFeatures(kTargets[0]);
+  return llvm::all_of(getFeatures(target), [&](const auto &feature) {
     return cpu.lookup(feature.first()) || baseline.contains(feature.first());
   });
 }
@@ -90,5 +105,5 @@ FailureOr<TargetDescription> ingle::getTargetOrHost(Operation *function) {
 
 bool ingle::runsOn(const TargetDescription &code,
                    const TargetDescription &machine) {
-  return isSupported(code, getCpuFeatures(machine.name));
+  return isSupported(code, getFeatures(machine));
 }

@@ -6,9 +6,11 @@ ingle_add_library(IngleTarget
   ExpandMath.cpp
   FunctionInfo.cpp
   LowerToABI.cpp
+  MarkSteps.cpp
   OutlineWorkItems.cpp
   PlanWorkspace.cpp
   ShortenLoans.cpp
+  Work.cpp
 
   LINK
   IngleLazy

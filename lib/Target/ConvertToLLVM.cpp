@@ -131,7 +131,10 @@ static LogicalResult setAttributes(LLVM::LLVMFuncOp function) {
   FailureOr<TargetDescription> target = getTarget(function);
   if (failed(target))
     return failure();
-  function.setTargetCpu(target->name);
+  function.setTargetCpu(target->cpu);
+  if (!target->features.empty())
+    function.setTargetFeaturesAttr(
+        LLVM::TargetFeaturesAttr::get(function.getContext(), target->features));
   function.setTuneCpu(target->tuneCpu);
   Builder builder(function.getContext());
   function.setPassthroughAttr(builder.getArrayAttr(builder.getStrArrayAttr(

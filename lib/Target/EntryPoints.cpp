@@ -190,6 +190,7 @@ public:
     if (function.getNumResults() != 0)
       return mismatch(function, "its results; --lazy-set-output removes them");
     describeLoans(function);
+    describeSteps(function);
     // A failure returns at once, which structured control flow cannot.
     if (failed(flattenControlFlow(function)))
       return failure();
@@ -235,6 +236,15 @@ private:
     });
     for (LoanInfo &loan : info.loans)
       loan.until = std::min<uint64_t>(loan.until, info.loans.size() - 1);
+  }
+
+  void describeSteps(func::FuncOp function) {
+    function.walk([&](lazy::BeginStepOp step) {
+      stepPlaces[step] = info.steps.size();
+      info.steps.push_back({getModulePath(step.getLoc()).str(),
+                            step.getKind().str(), step.getShape().str(),
+                            step.getKernel().value_or("").str()});
+    });
   }
 
   static LogicalResult flattenControlFlow(func::FuncOp function) {
@@ -370,13 +380,14 @@ private:
       LogicalResult result =
           TypeSwitch<Operation *, LogicalResult>(op)
               .Case<lazy::GetOp, lazy::ReleaseOp, lazy::ReserveOp, lazy::SetOp,
-                    lazy::MarkWrittenOp, memref::AllocOp, te::CheckOp,
-                    func::ReturnOp>([&](auto request) {
-                if (failed(lower(request)))
-                  return failure();
-                request.erase();
-                return success();
-              })
+                    lazy::MarkWrittenOp, lazy::BeginStepOp, lazy::EndStepOp,
+                    memref::AllocOp, te::CheckOp, func::ReturnOp>(
+                  [&](auto request) {
+                    if (failed(lower(request)))
+                      return failure();
+                    request.erase();
+                    return success();
+                  })
               .Default(success());
       if (failed(result))
         return failure();
@@ -527,6 +538,21 @@ private:
     return success();
   }
 
+  /// The calls are made even when nothing is timed. That costs nanoseconds, and
+  /// a branch around each would give LLVM far more to compile.
+  LogicalResult lower(lazy::BeginStepOp op) {
+    builder.callField(offsetof(abi::Instance, beginStep), Type(),
+                      {instance, builder.constant(i64, stepPlaces.at(op)),
+                       builder.castTo(i64, op.getFlops()),
+                       builder.castTo(i64, op.getBytes())});
+    return success();
+  }
+
+  LogicalResult lower(lazy::EndStepOp) {
+    builder.callField(offsetof(abi::Instance, endStep), Type(), instance);
+    return success();
+  }
+
   LogicalResult lower(te::CheckOp op) {
     Block *report = builder.createBlock(failureBlock);
     Value values = builder.storeOnStack(op.getValues()).first;
@@ -549,6 +575,7 @@ private:
   FunctionInfo &info;
   ArrayRef<TensorInfo> state;
   llvm::StringMap<size_t> statePlaces;
+  DenseMap<Operation *, size_t> stepPlaces;
   Type i32, i64;
   LLVM::LLVMFuncOp entry;
   Value instance, source, sink;

@@ -238,6 +238,16 @@ static llvm::json::Array toJSON(ArrayRef<LoanInfo> loans) {
   return list;
 }
 
+static llvm::json::Array toJSON(ArrayRef<StepInfo> steps) {
+  llvm::json::Array list;
+  for (const StepInfo &step : steps)
+    list.push_back(llvm::json::Object{{"layer", toUTF8(step.layer)},
+                                      {"kind", toUTF8(step.kind)},
+                                      {"shape", toUTF8(step.shape)},
+                                      {"kernel", toUTF8(step.kernel)}});
+  return list;
+}
+
 FailureOr<llvm::json::Object> ingle::getCheckpointNames(ModuleOp module) {
   llvm::json::Object object;
   Attribute attr = module->getAttr(kCheckpointNamesAttr);
@@ -286,6 +296,8 @@ std::string ingle::getDescription(ArrayRef<FunctionInfo> functions,
                                       {"metadata", toUTF8(info.metadata)}});
     if (!info.isPrepare && !info.weights.empty())
       list.back().getAsObject()->try_emplace("loans", toJSON(info.loans));
+    if (!info.steps.empty())
+      list.back().getAsObject()->try_emplace("steps", toJSON(info.steps));
   }
   llvm::json::Object library{{"target", target},
                              {"fingerprint", fingerprint},

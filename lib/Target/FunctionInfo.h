@@ -46,6 +46,11 @@ struct LoanInfo {
   std::optional<int64_t> rows;
 };
 
+/// A lazy.begin_step, as a profile shows it.
+struct StepInfo {
+  std::string layer, kind, shape, kernel;
+};
+
 struct FunctionInfo {
   std::string name;
   bool isPrepare = false;
@@ -60,6 +65,7 @@ struct FunctionInfo {
   std::string fingerprint;
   /// Known once there is an entry point, and not kept in the attribute.
   std::vector<LoanInfo> loans;
+  std::vector<StepInfo> steps;
 };
 
 /// The runtime's name for an element type, or "" if it has none.

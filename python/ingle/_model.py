@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 from ingle import _runtime
 from ingle._errors import Error
+from ingle._profile import Profile
 from ingle._structure import CallStructure, StateNames, convert_scalar
 from ingle._tensors import check_writable, convert_tensor, to_numpy, to_torch
 
@@ -91,6 +92,20 @@ class Model:
         holds for each of them by itself.
         """
         return Model(self.__instance.fork(check_threads(threads)), self)
+
+    def profile(self, /, *args: Any, method: str | None = None, **kwargs: Any) -> Profile:
+        """Times each layer of `forward`, or of another method, on these arguments.
+
+        It makes calls for about a second. They leave the state and the arguments as they are.
+        """
+        if method is None:
+            index = self.__instance.find_default_method()
+        elif isinstance(method, str):
+            index = self.__instance.find_method(method)
+        else:
+            raise Error(f"method is a {type(method).__name__}; give the name of a method")
+        _, inputs = self.__methods[index]._bind(args, kwargs)
+        return Profile(self.__instance.profile(index, inputs))
 
     def save_state(self, path: str | os.PathLike[str]) -> None:
         """Writes the state as safetensors. The file is replaced whole, or not at all."""
@@ -222,7 +237,10 @@ class _Method:
             raise Error(f"the sink must be a function, but is a {type(sink).__name__}")
         return functools.partial(self._run, sink)
 
-    def _run(self, sink: Sink | None, /, *args: Any, **kwargs: Any) -> Any:
+    def _bind(
+        self, args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> tuple[list[Any], list[object]]:
+        """The inputs as the caller gave them, and as the runtime takes them."""
         torch = sys.modules.get("torch")
         try:
             values = self._structure.bind(args, kwargs)
@@ -230,6 +248,11 @@ class _Method:
             inputs = [self._convert_input(i, value, torch) for i, value in enumerate(values)]
         except Error as error:
             raise Error(f"{self.name}: {error}") from None
+        return values, inputs
+
+    def _run(self, sink: Sink | None, /, *args: Any, **kwargs: Any) -> Any:
+        torch = sys.modules.get("torch")
+        values, inputs = self._bind(args, kwargs)
         tensors = [v for i, v in enumerate(values) if i not in self._structure.scalar_inputs]
         # With no tensor to go by, a program that uses torch gets what eager would give it.
         gives_torch = torch and (not tensors or any(isinstance(v, torch.Tensor) for v in tensors))

@@ -84,7 +84,7 @@ def test_the_pipeline_equals_plain_loops(tmp_path, target, seed):
     assert "scf.parallel" in loops
 
     on_host = run_tool("ingle-opt", "--ingle-set-target", text="func.func @f() { return }")
-    host = re.search(r'target = "(.*?)"', on_host)[1]
+    host = re.search(r'target = "([^"+]*)', on_host)[1]
     if list(LANES).index(target) > list(LANES).index(host):
         # LLVM cuts the same vectors into the host's narrower ones.
         text, target = scheduled.replace(f'"{target}"', f'"{host}"'), host

@@ -4,6 +4,7 @@
 #include "ingle/Runtime/Budget.h"
 #include "ingle/Runtime/Error.h"
 #include "ingle/Runtime/Instance.h"
+#include "ingle/Runtime/Profile.h"
 
 #include <CLI/CLI.hpp>
 
@@ -25,6 +26,8 @@ struct Options {
   std::optional<std::string> budget;
   int threads = 0;
   bool benchmark = false;
+  bool profile = false;
+  std::optional<std::string> trace;
   bool describe = false;
 };
 
@@ -83,12 +86,13 @@ static void checkOutputs(const Options &options, const Function &method) {
 static std::vector<NpyArray> readInputs(const Options &options,
                                         const Function &method) {
   std::vector<NpyArray> arrays;
-  if (options.benchmark && options.inputs.empty()) {
+  if ((options.benchmark || options.profile) && options.inputs.empty()) {
     for (const TensorInfo &info : method.inputs) {
       if (info.isDynamic())
         throw Error(method.name + ": input " + std::to_string(arrays.size()) +
-                    " is " + info.formatType() +
-                    ", so --benchmark needs --input files of the size to time");
+                    " is " + info.formatType() + ", so " +
+                    (options.benchmark ? "--benchmark" : "--profile") +
+                    " needs --input files of the size to time");
       arrays.push_back({info.dtype->dlpack, info.shape, /*strides=*/{},
                         std::vector<std::byte>(info.byteSize())});
     }
@@ -149,6 +153,15 @@ static void run(const Options &options) {
   for (NpyArray &array : arrays)
     inputs.push_back(array.view());
 
+  if (options.profile) {
+    Profile measured = withContext(
+        options.folder, [&] { return profile(instance, index, inputs); });
+    std::puts(measured.formatTable().c_str());
+    if (options.trace)
+      measured.writeTrace(*options.trace);
+    if (options.outputs.empty() && !options.benchmark)
+      return;
+  }
   std::vector<Tensor> results =
       withContext(options.folder, [&] { return instance.run(index, inputs); });
   for (size_t i = 0; i < options.outputs.size(); ++i)
@@ -178,9 +191,14 @@ static void addOptions(CLI::App &app, Options &options) {
                  "The most memory for workspace, state and weights, as 128M");
   app.add_flag("--benchmark", options.benchmark,
                "Time calls for a second, on zeros if there is no --input");
+  app.add_flag("--profile", options.profile,
+               "Time each layer, on zeros if there is no --input");
+  app.add_option("--trace", options.trace,
+                 "The file to write the profile to, as a Chrome trace")
+      ->needs("--profile");
   app.add_flag("--describe", options.describe,
                "List the state and the methods, and run nothing")
-      ->excludes("--input", "--output", "--benchmark");
+      ->excludes("--input", "--output", "--benchmark", "--profile");
 }
 
 int main(int argc, char **argv) try {

@@ -25,6 +25,9 @@ inline constexpr int64_t kAlignment = 64;
 /// that each call decides.
 inline constexpr int64_t kDynamicExtent = -1;
 
+/// For the FLOPs or the bytes of a step.
+inline constexpr int64_t kUnknownWork = -1;
+
 /// A dense row-major tensor. A bool takes one byte, and is 0 or 1.
 struct Buffer {
   void *data;
@@ -57,6 +60,10 @@ struct Instance {
   /// and have the workspace's alignment. A work item must not call this.
   void *(*allocate)(Instance *self, int64_t slot, const int64_t *shape,
                     int64_t rank, int64_t elementBytes);
+  /// These come before and after a kernel, so that a profile can time it.
+  /// `step` is its index in the function's description. Steps do not nest.
+  void (*beginStep)(Instance *self, int64_t step, int64_t flops, int64_t bytes);
+  void (*endStep)(Instance *self);
 };
 
 /// Hands out a function's weights, by their index in its description.

@@ -29,6 +29,16 @@ struct Loan {
   bool rowsVary = false;
 };
 
+/// A place in a function where a kernel runs.
+struct Step {
+  /// The path of the module, which is empty for the root.
+  std::string layer;
+  /// Such as "contraction" and "128x768 over 3072".
+  std::string kind, shape;
+  /// Its symbol in the library, unless it is a part of the function.
+  std::string kernel;
+};
+
 struct Function {
   bool writesInput(size_t index) const;
 
@@ -45,6 +55,7 @@ struct Function {
   abi::EntryPoint entryPoint;
   /// In the order of the code. A call may skip some, and repeat others.
   std::vector<Loan> loans;
+  std::vector<Step> steps;
 };
 
 struct Description {
@@ -70,12 +81,6 @@ struct Description {
 
 /// Throws if the library is of another ABI version, or its JSON is malformed.
 Description readDescription(const abi::Library &library);
-
-/// The highest x86-64 level, from 1 to 4, that this CPU runs.
-int getHostLevel();
-
-/// Throws unless a CPU of `hostLevel` runs code for `target`.
-void checkTarget(std::string_view target, int hostLevel);
 
 } // namespace ingle::runtime
 

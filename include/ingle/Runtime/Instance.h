@@ -15,6 +15,15 @@ inline constexpr int kMaxThreads = 1024;
 /// be read until this returns. It may throw, which fails the call.
 using OutputCallback = std::function<void(size_t index, const Tensor &output)>;
 
+/// Is told when each step of a call begins and ends, on the calling thread.
+class StepObserver {
+public:
+  virtual ~StepObserver() = default;
+  /// `step` is an index of the function's steps.
+  virtual void begin(size_t step, int64_t flops, int64_t bytes) noexcept = 0;
+  virtual void end() noexcept = 0;
+};
+
 /// State, a workspace and threads of its own, over a program that it may share.
 /// Uses from several threads take turns, and it still works in a forked child.
 ///
@@ -39,12 +48,16 @@ public:
   /// Returns the outputs. Inputs may have any strides and alignment. Those that
   /// the method writes get their new values once it has succeeded.
   std::vector<Tensor> run(size_t method, std::span<const DLTensor> inputs,
-                          const OutputCallback &onOutput = nullptr);
+                          const OutputCallback &onOutput = nullptr,
+                          StepObserver *observer = nullptr);
 
   void reset();
   /// Returns a copy. Indices are those of the description's state.
   Tensor getState(size_t index);
   void setState(size_t index, const DLTensor &tensor);
+  /// Takes all the state of another instance of the same program. No other
+  /// thread may be using this one.
+  void copyState(Instance &other);
   /// The file at `path` is replaced whole, or not at all.
   void saveState(const std::string &path);
   /// Takes a safetensors file that has exactly the state's tensors.

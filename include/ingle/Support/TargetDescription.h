@@ -12,7 +12,7 @@ namespace ingle {
 
 /// A family of CPUs that one library runs on.
 struct TargetDescription {
-  /// The value of `ingle.target`, and LLVM's name for the CPU.
+  /// The value of `ingle.target`.
   llvm::StringRef name;
   int64_t vectorBytes;
   int64_t vectorRegisters;
@@ -21,13 +21,18 @@ struct TargetDescription {
   int64_t l1Bytes;
   int64_t l2Bytes;
   bool hasFma;
+  /// Whether it has AVX512-BF16, whose dot product adds two products of
+  /// bfloat16 to each float32 lane.
+  bool hasBF16Dot;
   llvm::StringRef triple;
+  /// LLVM's name for the CPU, and the features beyond it, as in "+a,+b".
+  llvm::StringRef cpu, features;
   /// The CPU whose instruction costs LLVM assumes.
   llvm::StringRef tuneCpu;
 };
 
 /// Finds a target by name. "host" and LLVM's names of x86 CPUs give the highest
-/// level of x86-64 that the CPU has.
+/// target that the CPU runs.
 std::optional<TargetDescription> lookupTarget(llvm::StringRef name);
 
 /// As above, but reports an unknown name at `loc`, with the known ones.

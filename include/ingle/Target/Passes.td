@@ -9,10 +9,10 @@ def SetTarget : Pass<"ingle-set-target", "mlir::ModuleOp"> {
   let summary = "Say which CPU each function runs on";
   let description = [{
     Gives an `ingle.target` to each function that has none. The targets are the
-    levels `x86-64`, `x86-64-v2`, `x86-64-v3` and `x86-64-v4`; `host` and LLVM's
-    names of x86 CPUs stand for the highest level that the CPU has. A public
-    function with no `ingle.num_inputs` and no source takes all its arguments as
-    inputs, unless it is `prepare`.
+    levels `x86-64`, `x86-64-v2`, `x86-64-v3`, `x86-64-v4` and `x86-64-v4+bf16`;
+    `host` and LLVM's names of CPUs stand for the highest that the CPU runs. A
+    public function with no `ingle.num_inputs` and no source takes all its
+    arguments as inputs, unless it is `prepare`.
 
     With `target=haswell`,
 
@@ -103,6 +103,48 @@ def ShortenLoans : Pass<"ingle-shorten-loans", "mlir::ModuleOp"> {
     ```
   }];
   let dependentDialects = ["mlir::arith::ArithDialect"];
+}
+
+def MarkSteps : Pass<"ingle-mark-steps", "mlir::ModuleOp"> {
+  let summary = "Mark the kernels of each method, with the work that they do";
+  let description = [{
+    Puts `lazy.begin_step` and `lazy.end_step` around each call of a task, and
+    each compute, scan, scatter or sort that is in no task. This lets any library
+    be profiled. Work that depends on sizes is worked out by each call. `prepare`,
+    the initializer and a method that has marks are left alone.
+
+    ```mlir
+    func.func @forward(%x: tensor<8xf32>) -> tensor<4xf32> {
+      %y = te.compute (%i) : tensor<4xf32> {
+        %v = te.load %x[%i] : tensor<8xf32>
+        %r = arith.mulf %v, %v : f32
+        te.yield %r : f32
+      }
+      return %y : tensor<4xf32>
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    func.func @forward(%x: tensor<8xf32>) -> tensor<4xf32> {
+      %flops = arith.constant 4 : index
+      %bytes = arith.constant 32 : index
+      lazy.begin_step "map" "4" flops %flops bytes %bytes
+      %y = te.compute (%i) : tensor<4xf32> {
+        %v = te.load %x[%i] : tensor<8xf32>
+        %r = arith.mulf %v, %v : f32
+        te.yield %r : f32
+      }
+      lazy.end_step
+      return %y : tensor<4xf32>
+    }
+    ```
+  }];
+  let dependentDialects = [
+    "ingle::lazy::LazyDialect", "mlir::arith::ArithDialect",
+    "mlir::tensor::TensorDialect"
+  ];
 }
 
 def DescribeFunctions : Pass<"ingle-describe-functions", "mlir::ModuleOp"> {

@@ -35,7 +35,7 @@ createMachine(const TargetDescription &target) {
   std::string unused;
   return std::unique_ptr<llvm::TargetMachine>(
       llvm::TargetRegistry::lookupTarget(triple, unused)
-          ->createTargetMachine(triple, target.name, /*Features=*/"",
+          ->createTargetMachine(triple, target.cpu, target.features,
                                 llvm::TargetOptions(), llvm::Reloc::PIC_));
 }
 

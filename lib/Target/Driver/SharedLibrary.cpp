@@ -44,7 +44,8 @@ static LogicalResult keepOnly(llvm::Module &module, const Excerpt &excerpt) {
                                                   excerpt.description)),
        addData(entry)}));
   for (llvm::Function &function : module)
-    for (StringRef name : {"target-cpu", "tune-cpu", "prefer-vector-width"})
+    for (StringRef name :
+         {"target-cpu", "target-features", "tune-cpu", "prefer-vector-width"})
       function.removeFnAttr(name);
   return success();
 }

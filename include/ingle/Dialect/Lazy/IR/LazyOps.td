@@ -162,4 +162,35 @@ def Lazy_MarkWrittenOp : Lazy_Op<"mark_written"> {
   let assemblyFormat = "attr-dict";
 }
 
+def Lazy_BeginStepOp : Lazy_Op<"begin_step"> {
+  let summary = "Tell the runtime that a kernel is about to run";
+  let description = [{
+    A profile counts the time from here to the next `lazy.end_step` as a step
+    of the layer that this op's location names. `flops` and `bytes` are the work
+    that the step does, or -1 if that is unknown. The strings are only shown.
+
+    ```mlir
+    func.func @copy(%x: memref<4xf32>, %y: memref<4xf32>) {
+      %flops = arith.constant 0 : index
+      %bytes = arith.constant 32 : index
+      lazy.begin_step "map" "4" flops %flops bytes %bytes
+      memref.copy %x, %y : memref<4xf32> to memref<4xf32>
+      lazy.end_step
+      return
+    }
+    ```
+  }];
+  let arguments = (ins StrAttr:$kind, StrAttr:$shape, Index:$flops, Index:$bytes,
+                       OptionalAttr<StrAttr>:$kernel);
+  let assemblyFormat = [{
+    $kind $shape (`in` $kernel^)? `flops` $flops `bytes` $bytes attr-dict
+  }];
+}
+
+def Lazy_EndStepOp : Lazy_Op<"end_step"> {
+  let summary = "Tell the runtime that a kernel has finished";
+  let description = "Ends the step that the last `lazy.begin_step` began.";
+  let assemblyFormat = "attr-dict";
+}
+
 #endif // INGLE_DIALECT_LAZY_IR_LAZYOPS_TD
