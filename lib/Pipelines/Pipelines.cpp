@@ -20,9 +20,10 @@ void ingle::buildToTEPipeline(OpPassManager &pm) {
   pm.addPass(createConvertTorchToTE());
 }
 
-void ingle::buildToLLVMPipeline(OpPassManager &pm, StringRef target) {
+void ingle::buildToTasksPipeline(OpPassManager &pm,
+                                 const PipelineOptions &options) {
   buildToTEPipeline(pm);
-  pm.addPass(createSetTarget({target.str()}));
+  pm.addPass(createSetTarget({options.target}));
   pm.addNestedPass<func::FuncOp>(te::createVerifySupported());
 
   pm.addNestedPass<func::FuncOp>(te::createCollapseScatters());
@@ -34,8 +35,12 @@ void ingle::buildToLLVMPipeline(OpPassManager &pm, StringRef target) {
   pm.addNestedPass<func::FuncOp>(te::createFuse());
   pm.addNestedPass<func::FuncOp>(te::createOrderUpdates());
   pm.addPass(te::createOutlineTasks());
-  pm.addNestedPass<func::FuncOp>(createScheduleTasks());
+  pm.addNestedPass<func::FuncOp>(createScheduleTasks({options.tuning}));
+}
 
+void ingle::buildToLLVMPipeline(OpPassManager &pm,
+                                const PipelineOptions &options) {
+  buildToTasksPipeline(pm, options);
   pm.addPass(createDropCopiedWeights());
   pm.addPass(createDescribeFunctions());
   pm.addPass(lazy::createGetInput());
@@ -48,10 +53,14 @@ void ingle::buildToLLVMPipeline(OpPassManager &pm, StringRef target) {
 }
 
 namespace {
-struct TargetOptions : PassPipelineOptions<TargetOptions> {
+struct PipelineFlags : PassPipelineOptions<PipelineFlags> {
   Option<std::string> target{*this, "target",
                              llvm::cl::desc("The CPU to compile for"),
                              llvm::cl::init("host")};
+  Option<std::string> tuning{*this, "tuning",
+                             llvm::cl::desc("A file of tuning records")};
+
+  ingle::PipelineOptions get() const { return {target, tuning}; }
 };
 } // namespace
 
@@ -59,9 +68,14 @@ void ingle::registerPipelines() {
   PassPipelineRegistration<>("ingle-to-te",
                              "Lower a PyTorch module to tensor expressions",
                              buildToTEPipeline);
-  PassPipelineRegistration<TargetOptions>(
+  PassPipelineRegistration<PipelineFlags>(
+      "ingle-to-tasks", "Compile as far as tasks that have their schedules",
+      [](OpPassManager &pm, const PipelineFlags &flags) {
+        buildToTasksPipeline(pm, flags.get());
+      });
+  PassPipelineRegistration<PipelineFlags>(
       "ingle-to-llvm", "Compile IR of any stage to the LLVM dialect",
-      [](OpPassManager &pm, const TargetOptions &options) {
-        buildToLLVMPipeline(pm, options.target);
+      [](OpPassManager &pm, const PipelineFlags &flags) {
+        buildToLLVMPipeline(pm, flags.get());
       });
 }

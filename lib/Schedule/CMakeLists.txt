@@ -1,7 +1,11 @@
 ingle_add_library(IngleSchedule
+  ExportTasks.cpp
   ExtractTasks.cpp
   ScheduleTasks.cpp
+  TaskHash.cpp
+  TuningRecords.cpp
 
   LINK
   IngleTEAnalysis
+  IngleTEToLoops
 )

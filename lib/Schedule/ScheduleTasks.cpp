@@ -1,5 +1,6 @@
 //===- ScheduleTasks.cpp - The default rule for schedules -----------------===//
 
+#include "TuningRecords.h"
 #include "ingle/Dialect/TE/Analysis/Accesses.h"
 #include "ingle/Dialect/TE/Analysis/Structure.h"
 #include "ingle/Dialect/TE/IR/TEAttrs.h"
@@ -282,6 +283,12 @@ static ScheduleAttr schedule(ArrayRef<ComputeOp> computes,
 
 namespace {
 struct ScheduleTasksPass : ingle::impl::ScheduleTasksBase<ScheduleTasksPass> {
+  using Base::Base;
+
+  LogicalResult initialize(MLIRContext *context) override {
+    return tuned.read(records, context);
+  }
+
   void runOnOperation() override {
     func::FuncOp task = getOperation();
     if (!task->hasAttr(kTaskAttr) || task->hasAttr(kScheduleAttr))
@@ -292,8 +299,12 @@ struct ScheduleTasksPass : ingle::impl::ScheduleTasksBase<ScheduleTasksPass> {
     FailureOr<TargetDescription> target = getTargetOrHost(task);
     if (failed(target))
       return signalPassFailure();
+    if (tuned.apply(task, target->name))
+      return;
     if (ScheduleAttr attr = schedule(computes, *target))
       task->setAttr(kScheduleAttr, attr);
   }
+
+  TuningRecords tuned;
 };
 } // namespace

@@ -24,6 +24,7 @@ ingle_add_library(IngleDriver
   Driver/Driver.cpp
   Driver/MachineCode.cpp
   Driver/SharedLibrary.cpp
+  Driver/StatusLine.cpp
 
   LINK
   IngleRuntimeCore

@@ -1,6 +1,6 @@
 """Compiles a PyTorch module into a small native library.
 
-Only `compile`, `verify`, `to_mlir` and `empty_weights` import PyTorch: `load` works without it.
+Only `compile`, `tune`, `verify`, `to_mlir` and `empty_weights` import PyTorch: `load` does not.
 """
 
 from ingle._compiler import compile, to_mlir
@@ -9,6 +9,17 @@ from ingle._errors import Error
 from ingle._loading import load
 from ingle._method import Method
 from ingle._model import Model
+from ingle._tuning import tune
 from ingle._verify import verify
 
-__all__ = ["Error", "Method", "Model", "compile", "empty_weights", "load", "to_mlir", "verify"]
+__all__ = [
+    "Error",
+    "Method",
+    "Model",
+    "compile",
+    "empty_weights",
+    "load",
+    "to_mlir",
+    "tune",
+    "verify",
+]

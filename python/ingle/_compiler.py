@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import signal
-import subprocess
+import os
 import tempfile
-from collections.abc import Mapping, Sequence
+import warnings
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,13 +13,13 @@ from ingle._errors import Error
 from ingle._loading import LoadOptions, Weights
 from ingle._method import Method
 from ingle._model import Model
+from ingle._progress import show_steps
+from ingle._tools import run_tool
 
 if TYPE_CHECKING:
     import torch
 
     from ingle._importer import Imported
-
-_INGLE_COMPILE = Path(__file__).parent / "bin" / "ingle-compile"
 
 
 def to_mlir(
@@ -46,6 +46,7 @@ def compile(
     methods: Mapping[str, Method] | None = None,
     weights: Weights | None = None,
     target: str = "host",
+    tuning: str | os.PathLike[str] | None = None,
     threads: int | None = None,
     memory_budget: int | str | None = None,
 ) -> Model:
@@ -66,18 +67,37 @@ def compile(
         weights: What to use in place of the module's `state_dict`, as for `load`. A module that
             was built on the meta device or under `empty_weights` needs them.
         target: The machine to compile for, as for `ingle-compile --target`.
+        tuning: A file of records that `tune` wrote. A task that has none gets its default.
         threads, memory_budget: As for `load`.
 
     Raises:
         Error: If the module cannot be compiled. The message says why, and what to try.
     """
     options = LoadOptions.check(weights, threads, memory_budget)
+    records = None if tuning is None else _check_records_path(tuning, "tuning")
     imported = _import(module, _calls(args, kwargs, methods, dynamic_shapes))
-    own = _choose_own_tensors(imported, has_weights=weights is not None)
+    return _build(imported, options, target, records)
+
+
+def _build(imported: Imported, options: LoadOptions, target: str, records: str | None) -> Model:
+    own = _choose_own_tensors(
+        imported, has_weights=bool(options.checkpoint or options.source is not None)
+    )
+    flags = [f"--target={target}", *([f"--tuning={records}"] if records else [])]
     with tempfile.TemporaryDirectory(prefix="ingle-") as folder:
-        _run_compiler(imported.text, ["-o", folder, f"--target={target}"])
+        with show_steps("starting the compiler") as set_step:
+            messages = _run_compiler(imported.text, ["-o", folder, *flags], set_step)
+        for line in messages.splitlines():
+            if records and line.startswith(f"{records}:"):
+                warnings.warn(line.replace(": warning: ", ": ", 1), stacklevel=3)
         # Packing in this process reads the module's tensors where they are.
         return options.load(folder, own)
+
+
+def _check_records_path(path: object, parameter: str) -> str:
+    if not isinstance(path, str | os.PathLike) or not os.fspath(path):
+        raise Error(f"{parameter} is {path!r}; give the path of a file of tuning records")
+    return os.fsdecode(path)
 
 
 def _choose_own_tensors(imported: Imported, has_weights: bool) -> dict[str, torch.Tensor]:
@@ -125,24 +145,13 @@ def _import(module: torch.nn.Module, calls: dict[str, Method]) -> Imported:
     from ingle._importer import import_module
     from ingle._importer.script import import_script_module
 
-    if isinstance(module, torch.jit.ScriptModule):
-        return import_script_module(module, calls)
-    return import_module(module, calls)
+    with show_steps("tracing the module"):
+        if isinstance(module, torch.jit.ScriptModule):
+            return import_script_module(module, calls)
+        return import_module(module, calls)
 
 
-def _run_compiler(text: str, options: list[str | Path]) -> None:
-    try:
-        process = subprocess.run(
-            [_INGLE_COMPILE, "-", *options], input=text.encode(), capture_output=True
-        )
-    except OSError as error:
-        raise Error(f"cannot run {_INGLE_COMPILE}: {error.strerror}; run scripts/setup") from None
-    message = process.stderr.decode(errors="backslashreplace").strip()
-    if process.returncode < 0:
-        cause = signal.strsignal(-process.returncode)
-        raise Error(
-            f"the compiler was ended by a signal ({cause}). Unless memory ran out, this is a bug "
-            f"in Ingle; please report it with the text from ingle.to_mlir.\n{message}".strip()
-        )
-    if process.returncode:
-        raise Error(message)
+def _run_compiler(
+    text: str, options: list[str | Path], on_step: Callable[[str], None] = lambda step: None
+) -> str:
+    return run_tool("ingle-compile", text, [*options, "--print-steps"], on_step)

@@ -41,6 +41,13 @@ int main(int argc, char **argv) {
       cl::desc("host (the default), x86-64, x86-64-v2, x86-64-v3, x86-64-v4, "
                "or LLVM's name of an x86 CPU"),
       cl::cat(category));
+  cl::opt<std::string> tuning("tuning", cl::value_desc("file"),
+                              cl::desc("The records that ingle.tune wrote"),
+                              cl::cat(category));
+  // For Python, which draws its own progress.
+  cl::opt<bool> printSteps("print-steps", cl::Hidden,
+                           cl::desc("Print each step as it begins"),
+                           cl::cat(category));
   cl::opt<bool> timing("timing", cl::desc("Print the time that each step took"),
                        cl::cat(category));
   cl::opt<bool> list(
@@ -55,12 +62,17 @@ int main(int argc, char **argv) {
   // As from an unset shell variable. Going on would drop the folder's weights.
   if (weights.getNumOccurrences() != 0 && weights.empty())
     return weights.error("the path is empty");
+  if (tuning.getNumOccurrences() != 0 && tuning.empty())
+    return tuning.error("the path is empty");
 
-  ingle::CompileOptions options{input, output, weights, std::nullopt, timing};
+  ingle::CompileOptions options{input,        output, weights,
+                                std::nullopt, timing, printSteps};
   if (target.getNumOccurrences() != 0)
     options.target = target;
   mlir::DialectRegistry registry;
   ingle::registerDialects(registry);
-  return mlir::failed(
-      ingle::compile(options, registry, ingle::buildToLLVMPipeline));
+  auto buildPipeline = [&](mlir::OpPassManager &pm, llvm::StringRef chosen) {
+    ingle::buildToLLVMPipeline(pm, {chosen.str(), tuning});
+  };
+  return mlir::failed(ingle::compile(options, registry, buildPipeline));
 }

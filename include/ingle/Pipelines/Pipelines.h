@@ -15,9 +15,20 @@ namespace ingle {
 /// `--ingle-to-te`: from the object graph to tensor expressions.
 void buildToTEPipeline(mlir::OpPassManager &pm);
 
-/// `--ingle-to-llvm`: the whole way to the LLVM dialect. `target` is for the
-/// functions that have no `ingle.target` yet.
-void buildToLLVMPipeline(mlir::OpPassManager &pm, llvm::StringRef target);
+struct PipelineOptions {
+  /// For the functions that have no `ingle.target` yet.
+  std::string target;
+  /// A file of tuning records, or "" for none.
+  std::string tuning;
+};
+
+/// `--ingle-to-tasks`: as far as tasks that have their schedules.
+void buildToTasksPipeline(mlir::OpPassManager &pm,
+                          const PipelineOptions &options);
+
+/// `--ingle-to-llvm`: the whole way to the LLVM dialect.
+void buildToLLVMPipeline(mlir::OpPassManager &pm,
+                         const PipelineOptions &options);
 
 void registerPipelines();
 

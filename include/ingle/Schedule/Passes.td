@@ -40,6 +40,11 @@ def ScheduleTasks : Pass<"te-schedule", "mlir::func::FuncOp"> {
     }
     ```
   }];
+  let options = [
+    Option<"records", "records", "std::string", "\"\"",
+           "A file from `ingle.tune`. A task's best record comes before the "
+           "rule; one that does not fit gets a warning.">
+  ];
   let dependentDialects = ["ingle::te::TEDialect"];
 }
 
@@ -50,6 +55,17 @@ def ExtractTasks : Pass<"te-extract-tasks", "mlir::ModuleOp"> {
     nothing. Its `name` is the first symbol with that structure, and its `count`
     the number of calls in the text. Its `hash` covers the types and the body,
     but no name, location, target or schedule.
+  }];
+}
+
+def ExportTasks : Pass<"te-export-tasks", "mlir::ModuleOp"> {
+  let summary = "Print what a tuner needs to run each task";
+  let description = [{
+    Prints a line of JSON to standard output for each task that has a schedule
+    and that a method calls, and changes nothing. Beside its `name`, `hash` and
+    the `count` of those calls, it has the `target`, the `schedule`, an estimate
+    of its `terms`, the types of its `inputs` and `results`, which inputs are
+    weights, and its `text` under the name `@task`.
   }];
 }
 

@@ -21,6 +21,8 @@ struct CompileOptions {
   std::optional<std::string> target;
   /// Whether to print the time that each step took.
   bool printTimes = false;
+  /// Whether to print each step to standard output as it begins.
+  bool printSteps = false;
 };
 
 /// Adds the passes that take IR of any stage to the LLVM dialect.
@@ -28,7 +30,8 @@ using PipelineBuilder =
     llvm::function_ref<void(mlir::OpPassManager &, llvm::StringRef target)>;
 
 /// Writes model.so and, given the weights' data, weights.safetensors. Prints
-/// diagnostics to standard error. A failure leaves the folder as it was.
+/// diagnostics to standard error, and on a terminal the progress of a long run.
+/// A failure leaves the folder as it was.
 mlir::LogicalResult compile(const CompileOptions &options,
                             const mlir::DialectRegistry &registry,
                             PipelineBuilder buildPipeline);

@@ -4,6 +4,7 @@
 
 #include "../FunctionInfo.h"
 #include "SharedLibrary.h"
+#include "StatusLine.h"
 #include "ingle/Runtime/Prepare.h"
 #include "ingle/Support/Conventions.h"
 
@@ -11,6 +12,7 @@
 #include "mlir/IR/AsmState.h"
 #include "mlir/IR/DialectResourceBlobManager.h"
 #include "mlir/Parser/Parser.h"
+#include "mlir/Pass/PassInstrumentation.h"
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSet.h"
@@ -235,8 +237,8 @@ private:
 class ModelWriter {
 public:
   ModelWriter(ModuleOp module, const CompileOptions &options,
-              TimingScope &timing)
-      : module(module), options(options), timing(timing),
+              TimingScope &timing, StatusLine &status)
+      : module(module), options(options), timing(timing), status(status),
         nowhere(UnknownLoc::get(module.getContext())) {}
 
   LogicalResult write() {
@@ -265,6 +267,7 @@ public:
       return failure();
     scratch = created.str();
 
+    status.setStep("generating machine code");
     if (failed(writeSharedLibrary(module, *target, inScratch(kLibraryFile),
                                   timing)))
       return failure();
@@ -320,6 +323,8 @@ private:
                                     excerpt)))
         return failure();
     }
+    // Packing has a line of its own.
+    status.close();
     TimingScope step = timing.nest("Prepare weights");
     if (std::optional<std::string> error = runtime::prepareWeights(request))
       return emitError(nowhere) << *error;
@@ -352,8 +357,31 @@ private:
   ModuleOp module;
   const CompileOptions &options;
   TimingScope &timing;
+  StatusLine &status;
   Location nowhere;
   std::string scratch;
+};
+
+/// Counts the passes on the module. A run of passes on functions is one.
+class PassCounter : public PassInstrumentation {
+public:
+  PassCounter(const PassManager &passes, ModuleOp module, StatusLine &status)
+      : passes(passes), module(module), status(status) {}
+
+  void runBeforePass(Pass *pass, Operation *op) override {
+    if (op != module)
+      return;
+    // A pass may run others, which are not in the list.
+    for (auto [index, listed] : llvm::enumerate(passes.getPasses()))
+      if (&listed == pass)
+        status.setStep("pass " + Twine(index + 1) + " of " +
+                       Twine(passes.size()));
+  }
+
+private:
+  const PassManager &passes;
+  ModuleOp module;
+  StatusLine &status;
 };
 } // namespace
 
@@ -379,14 +407,18 @@ LogicalResult ingle::compile(const CompileOptions &options,
                              PipelineBuilder buildPipeline) {
   MLIRContext context(registry);
   context.printOpOnDiagnostic(false);
-  ScopedDiagnosticHandler handler(
-      &context, [](Diagnostic &diag) { printDiagnostic(diag); });
+  // The times are printed last, once the status line has gone.
+  DefaultTimingManager timer;
+  StatusLine status(options.printSteps);
+  ScopedDiagnosticHandler handler(&context, [&](Diagnostic &diag) {
+    status.interrupt([&] { printDiagnostic(diag); });
+  });
   if (failed(checkOptions(options, UnknownLoc::get(&context))))
     return failure();
 
-  DefaultTimingManager timer;
   timer.setEnabled(options.printTimes);
   TimingScope timing = timer.getRootScope();
+  status.setStep("reading the input");
   TimingScope parsing = timing.nest("Parse");
   OwningOpRef<ModuleOp> module = parse(options.input, context);
   parsing.stop();
@@ -398,8 +430,10 @@ LogicalResult ingle::compile(const CompileOptions &options,
 
   PassManager passes(&context);
   passes.enableTiming(timing);
+  passes.addInstrumentation(
+      std::make_unique<PassCounter>(passes, *module, status));
   buildPipeline(passes, target->name);
   if (failed(passes.run(*module)))
     return failure();
-  return ModelWriter(*module, options, timing).write();
+  return ModelWriter(*module, options, timing, status).write();
 }

@@ -8,6 +8,11 @@
 // RUN: not ingle-compile fine.mlir -o out --weights= 2>&1 | FileCheck %s --check-prefix=NO-PATH
 // NO-PATH: --weights option: the path is empty
 
+// RUN: not ingle-compile fine.mlir -o out --tuning=fine.mlir 2>&1 | FileCheck %s --check-prefix=RECORDS
+// RECORDS: fine.mlir:1: error: this is no tuning record
+// RUN: not ingle-compile fine.mlir -o out --tuning= 2>&1 | FileCheck %s --check-prefix=NO-RECORDS
+// NO-RECORDS: --tuning option: the path is empty
+
 // RUN: not ingle-compile fine.mlir -o out --target=z80 2>&1 | FileCheck %s --check-prefix=TARGET
 // TARGET:      ingle-compile: error: unknown target 'z80'
 // TARGET-NEXT: ingle-compile: note: use host, x86-64,

@@ -1,0 +1,48 @@
+"""Runs the compiler's tools as child processes."""
+
+import signal
+import subprocess
+import tempfile
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from ingle._errors import Error
+
+_BIN = Path(__file__).parent / "bin"
+
+
+def run_tool(
+    name: str,
+    text: str,
+    options: Sequence[str | Path],
+    on_line: Callable[[str], object] = lambda line: None,
+) -> str:
+    """Runs a tool on some IR, and returns its warnings. `on_line` hears its output as it comes."""
+    # With one pipe, neither process can be left waiting for the other.
+    with tempfile.TemporaryFile() as source, tempfile.TemporaryFile() as errors:
+        source.write(text.encode())
+        source.seek(0)
+        try:
+            process = subprocess.Popen(
+                [_BIN / name, "-", *options], stdin=source, stdout=subprocess.PIPE, stderr=errors
+            )
+        except OSError as error:
+            raise Error(f"cannot run {_BIN / name}: {error.strerror}; run scripts/setup") from None
+        with process:
+            try:
+                for line in process.stdout or ():
+                    on_line(line.decode().rstrip("\n"))
+            except BaseException:
+                process.kill()
+                raise
+        errors.seek(0)
+        message = errors.read().decode(errors="backslashreplace").strip()
+    if process.returncode < 0:
+        cause = signal.strsignal(-process.returncode)
+        raise Error(
+            f"the compiler was ended by a signal ({cause}). Unless memory ran out, this is a bug "
+            f"in Ingle; please report it with the text from ingle.to_mlir.\n{message}".strip()
+        )
+    if process.returncode:
+        raise Error(message)
+    return message
