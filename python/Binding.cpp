@@ -128,7 +128,7 @@ load(const nb::bytes &folder, int threads, std::optional<size_t> budget,
      const nb::bytes &checkpoint, const std::optional<nb::callable> &source,
      std::optional<std::vector<std::string>> names,
      const std::map<std::string, nb::ndarray<nb::ro>> &own,
-     const nb::callable &progress) {
+     const nb::callable &progress, bool mayBeForeign) {
   std::string path = toString(folder);
   Originals originals{toString(checkpoint), nullptr, std::move(names), {}};
   for (const auto &[name, array] : own)
@@ -149,7 +149,8 @@ load(const nb::bytes &folder, int threads, std::optional<size_t> budget,
   };
   nb::gil_scoped_release unlocked;
   return std::make_shared<Instance>(
-      std::make_shared<Program>(path, originals, report), threads, budget);
+      std::make_shared<Program>(path, originals, report, mayBeForeign), threads,
+      budget);
 }
 
 static std::shared_ptr<Instance> forkInstance(Instance &parent, int threads) {

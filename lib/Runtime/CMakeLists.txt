@@ -7,6 +7,7 @@ add_library(IngleRuntimeCore STATIC
   Call.cpp
   Checkpoint.cpp
   Description.cpp
+  ElfFile.cpp
   File.cpp
   Floats.cpp
   Instance.cpp

@@ -176,7 +176,7 @@ Description runtime::readDescription(const abi::Library &library) {
     const abi::EntryPoint *entryPoint = library.entryPoints;
     for (const Json &entry : getArray(json.at("functions")))
       addFunction(description, entry.at("role").get<std::string>(),
-                  readFunction(entry, *entryPoint++));
+                  readFunction(entry, entryPoint ? *entryPoint++ : nullptr));
     if (json.contains("state"))
       description.state = readTensors(json.at("state"));
     checkState(description);

@@ -184,6 +184,8 @@ class Instance::Turn {
 public:
   explicit Turn(Instance &instance)
       : own(instance.getResources()), instance(instance) {
+    if (const auto &refusal = instance.code->getRefusal())
+      throw Error(*refusal);
     if (own.turnHolder == std::this_thread::get_id())
       throw Error("a sink cannot use the instance that is calling it");
     lock = std::unique_lock(own.turn);
@@ -253,7 +255,8 @@ Instance::Instance(const std::shared_ptr<const Program> &program, int threads,
                    std::optional<size_t> budget)
     : Instance(program, threads, std::min(getAvailableCPUs(), kMaxThreads),
                getWeightCapacity(*program, budget)) {
-  reset();
+  if (!program->getRefusal())
+    reset();
 }
 
 Instance::Instance(Instance &parent, int threads)

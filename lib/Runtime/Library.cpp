@@ -2,65 +2,19 @@
 
 #include "Library.h"
 
+#include "ElfFile.h"
+#include "Targets.h"
 #include "ingle/Runtime/Error.h"
 
-#include <cstring>
+#include <cstddef>
 #include <dlfcn.h>
-#include <elf.h>
 #include <link.h>
 #include <sys/mman.h>
 #include <tuple>
 #include <unistd.h>
 
+using namespace ingle;
 using namespace ingle::runtime;
-
-namespace {
-
-/// A part of the file that the loader maps.
-struct Segment {
-  uint64_t offset;
-  uint64_t size;
-  uint64_t address;
-  bool isCode;
-};
-
-} // namespace
-
-/// The segments, less the headers that the first one holds. Checks them, since
-/// the loader does not look at the file's size, and dies of a signal on a
-/// truncated one.
-static std::vector<Segment> readSegments(std::span<const std::byte> file) {
-  auto require = [&](uint64_t offset, uint64_t size) {
-    if (offset > file.size() || size > file.size() - offset)
-      throw Error("truncated at " + std::to_string(file.size()) +
-                  " bytes; copy or compile the model again");
-  };
-  require(0, SELFMAG);
-  if (std::memcmp(file.data(), ELFMAG, SELFMAG) != 0)
-    throw Error("not a shared library");
-  Elf64_Ehdr header;
-  require(0, sizeof(header));
-  std::memcpy(&header, file.data(), sizeof(header));
-  if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != EM_X86_64)
-    throw Error("not a library for x86-64; compile the model for this machine");
-  require(header.e_shoff, header.e_shnum * sizeof(Elf64_Shdr));
-  require(header.e_phoff, header.e_phnum * sizeof(Elf64_Phdr));
-  uint64_t headersEnd = header.e_phoff + header.e_phnum * sizeof(Elf64_Phdr);
-  std::vector<Segment> segments;
-  for (size_t i = 0; i < header.e_phnum; ++i) {
-    Elf64_Phdr segment;
-    std::memcpy(&segment, &file[header.e_phoff + i * sizeof(segment)],
-                sizeof(segment));
-    require(segment.p_offset, segment.p_filesz);
-    uint64_t skip =
-        segment.p_offset == 0 ? std::min(headersEnd, segment.p_filesz) : 0;
-    if (segment.p_type == PT_LOAD)
-      segments.push_back({segment.p_offset + skip, segment.p_filesz - skip,
-                          segment.p_vaddr + skip,
-                          segment.p_flags == (PF_R | PF_X)});
-  }
-  return segments;
-}
 
 /// 64-bit FNV-1a, in decimal. It guards against accidents only.
 static std::string getDigest(std::span<const std::byte> file,
@@ -99,15 +53,17 @@ static void showToProfilers(void *handle, const Segment &code, int original,
 
 Library::Image::Image(const std::string &originalPath) {
   MappedFile original(originalPath);
-  std::vector<Segment> segments =
-      withContext(originalPath, [&] { return readSegments(original.bytes()); });
-  digest = getDigest(original.bytes(), segments);
+  ElfFile file =
+      withContext(originalPath, [&] { return ElfFile(original.bytes()); });
+  digest = getDigest(original.bytes(), file.segments());
   copy.reset(memfd_create("model.so", MFD_CLOEXEC));
   if (copy.get() < 0)
     throwSystemError(originalPath + ": cannot load");
   copy.write(originalPath, 0, original.bytes());
   // No other library has this path for as long as `copy` stays open.
   path = copy.getAlias();
+  if (!file.isNative())
+    return;
   handle = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (!handle) {
     std::string cause = dlerror();
@@ -115,7 +71,7 @@ Library::Image::Image(const std::string &originalPath) {
       cause.erase(0, path.size() + 2);
     throw Error(originalPath + ": cannot load: " + cause);
   }
-  for (const Segment &segment : segments)
+  for (const Segment &segment : file.segments())
     if (segment.isCode)
       withContext(originalPath, [&] {
         showToProfilers(handle, segment, original.number(), copy.get());
@@ -123,17 +79,50 @@ Library::Image::Image(const std::string &originalPath) {
 }
 
 Library::Image::~Image() {
+  if (!handle)
+    return;
   dlclose(handle);
   // A library that does not unload keeps its path, which no other may get.
   if (dlopen(path.c_str(), RTLD_NOW | RTLD_NOLOAD))
     copy.leak();
 }
 
+[[noreturn]] static void throwNotIngles() {
+  throw Error(std::string("not a library that Ingle compiled: it has no ") +
+              abi::kLibrarySymbol);
+}
+
+static Description describeLoaded(void *handle) {
+  const auto *library =
+      static_cast<const abi::Library *>(dlsym(handle, abi::kLibrarySymbol));
+  if (!library)
+    throwNotIngles();
+  return readDescription(*library);
+}
+
+static Description describeUnloaded(const MappedFile &image) {
+  ElfFile file(image.bytes());
+  std::optional<uint64_t> address = file.findSymbol(abi::kLibrarySymbol);
+  if (!address)
+    throwNotIngles();
+  abi::Library library{file.readWord(*address), "", /*entryPoints=*/nullptr};
+  // Another version may have another layout, and is refused unread.
+  if (library.version == abi::kVersion)
+    library.description = file.readString(
+        file.readPointer(*address + offsetof(abi::Library, description)));
+  return readDescription(library);
+}
+
 Library::Library(const std::string &path) : image(path) {
-  const auto *symbol = static_cast<const abi::Library *>(
-      dlsym(image.handle, abi::kLibrarySymbol));
-  if (!symbol)
-    throw Error(path + ": not a library that Ingle compiled: it has no " +
-                abi::kLibrarySymbol);
-  parsed = withContext(path, [&] { return readDescription(*symbol); });
+  parsed = withContext(path, [&] {
+    return image.handle ? describeLoaded(image.handle)
+                        : describeUnloaded(mapImage());
+  });
+}
+
+void Library::checkRunnable() const {
+  checkTarget(parsed.target);
+  if (!image.handle)
+    throw Error("its code is not for " + parsed.target +
+                ", as it claims; compile the model again");
 }

@@ -13,10 +13,13 @@ namespace ingle::runtime {
 /// overwrite, and crash when that code's file changed.
 class Library {
 public:
-  /// Runs none of the library's functions, so any target will do.
+  /// Runs none of the library's functions, so any target will do. One for
+  /// another architecture is only read, and has no entry points.
   explicit Library(const std::string &path);
 
   const Description &description() const { return parsed; }
+  /// Throws unless this CPU can run the code.
+  void checkRunnable() const;
   /// Tells libraries apart by their code and data. `strip` does not change it.
   const std::string &digest() const { return image.digest; }
   /// The file as it was when it was loaded.
@@ -30,7 +33,7 @@ private:
     Descriptor copy;
     std::string path;
     std::string digest;
-    void *handle;
+    void *handle = nullptr;
   };
 
   Image image;

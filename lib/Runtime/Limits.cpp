@@ -104,7 +104,8 @@ static PeakKernels getPeakKernels(std::string_view target) {
   return {Loops::kFlops, Loops::multiply, Loops::read};
 }
 
-/// The least seconds that `count` items take, of several tries.
+/// The least seconds that `count` items take, of several tries. A slow machine
+/// makes fewer.
 template <typename Item>
 static double timeItems(ThreadPool &pool, int tries, int64_t count, Item item) {
   auto work = [](void *context, int64_t index) {
@@ -112,12 +113,14 @@ static double timeItems(ThreadPool &pool, int tries, int64_t count, Item item) {
         (*static_cast<Item *>(context))(index);
   };
   auto least = std::chrono::duration<double>::max();
-  while (tries-- > 0) {
+  auto deadline =
+      std::chrono::steady_clock::now() + std::chrono::milliseconds(300);
+  do {
     auto start = std::chrono::steady_clock::now();
     pool.parallelFor(work, &item, count);
     least = std::min<std::chrono::duration<double>>(
         least, std::chrono::steady_clock::now() - start);
-  }
+  } while (--tries > 0 && std::chrono::steady_clock::now() < deadline);
   return least.count();
 }
 

@@ -4,7 +4,6 @@
 
 #include "PackedWeights.h"
 #include "Packing.h"
-#include "Targets.h"
 #include "ingle/Runtime/Error.h"
 
 #include <chrono>
@@ -24,8 +23,7 @@ static void prepareOrThrow(const PrepareRequest &request) {
     const Library &packer =
         request.preparePath ? other.emplace(*request.preparePath) : library;
     if (library.description().prepare)
-      withContext(request.libraryPath,
-                  [&] { checkTarget(packer.description().target); });
+      withContext(request.libraryPath, [&] { packer.checkRunnable(); });
     packWeights({library, packer, request.originals, /*earlier=*/nullptr,
                  request.progress},
                 file);

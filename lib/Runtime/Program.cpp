@@ -5,7 +5,6 @@
 #include "Library.h"
 #include "PackedWeights.h"
 #include "Packing.h"
-#include "Targets.h"
 #include "ingle/Runtime/Error.h"
 #include "ingle/Runtime/Prepare.h"
 
@@ -83,10 +82,20 @@ static std::unique_ptr<SafetensorsFile> packAnew(const PackingJob &job) {
 }
 
 Program::Program(const std::string &folder, const Originals &originals,
-                 const Progress &progress) {
+                 const Progress &progress, bool mayBeForeign) {
   std::string libraryPath = getLibraryPath(folder);
   library = std::make_unique<Library>(libraryPath);
-  withContext(libraryPath, [&] { checkTarget(description().target); });
+  std::optional<Library> packer;
+  try {
+    library->checkRunnable();
+  } catch (const Error &error) {
+    if (!mayBeForeign)
+      throw Error(libraryPath + ": " + error.what());
+    refusal = std::string("the model was ") + error.what() +
+              ", or save it and run it on another machine";
+    if (description().prepare)
+      packer.emplace(fs::path(folder) / kHostPrepareFileName).checkRunnable();
+  }
 
   std::string weightsPath = fs::path(folder) / kWeightsFileName;
   std::error_code ignored;
@@ -94,8 +103,8 @@ Program::Program(const std::string &folder, const Originals &originals,
   if (exists)
     weights = openWeights(*library, weightsPath, originals.hasSource());
   if (originals.hasSource() || !originals.own.empty())
-    weights =
-        packAnew({*library, *library, originals, weights.get(), progress});
+    weights = packAnew({*library, packer ? *packer : *library, originals,
+                        weights.get(), progress});
   else if (!exists || weights->metadata.contains(kUnpackedKey))
     throw Error(weightsPath +
                 (exists ? ": holds only the model's constants"
@@ -186,9 +195,9 @@ void Program::save(const std::string &folder) const {
   fs::create_directories(folder, error);
   if (error)
     throw Error(folder + ": cannot create the folder: " + error.message());
-  if (auto refusal =
+  if (auto cause =
           refuseToReplaceCheckpoint(fs::path(folder) / kWeightsFileName))
-    throw Error(*refusal);
+    throw Error(*cause);
   PendingFile newLibrary(fs::path(folder) / kLibraryFileName);
   PendingFile newWeights(fs::path(folder) / kWeightsFileName);
   copy(library->mapImage(), newLibrary);

@@ -6,16 +6,19 @@
 
 #include "mlir/IR/SymbolTable.h"
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/TargetParser/AArch64TargetParser.h"
 #include "llvm/TargetParser/Host.h"
+#include "llvm/TargetParser/Triple.h"
 #include "llvm/TargetParser/X86TargetParser.h"
 
 using namespace mlir;
 using namespace ingle;
 
 static constexpr StringLiteral kX86 = "x86_64-unknown-linux-gnu";
+static constexpr StringLiteral kArm = "aarch64-unknown-linux-gnu";
 static constexpr int64_t kKiB = 1024;
 
-/// From the lowest level to the highest.
+/// Those of one architecture go from the lowest level to the highest.
 static constexpr TargetDescription kTargets[] = {
     {"x86-64", 16, 16, 32 * kKiB, 256 * kKiB, /*hasFma=*/false,
      /*hasBF16Dot=*/false, kX86, "x86-64", "", "generic"},
@@ -27,6 +30,8 @@ static constexpr TargetDescription kTargets[] = {
      /*hasBF16Dot=*/false, kX86, "x86-64-v4", "", "x86-64-v4"},
     {"x86-64-v4+bf16", 64, 32, 32 * kKiB, 1024 * kKiB, /*hasFma=*/true,
      /*hasBF16Dot=*/true, kX86, "x86-64-v4", "+avx512bf16", "x86-64-v4"},
+    {"aarch64", 16, 32, 64 * kKiB, 512 * kKiB, /*hasFma=*/true,
+     /*hasBF16Dot=*/false, kArm, "generic", "+neon", "generic"},
 };
 
 static llvm::StringMap<bool> getCpuFeatures(StringRef cpu) {
@@ -62,6 +67,12 @@ std::optional<TargetDescription> ingle::lookupTarget(StringRef name) {
     if (target.name == name)
       return target;
 
+  bool isArm = name == "host"
+                   ? llvm::Triple(llvm::sys::getProcessTriple()).isAArch64()
+                   : name != "generic" && llvm::AArch64::parseCpu(name);
+  if (isArm)
+    return lookupTarget("aarch64");
+
   llvm::StringMap<bool> features;
   if (name == "host")
     features = llvm::sys::getHostCPUFeatures();
@@ -71,7 +82,7 @@ std::optional<TargetDescription> ingle::lookupTarget(StringRef name) {
   else
     return std::nullopt;
   return *llvm::find_if(llvm::reverse(kTargets), [&](const auto &target) {
-    return isSupported(target, features);
+    return target.triple == kX86 && isSupported(target, features);
   });
 }
 
@@ -82,7 +93,7 @@ FailureOr<TargetDescription> ingle::lookupTarget(StringRef name, Location loc) {
   Diagnostic &note = diag.attachNote() << "use host, ";
   for (const TargetDescription &target : kTargets)
     note << target.name << ", ";
-  note << "or LLVM's name of an x86 CPU, such as haswell";
+  note << "or LLVM's name of a CPU, such as haswell or neoverse-n1";
   return diag;
 }
 
@@ -105,5 +116,7 @@ FailureOr<TargetDescription> ingle::getTargetOrHost(Operation *function) {
 
 bool ingle::runsOn(const TargetDescription &code,
                    const TargetDescription &machine) {
-  return isSupported(code, getFeatures(machine));
+  return code.name == machine.name ||
+         (code.triple == kX86 && machine.triple == kX86 &&
+          isSupported(code, getFeatures(machine)));
 }

@@ -22,6 +22,7 @@ ingle_add_library(IngleTarget
 # Apart from the passes, so that ingle-opt needs no linker and no runtime.
 ingle_add_library(IngleDriver
   Driver/Driver.cpp
+  Driver/Linker.cpp
   Driver/MachineCode.cpp
   Driver/SharedLibrary.cpp
   Driver/StatusLine.cpp

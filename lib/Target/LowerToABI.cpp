@@ -108,6 +108,11 @@ private:
       FailureOr<TargetDescription> own = getTarget(function);
       if (failed(own))
         return failure();
+      if (target && own->triple != target->triple)
+        return emitError(function.getLoc())
+               << "@" << function.getName() << " is for " << own->name
+               << ", but another function of the library is for "
+               << target->name;
       if (!target || !runsOn(*own, *target))
         target = *own;
     }

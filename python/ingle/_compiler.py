@@ -66,7 +66,8 @@ def compile(
             method's name. The methods share their state and weights.
         weights: What to use in place of the module's `state_dict`, as for `load`. A module that
             was built on the meta device or under `empty_weights` needs them.
-        target: The machine to compile for, as for `ingle-compile --target`.
+        target: The machine to compile for, as for `ingle-compile --target`. If this one cannot
+            run the result, the model can only be saved.
         tuning: A file of records that `tune` wrote. A task that has none gets its default.
         threads, memory_budget: As for `load`.
 
@@ -83,7 +84,11 @@ def _build(imported: Imported, options: LoadOptions, target: str, records: str |
     own = _choose_own_tensors(
         imported, has_weights=bool(options.checkpoint or options.source is not None)
     )
-    flags = [f"--target={target}", *([f"--tuning={records}"] if records else [])]
+    flags = [
+        f"--target={target}",
+        "--keep-host-prepare",
+        *([f"--tuning={records}"] if records else []),
+    ]
     with tempfile.TemporaryDirectory(prefix="ingle-") as folder:
         with show_steps("starting the compiler") as set_step:
             messages = _run_compiler(imported.text, ["-o", folder, *flags], set_step)
@@ -91,7 +96,7 @@ def _build(imported: Imported, options: LoadOptions, target: str, records: str |
             if records and line.startswith(f"{records}:"):
                 warnings.warn(line.replace(": warning: ", ": ", 1), stacklevel=3)
         # Packing in this process reads the module's tensors where they are.
-        return options.load(folder, own)
+        return options.load(folder, own, may_be_foreign=True)
 
 
 def _check_records_path(path: object, parameter: str) -> str:

@@ -68,8 +68,10 @@ class LoadOptions:
             )
         return options
 
-    def load(self, folder: str | os.PathLike[str], own: Mapping[str, Any]) -> Model:
-        """`own` has the tensors that come with the model."""
+    def load(
+        self, folder: str | os.PathLike[str], own: Mapping[str, Any], may_be_foreign: bool = False
+    ) -> Model:
+        """`own` has the tensors that come with the model. A foreign one can only be saved."""
         with _show_progress() as report:
             instance = _runtime.load(
                 os.fsencode(folder),
@@ -80,6 +82,7 @@ class LoadOptions:
                 self.names,
                 {name: _convert_weight(name, tensor, "it") for name, tensor in own.items()},
                 report,
+                may_be_foreign,
             )
         try:
             return Model(instance)

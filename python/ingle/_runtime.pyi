@@ -51,6 +51,7 @@ def load(
     names: list[str] | None,
     own: dict[str, object],
     progress: Callable[[int, int], None],
+    may_be_foreign: bool,
     /,
 ) -> Instance: ...
 def parse_budget(text: str, /) -> int: ...

@@ -118,3 +118,13 @@ func.func @forward(%sink: !lazy.sink) {
   call @task.leaky(%ok) : (i1) -> ()
   return
 }
+
+// -----
+
+func.func @forward(%sink: !lazy.sink) attributes {ingle.target = "x86-64"} {
+  return
+}
+// expected-error @+1 {{@other is for aarch64, but another function of the library is for x86-64}}
+func.func @other(%sink: !lazy.sink) attributes {ingle.target = "aarch64"} {
+  return
+}

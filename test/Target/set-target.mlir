@@ -5,16 +5,18 @@
 // RUN: ingle-opt %s --ingle-set-target=target=icelake-server | FileCheck %s --check-prefix=V4
 // RUN: ingle-opt %s --ingle-set-target=target=skylake-avx512 | FileCheck %s --check-prefix=V4
 // RUN: ingle-opt %s --ingle-set-target=target=nehalem | FileCheck %s --check-prefix=V2
+// RUN: ingle-opt %s --ingle-set-target=target=neoverse-n1 | FileCheck %s --check-prefix=ARM
 // RUN: ingle-opt %s --ingle-set-target | FileCheck %s --check-prefix=HOST
 // RUN: not ingle-opt %s --ingle-set-target=target=i686 2>&1 | FileCheck %s --check-prefix=UNKNOWN
 
 // UNKNOWN: error: unknown target 'i686'
-// UNKNOWN: note: use host, x86-64, x86-64-v2, x86-64-v3, x86-64-v4, x86-64-v4+bf16, or LLVM's name
+// UNKNOWN: note: use host, x86-64, x86-64-v2, x86-64-v3, x86-64-v4, x86-64-v4+bf16, aarch64, or LLVM's name
 
 // CHECK: @bare({{.*}} {ingle.num_inputs = 2 : i64, ingle.target = "x86-64-v3"}
 // V4:    @bare({{.*}} ingle.target = "x86-64-v4"}
 // BF16:  @bare({{.*}} ingle.target = "x86-64-v4+bf16"}
 // V2:    @bare({{.*}} ingle.target = "x86-64-v2"}
+// ARM:   @bare({{.*}} ingle.target = "aarch64"}
 // HOST:  @bare({{.*}} ingle.target = "x86-64{{(-v[234])?(\+bf16)?}}"}
 func.func @bare(%x: tensor<4xf32>, %y: tensor<4xf32>) {
   return

@@ -39,7 +39,7 @@ int main(int argc, char **argv) {
   cl::opt<std::string> target(
       "target", cl::value_desc("cpu"),
       cl::desc("host (the default), x86-64, x86-64-v2, x86-64-v3, x86-64-v4, "
-               "or LLVM's name of an x86 CPU"),
+               "x86-64-v4+bf16, aarch64, or LLVM's name of a CPU"),
       cl::cat(category));
   cl::opt<std::string> tuning("tuning", cl::value_desc("file"),
                               cl::desc("The records that ingle.tune wrote"),
@@ -50,6 +50,11 @@ int main(int argc, char **argv) {
                            cl::cat(category));
   cl::opt<bool> timing("timing", cl::desc("Print the time that each step took"),
                        cl::cat(category));
+  // For Python, which packs the weights itself.
+  cl::opt<bool> keepHostPrepare(
+      "keep-host-prepare", cl::Hidden,
+      cl::desc("Also write prepare.so, if this CPU cannot run the library"),
+      cl::cat(category));
   cl::opt<bool> list(
       "list-ops", cl::desc("Print the ATen ops that have a lowering, and exit"),
       cl::ValueDisallowed, cl::cat(category), cl::callback([](const bool &) {
@@ -67,6 +72,7 @@ int main(int argc, char **argv) {
 
   ingle::CompileOptions options{input,        output, weights,
                                 std::nullopt, timing, printSteps};
+  options.keepsHostPrepare = keepHostPrepare;
   if (target.getNumOccurrences() != 0)
     options.target = target;
   mlir::DialectRegistry registry;

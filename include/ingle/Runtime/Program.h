@@ -16,6 +16,8 @@ struct SafetensorsFile;
 
 inline constexpr const char *kLibraryFileName = "model.so";
 inline constexpr const char *kWeightsFileName = "weights.safetensors";
+/// A build of `prepare` for this CPU, beside a library that is for another.
+inline constexpr const char *kHostPrepareFileName = "prepare.so";
 
 /// Never changes once it is loaded, so any threads may share it. It does not
 /// need its folder afterwards.
@@ -23,11 +25,18 @@ class Program {
 public:
   /// Throws an Error that names the file at fault. Given any `originals`, it
   /// packs those into a temporary file, and leaves the folder as it is.
+  ///
+  /// With `mayBeForeign`, a model that this CPU cannot run is packed by the
+  /// folder's kHostPrepareFileName. It can then be saved, and no more.
   explicit Program(const std::string &folder, const Originals &originals = {},
-                   const Progress &progress = nullptr);
+                   const Progress &progress = nullptr,
+                   bool mayBeForeign = false);
   ~Program();
 
   const Description &description() const;
+
+  /// Why this CPU cannot run the model, or nothing.
+  const std::optional<std::string> &getRefusal() const { return refusal; }
 
   /// Indices are those of `description().methods`. Throws if there is none of
   /// this name.
@@ -51,6 +60,7 @@ public:
 
 private:
   std::unique_ptr<Library> library;
+  std::optional<std::string> refusal;
   std::unique_ptr<SafetensorsFile> weights;
   std::unordered_map<const Function *, std::vector<std::span<const std::byte>>>
       functionWeights;

@@ -31,7 +31,7 @@ struct TargetDescription {
   llvm::StringRef tuneCpu;
 };
 
-/// Finds a target by name. "host" and LLVM's names of x86 CPUs give the highest
+/// Finds a target by name. "host" and LLVM's names of CPUs give the highest
 /// target that the CPU runs.
 std::optional<TargetDescription> lookupTarget(llvm::StringRef name);
 

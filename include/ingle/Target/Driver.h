@@ -23,6 +23,9 @@ struct CompileOptions {
   bool printTimes = false;
   /// Whether to print each step to standard output as it begins.
   bool printSteps = false;
+  /// Whether to leave the host's build of `prepare` in the folder, if the host
+  /// cannot run the library, so that another process can pack its weights.
+  bool keepsHostPrepare = false;
 };
 
 /// Adds the passes that take IR of any stage to the LLVM dialect.

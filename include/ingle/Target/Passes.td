@@ -8,8 +8,8 @@ include "mlir/Pass/PassBase.td"
 def SetTarget : Pass<"ingle-set-target", "mlir::ModuleOp"> {
   let summary = "Say which CPU each function runs on";
   let description = [{
-    Gives an `ingle.target` to each function that has none. The targets are the
-    levels `x86-64`, `x86-64-v2`, `x86-64-v3`, `x86-64-v4` and `x86-64-v4+bf16`;
+    Gives an `ingle.target` to each function that has none. The targets are
+    `x86-64`, `x86-64-v2`, `x86-64-v3`, `x86-64-v4`, `x86-64-v4+bf16` and `aarch64`;
     `host` and LLVM's names of CPUs stand for the highest that the CPU runs. A
     public function with no `ingle.num_inputs` and no source takes all its
     arguments as inputs, unless it is `prepare`.

@@ -28,6 +28,7 @@ namespace fs = llvm::sys::fs;
 
 static constexpr StringLiteral kLibraryFile = "model.so";
 static constexpr StringLiteral kWeightsFile = "weights.safetensors";
+static constexpr StringLiteral kHostPrepareFile = "prepare.so";
 
 /// The parser and most passes recurse, and would run out of stack.
 static constexpr size_t kMaxNesting = 256;
@@ -305,23 +306,24 @@ private:
     request.originals.own = std::move(embedded.found);
     request.isDeferred = options.weights.empty() && !embedded.missing.empty();
     request.progress = runtime::printProgress();
-    if (request.isDeferred) {
-      warnOfMissingData(embedded.missing.front());
-      if (request.originals.own.empty())
-        return false;
-    }
 
     const FunctionInfo *prepare = llvm::find_if(
         functions, [](const FunctionInfo &info) { return info.isPrepare; });
     TargetDescription host = *lookupTarget("host");
-    if (prepare != functions.end() && !request.isDeferred &&
+    if (prepare != functions.end() &&
+        (!request.isDeferred || options.keepsHostPrepare) &&
         !runsOn(target, host)) {
-      request.preparePath = inScratch("prepare.so");
+      request.preparePath = inScratch(kHostPrepareFile);
       Excerpt excerpt{static_cast<unsigned>(prepare - functions.begin()),
                       getDescription(*prepare, host.name)};
       if (failed(writeSharedLibrary(module, host, *request.preparePath, timing,
                                     excerpt)))
         return failure();
+    }
+    if (request.isDeferred) {
+      warnOfMissingData(embedded.missing.front());
+      if (request.originals.own.empty())
+        return false;
     }
     // Packing has a line of its own.
     status.close();
@@ -350,6 +352,10 @@ private:
     if (failed(check(hasWeights ? fs::rename(inScratch(kWeightsFile),
                                              inFolder(kWeightsFile))
                                 : fs::remove(inFolder(kWeightsFile)))))
+      return failure();
+    if (options.keepsHostPrepare && fs::exists(inScratch(kHostPrepareFile)) &&
+        failed(check(fs::rename(inScratch(kHostPrepareFile),
+                                inFolder(kHostPrepareFile)))))
       return failure();
     return check(fs::rename(inScratch(kLibraryFile), inFolder(kLibraryFile)));
   }

@@ -97,6 +97,10 @@ llvm::Expected<Objects> ingle::writeObjects(MLIRContext *context,
                                             const TargetDescription &target,
                                             StringRef prefix,
                                             TimingScope &timing) {
+  LLVMInitializeAArch64TargetInfo();
+  LLVMInitializeAArch64Target();
+  LLVMInitializeAArch64TargetMC();
+  LLVMInitializeAArch64AsmPrinter();
   LLVMInitializeX86TargetInfo();
   LLVMInitializeX86Target();
   LLVMInitializeX86TargetMC();

@@ -2,19 +2,13 @@
 
 #include "SharedLibrary.h"
 
+#include "Linker.h"
 #include "MachineCode.h"
 #include "ingle/Runtime/ABI.h"
 
-#include "lld/Common/Driver.h"
 #include "mlir/Target/LLVMIR/Export.h"
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/Module.h"
-
-#include <dlfcn.h>
-#include <gnu/lib-names.h>
-#include <link.h>
-
-LLD_HAS_DRIVER(elf)
 
 using namespace mlir;
 using namespace ingle;
@@ -50,43 +44,6 @@ static LogicalResult keepOnly(llvm::Module &module, const Excerpt &excerpt) {
   return success();
 }
 
-/// The file of a system library, which needs no development package.
-static std::string findSystemLibrary(const char *name) {
-  link_map *map = nullptr;
-  void *handle = dlopen(name, RTLD_LAZY);
-  if (!handle ||
-      dlinfo(handle, RTLD_DI_LINKMAP, static_cast<void *>(&map)) != 0)
-    return name;
-  return map->l_name;
-}
-
-static llvm::Error linkObjects(const Objects &objects,
-                               const std::string &path) {
-  std::string libm = findSystemLibrary(LIBM_SO);
-  std::string libc = findSystemLibrary(LIBC_SO);
-  std::string messages;
-  llvm::raw_string_ostream stream(messages);
-  SmallVector<const char *> arguments = {"ld.lld",
-                                         "-shared",
-                                         "--no-undefined",
-                                         "--eh-frame-hdr",
-                                         "--build-id",
-                                         "--threads=1",
-                                         "-z",
-                                         "now",
-                                         "-o",
-                                         path.c_str()};
-  for (const std::string &part : objects.parts)
-    arguments.push_back(part.c_str());
-  arguments.append({"--start-lib", objects.builtins.c_str(), "--end-lib",
-                    "--as-needed", libm.c_str(), libc.c_str()});
-  lld::Result result =
-      lld::lldMain(arguments, stream, stream, {{lld::Gnu, &lld::elf::link}});
-  if (result.retCode != 0)
-    return llvm::createStringError(StringRef(messages).trim());
-  return llvm::Error::success();
-}
-
 LogicalResult ingle::writeSharedLibrary(ModuleOp module,
                                         const TargetDescription &target,
                                         StringRef path, TimingScope &timing,
@@ -110,7 +67,7 @@ LogicalResult ingle::writeSharedLibrary(ModuleOp module,
            << "cannot write " << llvm::toString(objects.takeError());
 
   step = timing.nest("Link");
-  if (llvm::Error error = linkObjects(*objects, path.str()))
+  if (llvm::Error error = linkObjects(*objects, target, path.str()))
     return emitError(nowhere)
            << "cannot link the library: " << llvm::toString(std::move(error));
   return success();

@@ -15,6 +15,13 @@
 // RUN: not %{old} ingle-run newer 2>&1 | FileCheck %s --check-prefix=REFUSED
 // REFUSED: compiled for x86-64-v4
 
+// So are those for another architecture, whose libc need not be installed.
+// RUN: ingle-compile %s -o arm --target=aarch64
+// RUN: ls -A arm | count 2
+// RUN: tail -c 64 arm/weights.safetensors | od -An -v -tf4 | FileCheck %s
+// RUN: not ingle-run arm 2>&1 | FileCheck %s --check-prefix=ARM
+// ARM: model.so: compiled for aarch64, but this CPU is x86-64
+
 module attributes {ingle.weight_data = {w = dense<1.0> : tensor<16xf32>}} {
   func.func @forward(%source: !lazy.source, %sink: !lazy.sink) {
     %e = lazy.get %source[0] "e" : memref<16xf32>

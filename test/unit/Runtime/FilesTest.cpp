@@ -4,6 +4,7 @@
 #include "Targets.h"
 
 #include <csignal>
+#include <elf.h>
 #include <sys/resource.h>
 
 using namespace ingle::runtime;
@@ -66,12 +67,14 @@ TEST_F(Loading, RefusesTruncatedFiles) {
 
 TEST_F(Loading, RefusesOtherLibraries) {
   std::string good = readFile(library);
-  std::string forArm = good, relocatable = good;
-  forArm[18] = char(183);
+  std::string forArm = good, forRiscV = good, relocatable = good;
+  forArm[18] = char(EM_AARCH64);
+  forRiscV[18] = char(EM_RISCV);
   relocatable[16] = 1;
   std::pair<std::string, std::string> cases[] = {
       {"version https://git-lfs", "not a shared library"},
-      {forArm, "not a library for x86-64"},
+      {forArm, "its code is not for x86-64, as it claims"},
+      {forRiscV, "not a library for x86-64 or AArch64"},
       {relocatable, "cannot load: "},
       {readFile(FOREIGN_LIBRARY), "it has no ingle_library"},
       {readFile(NEWER_LIBRARY), "has ABI version 99, but this runtime reads"}};
@@ -79,6 +82,31 @@ TEST_F(Loading, RefusesOtherLibraries) {
     writeFile(library, bytes);
     EXPECT_THAT(getLoadError(), namesFile(library, cause));
   }
+}
+
+TEST_F(Loading, ReadsALibraryOfAnotherArchitecture) {
+  auto writeForArm = [&](const char *path) {
+    std::string bytes = readFile(path);
+    bytes[18] = char(EM_AARCH64);
+    writeFile(library, bytes);
+    return bytes;
+  };
+  writeForArm(FOREIGN_LIBRARY);
+  EXPECT_THAT(getLoadError(), namesFile(library, "it has no ingle_library"));
+  writeForArm(NEWER_LIBRARY);
+  EXPECT_THAT(getLoadError(), namesFile(library, "has ABI version 99"));
+  std::string bytes = writeForArm(MODEL_LIBRARY);
+  EXPECT_EQ(describeModel(folder).methods.at(0).name, "forward");
+
+  // With no relocations, nothing says where the description is.
+  const auto *header = reinterpret_cast<Elf64_Ehdr *>(bytes.data());
+  for (Elf64_Shdr &section :
+       std::span(reinterpret_cast<Elf64_Shdr *>(&bytes[header->e_shoff]),
+                 header->e_shnum))
+    if (section.sh_type == SHT_RELA)
+      section.sh_size = 0;
+  writeFile(library, bytes);
+  EXPECT_THAT(getLoadError(), namesFile(library, "is damaged"));
 }
 
 TEST_F(Loading, RefusesMalformedDescriptions) {
