@@ -4,8 +4,8 @@ import argparse
 import time
 
 import torch
-from latency import Engine, check, describe_setup, median_seconds, positive
 from models import MODELS, TOKENS, Inputs
+from timing import Engine, check, describe_setup, median_seconds, positive
 
 import ingle
 

@@ -1,154 +1,161 @@
-"""Times Ingle, eager PyTorch and ONNX Runtime in one run, and prints a Markdown table."""
+"""Times Ingle and its peers in one run, and prints Markdown tables."""
 
 import argparse
-import copy
+import json
 import os
-import platform
-import re
 import statistics
 import sys
 import tempfile
 import time
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field
+from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
-import numpy as np
-import onnxruntime
 import torch
-from models import MODELS, Inputs
-from numpy.typing import ArrayLike
+from models import MODELS, SETS
+from peers import AVX2, AVX2_VARIABLES, PEERS, Workload
+from timing import Engine, check, describe_setup, find_error, median_seconds, positive, print_table
 
 import ingle
 
-TOLERANCE = 1e-4
-# Idle workers spin for a while, and would take the cores from the next engine.
-PAUSE_SECONDS = 0.3
-WARM_UP_CALLS = 3
-CALLS_PER_ROUND = 10
-
-Call = Callable[[], ArrayLike]
+INGLE = "Ingle"
+BF16 = "Ingle bf16"
 
 
 @dataclass
-class Engine:
-    """`calls` are the ordinary ways to run a model on an engine. The fastest counts."""
+class Result:
+    """One model's figures. The dictionaries go by the engine's name."""
 
-    name: str
-    calls: list[Call]
-
-
-def prepare_eager(module: torch.nn.Module, inputs: Inputs) -> Engine:
-    calls: list[Call] = [lambda: module(*inputs)]
-    if inputs[0].dim() == 4:
-        other = copy.deepcopy(module).to(memory_format=torch.channels_last)
-        image = inputs[0].contiguous(memory_format=torch.channels_last)
-        calls.append(lambda: other(image))
-    return Engine("Eager", [torch.inference_mode()(call) for call in calls])
+    model: str
+    compile_seconds: float
+    packed_ratio: float
+    seconds: dict[str, float] = field(default_factory=dict)
+    errors: dict[str, float] = field(default_factory=dict)
+    failures: dict[str, str] = field(default_factory=dict)
 
 
-def prepare_onnxruntime(module: torch.nn.Module, inputs: Inputs, threads: int) -> Engine:
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_ALL
+def find_packed_ratio(model: ingle.Model, module: torch.nn.Module) -> float:
+    originals = {tensor.data_ptr(): tensor.nbytes for tensor in module.state_dict().values()}
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "model.onnx")
-        torch.onnx.export(module, inputs, path, verbose=False)
-        session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
-    feed = {info.name: x.numpy() for info, x in zip(session.get_inputs(), inputs, strict=True)}
-    return Engine("ONNX Runtime", [lambda: session.run(None, feed)[0]])
+        model.save(folder)
+        return Path(folder, "weights.safetensors").stat().st_size / sum(originals.values())
 
 
-def check(engine: Engine, expected: ArrayLike) -> float:
-    """Returns the engine's relative L2 error. A wrong result ends the run."""
-    wanted = np.asarray(expected, np.float64)
-    results = [np.asarray(call()) for call in engine.calls]
-    if any(result.shape != wanted.shape for result in results):
-        sys.exit(f"{engine.name} gave a result of the wrong shape")
-    error = np.max([np.linalg.norm(x - wanted) for x in results]) / np.linalg.norm(wanted)
-    if not error <= TOLERANCE:
-        sys.exit(f"{engine.name} has a relative error of {error:.1e}, above {TOLERANCE:.0e}")
-    return float(error)
-
-
-def median_seconds(engines: list[Engine], rounds: int) -> list[float]:
-    samples: dict[Call, list[float]] = {call: [] for engine in engines for call in engine.calls}
-    order = list(samples)
-    for _ in range(rounds):
-        for call in order:
-            time.sleep(PAUSE_SECONDS)
-            for _ in range(WARM_UP_CALLS):
-                call()
-            for _ in range(CALLS_PER_ROUND):
-                start = time.perf_counter()
-                call()
-                samples[call].append(time.perf_counter() - start)
-        order.append(order.pop(0))
-    return [min(statistics.median(samples[call]) for call in engine.calls) for engine in engines]
-
-
-def measure(name: str, options: argparse.Namespace) -> list[str]:
-    """Returns one row of the table."""
+def measure(name: str, options: argparse.Namespace) -> Result:
     torch.manual_seed(0)
     module, inputs = MODELS[name](options.batch)
-    start = time.perf_counter()
-    model = ingle.compile(module, inputs, threads=options.threads)
-    compile_seconds = time.perf_counter() - start
-    engines = [
-        Engine("Ingle", [lambda: model(*inputs)]),
-        prepare_eager(module, inputs),
-        prepare_onnxruntime(module, inputs, options.threads),
-    ]
     with torch.no_grad():
         expected = module(*inputs)
-    errors = [check(engine, expected) for engine in engines]
+
+    settings = {"threads": options.threads, "target": options.target}
+    start = time.perf_counter()
+    model = ingle.compile(module, inputs, **settings)
+    result = Result(name, time.perf_counter() - start, find_packed_ratio(model, module))
+    engines = [Engine(INGLE, [lambda: model(*inputs)])]
+    result.errors[INGLE] = check(engines[0], expected)
+    if options.precision:
+        rounded = ingle.compile(module, inputs, precision=options.precision, **settings)
+        engines.append(Engine(BF16, [lambda: rounded(*inputs)]))
+        result.errors[BF16] = find_error(engines[-1], expected)
+
+    work = Workload(name, module, inputs, options.threads, avx2=options.target == AVX2)
+    for peer in (PEERS[key] for key in options.peers):
+        try:
+            engine = Engine(peer.title, peer.prepare(work))
+            result.errors[peer.title] = check(engine, expected)
+            engines.append(engine)
+        except Exception as error:
+            reason = f"{type(error).__name__}: {' '.join(str(error).split())}"
+            result.failures[peer.title] = reason[:300]
+
     seconds = median_seconds(engines, options.rounds)
-    return [
-        name,
-        *(f"{value * 1e3:.2f}" for value in seconds),
-        *(f"{value / seconds[0]:.2f}" for value in seconds[1:]),
-        f"{compile_seconds:.1f}",
-        f"{errors[0]:.1e}",
-    ]
+    result.seconds = {engine.name: value for engine, value in zip(engines, seconds, strict=True)}
+    return result
 
 
-def positive(text: str) -> int:
-    if int(text) < 1:
-        raise argparse.ArgumentTypeError("must be 1 or more")
-    return int(text)
+def describe_run(options: argparse.Namespace) -> str:
+    parts = [describe_setup(options), f"target {options.target}"]
+    for package in dict.fromkeys(["torch", *(PEERS[key].package for key in options.peers)]):
+        try:
+            parts.append(f"{package} {version(package)}")
+        except PackageNotFoundError:
+            parts.append(f"no {package}")
+    if options.target == AVX2:
+        free = [PEERS[key].not_held for key in options.peers if PEERS[key].not_held]
+        parts += [f"not held to AVX2: {' and '.join(free)}"] if free else []
+    elif options.target != "host":
+        parts.append("the peers are not held to that target")
+    return "; ".join(parts)
 
 
-def describe_setup(options: argparse.Namespace) -> str:
-    cpu = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    return (
-        f"{cpu[1] if cpu else platform.machine()}, {len(os.sched_getaffinity(0))} CPUs; "
-        f"{options.threads} threads, batch {options.batch}, float32; "
-        f"PyTorch {torch.__version__}, ONNX Runtime {onnxruntime.__version__}"
-    )
+def print_times(results: list[Result], peers: list[str]) -> None:
+    """A peer's cell has its time, and that over Ingle's."""
+    rows = [[f"`{r.model}`", f"{r.seconds[INGLE] * 1e3:.2f} ms"] for r in results]
+    means, minima = ["Geometric mean", ""], ["Least", ""]
+    for peer in peers:
+        ratios = []
+        for row, result in zip(rows, results, strict=True):
+            if peer in result.failures:
+                row.append("Failed")
+            else:
+                ratios.append(result.seconds[peer] / result.seconds[INGLE])
+                row.append(f"{result.seconds[peer] * 1e3:.2f} ms ({ratios[-1]:.2f})")
+        share = "" if len(ratios) == len(results) else f", of {len(ratios)} models"
+        means.append(f"{statistics.geometric_mean(ratios):.2f}{share}" if ratios else "")
+        minima.append(f"{min(ratios):.2f}{share}" if ratios else "")
+    print_table(["Model", INGLE, *peers], [*rows, means, minima] if peers else rows)
+    for result in results:
+        for peer, reason in result.failures.items():
+            print(f"{peer} failed on `{result.model}`. {reason}\n")
 
 
-def main() -> None:
+def print_details(results: list[Result]) -> None:
+    header = ["Model", "Error", "Compile", "Packed weights over the originals"]
+    rows = []
+    for r in results:
+        row = [f"{r.errors[INGLE]:.1e}", f"{r.compile_seconds:.1f} s", f"{r.packed_ratio:.2f}"]
+        if BF16 in r.seconds:
+            row += [f"{r.seconds[BF16] * 1e3:.2f} ms", f"{r.seconds[INGLE] / r.seconds[BF16]:.2f}"]
+            row.append(f"{r.errors[BF16]:.1e}")
+        rows.append([f"`{r.model}`", *row])
+    if BF16 in results[0].seconds:
+        header += ["In bf16", "Speed over float32", "Error in bf16"]
+    print_table(header, rows)
+
+
+def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter
     )
-    parser.add_argument(
-        "--models", nargs="+", choices=MODELS, default=["resnet18", "minilm"], help="what to time"
-    )
-    parser.add_argument("--threads", type=positive, default=2, help="for each engine")
-    parser.add_argument("--batch", type=positive, default=1, help="images or texts in a call")
-    parser.add_argument("--rounds", type=positive, default=10, help="turns for each engine")
-    options = parser.parse_args()
+    add = parser.add_argument
+    add("--models", nargs="+", choices=[*SETS, *MODELS], default=["main"], help="sets or models")
+    add("--peers", nargs="*", choices=PEERS, default=list(PEERS), help="what to time beside Ingle")
+    add("--threads", type=positive, default=2, help="for each engine")
+    add("--batch", type=positive, default=1, help="images or texts in a call")
+    add("--rounds", type=positive, default=10, help="turns for each engine")
+    add("--target", default="host", help=f"for Ingle; {AVX2} holds the peers to AVX2 too")
+    add("--precision", choices=["bf16"], help="time Ingle at this precision as well")
+    add("--json", type=Path, help="a file to write the results to, for plot.py")
+    return parser.parse_args()
+
+
+def main() -> None:
+    options = parse_options()
+    if options.target == AVX2 and not AVX2_VARIABLES.items() <= os.environ.items():
+        # The libraries may have read these when they were imported.
+        os.execve(sys.executable, [sys.executable, *sys.orig_argv[1:]], os.environ | AVX2_VARIABLES)
     torch.set_num_threads(options.threads)
 
-    header = ["Model", "Ingle (ms)", "Eager (ms)", "ONNX Runtime (ms)", "Eager / Ingle"]
-    header += ["ONNX Runtime / Ingle", "Compile (s)", "Relative error"]
-    rows = [header, ["---"] + ["---:"] * (len(header) - 1)]
-    for name in options.models:
+    setup, results = describe_run(options), []
+    for name in (name for choice in options.models for name in SETS.get(choice, [choice])):
         print(f"Measuring {name}", file=sys.stderr)
-        rows.append(measure(name, options))
-    print(describe_setup(options) + "\n")
-    for row in rows:
-        print(f"| {' | '.join(row)} |")
+        results.append(measure(name, options))
+        if options.json:
+            record = {"setup": setup, "results": list(map(asdict, results))}
+            options.json.write_text(json.dumps(record, indent=2) + "\n")
+    print(f"{setup}\n")
+    print_times(results, [PEERS[key].title for key in options.peers])
+    print_details(results)
 
 
 if __name__ == "__main__":

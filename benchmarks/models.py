@@ -87,3 +87,15 @@ MODELS: dict[str, Callable[[int], Case]] = {
     "bert-base": partial(_encoder, "google-bert/bert-base-uncased"),
     "distilgpt2": partial(_decoder, "distilbert/distilgpt2"),
 }
+
+SETS = {
+    "main": [
+        "resnet18",
+        "resnet50",
+        "mobilenet-v2",
+        "efficientnet-b0",
+        "vit-b16",
+        "minilm",
+        "bert-base",
+    ],
+}
