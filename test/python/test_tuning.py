@@ -68,7 +68,7 @@ class Pretend(Executor):
         return future
 
     def judge(self, task, schedule):
-        default = task.estimate_seconds()
+        default = 100 * task.estimate_seconds()
         if task.hash not in self.winners and not find_refusal(task, schedule):
             self.winners[task.hash] = schedule
             return Outcome(schedule, "confirmed", "Z80", default / 2, default)
@@ -191,11 +191,11 @@ def test_an_interrupted_search_resumes(path, tuned_times):
 
 def test_the_budget_goes_where_the_time_is(path):
     [task] = tasks_of(nn.Linear(64, 512).eval(), X)
-    rare, often = (dataclasses.replace(task, hash=str(n), count=n) for n in (1, 12))
-    executor = Pretend(most_jobs=2)
+    rare, often = (dataclasses.replace(task, hash=str(n), count=n) for n in (2, 5))
+    executor = Pretend(most_jobs=3)
     with pytest.raises(KeyboardInterrupt):
         search.Search([rare, often], RecordFile(str(path)), None).run(executor, 1, 60)
-    assert [job.task for job in executor.jobs] == [often, often]
+    assert [job.task for job in executor.jobs] == [often, often, rare]
 
 
 def test_tasks_whose_sizes_vary_are_skipped(path):

@@ -107,9 +107,10 @@ def tune(
 
     accepted, default_seconds, tuned_seconds = _settle(search, whole)
     _write_verdict(file, search, accepted)
+    winners = search.find_best("confirmed", "accepted")
     details = (
-        f"{len(accepted)} of {len(tasks)} tasks have a new schedule, and {skipped} were skipped; "
-        f"{search.measured} candidates were tried."
+        f"{len(accepted)} of {len(tasks)} tasks have a new schedule; {len(winners)} had one that "
+        f"won alone, and {skipped} were skipped. This run tried {search.measured} candidates."
     )
     return Report(default_seconds, tuned_seconds, details)
 

@@ -55,7 +55,8 @@ def _vary_stage(stage: dict[str, int], has_reduction: bool) -> Iterator[dict[str
     for key in ("rows", "vectors", *(("unroll", "reduction_blocks") if has_reduction else ())):
         now = stage[key]
         for value in (now * 2, now // 2, now + 1, now - 1):
-            yield {key: value}
+            if value:
+                yield {key: value}
     # Another shape in the same registers.
     yield {"rows": stage["rows"] * 2, "vectors": stage["vectors"] // 2}
     yield {"rows": stage["rows"] // 2, "vectors": stage["vectors"] * 2}

@@ -120,17 +120,27 @@ class Search:
         }
 
     def _choose_job(self) -> Job | None:
-        for task in sorted(self.tasks, key=self._rate, reverse=True):
+        for task in self._rank_tasks():
             if task.name not in self.failures and (candidates := self._choose_candidates(task)):
                 seed = random.SystemRandom().getrandbits(64)
                 return Job(task, candidates, self._threads, self._cold_bytes, seed)
         return None
 
-    def _rate(self, task: Task) -> float:
-        """Always taking the highest gives each task candidates in proportion to its time."""
-        times = [r["default_seconds"] for r in self._known(task) if get_speedup(r)]
-        seconds = statistics.median(times) if times else task.estimate_seconds()
-        return float(task.count * seconds / (len(self._taken(task)) + _CANDIDATES_PER_JOB))
+    def _rank_tasks(self) -> list[Task]:
+        """Always taking the first gives each task candidates in proportion to its time."""
+        measured = {
+            task: statistics.median(times)
+            for task in self.tasks
+            if (times := [r["default_seconds"] for r in self._known(task) if get_speedup(r)])
+        }
+        # On a slow machine, bare estimates would leave the budget to whatever was measured first.
+        scale = statistics.median([s / t.estimate_seconds() for t, s in measured.items()] or [1])
+
+        def rate(task: Task) -> float:
+            seconds = measured.get(task, scale * task.estimate_seconds())
+            return float(task.count * seconds / (len(self._taken(task)) + _CANDIDATES_PER_JOB))
+
+        return sorted(self.tasks, key=rate, reverse=True)
 
     def _choose_candidates(self, task: Task) -> tuple[str, ...]:
         faster = [record for record in self._known(task) if get_speedup(record) > 1]

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from ingle._errors import Error
 from ingle._tools import run_tool
 
-# Only the order of the estimates matters, and only until a task has been measured.
+# Only the ratios of the estimates matter, and only until a task has been measured.
+_CALL_SECONDS = 2e-6
 _TERMS_PER_SECOND = 5e10
 _BYTES_PER_SECOND = 1e10
 
@@ -61,7 +62,7 @@ class Task:
     def estimate_seconds(self) -> float:
         # A lookup reads little of its table.
         moved = sum(min(o.bytes, 4 * self.terms) for o in (*self.inputs, *self.results))
-        return self.terms / _TERMS_PER_SECOND + moved / _BYTES_PER_SECOND
+        return _CALL_SECONDS + self.terms / _TERMS_PER_SECOND + moved / _BYTES_PER_SECOND
 
 
 def find_tasks(module_text: str, target: str) -> list[Task]:
