@@ -75,40 +75,53 @@ def time_step(model: ingle.Model, tokens: np.ndarray) -> float:
     return (time.perf_counter() - start) / STEPS
 
 
-def prepare_llama_cpp(options: argparse.Namespace, kind: str) -> list[Turn]:
+def prepare_llama_cpp(folder: str | None, kind: str, threads: int) -> list[Turn]:
     """With flash attention and without. If llama.cpp cannot run, this says why and gives none."""
     try:
-        bench = shutil.which("llama-bench", path=options.llama_cpp)
+        bench = shutil.which("llama-bench", path=folder)
         if not bench:
-            raise FileNotFoundError(f"llama-bench is not in {options.llama_cpp or 'the PATH'}")
+            raise FileNotFoundError(f"llama-bench is not in {folder or 'the PATH'}")
         tools = Path(bench).parent
         files = download("model.safetensors"), download("tokenizer.json")
-        step = partial(llama_cpp.time_step, tools, llama_cpp.convert(tools, *files, kind))
-        step(options.threads, 1, 1, False)
+        step = partial(llama_cpp.time_step, tools, llama_cpp.convert(tools, *files, kind), threads)
+        step(1, 1, False)
     except (ImportError, OSError, subprocess.CalledProcessError) as error:
         print(f"llama.cpp did not run in {kind}: {error}\n")
         return []
-    return [partial(step, options.threads, PROMPT, STEPS, flash) for flash in (False, True)]
+    return [partial(step, PROMPT, STEPS, flash) for flash in (False, True)]
 
 
 def measure_speed(
-    models: dict[str, ingle.Model], tokens: np.ndarray, weights: int, options: argparse.Namespace
+    model: ingle.Model,
+    precision: str,
+    tokens: np.ndarray,
+    weights: int,
+    options: argparse.Namespace,
 ) -> None:
-    rows, notes = [], []
-    for precision, model in models.items():
-        width, kind = PRECISIONS[precision]
-        reader = find_best_reader(weights * width, options.threads)
-        turns = [partial(time_step, model, tokens), partial(reader.measure, passes=STEPS // 2)]
-        samples = take_turns(turns + prepare_llama_cpp(options, kind), options.rounds)
-        step, limit, *theirs = map(statistics.median, samples)
-        rate = weights * width / step
-        row = [precision, f"{1 / step:.1f}", f"{rate / 1e9:.1f} GB/s", f"{limit / 1e9:.1f} GB/s"]
-        peer = [f"{1 / min(theirs):.1f}", f"{min(theirs) / step:.2f}"] if theirs else ["Failed", ""]
-        rows.append([*row, f"{rate / limit:.0%}", *peer])
-        notes.append(f"The best read of {weights * width / 1e6:.0f} MB had {reader}.")
-    header = ["Weights", "Tokens/s", "Weights read", "Best read", "Share", "llama.cpp's tokens/s"]
-    print_table([*header, "Speed over llama.cpp"], rows)
-    print("\n".join(notes) + "\n")
+    width, kind = PRECISIONS[precision]
+    size = weights * width
+    reader = find_best_reader(size, options.threads)
+    ours, read = partial(time_step, model, tokens), partial(reader.measure, passes=STEPS // 2)
+    builds = {f: prepare_llama_cpp(f, kind, options.threads) for f in options.llama_cpp or [None]}
+    turns = [ours, read, *(turn for build in builds.values() for turn in build)]
+    samples = take_turns(turns, options.rounds)
+    medians = dict(zip(turns, map(statistics.median, samples), strict=True))
+
+    step, limit = medians[ours], medians[read]
+    rows = [
+        ["Tokens/s", f"{1 / step:.1f}"],
+        ["Weights read", f"{size / step / 1e9:.1f} GB/s"],
+        [f"Best read ({reader})", f"{limit / 1e9:.1f} GB/s"],
+        ["Share of that", f"{size / step / limit:.0%}"],
+    ]
+    for folder, build in builds.items():
+        if build:
+            theirs = min(medians[turn] for turn in build)
+            rows.append(
+                [f"Tokens/s of llama.cpp in {folder or 'the PATH'}, {kind}", f"{1 / theirs:.1f}"]
+            )
+            rows.append(["Ingle's speed over that", f"{theirs / step:.2f}"])
+    print_table([f"Weights in {precision}", f"{size / 1e6:.0f} MB"], rows)
 
 
 def measure_caches(short: ingle.Model, long: ingle.Model, tokens: np.ndarray, rounds: int) -> None:
@@ -138,7 +151,7 @@ def main() -> None:
     add("--threads", type=positive, default=2, help="for each engine")
     add("--rounds", type=positive, default=5, help="turns for each engine")
     add("--passages", type=positive, default=8, help=f"of {SHORT_CACHE} tokens, for the accuracy")
-    add("--llama-cpp", type=Path, help="the folder with llama-bench, if it is not on the PATH")
+    add("--llama-cpp", nargs="+", help="folders with a llama-bench, in place of the PATH")
     options = parser.parse_args()
     torch.set_num_threads(options.threads)
     transformers.logging.set_verbosity_error()
@@ -157,8 +170,10 @@ def main() -> None:
         models[options.precision] = compile_llama(SHORT_CACHE, options.precision, options.threads)
 
     print(f"{describe_machine()}; threads: {options.threads}; {MODEL}\n")
-    measure_speed(models, passages[0].numpy(), reference.num_parameters(), options)
-    measure_caches(short, long, passages[0].numpy(), options.rounds)
+    tokens = passages[0].numpy()
+    for precision, model in models.items():
+        measure_speed(model, precision, tokens, reference.num_parameters(), options)
+    measure_caches(short, long, tokens, options.rounds)
     if options.precision:
         measure_accuracy(models[options.precision], passages, expected)
 

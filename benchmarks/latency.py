@@ -3,6 +3,7 @@
 import argparse
 import json
 import os
+import re
 import statistics
 import sys
 import tempfile
@@ -65,8 +66,9 @@ def measure(name: str, options: argparse.Namespace) -> Result:
             result.errors[peer.title] = check(engine, expected)
             engines.append(engine)
         except Exception as error:
-            reason = f"{type(error).__name__}: {' '.join(str(error).split())}"
-            result.failures[peer.title] = reason[:300]
+            # The ONNX exporter colours its messages.
+            reason = re.sub(r"\x1b\[\d+m", "", f"{type(error).__name__}: {error}")
+            result.failures[peer.title] = " ".join(reason.split())[:300]
 
     seconds = median_seconds(engines, options.rounds)
     result.seconds = {engine.name: value for engine, value in zip(engines, seconds, strict=True)}

@@ -31,18 +31,18 @@ class TextModel(torch.nn.Module):
 
 
 class ImageModel(torch.nn.Module):
-    """Returns the logits of a classifier of transformers."""
+    """Returns the first output of an image model of transformers: its logits or hidden states."""
 
     def __init__(self, model: torch.nn.Module) -> None:
         super().__init__()
         self.model = model
 
     def forward(self, image: torch.Tensor) -> torch.Tensor:
-        return self.model(image).logits
+        return self.model(image)[0]
 
 
-def _images(batch: int) -> Inputs:
-    return (torch.randn(batch, 3, IMAGE_SIZE, IMAGE_SIZE),)
+def _images(batch: int, size: int = IMAGE_SIZE) -> Inputs:
+    return (torch.randn(batch, 3, size, size),)
 
 
 def _timm(name: str, batch: int) -> Case:
@@ -50,14 +50,14 @@ def _timm(name: str, batch: int) -> Case:
 
 
 @torch.no_grad()
-def _torchvision(name: str, batch: int) -> Case:
+def _torchvision(name: str, batch: int, size: int = IMAGE_SIZE) -> Case:
     # With random weights, the activations shrink to nothing unless the norms fit them.
     module = torchvision.models.get_model(name)
     for layer in module.modules():
         if isinstance(layer, torch.nn.BatchNorm2d):
             layer.momentum = 1.0
-    module(*_images(4))
-    return module.eval(), _images(batch)
+    module(*_images(4, size))
+    return module.eval(), _images(batch, size)
 
 
 def _classifier(name: str, batch: int) -> Case:
@@ -65,9 +65,16 @@ def _classifier(name: str, batch: int) -> Case:
     return ImageModel(model).eval(), _images(batch)
 
 
-def _text(load: Callable[[str], transformers.PreTrainedModel], name: str, batch: int) -> Case:
+def _dinov2(batch: int) -> Case:
+    model = transformers.AutoModel.from_pretrained("facebook/dinov2-small")
+    return ImageModel(model).eval(), _images(batch, 280)
+
+
+def _text(
+    load: Callable[[str], transformers.PreTrainedModel], name: str, batch: int, tokens: int = TOKENS
+) -> Case:
     model = load(name)
-    ids = torch.randint(model.config.vocab_size, (batch, TOKENS))
+    ids = torch.randint(model.config.vocab_size, (batch, tokens))
     mask = torch.ones_like(ids)
     mask[:, -PADDING:] = 0
     return TextModel(model).eval(), (ids, mask)
@@ -86,6 +93,11 @@ MODELS: dict[str, Callable[[int], Case]] = {
     "minilm": partial(_encoder, "sentence-transformers/all-MiniLM-L6-v2"),
     "bert-base": partial(_encoder, "google-bert/bert-base-uncased"),
     "distilgpt2": partial(_decoder, "distilbert/distilgpt2"),
+    "regnet-y-800mf": partial(_torchvision, "regnet_y_800mf", size=192),
+    "densenet121": partial(_torchvision, "densenet121", size=160),
+    "convnext-t": partial(_torchvision, "convnext_tiny", size=256),
+    "dinov2-small": _dinov2,
+    "gpt2": partial(_decoder, "openai-community/gpt2", tokens=64),
 }
 
 SETS = {
@@ -98,4 +110,6 @@ SETS = {
         "minilm",
         "bert-base",
     ],
+    # These show whether the compiler's rules hold beyond the models that they were written for.
+    "others": ["regnet-y-800mf", "densenet121", "convnext-t", "dinov2-small", "gpt2"],
 }

@@ -11,6 +11,8 @@ from matplotlib.figure import Figure
 # A longer bar is cut short, so that one slow peer does not flatten the rest.
 LIMIT = 3.0
 COLOURS = ["#999999", "#0072b2", "#56b4e9", "#e69f00", "#cc79a7", "#009e73"]
+# Keeps Ingle's line from striking out a label.
+BACKING = {"color": "white", "pad": 0}
 
 
 def draw(times: dict[str, dict[str, float]]) -> Figure:
@@ -26,7 +28,7 @@ def draw(times: dict[str, dict[str, float]]) -> Figure:
         places = np.arange(len(times)) + (index - (len(peers) - 1) / 2) * width
         bars = axes.bar(places, np.minimum(ratios, LIMIT), width, label=peer)
         labels = [f"{ratio:.2f}" if np.isfinite(ratio) else "" for ratio in ratios]
-        axes.bar_label(bars, labels, fontsize=8, rotation=90, padding=2)
+        axes.bar_label(bars, labels, fontsize=8, rotation=90, padding=2, bbox=BACKING)
     axes.axhline(1, color="black", linewidth=0.8, label="Ingle")
     axes.set(ylabel="Time over Ingle's (lower is faster)", ylim=(0, LIMIT * 1.15))
     axes.set_xticks(range(len(times)), list(times))
