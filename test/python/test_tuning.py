@@ -84,8 +84,8 @@ def tuned_times(monkeypatch):
     times, tuned = [], weakref.WeakKeyDictionary()
     build = _compiler._build
 
-    def build_and_note(imported, options, target, records):
-        model = build(imported, options, target, records)
+    def build_and_note(*arguments):
+        model, records = build(*arguments), arguments[-1]
         if records and times:
             tuned[model] = times.pop(0)
         return model
@@ -291,11 +291,13 @@ def test_other_files_are_refused_and_left_alone(path, line, message):
 
 
 def test_variations_keep_unknown_fields():
-    schedule = "#te.schedule<split = [1, 4], [<new = [1, 2], rows = 2, z = true>, <a = 3>], b = 1>"
+    stages = "[<new = [1, 2], rows = 2, z = true>, <a = 3>]"
+    schedule = f"#te.schedule<split = [1, 4], patch = [0, 6], {stages}, b = 1>"
     neighbours = find_neighbours(schedule, has_reduction=False)
     assert schedule.replace("rows = 2, ", "") in neighbours
     assert schedule.replace("a = 3", "a = 3, vectors = 2") in neighbours
     assert schedule.replace("[1, 4]", "[2, 2]") in neighbours
+    assert schedule.replace("[0, 6]", "[0, 3]") in neighbours
     assert schedule not in neighbours and len(set(neighbours)) == len(neighbours)
     for part in ("new = [1, 2]", "z = true", "a = 3", "], b = 1>"):
         assert all(part in other for other in neighbours)

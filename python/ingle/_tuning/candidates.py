@@ -11,6 +11,7 @@ from collections.abc import Iterator
 _STAGE = re.compile(r"<([^<>]*)>")
 _FIELD = re.compile(r"(\w+) = (\[[^\]]*\]|[^,]+)")
 _SPLIT = re.compile(r"(?<=\bsplit = \[)[\d, ]+")
+_PATCH = re.compile(r"(?<=\bpatch = \[)[\d, ]+")
 # What a stage means by leaving a field out.
 _UNSTATED = {"rows": 1, "vectors": 1, "unroll": 1, "reduction_blocks": 0, "prefetch": 0}
 _MOST = {"rows": 16, "vectors": 8, "unroll": 16, "reduction_blocks": 256, "prefetch": 1}
@@ -29,10 +30,13 @@ def find_neighbours(schedule: str, has_reduction: bool) -> list[str]:
             if all(_UNSTATED[key] <= value <= _MOST[key] for key, value in change.items()):
                 changed = _write_stage(stage[1], change)
                 found.append(schedule[: stage.start()] + changed + schedule[stage.end() :])
-    if split := _SPLIT.search(schedule):
-        for parts in _vary_split(list(map(int, split[0].split(",")))):
-            if min(parts) >= 1:
-                found.append(_SPLIT.sub(", ".join(map(str, parts)), schedule, count=1))
+    for pattern, vary in ((_SPLIT, _vary_split), (_PATCH, _vary_patch)):
+        if match := pattern.search(schedule):
+            numbers = list(map(int, match[0].split(",")))
+            for changes in vary(numbers):
+                if min(changes.values()) >= 1:
+                    text = ", ".join(str(changes.get(*entry)) for entry in enumerate(numbers))
+                    found.append(pattern.sub(text, schedule, count=1))
     own = normalize(schedule)
     return [other for other in dict.fromkeys(map(normalize, found)) if other != own]
 
@@ -66,13 +70,16 @@ def _vary_stage(stage: dict[str, int], has_reduction: bool) -> Iterator[dict[str
         yield {"prefetch": 1 - stage["prefetch"]}
 
 
-def _vary_split(split: list[int]) -> Iterator[list[int]]:
-    def change(new: dict[int, int]) -> list[int]:
-        return [new.get(axis, parts) for axis, parts in enumerate(split)]
-
+def _vary_split(split: list[int]) -> Iterator[dict[int, int]]:
     for axis, parts in enumerate(split):
         for value in (parts * 2, parts // 2, parts // 8):
-            yield change({axis: value})
+            yield {axis: value}
     # As many items, of another shape.
     for more, fewer in itertools.permutations(range(len(split)), 2):
-        yield change({more: split[more] * 2, fewer: split[fewer] // 2})
+        yield {more: split[more] * 2, fewer: split[fewer] // 2}
+
+
+def _vary_patch(patch: list[int]) -> Iterator[dict[int, int]]:
+    for axis, length in enumerate(patch):
+        for value in (length * 2, length // 2):
+            yield {axis: value}
