@@ -14,6 +14,7 @@ Case = tuple[torch.nn.Module, Inputs]
 IMAGE_SIZE = 224
 TOKENS = 128
 PADDING = 16
+SAMPLES_PER_SECOND = 16000
 
 transformers.logging.set_verbosity_error()
 transformers.logging.disable_progress_bar()
@@ -31,7 +32,7 @@ class TextModel(torch.nn.Module):
 
 
 class ImageModel(torch.nn.Module):
-    """Returns the first output of an image model of transformers: its logits or hidden states."""
+    """Returns the first output of a model of images or sound: its logits or hidden states."""
 
     def __init__(self, model: torch.nn.Module) -> None:
         super().__init__()
@@ -70,6 +71,11 @@ def _dinov2(batch: int) -> Case:
     return ImageModel(model).eval(), _images(batch, 280)
 
 
+def _wav2vec2(batch: int) -> Case:
+    model = transformers.AutoModelForCTC.from_pretrained("facebook/wav2vec2-base-960h")
+    return ImageModel(model).eval(), (torch.randn(batch, 2 * SAMPLES_PER_SECOND),)
+
+
 def _text(
     load: Callable[[str], transformers.PreTrainedModel], name: str, batch: int, tokens: int = TOKENS
 ) -> Case:
@@ -93,11 +99,11 @@ MODELS: dict[str, Callable[[int], Case]] = {
     "minilm": partial(_encoder, "sentence-transformers/all-MiniLM-L6-v2"),
     "bert-base": partial(_encoder, "google-bert/bert-base-uncased"),
     "distilgpt2": partial(_decoder, "distilbert/distilgpt2"),
-    "regnet-y-800mf": partial(_torchvision, "regnet_y_800mf", size=192),
-    "densenet121": partial(_torchvision, "densenet121", size=160),
-    "convnext-t": partial(_torchvision, "convnext_tiny", size=256),
+    "inception-v3": partial(_torchvision, "inception_v3", size=299),
+    "mobilenet-v3": partial(_torchvision, "mobilenet_v3_large", size=256),
+    "vgg16": partial(_torchvision, "vgg16_bn", size=160),
     "dinov2-small": _dinov2,
-    "gpt2": partial(_decoder, "openai-community/gpt2", tokens=64),
+    "wav2vec2": _wav2vec2,
 }
 
 SETS = {
@@ -111,5 +117,5 @@ SETS = {
         "bert-base",
     ],
     # These show whether the compiler's rules hold beyond the models that they were written for.
-    "others": ["regnet-y-800mf", "densenet121", "convnext-t", "dinov2-small", "gpt2"],
+    "others": ["inception-v3", "mobilenet-v3", "vgg16", "dinov2-small", "wav2vec2"],
 }

@@ -28,6 +28,8 @@ void ingle::buildToTasksPipeline(OpPassManager &pm,
 
   pm.addNestedPass<func::FuncOp>(te::createCollapseScatters());
   pm.addNestedPass<func::FuncOp>(te::createWidenSums());
+  pm.addPass(te::createUseWinograd());
+  pm.addPass(te::createLowerPrecision({options.precision}));
   pm.addNestedPass<func::FuncOp>(te::createChooseLayouts());
   // Layers often compute the same mask or the same positions.
   pm.addNestedPass<func::FuncOp>(createCSEPass());
@@ -59,8 +61,10 @@ struct PipelineFlags : PassPipelineOptions<PipelineFlags> {
                              llvm::cl::init("host")};
   Option<std::string> tuning{*this, "tuning",
                              llvm::cl::desc("A file of tuning records")};
+  Option<std::string> precision{*this, "precision",
+                                llvm::cl::desc("bf16 or int8, for weights")};
 
-  ingle::PipelineOptions get() const { return {target, tuning}; }
+  ingle::PipelineOptions get() const { return {target, tuning, precision}; }
 };
 } // namespace
 

@@ -108,7 +108,7 @@ static PeakKernels getPeakKernels(std::string_view target) {
 /// makes fewer.
 template <typename Item>
 static double timeItems(ThreadPool &pool, int tries, int64_t count, Item item) {
-  auto work = [](void *context, int64_t index) {
+  auto work = [](void *context, int64_t index, void *) {
     [[maybe_unused]] volatile auto kept =
         (*static_cast<Item *>(context))(index);
   };

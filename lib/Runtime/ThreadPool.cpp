@@ -85,6 +85,8 @@ std::pair<uint32_t, uint32_t> ThreadPool::Share::claim(bool fromFront) {
 
 ThreadPool::ThreadPool(int threads) : shares(threads) {
   try {
+    for (int thread = 0; thread < threads; ++thread)
+      scratch.emplace_back(abi::kScratchBytes);
     for (int thread = 1; thread < threads; ++thread)
       workers.emplace_back(&ThreadPool::serve, this, thread);
   } catch (const std::exception &error) {
@@ -118,7 +120,8 @@ void ThreadPool::runItems(size_t thread) {
     if (begin == end)
       ++step;
     for (int64_t item = begin; item < end; ++item)
-      launch.work(launch.context, launch.firstItem + item);
+      launch.work(launch.context, launch.firstItem + item,
+                  scratch[thread].data());
     done += end - begin;
   }
   if (done > 0 && unfinished.fetch_sub(done) == done)
@@ -128,7 +131,7 @@ void ThreadPool::runItems(size_t thread) {
 void ThreadPool::parallelFor(abi::WorkItem work, void *context, int64_t count) {
   if (workers.empty() || count == 1) {
     for (int64_t item = 0; item < count; ++item)
-      work(context, item);
+      work(context, item, scratch[0].data());
     return;
   }
   for (int64_t first = 0; first < count; first += UINT32_MAX) {

@@ -10,6 +10,7 @@
 #define INGLE_LIB_RUNTIME_THREADPOOL_H
 
 #include "ingle/Runtime/ABI.h"
+#include "ingle/Runtime/Tensor.h"
 
 #include <atomic>
 #include <condition_variable>
@@ -73,6 +74,8 @@ private:
     int64_t firstItem;
   } launch{};
   std::vector<Share> shares;
+  /// For each thread. Only the pages that items touch take memory.
+  std::vector<Memory> scratch;
   std::vector<std::thread> workers;
   std::atomic<bool> isStopping = false;
   std::atomic<uint64_t> launchCount = 0;

@@ -28,6 +28,15 @@ StringRef ingle::getModulePath(Location loc) {
   return named ? named.getName().getValue() : "";
 }
 
+std::string ingle::joinModulePaths(Location loc) {
+  auto fused = dyn_cast<FusedLoc>(loc);
+  llvm::SetVector<StringRef> paths;
+  for (Location part : fused ? fused.getLocations() : ArrayRef(loc))
+    if (StringRef path = getModulePath(part); !path.empty())
+      paths.insert(path);
+  return llvm::join(paths, " + ");
+}
+
 InFlightDiagnostic ingle::emitModelError(Location loc) {
   InFlightDiagnostic diag = emitError(loc);
   if (StringRef path = getModulePath(loc); !path.empty())

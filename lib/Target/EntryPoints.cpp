@@ -241,7 +241,7 @@ private:
   void describeSteps(func::FuncOp function) {
     function.walk([&](lazy::BeginStepOp step) {
       stepPlaces[step] = info.steps.size();
-      info.steps.push_back({getModulePath(step.getLoc()).str(),
+      info.steps.push_back({joinModulePaths(step.getLoc()),
                             step.getKind().str(), step.getShape().str(),
                             step.getKernel().value_or("").str()});
     });

@@ -76,9 +76,11 @@ public:
       passPointers(task);
     }
     for (func::FuncOp task : tasks)
-      if (task->hasAttr(kWorkItemAttr))
+      if (task->hasAttr(kWorkItemAttr)) {
+        moveOffStack(task);
         for (func::CallOp call : calls.lookup(task))
           lowerParallelLoop(call, task);
+      }
 
     SmallVector<LLVM::LLVMFuncOp> entryPoints;
     for (auto [method, info] : llvm::zip_equal(*methods, *infos)) {
@@ -245,6 +247,35 @@ private:
                : scf::ParallelOp();
   }
 
+  /// If an item's scratch memory is too much for the stack, gives it a last
+  /// argument for its thread's.
+  void moveOffStack(func::FuncOp item) {
+    SmallVector<std::pair<memref::AllocaOp, int64_t>> offsets;
+    int64_t total = 0;
+    for (auto alloca : item.front().getOps<memref::AllocaOp>()) {
+      offsets.emplace_back(alloca, total);
+      total += llvm::alignTo(getBufferBytes(alloca.getType()).value_or(0),
+                             abi::kAlignment);
+    }
+    if (total <= abi::kStackBytes || total > abi::kScratchBytes)
+      return;
+    // It cannot fail for a func.func.
+    (void)item.insertArgument(
+        item.getNumArguments(), builder.pointerType,
+        builder.getDictionaryAttr(NamedAttribute(
+            LLVM::LLVMDialect::getNoAliasAttrName(), builder.getUnitAttr())),
+        item.getLoc());
+    for (auto [alloca, offset] : offsets) {
+      builder.moveTo(alloca);
+      Value start = LLVM::GEPOp::create(
+          builder, builder.pointerType, builder.getI8Type(),
+          item.getArguments().back(),
+          ArrayRef<LLVM::GEPArg>{static_cast<int32_t>(offset)});
+      alloca.replaceAllUsesWith(builder.toBuffer(start, alloca.getType()));
+      alloca.erase();
+    }
+  }
+
   void lowerParallelLoop(func::CallOp call, func::FuncOp item) {
     scf::ParallelOp loop = getLoopOfWorkItem(call, item);
     if (!loop)
@@ -266,12 +297,12 @@ private:
   /// which only arguments can have.
   LLVM::LLVMFuncOp addUnpacker(func::FuncOp item,
                                LLVM::LLVMStructType contextType) {
-    LLVM::LLVMFuncOp unpacker =
-        builder.addFunction(item.getName() + ".unpack",
-                            LLVM::LLVMFunctionType::get(
-                                LLVM::LLVMVoidType::get(module.getContext()),
-                                {builder.pointerType, builder.getI64Type()}),
-                            item);
+    LLVM::LLVMFuncOp unpacker = builder.addFunction(
+        item.getName() + ".unpack",
+        LLVM::LLVMFunctionType::get(
+            LLVM::LLVMVoidType::get(module.getContext()),
+            {builder.pointerType, builder.getI64Type(), builder.pointerType}),
+        item);
     SmallVector<Value> operands;
     for (auto [index, type] : llvm::enumerate(contextType.getBody())) {
       Value field = LLVM::GEPOp::create(
@@ -283,6 +314,8 @@ private:
     }
     operands.push_back(
         builder.castTo(builder.getIndexType(), unpacker.getArgument(1)));
+    if (operands.size() < item.getNumArguments())
+      operands.push_back(unpacker.getArgument(2));
     func::CallOp::create(builder, item, operands);
     LLVM::ReturnOp::create(builder, ValueRange());
     return unpacker;

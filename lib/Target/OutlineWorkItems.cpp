@@ -19,9 +19,6 @@ namespace ingle {
 using namespace mlir;
 using namespace ingle;
 
-/// What abi::Instance::parallelFor promises an item.
-static constexpr int64_t kMaxScratchBytes = int64_t{128} * 1024;
-
 /// Whether a work item should compute a value again, rather than be given it.
 /// Then LLVM sees the constants, and which argument each view comes from.
 static bool isRepeated(Operation *op) {
@@ -104,15 +101,16 @@ static LogicalResult hoistScratch(func::FuncOp function) {
   SmallVector<memref::AllocaOp> allocas;
   function.walk([&](memref::AllocaOp alloca) { allocas.push_back(alloca); });
   int64_t total = 0;
+  int64_t limit =
+      function->hasAttr(kWorkItemAttr) ? abi::kScratchBytes : abi::kStackBytes;
   for (memref::AllocaOp alloca : llvm::reverse(allocas)) {
     std::optional<int64_t> bytes = getBufferBytes(alloca.getType());
-    total += bytes.value_or(0);
-    if (!bytes || alloca->getNumOperands() != 0 || total > kMaxScratchBytes)
+    total += llvm::alignTo(bytes.value_or(0), abi::kAlignment);
+    if (!bytes || alloca->getNumOperands() != 0 || total > limit)
       return emitModelError(alloca.getLoc())
              << "the scratch memory of @" << function.getName()
-             << " must be scalars that take a fixed 128 KiB or less in all, "
-                "but it has "
-             << alloca.getType();
+             << " must be scalars that take a fixed " << limit / 1024
+             << " KiB or less in all, but it has " << alloca.getType();
     if (!alloca.getAlignment())
       alloca.setAlignment(abi::kAlignment);
     Block &entry = function.front();

@@ -24,11 +24,13 @@ namespace {
 /// What decides the row that one load in a task reads.
 class RowChoice {
 public:
-  /// Fails if the row depends on a reduction, or on the weight itself.
+  /// Fails if the row depends on a reduction, or on the weight itself, or is
+  /// needed only by a fallback.
   static FailureOr<RowChoice> find(te::LoadOp load) {
     RowChoice choice(load);
-    if (load.getPad() || !llvm::all_of(choice.row.getVariables(),
-                                       [&](Value v) { return choice.add(v); }))
+    if (load.getPad() || load->getParentOfType<te::FallbackOp>() ||
+        !llvm::all_of(choice.row.getVariables(),
+                      [&](Value v) { return choice.add(v); }))
       return failure();
     return choice;
   }

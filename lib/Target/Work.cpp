@@ -27,6 +27,8 @@ static te::Size countRuns(Operation *op) {
 static te::Size countOwnFlops(Operation *op) {
   if (op->getNumResults() != 1 || !isa<FloatType>(op->getResultTypes()[0]))
     return 0;
+  if (isa<te::DotPairsOp>(op))
+    return 3;
   // A combiner's ops count for themselves.
   if (auto reduce = dyn_cast<te::ReduceOp>(op))
     return reduce.getKind() ? te::getProduct(te::getExtents(op)) : 0;
@@ -109,12 +111,21 @@ Work ingle::countWork(Operation *root, ValueRange results) {
   Work work;
   work.bytes = countBytes(root, results);
   double most = -1;
-  root->walk([&](Operation *op) {
-    if (op != te::getTensorOp(op))
-      work.flops = work.flops + countOwnFlops(op) * countRuns(op);
+  // How many elements share each op that makes the options of a choice.
+  DenseMap<Operation *, te::Size> sharers;
+  root->walk<WalkOrder::PreOrder>([&](Operation *op) {
+    if (op != te::getTensorOp(op) && !op->getParentOfType<te::FallbackOp>())
+      work.flops = work.flops + (countOwnFlops(op) * countRuns(op))
+                                    .divide(sharers.lookup_or(op, 1))
+                                    .first;
     if (!isKernelOp(op))
       return;
     auto compute = dyn_cast<te::ComputeOp>(op);
+    if (te::ChooseOp choice = compute ? te::getChoice(compute) : nullptr) {
+      te::Size count = te::getProduct(te::toSizes(te::getBlockShape(compute)));
+      for (Operation *shared : te::getOptionOps(choice))
+        sharers[shared] = count;
+    }
     te::ReduceOp anchor = compute ? te::getAnchor(compute) : nullptr;
     double steps = te::estimateProduct(te::getExtents(op)) *
                    (anchor ? te::estimateProduct(te::getExtents(anchor)) : 1);

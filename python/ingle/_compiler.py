@@ -46,6 +46,7 @@ def compile(
     methods: Mapping[str, Method] | None = None,
     weights: Weights | None = None,
     target: str = "host",
+    precision: str | None = None,
     tuning: str | os.PathLike[str] | None = None,
     threads: int | None = None,
     memory_budget: int | str | None = None,
@@ -68,6 +69,8 @@ def compile(
             was built on the meta device or under `empty_weights` needs them.
         target: The machine to compile for, as for `ingle-compile --target`. If this one cannot
             run the result, the model can only be saved.
+        precision: "bf16" or "int8" stores the weights of linear layers and convolutions in fewer
+            bits. Inputs, results and sums keep their dtypes.
         tuning: A file of records that `tune` wrote. A task that has none gets its default.
         threads, memory_budget: As for `load`.
 
@@ -75,18 +78,31 @@ def compile(
         Error: If the module cannot be compiled. The message says why, and what to try.
     """
     options = LoadOptions.check(weights, threads, memory_budget)
+    _check_precision(precision)
     records = None if tuning is None else _check_records_path(tuning, "tuning")
     imported = _import(module, _calls(args, kwargs, methods, dynamic_shapes))
-    return _build(imported, options, target, records)
+    return _build(imported, options, target, precision, records)
 
 
-def _build(imported: Imported, options: LoadOptions, target: str, records: str | None) -> Model:
+def _check_precision(precision: object) -> None:
+    if precision not in (None, "bf16", "int8"):
+        raise Error(f'precision is {precision!r}; give "bf16", "int8" or None')
+
+
+def _build(
+    imported: Imported,
+    options: LoadOptions,
+    target: str,
+    precision: str | None,
+    records: str | None,
+) -> Model:
     own = _choose_own_tensors(
         imported, has_weights=bool(options.checkpoint or options.source is not None)
     )
     flags = [
         f"--target={target}",
         "--keep-host-prepare",
+        *([f"--precision={precision}"] if precision else []),
         *([f"--tuning={records}"] if records else []),
     ]
     with tempfile.TemporaryDirectory(prefix="ingle-") as folder:

@@ -25,7 +25,8 @@ class Tower(nn.Module):
     def forward(self, ids):
         x = self.table(ids)
         for layer in self.layers.values():
-            x = layer(x)
+            # Each row then needs another, which keeps the layers in kernels of their own.
+            x = layer(x.flip(0))
         return x
 
 
@@ -49,6 +50,13 @@ def test_layers_that_share_a_kernel_have_a_row_each(profile):
         assert row.bytes == 4 * (2 * 24 * 64 + 64 * 64)
         assert row.gflops_per_second == pytest.approx(row.flops / row.seconds / 1e9)
         assert row.gb_per_second == pytest.approx(row.bytes / row.seconds / 1e9)
+
+
+def test_layers_that_run_together_share_a_row():
+    layers = nn.Sequential(nn.Linear(16, 512), nn.ReLU(), nn.Linear(512, 16)).eval()
+    x = torch.randn(4096, 16)
+    (row,) = ingle.compile(layers, (x,)).profile(x).rows
+    assert row.layer == "0 + 2" and row.bytes < 4096 * 512
 
 
 def test_a_lookup_counts_only_its_rows(profile):

@@ -41,6 +41,10 @@ int main(int argc, char **argv) {
       cl::desc("host (the default), x86-64, x86-64-v2, x86-64-v3, x86-64-v4, "
                "x86-64-v4+bf16, aarch64, or LLVM's name of a CPU"),
       cl::cat(category));
+  cl::opt<std::string> precision(
+      "precision", cl::value_desc("bf16|int8"),
+      cl::desc("Store the weights of products in fewer bits"),
+      cl::cat(category));
   cl::opt<std::string> tuning("tuning", cl::value_desc("file"),
                               cl::desc("The records that ingle.tune wrote"),
                               cl::cat(category));
@@ -78,7 +82,7 @@ int main(int argc, char **argv) {
   mlir::DialectRegistry registry;
   ingle::registerDialects(registry);
   auto buildPipeline = [&](mlir::OpPassManager &pm, llvm::StringRef chosen) {
-    ingle::buildToLLVMPipeline(pm, {chosen.str(), tuning});
+    ingle::buildToLLVMPipeline(pm, {chosen.str(), tuning, precision});
   };
   return mlir::failed(ingle::compile(options, registry, buildPipeline));
 }

@@ -20,6 +20,8 @@ struct PipelineOptions {
   std::string target;
   /// A file of tuning records, or "" for none.
   std::string tuning;
+  /// "bf16", "int8", or "" to keep the weights as they are.
+  std::string precision;
 };
 
 /// `--ingle-to-tasks`: as far as tasks that have their schedules.

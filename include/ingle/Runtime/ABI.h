@@ -34,8 +34,14 @@ struct Buffer {
   const int64_t *shape;
 };
 
+/// What a work item may use of the stack, and of its thread's scratch memory.
+inline constexpr int64_t kStackBytes = 128 << 10;
+inline constexpr int64_t kScratchBytes = 1 << 20;
+
 /// One item of a kernel's work. Items may run in any order, and at once.
-using WorkItem = void (*)(void *context, int64_t item);
+/// `scratch` is the item's own until it returns, and has the workspace's
+/// alignment.
+using WorkItem = void (*)(void *context, int64_t item, void *scratch);
 
 /// What one call has to itself.
 struct Instance {
@@ -43,8 +49,7 @@ struct Instance {
   /// The state tensors, in the order of the description. Each has the
   /// workspace's alignment, and overlaps no other buffer.
   Buffer *state;
-  /// Runs items 0 to `count` - 1 and waits for them. An item may use up to
-  /// 128 KiB of stack.
+  /// Runs items 0 to `count` - 1 and waits for them.
   void (*parallelFor)(Instance *self, WorkItem work, void *context,
                       int64_t count);
   /// Records why the call is about to fail. Each "{}" in `message` stands for

@@ -51,6 +51,8 @@ mlir::FailureOr<unsigned> getNumInputs(mlir::FunctionOpInterface function,
 /// The path of the module that an op came from, or "" for the root. A frontend
 /// gives it as a name around the source line: `loc("a.fc"("model.py":4:0))`.
 llvm::StringRef getModulePath(mlir::Location loc);
+/// For a fused location: the paths of all its parts, as in "a.fc + a.norm".
+std::string joinModulePaths(mlir::Location loc);
 
 /// Starts an error about the user's model, with a note that names the module.
 /// Unlike Operation::emitError, it shows no IR.

@@ -265,8 +265,8 @@ def OutlineWorkItems : Pass<"ingle-outline-work-items", "mlir::ModuleOp"> {
     views are repeated in the new function. Other parallel loops run on one
     thread, as do those of a function that only runs as part of a task.
 
-    Scratch memory moves to the start of its function. More than the 128 KiB of
-    stack that the runtime promises is refused.
+    Scratch memory moves to the start of its function. More than the runtime
+    promises is refused: 1 MiB in a work item, and 128 KiB of stack elsewhere.
 
     ```mlir
     func.func private @task.fill(%y: memref<8xindex>) {

@@ -6,7 +6,10 @@
 #include "ingle/Dialect/TE/Analysis/Structure.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
 using namespace mlir;
@@ -22,6 +25,11 @@ void BodyEmitter::setSlice(Value tensor, Value memory, int64_t axes) {
   buffers[tensor] = {memory, Sizes(ArrayRef(shape).drop_front(axes))};
 }
 
+void BodyEmitter::setPart(Value tensor, Value memory, IndexExprs origin,
+                          Sizes shape) {
+  buffers[tensor] = {memory, std::move(shape), std::move(origin)};
+}
+
 void BodyEmitter::setAnchor(ReduceOp reduce, StageAttr stage) {
   anchor = reduce;
   anchorStage = stage;
@@ -34,8 +42,12 @@ const BodyEmitter::Buffer &BodyEmitter::getBuffer(Value tensor) {
 }
 
 IndexExpr BodyEmitter::getOffset(Value tensor, ArrayRef<IndexExpr> subscripts) {
-  const Sizes &shape = getBuffer(tensor).shape;
-  return linearize(subscripts.take_back(shape.size()), shape);
+  const Buffer &buffer = getBuffer(tensor);
+  IndexExpr offset =
+      linearize(subscripts.take_back(buffer.shape.size()), buffer.shape);
+  return buffer.origin.empty()
+             ? offset
+             : offset - linearize(buffer.origin, buffer.shape);
 }
 
 Value BodyEmitter::get(Value value, Point &point) {
@@ -109,20 +121,108 @@ void BodyEmitter::emitScalarOp(Operation &op, Point &point) {
   }
 }
 
+/// Adds the products to `sum`, if there is one.
+Value BodyEmitter::emitDotPairs(DotPairsOp dot, Point &point, Value sum) {
+  int64_t width = point.width;
+  Value lhs = builder.broadcast(get(dot.getLhs(), point), width);
+  Value rhs = builder.broadcast(get(dot.getRhs(), point), width);
+  if (sum && target && target->hasBF16Dot &&
+      (width == 4 || width == 8 || width == 16)) {
+    Type halves = VectorType::get(2 * width, builder.getBF16Type());
+    Values operands = {sum, vector::BitCastOp::create(builder, halves, lhs),
+                       vector::BitCastOp::create(builder, halves, rhs)};
+    return LLVM::CallIntrinsicOp::create(
+               builder, sum.getType(),
+               builder.getStringAttr("llvm.x86.avx512bf16.dpbf16ps." +
+                                     Twine(32 * width)),
+               operands)
+        .getResult(0);
+  }
+
+  // A bfloat16 is the high half of a float32.
+  auto number = [&](int32_t value) {
+    return builder.broadcast(arith::ConstantIntOp::create(builder, value, 32),
+                             width);
+  };
+  Type floats = builder.getF32Type();
+  if (width != 1)
+    floats = VectorType::get(width, floats);
+  for (bool isHigh : {true, false}) {
+    auto widen = [&](Value pair) -> Value {
+      Value bits =
+          isHigh ? Value(arith::AndIOp::create(builder, pair, number(-65536)))
+                 : arith::ShLIOp::create(builder, pair, number(16));
+      return arith::BitcastOp::create(builder, floats, bits);
+    };
+    Value left = widen(lhs);
+    Value product = arith::MulFOp::create(builder, left, widen(rhs));
+    sum = sum ? arith::AddFOp::create(builder, sum, product) : product;
+  }
+  return sum;
+}
+
+Value BodyEmitter::emitChoice(ChooseOp choice, Point &point) {
+  Value position = get(choice.getPosition(), point);
+  OperandRange options = choice.getOptions();
+  if (std::optional<int64_t> known = getConstantIntValue(position))
+    return get(options[std::min<size_t>(*known, options.size() - 1)], point);
+  Value chosen = builder.broadcast(get(options.back(), point), point.width);
+  for (auto [number, option] : llvm::enumerate(options.drop_back())) {
+    Value own = builder.broadcast(builder.materialize(number),
+                                  isVector(position) ? point.width : 1);
+    Value isOwn =
+        arith::CmpIOp::create(builder, arith::CmpIPredicate::eq, position, own);
+    Value value = builder.broadcast(get(option, point), point.width);
+    chosen = arith::SelectOp::create(builder, isOwn, value, chosen);
+  }
+  return chosen;
+}
+
+Value BodyEmitter::emitFallback(FallbackOp fallback, Point &point) {
+  Value ok = get(fallback.getOk(), point), allOk = ok;
+  if (isVector(ok))
+    allOk =
+        vector::ReductionOp::create(builder, vector::CombiningKind::AND, ok);
+  Value quick = builder.broadcast(get(fallback.getValue(), point), point.width);
+  auto branch = scf::IfOp::create(builder, quick.getType(), allOk,
+                                  /*addThenBlock=*/true, /*addElseBlock=*/true);
+  OpBuilder::InsertionGuard guard(builder);
+  builder.setInsertionPointToStart(branch.thenBlock());
+  scf::YieldOp::create(builder, quick);
+  builder.setInsertionPointToStart(branch.elseBlock());
+  Point inner = point;
+  Value careful = builder.broadcast(
+      emitBody(&fallback.getRegion().front(), inner).front(), point.width);
+  Value mended = arith::SelectOp::create(builder, ok, quick, careful);
+  scf::YieldOp::create(builder, mended);
+  return branch.getResult(0);
+}
+
+void BodyEmitter::emitOp(Operation &op, Point &point) {
+  if (op.getNumResults() == 0 || point.values.contains(op.getResult(0)))
+    return;
+  Value value;
+  if (auto load = dyn_cast<LoadOp>(op))
+    value = emitLoad(load, point);
+  else if (auto dot = dyn_cast<DotPairsOp>(op))
+    value = emitDotPairs(dot, point, /*sum=*/nullptr);
+  else if (auto choice = dyn_cast<ChooseOp>(op))
+    value = emitChoice(choice, point);
+  else if (auto fallback = dyn_cast<FallbackOp>(op))
+    value = emitFallback(fallback, point);
+  else
+    return emitScalarOp(op, point);
+  point.values[op.getResult(0)] = value;
+}
+
 void BodyEmitter::emit(llvm::iterator_range<Block::iterator> ops,
                        MutableArrayRef<Point> points) {
   for (Block::iterator begin = ops.begin(); begin != ops.end();) {
     // One point after another, so that few values are live at once.
     auto end = std::find_if(begin, ops.end(), llvm::IsaPred<ReduceOp>);
     for (Point &point : points)
-      for (Operation &op : llvm::make_range(begin, end)) {
-        if (auto load = dyn_cast<LoadOp>(op)) {
-          Value value = emitLoad(load, point);
-          point.values[load] = value;
-        } else {
-          emitScalarOp(op, point);
-        }
-      }
+      for (Operation &op : llvm::make_range(begin, end))
+        emitOp(op, point);
     if (end == ops.end())
       break;
     if (!end->use_empty() && !points.front().values.contains(end->getResult(0)))
@@ -205,8 +305,10 @@ Values BodyEmitter::combine(Operation *op, ValueRange lhs, ValueRange rhs,
 Values BodyEmitter::addTerms(ReduceOp reduce, MutableArrayRef<Point> terms,
                              ValueRange accumulators) {
   Block *body = reduce.getBody();
-  auto product = reduce.getYielded().front().getDefiningOp<arith::MulFOp>();
-  bool isFused = usesFma && product && reduce.getKind() == ReduceKind::Add &&
+  Operation *product = reduce.getYielded().front().getDefiningOp();
+  bool isFused = target && target->hasFma &&
+                 reduce.getKind() == ReduceKind::Add &&
+                 isa_and_present<arith::MulFOp, DotPairsOp>(product) &&
                  product->getBlock() == body;
   size_t count = reduce.getNumResults();
   Values sums;
@@ -217,8 +319,14 @@ Values BodyEmitter::addTerms(ReduceOp reduce, MutableArrayRef<Point> terms,
       llvm::append_range(sums, combine(reduce, own, yielded, term));
       continue;
     }
-    Value lhs = builder.broadcast(get(product.getLhs(), term), term.width);
-    Value rhs = builder.broadcast(get(product.getRhs(), term), term.width);
+    if (auto dot = dyn_cast<DotPairsOp>(product)) {
+      sums.push_back(emitDotPairs(dot, term, own.front()));
+      continue;
+    }
+    Value lhs =
+        builder.broadcast(get(product->getOperand(0), term), term.width);
+    Value rhs =
+        builder.broadcast(get(product->getOperand(1), term), term.width);
     sums.push_back(math::FmaOp::create(builder, lhs, rhs, own.front()));
   }
   return sums;
@@ -252,10 +360,11 @@ Values BodyEmitter::accumulate(ReduceOp reduce, ArrayRef<Point> points,
   int64_t unroll = reduce == anchor ? anchorStage.getUnroll() : 1;
 
   auto runInnermost = [&](ArrayRef<IndexExpr> outerIndices, Values sums) {
-    auto addRun = [&](const IndexExpr &first, int64_t count, Values sums) {
+    auto addRun = [&](const IndexExpr &first, int64_t count, Values sums,
+                      const Size &step = 1) {
       for (int64_t i = 0; i < count; ++i) {
         IndexExprs indices(outerIndices);
-        indices.push_back(first + i);
+        indices.push_back(first + step * i);
         if (i == 0 && block.onIteration)
           block.onIteration(linearize(indices, extents));
         indices.truncate(starts.size());
@@ -273,6 +382,8 @@ Values BodyEmitter::accumulate(ReduceOp reduce, ArrayRef<Point> points,
                             : builder.evaluate(length.floorDiv(unroll));
     sums = builder.loop(runs, std::move(sums),
                         [&](const IndexExpr &run, Values sums) {
+                          if (reduce == anchor && anchorStage.getSpread())
+                            return addRun(run, unroll, std::move(sums), runs);
                           return addRun(run * unroll, unroll, std::move(sums));
                         });
     Size rest = extents.back() - runs * unroll;

@@ -12,6 +12,7 @@
 
 #include "ingle/Dialect/TE/IR/TEAttrs.h"
 #include "ingle/Dialect/TE/IR/TEOps.h"
+#include "ingle/Support/TargetDescription.h"
 
 #include "mlir/IR/IRMapping.h"
 
@@ -43,21 +44,28 @@ struct ReductionBlock {
 
 class BodyEmitter {
 public:
-  /// `outer` has the scalars and the buffers of the enclosing function.
+  /// `outer` has the scalars and the buffers of the enclosing function. With no
+  /// target, no product is fused with its sum.
   BodyEmitter(KernelBuilder &builder, const mlir::IRMapping &outer,
-              bool usesFma)
-      : builder(builder), outer(outer), usesFma(usesFma) {}
+              std::optional<TargetDescription> target = std::nullopt)
+      : builder(builder), outer(outer), target(target) {}
 
   /// Holds `tensor` in memory for one value of its first `axes` indices.
   void setSlice(mlir::Value tensor, mlir::Value memory, int64_t axes);
+  /// Holds the part of `tensor` that starts at `origin` and has this shape.
+  void setPart(mlir::Value tensor, mlir::Value memory, IndexExprs origin,
+               Sizes shape);
   /// Makes `stage` apply to `reduce`. Other reductions are plain loops.
   void setAnchor(ReduceOp reduce, StageAttr stage);
 
-  /// Emits the ops for every point, but for reductions that have a value.
+  /// Emits the ops for every point, but for those that have a value there.
   void emit(llvm::iterator_range<mlir::Block::iterator> ops,
             llvm::MutableArrayRef<Point> points);
+  void emitOp(mlir::Operation &op, Point &point);
   /// Emits a whole body, and returns what each point yields, point by point.
   Values emitBody(mlir::Block *body, llvm::MutableArrayRef<Point> points);
+  /// What a value of the body, or from outside it, is at a point.
+  mlir::Value get(mlir::Value value, Point &point);
   mlir::Value emitLoad(LoadOp load, Point &point);
   /// Stores the elements of `op`'s results at a point.
   void store(mlir::Operation *op, mlir::ValueRange elements,
@@ -79,13 +87,16 @@ private:
   struct Buffer {
     mlir::Value memory;
     Sizes shape;
+    IndexExprs origin = {};
   };
 
   const Buffer &getBuffer(mlir::Value tensor);
   IndexExpr getOffset(mlir::Value tensor, llvm::ArrayRef<IndexExpr> subscripts);
-  mlir::Value get(mlir::Value value, Point &point);
   IndexExprs getSubscripts(LoadOp load, Point &point);
   void emitScalarOp(mlir::Operation &op, Point &point);
+  mlir::Value emitDotPairs(DotPairsOp dot, Point &point, mlir::Value sum);
+  mlir::Value emitChoice(ChooseOp choice, Point &point);
+  mlir::Value emitFallback(FallbackOp fallback, Point &point);
   void emitReduction(ReduceOp reduce, llvm::MutableArrayRef<Point> points);
   Values addTerms(ReduceOp reduce, llvm::MutableArrayRef<Point> terms,
                   mlir::ValueRange accumulators);
@@ -95,7 +106,7 @@ private:
 
   KernelBuilder &builder;
   const mlir::IRMapping &outer;
-  bool usesFma;
+  std::optional<TargetDescription> target;
   llvm::DenseMap<mlir::Value, Buffer> buffers;
   ReduceOp anchor;
   StageAttr anchorStage;

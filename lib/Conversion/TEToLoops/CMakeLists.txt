@@ -5,6 +5,7 @@ ingle_add_library(IngleTEToLoops
   Scatter.cpp
   Sort.cpp
   TEToLoops.cpp
+  Tiles.cpp
 
   LINK
   IngleLazy

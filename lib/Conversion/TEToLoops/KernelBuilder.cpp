@@ -145,8 +145,9 @@ void KernelBuilder::loop(const IndexExpr &begin, const IndexExpr &end,
 }
 
 void KernelBuilder::parallel(const Size &count,
-                             function_ref<void(const IndexExpr &)> body) {
-  if (count == 1)
+                             function_ref<void(const IndexExpr &)> body,
+                             bool needsScratch) {
+  if (count == 1 && !needsScratch)
     return body(0);
   Value begin = materialize(0), end = materialize(count), step = materialize(1);
   auto op = scf::ParallelOp::create(*this, ValueRange(begin), ValueRange(end),

@@ -48,9 +48,11 @@ public:
   /// Runs `body` from `begin` to `end` - 1, all of which are below `extent`.
   void loop(const IndexExpr &begin, const IndexExpr &end, const Size &extent,
             llvm::function_ref<void(const IndexExpr &)> body);
-  /// Runs `body` for each of `count` items, on any thread.
+  /// Runs `body` for each of `count` items, on any thread. A lone item is run
+  /// in place, unless it needs a thread's scratch memory.
   void parallel(const Size &count,
-                llvm::function_ref<void(const IndexExpr &)> body);
+                llvm::function_ref<void(const IndexExpr &)> body,
+                bool needsScratch = false);
   /// Runs `body` with whether `index` is below `limit`, and branches only if
   /// that is not known.
   Values branchBelow(const IndexExpr &index, const Size &limit,

@@ -31,7 +31,7 @@ void te::emitScatter(KernelBuilder &builder, ScatterOp scatter,
   Sizes extents = getExtents(scatter), shape = getSizes(scatter.getResult());
   if (llvm::is_contained(extents, 0) || llvm::is_contained(shape, 0))
     return;
-  BodyEmitter emitter(builder, mapping, /*usesFma=*/false);
+  BodyEmitter emitter(builder, mapping);
   Value memory = builder.flatten(mapping.lookup(scatter.getResult()));
   PutOp put = scatter.getPut();
   auto column =

@@ -14,6 +14,7 @@
 #include "ingle/Support/Conventions.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -402,7 +403,7 @@ LogicalResult FunctionLowering::lower(Operation *op) {
   } else if (auto load = dyn_cast<LoadOp>(op)) {
     Point point;
     mapping.map(load.getResult(),
-                BodyEmitter(builder, mapping, false).emitLoad(load, point));
+                BodyEmitter(builder, mapping).emitLoad(load, point));
   } else if (isa<BoundedOp, SizedOp>(op)) {
     mapping.map(op->getResult(0), mapping.lookup(op->getOperand(0)));
   } else if (auto size = dyn_cast<SizeOp>(op)) {

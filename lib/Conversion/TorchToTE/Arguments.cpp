@@ -200,11 +200,12 @@ LogicalResult Arguments::read(TensorOptions &result) {
 
 Lowerings::Lowerings() {
   for (auto addFamily :
-       {addArithmetic, addAssembly, addCreation,  addEinsum,
-        addFunctions,  addIndexing, addLists,     addNormalization,
-        addNumbers,    addProducts, addRecurrent, addReductions,
-        addResizing,   addSampling, addScans,     addScatter,
-        addSorting,    addStrides,  addViews,     addWindows})
+       {addArithmetic,    addAssembly,  addAttention, addCreation,
+        addEinsum,        addFunctions, addIndexing,  addLists,
+        addNormalization, addNumbers,   addProducts,  addRecurrent,
+        addReductions,    addResizing,  addSampling,  addScans,
+        addScatter,       addSorting,   addStrides,   addViews,
+        addWindows})
     addFamily(*this);
 }
 

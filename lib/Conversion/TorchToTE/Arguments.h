@@ -172,6 +172,7 @@ private:
 // The families of ops, one for each file in Ops/.
 void addArithmetic(Lowerings &table);
 void addAssembly(Lowerings &table);
+void addAttention(Lowerings &table);
 void addCreation(Lowerings &table);
 void addEinsum(Lowerings &table);
 void addFunctions(Lowerings &table);

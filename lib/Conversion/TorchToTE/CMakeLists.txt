@@ -10,6 +10,7 @@ ingle_add_library(IngleTorchToTE
 
   Ops/Arithmetic.cpp
   Ops/Assembly.cpp
+  Ops/Attention.cpp
   Ops/Creation.cpp
   Ops/Einsum.cpp
   Ops/Functions.cpp

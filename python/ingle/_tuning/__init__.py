@@ -57,6 +57,7 @@ def tune(
     methods: Mapping[str, Method] | None = None,
     weights: Weights | None = None,
     target: str = "host",
+    precision: str | None = None,
     threads: int | None = None,
     executor: Executor | None = None,
     workers: int = 1,
@@ -70,8 +71,8 @@ def tune(
         records: The file that measurements are appended to. What it has is not measured again.
         budget: The seconds that the search may take. Compiling and timing the whole model, without
             the new schedules and with them, come on top.
-        dynamic_shapes, methods, weights, target, threads: As for `compile`. A task whose sizes
-            vary keeps its default. The methods are called in their order.
+        dynamic_shapes, methods, weights, target, precision, threads: As for `compile`. A task
+            whose sizes vary keeps its default. The methods are called in their order.
         executor: Where candidates are measured, such as a Dask client's `get_executor()`. The
             default is this machine.
         workers: How many jobs the executor is given at once.
@@ -83,13 +84,15 @@ def tune(
         Error: If the records cannot be read or nothing can be measured; or as for `compile`.
     """
     _check_search_options(budget, executor, workers)
+    _compiler._check_precision(precision)
     options = LoadOptions.check(weights, threads, None)
     calls = _compiler._calls(args, kwargs, methods, dynamic_shapes)
     file = RecordFile(_compiler._check_records_path(records, "records"))
     imported = _compiler._import(module, calls)
-    whole = WholeModel(functools.partial(_compiler._build, imported, options, target), calls)
+    build = functools.partial(_compiler._build, imported, options, target, precision)
+    whole = WholeModel(build, calls)
 
-    tasks = find_tasks(imported.text, target)
+    tasks = find_tasks(imported.text, target, precision)
     search = Search([task for task in tasks if not task.varies], file, options.threads or None)
     if skipped := len(tasks) - len(search.tasks):
         warnings.warn(

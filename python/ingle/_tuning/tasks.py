@@ -65,11 +65,12 @@ class Task:
         return _CALL_SECONDS + self.terms / _TERMS_PER_SECOND + moved / _BYTES_PER_SECOND
 
 
-def find_tasks(module_text: str, target: str) -> list[Task]:
+def find_tasks(module_text: str, target: str, precision: str | None = None) -> list[Task]:
     if not re.fullmatch(r"[\w.+-]+", target):
         raise Error(f"unknown target {target!r}")
     lines: list[str] = []
-    passes = [f"--ingle-to-tasks=target={target}", "--te-export-tasks"]
+    options = f"target={target}" + (f" precision={precision}" if precision else "")
+    passes = [f"--ingle-to-tasks={options}", "--te-export-tasks"]
     run_tool("ingle-opt", module_text, [*passes, "-o", os.devnull], lines.append)
     tasks = []
     for fields in map(json.loads, lines):

@@ -86,7 +86,7 @@ func.func @parts(%v: f32) attributes {te.schedule = #schedule} {
 
 // -----
 #schedule = #te.schedule<batch_axes = 0, split = [1, 1, 1], [<reduction_blocks = 1>]>
-// expected-error @+1 {{blocks need a lone compute with a reduction of one result}}
+// expected-error @+1 {{blocks need a reduction of one result}}
 func.func @blocks_of_a_map(%v: f32) attributes {te.schedule = #schedule} {
   %y = te.compute (%i) : tensor<4xf32> { te.yield %v : f32 }
   return
@@ -157,4 +157,83 @@ func.func private @task() -> tensor<4xi1> attributes {
     te.yield %any : i1
   }
   return %y : tensor<4xi1>
+}
+
+// -----
+#schedule = #te.schedule<batch_axes = 0, split = [1, 2, 1], [<lanes = 4>, <lanes = 4>]>
+// expected-error @+1 {{several stages cannot be split by rows}}
+func.func @split_rows(%v: f32) attributes {te.schedule = #schedule} {
+  %x = te.compute (%i) : tensor<4xf32> { te.yield %v : f32 }
+  %y = te.compute (%i) : tensor<4xf32> {
+    %a = te.load %x[%i] else %v : tensor<4xf32>
+    te.yield %a : f32
+  }
+  return
+}
+
+// -----
+#schedule = #te.schedule<batch_axes = 0, split = [1, 1, 2], [<lanes = 4>, <lanes = 4>]>
+// expected-error @+1 {{stages that share out their columns must have static shapes and no batch, and be returned, not read}}
+func.func @siblings_read(%v: f32) attributes {te.schedule = #schedule} {
+  %x = te.compute (%i) : tensor<4xf32> { te.yield %v : f32 }
+  %y = te.compute (%i) : tensor<4xf32> {
+    %a = te.load %x[%i] else %v : tensor<4xf32>
+    te.yield %a : f32
+  }
+  return
+}
+
+// -----
+#schedule = #te.schedule<batch_axes = 0, split = [1, 1, 1], patch = [2, 2], [<lanes = 4>, <lanes = 4>]>
+// expected-error @+1 {{a patch must have the axes of the last stage}}
+func.func @patch_axes(%v: f32) attributes {te.schedule = #schedule} {
+  %x = te.compute (%i) : tensor<4xf32> { te.yield %v : f32 }
+  %y = te.compute (%i) : tensor<4xf32> {
+    %a = te.load %x[%i] else %v : tensor<4xf32>
+    te.yield %a : f32
+  }
+  return
+}
+
+// -----
+#schedule = #te.schedule<batch_axes = 0, split = [1, 1, 1], patch = [200000], [<lanes = 4>, <lanes = 4>]>
+// expected-error @+1 {{pass on at most 768 KiB}}
+func.func @patch_too_large(%v: f32) attributes {te.schedule = #schedule} {
+  %x = te.compute (%i) : tensor<400000xf32> { te.yield %v : f32 }
+  %y = te.compute (%i) : tensor<400000xf32> {
+    %a = te.load %x[%i] else %v : tensor<400000xf32>
+    te.yield %a : f32
+  }
+  return
+}
+
+// -----
+#schedule = #te.schedule<batch_axes = 0, split = [1, 1, 1], patch = [2], [<lanes = 4>, <lanes = 4>]>
+// expected-error @+1 {{and compute each result once}}
+func.func @patch_misses_a_result(%v: f32) -> tensor<4xf32> attributes {te.schedule = #schedule} {
+  %x = te.compute (%i) : tensor<4xf32> { te.yield %v : f32 }
+  %y = te.compute (%i) : tensor<4xf32> {
+    %a = te.load %x[%i + 1] else %v : tensor<4xf32>
+    te.yield %a : f32
+  }
+  return %x : tensor<4xf32>
+}
+
+// -----
+#schedule = #te.schedule<batch_axes = 0, split = [1, 1, 1], patch = [0, 2], [<column_axes = 2>]>
+// expected-error @+1 {{a patch may cut only the first axis of the columns}}
+func.func @patch_cuts_columns(%v: f32) attributes {te.schedule = #schedule} {
+  %y = te.compute (%i, %j) : tensor<4x4xf32> { te.yield %v : f32 }
+  return
+}
+
+// -----
+#schedule = #te.schedule<batch_axes = 0, split = [1, 1, 1], patch = [2], [<reduction_blocks = 2>]>
+// expected-error @+1 {{several blocks need a lone compute, and no patch}}
+func.func @blocks_in_patch(%v: f32) attributes {te.schedule = #schedule} {
+  %y = te.compute (%i) : tensor<4xf32> {
+    %sum = te.reduce add (%k < 8) : f32 { te.yield %v : f32 }
+    te.yield %sum : f32
+  }
+  return
 }

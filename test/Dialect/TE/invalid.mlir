@@ -247,7 +247,7 @@ func.func @check_c1(%ok: i1, %n: i64) {
 #huge_tile = #te.stage<vectors = 8, rows = 8, unroll = 9>
 
 // -----
-// expected-error @+1 {{column_axes and reduction_blocks cannot be negative}}
+// expected-error @+1 {{column_axes, reduction_blocks and batch_axes cannot be negative}}
 #negative_blocks = #te.stage<reduction_blocks = -1>
 
 // -----
@@ -263,8 +263,36 @@ func.func @check_c1(%ok: i1, %n: i64) {
 #no_parts = #te.schedule<batch_axes = 0, split = [1, 0, 1], [<lanes = 4>]>
 
 // -----
-// expected-error @+1 {{several stages can be split only by batch}}
-#split_rows = #te.schedule<batch_axes = 0, split = [1, 2, 1], [<lanes = 4>, <lanes = 4>]>
+// expected-error @+1 {{a stage has batch_axes only within a patch}}
+#own_batch = #te.schedule<batch_axes = 0, split = [1, 1, 1], [<batch_axes = 1>]>
+
+// -----
+// expected-error @+1 {{a patch has no negative length and no batch_axes, and only the first count of split cuts patches}}
+#split_patch = #te.schedule<batch_axes = 0, split = [1, 2, 1], patch = [4], [<lanes = 4>]>
+
+// -----
+func.func @choose_c1(%i: index, %a: f32, %b: f64) {
+  // expected-error @+1 {{must have options, all of type 'f32'}}
+  %v = "te.choose"(%i, %a, %b) : (index, f32, f64) -> f32
+  return
+}
+
+// -----
+func.func @fallback_c1(%ok: i1, %a: f32, %b: f64) {
+  %y = te.compute () : tensor<f32> {
+    // expected-error @+1 {{body must yield ('f32')}}
+    %v = te.fallback %ok, %a : f32 { te.yield %b : f64 }
+    te.yield %v : f32
+  }
+  return
+}
+
+// -----
+func.func @fallback_outside(%ok: i1, %a: f32) {
+  // expected-error @+1 {{expects parent op 'te.compute'}}
+  %v = te.fallback %ok, %a : f32 { te.yield %a : f32 }
+  return
+}
 
 // -----
 func.func @bounded_c1(%n: index) {

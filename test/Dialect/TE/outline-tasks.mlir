@@ -70,31 +70,31 @@ func.func @only_equal_tasks_are_shared(%x: tensor<f32>, %y: tensor<f32>) {
 
 // The peaks stay inside the task, and a stage that reads another row starts a new one.
 // CHECK-LABEL: @rows_share_a_task
-// CHECK-NEXT:  %[[CENTRED:.+]] = call @task.norm(%arg0) : (tensor<4x64xf32>) -> tensor<4x64xf32>
+// CHECK-NEXT:  %[[CENTRED:.+]] = call @task.norm(%arg0) : (tensor<400x640xf32>) -> tensor<400x640xf32>
 // CHECK-NEXT:  call @task.flip(%[[CENTRED]])
 // CHECK:       func.func private @task.norm
 // CHECK:         te.reduce max
 // CHECK:         arith.subf
 // CHECK:       func.func private @task.flip
-func.func @rows_share_a_task(%x: tensor<4x64xf32>) -> tensor<4x64xf32> {
-  %peaks = te.compute (%i) : tensor<4xf32> {
-    %max = te.reduce max (%k < 64) : f32 {
-      %v = te.load %x[%i, %k] : tensor<4x64xf32>
+func.func @rows_share_a_task(%x: tensor<400x640xf32>) -> tensor<400x640xf32> {
+  %peaks = te.compute (%i) : tensor<400xf32> {
+    %max = te.reduce max (%k < 640) : f32 {
+      %v = te.load %x[%i, %k] : tensor<400x640xf32>
       te.yield %v : f32
     }
     te.yield %max : f32
   } loc("norm")
-  %centred = te.compute (%i, %j) : tensor<4x64xf32> {
-    %v = te.load %x[%i, %j] : tensor<4x64xf32>
-    %peak = te.load %peaks[%i] : tensor<4xf32>
+  %centred = te.compute (%i, %j) : tensor<400x640xf32> {
+    %v = te.load %x[%i, %j] : tensor<400x640xf32>
+    %peak = te.load %peaks[%i] : tensor<400xf32>
     %r = arith.subf %v, %peak : f32
     te.yield %r : f32
   }
-  %y = te.compute (%i, %j) : tensor<4x64xf32> {
-    %v = te.load %centred[3 - %i, %j] : tensor<4x64xf32>
+  %y = te.compute (%i, %j) : tensor<400x640xf32> {
+    %v = te.load %centred[399 - %i, %j] : tensor<400x640xf32>
     te.yield %v : f32
   } loc("flip")
-  return %y : tensor<4x64xf32>
+  return %y : tensor<400x640xf32>
 }
 
 // -----

@@ -150,7 +150,7 @@ TEST_F(Threads, ShareTheWorkAndKeepDenormals) {
 
 TEST(ThreadPool, RunsEachItemOnce) {
   std::mt19937 random(0); // NOLINT(bugprone-random-generator-seed)
-  auto increment = [](void *counts, int64_t item) {
+  auto increment = [](void *counts, int64_t item, void *) {
     ++static_cast<int *>(counts)[item];
   };
   for (int threads : {1, 2, 3, 8}) {
@@ -170,7 +170,7 @@ TEST(ThreadPool, WaitsForASlowThread) {
   ThreadPool pool(2);
   static std::atomic<int> stage;
   stage = 0;
-  auto work = [](void *, int64_t item) {
+  auto work = [](void *, int64_t item, void *) {
     if (item == 0) {
       while (stage == 0)
         usleep(100);

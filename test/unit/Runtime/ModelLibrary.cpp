@@ -52,7 +52,7 @@ static constexpr int64_t kMatrix[] = {2, 3};
 
 template <typename Body>
 static void parallelFor(Instance *instance, int64_t count, Body body) {
-  auto work = [](void *self, int64_t item) {
+  auto work = [](void *self, int64_t item, void *) {
     (*static_cast<Body *>(self))(item);
   };
   instance->parallelFor(instance, work, &body, count);

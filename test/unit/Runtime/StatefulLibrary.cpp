@@ -75,7 +75,7 @@ static int32_t forward(Instance *instance, const Buffer *inputs, Source *,
     return fail(instance, "too late");
 
   std::copy_n(x, 3, static_cast<float *>(instance->workspace));
-  auto add = [](void *context, int64_t i) {
+  auto add = [](void *context, int64_t i, void *) {
     auto *instance = static_cast<Instance *>(context);
     static_cast<float *>(instance->state[1].data)[i] +=
         static_cast<float *>(instance->workspace)[i];

@@ -60,6 +60,7 @@ def ConvertTEToLoops : Pass<"convert-te-to-loops", "mlir::ModuleOp"> {
   }];
   let dependentDialects = [
     "ingle::lazy::LazyDialect",
+    "mlir::LLVM::LLVMDialect",
     "mlir::arith::ArithDialect",
     "mlir::math::MathDialect",
     "mlir::memref::MemRefDialect",

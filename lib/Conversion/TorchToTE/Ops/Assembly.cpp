@@ -1,5 +1,7 @@
 //===- Assembly.cpp - Tensors put together from parts ---------------------===//
 
+#include "Assembly.h"
+
 #include "Arguments.h"
 
 namespace ingle::lowering {
@@ -8,8 +10,7 @@ namespace ingle::lowering {
 // Joining
 //===----------------------------------------------------------------------===//
 
-static Tensor join(Lowering &te, ArrayRef<Tensor> parts, int64_t axis,
-                   DType dtype) {
+Tensor join(Lowering &te, ArrayRef<Tensor> parts, int64_t axis, DType dtype) {
   if (parts.size() == 1)
     return te.convert(parts.front(), dtype);
   // Each element looks at every part, so many parts are joined in stages.

@@ -1,7 +1,5 @@
 //===- Normalization.cpp - Softmax, and layer, group and batch norms ------===//
 
-#include "Normalization.h"
-
 #include "Arguments.h"
 
 #include <cfloat>
@@ -13,26 +11,17 @@ namespace ingle::lowering {
 // Softmax
 //===----------------------------------------------------------------------===//
 
-Tensor softmax(Lowering &te, Tensor x, Axes dims, MaskedRow maskedRow) {
-  auto replaceIfMasked = [&](Scalar value, double ofMaskedRow, double other) {
-    return maskedRow == MaskedRow::NaN
-               ? value
-               : select(value == ofMaskedRow, other, value);
-  };
+static Tensor softmax(Lowering &te, Tensor x, Axes dims) {
   Reduction rows(x, dims);
   Tensor peak =
       rows.apply(te, ReduceKind::Max, [&](const Indices &i) { return x[i]; });
   Tensor e = te.compute(x.extents(), [&](const Indices &i) {
-    return exp(x[i] - replaceIfMasked(peak[i.drop(dims)], -HUGE_VAL, 0));
+    return exp(x[i] - peak[i.drop(dims)]);
   });
   Tensor total = rows.sum(te, [&](const Indices &i) { return e[i]; });
   return te.compute(x.extents(), [&](const Indices &i) {
-    return e[i] / replaceIfMasked(total[i.drop(dims)], 0, 1);
+    return e[i] / total[i.drop(dims)];
   });
-}
-
-static Tensor plainSoftmax(Lowering &te, Tensor x, Axes dims) {
-  return softmax(te, x, dims, MaskedRow::NaN);
 }
 
 static Tensor logSoftmax(Lowering &te, Tensor x, Axes dims) {
@@ -237,11 +226,10 @@ instanceNorm(Lowering &te, FloatTensor x, optional<Tensor> weight,
 }
 
 void addNormalization(Lowerings &table) {
-  table.add("aten.softmax.int", inDType(plainSoftmax));
-  table.add("aten._softmax", [](Lowering &te, FloatTensor self, Axes dim,
-                                NoEffect /*halfToFloat*/) {
-    return plainSoftmax(te, self, dim);
-  });
+  table.add("aten.softmax.int", inDType(softmax));
+  table.add("aten._softmax",
+            [](Lowering &te, FloatTensor self, Axes dim,
+               NoEffect /*halfToFloat*/) { return softmax(te, self, dim); });
   table.add("aten.log_softmax.int", inDType(logSoftmax));
   table.add("aten.batch_norm", runningNorm);
   table.add("aten.layer_norm", layerNorm);

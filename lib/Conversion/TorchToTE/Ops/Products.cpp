@@ -1,4 +1,4 @@
-//===- Products.cpp - Matrix products and attention -----------------------===//
+//===- Products.cpp - Matrix products -------------------------------------===//
 //
 // A product's compute holds only its sum of products, which is the form that
 // schedules recognize. Biases and scales follow in computes of their own.
@@ -8,9 +8,6 @@
 #include "Products.h"
 
 #include "Arguments.h"
-#include "Normalization.h"
-
-#include <cmath>
 
 namespace ingle::lowering {
 
@@ -20,11 +17,7 @@ static Sizes getBatchShape(Tensor x) {
   return shape;
 }
 
-/// How the second factor of a product is stored.
-enum class Second { Plain, Transposed };
-
-static FailureOr<Tensor> multiply(Lowering &te, Tensor a, Tensor b,
-                                  Second second) {
+FailureOr<Tensor> multiply(Lowering &te, Tensor a, Tensor b, Second second) {
   if (failed(te.requireDType(b, a.dtype)))
     return failure();
   bool hasRows = a.rank() > 1, hasColumns = b.rank() > 1;
@@ -108,75 +101,6 @@ static FailureOr<Tensor> outer(Lowering &te, Tensor a, Tensor b) {
                 [](ArrayRef<Scalar> x) { return x[0] * x[1]; });
 }
 
-//===----------------------------------------------------------------------===//
-// Attention
-//===----------------------------------------------------------------------===//
-
-/// Repeats each head of the keys or values for the query heads that share it.
-static FailureOr<Tensor> shareHeads(Lowering &te, Tensor x, Tensor query) {
-  for (Tensor heads : {x, query})
-    if (heads.rank() >= 3 && failed(te.requireStatic(heads, -3)))
-      return failure();
-  if (x.rank() < 3 || query.rank() < 3 || x.size(-3) == 0 ||
-      query.size(-3) % x.size(-3) != 0)
-    return te.refuse() << "the heads of shape " << show(query.shape())
-                       << " cannot share those of " << show(x.shape());
-  int64_t axis = x.rank() - 3, groupSize = query.size(-3) / x.size(-3);
-  if (groupSize == 1)
-    return x;
-  Sizes shape = x.extents();
-  shape[axis] = query.size(-3);
-  return te.compute(shape, [&](const Indices &i) {
-    return x[i.with(axis, i[axis] / groupSize)];
-  });
-}
-
-/// A bool mask is added as 0 or -inf, so that a NaN score stays, as in PyTorch.
-static Scalar getMaskTerm(Lowering &te, Scalar mask, DType dtype) {
-  if (mask.dtype == DType::Bool)
-    return select(mask, te.constant(0, dtype), -HUGE_VAL);
-  return mask.to(dtype);
-}
-
-static FailureOr<Tensor> attention(Lowering &te, FloatTensor query, Tensor key,
-                                   Tensor value, optional<Tensor> mask,
-                                   double dropout, bool isCausal,
-                                   optional<double> scale, bool sharesHeads) {
-  if (dropout != 0)
-    return te.refuse("pass dropout_p=0 when the module is not training")
-           << "dropout draws random numbers";
-  if (std::min({query.rank(), key.rank(), value.rank()}) < 2)
-    return te.refuse() << "it needs at least 2 dimensions";
-  if (mask && mask->dtype != DType::Bool && !isFloat(mask->dtype))
-    return te.refuse() << "the mask must be bool or float, not "
-                       << show(mask->dtype);
-  for (Tensor *x : {&key, &value}) {
-    FailureOr<Tensor> shared = sharesHeads ? shareHeads(te, *x, query) : *x;
-    if (failed(shared))
-      return failure();
-    *x = *shared;
-  }
-
-  FailureOr<Tensor> products = multiply(te, query, key, Second::Transposed);
-  if (failed(products) || (mask && failed(te.requireBroadcast(
-                                       mask->extents(), products->extents()))))
-    return failure();
-  int64_t keyAxis = products->rank() - 1;
-  Tensor scores = te.compute(products->extents(), [&](const Indices &i) {
-    Scalar depth = maximum(te.size(query.extent(-1)), 1).to(DType::Float64);
-    Scalar factor = scale ? te.constant(*scale, depth.dtype) : 1 / sqrt(depth);
-    Scalar score = (*products)[i] * factor.to(query.dtype);
-    if (mask)
-      score = score + getMaskTerm(te, mask->broadcast(i), score.dtype);
-    if (isCausal)
-      score = select(te.position(i[keyAxis]) <= te.position(i[keyAxis - 1]),
-                     score, -HUGE_VAL);
-    return score;
-  });
-  return matmul(te, softmax(te, scores, Axes::only(keyAxis), MaskedRow::Zeros),
-                value);
-}
-
 void addProducts(Lowerings &table) {
   table.add("aten.matmul", matmul);
   table.add("aten.dot", ofRanks(1, 1));
@@ -187,7 +111,6 @@ void addProducts(Lowerings &table) {
   table.add("aten.baddbmm", withBias(3));
   table.add("aten.linear", linear);
   table.add("aten.outer", outer);
-  table.add("aten.scaled_dot_product_attention", attention);
 }
 
 } // namespace ingle::lowering

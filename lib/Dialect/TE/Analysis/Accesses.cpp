@@ -58,7 +58,7 @@ SmallVector<LoadOp> te::getLoads(Operation *op) {
 }
 
 Operation *te::getTensorOp(Operation *op) {
-  while (isa_and_present<ComputeOp, ReduceOp, ScanOp, ScatterOp>(
+  while (isa_and_present<ComputeOp, FallbackOp, ReduceOp, ScanOp, ScatterOp>(
       op->getParentOp()))
     op = op->getParentOp();
   return op;

@@ -1,6 +1,7 @@
 ingle_add_library(IngleTEAnalysis
   Accesses.cpp
   IndexExpr.cpp
+  Patches.cpp
   Size.cpp
   Structure.cpp
   Updates.cpp

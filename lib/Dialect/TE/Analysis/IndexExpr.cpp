@@ -362,6 +362,23 @@ std::optional<Size> IndexExpr::getStride(Value variable) const {
   return stride;
 }
 
+int64_t IndexExpr::getPeriod(Value variable) const {
+  constexpr int64_t kMaxPeriod = 1 << 20;
+  int64_t period = 1;
+  for (const Term &term : terms) {
+    if (!term.dividend || !term.dividend->uses(variable))
+      continue;
+    int64_t divisor = term.bound.getConstant().value_or(0);
+    if (divisor > kMaxPeriod)
+      return 0;
+    int64_t own = term.dividend->getPeriod(variable) * divisor;
+    period = std::lcm(period, own);
+    if (period > kMaxPeriod)
+      return 0;
+  }
+  return period;
+}
+
 SetVector<Value> IndexExpr::getVariables() const {
   SetVector<Value> variables;
   for (const Term &term : terms) {

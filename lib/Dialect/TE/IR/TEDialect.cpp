@@ -25,14 +25,16 @@ LogicalResult StageAttr::verify(function_ref<InFlightDiagnostic()> emitError,
                                 int64_t columnAxes, int64_t lanes,
                                 int64_t vectors, int64_t rows, int64_t unroll,
                                 int64_t reductionBlocks, bool alongReduction,
-                                bool prefetch) {
+                                bool /*prefetch*/, bool /*spread*/,
+                                int64_t batchAxes) {
   for (int64_t size : {lanes, vectors, rows, unroll})
     if (size < 1 || size > 64)
       return emitError() << "lanes, vectors, rows and unroll must be 1 to 64";
   if (vectors * rows * unroll > 512)
     return emitError() << "vectors * rows * unroll must be at most 512";
-  if (columnAxes < 0 || reductionBlocks < 0)
-    return emitError() << "column_axes and reduction_blocks cannot be negative";
+  if (columnAxes < 0 || reductionBlocks < 0 || batchAxes < 0)
+    return emitError()
+           << "column_axes, reduction_blocks and batch_axes cannot be negative";
   if (alongReduction && (columnAxes != 0 || reductionBlocks != 0))
     return emitError() << "vectors along the reduction leave no columns and no "
                           "blocks";
@@ -42,13 +44,19 @@ LogicalResult StageAttr::verify(function_ref<InFlightDiagnostic()> emitError,
 LogicalResult ScheduleAttr::verify(function_ref<InFlightDiagnostic()> emitError,
                                    int64_t batchAxes, ArrayRef<int64_t> split,
                                    ArrayRef<StageAttr> stages,
-                                   int64_t itemTerms) {
+                                   int64_t itemTerms, ArrayRef<int64_t> patch) {
   if (batchAxes < 0 || itemTerms < 0 || split.size() != 3 ||
       *llvm::min_element(split) < 1)
     return emitError() << "batch_axes and item_terms cannot be negative, and "
                           "split must have three positive counts";
-  if (stages.size() > 1 && (split[1] != 1 || split[2] != 1))
-    return emitError() << "several stages can be split only by batch";
+  if (patch.empty())
+    return llvm::any_of(stages, std::mem_fn(&StageAttr::getBatchAxes))
+               ? emitError() << "a stage has batch_axes only within a patch"
+               : success();
+  if (*llvm::min_element(patch) < 0 || batchAxes != 0 || split[1] != 1 ||
+      split[2] != 1)
+    return emitError() << "a patch has no negative length and no batch_axes, "
+                          "and only the first count of split cuts patches";
   return success();
 }
 

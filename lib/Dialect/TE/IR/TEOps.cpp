@@ -9,6 +9,17 @@
 using namespace mlir;
 using namespace ingle::te;
 
+/// The options of a te.choose have its result's type, which is written once.
+static ParseResult
+parseSameTypes(OpAsmParser &, ArrayRef<OpAsmParser::UnresolvedOperand> options,
+               Type type, SmallVectorImpl<Type> &types) {
+  types.assign(options.size(), type);
+  return success();
+}
+
+static void printSameTypes(OpAsmPrinter &, Operation *, ValueRange, Type,
+                           TypeRange) {}
+
 #define GET_OP_CLASSES
 #include "ingle/Dialect/TE/IR/TEOps.cpp.inc"
 
@@ -71,7 +82,8 @@ static LogicalResult verifyRegion(Operation *op, Region &region, StringRef role,
 
   auto isScalar = [](Type type) { return type.isSignlessIntOrIndexOrFloat(); };
   for (Operation &inner : block.without_terminator()) {
-    if (isa<LoadOp, ReduceOp>(inner) && region.getRegionNumber() == 0)
+    if (isa<FallbackOp, LoadOp, ReduceOp>(inner) &&
+        region.getRegionNumber() == 0)
       continue;
     if (inner.getNumRegions() != 0 || !isMemoryEffectFree(&inner) ||
         isa<BoundedOp, SizeOp>(inner) ||
@@ -336,7 +348,7 @@ void ReduceOp::getAsmBlockArgumentNames(Region &region,
 }
 
 LogicalResult ReduceOp::verifyRegions() {
-  if (!isa<ComputeOp, ReduceOp, ScanOp>((*this)->getParentOp()))
+  if (!isa<ComputeOp, FallbackOp, ReduceOp, ScanOp>((*this)->getParentOp()))
     return emitOpError("must be inside a te.compute or a te.scan");
   if (getKind() ? getNumResults() != 1 || !getIdentities().empty() ||
                       !getCombiner().empty()
@@ -358,6 +370,22 @@ LogicalResult ReduceOp::verifyRegions() {
     return emitOpError() << "'" << stringifyReduceKind(*getKind())
                          << "' takes integers, not " << getType(0);
   return success();
+}
+
+//===----------------------------------------------------------------------===//
+// ChooseOp and FallbackOp
+//===----------------------------------------------------------------------===//
+
+LogicalResult ChooseOp::verify() {
+  if (getOptions().empty() ||
+      llvm::count(getOptions().getTypes(), getType()) != getOptions().size())
+    return emitOpError() << "must have options, all of type " << getType();
+  return success();
+}
+
+LogicalResult FallbackOp::verifyRegions() {
+  return verifyRegion(*this, getRegion(), "body", {},
+                      (*this)->getResultTypes());
 }
 
 //===----------------------------------------------------------------------===//

@@ -2,13 +2,18 @@ ingle_add_library(IngleTETransforms
   ChooseLayouts.cpp
   ContractionLayout.cpp
   Fuse.cpp
+  Groups.cpp
   LiftWeightTransforms.cpp
+  LowerPrecision.cpp
   OutlineTasks.cpp
   Rewriting.cpp
   Updates.cpp
   VerifySupported.cpp
+  Weights.cpp
   WidenSums.cpp
+  Winograd.cpp
 
   LINK
   IngleTEAnalysis
+  IngleTEBuilder
 )

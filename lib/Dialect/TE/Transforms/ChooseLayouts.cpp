@@ -58,6 +58,15 @@ static void readThroughView(LoadOp load, ComputeOp view, LoadOp viewed) {
       if (before.getStride(index) && !after.getStride(index))
         return;
   }
+  // A block's many loads keep the layout that they were given.
+  auto reader = dyn_cast<ComputeOp>(getTensorOp(load));
+  if (reader && getChoice(reader)) {
+    Value column = getInnermost(reader.getIndices());
+    IndexExpr after = linearize(subscripts, getSizes(viewed.getTensor()));
+    if (column && getOffset(load).getStride(column) == 1 &&
+        after.getStride(column) != 1)
+      return;
+  }
   redirect(load, viewed.getTensor(), subscripts);
 }
 
@@ -187,10 +196,10 @@ void ChooseLayoutsPass::noteIfConstant(Operation *op) {
 void ChooseLayoutsPass::layOut(ComputeOp compute,
                                const TargetDescription &target) {
   if (countTerms(compute) == 0 || getViewedLoad(compute) ||
-      compute->hasAttr(kPackedAttr) ||
+      compute->hasAttr(kPackedAttr) || getChoice(compute) ||
       layOutContraction(compute, target, constants))
     return;
-  int64_t lanes = getLanes(compute, target);
+  int64_t lanes = getFullLanes(compute, target);
   if (getAnchor(compute))
     layOutReduction(compute, lanes);
   else
@@ -229,7 +238,12 @@ void ChooseLayoutsPass::runOnOperation() {
          view = view->getNextNode())
       noteIfConstant(view);
   }
+  // A weight may have been rounded before it was packed.
+  SmallVector<Value> sources(weights);
+  for (ComputeOp compute : function.getOps<ComputeOp>())
+    if (constants.contains(compute.getResult(0)))
+      llvm::append_range(sources, compute.getResults());
+  for (Value source : sources)
+    readThroughPacking(source, constants);
   eraseUnused(function);
-  for (Value weight : weights)
-    readThroughPacking(weight, constants);
 }

@@ -53,8 +53,9 @@ static std::optional<Plan> makePlan(ComputeOp compute, LoadOp panel,
                                     LoadOp other, Value column, int64_t lanes,
                                     bool isConstant) {
   bool isShared = dependsOn(other, column);
-  if (!dependsOn(panel, column) ||
-      (isShared && getLaneStride(other, column, lanes) != 1))
+  if (isShared)
+    lanes = countRegularLanes(other, column, lanes);
+  if (!dependsOn(panel, column) || lanes == 1)
     return std::nullopt;
 
   double rows = countPoints(compute.getIndices(), panel, /*used=*/false);
@@ -71,9 +72,11 @@ static std::optional<Plan> makePlan(ComputeOp compute, LoadOp panel,
     cost *= kNoReusePenalty;
   if (!isConstant)
     cost = cost * kRunTimePanelPenalty + (isContiguous ? 0 : 2 * elements);
-  // Of two equal plans, prefer the one that needs no transpose afterwards.
+  // Of two equal plans, prefer the one that needs no transpose afterwards. A
+  // weight's layout mostly spreads to the next layer, and an input's does not.
   if (column != getInnermost(compute.getIndices()))
-    cost *= 1.01;
+    cost =
+        cost * 1.01 + (isConstant ? 0 : estimateElements(compute.getResult(0)));
   return Plan{panel, other, column, packs, cost};
 }
 
@@ -200,7 +203,7 @@ bool te::layOutContraction(ComputeOp compute, const TargetDescription &target,
   auto factors = getFactors(reduce);
   if (!factors)
     return false;
-  int64_t lanes = getLanes(compute, target);
+  int64_t lanes = getFullLanes(compute, target);
   std::optional<Plan> best;
   for (Value column : compute.getIndices())
     for (int side : {1, 0}) {
@@ -213,12 +216,9 @@ bool te::layOutContraction(ComputeOp compute, const TargetDescription &target,
   if (!best || estimateDotProducts(compute, lanes) < best->cost)
     return false;
 
-  bool isShared = dependsOn(best->other, best->column);
-  if (!isShared) {
-    padInCopy(compute, best->other, constants);
-    if (!best->packs)
-      padInCopy(compute, best->panel, constants);
-  }
+  padInCopy(compute, best->other, constants);
+  if (!best->packs)
+    padInCopy(compute, best->panel, constants);
 
   // The operand that keeps its layout decides the order of the terms.
   IndexExpr offset = getOffset(best->other);

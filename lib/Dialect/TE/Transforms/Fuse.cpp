@@ -22,8 +22,20 @@ constexpr int64_t kMaxBodyOps = 256;
 
 static int64_t countOps(Operation *op) {
   int64_t count = 0;
-  op->walk([&](Operation *) { ++count; });
+  op->walk<WalkOrder::PreOrder>([&](Operation *inner) {
+    ++count;
+    // These are emitted once, however the body is unrolled.
+    if (auto choice = dyn_cast<ChooseOp>(inner))
+      count -= std::ssize(getOptionOps(choice));
+    return isa<FallbackOp>(inner) ? WalkResult::skip() : WalkResult::advance();
+  });
   return count;
+}
+
+/// Whether a compute has a part that its kernel is built around.
+static bool hasCore(ComputeOp compute) {
+  return getAnchor(compute) || getChoice(compute) ||
+         !compute.getBody()->getOps<FallbackOp>().empty();
 }
 
 /// The loads of `producer`, first one first, if they are all its uses and all
@@ -51,7 +63,7 @@ static bool canBeEpilogue(ComputeOp reader, LoadOp read, ComputeOp producer) {
     Value index = getInnermost(compute.getIndices());
     return index ? getExtent(index) : Size(1);
   };
-  if (getAnchor(reader) ||
+  if (hasCore(reader) || read->getParentOp() != reader ||
       getInnermostExtent(reader) != getInnermostExtent(producer) ||
       getOffset(read) !=
           linearize(getIndexExprs(reader.getIndices()), getExtents(reader)))
@@ -64,7 +76,9 @@ static bool canBeEpilogue(ComputeOp reader, LoadOp read, ComputeOp producer) {
     return shape;
   };
   IndexExprs at = getSubscripts(read);
-  return withoutUnits(reader) == withoutUnits(producer) ||
+  if (withoutUnits(reader) == withoutUnits(producer))
+    return true;
+  return !getChoice(producer) &&
          llvm::all_of(at, [](const IndexExpr &subscript) {
            return subscript.countTerms() == subscript.getVariables().size();
          });
@@ -82,9 +96,10 @@ static void fuseIntoReader(ComputeOp producer) {
       reader->getBlock() != producer->getBlock() || !hasFixedExtents(reader) ||
       !hasFixedExtents(producer) || !readsEachElementOnce(read) ||
       getFactors(dyn_cast<ReduceOp>(read->getParentOp())) ||
+      read->getParentOfType<FallbackOp>() ||
       countOps(reader) + countOps(producer) > kMaxBodyOps)
     return;
-  bool reduces = getAnchor(producer) != nullptr;
+  bool reduces = hasCore(producer);
   if (reduces && (!isa<ComputeOp>(reader) ||
                   !canBeEpilogue(cast<ComputeOp>(reader), read, producer)))
     return;

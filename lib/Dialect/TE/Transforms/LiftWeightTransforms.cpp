@@ -105,7 +105,8 @@ void Method::findConstants() {
       Constant constant = {sources.origin, sources.leastBytes};
       if (sources.origin && isStaticTensor(result.getType())) {
         int64_t bytes = getBytes(result.getType());
-        constant.isPacked = op->hasAttr(kPackedAttr) && sources.isStored;
+        constant.isPacked = op->hasAttr(kStoredAttr) ||
+                            (op->hasAttr(kPackedAttr) && sources.isStored);
         constant.isStored = bytes <= sources.leastBytes || constant.isPacked;
         if (constant.isStored)
           constant.leastBytes = bytes;

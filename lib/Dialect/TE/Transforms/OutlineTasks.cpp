@@ -1,5 +1,7 @@
 //===- OutlineTasks.cpp - A function for each distinct kernel -------------===//
 
+#include "Groups.h"
+
 #include "ingle/Dialect/TE/Analysis/Accesses.h"
 #include "ingle/Dialect/TE/Analysis/Structure.h"
 #include "ingle/Dialect/TE/Transforms/Passes.h"
@@ -20,51 +22,6 @@ namespace ingle::te {
 using namespace mlir;
 using namespace ingle;
 using namespace ingle::te;
-
-namespace {
-/// The ops of one task, in order and with only constants between them.
-struct Group {
-  SmallVector<Operation *, 4> ops;
-  /// The leading axes that they share.
-  int64_t rowAxes = 0;
-};
-} // namespace
-
-/// `first`, and if it reduces rows, the computes after it that go row by row.
-static Group formGroup(Operation *first, const TargetDescription &target) {
-  auto start = dyn_cast<ComputeOp>(first);
-  if (!start || getFactors(getAnchor(start)) ||
-      classify(start, target) != ComputeKind::RowReduction)
-    return {{first}};
-  Value lastRowIndex = getInnermost(start.getIndices());
-  int64_t axes =
-      lastRowIndex ? cast<BlockArgument>(lastRowIndex).getArgNumber() + 1 : 0;
-
-  constexpr size_t kMaxStages = 8;
-  SmallVector<ComputeOp> stages = {start};
-  for (Operation *op = first->getNextNode(); stages.size() < kMaxStages;
-       op = op->getNextNode()) {
-    if (op->hasTrait<OpTrait::ConstantLike>())
-      continue;
-    auto next = dyn_cast<ComputeOp>(op);
-    if (!next || !hasFixedExtents(next) || getFactors(getAnchor(next)) ||
-        llvm::none_of(getInputs(next), [&](Value input) {
-          return llvm::is_contained(stages, input.getDefiningOp<ComputeOp>());
-        }))
-      break;
-    // A stage that is much larger than the rest needs threads of its own.
-    stages.push_back(next);
-    Sizes shape = getExtents(next);
-    if (!canRunByRows(stages, axes) ||
-        estimateProduct(ArrayRef(shape).drop_front(axes)) *
-                getElementBytes(next.getType(0)) >
-            16 * kMaxScratchBytes) {
-      stages.pop_back();
-      break;
-    }
-  }
-  return {{stages.begin(), stages.end()}, axes};
-}
 
 namespace {
 /// Gives a task its arguments. A size that varies comes in as its symbols, so
@@ -198,7 +155,8 @@ void Outliner::outline(const Group &group, Attribute target) {
       if (!isInside(input.getDefiningOp()) && !mapping.contains(input))
         mapping.map(input, inputs.take(input));
     for (Value result : op->getResults())
-      if (op == group.ops.back() || mayOutgrowStack(result, group.rowAxes) ||
+      if (op == group.ops.back() ||
+          (group.rowAxes && mayOutgrowStack(result, *group.rowAxes)) ||
           !llvm::all_of(result.getUsers(), isInside))
         outputs.push_back(result);
   }
@@ -212,7 +170,9 @@ void Outliner::outline(const Group &group, Attribute target) {
                                         ValueRange(outputs).getTypes()));
 
   builder.setInsertionPoint(group.ops.back());
-  auto call = func::CallOp::create(builder, loc, intern(std::move(task)),
+  Location layers = builder.getFusedLoc(
+      llvm::map_to_vector(group.ops, std::mem_fn(&Operation::getLoc)));
+  auto call = func::CallOp::create(builder, layers, intern(std::move(task)),
                                    inputs.operands);
   for (auto [output, result] : llvm::zip(outputs, call.getResults()))
     replacements.emplace_back(output, result);
@@ -247,11 +207,8 @@ void OutlineTasksPass::runOnOperation() {
       signalPassFailure();
       break;
     }
-    for (size_t next = 0; next < ops.size();) {
-      Group group = formGroup(ops[next], *target);
+    for (const Group &group : formGroups(ops, *target))
       outliner.outline(group, function->getAttr(kTargetAttr));
-      next += group.ops.size();
-    }
   }
   outliner.finish();
 }

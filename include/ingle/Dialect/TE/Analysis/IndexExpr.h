@@ -64,6 +64,9 @@ public:
   bool isWithin(const Size &extent) const;
   /// The change for a step of `variable`, unless a quotient depends on it.
   std::optional<Size> getStride(mlir::Value variable) const;
+  /// A step of `variable` that changes each quotient evenly, or 0 if none is
+  /// found.
+  int64_t getPeriod(mlir::Value variable) const;
   bool uses(mlir::Value variable) const { return getStride(variable) != 0; }
   llvm::SetVector<mlir::Value> getVariables() const;
   /// The number of terms, those inside quotients included.

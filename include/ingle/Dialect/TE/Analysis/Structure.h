@@ -22,6 +22,8 @@ namespace ingle::te {
 inline constexpr llvm::StringLiteral kTaskAttr = "ingle.task";
 /// On a compute: it lays its input out anew, and is larger only by padding.
 inline constexpr llvm::StringLiteral kPackedAttr = "te.packed";
+/// On a compute of weights: it is worth storing, though it may be larger.
+inline constexpr llvm::StringLiteral kStoredAttr = "te.stored";
 /// The stack that a kernel's intermediate values may take.
 inline constexpr int64_t kMaxScratchBytes = 64 << 10;
 
@@ -41,8 +43,16 @@ ComputeKind classify(ComputeOp compute, const TargetDescription &target);
 /// The reduction that does most of a compute's work, or null.
 ReduceOp getAnchor(ComputeOp compute);
 
+/// The first te.choose in a compute's own block, or null.
+ChooseOp getChoice(ComputeOp compute);
+/// The ops of its body that a choice's options are made by.
+llvm::SetVector<mlir::Operation *> getOptionOps(ChooseOp choice);
+/// For each axis, how many neighbouring elements share the options of the
+/// compute's choice. A block starts at a multiple of that.
+llvm::SmallVector<int64_t> getBlockShape(ComputeOp compute);
+
 /// The two loads of a sum of products that has only affine subscripts. Either
-/// may be widened first.
+/// may be widened first, or be an integer that becomes a float.
 std::optional<std::array<LoadOp, 2>> getFactors(ReduceOp reduce);
 
 /// The factor of a contraction that its vectors load: of those that change with
@@ -62,11 +72,27 @@ mlir::Value getInnermost(mlir::ValueRange indices);
 double countTerms(ComputeOp compute);
 
 /// How many of a compute's elements or accumulators fill a vector.
+int64_t getFullLanes(ComputeOp compute, const TargetDescription &target);
+
+/// The most lanes, up to `lanes`, over which `load` is contiguous or stays the
+/// same, as it does within a group of a convolution. It is 1 if none do.
+int64_t countRegularLanes(LoadOp load, mlir::Value index, int64_t lanes);
+
+/// The lanes that a compute uses as it is laid out: full vectors, unless
+/// narrower ones make the factors of its sum regular.
 int64_t getLanes(ComputeOp compute, const TargetDescription &target);
 
 /// Roughly the instructions that the anchor takes with vectors along `index`,
 /// which is the compute's or the anchor's.
 double estimateCost(ComputeOp compute, mlir::Value index, int64_t lanes);
+
+/// Roughly the vector instructions that `body` expands to, outside reductions,
+/// with vectors along `laneIndex` if that is given.
+int64_t countInstructions(mlir::Block *body, mlir::Value laneIndex,
+                          int64_t lanes);
+
+/// Roughly the vector instructions of a whole compute, as it is laid out.
+double estimateWork(ComputeOp compute, const TargetDescription &target);
 
 /// The accumulators that a contraction keeps in registers.
 struct RegisterTile {
@@ -93,12 +119,17 @@ llvm::SmallVector<ComputeOp> getStages(mlir::Region &task);
 /// on the stack.
 bool canRunByRows(llvm::ArrayRef<ComputeOp> stages, int64_t axes);
 
+/// Whether none of `stages` reads another.
+bool areIndependent(llvm::ArrayRef<ComputeOp> stages);
+
 /// The most bytes of a tensor for one value of its first `axes` indices.
 double getSliceBytes(mlir::Value tensor, int64_t axes);
 
 /// Whether that size varies and may be too large for the stack, so that a task
 /// has to pass the tensor on in memory, as one of its results.
 bool mayOutgrowStack(mlir::Value tensor, int64_t axes);
+/// Whether a stage's task returns each such result of it.
+bool returnsWhatMayOutgrowStack(ComputeOp stage, int64_t axes);
 
 } // namespace ingle::te
 

@@ -21,12 +21,18 @@ def TE_StageAttr : AttrDef<TE_Dialect, "Stage"> {
     the last columns take masked vectors.
 
     - `unroll` terms of the largest reduction share an iteration.
+    - With `spread`, those terms are far apart, each in its own part of the
+      innermost index. Memory delivers several streams faster than one.
     - With `reduction_blocks`, its sums go through a buffer on the stack, where
       the rest of the body reads them row by row. Its terms are cut into that
       many equal blocks, and each runs over all of an item's rows in turn.
-    - `prefetch` reads ahead in a packed operand, by one such block.
+    - `prefetch` reads ahead in a packed operand, by one such block, or a little
+      in each stream.
     - With `along_reduction` there are no columns: `vectors` accumulators run
       along the reduction's innermost index.
+    - `batch_axes` is the stage's own batch within a patch.
+
+    Elements that share the options of a `te.choose` count as one.
   }];
   let parameters = (ins
     TE_Default<"int64_t", "0">:$column_axes,
@@ -36,7 +42,9 @@ def TE_StageAttr : AttrDef<TE_Dialect, "Stage"> {
     TE_Default<"int64_t", "1">:$unroll,
     TE_Default<"int64_t", "0">:$reduction_blocks,
     TE_Default<"bool", "false">:$along_reduction,
-    TE_Default<"bool", "false">:$prefetch);
+    TE_Default<"bool", "false">:$prefetch,
+    TE_Default<"bool", "false">:$spread,
+    TE_Default<"int64_t", "0">:$batch_axes);
   let assemblyFormat = "`<` struct(params) `>`";
   let genVerifyDecl = 1;
 }
@@ -51,6 +59,13 @@ def TE_ScheduleAttr : AttrDef<TE_Dialect, "Schedule"> {
     columns into that many parts; each combination is one item for a thread.
     With `item_terms`, which a task needs if its sizes vary, those are the most
     parts. Each call then makes an item for that many terms of the first stage.
+
+    Stages that do not read one another may share out their columns, as if they
+    lay side by side.
+
+    A `patch` gives a length for each axis of the last stage, or 0 for all of it.
+    Patches then take the place of the batch. For each, every earlier stage
+    computes the part that later ones read, into memory that stays in the cache.
 
     A schedule changes speed and the order of sums, and nothing else.
 
@@ -71,9 +86,11 @@ def TE_ScheduleAttr : AttrDef<TE_Dialect, "Schedule"> {
   let parameters = (ins "int64_t":$batch_axes,
                         ArrayRefParameter<"int64_t">:$split,
                         ArrayRefParameter<"StageAttr">:$stages,
-                        TE_Default<"int64_t", "0">:$item_terms);
+                        TE_Default<"int64_t", "0">:$item_terms,
+                        OptionalArrayRefParameter<"int64_t">:$patch);
   let assemblyFormat = [{
     `<` `batch_axes` `=` $batch_axes `,` `split` `=` `[` $split `]` `,`
+    (`patch` `=` `[` $patch^ `]` `,`)?
     `[` $stages `]` (`,` `item_terms` `=` $item_terms^)? `>`
   }];
   let genVerifyDecl = 1;

@@ -48,8 +48,8 @@ def TE_ComputeOp : TE_RegionOp<"compute"> {
     - (C2) There is an extent for each dynamic axis.
     - (C3) The body takes an index for each axis.
     - (C4) The body yields the results' element types.
-    - (C5) The body holds only loads, reductions, and scalar ops without
-      regions or side effects.
+    - (C5) The body holds only loads, reductions, fallbacks, and scalar ops
+      without regions or side effects.
 
     ```mlir
     func.func @transpose(%x: tensor<2x3xf32>) -> tensor<3x2xf32> {
@@ -337,6 +337,107 @@ def TE_LoadOp : TE_Op<"load", [NoMemoryEffect, AttrSizedOperandSegments]> {
   }];
 }
 
+def TE_DotPairsOp : TE_Op<"dot_pairs", [Pure]> {
+  let summary = "Multiply two pairs of bfloat16, and add the products";
+  let description = [{
+    Each operand holds two bfloat16, and halves in the same place are multiplied.
+    In a sum it is one instruction on a target with bfloat16 dot products, which
+    takes denormal numbers as 0.
+
+    ```mlir
+    func.func @dot(%a: tensor<8xi32>, %b: tensor<8xi32>) -> tensor<f32> {
+      %y = te.compute () : tensor<f32> {
+        %sum = te.reduce add (%k < 8) : f32 {
+          %left = te.load %a[%k] : tensor<8xi32>
+          %right = te.load %b[%k] : tensor<8xi32>
+          %both = te.dot_pairs %left, %right
+          te.yield %both : f32
+        }
+        te.yield %sum : f32
+      }
+      return %y : tensor<f32>
+    }
+    ```
+  }];
+  let arguments = (ins I32:$lhs, I32:$rhs);
+  let results = (outs F32:$result);
+  let assemblyFormat = "$lhs `,` $rhs attr-dict";
+  let hasVerifier = 0;
+}
+
+def TE_ChooseOp : TE_Op<"choose", [Pure]> {
+  let summary = "Pick one of several values by its position";
+  let description = [{
+    A position past the last option gives the last. It lets a body work out a
+    small block of elements together. Where the options are the same for
+    neighbouring elements, a kernel computes them once for all of those.
+
+    - (C1) There is an option, and each has the result's type.
+
+    ```mlir
+    func.func @butterflies(%x: tensor<8xf32>) -> tensor<4x2xf32> {
+      %y = te.compute (%i, %j) : tensor<4x2xf32> {
+        %a = te.load %x[%i * 2] : tensor<8xf32>
+        %b = te.load %x[%i * 2 + 1] : tensor<8xf32>
+        %sum = arith.addf %a, %b : f32
+        %difference = arith.subf %a, %b : f32
+        %v = te.choose %j of %sum, %difference : f32
+        te.yield %v : f32
+      }
+      return %y : tensor<4x2xf32>
+    }
+    ```
+  }];
+  let arguments = (ins Index:$position, Variadic<TE_Scalar>:$options);
+  let results = (outs TE_Scalar:$result);
+  let assemblyFormat = [{
+    $position `of` $options attr-dict `:` type($result)
+    `` custom<SameTypes>(ref($options), ref(type($result)), type($options))
+  }];
+}
+
+def TE_FallbackOp : TE_Op<"fallback", [
+    RecursiveMemoryEffects, AllTypesMatch<["value", "result"]>,
+    HasParent<"ComputeOp">]> {
+  let summary = "Keep a value, or else work it out another way";
+  let description = [{
+    Gives `value` if `ok`, and otherwise what the body yields. Unlike the second
+    operand of a select, the body costs nothing while it is not needed, and no
+    layout or schedule is chosen for its sake. It must be safe to run either way.
+
+    - (C1) The body is as that of a `te.compute`, with no index and no fallback,
+      and yields the value's type.
+
+    ```mlir
+    func.func @mean(%total: f32, %x: tensor<8xf32>) -> tensor<f32> {
+      %eighth = arith.constant 0.125 : f32
+      %y = te.compute () : tensor<f32> {
+        %quick = arith.mulf %total, %eighth : f32
+        %ok = math.isfinite %quick : f32
+        %mean = te.fallback %ok, %quick : f32 {
+          %careful = te.reduce add (%k < 8) : f32 {
+            %v = te.load %x[%k] : tensor<8xf32>
+            %part = arith.mulf %v, %eighth : f32
+            te.yield %part : f32
+          }
+          te.yield %careful : f32
+        }
+        te.yield %mean : f32
+      }
+      return %y : tensor<f32>
+    }
+    ```
+  }];
+  let arguments = (ins I1:$ok, TE_Scalar:$value);
+  let results = (outs TE_Scalar:$result);
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = [{
+    $ok `,` $value attr-dict `:` type($result) $region
+  }];
+  let hasVerifier = 0;
+  let hasRegionVerifier = 1;
+}
+
 def TE_BoundedOp : TE_Op<"bounded", [Pure]> {
   let summary = "State the range of a size";
   let description = [{
@@ -434,7 +535,8 @@ def TE_CheckOp : TE_Op<"check", [MemoryEffects<[MemWrite]>]> {
 
 def TE_YieldOp : TE_Op<"yield", [
     Pure, Terminator,
-    ParentOneOf<["ComputeOp", "ReduceOp", "ScanOp", "ScatterOp"]>]> {
+    ParentOneOf<["ComputeOp", "FallbackOp", "ReduceOp", "ScanOp",
+                 "ScatterOp"]>]> {
   let summary = "End a body or a combiner with its values";
   let arguments = (ins Variadic<TE_Scalar>:$values);
   let assemblyFormat = "$values attr-dict `:` type($values)";

@@ -148,6 +148,49 @@ def WidenSums : Pass<"te-widen-sums", "mlir::func::FuncOp"> {
   let dependentDialects = ["mlir::arith::ArithDialect"];
 }
 
+def UseWinograd : Pass<"te-use-winograd", "mlir::ModuleOp"> {
+  let summary = "Do 3 by 3 convolutions with fewer multiplications";
+  let description = [{
+    Rewrites a float32 sum of products that slides a 3 by 3 weight over two axes,
+    one step at a time, by Winograd's method. Three computes take its place: a
+    transform of the input's tiles, a product for each point of a tile, and a
+    transform back. A tile of 2 by 2 results takes 16 multiplications in place of
+    36, and one of 4 by 4 takes 36 in place of 144.
+
+    The transformed weight is 1.8 or 4 times as large, and is marked `te.stored`.
+    So each weight gets the tile that saves most time for its bytes, or none,
+    while the module's weights stay within twice their size. A weight that has any
+    other use is left alone.
+
+    A tile would spread a NaN or an infinity to its other results. A
+    `te.fallback` works out each result that is not finite by the plain sum.
+  }];
+  let dependentDialects = ["mlir::arith::ArithDialect",
+                           "mlir::math::MathDialect"];
+}
+
+def LowerPrecision : Pass<"te-lower-precision", "mlir::ModuleOp"> {
+  let summary = "Store the weights of products in fewer bits";
+  let description = [{
+    Applies to each weight that is a factor of a float32 sum of products, but not
+    to a depthwise convolution's. Sums stay in float32. Other readers of such a
+    weight, as a tied embedding is, get the same rounded values, so that it is
+    stored once.
+
+    - With `bf16`, the weight is rounded to bfloat16. On a target with bfloat16
+      dot products, so is the other factor, and both are stored in pairs: each
+      element of the first half of a summed axis with one of the second.
+    - With `int8`, each slice of the weight that one sum reads is scaled so that
+      its largest magnitude is 127, and rounded. The scale multiplies the sum.
+  }];
+  let options = [
+    Option<"precision", "precision", "std::string", "\"\"",
+           "bf16 or int8; with none, nothing changes">
+  ];
+  let dependentDialects = ["mlir::arith::ArithDialect",
+                           "mlir::math::MathDialect"];
+}
+
 def ChooseLayouts : Pass<"te-choose-layouts", "mlir::func::FuncOp"> {
   let summary = "Lay tensors out so that vectors read and write them whole";
   let description = [{
@@ -216,7 +259,8 @@ def LiftWeightTransforms : Pass<"lift-weight-transforms", "mlir::ModuleOp"> {
     functions take from now on, each once, changed or not. Weights with the same
     `ingle.name` are one weight. A value is lifted only if it takes no more
     bytes than what it is made from, so a broadcast or a widening never is.
-    Padding in a `te.packed` compute does not count. A method that only gathers
+    Padding in a `te.packed` compute does not count, and a `te.stored` compute
+    is lifted whatever its size. A method that only gathers
     from a weight reads the copy that another method packs. A module with no
     weights, or with a `prepare`, is left alone.
 
@@ -304,7 +348,9 @@ def OutlineTasks : Pass<"te-outline-tasks", "mlir::ModuleOp"> {
     Moves each compute or scan into a private function marked `ingle.task`,
     named after its layer. Tasks that differ only in names are one function. A
     reduction along rows shares a task with the computes after it that read it
-    row by row, so a softmax or a norm is one kernel. Sizes that vary come in as
+    row by row, so a softmax or a norm is one kernel. A run of computes shares one
+    if it is likely to be faster patch by patch, and so do neighbouring products
+    of a few rows that have an operand in common. Sizes that vary come in as
     arguments. A compute stays where it is if its body works out an extent.
 
     ```mlir

@@ -1,0 +1,102 @@
+//===- Patches.h - Running computes together, part by part ------*- C++ -*-===//
+//
+// A patch is a part of the last of several computes. Each earlier one works out
+// only what that patch reads, which then stays in the cache. Neighbouring
+// patches may need the same elements, and each computes them for itself.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef INGLE_DIALECT_TE_ANALYSIS_PATCHES_H
+#define INGLE_DIALECT_TE_ANALYSIS_PATCHES_H
+
+#include "ingle/Dialect/TE/Analysis/IndexExpr.h"
+#include "ingle/Dialect/TE/Analysis/Structure.h"
+
+#include "llvm/ADT/MapVector.h"
+
+#include <map>
+
+namespace ingle::te {
+
+/// What a patch covers of one axis of a tensor. It may reach past either end.
+struct Stretch {
+  bool isWhole() const { return !source; }
+
+  /// The axis of the last stage whose position moves it.
+  std::optional<unsigned> source;
+  /// It starts at `position * step + offset`.
+  int64_t step = 0;
+  int64_t offset = 0;
+  int64_t length = 0;
+};
+
+/// A stretch for each axis.
+using Footprint = llvm::SmallVector<Stretch, 4>;
+
+Sizes getExtents(const Footprint &footprint, mlir::Value tensor);
+
+/// The most bytes of `tensor` in a footprint.
+double getMostBytes(const Footprint &footprint, mlir::Value tensor);
+
+/// Finds footprints and good patches. It keeps what it learns of each compute,
+/// so the computes must not change.
+class PatchAnalysis {
+public:
+  /// A length for each axis of the last stage, or 0 for all of it.
+  using Patch = llvm::SmallVector<int64_t, 4>;
+  /// By tensor. A stage is found under its first result.
+  using Footprints = llvm::MapVector<mlir::Value, Footprint>;
+
+  explicit PatchAnalysis(const TargetDescription &target) : target(target) {}
+
+  /// What a patch needs of each stage and of each tensor that they read.
+  /// Nothing if no later stage reads a stage, if the patches would not compute
+  /// each element of an output once, or if the rest outgrow a thread's memory.
+  std::optional<Footprints> findFootprints(llvm::ArrayRef<ComputeOp> stages,
+                                           llvm::ArrayRef<int64_t> patch);
+
+  struct Choice {
+    Patch patch;
+    /// Roughly in vector instructions.
+    double cost;
+  };
+  std::optional<Choice> choosePatch(llvm::ArrayRef<ComputeOp> stages);
+  /// The cost of stages that share a task, but no patches.
+  double estimateUnpatched(llvm::ArrayRef<ComputeOp> stages);
+
+private:
+  /// A subscript that lies from `low` to `high` beyond
+  /// `index / period * stride`, where the index is that of `axis`.
+  struct Reach {
+    std::optional<unsigned> axis;
+    int64_t period = 1, stride = 0, low = 0, high = 0;
+  };
+  struct Summary {
+    llvm::MapVector<mlir::Value, llvm::SmallVector<Reach, 4>> reads;
+    Sizes shape;
+    bool isStatic = false;
+    double work = 0;
+    /// For each axis, what a stretch had better start at a multiple of.
+    llvm::SmallVector<int64_t> grains;
+    /// The axes whose elements share the panel of a contraction.
+    llvm::SmallVector<unsigned> rowAxes;
+  };
+
+  static Reach findReach(ComputeOp compute, const IndexExpr &subscript);
+  const Summary &summarize(ComputeOp compute);
+  double estimateCost(llvm::ArrayRef<ComputeOp> stages,
+                      llvm::ArrayRef<int64_t> patch);
+
+  TargetDescription target;
+  std::map<mlir::Operation *, Summary> summaries;
+};
+
+/// Whether anything but `stages` uses `result`.
+bool isOutput(mlir::Value result, llvm::ArrayRef<ComputeOp> stages);
+
+/// The memory that a thread has for what passes between stages.
+inline constexpr int64_t kMaxPatchBytes = 768 << 10;
+
+} // namespace ingle::te
+
+#endif // INGLE_DIALECT_TE_ANALYSIS_PATCHES_H

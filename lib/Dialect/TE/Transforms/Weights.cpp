@@ -1,0 +1,34 @@
+//===- Weights.cpp - The weights of all methods, by name ------------------===//
+
+#include "Weights.h"
+
+#include "Rewriting.h"
+
+#include "ingle/Support/Conventions.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+
+using namespace mlir;
+using namespace ingle;
+
+FailureOr<te::WeightArguments> te::findWeights(ModuleOp module) {
+  WeightArguments weights;
+  for (func::FuncOp function : module.getOps<func::FuncOp>()) {
+    if (function->hasAttr(kPrepareAttr) || mayFreeTensors(function))
+      return WeightArguments();
+    if (!function.isPublic() || function.isExternal())
+      continue;
+    FailureOr<unsigned> numInputs =
+        getNumInputs(function, function.getNumArguments());
+    if (failed(numInputs))
+      return failure();
+    for (BlockArgument weight :
+         function.getArguments().drop_front(*numInputs)) {
+      auto type = dyn_cast<RankedTensorType>(weight.getType());
+      Attribute name = function.getArgAttr(weight.getArgNumber(), kNameAttr);
+      if (name && type && type.hasStaticShape() && !weight.use_empty())
+        weights[{name, type}].push_back(weight);
+    }
+  }
+  return weights;
+}

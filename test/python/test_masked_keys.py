@@ -1,0 +1,54 @@
+"""Attention leaves out the keys past the last one that its mask shows."""
+
+import math
+
+import pytest
+import torch
+from conftest import as_module, assert_close, assert_matches_eager
+from torch.nn.functional import scaled_dot_product_attention as attend
+
+import ingle
+
+
+def with_mask(query, key, value, mask):
+    return attend(query, key, value, mask, enable_gqa=True)
+
+
+def make_operands(queries, keys):
+    return torch.randn(2, 4, queries, 24), torch.randn(2, 2, keys, 24), torch.randn(2, 2, keys, 8)
+
+
+@pytest.mark.parametrize("is_bool", [True, False])
+@pytest.mark.parametrize("queries", [1, 9])
+def test_any_filled_part_of_a_cache(queries, is_bool):
+    operands = make_operands(queries, 300)
+
+    def make_mask(filled):
+        seen = (torch.arange(300) < filled) & (torch.rand(2, 1, queries, 300) < 0.7)
+        return seen if is_bool else torch.randn(seen.shape).masked_fill(~seen, -math.inf)
+
+    model = ingle.compile(as_module(with_mask), (*operands, make_mask(1)))
+    for filled in (0, 1, 16, 65, 299, 300):
+        mask = make_mask(filled)
+        assert_close(model(*operands, mask), with_mask(*operands, mask))
+
+
+def test_what_lies_past_the_last_shown_key_is_not_read():
+    query, key, value = make_operands(1, 300)
+    mask = (torch.arange(300) < 40)[None]
+    expected = with_mask(query, key, value, mask)
+    key[..., 40:, :] = value[..., 40:, :] = math.nan
+    model = ingle.compile(as_module(with_mask), (query, key, value, mask))
+    assert_close(model(query, key, value, mask), expected)
+    # Before it, a NaN comes through the mask as in eager.
+    mask[0, 41] = True
+    assert model(query, key, value, mask).isnan().all()
+
+
+@pytest.mark.parametrize(("queries", "keys"), [(530, 530), (515, 300), (40, 90)])
+def test_runs_of_causal_queries(queries, keys):
+    operands = make_operands(queries, keys)
+    assert_matches_eager(lambda *qkv: attend(*qkv, is_causal=True, enable_gqa=True), *operands)
+    causal = torch.ones(queries, keys, dtype=torch.bool).tril()
+    model = assert_matches_eager(with_mask, *operands, causal)
+    assert_close(model(*operands, ~causal), with_mask(*operands, ~causal))
