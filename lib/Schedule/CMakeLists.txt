@@ -7,5 +7,4 @@ ingle_add_library(IngleSchedule
 
   LINK
   IngleTEAnalysis
-  IngleTEToLoops
 )

@@ -173,11 +173,6 @@ static bool isTiledProduct(ComputeOp compute, const TargetDescription &target) {
          classify(compute, target) == ComputeKind::Contraction;
 }
 
-static LoadOp getOtherFactor(ComputeOp compute) {
-  auto factors = *getFactors(getAnchor(compute));
-  return factors[factors[0] == getPanel(compute)];
-}
-
 /// Chooses a contraction's tile and its loop over the terms, in one block.
 static void tileContraction(Stage &stage, const TargetDescription &target) {
   ComputeOp compute = stage.compute;

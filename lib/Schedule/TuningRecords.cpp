@@ -2,9 +2,8 @@
 
 #include "TuningRecords.h"
 
-// Only the emitter of loops knows which schedules it can follow.
-#include "../Conversion/TEToLoops/LoopNests.h"
 #include "TaskHash.h"
+#include "ingle/Dialect/TE/Analysis/Tiling.h"
 #include "ingle/Dialect/TE/IR/TEAttrs.h"
 
 #include "mlir/AsmParser/AsmParser.h"

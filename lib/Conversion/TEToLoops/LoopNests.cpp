@@ -5,7 +5,6 @@
 #include "Tiles.h"
 
 #include "ingle/Dialect/TE/Analysis/Accesses.h"
-#include "ingle/Dialect/TE/Analysis/Patches.h"
 
 #include "mlir/IR/TypeUtilities.h"
 
@@ -52,120 +51,6 @@ void te::emitPlainLoops(KernelBuilder &builder, Operation *op,
 //===----------------------------------------------------------------------===//
 // Tasks
 //===----------------------------------------------------------------------===//
-
-/// Whether the stages share out their columns as if they lay side by side.
-static bool areSideBySide(ScheduleAttr schedule) {
-  return schedule.getStages().size() > 1 && schedule.getSplit()[2] > 1;
-}
-
-static std::optional<PatchAnalysis::Footprints>
-findFootprints(func::FuncOp task, ScheduleAttr schedule) {
-  return PatchAnalysis(*getTargetOrHost(task))
-      .findFootprints(getStages(task.getBody()), schedule.getPatch());
-}
-
-/// Why a stage does not fit its compute, or "". With a patch, it has a
-/// footprint.
-static StringRef checkStage(ComputeOp compute, StageAttr stage,
-                            ScheduleAttr schedule, const Footprint &footprint) {
-  int64_t batchAxes = schedule.getBatchAxes() + stage.getBatchAxes();
-  int64_t rank = std::ssize(compute.getShape());
-  if (batchAxes > rank || stage.getColumnAxes() > rank - batchAxes)
-    return "it has more axes than the compute";
-  if (!footprint.empty() && stage.getColumnAxes() > 1 &&
-      !llvm::all_of(ArrayRef(footprint).take_back(stage.getColumnAxes() - 1),
-                    std::mem_fn(&Stretch::isWhole)))
-    return "a patch may cut only the first axis of the columns";
-  Tiling tiling(nullptr, compute, stage, batchAxes, getExtents(compute));
-  if (schedule.getPatch().empty()) {
-    if (!returnsWhatMayOutgrowStack(compute, batchAxes))
-      return "it must return what may not fit on the stack";
-    if (!schedule.getItemTerms())
-      for (auto [parts, pieces] :
-           llvm::zip(schedule.getSplit(), tiling.countPieces())) {
-        if (!pieces.getConstant())
-          return "it needs item_terms, as its sizes vary";
-        if (parts > *pieces.getConstant() && !areSideBySide(schedule))
-          return "it has more parts than tiles";
-      }
-  }
-
-  int64_t blocks = stage.getReductionBlocks();
-  if (blocks == 0)
-    return "";
-  ReduceOp reduce = getAnchor(compute);
-  if (!reduce || reduce.getNumResults() != 1)
-    return "blocks need a reduction of one result";
-  if (blocks > 1 &&
-      (schedule.getStages().size() != 1 || !schedule.getPatch().empty()))
-    return "several blocks need a lone compute, and no patch";
-  if (!cutIntoBlocks(reduce, blocks))
-    return "the blocks do not divide the reduction's indices";
-  if (tiling.countStagedTiles(schedule) * tiling.getTileBytes() >
-      kMaxScratchBytes)
-    return "an item's sums take more than 64 KiB";
-  return "";
-}
-
-/// Why the stages cannot run together in the way that the schedule says, or "".
-static StringRef checkSharing(func::FuncOp task, ArrayRef<ComputeOp> computes,
-                              ScheduleAttr schedule) {
-  for (ComputeOp compute : computes) {
-    if (!hasFixedExtents(compute))
-      return "its reductions must have the same extents for every element";
-    if (countTerms(compute) == 0)
-      return "an empty compute needs none";
-  }
-  if (!schedule.getPatch().empty())
-    return findFootprints(task, schedule)
-               ? ""
-               : "a patch must have the axes of the last stage, need every "
-                 "other, pass on at most 768 KiB, and compute each result once";
-  if (computes.size() > 1 && schedule.getSplit()[1] != 1)
-    return "several stages cannot be split by rows";
-  if (areSideBySide(schedule))
-    return schedule.getBatchAxes() == 0 && !schedule.getItemTerms() &&
-                   areIndependent(computes) &&
-                   llvm::all_of(computes,
-                                [](ComputeOp compute) {
-                                  return llvm::none_of(
-                                      compute.getResults(),
-                                      std::mem_fn(&Value::use_empty));
-                                })
-               ? ""
-               : "stages that share out their columns must have static shapes "
-                 "and no batch, and be returned, not read";
-  return canRunByRows(computes, schedule.getBatchAxes())
-             ? ""
-             : "the stages do not share the batch axes, or pass on more than "
-               "64 KiB for each index";
-}
-
-LogicalResult te::verifySchedule(func::FuncOp task) {
-  auto refuse = [&](StringRef why) {
-    return emitError(task.getLoc())
-           << "the schedule of @" << task.getName() << " does not fit: " << why;
-  };
-  auto schedule = task->getAttrOfType<ScheduleAttr>(kScheduleAttr);
-  SmallVector<ComputeOp> computes = getStages(task.getBody());
-  if (!schedule || computes.empty() ||
-      schedule.getStages().size() != computes.size())
-    return refuse("it must be a #te.schedule with a stage for each compute, "
-                  "in a function of computes alone");
-  if (failed(getTargetOrHost(task)))
-    return failure();
-  if (StringRef why = checkSharing(task, computes, schedule); !why.empty())
-    return refuse(why);
-  PatchAnalysis::Footprints footprints;
-  if (!schedule.getPatch().empty())
-    footprints = *findFootprints(task, schedule);
-  for (auto [compute, stage] : llvm::zip(computes, schedule.getStages()))
-    if (StringRef why = checkStage(compute, stage, schedule,
-                                   footprints.lookup(compute.getResult(0)));
-        !why.empty())
-      return refuse(why);
-  return success();
-}
 
 /// How many parts the batch, the rows and the columns are cut into.
 static Sizes emitSplit(KernelBuilder &builder, const Tiling &tiling,
@@ -222,11 +107,22 @@ private:
   void emitFootprint(ComputeOp compute, StageAttr stage,
                      const Footprint &footprint, ArrayRef<IndexExpr> position);
 
+  Tiling tile(ComputeOp compute, StageAttr stage, Sizes shape,
+              IndexExprs origin = {}) {
+    auto divide = [&](const Size &size, int64_t count) {
+      return builder.divideCeil(size, count);
+    };
+    return {compute,
+            stage,
+            schedule.getBatchAxes() + stage.getBatchAxes(),
+            std::move(shape),
+            divide,
+            std::move(origin)};
+  }
   SmallVector<Tiling, 1> tileWhole() {
     SmallVector<Tiling, 1> tilings;
     for (auto [compute, stage] : llvm::zip(computes, schedule.getStages()))
-      tilings.emplace_back(&builder, compute, stage, schedule.getBatchAxes(),
-                           getExtents(compute));
+      tilings.push_back(tile(compute, stage, getExtents(compute)));
     return tilings;
   }
   Value allocateFor(Value tensor, double bytes) {
@@ -327,7 +223,7 @@ void TaskEmitter::emitFootprint(ComputeOp compute, StageAttr stage,
         length ? std::max<int64_t>(*length, 0) : builder.max(end - start, 0);
   }
 
-  Tiling tiling(&builder, compute, stage, stage.getBatchAxes(), shape, origin);
+  Tiling tiling = tile(compute, stage, shape, origin);
   std::array<IndexExpr, 3> pieces = tiling.countPieces();
   Span rows(builder.evaluate(pieces[1])), columns(builder.evaluate(pieces[2]));
   builder.nest(

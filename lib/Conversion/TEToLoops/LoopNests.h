@@ -22,9 +22,6 @@ void emitScatter(KernelBuilder &builder, ScatterOp scatter,
 void emitSort(KernelBuilder &builder, SortOp sort,
               const mlir::IRMapping &mapping);
 
-/// Reports a schedule that does not fit its task.
-mlir::LogicalResult verifySchedule(mlir::func::FuncOp task);
-
 /// Emits all computes of a task whose schedule is valid. Results that have no
 /// buffer in `mapping` are kept on the stack.
 void emitScheduledLoops(KernelBuilder &builder, mlir::func::FuncOp task,

@@ -10,6 +10,7 @@
 
 #include "ingle/Conversion/TEToLoops/Passes.h"
 #include "ingle/Dialect/Lazy/IR/LazyOps.h"
+#include "ingle/Dialect/TE/Analysis/Tiling.h"
 #include "ingle/Dialect/TE/Analysis/Updates.h"
 #include "ingle/Support/Conventions.h"
 

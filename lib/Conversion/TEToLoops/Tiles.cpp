@@ -13,52 +13,6 @@ using namespace ingle;
 using namespace ingle::te;
 using llvm::divideCeil;
 
-Tiling::Tiling(KernelBuilder *builder, ComputeOp compute, StageAttr stage,
-               int64_t batchAxes, Sizes shape, IndexExprs start)
-    : compute(compute), stage(stage),
-      tileWidth(stage.getLanes() * stage.getVectors()),
-      origin(std::move(start)) {
-  origin.resize(shape.size());
-  auto *firstColumn = shape.end() - stage.getColumnAxes();
-  batchShape.assign(shape.begin(), shape.begin() + batchAxes);
-  rowShape.assign(shape.begin() + batchAxes, firstColumn);
-  columnShape.assign(firstColumn, shape.end());
-  block = getBlockShape(compute);
-  block.erase(block.begin(), block.begin() + batchAxes);
-  block.truncate(rowShape.size());
-  ends = rowShape;
-  for (auto [count, extent, first] :
-       llvm::zip(block, rowShape, llvm::drop_begin(origin, batchAxes))) {
-    if (first.mod(count) != 0 || stage.getRows() != 1)
-      count = 1;
-    if (extent.isStatic())
-      extent = divideCeil(extent.getStatic(), count);
-    else if (builder && count != 1)
-      extent = builder->divideCeil(extent, count);
-  }
-  rows = getProduct(rowShape);
-  columns = getProduct(columnShape);
-}
-
-std::array<IndexExpr, 3> Tiling::countPieces() const {
-  return {getProduct(batchShape),
-          IndexExpr(rows + (stage.getRows() - 1)).floorDiv(stage.getRows()),
-          IndexExpr(columns + (tileWidth - 1)).floorDiv(tileWidth)};
-}
-
-int64_t Tiling::countStagedTiles(ScheduleAttr schedule) const {
-  if (stage.getReductionBlocks() <= 1)
-    return stage.getReductionBlocks();
-  if (!schedule.getItemTerms())
-    return divideCeil(*countPieces()[1].getConstant(), schedule.getSplit()[1]);
-  return std::max<int64_t>(kMaxScratchBytes / getTileBytes(), 1);
-}
-
-int64_t Tiling::getTileBytes() const {
-  return stage.getRows() * tileWidth *
-         getElementBytes(getAnchor(compute).getType(0));
-}
-
 namespace {
 /// Neighbouring columns, or rows, that are computed together.
 struct Run {

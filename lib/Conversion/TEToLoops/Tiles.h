@@ -5,6 +5,8 @@
 
 #include "BodyEmitter.h"
 
+#include "ingle/Dialect/TE/Analysis/Tiling.h"
+
 namespace ingle::te {
 
 /// Some of the numbers below `total`.
@@ -26,32 +28,6 @@ struct Span {
   IndexExpr begin, end;
   /// The length of the shortest such run.
   IndexExpr least;
-};
-
-/// A part of a compute as a batch of matrices, cut into tiles. A row is one
-/// element, or a block of those that share the options of a choice.
-struct Tiling {
-  /// The part has this shape, and starts at `origin`, or else at 0. With no
-  /// builder, a number of blocks that varies is too high.
-  Tiling(KernelBuilder *builder, ComputeOp compute, StageAttr stage,
-         int64_t batchAxes, Sizes shape, IndexExprs origin = {});
-
-  /// The batches, the tiles of rows and the tiles of columns.
-  std::array<IndexExpr, 3> countPieces() const;
-  /// How many tiles of rows an item keeps the sums of at once.
-  int64_t countStagedTiles(ScheduleAttr schedule) const;
-  int64_t getTileBytes() const;
-  bool hasBlocks() const { return llvm::count(block, 1) != block.size(); }
-
-  ComputeOp compute;
-  StageAttr stage;
-  int64_t tileWidth;
-  IndexExprs origin;
-  Sizes batchShape, rowShape, columnShape;
-  /// For each axis of the rows: the elements in a block, and in all of them.
-  llvm::SmallVector<int64_t> block;
-  Sizes ends;
-  Size rows, columns;
 };
 
 /// Emits some tiles for one index of the batch.

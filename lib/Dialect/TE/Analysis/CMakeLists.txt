@@ -4,6 +4,7 @@ ingle_add_library(IngleTEAnalysis
   Patches.cpp
   Size.cpp
   Structure.cpp
+  Tiling.cpp
   Updates.cpp
 
   LINK

@@ -136,6 +136,11 @@ LoadOp te::getPanel(ComputeOp compute) {
   return column && rank(first) < rank(second) ? first : second;
 }
 
+LoadOp te::getOtherFactor(ComputeOp compute) {
+  auto factors = *getFactors(getAnchor(compute));
+  return factors[factors[0] == getPanel(compute)];
+}
+
 int64_t te::countBatchAxes(ComputeOp compute, LoadOp load) {
   Value column = getInnermost(compute.getIndices());
   for (BlockArgument index : llvm::reverse(compute.getIndices()))

@@ -80,8 +80,7 @@ static Value getFewRows(Operation *op, const TargetDescription &target) {
     return nullptr;
   Value column = getInnermost(compute.getIndices());
   LoadOp panel = getPanel(compute);
-  auto factors = *getFactors(getAnchor(compute));
-  LoadOp other = factors[factors[0] == panel];
+  LoadOp other = getOtherFactor(compute);
   if (!column || dependsOn(other, column) || countBatchAxes(compute, panel))
     return nullptr;
   RegisterTile tile =

@@ -58,6 +58,7 @@ std::optional<std::array<LoadOp, 2>> getFactors(ReduceOp reduce);
 /// The factor of a contraction that its vectors load: of those that change with
 /// the last axis, the one that more of the axes before it leave unchanged.
 LoadOp getPanel(ComputeOp compute);
+LoadOp getOtherFactor(ComputeOp compute);
 /// The axes before the first one from which `load` changes with the last alone.
 int64_t countBatchAxes(ComputeOp compute, LoadOp load);
 
