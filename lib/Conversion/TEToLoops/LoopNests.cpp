@@ -89,7 +89,7 @@ public:
       : builder(builder), task(task), mapping(mapping),
         schedule(task->getAttrOfType<ScheduleAttr>(kScheduleAttr)),
         computes(getStages(task.getBody())),
-        emitter(builder, mapping, *getTargetOrHost(task)) {}
+        emitter(builder, mapping, getTargetOrHost(task)) {}
 
   void emit() {
     if (!schedule.getPatch().empty())
