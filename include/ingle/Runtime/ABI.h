@@ -5,6 +5,11 @@
 // models depend on these layouts, so a field may be appended but never moved.
 // docs/formats.md describes the JSON that goes with them.
 //
+// In a library for a GPU, `prepare` is CPU code as in any other. The other
+// entry points run on the CPU too, but each buffer that they are given lies on
+// the device, and has kDeviceAlignment: inputs, weights, state, results, the
+// workspace and what `allocate` returns. Shapes stay on the host.
+//
 //===----------------------------------------------------------------------===//
 
 #ifndef INGLE_RUNTIME_ABI_H
@@ -20,6 +25,9 @@ inline constexpr const char *kLibrarySymbol = "ingle_library";
 /// The workspace has this alignment. Other buffers need only their element's,
 /// but are read faster with it.
 inline constexpr int64_t kAlignment = 64;
+
+/// That of the widest load of a GPU.
+inline constexpr int64_t kDeviceAlignment = 16;
 
 /// In a description: an extent of an input or an output, or a number of rows,
 /// that each call decides.
@@ -69,6 +77,23 @@ struct Instance {
   /// `step` is its index in the function's description. Steps do not nest.
   void (*beginStep)(Instance *self, int64_t step, int64_t flops, int64_t bytes);
   void (*endStep)(Instance *self);
+
+  // Only code for a GPU calls the rest. The device does its work in the order
+  // of these calls, at any time before the entry point's caller goes on.
+
+  /// Queues one of the library's kernels, with a word for each parameter.
+  /// `blocks` may be 0. A failure shows in the next copy, or after the call.
+  void (*launch)(Instance *self, int64_t kernel, int64_t blocks,
+                 const int64_t *words, int64_t count);
+  /// These return 0 once the host's memory may be used again, or 1 after
+  /// recording why not. `bytes` may be 0.
+  int32_t (*download)(Instance *self, void *host, const void *device,
+                      int64_t bytes);
+  int32_t (*upload)(Instance *self, void *device, const void *host,
+                    int64_t bytes);
+  /// As `allocate`, but on the host, and with slots of its own.
+  void *(*allocateOnHost)(Instance *self, int64_t slot, const int64_t *shape,
+                          int64_t rank, int64_t elementBytes);
 };
 
 /// Hands out a function's weights, by their index in its description.
@@ -100,12 +125,25 @@ struct Sink {
 using EntryPoint = int32_t (*)(Instance *instance, const Buffer *inputs,
                                Source *source, Sink *sink);
 
+/// A function that a GPU runs. Its grid and its blocks have one dimension.
+struct Kernel {
+  /// A module, ended by a null byte, and the name of its only entry.
+  const char *ptx;
+  const char *name;
+  int64_t threads;
+  /// The dynamic shared memory of a block.
+  int64_t sharedBytes;
+};
+
 struct Library {
   uint32_t version;
   /// JSON, ended by a null byte.
   const char *description;
   /// One for each of the description's functions, in its order.
   const EntryPoint *entryPoints;
+  /// These exist only if the description's target is a GPU.
+  const Kernel *kernels = nullptr;
+  int64_t kernelCount = 0;
 };
 
 } // namespace ingle::abi
