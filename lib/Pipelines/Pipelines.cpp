@@ -45,6 +45,7 @@ void ingle::buildToLLVMPipeline(OpPassManager &pm,
   buildToTasksPipeline(pm, options);
   pm.addPass(createDropCopiedWeights());
   pm.addPass(createDescribeFunctions());
+  pm.addNestedPass<func::FuncOp>(createDelayChecks());
   pm.addPass(lazy::createGetInput());
   pm.addPass(lazy::createSetOutput());
   pm.addPass(createShortenLoans());
@@ -55,16 +56,30 @@ void ingle::buildToLLVMPipeline(OpPassManager &pm,
 }
 
 namespace {
-struct PipelineFlags : PassPipelineOptions<PipelineFlags> {
+template <typename Flags>
+struct CommonFlags : PassPipelineOptions<Flags> {
+  PassPipelineOptions<Flags>::template Option<std::string> tuning{
+      *this, "tuning", llvm::cl::desc("A file of tuning records")};
+  PassPipelineOptions<Flags>::template Option<std::string> precision{
+      *this, "precision", llvm::cl::desc("bf16, int8 or tf32")};
+};
+
+struct PipelineFlags : CommonFlags<PipelineFlags> {
   Option<std::string> target{*this, "target",
-                             llvm::cl::desc("The CPU to compile for"),
+                             llvm::cl::desc("The CPU or GPU to compile for"),
                              llvm::cl::init("host")};
-  Option<std::string> tuning{*this, "tuning",
-                             llvm::cl::desc("A file of tuning records")};
-  Option<std::string> precision{*this, "precision",
-                                llvm::cl::desc("bf16 or int8, for weights")};
 
   ingle::PipelineOptions get() const { return {target, tuning, precision}; }
+};
+
+struct GPUFlags : CommonFlags<GPUFlags> {
+  Option<std::string> chip{*this, "chip",
+                           llvm::cl::desc("The GPU to compile for"),
+                           llvm::cl::init("sm_80")};
+
+  ingle::PipelineOptions get() const {
+    return {"cuda:" + chip.getValue(), tuning, precision};
+  }
 };
 } // namespace
 
@@ -80,6 +95,12 @@ void ingle::registerPipelines() {
   PassPipelineRegistration<PipelineFlags>(
       "ingle-to-llvm", "Compile IR of any stage to the LLVM dialect",
       [](OpPassManager &pm, const PipelineFlags &flags) {
+        buildToLLVMPipeline(pm, flags.get());
+      });
+  PassPipelineRegistration<GPUFlags>(
+      "ingle-to-nvvm",
+      "Compile IR of any stage to the LLVM dialect and kernels of NVVM",
+      [](OpPassManager &pm, const GPUFlags &flags) {
         buildToLLVMPipeline(pm, flags.get());
       });
 }

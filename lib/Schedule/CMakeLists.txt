@@ -1,6 +1,7 @@
 ingle_add_library(IngleSchedule
   ExportTasks.cpp
   ExtractTasks.cpp
+  GPURule.cpp
   ScheduleTasks.cpp
   TaskHash.cpp
   TuningRecords.cpp

@@ -1,6 +1,9 @@
 //===- ScheduleTasks.cpp - The default rule for schedules -----------------===//
 
+#include "GPURule.h"
 #include "TuningRecords.h"
+#include "ingle/Dialect/TE/Analysis/GPUSchedules.h"
+#include "ingle/Support/Conventions.h"
 #include "ingle/Dialect/TE/Analysis/Accesses.h"
 #include "ingle/Dialect/TE/Analysis/Patches.h"
 #include "ingle/Dialect/TE/IR/TEAttrs.h"
@@ -390,6 +393,19 @@ static ScheduleAttr schedule(ArrayRef<ComputeOp> computes,
                            itemTerms, /*patch=*/{});
 }
 
+static void moveToCPU(func::FuncOp task, Operation *cause, StringRef cpu) {
+  task->setAttr(kTargetAttr, StringAttr::get(task.getContext(), cpu));
+  InFlightDiagnostic diag = emitRemark(cause->getLoc())
+                            << "this runs on the CPU, since a GPU has no "
+                            << cause->getName().getStringRef();
+  if (!isa<SortOp>(cause))
+    diag << " of " << cause->getResult(0).getType();
+  if (StringRef path = getModulePath(cause->getLoc()); !path.empty())
+    diag.attachNote() << "in module '" << path << "'";
+  diag.attachNote() << "each call copies its operands there, and its results "
+                       "back";
+}
+
 namespace {
 struct ScheduleTasksPass : ingle::impl::ScheduleTasksBase<ScheduleTasksPass> {
   using Base::Base;
@@ -402,15 +418,18 @@ struct ScheduleTasksPass : ingle::impl::ScheduleTasksBase<ScheduleTasksPass> {
     func::FuncOp task = getOperation();
     if (!task->hasAttr(kTaskAttr) || task->hasAttr(kScheduleAttr))
       return;
-    SmallVector<ComputeOp> computes = getStages(task.getBody());
-    if (computes.empty())
-      return;
     FailureOr<TargetDescription> target = getTargetOrHost(task);
     if (failed(target))
       return signalPassFailure();
-    if (tuned.apply(task, target->name))
+    SmallVector<ComputeOp> computes = getStages(task.getBody());
+    if (Operation *op = target->isGPU() ? findCPUOnlyOp(task) : nullptr) {
+      target = target->getCPU();
+      moveToCPU(task, op, target->name);
+    }
+    if (computes.empty() || tuned.apply(task, target->name))
       return;
-    if (ScheduleAttr attr = schedule(computes, *target))
+    if (Attribute attr = target->isGPU() ? scheduleForGPU(computes, *target)
+                                         : schedule(computes, *target))
       task->setAttr(kScheduleAttr, attr);
   }
 

@@ -1,4 +1,4 @@
-//===- TargetDescription.cpp - What passes know about a CPU ---------------===//
+//===- TargetDescription.cpp - What passes know about a machine -----------===//
 
 #include "ingle/Support/TargetDescription.h"
 
@@ -34,6 +34,48 @@ static constexpr TargetDescription kTargets[] = {
      /*hasBF16Dot=*/false, kArm, "generic", "+neon", "generic"},
 };
 
+static constexpr StringLiteral kGPUPrefix = "cuda:";
+
+/// Each with the oldest PTX that has all that kernels use, for older drivers.
+static constexpr std::pair<StringLiteral, StringLiteral> kGPUs[] = {
+    {"cuda:sm_80", "+ptx78"},   {"cuda:sm_86", "+ptx78"},
+    {"cuda:sm_87", "+ptx78"},   {"cuda:sm_89", "+ptx78"},
+    {"cuda:sm_90", "+ptx78"},   {"cuda:sm_90a", "+ptx80"},
+    {"cuda:sm_100", "+ptx86"},  {"cuda:sm_100a", "+ptx86"},
+    {"cuda:sm_103", "+ptx88"},  {"cuda:sm_103a", "+ptx88"},
+    {"cuda:sm_110", "+ptx90"},  {"cuda:sm_110a", "+ptx90"},
+    {"cuda:sm_120", "+ptx87"},  {"cuda:sm_120a", "+ptx87"},
+    {"cuda:sm_121", "+ptx88"},  {"cuda:sm_121a", "+ptx88"},
+};
+
+static bool isHostArm() {
+  return llvm::Triple(llvm::sys::getProcessTriple()).isAArch64();
+}
+
+/// It has little to do, so it is a level that any such machine has.
+static TargetDescription getDrivingCPU() {
+  return *lookupTarget(isHostArm() ? "aarch64" : "x86-64-v2");
+}
+
+TargetDescription TargetDescription::getCPU() const {
+  return isGPU() ? getDrivingCPU() : *this;
+}
+
+static std::optional<TargetDescription> lookupGPU(StringRef name) {
+  for (auto [known, ptx] : kGPUs) {
+    if (known != name)
+      continue;
+    TargetDescription target = getDrivingCPU();
+    target.name = known;
+    target.vectorBytes = 128;
+    target.hasFma = true;
+    target.chip = known.drop_front(kGPUPrefix.size());
+    target.ptx = ptx;
+    return target;
+  }
+  return std::nullopt;
+}
+
 static llvm::StringMap<bool> getCpuFeatures(StringRef cpu) {
   SmallVector<StringRef> listed;
   llvm::X86::getFeaturesForCPU(cpu, listed);
@@ -66,9 +108,11 @@ std::optional<TargetDescription> ingle::lookupTarget(StringRef name) {
   for (const TargetDescription &target : kTargets)
     if (target.name == name)
       return target;
+  if (name.starts_with(kGPUPrefix))
+    return lookupGPU(name);
 
   bool isArm = name == "host"
-                   ? llvm::Triple(llvm::sys::getProcessTriple()).isAArch64()
+                   ? isHostArm()
                    : name != "generic" && llvm::AArch64::parseCpu(name);
   if (isArm)
     return lookupTarget("aarch64");
@@ -90,6 +134,12 @@ FailureOr<TargetDescription> ingle::lookupTarget(StringRef name, Location loc) {
   if (std::optional<TargetDescription> target = lookupTarget(name))
     return *target;
   InFlightDiagnostic diag = emitError(loc) << "unknown target '" << name << "'";
+  if (name.starts_with_insensitive("cuda") || name.starts_with("sm_") ||
+      name.equals_insensitive("gpu")) {
+    diag.attachNote() << "for a GPU, use one of "
+                      << llvm::join(llvm::make_first_range(kGPUs), ", ");
+    return diag;
+  }
   Diagnostic &note = diag.attachNote() << "use host, ";
   for (const TargetDescription &target : kTargets)
     note << target.name << ", ";
@@ -114,9 +164,14 @@ FailureOr<TargetDescription> ingle::getTargetOrHost(Operation *function) {
              : lookupTarget("host", function->getLoc());
 }
 
+bool ingle::isForGPU(Operation *function) {
+  auto name = function->getAttrOfType<StringAttr>(kTargetAttr);
+  return name && name.getValue().starts_with(kGPUPrefix);
+}
+
 bool ingle::runsOn(const TargetDescription &code,
                    const TargetDescription &machine) {
-  return code.name == machine.name ||
+  return code.getCPU().name == machine.getCPU().name ||
          (code.triple == kX86 && machine.triple == kX86 &&
           isSupported(code, getFeatures(machine)));
 }

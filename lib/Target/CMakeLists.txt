@@ -1,5 +1,7 @@
 ingle_add_library(IngleTarget
   ConvertToLLVM.cpp
+  ConvertToNVVM.cpp
+  DelayChecks.cpp
   DescribeFunctions.cpp
   DropCopiedWeights.cpp
   EntryPoints.cpp
@@ -7,6 +9,7 @@ ingle_add_library(IngleTarget
   FunctionInfo.cpp
   LowerToABI.cpp
   MarkSteps.cpp
+  OutlineKernels.cpp
   OutlineWorkItems.cpp
   PlanWorkspace.cpp
   ShortenLoans.cpp
@@ -24,6 +27,7 @@ ingle_add_library(IngleDriver
   Driver/Driver.cpp
   Driver/Linker.cpp
   Driver/MachineCode.cpp
+  Driver/PTX.cpp
   Driver/SharedLibrary.cpp
   Driver/StatusLine.cpp
 

@@ -22,6 +22,7 @@
 #include "mlir/Dialect/Arith/Transforms/BufferViewFlowOpInterfaceImpl.h"
 #include "mlir/Dialect/Arith/Transforms/Passes.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -32,7 +33,9 @@
 #include "mlir/Dialect/Vector/Transforms/VectorRewritePatterns.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
+#include "mlir/Target/LLVMIR/Dialect/GPU/GPUToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
+#include "mlir/Target/LLVMIR/Dialect/NVVM/NVVMToLLVMIRTranslation.h"
 #include "mlir/Transforms/DialectConversion.h"
 
 namespace ingle {
@@ -138,7 +141,7 @@ static LogicalResult setAttributes(LLVM::LLVMFuncOp function) {
   function.setTuneCpu(target->tuneCpu);
   Builder builder(function.getContext());
   function.setPassthroughAttr(builder.getArrayAttr(builder.getStrArrayAttr(
-      {"prefer-vector-width", std::to_string(target->vectorBytes * 8)})));
+      {"prefer-vector-width", std::to_string(target->getCPU().vectorBytes * 8)})));
   return success();
 }
 
@@ -166,7 +169,8 @@ struct ConvertLibraryToLLVMPass
             << " is a mutable global, which instances would share";
         return signalPassFailure();
       }
-      if (global.getName() != abi::kLibrarySymbol)
+      if (global.getName() != abi::kLibrarySymbol &&
+ !global.getName().ends_with(kPTXSuffix))
         global.setLinkage(LLVM::Linkage::Private);
     }
   }
@@ -177,8 +181,10 @@ struct VerifyLibraryPass : ingle::impl::VerifyLibraryBase<VerifyLibraryPass> {
     markAllAnalysesPreserved();
     ModuleOp module = getOperation();
     auto isLeft = [&](Operation *op) {
-      return op != module &&
-             !isa_and_present<LLVM::LLVMDialect>(op->getDialect());
+      return op != module && !isa<gpu::GPUModuleOp>(op) &&
+             !isa_and_present<LLVM::LLVMDialect>(op->getDialect()) &&
+             !(op->getName().getDialectNamespace() == "nvvm" &&
+               op->getParentOfType<gpu::GPUModuleOp>());
     };
     // Causes come first: what is left around them follows from them.
     bool converted = isLibrary(module);
@@ -219,7 +225,9 @@ void ingle::buildLoopsToLLVMPipeline(OpPassManager &pm) {
   pm.addPass(createPlanWorkspace());
   pm.addPass(createOutlineWorkItems());
   pm.addNestedPass<func::FuncOp>(createExpandMath());
+  pm.addPass(createOutlineKernels());
   pm.addPass(createLowerToABI());
+  pm.addPass(createConvertKernelsToNVVM());
   pm.addPass(createConvertLibraryToLLVM());
   pm.addPass(createVerifyLibrary());
 }
@@ -228,5 +236,7 @@ void ingle::registerTargetDependencies(DialectRegistry &registry) {
   registry.insert<ub::UBDialect>();
   arith::registerBufferViewFlowOpInterfaceExternalModels(registry);
   registerBuiltinDialectTranslation(registry);
+  registerGPUDialectTranslation(registry);
   registerLLVMDialectTranslation(registry);
+  registerNVVMDialectTranslation(registry);
 }

@@ -350,7 +350,9 @@ struct SetTargetPass : ingle::impl::SetTargetBase<SetTargetPass> {
     for (auto function : module.getOps<func::FuncOp>()) {
       if (!function->hasAttr(kTargetAttr))
         function->setAttr(kTargetAttr,
-                          builder.getStringAttr(description->name));
+                          builder.getStringAttr(function->hasAttr(kPrepareAttr)
+                                                    ? description->getCPU().name
+                                                    : description->name));
       // A function with a source has given up its weights already.
       ArrayRef<Type> types = function.getArgumentTypes();
       if (!function.isPublic() || function->hasAttr(kNumInputsAttr) ||

@@ -5,8 +5,10 @@
 #include "ingle/Dialect/TE/IR/TEOps.h"
 #include "ingle/Runtime/ABI.h"
 #include "ingle/Support/Conventions.h"
+#include "ingle/Support/TargetDescription.h"
 
 #include "mlir/Conversion/SCFToControlFlow/SCFToControlFlow.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Transforms/DialectConversion.h"
@@ -381,7 +383,7 @@ private:
           TypeSwitch<Operation *, LogicalResult>(op)
               .Case<lazy::GetOp, lazy::ReleaseOp, lazy::ReserveOp, lazy::SetOp,
                     lazy::MarkWrittenOp, lazy::BeginStepOp, lazy::EndStepOp,
-                    memref::AllocOp, te::CheckOp, func::ReturnOp>(
+                    memref::AllocOp, gpu::MemcpyOp, te::CheckOp, func::ReturnOp>(
                   [&](auto request) {
                     if (failed(lower(request)))
                       return failure();
@@ -407,6 +409,12 @@ private:
     builder.setInsertionPointToEnd(before);
     LLVM::CondBrOp::create(builder, condition, after, otherwise);
     builder.setInsertionPointToStart(after);
+  }
+
+  void requireSuccess(Value status) {
+    require(LLVM::ICmpOp::create(builder, LLVM::ICmpPredicate::eq, status,
+                                 builder.constant(i32, 0)),
+            failureBlock);
   }
 
   Value requirePointer(Value pointer) {
@@ -440,18 +448,53 @@ private:
   LogicalResult lower(memref::AllocOp op) {
     MemRefType type = op.getType();
     std::optional<int64_t> elementBytes = getElementBytes(type);
-    auto slot = op->getAttrOfType<IntegerAttr>(kSlotAttr);
-    if (!elementBytes || type.hasStaticShape() || !slot)
+    bool isOnHost = op->hasAttr(kHostSlotAttr) && isForGPU(entry);
+    auto slot =
+        op->getAttrOfType<IntegerAttr>(isOnHost ? kHostSlotAttr : kSlotAttr);
+    if (!elementBytes || (type.hasStaticShape() && !isOnHost) || !slot)
       return emitError(op.getLoc())
              << "cannot allocate " << type
              << ": --ingle-plan-workspace places buffers, which must be dense";
     SmallVector<Value> sizes = getSizes(type, op.getDynamicSizes());
     Value data = requirePointer(builder.callField(
-        offsetof(abi::Instance, allocate), builder.pointerType,
+        isOnHost ? offsetof(abi::Instance, allocateOnHost)
+ : offsetof(abi::Instance, allocate), builder.pointerType,
         {instance, builder.constant(i64, slot.getInt()),
          builder.storeOnStack(sizes).first, builder.constant(i64, sizes.size()),
          builder.constant(i64, *elementBytes)}));
     op.replaceAllUsesWith(builder.toBuffer(data, type, sizes));
+    return success();
+  }
+
+  static bool liesOnHost(Value buffer) {
+    Operation *maker = buffer.getDefiningOp();
+    return maker &&
+           (isa<memref::AllocaOp>(maker) || maker->hasAttr(kHostSlotAttr));
+  }
+
+  LogicalResult lower(gpu::MemcpyOp op) {
+    bool isDownload = liesOnHost(op.getDst());
+    Value onHost = isDownload ? op.getDst() : op.getSrc();
+    Value onDevice = isDownload ? op.getSrc() : op.getDst();
+    auto type = cast<MemRefType>(onDevice.getType());
+    std::optional<int64_t> elementBytes = getElementBytes(onHost.getType());
+    bool isOneElement = type.hasStaticShape() && type.getNumElements() == 1;
+    if (!isForGPU(entry) || op.getAsyncToken() || !elementBytes ||
+        isDownload == liesOnHost(op.getSrc()) ||
+        !(type.getLayout().isIdentity() || isOneElement))
+      return emitError(op.getLoc(), "gpu.memcpy must copy a dense buffer "
+                                    "between a function's GPU and its host");
+    Value device =
+        MemRefDescriptor(
+            builder.castTo(builder.converter.convertType(type), onDevice))
+            .bufferPtr(builder, op.getLoc(), builder.converter, type);
+    Value host = builder.toPointer(onHost);
+    requireSuccess(builder.callField(
+        isDownload ? offsetof(abi::Instance, download)
+                   : offsetof(abi::Instance, upload),
+        i32,
+        {instance, isDownload ? host : device, isDownload ? device : host,
+         multiply(*elementBytes, builder.getSizes(onHost))}));
     return success();
   }
 
@@ -498,6 +541,8 @@ private:
     if (failed(checkBuffer(op, "output", info.outputs, index, value.getType())))
       return failure();
     if (!reserved.contains(index)) {
+      if (isForGPU(entry))
+        return emitError(op.getLoc(), "on a GPU, lazy.set needs a lazy.reserve");
       SmallVector<Value> sizes = builder.getSizes(value);
       Value to = reserve(index, sizes), from = builder.toPointer(value);
       // The sizes of an empty buffer of static shape are not to be trusted.
@@ -515,11 +560,8 @@ private:
 
   LogicalResult deliver(uint64_t index) {
     delivered.insert(index);
-    Value status = builder.callField(offsetof(abi::Sink, deliver), i32,
-                                     {sink, builder.constant(i64, index)});
-    require(LLVM::ICmpOp::create(builder, LLVM::ICmpPredicate::eq, status,
-                                 builder.constant(i32, 0)),
-            failureBlock);
+    requireSuccess(builder.callField(offsetof(abi::Sink, deliver), i32,
+                                     {sink, builder.constant(i64, index)}));
     return success();
   }
 

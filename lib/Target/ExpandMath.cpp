@@ -114,7 +114,45 @@ public:
     return make<math::CopySignOp>(exp2m1(mul(size, p)), x);
   }
 
+  Value sin(Value x) {
+    return select(compare(Predicate::OEQ, x, constant(0)), x, shiftedSin(x, 0));
+  }
+  Value cos(Value x) { return shiftedSin(x, 0.5); }
+
 private:
+  /// sin(x + halfTurns * pi), in float64. Each part of 1 / pi has 28 bits, so
+  /// its product with any x is exact, and so is dropping whole turns from that.
+  Value shiftedSin(Value x, double halfTurns) {
+    constexpr int64_t kPartsOfInversePi[] = {0x517cc1b, 0x727220a, 0x94fe13a,
+                                             0xbe8fa9a, 0x6ee06db, 0x14acc9e,
+                                             0x21c820f};
+    Type wide = withElement(floatType, builder.getF64Type());
+    auto number = [&](double value) {
+      return splat(wide, builder.getF64FloatAttr(value));
+    };
+    auto dropTurns = [&](Value angle) {
+      Value turns = make<math::RoundEvenOp>(mul(angle, number(0.5)));
+      return fma(turns, number(-2), angle);
+    };
+    x = make<arith::ExtFOp>(wide, x);
+    Value angle = number(halfTurns), sign = number(1);
+    for (auto [place, part] : llvm::enumerate(kPartsOfInversePi)) {
+      double factor = std::ldexp(part, -28 * (int(place) + 1));
+      angle = dropTurns(add(angle, dropTurns(mul(x, number(factor)))));
+      // Staying near 0 leaves room for the bits of the next part.
+      Value half = make<math::RoundEvenOp>(angle);
+      angle = sub(angle, half);
+      sign = mul(sign, fma(make<math::AbsFOp>(half), number(-2), number(1)));
+    }
+    // Taylor's series, in Horner's form.
+    Value r = mul(angle, number(std::numbers::pi)), square = mul(r, r);
+    Value sum = number(1);
+    for (int power = 15; power > 1; power -= 2)
+      sum = fma(mul(square, number(-1.0 / (power * (power - 1)))), sum,
+                number(1));
+    return make<arith::TruncFOp>(floatType, mul(mul(r, sign), sum));
+  }
+
   /// 2^y - 1 for y from -126 to 127, without cancellation near 0.
   Value exp2m1(Value y) {
     // With the bias in the rounder, a shift of the sum gives 2^n.
@@ -262,6 +300,10 @@ static Value expand(Operation *op, const TargetDescription &target) {
       return {};
     return (FloatMath(op, target).*function)(x);
   };
+  // A CPU has libm for these.
+  auto forGPU = [&](Value (FloatMath::*function)(Value)) {
+    return target.isGPU() ? inF32(function) : Value();
+  };
   auto classify = [&](llvm::FPClassTest classes) -> Value {
     return LLVM::IsFPClass::create(builder, op->getResult(0).getType(),
                                    op->getOperand(0),
@@ -272,6 +314,8 @@ static Value expand(Operation *op, const TargetDescription &target) {
       .Case([&](math::LogOp) { return inF32(&FloatMath::log); })
       .Case([&](math::TanhOp) { return inF32(&FloatMath::tanh); })
       .Case([&](math::ErfOp) { return inF32(&FloatMath::erf); })
+      .Case([&](math::SinOp) { return forGPU(&FloatMath::sin); })
+      .Case([&](math::CosOp) { return forGPU(&FloatMath::cos); })
       .Case([&](math::IsInfOp) { return classify(llvm::fcInf); })
       .Case([&](math::IsNormalOp) { return classify(llvm::fcNormal); })
       .Case([&](math::ClampFOp clamp) {

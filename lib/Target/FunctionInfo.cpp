@@ -280,7 +280,7 @@ ArrayRef<TensorInfo> ingle::getState(ArrayRef<FunctionInfo> functions) {
 }
 
 std::string ingle::getDescription(ArrayRef<FunctionInfo> functions,
-                                  StringRef target,
+                                  StringRef cpu, StringRef gpu,
                                   llvm::json::Object checkpointNames) {
   std::string fingerprint = "0";
   llvm::json::Array list;
@@ -299,9 +299,11 @@ std::string ingle::getDescription(ArrayRef<FunctionInfo> functions,
     if (!info.steps.empty())
       list.back().getAsObject()->try_emplace("steps", toJSON(info.steps));
   }
-  llvm::json::Object library{{"target", target},
+  llvm::json::Object library{{"target", gpu.empty() ? cpu : gpu},
                              {"fingerprint", fingerprint},
                              {"functions", std::move(list)}};
+  if (!gpu.empty())
+    library["host"] = cpu;
   if (ArrayRef<TensorInfo> state = getState(functions); !state.empty())
     library["state"] = toJSON(state);
   if (!checkpointNames.empty())

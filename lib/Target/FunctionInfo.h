@@ -20,6 +20,12 @@ inline constexpr llvm::StringLiteral kSlotAttr = "ingle.slot";
 /// On a function: the body of a parallel loop. Its last argument is the index.
 inline constexpr llvm::StringLiteral kWorkItemAttr = "ingle.work_item";
 
+/// On a kernel: the dynamic shared memory of a block.
+inline constexpr llvm::StringLiteral kSharedBytesAttr = "ingle.shared_bytes";
+
+/// After the name of a gpu.module, it names the global that holds its PTX.
+inline constexpr llvm::StringLiteral kPTXSuffix = ".ptx";
+
 /// The size of the largest buffer: all that an x86-64 process can address.
 inline constexpr int64_t kMaxBufferBytes = int64_t{1} << 47;
 
@@ -88,9 +94,9 @@ llvm::ArrayRef<TensorInfo> getState(llvm::ArrayRef<FunctionInfo> functions);
 /// Reads `ingle.checkpoint_names`, if it is there, and reports a malformed one.
 mlir::FailureOr<llvm::json::Object> getCheckpointNames(mlir::ModuleOp module);
 
-/// The JSON by which a library for `target` describes itself.
+/// The JSON by which a library describes itself. `gpu` is empty if it has none.
 std::string getDescription(llvm::ArrayRef<FunctionInfo> functions,
-                           llvm::StringRef target,
+                           llvm::StringRef cpu, llvm::StringRef gpu = "",
                            llvm::json::Object checkpointNames = {});
 
 /// Whether the module has the symbol that the runtime looks for.

@@ -9,6 +9,7 @@
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
@@ -82,6 +83,14 @@ public:
           lowerParallelLoop(call, task);
       }
 
+    for (func::FuncOp function : functions)
+      if (function
+              .walk([&](gpu::LaunchFuncOp launch) {
+                return WalkResult(lowerLaunch(launch, function));
+              })
+              .wasInterrupted())
+        return failure();
+
     SmallVector<LLVM::LLVMFuncOp> entryPoints;
     for (auto [method, info] : llvm::zip_equal(*methods, *infos)) {
       FailureOr<LLVM::LLVMFuncOp> entry = buildEntryPoint(
@@ -91,12 +100,12 @@ public:
       entryPoints.push_back(*entry);
     }
     defineLibrary(entryPoints,
-                  getDescription(*infos, target->name, std::move(*names)));
+                  getDescription(*infos, target->name, gpuName, std::move(*names)));
     return success();
   }
 
 private:
-  /// Also finds the target of the library: the one that runs every function.
+  /// Also finds the targets of the library.
   LogicalResult checkFunctions() {
     for (func::FuncOp function : functions) {
       if (function.isExternal())
@@ -116,8 +125,58 @@ private:
                << ", but another function of the library is for "
                << target->name;
       if (!target || !runsOn(*own, *target))
-        target = *own;
+        target = own->getCPU();
+      if (own->isGPU() && gpuName.empty())
+        gpuName = own->name;
     }
+    return success(gpuName.empty() ||
+                   llvm::all_of(functions, [&](func::FuncOp function) {
+                     return succeeded(checkSide(function));
+                   }));
+  }
+
+  /// In a library for a GPU, the runtime gives every method the device's
+  /// memory, and `prepare` the host's.
+  LogicalResult checkSide(func::FuncOp function) {
+    bool isCalledByCPU = llvm::any_of(calls.lookup(function), [](auto call) {
+      return !isForGPU(call->template getParentOfType<func::FuncOp>());
+    });
+    StringRef own = getTarget(function)->name;
+    if (function->hasAttr(kPrepareAttr) || isCalledByCPU) {
+      if (isForGPU(function))
+        return emitError(function.getLoc())
+               << "@" << function.getName() << " is for " << own
+               << ", but prepare and what the CPU calls must be for a CPU";
+    } else if (own != gpuName && (function.isPublic() || isForGPU(function))) {
+      return emitError(function.getLoc())
+             << "@" << function.getName() << " is for " << own
+             << ", but the library is for " << gpuName;
+    }
+    return success();
+  }
+
+  LogicalResult lowerLaunch(gpu::LaunchFuncOp launch, func::FuncOp parent) {
+    auto kernel = cast<FunctionOpInterface>(
+        SymbolTable::lookupSymbolIn(
+            builder.symbols.lookup(launch.getKernelModuleName()),
+            launch.getKernelName()));
+    if (!isForGPU(parent) || !isa<gpu::GPUFuncOp>(*kernel) ||
+        !cast<gpu::GPUFuncOp>(*kernel).getKnownBlockSize() ||
+        !kernel->hasAttrOfType<IntegerAttr>(kSharedBytesAttr))
+      return emitError(launch.getLoc(),
+                       "a kernel must come from --ingle-outline-kernels");
+    kernels.insert(cast<gpu::GPUFuncOp>(*kernel));
+    int64_t number = llvm::find(kernels, kernel.getOperation()) - kernels.begin();
+
+    Value instance = getInstance(parent);
+    builder.moveTo(launch);
+    Type i64 = builder.getI64Type();
+    builder.callField(offsetof(abi::Instance, launch), Type(),
+                      {instance, builder.constant(i64, number),
+                       builder.castTo(i64, launch.getGridSizeX()),
+                       builder.storeOnStack(launch.getKernelOperands()).first,
+                       builder.constant(i64, launch.getNumKernelOperands())});
+    launch.erase();
     return success();
   }
 
@@ -321,6 +380,14 @@ private:
     return unpacker;
   }
 
+  Value makeAggregate(Type type, ValueRange fields) {
+    Value value = LLVM::PoisonOp::create(builder, type);
+    for (auto [index, field] : llvm::enumerate(fields))
+      value = LLVM::InsertValueOp::create(
+          builder, value, field, ArrayRef{static_cast<int64_t>(index)});
+    return value;
+  }
+
   LLVM::GlobalOp addAggregate(StringRef name, Type type, LLVM::Linkage linkage,
                               function_ref<SmallVector<Value>()> buildFields) {
     builder.clearInsertionPoint();
@@ -329,12 +396,35 @@ private:
                                          linkage, name, Attribute());
     builder.symbols.insert(global);
     builder.createBlock(&global.getInitializerRegion());
-    Value value = LLVM::PoisonOp::create(builder, type);
-    for (auto [index, field] : llvm::enumerate(buildFields()))
-      value = LLVM::InsertValueOp::create(
-          builder, value, field, ArrayRef{static_cast<int64_t>(index)});
-    LLVM::ReturnOp::create(builder, value);
+    LLVM::ReturnOp::create(builder, makeAggregate(type, buildFields()));
     return global;
+  }
+
+  /// An array of abi::Kernel.
+  LLVM::GlobalOp defineKernels() {
+    Type pointer = builder.pointerType, i64 = builder.getI64Type();
+    auto type = LLVM::LLVMStructType::getLiteral(module.getContext(),
+                                                 {pointer, pointer, i64, i64});
+    auto describe = [&](gpu::GPUFuncOp kernel) {
+      OpBuilder detached(module.getContext());
+      StringRef name = kernel->getParentOfType<gpu::GPUModuleOp>().getName();
+      auto ptx = LLVM::GlobalOp::create(
+          detached, kernel.getLoc(), builder.getI8Type(), /*isConstant=*/true,
+          LLVM::Linkage::External, (name + kPTXSuffix).str(), Attribute());
+      builder.symbols.insert(ptx);
+      return makeAggregate(
+          type,
+          {LLVM::AddressOfOp::create(builder, ptx),
+           builder.addressOfString(kernel.getName()),
+           builder.constant(i64, kernel.getKnownBlockSize()->front()),
+           builder.constant(
+               i64,
+               kernel->getAttrOfType<IntegerAttr>(kSharedBytesAttr).getInt())});
+    };
+    return addAggregate("library.kernels",
+                        LLVM::LLVMArrayType::get(type, kernels.size()),
+                        LLVM::Linkage::Private,
+                        [&] { return llvm::map_to_vector(kernels, describe); });
   }
 
   void defineLibrary(ArrayRef<LLVM::LLVMFuncOp> entryPoints,
@@ -349,18 +439,28 @@ private:
                              return LLVM::AddressOfOp::create(builder, entry);
                            });
                      });
-    addAggregate(
-        abi::kLibrarySymbol,
-        LLVM::LLVMStructType::getLiteral(
-            module.getContext(), {builder.getI32Type(), pointer, pointer}),
-        LLVM::Linkage::External, [&]() -> SmallVector<Value> {
-          return {builder.constant(builder.getI32Type(), abi::kVersion),
-                  builder.addressOfString(description),
-                  LLVM::AddressOfOp::create(builder, table)};
-        });
+    Type i64 = builder.getI64Type();
+    SmallVector<Type> fields = {builder.getI32Type(), pointer, pointer};
+    LLVM::GlobalOp kernelTable;
+    if (!gpuName.empty()) {
+      kernelTable = defineKernels();
+      fields.append({pointer, i64});
+    }
+    addAggregate(abi::kLibrarySymbol,
+                 LLVM::LLVMStructType::getLiteral(module.getContext(), fields),
+                 LLVM::Linkage::External, [&] {
+                   SmallVector<Value> values = {
+                       builder.constant(builder.getI32Type(), abi::kVersion),
+                       builder.addressOfString(description),
+                       LLVM::AddressOfOp::create(builder, table)};
+                   if (kernelTable)
+                     values.append({LLVM::AddressOfOp::create(builder, kernelTable),
+                                    builder.constant(i64, kernels.size())});
+                   return values;
+                 });
     module->setAttr(LLVM::LLVMDialect::getTargetTripleAttrName(),
                     builder.getStringAttr(target->triple));
-    module->setAttr(kTargetAttr, builder.getStringAttr(target->name));
+    module->setAttr(kTargetAttr, builder.getStringAttr(gpuName.empty() ? target->name : gpuName));
   }
 
   ModuleOp module;
@@ -369,7 +469,10 @@ private:
   /// By callee.
   DenseMap<Operation *, SmallVector<func::CallOp>> calls;
   DenseMap<Operation *, BlockArgument> instances;
+  SetVector<gpu::GPUFuncOp> kernels;
+  /// The CPU that runs every function, and the GPU if there is one.
   std::optional<TargetDescription> target;
+  StringRef gpuName;
 };
 
 struct LowerToABIPass : ingle::impl::LowerToABIBase<LowerToABIPass> {

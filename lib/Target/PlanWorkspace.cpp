@@ -264,7 +264,8 @@ struct PlanWorkspacePass : ingle::impl::PlanWorkspaceBase<PlanWorkspacePass> {
         continue;
       SmallVector<memref::AllocOp> allocs, dynamic;
       function.walk([&](memref::AllocOp alloc) {
-        (alloc.getType().hasStaticShape() ? allocs : dynamic).push_back(alloc);
+        if (!alloc->hasAttr(kHostSlotAttr))
+          (alloc.getType().hasStaticShape() ? allocs : dynamic).push_back(alloc);
       });
       if (allocs.empty() && dynamic.empty())
         continue;

@@ -265,9 +265,10 @@ void Shortener::run(func::FuncOp function) {
     if (canShorten(get))
       gets.push_back(get);
   });
+  // The host would have to wait for a GPU to learn the rows.
   for (lazy::GetOp get : gets)
     for (OpOperand *use : getWeightReads(get))
-      if (Value rows = emitRows(*use))
+      if (Value rows = isForGPU(function) ? nullptr : emitRows(*use))
         lend(get, use, use->getOwner(), use->getOwner(), rows);
 
   // Numbers the ops of each block that read a weight, or hold one that does.

@@ -1,7 +1,9 @@
 """Helpers for all the Python tests, which import them with `from conftest import ...`."""
 
 import copy
+import functools
 import gc
+import re
 import subprocess
 from collections.abc import Mapping
 from pathlib import Path
@@ -12,6 +14,7 @@ import torch
 import ingle
 
 BIN = Path(ingle.__file__).parent / "bin"
+GPU = "cuda:sm_90a"
 
 # The relative L2 error allowed for each dtype. Every other dtype must be exact.
 TOLERANCES = {torch.float64: 1e-10, torch.float32: 1e-5, torch.float16: 2e-3, torch.bfloat16: 2e-2}
@@ -25,6 +28,14 @@ def pytest_collection_finish():
 @pytest.fixture(autouse=True)
 def _seed():
     torch.manual_seed(0)
+
+
+@pytest.fixture
+def on_gpu(monkeypatch):
+    """Has `ingle.compile` compile for a GPU, and the emulator stand in for that."""
+    emulator = BIN.resolve().parent / "lib/libingle-cuda-emulator.so"
+    monkeypatch.setenv("INGLE_CUDA_DRIVER", str(emulator))
+    monkeypatch.setattr(ingle, "compile", functools.partial(ingle.compile, target=GPU))
 
 
 class Function(torch.nn.Module):
@@ -98,3 +109,10 @@ def run_tool(tool, *options, text):
     process = subprocess.run([BIN / tool, *options], input=text, capture_output=True, text=True)
     assert process.returncode == 0, process.stderr
     return process.stdout
+
+
+def run_llvm_tool(tool, *options, text):
+    """The same for a stock tool, from the LLVM that Ingle was built with."""
+    lit_config = (BIN.resolve().parent / "test/lit.site.cfg.py").read_text()
+    folder = re.search(r'llvm_tools_dir = r"(.*)"', lit_config)[1]
+    return run_tool(f"{folder}/{tool}", *options, text=text)

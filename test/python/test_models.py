@@ -8,7 +8,7 @@ import torch
 import torchvision
 import transformers
 from architectures import ARCHITECTURES, find_least_influence, with_lively_weights
-from conftest import BIN, assert_close, assert_matches_eager, run_tool
+from conftest import assert_close, assert_matches_eager, run_llvm_tool, run_tool
 from other_architectures import OTHERS
 from torch import nn
 
@@ -97,7 +97,5 @@ def test_stock_mlir_translate_shows_vector_fmas():
     module = nn.Sequential(nn.Linear(96, 200), nn.ReLU()).eval()
     text = ingle.to_mlir(module, (torch.randn(24, 96),))
     lowered = run_tool("ingle-opt", "--ingle-to-llvm", text=text)
-    lit_config = (BIN.resolve().parent / "test" / "lit.site.cfg.py").read_text()
-    llvm_tools = re.search(r'llvm_tools_dir = r"(.*)"', lit_config)[1]
-    llvm = run_tool(f"{llvm_tools}/mlir-translate", "--mlir-to-llvmir", text=lowered)
+    llvm = run_llvm_tool("mlir-translate", "--mlir-to-llvmir", text=lowered)
     assert re.search(r"call .*<(\d+) x float> @llvm\.(fma|fmuladd)\.v\1f32", llvm)

@@ -20,7 +20,7 @@ struct PipelineOptions {
   std::string target;
   /// A file of tuning records, or "" for none.
   std::string tuning;
-  /// "bf16", "int8", or "" to keep the weights as they are.
+  /// "bf16", "int8", "tf32", or "" to keep the weights as they are.
   std::string precision;
 };
 
@@ -28,7 +28,8 @@ struct PipelineOptions {
 void buildToTasksPipeline(mlir::OpPassManager &pm,
                           const PipelineOptions &options);
 
-/// `--ingle-to-llvm`: the whole way to the LLVM dialect.
+/// `--ingle-to-llvm` and `--ingle-to-nvvm`: the whole way to the LLVM dialect,
+/// and to NVVM for the kernels of a GPU.
 void buildToLLVMPipeline(mlir::OpPassManager &pm,
                          const PipelineOptions &options);
 

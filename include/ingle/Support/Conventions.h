@@ -30,6 +30,11 @@ inline constexpr llvm::StringLiteral kInitializerAttr = "ingle.initializer";
 inline constexpr llvm::StringLiteral kNumInputsAttr = "ingle.num_inputs";
 /// On a function: the machine that it runs on.
 inline constexpr llvm::StringLiteral kTargetAttr = "ingle.target";
+/// On a function for a GPU: its float32 products may be rounded to TF32.
+inline constexpr llvm::StringLiteral kTF32Attr = "ingle.tf32";
+/// On a memref.alloc in a function for a GPU: it is the host's memory, and
+/// takes the runtime's buffer of this number.
+inline constexpr llvm::StringLiteral kHostSlotAttr = "ingle.host_slot";
 /// On a function: a frontend's text, which the library's description repeats.
 inline constexpr llvm::StringLiteral kMetadataAttr = "ingle.metadata";
 /// On a function: it turns the original weights into those that methods read.

@@ -1,4 +1,4 @@
-//===- TargetDescription.h - What passes know about a CPU -------*- C++ -*-===//
+//===- TargetDescription.h - What passes know about a machine ---*- C++ -*-===//
 
 #ifndef INGLE_SUPPORT_TARGETDESCRIPTION_H
 #define INGLE_SUPPORT_TARGETDESCRIPTION_H
@@ -10,8 +10,13 @@
 
 namespace ingle {
 
-/// A family of CPUs that one library runs on.
+/// A family of CPUs that one library runs on, or a GPU and the CPU that drives
+/// it. A GPU's vector is what a warp reads at once.
 struct TargetDescription {
+  bool isGPU() const { return !chip.empty(); }
+  /// The CPU itself, or the one that drives the GPU.
+  TargetDescription getCPU() const;
+
   /// The value of `ingle.target`.
   llvm::StringRef name;
   int64_t vectorBytes;
@@ -29,6 +34,8 @@ struct TargetDescription {
   llvm::StringRef cpu, features;
   /// The CPU whose instruction costs LLVM assumes.
   llvm::StringRef tuneCpu;
+  /// For a GPU: LLVM's names for it, and for the version of PTX that it needs.
+  llvm::StringRef chip = "", ptx = "";
 };
 
 /// Finds a target by name. "host" and LLVM's names of CPUs give the highest
@@ -44,7 +51,10 @@ mlir::FailureOr<TargetDescription> getTarget(mlir::Operation *function);
 /// For passes whose output is right on any target: a missing one is the host.
 mlir::FailureOr<TargetDescription> getTargetOrHost(mlir::Operation *function);
 
-/// Whether code that was compiled for one target runs on another.
+/// Whether a function has the target of a GPU.
+bool isForGPU(mlir::Operation *function);
+
+/// Whether the CPU's code that was compiled for one target runs on another.
 bool runsOn(const TargetDescription &code, const TargetDescription &machine);
 
 } // namespace ingle

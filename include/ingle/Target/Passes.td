@@ -6,7 +6,7 @@
 include "mlir/Pass/PassBase.td"
 
 def SetTarget : Pass<"ingle-set-target", "mlir::ModuleOp"> {
-  let summary = "Say which CPU each function runs on";
+  let summary = "Say which machine each function runs on";
   let description = [{
     Gives an `ingle.target` to each function that has none. The targets are
     `x86-64`, `x86-64-v2`, `x86-64-v3`, `x86-64-v4`, `x86-64-v4+bf16` and `aarch64`;
@@ -56,6 +56,45 @@ def DropCopiedWeights : Pass<"ingle-drop-copied-weights", "mlir::ModuleOp"> {
     ```mlir
     func.func @prepare() attributes {ingle.prepare} {
       return
+    }
+    ```
+  }];
+}
+
+def DelayChecks : Pass<"ingle-delay-checks", "mlir::func::FuncOp"> {
+  let summary = "Check a GPU's results as late as is safe";
+  let description = [{
+    The host has to wait for a GPU to read an element of a tensor. So in a
+    function for one, each lone `te.load`, and the scalar ops and checks that
+    follow from it, move down to the first op that needs one of them, may write
+    state or holds a region. The kernels before that then run as one graph. That
+    is safe since no load relies on such a check.
+
+    ```mlir
+    func.func @forward(%ok: tensor<i1>, %x: tensor<4xf32>) -> tensor<4xf32>
+        attributes {ingle.target = "cuda:sm_80"} {
+      %v = te.load %ok[] : tensor<i1>
+      te.check %v, "not ok"
+      %y = te.compute (%i) : tensor<4xf32> {
+        %element = te.load %x[%i] : tensor<4xf32>
+        te.yield %element : f32
+      }
+      return %y : tensor<4xf32>
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    func.func @forward(%ok: tensor<i1>, %x: tensor<4xf32>) -> tensor<4xf32>
+        attributes {ingle.target = "cuda:sm_80"} {
+      %y = te.compute (%i) : tensor<4xf32> {
+        %element = te.load %x[%i] : tensor<4xf32>
+        te.yield %element : f32
+      }
+      %v = te.load %ok[] : tensor<i1>
+      te.check %v, "not ok"
+      return %y : tensor<4xf32>
     }
     ```
   }];
@@ -303,6 +342,37 @@ def OutlineWorkItems : Pass<"ingle-outline-work-items", "mlir::ModuleOp"> {
   }];
 }
 
+def OutlineKernels : Pass<"ingle-outline-kernels", "mlir::ModuleOp"> {
+  let summary = "Make the body of each launch a kernel in a module of its own";
+  let description = [{
+    Each `gpu.launch` becomes a `gpu.launch_func` of a kernel whose arguments are
+    pointers and `i64`, as the runtime passes them. Equal kernels are stored
+    once. A `gpu.module` has the `#nvvm.target` of the function that launched it,
+    and a launch must have one dimension, a constant block and a constant amount
+    of shared memory. Upstream's outlining would pass whole descriptors, and
+    cannot say which buffers are only read.
+  }];
+  let dependentDialects = [
+    "mlir::arith::ArithDialect", "mlir::gpu::GPUDialect",
+    "mlir::LLVM::LLVMDialect", "mlir::NVVM::NVVMDialect"
+  ];
+}
+
+def ConvertKernelsToNVVM
+    : Pass<"ingle-convert-kernels-to-nvvm", "mlir::ModuleOp"> {
+  let summary = "Convert each `gpu.module` to the NVVM and LLVM dialects";
+  let description = [{
+    Applies upstream's conversions, but for those that call NVIDIA's libdevice.
+    So the PTX needs no toolkit, and a function that only that library has is an
+    error.
+  }];
+  let dependentDialects = [
+    "mlir::arith::ArithDialect", "mlir::cf::ControlFlowDialect",
+    "mlir::LLVM::LLVMDialect", "mlir::NVVM::NVVMDialect",
+    "mlir::ub::UBDialect", "mlir::vector::VectorDialect"
+  ];
+}
+
 def LowerToABI : Pass<"ingle-lower-to-abi", "mlir::ModuleOp"> {
   let summary = "Give a module the entry points that the runtime calls";
   let description = [{
@@ -311,6 +381,10 @@ def LowerToABI : Pass<"ingle-lower-to-abi", "mlir::ModuleOp"> {
     failure returns 1 at once. The symbol `ingle_library` holds the entry points
     and the description. Private functions get names that start with `task.`,
     and take plain pointers, which are `noalias` where the calls show it.
+
+    For a GPU, launches and copies become calls to the runtime too, and the
+    library lists its kernels. The PTX of `gpu.module @m` is the global `@m.ptx`,
+    which is left for whoever compiles that module to define.
 
     A module that is not described, is still on tensors or is a library already
     is left alone, such as this one:

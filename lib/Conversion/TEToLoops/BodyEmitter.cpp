@@ -70,12 +70,11 @@ std::pair<Value, IndexExpr> BodyEmitter::locate(LoadOp load, Point &point) {
   return {memory, getOffset(load.getTensor(), getSubscripts(load, point))};
 }
 
-Value BodyEmitter::emitLoad(LoadOp load, Point &point) {
-  IndexExprs subscripts = getSubscripts(load, point);
+Value BodyEmitter::emitGuard(LoadOp load, Point &point) {
   Value mask;
   if (load.getPad())
     for (auto [subscript, own, extent] : llvm::zip(
-             subscripts, te::getSubscripts(load), getSizes(load.getTensor()))) {
+             getSubscripts(load, point), te::getSubscripts(load), getSizes(load.getTensor()))) {
       if (own.isWithin(extent) || subscript.isWithin(extent))
         continue;
       // A negative subscript is a huge unsigned one.
@@ -86,8 +85,12 @@ Value BodyEmitter::emitLoad(LoadOp load, Point &point) {
                                        value, limit);
       mask = builder.intersect(mask, ok, point.width);
     }
-  Value memory = getBuffer(load.getTensor()).memory;
-  IndexExpr offset = getOffset(load.getTensor(), subscripts);
+  return mask;
+}
+
+Value BodyEmitter::emitLoad(LoadOp load, Point &point) {
+  Value mask = emitGuard(load, point);
+  auto [memory, offset] = locate(load, point);
   if (llvm::any_of(offset.getVariables(), isVector))
     mask = builder.intersect(mask, point.mask, point.width);
   return builder.load(memory, offset, point.width, load.getType(), mask,
@@ -96,11 +99,15 @@ Value BodyEmitter::emitLoad(LoadOp load, Point &point) {
 
 void BodyEmitter::store(Operation *op, ValueRange elements,
                         ArrayRef<IndexExpr> subscripts, const Point &point) {
-  for (auto [result, element] : llvm::zip_equal(op->getResults(), elements)) {
-    Value memory = getBuffer(result).memory;
-    builder.store(element, memory, getOffset(result, subscripts), point.width,
-                  point.mask);
-  }
+  for (auto [result, element] : llvm::zip_equal(op->getResults(), elements))
+    store(result, element, subscripts, point);
+}
+
+void BodyEmitter::store(Value tensor, Value element,
+                        ArrayRef<IndexExpr> subscripts, const Point &point) {
+  Value memory = getBuffer(tensor).memory;
+  builder.store(element, memory, getOffset(tensor, subscripts), point.width,
+                point.mask);
 }
 
 /// Every arith and math op also takes vectors, lane by lane.
@@ -301,7 +308,6 @@ Values BodyEmitter::combine(Operation *op, ValueRange lhs, ValueRange rhs,
   return combined;
 }
 
-/// Adds one term to each accumulator. The points have the term's indices.
 Values BodyEmitter::addTerms(ReduceOp reduce, MutableArrayRef<Point> terms,
                              ValueRange accumulators) {
   Block *body = reduce.getBody();
@@ -399,7 +405,6 @@ Values BodyEmitter::accumulate(ReduceOp reduce, ArrayRef<Point> points,
                       runInnermost);
 }
 
-/// Combines the lanes of accumulators by halves, down to scalars.
 Values BodyEmitter::foldLanes(ReduceOp reduce, ValueRange vectors,
                               Point point) {
   int64_t width = point.width, half = width / 2;

@@ -70,6 +70,8 @@ public:
   /// Stores the elements of `op`'s results at a point.
   void store(mlir::Operation *op, mlir::ValueRange elements,
              llvm::ArrayRef<IndexExpr> subscripts, const Point &point);
+  void store(mlir::Value tensor, mlir::Value element,
+             llvm::ArrayRef<IndexExpr> subscripts, const Point &point);
 
   /// The starting accumulators of a reduction or a scan, point by point.
   Values getIdentities(mlir::Operation *op,
@@ -82,6 +84,14 @@ public:
 
   /// The flat memref that `load` reads, and the offset there.
   std::pair<mlir::Value, IndexExpr> locate(LoadOp load, Point &point);
+  /// Whether `load` is in bounds, or null if it always is.
+  mlir::Value emitGuard(LoadOp load, Point &point);
+
+  /// Adds one term to each accumulator. The points have the term's indices.
+  Values addTerms(ReduceOp reduce, llvm::MutableArrayRef<Point> terms,
+                  mlir::ValueRange accumulators);
+  /// Combines the lanes of accumulators by halves, down to scalars.
+  Values foldLanes(ReduceOp reduce, mlir::ValueRange vectors, Point point);
 
 private:
   struct Buffer {
@@ -98,11 +108,8 @@ private:
   mlir::Value emitChoice(ChooseOp choice, Point &point);
   mlir::Value emitFallback(FallbackOp fallback, Point &point);
   void emitReduction(ReduceOp reduce, llvm::MutableArrayRef<Point> points);
-  Values addTerms(ReduceOp reduce, llvm::MutableArrayRef<Point> terms,
-                  mlir::ValueRange accumulators);
   Sizes getRange(ReduceOp reduce, Point point);
   Values reduceAlongLanes(ReduceOp reduce, llvm::ArrayRef<Point> points);
-  Values foldLanes(ReduceOp reduce, mlir::ValueRange vectors, Point point);
 
   KernelBuilder &builder;
   const mlir::IRMapping &outer;

@@ -1,5 +1,11 @@
 ingle_add_library(IngleTEToLoops
   BodyEmitter.cpp
+  GPU/BlockBuilder.cpp
+  GPU/Fetcher.cpp
+  GPU/Multiplier.cpp
+  GPU/OnlineSoftmax.cpp
+  GPU/Products.cpp
+  GPU/Teams.cpp
   KernelBuilder.cpp
   LoopNests.cpp
   Scatter.cpp

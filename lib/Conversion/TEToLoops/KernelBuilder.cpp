@@ -2,7 +2,10 @@
 
 #include "KernelBuilder.h"
 
+#include "ingle/Dialect/TE/Analysis/GPUSchedules.h"
+
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -12,7 +15,7 @@ using namespace mlir;
 using namespace ingle;
 using namespace ingle::te;
 
-static Type getStoredType(Type element) {
+Type te::getStoredType(Type element) {
   return element.isInteger(1) ? IntegerType::get(element.getContext(), 8)
                               : element;
 }
@@ -211,6 +214,40 @@ Value KernelBuilder::allocateScratch(int64_t size, Type element) {
                                   getI64IntegerAttr(64));
 }
 
+Value KernelBuilder::download(Value memory, Value address) {
+  Type element = getElementTypeOrSelf(memory);
+  Value &landing = landings[element];
+  if (!landing) {
+    InsertionGuard guard(*this);
+    setInsertionPointToStart(
+        &memory.getParentRegion()->getParentOfType<func::FuncOp>().back());
+    landing = memref::AllocaOp::create(*this, MemRefType::get(1, element));
+  }
+  OpFoldResult one = getIndexAttr(1);
+  Value part = memref::ReinterpretCastOp::create(
+      *this,
+      MemRefType::get(
+          1, element,
+          StridedLayoutAttr::get(getContext(), ShapedType::kDynamic, 1)),
+      memory, OpFoldResult(address), ArrayRef(one), ArrayRef(one));
+  gpu::MemcpyOp::create(*this, Type(), ValueRange(), landing, part);
+  return memref::LoadOp::create(*this, landing, materialize(0));
+}
+
+/// A GPU moves a vector at once only if it is known to be aligned.
+llvm::MaybeAlign KernelBuilder::getAlignment(Value memory,
+                                             const IndexExpr &offset,
+                                             int64_t width) const {
+  if (processor != Processor::GPU)
+    return std::nullopt;
+  int64_t bytes = getElementBytes(memory.getType());
+  int64_t lanes =
+      std::min<int64_t>(llvm::PowerOf2Ceil(width), kGPUVectorBytes / bytes);
+  while (lanes > 1 && offset.mod(lanes) != 0)
+    lanes /= 2;
+  return llvm::Align(lanes * bytes);
+}
+
 /// Lanes where the mask is false hold any value.
 Value KernelBuilder::loadStored(Value memory, const IndexExpr &offset,
                                 int64_t width, Value mask) {
@@ -222,6 +259,8 @@ Value KernelBuilder::loadStored(Value memory, const IndexExpr &offset,
     return mask ? arith::SelectOp::create(*this, mask, address, materialize(0))
                 : address;
   };
+  if (drivesGPU())
+    return download(memory, getAddress(offset));
   if (varying.empty() && !isPerLane)
     return memref::LoadOp::create(*this, memory, getAddress(offset));
 
@@ -236,11 +275,11 @@ Value KernelBuilder::loadStored(Value memory, const IndexExpr &offset,
       return offset.substitute(varying, IndexExpr(lane));
     };
     bool isContiguous = offset.getStride(varying[0]) == 1;
-    if (isContiguous && !mask)
-      return vector::LoadOp::create(*this, type, memory,
-                                    materialize(atLane(0)));
-    if (isContiguous && !isPerLane && width <= memoryType.getDimSize(0))
-      return vector::LoadOp::create(*this, type, memory, getAddress(atLane(0)));
+    if (isContiguous &&
+        (!mask || (!isPerLane && width <= memoryType.getDimSize(0))))
+      return vector::LoadOp::create(*this, type, memory, getAddress(atLane(0)),
+                                    /*nontemporal=*/false,
+                                    getAlignment(memory, atLane(0), width));
     if (isContiguous) {
       Value address = materialize(atLane(0)), lanes = broadcast(mask, width);
       return vector::MaskedLoadOp::create(*this, type, memory, address, lanes,
@@ -297,5 +336,6 @@ void KernelBuilder::store(Value value, Value memory, const IndexExpr &offset,
   else if (mask)
     vector::MaskedStoreOp::create(*this, memory, address, mask, value);
   else
-    vector::StoreOp::create(*this, value, memory, address);
+    vector::StoreOp::create(*this, value, memory, address, /*nontemporal=*/false,
+ getAlignment(memory, offset, width));
 }

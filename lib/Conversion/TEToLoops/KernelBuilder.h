@@ -16,13 +16,27 @@ bool isVector(mlir::Value value);
 /// The memref that holds a tensor. Other types stay as they are.
 mlir::Type getBufferType(mlir::Type type);
 
+/// The element of such a memref.
+mlir::Type getStoredType(mlir::Type element);
+
+/// What runs the code that is being built.
+enum class Processor {
+  CPU,
+  /// A CPU whose buffers lie on a GPU.
+  HostOfGPU,
+  GPU,
+};
+
 /// Builds loops over index expressions, and the loads and stores in them. A
 /// value of `width` lanes is a vector, or a scalar if all its lanes are equal.
 class KernelBuilder : public mlir::ImplicitLocOpBuilder {
 public:
-  /// `mapping` has what the symbols of sizes have been lowered to.
-  KernelBuilder(mlir::Location loc, const mlir::IRMapping &mapping)
-      : ImplicitLocOpBuilder(loc, loc.getContext()), mapping(mapping) {}
+  KernelBuilder(mlir::Location loc, const mlir::IRMapping &mapping,
+                Processor processor)
+      : ImplicitLocOpBuilder(loc, loc.getContext()), mapping(mapping),
+        processor(processor) {}
+
+  bool drivesGPU() const { return processor == Processor::HostOfGPU; }
 
   mlir::Value materialize(const IndexExpr &expr);
   /// A value that is not negative, as a size.
@@ -72,11 +86,19 @@ public:
   void store(mlir::Value value, mlir::Value memory, const IndexExpr &offset,
              int64_t width, mlir::Value mask = {});
 
+  /// What the symbols of sizes, and all else outside bodies, have become.
+  const mlir::IRMapping &mapping;
+
 private:
   mlir::Value loadStored(mlir::Value memory, const IndexExpr &offset,
                          int64_t width, mlir::Value mask);
+  mlir::Value download(mlir::Value memory, mlir::Value address);
+  llvm::MaybeAlign getAlignment(mlir::Value memory, const IndexExpr &offset,
+                                int64_t width) const;
 
-  const mlir::IRMapping &mapping;
+  Processor processor;
+  /// Where an element of each type is downloaded to.
+  llvm::DenseMap<mlir::Type, mlir::Value> landings;
 };
 
 } // namespace ingle::te

@@ -2,11 +2,13 @@
 
 #include "LoopNests.h"
 
+#include "GPU/Kernels.h"
 #include "Tiles.h"
 
 #include "ingle/Dialect/TE/Analysis/Accesses.h"
 
 #include "mlir/IR/TypeUtilities.h"
+#include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
 using namespace ingle;
@@ -16,36 +18,48 @@ using namespace ingle::te;
 // Plain loops
 //===----------------------------------------------------------------------===//
 
-void te::emitPlainLoops(KernelBuilder &builder, Operation *op,
-                        const IRMapping &mapping) {
-  BodyEmitter emitter(builder, mapping);
-  Block *body = &op->getRegion(0).front();
-  auto getElements = [&](ArrayRef<IndexExpr> indices) {
-    Point point;
-    point.bind(body->getArguments(), indices);
-    return emitter.emitBody(body, point);
-  };
+void te::forEachPoint(
+    KernelBuilder &builder, ArrayRef<Size> shape,
+    function_ref<void(KernelBuilder &, ArrayRef<IndexExpr>)> body) {
+  if (builder.drivesGPU())
+    return BlockBuilder::launchEach(
+        builder, getProduct(shape), kPlainThreads,
+        [&](BlockBuilder &kernel, const IndexExpr &number) {
+          body(kernel, delinearize(number, shape));
+        });
+  builder.nest(shape, {}, [&](ArrayRef<IndexExpr> indices, const Values &) {
+    body(builder, indices);
+    return Values();
+  });
+}
 
+void te::emitPlainLoops(KernelBuilder &outer, Operation *op,
+                        const IRMapping &mapping) {
+  Block *body = &op->getRegion(0).front();
   Sizes shape = getExtents(op);
   auto scan = dyn_cast<ScanOp>(op);
   Size length = scan ? std::exchange(shape[scan.getAxis()], 1) : 1;
-  builder.nest(shape, {}, [&](ArrayRef<IndexExpr> indices, const Values &) {
-    if (!scan) {
-      emitter.store(op, getElements(indices), indices, Point());
-      return Values();
-    }
-    Point outside;
-    builder.loop(length, emitter.getIdentities(op, outside),
-                 [&](const IndexExpr &step, const Values &before) {
-                   IndexExprs at(indices);
-                   at[scan.getAxis()] = step;
-                   Values after =
-                       emitter.combine(op, before, getElements(at), outside);
-                   emitter.store(op, after, at, outside);
-                   return after;
-                 });
-    return Values();
-  });
+  forEachPoint(
+      outer, shape, [&](KernelBuilder &builder, ArrayRef<IndexExpr> indices) {
+        BodyEmitter emitter(builder, mapping);
+        auto getElements = [&](ArrayRef<IndexExpr> at) {
+          Point point;
+          point.bind(body->getArguments(), at);
+          return emitter.emitBody(body, point);
+        };
+        if (!scan)
+          return emitter.store(op, getElements(indices), indices, Point());
+        Point outside;
+        builder.loop(length, emitter.getIdentities(op, outside),
+                     [&](const IndexExpr &step, const Values &before) {
+                       IndexExprs at(indices);
+                       at[scan.getAxis()] = step;
+                       Values after = emitter.combine(op, before,
+                                                      getElements(at), outside);
+                       emitter.store(op, after, at, outside);
+                       return after;
+                     });
+      });
 }
 
 //===----------------------------------------------------------------------===//
@@ -262,5 +276,16 @@ void TaskEmitter::emitByPatches() {
 
 void te::emitScheduledLoops(KernelBuilder &builder, func::FuncOp task,
                             const IRMapping &mapping) {
-  TaskEmitter(builder, task, mapping).emit();
+  SmallVector<ComputeOp> stages = getStages(task.getBody());
+  TargetDescription target = *getTargetOrHost(task);
+  TypeSwitch<Attribute>(task->getAttr(kScheduleAttr))
+      .Case([&](ScheduleAttr) { TaskEmitter(builder, task, mapping).emit(); })
+      .Case([&](GPUMapAttr map) { launchMap(builder, stages[0], map, target); })
+      .Case([&](GPURowsAttr rows) { launchRows(builder, stages, rows, target); })
+      .Case([&](GPUTilesAttr tiles) {
+        launchProduct(builder, *MatrixProduct::match(stages[0]), tiles);
+      })
+      .Case([&](GPUAttentionAttr pass) {
+        launchAttention(builder, *Attention::match(stages), pass);
+      });
 }

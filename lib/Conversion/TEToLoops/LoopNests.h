@@ -9,14 +9,18 @@
 
 namespace ingle::te {
 
-/// Emits a compute or a scan as one scalar loop for each index. `mapping` has
-/// the buffers of its inputs and results.
-void emitPlainLoops(KernelBuilder &builder, mlir::Operation *op,
+/// Runs `body` for each point of a shape: in loops, or in a GPU's threads.
+void forEachPoint(
+    KernelBuilder &builder, llvm::ArrayRef<Size> shape,
+    llvm::function_ref<void(KernelBuilder &, llvm::ArrayRef<IndexExpr>)> body);
+
+/// Emits a compute or a scan as scalar code for each point. `mapping` has the
+/// buffers of its inputs and results.
+void emitPlainLoops(KernelBuilder &outer, mlir::Operation *op,
                     const mlir::IRMapping &mapping);
 
 /// Emits a scatter's writes. Its result's buffer must hold the destination.
-void emitScatter(KernelBuilder &builder, ScatterOp scatter,
-                 const mlir::IRMapping &mapping);
+void emitScatter(KernelBuilder &builder, ScatterOp scatter);
 
 /// Emits a sort into the buffers that `mapping` has for its results.
 void emitSort(KernelBuilder &builder, SortOp sort,

@@ -6,6 +6,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "GPU/Kernels.h"
 #include "LoopNests.h"
 
 #include "ingle/Conversion/TEToLoops/Passes.h"
@@ -15,7 +16,10 @@
 #include "ingle/Support/Conventions.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -72,9 +76,11 @@ namespace {
 /// Builds a function's new body beside the old one.
 class FunctionLowering {
 public:
-  FunctionLowering(func::FuncOp function, const CallShapes &callShapes)
-      : function(function), callShapes(callShapes),
-        builder(function.getLoc(), mapping) {}
+  FunctionLowering(func::FuncOp function, const CallShapes &callShapes,
+                   const DenseSet<Operation *> &callsToCPU)
+      : function(function), callShapes(callShapes), callsToCPU(callsToCPU),
+        builder(function.getLoc(), mapping,
+                isForGPU(function) ? Processor::HostOfGPU : Processor::CPU) {}
   LogicalResult run();
 
 private:
@@ -82,6 +88,7 @@ private:
   void releaseReturnedWeights(Block &body);
   Value allocate(Type tensorType, ValueRange extents = {});
   Values getExtentsOf(Value tensor);
+  Values getDynamicExtentsOf(Value buffer);
   Value duplicate(Value buffer);
   Value findFreeState(Value tensor);
   bool isWritable(Value tensor);
@@ -103,6 +110,8 @@ private:
 
   func::FuncOp function;
   const CallShapes &callShapes;
+  /// The calls by which a function for a GPU leaves it.
+  const DenseSet<Operation *> &callsToCPU;
   IRMapping mapping;
   KernelBuilder builder;
   /// The deliveries whose value was computed in the sink's memory.
@@ -148,13 +157,17 @@ Values FunctionLowering::getExtentsOf(Value tensor) {
   return extents;
 }
 
-Value FunctionLowering::duplicate(Value buffer) {
+Values FunctionLowering::getDynamicExtentsOf(Value buffer) {
   auto type = cast<MemRefType>(buffer.getType());
   Values extents;
   for (int64_t axis : llvm::seq(type.getRank()))
     if (type.isDynamicDim(axis))
       extents.push_back(builder.getExtent(buffer, axis));
-  Value own = allocate(type, extents);
+  return extents;
+}
+
+Value FunctionLowering::duplicate(Value buffer) {
+  Value own = allocate(buffer.getType(), getDynamicExtentsOf(buffer));
   copy(buffer, own);
   return own;
 }
@@ -255,7 +268,10 @@ void FunctionLowering::copy(Value from, Value to) {
   if (from == to)
     return;
   prepareToWrite(to);
-  memref::CopyOp::create(builder, from, to);
+  if (builder.drivesGPU())
+    launchCopy(builder, from, to);
+  else
+    memref::CopyOp::create(builder, from, to);
 }
 
 /// Copies those of `values` that are held outside `owner` into `buffers`, and
@@ -304,9 +320,26 @@ void FunctionLowering::lowerCall(func::CallOp call) {
   for (Value result : call.getResults())
     if (isTensor(result.getType()))
       operands.push_back(getDestination(result));
+
+  // A task on the CPU works on copies.
+  Values passed = operands;
+  bool leavesGPU = callsToCPU.contains(call);
+  for (auto [number, operand] : llvm::enumerate(operands)) {
+    if (!leavesGPU || !isa<MemRefType>(operand.getType()))
+      continue;
+    passed[number] = allocate(operand.getType(), getDynamicExtentsOf(operand));
+    passed[number].getDefiningOp()->setAttr(kHostSlotAttr,
+                                            builder.getI64IntegerAttr(number));
+    if (number < call.getNumOperands())
+      gpu::MemcpyOp::create(builder, Type(), {}, passed[number], operand);
+  }
   auto lowered = func::CallOp::create(
       builder, call.getCallee(), getPassedTypes(call.getResultTypes(), call),
-      operands);
+      passed);
+  for (size_t number : llvm::seq<size_t>(call.getNumOperands(), passed.size()))
+    if (leavesGPU)
+      gpu::MemcpyOp::create(builder, Type(), {}, operands[number],
+                            passed[number]);
   bind(call, call.getResults(),
        ValueRange(operands).drop_front(call.getNumOperands()),
        lowered.getResults());
@@ -315,9 +348,10 @@ void FunctionLowering::lowerCall(func::CallOp call) {
 void FunctionLowering::lowerSet(lazy::SetOp set) {
   Value sink = mapping.lookup(set.getSink());
   Value buffer = mapping.lookup(set.getValue());
-  if (!reserved.contains(set) && !isDynamicTensor(set.getValue().getType())) {
+  if (!reserved.contains(set) &&
+      (builder.drivesGPU() || !isDynamicTensor(set.getValue().getType()))) {
     Value own = lazy::ReserveOp::create(builder, buffer.getType(), sink,
-                                        set.getIndex(), ValueRange());
+                                        set.getIndex(), getDynamicExtentsOf(buffer));
     copy(std::exchange(buffer, own), own);
   }
   lazy::SetOp::create(builder, sink, set.getIndex(), buffer);
@@ -327,7 +361,7 @@ void FunctionLowering::lowerScatter(ScatterOp scatter) {
   Value buffer = getDestination(scatter);
   copy(mapping.lookup(scatter.getDestination()), buffer);
   prepareToWrite(buffer);
-  emitScatter(builder, scatter, mapping);
+  emitScatter(builder, scatter);
 }
 
 /// What a while loop carries differs from what its condition passes on, but
@@ -398,6 +432,9 @@ LogicalResult FunctionLowering::lower(Operation *op) {
   } else if (auto scatter = dyn_cast<ScatterOp>(op)) {
     lowerScatter(scatter);
   } else if (auto sort = dyn_cast<SortOp>(op)) {
+    if (builder.drivesGPU())
+      return emitModelError(op->getLoc())
+             << "cannot sort on a GPU: put te.sort in a task for the CPU";
     for (Value result : op->getResults())
       getDestination(result);
     emitSort(builder, sort, mapping);
@@ -611,9 +648,12 @@ struct ConvertTEToLoopsPass
   void runOnOperation() override {
     SymbolTable symbols(getOperation());
     CallShapes shapes;
+    DenseSet<Operation *> callsToCPU;
     WalkResult found = getOperation().walk([&](func::CallOp call) {
-      return WalkResult(findShapes(
-          call, symbols.lookup<func::FuncOp>(call.getCallee()), shapes));
+      auto callee = symbols.lookup<func::FuncOp>(call.getCallee());
+      if (isForGPU(call->getParentOfType<func::FuncOp>()) && !isForGPU(callee))
+        callsToCPU.insert(call);
+      return WalkResult(findShapes(call, callee, shapes));
     });
     if (found.wasInterrupted())
       return signalPassFailure();
@@ -631,7 +671,7 @@ struct ConvertTEToLoopsPass
     }
     if (failed(failableParallelForEach(
             &getContext(), functions, [&](func::FuncOp function) {
-              return FunctionLowering(function, shapes).run();
+              return FunctionLowering(function, shapes, callsToCPU).run();
             })))
       signalPassFailure();
   }

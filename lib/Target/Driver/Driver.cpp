@@ -3,6 +3,7 @@
 #include "ingle/Target/Driver.h"
 
 #include "../FunctionInfo.h"
+#include "PTX.h"
 #include "SharedLibrary.h"
 #include "StatusLine.h"
 #include "ingle/Runtime/Prepare.h"
@@ -124,7 +125,10 @@ chooseTarget(ModuleOp module, const std::optional<std::string> &requested) {
     FailureOr<TargetDescription> own = getTarget(function);
     if (failed(own))
       return failure();
-    if (requested && own->name != chosen->name) {
+    // A GPU leaves `prepare`, and some tasks, to the CPU.
+    bool mayStay = requested && chosen->isGPU() && !own->isGPU() &&
+                   (function.isPrivate() || function->hasAttr(kPrepareAttr));
+    if (requested && own->name != chosen->name && !mayStay) {
       InFlightDiagnostic diag = emitError(function.getLoc())
                                 << "cannot compile for " << chosen->name
                                 << ": @" << function.getName()
@@ -133,7 +137,7 @@ chooseTarget(ModuleOp module, const std::optional<std::string> &requested) {
                         << kTargetAttr;
       return diag;
     }
-    if (!chosen)
+    if (!chosen || (own->isGPU() && !chosen->isGPU()))
       chosen = *own;
   }
   return chosen ? *chosen : *lookupTarget("host");
@@ -269,7 +273,11 @@ public:
     scratch = created.str();
 
     status.setStep("generating machine code");
-    if (failed(writeSharedLibrary(module, *target, inScratch(kLibraryFile),
+    TimingScope step = target->isGPU() ? timing.nest("Generate PTX") : TimingScope();
+    if (failed(embedPTX(module)))
+      return failure();
+    step.stop();
+    if (failed(writeSharedLibrary(module, target->getCPU(), inScratch(kLibraryFile),
                                   timing)))
       return failure();
     FailureOr<bool> hasWeights = writeWeights(*functions, *target);

@@ -31,6 +31,11 @@ def ConvertTEToLoops : Pass<"convert-te-to-loops", "mlir::ModuleOp"> {
     Any other compute becomes plain scalar loops, which every schedule is tested
     against. The input must pass `--te-verify-supported`.
 
+    In a function for a GPU, all buffers lie on the device, and each task,
+    compute, scatter and copy becomes a `gpu.launch`. A lone `te.load` becomes a
+    `gpu.memcpy` to the stack, and a task for the CPU gets copies of its
+    operands and results.
+
     ```mlir
     func.func @negate(%x: tensor<4xf32>) -> tensor<4xf32> {
       %y = te.compute (%i) : tensor<4xf32> {
@@ -61,9 +66,12 @@ def ConvertTEToLoops : Pass<"convert-te-to-loops", "mlir::ModuleOp"> {
   let dependentDialects = [
     "ingle::lazy::LazyDialect",
     "mlir::LLVM::LLVMDialect",
+    "mlir::NVVM::NVVMDialect",
     "mlir::arith::ArithDialect",
+    "mlir::gpu::GPUDialect",
     "mlir::math::MathDialect",
     "mlir::memref::MemRefDialect",
+    "mlir::nvgpu::NVGPUDialect",
     "mlir::scf::SCFDialect",
     "mlir::vector::VectorDialect",
   ];

@@ -1,6 +1,8 @@
 ingle_add_library(IngleTEAnalysis
   Accesses.cpp
+  GPUSchedules.cpp
   IndexExpr.cpp
+  Matrices.cpp
   Patches.cpp
   Size.cpp
   Structure.cpp

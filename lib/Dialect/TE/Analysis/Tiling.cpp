@@ -3,6 +3,7 @@
 #include "ingle/Dialect/TE/Analysis/Tiling.h"
 
 #include "ingle/Dialect/TE/Analysis/Accesses.h"
+#include "ingle/Dialect/TE/Analysis/GPUSchedules.h"
 
 using namespace mlir;
 using namespace ingle;
@@ -147,6 +148,10 @@ LogicalResult te::verifySchedule(func::FuncOp task) {
     return emitError(task.getLoc())
            << "the schedule of @" << task.getName() << " does not fit: " << why;
   };
+  if (isForGPU(task)) {
+    StringRef why = findGPUMisfit(task);
+    return why.empty() ? success() : refuse(why);
+  }
   auto schedule = task->getAttrOfType<ScheduleAttr>(kScheduleAttr);
   SmallVector<ComputeOp> computes = getStages(task.getBody());
   if (!schedule || computes.empty() ||

@@ -8,6 +8,8 @@
 
 #include "ContractionLayout.h"
 
+#include "ingle/Dialect/TE/Analysis/GPUSchedules.h"
+
 #include "Rewriting.h"
 
 #include "mlir/IR/Matchers.h"
@@ -197,6 +199,60 @@ static SmallVector<Value> sortBy(ValueRange indices,
   return llvm::to_vector(llvm::make_second_range(sorted));
 }
 
+static std::optional<Plan> planForCPU(ComputeOp compute, int64_t lanes,
+                                      const DenseSet<Value> &constants) {
+  std::array<LoadOp, 2> factors = *getFactors(getAnchor(compute));
+  std::optional<Plan> best;
+  for (Value column : compute.getIndices())
+    for (int side : {1, 0}) {
+      LoadOp panel = factors[side], other = factors[1 - side];
+      std::optional<Plan> plan = makePlan(compute, panel, other, column, lanes,
+                                          readsConstant(panel, constants));
+      if (plan && (!best || plan->cost < best->cost))
+        best = plan;
+    }
+  if (best && estimateDotProducts(compute, lanes) < best->cost)
+    return std::nullopt;
+  return best;
+}
+
+/// Tiles in shared memory take a factor either way round, so only a weight is
+/// packed. Its outputs are the columns, which keeps channels last.
+static std::optional<Plan> planForGPU(ComputeOp compute,
+                                      std::array<LoadOp, 2> factors,
+                                      const DenseSet<Value> &constants) {
+  std::optional<Plan> best;
+  std::tuple<bool, bool, int64_t> bestMerit;
+  for (BlockArgument column : compute.getIndices())
+    for (int side : {0, 1}) {
+      LoadOp panel = factors[side], other = factors[1 - side];
+      double elements = countTerms(compute) /
+                        countPoints(compute.getIndices(), panel, false);
+      bool packs = readsConstant(panel, constants) &&
+                   elements <= estimateElements(panel.getTensor());
+      bool isOwn = !dependsOn(other, column);
+      if (!dependsOn(panel, column) || (!packs && !isOwn))
+        continue;
+      std::tuple merit(packs, isOwn, packs ? getExtent(column).estimate() : 0);
+      if (best && merit < bestMerit)
+        continue;
+      best = Plan{panel, other, column, packs, /*cost=*/0};
+      bestMerit = merit;
+    }
+  return best;
+}
+
+static int64_t getPanelWidth(const Plan &plan, int64_t lanes,
+                             const TargetDescription &target) {
+  Size columns = getExtent(plan.column);
+  if (!target.isGPU())
+    return getRegisterTile(columns, lanes, target).vectors * lanes;
+  // Terms come last, unless the columns share too little to fill a tile.
+  return getLaneStride(plan.other, plan.column, kTileGrain) == 0
+             ? 1
+             : columns.getStatic();
+}
+
 bool te::layOutContraction(ComputeOp compute, const TargetDescription &target,
                            DenseSet<Value> &constants) {
   ReduceOp reduce = getAnchor(compute);
@@ -204,21 +260,18 @@ bool te::layOutContraction(ComputeOp compute, const TargetDescription &target,
   if (!factors)
     return false;
   int64_t lanes = getFullLanes(compute, target);
-  std::optional<Plan> best;
-  for (Value column : compute.getIndices())
-    for (int side : {1, 0}) {
-      LoadOp panel = (*factors)[side], other = (*factors)[1 - side];
-      std::optional<Plan> plan = makePlan(compute, panel, other, column, lanes,
-                                          readsConstant(panel, constants));
-      if (plan && (!best || plan->cost < best->cost))
-        best = plan;
-    }
-  if (!best || estimateDotProducts(compute, lanes) < best->cost)
+  std::optional<Plan> best = target.isGPU()
+                                 ? planForGPU(compute, *factors, constants)
+                                 : planForCPU(compute, lanes, constants);
+  if (!best)
     return false;
 
-  padInCopy(compute, best->other, constants);
-  if (!best->packs)
-    padInCopy(compute, best->panel, constants);
+  // A GPU pads a tile as it fetches it.
+  if (!target.isGPU()) {
+    padInCopy(compute, best->other, constants);
+    if (!best->packs)
+      padInCopy(compute, best->panel, constants);
+  }
 
   // The operand that keeps its layout decides the order of the terms.
   IndexExpr offset = getOffset(best->other);
@@ -229,10 +282,8 @@ bool te::layOutContraction(ComputeOp compute, const TargetDescription &target,
                                  : std::numeric_limits<int64_t>::min();
                  }));
 
-  if (best->packs) {
-    RegisterTile tile = getRegisterTile(getExtent(best->column), lanes, target);
-    pack(compute, *best, tile.vectors * lanes, constants);
-  }
+  if (best->packs)
+    pack(compute, *best, getPanelWidth(*best, lanes, target), constants);
   mergeContiguousIndices(reduce);
 
   // Rows, which share the panel, come right before the column.

@@ -2,6 +2,7 @@
 
 #include "Groups.h"
 
+#include "ingle/Dialect/TE/Analysis/GPUSchedules.h"
 #include "ingle/Dialect/TE/Analysis/Accesses.h"
 #include "ingle/Dialect/TE/Analysis/Patches.h"
 
@@ -16,7 +17,12 @@ constexpr double kMaxSharedWeightBytes = 8 << 20;
 /// `first`, and if it reduces rows, the computes after it that go row by row.
 static Group groupByRows(Operation *first, const TargetDescription &target) {
   auto start = dyn_cast<ComputeOp>(first);
-  if (!start || getFactors(getAnchor(start)) ||
+  auto mayShare = [&](ComputeOp compute) {
+    return compute && hasFixedExtents(compute) &&
+           !getFactors(getAnchor(compute)) &&
+           !(target.isGPU() && findCPUOnlyOp(compute));
+  };
+  if (!mayShare(start) ||
       classify(start, target) != ComputeKind::RowReduction)
     return {{first}};
   Value lastRowIndex = getInnermost(start.getIndices());
@@ -30,7 +36,7 @@ static Group groupByRows(Operation *first, const TargetDescription &target) {
     if (op->hasTrait<OpTrait::ConstantLike>())
       continue;
     auto next = dyn_cast<ComputeOp>(op);
-    if (!next || !hasFixedExtents(next) || getFactors(getAnchor(next)) ||
+    if (!mayShare(next) ||
         llvm::none_of(getInputs(next), [&](Value input) {
           return llvm::is_contained(stages, input.getDefiningOp<ComputeOp>());
         }))
@@ -160,15 +166,32 @@ static SmallVector<Group> joinByPatches(ArrayRef<Group> groups,
   return joined;
 }
 
+/// The attention that `ops` start with, if a GPU should run it in one pass.
+static Group groupAttention(ArrayRef<Operation *> ops) {
+  ops = ops.take_front(Attention::kStages);
+  SmallVector<ComputeOp> stages;
+  for (auto [number, op] : llvm::enumerate(ops)) {
+    if (!isa<ComputeOp>(op) || findCPUOnlyOp(op) ||
+        (number > 0 && !areNeighbours(ops[number - 1], op)))
+      return {};
+    stages.push_back(cast<ComputeOp>(op));
+  }
+  std::optional<Attention> attention = Attention::match(stages);
+  if (!attention || !chooseAttentionSchedule(*attention))
+    return {};
+  return {{ops.begin(), ops.end()}};
+}
+
 SmallVector<Group> te::formGroups(ArrayRef<Operation *> ops,
                                   const TargetDescription &target) {
   SmallVector<Group> groups;
   while (!ops.empty()) {
-    Group group = groupSiblings(ops, target);
+    Group group =
+        target.isGPU() ? groupAttention(ops) : groupSiblings(ops, target);
     if (group.ops.size() < 2)
       group = groupByRows(ops.front(), target);
     ops = ops.drop_front(group.ops.size());
     groups.push_back(std::move(group));
   }
-  return joinByPatches(groups, target);
+  return target.isGPU() ? groups : joinByPatches(groups, target);
 }

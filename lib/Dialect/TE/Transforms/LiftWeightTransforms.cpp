@@ -200,6 +200,13 @@ static void sharePackings(MutableArrayRef<Method> methods) {
 LogicalResult Lifter::copyFrom(Method &method) {
   if (Attribute target = method.function->getAttr(kTargetAttr))
     prepare->setAttr(kTargetAttr, target);
+  if (isForGPU(prepare)) {
+    FailureOr<TargetDescription> target = getTarget(method.function);
+    if (failed(target))
+      return failure();
+    prepare->setAttr(kTargetAttr, StringAttr::get(prepare.getContext(),
+                                                  target->getCPU().name));
+  }
 
   IRMapping mapping;
   for (BlockArgument weight : method.getWeights()) {

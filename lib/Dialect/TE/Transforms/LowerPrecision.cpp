@@ -6,6 +6,7 @@
 #include "ingle/Dialect/TE/Analysis/Structure.h"
 #include "ingle/Dialect/TE/Builder/Builder.h"
 #include "ingle/Dialect/TE/Transforms/Passes.h"
+#include "ingle/Support/Conventions.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -172,6 +173,24 @@ static void roundToBF16(dsl::Builder &te, Readers &readers) {
     replaceLoad(te, load, read);
 }
 
+/// Tensor cores take both factors in 16 bits.
+static void roundOtherFactors(dsl::Builder &te, const Readers &readers) {
+  for (WeightProduct product : readers.products) {
+    dsl::Tensor other = asFloats(te, product.other.getTensor());
+    Value pad = product.other.getPad();
+    if (!product.other.getType().isF32() ||
+        (pad && !matchPattern(pad, m_AnyZeroFloat())))
+      continue;
+    te.insertBefore(getTensorOp(product.reduce));
+    dsl::Tensor rounded = te.compute(other.extents(), [&](const Indices &i) {
+      return other.loadInBounds(i).to(DType::BFloat16).rounded();
+    });
+    replaceLoad(te, product.other, [&](const Indices &i) {
+      return pad ? rounded.loadOr(i, 0) : rounded.loadInBounds(i);
+    });
+  }
+}
+
 /// Halves an axis. Pairing the halves, not neighbours, keeps vectors whole.
 static dsl::Tensor makePairs(dsl::Builder &te, Value tensor, int64_t axis) {
   dsl::Tensor floats = asFloats(te, tensor);
@@ -297,6 +316,17 @@ static void quantize(dsl::Builder &te, Readers &readers) {
     });
 }
 
+static LogicalResult allowTF32(ModuleOp module) {
+  auto functions =
+      llvm::make_filter_range(module.getOps<func::FuncOp>(), isForGPU);
+  for (func::FuncOp function : functions)
+    function->setAttr(kTF32Attr, UnitAttr::get(module.getContext()));
+  if (!functions.empty())
+    return success();
+  return emitError(UnknownLoc::get(module.getContext()))
+         << "only a GPU has the precision tf32; use bf16 or int8";
+}
+
 namespace {
 struct LowerPrecisionPass : te::impl::LowerPrecisionBase<LowerPrecisionPass> {
   using Base::Base;
@@ -308,9 +338,14 @@ void LowerPrecisionPass::runOnOperation() {
   ModuleOp module = getOperation();
   if (precision.empty())
     return markAllAnalysesPreserved();
+  if (precision == "tf32") {
+    if (failed(allowTF32(module)))
+      signalPassFailure();
+    return;
+  }
   if (precision != "bf16" && precision != "int8") {
     emitError(UnknownLoc::get(&getContext()))
-        << "unknown precision '" << precision << "'; use bf16 or int8";
+        << "unknown precision '" << precision << "'; use bf16, int8 or tf32";
     return signalPassFailure();
   }
   FailureOr<WeightArguments> weights = findWeights(module);
@@ -338,6 +373,8 @@ void LowerPrecisionPass::runOnOperation() {
         storeInPairs(te, readers, *pairedAxis);
       else
         roundToBF16(te, readers);
+      if (precision == "bf16" && target->isGPU() && !element.isF16())
+        roundOtherFactors(te, readers);
     }
   }
   for (func::FuncOp function : module.getOps<func::FuncOp>())

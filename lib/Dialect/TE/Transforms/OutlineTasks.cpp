@@ -2,6 +2,7 @@
 
 #include "Groups.h"
 
+#include "ingle/Dialect/TE/Analysis/GPUSchedules.h"
 #include "ingle/Dialect/TE/Analysis/Accesses.h"
 #include "ingle/Dialect/TE/Analysis/Structure.h"
 #include "ingle/Dialect/TE/Transforms/Passes.h"
@@ -85,7 +86,7 @@ class Outliner {
 public:
   explicit Outliner(ModuleOp module) : symbols(module) {}
   /// Calls a task beside the group, which stays to tell its results' shapes.
-  void outline(const Group &group, Attribute target);
+  void outline(const Group &group, func::FuncOp caller);
   /// Puts the calls in the place of their groups.
   void finish();
 
@@ -118,6 +119,7 @@ func::FuncOp Outliner::intern(OwningOpRef<func::FuncOp> task) {
   size_t hash = hashStructure(*task);
   for (auto [_, known] : llvm::make_range(tasks.equal_range(hash)))
     if (known->getAttr(kTargetAttr) == task.get()->getAttr(kTargetAttr) &&
+        known->getAttr(kTF32Attr) == task.get()->getAttr(kTF32Attr) &&
         OperationEquivalence::isRegionEquivalentTo(
             &known.getBody(), &task->getBody(),
             OperationEquivalence::IgnoreLocations))
@@ -132,7 +134,7 @@ func::FuncOp Outliner::intern(OwningOpRef<func::FuncOp> task) {
   return tasks.emplace(hash, task.release())->second;
 }
 
-void Outliner::outline(const Group &group, Attribute target) {
+void Outliner::outline(const Group &group, func::FuncOp caller) {
   OpBuilder builder(group.ops.front()->getContext());
   Location loc = group.ops.front()->getLoc();
   OwningOpRef<func::FuncOp> task =
@@ -140,8 +142,9 @@ void Outliner::outline(const Group &group, Attribute target) {
   task->setPrivate();
   task->setNoInline(true);
   task.get()->setAttr(kTaskAttr, builder.getUnitAttr());
-  if (target)
-    task.get()->setAttr(kTargetAttr, target);
+  for (StringRef name : {kTargetAttr, kTF32Attr})
+    if (Attribute inherited = caller->getAttr(name))
+      task.get()->setAttr(name, inherited);
   builder.setInsertionPointToStart(task->addEntryBlock());
 
   auto isInside = [&](Operation *op) {
@@ -197,7 +200,10 @@ void OutlineTasksPass::runOnOperation() {
   for (auto function : llvm::to_vector(getOperation().getOps<func::FuncOp>())) {
     SmallVector<Operation *> ops;
     function.walk<WalkOrder::PreOrder>([&](Operation *op) {
-      if (isa<ComputeOp, ScanOp>(op) && hasFixedExtents(op))
+      // What a GPU cannot run needs a function with a target of its own.
+      if ((isa<ComputeOp, ScanOp>(op) && hasFixedExtents(op)) ||
+          (isa<ComputeOp, ScanOp, SortOp>(op) && isForGPU(function) &&
+           findCPUOnlyOp(op)))
         ops.push_back(op);
     });
     if (function->hasAttr(kTaskAttr) || ops.empty())
@@ -208,7 +214,7 @@ void OutlineTasksPass::runOnOperation() {
       break;
     }
     for (const Group &group : formGroups(ops, *target))
-      outliner.outline(group, function->getAttr(kTargetAttr));
+      outliner.outline(group, function);
   }
   outliner.finish();
 }

@@ -504,6 +504,9 @@ static FailureOr<Candidate> findCandidate(ArrayRef<BlockArgument> arguments) {
         getTargetOrHost(weight.getOwner()->getParentOp());
     if (failed(target))
       return failure();
+    // On a GPU, the transforms would take longer than the products they save.
+    if (target->isGPU())
+      return Candidate();
     for (Operation *user : weight.getUsers()) {
       auto load = dyn_cast<LoadOp>(user);
       std::optional<Convolution> conv =

@@ -10,7 +10,7 @@
 
 namespace ingle::te {
 
-/// On a task: its ScheduleAttr.
+/// On a task: its ScheduleAttr, or one of the schedules for a GPU.
 inline constexpr llvm::StringLiteral kScheduleAttr = "te.schedule";
 
 } // namespace ingle::te

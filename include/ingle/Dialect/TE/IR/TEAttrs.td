@@ -96,4 +96,70 @@ def TE_ScheduleAttr : AttrDef<TE_Dialect, "Schedule"> {
   let genVerifyDecl = 1;
 }
 
+class TE_GPUSchedule<string name, string attrMnemonic>
+    : AttrDef<TE_Dialect, name> {
+  let mnemonic = attrMnemonic;
+  let assemblyFormat = "`<` struct(params) `>`";
+}
+
+def TE_GPUMapAttr : TE_GPUSchedule<"GPUMap", "gpu_map"> {
+  let summary = "A GPU's schedule that gives each thread a few elements";
+  let description = [{
+    For a task of one compute. In blocks of `threads`, neighbouring threads take
+    neighbouring elements, up to `lanes` each. With a `team`, that many threads
+    share the terms of each element's reductions.
+
+    ```mlir
+    func.func private @task(%x: tensor<4096xf32>) -> tensor<4096xf32>
+        attributes {ingle.target = "cuda:sm_80", ingle.task,
+                    te.schedule = #te.gpu_map<threads = 128, lanes = 4>} {
+      %y = te.compute (%i) : tensor<4096xf32> {
+        %v = te.load %x[%i] : tensor<4096xf32>
+        %r = math.exp %v : f32
+        te.yield %r : f32
+      }
+      return %y : tensor<4096xf32>
+    }
+    ```
+  }];
+  let parameters = (ins "int64_t":$threads, TE_Default<"int64_t", "1">:$lanes,
+                        TE_Default<"int64_t", "1">:$team);
+}
+
+def TE_GPURowsAttr : TE_GPUSchedule<"GPURows", "gpu_rows"> {
+  let summary = "A GPU's schedule that gives each row a team of threads";
+  let description = [{
+    A row is one value of the first `batch_axes` indices, which all computes
+    share. A `team` of neighbouring threads runs them in turn for its row, and
+    passes results on in shared memory. It shares out the terms of a reduction
+    along the row, or else the elements, up to `lanes` at a time.
+  }];
+  let parameters = (ins "int64_t":$threads, "int64_t":$team,
+                        "int64_t":$batch_axes,
+                        TE_Default<"int64_t", "1">:$lanes);
+}
+
+def TE_GPUTilesAttr : TE_GPUSchedule<"GPUTiles", "gpu_tiles"> {
+  let summary = "A GPU's schedule for a product, through shared memory";
+  let description = [{
+    A block computes `rows` by `columns` results, `terms` terms at a time. The
+    factors for `stages` such steps are in shared memory or on their way there.
+    `tensor_cores` need factors of 16 bits, or a task with `ingle.tf32`.
+  }];
+  let parameters = (ins "int64_t":$threads, "int64_t":$rows, "int64_t":$columns,
+                        "int64_t":$terms, "int64_t":$stages,
+                        TE_Default<"bool", "false">:$tensor_cores);
+}
+
+def TE_GPUAttentionAttr : TE_GPUSchedule<"GPUAttention", "gpu_attention"> {
+  let summary = "A GPU's schedule for attention in one pass";
+  let description = [{
+    For a product, a softmax of its rows and a product of that. A block takes
+    `queries` rows, and goes through their scores `keys` at a time. Whenever a
+    row's peak rises, what it has summed so far is scaled down.
+  }];
+  let parameters = (ins "int64_t":$threads, "int64_t":$queries, "int64_t":$keys,
+                        TE_Default<"bool", "false">:$tensor_cores);
+}
+
 #endif // INGLE_DIALECT_TE_IR_TEATTRS_TD

@@ -1,0 +1,93 @@
+//===- PTX.cpp - From a GPU's modules to PTX ------------------------------===//
+//
+// Upstream's serializer looks for a toolkit, so the library would depend on the
+// machine that made it.
+//
+//===----------------------------------------------------------------------===//
+
+#include "PTX.h"
+
+#include "../FunctionInfo.h"
+
+#include "ingle/Support/Conventions.h"
+#include "ingle/Support/TargetDescription.h"
+
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/ExecutionEngine/OptUtils.h"
+#include "mlir/IR/Threading.h"
+#include "mlir/Target/LLVMIR/Export.h"
+#include "llvm/IR/LegacyPassManager.h"
+#include "llvm/IR/Module.h"
+#include "llvm/MC/TargetRegistry.h"
+#include "llvm/Support/TargetSelect.h"
+#include "llvm/Target/TargetMachine.h"
+
+using namespace mlir;
+using namespace ingle;
+
+static FailureOr<std::string> compileToPTX(gpu::GPUModuleOp module,
+                                           const TargetDescription &target) {
+  llvm::LLVMContext context;
+  std::unique_ptr<llvm::Module> code = translateModuleToLLVMIR(module, context);
+  if (!code)
+    return failure();
+  llvm::Triple triple("nvptx64-nvidia-cuda");
+  std::string unused;
+  std::unique_ptr<llvm::TargetMachine> machine(
+      llvm::TargetRegistry::lookupTarget(triple, unused)
+          ->createTargetMachine(triple, target.chip, target.ptx,
+                                llvm::TargetOptions(), std::nullopt));
+  code->setTargetTriple(triple);
+  code->setDataLayout(machine->createDataLayout());
+  llvm::cantFail(makeOptimizingTransformer(/*optLevel=*/3, /*sizeLevel=*/0,
+                                           machine.get())(code.get()));
+
+  SmallString<0> ptx;
+  llvm::raw_svector_ostream stream(ptx);
+  {
+    // The text is whole only once its printer has gone.
+    llvm::legacy::PassManager passes;
+    machine->addPassesToEmitFile(passes, stream, nullptr,
+                                 llvm::CodeGenFileType::AssemblyFile);
+    passes.run(*code);
+  }
+  return ptx.str().str();
+}
+
+LogicalResult ingle::embedPTX(ModuleOp module) {
+  auto kernels = llvm::to_vector(module.getOps<gpu::GPUModuleOp>());
+  if (kernels.empty())
+    return success();
+  FailureOr<TargetDescription> target = getTarget(module);
+  if (failed(target))
+    return failure();
+  LLVMInitializeNVPTXTargetInfo();
+  LLVMInitializeNVPTXTarget();
+  LLVMInitializeNVPTXTargetMC();
+  LLVMInitializeNVPTXAsmPrinter();
+
+  SymbolTable symbols(module);
+  auto embed = [&](gpu::GPUModuleOp kernel) {
+    auto global =
+        symbols.lookup<LLVM::GlobalOp>((kernel.getName() + kPTXSuffix).str());
+    // Nothing launches it.
+    if (!global || !target->isGPU())
+      return success();
+    FailureOr<std::string> ptx = compileToPTX(kernel, *target);
+    if (failed(ptx))
+      return failure();
+    ptx->push_back('\0');
+    Builder builder(module.getContext());
+    global.setValueAttr(builder.getStringAttr(*ptx));
+    global.setGlobalType(
+        LLVM::LLVMArrayType::get(builder.getI8Type(), ptx->size()));
+    global.setLinkage(LLVM::Linkage::Private);
+    return success();
+  };
+  if (failed(failableParallelForEach(module.getContext(), kernels, embed)))
+    return failure();
+  for (gpu::GPUModuleOp kernel : kernels)
+    kernel.erase();
+  return success();
+}

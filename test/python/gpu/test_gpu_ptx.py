@@ -1,0 +1,82 @@
+"""What NVIDIA's assembler and stock MLIR make of the kernels."""
+
+import re
+import shutil
+import subprocess
+
+import pytest
+import torch
+from conftest import run_llvm_tool, run_tool
+from generate_text import describe_methods
+from models import MODELS, SETS
+from stateful_llama import StatefulLlama
+from test_gpu_schedules import Products, attend_in_all_ways, draw_attention
+from test_schedules import get_text, make_programs
+
+import ingle
+
+CHIPS = ["sm_80", "sm_90a"]
+needs_ptxas = pytest.mark.skipif(not shutil.which("ptxas"), reason="there is no CUDA toolkit")
+
+
+def compile_to_ptx(text, folder, chip, *options):
+    run_tool("ingle-compile", "-", "-o", folder, f"--target=cuda:{chip}", *options, text=text)
+    library = (folder / "model.so").read_bytes()
+    return [module.decode() for module in re.findall(rb"\.version \d[^\0]*", library)]
+
+
+def find_spills(modules, folder, chip):
+    """Assembles each module, and gives the report on those that use local memory."""
+    assert modules
+    spills = []
+    for ptx in modules:
+        (folder / "kernel.ptx").write_text(ptx)
+        command = ["ptxas", "-v", f"-arch={chip}", "kernel.ptx", "-o", "kernel.cubin"]
+        process = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+        assert process.returncode == 0, process.stderr
+        if " 0 bytes stack frame, 0 bytes spill stores" not in process.stderr:
+            spills.append(process.stderr)
+    return spills
+
+
+@needs_ptxas
+@pytest.mark.parametrize("chip", CHIPS)
+def test_ptxas_takes_random_programs(tmp_path, chip):
+    modules = compile_to_ptx(get_text(make_programs(chip)), tmp_path, chip)
+    assert len(modules) > 50
+    find_spills(modules, tmp_path, chip)
+
+
+@needs_ptxas
+@pytest.mark.parametrize("name", [*SETS["main"], "llama"])
+def test_the_benchmark_models_spill_no_registers(tmp_path, name):
+    if name == "llama":
+        with ingle.empty_weights():
+            module = StatefulLlama().bfloat16().eval()
+        text = ingle.to_mlir(module, methods=describe_methods(512))
+    else:
+        text = ingle.to_mlir(*MODELS[name](1))
+    for chip, options in zip(CHIPS, [[], ["--precision=bf16"]], strict=True):
+        assert not find_spills(compile_to_ptx(text, tmp_path, chip, *options), tmp_path, chip)
+
+
+@pytest.mark.parametrize("chip", CHIPS)
+def test_stock_mlir_opt_makes_ptx_that_needs_no_library(chip):
+    class Everything(Products):
+        def forward(self, *args):
+            return super().forward(*args[:4]), attend_in_all_ways(*args[4:]), args[0].sin()
+
+    shapes = [(2, 32, 72), (72, 40), (35, 19), (1, 3, 9, 9)]
+    args = *(torch.randn(shape).bfloat16() for shape in shapes), *draw_attention(16, 16, torch.half)
+    text = ingle.to_mlir(Everything().bfloat16().eval(), args)
+    text = run_tool("ingle-opt", f"--ingle-to-nvvm=chip={chip}", text=text)
+    ptx = run_llvm_tool("mlir-opt", "--gpu-module-to-binary=format=isa", text=text)
+    assert f".target {chip}" in ptx and ".extern .func" not in ptx and "gpu.module" not in ptx
+    for instruction in [
+        "cp.async.cg.shared.global",
+        "ldmatrix.sync.aligned.m8n8.x4.trans",
+        "mma.sync.aligned.m16n8k16.row.col.f32.bf16.bf16.f32",
+        "mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32",
+        "shfl.sync.bfly",
+    ]:
+        assert instruction in ptx

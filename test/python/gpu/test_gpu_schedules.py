@@ -1,0 +1,186 @@
+"""A GPU's schedules change no result: on the emulator, against plain loops or eager.
+
+INGLE_TEST_SEEDS works as in test_schedules.py.
+"""
+
+import random
+import re
+from math import inf, nan
+
+import pytest
+import torch
+from conftest import GPU, as_module, assert_close, run_tool
+from safetensors.torch import save_file
+from test_schedules import (
+    SEEDS,
+    TO_SCHEDULES,
+    assert_equal_to_plain_loops,
+    get_text,
+    make_programs,
+)
+from torch import nn
+from torch.nn.functional import scaled_dot_product_attention as attend
+
+import ingle
+
+pytestmark = pytest.mark.usefixtures("on_gpu")
+
+SCHEDULE = re.compile(r"#te.gpu_(\w+)<(.*?)>")
+
+
+def draw_schedule(generator, kind, fields):
+    """Another schedule of the same kind, which fits unless its tiles are too large."""
+    kept = re.findall(r"(?:batch_axes|tensor_cores) = \w+", fields)
+    threads = generator.choice([32, 64, 128, 256])
+    team, lanes = 2 ** generator.randrange(threads.bit_length()), generator.choice([1, 2, 4, 8])
+    if kind == "map":
+        drawn = generator.choice([{"team": team}, {"lanes": lanes}])
+    elif kind == "rows":
+        drawn = {"team": max(team, threads // 8), "lanes": lanes}
+    elif kind == "tiles":
+        threads, rows, columns = generator.choice([(32, 16, 16), (64, 32, 16), (128, 96, 32)])
+        terms, stages = generator.choice([16, 32, 48]), generator.choice([2, 3, 4])
+        # A narrow tile stays so: it may be as wide as a group of a convolution.
+        if "columns = 16" in fields:
+            threads, columns = min(threads, 64), 16
+        drawn = {"rows": rows, "columns": columns, "terms": terms, "stages": stages}
+    else:
+        threads, queries = generator.choice([(32, 16), (64, 32), (128, 64)])
+        drawn = {"queries": queries, "keys": generator.choice([16, 32, 48])}
+    drawn = [f"{key} = {value}" for key, value in ({"threads": threads} | drawn).items()]
+    return f"#te.gpu_{kind}<{', '.join(drawn + kept)}>"
+
+
+def redraw_schedules(text, seed):
+    generator = random.Random(seed)
+    return SCHEDULE.sub(lambda old: draw_schedule(generator, *old.groups()), text)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("is_redrawn", [False, True])
+def test_random_programs_equal_plain_loops(tmp_path, seed, is_redrawn):
+    programs = make_programs(f"gpu {seed} {is_redrawn}")
+    passes = [f"--ingle-set-target=target={GPU}", *TO_SCHEDULES]
+    text = run_tool("ingle-opt", *passes, text=get_text(programs))
+    assert {kind for kind, _ in SCHEDULE.findall(text)} >= {"map", "rows", "tiles"}
+    text = redraw_schedules(text, seed) if is_redrawn else text
+    assert_equal_to_plain_loops(programs, text, tmp_path)
+
+
+def build(module, args, folder, *, seed=None, precision="", dynamic_shapes=None):
+    """The model, with schedules drawn from `seed` if there is one, and the rule's schedules."""
+    text = ingle.to_mlir(module, args, dynamic_shapes=dynamic_shapes)
+    option = f"--ingle-to-tasks=target={GPU}" + (f" precision={precision}" if precision else "")
+    text = run_tool("ingle-opt", option, text=text)
+    schedules = SCHEDULE.findall(text)
+    save_file(module.state_dict(), folder / "weights")
+    text = text if seed is None else redraw_schedules(text, seed)
+    run_tool("ingle-compile", "-", "-o", folder / "m", f"--weights={folder}/weights", text=text)
+    return ingle.load(folder / "m"), schedules
+
+
+class Products(nn.Module):
+    """Factors that lie each way round, are aligned or not, and leave tiles partly empty."""
+
+    def __init__(self):
+        super().__init__()
+        self.linear = nn.Linear(72, 200)
+        self.first = nn.Conv2d(3, 16, 5, stride=2, padding=2)
+        self.second = nn.Conv2d(16, 64, 3, padding=2, dilation=2)
+        self.grouped = nn.Conv2d(64, 64, 3, padding=1, groups=2)
+
+    def forward(self, a, b, odd, image):
+        return (
+            self.linear(a).relu(),
+            a @ b,
+            a.mT @ a[:, :, 8:],
+            b.T @ a.mT,
+            odd @ odd.T,
+            odd[:, 1:] @ b[:18, 2:],
+            self.grouped(self.second(self.first(image).sign()).sign()),
+        )
+
+
+@pytest.mark.parametrize("seed", [None, *SEEDS])
+@pytest.mark.parametrize("kind", ["float32", "tf32", "float16", "bfloat16"])
+def test_products_of_small_integers_are_exact(tmp_path, kind, seed):
+    dtype = getattr(torch, kind, torch.float32)
+    module = Products().to(dtype).eval().requires_grad_(False)
+    for weight in module.parameters():
+        weight.copy_(torch.randint(-1, 2, weight.shape))
+    shapes = [(2, 150, 72), (72, 40), (35, 19), (2, 3, 21, 18)]
+    args = tuple(torch.randint(-2, 3, shape).to(dtype) for shape in shapes)
+    precision = "tf32" if kind == "tf32" else ""
+    model, schedules = build(module, args, tmp_path, seed=seed, precision=precision)
+
+    tiles = [fields for name, fields in schedules if name == "tiles"]
+    assert len(tiles) == 9
+    assert all(("tensor_cores = true" in fields) == (kind != "float32") for fields in tiles)
+    expected = module.double()(*(arg.double() for arg in args))
+    assert_close(model(*args), [result.to(dtype) for result in expected], 0)
+
+
+def test_a_large_product_takes_the_largest_tile(tmp_path):
+    a, b = (torch.randint(-2, 3, shape).bfloat16() for shape in [(1270, 72), (72, 1272)])
+    model, schedules = build(as_module(torch.matmul), (a, b), tmp_path)
+    assert "rows = 128, columns = 128" in schedules[0][1]
+    assert_close(model(a, b), (a.double() @ b.double()).bfloat16(), 0)
+
+
+@pytest.mark.parametrize(
+    ("precision", "least", "most"), [(None, 0, 1e-6), ("tf32", 1e-5, 1e-3), ("bf16", 1e-3, 1e-2)]
+)
+def test_factors_are_rounded_only_when_asked(precision, least, most):
+    module, x = nn.Linear(96, 48).eval().requires_grad_(False), torch.randn(32, 96)
+    error = ingle.compile(module, (x,), precision=precision)(x) - module(x)
+    assert least <= error.norm() / module(x).norm() < most
+
+
+def attend_in_all_ways(q, k, v, mask):
+    return (
+        attend(q, k, v, mask),
+        attend(q, k, v, is_causal=True),
+        attend(q, k[:, :2], v[:, :2, :, :9], torch.where(mask, 0.5, -inf), enable_gqa=True),
+    )
+
+
+def draw_attention(queries, keys, dtype):
+    q, k, v = (torch.randn(2, 4, length, 24).to(dtype) for length in (queries, keys, keys))
+    mask = torch.rand(queries, keys) < 0.7
+    # One query sees no key, and another none but the last.
+    mask[0], mask[-1, :-1] = False, False
+    return q * 3, k, v, mask
+
+
+@pytest.mark.parametrize("seed", [None, *SEEDS])
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float16, torch.bfloat16])
+def test_attention_takes_one_pass(tmp_path, dtype, seed):
+    args = draw_attention(37, 150, dtype)
+    model, schedules = build(as_module(attend_in_all_ways), args, tmp_path, seed=seed)
+    assert [kind for kind, _ in schedules].count("attention") == 3
+    assert_close(model(*args), attend_in_all_ways(*args))
+
+    args[0][1, 2, 5, 0] = nan
+    assert_close(model(*args)[0], attend_in_all_ways(*args)[0])
+
+
+def test_attention_of_any_length(tmp_path):
+    queries, keys = torch.export.Dim("queries", min=2), torch.export.Dim("keys", min=2)
+    shapes = ({2: queries}, {2: keys}, {2: keys}, {0: queries, 1: keys})
+    args = draw_attention(5, 7, torch.float32)
+    model, schedules = build(as_module(attend), args, tmp_path, dynamic_shapes=(shapes,))
+    assert "attention" in dict(schedules)
+    for lengths in [(2, 2), (16, 64), (70, 65), (3, 700)]:
+        args = draw_attention(*lengths, torch.float32)
+        assert_close(model(*args), attend(*args))
+
+
+def test_sine_and_cosine_of_any_size():
+    bits = torch.randint(-(2**31), 2**31, (20000,), dtype=torch.int32)
+    turns = torch.arange(1, 4000) * (torch.pi / 2)
+    x = torch.cat([bits.view(torch.float32), turns, torch.tensor([0, -0.0, inf, -inf, nan])])
+    results = ingle.compile(as_module(lambda x: (x.sin(), x.cos())), (x,))(x)
+    for actual, function in zip(results, (torch.sin, torch.cos), strict=True):
+        expected = function(x.double()).float()
+        torch.testing.assert_close(actual, expected, rtol=2**-23, atol=0, equal_nan=True)
+    assert results[0][-4].signbit()
