@@ -68,28 +68,68 @@ static nb::ndarray<nb::numpy> toNumPy(Tensor tensor) {
   return {data, shape.size(), shape.data(), owner, nullptr, dtype};
 }
 
+/// An output on the device stays a Tensor.
+static nb::object toPython(Tensor tensor) {
+  return tensor.deviceMemory ? nb::cast(std::move(tensor))
+                             : nb::cast(toNumPy(std::move(tensor)));
+}
+
+static nb::ndarray<> toCapsule(const Tensor &tensor) {
+  auto [code, bits, lanes] = tensor.dtype->dlpack;
+  std::vector<size_t> shape(tensor.shape.begin(), tensor.shape.end());
+  return {
+      tensor.deviceMemory->data,  shape.size(),        shape.data(),
+      nb::find(tensor),
+      /*strides=*/nullptr,        {code, bits, lanes}, nb::device::cuda::value,
+      tensor.deviceMemory->device};
+}
+
+/// Python has streams and addresses as integers.
+static void *fromInteger(uintptr_t value) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  return reinterpret_cast<void *>(value);
+}
+
+/// The method may go on reading an output on the host, and the sink may write
+/// to it.
+static Tensor copyForSink(const Tensor &output) {
+  Tensor copy{output.dtype, output.shape, Memory(), output.deviceMemory};
+  if (!output.deviceMemory) {
+    copy.memory = Memory(getByteSize(output.shape, output.dtype->size()));
+    copyToDense(output.view(), copy.memory.data());
+  }
+  return copy;
+}
+
 static nb::list run(Instance &instance, size_t method,
                     const std::vector<nb::ndarray<nb::ro>> &arrays,
-                    const std::optional<nb::callable> &sink) {
+                    const std::optional<nb::callable> &sink, uintptr_t stream,
+                    const std::optional<nb::callable> &allocate,
+                    const std::vector<size_t> &hostOutputs) {
   OutputCallback onOutput;
   if (sink)
     onOutput = [&](size_t index, const Tensor &output) {
-      // The method may go on reading the output, and the sink may write to it.
-      Tensor copy{output.dtype, output.shape,
-                  Memory(getByteSize(output.shape, output.dtype->size()))};
-      copyToDense(output.view(), copy.memory.data());
+      Tensor copy = copyForSink(output);
       nb::gil_scoped_acquire locked;
-      (*sink)(index, toNumPy(std::move(copy)));
+      (*sink)(index, toPython(std::move(copy)));
+    };
+  GpuOptions options{.stream = fromInteger(stream), .hostOutputs = hostOutputs};
+  if (allocate)
+    options.allocateOutput = [&](size_t index, std::span<const int64_t> shape) {
+      nb::gil_scoped_acquire locked;
+      return fromInteger(nb::cast<uintptr_t>(
+          (*allocate)(index, Shape(shape.begin(), shape.end()))));
     };
   std::vector<DLTensor> inputs = toDLTensors(arrays);
   std::vector<Tensor> results;
   {
     nb::gil_scoped_release unlocked;
-    results = instance.run(method, inputs, onOutput);
+    results =
+        instance.run(method, inputs, onOutput, /*observer=*/nullptr, options);
   }
   nb::list outputs;
   for (Tensor &result : results)
-    outputs.append(toNumPy(std::move(result)));
+    outputs.append(toPython(std::move(result)));
   return outputs;
 }
 
@@ -98,10 +138,11 @@ static std::string toString(const nb::bytes &bytes) {
 }
 
 static Profile profileMethod(Instance &instance, size_t method,
-                             const std::vector<nb::ndarray<nb::ro>> &arrays) {
+                             const std::vector<nb::ndarray<nb::ro>> &arrays,
+                             uintptr_t stream) {
   std::vector<DLTensor> inputs = toDLTensors(arrays);
   nb::gil_scoped_release unlocked;
-  return profile(instance, method, inputs);
+  return profile(instance, method, inputs, fromInteger(stream));
 }
 
 /// The fields of ingle._profile.Row, in order.
@@ -174,10 +215,10 @@ static nb::ndarray<nb::numpy> getState(Instance &instance, size_t index) {
 }
 
 static void setState(Instance &instance, size_t index,
-                     const nb::ndarray<nb::ro> &array) {
+                     const nb::ndarray<nb::ro> &array, uintptr_t stream) {
   DLTensor tensor = toDLTensor(array);
   nb::gil_scoped_release unlocked;
-  instance.setState(index, tensor);
+  instance.setState(index, tensor, fromInteger(stream));
 }
 
 static void saveState(Instance &instance, const nb::bytes &file) {
@@ -205,6 +246,20 @@ NB_MODULE(_runtime, module) {
           [](const TensorInfo &info) { return std::string(info.dtype->name); })
       .def_prop_ro("type", &TensorInfo::formatType);
 
+  nb::class_<Tensor>(module, "DeviceTensor")
+      .def_prop_ro("type",
+                   [](const Tensor &tensor) {
+                     return formatType(tensor.dtype->name, tensor.shape);
+                   })
+      .def_prop_ro(
+          "device",
+          [](const Tensor &tensor) { return tensor.deviceMemory->device; })
+      .def("share_with",
+           [](const Tensor &tensor, uintptr_t stream) {
+             tensor.deviceMemory->shareWith(fromInteger(stream));
+           })
+      .def("to_capsule", toCapsule);
+
   nb::class_<Function>(module, "Function")
       .def_ro("name", &Function::name)
       .def_ro("inputs", &Function::inputs)
@@ -228,6 +283,10 @@ NB_MODULE(_runtime, module) {
       .def_prop_ro("state",
                    [](const Instance &instance) {
                      return instance.program().description().state;
+                   })
+      .def_prop_ro("device",
+                   [](const Instance &instance) {
+                     return instance.program().getDevice();
                    })
       .def("find_default_method",
            [](const Instance &instance) {

@@ -128,10 +128,20 @@ IngleError *ingleInstanceFork(IngleInstance *instance, int threads,
 
 void ingleInstanceFree(IngleInstance *instance);
 
-/// Runs a method of the instance's program. Inputs are on the CPU, and may have
-/// any strides. One that `isWritten` gets its new value on success, and must
-/// share no memory with another. Each output is a new row-major tensor that
-/// lasts until the caller calls its `deleter`. On failure all are NULL.
+/// Chooses the CUstream or cudaStream_t for later calls that are given a tensor
+/// on the GPU. At first it is NULL, the default stream. A stream belongs to the
+/// device's primary context, and must outlive the outputs that were made on it.
+IngleError *ingleInstanceSetStream(IngleInstance *instance, void *stream);
+
+/// Runs a method of the instance's program. Inputs are on the CPU or on the
+/// program's GPU, and may have any strides. One that `isWritten` gets its new
+/// value on success, and must share no memory with another. Each output is a
+/// new row-major tensor that lasts until the caller calls its `deleter`. On
+/// failure all are NULL.
+///
+/// If an input is on the GPU then so are the outputs, and the call may return
+/// while the instance's stream is still at work. An output may be freed once
+/// that stream has been given all the work that uses it, or waits for it.
 IngleError *ingleInstanceRun(IngleInstance *instance, const IngleMethod *method,
                              const DLTensor *inputs, size_t inputCount,
                              DLManagedTensor **outputs, size_t outputCount);
@@ -141,8 +151,9 @@ IngleError *ingleInstanceRun(IngleInstance *instance, const IngleMethod *method,
 typedef IngleError *(*IngleSink)(void *context, size_t index,
                                  const DLTensor *output);
 
-/// As ingleInstanceRun, but gives each output to `sink` as soon as it is ready.
-/// An error from the sink ends the call.
+/// As ingleInstanceRun, but gives each output to `sink` as soon as it is ready,
+/// or on a GPU once the method has succeeded. An error from the sink ends the
+/// call.
 IngleError *ingleInstanceRunWithSink(IngleInstance *instance,
                                      const IngleMethod *method,
                                      const DLTensor *inputs, size_t inputCount,

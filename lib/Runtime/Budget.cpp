@@ -50,6 +50,9 @@ size_t ingle::runtime::getLoanSize(const Program &program,
                                    const Function &function, size_t weight,
                                    std::optional<size_t> rows) {
   std::span<const std::byte> part = program.getWeights(function)[weight];
+  // A device allocates in such steps, and takes no rows by themselves.
+  if (program.description().gpu)
+    return std::max<size_t>(part.size() + -part.size() % 512, 512);
   size_t whole = Mapping::getResidentSize(program.weightsFile().getOffset(part),
                                           part.size());
   const Shape &shape = function.weights[weight].shape;

@@ -78,6 +78,7 @@ struct IngleProgram {
 
 struct IngleInstance {
   Instance instance;
+  std::atomic<void *> stream = nullptr;
 };
 
 /// The one error that needs no memory.
@@ -249,6 +250,10 @@ IngleError *ingleInstanceFork(IngleInstance *instance, int threads,
 
 void ingleInstanceFree(IngleInstance *instance) { delete instance; }
 
+IngleError *ingleInstanceSetStream(IngleInstance *instance, void *stream) {
+  return guard([&] { require(instance, "instance").stream = stream; });
+}
+
 static void checkCall(IngleInstance *instance, const IngleMethod *method,
                       const DLTensor *inputs, size_t inputCount) {
   if (inputCount > 0)
@@ -271,8 +276,9 @@ IngleError *ingleInstanceRun(IngleInstance *instance, const IngleMethod *method,
                   std::to_string(method->outputs.size()));
 
     std::vector<std::unique_ptr<ManagedResult>> results;
-    for (Tensor &result :
-         unwrap(instance).run(method->index, {inputs, inputCount}))
+    for (Tensor &result : unwrap(instance).run(
+             method->index, {inputs, inputCount}, /*onOutput=*/nullptr,
+             /*observer=*/nullptr, {instance->stream}))
       results.push_back(std::make_unique<ManagedResult>(std::move(result)));
     for (size_t index = 0; index < outputCount; ++index)
       outputs[index] = &results[index].release()->managed;
@@ -286,13 +292,13 @@ IngleError *ingleInstanceRunWithSink(IngleInstance *instance,
   return guard([&] {
     checkCall(instance, method, inputs, inputCount);
     require(sink, "sink");
-    unwrap(instance).run(method->index, {inputs, inputCount},
-                         [&](size_t index, const Tensor &output) {
-                           DLTensor view = output.view();
-                           rethrow(sink(sinkContext, index, &view),
-                                   "the sink failed for output " +
-                                       std::to_string(index));
-                         });
+    auto onOutput = [&](size_t index, const Tensor &output) {
+      DLTensor view = output.view();
+      rethrow(sink(sinkContext, index, &view),
+              "the sink failed for output " + std::to_string(index));
+    };
+    unwrap(instance).run(method->index, {inputs, inputCount}, onOutput,
+                         /*observer=*/nullptr, {instance->stream});
   });
 }
 
@@ -315,7 +321,7 @@ IngleError *ingleInstanceSetState(IngleInstance *instance, const char *name,
                                   const DLTensor *value) {
   return guard([&] {
     size_t index = unwrap(instance).program().findState(&require(name, "name"));
-    unwrap(instance).setState(index, require(value, "value"));
+    unwrap(instance).setState(index, require(value, "value"), instance->stream);
   });
 }
 

@@ -6,6 +6,19 @@ add_library(IngleRuntimeCore STATIC
   Budget.cpp
   Call.cpp
   Checkpoint.cpp
+  Cuda/Context.cpp
+  Cuda/DeviceSlots.cpp
+  Cuda/Driver.cpp
+  Cuda/GpuInstance.cpp
+  Cuda/GpuProgram.cpp
+  Cuda/Kernel.cpp
+  Cuda/Launcher.cpp
+  Cuda/OutputPool.cpp
+  Cuda/Queue.cpp
+  Cuda/ScalarReader.cpp
+  Cuda/StridedCopier.cpp
+  Cuda/Transfers.cpp
+  Cuda/Weights.cpp
   Description.cpp
   ElfFile.cpp
   File.cpp
@@ -13,6 +26,7 @@ add_library(IngleRuntimeCore STATIC
   Instance.cpp
   Library.cpp
   Limits.cpp
+  MappedStore.cpp
   OriginalReader.cpp
   Packing.cpp
   Prefixes.cpp

@@ -40,11 +40,12 @@ public:
             WeightSource &source, ResultSink &sink)
       : abi::Instance{
             context.workspace,  context.state, onParallelFor, onFail,
-            /*stateWritten=*/0, onAllocate,    onBeginStep,   onEndStep},
+            /*stateWritten=*/0, onAllocate,    onBeginStep,   onEndStep,
+            onLaunch,           onDownload,    onUpload,      onAllocateOnHost},
         abi::Source{onGet, onRelease, onGetRows},
         abi::Sink{onReserve, onDeliver}, function(function),
         slots(context.slots), pool(context.pool), observer(context.observer),
-        source(source), sink(sink),
+        accelerator(context.accelerator), source(source), sink(sink),
         stages(function.results.size(), Stage::Awaited) {}
 
   void checkOutcome(int32_t status) const {
@@ -94,36 +95,104 @@ private:
     });
   }
 
+  template <typename Allocate>
+  void *allocateWith(int64_t slot, std::span<const int64_t> shape,
+                     int64_t elementBytes, Allocate &&allocate) {
+    void *data = nullptr;
+    guard([&] {
+      if (size_t(slot) >= kMaxSlots)
+        throw Error("the library asked for slot " + std::to_string(slot) +
+                    ", which is out of range");
+      data = allocate(
+          std::max<size_t>(getByteSize(shape, elementBytes), elementBytes));
+    });
+    return data;
+  }
+
   static void *onAllocate(abi::Instance *base, int64_t slot,
                           const int64_t *shape, int64_t rank,
                           int64_t elementBytes) {
     auto &self = *static_cast<Callbacks *>(base);
-    void *data = nullptr;
-    self.guard([&] {
-      if (size_t(slot) >= kMaxSlots)
-        throw Error("the library asked for slot " + std::to_string(slot) +
-                    ", which is out of range");
-      size_t size = std::max<size_t>(
-          getByteSize({shape, size_t(rank)}, elementBytes), elementBytes);
+    auto allocate = [&](size_t size) -> void * {
+      if (self.accelerator)
+        return self.accelerator->allocate(slot, size);
       size_t before = self.slots.size();
       std::byte *memory = self.slots.allocate(slot, size);
       if (self.slots.size() > before)
         self.source.giveWayToSlots();
-      data = memory;
+      return memory;
+    };
+    return self.allocateWith(slot, {shape, size_t(rank)}, elementBytes,
+                             allocate);
+  }
+
+  static void *onAllocateOnHost(abi::Instance *base, int64_t slot,
+                                const int64_t *shape, int64_t rank,
+                                int64_t elementBytes) {
+    auto &self = *static_cast<Callbacks *>(base);
+    return self.allocateWith(
+        slot, {shape, size_t(rank)}, elementBytes,
+        [&](size_t size) { return self.slots.allocate(slot, size); });
+  }
+
+  /// Code goes on after a launch that failed, but the device must not.
+  template <typename Body>
+  bool useAccelerator(Body &&body) {
+    return !hasFailed && guard([&] {
+      if (!accelerator)
+        throw Error("the library used a GPU in code for the CPU");
+      body(*accelerator);
     });
-    return data;
+  }
+
+  static void onLaunch(abi::Instance *base, int64_t kernel, int64_t blocks,
+                       const int64_t *words, int64_t count) {
+    static_cast<Callbacks *>(base)->useAccelerator([&](Accelerator &gpu) {
+      gpu.launch(kernel, blocks, {words, size_t(count)});
+    });
+  }
+
+  static int32_t onDownload(abi::Instance *base, void *host, const void *device,
+                            int64_t bytes) {
+    return !static_cast<Callbacks *>(base)->useAccelerator(
+        [&](Accelerator &gpu) {
+          if (bytes > 0)
+            gpu.download({static_cast<std::byte *>(host), size_t(bytes)},
+                         device);
+        });
+  }
+
+  static int32_t onUpload(abi::Instance *base, void *device, const void *host,
+                          int64_t bytes) {
+    return !static_cast<Callbacks *>(base)->useAccelerator(
+        [&](Accelerator &gpu) {
+          if (bytes > 0)
+            gpu.upload(device,
+                       {static_cast<const std::byte *>(host), size_t(bytes)});
+        });
+  }
+
+  /// So that a step's time is that of its own kernels.
+  void waitForAccelerator() {
+    if (accelerator)
+      useAccelerator([](Accelerator &gpu) { gpu.wait(); });
   }
 
   static void onBeginStep(abi::Instance *base, int64_t step, int64_t flops,
                           int64_t bytes) {
     auto &self = *static_cast<Callbacks *>(base);
-    if (self.observer && size_t(step) < self.function.steps.size())
-      self.observer->begin(step, flops, bytes);
+    if (!self.observer || size_t(step) >= self.function.steps.size())
+      return;
+    self.waitForAccelerator();
+    self.observer->begin(step, flops, bytes);
   }
 
   static void onEndStep(abi::Instance *base) {
-    if (StepObserver *observer = static_cast<Callbacks *>(base)->observer)
-      observer->end();
+    auto &self = *static_cast<Callbacks *>(base);
+    if (!self.observer)
+      return;
+    self.waitForAccelerator();
+    self.observer->end();
   }
 
   template <typename Get>
@@ -185,6 +254,7 @@ private:
   Slots &slots;
   ThreadPool &pool;
   StepObserver *observer;
+  Accelerator *accelerator;
   WeightSource &source;
   ResultSink &sink;
   std::vector<Stage> stages;
@@ -202,4 +272,26 @@ void runtime::call(const Function &function, const abi::Buffer *inputs,
       function.entryPoint(&callbacks, inputs, &callbacks, &callbacks);
   context.stateWritten = callbacks.stateWritten != 0;
   callbacks.checkOutcome(status);
+}
+
+std::string runtime::nameInput(const Function &method, size_t index) {
+  const std::string &name = method.inputs[index].name;
+  return "input " + std::to_string(index) +
+         (name.empty() ? "" : " ('" + name + "')");
+}
+
+void runtime::checkNewValues(const Function &method,
+                             std::span<const DLTensor> inputs,
+                             std::span<const Tensor> results) {
+  for (size_t index = 0; index < results.size(); ++index) {
+    std::optional<size_t> input = method.results[index].writesBack;
+    if (!input)
+      continue;
+    const Tensor &value = results[index];
+    if (!std::ranges::equal(
+            value.shape, std::span(inputs[*input].shape, inputs[*input].ndim)))
+      throw Error("the new value of " + nameInput(method, *input) + " is " +
+                  formatType(value.dtype->name, value.shape) +
+                  ", but an input cannot change its shape");
+  }
 }

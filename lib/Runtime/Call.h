@@ -33,6 +33,20 @@ public:
   virtual void deliver(size_t index) {}
 };
 
+/// Does what code for a GPU asks of it; see ABI.h. Each of these may throw.
+class Accelerator {
+public:
+  virtual ~Accelerator() = default;
+  virtual void *allocate(size_t slot, size_t size) = 0;
+  virtual void launch(size_t kernel, int64_t blocks,
+                      std::span<const int64_t> words) = 0;
+  /// Neither is given an empty span.
+  virtual void download(std::span<std::byte> to, const void *device) = 0;
+  virtual void upload(void *device, std::span<const std::byte> from) = 0;
+  /// Returns once the device has done all that it was given.
+  virtual void wait() = 0;
+};
+
 /// What a call uses of its instance.
 struct CallContext {
   void *workspace;
@@ -40,6 +54,8 @@ struct CallContext {
   ThreadPool &pool;
   abi::Buffer *state = nullptr;
   StepObserver *observer = nullptr;
+  /// If there is one, `slots` serves only `allocateOnHost`.
+  Accelerator *accelerator = nullptr;
   /// Whether the call got as far as writing to `state`. Set on failure too.
   bool stateWritten = false;
 };
@@ -48,6 +64,13 @@ struct CallContext {
 /// sink's. Otherwise each result was reserved and then delivered, once.
 void call(const Function &function, const abi::Buffer *inputs,
           CallContext &context, WeightSource &source, ResultSink &sink);
+
+/// "input 0 ('x')".
+std::string nameInput(const Function &method, size_t index);
+
+/// Throws unless each result that is written back has its input's shape.
+void checkNewValues(const Function &method, std::span<const DLTensor> inputs,
+                    std::span<const Tensor> results);
 
 } // namespace ingle::runtime
 

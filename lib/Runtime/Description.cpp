@@ -3,6 +3,7 @@
 #include "ingle/Runtime/Description.h"
 
 #include "Json.h"
+#include "Targets.h"
 
 #include <set>
 
@@ -13,6 +14,12 @@ bool Function::writesInput(size_t index) const {
   return std::ranges::any_of(results, [&](const Result &result) {
     return result.writesBack == index;
   });
+}
+
+size_t Function::getOutputIndex(size_t result) const {
+  return std::ranges::count_if(
+      std::span(results).first(result),
+      [](const Result &other) { return !other.writesBack; });
 }
 
 std::vector<const Function *> Description::getReaders() const {
@@ -172,6 +179,8 @@ Description runtime::readDescription(const abi::Library &library) {
   auto read = [&](const Json &json) {
     Description description;
     json.at("target").get_to(description.target);
+    description.gpu = parseGpuTarget(description.target);
+    json.at(description.gpu ? "host" : "target").get_to(description.host);
     json.at("fingerprint").get_to(description.fingerprint);
     const abi::EntryPoint *entryPoint = library.entryPoints;
     for (const Json &entry : getArray(json.at("functions")))

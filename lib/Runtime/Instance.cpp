@@ -3,8 +3,9 @@
 #include "ingle/Runtime/Instance.h"
 
 #include "Call.h"
+#include "Cuda/GpuInstance.h"
+#include "MappedStore.h"
 #include "Safetensors.h"
-#include "Streamer.h"
 #include "ingle/Runtime/Budget.h"
 #include "ingle/Runtime/Error.h"
 
@@ -24,12 +25,6 @@ static constexpr const char *kStateVersion = "1";
 // Checking tensors
 //===----------------------------------------------------------------------===//
 
-static std::string nameInput(const Function &method, size_t index) {
-  const std::string &name = method.inputs[index].name;
-  return "input " + std::to_string(index) +
-         (name.empty() ? "" : " ('" + name + "')");
-}
-
 void runtime::checkInputCount(const Function &method, size_t count) {
   if (count == method.inputs.size())
     return;
@@ -43,8 +38,9 @@ void runtime::checkInputCount(const Function &method, size_t count) {
 }
 
 /// Says why `tensor` is not as `info` describes, or nothing.
-static std::string findFault(const TensorInfo &info, const DLTensor &tensor) {
-  if (std::string fault = findMemoryFault(tensor); !fault.empty())
+static std::string findFault(const TensorInfo &info, const DLTensor &tensor,
+                             std::optional<int> gpu) {
+  if (std::string fault = findMemoryFault(tensor, gpu); !fault.empty())
     return fault;
   std::span<const int64_t> shape(tensor.shape, tensor.ndim);
   bool hasShape = info.admits(shape);
@@ -57,8 +53,8 @@ static std::string findFault(const TensorInfo &info, const DLTensor &tensor) {
 }
 
 void runtime::checkInput(const Function &method, size_t index,
-                         const DLTensor &tensor) {
-  if (std::string fault = findFault(method.inputs[index], tensor);
+                         const DLTensor &tensor, std::optional<int> gpu) {
+  if (std::string fault = findFault(method.inputs[index], tensor, gpu);
       !fault.empty())
     throw Error(nameInput(method, index) + " " + fault);
 }
@@ -86,22 +82,6 @@ static void checkWrittenInputs(const Function &method,
   }
 }
 
-static void checkNewValues(const Function &method,
-                           std::span<const DLTensor> inputs,
-                           std::span<const Tensor> results) {
-  for (size_t index = 0; index < results.size(); ++index) {
-    std::optional<size_t> input = method.results[index].writesBack;
-    if (!input)
-      continue;
-    const Tensor &value = results[index];
-    if (!std::ranges::equal(
-            value.shape, std::span(inputs[*input].shape, inputs[*input].ndim)))
-      throw Error("the new value of " + nameInput(method, *input) + " is " +
-                  formatType(value.dtype->name, value.shape) +
-                  ", but an input cannot change its shape");
-  }
-}
-
 //===----------------------------------------------------------------------===//
 // Turns
 //===----------------------------------------------------------------------===//
@@ -121,6 +101,7 @@ struct Instance::Resources {
   std::optional<ThreadPool> pool;
   Slots slots;
   /// Under a budget, made when code first runs.
+  std::optional<MappedStore> store;
   std::optional<Streamer> streamer;
   std::vector<abi::Buffer> buffers;
   /// For each input, room for a dense copy once one was needed.
@@ -152,19 +133,17 @@ private:
 
 class AllocatingSink : public ResultSink {
 public:
-  AllocatingSink(std::span<const Result> results,
-                 const OutputCallback &onOutput)
-      : tensors(results.size()), results(results), onOutput(onOutput) {}
+  AllocatingSink(const Function &function, const OutputCallback &onOutput)
+      : tensors(function.results.size()), function(function),
+        onOutput(onOutput) {}
 
   void deliver(size_t index) override {
-    auto isOutput = [](const Result &result) { return !result.writesBack; };
-    if (onOutput && isOutput(results[index]))
-      onOutput(std::ranges::count_if(results.first(index), isOutput),
-               tensors[index]);
+    if (onOutput && !function.results[index].writesBack)
+      onOutput(function.getOutputIndex(index), tensors[index]);
   }
 
   void *reserve(size_t index, std::span<const int64_t> shape) override {
-    const DType *dtype = results[index].info.dtype;
+    const DType *dtype = function.results[index].info.dtype;
     tensors[index] = {dtype, Shape(shape.begin(), shape.end()),
                       Memory(getByteSize(shape, dtype->size()))};
     return tensors[index].memory.data();
@@ -173,7 +152,7 @@ public:
   std::vector<Tensor> tensors;
 
 private:
-  std::span<const Result> results;
+  const Function &function;
   const OutputCallback &onOutput;
 };
 
@@ -184,8 +163,7 @@ class Instance::Turn {
 public:
   explicit Turn(Instance &instance)
       : own(instance.getResources()), instance(instance) {
-    if (const auto &refusal = instance.code->getRefusal())
-      throw Error(*refusal);
+    instance.checkUsable();
     if (own.turnHolder == std::this_thread::get_id())
       throw Error("a sink cannot use the instance that is calling it");
     lock = std::unique_lock(own.turn);
@@ -204,35 +182,63 @@ public:
                            const OutputCallback &onOutput,
                            StepObserver *observer = nullptr) {
     const Program &program = *instance.code;
-    program.weightsFile().checkUnchanged();
-    ThreadPool &pool =
-        own.pool ? *own.pool : own.pool.emplace(instance.threadCount);
-    own.slots.beginCall();
-    CallContext context{instance.workspace.data(), own.slots, pool,
-                        instance.stateBuffers.data(), observer};
+    CallContext context = beginCall(observer);
     MappedSource mapped(program.getWeights(function));
     WeightSource *source = &mapped;
     if (instance.weightCapacity) {
       if (!own.streamer)
-        own.streamer.emplace(program, own.slots, *instance.weightCapacity);
+        own.streamer.emplace(
+            program, own.store.emplace(program.weightsFile(), own.slots),
+            *instance.weightCapacity);
       own.streamer->begin(function);
       source = &*own.streamer;
     }
-    AllocatingSink sink(function.results, onOutput);
-    instance.isHalfWritten = true;
-    try {
+    AllocatingSink sink(function, onOutput);
+    watchState(context, [&] {
       runtime::call(function, own.buffers.data(), context, *source, sink);
-    } catch (...) {
-      instance.isHalfWritten = context.stateWritten;
-      throw;
-    }
-    instance.isHalfWritten = false;
+    });
     return std::move(sink.tensors);
+  }
+
+  /// Returns the outputs.
+  std::vector<Tensor> callOnGpu(const Function &function,
+                                std::span<const DLTensor> inputs = {},
+                                const OutputCallback &onOutput = nullptr,
+                                StepObserver *observer = nullptr,
+                                const GpuOptions &options = {}) {
+    CallContext context = beginCall(observer);
+    std::vector<Tensor> outputs;
+    watchState(context, [&] {
+      outputs = instance.gpu->run(function, inputs, context, onOutput, options);
+    });
+    return outputs;
   }
 
   Resources &own;
 
 private:
+  CallContext beginCall(StepObserver *observer) {
+    instance.code->weightsFile().checkUnchanged();
+    ThreadPool &pool =
+        own.pool ? *own.pool : own.pool.emplace(instance.threadCount);
+    own.slots.beginCall();
+    return {instance.workspace.data(), own.slots, pool,
+            instance.stateBuffers.data(), observer};
+  }
+
+  /// Runs `body`, whose failure loses the state if it had begun to write it.
+  template <typename Body>
+  void watchState(const CallContext &context, Body &&body) {
+    instance.isHalfWritten = true;
+    try {
+      body();
+    } catch (...) {
+      instance.isHalfWritten = context.stateWritten;
+      throw;
+    }
+    instance.isHalfWritten = false;
+  }
+
   Instance &instance;
   std::unique_lock<std::mutex> lock;
 };
@@ -273,6 +279,12 @@ Instance::Instance(std::shared_ptr<const Program> program, int threads,
     throw Error("cannot use " + std::to_string(threads) +
                 " threads; choose from 1 to " + std::to_string(kMaxThreads));
   const Description &description = code->description();
+  if (description.gpu) {
+    state.resize(description.state.size());
+    if (code->gpu())
+      gpu = GpuInstance::create(*code, weightCapacity);
+    return;
+  }
   workspace = withContext(
       "the workspace", [&] { return Memory(getWorkspaceSize(description)); });
   for (const TensorInfo &info : description.state) {
@@ -287,6 +299,13 @@ Instance::~Instance() {
     delete own;
 }
 
+void Instance::checkUsable() const {
+  if (const auto &refusal = code->getRefusal())
+    throw Error(*refusal);
+  if (gpu)
+    cuda::checkNotForkedChild();
+}
+
 static abi::Buffer toBuffer(const DLTensor &input, Slots &staging,
                             size_t index) {
   if (const void *data = findDenseData(input))
@@ -299,16 +318,20 @@ static abi::Buffer toBuffer(const DLTensor &input, Slots &staging,
 std::vector<Tensor> Instance::run(size_t method,
                                   std::span<const DLTensor> inputs,
                                   const OutputCallback &onOutput,
-                                  StepObserver *observer) {
+                                  StepObserver *observer,
+                                  const GpuOptions &options) {
   const Function &function = code->description().methods.at(method);
   return withContext(function.name, [&] {
+    checkUsable();
     checkInputCount(function, inputs.size());
     for (size_t index = 0; index < inputs.size(); ++index)
-      checkInput(function, index, inputs[index]);
+      checkInput(function, index, inputs[index], code->getDevice());
     checkWrittenInputs(function, inputs);
 
     Turn turn(*this);
     checkNoneLost();
+    if (gpu)
+      return turn.callOnGpu(function, inputs, onOutput, observer, options);
     for (size_t index = 0; index < inputs.size(); ++index)
       turn.own.buffers[index] =
           toBuffer(inputs[index], turn.own.staging, index);
@@ -342,16 +365,30 @@ void Instance::checkNoneLost() const {
     checkNotLost(index);
 }
 
+void Instance::writeState(size_t index, const DLTensor &tensor, void *stream) {
+  if (gpu)
+    gpu->writeState(index, tensor, stream);
+  else
+    copyToDense(tensor, state[index].memory.data());
+  state[index].isLost = false;
+}
+
 void Instance::reset() {
   const std::optional<Function> &initializer = code->description().initializer;
   if (!initializer)
     return;
   withContext("while setting the initial state", [&] {
     Turn turn(*this);
-    turn.call(*initializer, nullptr);
+    if (gpu)
+      turn.callOnGpu(*initializer);
+    else
+      turn.call(*initializer, nullptr);
     isHalfWritten = true;
     for (size_t index = 0; index < state.size(); ++index) {
-      if (auto value = code->getFirstValue(index))
+      auto value = code->getFirstValue(index);
+      if (value && gpu)
+        gpu->writeState(index, *value, code->weightsFile());
+      else if (value)
         code->weightsFile().read(*value, state[index].memory.data());
       state[index].isLost = false;
     }
@@ -367,27 +404,35 @@ Tensor Instance::getState(size_t index) {
   Tensor copy{info.dtype, info.shape, Memory(info.byteSize())};
   Turn turn(*this);
   checkNotLost(index);
-  std::memcpy(copy.memory.data(), state[index].memory.data(), info.byteSize());
+  if (gpu)
+    gpu->readState(index, copy.memory.data());
+  else
+    std::memcpy(copy.memory.data(), state[index].memory.data(),
+                info.byteSize());
   return copy;
 }
 
-void Instance::setState(size_t index, const DLTensor &tensor) {
+void Instance::setState(size_t index, const DLTensor &tensor, void *stream) {
+  checkUsable();
   const TensorInfo &info = code->description().state.at(index);
-  if (std::string fault = findFault(info, tensor); !fault.empty())
+  if (std::string fault = findFault(info, tensor, code->getDevice());
+      !fault.empty())
     throw Error("the value for state '" + info.name + "' " + fault);
   Turn turn(*this);
   isHalfWritten = true;
-  copyToDense(tensor, state[index].memory.data());
-  state[index].isLost = false;
+  writeState(index, tensor, stream);
   isHalfWritten = false;
 }
 
 void Instance::copyState(Instance &other) {
   Turn theirs(other);
   other.checkNoneLost();
+  if (gpu)
+    gpu->copyState(*other.gpu);
   for (size_t index = 0; index < state.size(); ++index) {
-    std::memcpy(state[index].memory.data(), other.state[index].memory.data(),
-                code->description().state[index].byteSize());
+    if (!gpu)
+      std::memcpy(state[index].memory.data(), other.state[index].memory.data(),
+                  code->description().state[index].byteSize());
     state[index].isLost = false;
   }
 }
@@ -403,10 +448,16 @@ void Instance::saveState(const std::string &path) {
   {
     Turn turn(*this);
     checkNoneLost();
-    for (size_t index = 0; index < tensors.size(); ++index)
-      writer.write(index,
-                   {state[code->findState(tensors[index].name)].memory.data(),
-                    tensors[index].byteSize()});
+    for (size_t index = 0; index < tensors.size(); ++index) {
+      size_t place = code->findState(tensors[index].name);
+      size_t size = tensors[index].byteSize();
+      Memory copy;
+      if (gpu) {
+        copy = Memory(size);
+        gpu->readState(place, copy.data());
+      }
+      writer.write(index, {(gpu ? copy : state[place].memory).data(), size});
+    }
   }
   file.flush();
   file.commit();
@@ -439,9 +490,7 @@ void Instance::loadState(const std::string &path) {
   for (size_t index = 0; index < tensors.size(); ++index) {
     std::span<const std::byte> bytes =
         file.tensors.at(tensors[index].name).bytes;
-    copyToDense(getView(tensors[index], bytes.data()),
-                state[index].memory.data());
-    state[index].isLost = false;
+    writeState(index, getView(tensors[index], bytes.data()));
     Mapping::evict(bytes);
   }
   isHalfWritten = false;

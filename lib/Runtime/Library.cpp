@@ -121,8 +121,23 @@ Library::Library(const std::string &path) : image(path) {
 }
 
 void Library::checkRunnable() const {
-  checkTarget(parsed.target);
+  try {
+    checkTarget(parsed.host);
+  } catch (const Error &) {
+    if (!parsed.gpu)
+      throw;
+    throw Error("compiled for " + parsed.target + " with " + parsed.host +
+                " as its host, but this CPU is " +
+                std::string(getHostTarget()) +
+                "; compile the model again on a machine like this one");
+  }
   if (!image.handle)
-    throw Error("its code is not for " + parsed.target +
+    throw Error("its code is not for " + parsed.host +
                 ", as it claims; compile the model again");
+}
+
+std::span<const abi::Kernel> Library::getKernels() const {
+  const auto *library = static_cast<const abi::Library *>(
+      dlsym(image.handle, abi::kLibrarySymbol));
+  return {library->kernels, size_t(library->kernelCount)};
 }

@@ -18,8 +18,10 @@ public:
   explicit Library(const std::string &path);
 
   const Description &description() const { return parsed; }
-  /// Throws unless this CPU can run the code.
+  /// Throws unless this CPU can run the code. It asks nothing of a GPU.
   void checkRunnable() const;
+  /// Only for a GPU's library that is runnable.
+  std::span<const abi::Kernel> getKernels() const;
   /// Tells libraries apart by their code and data. `strip` does not change it.
   const std::string &digest() const { return image.digest; }
   /// The file as it was when it was loaded.

@@ -25,11 +25,12 @@ std::optional<double> ProfileRow::getGigabytesPerSecond() const {
   return getGigaRate(bytes, seconds);
 }
 
-std::optional<double> ProfileRow::getShareOf(const Limits &limits) const {
-  if (!flops || !bytes || seconds <= 0)
+std::optional<double>
+ProfileRow::getShareOf(const std::optional<Limits> &limits) const {
+  if (!limits || !flops || !bytes || seconds <= 0)
     return std::nullopt;
-  return std::max(double(*flops) / limits.flopsPerSecond,
-                  double(*bytes) / limits.bytesPerSecond) /
+  return std::max(double(*flops) / limits->flopsPerSecond,
+                  double(*bytes) / limits->bytesPerSecond) /
          seconds;
 }
 
@@ -91,17 +92,19 @@ private:
 /// Calls a method again and again, each time as if it were the first.
 class Rehearsal {
 public:
-  Rehearsal(Instance &original, size_t method, std::span<const DLTensor> inputs)
+  Rehearsal(Instance &original, size_t method, std::span<const DLTensor> inputs,
+            void *stream)
       : original(original), fork(original, /*threads=*/0), method(method),
-        inputs(inputs), passed(inputs.begin(), inputs.end()) {
+        inputs(inputs), passed(inputs.begin(), inputs.end()),
+        gpuOptions{.stream = stream, .keepsInputs = true} {
     const Function &function = fork.program().description().methods.at(method);
     withContext(function.name, [&] {
       checkInputCount(function, inputs.size());
       for (size_t index = 0; index < inputs.size(); ++index)
-        checkInput(function, index, inputs[index]);
+        checkInput(function, index, inputs[index], fork.program().getDevice());
     });
     for (size_t index = 0; index < inputs.size(); ++index) {
-      if (!function.writesInput(index))
+      if (!function.writesInput(index) || fork.program().gpu())
         continue;
       const DLTensor &input = inputs[index];
       copies[index] = {function.inputs[index].dtype,
@@ -117,7 +120,7 @@ public:
     for (auto &[index, copy] : copies)
       copyToDense(inputs[index], copy.memory.data());
     recorder.restart();
-    fork.run(method, passed, nullptr, &recorder);
+    fork.run(method, passed, nullptr, &recorder, gpuOptions);
     return recorder.getSeconds();
   }
 
@@ -127,6 +130,7 @@ private:
   size_t method;
   std::span<const DLTensor> inputs;
   std::vector<DLTensor> passed;
+  GpuOptions gpuOptions;
   std::map<size_t, Tensor> copies;
 };
 
@@ -180,14 +184,16 @@ static void timeSteps(Rehearsal rehearsal, std::span<const Step> steps,
 }
 
 Profile runtime::profile(Instance &instance, size_t method,
-                         std::span<const DLTensor> inputs) {
+                         std::span<const DLTensor> inputs, void *stream) {
   const Description &description = instance.program().description();
   const Function &function = description.methods.at(method);
   Profile result{};
   result.method = function.name;
   result.target = description.target;
   result.threads = instance.threads();
-  timeSteps(Rehearsal(instance, method, inputs), function.steps, result);
-  result.limits = measureLimits(result.target, result.threads);
+  timeSteps(Rehearsal(instance, method, inputs, stream), function.steps,
+            result);
+  if (!description.gpu)
+    result.limits = measureLimits(result.target, result.threads);
   return result;
 }

@@ -108,11 +108,15 @@ std::string Profile::formatTable() const {
                    "", "between kernels", "(all)"});
   addLine(total, "total", "(all)");
 
-  return escapeControls(method) + ": medians of " + std::to_string(calls) +
-         " calls (target: " + target + ", threads: " + std::to_string(threads) +
-         ")\nlimits: " + formatFixed(limits.flopsPerSecond / 1e9, 1) +
-         " GFLOP/s in float32, " + formatFixed(limits.bytesPerSecond / 1e9, 1) +
-         " GB/s from memory\n" + alignColumns(lines, /*numbers=*/6);
+  std::string heading = escapeControls(method) + ": medians of " +
+                        std::to_string(calls) + " calls (target: " + target +
+                        ", threads: " + std::to_string(threads) + ")\n";
+  if (limits)
+    heading += "limits: " + formatFixed(limits->flopsPerSecond / 1e9, 1) +
+               " GFLOP/s in float32, " +
+               formatFixed(limits->bytesPerSecond / 1e9, 1) +
+               " GB/s from memory\n";
+  return heading + alignColumns(lines, /*numbers=*/6);
 }
 
 std::string Profile::formatTrace() const {

@@ -2,6 +2,7 @@
 
 #include "ingle/Runtime/Program.h"
 
+#include "Cuda/GpuProgram.h"
 #include "Library.h"
 #include "PackedWeights.h"
 #include "Packing.h"
@@ -86,14 +87,18 @@ Program::Program(const std::string &folder, const Originals &originals,
   std::string libraryPath = getLibraryPath(folder);
   library = std::make_unique<Library>(libraryPath);
   std::optional<Library> packer;
+  bool canPack = false;
   try {
     library->checkRunnable();
+    canPack = true;
+    if (description().gpu)
+      onGpu = std::make_unique<GpuProgram>(*this, library->getKernels());
   } catch (const Error &error) {
     if (!mayBeForeign)
       throw Error(libraryPath + ": " + error.what());
     refusal = std::string("the model was ") + error.what() +
               ", or save it and run it on another machine";
-    if (description().prepare)
+    if (description().prepare && !canPack)
       packer.emplace(fs::path(folder) / kHostPrepareFileName).checkRunnable();
   }
 
@@ -127,6 +132,10 @@ Program::~Program() = default;
 
 const Description &Program::description() const {
   return library->description();
+}
+
+std::optional<int> Program::getDevice() const {
+  return onGpu ? std::optional(onGpu->context->device()) : std::nullopt;
 }
 
 size_t Program::findMethod(std::string_view name) const {

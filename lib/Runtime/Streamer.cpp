@@ -15,77 +15,21 @@ static constexpr size_t kLookAheadSize = size_t(32) << 20;
 static constexpr size_t kMaxMappings = 8192;
 
 //===----------------------------------------------------------------------===//
-// ReadAhead
-//===----------------------------------------------------------------------===//
-
-ReadAhead::~ReadAhead() {
-  if (!thread.joinable())
-    return;
-  {
-    std::scoped_lock lock(mutex);
-    isStopping = true;
-  }
-  changed.notify_one();
-  thread.join();
-}
-
-void ReadAhead::add(const std::shared_ptr<MappedWeight> &weight) {
-  if (!thread.joinable())
-    thread = std::thread(&ReadAhead::serve, this);
-  {
-    std::scoped_lock lock(mutex);
-    queue.emplace_back(weight);
-  }
-  changed.notify_one();
-}
-
-void ReadAhead::serve() {
-  constexpr size_t kStep = size_t(4) << 20;
-  std::unique_lock lock(mutex);
-  while (true) {
-    changed.wait(lock, [&] { return isStopping || !queue.empty(); });
-    if (isStopping)
-      return;
-    std::weak_ptr<MappedWeight> next = std::move(queue.front());
-    queue.pop_front();
-    lock.unlock();
-    // In steps, so that a mapping that is given up does not stay for long.
-    for (size_t done = 0; auto weight = next.lock(); done += kStep) {
-      std::span<const std::byte> rest = weight->mapping.bytes().subspan(done);
-      if (weight->isResident ||
-          !Mapping::populate(rest.first(std::min(kStep, rest.size()))))
-        break;
-      if (rest.size() <= kStep) {
-        weight->isResident = true;
-        break;
-      }
-    }
-    lock.lock();
-  }
-}
-
-//===----------------------------------------------------------------------===//
-// What is mapped
+// What is in the store
 //===----------------------------------------------------------------------===//
 
 static auto getKey(std::span<const std::byte> part) {
   return std::pair(part.data(), part.size());
 }
 
-bool Streamer::isMapped(size_t weight) const {
-  return entries.contains(getKey(parts[weight]));
-}
-
 bool Streamer::makeRoom(size_t size) {
-  size += slots.size();
+  size += store.getSlotBytes();
   if (used - idleSize + size > capacity)
     return false;
   while (!idle.empty() &&
          (used + size > capacity || entries.size() >= kMaxMappings)) {
     Entry &last = idle.back();
-    // The other thread may hold on to the mapping for one more step.
-    if (last.weight.use_count() > 1)
-      Mapping::evict(last.weight->mapping.bytes());
+    store.drop(last.weight);
     used -= last.size;
     idleSize -= last.size;
     entries.erase(getKey(last.part));
@@ -94,7 +38,8 @@ bool Streamer::makeRoom(size_t size) {
   return true;
 }
 
-std::optional<Streamer::Entries::iterator> Streamer::pin(size_t weight) {
+std::optional<Streamer::Entries::iterator> Streamer::pin(size_t weight,
+                                                         bool isAhead) {
   std::span<const std::byte> part = parts[weight];
   if (auto found = entries.find(getKey(part)); found != entries.end()) {
     auto entry = found->second;
@@ -107,11 +52,8 @@ std::optional<Streamer::Entries::iterator> Streamer::pin(size_t weight) {
   size_t size = getLoanSize(program, *function, weight, std::nullopt);
   if (!makeRoom(size))
     return std::nullopt;
-  const MappedFile &file = program.weightsFile();
-  auto mapped = std::make_shared<MappedWeight>(
-      Mapping(file.path(), file.number(), file.getOffset(part), part.size()));
-  auto entry =
-      pinned.insert(pinned.end(), {part, size, std::move(mapped), /*pins=*/1});
+  auto entry = pinned.insert(
+      pinned.end(), {part, size, store.fetch(part, isAhead), /*pins=*/1});
   entries.emplace(getKey(part), entry);
   used += size;
   return entry;
@@ -154,14 +96,11 @@ void Streamer::lookAhead() {
     const Loan &loan = function->loans[nextUnexpected];
     if (loan.rows)
       continue;
-    bool isNew = !isMapped(loan.weight);
-    std::optional<Entries::iterator> entry = pin(loan.weight);
+    std::optional<Entries::iterator> entry = pin(loan.weight, /*isAhead=*/true);
     if (!entry)
       return;
     expected.emplace_back(nextUnexpected, *entry);
     expectedSize += (*entry)->size;
-    if (isNew)
-      readAhead.add((*entry)->weight);
   }
 }
 
@@ -176,13 +115,13 @@ void Streamer::stopExpectingLast() {
 void Streamer::giveUpMore(size_t size) {
   if (!expected.empty())
     return stopExpectingLast();
-  if (slots.trim())
+  if (store.trimSlots())
     return;
-  if (slots.size() == 0 &&
+  if (store.getSlotBytes() == 0 &&
       std::ranges::none_of(function->loans, &Loan::rowsVary))
     throw Error("the library holds more weights at once than it describes, "
                 "and the memory budget has no room for them");
-  size_t lack = used - idleSize + slots.size() + size - capacity;
+  size_t lack = used - idleSize + store.getSlotBytes() + size - capacity;
   throw Error("the memory budget is at least " + std::to_string(lack) +
               " bytes too small for a call of this size; raise it, or pass "
               "smaller inputs");
@@ -220,13 +159,7 @@ const void *Streamer::lendWhole(size_t index) {
   for (loan.entry = pin(index); !loan.entry; loan.entry = pin(index))
     giveUpMore(getLoanSize(program, *function, index, std::nullopt));
   lookAhead();
-  // An I/O error is a message here, but would be a signal in a kernel.
-  MappedWeight &weight = *(*loan.entry)->weight;
-  if (!weight.isResident && !Mapping::populate(weight.mapping.bytes()))
-    throw Error(program.weightsFile().path() + ": cannot read weight '" +
-                function->weights[index].name + "'");
-  weight.isResident = true;
-  return weight.mapping.bytes().data();
+  return store.await(*(*loan.entry)->weight, function->weights[index].name);
 }
 
 const void *Streamer::getRows(size_t index, std::span<const int64_t> rows) {

@@ -1,9 +1,5 @@
 //===- Streamer.h - Lend weights within a memory budget ---------*- C++ -*-===//
 //
-// Each weight gets a mapping of its own, which costs no copy. One mapping of
-// the whole file would not do: a fault there brings in megabytes of the weights
-// around it.
-//
 // Calls read the weights in a cycle, so the one that was used last is needed
 // again last, and is the first to go. Those from the start of a call thus stay,
 // and the rest stream through the room that is left.
@@ -21,35 +17,35 @@
 
 namespace ingle::runtime {
 
-struct MappedWeight {
-  explicit MappedWeight(Mapping mapping) : mapping(std::move(mapping)) {}
-
-  Mapping mapping;
-  std::atomic<bool> isResident = false;
-};
-
-/// A thread that makes mappings resident, in the order in which it gets them.
-class ReadAhead {
+/// The memory that a budget bounds: the host's, or a device's.
+class WeightStore {
 public:
-  ~ReadAhead();
-  void add(const std::shared_ptr<MappedWeight> &weight);
+  /// Holds the memory of one weight.
+  struct Copy {
+    virtual ~Copy() = default;
+  };
 
-private:
-  void serve();
+  virtual ~WeightStore() = default;
+  /// Begins to bring in a part of the weights file, which is needed at once
+  /// unless it `isAhead`.
+  virtual std::shared_ptr<Copy> fetch(std::span<const std::byte> part,
+                                      bool isAhead) = 0;
+  /// Returns the data, which the code may read from now on.
+  virtual const void *await(Copy &copy, const std::string &name) = 0;
+  /// Comes just before a copy is given up for its room.
+  virtual void drop(const std::shared_ptr<Copy> &copy) = 0;
 
-  std::mutex mutex;
-  std::condition_variable changed;
-  std::deque<std::weak_ptr<MappedWeight>> queue;
-  bool isStopping = false;
-  std::thread thread;
+  /// The `size` and the `trim` of the slots that share this memory.
+  virtual size_t getSlotBytes() const = 0;
+  virtual bool trimSlots() = 0;
 };
 
 /// Serves one instance, and so one call at a time.
 class Streamer : public WeightSource {
 public:
   /// `capacity` bounds the weights and the slots together.
-  Streamer(const Program &program, Slots &slots, size_t capacity)
-      : program(program), slots(slots), capacity(capacity) {}
+  Streamer(const Program &program, WeightStore &store, size_t capacity)
+      : program(program), store(store), capacity(capacity) {}
 
   /// Comes before each call. It takes back what a failed one left unreleased.
   void begin(const Function &next);
@@ -60,11 +56,11 @@ public:
   void giveWayToSlots() override;
 
 private:
-  /// A weight that is mapped.
+  /// A weight that is in the store.
   struct Entry {
     std::span<const std::byte> part;
     size_t size;
-    std::shared_ptr<MappedWeight> weight;
+    std::shared_ptr<WeightStore::Copy> weight;
     /// The loans, present and expected, that keep it from `idle`.
     int pins = 0;
   };
@@ -78,11 +74,10 @@ private:
     size_t rowsSize = 0;
   };
 
-  bool isMapped(size_t weight) const;
   /// Each of these returns nothing, or false, if the idle weights cannot give
   /// up enough room.
   bool makeRoom(size_t size);
-  std::optional<Entries::iterator> pin(size_t weight);
+  std::optional<Entries::iterator> pin(size_t weight, bool isAhead = false);
   void unpin(Entries::iterator entry);
 
   void advance(size_t weight, bool isForRows);
@@ -94,7 +89,7 @@ private:
   const void *lendWhole(size_t index);
 
   const Program &program;
-  Slots &slots;
+  WeightStore &store;
   size_t capacity;
   /// The memory of all entries and rows, and that of the idle entries alone.
   size_t used = 0, idleSize = 0;
@@ -108,10 +103,9 @@ private:
   std::vector<Held> held;
   /// The first loan that has not begun, and the first that is not expected.
   size_t nextLoan = 0, nextUnexpected = 0;
-  /// The loans whose weights have been mapped ahead of time, and their size.
+  /// The loans whose weights have been fetched ahead of time, and their size.
   std::deque<std::pair<size_t, Entries::iterator>> expected;
   size_t expectedSize = 0;
-  ReadAhead readAhead;
 };
 
 } // namespace ingle::runtime

@@ -3,7 +3,7 @@
 #ifndef INGLE_LIB_RUNTIME_TARGETS_H
 #define INGLE_LIB_RUNTIME_TARGETS_H
 
-#include <string_view>
+#include "ingle/Runtime/Description.h"
 
 namespace ingle::runtime {
 
@@ -13,6 +13,9 @@ std::string_view getHostTarget();
 /// Throws unless a CPU whose highest target is `host` runs code for `target`.
 void checkTarget(std::string_view target,
                  std::string_view host = getHostTarget());
+
+/// Nothing unless `target` is "cuda:sm_" and a number, with or without an "a".
+std::optional<GpuTarget> parseGpuTarget(std::string_view target);
 
 } // namespace ingle::runtime
 

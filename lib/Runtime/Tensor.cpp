@@ -107,8 +107,15 @@ std::byte *Memory::data() const {
   return block.get() + -address % abi::kAlignment;
 }
 
-std::string ingle::runtime::findMemoryFault(const DLTensor &tensor) {
-  if (tensor.device.device_type != kDLCPU &&
+std::string ingle::runtime::findMemoryFault(const DLTensor &tensor,
+                                            std::optional<int> gpu) {
+  if (isOnGpu(tensor) && tensor.device.device_id != gpu)
+    return "is on GPU " + std::to_string(tensor.device.device_id) +
+           (gpu ? ", but the model is on GPU " + std::to_string(*gpu) +
+                      "; move it there, or load the model while the tensor's "
+                      "device is the current one"
+                : ", but is needed on the CPU; move it to the CPU");
+  if (!isOnGpu(tensor) && tensor.device.device_type != kDLCPU &&
       tensor.device.device_type != kDLCUDAHost)
     return "is on DLPack device type " +
            std::to_string(tensor.device.device_type) + "; move it to the CPU";
@@ -119,7 +126,7 @@ std::string ingle::runtime::findMemoryFault(const DLTensor &tensor) {
   return "";
 }
 
-static bool isRowMajor(const DLTensor &tensor) {
+bool ingle::runtime::isRowMajor(const DLTensor &tensor) {
   if (!tensor.strides)
     return true;
   int64_t stride = 1;
@@ -224,7 +231,11 @@ static DLTensor describeDense(const void *data, const DType &dtype,
 }
 
 DLTensor Tensor::view() const {
-  return describeDense(memory.data(), *dtype, shape);
+  if (!deviceMemory)
+    return describeDense(memory.data(), *dtype, shape);
+  DLTensor tensor = describeDense(deviceMemory->data, *dtype, shape);
+  tensor.device = {kDLCUDA, deviceMemory->device};
+  return tensor;
 }
 
 DLTensor ingle::runtime::getView(const TensorInfo &info, const void *data) {

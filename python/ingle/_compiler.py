@@ -57,7 +57,8 @@ def compile(
     they have now.
 
     Args:
-        module: A module or a TorchScript module, in eval mode, on the CPU or the meta device.
+        module: A module or a TorchScript module, in eval mode, on the CPU or the meta device,
+            whatever the target.
         args, kwargs: An example call. The model takes tensors of the same shapes and dtypes;
             their values do not matter. Numbers, strings and None become constants, but a
             TorchScript module takes its int, float and bool arguments at run time.
@@ -67,10 +68,11 @@ def compile(
             method's name. The methods share their state and weights.
         weights: What to use in place of the module's `state_dict`, as for `load`. A module that
             was built on the meta device or under `empty_weights` needs them.
-        target: The machine to compile for, as for `ingle-compile --target`. If this one cannot
-            run the result, the model can only be saved.
+        target: The machine to compile for, as for `ingle-compile --target`: a CPU, or a GPU such
+            as "cuda:sm_90a". If this one cannot run the result, the model can only be saved.
         precision: "bf16" or "int8" stores the weights of linear layers and convolutions in fewer
-            bits. Inputs, results and sums keep their dtypes.
+            bits. Inputs, results and sums keep their dtypes. "tf32" lets a GPU multiply float32 on
+            its tensor cores.
         tuning: A file of records that `tune` wrote. A task that has none gets its default.
         threads, memory_budget: As for `load`.
 
@@ -85,8 +87,8 @@ def compile(
 
 
 def _check_precision(precision: object) -> None:
-    if precision not in (None, "bf16", "int8"):
-        raise Error(f'precision is {precision!r}; give "bf16", "int8" or None')
+    if precision not in (None, "bf16", "int8", "tf32"):
+        raise Error(f'precision is {precision!r}; give "bf16", "int8", "tf32" or None')
 
 
 def _build(

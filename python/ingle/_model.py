@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeVar
 
 from ingle import _runtime
+from ingle._cuda import DeviceArray, TorchOutputs, find_stream
 from ingle._errors import Error
 from ingle._profile import Profile
 from ingle._structure import CallStructure, StateNames, convert_scalar
@@ -36,7 +37,8 @@ class Model:
     """A compiled module and its state, as `ingle.compile` and `ingle.load` return it.
 
     Call it, or one of its methods, as you would the module. Results are torch tensors if any
-    argument is one, and NumPy arrays otherwise. Calls from several threads take turns.
+    argument is one, and NumPy arrays otherwise. They are on the GPU if any argument is. Calls from
+    several threads take turns.
 
     The module's methods come first. Where it has a `reset` of its own, `model.reset()` runs that,
     and `ingle.Model.reset(model)` is the one below. The same goes for every name, `state` too.
@@ -104,8 +106,8 @@ class Model:
             index = self.__instance.find_method(method)
         else:
             raise Error(f"method is a {type(method).__name__}; give the name of a method")
-        _, inputs = self.__methods[index]._bind(args, kwargs)
-        return Profile(self.__instance.profile(index, inputs))
+        _, inputs, stream = self.__methods[index]._bind(args, kwargs)
+        return Profile(self.__instance.profile(index, inputs, stream))
 
     def save_state(self, path: str | os.PathLike[str]) -> None:
         """Writes the state as safetensors. The file is replaced whole, or not at all."""
@@ -183,11 +185,13 @@ class State(Mapping[str, Any]):
         kind = _SCALAR_KINDS.get(info.type)
         if kind and (scalar := convert_scalar(value, kind)) is not None:
             value = scalar
+        torch = sys.modules.get("torch")
+        stream = find_stream(self._instance.device, torch)
         try:
-            tensor = convert_tensor(value, info.type, sys.modules.get("torch"))
+            tensor = convert_tensor(value, info.type, torch, stream)
         except Error as error:
             raise Error(f"the value for state {name!r} {error}") from None
-        self._instance.set_state(index, tensor)
+        self._instance.set_state(index, tensor, stream)
 
     def _find(self, name: str) -> int:
         if name in self._indices:
@@ -208,6 +212,7 @@ class _Method:
         self._instance = instance
         self._index = index
         self._function = function
+        self._device = instance.device
         self._output_dtypes = [output.dtype for output in function.outputs]
         self._output_names = [output.name for output in function.outputs]
         self._inputs = function.inputs
@@ -231,7 +236,7 @@ class _Method:
         """This method, but each output also goes to `sink(index, name, tensor)` once it is ready.
 
         The sink runs in the middle of the call, on its thread, and gets a copy. It cannot use this
-        model, and an exception from it ends the call.
+        model, and an exception from it ends the call. On a GPU, it runs at the end of the call.
         """
         if not callable(sink):
             raise Error(f"the sink must be a function, but is a {type(sink).__name__}")
@@ -239,46 +244,67 @@ class _Method:
 
     def _bind(
         self, args: tuple[Any, ...], kwargs: dict[str, Any]
-    ) -> tuple[list[Any], list[object]]:
-        """The inputs as the caller gave them, and as the runtime takes them."""
+    ) -> tuple[list[Any], list[object], int]:
+        """The inputs as the caller gave them and as the runtime takes them, and their stream."""
         torch = sys.modules.get("torch")
+        stream = find_stream(self._device, torch)
         try:
             values = self._structure.bind(args, kwargs)
             self._function.check_input_count(len(values))
-            inputs = [self._convert_input(i, value, torch) for i, value in enumerate(values)]
+            inputs = [
+                self._convert_input(i, value, torch, stream) for i, value in enumerate(values)
+            ]
         except Error as error:
             raise Error(f"{self.name}: {error}") from None
-        return values, inputs
+        return values, inputs, stream
 
     def _run(self, sink: Sink | None, /, *args: Any, **kwargs: Any) -> Any:
         torch = sys.modules.get("torch")
-        values, inputs = self._bind(args, kwargs)
+        values, inputs, stream = self._bind(args, kwargs)
         tensors = [v for i, v in enumerate(values) if i not in self._structure.scalar_inputs]
         # With no tensor to go by, a program that uses torch gets what eager would give it.
         gives_torch = torch and (not tensors or any(isinstance(v, torch.Tensor) for v in tensors))
+        on_gpu = None
+        if (
+            self._device is not None
+            and torch
+            and any(isinstance(v, torch.Tensor) and v.is_cuda for v in tensors)
+        ):
+            on_gpu = TorchOutputs(self._output_dtypes, self._device, torch)
 
-        def convert(index: int, array: Any) -> Any:
+        def convert(index: int, array: Any, copy: bool = False) -> Any:
+            if isinstance(array, _runtime.DeviceTensor):
+                if on_gpu is None:
+                    return DeviceArray(array)
+                return on_gpu[index].clone() if copy else on_gpu[index]
             dtype = self._output_dtypes[index]
             return to_torch(array, dtype, torch) if gives_torch else to_numpy(array, dtype)
 
         def deliver(index: int, array: Any) -> None:
             assert sink is not None
             try:
-                sink(index, self._output_names[index], convert(index, array))
+                sink(index, self._output_names[index], convert(index, array, copy=True))
             except Exception as error:
                 message = f"{self.name}: the sink failed for output {index}: {error!r}"
                 raise Error(message) from error
 
-        arrays = self._instance.run(self._index, inputs, None if sink is None else deliver)
+        arrays = self._instance.run(
+            self._index,
+            inputs,
+            None if sink is None else deliver,
+            stream,
+            None if on_gpu is None else on_gpu.allocate,
+            self._structure.scalar_outputs,
+        )
         for index in self._written:
             if torch and isinstance(values[index], torch.Tensor):
                 # So that autograd notices if it had saved the old value.
                 torch.autograd.graph.increment_version(values[index])
         return self._structure.build_result([convert(*entry) for entry in enumerate(arrays)])
 
-    def _convert_input(self, index: int, value: Any, torch: Any) -> object:
+    def _convert_input(self, index: int, value: Any, torch: Any, stream: int) -> object:
         try:
-            tensor = convert_tensor(value, self._input_types[index], torch)
+            tensor = convert_tensor(value, self._input_types[index], torch, stream)
             if index in self._written:
                 check_writable(value, torch)
         except Error as error:

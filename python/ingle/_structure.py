@@ -16,6 +16,7 @@ from typing import Any
 
 import numpy as np
 
+from ingle._cuda import is_cuda_array
 from ingle._errors import Error
 
 VERSION = 1
@@ -154,6 +155,7 @@ class CallStructure:
         self._input_count = input_count
         self._signature: inspect.Signature | None = None
         self.scalar_inputs: set[int] = set()
+        self.scalar_outputs: list[int] = []
         self.state = StateNames()
         outputs = [{"tensor": i} for i in range(output_count)]
         self._result: Tree = outputs[0] if output_count == 1 else {"tuple": outputs}
@@ -178,6 +180,9 @@ class CallStructure:
             if sorted(leaf["tensor"] for leaf in leaves) != list(range(input_count)):
                 raise ValueError(f"it does not cover the {input_count} inputs")
             self.scalar_inputs = {leaf["tensor"] for leaf in leaves if "scalar" in leaf}
+            self.scalar_outputs = [
+                leaf["tensor"] for leaf in _find_leaves(self._result) if "scalar" in leaf
+            ]
             if unknown := {leaf.get("scalar", "int") for leaf in leaves} - _SCALARS.keys():
                 raise ValueError(f"it has scalars of the unknown kinds {unknown}")
             if state := description.get("state"):
@@ -346,7 +351,7 @@ def _match(tree: Tree, value: Any, name: str, inputs: list[Any]) -> None:
         if inputs[tree["tensor"]] is None:
             raise _mismatch(name, "an int of 64 bits" if kind == "int" else f"a {kind}", value)
     elif "tensor" in tree:
-        if not is_tensor(value) and not isinstance(value, np.generic):
+        if not (is_tensor(value) or isinstance(value, np.generic) or is_cuda_array(value)):
             raise _mismatch(name, "a tensor", value)
         inputs[tree["tensor"]] = value
     elif (items := _sequence_items(tree)) is not None:

@@ -5,11 +5,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ingle._cuda import export_array, is_cuda_array
 from ingle._errors import Error
 
 
-def convert_tensor(value: Any, expected: str, torch: Any) -> object:
-    """Gives `value` a form that the binding takes. The runtime checks its shape and dtype."""
+def convert_tensor(value: Any, expected: str, torch: Any, stream: int = 0) -> object:
+    """Gives `value` a form that the binding takes. The runtime checks its type and its device."""
     if isinstance(value, np.ma.MaskedArray):
         came = "a masked array"
     elif isinstance(value, np.ndarray | np.generic):
@@ -20,7 +21,7 @@ def convert_tensor(value: Any, expected: str, torch: Any) -> object:
             return array.astype(array.dtype.newbyteorder("="))
         came = f"an array of {array.dtype}"
     elif torch and isinstance(value, torch.Tensor):
-        if not value.is_cpu:
+        if not (value.is_cpu or value.is_cuda):
             came = f"on the {value.device} device"
         elif value.layout != torch.strided or value.is_nested:
             came = "a sparse or nested tensor"
@@ -33,6 +34,8 @@ def convert_tensor(value: Any, expected: str, torch: Any) -> object:
                 return torch.utils.dlpack.to_dlpack(value.detach().resolve_neg())
             except (RuntimeError, BufferError) as error:
                 came = f"a tensor whose data cannot be read ({error})"
+    elif is_cuda_array(value):
+        return export_array(value, stream)
     else:
         came = f"a {type(value).__name__}"
     raise Error(
@@ -52,6 +55,8 @@ def check_writable(value: Any, torch: Any) -> None:
             fault = "is big-endian or misaligned; convert it with astype"
         else:
             return
+    elif not (torch and isinstance(value, torch.Tensor)):
+        return
     elif value.is_neg():
         fault = "is a negated view; pass a copy"
     elif value.requires_grad and torch.is_grad_enabled():

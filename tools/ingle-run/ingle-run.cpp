@@ -50,6 +50,8 @@ static void printUnsaved(std::vector<TensorInfo> outputs,
 
 static void describe(const Description &description) {
   std::printf("target: %s\n", description.target.c_str());
+  if (description.gpu)
+    std::printf("host: %s\n", description.host.c_str());
   for (const TensorInfo &info : description.state)
     std::printf("state %s: %s, of %zu bytes\n", info.name.c_str(),
                 info.formatType().c_str(), info.byteSize());

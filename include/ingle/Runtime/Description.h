@@ -41,6 +41,8 @@ struct Step {
 
 struct Function {
   bool writesInput(size_t index) const;
+  /// The place in `outputs` of a result that is not written back.
+  size_t getOutputIndex(size_t result) const;
 
   std::string name;
   std::vector<TensorInfo> inputs;
@@ -58,6 +60,14 @@ struct Function {
   std::vector<Step> steps;
 };
 
+/// "cuda:sm_90a" is chip 90, and exact.
+struct GpuTarget {
+  /// The compute capability, times ten.
+  int chip;
+  /// Whether later chips cannot run the code.
+  bool isExact;
+};
+
 struct Description {
   /// The methods, and the initializer: all that reads the stored weights.
   std::vector<const Function *> getReaders() const;
@@ -65,6 +75,9 @@ struct Description {
   bool isConstant(const std::string &name) const;
 
   std::string target;
+  std::optional<GpuTarget> gpu;
+  /// The target of the CPU's code, which is `target` unless that is a GPU.
+  std::string host;
   /// Stands for what `prepare` computes.
   std::string fingerprint;
   std::vector<Function> methods;

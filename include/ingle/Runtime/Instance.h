@@ -9,6 +9,8 @@
 
 namespace ingle::runtime {
 
+class GpuInstance;
+
 inline constexpr int kMaxThreads = 1024;
 
 /// Is given each output, by its index, as soon as it is ready. The tensor may
@@ -24,8 +26,23 @@ public:
   virtual void end() noexcept = 0;
 };
 
+/// For a call on a GPU.
+struct GpuOptions {
+  /// Where the work goes if an input is on the device: a CUstream.
+  void *stream = nullptr;
+  /// Gives the memory for an output on the device, in place of the instance.
+  /// The caller keeps it alive.
+  std::function<void *(size_t index, std::span<const int64_t> shape)>
+      allocateOutput = nullptr;
+  /// The outputs that come to the host even so.
+  std::span<const size_t> hostOutputs = {};
+  /// Drops the new values of the inputs that the method writes.
+  bool keepsInputs = false;
+};
+
 /// State, a workspace and threads of its own, over a program that it may share.
-/// Uses from several threads take turns, and it still works in a forked child.
+/// Uses from several threads take turns, and on the CPU it still works in a
+/// forked child.
 ///
 /// What fails leaves the state as it was, but for a call that had begun to
 /// write it. Then each state is lost, and cannot be used until it is set again.
@@ -47,14 +64,18 @@ public:
 
   /// Returns the outputs. Inputs may have any strides and alignment. Those that
   /// the method writes get their new values once it has succeeded.
+  ///
+  /// If an input is on the GPU then so are the outputs, and the device may
+  /// still be at work on them.
   std::vector<Tensor> run(size_t method, std::span<const DLTensor> inputs,
                           const OutputCallback &onOutput = nullptr,
-                          StepObserver *observer = nullptr);
+                          StepObserver *observer = nullptr,
+                          const GpuOptions &options = {});
 
   void reset();
   /// Returns a copy. Indices are those of the description's state.
   Tensor getState(size_t index);
-  void setState(size_t index, const DLTensor &tensor);
+  void setState(size_t index, const DLTensor &tensor, void *stream = nullptr);
   /// Takes all the state of another instance of the same program. No other
   /// thread may be using this one.
   void copyState(Instance &other);
@@ -77,14 +98,19 @@ private:
            int defaultThreads, std::optional<size_t> weightCapacity);
 
   Resources &getResources();
+  /// Throws if this machine, or this process, cannot run the program.
+  void checkUsable() const;
   void checkNotLost(size_t index) const;
   void checkNoneLost() const;
+  void writeState(size_t index, const DLTensor &tensor, void *stream = nullptr);
 
   std::shared_ptr<const Program> code;
   int threadCount = 0;
   /// What the budget, if there is one, leaves for weights and for tensors whose
   /// size a call decides.
   std::optional<size_t> weightCapacity;
+  /// If there is one, it has the memory of the workspace and of the state.
+  std::unique_ptr<GpuInstance> gpu;
   Memory workspace;
   std::vector<State> state;
   /// The same memory, as compiled code takes it.
@@ -98,8 +124,10 @@ private:
 /// Throws unless `method` takes this many inputs.
 void checkInputCount(const Function &method, size_t count);
 
-/// Throws unless `tensor` can be input `index` of `method`.
-void checkInput(const Function &method, size_t index, const DLTensor &tensor);
+/// Throws unless `tensor` can be input `index` of `method`, which runs on
+/// `gpu` or else on the CPU.
+void checkInput(const Function &method, size_t index, const DLTensor &tensor,
+                std::optional<int> gpu = std::nullopt);
 
 } // namespace ingle::runtime
 

@@ -24,7 +24,7 @@ struct ProfileRow {
   std::optional<double> getGigaflopsPerSecond() const;
   std::optional<double> getGigabytesPerSecond() const;
   /// The least time that the limits allow, as a share of the time taken.
-  std::optional<double> getShareOf(const Limits &limits) const;
+  std::optional<double> getShareOf(const std::optional<Limits> &limits) const;
 
   Step step;
   int64_t runs = 0;
@@ -47,7 +47,8 @@ struct Profile {
   std::string method, target;
   int threads;
   size_t calls;
-  Limits limits;
+  /// Those of a GPU are not measured.
+  std::optional<Limits> limits;
   /// The steps that ran, in the order of the code. Times are medians.
   std::vector<ProfileRow> rows;
   /// The median of what a call spends outside its steps.
@@ -59,8 +60,9 @@ struct Profile {
 
 /// Times calls of a method for about a second. Each is made on a copy of the
 /// state and of the inputs that it writes, so neither changes.
+/// `stream` is that of the inputs that are on a GPU.
 Profile profile(Instance &instance, size_t method,
-                std::span<const DLTensor> inputs);
+                std::span<const DLTensor> inputs, void *stream = nullptr);
 
 } // namespace ingle::runtime
 

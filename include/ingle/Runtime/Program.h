@@ -11,6 +11,7 @@
 
 namespace ingle::runtime {
 
+class GpuProgram;
 class Library;
 struct SafetensorsFile;
 
@@ -26,8 +27,9 @@ public:
   /// Throws an Error that names the file at fault. Given any `originals`, it
   /// packs those into a temporary file, and leaves the folder as it is.
   ///
-  /// With `mayBeForeign`, a model that this CPU cannot run is packed by the
-  /// folder's kHostPrepareFileName. It can then be saved, and no more.
+  /// With `mayBeForeign`, a model that this machine cannot run can be saved,
+  /// and no more. If the CPU is at fault, the folder's kHostPrepareFileName
+  /// packs it.
   explicit Program(const std::string &folder, const Originals &originals = {},
                    const Progress &progress = nullptr,
                    bool mayBeForeign = false);
@@ -35,8 +37,12 @@ public:
 
   const Description &description() const;
 
-  /// Why this CPU cannot run the model, or nothing.
+  /// Why this machine cannot run the model, or nothing.
   const std::optional<std::string> &getRefusal() const { return refusal; }
+  /// Null unless the model runs on a GPU, and is not refused.
+  GpuProgram *gpu() const { return onGpu.get(); }
+  /// The number of that GPU.
+  std::optional<int> getDevice() const;
 
   /// Indices are those of `description().methods`. Throws if there is none of
   /// this name.
@@ -61,6 +67,7 @@ public:
 private:
   std::unique_ptr<Library> library;
   std::optional<std::string> refusal;
+  std::unique_ptr<GpuProgram> onGpu;
   std::unique_ptr<SafetensorsFile> weights;
   std::unordered_map<const Function *, std::vector<std::span<const std::byte>>>
       functionWeights;
@@ -68,7 +75,7 @@ private:
 };
 
 /// Reads the description of the model in `folder`. That needs no weights, and
-/// no CPU that can run it.
+/// no machine that can run it.
 Description describeModel(const std::string &folder);
 
 } // namespace ingle::runtime

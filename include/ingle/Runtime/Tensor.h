@@ -8,6 +8,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -76,6 +77,18 @@ private:
   std::unique_ptr<std::byte[]> block;
 };
 
+/// Memory on a GPU, for use on the stream of the call that gave it.
+class DeviceMemory {
+public:
+  DeviceMemory(void *data, int device) : data(data), device(device) {}
+  virtual ~DeviceMemory() = default;
+  /// Lets another stream use it too.
+  virtual void shareWith(void *stream) {}
+
+  void *data;
+  int device;
+};
+
 /// A dense row-major tensor that owns its elements.
 struct Tensor {
   /// It refers to this tensor's memory and shape.
@@ -83,11 +96,21 @@ struct Tensor {
 
   const DType *dtype = nullptr;
   Shape shape;
+  /// The elements are in one of these.
   Memory memory;
+  std::shared_ptr<DeviceMemory> deviceMemory = nullptr;
 };
 
-/// Says why the CPU cannot read a caller's tensor ("is on ..."), or nothing.
-std::string findMemoryFault(const DLTensor &tensor);
+inline bool isOnGpu(const DLTensor &tensor) {
+  return tensor.device.device_type == kDLCUDA;
+}
+
+/// Says why neither the CPU nor `gpu` can read a caller's tensor ("is on ..."),
+/// or nothing.
+std::string findMemoryFault(const DLTensor &tensor,
+                            std::optional<int> gpu = std::nullopt);
+
+bool isRowMajor(const DLTensor &tensor);
 
 /// The elements of `tensor` as the ABI wants them: dense, aligned, and with
 /// bools of 0 or 1. Null if they are not so, or if there are none.

@@ -610,6 +610,11 @@ def _find_problem(tensor: torch.Tensor) -> str | None:
         return "are not initialized yet: {}; call the module once before compiling it"
     if tensor.is_meta or isinstance(tensor, FakeTensor):
         return None
+    if tensor.is_cuda:
+        return (
+            f"are on the {tensor.device} device: {{}}; compile from the CPU, with .cpu(). With a "
+            'target such as "cuda:sm_80", the model then runs on the GPU and takes CUDA tensors'
+        )
     if not tensor.is_cpu:
         return f"are on the {tensor.device} device: {{}}; move them with .cpu()"
     if type(tensor).__torch_dispatch__ is not torch.Tensor.__torch_dispatch__:

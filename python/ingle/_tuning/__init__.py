@@ -84,6 +84,8 @@ def tune(
         Error: If the records cannot be read or nothing can be measured; or as for `compile`.
     """
     _check_search_options(budget, executor, workers)
+    if str(target).startswith("cuda"):
+        raise Error(f"cannot tune for {target}: only a CPU's schedules are searched; use compile")
     _compiler._check_precision(precision)
     options = LoadOptions.check(weights, threads, None)
     calls = _compiler._calls(args, kwargs, methods, dynamic_shapes)

@@ -1,6 +1,7 @@
 add_library(ModelLibrary MODULE ModelLibrary.cpp)
 add_library(StatefulLibrary MODULE StatefulLibrary.cpp)
 add_library(DynamicLibrary MODULE DynamicLibrary.cpp)
+add_library(GpuLibrary MODULE GpuLibrary.cpp)
 add_library(NewerLibrary MODULE ModelLibrary.cpp)
 target_compile_definitions(NewerLibrary PRIVATE ABI_VERSION=99)
 set_target_properties(NewerLibrary PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
@@ -8,13 +9,17 @@ set_target_properties(NewerLibrary PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 # test/python runs the example, and the libraries too.
 add_executable(run_model ${PROJECT_SOURCE_DIR}/examples/run_model.c)
 target_link_libraries(run_model PRIVATE IngleRuntime)
-set_target_properties(ModelLibrary StatefulLibrary DynamicLibrary NewerLibrary run_model PROPERTIES
-  LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}
+set_target_properties(ModelLibrary StatefulLibrary DynamicLibrary GpuLibrary NewerLibrary run_model
+  PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}
   RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
 add_executable(RuntimeTests
-  CallsTest.cpp DynamicTest.cpp FilesTest.cpp StateTest.cpp StreamingTest.cpp)
+  CallsTest.cpp CudaApiTest.cpp DynamicTest.cpp FilesTest.cpp StateTest.cpp StreamingTest.cpp)
 target_include_directories(RuntimeTests PRIVATE ${PROJECT_SOURCE_DIR}/lib/Runtime)
+find_path(INGLE_CUDA_INCLUDE_DIR cuda.h HINTS ENV CUDA_HOME /usr/local/cuda PATH_SUFFIXES include)
+if(INGLE_CUDA_INCLUDE_DIR)
+  target_include_directories(RuntimeTests SYSTEM PRIVATE ${INGLE_CUDA_INCLUDE_DIR})
+endif()
 target_link_libraries(RuntimeTests PRIVATE
   IngleRuntime IngleRuntimeCore GTest::gmock GTest::gtest_main)
 target_compile_definitions(RuntimeTests PRIVATE

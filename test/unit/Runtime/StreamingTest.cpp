@@ -94,7 +94,7 @@ TEST_F(Streaming, ChecksWhatASourceGives) {
   EXPECT_THAT(loadWithOptions(),
               HasSubstr("'bias' is float16[2, 3], expected float32[2, 3]"));
   device = kDLCUDA;
-  EXPECT_THAT(loadWithOptions(), HasSubstr("'bias' is on DLPack device"));
+  EXPECT_THAT(loadWithOptions(), HasSubstr("'bias' is on GPU 0"));
   EXPECT_EQ(returned, 2);
   options.source = [](void *, const IngleTensorInfo *, DLManagedTensor **) {
     return ingleErrorCreate("no network");
