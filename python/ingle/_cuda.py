@@ -12,8 +12,8 @@ _DEFAULT_STREAM, _NO_STREAM = 1, -1
 
 def is_cuda_array(value: object) -> bool:
     """Whether `value` offers memory on a GPU through DLPack, as a CuPy array does."""
-    find_device = getattr(value, "__dlpack_device__", None)
-    return find_device is not None and find_device()[0] == _CUDA
+    find_device = getattr(type(value), "__dlpack_device__", None)
+    return find_device is not None and find_device(value)[0] == _CUDA
 
 
 def find_stream(device: int | None, torch: Any) -> int:

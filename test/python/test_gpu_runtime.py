@@ -295,7 +295,7 @@ def test_checks_share_a_wait(model):
     assert count(model.double, OnDevice(SQUARE)).synchronizations == 3
     assert count(model.double, OnDevice(SQUARE)).synchronizations == 1
     for index in (0, 20, 63):
-        negative = OnDevice(np.where(SQUARE == index, -1, SQUARE))
+        negative = OnDevice(np.where(index == SQUARE, -1, SQUARE))
         assert "an element is negative" in refusal(model.double, negative)
         assert_array_equal(read(model.double(OnDevice(SQUARE))), 4 * SQUARE)
 
@@ -382,10 +382,10 @@ def test_weights_and_slots_give_way_to_each_other(folder):
 
 def test_a_device_tensor_is_not_copied_or_waited_for(model):
     x = OnDevice(X)
-    model(x)
+    # One more would be a copy.
+    assert count(model, x).launches == 4
     warm = count(model, x)
     assert (warm.synchronizations, warm.bytes_to_device, warm.bytes_within_device) == (0, 0, 0)
-    assert warm.launches == 4
     assert count(model.accumulate, x, SUCCEED).synchronizations == 0
     y = model(x)
     assert repr(y) == "<float32[64] on GPU 0>"
@@ -538,6 +538,11 @@ def test_the_device_is_that_of_the_current_context(folder, monkeypatch):
 # Errors
 
 
+def old_driver(version):
+    library = BUILD / "test/unit/Runtime/libOldDriver.so"
+    return {"INGLE_CUDA_DRIVER": str(library), "OLD_DRIVER_VERSION": str(version)}
+
+
 def test_a_device_tensor_for_a_cpu_model():
     model = ingle.compile(torch.nn.ReLU().eval(), (X,))
     assert "is on GPU 0, but is needed on the CPU" in refusal(model, OnDevice(X))
@@ -549,9 +554,11 @@ def test_a_device_tensor_for_a_cpu_model():
         ({"INGLE_CUDA_DRIVER": "/no/driver.so"}, "driver cannot be loaded (/no/driver.so: "),
         ({"INGLE_CUDA_DRIVER": "libm.so.6"}, "libm.so.6 is no CUDA driver: it has no cuInit"),
         ({"INGLE_EMULATOR_DEVICES": "0"}, "finds no GPU; check CUDA_VISIBLE_DEVICES"),
+        (old_driver(11080), "that of CUDA 11.8, and Ingle needs 12.0 or later; upgrade"),
+        (old_driver(12020), "that of CUDA 12.2, which is too old for PTX 7.0; upgrade"),
     ],
 )
-def test_no_driver_or_device(folder, environment, message):
+def test_no_driver_that_will_do(folder, environment, message):
     process = ingle_run(folder, "--benchmark", **environment)
     assert process.returncode == 1
     assert "compiled for cuda:sm_80, but " in process.stderr and message in process.stderr
@@ -584,7 +591,6 @@ def test_chips(make_folder, monkeypatch, target, chip, message):
     ("old", "new", "message"),
     [
         ('"x86-64" ', '"aarch64"', "for cuda:sm_80 with aarch64 as its host, but this CPU is"),
-        (".version 7.0", ".version 9.9", "too old for PTX 9.9; upgrade NVIDIA's driver"),
         ("add.rn.f32", "odd.rn.f32", "kernel 'add' does not load: "),
     ],
 )
@@ -616,7 +622,9 @@ for use in (model.reset, model.fork, lambda: ingle.load({str(folder)!r})):
     except ingle.Error as error:
         print(error)
 """
-    *errors, parent = subprocess.check_output([sys.executable, "-c", script], text=True).splitlines()
+    *errors, parent = subprocess.check_output(
+        [sys.executable, "-c", script], text=True
+    ).splitlines()
     assert len(errors) == 3 and parent == "0 200.0"
     assert all("a forked child cannot use the GPU" in line and "spawn" in line for line in errors)
 

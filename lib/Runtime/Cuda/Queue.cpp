@@ -67,7 +67,7 @@ void Queue::wait() {
 
 void Queue::drain() const noexcept {
   if (isOpen)
-    driver().waitForStream.unchecked(stream);
+    context.cleanUp([&] { driver().waitForStream.unchecked(stream); });
   else
     lastUse.waitQuietly();
 }

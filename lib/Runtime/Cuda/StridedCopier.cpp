@@ -8,7 +8,7 @@ static constexpr size_t kCopyAxes = 6;
 static constexpr int64_t kCopyThreads = 256;
 
 /// Each thread moves `width` bytes. Its index is split over the axes.
-static std::string getCopyPtx() {
+std::string StridedCopier::getPtx() {
   std::string parameters, walk;
   auto append = [](std::string &text, std::string_view pattern, size_t axis) {
     for (char c : pattern)
@@ -147,7 +147,7 @@ void StridedCopier::copy(Address to, Address from, std::span<const Axis> axes,
   walk.insert(walk.begin(),
               {int64_t(to), int64_t(from), count, width, isBool ? 1 : 255});
   if (!kernel)
-    kernel.emplace(context, abi::Kernel{getCopyPtx().c_str(), "ingle_copy",
+    kernel.emplace(context, abi::Kernel{getPtx().c_str(), "ingle_copy",
                                         kCopyThreads, /*sharedBytes=*/0});
   queue.launch(*kernel, (count + kCopyThreads - 1) / kCopyThreads, walk);
 }

@@ -20,6 +20,8 @@ public:
   void copyToDense(const DLTensor &tensor, Address dense);
   void copyFromDense(Address dense, const DLTensor &tensor);
 
+  static std::string getPtx();
+
 private:
   /// Steps are in bytes.
   struct Axis {

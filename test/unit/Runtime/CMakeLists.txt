@@ -6,11 +6,17 @@ add_library(NewerLibrary MODULE ModelLibrary.cpp)
 target_compile_definitions(NewerLibrary PRIVATE ABI_VERSION=99)
 set_target_properties(NewerLibrary PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
+add_library(OldDriver MODULE OldDriver.cpp)
+target_include_directories(OldDriver PRIVATE ${PROJECT_SOURCE_DIR}/lib/Runtime)
+target_link_libraries(OldDriver PRIVATE IngleCudaEmulator)
+target_link_options(OldDriver PRIVATE LINKER:--no-as-needed)
+
 # test/python runs the example, and the libraries too.
 add_executable(run_model ${PROJECT_SOURCE_DIR}/examples/run_model.c)
 target_link_libraries(run_model PRIVATE IngleRuntime)
-set_target_properties(ModelLibrary StatefulLibrary DynamicLibrary GpuLibrary NewerLibrary run_model
-  PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}
+set_target_properties(ModelLibrary StatefulLibrary DynamicLibrary GpuLibrary NewerLibrary OldDriver
+  run_model PROPERTIES
+  LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}
   RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
 add_executable(RuntimeTests
@@ -19,6 +25,7 @@ target_include_directories(RuntimeTests PRIVATE ${PROJECT_SOURCE_DIR}/lib/Runtim
 find_path(INGLE_CUDA_INCLUDE_DIR cuda.h HINTS ENV CUDA_HOME /usr/local/cuda PATH_SUFFIXES include)
 if(INGLE_CUDA_INCLUDE_DIR)
   target_include_directories(RuntimeTests SYSTEM PRIVATE ${INGLE_CUDA_INCLUDE_DIR})
+  target_compile_definitions(RuntimeTests PRIVATE PTXAS="${INGLE_CUDA_INCLUDE_DIR}/../bin/ptxas")
 endif()
 target_link_libraries(RuntimeTests PRIVATE
   IngleRuntime IngleRuntimeCore GTest::gmock GTest::gtest_main)

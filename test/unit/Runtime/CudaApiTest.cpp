@@ -1,8 +1,12 @@
 //===- CudaApiTest.cpp - Our declarations against NVIDIA's header ---------===//
 
 #include "Cuda/Api.h"
+#include "Cuda/StridedCopier.h"
 
 #include <gtest/gtest.h>
+
+#include <cstdio>
+#include <unistd.h>
 
 #if __has_include(<cuda.h>)
 #include <cuda.h>
@@ -93,6 +97,16 @@ static_assert(sizeof(KernelNodeParams) == sizeof(CUDA_KERNEL_NODE_PARAMS_v2));
 TEST(CudaApi, MatchesTheToolkit) {
   // The only one that is no constant expression.
   EXPECT_EQ(kPerThreadStream, reinterpret_cast<size_t>(CU_STREAM_PER_THREAD));
+}
+
+TEST(CudaApi, TheCopyKernelAssembles) {
+  if (access(PTXAS, X_OK) != 0)
+    GTEST_SKIP() << "the toolkit has no ptxas";
+  // NOLINTNEXTLINE(bugprone-command-processor)
+  FILE *ptxas = popen("'" PTXAS "' -arch=sm_80 -o /dev/null -", "w");
+  ASSERT_TRUE(ptxas);
+  std::fputs(StridedCopier::getPtx().c_str(), ptxas);
+  EXPECT_EQ(pclose(ptxas), 0);
 }
 
 #else
