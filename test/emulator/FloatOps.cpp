@@ -35,7 +35,7 @@ struct FloatMode {
 /// Calls `fn` with a value of the type that arithmetic on `type` is done in.
 template <typename Fn>
 static Row withFloat(Type type, Fn fn) {
-  return type.isWide() ? fn(double()) : fn(float());
+  return type.isWide() ? fn(0.0) : fn(0.0f);
 }
 
 template <typename Fn>

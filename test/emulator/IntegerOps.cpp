@@ -11,7 +11,7 @@ namespace ingle::emulator {
 /// an operation whose low bits depend only on its operands' low bits.
 template <typename Fn>
 static Row withWord(Type type, Fn fn) {
-  return type.isWide() ? fn(uint64_t()) : fn(uint32_t());
+  return type.isWide() ? fn(uint64_t(0)) : fn(uint32_t(0));
 }
 
 /// Calls `fn` with a value of the type itself.
@@ -19,10 +19,10 @@ template <typename Fn>
 static Row withInteger(Decoder &d, Type type, Fn fn) {
   d.expect(!type.isFloat() && type.bits >= 16);
   if (type.bits == 16)
-    return type.isSigned() ? fn(int16_t()) : fn(uint16_t());
+    return type.isSigned() ? fn(int16_t(0)) : fn(uint16_t(0));
   if (type.bits == 32)
-    return type.isSigned() ? fn(int32_t()) : fn(uint32_t());
-  return type.isSigned() ? fn(int64_t()) : fn(uint64_t());
+    return type.isSigned() ? fn(int32_t(0)) : fn(uint32_t(0));
+  return type.isSigned() ? fn(int64_t(0)) : fn(uint64_t(0));
 }
 
 template <typename T>

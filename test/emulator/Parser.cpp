@@ -55,6 +55,11 @@ public:
       next();
   }
 
+  void skipThrough(std::string_view last) {
+    while (!token.empty() && next() != last)
+      continue;
+  }
+
 private:
   static bool isWordCharacter(char c) {
     return std::isalnum(static_cast<unsigned char>(c)) || c == '_' ||
@@ -146,9 +151,10 @@ void Parser::parseModule() {
       parseModuleVariable(Space::Const, isExternal);
     else if (directive == ".shared")
       parseModuleVariable(Space::Shared, isExternal);
-    else if (directive == ".file" || directive == ".section" ||
-             directive == ".pragma")
+    else if (directive == ".file" || directive == ".pragma")
       lexer.skipRestOfLine();
+    else if (directive == ".section")
+      lexer.skipThrough("}");
     else
       fail(Status::InvalidPtx, "unsupported directive");
   }
@@ -405,7 +411,7 @@ Operand Parser::parseNumber() {
   std::from_chars_result result;
   if (word.find('.') != std::string_view::npos) {
     double value = 0;
-    result = std::from_chars(word.data(), end, value);
+    result = std::from_chars(end - word.size(), end, value);
     number.kind = Operand::Double;
     number.bits = std::bit_cast<uint64_t>(isNegative ? -value : value);
   } else {

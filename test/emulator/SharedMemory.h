@@ -76,17 +76,16 @@ private:
   }
 
   void noteRead(Access &reads, Access access) const {
-    if (reads.time < lastBarrier) {
-      reads = access;
-    } else if (reads.spread == Spread::Block) {
+    bool isRecent = reads.time >= lastBarrier;
+    if (isRecent && reads.spread == Spread::Block)
       return;
-    } else if (reads.thread / kWarpSize != access.thread / kWarpSize) {
+    unsigned warp = access.thread / kWarpSize;
+    if (isRecent && reads.thread / kWarpSize != warp)
       reads.spread = Spread::Block;
-    } else if (reads.time < orderedBefore[access.thread / kWarpSize]) {
-      reads = access; // NOLINT(bugprone-branch-clone)
-    } else if (reads.thread != access.thread || access.spread != Spread::One) {
+    else if (!isRecent || reads.time < orderedBefore[warp])
+      reads = access;
+    else if (reads.thread != access.thread || access.spread != Spread::One)
       reads.spread = Spread::Warp;
-    }
   }
   bool isOrdered(Access earlier, Access later) const;
   void checkRecentWrite(const Cell &cell, Access access,

@@ -146,7 +146,8 @@ template <typename Elements, unsigned Steps>
 static void multiplyMatrices(const Instruction &instruction, Warp &warp) {
   warp.requireAllLanes();
   constexpr unsigned perWord = Elements::kPerWord, depth = 4 * perWord;
-  const Row *d = instruction.rows.data(), *a = d + 4, *b = a + 2 * Steps;
+  const Row *d = instruction.rows.data(), *a = d + 4,
+            *b = a + size_t(2) * Steps;
   const Row *c = b + Steps;
   auto unpack = [&](Row row, float *tile) {
     for (unsigned lane = 0; lane < kWarpSize; ++lane)

@@ -422,7 +422,8 @@ def test_scopes_tables_and_guards():
       and.b32 %r0, %t, 1; mul.wide.u32 %d0, %r0, 4;
       mov.u64 %d1, low; add.s64 %d1, %d1, %d0; cvta.const.u64 %d1, %d1; ld.b32 %r1, [%d1];
       ld.global.nc.b32 %r2, [high+4];
-      { .reg .b32 %r1; mov.b32 %r1, 0f7FC00000; testp.notanumber.f32 %p0, %r1; @%p0 bra L; trap; L: }
+      { .reg .b32 %r1; mov.b32 %r1, 0f7FC00000; testp.notanumber.f32 %p0, %r1;
+        @%p0 bra L; trap; L: }
       { setp.lt.and.u32 %p1|%p2, %t, 4, %p0; bra L; trap; L: }
       @!%p2 add.s32 %r1, %r1, %r2;
       st.global.b32 [%a4], %r1;"""
@@ -609,8 +610,10 @@ module attributes {{gpu.container_module}} {{
     # This lowering leaves it to its user to allow TF32.
     if element == "f32":
         source = source.replace("{mmaShape = [16, 8, 8]}", "{mmaShape = [16, 8, 8], tf32Enabled}")
-    passes = """convert-nvgpu-to-nvvm,lower-affine,convert-scf-to-cf,nvvm-attach-target{chip=sm_80 features=+ptx80},
-      gpu.module(convert-gpu-to-nvvm{use-bare-ptr-memref-call-conv},convert-nvvm-to-llvm,reconcile-unrealized-casts),
+    passes = """convert-nvgpu-to-nvvm,lower-affine,convert-scf-to-cf,
+      nvvm-attach-target{chip=sm_80 features=+ptx80},
+      gpu.module(convert-gpu-to-nvvm{use-bare-ptr-memref-call-conv},
+                 convert-nvvm-to-llvm,reconcile-unrealized-casts),
       gpu-module-to-binary{format=isa}"""
     binary = run_tool("mlir-opt-22", pipeline(passes), text=source)
     escaped = binary.split('assembly = "')[1].split('"')[0]
