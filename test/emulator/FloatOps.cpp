@@ -276,11 +276,12 @@ static void decodeClassTest(Decoder &d) {
       {"finite", "infinite", "number", "notanumber", "normal", "subnormal"});
   Type type = d.takeType();
   d.expect(test && type.bits >= 32);
+  Row accepted = d.constant(classes[*test]);
   d.define(
       0, kPred, withFloat(type, [&]<typename T>(T) {
         return d.map(
             [](T x, uint32_t set) { return set >> std::fpclassify(x) & 1; },
-            d.use(1, type), d.constant(classes[*test]));
+            d.use(1, type), accepted);
       }));
 }
 

@@ -36,36 +36,34 @@ public:
     return addresses[lane];
   }
 
-private:
-  uint64_t addresses[kWarpSize];
-};
+  uint64_t operator[](unsigned lane) const { return addresses[lane]; }
 
-/// Saves looking up an allocation for each lane, since most use the same.
-class GlobalView {
-public:
-  explicit GlobalView(const Warp &warp) : module(*warp.launch->module) {}
-
-  std::byte *translate(uint64_t address, uint32_t size) {
-    uint64_t offset = address - base;
-    if (offset < usable && offset + size <= usable) [[likely]]
-      return data + offset;
-    std::byte *bytes = module.memory.translate(address, size, module.device);
-    Allocation &allocation = *module.memory.find(address);
-    base = allocation.base;
-    usable = allocation.size;
-    data = allocation.bytes.data();
-    return bytes;
+  /// The allocation in which every active lane may access `size` bytes, if
+  /// there is one. This is much quicker than a check of each lane.
+  Allocation *findCommonAllocation(const Warp &warp, uint32_t size) const {
+    Module &module = *warp.launch->module;
+    Allocation *allocation =
+        module.memory.find(addresses[std::countr_zero(warp.active)]);
+    if (!allocation || allocation->device != module.device)
+      return nullptr;
+    uint64_t last = allocation->bytes.size() - size, suspect = 0;
+    for (unsigned lane = 0; lane < kWarpSize; ++lane) {
+      uint64_t offset = addresses[lane] - allocation->base;
+      // The first is negative below the allocation, and the second beyond it.
+      uint64_t bits = offset | ((last - offset) & kSignBit);
+      suspect |= warp.active & (uint64_t(1) << lane) ? bits : 0;
+    }
+    return suspect & (kSignBit | (size - 1)) ? nullptr : allocation;
   }
 
 private:
-  Module &module;
-  uint64_t base = 0, usable = 0;
-  std::byte *data = nullptr;
+  static constexpr uint64_t kSignBit = uint64_t(1) << 63;
+
+  uint64_t addresses[kWarpSize];
 };
 
 } // namespace
 
-/// For a generic address, or one in local or constant memory.
 static std::byte *translateAny(Warp &warp, unsigned lane, Space space,
                                uint64_t address, uint32_t size, bool writes) {
   if (space == Space::Generic) {
@@ -106,22 +104,7 @@ static void transfer(const Instruction &instruction, Warp &warp) {
   Lanes *rows[count];
   for (size_t index = 0; index < count; ++index)
     rows[index] = warp.rows + instruction.rows[index + 1];
-  GlobalView global(warp);
-  SharedMemory &shared = *warp.shared;
-  unsigned firstThread = warp.firstThread;
-
-  warp.forEachActiveLane([&](unsigned lane) {
-    uint64_t address = addresses.getAligned(lane, Size);
-    std::byte *bytes;
-    if constexpr (Where == Space::Global)
-      bytes = global.translate(address, Size);
-    else if constexpr (Where == Space::Shared)
-      bytes = Writes ? shared.write(address, Size, firstThread + lane)
-                     : shared.read(address, Size, firstThread + lane);
-    else
-      bytes =
-          translateAny(warp, lane, instruction.space, address, Size, Writes);
-
+  auto move = [&](unsigned lane, std::byte *bytes) {
     for (size_t index = 0; index < count; ++index) {
       uint32_t &word = (*rows[index])[lane];
       if constexpr (Writes) {
@@ -132,6 +115,31 @@ static void transfer(const Instruction &instruction, Warp &warp) {
         word = loaded;
       }
     }
+  };
+
+  if constexpr (Where == Space::Shared) {
+    SharedMemory &shared = *warp.shared;
+    warp.forEachActiveLane([&, first = warp.firstThread](unsigned lane) {
+      uint64_t address = addresses.getAligned(lane, Size);
+      move(lane, Writes ? shared.write(address, Size, first + lane)
+                        : shared.read(address, Size, first + lane));
+    });
+    return;
+  }
+  if constexpr (Where == Space::Global) {
+    if (Allocation *allocation = addresses.findCommonAllocation(warp, Size)) {
+      std::byte *bytes = allocation->bytes.data();
+      uint64_t base = allocation->base;
+      for (LaneMask rest = warp.active; rest; rest &= rest - 1) {
+        unsigned lane = std::countr_zero(rest);
+        move(lane, bytes + (addresses[lane] - base));
+      }
+      return;
+    }
+  }
+  warp.forEachActiveLane([&](unsigned lane) {
+    move(lane, translateAny(warp, lane, instruction.space,
+                            addresses.getAligned(lane, Size), Size, Writes));
   });
 }
 
@@ -355,16 +363,16 @@ static void startCopies(const Instruction &instruction, Warp &warp) {
   Addresses targets(warp, instruction, 0);
   Addresses sources(warp, instruction.rows[1],
                     uint64_t(offset[1][0]) << 32 | offset[0][0], true);
-  GlobalView global(warp);
+  Module &module = *warp.launch->module;
   warp.forEachActiveLane([&](unsigned lane) {
     uint32_t sourceSize = warp.rows[instruction.rows[3]][lane];
     if (sourceSize > Size)
       fail(Status::IllegalInstruction, "a copy of ", Size,
            " bytes cannot read ", sourceSize);
     const std::byte *source =
-        sourceSize
-            ? global.translate(sources.getAligned(lane, Size), sourceSize)
-            : nullptr;
+        sourceSize ? module.memory.translate(sources.getAligned(lane, Size),
+                                             sourceSize, module.device)
+                   : nullptr;
     warp.shared->startCopy(targets.getAligned(lane, Size), Size, source,
                            sourceSize, warp.firstThread + lane);
   });

@@ -20,8 +20,8 @@ public:
   void synchronizeWarp(unsigned warp) { orderedBefore[warp] = ++now; }
 
   /// With `byWarp`, the data goes to other lanes than the thread's own.
-  std::byte *read(uint64_t address, uint32_t size, unsigned thread,
-                  bool byWarp = false) {
+  [[gnu::always_inline]] std::byte *read(uint64_t address, uint32_t size,
+                                         unsigned thread, bool byWarp = false) {
     uint32_t offset = toOffset(address, size);
     Access access{now, uint16_t(thread), byWarp ? Spread::Warp : Spread::One};
     uint32_t start = blockStart, settled = lastBarrier - start;

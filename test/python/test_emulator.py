@@ -6,6 +6,7 @@ import random
 import re
 import struct
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
 
 import emulator
@@ -23,7 +24,7 @@ def make_ptx(body, target="sm_80", declarations=""):
     """A kernel `k` with three parameters, which are in %a, %b and %c. %t is the thread, %s the
     start of shared memory, and %a4 and %s4 point to the thread's word of each."""
     return f"""
-.version 8.0
+.version 8.1
 .target {target}
 .address_size 64
 .extern .shared .align 16 .b8 shared[];
@@ -407,11 +408,15 @@ def u32(value):
         ("szext.wrap.s32", u32(2**32 - 3), [u32(0x1D), u32(36)]),
         ("prmt.b32", u32(0xFF88_1155), [u32(0x4433_2211), u32(0x8877_6655), u32(0xF704)]),
         ("prmt.b32.f4e", u32(0x5544_3322), [u32(0x4433_2211), u32(0x8877_6655), u32(1)]),
-        ("lop3.b32", u32(0x1A), [u32(0xF0), u32(0xCC), u32(0xAA), u32(0x1A)]),
     ],
 )
 def test_corners_of_instructions(text, expected, operands):
     assert run_instruction(text, expected.dtype, *operands).tobytes() == expected.tobytes()
+
+
+def test_a_truth_table_applies_to_each_bit():
+    actual = run_on_words("lop3.b32 %r0, %t, 0xcc, 0xaa, 0x1a; st.global.b32 [%a4], %r0;")
+    assert (actual == (np.arange(32) & 0xCC | 0xAA) ^ np.arange(32)).all()
 
 
 def test_scopes_tables_and_guards():
@@ -723,6 +728,29 @@ def test_a_stream_that_is_waited_for_runs_ahead(append_digit, word, waits_for_re
     call("cuEventRecord", event, main)
     call("cuEventSynchronize", event)
     assert read_word(word) == expected
+
+
+def test_threads_may_call_at_once():
+    ptx = make_ptx("st.global.b32 [%a4], %b;")
+    with ThreadPoolExecutor(4) as pool:
+        results = pool.map(lambda b: emulator.run(ptx, "k", np.zeros(32, "i4"), b, 0), range(64))
+        assert [set(words) for (words,) in results] == [{b} for b in range(64)]
+
+
+def test_a_device_cannot_use_the_memory_of_another(word, monkeypatch):
+    monkeypatch.setenv("INGLE_EMULATOR_DEVICES", "2")
+    driver, other = emulator.call_without_context, ctypes.c_void_p()
+    driver("cuDevicePrimaryCtxRetain", ctypes.byref(other), 1)
+    driver("cuCtxPushCurrent_v2", other)
+    address = np.zeros(1, np.uint64)
+    driver("cuMemAlloc_v2", address, 8)
+    driver("cuCtxPopCurrent_v2", None)
+    ptx = make_ptx("ld.global.b32 %r0, [%a];")
+    with pytest.raises(DriverError, match="memory of another device"):
+        emulator.run(ptx, "k", address.item(), 0, 0)
+    live = emulator.counters()["live_bytes"]
+    driver("cuDevicePrimaryCtxRelease_v2", 1)
+    assert emulator.counters()["live_bytes"] == live - 8
 
 
 def test_a_copy_touches_pinned_memory_when_it_runs(word):
