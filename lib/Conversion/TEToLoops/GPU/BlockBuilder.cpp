@@ -134,18 +134,34 @@ void BlockBuilder::share(const Size &count, Team team,
 
 /// The value of the thread whose number differs by the bit `distance`.
 Value BlockBuilder::exchange(Value value, int64_t distance) {
+  // A shuffle moves 32 bits.
+  auto shuffle = [&](Value word) {
+    return gpu::ShuffleOp::create(*this, word, distance, kWarpSize,
+                                  gpu::ShuffleMode::XOR)
+        .getShuffleResult();
+  };
   Type type = value.getType();
-  Type bits = getIntegerType(type.getIntOrFloatBitWidth());
-  bool isNarrow = type.getIntOrFloatBitWidth() < 32;
-  Value word = createOrFold<arith::BitcastOp>(bits, value);
-  if (isNarrow)
-    word = arith::ExtUIOp::create(*this, getI32Type(), word);
-  word = gpu::ShuffleOp::create(*this, word, distance, kWarpSize,
-                                gpu::ShuffleMode::XOR)
-             .getShuffleResult();
-  if (isNarrow)
-    word = arith::TruncIOp::create(*this, bits, word);
-  return createOrFold<arith::BitcastOp>(type, word);
+  unsigned width = type.getIntOrFloatBitWidth();
+  if (width == 32)
+    return shuffle(value);
+  Type bits = getIntegerType(width);
+  value = createOrFold<arith::BitcastOp>(bits, value);
+  if (width < 32) {
+    value = shuffle(arith::ExtUIOp::create(*this, getI32Type(), value));
+    value = arith::TruncIOp::create(*this, bits, value);
+  } else {
+    Value shift = arith::ConstantIntOp::create(*this, bits, 32);
+    auto shuffleLow = [&](Value pair) -> Value {
+      return arith::ExtUIOp::create(
+          *this, bits,
+          shuffle(arith::TruncIOp::create(*this, getI32Type(), pair)));
+    };
+    Value low = shuffleLow(value);
+    Value high = shuffleLow(arith::ShRUIOp::create(*this, value, shift));
+    value = arith::OrIOp::create(*this, low,
+                                 arith::ShLIOp::create(*this, high, shift));
+  }
+  return createOrFold<arith::BitcastOp>(type, value);
 }
 
 Values BlockBuilder::combine(
