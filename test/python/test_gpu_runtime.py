@@ -1,8 +1,9 @@
-"""The runtime on the emulated driver, with the hand-written GpuLibrary of test/unit/Runtime."""
+"""The runtime on the emulated driver, mostly with the hand-written test/unit/Runtime/GpuLibrary."""
 
 import ctypes
 import gc
 import os
+import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -12,7 +13,7 @@ import emulator
 import numpy as np
 import pytest
 import torch
-from conftest import BIN, refusal
+from conftest import BIN, assert_close, refusal
 from numpy.testing import assert_array_equal
 from safetensors.numpy import load_file, save_file
 
@@ -533,6 +534,79 @@ def test_the_device_is_that_of_the_current_context(folder, monkeypatch):
     assert "('x') is on GPU 0, but the model is on GPU 1; move it" in refusal(model, OnDevice(X))
     del model
     gc.collect()
+
+
+# Compiled models
+
+
+class Counter(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.table = torch.nn.Embedding(10, 32)
+        self.layers = torch.nn.Sequential(*(torch.nn.Linear(32, 32) for _ in range(4)))
+        self.register_buffer("total", torch.randn(32))
+
+    def forward(self, ids):
+        y = self.layers(self.table(ids))
+        self.total += y.sum(0)
+        return y + self.total
+
+
+IDS = torch.tensor([3, 1, 4])
+
+
+def test_a_compiled_model(tmp_path):
+    module = Counter().eval()
+    model = ingle.compile(module, (IDS,), target="cuda:sm_90a")
+    model.save(tmp_path)
+    least = int(re.search(r"(\d+) bytes", refusal(ingle.load, tmp_path, memory_budget=1))[1])
+    streamed = ingle.load(tmp_path, memory_budget=least)
+    with torch.no_grad():
+        for _ in range(3):
+            y = model(IDS)
+            assert_close(y, module(IDS))
+            assert torch.equal(streamed(IDS), y)
+        assert_close(torch.from_numpy(read(model(OnDevice(IDS.numpy())))), module(IDS))
+    assert "index 10" in refusal(model, IDS + 6)
+    assert_close(model.state["total"], module.total)
+
+    other = Counter().eval()
+    with torch.no_grad():
+        assert_close(ingle.load(tmp_path, weights=other.state_dict())(IDS), other(IDS))
+
+
+def test_verify():
+    assert ingle.verify(Counter().eval(), (IDS,), target="cuda:sm_80") < 1e-5
+
+
+def test_a_number_comes_to_the_host():
+    class Repeat(torch.nn.Module):
+        def forward(self, x):
+            return x.repeat(2), 2 * x.shape[0]
+
+    sizes = {"x": {0: torch.export.Dim("length")}}
+    model = ingle.compile(Repeat().eval(), (X,), dynamic_shapes=sizes, target="cuda:sm_80")
+    y, length = model(OnDevice(X[:5]))
+    assert length == 10
+    assert_array_equal(read(y), np.tile(X[:5], 2))
+
+
+def test_compiling_needs_no_driver(tmp_path):
+    script = f"""
+import ingle, torch
+torch.manual_seed(0)
+x = torch.ones(2, 8)
+model = ingle.compile(torch.nn.Linear(8, 4).eval(), (x,), target="cuda:sm_80")
+model.save({str(tmp_path)!r})
+model(x)
+"""
+    environment = os.environ | {"INGLE_CUDA_DRIVER": "/no/driver.so"}
+    command = [sys.executable, "-c", script]
+    errors = subprocess.run(command, env=environment, capture_output=True, text=True).stderr
+    assert "forward: the model was compiled for cuda:sm_80, but the CUDA driver cannot" in errors
+    assert "save it and run it on another machine" in errors
+    x = torch.ones(2, 8)
+    assert_close(ingle.load(tmp_path)(x), torch.nn.Linear(8, 4)(x))
 
 
 # Errors
