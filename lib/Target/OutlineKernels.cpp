@@ -201,6 +201,9 @@ LogicalResult KernelOutliner::outline(gpu::LaunchOp launch,
                         builder.getUnitAttr());
   kernel.get()->setAttr(kSharedBytesAttr,
                         builder.getI64IntegerAttr(sharedBytes));
+  // Without this, ptxas spills a few registers to fit in one more block.
+  kernel.get()->setAttr(NVVM::NVVMDialect::getMinctasmAttrName(),
+                        builder.getI32IntegerAttr(1));
   // A task writes only fresh buffers. Those must not be `noalias`, with which
   // LLVM would move their accesses across barriers.
   if (parent->hasAttr(te::kTaskAttr))

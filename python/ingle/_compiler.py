@@ -113,6 +113,8 @@ def _build(
         for line in messages.splitlines():
             if records and line.startswith(f"{records}:"):
                 warnings.warn(line.replace(": warning: ", ": ", 1), stacklevel=3)
+            elif ": remark: " in line:
+                warnings.warn(line.replace(": remark: ", ": ", 1), stacklevel=3)
         # Packing in this process reads the module's tensors where they are.
         return options.load(folder, own, may_be_foreign=True)
 

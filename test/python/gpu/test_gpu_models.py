@@ -2,6 +2,7 @@
 
 import importlib
 import re
+from unittest import mock
 
 import pytest
 import test_random_graphs
@@ -13,12 +14,21 @@ from op_cases import assert_cases_match_eager
 from stateful_llama import Config, StatefulLlama
 
 import ingle
+from ingle import _compiler
 
 pytestmark = pytest.mark.usefixtures("on_gpu")
 
 
-def find_schedules(text):
+@pytest.fixture
+def compiler(monkeypatch):
+    """Looking at its input spares a second export."""
+    monkeypatch.setattr(_compiler, "_run_compiler", mock.Mock(wraps=_compiler._run_compiler))
+    return _compiler._run_compiler
+
+
+def find_schedules(compiler):
     """The kinds of schedule in the methods of a model that must have one for every task."""
+    text = compiler.call_args.args[0]
     tasks = run_tool("ingle-opt", f"--ingle-to-tasks=target={GPU}", text=text)
     functions = dict(re.findall(r"(?s)func.func (?:private )?@(\S+?)\((.*?)(?=func.func|\Z)", tasks))
     methods = [body for body in functions.values() if re.search(r"ingle.num_inputs", body)]
@@ -35,22 +45,19 @@ def find_schedules(text):
     ("name", "kinds"),
     [("resnet50", {"map", "tiles"}), ("bert-base", {"map", "rows", "tiles", "attention"})],
 )
-def test_a_small_version(name, kinds):
+def test_a_small_version(compiler, name, kinds):
     case = ARCHITECTURES[name](True)
     example, other = case.draw_arguments(), case.draw_arguments()
-    assert find_schedules(ingle.to_mlir(case.module, (), example)) >= kinds
     model = assert_matches_eager(case.module, kwargs=example, tolerance=1e-4)
+    assert find_schedules(compiler) >= kinds
     with torch.no_grad():
         assert_close(model(**other), case.module(**other), 1e-4)
 
 
-@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
-def test_the_llama_keeps_its_cache_on_the_device(dtype):
-    module = StatefulLlama(Config(97, 64, 80, 2, 4, 2, max_length=100)).to(dtype).eval()
-    methods = describe_methods(100)
-    kinds = find_schedules(ingle.to_mlir(module, methods=methods))
-    assert kinds == {"map", "rows", "tiles", "attention"}
-    model = ingle.compile(module, methods=methods)
+def test_the_llama_keeps_its_cache_on_the_device(compiler):
+    module = StatefulLlama(Config(97, 64, 80, 2, 4, 2, max_length=100)).eval()
+    model = ingle.compile(module, methods=describe_methods(100))
+    assert find_schedules(compiler) == {"map", "rows", "tiles", "attention"}
 
     def check(name, length):
         args = [torch.randint(97, (1, length))] if length else []

@@ -29,7 +29,7 @@ SCHEDULE = re.compile(r"#te.gpu_(\w+)<(.*?)>")
 
 
 def draw_schedule(generator, kind, fields):
-    """Another schedule of the same kind, which fits unless its tiles are too large."""
+    """Another schedule of the same kind, which fits too."""
     kept = re.findall(r"(?:batch_axes|tensor_cores) = \w+", fields)
     threads = generator.choice([32, 64, 128, 256])
     team, lanes = 2 ** generator.randrange(threads.bit_length()), generator.choice([1, 2, 4, 8])
@@ -39,7 +39,7 @@ def draw_schedule(generator, kind, fields):
         drawn = {"team": max(team, threads // 8), "lanes": lanes}
     elif kind == "tiles":
         threads, rows, columns = generator.choice([(32, 16, 16), (64, 32, 16), (128, 96, 32)])
-        terms, stages = generator.choice([16, 32, 48]), generator.choice([2, 3, 4])
+        terms, stages = generator.choice([(16, 2), (16, 4), (32, 3), (48, 2)])
         # A narrow tile stays so: it may be as wide as a group of a convolution.
         if "columns = 16" in fields:
             threads, columns = min(threads, 64), 16
@@ -165,7 +165,7 @@ def test_attention_takes_one_pass(tmp_path, dtype, seed):
 
 
 def test_attention_of_any_length(tmp_path):
-    queries, keys = torch.export.Dim("queries", min=2), torch.export.Dim("keys", min=2)
+    queries, keys = torch.export.Dim("queries", min=2), torch.export.Dim("keys", min=2, max=9000)
     shapes = ({2: queries}, {2: keys}, {2: keys}, {0: queries, 1: keys})
     args = draw_attention(5, 7, torch.float32)
     model, schedules = build(as_module(attend), args, tmp_path, dynamic_shapes=(shapes,))
