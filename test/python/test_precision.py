@@ -130,3 +130,18 @@ def test_the_library_has_the_instruction(tmp_path):
 def test_an_unknown_precision_is_refused():
     message = refusal(ingle.compile, nn.ReLU().eval(), (torch.ones(1),), precision="fp16")
     assert message == 'precision is \'fp16\'; give "bf16", "int8", "tf32" or None'
+
+
+@pytest.mark.parametrize("precision", ["bf16", "int8"])
+def test_short_sums_and_products_of_weights_keep_their_bits(precision):
+    class Sensitive(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.register_buffer("frequencies", 10000 ** -torch.linspace(0, 1, 32)[:, None])
+            self.down, self.up = (nn.Parameter(torch.randn(s)) for s in [(16, 34), (20, 16)])
+
+        def forward(self, positions, x):
+            return (self.frequencies @ positions).cos(), x @ (self.up @ self.down).T
+
+    module, args = Sensitive().eval(), (torch.arange(8000.0, 8008)[None], torch.randn(3, 34))
+    assert_close(ingle.compile(module, args, precision=precision)(*args), module(*args))

@@ -110,3 +110,26 @@ def test_methods_share_one_form_of_a_weight(tmp_path):
     with torch.no_grad():
         assert_close(model.small(x[..., :4, :5]), module.small(x[..., :4, :5]))
     assert find_tiles(module, methods=methods | {"strided": ingle.Method((x,))}) == []
+
+
+@pytest.mark.parametrize(
+    ("use", "tiles"),
+    [
+        (lambda count: count == 0, []),
+        (lambda count: count.mul(2).transpose(2, 3) > 0, []),
+        (lambda count: 1 / (count + 1e-8), []),
+        (lambda count: count.int(), []),
+        (lambda count: (nn.functional.leaky_relu(count), count.sigmoid() > 0.7), [4]),
+    ],
+)
+def test_a_count_under_a_mask_keeps_its_zeros(use, tiles):
+    class Counter(Beside):
+        def forward(self, mask):
+            return use(self.layer(mask)), self.table * mask[0, 0, 0, 0]
+
+    module = Counter(nn.Conv2d(64, 64, 3, padding=1, bias=False)).eval()
+    nn.init.ones_(module.layer.weight)
+    mask = torch.ones(1, 64, 32, 32)
+    mask[..., 9:22, 6:19] = 0
+    assert find_tiles(module, (mask,)) == tiles
+    assert_matches_eager(module, mask)

@@ -4,25 +4,25 @@
 // RUN: ingle-opt %s --te-lower-precision | FileCheck %s --check-prefix=NONE
 // RUN: not ingle-opt %s --te-lower-precision=precision=int4 2>&1 | FileCheck %s --check-prefix=UNKNOWN
 
-// BF16:      %[[ROUNDED:.+]] = te.compute (%i0, %i1) : tensor<32x8xbf16>
-// BF16:      te.reduce add (%k0 < 8) : f32
-// BF16-NEXT:   te.load %arg0[%i0, %k0] : tensor<5x8xf32>
+// BF16:      %[[ROUNDED:.+]] = te.compute (%i0, %i1) : tensor<32x16xbf16>
+// BF16:      te.reduce add (%k0 < 16) : f32
+// BF16-NEXT:   te.load %arg0[%i0, %k0] : tensor<5x16xf32>
 // BF16-NEXT:   te.load %[[ROUNDED]][%i1, %k0]
 // BF16:      te.load %arg2[%i1] : tensor<32xf32>
 
-// PAIRS:      %[[WEIGHT:.+]] = te.compute (%i0, %i1) : tensor<32x4xi32>
+// PAIRS:      %[[WEIGHT:.+]] = te.compute (%i0, %i1) : tensor<32x8xi32>
 // PAIRS-DAG:    te.load %arg1[%i0, %i1]
-// PAIRS-DAG:    te.load %arg1[%i0, %i1 + 4]
-// PAIRS:      %[[INPUT:.+]] = te.compute (%i0, %i1) : tensor<5x4xi32>
-// PAIRS:      te.reduce add (%k0 < 4) : f32
+// PAIRS-DAG:    te.load %arg1[%i0, %i1 + 8]
+// PAIRS:      %[[INPUT:.+]] = te.compute (%i0, %i1) : tensor<5x8xi32>
+// PAIRS:      te.reduce add (%k0 < 8) : f32
 // PAIRS-NEXT:   %[[A:.+]] = te.load %[[INPUT]][%i0, %k0]
 // PAIRS-NEXT:   %[[B:.+]] = te.load %[[WEIGHT]][%i1, %k0]
 // PAIRS-NEXT:   te.dot_pairs %[[A]], %[[B]]
 
 // INT8:      %[[SCALES:.+]] = te.compute (%i0) : tensor<32xf32>
-// INT8-NEXT:   te.reduce max (%k0 < 8)
-// INT8:      %[[STEPS:.+]] = te.compute (%i0, %i1) : tensor<32x8xi8>
-// INT8:      %[[SUM:.+]] = te.reduce add (%k0 < 8) : f32
+// INT8-NEXT:   te.reduce max (%k0 < 16)
+// INT8:      %[[STEPS:.+]] = te.compute (%i0, %i1) : tensor<32x16xi8>
+// INT8:      %[[SUM:.+]] = te.reduce add (%k0 < 16) : f32
 // INT8:        te.load %[[STEPS]][%i1, %k0]
 // INT8-NEXT:   arith.sitofp
 // INT8:      %[[SCALE:.+]] = te.load %[[SCALES]][%i1]
@@ -31,14 +31,14 @@
 // NONE-COUNT-1: te.compute
 // NONE-NOT:     te.compute
 
-// UNKNOWN: error: unknown precision 'int4'; use bf16 or int8
-func.func @linear(%x: tensor<5x8xf32>, %w: tensor<32x8xf32> {ingle.name = "w"},
+// UNKNOWN: error: unknown precision 'int4'; use bf16, int8 or tf32
+func.func @linear(%x: tensor<5x16xf32>, %w: tensor<32x16xf32> {ingle.name = "w"},
                   %bias: tensor<32xf32> {ingle.name = "bias"})
     -> tensor<5x32xf32> attributes {ingle.num_inputs = 1} {
   %y = te.compute (%i, %j) : tensor<5x32xf32> {
-    %dot = te.reduce add (%k < 8) : f32 {
-      %a = te.load %x[%i, %k] : tensor<5x8xf32>
-      %b = te.load %w[%j, %k] : tensor<32x8xf32>
+    %dot = te.reduce add (%k < 16) : f32 {
+      %a = te.load %x[%i, %k] : tensor<5x16xf32>
+      %b = te.load %w[%j, %k] : tensor<32x16xf32>
       %p = arith.mulf %a, %b : f32
       te.yield %p : f32
     }

@@ -42,7 +42,8 @@ struct WeightProduct {
 
 /// The loads of one weight in one function.
 struct Readers {
-  explicit Readers(BlockArgument weight);
+  /// A product of `constants` is worked out once, and does not count.
+  Readers(BlockArgument weight, const DenseSet<Value> &constants);
 
   BlockArgument weight;
   SmallVector<WeightProduct> products;
@@ -63,7 +64,10 @@ std::optional<WeightProduct> WeightProduct::match(LoadOp weight) {
   bool hasColumns = llvm::any_of(compute.getIndices(), [&](Value index) {
     return dependsOn(weight, index) && !dependsOn(other, index);
   });
-  if (!hasColumns || !isa<FloatType>(other.getType()) ||
+  // So is a short sum, such as the angles of positions, and it gains nothing.
+  constexpr int64_t kFewestTerms = 16;
+  if (!hasColumns || estimateProduct(getExtents(reduce)) < kFewestTerms ||
+      !isa<FloatType>(other.getType()) ||
       other.getTensor() == weight.getTensor())
     return std::nullopt;
   return WeightProduct{reduce, weight, other};
@@ -94,7 +98,7 @@ std::optional<int64_t> WeightProduct::findPartner(int64_t axis) const {
   return std::nullopt;
 }
 
-Readers::Readers(BlockArgument weight) : weight(weight) {
+Readers::Readers(BlockArgument weight, const DenseSet<Value> &constants) : weight(weight) {
   // A product may see the weight through a transpose.
   SmallVector<Operation *> users(weight.getUsers());
   while (!users.empty()) {
@@ -113,7 +117,8 @@ Readers::Readers(BlockArgument weight) : weight(weight) {
         users.push_back(reader);
       }
     }
-    if (std::optional<WeightProduct> product = WeightProduct::match(load))
+    std::optional<WeightProduct> product = WeightProduct::match(load);
+    if (product && !constants.contains(product->other.getTensor()))
       products.push_back(*product);
     else
       others.push_back(load);
@@ -316,6 +321,21 @@ static void quantize(dsl::Builder &te, Readers &readers) {
     });
 }
 
+/// The weights, and the tensors that follow from them alone.
+static DenseSet<Value> findConstants(ModuleOp module,
+                                     const WeightArguments &weights) {
+  DenseSet<Value> constants;
+  for (const auto &[key, arguments] : weights)
+    constants.insert_range(arguments);
+  module.walk([&](ComputeOp compute) {
+    if (llvm::all_of(getInputs(compute), [&](Value input) {
+          return constants.contains(input) || matchPattern(input, m_Constant());
+        }))
+      constants.insert_range(compute.getResults());
+  });
+  return constants;
+}
+
 static LogicalResult allowTF32(ModuleOp module) {
   auto functions =
       llvm::make_filter_range(module.getOps<func::FuncOp>(), isForGPU);
@@ -352,6 +372,7 @@ void LowerPrecisionPass::runOnOperation() {
   if (failed(weights))
     return signalPassFailure();
 
+  DenseSet<Value> constants = findConstants(module, *weights);
   dsl::Builder te(&getContext());
   for (const auto &[key, arguments] : *weights) {
     Type element = getElementTypeOrSelf(key.second);
@@ -362,7 +383,7 @@ void LowerPrecisionPass::runOnOperation() {
           getTargetOrHost(weight.getOwner()->getParentOp());
       if (failed(target))
         return signalPassFailure();
-      Readers readers(weight);
+      Readers readers(weight, constants);
       if (readers.products.empty())
         continue;
       std::optional<int64_t> pairedAxis =

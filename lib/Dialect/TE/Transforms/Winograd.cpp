@@ -15,6 +15,7 @@
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/IR/Iterators.h"
 #include "mlir/IR/Matchers.h"
 
 #include <map>
@@ -497,7 +498,41 @@ struct UseWinogradPass : te::impl::UseWinogradBase<UseWinogradPass> {
 };
 } // namespace
 
-static FailureOr<Candidate> findCandidate(ArrayRef<BlockArgument> arguments) {
+/// Whether the result of `use`'s op may jump at the least change of the value.
+static bool mayJump(OpOperand &use) {
+  Operation *op = use.getOwner();
+  // A comparison that picks a piece of a function, as in a leaky ReLU, is used
+  // at once, and a test for NaN does not mind rounding.
+  if (auto comparison = dyn_cast<arith::CmpFOp>(op))
+    return comparison.getLhs() != comparison.getRhs() &&
+           !llvm::all_of(op->getUsers(), llvm::IsaPred<arith::SelectOp>);
+  return (isa<arith::DivFOp>(op) && use.getOperandNumber() == 1) ||
+         isa<arith::FPToSIOp, arith::FPToUIOp, arith::RemFOp, math::CeilOp,
+             math::FloorOp, math::RoundEvenOp, math::RoundOp, math::TruncOp>(op);
+}
+
+/// The values that reach such a use through plain arithmetic. A convolution
+/// that counts the pixels under a mask is one, and must keep its zeros exact.
+static DenseSet<Value> findValuesToKeepExact(ModuleOp module) {
+  DenseSet<Value> exact;
+  module.walk<WalkOrder::PostOrder, ReverseIterator>([&](Operation *op) {
+    auto isExact = [&](Value value) { return exact.contains(value); };
+    bool passesOn = llvm::any_of(op->getResults(), isExact) &&
+                    (isa<LoadOp>(op) ||
+                     isa_and_present<arith::ArithDialect>(op->getDialect()));
+    for (OpOperand &use : op->getOpOperands()) {
+      auto compute = dyn_cast<ComputeOp>(op->getParentOp());
+      if (passesOn || mayJump(use) ||
+          (compute && isa<YieldOp>(op) &&
+           isExact(compute.getResult(use.getOperandNumber()))))
+        exact.insert(use.get());
+    }
+  });
+  return exact;
+}
+
+static FailureOr<Candidate> findCandidate(ArrayRef<BlockArgument> arguments,
+                                          const DenseSet<Value> &exact) {
   Candidate candidate;
   for (BlockArgument weight : arguments) {
     FailureOr<TargetDescription> target =
@@ -511,7 +546,7 @@ static FailureOr<Candidate> findCandidate(ArrayRef<BlockArgument> arguments) {
       auto load = dyn_cast<LoadOp>(user);
       std::optional<Convolution> conv =
           load ? Convolution::match(load) : std::nullopt;
-      if (!conv)
+      if (!conv || exact.contains(conv->compute.getResult(0)))
         return Candidate();
       int64_t lanes = getFullLanes(conv->compute, *target);
       Size outputs = getExtent(conv->outChannel);
@@ -561,10 +596,11 @@ void UseWinogradPass::runOnOperation() {
   constexpr double kMostGrowth = 0.9;
   double spare = 0;
   std::vector<Candidate> candidates;
+  DenseSet<Value> exact = findValuesToKeepExact(getOperation());
   for (const auto &[key, arguments] : *weights) {
     int64_t bytes = getBytes(key.second);
     spare += kMostGrowth * bytes;
-    FailureOr<Candidate> candidate = findCandidate(arguments);
+    FailureOr<Candidate> candidate = findCandidate(arguments, exact);
     if (failed(candidate))
       return signalPassFailure();
     if (candidate->uses.empty())

@@ -160,7 +160,8 @@ def UseWinograd : Pass<"te-use-winograd", "mlir::ModuleOp"> {
     The transformed weight is 1.8 or 4 times as large, and is marked `te.stored`.
     So each weight gets the tile that saves most time for its bytes, or none,
     while the module's weights stay within twice their size. A weight that has any
-    other use is left alone.
+    other use is left alone, and so is a convolution for a GPU, or one whose
+    result reaches a comparison, a divisor or a rounding by plain arithmetic.
 
     A tile would spread a NaN or an infinity to its other results. A
     `te.fallback` works out each result that is not finite by the plain sum.
@@ -172,20 +173,23 @@ def UseWinograd : Pass<"te-use-winograd", "mlir::ModuleOp"> {
 def LowerPrecision : Pass<"te-lower-precision", "mlir::ModuleOp"> {
   let summary = "Store the weights of products in fewer bits";
   let description = [{
-    Applies to each weight that is a factor of a float32 sum of products, but not
-    to a depthwise convolution's. Sums stay in float32. Other readers of such a
-    weight, as a tied embedding is, get the same rounded values, so that it is
-    stored once.
+    Applies to each weight that is a factor of a float32 sum of 16 or more
+    products, but not to a depthwise convolution's, nor where both factors are
+    constant. Sums stay in float32. Other readers of such a weight, as a tied
+    embedding is, get the same rounded values, so that it is stored once.
 
     - With `bf16`, the weight is rounded to bfloat16. On a target with bfloat16
       dot products, so is the other factor, and both are stored in pairs: each
-      element of the first half of a summed axis with one of the second.
+      element of the first half of a summed axis with one of the second. On a
+      GPU the other factor is rounded too, for tensor cores.
     - With `int8`, each slice of the weight that one sum reads is scaled so that
       its largest magnitude is 127, and rounded. The scale multiplies the sum.
+    - With `tf32`, each function for a GPU is marked `ingle.tf32`, and its
+      schedules may round both factors of any float32 product.
   }];
   let options = [
     Option<"precision", "precision", "std::string", "\"\"",
-           "bf16 or int8; with none, nothing changes">
+           "bf16, int8 or tf32; with none, nothing changes">
   ];
   let dependentDialects = ["mlir::arith::ArithDialect",
                            "mlir::math::MathDialect"];
@@ -206,7 +210,7 @@ def ChooseLayouts : Pass<"te-choose-layouts", "mlir::func::FuncOp"> {
       inner loop. It packs the operand that vectors load into panels that the
       kernel reads front to back, if that is a weight or is not contiguous.
       Gathers read a packed weight through its panels, so a tied embedding is
-      stored once.
+      stored once. For a GPU it pads nothing, and packs only weights.
     - It orders a reduction's indices by stride, and merges contiguous ones.
 
     ```mlir
