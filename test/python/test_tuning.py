@@ -370,3 +370,13 @@ def test_a_crash_costs_one_candidate(product, monkeypatch):
     assert "Segmentation fault" in crashed.error
     # That is no fault of the candidate's.
     assert "Killed" in refusal(jobs.run_job, Job(product, ("SIGKILL",), 1, 0, 0))
+
+
+def test_pairs_of_bfloat16_are_drawn_as_numbers():
+    text = ingle.to_mlir(nn.Linear(64, 128, bias=False).eval(), (X,))
+    (task,) = (t for t in find_tasks(text, "x86-64-v4+bf16", "bf16") if "dot_pairs" in t.text)
+    # Any CPU computes the same, if more slowly.
+    on_any = task.text.replace(task.target, "x86-64")
+    task = dataclasses.replace(task, target="x86-64", text=on_any)
+    (sums,) = Bench(task, [task.schedule], 1).compute(0, Inputs(task, 0, 1, False))
+    assert 1 < sums.std() < 5

@@ -1,6 +1,7 @@
 """A library of one task under several schedules, and inputs to run it on."""
 
 import ctypes
+import dataclasses
 import math
 import os
 import statistics
@@ -46,7 +47,12 @@ class Inputs:
         copies = max(cold_bytes // max(task.weight_bytes, _ALIGNMENT * len(task.inputs), 1), 1)
         self._operands = [operand for operand in task.inputs if operand.is_tensor]
         self._copies = [
-            _repeat(_draw(operand, generator, is_positive), copies if operand.is_weight else 1)
+            _repeat(
+                _draw(_as_numbers(operand, task), generator, is_positive).view(
+                    _DTYPES[operand.element]
+                ),
+                copies if operand.is_weight else 1,
+            )
             for operand in self._operands
         ]
         self._calls = 0
@@ -72,10 +78,11 @@ class Bench:
 
     def compute(self, index: int, inputs: Inputs) -> list[Array]:
         method = getattr(self._model, f"compute{index}")
-        arrays = method._instance.run(method._index, inputs.take(), None)
+        arrays = _run(method, inputs.take())
+        results = [_as_numbers(result, self._task) for result in self._task.results]
         return [
-            to_numpy(array, "bfloat16") if result.element == "bf16" else array
-            for array, result in zip(arrays, self._task.results, strict=True)
+            to_numpy(array.view(np.uint16), "bfloat16") if result.element == "bf16" else array
+            for array, result in zip(arrays, results, strict=True)
         ]
 
     def time(self, index: int, inputs: Inputs) -> float:
@@ -85,12 +92,16 @@ class Bench:
         while True:
             operands = inputs.take()
             start = time.perf_counter()
-            # The method's own checks would take longer than a small task does.
-            method._instance.run(method._index, operands, None)
+            _run(method, operands)
             stop = time.perf_counter()
             times.append(stop - start)
             if stop > end:
                 return statistics.median(times)
+
+
+def _run(method: Any, operands: list[object]) -> Any:
+    # The method's own checks would take longer than a small task does.
+    return method._instance.run(method._index, operands, None, 0, None, ())
 
 
 def _write_methods(task: Task, index: int, schedule: str) -> str:
@@ -115,6 +126,13 @@ def _write_methods(task: Task, index: int, schedule: str) -> str:
         f"{body}return {results} : {types}\n}}\n"
         f"func.func @time{index}({parameters}) {attributes} {{\n{body}return\n}}\n"
     )
+
+
+def _as_numbers(operand: Operand, task: Task) -> Operand:
+    """In a task of bfloat16 dot products, an i32 is a pair of them."""
+    if operand.element != "i32" or "te.dot_pairs" not in task.text:
+        return operand
+    return dataclasses.replace(operand, type=operand.type.replace("i32>", "2xbf16>"))
 
 
 def _draw(operand: Operand, generator: np.random.Generator, is_positive: bool) -> Array:
