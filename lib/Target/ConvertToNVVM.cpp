@@ -73,6 +73,12 @@ static LogicalResult convertToNVVM(gpu::GPUModuleOp module) {
   if (failed(applyPartialConversion(module, target, std::move(rest))))
     return failure();
 
+  // Upstream leaves dynamic shared memory a static variable of no size.
+  for (auto global : module.getOps<LLVM::GlobalOp>())
+    if (global.getAddrSpace() == unsigned(NVVM::NVVMMemorySpace::Shared) &&
+        !global.getValueOrNull())
+      global.setLinkage(LLVM::Linkage::External);
+
   SmallVector<UnrealizedConversionCastOp> casts;
   module.walk([&](UnrealizedConversionCastOp cast) { casts.push_back(cast); });
   reconcileUnrealizedCasts(casts);

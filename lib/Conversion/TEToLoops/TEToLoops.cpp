@@ -651,7 +651,8 @@ struct ConvertTEToLoopsPass
     DenseSet<Operation *> callsToCPU;
     WalkResult found = getOperation().walk([&](func::CallOp call) {
       auto callee = symbols.lookup<func::FuncOp>(call.getCallee());
-      if (isForGPU(call->getParentOfType<func::FuncOp>()) && !isForGPU(callee))
+      auto caller = call->getParentOfType<func::FuncOp>();
+      if (caller && isForGPU(caller) && !isForGPU(callee))
         callsToCPU.insert(call);
       return WalkResult(findShapes(call, callee, shapes));
     });

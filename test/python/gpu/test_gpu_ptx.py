@@ -73,6 +73,7 @@ def test_stock_mlir_opt_makes_ptx_that_needs_no_library(chip):
     ptx = run_llvm_tool("mlir-opt", "--gpu-module-to-binary=format=isa", text=text)
     assert f".target {chip}" in ptx and ".extern .func" not in ptx and "gpu.module" not in ptx
     for instruction in [
+        ".extern .shared .align 16",
         "cp.async.cg.shared.global",
         "ldmatrix.sync.aligned.m8n8.x4.trans",
         "mma.sync.aligned.m16n8k16.row.col.f32.bf16.bf16.f32",
