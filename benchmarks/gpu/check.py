@@ -82,7 +82,9 @@ def check(name: str, manifest: dict[str, Any], options: argparse.Namespace) -> b
     print(f"\n| `{name}` | Time | Speed over eager | Error |\n|---|---|---|---|")
     for label, row in rows.items():
         ratio, mark = eager["seconds"] / row["seconds"], " WRONG" * (label in wrong)
-        print(f"| {label} | {row['seconds'] * 1e3:.3f} ms | {ratio:.2f} | {row['error']:.1e}{mark} |")
+        print(
+            f"| {label} | {row['seconds'] * 1e3:.3f} ms | {ratio:.2f} | {row['error']:.1e}{mark} |"
+        )
     best = min(variants, key=lambda variant: rows[variant]["seconds"])
     gain = rows[variants[0]]["seconds"] / rows[best]["seconds"]
     print(f"\nFastest: {best}, at {gain:.2f} times the default's speed.", flush=True)

@@ -83,9 +83,9 @@ static Attribute scheduleRows(ArrayRef<ComputeOp> computes) {
 
   // A warp combines its sums with no barrier, so it is enough for many rows.
   int64_t lanes = countFullLanes(computes);
-  int64_t team = std::min(
-      roundUpWithin(length / lanes / 2, 512),
-      std::max(roundUpWithin(kEnoughThreads / rows, 512), kWarpSize));
+  int64_t team =
+      std::min(roundUpWithin(length / lanes / 2, 512),
+               std::max(roundUpWithin(kEnoughThreads / rows, 512), kWarpSize));
   for (; team <= 512; team *= 2) {
     auto schedule = GPURowsAttr::get(
         first.getContext(), std::max(team, kBlockThreads), team, axes, lanes);

@@ -2,12 +2,12 @@
 
 #include "GPURule.h"
 #include "TuningRecords.h"
-#include "ingle/Dialect/TE/Analysis/GPUSchedules.h"
-#include "ingle/Support/Conventions.h"
 #include "ingle/Dialect/TE/Analysis/Accesses.h"
+#include "ingle/Dialect/TE/Analysis/GPUSchedules.h"
 #include "ingle/Dialect/TE/Analysis/Patches.h"
 #include "ingle/Dialect/TE/IR/TEAttrs.h"
 #include "ingle/Schedule/Passes.h"
+#include "ingle/Support/Conventions.h"
 
 namespace ingle {
 #define GEN_PASS_DEF_SCHEDULETASKS

@@ -87,7 +87,7 @@ LogicalResult TuningRecords::readLine(StringRef line, bool mayBeTorn,
 static std::optional<std::string> trySchedule(func::FuncOp task,
                                               StringRef text) {
   // Parsing another dialect's attribute would load it, which a pass may not.
-  if (!text.starts_with("#te.schedule<") && !text.starts_with("#te.gpu_"))
+  if (!text.starts_with("#te.schedule<"))
     return "it is not a #te.schedule";
   std::string why;
   // A handler hears the whole context, and other threads have other tasks.

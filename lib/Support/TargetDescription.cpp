@@ -38,14 +38,14 @@ static constexpr StringLiteral kGPUPrefix = "cuda:";
 
 /// Each with the oldest PTX that has all that kernels use, for older drivers.
 static constexpr std::pair<StringLiteral, StringLiteral> kGPUs[] = {
-    {"cuda:sm_80", "+ptx78"},   {"cuda:sm_86", "+ptx78"},
-    {"cuda:sm_87", "+ptx78"},   {"cuda:sm_89", "+ptx78"},
-    {"cuda:sm_90", "+ptx78"},   {"cuda:sm_90a", "+ptx80"},
-    {"cuda:sm_100", "+ptx86"},  {"cuda:sm_100a", "+ptx86"},
-    {"cuda:sm_103", "+ptx88"},  {"cuda:sm_103a", "+ptx88"},
-    {"cuda:sm_110", "+ptx90"},  {"cuda:sm_110a", "+ptx90"},
-    {"cuda:sm_120", "+ptx87"},  {"cuda:sm_120a", "+ptx87"},
-    {"cuda:sm_121", "+ptx88"},  {"cuda:sm_121a", "+ptx88"},
+    {"cuda:sm_80", "+ptx78"},  {"cuda:sm_86", "+ptx78"},
+    {"cuda:sm_87", "+ptx78"},  {"cuda:sm_89", "+ptx78"},
+    {"cuda:sm_90", "+ptx78"},  {"cuda:sm_90a", "+ptx80"},
+    {"cuda:sm_100", "+ptx86"}, {"cuda:sm_100a", "+ptx86"},
+    {"cuda:sm_103", "+ptx88"}, {"cuda:sm_103a", "+ptx88"},
+    {"cuda:sm_110", "+ptx90"}, {"cuda:sm_110a", "+ptx90"},
+    {"cuda:sm_120", "+ptx87"}, {"cuda:sm_120a", "+ptx87"},
+    {"cuda:sm_121", "+ptx88"}, {"cuda:sm_121a", "+ptx88"},
 };
 
 static bool isHostArm() {

@@ -141,7 +141,8 @@ static LogicalResult setAttributes(LLVM::LLVMFuncOp function) {
   function.setTuneCpu(target->tuneCpu);
   Builder builder(function.getContext());
   function.setPassthroughAttr(builder.getArrayAttr(builder.getStrArrayAttr(
-      {"prefer-vector-width", std::to_string(target->getCPU().vectorBytes * 8)})));
+      {"prefer-vector-width",
+       std::to_string(target->getCPU().vectorBytes * 8)})));
   return success();
 }
 
@@ -170,7 +171,7 @@ struct ConvertLibraryToLLVMPass
         return signalPassFailure();
       }
       if (global.getName() != abi::kLibrarySymbol &&
- !global.getName().ends_with(kPTXSuffix))
+          !global.getName().ends_with(kPTXSuffix))
         global.setLinkage(LLVM::Linkage::Private);
     }
   }

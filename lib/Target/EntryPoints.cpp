@@ -383,13 +383,13 @@ private:
           TypeSwitch<Operation *, LogicalResult>(op)
               .Case<lazy::GetOp, lazy::ReleaseOp, lazy::ReserveOp, lazy::SetOp,
                     lazy::MarkWrittenOp, lazy::BeginStepOp, lazy::EndStepOp,
-                    memref::AllocOp, gpu::MemcpyOp, te::CheckOp, func::ReturnOp>(
-                  [&](auto request) {
-                    if (failed(lower(request)))
-                      return failure();
-                    request.erase();
-                    return success();
-                  })
+                    memref::AllocOp, gpu::MemcpyOp, te::CheckOp,
+                    func::ReturnOp>([&](auto request) {
+                if (failed(lower(request)))
+                  return failure();
+                request.erase();
+                return success();
+              })
               .Default(success());
       if (failed(result))
         return failure();
@@ -458,7 +458,8 @@ private:
     SmallVector<Value> sizes = getSizes(type, op.getDynamicSizes());
     Value data = requirePointer(builder.callField(
         isOnHost ? offsetof(abi::Instance, allocateOnHost)
- : offsetof(abi::Instance, allocate), builder.pointerType,
+                 : offsetof(abi::Instance, allocate),
+        builder.pointerType,
         {instance, builder.constant(i64, slot.getInt()),
          builder.storeOnStack(sizes).first, builder.constant(i64, sizes.size()),
          builder.constant(i64, *elementBytes)}));
@@ -542,7 +543,8 @@ private:
       return failure();
     if (!reserved.contains(index)) {
       if (isForGPU(entry))
-        return emitError(op.getLoc(), "on a GPU, lazy.set needs a lazy.reserve");
+        return emitError(op.getLoc(),
+                         "on a GPU, lazy.set needs a lazy.reserve");
       SmallVector<Value> sizes = builder.getSizes(value);
       Value to = reserve(index, sizes), from = builder.toPointer(value);
       // The sizes of an empty buffer of static shape are not to be trusted.

@@ -99,8 +99,8 @@ public:
         return failure();
       entryPoints.push_back(*entry);
     }
-    defineLibrary(entryPoints,
-                  getDescription(*infos, target->name, gpuName, std::move(*names)));
+    defineLibrary(entryPoints, getDescription(*infos, target->name, gpuName,
+                                              std::move(*names)));
     return success();
   }
 
@@ -156,17 +156,17 @@ private:
   }
 
   LogicalResult lowerLaunch(gpu::LaunchFuncOp launch, func::FuncOp parent) {
-    auto kernel = cast<FunctionOpInterface>(
-        SymbolTable::lookupSymbolIn(
-            builder.symbols.lookup(launch.getKernelModuleName()),
-            launch.getKernelName()));
+    auto kernel = cast<FunctionOpInterface>(SymbolTable::lookupSymbolIn(
+        builder.symbols.lookup(launch.getKernelModuleName()),
+        launch.getKernelName()));
     if (!isForGPU(parent) || !isa<gpu::GPUFuncOp>(*kernel) ||
         !cast<gpu::GPUFuncOp>(*kernel).getKnownBlockSize() ||
         !kernel->hasAttrOfType<IntegerAttr>(kSharedBytesAttr))
       return emitError(launch.getLoc(),
                        "a kernel must come from --ingle-outline-kernels");
     kernels.insert(cast<gpu::GPUFuncOp>(*kernel));
-    int64_t number = llvm::find(kernels, kernel.getOperation()) - kernels.begin();
+    int64_t number =
+        llvm::find(kernels, kernel.getOperation()) - kernels.begin();
 
     Value instance = getInstance(parent);
     builder.moveTo(launch);
@@ -454,13 +454,15 @@ private:
                        builder.addressOfString(description),
                        LLVM::AddressOfOp::create(builder, table)};
                    if (kernelTable)
-                     values.append({LLVM::AddressOfOp::create(builder, kernelTable),
-                                    builder.constant(i64, kernels.size())});
+                     values.append(
+                         {LLVM::AddressOfOp::create(builder, kernelTable),
+                          builder.constant(i64, kernels.size())});
                    return values;
                  });
     module->setAttr(LLVM::LLVMDialect::getTargetTripleAttrName(),
                     builder.getStringAttr(target->triple));
-    module->setAttr(kTargetAttr, builder.getStringAttr(gpuName.empty() ? target->name : gpuName));
+    module->setAttr(kTargetAttr, builder.getStringAttr(
+                                     gpuName.empty() ? target->name : gpuName));
   }
 
   ModuleOp module;

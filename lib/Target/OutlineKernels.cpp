@@ -176,8 +176,8 @@ LogicalResult KernelOutliner::outline(gpu::LaunchOp launch,
 
   builder.clearInsertionPoint();
   builder.setLoc(launch.getLoc());
-  OwningOpRef<gpu::GPUFuncOp> kernel =
-      gpu::GPUFuncOp::create(builder, "kernel", builder.getFunctionType({}, {}));
+  OwningOpRef<gpu::GPUFuncOp> kernel = gpu::GPUFuncOp::create(
+      builder, "kernel", builder.getFunctionType({}, {}));
   Block &entry = kernel->getBody().front();
   builder.setInsertionPointToEnd(&entry);
   SetVector<Value> captured;

@@ -265,7 +265,8 @@ struct PlanWorkspacePass : ingle::impl::PlanWorkspaceBase<PlanWorkspacePass> {
       SmallVector<memref::AllocOp> allocs, dynamic;
       function.walk([&](memref::AllocOp alloc) {
         if (!alloc->hasAttr(kHostSlotAttr))
-          (alloc.getType().hasStaticShape() ? allocs : dynamic).push_back(alloc);
+          (alloc.getType().hasStaticShape() ? allocs : dynamic)
+              .push_back(alloc);
       });
       if (allocs.empty() && dynamic.empty())
         continue;

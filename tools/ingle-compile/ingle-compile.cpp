@@ -38,14 +38,14 @@ int main(int argc, char **argv) {
       cl::desc("A safetensors file or a checkpoint folder"), cl::cat(category));
   cl::opt<std::string> target(
       "target", cl::value_desc("name"),
-      cl::desc("host (the default), x86-64, x86-64-v2, x86-64-v3, x86-64-v4, "
-               "x86-64-v4+bf16, aarch64, LLVM's name of a CPU, or a GPU such as "
- "cuda:sm_80"),
+      cl::desc(
+          "host (the default), x86-64, x86-64-v2, x86-64-v3, x86-64-v4, "
+          "x86-64-v4+bf16, aarch64, LLVM's name of a CPU, or a GPU such as "
+          "cuda:sm_80"),
       cl::cat(category));
   cl::opt<std::string> precision(
       "precision", cl::value_desc("bf16|int8|tf32"),
-      cl::desc("Give the factors of products fewer bits"),
-      cl::cat(category));
+      cl::desc("Give the factors of products fewer bits"), cl::cat(category));
   cl::opt<std::string> tuning("tuning", cl::value_desc("file"),
                               cl::desc("The records that ingle.tune wrote"),
                               cl::cat(category));

@@ -73,8 +73,9 @@ std::pair<Value, IndexExpr> BodyEmitter::locate(LoadOp load, Point &point) {
 Value BodyEmitter::emitGuard(LoadOp load, Point &point) {
   Value mask;
   if (load.getPad())
-    for (auto [subscript, own, extent] : llvm::zip(
-             getSubscripts(load, point), te::getSubscripts(load), getSizes(load.getTensor()))) {
+    for (auto [subscript, own, extent] :
+         llvm::zip(getSubscripts(load, point), te::getSubscripts(load),
+                   getSizes(load.getTensor()))) {
       if (own.isWithin(extent) || subscript.isWithin(extent))
         continue;
       // A negative subscript is a huge unsigned one.

@@ -336,6 +336,7 @@ void KernelBuilder::store(Value value, Value memory, const IndexExpr &offset,
   else if (mask)
     vector::MaskedStoreOp::create(*this, memory, address, mask, value);
   else
-    vector::StoreOp::create(*this, value, memory, address, /*nontemporal=*/false,
- getAlignment(memory, offset, width));
+    vector::StoreOp::create(*this, value, memory, address,
+                            /*nontemporal=*/false,
+                            getAlignment(memory, offset, width));
 }

@@ -281,7 +281,8 @@ void te::emitScheduledLoops(KernelBuilder &builder, func::FuncOp task,
   TypeSwitch<Attribute>(task->getAttr(kScheduleAttr))
       .Case([&](ScheduleAttr) { TaskEmitter(builder, task, mapping).emit(); })
       .Case([&](GPUMapAttr map) { launchMap(builder, stages[0], map, target); })
-      .Case([&](GPURowsAttr rows) { launchRows(builder, stages, rows, target); })
+      .Case(
+          [&](GPURowsAttr rows) { launchRows(builder, stages, rows, target); })
       .Case([&](GPUTilesAttr tiles) {
         launchProduct(builder, *MatrixProduct::match(stages[0]), tiles);
       })

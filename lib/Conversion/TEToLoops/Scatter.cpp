@@ -95,15 +95,16 @@ static void launchScatter(KernelBuilder &host, ScatterOp scatter) {
   Sizes apart = getExtents(scatter), inTurn = apart;
   for (auto [axis, index] : llvm::enumerate(scatter.getIndices()))
     (independent.contains(index) ? inTurn : apart)[axis] = 1;
-  forEachPoint(host, apart, [&](KernelBuilder &builder, ArrayRef<IndexExpr> own) {
-    builder.nest(inTurn, {}, [&](ArrayRef<IndexExpr> turn, const Values &) {
-      IndexExprs indices(own);
-      for (auto [index, step] : llvm::zip(indices, turn))
-        index = index + step;
-      emitPut(builder, scatter, indices, 1);
-      return Values();
-    });
-  });
+  forEachPoint(
+      host, apart, [&](KernelBuilder &builder, ArrayRef<IndexExpr> own) {
+        builder.nest(inTurn, {}, [&](ArrayRef<IndexExpr> turn, const Values &) {
+          IndexExprs indices(own);
+          for (auto [index, step] : llvm::zip(indices, turn))
+            index = index + step;
+          emitPut(builder, scatter, indices, 1);
+          return Values();
+        });
+      });
 }
 
 void te::emitScatter(KernelBuilder &builder, ScatterOp scatter) {

@@ -19,9 +19,9 @@
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
-#include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -333,9 +333,9 @@ void FunctionLowering::lowerCall(func::CallOp call) {
     if (number < call.getNumOperands())
       gpu::MemcpyOp::create(builder, Type(), {}, passed[number], operand);
   }
-  auto lowered = func::CallOp::create(
-      builder, call.getCallee(), getPassedTypes(call.getResultTypes(), call),
-      passed);
+  auto lowered =
+      func::CallOp::create(builder, call.getCallee(),
+                           getPassedTypes(call.getResultTypes(), call), passed);
   for (size_t number : llvm::seq<size_t>(call.getNumOperands(), passed.size()))
     if (leavesGPU)
       gpu::MemcpyOp::create(builder, Type(), {}, operands[number],
@@ -350,8 +350,9 @@ void FunctionLowering::lowerSet(lazy::SetOp set) {
   Value buffer = mapping.lookup(set.getValue());
   if (!reserved.contains(set) &&
       (builder.drivesGPU() || !isDynamicTensor(set.getValue().getType()))) {
-    Value own = lazy::ReserveOp::create(builder, buffer.getType(), sink,
-                                        set.getIndex(), getDynamicExtentsOf(buffer));
+    Value own =
+        lazy::ReserveOp::create(builder, buffer.getType(), sink, set.getIndex(),
+                                getDynamicExtentsOf(buffer));
     copy(std::exchange(buffer, own), own);
   }
   lazy::SetOp::create(builder, sink, set.getIndex(), buffer);

@@ -273,12 +273,13 @@ public:
     scratch = created.str();
 
     status.setStep("generating machine code");
-    TimingScope step = target->isGPU() ? timing.nest("Generate PTX") : TimingScope();
+    TimingScope step =
+        target->isGPU() ? timing.nest("Generate PTX") : TimingScope();
     if (failed(embedPTX(module)))
       return failure();
     step.stop();
-    if (failed(writeSharedLibrary(module, target->getCPU(), inScratch(kLibraryFile),
-                                  timing)))
+    if (failed(writeSharedLibrary(module, target->getCPU(),
+                                  inScratch(kLibraryFile), timing)))
       return failure();
     FailureOr<bool> hasWeights = writeWeights(*functions, *target);
     if (failed(hasWeights))

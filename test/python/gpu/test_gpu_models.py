@@ -30,7 +30,9 @@ def find_schedules(compiler):
     """The kinds of schedule in the methods of a model that must have one for every task."""
     text = compiler.call_args.args[0]
     tasks = run_tool("ingle-opt", f"--ingle-to-tasks=target={GPU}", text=text)
-    functions = dict(re.findall(r"(?s)func.func (?:private )?@(\S+?)\((.*?)(?=func.func|\Z)", tasks))
+    functions = dict(
+        re.findall(r"(?s)func.func (?:private )?@(\S+?)\((.*?)(?=func.func|\Z)", tasks)
+    )
     methods = [body for body in functions.values() if re.search(r"ingle.num_inputs", body)]
     methods = [body for body in methods if "ingle.prepare" not in body]
     assert methods and not any("te.compute" in body or "te.sort" in body for body in methods)

@@ -184,3 +184,47 @@ def test_sine_and_cosine_of_any_size():
         expected = function(x.double()).float()
         torch.testing.assert_close(actual, expected, rtol=2**-23, atol=0, equal_nan=True)
     assert results[0][-4].signbit()
+
+
+@pytest.fixture(scope="module")
+def tasks_by_kind():
+    def function(q, image, kernel):
+        return attend(q, q, q), q.softmax(-1), q + 1, torch.conv2d(image, kernel, groups=2)
+
+    args = torch.ones(1, 2, 40, 128), torch.ones(1, 32, 9, 9), torch.ones(32, 16, 3, 3)
+    text = ingle.to_mlir(as_module(function), args)
+    text = run_tool("ingle-opt", f"--ingle-to-tasks=target={GPU}", text=text)
+    tasks = re.findall(r"(?s)func.func private.*?\n  }", text)
+    return {SCHEDULE.search(task)[1]: task for task in tasks}
+
+
+def tiles(threads=32, rows=16, columns=16, terms=16, stages=2, more=""):
+    return f"gpu_tiles<{threads = }, {rows = }, {columns = }, {terms = }, {stages = }{more}>"
+
+
+@pytest.mark.parametrize(
+    ("kind", "schedule", "cause"),
+    [
+        ("map", "schedule<batch_axes = 0, split = [1, 1, 1], [<>]>", "needs a schedule for a GPU"),
+        ("map", "gpu_map<threads = 48>", "threads must be a power of two from 32 to 1024"),
+        ("map", "gpu_map<threads = 32, team = 64>", "a team must be a power of two up to"),
+        ("map", "gpu_map<threads = 32, lanes = 2, team = 2>", "a team or lanes but not both"),
+        ("map", tiles(), "tiles are for one sum of products"),
+        ("rows", "gpu_map<threads = 32>", "a map is one compute"),
+        ("rows", "gpu_rows<threads = 32, team = 1, batch_axes = 4>", "do not share the batch"),
+        ("rows", "gpu_rows<threads = 256, team = 1, batch_axes = 3>", "more than 64 KiB"),
+        ("rows", "gpu_attention<threads = 32, queries = 16, keys = 16>", "not those of attention"),
+        ("tiles", tiles(terms=8), "each side of a tile must be a multiple of 16"),
+        ("tiles", tiles(threads=512), "the threads cannot share a tile evenly"),
+        ("tiles", tiles(stages=1), "there must be 2 to 8 stages"),
+        ("tiles", tiles(columns=32), "do not multiply the same rows"),
+        ("tiles", tiles(more=", tensor_cores = true"), "tensor cores need factors of 16 bits"),
+        ("tiles", tiles(terms=256, stages=4), "more than 99 KiB of shared memory"),
+        ("attention", "gpu_attention<threads = 64, queries = 48, keys = 16>", "1 to 32 threads"),
+        ("attention", "gpu_attention<threads = 128, queries = 64, keys = 64>", "than 99 KiB"),
+    ],
+)
+def test_a_schedule_that_does_not_fit_is_refused(tasks_by_kind, kind, schedule, cause):
+    text = SCHEDULE.sub(f"#te.{schedule}", tasks_by_kind[kind])
+    with pytest.raises(AssertionError, match=f"does not fit: .*{cause}"):
+        run_tool("ingle-opt", "--convert-te-to-loops", text=text)

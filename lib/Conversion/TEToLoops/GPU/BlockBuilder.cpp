@@ -33,10 +33,10 @@ void BlockBuilder::launch(KernelBuilder &host, const Size &blocks,
   builder.thread =
       getNumber(gpu::ThreadIdOp::create(builder, gpu::Dimension::x), threads);
   builder.shared = gpu::DynamicSharedMemoryOp::create(
-      builder, MemRefType::get(ShapedType::kDynamic, builder.getI8Type(),
-                               AffineMap(),
-                               builder.getAttr<gpu::AddressSpaceAttr>(
-                                   gpu::AddressSpace::Workgroup)));
+      builder,
+      MemRefType::get(ShapedType::kDynamic, builder.getI8Type(), AffineMap(),
+                      builder.getAttr<gpu::AddressSpaceAttr>(
+                          gpu::AddressSpace::Workgroup)));
   body(builder);
   gpu::TerminatorOp::create(builder);
 
@@ -92,16 +92,16 @@ Value BlockBuilder::isBelow(const IndexExpr &index, const Size &limit) {
 Values BlockBuilder::ifBelow(const IndexExpr &index, const Size &limit,
                              Values carried,
                              function_ref<Values(const IndexExpr &)> body) {
-  return branchBelow(index, limit, ValueRange(carried).getTypes(),
-                     [&](bool holds) {
-                       if (!holds)
-                         return carried;
-                       if (index.isWithin(limit))
-                         return body(index);
-                       return body(limit == 1 ? IndexExpr(0)
-                                              : IndexExpr::variable(
-                                                    materialize(index), limit));
-                     });
+  return branchBelow(
+      index, limit, ValueRange(carried).getTypes(), [&](bool holds) {
+        if (!holds)
+          return carried;
+        if (index.isWithin(limit))
+          return body(index);
+        return body(limit == 1
+                        ? IndexExpr(0)
+                        : IndexExpr::variable(materialize(index), limit));
+      });
 }
 
 void BlockBuilder::ifBelow(const IndexExpr &index, const Size &limit,

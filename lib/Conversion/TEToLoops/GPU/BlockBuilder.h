@@ -23,11 +23,12 @@ public:
   launchEach(KernelBuilder &host, const Size &count, int64_t threads,
              llvm::function_ref<void(BlockBuilder &, const IndexExpr &)> body);
 
-  /// Flat shared memory. Of several `copies`, it gives the one with this number.
+  /// Flat shared memory. Of several `copies`, it gives the one with this
+  /// number.
   mlir::Value allocateShared(int64_t size, mlir::Type element,
                              int64_t copies = 1, const IndexExpr &number = 0);
-  /// Lets later allocations reuse what follows the first `bytes`. A barrier must
-  /// come between the two uses.
+  /// Lets later allocations reuse what follows the first `bytes`. A barrier
+  /// must come between the two uses.
   void freeShared(int64_t bytes) { sharedBytes = bytes; }
   int64_t getSharedBytes() const { return sharedBytes; }
   void barrier();
@@ -51,8 +52,8 @@ public:
                llvm::function_ref<Values(const IndexExpr &, Values)> body);
   void share(const Size &count, Team team,
              llvm::function_ref<void(const IndexExpr &)> body);
-  /// Gives each member the combination of all their scalars. Every thread of the
-  /// block must get here.
+  /// Gives each member the combination of all their scalars. Every thread of
+  /// the block must get here.
   Values
   combine(Team team, Values own,
           llvm::function_ref<Values(const Values &, const Values &)> combiner);

@@ -75,11 +75,11 @@ Multiplier::Fragment Multiplier::loadFragment(const SharedTile &tile,
   Fragment fragment;
   if (tile.element.isF32()) {
     for (int64_t quarter : llvm::seq(4)) {
-      Value exact = builder.load(
-          tile.memory,
-          tile.locate(line + lane.floorDiv(4) + quarter % 2 * 8,
-                      term + lane.mod(4) + quarter / 2 * 4),
-          1, tile.element);
+      Value exact =
+          builder.load(tile.memory,
+                       tile.locate(line + lane.floorDiv(4) + quarter % 2 * 8,
+                                   term + lane.mod(4) + quarter / 2 * 4),
+                       1, tile.element);
       fragment[quarter / 2][quarter % 2] = NVVM::ConvertFloatToTF32Op::create(
           builder, word, exact, NVVM::FPRoundingMode::RNA);
     }
@@ -167,7 +167,9 @@ void Multiplier::addInThreads(const SharedTile &lhs, const SharedTile &rhs,
 
 Values Multiplier::multiply(const SharedTile &lhs, const SharedTile &rhs,
                             Values sums) {
-  int64_t step = !usesTensorCores ? kFloatsPerLoad : lhs.element.isF32() ? 8 : 16;
+  int64_t step = !usesTensorCores      ? kFloatsPerLoad
+                 : lhs.element.isF32() ? 8
+                                       : 16;
   return builder.loop(lhs.terms / step, std::move(sums),
                       [&](const IndexExpr &number, Values sums) {
                         if (usesTensorCores)

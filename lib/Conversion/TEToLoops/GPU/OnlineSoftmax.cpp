@@ -127,7 +127,8 @@ Value AttentionEmitter::weigh(Value shift, Value total) {
     if (weights.element != f32)
       stored = arith::TruncFOp::create(
           builder,
-          lanes == 1 ? weights.element : VectorType::get(lanes, weights.element),
+          lanes == 1 ? weights.element
+                     : VectorType::get(lanes, weights.element),
           weight);
     builder.store(stored, weights.memory, weights.locate(line, run * lanes),
                   lanes);
@@ -191,7 +192,8 @@ void AttentionEmitter::emit() {
     Value peak = finishScores(number * step, lastPeak);
     Value isEmpty = arith::CmpFOp::create(builder, arith::CmpFPredicate::OEQ,
                                           peak, getConstant(-HUGE_VALF));
-    Value shift = arith::SelectOp::create(builder, isEmpty, getConstant(0), peak);
+    Value shift =
+        arith::SelectOp::create(builder, isEmpty, getConstant(0), peak);
     Value decay = math::ExpOp::create(
         builder, arith::SubFOp::create(builder, lastPeak, shift));
     total = weigh(shift, arith::MulFOp::create(builder, total, decay));
@@ -220,12 +222,12 @@ void AttentionEmitter::emit() {
   results.allocate(builder);
   mixer.store(sums, results);
   builder.barrier();
-  mixing.finish(builder, emitter, results,
-                [&](Point &point, const IndexExpr &query) {
-                  for (LoadOp load : getLoads(second.compute))
-                    if (load.getTensor() == attention.totals->getResult(0))
-                      point.values[load] = builder.load(perQuery, query, 1, f32);
-                });
+  mixing.finish(
+      builder, emitter, results, [&](Point &point, const IndexExpr &query) {
+        for (LoadOp load : getLoads(second.compute))
+          if (load.getTensor() == attention.totals->getResult(0))
+            point.values[load] = builder.load(perQuery, query, 1, f32);
+      });
 }
 
 void te::launchAttention(KernelBuilder &host, const Attention &attention,
@@ -234,9 +236,11 @@ void te::launchAttention(KernelBuilder &host, const Attention &attention,
   grid.push_back(
       host.divideCeil(attention.mix.countRows(), schedule.getQueries()));
   BlockBuilder::launch(
-      host, getProduct(grid), schedule.getThreads(), [&](BlockBuilder &builder) {
+      host, getProduct(grid), schedule.getThreads(),
+      [&](BlockBuilder &builder) {
         IndexExprs place = delinearize(builder.block, grid);
         IndexExpr firstQuery = place.pop_back_val() * schedule.getQueries();
-        AttentionEmitter(builder, attention, schedule, place, firstQuery).emit();
+        AttentionEmitter(builder, attention, schedule, place, firstQuery)
+            .emit();
       });
 }

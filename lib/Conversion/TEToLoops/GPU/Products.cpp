@@ -22,10 +22,10 @@ void BlockOfProduct::finish(
     BlockBuilder &builder, BodyEmitter &emitter, const SharedTile &tile,
     function_ref<void(Point &, const IndexExpr &)> onPoint) const {
   ComputeOp compute = product.compute;
-  VectorShape columns(getExtents(product.columns),
-                      std::min<int64_t>(
-                          kGPUVectorBytes / getElementBytes(compute.getType(0)),
-                          8));
+  VectorShape columns(
+      getExtents(product.columns),
+      std::min<int64_t>(kGPUVectorBytes / getElementBytes(compute.getType(0)),
+                        8));
   int64_t lanes = columns.lanes, length = tile.terms / lanes;
   auto finishRun = [&](const IndexExpr &line, const IndexExpr &run,
                        const IndexExpr &row, const IndexExpr &vector) {
@@ -39,8 +39,9 @@ void BlockOfProduct::finish(
     Point point;
     point.width = lanes;
     point.bind(compute.getIndices(), getIndices(lane));
-    point.values[product.reduce->getResult(0)] = builder.load(
-        tile.memory, tile.locate(line, run * lanes + lane), lanes, tile.element);
+    point.values[product.reduce->getResult(0)] =
+        builder.load(tile.memory, tile.locate(line, run * lanes + lane), lanes,
+                     tile.element);
     if (onPoint)
       onPoint(point, line);
     emitter.store(compute, emitter.emitBody(compute.getBody(), point),
@@ -79,7 +80,8 @@ static void emitProduct(BlockBuilder &builder, const BlockOfProduct &own,
   auto fetch = [&](const IndexExpr &number) {
     builder.ifBelow(number, steps, [&](const IndexExpr &step) {
       left.fetch(lhs.getStage(step.mod(stages)), own.firstRow, step * terms);
-      right.fetch(rhs.getStage(step.mod(stages)), own.firstColumn, step * terms);
+      right.fetch(rhs.getStage(step.mod(stages)), own.firstColumn,
+                  step * terms);
     });
     groupFetches(builder);
     return Values();
@@ -112,9 +114,11 @@ void te::launchProduct(KernelBuilder &host, const MatrixProduct &product,
                        GPUTilesAttr schedule) {
   Sizes grid = getExtents(product.batch);
   grid.push_back(host.divideCeil(product.countRows(), schedule.getRows()));
-  grid.push_back(host.divideCeil(product.countColumns(), schedule.getColumns()));
+  grid.push_back(
+      host.divideCeil(product.countColumns(), schedule.getColumns()));
   BlockBuilder::launch(
-      host, getProduct(grid), schedule.getThreads(), [&](BlockBuilder &builder) {
+      host, getProduct(grid), schedule.getThreads(),
+      [&](BlockBuilder &builder) {
         IndexExprs place = delinearize(builder.block, grid);
         IndexExpr firstColumn = place.pop_back_val() * schedule.getColumns();
         IndexExpr firstRow = place.pop_back_val() * schedule.getRows();

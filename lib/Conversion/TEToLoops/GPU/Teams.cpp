@@ -141,8 +141,8 @@ void RowEmitter::emit(ComputeOp compute) {
       classify(compute, target) == ComputeKind::RowReduction) {
     builder.nest(shape, {}, [&](ArrayRef<IndexExpr> rest, const Values &) {
       IndexExprs indices = inRow(rest);
-      Values elements = computeTogether(builder, emitter, compute, indices, team,
-                                        schedule.getLanes());
+      Values elements = computeTogether(builder, emitter, compute, indices,
+                                        team, schedule.getLanes());
       builder.ifBelow(builder.getMember(team), 1, [&](const IndexExpr &) {
         store(compute, elements, indices, Point());
       });
@@ -168,14 +168,13 @@ void te::launchRows(KernelBuilder &host, ArrayRef<ComputeOp> computes,
   batchShape.truncate(schedule.getBatchAxes());
   Size blocks = host.divideCeil(getProduct(batchShape),
                                 schedule.getThreads() / schedule.getTeam());
-  BlockBuilder::launch(host, blocks, schedule.getThreads(),
-                       [&](BlockBuilder &builder) {
-                         RowEmitter rows(builder, schedule, target, batchShape);
-                         llvm::interleave(
-                             computes,
-                             [&](ComputeOp compute) { rows.emit(compute); },
-                             [&] { builder.barrier(); });
-                       });
+  BlockBuilder::launch(
+      host, blocks, schedule.getThreads(), [&](BlockBuilder &builder) {
+        RowEmitter rows(builder, schedule, target, batchShape);
+        llvm::interleave(
+            computes, [&](ComputeOp compute) { rows.emit(compute); },
+            [&] { builder.barrier(); });
+      });
 }
 
 void te::launchCopy(KernelBuilder &host, Value from, Value to) {
@@ -184,12 +183,12 @@ void te::launchCopy(KernelBuilder &host, Value from, Value to) {
   to = host.flatten(to);
   VectorShape vectors({Size::of(host.getExtent(to, 0))},
                       kGPUVectorBytes / getElementBytes(element));
-  BlockBuilder::launchEach(
-      host, vectors.count(), kPlainThreads,
-      [&](BlockBuilder &builder, const IndexExpr &number) {
-        int64_t lanes = vectors.lanes;
-        Value run = builder.load(from, number * lanes + builder.getLane(lanes),
+  BlockBuilder::launchEach(host, vectors.count(), kPlainThreads,
+                           [&](BlockBuilder &builder, const IndexExpr &number) {
+                             int64_t lanes = vectors.lanes;
+                             Value run = builder.load(
+                                 from, number * lanes + builder.getLane(lanes),
                                  lanes, element);
-        builder.store(run, to, number * lanes, lanes);
-      });
+                             builder.store(run, to, number * lanes, lanes);
+                           });
 }

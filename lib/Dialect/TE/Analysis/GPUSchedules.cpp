@@ -137,7 +137,7 @@ StringRef te::findMisfit(GPUTilesAttr schedule, const MatrixProduct &product) {
 }
 
 static StringRef findMisfit(GPUAttentionAttr schedule,
-                         const Attention &attention) {
+                            const Attention &attention) {
   int64_t queries = schedule.getQueries(), keys = schedule.getKeys();
   int64_t threads = schedule.getThreads();
   int64_t depth =

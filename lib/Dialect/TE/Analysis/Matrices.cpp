@@ -47,7 +47,8 @@ bool MatrixProduct::sharesRowsOver(int64_t width) const {
 static Type findTensorCoreType(ArrayRef<LoadOp> factors) {
   LoadOp first = factors.front();
   Type type = first.getType();
-  if (llvm::any_of(factors, [&](LoadOp load) { return load.getType() != type; }))
+  if (llvm::any_of(factors,
+                   [&](LoadOp load) { return load.getType() != type; }))
     return nullptr;
   bool mayRound = first->getParentOfType<func::FuncOp>()->hasAttr(kTF32Attr);
   return type.isF16() || type.isBF16() || (type.isF32() && mayRound) ? type
@@ -72,8 +73,13 @@ static std::optional<MatrixProduct> matchLastAxes(ComputeOp compute) {
   auto [lhs, rhs] = *getFactors(reduce);
   if (dependsOn(lhs, indices.back()) || dependsOn(rhs, rows.front()))
     return std::nullopt;
-  return MatrixProduct{
-      compute, reduce, lhs, rhs, indices.drop_back(2), rows, indices.take_back()};
+  return MatrixProduct{compute,
+                       reduce,
+                       lhs,
+                       rhs,
+                       indices.drop_back(2),
+                       rows,
+                       indices.take_back()};
 }
 
 /// Whether `value` is the element of `source` in the row `row`, at `column` if

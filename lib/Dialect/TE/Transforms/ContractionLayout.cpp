@@ -226,8 +226,8 @@ static std::optional<Plan> planForGPU(ComputeOp compute,
   for (BlockArgument column : compute.getIndices())
     for (int side : {0, 1}) {
       LoadOp panel = factors[side], other = factors[1 - side];
-      double elements = countTerms(compute) /
-                        countPoints(compute.getIndices(), panel, false);
+      double elements =
+          countTerms(compute) / countPoints(compute.getIndices(), panel, false);
       bool packs = readsConstant(panel, constants) &&
                    elements <= estimateElements(panel.getTensor());
       bool isOwn = !dependsOn(other, column);

@@ -2,8 +2,8 @@
 
 #include "Groups.h"
 
-#include "ingle/Dialect/TE/Analysis/GPUSchedules.h"
 #include "ingle/Dialect/TE/Analysis/Accesses.h"
+#include "ingle/Dialect/TE/Analysis/GPUSchedules.h"
 #include "ingle/Dialect/TE/Analysis/Patches.h"
 
 using namespace mlir;
@@ -22,8 +22,7 @@ static Group groupByRows(Operation *first, const TargetDescription &target) {
            !getFactors(getAnchor(compute)) &&
            !(target.isGPU() && findCPUOnlyOp(compute));
   };
-  if (!mayShare(start) ||
-      classify(start, target) != ComputeKind::RowReduction)
+  if (!mayShare(start) || classify(start, target) != ComputeKind::RowReduction)
     return {{first}};
   Value lastRowIndex = getInnermost(start.getIndices());
   int64_t axes =
@@ -36,8 +35,7 @@ static Group groupByRows(Operation *first, const TargetDescription &target) {
     if (op->hasTrait<OpTrait::ConstantLike>())
       continue;
     auto next = dyn_cast<ComputeOp>(op);
-    if (!mayShare(next) ||
-        llvm::none_of(getInputs(next), [&](Value input) {
+    if (!mayShare(next) || llvm::none_of(getInputs(next), [&](Value input) {
           return llvm::is_contained(stages, input.getDefiningOp<ComputeOp>());
         }))
       break;

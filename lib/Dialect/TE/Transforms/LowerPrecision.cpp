@@ -98,7 +98,8 @@ std::optional<int64_t> WeightProduct::findPartner(int64_t axis) const {
   return std::nullopt;
 }
 
-Readers::Readers(BlockArgument weight, const DenseSet<Value> &constants) : weight(weight) {
+Readers::Readers(BlockArgument weight, const DenseSet<Value> &constants)
+    : weight(weight) {
   // A product may see the weight through a transpose.
   SmallVector<Operation *> users(weight.getUsers());
   while (!users.empty()) {

@@ -2,8 +2,8 @@
 
 #include "Groups.h"
 
-#include "ingle/Dialect/TE/Analysis/GPUSchedules.h"
 #include "ingle/Dialect/TE/Analysis/Accesses.h"
+#include "ingle/Dialect/TE/Analysis/GPUSchedules.h"
 #include "ingle/Dialect/TE/Analysis/Structure.h"
 #include "ingle/Dialect/TE/Transforms/Passes.h"
 #include "ingle/Support/Conventions.h"
