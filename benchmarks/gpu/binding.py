@@ -1,7 +1,8 @@
 """Ingle's C API for PyTorch's tensors. Unlike the package, it works in any version of Python."""
 
 import ctypes
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, contextmanager
 from ctypes import POINTER, byref, c_char_p, c_size_t, c_void_p
 from pathlib import Path
 from typing import Any
@@ -73,3 +74,11 @@ class Model:
         sizes = c_size_t(len(args)), c_size_t(count)
         self.ask("InstanceRun", self.instance, method, inputs, sizes[0], byref(output), sizes[1])
         return from_dlpack(make_capsule(output, CAPSULE, None)) if count else None
+
+
+@contextmanager
+def open_model(
+    runtime: Path, folder: Path, weights: Mapping[str, torch.Tensor]
+) -> Iterator[Callable[..., torch.Tensor | None]]:
+    with closing(Model(runtime, folder, weights)) as model:
+        yield model.call

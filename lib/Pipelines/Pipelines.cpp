@@ -56,15 +56,14 @@ void ingle::buildToLLVMPipeline(OpPassManager &pm,
 }
 
 namespace {
-template <typename Flags>
-struct CommonFlags : PassPipelineOptions<Flags> {
-  PassPipelineOptions<Flags>::template Option<std::string> tuning{
-      *this, "tuning", llvm::cl::desc("A file of tuning records")};
-  PassPipelineOptions<Flags>::template Option<std::string> precision{
-      *this, "precision", llvm::cl::desc("bf16, int8 or tf32")};
+struct CommonFlags : PassPipelineOptions<CommonFlags> {
+  Option<std::string> tuning{*this, "tuning",
+                             llvm::cl::desc("A file of tuning records")};
+  Option<std::string> precision{*this, "precision",
+                                llvm::cl::desc("bf16, int8 or tf32")};
 };
 
-struct PipelineFlags : CommonFlags<PipelineFlags> {
+struct PipelineFlags : CommonFlags {
   Option<std::string> target{*this, "target",
                              llvm::cl::desc("The CPU or GPU to compile for"),
                              llvm::cl::init("host")};
@@ -72,7 +71,7 @@ struct PipelineFlags : CommonFlags<PipelineFlags> {
   ingle::PipelineOptions get() const { return {target, tuning, precision}; }
 };
 
-struct GPUFlags : CommonFlags<GPUFlags> {
+struct GPUFlags : CommonFlags {
   Option<std::string> chip{*this, "chip",
                            llvm::cl::desc("The GPU to compile for"),
                            llvm::cl::init("sm_80")};

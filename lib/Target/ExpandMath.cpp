@@ -114,6 +114,23 @@ public:
     return make<math::CopySignOp>(exp2m1(mul(size, p)), x);
   }
 
+  Value expm1(Value x) {
+    Value isSmall =
+        compare(Predicate::OLT, make<math::AbsFOp>(x), constant(0.5));
+    Value small = exp2m1(mul(x, constant(std::numbers::log2e_v<float>)));
+    return make<math::CopySignOp>(
+        select(isSmall, small, sub(exp(x), constant(1))), x);
+  }
+
+  /// The logarithm of the rounded sum, scaled by what the rounding lost.
+  Value log1p(Value x) {
+    Value sum = add(x, constant(1)), kept = sub(sum, constant(1));
+    Value scale = select(compare(Predicate::OEQ, kept, x), constant(1),
+                         make<arith::DivFOp>(x, kept));
+    return select(compare(Predicate::OEQ, kept, constant(0)), x,
+                  mul(log(sum), scale));
+  }
+
   Value sin(Value x) {
     return select(compare(Predicate::OEQ, x, constant(0)), x, shiftedSin(x, 0));
   }
@@ -314,6 +331,8 @@ static Value expand(Operation *op, const TargetDescription &target) {
       .Case([&](math::LogOp) { return inF32(&FloatMath::log); })
       .Case([&](math::TanhOp) { return inF32(&FloatMath::tanh); })
       .Case([&](math::ErfOp) { return inF32(&FloatMath::erf); })
+      .Case([&](math::ExpM1Op) { return forGPU(&FloatMath::expm1); })
+      .Case([&](math::Log1pOp) { return forGPU(&FloatMath::log1p); })
       .Case([&](math::SinOp) { return forGPU(&FloatMath::sin); })
       .Case([&](math::CosOp) { return forGPU(&FloatMath::cos); })
       .Case([&](math::IsInfOp) { return classify(llvm::fcInf); })

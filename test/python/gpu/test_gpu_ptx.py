@@ -3,15 +3,17 @@
 import re
 import shutil
 import subprocess
+from functools import partial
 
 import pytest
 import torch
+import torchvision
 from conftest import run_llvm_tool, run_tool
 from generate_text import describe_methods
-from models import MODELS, SETS
-from stateful_llama import StatefulLlama
+from stateful_llama import Config, StatefulLlama
 from test_gpu_schedules import Products, attend_in_all_ways, draw_attention
 from test_schedules import get_text, make_programs
+from transformers import BertModel, ViTForImageClassification
 
 import ingle
 
@@ -47,15 +49,44 @@ def test_ptxas_takes_random_programs(tmp_path, chip):
     find_spills(modules, tmp_path, chip)
 
 
+def describe_network(name):
+    with ingle.empty_weights():
+        module = torchvision.models.get_model(name)
+    return ingle.to_mlir(module.eval(), (torch.ones(1, 3, 224, 224),))
+
+
+def describe_transformer(kind, *args, **config):
+    with ingle.empty_weights():
+        module = kind(kind.config_class(num_hidden_layers=1, **config))
+    return ingle.to_mlir(module.eval(), args)
+
+
+def describe_llama():
+    with ingle.empty_weights():
+        module = StatefulLlama(Config(num_hidden_layers=1)).bfloat16()
+    return ingle.to_mlir(module.eval(), methods=describe_methods(Config.max_length))
+
+
+TEXT = tuple(torch.ones(1, 128, dtype=torch.int64) for _ in range(2))
+# The layers of a transformer share their kernels, so one stands for all.
+BENCHMARK_MODELS = {
+    **{
+        name: partial(describe_network, name)
+        for name in ["resnet18", "resnet50", "mobilenet_v2", "efficientnet_b0"]
+    },
+    "vit-b16": partial(describe_transformer, ViTForImageClassification, torch.ones(1, 3, 224, 224)),
+    "minilm": partial(
+        describe_transformer, BertModel, *TEXT, hidden_size=384, intermediate_size=1536
+    ),
+    "bert-base": partial(describe_transformer, BertModel, *TEXT),
+    "llama": describe_llama,
+}
+
+
 @needs_ptxas
-@pytest.mark.parametrize("name", [*SETS["main"], "llama"])
+@pytest.mark.parametrize("name", BENCHMARK_MODELS)
 def test_the_benchmark_models_spill_no_registers(tmp_path, name):
-    if name == "llama":
-        with ingle.empty_weights():
-            module = StatefulLlama().bfloat16().eval()
-        text = ingle.to_mlir(module, methods=describe_methods(512))
-    else:
-        text = ingle.to_mlir(*MODELS[name](1))
+    text = BENCHMARK_MODELS[name]()
     for chip, options in zip(CHIPS, [[], ["--precision=bf16"]], strict=True):
         assert not find_spills(compile_to_ptx(text, tmp_path, chip, *options), tmp_path, chip)
 

@@ -95,6 +95,7 @@ class Products(nn.Module):
             a @ b,
             a.mT @ a[:, :, 8:],
             b.T @ a.mT,
+            self.linear(a[0, :3]),
             odd @ odd.T,
             odd[:, 1:] @ b[:18, 2:],
             self.grouped(self.second(self.first(image).sign()).sign()),
@@ -175,27 +176,45 @@ def test_attention_of_any_length(tmp_path):
         assert_close(model(*args), attend(*args))
 
 
-def test_sine_and_cosine_of_any_size():
+@pytest.mark.parametrize(("name", "ulps"), [("sin", 1), ("cos", 1), ("expm1", 4), ("log1p", 4)])
+def test_a_function_at_arguments_of_any_size(name, ulps):
     bits = torch.randint(-(2**31), 2**31, (20000,), dtype=torch.int32)
     turns = torch.arange(1, 4000) * (torch.pi / 2)
-    x = torch.cat([bits.view(torch.float32), turns, torch.tensor([0, -0.0, inf, -inf, nan])])
-    results = ingle.compile(as_module(lambda x: (x.sin(), x.cos())), (x,))(x)
-    for actual, function in zip(results, (torch.sin, torch.cos), strict=True):
-        expected = function(x.double()).float()
-        torch.testing.assert_close(actual, expected, rtol=2**-23, atol=0, equal_nan=True)
-    assert results[0][-4].signbit()
+    special = torch.tensor([-1, inf, -inf, nan, 0, -0.0])
+    x = torch.cat([bits.view(torch.float32), turns, torch.linspace(-3, 3, 4000), special])
+    function = getattr(torch, name)
+    actual, expected = ingle.compile(as_module(function), (x,))(x), function(x.double()).float()
+    torch.testing.assert_close(actual, expected, rtol=ulps * 2**-23, atol=2**-149, equal_nan=True)
+    assert torch.equal(actual[-2:].signbit(), expected[-2:].signbit())
+
+
+@pytest.mark.filterwarnings("ignore:.*runs on the CPU")
+@pytest.mark.parametrize(
+    ("make", "shape", "precision"),
+    [
+        (lambda: [nn.Linear(64, 48), nn.Mish()], (20, 64), "int8"),
+        (lambda: [nn.Linear(64, 48), as_module(torch.atan)], (20, 64), ""),
+        (lambda: [nn.ConvTranspose2d(16, 24, 4, 2, 1)], (1, 16, 5, 5), ""),
+    ],
+)
+def test_a_half_product_stays_on_tensor_cores(tmp_path, make, shape, precision):
+    module, x = nn.Sequential(*make()).half().eval(), torch.randn(shape).half()
+    model, schedules = build(module, (x,), tmp_path, precision=precision)
+    assert "tensor_cores = true" in dict(schedules)["tiles"]
+    assert_close(model(x), module(x), 1e-2 if precision else None)
 
 
 @pytest.fixture(scope="module")
 def tasks_by_kind():
-    def function(q, image, kernel):
-        return attend(q, q, q), q.softmax(-1), q + 1, torch.conv2d(image, kernel, groups=2)
+    class Kinds(nn.Conv2d):
+        def forward(self, q, image):
+            return attend(q, q, q), q.softmax(-1), q + 1, super().forward(image)
 
-    args = torch.ones(1, 2, 40, 128), torch.ones(1, 32, 9, 9), torch.ones(32, 16, 3, 3)
-    text = ingle.to_mlir(as_module(function), args)
+    args = torch.ones(1, 2, 40, 128), torch.ones(1, 32, 9, 9)
+    text = ingle.to_mlir(Kinds(32, 32, 3, groups=2).eval(), args)
     text = run_tool("ingle-opt", f"--ingle-to-tasks=target={GPU}", text=text)
     tasks = re.findall(r"(?s)func.func private.*?\n  }", text)
-    return {SCHEDULE.search(task)[1]: task for task in tasks}
+    return {found[1]: task for task in tasks if (found := SCHEDULE.search(task))}
 
 
 def tiles(threads=32, rows=16, columns=16, terms=16, stages=2, more=""):

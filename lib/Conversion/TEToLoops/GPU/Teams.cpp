@@ -83,12 +83,7 @@ namespace {
 class RowEmitter {
 public:
   RowEmitter(BlockBuilder &builder, GPURowsAttr schedule,
-             const TargetDescription &target, const Sizes &batchShape)
-      : builder(builder), emitter(builder, builder.mapping, target),
-        schedule(schedule), target(target), team{schedule.getTeam()},
-        teams(builder.threads / team.size), rows(getProduct(batchShape)),
-        row(builder.block * teams + builder.thread.floorDiv(team.size)),
-        batch(delinearize(builder.clamp(row, rows), batchShape)) {}
+             const TargetDescription &target, ComputeOp first);
 
   void emit(ComputeOp compute);
 
@@ -110,6 +105,25 @@ private:
   IndexExprs batch;
 };
 } // namespace
+
+RowEmitter::RowEmitter(BlockBuilder &builder, GPURowsAttr schedule,
+                       const TargetDescription &target, ComputeOp first)
+    : builder(builder), emitter(builder, builder.mapping, target),
+      schedule(schedule), target(target), team{schedule.getTeam()},
+      teams(builder.threads / team.size),
+      row(builder.block * teams + builder.thread.floorDiv(team.size)) {
+  Sizes shape = getExtents(first);
+  shape.truncate(schedule.getBatchAxes());
+  rows = getProduct(shape);
+  // In a product of a few rows, those of one column run side by side, so that
+  // its weights come from memory once.
+  bool isReversed = getFactors(getAnchor(first)).has_value();
+  if (isReversed)
+    std::ranges::reverse(shape);
+  batch = delinearize(builder.clamp(row, rows), shape);
+  if (isReversed)
+    std::ranges::reverse(batch);
+}
 
 void RowEmitter::store(ComputeOp compute, ValueRange elements,
                        ArrayRef<IndexExpr> indices, const Point &point) {
@@ -170,7 +184,7 @@ void te::launchRows(KernelBuilder &host, ArrayRef<ComputeOp> computes,
                                 schedule.getThreads() / schedule.getTeam());
   BlockBuilder::launch(
       host, blocks, schedule.getThreads(), [&](BlockBuilder &builder) {
-        RowEmitter rows(builder, schedule, target, batchShape);
+        RowEmitter rows(builder, schedule, target, computes.front());
         llvm::interleave(
             computes, [&](ComputeOp compute) { rows.emit(compute); },
             [&] { builder.barrier(); });

@@ -205,7 +205,7 @@ static Tensor spread(Lowering &te, Tensor x, const Shape &stride) {
       from[first + axis] = i[first + axis] / step;
       offGrid = offGrid + i[first + axis] % step;
     }
-    return select(te.position(offGrid) == 0, x[from], 0);
+    return select(te.position(offGrid) == 0, x[from], 0).rounded();
   });
 }
 

@@ -43,13 +43,17 @@ bool MatrixProduct::sharesRowsOver(int64_t width) const {
          getLaneStride(lhs, columns.front(), width) == 0;
 }
 
-/// The type of all `factors`, if it has 16 bits or may be rounded to TF32.
+/// The type of all `factors`, if it has 16 bits or may be rounded to TF32. Any
+/// of those holds a byte exactly.
 static Type findTensorCoreType(ArrayRef<LoadOp> factors) {
   LoadOp first = factors.front();
   Type type = first.getType();
-  if (llvm::any_of(factors,
-                   [&](LoadOp load) { return load.getType() != type; }))
-    return nullptr;
+  for (LoadOp load : factors) {
+    if (type.isInteger(8))
+      type = load.getType();
+    if (load.getType() != type && !load.getType().isInteger(8))
+      return nullptr;
+  }
   bool mayRound = first->getParentOfType<func::FuncOp>()->hasAttr(kTF32Attr);
   return type.isF16() || type.isBF16() || (type.isF32() && mayRound) ? type
                                                                      : nullptr;

@@ -2,6 +2,7 @@
 
 #include "Rewriting.h"
 
+#include "ingle/Dialect/TE/Analysis/GPUSchedules.h"
 #include "ingle/Dialect/TE/Analysis/Structure.h"
 #include "ingle/Dialect/TE/Analysis/Updates.h"
 #include "ingle/Dialect/TE/Transforms/Passes.h"
@@ -84,6 +85,14 @@ static bool canBeEpilogue(ComputeOp reader, LoadOp read, ComputeOp producer) {
          });
 }
 
+/// Whether `op` is a reduction that a GPU could run, unless it takes in `other`.
+static bool wouldLeaveGPU(Operation *op, Operation *other) {
+  auto compute = dyn_cast<ComputeOp>(op);
+  return compute && getAnchor(compute) &&
+         isForGPU(op->getParentOfType<func::FuncOp>()) && !findCPUOnlyOp(op) &&
+         findCPUOnlyOp(other);
+}
+
 static void fuseIntoReader(ComputeOp producer) {
   SmallVector<LoadOp> reads = getOnlyReads(producer);
   if (reads.empty())
@@ -97,7 +106,8 @@ static void fuseIntoReader(ComputeOp producer) {
       !hasFixedExtents(producer) || !readsEachElementOnce(read) ||
       getFactors(dyn_cast<ReduceOp>(read->getParentOp())) ||
       read->getParentOfType<FallbackOp>() ||
-      countOps(reader) + countOps(producer) > kMaxBodyOps)
+      countOps(reader) + countOps(producer) > kMaxBodyOps ||
+      wouldLeaveGPU(producer, reader) || wouldLeaveGPU(reader, producer))
     return;
   bool reduces = hasCore(producer);
   if (reduces && (!isa<ComputeOp>(reader) ||
