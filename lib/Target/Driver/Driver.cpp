@@ -107,6 +107,10 @@ static OwningOpRef<ModuleOp> parse(StringRef path, MLIRContext &context) {
                        << " deep";
     return {};
   }
+  // Some editors start a text with a byte-order mark.
+  if (StringRef text = (*file)->getBuffer(); text.consume_front("\xEF\xBB\xBF"))
+    *file = llvm::MemoryBuffer::getMemBufferCopy(
+        text, (*file)->getBufferIdentifier());
   auto sources = std::make_shared<llvm::SourceMgr>();
   sources->AddNewSourceBuffer(std::move(*file), llvm::SMLoc());
   return parseSourceFile<ModuleOp>(sources, &context);

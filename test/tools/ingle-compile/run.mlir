@@ -74,3 +74,8 @@ module attributes {ingle.weight_data = {
     return
   }
 }
+
+// A byte-order mark and CRLF change nothing.
+// RUN: sed -e '1s/^/\xef\xbb\xbf/' -e 's/$/\r/' %S/Inputs/tokens.mlir | ingle-compile - -o edited
+// RUN: ingle-run edited --method=good --output=edited.npy
+// RUN: cmp edited.npy good.npy
