@@ -3,6 +3,7 @@ if(NOT INGLE_BUILD_COMPILER)
   return()
 endif()
 
+add_subdirectory(Conversion/LinalgToTE)
 add_subdirectory(Conversion/TEToLoops)
 add_subdirectory(Conversion/TorchToTE)
 add_subdirectory(Dialect/Lazy)

@@ -1,5 +1,6 @@
 add_subdirectory(ingle-run)
 if(INGLE_BUILD_COMPILER)
   add_subdirectory(ingle-compile)
+  add_subdirectory(ingle-lsp-server)
   add_subdirectory(ingle-opt)
 endif()

@@ -1,3 +1,4 @@
+add_subdirectory(Conversion/LinalgToTE)
 add_subdirectory(Conversion/TEToLoops)
 add_subdirectory(Conversion/TorchToTE)
 add_subdirectory(Dialect/Lazy)

@@ -4,6 +4,7 @@ ingle_add_library(InglePipelines
 
   LINK
   IngleLazyTransforms
+  IngleLinalgToTE
   IngleSchedule
   IngleTarget
   IngleTEToLoops

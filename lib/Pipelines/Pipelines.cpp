@@ -2,6 +2,7 @@
 
 #include "ingle/Pipelines/Pipelines.h"
 
+#include "ingle/Conversion/LinalgToTE/Passes.h"
 #include "ingle/Conversion/TEToLoops/Passes.h"
 #include "ingle/Conversion/TorchToTE/Passes.h"
 #include "ingle/Dialect/Lazy/Transforms/Passes.h"
@@ -18,6 +19,7 @@ using namespace mlir;
 void ingle::buildToTEPipeline(OpPassManager &pm) {
   torch::buildFlatteningPipeline(pm);
   pm.addPass(createConvertTorchToTE());
+  pm.addPass(createConvertLinalgToTE());
 }
 
 void ingle::buildToTasksPipeline(OpPassManager &pm,

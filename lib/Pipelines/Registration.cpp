@@ -2,6 +2,7 @@
 
 #include "ingle/Pipelines/Registration.h"
 
+#include "ingle/Conversion/LinalgToTE/Passes.h"
 #include "ingle/Conversion/TEToLoops/Passes.h"
 #include "ingle/Conversion/TorchToTE/Passes.h"
 #include "ingle/Dialect/Lazy/IR/LazyDialect.h"
@@ -38,6 +39,7 @@ void ingle::registerDialects(DialectRegistry &registry) {
   registry.insert<gpu::GPUDialect, nvgpu::NVGPUDialect>();
   registry.insert<lazy::LazyDialect, te::TEDialect, torch::TorchDialect,
                   torch_c::TorchCDialect>();
+  registerLinalgDialects(registry);
   registerTargetDependencies(registry);
   func::registerInlinerExtension(registry);
 }
@@ -46,6 +48,7 @@ void ingle::registerPasses() {
   registerTransformsPasses();
   torch::registerTorchPasses();
   registerTorchToTEPasses();
+  registerLinalgToTEPasses();
   te::registerTEPasses();
   registerSchedulePasses();
   lazy::registerLazyPasses();

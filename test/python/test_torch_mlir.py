@@ -1,8 +1,8 @@
-"""What torch-mlir's own FX importer writes compiles, and matches eager."""
+"""What torch-mlir writes, as torch, linalg or TOSA, compiles and matches eager."""
 
 import pytest
 import torch
-from conftest import assert_close, run_tool
+from conftest import assert_close, refusal, run_llvm_tool, run_tool
 from torch import nn
 
 import ingle
@@ -24,10 +24,62 @@ def transformer():
     return nn.Sequential(nn.Embedding(20, 16), layer, nn.Linear(16, 20)), torch.randint(20, (2, 6))
 
 
-@pytest.mark.parametrize("make", [cnn, transformer])
-def test_output_of_the_fx_importer_matches_eager(make, tmp_path):
+def views():
+    class Views(nn.Module):
+        def forward(self, x):
+            joined = torch.cat([x[:, 1::2], x.flip(0), x[:, :1] * 2], 1)
+            padded = nn.functional.pad(joined, (2, 1), value=0.5)
+            return padded.slice_scatter(x[:, :3], 1, 1, 7, 2), x.argmax(1), x.sum(0, keepdim=True)
+
+    return Views(), torch.randn(3, 6)
+
+
+TOSA_TO_LINALG = (
+    "--pass-pipeline=builtin.module(func.func(tosa-to-linalg-named,tosa-to-linalg,"
+    "tosa-to-arith{include-apply-rescale},tosa-to-tensor),canonicalize)"
+)
+
+
+def export(module, x, dialect):
+    text = str(fx.export_and_import(module.eval(), x, output_type=dialect))
+    return run_llvm_tool("mlir-opt", TOSA_TO_LINALG, text=text) if dialect == "tosa" else text
+
+
+def build(text, folder):
+    run_tool("ingle-compile", "-", "-o", folder, text=text)
+    return ingle.load(folder).main
+
+
+@pytest.mark.parametrize(
+    ("dialect", "make"),
+    [
+        *(
+            (dialect, make)
+            for dialect in ["raw", "linalg-on-tensors"]
+            for make in [cnn, transformer]
+        ),
+        ("linalg-on-tensors", views),
+        ("tosa", cnn),
+    ],
+)
+def test_a_model_matches_eager(dialect, make, tmp_path):
     module, x = make()
-    text = str(fx.export_and_import(module.eval(), x))
-    run_tool("ingle-compile", "-", "-o", tmp_path / "model", text=text)
+    model = build(export(module, x, dialect), tmp_path)
     with torch.no_grad():
-        assert_close(ingle.load(tmp_path / "model").main(x), module(x))
+        assert_close(model(x), module(x))
+
+
+def test_an_assertion_in_a_body_is_a_check(tmp_path):
+    module, ids = nn.Embedding(20, 16), torch.tensor([3, 19])
+    model = build(export(module, ids, "linalg-on-tensors"), tmp_path)
+    assert_close(model(ids), module(ids).detach())
+    assert "index must be smaller" in refusal(model, ids + 1)
+
+
+@pytest.mark.parametrize("dialect", ["linalg-on-tensors", "tosa"])
+def test_linalg_gets_the_same_kernels(dialect):
+    """Winograd's method, and register tiles with an epilogue."""
+    layers = nn.Conv2d(64, 64, 3, padding=1), nn.ReLU(), nn.Conv2d(64, 256, 1), nn.ReLU()
+    text = export(nn.Sequential(*layers), torch.randn(1, 64, 28, 28), dialect)
+    tasks = run_tool("ingle-opt", "--ingle-to-tasks=target=x86-64-v4", text=text)
+    assert "te.choose" in tasks and "lanes = 16, vectors = 4, rows = 6" in tasks

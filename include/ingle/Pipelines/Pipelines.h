@@ -12,7 +12,7 @@
 
 namespace ingle {
 
-/// `--ingle-to-te`: from the object graph to tensor expressions.
+/// `--ingle-to-te`: from the object graph, or linalg, to tensor expressions.
 void buildToTEPipeline(mlir::OpPassManager &pm);
 
 struct PipelineOptions {

@@ -1,0 +1,8 @@
+ingle_add_library(IngleLinalgToTE
+  ConvertLinalgToTE.cpp
+  StructuredOps.cpp
+  TensorOps.cpp
+
+  LINK
+  IngleTEAnalysis
+)

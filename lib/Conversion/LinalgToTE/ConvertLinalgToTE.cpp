@@ -1,0 +1,178 @@
+//===- ConvertLinalgToTE.cpp - From linalg to tensor expressions ----------===//
+
+#include "Restater.h"
+
+#include "ingle/Conversion/LinalgToTE/Passes.h"
+#include "ingle/Dialect/TE/IR/TEDialect.h"
+#include "ingle/Support/Conventions.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/IR/DialectResourceBlobManager.h"
+#include "mlir/IR/Iterators.h"
+
+namespace ingle {
+#define GEN_PASS_DEF_CONVERTLINALGTOTE
+#include "ingle/Conversion/LinalgToTE/Passes.h.inc"
+} // namespace ingle
+
+using namespace mlir;
+using namespace ingle;
+using namespace ingle::te;
+
+void ingle::registerLinalgDialects(DialectRegistry &registry) {
+  registry.insert<linalg::LinalgDialect>();
+}
+
+static bool isForeign(Operation *op) {
+  if (isa<arith::ConstantOp>(op))
+    return isa<TensorType>(op->getResult(0).getType());
+  // The te dialect has tensor.dim for the sizes of its own tensors.
+  return isa_and_present<linalg::LinalgDialect, tensor::TensorDialect>(
+             op->getDialect()) &&
+         !isa<tensor::DimOp>(op);
+}
+
+namespace {
+class FunctionConverter {
+public:
+  FunctionConverter(func::FuncOp function, NamedAttrList &weightData)
+      : function(function), weightData(weightData) {}
+
+  LogicalResult run();
+
+private:
+  FailureOr<Restater::Elements> restate(Operation *op);
+  FailureOr<Restater::Elements> restateConstant(arith::ConstantOp constant);
+  std::string nameWeight(Attribute data);
+
+  func::FuncOp function;
+  NamedAttrList &weightData;
+  DenseMap<Attribute, Value> weights;
+};
+} // namespace
+
+/// Functions that have the same data share its name.
+std::string FunctionConverter::nameWeight(Attribute data) {
+  if (auto resource = dyn_cast<DenseResourceElementsAttr>(data))
+    if (StringRef key = resource.getRawHandle().getKey();
+        !weightData.get(key) || weightData.get(key) == data)
+      return key.str();
+  for (NamedAttribute known : weightData)
+    if (known.getValue() == data)
+      return known.getName().str();
+  for (size_t number = weightData.getAttrs().size();; ++number)
+    if (std::string name = "constant." + std::to_string(number);
+        !weightData.get(name))
+      return name;
+}
+
+FailureOr<Restater::Elements>
+FunctionConverter::restateConstant(arith::ConstantOp constant) {
+  Restater te(constant);
+  Attribute data = constant.getValue();
+  if (auto splat = dyn_cast<SplatElementsAttr>(data))
+    return Restater::Elements{
+        te.fill(constant.getType(), splat.getSplatValue<TypedAttr>())};
+  if (Value known = weights.lookup(data))
+    return Restater::Elements{known};
+
+  auto resource = dyn_cast<DenseResourceElementsAttr>(data);
+  if (resource && resource.getRawHandle().getKey() == "__elided__")
+    return refuseToRestate(constant)
+           << "its data was elided; print the IR with its large attributes";
+  if (!function.isPublic())
+    return refuseToRestate(constant)
+           << "a weight must be in a public function; run --inline first";
+
+  std::string name = nameWeight(data);
+  weightData.set(name, data);
+  unsigned count = function.getNumArguments();
+  if (!function->hasAttr(kNumInputsAttr))
+    function->setAttr(kNumInputsAttr, te.getI64IntegerAttr(count));
+  if (failed(function.insertArgument(count, constant.getType(),
+                                     te.getDictionaryAttr(NamedAttribute(
+                                         kNameAttr, te.getStringAttr(name))),
+                                     constant.getLoc())))
+    return failure();
+  return Restater::Elements{weights[data] = function.getArgument(count)};
+}
+
+FailureOr<Restater::Elements> FunctionConverter::restate(Operation *op) {
+  auto isDynamic = [](Type type) {
+    return isa<TensorType>(type) && !cast<TensorType>(type).hasStaticShape();
+  };
+  if (llvm::any_of(op->getOperandTypes(), isDynamic) ||
+      llvm::any_of(op->getResultTypes(), isDynamic))
+    return refuseToRestate(op)
+           << "its shapes must be static; give the function's arguments fixed "
+              "sizes, and run --canonicalize";
+  if (auto constant = dyn_cast<arith::ConstantOp>(op))
+    return restateConstant(constant);
+  return isa<linalg::LinalgDialect>(op->getDialect())
+             ? Restater(op).restateStructured(op)
+             : Restater(op).restateTensorOp(op);
+}
+
+LogicalResult FunctionConverter::run() {
+  SmallVector<Operation *> ops;
+  function.walk<WalkOrder::PreOrder>([&](Operation *op) {
+    if (!isForeign(op))
+      return WalkResult::advance();
+    ops.push_back(op);
+    return WalkResult::skip();
+  });
+  if (ops.empty())
+    return success();
+
+  // Readers go first, so that they still see the pads that they read through,
+  // and what nothing reads is dropped whatever it is.
+  bool ok = true;
+  for (Operation *op : llvm::reverse(ops)) {
+    FailureOr<Restater::Elements> results = Restater::Elements();
+    if (!isOpTriviallyDead(op))
+      results = restate(op);
+    ok &= succeeded(results);
+    if (failed(results))
+      continue;
+    for (auto [old, replacement] : llvm::zip(op->getResults(), *results))
+      if (replacement)
+        old.replaceAllUsesWith(replacement);
+    op->erase();
+  }
+
+  function.walk([](cf::AssertOp assertion) {
+    // A message has no values to show.
+    std::string message =
+        llvm::join(llvm::split(assertion.getMsg(), "{}"), "{ }");
+    OpBuilder builder(assertion);
+    CheckOp::create(builder, assertion.getLoc(), assertion.getArg(), message,
+                    ValueRange());
+    assertion.erase();
+  });
+  function.getBody().walk<WalkOrder::PostOrder, ReverseIterator>(
+      [](Operation *op) {
+        if (isOpTriviallyDead(op))
+          op->erase();
+      });
+  return success(ok);
+}
+
+namespace {
+struct ConvertLinalgToTEPass
+    : ingle::impl::ConvertLinalgToTEBase<ConvertLinalgToTEPass> {
+  void runOnOperation() override {
+    ModuleOp module = getOperation();
+    NamedAttrList weightData(
+        module->getAttrOfType<DictionaryAttr>(kWeightDataAttr));
+    for (auto function : module.getOps<func::FuncOp>())
+      if (failed(FunctionConverter(function, weightData).run()))
+        signalPassFailure();
+    if (!weightData.empty())
+      module->setAttr(kWeightDataAttr, weightData.getDictionary(&getContext()));
+  }
+};
+} // namespace

@@ -1,0 +1,165 @@
+//===- TensorOps.cpp - Views and joins of tensors -------------------------===//
+
+#include "Restater.h"
+
+#include "ingle/Support/Conventions.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/Matchers.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+using namespace ingle;
+using namespace ingle::te;
+
+InFlightDiagnostic te::refuseToRestate(Operation *op) {
+  return emitModelError(op->getLoc())
+         << "cannot compile " << op->getName().getStringRef() << ": ";
+}
+
+IndexExprs Restater::getVariables(ValueRange indices,
+                                  ArrayRef<int64_t> extents) {
+  IndexExprs variables;
+  for (auto [index, extent] : llvm::zip_equal(indices, extents))
+    variables.push_back(extent == 1 ? 0 : IndexExpr::variable(index, extent));
+  return variables;
+}
+
+Restater::Elements
+Restater::compute(TypeRange types,
+                  function_ref<Elements(const IndexExprs &)> body) {
+  // The callback's builder is this one.
+  auto define = [&](OpBuilder &, Location, ValueRange indices) {
+    return body(getVariables(indices, cast<ShapedType>(types[0]).getShape()));
+  };
+  return ComputeOp::create(*this, types, ValueRange(), define).getResults();
+}
+
+Value Restater::compute(Type type,
+                        function_ref<Value(const IndexExprs &)> body) {
+  return compute(TypeRange(type),
+                 [&](const IndexExprs &at) { return Elements{body(at)}; })[0];
+}
+
+Value Restater::fill(Type type, TypedAttr element) {
+  Value constant = arith::ConstantOp::create(*this, element);
+  return compute(type, [&](const IndexExprs &) { return constant; });
+}
+
+static bool hasConstantPadding(tensor::PadOp padded) {
+  Value value = padded.getConstantPaddingValue();
+  return value && padded.getLow().empty() &&
+         (matchPattern(value, m_Constant()) ||
+          !padded->isAncestor(value.getParentBlock()->getParentOp()));
+}
+
+Value Restater::load(Value tensor, IndexExprs subscripts, Value pad) {
+  if (auto padded = tensor.getDefiningOp<tensor::PadOp>();
+      padded && !pad && hasConstantPadding(padded)) {
+    for (auto [subscript, low] : llvm::zip(subscripts, padded.getStaticLow()))
+      subscript = subscript - low;
+    tensor = padded.getSource();
+    pad = padded.getConstantPaddingValue();
+    if (matchPattern(pad, m_Constant()))
+      pad = clone(*pad.getDefiningOp())->getResult(0);
+  }
+  auto [map, operands] = toAffineMap(getContext(), subscripts);
+  return LoadOp::create(*this, tensor, map, operands, pad);
+}
+
+Value Restater::gather(Value tensor, ValueRange subscripts) {
+  Value zero = arith::ConstantOp::create(
+      *this, getZeroAttr(getElementTypeOrSelf(tensor)));
+  return LoadOp::create(*this, tensor,
+                        getMultiDimIdentityMap(subscripts.size()), subscripts,
+                        zero);
+}
+
+/// The place in the whole tensor of a slice's element.
+template <typename SliceOp>
+static IndexExprs locateInWhole(SliceOp slice, const IndexExprs &at) {
+  llvm::SmallBitVector dropped = slice.getDroppedDims();
+  const IndexExpr *next = at.begin();
+  IndexExprs whole;
+  for (auto [axis, offset, stride] :
+       llvm::enumerate(slice.getStaticOffsets(), slice.getStaticStrides()))
+    whole.push_back(dropped[axis] ? offset : *next++ * stride + offset);
+  return whole;
+}
+
+static Value restateInsertion(Restater &te, tensor::InsertSliceOp slice) {
+  ArrayRef<int64_t> shape = slice.getSourceType().getShape();
+  auto scatter = ScatterOp::create(te, slice.getDest(), shape, ValueRange());
+  te.setInsertionPointToEnd(scatter.getBody());
+  IndexExprs at = Restater::getVariables(scatter.getIndices(), shape);
+  Value element = te.load(slice.getSource(), at);
+  auto [map, operands] = toAffineMap(te.getContext(), locateInWhole(slice, at));
+  PutOp::create(te, element, map, operands);
+  return scatter;
+}
+
+/// Each part is the pad of the one before it.
+static Value restateJoin(Restater &te, tensor::ConcatOp join) {
+  return te.compute(join.getType(), [&](const IndexExprs &at) {
+    Value element = arith::ConstantOp::create(
+        te, te.getZeroAttr(join.getType().getElementType()));
+    int64_t axis = join.getDim(), start = join.getType().getDimSize(axis);
+    for (Value part : llvm::reverse(join.getInputs())) {
+      start -= cast<ShapedType>(part.getType()).getDimSize(axis);
+      IndexExprs within = at;
+      within[axis] = within[axis] - start;
+      element = te.load(part, within, element);
+    }
+    return element;
+  });
+}
+
+FailureOr<Restater::Elements> Restater::restateTensorOp(Operation *op) {
+  if (auto slice = dyn_cast<OffsetSizeAndStrideOpInterface>(op);
+      slice && !(slice.getOffsets().empty() && slice.getStrides().empty()))
+    return refuseToRestate(op) << "its offsets and strides must be constants";
+  if (auto padded = dyn_cast<tensor::PadOp>(op);
+      padded && !hasConstantPadding(padded))
+    return refuseToRestate(op) << "it must pad with one value, by constants";
+
+  Type type = op->getNumResults() == 1 ? op->getResult(0).getType() : nullptr;
+  Value result =
+      TypeSwitch<Operation *, Value>(op)
+          .Case([&](tensor::CastOp cast) { return cast.getSource(); })
+          .Case([&](tensor::EmptyOp) {
+            return fill(type, getZeroAttr(getElementTypeOrSelf(type)));
+          })
+          .Case([&](tensor::SplatOp splat) {
+            return compute(
+                type, [&](const IndexExprs &) { return splat.getInput(); });
+          })
+          .Case([&](tensor::ExtractOp extract) {
+            return gather(extract.getTensor(), extract.getIndices());
+          })
+          .Case([&](tensor::PadOp padded) {
+            return compute(
+                type, [&](const IndexExprs &at) { return load(padded, at); });
+          })
+          .Case<tensor::CollapseShapeOp, tensor::ExpandShapeOp,
+                tensor::ReshapeOp>([&](Operation *) {
+            Value source = op->getOperand(0);
+            return compute(type, [&](const IndexExprs &at) {
+              IndexExpr offset = linearize(at, getSizes(op->getResult(0)));
+              return load(source, delinearize(offset, getSizes(source)));
+            });
+          })
+          .Case([&](tensor::ExtractSliceOp slice) {
+            return compute(type, [&](const IndexExprs &at) {
+              return load(slice.getSource(), locateInWhole(slice, at));
+            });
+          })
+          .Case([&](tensor::InsertSliceOp slice) {
+            return restateInsertion(*this, slice);
+          })
+          .Case([&](tensor::ConcatOp join) { return restateJoin(*this, join); })
+          .Default(Value());
+  if (!result)
+    return refuseToRestate(op) << "state it with linalg.generic or te.compute";
+  return Elements{result};
+}
