@@ -13,8 +13,9 @@ config.excludes = ["Inputs", "python", "unit"]
 config.test_source_root = str(Path(__file__).parent)
 config.test_exec_root = str(build / "test")
 config.environment["PATH"] = os.pathsep.join(
-    [str(build / "bin"), config.llvm_tools_dir, os.environ["PATH"]]
+    [str(build / "bin"), str(build / "test/bin"), config.llvm_tools_dir, os.environ["PATH"]]
 )
+config.substitutions.append(("%plugin", f'"{build}/lib/libingle-mlir.so"'))
 
 # lit pastes paths into commands unquoted.
 if " " in config.test_source_root + config.test_exec_root:
