@@ -10,6 +10,7 @@ from typing import Any
 
 from ingle import _runtime
 from ingle._errors import Error
+from ingle._handle import Handle
 from ingle._model import Model, check_threads
 from ingle._tensors import convert_tensor
 
@@ -85,7 +86,7 @@ class LoadOptions:
                 may_be_foreign,
             )
         try:
-            return Model(instance)
+            return Model(Handle.of_new(instance, folder, self.threads, self.budget, may_be_foreign))
         except Error as error:
             raise Error(f"{os.path.join(os.fsdecode(folder), 'model.so')}: {error}") from None
 

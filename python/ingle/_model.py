@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 from ingle import _runtime
 from ingle._cuda import DeviceArray, TorchOutputs, find_stream
 from ingle._errors import Error
+from ingle._handle import Handle
 from ingle._profile import Profile
 from ingle._structure import CallStructure, StateNames, convert_scalar
 from ingle._tensors import check_writable, convert_tensor, to_numpy, to_torch
@@ -38,23 +39,26 @@ class Model:
 
     Call it, or one of its methods, as you would the module. Results are torch tensors if any
     argument is one, and NumPy arrays otherwise. They are on the GPU if any argument is. Calls from
-    several threads take turns.
+    several threads take turns. A pickle of it holds its code, its weights and its present state.
 
     The module's methods come first. Where it has a `reset` of its own, `model.reset()` runs that,
     and `ingle.Model.reset(model)` is the one below. The same goes for every name, `state` too.
     """
 
+    # Stored pickles name the class.
+    __module__ = "ingle"
     # The module's methods have `__dict__` to themselves.
-    __slots__ = ("__dict__", "__instance", "__methods", "__state", "__weakref__")
+    __slots__ = ("__dict__", "__handle", "__instance", "__methods", "__state", "__weakref__")
 
-    def __init__(self, instance: _runtime.Instance, parent: "Model | None" = None) -> None:
-        self.__instance = instance
+    def __init__(self, handle: Handle, parent: "Model | None" = None) -> None:
+        self.__handle = handle
+        self.__instance = instance = handle.instance
         if parent is None:
-            self.__methods = [_Method(instance, *entry) for entry in enumerate(instance.methods)]
-            self.__state = State(instance, [method.state_names for method in self.__methods])
+            self.__methods = [_Method(handle, *entry) for entry in enumerate(instance.methods)]
+            self.__state = State(handle, [method.state_names for method in self.__methods])
         else:
-            self.__methods = [_rebind(method, instance) for method in parent.__methods]
-            self.__state = _rebind(parent.__state, instance)
+            self.__methods = [_rebind(method, handle) for method in parent.__methods]
+            self.__state = _rebind(parent.__state, handle)
         vars(self).update({method.name: method for method in self.__methods})
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
@@ -72,8 +76,11 @@ class Model:
             raise AttributeError(f"cannot set {name!r}; write model.state[name] = value")
         super().__setattr__(name, value)
 
-    def __deepcopy__(self, memo: object) -> "Model":
-        return Model.fork(self)
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Model":
+        return Model(copy.deepcopy(self.__handle, memo), self)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Model, (self.__handle,)
 
     def __repr__(self) -> str:
         return f"<ingle.Model {'; '.join(map(repr, self.__methods))}>"
@@ -93,7 +100,7 @@ class Model:
         The two may run at once. `threads` defaults to as many as this one has. A memory budget
         holds for each of them by itself.
         """
-        return Model(self.__instance.fork(check_threads(threads)), self)
+        return Model(self.__handle.fork(check_threads(threads)), self)
 
     def profile(self, /, *args: Any, method: str | None = None, **kwargs: Any) -> Profile:
         """Times each layer of `forward`, or of another method, on these arguments.
@@ -135,10 +142,10 @@ def check_threads(threads: object) -> int:
     raise Error(f"threads is {threads!r}; give an integer from 1 to {_runtime.MAX_THREADS}")
 
 
-def _rebind(part: _Part, instance: _runtime.Instance) -> _Part:
+def _rebind(part: _Part, handle: Handle) -> _Part:
     """A method or the state of another instance, which shares all that describes it."""
-    twin = copy.copy(part)
-    twin._instance = instance
+    twin = object.__new__(type(part))
+    vars(twin).update(vars(part), _handle=handle, _instance=handle.instance)
     return twin
 
 
@@ -149,9 +156,9 @@ class _NoSuchState(Error, KeyError):
 class State(Mapping[str, Any]):
     """A model's state. An attribute with several names is listed once, and found by any."""
 
-    def __init__(self, instance: _runtime.Instance, notes: list[StateNames]) -> None:
-        self._instance = instance
-        self._infos = instance.state
+    def __init__(self, handle: Handle, notes: list[StateNames]) -> None:
+        self._instance = handle.instance
+        self._infos = handle.instance.state
         self._indices = {info.name: index for index, info in enumerate(self._infos)}
         for names in (names for note in notes for names in note.tied):
             found = [self._indices[name] for name in names if name in self._indices]
@@ -205,14 +212,13 @@ class State(Mapping[str, Any]):
 
 
 class _Method:
-    def __init__(
-        self, instance: _runtime.Instance, index: int, function: _runtime.Function
-    ) -> None:
+    def __init__(self, handle: Handle, index: int, function: _runtime.Function) -> None:
         self.name = function.name
-        self._instance = instance
+        self._handle = handle
+        self._instance = handle.instance
         self._index = index
         self._function = function
-        self._device = instance.device
+        self._device = handle.instance.device
         self._output_dtypes = [output.dtype for output in function.outputs]
         self._output_names = [output.name for output in function.outputs]
         self._inputs = function.inputs
@@ -231,6 +237,10 @@ class _Method:
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         return self._run(None, *args, **kwargs)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A reference to its own model would be a cycle, and would delay freeing the weights.
+        return getattr, (Model(self._handle), self.name)
 
     def with_sink(self, sink: Sink) -> Callable[..., Any]:
         """This method, but each output also goes to `sink(index, name, tensor)` once it is ready.
