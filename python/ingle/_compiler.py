@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 
 def to_mlir(
-    module: torch.nn.Module,
+    module: torch.nn.Module | torch.export.ExportedProgram,
     args: Sequence[Any] | None = None,
     kwargs: Mapping[str, Any] | None = None,
     *,
@@ -34,11 +34,11 @@ def to_mlir(
 
     Small tensors that are in no `state_dict` are written out. The arguments are as for `compile`.
     """
-    return _import(module, _calls(args, kwargs, methods, dynamic_shapes)).text
+    return _import(*_read_calls(module, args, kwargs, methods, dynamic_shapes)).text
 
 
 def compile(
-    module: torch.nn.Module,
+    module: torch.nn.Module | torch.export.ExportedProgram,
     args: Sequence[Any] | None = None,
     kwargs: Mapping[str, Any] | None = None,
     *,
@@ -58,7 +58,8 @@ def compile(
 
     Args:
         module: A module or a TorchScript module, in eval mode, on the CPU or the meta device,
-            whatever the target.
+            whatever the target. Or an ExportedProgram, which brings its own example call and
+            dynamic shapes.
         args, kwargs: An example call. The model takes tensors of the same shapes and dtypes;
             their values do not matter. Numbers, strings and None become constants, but a
             TorchScript module takes its int, float and bool arguments at run time.
@@ -82,7 +83,7 @@ def compile(
     options = LoadOptions.check(weights, threads, memory_budget)
     _check_precision(precision)
     records = None if tuning is None else _check_records_path(tuning, "tuning")
-    imported = _import(module, _calls(args, kwargs, methods, dynamic_shapes))
+    imported = _import(*_read_calls(module, args, kwargs, methods, dynamic_shapes))
     return _build(imported, options, target, precision, records)
 
 
@@ -139,6 +140,31 @@ def _choose_own_tensors(imported: Imported, has_weights: bool) -> dict[str, torc
         for name, tensor in imported.weights.items()
         if has_data(tensor) and (name in imported.constants or not has_weights)
     }
+
+
+def _read_calls(
+    module: torch.nn.Module | torch.export.ExportedProgram,
+    args: Sequence[Any] | None,
+    kwargs: Mapping[str, Any] | None,
+    methods: Mapping[str, Method] | None,
+    dynamic_shapes: Any,
+) -> tuple[torch.nn.Module, dict[str, Method]]:
+    """The module to trace, and an example call of each method."""
+    import torch
+
+    if not isinstance(module, torch.export.ExportedProgram):
+        return module, _calls(args, kwargs, methods, dynamic_shapes)
+
+    from ingle._importer.exported_program import read_program
+
+    given = {"args": args, "kwargs": kwargs, "methods": methods, "dynamic_shapes": dynamic_shapes}
+    if conflicts := [name for name, value in given.items() if value is not None]:
+        raise Error(
+            "an ExportedProgram has its own example arguments and dynamic shapes, and one method; "
+            f"leave out {' and '.join(conflicts)}, or compile the module that it was exported from"
+        )
+    module, call = read_program(module)
+    return module, {"forward": call}
 
 
 def _calls(

@@ -529,7 +529,10 @@ def _explain_failure(error: Exception) -> str:
 
 def _place_of_definition(method: Callable[..., Any]) -> Place:
     code = getattr(inspect.unwrap(method), "__code__", None)
-    return Place("", code.co_filename, code.co_firstlineno) if code else Place()
+    # The importer's own `forward` stands for a graph, which has no definition to point to.
+    if not code or code.co_filename.startswith(_IMPORTER_FOLDER):
+        return Place()
+    return Place("", code.co_filename, code.co_firstlineno)
 
 
 def _stand_in(name: str, example: Any) -> torch.Tensor:

@@ -47,7 +47,7 @@ class Report:
 
 
 def tune(
-    module: torch.nn.Module,
+    module: torch.nn.Module | torch.export.ExportedProgram,
     args: Sequence[Any] | None = None,
     kwargs: Mapping[str, Any] | None = None,
     *,
@@ -88,7 +88,7 @@ def tune(
         raise Error(f"cannot tune for {target}: only a CPU's schedules are searched; use compile")
     _compiler._check_precision(precision)
     options = LoadOptions.check(weights, threads, None)
-    calls = _compiler._calls(args, kwargs, methods, dynamic_shapes)
+    module, calls = _compiler._read_calls(module, args, kwargs, methods, dynamic_shapes)
     file = RecordFile(_compiler._check_records_path(records, "records"))
     imported = _compiler._import(module, calls)
     build = functools.partial(_compiler._build, imported, options, target, precision)

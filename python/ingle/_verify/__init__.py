@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def verify(
-    module: torch.nn.Module,
+    module: torch.nn.Module | torch.export.ExportedProgram,
     args: Sequence[Any] | None = None,
     kwargs: Mapping[str, Any] | None = None,
     *,
@@ -47,7 +47,7 @@ def verify(
     from ingle._verify.layers import explain_by_layers
     from ingle._verify.outcome import Comparison, run_both
 
-    calls = _compiler._calls(args, kwargs, methods, dynamic_shapes)
+    module, calls = _compiler._read_calls(module, args, kwargs, methods, dynamic_shapes)
     comparison = Comparison(tolerance)
     build = functools.partial(_compiler.compile, target=target, threads=threads)
     check_has_values(module)
