@@ -9,7 +9,6 @@ import sys
 from pathlib import Path
 from unittest import mock
 
-import numpy as np
 import pytest
 import torch
 from conftest import assert_close, refusal
@@ -96,22 +95,12 @@ def test_methods_that_are_copied_together_share_their_state(pair, duplicate):
     assert_close((mean(), twin.mean(), model.mean()), (module.mean(), module.mean(), before))
 
 
-def test_a_spawned_process(pair):
+def test_a_spawned_process_needs_no_torch(pair):
     model, module = pair
     with multiprocessing.get_context("spawn").Pool(1) as pool:
-        result = pool.apply(model, (X.numpy(),))
+        pool.apply(exec, ("import sys; assert sys.modules.setdefault('torch') is None", {}))
+        result = pool.apply_async(model, (X.numpy(),)).get(timeout=60)
     assert_close(torch.from_numpy(result), module(X))
-
-
-def test_unpickling_needs_no_torch(pair):
-    model, module = pair
-    program = (
-        "import pickle, sys; sys.modules['torch'] = None; "
-        "model, x = pickle.load(sys.stdin.buffer); sys.stdout.buffer.write(model(x).tobytes())"
-    )
-    stream = pickle.dumps((model, X.numpy()))
-    output = subprocess.check_output([sys.executable, "-c", program], input=stream)
-    assert_close(torch.tensor(np.frombuffer(output, np.float32)), module(X))
 
 
 def test_a_model_for_another_cpu(tmp_path):

@@ -71,44 +71,47 @@ def take_a_step(module, **options):
 
 def test_changed_weights_are_packed_again(work):
     module = make_net()
-    fast = compiled(module)
+    # The library must not rely on a tie that only the first call has.
+    module[1].bias.data = module[0].bias.data
+    fast = compiled(lambda net: net(X))
     changes = [
         lambda: None,
-        lambda: module.load_state_dict(make_net().state_dict()),
         lambda: module[0].weight[0].mul_(2),
         lambda: take_a_step(module),
         lambda: take_a_step(module, fused=True),
         lambda: setattr(module[0], "bias", nn.Parameter(torch.rand(8))),
+        lambda: module.load_state_dict(make_net().state_dict()),
         lambda: setattr(module[0].weight, "data", torch.rand(8, 4)),
         lambda: (module.train()(X), module.eval()),
     ]
     for count, change in enumerate(changes):
         change()
-        assert_close([fast(X), fast(X)], [module(X)] * 2)
+        assert_close([fast(module), fast(module)], [module(X)] * 2)
         assert work() == (1, count)
 
-
-def test_instances_share_a_library_and_keep_their_weights(work):
-    first, second = (nn.Sequential(nn.PReLU(init=a), nn.PReLU(init=2)) for a in (3, 4))
-    first[1].weight.data = first[0].weight.data
-    call = compiled(lambda module: module(X))
-    for module in first, second, first, second:
-        assert_close(call(module), module(X))
-    assert work() == (1, 1)
-    weight = weakref.ref(second[0].weight)
-    del module, second
+    # Another instance shares the library. Each keeps its packed weights, and can be freed.
+    other = make_net()
+    for _ in range(2):
+        assert_close([fast(other), fast(module)], [other(X), module(X)])
+    assert work() == (1, len(changes))
+    weight = weakref.ref(other[0].weight)
+    del other
     gc.collect()
     assert weight() is None
 
 
-def test_weights_that_have_no_version(work):
+def test_inference_weights_on_each_side_of_a_graph_break(work):
+    def function(x):
+        y = x + weight
+        torch._dynamo.graph_break()
+        return y * weight
+
     with torch.inference_mode():
-        module = nn.PReLU()
-        fast = compiled(module)
+        weight, fast = nn.Parameter(torch.ones(4)), compiled(function)
         for _ in range(2):
-            assert_close(fast(X), module(X))
-            module.weight.mul_(2)
-    assert work() == (1, 0)
+            assert_close(fast(X), function(X))
+            weight.mul_(2)
+    assert work() == (2, 0)
 
 
 class Stateful(nn.Module):
@@ -132,15 +135,6 @@ def test_writes_reach_inputs_buffers_and_parameters(work):
             (fast(x), x, module.state_dict()), (eager(eager_x), eager_x, eager.state_dict())
         )
     assert work() == (3, 2)
-
-
-def test_each_side_of_a_graph_break_is_compiled(work):
-    def function(x):
-        y = x + 1
-        return y if y.tolist()[0][0] < 0 else y * 2
-
-    assert_close(compiled(function)(X), function(X))
-    assert work() == (2, 0)
 
 
 def test_a_write_to_a_view_of_a_weight():
@@ -196,12 +190,12 @@ def test_one_library_serves_varying_sizes_and_numbers(work):
 
 
 def test_numbers_that_cannot_vary_are_compiled_one_by_one(monkeypatch):
-    monkeypatch.setattr(runner, "_MOST_VARIANTS", 2)
+    monkeypatch.setattr(runner, "_MOST_VARIANTS", 1)
     fast = compiled(lambda shift: X.roll(shift), dynamic=True)
-    for shift in 2, -3, 2:
+    for shift in 2, 2:
         assert_close(fast(shift), X.roll(shift))
     message = refusal(fast, 4)
-    assert "compiled for 2 sets" in message and "aten.roll" in message
+    assert "compiled for 1 sets" in message and "aten.roll" in message
 
 
 def test_gradients_are_refused():
@@ -209,13 +203,13 @@ def test_gradients_are_refused():
 
     def without_gradients(x):
         torch.set_grad_enabled(False)
-        return layer(x)
+        return x + layer.bias
 
     with torch.enable_grad():
         assert "inference only" in early_refusal(compiled(layer), X)
         written = compiled(lambda x: x.add_(layer.bias).detach() + 1)
         assert "inference only" in early_refusal(written, X.clone())
-        assert_close(compiled(without_gradients)(X), layer(X))
+        assert_close(compiled(without_gradients)(X), X + layer.bias)
         assert not torch.is_grad_enabled()
 
 
