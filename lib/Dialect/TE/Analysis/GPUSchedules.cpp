@@ -14,8 +14,8 @@ static bool isCPUOnly(Operation *op) {
   // LLVM's remainder for a GPU is not exact.
   if (isa<SortOp, arith::RemFOp>(op))
     return true;
-  if (isa<math::CosOp, math::ErfOp, math::ExpM1Op, math::ExpOp, math::Log1pOp, math::LogOp, math::SinOp,
-          math::TanhOp>(op))
+  if (isa<math::CosOp, math::ErfOp, math::ExpM1Op, math::ExpOp, math::Log1pOp,
+          math::LogOp, math::SinOp, math::TanhOp>(op))
     return !getElementTypeOrSelf(op->getResult(0)).isF32();
   return isa_and_present<math::MathDialect>(op->getDialect()) &&
          !isa<math::AbsFOp, math::AbsIOp, math::CeilOp, math::ClampFOp,

@@ -85,7 +85,8 @@ static bool canBeEpilogue(ComputeOp reader, LoadOp read, ComputeOp producer) {
          });
 }
 
-/// Whether `op` is a reduction that a GPU could run, unless it takes in `other`.
+/// Whether `op` is a reduction that a GPU could run, unless it takes in
+/// `other`.
 static bool wouldLeaveGPU(Operation *op, Operation *other) {
   auto compute = dyn_cast<ComputeOp>(op);
   return compute && getAnchor(compute) &&
