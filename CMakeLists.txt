@@ -25,6 +25,10 @@ set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 add_compile_options(-Wall -Wextra -Wno-unused-parameter -Wno-sign-compare)
 include_directories(include)
 
+include(GNUInstallDirs)
+# The tools find libMLIR where it was when they were built.
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+
 if(INGLE_BUILD_COMPILER)
   include(cmake/Compiler.cmake)
   add_subdirectory(include/ingle)
@@ -34,6 +38,7 @@ add_subdirectory(tools)
 if(INGLE_BUILD_PYTHON)
   add_subdirectory(python)
 endif()
+include(cmake/Package.cmake)
 if(INGLE_BUILD_TESTS)
   add_subdirectory(test)
 endif()

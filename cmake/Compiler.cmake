@@ -17,21 +17,32 @@ include_directories(SYSTEM ${LLVM_INCLUDE_DIRS} ${MLIR_INCLUDE_DIRS}
 
 add_library(IngleUpstream INTERFACE)
 target_link_libraries(IngleUpstream INTERFACE MLIR LLVM)
+target_compile_features(IngleUpstream INTERFACE cxx_std_20)
 target_compile_options(IngleUpstream INTERFACE
+  $<$<NOT:$<BOOL:${LLVM_ENABLE_RTTI}>>:-fno-rtti>)
+set_property(GLOBAL PROPERTY INGLE_LIBRARIES IngleUpstream)
+
+# Not the interface's, since a project that links Ingle has options of its own.
+set(compiler_options
   -fno-exceptions
   # Most of a user's compile time is spent in LLVM, and a failed assertion is
   # better than a wrong library. Assertions do not change LLVM's ABI.
   "$<$<CONFIG:Release>:-O1;-UNDEBUG>"
-  $<$<NOT:$<BOOL:${LLVM_ENABLE_RTTI}>>:-fno-rtti>
   # Without a timestamp in the header, ccache can reuse what was built on it.
   "$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>")
 
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/Precompiled.cpp CONTENT "")
 add_library(InglePrecompiled OBJECT ${PROJECT_BINARY_DIR}/Precompiled.cpp)
 target_link_libraries(InglePrecompiled PRIVATE IngleUpstream)
+target_compile_options(InglePrecompiled PRIVATE ${compiler_options})
 target_precompile_headers(InglePrecompiled PRIVATE cmake/Precompiled.h)
 
 add_custom_target(ingle-headers)
+
+# ingle-compile looks for the C headers beside its own folder, as when it is installed.
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/include)
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/include/ingle-c ${PROJECT_BINARY_DIR}/include/ingle-c
+     SYMBOLIC)
 
 # The command with which scripts/reference.py reads records, an argument a line.
 set(dump_records ${LLVM_INCLUDE_DIRS} ${MLIR_INCLUDE_DIRS} ${PROJECT_SOURCE_DIR}/include)
@@ -65,13 +76,16 @@ function(ingle_use_mlir target)
   add_dependencies(${target} ingle-headers)
   # The precompiled header is built with -fPIC, and does not serve -fPIE.
   set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE OFF)
-  target_compile_options(${target} PRIVATE -fPIC)
+  target_compile_options(${target} PRIVATE ${compiler_options} -fPIC)
 endfunction()
 
-# ingle_add_library(Name a.cpp b.cpp LINK OtherLibrary)
+# ingle_add_library(Name [NOT_INSTALLED] a.cpp b.cpp LINK OtherLibrary)
 function(ingle_add_library name)
-  cmake_parse_arguments(ARG "" "" "LINK" ${ARGN})
+  cmake_parse_arguments(ARG "NOT_INSTALLED" "" "LINK" ${ARGN})
   add_library(${name} STATIC ${ARG_UNPARSED_ARGUMENTS})
   target_link_libraries(${name} PUBLIC ${ARG_LINK})
   ingle_use_mlir(${name})
+  if(NOT ARG_NOT_INSTALLED)
+    set_property(GLOBAL APPEND PROPERTY INGLE_LIBRARIES ${name})
+  endif()
 endfunction()

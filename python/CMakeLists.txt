@@ -4,10 +4,14 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
                 COMMAND_ERROR_IS_FATAL ANY)
 find_package(nanobind CONFIG REQUIRED)
 
-# The package is used from the source tree, so the extension and the tools go there.
-set(package ${CMAKE_CURRENT_SOURCE_DIR}/ingle)
 set(CMAKE_UNITY_BUILD OFF)
 nanobind_add_module(_runtime NB_SUPPRESS_WARNINGS Binding.cpp)
 target_link_libraries(_runtime PRIVATE IngleRuntimeCore)
-set_target_properties(_runtime PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
-file(CREATE_LINK ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} ${package}/bin SYMBOLIC)
+install(TARGETS _runtime DESTINATION . COMPONENT Python EXCLUDE_FROM_ALL)
+
+# A checkout uses the package in place, so the extension and the tools go there.
+if(NOT SKBUILD)
+  set(package ${CMAKE_CURRENT_SOURCE_DIR}/ingle)
+  set_target_properties(_runtime PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
+  file(CREATE_LINK ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} ${package}/bin SYMBOLIC)
+endif()

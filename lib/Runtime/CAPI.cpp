@@ -1,5 +1,6 @@
 //===- CAPI.cpp - Run saved models from C ---------------------------------===//
 
+#include "ingle-c/Linked.h"
 #include "ingle-c/Runtime.h"
 
 #include "ingle/Runtime/Budget.h"
@@ -7,6 +8,7 @@
 #include "ingle/Runtime/Instance.h"
 
 #include <algorithm>
+#include <cstring>
 
 using namespace ingle::runtime;
 
@@ -15,6 +17,8 @@ static_assert(INGLE_DL_BOOL == kDLPackBool);
 struct IngleError {
   std::string message;
 };
+
+struct IngleLinkedModel : ingle::abi::Linked {};
 
 struct IngleMethod {
   const Program *program;
@@ -39,8 +43,11 @@ namespace {
 
 /// What a program's handle and its instances keep alive.
 struct LoadedModel {
-  LoadedModel(const char *folder, const Originals &originals, size_t budget)
-      : program(folder, originals), state(wrap(program.description().state)) {
+  LoadedModel(const IngleLinkedModel *linked, const char *folder,
+              const Originals &originals, size_t budget)
+      : linked(linked), program(linked ? Program(*linked, folder, originals)
+                                       : Program(folder, originals)),
+        state(wrap(program.description().state)) {
     if (budget != 0)
       LeastBudget(program).check(this->budget.emplace(budget));
     for (const Function &method : program.description().methods) {
@@ -52,6 +59,8 @@ struct LoadedModel {
     }
   }
 
+  /// Null if the code is the folder's.
+  const IngleLinkedModel *linked;
   Program program;
   std::vector<IngleTensorInfo> state;
   std::vector<IngleMethod> methods;
@@ -77,6 +86,7 @@ struct IngleProgram {
 };
 
 struct IngleInstance {
+  const LoadedModel &model;
   Instance instance;
   std::atomic<void *> stream = nullptr;
 };
@@ -150,9 +160,29 @@ static std::optional<WeightData> askSource(const IngleLoadOptions &options,
   return WeightData::from(wanted.name, weight->dl_tensor, owner);
 }
 
+static constexpr IngleLoadOptions kDefaultOptions = INGLE_LOAD_OPTIONS_INIT;
+
+static IngleProgram *loadProgram(const IngleLinkedModel *linked,
+                                 const char *folder,
+                                 const IngleLoadOptions *options) {
+  require(folder, "folder");
+  if (require(options, "options").size != sizeof(IngleLoadOptions))
+    throw Error("'options' has a size that this runtime does not know; start "
+                "from INGLE_LOAD_OPTIONS_INIT, or upgrade Ingle");
+  if (options->weights && (options->source || !*options->weights))
+    throw Error("'weights' must be NULL if there is a 'source', and must not "
+                "be empty");
+  Originals originals;
+  if (options->weights)
+    originals.checkpoint = options->weights;
+  if (options->source)
+    originals.callback = std::bind_front(askSource, *options);
+  return new IngleProgram{std::make_shared<LoadedModel>(
+      linked, folder, originals, options->memoryBudget)};
+}
+
 IngleError *ingleProgramLoad(const char *folder, IngleProgram **program) {
-  IngleLoadOptions options = INGLE_LOAD_OPTIONS_INIT;
-  return ingleProgramLoadWithOptions(folder, &options, program);
+  return ingleProgramLoadWithOptions(folder, &kDefaultOptions, program);
 }
 
 IngleError *ingleProgramLoadWithOptions(const char *folder,
@@ -160,20 +190,18 @@ IngleError *ingleProgramLoadWithOptions(const char *folder,
                                         IngleProgram **program) {
   return guard([&] {
     require(program, "program") = nullptr;
-    require(folder, "folder");
-    if (require(options, "options").size != sizeof(IngleLoadOptions))
-      throw Error("'options' has a size that this runtime does not know; start "
-                  "from INGLE_LOAD_OPTIONS_INIT, or upgrade Ingle");
-    if (options->weights && (options->source || !*options->weights))
-      throw Error("'weights' must be NULL if there is a 'source', and must not "
-                  "be empty");
-    Originals originals;
-    if (options->weights)
-      originals.checkpoint = options->weights;
-    if (options->source)
-      originals.callback = std::bind_front(askSource, *options);
-    *program = new IngleProgram{std::make_shared<LoadedModel>(
-        folder, originals, options->memoryBudget)};
+    *program = loadProgram(/*linked=*/nullptr, folder, options);
+  });
+}
+
+IngleError *ingleProgramLoadLinked(const IngleLinkedModel *model,
+                                   const char *folder,
+                                   const IngleLoadOptions *options,
+                                   IngleProgram **program) {
+  return guard([&] {
+    require(program, "program") = nullptr;
+    *program = loadProgram(&require(model, "model"), folder,
+                           options ? options : &kDefaultOptions);
   });
 }
 
@@ -236,7 +264,7 @@ IngleError *ingleInstanceCreate(const IngleProgram *program, int threads,
     require(instance, "instance") = nullptr;
     const auto &model = require(program, "program").model;
     *instance = new IngleInstance{
-        Instance({model, &model->program}, threads, model->budget)};
+        *model, Instance({model, &model->program}, threads, model->budget)};
   });
 }
 
@@ -244,7 +272,8 @@ IngleError *ingleInstanceFork(IngleInstance *instance, int threads,
                               IngleInstance **fork) {
   return guard([&] {
     require(fork, "fork") = nullptr;
-    *fork = new IngleInstance{Instance(unwrap(instance), threads)};
+    *fork = new IngleInstance{require(instance, "instance").model,
+                              Instance(instance->instance, threads)};
   });
 }
 
@@ -299,6 +328,68 @@ IngleError *ingleInstanceRunWithSink(IngleInstance *instance,
     };
     unwrap(instance).run(method->index, {inputs, inputCount}, onOutput,
                          /*observer=*/nullptr, {instance->stream});
+  });
+}
+
+/// Makes tensors of the arguments of a typed function. `shapes` holds theirs.
+static std::vector<DLTensor>
+viewInputs(const Function &method, const void *const *inputs,
+           const int64_t *extents, std::vector<std::vector<int64_t>> &shapes) {
+  std::vector<DLTensor> views;
+  for (const TensorInfo &info : method.inputs) {
+    std::vector<int64_t> &shape =
+        shapes.emplace_back(info.shape.begin(), info.shape.end());
+    for (int64_t &extent : shape)
+      if (extent == ingle::abi::kDynamicExtent)
+        extent = *extents++;
+    views.push_back({const_cast<void *>(*inputs++),
+                     {kDLCPU, 0},
+                     int(shape.size()),
+                     info.dtype->dlpack,
+                     shape.data(),
+                     /*strides=*/nullptr,
+                     /*byte_offset=*/0});
+  }
+  return views;
+}
+
+IngleError *ingleInstanceRunLinked(IngleInstance *instance,
+                                   const IngleLinkedModel *model,
+                                   uint64_t signature, size_t method,
+                                   const void *const *inputs,
+                                   const int64_t *extents,
+                                   void *const *outputs) {
+  return guard([&] {
+    if (require(model, "model").signature != signature)
+      throw Error("the model's header and its static library were not written "
+                  "together; build the program again with the newer of each");
+    if (require(instance, "instance").model.linked != model)
+      throw Error("the instance is of another model than this function");
+    const Function &function =
+        instance->model.program.description().methods.at(method);
+    for (size_t index = 0; index < function.outputs.size(); ++index) {
+      const TensorInfo &info = function.outputs[index];
+      if (!outputs[index] && (info.isDynamic() || info.byteSize() != 0))
+        throw Error(function.name + ": output " + std::to_string(index) +
+                    " is NULL");
+      if (info.isDynamic())
+        *static_cast<DLManagedTensor **>(outputs[index]) = nullptr;
+    }
+
+    std::vector<std::vector<int64_t>> shapes;
+    std::vector<std::unique_ptr<ManagedResult>> results;
+    for (Tensor &result : instance->instance.run(
+             method, viewInputs(function, inputs, extents, shapes)))
+      results.push_back(std::make_unique<ManagedResult>(std::move(result)));
+    for (size_t index = 0; index < results.size(); ++index) {
+      const TensorInfo &info = function.outputs[index];
+      if (info.isDynamic())
+        *static_cast<DLManagedTensor **>(outputs[index]) =
+            &results[index].release()->managed;
+      else if (outputs[index])
+        std::memcpy(outputs[index], results[index]->managed.dl_tensor.data,
+                    info.byteSize());
+    }
   });
 }
 

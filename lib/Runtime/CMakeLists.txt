@@ -27,6 +27,7 @@ add_library(IngleRuntimeCore STATIC
   Library.cpp
   Limits.cpp
   MappedStore.cpp
+  ModelFolder.cpp
   OriginalReader.cpp
   Packing.cpp
   Prefixes.cpp
@@ -40,17 +41,24 @@ add_library(IngleRuntimeCore STATIC
   Targets.cpp
   Tensor.cpp
   ThreadPool.cpp)
-target_include_directories(IngleRuntimeCore SYSTEM PUBLIC ${DLPACK_INCLUDE_DIR})
+target_include_directories(IngleRuntimeCore SYSTEM PUBLIC
+  $<BUILD_INTERFACE:${DLPACK_INCLUDE_DIR}>)
 target_link_libraries(IngleRuntimeCore PRIVATE
-  nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS})
+  $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> Threads::Threads ${CMAKE_DL_LIBS})
 # Models are timed in every kind of build.
 target_compile_options(IngleRuntimeCore PRIVATE -O2)
-set_target_properties(IngleRuntimeCore PROPERTIES CXX_VISIBILITY_PRESET hidden)
+set_target_properties(IngleRuntimeCore PROPERTIES
+  OUTPUT_NAME ingle-runtime CXX_VISIBILITY_PRESET hidden)
 
-add_library(IngleRuntime SHARED CAPI.cpp)
+# The C API goes into both the static library and the shared one.
+add_library(IngleRuntimeAPI OBJECT CAPI.cpp)
+target_include_directories(IngleRuntimeAPI SYSTEM PRIVATE ${DLPACK_INCLUDE_DIR})
+target_compile_options(IngleRuntimeAPI PRIVATE -O2)
+target_link_libraries(IngleRuntimeCore PRIVATE $<BUILD_INTERFACE:IngleRuntimeAPI>)
+
+add_library(IngleRuntime SHARED $<TARGET_OBJECTS:IngleRuntimeAPI>)
 target_link_libraries(IngleRuntime PRIVATE IngleRuntimeCore)
-target_include_directories(IngleRuntime SYSTEM PUBLIC ${DLPACK_INCLUDE_DIR})
-target_compile_options(IngleRuntime PRIVATE -O2)
+target_include_directories(IngleRuntime SYSTEM PUBLIC $<BUILD_INTERFACE:${DLPACK_INCLUDE_DIR}>)
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/Exports.map)
 target_link_options(IngleRuntime PRIVATE LINKER:--version-script=${exports})
 set_target_properties(IngleRuntime PROPERTIES

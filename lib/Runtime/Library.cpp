@@ -92,14 +92,6 @@ Library::Image::~Image() {
               abi::kLibrarySymbol);
 }
 
-static Description describeLoaded(void *handle) {
-  const auto *library =
-      static_cast<const abi::Library *>(dlsym(handle, abi::kLibrarySymbol));
-  if (!library)
-    throwNotIngles();
-  return readDescription(*library);
-}
-
 static Description describeUnloaded(const MappedFile &image) {
   ElfFile file(image.bytes());
   std::optional<uint64_t> address = file.findSymbol(abi::kLibrarySymbol);
@@ -115,9 +107,19 @@ static Description describeUnloaded(const MappedFile &image) {
 
 Library::Library(const std::string &path) : image(path) {
   parsed = withContext(path, [&] {
-    return image.handle ? describeLoaded(image.handle)
-                        : describeUnloaded(mapImage());
+    if (!image.handle)
+      return describeUnloaded(mapImage());
+    loaded = static_cast<const abi::Library *>(
+        dlsym(image.handle, abi::kLibrarySymbol));
+    if (!loaded)
+      throwNotIngles();
+    return readDescription(*loaded);
   });
+}
+
+Library::Library(const abi::Linked &linked)
+    : loaded(linked.library), parsed(readDescription(*loaded)) {
+  image.digest = linked.digest;
 }
 
 void Library::checkRunnable() const {
@@ -131,13 +133,11 @@ void Library::checkRunnable() const {
                 std::string(getHostTarget()) +
                 "; compile the model again on a machine like this one");
   }
-  if (!image.handle)
+  if (!loaded)
     throw Error("its code is not for " + parsed.host +
                 ", as it claims; compile the model again");
 }
 
 std::span<const abi::Kernel> Library::getKernels() const {
-  const auto *library = static_cast<const abi::Library *>(
-      dlsym(image.handle, abi::kLibrarySymbol));
-  return {library->kernels, size_t(library->kernelCount)};
+  return {loaded->kernels, size_t(loaded->kernelCount)};
 }

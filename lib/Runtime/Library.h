@@ -16,6 +16,8 @@ public:
   /// Runs none of the library's functions, so any target will do. One for
   /// another architecture is only read, and has no entry points.
   explicit Library(const std::string &path);
+  /// Stands for code that is part of this process.
+  explicit Library(const abi::Linked &linked);
 
   const Description &description() const { return parsed; }
   /// Throws unless this CPU can run the code. It asks nothing of a GPU.
@@ -24,11 +26,12 @@ public:
   std::span<const abi::Kernel> getKernels() const;
   /// Tells libraries apart by their code and data. `strip` does not change it.
   const std::string &digest() const { return image.digest; }
-  /// The file as it was when it was loaded.
+  /// The file as it was when it was loaded. A linked library has none.
   MappedFile mapImage() const { return MappedFile(image.path); }
 
 private:
   struct Image {
+    Image() = default;
     explicit Image(const std::string &originalPath);
     ~Image();
 
@@ -39,6 +42,8 @@ private:
   };
 
   Image image;
+  /// Null unless the code is in memory.
+  const abi::Library *loaded = nullptr;
   Description parsed;
 };
 

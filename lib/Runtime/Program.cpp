@@ -16,14 +16,6 @@ using namespace ingle;
 using namespace ingle::runtime;
 namespace fs = std::filesystem;
 
-static std::string getLibraryPath(const std::string &folder) {
-  std::error_code ignored;
-  if (fs::is_regular_file(folder, ignored))
-    throw Error(folder + ": a saved model is a folder, which holds " +
-                kLibraryFileName + " and " + kWeightsFileName);
-  return fs::path(folder) / kLibraryFileName;
-}
-
 static void checkPair(const Library &library, const Metadata &metadata) {
   auto format = metadata.find(kFormatKey);
   if (format == metadata.end())
@@ -34,16 +26,13 @@ static void checkPair(const Library &library, const Metadata &metadata) {
                 ", but this runtime reads version " + kFormatVersion +
                 "; upgrade Ingle or compile the model again");
   auto fingerprint = metadata.find(kFingerprintKey);
-  // Two models may share a `prepare`, and a save cut short leaves a file of
-  // each.
+  // Two models may share a `prepare`.
   auto digest = metadata.find(kLibraryKey);
   if (fingerprint == metadata.end() ||
       fingerprint->second != library.description().fingerprint ||
       (digest != metadata.end() && digest->second != library.digest()))
-    throw Error(std::string("was packed for another library than this ") +
-                kLibraryFileName +
-                "; keep a model's two files together, or save it again if that "
-                "was cut short");
+    throw Error("was packed for another library; keep the files of a model "
+                "together");
 }
 
 static void checkTensors(std::span<const TensorInfo> wanted,
@@ -76,6 +65,15 @@ openWeights(const Library &library, const std::string &path, bool hasSource) {
   return weights;
 }
 
+static bool isRunnable(const Library &library) {
+  try {
+    library.checkRunnable();
+    return true;
+  } catch (const Error &) {
+    return false;
+  }
+}
+
 static std::unique_ptr<SafetensorsFile> packAnew(const PackingJob &job) {
   PendingFile packed;
   packWeights(job, packed);
@@ -84,38 +82,54 @@ static std::unique_ptr<SafetensorsFile> packAnew(const PackingJob &job) {
 
 Program::Program(const std::string &folder, const Originals &originals,
                  const Progress &progress, bool mayBeForeign) {
-  std::string libraryPath = getLibraryPath(folder);
+  std::string libraryPath = findLibrary(folder);
   library = std::make_unique<Library>(libraryPath);
-  std::optional<Library> packer;
-  bool canPack = false;
   try {
-    library->checkRunnable();
-    canPack = true;
-    if (description().gpu)
-      onGpu = std::make_unique<GpuProgram>(*this, library->getKernels());
+    start();
   } catch (const Error &error) {
     if (!mayBeForeign)
       throw Error(libraryPath + ": " + error.what());
     refusal = std::string("the model was ") + error.what() +
               ", or save it and run it on another machine";
-    if (description().prepare && !canPack)
-      packer.emplace(fs::path(folder) / kHostPrepareFileName).checkRunnable();
   }
+  loadWeights(folder, originals, progress);
+}
 
+Program::Program(const abi::Linked &linked, const std::string &folder,
+                 const Originals &originals) {
+  withContext("the linked model", [&] {
+    library = std::make_unique<Library>(linked);
+    start();
+  });
+  loadWeights(folder, originals, /*progress=*/nullptr);
+}
+
+void Program::start() {
+  library->checkRunnable();
+  if (description().gpu)
+    onGpu = std::make_unique<GpuProgram>(*this, library->getKernels());
+}
+
+void Program::loadWeights(const std::string &folder, const Originals &originals,
+                          const Progress &progress) {
   std::string weightsPath = fs::path(folder) / kWeightsFileName;
   std::error_code ignored;
   bool exists = fs::exists(weightsPath, ignored);
   if (exists)
     weights = openWeights(*library, weightsPath, originals.hasSource());
-  if (originals.hasSource() || !originals.own.empty())
+  if (originals.hasSource() || !originals.own.empty()) {
+    std::optional<Library> packer;
+    if (description().prepare && !isRunnable(*library))
+      packer.emplace(fs::path(folder) / kHostPrepareFileName).checkRunnable();
     weights = packAnew({*library, packer ? *packer : *library, originals,
                         weights.get(), progress});
-  else if (!exists || weights->metadata.contains(kUnpackedKey))
+  } else if (!exists || weights->metadata.contains(kUnpackedKey)) {
     throw Error(weightsPath +
                 (exists ? ": holds only the model's constants"
                         : ": cannot open: No such file or directory") +
                 "; a model that was compiled without its weights needs a "
                 "checkpoint, as weights= or --weights");
+  }
 
   withContext(weightsPath, [&] {
     for (const Function *function : description().getReaders())
@@ -211,13 +225,15 @@ void Program::save(const std::string &folder) const {
   PendingFile newWeights(fs::path(folder) / kWeightsFileName);
   copy(library->mapImage(), newLibrary);
   copy(weights->file, newWeights);
-  // The weights go last, since freeing the old ones can take a while.
+  if (error = beginReplacing(folder); error)
+    throw Error(newLibrary.name() + ": cannot write: " + error.message());
   newLibrary.commit();
   newWeights.commit();
+  endReplacing(folder);
 }
 
 Description runtime::describeModel(const std::string &folder) {
-  Description description = Library(getLibraryPath(folder)).description();
+  Description description = Library(findLibrary(folder)).description();
   for (Function &method : description.methods)
     method.entryPoint = nullptr;
   if (description.prepare)

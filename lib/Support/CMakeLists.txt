@@ -1,1 +1,1 @@
-ingle_add_library(IngleSupport Conventions.cpp TargetDescription.cpp)
+ingle_add_library(IngleSupport Conventions.cpp Source.cpp TargetDescription.cpp)

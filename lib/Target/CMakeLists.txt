@@ -23,11 +23,15 @@ ingle_add_library(IngleTarget
 )
 
 # Apart from the passes, so that ingle-opt needs no linker and no runtime.
-ingle_add_library(IngleDriver
+ingle_add_library(IngleDriver NOT_INSTALLED
+  Driver/CHeader.cpp
   Driver/Driver.cpp
+  Driver/EmbeddedWeights.cpp
+  Driver/ExternalModules.cpp
   Driver/Linker.cpp
   Driver/MachineCode.cpp
   Driver/PTX.cpp
+  Driver/SavedModel.cpp
   Driver/SharedLibrary.cpp
   Driver/StatusLine.cpp
 

@@ -14,9 +14,8 @@ from ingle._errors import Error
 
 VERSION = 1
 
-_HOST_PREPARE = "prepare.so"
 _STATE = "state.safetensors"
-_FILES = ("model.so", "weights.safetensors", _HOST_PREPARE, _STATE)
+_FILES = ("model.so", "weights.safetensors", _STATE)
 
 
 @dataclasses.dataclass(eq=False)
@@ -28,31 +27,21 @@ class Handle:
     budget: int | None
     # False if there is no state, or if this machine cannot run the model.
     holds_state: bool
-    # Files that the instance does not write, by name.
-    other_files: dict[str, bytes]
+    # The saved state of a model that this machine cannot run, for the next machine.
+    foreign_state: bytes | None = None
 
     @staticmethod
     def of_new(
-        instance: _runtime.Instance,
-        folder: str | os.PathLike[str],
-        threads: int,
-        budget: int | None,
-        may_be_foreign: bool,
+        instance: _runtime.Instance, threads: int, budget: int | None, may_be_foreign: bool
     ) -> "Handle":
-        """For an instance that has just been loaded from `folder`, with these options."""
-        handle = Handle(instance, threads, budget, bool(instance.state), {})
+        """For an instance that has just been loaded with these options."""
+        handle = Handle(instance, threads, budget, bool(instance.state))
         if may_be_foreign:
-            # The runtime opens a model for another CPU only with this file beside it.
-            handle.keep(Path(folder, _HOST_PREPARE))
             try:
                 instance.reset()
             except Error:
                 handle.holds_state = False
         return handle
-
-    def keep(self, path: Path) -> None:
-        if path.exists():
-            self.other_files[path.name] = path.read_bytes()
 
     def fork(self, threads: int) -> "Handle":
         instance = self.instance.fork(threads)
@@ -72,9 +61,11 @@ class Handle:
                 self.instance.save_state(os.fsencode(Path(folder, _STATE)))
             self.instance.save(os.fsencode(folder))
             files = {path.name: _read(path, protocol) for path in sorted(Path(folder).iterdir())}
+        if self.foreign_state is not None:
+            files[_STATE] = self.foreign_state
         payload = {
             "version": VERSION,
-            "files": self.other_files | files,
+            "files": files,
             "threads": self.threads,
             "budget": self.budget,
         }
@@ -114,10 +105,10 @@ def _open(folder: Path, threads: int, budget: int | None) -> Handle:
     instance = _runtime.load(
         os.fsencode(folder), threads, budget, b"", None, None, {}, lambda done, total: None, True
     )
-    handle = Handle.of_new(instance, folder, threads, budget, may_be_foreign=True)
-    if not handle.holds_state:
-        # For the next machine, which may be able to run the model.
-        handle.keep(folder / _STATE)
-    elif (folder / _STATE).exists():
-        instance.load_state(os.fsencode(folder / _STATE))
+    handle = Handle.of_new(instance, threads, budget, may_be_foreign=True)
+    state = folder / _STATE
+    if state.exists() and handle.holds_state:
+        instance.load_state(os.fsencode(state))
+    elif state.exists():
+        handle.foreign_state = state.read_bytes()
     return handle

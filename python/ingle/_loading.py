@@ -86,7 +86,7 @@ class LoadOptions:
                 may_be_foreign,
             )
         try:
-            return Model(Handle.of_new(instance, folder, self.threads, self.budget, may_be_foreign))
+            return Model(Handle.of_new(instance, self.threads, self.budget, may_be_foreign))
         except Error as error:
             raise Error(f"{os.path.join(os.fsdecode(folder), 'model.so')}: {error}") from None
 

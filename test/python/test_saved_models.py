@@ -1,15 +1,18 @@
 """A compiled model gives eager's results wherever it is loaded."""
 
+import itertools
 import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
-from conftest import BIN, assert_close
+from conftest import BIN, assert_close, run_tool
 from safetensors import safe_open
 from torch import nn
 
@@ -105,3 +108,41 @@ def test_the_weights_of_another_model_are_refused(saved, tmp_path):
     shutil.copy(folder / "weights.safetensors", tmp_path)
     with pytest.raises(ingle.Error, match=r"weights\.safetensors: was packed for another library"):
         ingle.load(tmp_path)
+
+
+@pytest.mark.parametrize("writer", ["save", "ingle-compile"])
+def test_a_kill_leaves_the_previous_model_whole(saved, tmp_path, writer):
+    source, x, expected = saved
+    shim = tmp_path / "shim.so"
+    code = Path(__file__).with_name("kill_at_rename.c")
+    subprocess.run(["cc", "-shared", "-fPIC", code, "-o", shim], check=True)
+    text = "func.func @forward(%x: tensor<3x7xf32>) -> tensor<3x7xf32> "
+    text += "{ return %x : tensor<3x7xf32> }"
+    folder = tmp_path / "model"
+    command = [BIN / "ingle-compile", "-", "-o", folder]
+    if writer == "save":
+        run_tool("ingle-compile", "-", "-o", tmp_path / "new", text=text)
+        script = "import ingle, sys; ingle.load(sys.argv[1]).save(sys.argv[2])"
+        command = [sys.executable, "-B", "-c", script, tmp_path / "new", folder]
+
+    def is_killed(at):
+        environment = os.environ | {"LD_PRELOAD": str(shim), "KILL_AT_RENAME": str(at)}
+        status = subprocess.run(command, input=text, text=True, env=environment).returncode
+        assert status in (0, -signal.SIGKILL)
+        return status != 0
+
+    had_both_libraries = False
+    for at in itertools.count(1):
+        shutil.rmtree(folder, ignore_errors=True)
+        shutil.copytree(source, folder)
+        if not is_killed(at):
+            break
+        assert_close(ingle.load(folder)(x), expected)
+        if (folder / "model.so").exists() and (folder / "model.so.previous").exists():
+            had_both_libraries = True
+            # The next attempt has the previous library aside already, and one rename fewer.
+            assert is_killed(at - 1)
+            assert_close(ingle.load(folder)(x), expected)
+    assert had_both_libraries
+    assert torch.equal(ingle.load(folder)(x), x)
+    assert sorted(os.listdir(folder)) == ["model.so", "weights.safetensors"]

@@ -49,6 +49,10 @@ int main(int argc, char **argv) {
   cl::opt<std::string> tuning("tuning", cl::value_desc("file"),
                               cl::desc("The records that ingle.tune wrote"),
                               cl::cat(category));
+  cl::opt<std::string> staticLibrary(
+      "static-library", cl::value_desc("name"),
+      cl::desc("Also write lib<name>.a and <name>.h, to link into a program"),
+      cl::cat(category));
   // For Python, which draws its own progress.
   cl::opt<bool> printSteps("print-steps", cl::Hidden,
                            cl::desc("Print each step as it begins"),
@@ -70,14 +74,16 @@ int main(int argc, char **argv) {
   cl::ParseCommandLineOptions(argc, argv, "Compiles IR to a saved model\n");
 
   // As from an unset shell variable. Going on would drop the folder's weights.
-  if (weights.getNumOccurrences() != 0 && weights.empty())
-    return weights.error("the path is empty");
-  if (tuning.getNumOccurrences() != 0 && tuning.empty())
-    return tuning.error("the path is empty");
+  for (cl::opt<std::string> *path : {&weights, &tuning})
+    if (path->getNumOccurrences() != 0 && path->empty())
+      return path->error("the path is empty");
+  if (staticLibrary.getNumOccurrences() != 0 && staticLibrary.empty())
+    return staticLibrary.error("the name is empty");
 
   ingle::CompileOptions options{input,        output, weights,
                                 std::nullopt, timing, printSteps};
   options.keepsHostPrepare = keepHostPrepare;
+  options.staticLibrary = staticLibrary;
   if (target.getNumOccurrences() != 0)
     options.target = target;
   mlir::DialectRegistry registry;

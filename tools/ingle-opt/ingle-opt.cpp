@@ -1,11 +1,15 @@
 //===- ingle-opt.cpp - Runs Ingle's passes and pipelines ------------------===//
 
 #include "ingle/Pipelines/Registration.h"
+#include "ingle/Support/Source.h"
 
 #include "mlir/IR/AsmState.h"
 #include "mlir/IR/DialectRegistry.h"
+#include "mlir/Support/FileUtilities.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
 #include "llvm/Support/CommandLine.h"
+#include "llvm/Support/InitLLVM.h"
+#include "llvm/Support/ToolOutputFile.h"
 
 int main(int argc, char **argv) {
   mlir::DialectRegistry registry;
@@ -18,6 +22,23 @@ int main(int argc, char **argv) {
       llvm::cl::getRegisteredOptions()["mlir-use-nameloc-as-prefix"])
       ->setInitialValue(true);
 
-  return mlir::asMainReturnCode(
-      mlir::MlirOptMain(argc, argv, "Ingle's pass driver\n", registry));
+  auto [input, output] = mlir::registerAndParseCLIOptions(
+      argc, argv, "Ingle's pass driver\n", registry);
+  auto config = mlir::MlirOptMainConfig::createFromCLOptions();
+  if (config.shouldShowDialects() || config.shouldListPasses())
+    return failed(mlir::MlirOptMain(argc, argv, input, output, registry));
+
+  llvm::InitLLVM init(argc, argv);
+  llvm::ExitOnError orExit("ingle-opt: error: ");
+  std::unique_ptr<llvm::MemoryBuffer> source = orExit(ingle::readSource(input));
+  std::string error;
+  std::unique_ptr<llvm::ToolOutputFile> file =
+      mlir::openOutputFile(output, &error);
+  if (!file)
+    orExit(llvm::createStringError(error));
+  if (failed(
+          mlir::MlirOptMain(file->os(), std::move(source), registry, config)))
+    return 1;
+  file->keep();
+  return 0;
 }

@@ -146,6 +146,15 @@ struct Library {
   int64_t kernelCount = 0;
 };
 
+/// The one symbol of a static library.
+struct Linked {
+  const Library *library;
+  /// That of the model.so with the same code, which the weights name.
+  const char *digest;
+  /// That of the header that was written with it.
+  uint64_t signature;
+};
+
 } // namespace ingle::abi
 
 #endif // INGLE_RUNTIME_ABI_H

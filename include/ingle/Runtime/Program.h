@@ -5,6 +5,7 @@
 
 #include "ingle/Runtime/Description.h"
 #include "ingle/Runtime/File.h"
+#include "ingle/Runtime/ModelFolder.h"
 #include "ingle/Runtime/Originals.h"
 
 #include <unordered_map>
@@ -14,11 +15,6 @@ namespace ingle::runtime {
 class GpuProgram;
 class Library;
 struct SafetensorsFile;
-
-inline constexpr const char *kLibraryFileName = "model.so";
-inline constexpr const char *kWeightsFileName = "weights.safetensors";
-/// A build of `prepare` for this CPU, beside a library that is for another.
-inline constexpr const char *kHostPrepareFileName = "prepare.so";
 
 /// Never changes once it is loaded, so any threads may share it. It does not
 /// need its folder afterwards.
@@ -33,6 +29,9 @@ public:
   explicit Program(const std::string &folder, const Originals &originals = {},
                    const Progress &progress = nullptr,
                    bool mayBeForeign = false);
+  /// For code that is part of this process. `folder` has only its weights.
+  Program(const abi::Linked &linked, const std::string &folder,
+          const Originals &originals);
   ~Program();
 
   const Description &description() const;
@@ -61,10 +60,15 @@ public:
   /// The first value that a checkpoint gave a state, as a part of that file.
   std::optional<std::span<const std::byte>> getFirstValue(size_t state) const;
 
-  /// Replaces the files in `folder` only once both new ones are complete.
+  /// `folder` holds a whole model, the old or the new, at every moment.
   void save(const std::string &folder) const;
 
 private:
+  /// Throws if this machine cannot run the library.
+  void start();
+  void loadWeights(const std::string &folder, const Originals &originals,
+                   const Progress &progress);
+
   std::unique_ptr<Library> library;
   std::optional<std::string> refusal;
   std::unique_ptr<GpuProgram> onGpu;

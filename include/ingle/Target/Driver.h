@@ -26,6 +26,8 @@ struct CompileOptions {
   /// Whether to leave the host's build of `prepare` in the folder, if the host
   /// cannot run the library, so that another process can pack its weights.
   bool keepsHostPrepare = false;
+  /// The NAME of a libNAME.a and a NAME.h to write as well, or "" for none.
+  std::string staticLibrary = "";
 };
 
 /// Adds the passes that take IR of any stage to the LLVM dialect.

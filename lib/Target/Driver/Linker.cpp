@@ -1,9 +1,15 @@
-//===- Linker.cpp - From object files to a shared library -----------------===//
+//===- Linker.cpp - From object files to a library ------------------------===//
 
 #include "Linker.h"
 
+#include "ingle/Runtime/ABI.h"
+
 #include "lld/Common/Driver.h"
 #include "llvm/ADT/STLExtras.h"
+#include "llvm/IR/Constants.h"
+#include "llvm/ObjCopy/ConfigManager.h"
+#include "llvm/ObjCopy/ObjCopy.h"
+#include "llvm/Object/ArchiveWriter.h"
 #include "llvm/Object/ObjectFile.h"
 
 #include <dlfcn.h>
@@ -19,7 +25,7 @@ using namespace ingle;
 using LinkerArguments = std::vector<std::string>;
 
 static llvm::Error runLinker(const LinkerArguments &arguments) {
-  SmallVector<const char *> command = {"ld.lld", "-shared", "--threads=1"};
+  SmallVector<const char *> command = {"ld.lld", "--threads=1"};
   for (const std::string &argument : arguments)
     command.push_back(argument.c_str());
   std::string messages;
@@ -41,18 +47,33 @@ static std::string findSystemLibrary(const char *name) {
   return map->l_name;
 }
 
-static llvm::Expected<std::set<std::string>>
-findImports(const Objects &objects) {
+static void addInputs(LinkerArguments &arguments, const Objects &objects) {
+  llvm::append_range(arguments, objects.parts);
+  llvm::append_range(arguments, objects.externals);
+  arguments.insert(arguments.end(),
+                   {"--start-lib", objects.builtins, "--end-lib"});
+}
+
+using ObjectFile = llvm::object::OwningBinary<llvm::object::ObjectFile>;
+
+/// Joins the objects into one, at `path`.
+static llvm::Expected<ObjectFile> mergeObjects(const Objects &objects,
+                                               const std::string &path) {
+  // A group that another library also has would be dropped from one of them.
+  LinkerArguments arguments = {"--relocatable", "--force-group-allocation",
+                               "-o", path};
+  addInputs(arguments, objects);
+  if (llvm::Error error = runLinker(arguments))
+    return error;
+  return llvm::object::ObjectFile::createObjectFile(path);
+}
+
+static std::set<std::string> findImports(const ObjectFile &object) {
   std::set<std::string> imports;
-  for (const std::string &path : objects.parts) {
-    auto object = llvm::object::ObjectFile::createObjectFile(path);
-    if (!object)
-      return object.takeError();
-    for (llvm::object::SymbolRef symbol : object->getBinary()->symbols())
-      if (llvm::cantFail(symbol.getFlags()) &
-          llvm::object::SymbolRef::SF_Undefined)
-        imports.emplace(llvm::cantFail(symbol.getName()));
-  }
+  for (llvm::object::SymbolRef symbol : object.getBinary()->symbols())
+    if (llvm::cantFail(symbol.getFlags()) &
+        llvm::object::SymbolRef::SF_Undefined)
+      imports.emplace(llvm::cantFail(symbol.getName()));
   return imports;
 }
 
@@ -64,7 +85,8 @@ static llvm::Error writeStandIn(const char *name,
                                 const Objects &objects,
                                 const std::string &path) {
   // The builtins export nothing, and tell the linker the architecture.
-  LinkerArguments arguments = {"-soname", name, "-o", path, objects.builtins};
+  LinkerArguments arguments = {"-shared", "-soname", name,
+                               "-o",      path,      objects.builtins};
   if (void *handle = dlopen(name, RTLD_LAZY))
     for (const std::string &symbol : imports)
       if (dlsym(handle, symbol.c_str()))
@@ -75,31 +97,88 @@ static llvm::Error writeStandIn(const char *name,
 llvm::Error ingle::linkObjects(const Objects &objects,
                                const TargetDescription &target,
                                const std::string &path) {
-  LinkerArguments arguments = {"--no-undefined",
+  // The process could put its own function in the place of an exported one.
+  std::string exports = path + ".map";
+  if (llvm::Error error = llvm::writeToOutput(exports, [](raw_ostream &file) {
+        file << "{ global: " << abi::kLibrarySymbol << "; local: *; };\n";
+        return llvm::Error::success();
+      }))
+    return error;
+  LinkerArguments arguments = {"-shared",
+                               "--no-undefined",
                                "--eh-frame-hdr",
                                "--build-id",
-                               "-z",
-                               "now",
+                               "-znow",
+                               "--version-script=" + exports,
                                "-o",
                                path};
-  llvm::append_range(arguments, objects.parts);
-  arguments.insert(arguments.end(), {"--start-lib", objects.builtins,
-                                     "--end-lib", "--as-needed"});
+  addInputs(arguments, objects);
+  arguments.emplace_back("--as-needed");
   if (target.triple == lookupTarget("host")->triple) {
     arguments.push_back(findSystemLibrary(LIBM_SO));
     arguments.push_back(findSystemLibrary(LIBC_SO));
     return runLinker(arguments);
   }
 
-  llvm::Expected<std::set<std::string>> imports = findImports(objects);
-  if (!imports)
-    return imports.takeError();
+  llvm::Expected<ObjectFile> merged = mergeObjects(objects, path + ".o");
+  if (!merged)
+    return merged.takeError();
+  std::set<std::string> imports = findImports(*merged);
   // A lookup in libm finds libc's functions too, so libc has the first claim.
   for (const char *name : {LIBC_SO, LIBM_SO}) {
     arguments.push_back(path + "." + name);
     if (llvm::Error error =
-            writeStandIn(name, *imports, objects, arguments.back()))
+            writeStandIn(name, imports, objects, arguments.back()))
       return error;
   }
   return runLinker(arguments);
+}
+
+/// Writes an object that defines the model's abi::Linked.
+static llvm::Error writeLinkedModel(const LinkedModel &model,
+                                    const TargetDescription &target,
+                                    const std::string &path) {
+  llvm::LLVMContext context;
+  llvm::Module module("linked", context);
+  auto define = [&](llvm::Constant *data,
+                    llvm::GlobalValue::LinkageTypes linkage, StringRef name) {
+    return new llvm::GlobalVariable(module, data->getType(),
+                                    /*isConstant=*/true, linkage, data, name);
+  };
+  llvm::Type *word = llvm::Type::getInt64Ty(context);
+  define(llvm::ConstantStruct::getAnon(
+             {module.getOrInsertGlobal(abi::kLibrarySymbol, word),
+              define(llvm::ConstantDataArray::getString(context, model.digest),
+                     llvm::GlobalValue::PrivateLinkage, ""),
+              llvm::ConstantInt::get(word, model.signature)}),
+         llvm::GlobalValue::ExternalLinkage, model.symbol);
+  return writeObject(module, target, path);
+}
+
+llvm::Error ingle::archiveObjects(const Objects &objects,
+                                  const LinkedModel &model,
+                                  const TargetDescription &target,
+                                  const std::string &path) {
+  Objects all = objects;
+  if (llvm::Error error = writeLinkedModel(
+          model, target, all.parts.emplace_back(path + ".linked.o")))
+    return error;
+  llvm::Expected<ObjectFile> merged = mergeObjects(all, path + ".o");
+  if (!merged)
+    return merged.takeError();
+
+  namespace objcopy = llvm::objcopy;
+  objcopy::ConfigManager config;
+  llvm::cantFail(config.Common.SymbolsToKeepGlobal.addMatcher(
+      objcopy::NameOrPattern::create(model.symbol, objcopy::MatchStyle::Literal,
+                                     [](llvm::Error error) { return error; })));
+  SmallString<0> bytes;
+  llvm::raw_svector_ostream stream(bytes);
+  if (llvm::Error error =
+          objcopy::executeObjcopyOnBinary(config, *merged->getBinary(), stream))
+    return error;
+  llvm::NewArchiveMember member(llvm::MemoryBufferRef(bytes, "model.o"));
+  return llvm::writeArchive(path, member, llvm::SymtabWritingMode::NormalSymtab,
+                            llvm::object::Archive::K_GNU,
+                            /*Deterministic=*/true, /*Thin=*/false);
 }

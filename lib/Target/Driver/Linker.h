@@ -1,4 +1,4 @@
-//===- Linker.h - From object files to a shared library ---------*- C++ -*-===//
+//===- Linker.h - From object files to a library ----------------*- C++ -*-===//
 
 #ifndef INGLE_LIB_TARGET_DRIVER_LINKER_H
 #define INGLE_LIB_TARGET_DRIVER_LINKER_H
@@ -11,6 +11,19 @@ namespace ingle {
 /// beside it. Another architecture than the host's needs nothing installed.
 llvm::Error linkObjects(const Objects &objects, const TargetDescription &target,
                         const std::string &path);
+
+/// The one symbol of a static library, and the values of its abi::Linked.
+struct LinkedModel {
+  std::string symbol;
+  uint64_t signature;
+  std::string digest;
+};
+
+/// Writes a static library at `path`, and scratch files beside it. Its other
+/// symbols are local, so that a program can have several.
+llvm::Error archiveObjects(const Objects &objects, const LinkedModel &model,
+                           const TargetDescription &target,
+                           const std::string &path);
 
 } // namespace ingle
 

@@ -55,13 +55,21 @@ static void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
   passes.run(module, modules);
 }
 
-static llvm::Error writeObject(llvm::Module &module,
-                               llvm::TargetMachine &machine, StringRef path) {
+static void setMachine(llvm::Module &module, llvm::TargetMachine &machine) {
+  module.setTargetTriple(machine.getTargetTriple());
+  module.setDataLayout(machine.createDataLayout());
+}
+
+llvm::Error ingle::writeObject(llvm::Module &module,
+                               const TargetDescription &target,
+                               StringRef path) {
+  std::unique_ptr<llvm::TargetMachine> machine = createMachine(target);
+  setMachine(module, *machine);
   SmallString<0> object;
   llvm::raw_svector_ostream stream(object);
   llvm::legacy::PassManager passes;
-  machine.addPassesToEmitFile(passes, stream, nullptr,
-                              llvm::CodeGenFileType::ObjectFile);
+  machine->addPassesToEmitFile(passes, stream, nullptr,
+                               llvm::CodeGenFileType::ObjectFile);
   passes.run(module);
   return llvm::writeToOutput(path, [&](raw_ostream &file) {
     file << object;
@@ -89,7 +97,7 @@ static llvm::Error writePart(StringRef bitcode, const TargetDescription &target,
   llvm::LLVMContext context;
   std::unique_ptr<llvm::Module> part = llvm::cantFail(
       llvm::parseBitcodeFile(llvm::MemoryBufferRef(bitcode, "model"), context));
-  return writeObject(*part, *createMachine(target), path);
+  return writeObject(*part, target, path);
 }
 
 llvm::Expected<Objects> ingle::writeObjects(MLIRContext *context,
@@ -109,10 +117,7 @@ llvm::Expected<Objects> ingle::writeObjects(MLIRContext *context,
   llvm::SMDiagnostic unused;
   std::unique_ptr<llvm::Module> builtins =
       llvm::parseAssemblyString(kBuiltins, unused, code.getContext());
-  for (llvm::Module *module : {&code, builtins.get()}) {
-    module->setTargetTriple(machine->getTargetTriple());
-    module->setDataLayout(machine->createDataLayout());
-  }
+  setMachine(code, *machine);
 
   TimingScope step = timing.nest("Optimize LLVM IR");
   optimize(code, *machine);
@@ -121,7 +126,7 @@ llvm::Expected<Objects> ingle::writeObjects(MLIRContext *context,
   SmallVector<SmallString<0>> parts = splitIntoParts(code);
   Objects objects{SmallVector<std::string>(parts.size()),
                   (prefix + ".builtins.o").str()};
-  if (llvm::Error error = writeObject(*builtins, *machine, objects.builtins))
+  if (llvm::Error error = writeObject(*builtins, target, objects.builtins))
     return error;
   SmallVector<std::string> errors(parts.size());
   parallelFor(context, 0, parts.size(), [&](size_t i) {

@@ -17,6 +17,8 @@ struct Objects {
   llvm::SmallVector<std::string> parts;
   /// To be linked only if a part calls one.
   std::string builtins;
+  /// The user's objects and archives.
+  llvm::SmallVector<std::string> externals = {};
 };
 
 /// Optimizes `code`, and compiles it in parts on the threads of `context`. The
@@ -26,6 +28,10 @@ llvm::Expected<Objects> writeObjects(mlir::MLIRContext *context,
                                      const TargetDescription &target,
                                      llvm::StringRef prefix,
                                      mlir::TimingScope &timing);
+
+/// Compiles a small module as it is, after `writeObjects` has run.
+llvm::Error writeObject(llvm::Module &module, const TargetDescription &target,
+                        llvm::StringRef path);
 
 } // namespace ingle
 

@@ -3,7 +3,6 @@
 #include "SharedLibrary.h"
 
 #include "Linker.h"
-#include "MachineCode.h"
 #include "ingle/Runtime/ABI.h"
 
 #include "mlir/Target/LLVMIR/Export.h"
@@ -44,10 +43,11 @@ static LogicalResult keepOnly(llvm::Module &module, const Excerpt &excerpt) {
   return success();
 }
 
-LogicalResult ingle::writeSharedLibrary(ModuleOp module,
-                                        const TargetDescription &target,
-                                        StringRef path, TimingScope &timing,
-                                        const std::optional<Excerpt> &excerpt) {
+FailureOr<Objects>
+ingle::writeSharedLibrary(ModuleOp module, const TargetDescription &target,
+                          ArrayRef<std::string> externals, StringRef path,
+                          TimingScope &timing,
+                          const std::optional<Excerpt> &excerpt) {
   Location nowhere = UnknownLoc::get(module.getContext());
   TimingScope step = timing.nest("Translate to LLVM IR");
   llvm::LLVMContext context;
@@ -65,10 +65,11 @@ LogicalResult ingle::writeSharedLibrary(ModuleOp module,
   if (!objects)
     return emitError(nowhere)
            << "cannot write " << llvm::toString(objects.takeError());
+  llvm::append_range(objects->externals, externals);
 
   step = timing.nest("Link");
   if (llvm::Error error = linkObjects(*objects, target, path.str()))
     return emitError(nowhere)
            << "cannot link the library: " << llvm::toString(std::move(error));
-  return success();
+  return std::move(*objects);
 }

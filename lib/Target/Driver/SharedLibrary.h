@@ -3,7 +3,7 @@
 #ifndef INGLE_LIB_TARGET_DRIVER_SHAREDLIBRARY_H
 #define INGLE_LIB_TARGET_DRIVER_SHAREDLIBRARY_H
 
-#include "ingle/Support/TargetDescription.h"
+#include "MachineCode.h"
 
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/Support/Timing.h"
@@ -17,10 +17,12 @@ struct Excerpt {
   std::string description;
 };
 
-/// Writes a library for `target` at `path`, and scratch files beside it.
-mlir::LogicalResult
+/// Writes a library for `target` at `path`, and the objects that it returns
+/// beside it. `externals` are the user's objects and archives.
+mlir::FailureOr<Objects>
 writeSharedLibrary(mlir::ModuleOp module, const TargetDescription &target,
-                   llvm::StringRef path, mlir::TimingScope &timing,
+                   llvm::ArrayRef<std::string> externals, llvm::StringRef path,
+                   mlir::TimingScope &timing,
                    const std::optional<Excerpt> &excerpt = std::nullopt);
 
 } // namespace ingle

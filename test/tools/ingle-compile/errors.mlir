@@ -27,6 +27,11 @@
 // RUN: not ingle-compile fine.mlir -o '' 2>&1 | FileCheck %s --check-prefix=UNNAMED
 // UNNAMED: error: the name of the output folder is empty
 
+// RUN: not ingle-compile fine.mlir -o out --static-library=../a 2>&1 | FileCheck %s --check-prefix=NAME
+// NAME: error: '../a' cannot name a static library; give up to 64 ASCII letters
+// RUN: not ingle-compile fine.mlir -o out --static-library= 2>&1 | FileCheck %s --check-prefix=NO-NAME
+// NO-NAME: --static-library option: the name is empty
+
 // RUN: mkdir -p taken/model.so
 // RUN: not ingle-compile fine.mlir -o taken 2>&1 | FileCheck %s --check-prefix=TAKEN
 // TAKEN: error: cannot write 'taken/model.so': it is a folder
@@ -38,6 +43,7 @@
 // SYNTAX: <stdin>:1:{{[0-9]+}}: error: expected
 
 // RUN: seq 20000 | sed 's/.*/module {/' | not ingle-compile - -o out 2>&1 | FileCheck %s --check-prefix=DEEP
+// RUN: seq 20000 | sed 's/.*/module {/' | not ingle-opt 2>&1 | FileCheck %s --check-prefix=DEEP
 // DEEP: error: '<stdin>' nests brackets more than 256 deep
 
 // RUN: not ingle-compile leftover.mlir -o out 2>&1 | FileCheck %s --check-prefix=PLACE --implicit-check-not={{.}}
