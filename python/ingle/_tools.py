@@ -1,10 +1,14 @@
-"""Runs the compiler's tools as child processes."""
+"""Runs the tools that come with the package."""
 
+import functools
+import os
 import signal
 import subprocess
+import sys
 import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import NoReturn
 
 from ingle._errors import Error
 
@@ -27,7 +31,7 @@ def run_tool(
                 [_BIN / name, "-", *options], stdin=source, stdout=subprocess.PIPE, stderr=errors
             )
         except OSError as error:
-            raise Error(f"cannot run {_BIN / name}: {error.strerror}; run scripts/setup") from None
+            raise Error(_explain_failure_to_start(name, error)) from None
         with process:
             try:
                 for line in process.stdout or ():
@@ -46,3 +50,27 @@ def run_tool(
     if process.returncode:
         raise Error(message)
     return message
+
+
+def _explain_failure_to_start(name: str, error: OSError) -> str:
+    return (
+        f"cannot run {_BIN / name}: {error.strerror}; install Ingle again, or in a checkout run "
+        "scripts/setup"
+    )
+
+
+def _become(name: str) -> NoReturn:
+    # Python ignores these, and the tool would inherit that.
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(number, signal.SIG_DFL)
+    try:
+        os.execv(_BIN / name, [str(_BIN / name), *sys.argv[1:]])
+    except OSError as error:
+        sys.exit(_explain_failure_to_start(name, error))
+
+
+# The commands that pip puts on the PATH.
+compile_main = functools.partial(_become, "ingle-compile")
+lsp_server_main = functools.partial(_become, "ingle-lsp-server")
+opt_main = functools.partial(_become, "ingle-opt")
+run_main = functools.partial(_become, "ingle-run")

@@ -1,6 +1,8 @@
 //===- Arguments.cpp - From an op's operands to its lowering --------------===//
 
-#include "Arguments.h"
+#include "ingle/Conversion/TorchToTE/Arguments.h"
+
+#include "Ops/Families.h"
 
 #include "WaysRound.h"
 
@@ -198,6 +200,15 @@ LogicalResult Arguments::read(TensorOptions &result) {
   return success();
 }
 
+static auto &getExtensions() {
+  static std::vector<std::function<void(Lowerings &)>> extensions;
+  return extensions;
+}
+
+void registerLowerings(std::function<void(Lowerings &)> extend) {
+  getExtensions().push_back(std::move(extend));
+}
+
 Lowerings::Lowerings() {
   for (auto addFamily :
        {addArithmetic,    addAssembly,  addAttention, addCreation,
@@ -207,6 +218,8 @@ Lowerings::Lowerings() {
         addScatter,       addSorting,   addStrides,   addViews,
         addWindows})
     addFamily(*this);
+  for (const auto &extend : getExtensions())
+    extend(*this);
 }
 
 const Lowerings::Function *Lowerings::find(StringRef name) const {

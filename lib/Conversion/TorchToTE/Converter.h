@@ -3,7 +3,7 @@
 #ifndef INGLE_CONVERSION_TORCHTOTE_CONVERTER_H
 #define INGLE_CONVERSION_TORCHTOTE_CONVERTER_H
 
-#include "Arguments.h"
+#include "ingle/Conversion/TorchToTE/Arguments.h"
 
 #include "ingle/Dialect/Torch/IR/TorchOps.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"

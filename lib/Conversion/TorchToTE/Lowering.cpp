@@ -1,6 +1,6 @@
 //===- Lowering.cpp - What the lowering of an ATen op can use -------------===//
 
-#include "Lowering.h"
+#include "ingle/Conversion/TorchToTE/Lowering.h"
 
 #include "WaysRound.h"
 

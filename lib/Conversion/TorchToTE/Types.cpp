@@ -1,6 +1,6 @@
 //===- Types.cpp - PyTorch's values, dtypes and promotion -----------------===//
 
-#include "Types.h"
+#include "ingle/Conversion/TorchToTE/Types.h"
 
 #include "ingle/Dialect/Torch/IR/TorchTypes.h"
 #include "llvm/ADT/StringExtras.h"

@@ -1,6 +1,6 @@
 //===- Arithmetic.cpp - Elementwise ops of several operands ---------------===//
 
-#include "Arguments.h"
+#include "Families.h"
 
 #include <cmath>
 

@@ -2,7 +2,7 @@
 
 #include "Assembly.h"
 
-#include "Arguments.h"
+#include "Families.h"
 
 namespace ingle::lowering {
 

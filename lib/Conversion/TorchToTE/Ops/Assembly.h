@@ -3,7 +3,7 @@
 #ifndef INGLE_LIB_CONVERSION_TORCHTOTE_OPS_ASSEMBLY_H
 #define INGLE_LIB_CONVERSION_TORCHTOTE_OPS_ASSEMBLY_H
 
-#include "Lowering.h"
+#include "ingle/Conversion/TorchToTE/Lowering.h"
 
 namespace ingle::lowering {
 

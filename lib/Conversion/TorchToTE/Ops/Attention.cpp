@@ -5,8 +5,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Arguments.h"
 #include "Assembly.h"
+#include "Families.h"
 #include "Products.h"
 
 #include <cmath>

@@ -1,6 +1,6 @@
 //===- Creation.cpp - New tensors, and changes of dtype -------------------===//
 
-#include "Arguments.h"
+#include "Families.h"
 
 #include "llvm/ADT/DynamicAPInt.h"
 

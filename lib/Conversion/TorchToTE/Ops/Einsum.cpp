@@ -1,6 +1,6 @@
 //===- Einsum.cpp - Products written in index notation --------------------===//
 
-#include "Arguments.h"
+#include "Families.h"
 
 #include "llvm/ADT/StringExtras.h"
 

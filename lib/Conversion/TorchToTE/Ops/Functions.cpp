@@ -1,6 +1,6 @@
 //===- Functions.cpp - Functions of one element, and activations ----------===//
 
-#include "Arguments.h"
+#include "Families.h"
 
 #include <cmath>
 #include <numbers>

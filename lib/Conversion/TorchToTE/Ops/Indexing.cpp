@@ -7,7 +7,7 @@
 
 #include "Indexing.h"
 
-#include "Arguments.h"
+#include "Families.h"
 
 namespace ingle::lowering {
 

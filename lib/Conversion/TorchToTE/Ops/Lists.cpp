@@ -1,6 +1,6 @@
 //===- Lists.cpp - Lists, tuples and strings, all at compile time ---------===//
 
-#include "Arguments.h"
+#include "Families.h"
 #include "Views.h"
 
 namespace ingle::lowering {

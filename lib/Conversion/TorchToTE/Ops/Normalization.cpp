@@ -1,6 +1,6 @@
 //===- Normalization.cpp - Softmax, and layer, group and batch norms ------===//
 
-#include "Arguments.h"
+#include "Families.h"
 
 #include <cfloat>
 #include <cmath>

@@ -7,7 +7,7 @@
 
 #include "Products.h"
 
-#include "Arguments.h"
+#include "Families.h"
 
 namespace ingle::lowering {
 

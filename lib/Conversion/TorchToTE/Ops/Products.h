@@ -3,7 +3,7 @@
 #ifndef INGLE_CONVERSION_TORCHTOTE_OPS_PRODUCTS_H
 #define INGLE_CONVERSION_TORCHTOTE_OPS_PRODUCTS_H
 
-#include "Lowering.h"
+#include "ingle/Conversion/TorchToTE/Lowering.h"
 
 namespace ingle::lowering {
 

@@ -5,7 +5,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Arguments.h"
+#include "Families.h"
 #include "Products.h"
 
 namespace ingle::lowering {

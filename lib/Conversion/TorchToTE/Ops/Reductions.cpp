@@ -1,6 +1,6 @@
 //===- Reductions.cpp - Totals, extremes and running totals ---------------===//
 
-#include "Arguments.h"
+#include "Families.h"
 
 #include <cmath>
 

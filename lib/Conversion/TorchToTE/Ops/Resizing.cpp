@@ -2,7 +2,7 @@
 
 #include "Resizing.h"
 
-#include "Arguments.h"
+#include "Families.h"
 
 #include <cmath>
 #include <numbers>

@@ -1,6 +1,6 @@
 //===- Sampling.cpp - Interpolation at places that a tensor gives ---------===//
 
-#include "Arguments.h"
+#include "Families.h"
 #include "Resizing.h"
 
 namespace ingle::lowering {

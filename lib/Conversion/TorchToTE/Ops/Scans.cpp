@@ -1,6 +1,6 @@
 //===- Scans.cpp - Running extremes and totals ----------------------------===//
 
-#include "Arguments.h"
+#include "Families.h"
 
 #include <cmath>
 

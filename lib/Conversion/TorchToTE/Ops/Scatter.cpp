@@ -5,7 +5,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Arguments.h"
+#include "Families.h"
 #include "Indexing.h"
 #include "Views.h"
 

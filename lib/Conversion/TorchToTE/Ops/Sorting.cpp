@@ -1,6 +1,6 @@
 //===- Sorting.cpp - Putting in order, and searching what is --------------===//
 
-#include "Arguments.h"
+#include "Families.h"
 #include "Indexing.h"
 
 namespace ingle::lowering {

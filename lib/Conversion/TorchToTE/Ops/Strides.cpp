@@ -1,6 +1,6 @@
 //===- Strides.cpp - Views whose axes cross or overlap the tensor's -------===//
 
-#include "Arguments.h"
+#include "Families.h"
 
 namespace ingle::lowering {
 

@@ -3,7 +3,7 @@
 #ifndef INGLE_CONVERSION_TORCHTOTE_OPS_VIEWS_H
 #define INGLE_CONVERSION_TORCHTOTE_OPS_VIEWS_H
 
-#include "Arguments.h"
+#include "Families.h"
 
 namespace ingle::lowering {
 

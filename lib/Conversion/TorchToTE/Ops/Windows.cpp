@@ -1,6 +1,6 @@
 //===- Windows.cpp - Convolution and pooling ------------------------------===//
 
-#include "Arguments.h"
+#include "Families.h"
 
 namespace ingle::lowering {
 

@@ -9,7 +9,7 @@
 #ifndef INGLE_CONVERSION_TORCHTOTE_ARGUMENTS_H
 #define INGLE_CONVERSION_TORCHTOTE_ARGUMENTS_H
 
-#include "Lowering.h"
+#include "ingle/Conversion/TorchToTE/Lowering.h"
 
 #include "llvm/ADT/StringMap.h"
 
@@ -169,28 +169,9 @@ private:
   llvm::StringMap<Function> functions;
 };
 
-// The families of ops, one for each file in Ops/.
-void addArithmetic(Lowerings &table);
-void addAssembly(Lowerings &table);
-void addAttention(Lowerings &table);
-void addCreation(Lowerings &table);
-void addEinsum(Lowerings &table);
-void addFunctions(Lowerings &table);
-void addIndexing(Lowerings &table);
-void addLists(Lowerings &table);
-void addNormalization(Lowerings &table);
-void addNumbers(Lowerings &table);
-void addProducts(Lowerings &table);
-void addRecurrent(Lowerings &table);
-void addReductions(Lowerings &table);
-void addResizing(Lowerings &table);
-void addSampling(Lowerings &table);
-void addScans(Lowerings &table);
-void addScatter(Lowerings &table);
-void addSorting(Lowerings &table);
-void addStrides(Lowerings &table);
-void addViews(Lowerings &table);
-void addWindows(Lowerings &table);
+/// Has `--convert-torch-to-te` call `extend`, to add lowerings or replace
+/// Ingle's own. As with passes, register before any pass runs.
+void registerLowerings(std::function<void(Lowerings &)> extend);
 
 } // namespace ingle::lowering
 

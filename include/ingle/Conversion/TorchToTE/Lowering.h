@@ -3,7 +3,7 @@
 #ifndef INGLE_CONVERSION_TORCHTOTE_LOWERING_H
 #define INGLE_CONVERSION_TORCHTOTE_LOWERING_H
 
-#include "Types.h"
+#include "ingle/Conversion/TorchToTE/Types.h"
 
 #include "llvm/Support/StringSaver.h"
 

@@ -1,0 +1,34 @@
+//===- Families.h - The families of ops, one for each file here -*- C++ -*-===//
+
+#ifndef INGLE_LIB_CONVERSION_TORCHTOTE_OPS_FAMILIES_H
+#define INGLE_LIB_CONVERSION_TORCHTOTE_OPS_FAMILIES_H
+
+#include "ingle/Conversion/TorchToTE/Arguments.h"
+
+namespace ingle::lowering {
+
+void addArithmetic(Lowerings &table);
+void addAssembly(Lowerings &table);
+void addAttention(Lowerings &table);
+void addCreation(Lowerings &table);
+void addEinsum(Lowerings &table);
+void addFunctions(Lowerings &table);
+void addIndexing(Lowerings &table);
+void addLists(Lowerings &table);
+void addNormalization(Lowerings &table);
+void addNumbers(Lowerings &table);
+void addProducts(Lowerings &table);
+void addRecurrent(Lowerings &table);
+void addReductions(Lowerings &table);
+void addResizing(Lowerings &table);
+void addSampling(Lowerings &table);
+void addScans(Lowerings &table);
+void addScatter(Lowerings &table);
+void addSorting(Lowerings &table);
+void addStrides(Lowerings &table);
+void addViews(Lowerings &table);
+void addWindows(Lowerings &table);
+
+} // namespace ingle::lowering
+
+#endif // INGLE_LIB_CONVERSION_TORCHTOTE_OPS_FAMILIES_H
