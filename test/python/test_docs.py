@@ -13,6 +13,7 @@ from typing import NamedTuple
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
+SHELL = Path(__file__).with_name("doc_shell.py")
 FENCE = re.compile(r"^ *(```+)(\w*)[^\n]*\n(.*?)^ *\1 *$", re.MULTILINE | re.DOTALL)
 OPTIONS = re.compile(r"\b[Ww]ith\s+`(?:--[\w-]+=)?(\w[\w-]*=[^`]*)`")
 TOO_SLOW = re.compile(r"scripts/(setup|test|demo)\b|benchmarks/")
@@ -108,27 +109,16 @@ def test_excerpts_are_verbatim():
     assert not invented
 
 
-def as_shell(block):
-    """A console block's commands must succeed, but for those that are shown with an error."""
-    if block.language != "console":
-        return block.code
-    steps = re.findall(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", block.code, re.MULTILINE)
-    assert steps, f"{block} has no line that starts with '$ '"
-    return "\n".join(
-        f"if {command}\nthen echo 'expected an error' >&2; exit 1; fi"
-        if "error:" in output
-        else command
-        for command, output in steps
-    )
-
-
 def as_python(block):
     if block.language == "python":
         # The padding makes tracebacks point into the page.
         source = "\n" * block.line + block.code
         return f"exec(compile({source!r}, {str(ROOT / block.page)!r}, 'exec'))"
-    command = ["bash", "-exo", "pipefail", "-c", as_shell(block)]
-    return f"__import__('subprocess').run({command!r}, check=True)"
+    if block.language != "console":
+        return f"_shell['run']({block.code!r})"
+    steps = re.findall(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", block.code, re.MULTILINE)
+    assert steps, f"{block} has no line that starts with '$ '"
+    return "\n".join(f"_shell['run']({command!r}, {shown!r})" for command, shown in steps)
 
 
 RUNNABLE = [
@@ -142,7 +132,8 @@ RUNNABLE = [
 def test_page_runs(page, tmp_path):
     for name in [".venv", "build", "scripts", *SOURCE_FOLDERS]:
         (tmp_path / name).symlink_to(ROOT / name)
-    program = "\n".join(as_python(block) for block in RUNNABLE if block.page == page)
+    program = f"_shell = __import__('runpy').run_path({str(SHELL)!r})\n"
+    program += "\n".join(as_python(block) for block in RUNNABLE if block.page == page)
     path = os.pathsep.join([f"{ROOT}/build/bin", f"{ROOT}/.venv/bin", os.environ["PATH"]])
     process = subprocess.run(
         [sys.executable, "-c", program],
@@ -154,3 +145,19 @@ def test_page_runs(page, tmp_path):
         errors="replace",
     )
     assert process.returncode == 0, process.stdout + process.stderr
+
+
+def find_anchors(text):
+    headings = re.findall(r"^#+ (.*)", FENCE.sub("", text), re.MULTILINE)
+    return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_links_lead_somewhere():
+    broken = []
+    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), ROOT / "benchmarks/README.md"]:
+        prose = re.sub(r"`[^`]*`", "", FENCE.sub("", page.read_text()))
+        for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
+            target = page.parent / file if file else page
+            if not target.exists() or (anchor and anchor not in find_anchors(target.read_text())):
+                broken.append(f"{page.relative_to(ROOT)}: {file}#{anchor}")
+    assert not broken
