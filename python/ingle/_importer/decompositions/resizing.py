@@ -28,9 +28,10 @@ for _packet in (
     aten.upsample_bicubic2d,
     aten._upsample_bilinear2d_aa,
     aten._upsample_bicubic2d_aa,
-    aten._upsample_lanczos2d_aa,
+    getattr(aten, "_upsample_lanczos2d_aa", None),  # PyTorch 2.11 has none.
 ):
-    decomposes(_packet.default)(functools.partial(_resize, _packet.vec))
+    if _packet is not None:
+        decomposes(_packet.default)(functools.partial(_resize, _packet.vec))
 
 decomposes(aten._adaptive_avg_pool2d.default)(aten.adaptive_avg_pool2d.default)
 decomposes(aten._adaptive_avg_pool3d.default)(aten.adaptive_avg_pool3d.default)

@@ -3,9 +3,7 @@
 import contextlib
 import functools
 import logging
-import subprocess
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import torch
@@ -21,7 +19,6 @@ from torch.fx import Node
 from torch.fx import traceback as fx_traceback
 from torch.fx.experimental.proxy_tensor import disable_proxy_modes_tracing
 
-from ingle._errors import Error
 from ingle._importer.decompositions import (  # noqa: F401  They register their rules.
     elementwise,
     experts,
@@ -36,10 +33,10 @@ from ingle._importer.decompositions import (  # noqa: F401  They register their 
     unique,
 )
 from ingle._importer.decompositions.rules import OWN_RULES, Rule
+from ingle._tools import run_tool
 
 # A key of a node's custom metadata.
 _ORIGIN = "ingle_origin"
-_INGLE_COMPILE = Path(__file__).parents[2] / "bin" / "ingle-compile"
 _log = logging.getLogger(__name__)
 # The ops whose rules are running, outermost first. The importer's lock guards it.
 _running: list[OpOverload] = []
@@ -57,11 +54,9 @@ def find_origin(node: Node) -> str:
 
 @functools.cache
 def list_lowered_ops() -> frozenset[str]:
-    try:
-        names = subprocess.check_output([_INGLE_COMPILE, "--list-ops"], text=True)
-    except (OSError, subprocess.CalledProcessError) as error:
-        raise Error(f"cannot run {_INGLE_COMPILE}: {error}; run scripts/setup") from None
-    return frozenset(names.split())
+    names: list[str] = []
+    run_tool("ingle-compile", "", ["--list-ops"], names.append)
+    return frozenset(names)
 
 
 def build_table() -> dict[OpOverload, Rule]:
