@@ -1,1 +1,8 @@
-ingle_add_library(IngleSupport Conventions.cpp TargetDescription.cpp)
+ingle_add_library(IngleSupport
+  Conventions.cpp
+  ExternalSymbols.cpp
+  TargetDescription.cpp
+
+  LINK
+  ${CMAKE_DL_LIBS}
+)

@@ -75,6 +75,11 @@ buildEntryPoint(ABIBuilder &builder, mlir::func::FuncOp function,
                 mlir::BlockArgument instance, FunctionInfo &info,
                 llvm::ArrayRef<TensorInfo> state);
 
+/// Replaces each te.invoke by a call, and declares the functions. It comes
+/// after the entry points, whose old names are free by then.
+mlir::LogicalResult lowerExternalCalls(ABIBuilder &builder,
+                                       mlir::ModuleOp module);
+
 } // namespace ingle
 
 #endif // INGLE_LIB_TARGET_ABIBUILDER_H

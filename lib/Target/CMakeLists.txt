@@ -6,6 +6,7 @@ ingle_add_library(IngleTarget
   DropCopiedWeights.cpp
   EntryPoints.cpp
   ExpandMath.cpp
+  ExternalCalls.cpp
   FunctionInfo.cpp
   LowerToABI.cpp
   MarkSteps.cpp

@@ -20,7 +20,7 @@ using namespace ingle;
 /// uses nothing that they do.
 static bool waitsForChecks(Operation *op) {
   return op->hasTrait<OpTrait::IsTerminator>() ||
-         isa<te::ScatterOp, te::BoundedOp>(op) ||
+         isa<te::ScatterOp, te::BoundedOp, te::ExternalOp>(op) ||
          isa<scf::SCFDialect>(op->getDialect()) ||
          op->getName().getDialectNamespace() == "lazy";
 }

@@ -99,6 +99,8 @@ public:
         return failure();
       entryPoints.push_back(*entry);
     }
+    if (failed(lowerExternalCalls(builder, module)))
+      return failure();
     defineLibrary(entryPoints, getDescription(*infos, target->name, gpuName,
                                               std::move(*names)));
     return success();

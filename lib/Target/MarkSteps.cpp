@@ -51,10 +51,14 @@ static void markStep(Operation *step, Operation *root, const Work &work) {
         .value_or(abi::kUnknownWork)
         .getValue(builder);
   };
-  Value flops = emit(work.flops), bytes = emit(work.bytes);
-  lazy::BeginStepOp::create(
-      builder, step->getLoc(), work.kind, work.shape, flops, bytes,
-      root == step ? nullptr : SymbolTable::getSymbolName(root));
+  auto external = dyn_cast<te::ExternalOp>(step);
+  Value flops = emit(external ? abi::kUnknownWork : work.flops);
+  Value bytes = emit(work.bytes);
+  StringAttr kernel = external       ? external.getSymbolAttr()
+                      : root == step ? nullptr
+                                     : SymbolTable::getSymbolName(root);
+  lazy::BeginStepOp::create(builder, step->getLoc(), work.kind, work.shape,
+                            flops, bytes, kernel);
   builder.setInsertionPointAfter(step);
   lazy::EndStepOp::create(builder, step->getLoc());
 }

@@ -13,7 +13,8 @@ using namespace mlir;
 using namespace ingle;
 
 bool ingle::isKernelOp(Operation *op) {
-  return isa<te::ComputeOp, te::ScanOp, te::ScatterOp, te::SortOp>(op);
+  return isa<te::ComputeOp, te::ScanOp, te::ExternalOp, te::ScatterOp,
+             te::SortOp>(op);
 }
 
 /// How often the regions around `op` run it.
@@ -71,6 +72,10 @@ static te::Size countBytes(Operation *root, ValueRange results) {
       read[load.getTensor()] = read[load.getTensor()] + countElementsRead(load);
     else if (auto sort = dyn_cast<te::SortOp>(op))
       read[sort.getKeys()] = countAllElements(sort.getKeys());
+    else if (auto call = dyn_cast<te::ExternalOp>(op))
+      for (Value argument : call.getArguments())
+        if (isa<TensorType>(argument.getType()))
+          read[argument] = countAllElements(argument);
   });
   te::Size bytes = 0;
   for (auto &[tensor, count] : read)

@@ -382,6 +382,9 @@ def LowerToABI : Pass<"ingle-lower-to-abi", "mlir::ModuleOp"> {
     and the description. Private functions get names that start with `task.`,
     and take plain pointers, which are `noalias` where the calls show it.
 
+    A `te.invoke` becomes a call of a hidden function that is left for the files
+    in the module's `ingle.external_modules` to define.
+
     For a GPU, launches and copies become calls to the runtime too, and the
     library lists its kernels. The PTX of `gpu.module @m` is the global `@m.ptx`,
     which is left for whoever compiles that module to define.

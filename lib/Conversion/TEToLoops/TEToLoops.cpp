@@ -30,6 +30,7 @@
 #include "mlir/IR/Threading.h"
 #include "mlir/Transforms/CSE.h"
 #include "mlir/Transforms/LoopInvariantCodeMotionUtils.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 namespace ingle {
@@ -96,6 +97,8 @@ private:
   void prepareToWrite(Value buffer);
   Value getDestination(Value tensor);
   void copy(Value from, Value to);
+  Values moveToHost(ValueRange operands, size_t numInputs);
+  void moveBack(ValueRange operands, ValueRange onHost, size_t numInputs);
   Values passOn(Operation *owner, ValueRange values, ValueRange buffers);
   void bind(Operation *owner, ValueRange values, ValueRange buffers,
             ValueRange scalars);
@@ -103,6 +106,7 @@ private:
   LogicalResult lower(Block &block);
   LogicalResult lower(Operation *op);
   void lowerCall(func::CallOp call);
+  LogicalResult lowerExternal(ExternalOp call);
   void lowerSet(lazy::SetOp set);
   void lowerScatter(ScatterOp scatter);
   Values getCarriedBuffers(scf::WhileOp loop);
@@ -314,6 +318,28 @@ void FunctionLowering::bind(Operation *owner, ValueRange values,
                 isHeldOutside(value.getType(), owner) ? *buffer++ : *scalar++);
 }
 
+/// Gives each of a GPU's buffers a twin on the host, and fills the inputs'.
+Values FunctionLowering::moveToHost(ValueRange operands, size_t numInputs) {
+  Values onHost(operands);
+  for (auto [number, operand] : llvm::enumerate(operands)) {
+    if (!isa<MemRefType>(operand.getType()))
+      continue;
+    onHost[number] = allocate(operand.getType(), getDynamicExtentsOf(operand));
+    onHost[number].getDefiningOp()->setAttr(kHostSlotAttr,
+                                            builder.getI64IntegerAttr(number));
+    if (number < numInputs)
+      gpu::MemcpyOp::create(builder, Type(), {}, onHost[number], operand);
+  }
+  return onHost;
+}
+
+void FunctionLowering::moveBack(ValueRange operands, ValueRange onHost,
+                                size_t numInputs) {
+  for (size_t number : llvm::seq(numInputs, operands.size()))
+    gpu::MemcpyOp::create(builder, Type(), {}, operands[number],
+                          onHost[number]);
+}
+
 void FunctionLowering::lowerCall(func::CallOp call) {
   Values operands = llvm::map_to_vector(
       call.getOperands(), [&](Value value) { return mapping.lookup(value); });
@@ -322,27 +348,65 @@ void FunctionLowering::lowerCall(func::CallOp call) {
       operands.push_back(getDestination(result));
 
   // A task on the CPU works on copies.
-  Values passed = operands;
   bool leavesGPU = callsToCPU.contains(call);
-  for (auto [number, operand] : llvm::enumerate(operands)) {
-    if (!leavesGPU || !isa<MemRefType>(operand.getType()))
-      continue;
-    passed[number] = allocate(operand.getType(), getDynamicExtentsOf(operand));
-    passed[number].getDefiningOp()->setAttr(kHostSlotAttr,
-                                            builder.getI64IntegerAttr(number));
-    if (number < call.getNumOperands())
-      gpu::MemcpyOp::create(builder, Type(), {}, passed[number], operand);
-  }
+  Values passed =
+      leavesGPU ? moveToHost(operands, call.getNumOperands()) : operands;
   auto lowered =
       func::CallOp::create(builder, call.getCallee(),
                            getPassedTypes(call.getResultTypes(), call), passed);
-  for (size_t number : llvm::seq<size_t>(call.getNumOperands(), passed.size()))
-    if (leavesGPU)
-      gpu::MemcpyOp::create(builder, Type(), {}, operands[number],
-                            passed[number]);
+  if (leavesGPU)
+    moveBack(operands, passed, call.getNumOperands());
   bind(call, call.getResults(),
        ValueRange(operands).drop_front(call.getNumOperands()),
        lowered.getResults());
+}
+
+LogicalResult FunctionLowering::lowerExternal(ExternalOp call) {
+  // `prepare` may be built for another CPU than the function was.
+  if (!function.isPublic() || function->hasAttr(kPrepareAttr))
+    return emitModelError(call.getLoc())
+           << "cannot compile " << call.getOrigin()
+           << ": a te.external must be in a public function other than prepare";
+  Values operands;
+  for (Value argument : call.getArguments()) {
+    Value lowered = mapping.lookup(argument);
+    if (lowered.getType().isInteger(1))
+      lowered = arith::ExtUIOp::create(builder, builder.getI8Type(), lowered);
+    operands.push_back(lowered);
+  }
+  size_t numInputs = operands.size();
+  for (Value result : call.getResults())
+    operands.push_back(getDestination(result));
+
+  Values passed = operands;
+  if (builder.drivesGPU()) {
+    InFlightDiagnostic diag = emitRemark(call.getLoc())
+                              << "this runs on the CPU, since "
+                              << call.getOrigin() << " is a C function";
+    if (StringRef path = getModulePath(call.getLoc()); !path.empty())
+      diag.attachNote() << "in module '" << path << "'";
+    diag.attachNote() << "each call copies its operands there, and its results "
+                         "back";
+    passed = moveToHost(operands, numInputs);
+  }
+  Value status = InvokeOp::create(builder, builder.getI32Type(),
+                                  call.getSymbol(), call.getDTypes(),
+                                  ValueRange(passed).take_front(numInputs),
+                                  ValueRange(passed).drop_front(numInputs));
+  status = arith::ExtSIOp::create(builder, builder.getI64Type(), status);
+  Value zero = arith::ConstantIntOp::create(builder, 0, 64);
+  // In a check's message, braces stand for a value.
+  SmallVector<StringRef> pieces;
+  call.getOrigin().split(pieces, "{}");
+  CheckOp::create(
+      builder,
+      arith::CmpIOp::create(builder, arith::CmpIPredicate::eq, status, zero),
+      llvm::join(pieces, "{ }") + " failed: its function " +
+          call.getSymbol().str() + " returned {}",
+      status);
+  if (builder.drivesGPU())
+    moveBack(operands, passed, numInputs);
+  return success();
 }
 
 void FunctionLowering::lowerSet(lazy::SetOp set) {
@@ -439,6 +503,8 @@ LogicalResult FunctionLowering::lower(Operation *op) {
     for (Value result : op->getResults())
       getDestination(result);
     emitSort(builder, sort, mapping);
+  } else if (auto external = dyn_cast<ExternalOp>(op)) {
+    return lowerExternal(external);
   } else if (auto load = dyn_cast<LoadOp>(op)) {
     Point point;
     mapping.map(load.getResult(),
@@ -547,7 +613,8 @@ void FunctionLowering::releaseReturnedWeights(Block &body) {
 
 static Operation *findLastFallible(Block &body) {
   auto stopIfFallible = [](Operation *op) {
-    return WalkResult(failure(isa<CheckOp, lazy::GetOp, lazy::SetOp>(op)));
+    return WalkResult(
+        failure(isa<CheckOp, ExternalOp, lazy::GetOp, lazy::SetOp>(op)));
   };
   for (Operation &op : llvm::reverse(body))
     if (op.walk(stopIfFallible).wasInterrupted())

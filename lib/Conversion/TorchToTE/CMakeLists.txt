@@ -3,6 +3,7 @@ ingle_add_library(IngleTorchToTE
   Arguments.cpp
   ControlFlow.cpp
   ConvertTorchToTE.cpp
+  Externals.cpp
   Forms.cpp
   Lowering.cpp
   Types.cpp

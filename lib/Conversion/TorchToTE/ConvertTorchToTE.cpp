@@ -56,6 +56,8 @@ static bool usesTorch(Operation *root) {
 
 /// The name that PyTorch has for the op: "aten.add.Tensor".
 static StringRef getTorchName(Operation *op) {
+  if (auto external = dyn_cast<torch::ExternalOp>(op))
+    return external.getOrigin();
   auto unknown = dyn_cast<torch::OperatorOp>(op);
   StringRef name = unknown ? unknown.getName() : op->getName().getStringRef();
   name.consume_front("torch.");
@@ -168,10 +170,11 @@ Outcome FunctionConverter::convertOp(Operation *op) {
         << "no argument's shape gives it a value";
     return Outcome::Failed;
   }
-  bool isControl =
-      isa<torch::PrimIfOp, torch::PrimLoopOp>(op) ||
-      (isTorchOp(op) && op->getNumRegions() == 0 && isFailure(name));
-  if (!isControl && !isStructural(op) &&
+  bool isExternal = isa<torch::ExternalOp>(op);
+  bool isControl = isa<torch::PrimIfOp, torch::PrimLoopOp>(op) ||
+                   (isTorchOp(op) && !isExternal && op->getNumRegions() == 0 &&
+                    isFailure(name));
+  if (!isControl && !isExternal && !isStructural(op) &&
       (!isTorchOp(op) || op->getNumRegions() != 0 || !lowerings.find(name))) {
     refuseUnsupported(op);
     return Outcome::Failed;
@@ -221,6 +224,8 @@ FunctionConverter::evaluate(Operation *op, ArrayRef<TorchValue> operands) {
       .Case<ConstantStrOp, ConstantDeviceOp>(
           [](auto constant) { return TorchValue(constant.getValue()); })
       .Case([&](ValueTensorLiteralOp literal) { return lowerLiteral(literal); })
+      .Case(
+          [&](torch::ExternalOp call) { return lowerExternal(call, operands); })
       .Case<PrimListConstructOp, PrimTupleConstructOp>([&](auto) {
         return TorchValue(
             te.makeList(operands.vec(), isa<PrimTupleConstructOp>(op)));
@@ -271,7 +276,7 @@ void FunctionConverter::refuseUnsupported(Operation *op) {
     StringRef name = getTorchName(inner);
     if (inner != op && (!isa<torch::OperatorOp>(inner) || lowerings.find(name)))
       return;
-    Advice advice = adviseOnUnsupportedOp(name);
+    Advice advice = adviseOnUnsupportedOp(name, isa<torch::OperatorOp>(inner));
     te.begin(inner, name.str());
     te.refuse(advice.wayRound) << advice.cause;
   });

@@ -60,6 +60,10 @@ private:
   LogicalResult checkDestination(unsigned number, Tensor result);
   LogicalResult checkState(mlir::StringAttr name, Tensor value);
 
+  // Custom ops, in Externals.cpp.
+  FailureOr<TorchValue> lowerExternal(torch::ExternalOp op,
+                                      ArrayRef<TorchValue> operands);
+
   // Arguments whose sizes vary, in ArgumentSizes.cpp.
   /// Checks their sizes, and gives each torch.symbolic_int its value.
   void bindSizes();

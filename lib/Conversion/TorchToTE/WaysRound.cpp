@@ -2,11 +2,13 @@
 
 #include "WaysRound.h"
 
+#include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringSwitch.h"
 
 using namespace llvm;
 
-ingle::lowering::Advice ingle::lowering::adviseOnUnsupportedOp(StringRef name) {
+ingle::lowering::Advice
+ingle::lowering::adviseOnUnsupportedOp(StringRef name, bool isOperator) {
   auto [space, overload] = name.split('.');
   StringRef base = overload.split('.').first;
 
@@ -14,6 +16,11 @@ ingle::lowering::Advice ingle::lowering::adviseOnUnsupportedOp(StringRef name) {
                     "use the form that returns a new tensor"};
   if (space == "aten" && base.ends_with("_") && !base.ends_with("__"))
     return inPlace;
+  if (isOperator &&
+      !is_contained({"aten", "higher_order", "prim", "prims", "python"}, space))
+    return {"this op is not supported",
+            "bind it to a C function, with externals=[ingle.External(op, "
+            "symbol, source)], or write it with supported ops"};
   return StringSwitch<Advice>((space + "." + base).str())
       .Cases({"aten.unique_dim", "aten._unique2", "aten.unique_consecutive",
               "aten.bincount"},
@@ -36,6 +43,11 @@ ingle::lowering::Advice ingle::lowering::adviseOnUnsupportedOp(StringRef name) {
       .Case("aten.unfold_backward", {"it writes through the windows of unfold",
                                      "write to slices of the tensor"})
       .Case("overwrite.tensor", inPlace)
+      .Cases({"higher_order.auto_functionalized",
+              "higher_order.auto_functionalized_v2"},
+             {"it is a custom op that changes its arguments",
+              "have the op return new tensors, and bind it to a C function "
+              "with ingle.External"})
       .Cases({"func.call", "prim.CallMethod"},
              {"calls must be inlined first", "run --ingle-to-te, which does"})
       .Default({"this op is not supported",

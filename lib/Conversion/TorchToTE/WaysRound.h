@@ -20,7 +20,8 @@ struct Advice {
 };
 
 /// Why the op of this name has no lowering, and what a user can do about it.
-Advice adviseOnUnsupportedOp(llvm::StringRef name);
+/// `isOperator` says that it is an op of PyTorch's registry with no record.
+Advice adviseOnUnsupportedOp(llvm::StringRef name, bool isOperator);
 
 } // namespace ingle::lowering
 

@@ -10,7 +10,7 @@ func.func @every_op_in_one_run(%x: !torch.vtensor<[4],f32>) -> !torch.vtensor {
   %size = torch.aten.sym_size.int %0, %int0 : !torch.vtensor<[?,1],si64>, !torch.int -> !torch.int
   torch.aten.sym_constrain_range_for_size %size : !torch.int
   // expected-error @below {{cannot compile mine.frob: this op is not supported}}
-  // expected-note @below {{outside the compiled module}}
+  // expected-note @below {{bind it to a C function, with externals=[ingle.External(}}
   %2 = torch.operator "torch.mine.frob"(%1) : (!torch.vtensor) -> !torch.vtensor<[4],si64>
   // expected-error @below {{cannot compile aten.silu: argument 1 is a tensor of int64}}
   // expected-note @below {{.float()}}

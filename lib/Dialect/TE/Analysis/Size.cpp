@@ -89,6 +89,9 @@ Sizes te::getSizes(Value tensor) {
     return toSizes(type.getShape(), scan.getDynamicExtents());
   if (auto sort = tensor.getDefiningOp<SortOp>())
     return toSizes(type.getShape(), sort.getDynamicExtents());
+  if (auto call = tensor.getDefiningOp<ExternalOp>())
+    return toSizes(type.getShape(),
+                   call.getDynamicExtentsOf(cast<OpResult>(tensor)));
   if (auto sized = tensor.getDefiningOp<SizedOp>())
     return toSizes(type.getShape(), sized.getDynamicExtents());
   Sizes sizes;

@@ -299,7 +299,7 @@ BlockOrder::BlockOrder(Block &block, std::optional<DenseSet<Value>> states)
         node.isLate = true;
         addEdge(0, number, Need);
       }
-    if (!holds<CheckOp, LoopLikeOpInterface>(&op))
+    if (!holds<CheckOp, ExternalOp, LoopLikeOpInterface>(&op))
       continue;
     if (size_t previous = std::exchange(guards[node.isLate], number))
       addEdge(previous, number, Need);
@@ -355,7 +355,7 @@ static bool hasOtherEffects(func::FuncOp function) {
     bool isHarmless =
         isa<func::CallOp>(op)
             ? llvm::none_of(op->getOperandTypes(), llvm::IsaPred<MemRefType>)
-            : isa<CheckOp>(op) ||
+            : isa<CheckOp, ExternalOp>(op) ||
                   op->hasTrait<OpTrait::HasRecursiveMemoryEffects>() ||
                   isMemoryEffectFree(op);
     return WalkResult(success(isHarmless));

@@ -508,8 +508,8 @@ static bool mayJump(OpOperand &use) {
            !llvm::all_of(op->getUsers(), llvm::IsaPred<arith::SelectOp>);
   return (isa<arith::DivFOp>(op) && use.getOperandNumber() == 1) ||
          isa<arith::FPToSIOp, arith::FPToUIOp, arith::RemFOp, math::CeilOp,
-             math::FloorOp, math::RoundEvenOp, math::RoundOp, math::TruncOp>(
-             op);
+             math::FloorOp, math::RoundEvenOp, math::RoundOp, math::TruncOp,
+             ExternalOp>(op);
 }
 
 /// The values that reach such a use through plain arithmetic. A convolution

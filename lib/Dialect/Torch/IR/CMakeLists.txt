@@ -1,10 +1,14 @@
 ingle_add_library(IngleTorch
   AtenOps.cpp
+  ExternalOps.cpp
   ObjectGraphOps.cpp
   TorchDialect.cpp
   TorchOps.cpp
   TorchTypes.cpp
   ValueOps.cpp
+
+  LINK
+  IngleSupport
 )
 
 # Optimising the generated code of hundreds of ops takes minutes, and gains nothing.

@@ -533,6 +533,81 @@ def TE_CheckOp : TE_Op<"check", [MemoryEffects<[MemWrite]>]> {
   }];
 }
 
+def TE_ExternalOp : TE_Op<"external", [AttrSizedOperandSegments,
+                                       MemoryEffects<[MemWrite]>]> {
+  let summary = "Have a C function compute tensors";
+  let description = [{
+    The function is as `ingle-c/External.h` states, and is in one of the files
+    that the module lists. It runs on the CPU. If it does not return 0, the call
+    fails, as at a `te.check`, with a message that names `origin`. No pass
+    removes the op, merges it with another or moves it into `prepare`.
+
+    Extents that the results' types leave open follow in square brackets. The
+    function's buffers count from 0, arguments first and then results. `nones`
+    has the places of the arguments that are None, which have no operand, and
+    `uint8s` those of the buffers whose bytes are unsigned.
+
+    - (C1) `symbol` is a C identifier that does not start with `_` or `ingle_`,
+      and that libc and libm do not have.
+    - (C2) There is a result, and an extent for each dynamic axis.
+    - (C3) Each element type is one of the header's dtypes.
+    - (C4) The places rise, and those of `uint8s` have elements of `i8`.
+
+    ```mlir
+    module attributes {ingle.external_modules = ["/src/clip.c"]} {
+      func.func @clip(%x: tensor<?xf32>, %most: f64, %n: index) -> tensor<?xf32> {
+        %y = te.external "my_clip"(%x, %most) [%n] for "mine.clip"
+            {nones = array<i64: 1>} : (tensor<?xf32>, f64) -> tensor<?xf32>
+        return %y : tensor<?xf32>
+      }
+    }
+    ```
+  }];
+  let arguments = (ins StrAttr:$symbol, StrAttr:$origin,
+                       Variadic<AnyTypeOf<[TE_Tensor, TE_Scalar]>>:$arguments,
+                       Variadic<Index>:$dynamicExtents,
+                       DefaultValuedAttr<DenseI64ArrayAttr, "{}">:$nones,
+                       DefaultValuedAttr<DenseI64ArrayAttr, "{}">:$uint8s);
+  let results = (outs Variadic<TE_Tensor>:$results);
+  let assemblyFormat = [{
+    $symbol `(` $arguments `)` (` ` `[` $dynamicExtents^ `]`)? `for` $origin
+    attr-dict `:` functional-type($arguments, $results)
+  }];
+  let extraClassDeclaration = [{
+    /// The IngleDType of each of the function's buffers.
+    ::llvm::SmallVector<int32_t> getDTypes();
+    ::mlir::OperandRange getDynamicExtentsOf(::mlir::OpResult result);
+  }];
+}
+
+def TE_InvokeOp : TE_Op<"invoke", [AttrSizedOperandSegments]> {
+  let summary = "Call a C function on buffers";
+  let description = [{
+    What `--convert-te-to-loops` makes of a `te.external`, before a check of the
+    status. `dtypes` has the header's number for each of the function's buffers.
+
+    - (C1) `symbol` is as for `te.external`.
+    - (C2) There is an operand for each dtype but 0, which no output has. It is
+      a scalar or a dense buffer of that dtype, with `i8` for a bool.
+
+    ```mlir
+    func.func @clip(%x: memref<8xf32>, %most: f64, %y: memref<8xf32>) -> i32 {
+      %status = te.invoke "my_clip" [9, 0, 10, 9]
+          ins(%x, %most : memref<8xf32>, f64) outs(%y : memref<8xf32>)
+      return %status : i32
+    }
+    ```
+  }];
+  let arguments = (ins StrAttr:$symbol, DenseI32ArrayAttr:$dtypes,
+                       Variadic<AnyTypeOf<[AnyMemRef, TE_Scalar]>>:$inputs,
+                       Variadic<AnyMemRef>:$outputs);
+  let results = (outs I32:$status);
+  let assemblyFormat = [{
+    $symbol $dtypes (`ins` `(` $inputs^ `:` type($inputs) `)`)?
+    `outs` `(` $outputs `:` type($outputs) `)` attr-dict
+  }];
+}
+
 def TE_YieldOp : TE_Op<"yield", [
     Pure, Terminator,
     ParentOneOf<["ComputeOp", "FallbackOp", "ReduceOp", "ScanOp",

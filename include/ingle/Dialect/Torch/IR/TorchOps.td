@@ -4,6 +4,7 @@
 #define INGLE_DIALECT_TORCH_IR_TORCHOPS_TD
 
 include "ingle/Dialect/Torch/IR/ControlOps.td"
+include "ingle/Dialect/Torch/IR/ExternalOps.td"
 include "ingle/Dialect/Torch/IR/ObjectGraphOps.td"
 include "ingle/Dialect/Torch/IR/ValueOps.td"
 
