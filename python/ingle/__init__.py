@@ -1,11 +1,13 @@
 """Compiles a PyTorch module into a small native library.
 
-Only `compile`, `tune`, `verify`, `to_mlir` and `empty_weights` import PyTorch: `load` does not.
+Only `compile`, `tune`, `verify`, `to_mlir`, `External` and `empty_weights` import PyTorch: `load`
+does not.
 """
 
 from ingle._compiler import compile, to_mlir
 from ingle._empty import empty_weights
 from ingle._errors import Error
+from ingle._external import External
 from ingle._loading import load
 from ingle._method import Method
 from ingle._model import Model
@@ -14,6 +16,7 @@ from ingle._verify import verify
 
 __all__ = [
     "Error",
+    "External",
     "Method",
     "Model",
     "compile",

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ingle._errors import Error
+from ingle._external import External, check_externals
 from ingle._loading import LoadOptions, Weights
 from ingle._method import Method
 from ingle._model import Model
@@ -29,12 +30,13 @@ def to_mlir(
     *,
     dynamic_shapes: Any = None,
     methods: Mapping[str, Method] | None = None,
+    externals: Sequence[External] = (),
 ) -> str:
     """Returns a module's object graph as MLIR text, with its weights by name only.
 
     Small tensors that are in no `state_dict` are written out. The arguments are as for `compile`.
     """
-    return _import(*_read_calls(module, args, kwargs, methods, dynamic_shapes)).text
+    return _import(*_read_calls(module, args, kwargs, methods, dynamic_shapes), externals).text
 
 
 def compile(
@@ -44,6 +46,7 @@ def compile(
     *,
     dynamic_shapes: Any = None,
     methods: Mapping[str, Method] | None = None,
+    externals: Sequence[External] = (),
     weights: Weights | None = None,
     target: str = "host",
     precision: str | None = None,
@@ -67,6 +70,8 @@ def compile(
             `torch.export.export`: `{"x": {0: torch.export.Dim("batch", max=64)}}`.
         methods: In place of args and kwargs, an example call of each method to compile, by the
             method's name. The methods share their state and weights.
+        externals: The C functions that compute custom ops, each as an `External`. The library
+            holds their code.
         weights: What to use in place of the module's `state_dict`, as for `load`. A module that
             was built on the meta device or under `empty_weights` needs them.
         target: The machine to compile for, as for `ingle-compile --target`: a CPU, or a GPU such
@@ -83,7 +88,7 @@ def compile(
     options = LoadOptions.check(weights, threads, memory_budget)
     _check_precision(precision)
     records = None if tuning is None else _check_records_path(tuning, "tuning")
-    imported = _import(*_read_calls(module, args, kwargs, methods, dynamic_shapes))
+    imported = _import(*_read_calls(module, args, kwargs, methods, dynamic_shapes), externals)
     return _build(imported, options, target, precision, records)
 
 
@@ -190,16 +195,25 @@ def _calls(
     return dict(methods)
 
 
-def _import(module: torch.nn.Module, calls: dict[str, Method]) -> Imported:
+def _import(
+    module: torch.nn.Module, calls: dict[str, Method], externals: Sequence[External]
+) -> Imported:
     import torch
 
     from ingle._importer import import_module
+    from ingle._importer.externals import Bindings
     from ingle._importer.script import import_script_module
 
+    bindings = Bindings(check_externals(externals))
+    if externals and isinstance(module, torch.jit.ScriptModule):
+        raise Error(
+            "a TorchScript module takes no externals, since only tracing finds the shapes of a "
+            "custom op's results; compile the module that it was made from"
+        )
     with show_steps("tracing the module"):
         if isinstance(module, torch.jit.ScriptModule):
             return import_script_module(module, calls)
-        return import_module(module, calls)
+        return import_module(module, calls, bindings)
 
 
 def _run_compiler(

@@ -10,6 +10,7 @@ from ingle._dynamo.graph import Graph
 from ingle._dynamo.runner import Runner
 from ingle._dynamo.variant import Options
 from ingle._errors import Error
+from ingle._external import check_externals
 from ingle._model import check_threads
 
 
@@ -35,6 +36,7 @@ def _check_options(given: Mapping[str, Any]) -> Options:
     options = Options(**given)
     _compiler._check_precision(options.precision)
     check_threads(options.threads)
+    check_externals(options.externals)
     if options.tuning is None:
         return options
     return options._replace(tuning=_compiler._check_records_path(options.tuning, "tuning"))

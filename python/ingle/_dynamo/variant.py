@@ -12,6 +12,7 @@ from ingle._dynamo.graph import Graph
 from ingle._dynamo.layouts import memory_of
 from ingle._dynamo.weights import Stamps, locate
 from ingle._errors import Error
+from ingle._external import External
 from ingle._importer.dynamo_graph import Roles, make_module
 from ingle._loading import LoadOptions, load
 from ingle._model import Model
@@ -21,6 +22,7 @@ class Options(NamedTuple):
     precision: str | None = None
     tuning: str | None = None
     threads: int | None = None
+    externals: Sequence[External] = ()
 
 
 class Variant:
@@ -56,7 +58,7 @@ class Variant:
             | {nodes[i]: value for i, value in fixed.items()},
         )
         module, call = make_module(graph.module, roles, graph.layouts.drop_views)
-        imported = _compiler._import(module, {"forward": call})
+        imported = _compiler._import(module, {"forward": call}, options.externals)
         self._weights = [index for index in weights if nodes[index].name in imported.weights]
         self._parameters = [index for index in self._weights if index in graph.parameters]
         loading = LoadOptions.check(self._name(values) or None, options.threads, None)

@@ -1,13 +1,15 @@
 """Turns a PyTorch module into the text of the `torch` dialect, and a list of weights."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 import torch
 
+from ingle._importer import text
 from ingle._importer.checkpoint import CheckpointNames
 from ingle._importer.dynamic.cases import Cases
 from ingle._importer.export import EXPORT_LOCK, check_module
+from ingle._importer.externals import Bindings
 from ingle._importer.meta import meta_tensors_on_cpu
 from ingle._importer.method import write_method
 from ingle._importer.object_graph import ObjectGraph
@@ -29,21 +31,33 @@ def write_module(
     checkpoint: CheckpointNames,
     weights: dict[str, torch.Tensor],
     literals: dict[str, torch.Tensor],
+    sources: Collection[str] = (),
 ) -> Imported:
     constants = {name for name, tensor in weights.items() if checkpoint.is_constant(tensor)}
-    return Imported(checkpoint.write_module(ops, weights, literals), weights, constants)
+    files = f"ingle.external_modules = [{', '.join(map(text.quote, sources))}]" if sources else None
+    attributes = ", ".join(filter(None, [checkpoint.write_attribute(weights, literals), files]))
+    whole = (
+        text.region(f"module attributes {{{attributes}}}", ops) if attributes else "\n".join(ops)
+    )
+    return Imported(whole + "\n", weights, constants)
 
 
-def import_module(module: torch.nn.Module, calls: Mapping[str, Method]) -> Imported:
+def import_module(
+    module: torch.nn.Module, calls: Mapping[str, Method], bindings: Bindings
+) -> Imported:
     with EXPORT_LOCK:
         check_module(module)
         checkpoint = CheckpointNames(module)
         with meta_tensors_on_cpu(module):
-            return _import_traced(module, trace_methods(module, calls, checkpoint), checkpoint)
+            methods = trace_methods(module, calls, checkpoint)
+            return _import_traced(module, methods, checkpoint, bindings)
 
 
 def _import_traced(
-    module: torch.nn.Module, methods: dict[str, Cases], checkpoint: CheckpointNames
+    module: torch.nn.Module,
+    methods: dict[str, Cases],
+    checkpoint: CheckpointNames,
+    bindings: Bindings,
 ) -> Imported:
     traces = [trace for method in methods.values() for trace in method.traces]
     read = [tensor for trace in traces for tensor in trace.weights.values()]
@@ -52,7 +66,9 @@ def _import_traced(
     symbols = {name: graph.new_method_symbol(name) for name in methods}
     ops = [
         *graph.write_classes(symbols),
-        *(write_method(symbols[name], method, graph) for name, method in methods.items()),
+        *(write_method(symbols[name], method, graph, bindings) for name, method in methods.items()),
         *graph.write_instances(),
     ]
-    return write_module(ops, checkpoint, graph.used_weights, graph.used_literals)
+    return write_module(
+        ops, checkpoint, graph.used_weights, graph.used_literals, bindings.used_sources
+    )

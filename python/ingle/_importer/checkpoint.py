@@ -45,10 +45,10 @@ class CheckpointNames:
         # A view of a parameter changes with it.
         return tensor.untyped_storage()._cdata not in self._storages
 
-    def write_module(
-        self, ops: list[str], weights: dict[str, torch.Tensor], literals: dict[str, torch.Tensor]
-    ) -> str:
-        """Puts `ops` in a module that lists the names. The text has the data of `literals`."""
+    def write_attribute(
+        self, weights: dict[str, torch.Tensor], literals: dict[str, torch.Tensor]
+    ) -> str | None:
+        """The module's attribute that lists the names. The text has the data of `literals`."""
         entries = []
         for name, tensor in (weights | literals).items():
             names = [*dict.fromkeys(self._names.get(identity(tensor), [name]))]
@@ -57,10 +57,9 @@ class CheckpointNames:
             if names != [name] or name in literals:
                 entries.append(f"{text.quote(name)} = [{', '.join(map(text.quote, names))}]")
         if not entries:
-            return "\n".join(ops) + "\n"
+            return None
         listing = ",\n    ".join(entries)
-        start = f"module attributes {{ingle.checkpoint_names = {{\n    {listing}}}}}"
-        return text.region(start, ops) + "\n"
+        return f"ingle.checkpoint_names = {{\n    {listing}}}"
 
 
 def _saved_tensors(module: torch.nn.Module) -> Iterator[tuple[str, torch.Tensor]]:

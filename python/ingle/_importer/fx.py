@@ -15,6 +15,7 @@ from ingle._importer import text
 from ingle._importer.decompositions.table import find_origin
 from ingle._importer.dynamic.recurrent import original_of
 from ingle._importer.export import Trace, place_of
+from ingle._importer.externals import Bindings, CallWriter
 from ingle._importer.numbers import INT, NumberWriter, is_number_op
 from ingle._importer.object_graph import SlotAccess
 from ingle._importer.text import Block, Place, Value
@@ -43,20 +44,32 @@ _ELEMENT_TYPES = {
 
 
 def write_graph(
-    trace: Trace, block: Block, inputs: list[Value], slots: SlotAccess, evaluate: Evaluate
+    trace: Trace,
+    block: Block,
+    inputs: list[Value],
+    slots: SlotAccess,
+    evaluate: Evaluate,
+    bindings: Bindings,
 ) -> list[Value]:
     """Adds a trace's ops to `block`. Returns its results, and then the inputs that it wrote."""
-    return _GraphWriter(trace, block, inputs, slots, evaluate).write()
+    return _GraphWriter(trace, block, inputs, slots, evaluate, bindings).write()
 
 
 class _GraphWriter:
     def __init__(
-        self, trace: Trace, block: Block, inputs: list[Value], slots: SlotAccess, evaluate: Evaluate
+        self,
+        trace: Trace,
+        block: Block,
+        inputs: list[Value],
+        slots: SlotAccess,
+        evaluate: Evaluate,
+        bindings: Bindings,
     ) -> None:
         self._trace = trace
         self._block = block
         self._slots = slots
         self._evaluate = evaluate
+        self._bindings = bindings
         self._values: dict[Node, list[Value]] = {
             node: [value] for node, value in zip(trace.inputs, inputs, strict=True)
         }
@@ -186,6 +199,9 @@ class _GraphWriter:
             return self._write_opaque_call(node)
 
         arguments = _bind_arguments(node)
+        if node.target in self._bindings.externals:
+            writer = CallWriter(self._block, self._place, self._operand, self._evaluate)
+            return writer.write(node, self._bindings.use(node.target), arguments)
         overload = _scalar_overload(node.target, arguments) or original_of(node.target)
         operands = [
             self._argument(arguments, parameter.name, parameter.type)

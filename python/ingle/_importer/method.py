@@ -10,22 +10,23 @@ from ingle._importer import text
 from ingle._importer.dynamic.bindings import bind_shapes, check_number, static_extents
 from ingle._importer.dynamic.cases import Case, Cases
 from ingle._importer.dynamic.regions import Guard, covers, unite
+from ingle._importer.externals import Bindings
 from ingle._importer.fx import write_graph
 from ingle._importer.numbers import INT, NumberWriter
 from ingle._importer.object_graph import ObjectGraph
 from ingle._importer.text import Value
 
 
-def write_method(symbol: str, method: Cases, graph: ObjectGraph) -> str:
+def write_method(symbol: str, method: Cases, graph: ObjectGraph, bindings: Bindings) -> str:
     try:
-        return _MethodWriter(method, graph).write(symbol)
+        return _MethodWriter(method, graph, bindings).write(symbol)
     except text.Unspellable as error:
         raise Error(method.traces[0].place.error(f"cannot compile {error}")) from None
 
 
 class _MethodWriter:
-    def __init__(self, method: Cases, graph: ObjectGraph) -> None:
-        self._method, self._graph = method, graph
+    def __init__(self, method: Cases, graph: ObjectGraph, bindings: Bindings) -> None:
+        self._method, self._graph, self._bindings = method, graph, bindings
         first = self._first = method.traces[0]
         block = self._block = text.Block()
         self._root = block.new_value("self", graph.root_type)
@@ -126,7 +127,8 @@ class _MethodWriter:
         def evaluate(writer: NumberWriter, expression: sympy.Expr) -> Value:
             return writer.evaluate(expression.xreplace(trace.size_meanings), self._sizes)
 
-        values = write_graph(trace, block, inputs, self._graph.access(block, self._root), evaluate)
+        slots = self._graph.access(block, self._root)
+        values = write_graph(trace, block, inputs, slots, evaluate, self._bindings)
         count = len(trace.results)
         new_inputs = dict(zip(trace.new_inputs, values[count:], strict=True))
         results = values[:count] + [new_inputs.get(i, self._inputs[i]) for i in self._written]

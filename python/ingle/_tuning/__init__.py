@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 from ingle import _compiler
 from ingle._errors import Error
+from ingle._external import External
 from ingle._loading import LoadOptions, Weights
 from ingle._method import Method
 from ingle._tuning.records import Record, RecordFile
@@ -55,6 +56,7 @@ def tune(
     budget: float = 60,
     dynamic_shapes: Any = None,
     methods: Mapping[str, Method] | None = None,
+    externals: Sequence[External] = (),
     weights: Weights | None = None,
     target: str = "host",
     precision: str | None = None,
@@ -71,8 +73,8 @@ def tune(
         records: The file that measurements are appended to. What it has is not measured again.
         budget: The seconds that the search may take. Compiling and timing the whole model, without
             the new schedules and with them, come on top.
-        dynamic_shapes, methods, weights, target, precision, threads: As for `compile`. A task
-            whose sizes vary keeps its default. The methods are called in their order.
+        dynamic_shapes, methods, externals, weights, target, precision, threads: As for `compile`.
+            A task whose sizes vary keeps its default. The methods are called in their order.
         executor: Where candidates are measured, such as a Dask client's `get_executor()`. The
             default is this machine.
         workers: How many jobs the executor is given at once.
@@ -90,7 +92,7 @@ def tune(
     options = LoadOptions.check(weights, threads, None)
     module, calls = _compiler._read_calls(module, args, kwargs, methods, dynamic_shapes)
     file = RecordFile(_compiler._check_records_path(records, "records"))
-    imported = _compiler._import(module, calls)
+    imported = _compiler._import(module, calls, externals)
     build = functools.partial(_compiler._build, imported, options, target, precision)
     whole = WholeModel(build, calls)
 

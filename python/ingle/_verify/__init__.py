@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from ingle import _compiler
 from ingle._errors import Error
+from ingle._external import External
 from ingle._method import Method
 
 if TYPE_CHECKING:
@@ -21,6 +22,7 @@ def verify(
     *,
     dynamic_shapes: Any = None,
     methods: Mapping[str, Method] | None = None,
+    externals: Sequence[External] = (),
     target: str = "host",
     threads: int | None = None,
     tolerance: float | None = None,
@@ -31,7 +33,7 @@ def verify(
     NaN and infinity must be the same, and each tensor of floats within `tolerance`.
 
     Args:
-        module, args, kwargs, target, threads: As for `compile`, but the values matter.
+        module, args, kwargs, externals, target, threads: As for `compile`, but the values matter.
         dynamic_shapes: As for `compile`. The call has the example's sizes.
         methods: As for `compile`. Each is called once, in this order, so state carries over.
         tolerance: The relative L2 error allowed. The default is 1e-4, but 1e-2 if an argument, a
@@ -49,7 +51,9 @@ def verify(
 
     module, calls = _compiler._read_calls(module, args, kwargs, methods, dynamic_shapes)
     comparison = Comparison(tolerance)
-    build = functools.partial(_compiler.compile, target=target, threads=threads)
+    build = functools.partial(
+        _compiler.compile, externals=externals, target=target, threads=threads
+    )
     check_has_values(module)
     model = build(module, methods=calls)
     with expendable(module) as eager:
