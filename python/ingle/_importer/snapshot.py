@@ -28,7 +28,10 @@ from torch.utils._python_dispatch import _disable_current_modes
 from ingle._importer.text import is_spellable, join_path
 
 # A model may refer to these, but what changes inside them is not its state.
-_OUTSIDE = (types.ModuleType, types.FunctionType, logging.Logger, torch.Tensor, torch.SymInt)
+_OUTSIDE = (
+    *(types.ModuleType, types.FunctionType, logging.Logger, torch.Tensor, torch.SymInt),
+    *(torch._ops.OperatorBase, torch._ops.OpOverloadPacket, torch.library.CustomOpDef),
+)
 _PLAIN = (type(None), bool, int, float, complex, str, bytes, torch.dtype, torch.device)
 # Dictionaries whose entries read as attributes of the module that has them.
 _REGISTRIES = ("_parameters", "_buffers", "_modules")
