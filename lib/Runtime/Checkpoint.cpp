@@ -7,6 +7,7 @@
 
 #include <filesystem>
 #include <set>
+#include <strings.h>
 
 using namespace ingle::runtime;
 namespace fs = std::filesystem;
@@ -27,7 +28,7 @@ Checkpoint::Checkpoint(const std::string &path) {
   std::error_code ignored;
   if (fs::is_directory(path, ignored))
     addFolder(path);
-  else if (path.ends_with(".json"))
+  else if (strcasecmp(fs::path(path).extension().c_str(), ".json") == 0)
     addIndex(path);
   else
     addFile(path);
@@ -60,6 +61,9 @@ void Checkpoint::addFile(const std::string &path) {
 
 void Checkpoint::addIndex(const std::string &path) {
   MappedFile index(path);
+  if (index.bytes().size() > kMaxJsonBytes)
+    throw Error(path + ": not an index of shards: it is longer than the limit "
+                       "of 100 MB");
   std::string_view text(reinterpret_cast<const char *>(index.bytes().data()),
                         index.bytes().size());
   Metadata places =
@@ -70,7 +74,8 @@ void Checkpoint::addIndex(const std::string &path) {
   for (const auto &[name, fileName] : places) {
     const SafetensorsFile *&shard = shards[fileName];
     if (!shard)
-      shard = &open(fs::path(path).parent_path() / fileName);
+      shard = withContext(
+          path, [&] { return &open(fs::path(path).parent_path() / fileName); });
     // One that its shard lacks is listed later, with all else that is missing.
     if (auto found = shard->tensors.find(name); found != shard->tensors.end())
       byName.emplace(name, FileTensor{&shard->file, &found->second});

@@ -43,7 +43,12 @@ ElfFile::ElfFile(std::span<const std::byte> bytes) : bytes(bytes) {
       (header.e_machine != EM_X86_64 && header.e_machine != EM_AARCH64))
     throw Error("not a library for x86-64 or AArch64; compile the model for "
                 "this machine");
-  slice(header.e_shoff, header.e_shnum * sizeof(Elf64_Shdr));
+  // Their table comes last. A copy that set the file's length and then stopped
+  // has zeros there, and the loader would follow its other zeros to a signal.
+  std::vector<Elf64_Shdr> sections = readSections();
+  if (header.e_shstrndx != SHN_UNDEF && header.e_shstrndx < sections.size() &&
+      sections[header.e_shstrndx].sh_type != SHT_STRTAB)
+    throwDamaged();
   uint64_t tableSize = header.e_phnum * sizeof(Elf64_Phdr);
   for (const auto &segment : readTable<Elf64_Phdr>(header.e_phoff, tableSize)) {
     slice(segment.p_offset, segment.p_filesz);

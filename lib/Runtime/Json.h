@@ -4,6 +4,7 @@
 #define INGLE_LIB_RUNTIME_JSON_H
 
 #include "ingle/Runtime/Error.h"
+#include "ingle/Runtime/JsonOutline.h"
 #include "ingle/Runtime/Tensor.h"
 
 #include <nlohmann/json.hpp>
@@ -12,14 +13,21 @@ namespace ingle::runtime {
 
 using Json = nlohmann::json;
 
+/// The reference implementation's limit for a header of safetensors.
+inline constexpr uint64_t kMaxJsonBytes = 100'000'000;
+
 /// Gives `text`, parsed, to `read`. Any fault of either is an Error.
 template <typename Read>
 auto readJson(std::string_view text, const std::string &context, Read &&read) {
   return withContext(context, [&] {
+    if (JsonOutline outline(text); !outline.fault.empty())
+      throw Error(outline.fault);
     try {
       return read(Json::parse(text));
     } catch (const Json::exception &error) {
-      throw Error(error.what());
+      // Without the label, "[json.exception.parse_error.101]".
+      std::string message = error.what();
+      throw Error(message.substr(message.find(' ') + 1));
     }
   });
 }

@@ -15,8 +15,6 @@ using namespace ingle;
 using namespace ingle::runtime;
 
 static constexpr const char *kMetadataKey = "__metadata__";
-/// The reference implementation's limit.
-static constexpr uint64_t kMaxHeaderSize = 100'000'000;
 
 std::string runtime::listMisfits(std::span<const TensorInfo> wanted,
                                  const StoredTensors &found) {
@@ -74,7 +72,7 @@ SafetensorsFile::SafetensorsFile(const std::string &path) : file(path) {
     throw Error(path +
                 ": is a Git LFS pointer; fetch the file with git lfs pull");
   bytes = bytes.subspan(sizeof(headerSize));
-  if (headerSize > kMaxHeaderSize)
+  if (headerSize > kMaxJsonBytes)
     throw Error(path + ": not a safetensors file: its header would be longer "
                        "than the limit of 100 MB");
   if (headerSize > bytes.size())
@@ -92,6 +90,16 @@ SafetensorsFile::SafetensorsFile(const std::string &path) : file(path) {
         entry.get_to(metadata);
     }
   });
+  // Bytes that were added in the middle, as by a download that resumed at the
+  // wrong place, would shift every value after them.
+  uint64_t described = 0, present = bytes.size() - headerSize;
+  for (const auto &[name, tensor] : tensors)
+    described += tensor.bytes.size();
+  if (described != present)
+    throw Error(path + ": is damaged: its tensors take " +
+                std::to_string(described) + " bytes, but " +
+                std::to_string(present) +
+                " follow its header; copy or download it again");
   // Reading the header may have brought in megabytes around it.
   Mapping::evict(file.bytes());
 }

@@ -28,7 +28,7 @@ using StoredTensors = std::map<std::string, StoredTensor>;
 std::string listMisfits(std::span<const TensorInfo> wanted,
                         const StoredTensors &found);
 
-/// A mapped file, all of whose tensors are known to lie within it.
+/// A mapped file, whose tensors are known to lie within it and to fill it.
 struct SafetensorsFile {
   explicit SafetensorsFile(const std::string &path);
 
