@@ -5,6 +5,7 @@
 #include "TaskHash.h"
 #include "ingle/Dialect/TE/Analysis/Tiling.h"
 #include "ingle/Dialect/TE/IR/TEAttrs.h"
+#include "ingle/Runtime/JsonOutline.h"
 
 #include "mlir/AsmParser/AsmParser.h"
 #include "llvm/Support/JSON.h"
@@ -16,6 +17,7 @@ using namespace mlir;
 using namespace ingle;
 
 static constexpr int64_t kRecordVersion = 1;
+static constexpr size_t kMaxScheduleLength = 4096;
 /// How each line that Ingle writes begins.
 static constexpr StringLiteral kRecordStart = "{\"version\":";
 
@@ -44,14 +46,22 @@ LogicalResult TuningRecords::read(StringRef path, MLIRContext *context) {
 
 LogicalResult TuningRecords::readLine(StringRef line, bool mayBeTorn,
                                       Location loc) {
-  std::optional<llvm::json::Value> value =
-      llvm::expectedToOptional(llvm::json::parse(line));
-  if (!value && mayBeTorn &&
-      kRecordStart.starts_with(line.take_front(kRecordStart.size())))
+  runtime::JsonOutline outline(line);
+  if (!outline.fault.empty())
+    return emitError(loc) << "this is no tuning record: " << outline.fault;
+  if (mayBeTorn && !outline.isClosed &&
+      kRecordStart.starts_with(line.take_front(kRecordStart.size()))) {
+    emitWarning(loc, "ignoring this tuning record, which is cut short; copy "
+                     "the file again, or let ingle.tune go on with it");
     return success();
+  }
+  llvm::Expected<llvm::json::Value> value = llvm::json::parse(line);
+  std::string cause = value ? "" : ": " + toString(value.takeError());
   const llvm::json::Object *record = value ? value->getAsObject() : nullptr;
   if (!record)
-    return emitError(loc, "this is no tuning record: it is not a JSON object");
+    return emitError(loc) << "this is no tuning record: it is not a JSON "
+                             "object on a line of its own"
+                          << cause;
 
   auto refuse = [&](StringRef key, StringRef kind) {
     return emitError(loc) << "this is no tuning record: it needs '" << key
@@ -89,6 +99,9 @@ static std::optional<std::string> trySchedule(func::FuncOp task,
   // Parsing another dialect's attribute would load it, which a pass may not.
   if (!text.starts_with("#te.schedule<"))
     return "it is not a #te.schedule";
+  // MLIR's parser recurses.
+  if (text.size() > kMaxScheduleLength)
+    return "it is longer than " + std::to_string(kMaxScheduleLength) + " bytes";
   std::string why;
   // A handler hears the whole context, and other threads have other tasks.
   ScopedDiagnosticHandler handler(

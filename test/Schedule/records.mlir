@@ -11,7 +11,9 @@
 // As Windows would write it, and then as an interruption would leave it.
 // RUN: printf '\357\273\277' > other.jsonl && sed 's/$/\r/' good.jsonl >> other.jsonl
 // RUN: head -c 40 good.jsonl >> other.jsonl
-// RUN: %{schedule}=other.jsonl 2>&1 | FileCheck %s --implicit-check-not=warning
+// RUN: %{schedule}=other.jsonl 2>&1 | FileCheck %s --check-prefix=CUT --implicit-check-not=warning
+// RUN: %{schedule}=other.jsonl | FileCheck %s
+// CUT: other.jsonl:9:{{.*}} warning: ignoring this tuning record, which is cut short
 
 // RUN: echo >> other.jsonl && not %{schedule}=other.jsonl 2>&1 | FileCheck %s --check-prefix=TORN
 // TORN: other.jsonl:9:{{.*}} error: this is no tuning record: it is not a JSON object

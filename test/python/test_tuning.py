@@ -275,7 +275,7 @@ def test_files_that_can_be_continued(path, content):
     ("line", "message"),
     [
         (b"my notes", "it is not a JSON object"),
-        (b"\xff\xfe{\0", "it is not a JSON object"),
+        (b"\xff\xfe{\0", "it is UTF-16"),
         (LINE[:-1] + b"\n" + LINE, "it is not a JSON object"),
         (b"{}", "it needs 'version', an integer"),
         (b'{"version": 2}', "has version 2, but this release of Ingle reads version 1"),

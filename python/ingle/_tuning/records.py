@@ -3,8 +3,10 @@
 import codecs
 import contextlib
 import fcntl
+import itertools
 import json
-import math
+import re
+import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any, BinaryIO
@@ -13,6 +15,7 @@ from ingle._errors import Error
 from ingle._tuning.tasks import Task
 
 _VERSION = 1
+_MAX_DEPTH = 64
 # How each line that Ingle writes begins.
 _START = b'{"version":'
 
@@ -84,28 +87,43 @@ def _end_last_line(file: BinaryIO) -> None:
         file.write(b"\n")
 
 
+def _find_depths(line: bytes) -> list[int]:
+    """How many brackets are open after each one."""
+    brackets = re.findall(rb"[][{}]", re.sub(rb'"(?:[^"\\]|\\.)*+"?', b"", line))
+    return list(itertools.accumulate(1 if each in b"[{" else -1 for each in brackets))
+
+
 def _is_torn(last_line: bytes) -> bool:
-    return _START.startswith(last_line[: len(_START)]) and _load(last_line) is None
-
-
-def _load(line: bytes) -> object:
-    try:
-        return json.loads(line.decode())
-    except (ValueError, RecursionError):
-        return None
+    """A line whose object closes was written whole, and so is never dropped."""
+    return _START.startswith(last_line[: len(_START)]) and all(
+        0 < depth <= _MAX_DEPTH for depth in _find_depths(last_line)
+    )
 
 
 def _is_positive(value: Any) -> bool:
-    return type(value) in (int, float) and 0 < value < math.inf
+    return type(value) in (int, float) and 0 < value <= sys.float_info.max
+
+
+def _load(line: bytes, place: str) -> Record:
+    fault = "it is not a JSON object on a line of its own"
+    if line.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        fault = "it is UTF-16; save it as UTF-8"
+    elif max(_find_depths(line), default=0) > _MAX_DEPTH:
+        fault = f"it nests more than {_MAX_DEPTH} deep"
+    else:
+        try:
+            if isinstance(record := json.loads(line.decode()), dict):
+                return record
+        except ValueError as error:
+            fault += f": {error}"
+    raise Error(f"{place}: this is no tuning record: {fault}")
 
 
 def _parse(line: bytes, place: str) -> Record:
     def refuse(key: str, kind: str) -> Error:
         return Error(f"{place}: this is no tuning record: it needs '{key}', {kind}")
 
-    record = _load(line)
-    if not isinstance(record, dict):
-        raise Error(f"{place}: this is no tuning record: it is not a JSON object")
+    record = _load(line, place)
     if type(record.get("version")) is not int:
         raise refuse("version", "an integer")
     if record["version"] != _VERSION:
