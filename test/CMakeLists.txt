@@ -1,4 +1,5 @@
 add_subdirectory(emulator)
+add_subdirectory(fuzz)
 add_subdirectory(unit)
 if(INGLE_BUILD_COMPILER)
   configure_file(lit.site.cfg.py.in lit.site.cfg.py @ONLY)

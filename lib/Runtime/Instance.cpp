@@ -5,7 +5,7 @@
 #include "Call.h"
 #include "Cuda/GpuInstance.h"
 #include "MappedStore.h"
-#include "Safetensors.h"
+#include "StateFile.h"
 #include "ingle/Runtime/Budget.h"
 #include "ingle/Runtime/Error.h"
 
@@ -16,10 +16,6 @@
 
 using namespace ingle;
 using namespace ingle::runtime;
-
-/// In the metadata of a file of state.
-static constexpr const char *kStateVersionKey = "ingle.state";
-static constexpr const char *kStateVersion = "1";
 
 //===----------------------------------------------------------------------===//
 // Checking tensors
@@ -463,27 +459,10 @@ void Instance::saveState(const std::string &path) {
   file.commit();
 }
 
-static void checkStateFile(const SafetensorsFile &file,
-                           std::span<const TensorInfo> state) {
-  auto version = file.metadata.find(kStateVersionKey);
-  if (version != file.metadata.end() && version->second != kStateVersion)
-    throw Error("has state of version " + version->second +
-                ", but this runtime reads version " + kStateVersion +
-                "; upgrade Ingle");
-  std::string faults = listMisfits(state, file.tensors);
-  StoredTensors others = file.tensors;
-  for (const TensorInfo &info : state)
-    others.erase(info.name);
-  for (const auto &[name, tensor] : others)
-    faults += "\n  '" + name + "' is no state of the model";
-  if (!faults.empty())
-    throw Error("the state does not fit the model:" + faults);
-}
-
 void Instance::loadState(const std::string &path) {
   std::span<const TensorInfo> tensors = code->description().state;
   SafetensorsFile file(path);
-  withContext(path, [&] { checkStateFile(file, tensors); });
+  checkStateFile(file, tensors);
   Turn turn(*this);
   file.file.checkUnchanged();
   isHalfWritten = true;

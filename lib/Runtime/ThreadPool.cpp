@@ -14,16 +14,23 @@ using namespace ingle::runtime;
 /// Longer than the usual gap between kernels, and short next to a time slice.
 static constexpr std::chrono::microseconds kSpinTime(500);
 
+std::optional<int64_t> ingle::runtime::readCPUQuota(std::istream &file) {
+  // With no limit, the quota is "max".
+  int64_t quota = 0, period = 0;
+  if (file >> quota >> period && quota > 0 && period > 0)
+    return (quota - 1) / period + 1;
+  return std::nullopt;
+}
+
 int ingle::runtime::getAvailableCPUs() {
   cpu_set_t allowed;
   int64_t count = sched_getaffinity(0, sizeof(allowed), &allowed) == 0
                       ? CPU_COUNT(&allowed)
                       : std::thread::hardware_concurrency();
-  // A container sees its own cgroup here. With no limit, the quota is "max".
-  int64_t quota = 0, period = 0;
-  if (std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period && period > 0)
-    count = std::min(count, (quota + period - 1) / period);
-  return std::max<int64_t>(count, 1);
+  // A container sees its own cgroup here.
+  std::ifstream limit("/sys/fs/cgroup/cpu.max");
+  return std::max<int64_t>(std::min(count, readCPUQuota(limit).value_or(count)),
+                           1);
 }
 
 template <typename Condition>

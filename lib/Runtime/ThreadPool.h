@@ -14,11 +14,15 @@
 
 #include <atomic>
 #include <condition_variable>
+#include <iosfwd>
 #include <mutex>
 #include <thread>
 #include <vector>
 
 namespace ingle::runtime {
+
+/// The CPUs that a cgroup's `cpu.max` allows, rounded up, if it sets a limit.
+std::optional<int64_t> readCPUQuota(std::istream &file);
 
 /// The CPUs that this process may use, by its affinity and its cgroup's quota.
 int getAvailableCPUs();

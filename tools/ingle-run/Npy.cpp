@@ -19,7 +19,7 @@
 using namespace ingle::runtime;
 
 static constexpr std::string_view kMagic = "\x93NUMPY";
-static constexpr uint32_t kMaxHeaderSize = 65535;
+static constexpr uint32_t kMaxNpyHeader = 65535;
 
 static constexpr std::pair<char, uint8_t> kKinds[] = {{'b', kDLPackBool},
                                                       {'i', kDLInt},
@@ -149,7 +149,7 @@ static Header readHeader(std::istream &file) {
   uint32_t size = 0;
   std::vector<std::byte> field = readBytes(file, version == 1 ? 2 : 4);
   std::memcpy(&size, field.data(), field.size());
-  if (size > kMaxHeaderSize)
+  if (size > kMaxNpyHeader)
     throw Error("its header is longer than the limit of 64 KiB");
   std::vector<std::byte> text = readBytes(file, size);
   return HeaderParser({reinterpret_cast<char *>(text.data()), size}).parse();

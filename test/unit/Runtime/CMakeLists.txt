@@ -20,7 +20,8 @@ set_target_properties(ModelLibrary StatefulLibrary DynamicLibrary GpuLibrary New
   RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
 add_executable(RuntimeTests
-  CallsTest.cpp CudaApiTest.cpp DynamicTest.cpp FilesTest.cpp StateTest.cpp StreamingTest.cpp)
+  CallsTest.cpp CgroupTest.cpp CudaApiTest.cpp DynamicTest.cpp FilesTest.cpp StateTest.cpp
+  StreamingTest.cpp)
 target_include_directories(RuntimeTests PRIVATE ${PROJECT_SOURCE_DIR}/lib/Runtime)
 find_path(INGLE_CUDA_INCLUDE_DIR cuda.h HINTS ENV CUDA_HOME /usr/local/cuda PATH_SUFFIXES include)
 if(INGLE_CUDA_INCLUDE_DIR)
