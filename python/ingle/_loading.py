@@ -1,6 +1,7 @@
 """Loads a saved model, with its own weights or with others."""
 
 import contextlib
+import functools
 import numbers
 import os
 import sys
@@ -117,6 +118,14 @@ def _check_budget(budget: object) -> int | None:
     return _runtime.parse_budget(ascii(" ".join(str(budget).split()))[1:-1])
 
 
+@functools.cache
+def _make_bar_type() -> Any:
+    from tqdm import tqdm
+
+    # Otherwise tqdm starts a thread that never ends.
+    return type("Bar", (tqdm,), {"monitor_interval": 0})
+
+
 @contextlib.contextmanager
 def _show_progress() -> Iterator[Callable[[int, int], None]]:
     """Yields a function that moves a bar, which shows once packing has taken a second."""
@@ -125,10 +134,7 @@ def _show_progress() -> Iterator[Callable[[int, int], None]]:
     def report(done: int, total: int) -> None:
         nonlocal bar
         if bar is None:
-            from tqdm import tqdm
-
-            # Otherwise tqdm starts a thread that never ends.
-            bar_type = type("Bar", (tqdm,), {"monitor_interval": 0})
+            bar_type = _make_bar_type()
             bar = bar_type(desc="Packing weights", total=total, unit="B", unit_scale=True, delay=1)
         bar.update(done - bar.n)
 
