@@ -281,14 +281,13 @@ extern "C" int LLVMFuzzerTestOneInput(const char *data, size_t size) {
   try {
     chosenReader({data, size});
     ++taken;
-  } catch (const Error &error) {
+    return 0;
+  } catch (const Error &) {
     ++refused;
-    // Ways to fail in the JSON library would crowd all else out of the corpus.
-    if (std::string_view(error.what()).find(": parse error at") !=
-        std::string_view::npos)
-      return -1;
+    // Keeps it out of the corpus. A reader stops at the first fault, so few
+    // mutations of such an input would get any further.
+    return -1;
   }
-  return 0;
 }
 
 // NOLINTEND(readability-identifier-naming)

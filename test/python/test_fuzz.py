@@ -84,7 +84,7 @@ def test_a_reader_survives_mutations(reader, tmp_path):
     # libFuzzer would take the peak memory of this process, which a child inherits, for its own.
     limits = ["-rss_limit_mb=0", "-malloc_limit_mb=256", "-timeout=60"]
     output = ["-verbosity=0", "-print_funcs=0", f"-artifact_prefix={tmp_path}/"]
-    command = [FUZZER, f"--reader={reader}", "-mutate_depth=2", *length, *limits, *output, corpus]
+    command = [FUZZER, f"--reader={reader}", "-mutate_depth=3", *length, *limits, *output, corpus]
     process = subprocess.run(
         command, cwd=tmp_path, capture_output=True, text=True, errors="replace"
     )
