@@ -7,8 +7,9 @@ import torch
 
 from ingle._importer import text
 from ingle._importer.checkpoint import CheckpointNames
+from ingle._importer.checks import check_module
 from ingle._importer.dynamic.cases import Cases
-from ingle._importer.export import EXPORT_LOCK, check_module
+from ingle._importer.export import EXPORT_LOCK
 from ingle._importer.externals import Bindings
 from ingle._importer.meta import meta_tensors_on_cpu
 from ingle._importer.method import write_method

@@ -13,11 +13,12 @@ from torch.fx import Graph, Node
 from ingle._errors import Error
 from ingle._importer import text
 from ingle._importer.decompositions.table import find_origin
-from ingle._importer.dynamic.recurrent import original_of
-from ingle._importer.export import Trace, place_of
+from ingle._importer.export import Trace
 from ingle._importer.externals import Bindings, CallWriter
 from ingle._importer.numbers import INT, NumberWriter, is_number_op
 from ingle._importer.object_graph import SlotAccess
+from ingle._importer.places import place_of
+from ingle._importer.recurrent import original_of
 from ingle._importer.text import Block, Place, Value
 
 # It repeats what the static types say.

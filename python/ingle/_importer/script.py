@@ -16,9 +16,9 @@ from ingle import _structure
 from ingle._errors import Error
 from ingle._importer import Imported, text, write_module
 from ingle._importer.checkpoint import CheckpointNames
+from ingle._importer.checks import check_plain, list_names, stand_in
 from ingle._importer.dynamic.bindings import bind_shapes, static_extents
 from ingle._importer.dynamic.spec import read_shapes
-from ingle._importer.export import _check_plain, _list_names, _stand_in
 from ingle._importer.script_graph import Constant, GraphWriter, Methods, Operand, borrow, load_graph
 from ingle._importer.script_objects import (
     Objects,
@@ -47,7 +47,7 @@ def import_script_module(module: torch.jit.ScriptModule, calls: Mapping[str, Met
     entries = [_Entry(methods, name, call) for name, call in calls.items()]
     functions = list(methods.write())
     initial = objects.write_instances()
-    _check_plain(initial.used_tensors.items())
+    check_plain(initial.used_tensors.items())
     if methods.changes_tensors:
         numbers = {f"constant {i}": tensor for i, tensor in enumerate(methods.numbers.values())}
         _check_no_overlap(initial.used_tensors | numbers)
@@ -75,7 +75,7 @@ def _check_module(
     ]
     if training:
         subject = "the module is" if "" in training else "these submodules are"
-        names = "" if "" in training else f": {_list_names(training)}"
+        names = "" if "" in training else f": {list_names(training)}"
         raise Error(
             f"{subject} in training mode{names}; Ingle compiles for inference only, "
             "so call .eval() on the module first"
@@ -198,7 +198,7 @@ class _Entry:
             type = inferred.type() if inferred.success() else type
         kind = type.kind()
         if kind == "TensorType" and _structure.is_tensor(example):
-            return self._add_tensor(name, type, _stand_in(name, example)), example
+            return self._add_tensor(name, type, stand_in(name, example)), example
         if kind in _SCALARS:
             if _structure.convert_scalar(example, _SCALARS[kind].__name__) is not None:
                 return self._add_input(name, type, ""), Scalar(_SCALARS[kind])

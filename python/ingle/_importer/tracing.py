@@ -10,7 +10,8 @@ from ingle._importer import text
 from ingle._importer.checkpoint import CheckpointNames
 from ingle._importer.constant_scalars import needs_a_value, read_scalars
 from ingle._importer.dynamic.cases import Cases, find_cases
-from ingle._importer.export import FlatCall, Trace, trace_call
+from ingle._importer.export import Trace, trace_call
+from ingle._importer.flat_call import FlatCall
 from ingle._importer.scratch import OtherScratch, Scratch
 from ingle._importer.state import (
     Attribute,

@@ -18,9 +18,9 @@ from torch.fx.node import map_arg
 from torch.utils._pytree import tree_leaves
 
 from ingle._importer import text
-from ingle._importer.dynamic.recurrent import original_of
 from ingle._importer.dynamic.symbolic import few_guards
 from ingle._importer.export import Trace
+from ingle._importer.recurrent import original_of
 
 aten = torch.ops.aten
 

@@ -18,7 +18,6 @@ from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_leaves
 
 from ingle._errors import Error
-from ingle._importer.dynamic import recurrent
 from ingle._importer.dynamic.regions import Guard, Region
 from ingle._importer.dynamic.shapes import UNBOUNDED, Extent, Point, Range, Shapes
 from ingle._importer.dynamic.substitutes import SUBSTITUTES
@@ -54,7 +53,7 @@ def _choose_conv_layout(input: Any, *others: Any) -> Any:
 def _resolve_slice_index(size: Any, index: Any) -> Any:
     """Without a guard on the sign of `-n`, which may be 0, `x[-n:]` has an unknown length."""
     resolved = _slice_index(size, index)
-    if resolved is None and isinstance(index, torch.SymInt) and index.node.hint is not None:
+    if resolved is None and (isinstance(index, int) or index.node.hint is not None):
         return torch.sym_max(index + size, 0) if index < 0 else torch.sym_min(index, size)
     return resolved
 
@@ -223,4 +222,4 @@ class _VaryingSizes(TorchFunctionMode):
             and (result := SUBSTITUTES[func](*args, **kwargs)) is not NotImplemented
         ):
             return result
-        return recurrent.stand_in_for(func, args)(*args, **kwargs)
+        return func(*args, **kwargs)

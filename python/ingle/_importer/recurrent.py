@@ -1,4 +1,7 @@
-"""Stand-ins for the recurrent ops, whose own shape rules unroll them and so fix their length."""
+"""Stand-ins for the recurrent ops, whose own shape rules unroll them and so fix their length.
+
+In PyTorch 2.11 those rules also give an LSTM's last state an axis too many.
+"""
 
 from collections.abc import Sequence
 from typing import Any

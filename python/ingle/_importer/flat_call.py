@@ -1,0 +1,202 @@
+"""A call of a method as export takes it: tensors in, tensors out, and no other effect."""
+
+import functools
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import torch
+
+from ingle import _structure
+from ingle._errors import Error
+from ingle._importer import text
+from ingle._importer.checks import list_names, stand_in
+from ingle._importer.constant_scalars import reveal_scalars
+from ingle._importer.dynamic.scalars import NumberResults, mark_numbers, pass_inputs
+from ingle._importer.dynamic.spec import read_shapes
+from ingle._importer.dynamic.symbolic import SymbolicSizes, guard_ones
+from ingle._importer.places import place_of_caller
+from ingle._importer.scratch import Scratch
+from ingle._importer.snapshot import Snapshot
+from ingle._importer.state import (
+    Attribute,
+    Loan,
+    MoreState,
+    Writes,
+    layout,
+    repeats_elements,
+    steps,
+)
+from ingle._importer.traceable import TraceableCalls
+from ingle._method import Method
+
+
+class FlatCall:
+    """Calls a method as the example does, but takes and returns flat tensors.
+
+    The attributes that are `lent` follow the inputs, and those that it assigns follow the results.
+    """
+
+    def __init__(
+        self,
+        module: torch.nn.Module,
+        name: str,
+        example: Method,
+        attributes: list[Attribute],
+        lent: list[Attribute],
+        scalars: dict[Attribute, float],
+        scratch: Scratch,
+    ) -> None:
+        args, kwargs = example.args, example.kwargs
+        self._module, self._args, self._kwargs = module, list(args), kwargs
+        self.attributes, self.lent = attributes, lent
+        self._scalars = {a: value for a, value in scalars.items() if a not in lent}
+        self._scratch = scratch
+        self.has_inference_tensors = any(a.tensor.is_inference() for a in attributes)
+        self.method = _find_method(module, name)
+        # Only a call of the module itself runs its hooks.
+        self._function = module if name == "forward" else self.method
+        self._signature = inspect.signature(self.method)
+        try:
+            self._signature.bind(*args, **kwargs)
+        except TypeError as error:
+            method = f"{type(module).__name__}.{name}"
+            raise Error(f"the example arguments do not fit {method}: {error}") from None
+        self._strided = [name for name, value in self._flatten() if not _is_contiguous(value)]
+        self.views = [name for name, value in self._flatten() if not _starts_memory(value)]
+        self.shapes = read_shapes(self._signature, example)
+        self._args, self._kwargs = mark_numbers((self._args, self._kwargs), self.shapes)
+        leaves = self._flatten()
+        self.input_names = [name for name, _ in leaves]
+        self._dtypes = [
+            torch.int64 if index in self.shapes.numbers else stand_in(*leaf).dtype
+            for index, leaf in enumerate(leaves)
+        ]
+        self._number_results = NumberResults()
+        # A call fills these in.
+        self.result_names: list[str] = []
+        self.assigned: list[Attribute] = []
+        self.real_tensors: list[torch.Tensor] = []
+        self.writes = Writes()
+        self.describe: Callable[..., str]
+
+    def _flatten(self) -> list[tuple[str, Any]]:
+        arguments = self._by_name(self._args, self._kwargs).items()
+        return [leaf for name, value in arguments for leaf in _structure.flatten(value, name)]
+
+    def make_examples(self, sizes: SymbolicSizes) -> tuple[torch.Tensor, ...]:
+        pairs = zip(sizes.shapes.at(sizes.point), self._dtypes, strict=True)
+        inputs = [torch.empty(shape, dtype=dtype, device="cpu") for shape, dtype in pairs]
+        # Strides decide whether an op such as reshape gives a view, which can be written through.
+        lent = (attribute.tensor for attribute in self.lent)
+        state = [
+            torch.empty_strided(t.shape, t.stride(), dtype=t.dtype, device="cpu") for t in lent
+        ]
+        return *inputs, *state
+
+    def _by_name(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Any]:
+        parameters = self._signature.parameters.values()
+        names = [p.name for p in parameters if p.kind <= p.POSITIONAL_OR_KEYWORD]
+        names += [f"argument {i}" for i in range(len(names), len(args))]
+        unique = text.Names()
+        named = (*zip(names, args, strict=False), *kwargs.items())
+        return {unique.take(name): value for name, value in named}
+
+    def run(
+        self, sizes: SymbolicSizes, tensors: Sequence[torch.Tensor]
+    ) -> tuple[torch.Tensor, ...]:
+        inputs, lent = tensors[: len(self.input_names)], tensors[len(self.input_names) :]
+        args, kwargs = pass_inputs((self._args, self._kwargs), inputs)
+        layouts = [layout(tensor) for tensor in inputs]
+        loan = Loan(self.attributes, dict(zip(self.lent, lent, strict=True)))
+        # Export puts attributes back afterwards, so changes show only from in here.
+        own_state = Snapshot({"": self._module}, follow_code=True)
+        arguments = Snapshot(self._by_name(args, kwargs))
+        own_state.back_up_real_tensors()
+        try:
+            with (
+                self._scratch.watch(),
+                reveal_scalars(self._scalars) as scalars,
+                sizes.calling(inputs, place_of_caller),
+                TraceableCalls() as mode,
+            ):
+                result = self._function(*args, **kwargs)
+            # An axis of length 1 can turn a copy into a view.
+            guard_ones(mode.written_maybe_views())
+            if self._strided and mode.written_maybe_views():
+                raise Error(
+                    f"these arguments are not contiguous: {list_names(self._strided)}, and the "
+                    "module writes in place to a tensor that may or may not be a view of another, "
+                    "depending on strides; pass them as .contiguous(), or write to a .clone()"
+                )
+            loan.check_nothing_else_is_written()
+            self.ask_to_lend(own_state.written_tensors())
+            assigned = loan.take_assignments()
+            self._scratch.look_for_more(own_state)
+            refuse_changes(own_state.changes(ignored=lent))
+        finally:
+            own_state.restore()
+            loan.end()
+        pairs = zip(self.input_names, inputs, layouts, strict=True)
+        reshaped = [name for name, tensor, old in pairs if layout(tensor) != old]
+        if changed := arguments.changes(ignored=inputs) + reshaped:
+            raise Error(
+                f"the module changes its arguments: {list_names(changed)}. Only the elements of "
+                "a tensor can be written back; work on a copy, such as list(items) or x.clone()"
+            )
+
+        self.assigned = list(assigned)
+        self.real_tensors = [*mode.real_tensors.values(), *(a.tensor for a in self._scalars)]
+        self.writes = Writes()
+        outside = (*inputs, *scalars, *own_state.tensors())
+        self.writes.aliases = list(loan.find_aliases(assigned, outside))
+        self.writes.restrided = [a for a, new in assigned.items() if steps(new) != steps(a.tensor)]
+        self.writes.repeating = [a for a, new in assigned.items() if repeats_elements(new)]
+        self.writes.by_strides = loan.find_owners(mode.written_maybe_views())
+        prefix = "" if isinstance(result, Mapping) else "result"
+        result, numbers = self._number_results.mark(result, prefix)
+        results = _structure.flatten(result, prefix)
+        self.result_names = [name for name, _ in results]
+        self.describe = functools.partial(
+            _structure.describe_call, self._signature, self._args, self._kwargs, result
+        )
+        returned = [numbers.pop(0) if isinstance(t, _structure.Scalar) else t for _, t in results]
+        outputs = (*returned, *assigned.values())
+        # Export may fail on an output that is a view at a position which a tensor holds.
+        return tuple(t if isinstance(t.storage_offset(), int) else t.clone() for t in outputs)
+
+    def ask_to_lend(self, written: list[torch.Tensor]) -> None:
+        """Asks for another trace if any of these tensors is an attribute that was not lent."""
+        wanted = set(map(id, written)) - {id(attribute.tensor) for attribute in self.lent}
+        if attributes := [a for a in self.attributes if id(a.tensor) in wanted]:
+            raise MoreState(attributes)
+
+
+def _find_method(module: torch.nn.Module, name: str) -> Callable[..., Any]:
+    method: Callable[..., Any] | None = getattr(module, name, None)
+    if not callable(method):
+        raise Error(
+            f"{type(module).__name__} has no method {name!r}; the keys of `methods` are names of "
+            "the module's own methods"
+        )
+    return method
+
+
+def _is_contiguous(example: Any) -> bool:
+    is_plain = isinstance(example, torch.Tensor) and text.is_spellable(example)
+    return not is_plain or bool(example.is_contiguous())
+
+
+def _starts_memory(example: Any) -> bool:
+    is_plain = isinstance(example, torch.Tensor) and text.is_spellable(example)
+    return _is_contiguous(example) and not (is_plain and example.storage_offset())
+
+
+def refuse_changes(names: list[str]) -> None:
+    if names:
+        raise Error(
+            f"the module changes Python values when it is called: {list_names(names)}. Only a "
+            "tensor that the module holds from the start can be state: keep the value in a buffer "
+            "(register_buffer), or compile torch.jit.script(module), whose numbers can be state. "
+            "If this is a cache that is filled once, call the module once before compiling it"
+        )

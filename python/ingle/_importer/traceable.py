@@ -1,0 +1,85 @@
+"""Restates the calls of PyTorch that export would get wrong."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch._subclasses.fake_tensor import is_fake
+from torch.overrides import TorchFunctionMode
+from torch.utils._pytree import tree_leaves
+
+from ingle._errors import Error
+from ingle._importer.places import place_of_caller
+from ingle._importer.recurrent import stand_in_for
+from ingle._importer.state import (
+    version,
+)
+
+# Functions that give a view or a copy, depending on the strides.
+_MAYBE_VIEWS = ("reshape", "reshape_as", "flatten", "ravel", "contiguous")
+
+
+class TraceableCalls(TorchFunctionMode):
+    """Export loses track of `tensor.data`, and cannot follow `tensor[position] = value`."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        # By id. Export folds `item()` of such a tensor, and leaves no sign that it was read.
+        self.real_tensors: dict[int, torch.Tensor] = {}
+        # Each such op's operand and result, and their versions at the time.
+        self._maybe_views: list[tuple[list[torch.Tensor], list[int | None]]] = []
+
+    def written_maybe_views(self) -> list[torch.Tensor]:
+        """The pairs that strides make one tensor or two, and of which either was written."""
+        written = (pair for pair, old in self._maybe_views if list(map(version, pair)) != old)
+        return [tensor for pair in written for tensor in pair]
+
+    def __torch_function__(
+        self, func: Any, types: Any, args: Sequence[Any] = (), kwargs: Any = None
+    ) -> Any:
+        # Dynamo reads the functions of cond and while_loop, and allows no side effects in them.
+        takes_notes = not torch.compiler.is_dynamo_compiling()
+        for operand in tree_leaves((args, kwargs)) if takes_notes else ():
+            if isinstance(operand, torch.Tensor) and not is_fake(operand):
+                self.real_tensors[id(operand)] = operand
+        if func in (torch.masked_select, torch.Tensor.masked_select) and len(args) == 2:
+            # Export bounds the result by the size of the tensor, which the mask may stretch.
+            args = torch.broadcast_tensors(*args)  # type: ignore[no-untyped-call]
+        if func is torch.Tensor.__setitem__ and _put_at_position(*args):
+            return None
+        if getattr(func, "__self__", None) is not torch.Tensor.data:
+            result = (stand_in_for(func, args) if takes_notes else func)(*args, **(kwargs or {}))
+            if takes_notes and getattr(func, "__name__", "") in _MAYBE_VIEWS:
+                pair = [*args[:1], result]
+                self._maybe_views.append((pair, list(map(version, pair))))
+            return result
+        if func.__name__ == "__get__":
+            return args[0].detach()
+        raise Error(
+            place_of_caller().error(
+                "cannot compile an assignment to a tensor's .data; use the new tensor itself"
+            )
+        )
+
+
+def _put_at_position(tensor: torch.Tensor, index: Any, value: Any) -> bool:
+    """Does `tensor[index] = value`, if the one tensor in `index` is an integer of rank 0."""
+    items = index if isinstance(index, tuple) else (index,)
+    basic = (int, slice, type(None), type(...))
+    places = [i for i, item in enumerate(items) if type(item) not in basic]
+    if len(places) != 1 or not isinstance(value, torch.Tensor | int | float):
+        return False
+    before, position, after = items[: places[0]], items[places[0]], items[places[0] + 1 :]
+    if not isinstance(position, torch.Tensor) or position.dim():
+        return False
+    if position.dtype not in (torch.int32, torch.int64):
+        return False
+    view = tensor[(*before, slice(None), *after)]
+    dim = sum(not isinstance(item, int) for item in before)
+    if ... in before:
+        dim = view.dim() - 1 - sum(not isinstance(item, int) for item in after)
+    value = value.to(view.dtype) if isinstance(value, torch.Tensor) else view.new_full((), value)
+    while value.dim() >= view.dim() and value.shape[0] == 1:
+        value = value.squeeze(0)
+    torch.ops.aten.index_put_(view, [*[None] * dim, position], value)
+    return True
