@@ -17,6 +17,7 @@
 using namespace mlir;
 
 void ingle::buildToTEPipeline(OpPassManager &pm) {
+  pm.addPass(createVerifyNesting());
   torch::buildFlatteningPipeline(pm);
   pm.addPass(createConvertTorchToTE());
   pm.addPass(createConvertLinalgToTE());

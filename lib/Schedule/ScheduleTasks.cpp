@@ -4,6 +4,7 @@
 #include "TuningRecords.h"
 #include "ingle/Dialect/TE/Analysis/Accesses.h"
 #include "ingle/Dialect/TE/Analysis/GPUSchedules.h"
+#include "ingle/Dialect/TE/Analysis/Limits.h"
 #include "ingle/Dialect/TE/Analysis/Patches.h"
 #include "ingle/Dialect/TE/IR/TEAttrs.h"
 #include "ingle/Schedule/Passes.h"
@@ -419,7 +420,7 @@ struct ScheduleTasksPass : ingle::impl::ScheduleTasksBase<ScheduleTasksPass> {
     if (!task->hasAttr(kTaskAttr) || task->hasAttr(kScheduleAttr))
       return;
     FailureOr<TargetDescription> target = getTargetOrHost(task);
-    if (failed(target))
+    if (failed(target) || failed(verifyLimits(task)))
       return signalPassFailure();
     SmallVector<ComputeOp> computes = getStages(task.getBody());
     if (Operation *op = target->isGPU() ? findCPUOnlyOp(task) : nullptr) {

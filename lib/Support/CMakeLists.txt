@@ -1,6 +1,7 @@
 ingle_add_library(IngleSupport
   Conventions.cpp
   ExternalSymbols.cpp
+  Nesting.cpp
   Source.cpp
   TargetDescription.cpp
 

@@ -14,6 +14,7 @@ ingle_add_library(IngleTarget
   OutlineWorkItems.cpp
   PlanWorkspace.cpp
   ShortenLoans.cpp
+  VerifyNesting.cpp
   Work.cpp
 
   LINK

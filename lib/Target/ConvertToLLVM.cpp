@@ -79,13 +79,12 @@ static LogicalResult convertSpecialCases(ModuleOp module) {
   return applyPartialConversion(ops, target, std::move(patterns));
 }
 
-static bool hasIntegerPower(ModuleOp module) {
-  return module
-      .walk([](Operation *op) {
-        return isa<math::IPowIOp, math::FPowIOp>(op) ? WalkResult::interrupt()
-                                                     : WalkResult::advance();
-      })
-      .wasInterrupted();
+template <typename... Ops>
+static bool hasAnyOf(ModuleOp module) {
+  auto stop = [](Operation *op) {
+    return WalkResult(failure(isa<Ops...>(op)));
+  };
+  return module.walk(stop).wasInterrupted();
 }
 
 static LogicalResult convertToLLVM(ModuleOp module) {
@@ -153,11 +152,15 @@ struct ConvertLibraryToLLVMPass
     ModuleOp module = getOperation();
     if (!isLibrary(module))
       return;
+    OpPassManager first(ModuleOp::getOperationName());
     // LLVM's powi would call a function that libm does not have.
-    OpPassManager expandPowers(ModuleOp::getOperationName());
-    expandPowers.addPass(createConvertMathToFuncs());
-    if ((hasIntegerPower(module) &&
-         failed(runPipeline(expandPowers, module))) ||
+    if (hasAnyOf<math::IPowIOp, math::FPowIOp>(module))
+      first.addPass(createConvertMathToFuncs());
+    // Among the other patterns, the one for a parallel loop that runs on one
+    // thread can fail, and leave its body converted.
+    if (hasAnyOf<scf::ParallelOp>(module))
+      first.addPass(createSCFToControlFlowPass());
+    if ((!first.empty() && failed(runPipeline(first, module))) ||
         failed(convertSpecialCases(module)) || failed(convertToLLVM(module)))
       return signalPassFailure();
     for (auto function : module.getOps<LLVM::LLVMFuncOp>())

@@ -173,6 +173,13 @@ LogicalResult KernelOutliner::outline(gpu::LaunchOp launch,
            << "cannot compile this gpu.launch: it must be in a function for a "
               "GPU, have one dimension, use no argument of its body, and have "
               "constant blocks of up to 1024 threads and 99 KiB";
+  auto refuseCall = [](func::CallOp call) -> WalkResult {
+    return emitModelError(call.getLoc())
+           << "cannot call @" << call.getCallee()
+           << " from a kernel; run --inline first";
+  };
+  if (body.walk(refuseCall).wasInterrupted())
+    return failure();
 
   builder.clearInsertionPoint();
   builder.setLoc(launch.getLoc());

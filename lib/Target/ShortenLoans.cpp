@@ -1,6 +1,7 @@
 //===- ShortenLoans.cpp - Hold less of a weight, for less time ------------===//
 
 #include "FunctionInfo.h"
+#include "Work.h"
 #include "ingle/Dialect/Lazy/IR/LazyOps.h"
 #include "ingle/Dialect/TE/Analysis/Accesses.h"
 #include "ingle/Dialect/TE/Analysis/Structure.h"
@@ -8,6 +9,7 @@
 #include "ingle/Target/Passes.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/IRMapping.h"
 
 namespace ingle {
@@ -28,7 +30,12 @@ public:
   /// needed only by a fallback.
   static FailureOr<RowChoice> find(te::LoadOp load) {
     RowChoice choice(load);
+    auto isOwnSize = [&](Value size) {
+      return size.getParentBlock() != choice.task;
+    };
     if (load.getPad() || load->getParentOfType<te::FallbackOp>() ||
+        llvm::any_of(load.getIndices().drop_front(load.getMap().getNumDims()),
+                     isOwnSize) ||
         !llvm::all_of(choice.row.getVariables(),
                       [&](Value v) { return choice.add(v); }))
       return failure();
@@ -75,8 +82,11 @@ private:
         row(te::getSubscripts(load).front()) {}
 
   bool add(Value value) {
+    constexpr size_t kMaxValues = 1024;
     if (!seen.insert(value).second)
       return true;
+    if (seen.size() > kMaxValues)
+      return false;
     if (te::isIndex(value)) {
       indices.push_back(value);
       return te::getExtent(value) != 0;
@@ -148,6 +158,29 @@ bool Shortener::canShorten(lazy::GetOp get) const {
          });
 }
 
+static bool isSizeOp(Operation &op) {
+  return isa<te::SizeOp, tensor::DimOp, arith::ConstantIndexOp>(op);
+}
+
+/// Whether a caller can work out each size in a task from the arguments.
+static bool hasSizesOfArguments(func::FuncOp task) {
+  if (!task.getBody().hasOneBlock())
+    return false;
+  DenseSet<Value> known(llvm::from_range, task.getArguments());
+  for (Operation &op : task.front().without_terminator()) {
+    if (isSizeOp(op) || isa<te::BoundedOp, te::SizedOp>(op)) {
+      if (!llvm::all_of(op.getOperands(),
+                        [&](Value v) { return known.contains(v); }))
+        return false;
+      known.insert(op.getResult(0));
+    } else if (!op.hasTrait<OpTrait::ConstantLike>() &&
+               !(isKernelOp(&op) && te::hasFixedExtents(&op))) {
+      return false;
+    }
+  }
+  return true;
+}
+
 /// What the arguments and the sizes of a task are before a call of it.
 static IRMapping mapToCaller(func::FuncOp task, func::CallOp call) {
   OpBuilder builder(call);
@@ -156,7 +189,7 @@ static IRMapping mapToCaller(func::FuncOp task, func::CallOp call) {
   for (Operation &op : task.front()) {
     if (isa<te::BoundedOp, te::SizedOp>(op))
       mapping.map(op.getResult(0), mapping.lookup(op.getOperand(0)));
-    else if (isa<te::SizeOp>(op))
+    else if (isSizeOp(op))
       builder.clone(op, mapping);
   }
   return mapping;
@@ -165,7 +198,7 @@ static IRMapping mapToCaller(func::FuncOp task, func::CallOp call) {
 /// The rows that a call reads of this operand, if they are few, or else null.
 Value Shortener::emitRows(OpOperand &use) {
   func::FuncOp task = getTask(use.getOwner());
-  if (!task)
+  if (!task || !hasSizesOfArguments(task))
     return nullptr;
   auto call = cast<func::CallOp>(use.getOwner());
   int64_t most = cast<ShapedType>(use.get().getType()).getDimSize(0) / 2;

@@ -100,3 +100,20 @@ func.func @forward(%x: memref<4xf32>, %sink: !lazy.sink) {
   lazy.set %sink[0], %x : memref<4xf32>
   return
 }
+
+// -----
+
+func.func private @helper() {
+  return
+}
+
+func.func @forward() {
+  %one = arith.constant 1 : index
+  gpu.launch blocks(%a, %b, %c) in (%d = %one, %e = %one, %f = %one)
+      threads(%g, %h, %i) in (%j = %one, %k = %one, %l = %one) {
+    // expected-error @below {{cannot call @helper from a kernel}}
+    func.call @helper() : () -> ()
+    gpu.terminator
+  }
+  return
+}

@@ -124,3 +124,27 @@ func.func @a_number_of_rows_that_varies(%ids: tensor<?xi64>, %source: !lazy.sour
   lazy.release %source[0], %table : !table
   return %y : tensor<?x64xf32>
 }
+
+func.func private @sum_rows(%ids: tensor<?xi64>, %table: !table) -> !rows
+    attributes {ingle.task} {
+  %c0 = arith.constant 0 : index
+  %n = tensor.dim %ids, %c0 : tensor<?xi64>
+  %twice = arith.addi %n, %n : index
+  %y = te.compute (%i, %j) : !rows {
+    %sum = te.reduce add (%k < %twice) : f32 {
+      %v = te.load %table[%k, %j] : !table
+      te.yield %v : f32
+    }
+    te.yield %sum : f32
+  }
+  return %y : !rows
+}
+
+// CHECK-LABEL: @a_size_that_only_the_task_knows
+// CHECK-NEXT:  lazy.get %{{.+}}[0] "table" : tensor
+func.func @a_size_that_only_the_task_knows(%ids: tensor<?xi64>, %source: !lazy.source) -> !rows {
+  %table = lazy.get %source[0] "table" : !table
+  %y = call @sum_rows(%ids, %table) : (tensor<?xi64>, !table) -> !rows
+  lazy.release %source[0], %table : !table
+  return %y : !rows
+}

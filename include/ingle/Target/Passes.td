@@ -5,6 +5,17 @@
 
 include "mlir/Pass/PassBase.td"
 
+def VerifyNesting : Pass<"ingle-verify-nesting", "mlir::ModuleOp"> {
+  let summary = "Report IR that nests too deep for the other passes";
+  let description = [{
+    Changes nothing, and comes first in every pipeline. It refuses:
+
+    - regions, types, attributes or locations that nest more than 512 deep;
+    - a type or an attribute of more than 2^22 parts, which a few aliases make;
+    - calls that nest more than 500 deep.
+  }];
+}
+
 def SetTarget : Pass<"ingle-set-target", "mlir::ModuleOp"> {
   let summary = "Say which machine each function runs on";
   let description = [{

@@ -3,6 +3,7 @@
 #include "Restater.h"
 
 #include "ingle/Conversion/LinalgToTE/Passes.h"
+#include "ingle/Dialect/TE/Analysis/Limits.h"
 #include "ingle/Dialect/TE/IR/TEDialect.h"
 #include "ingle/Support/Conventions.h"
 
@@ -87,6 +88,12 @@ FunctionConverter::restateConstant(arith::ConstantOp constant) {
   if (!function.isPublic())
     return refuseToRestate(constant)
            << "a weight must be in a public function; run --inline first";
+  if (weights.empty() &&
+      !SymbolTable::symbolKnownUseEmpty(function, function->getParentOp()))
+    return refuseToRestate(constant)
+           << "@" << function.getName()
+           << " takes it as a weight, so it cannot be called; run --inline "
+              "first";
 
   std::string name = nameWeight(data);
   weightData.set(name, data);
@@ -110,6 +117,11 @@ FailureOr<Restater::Elements> FunctionConverter::restate(Operation *op) {
     return refuseToRestate(op)
            << "its shapes must be static; give the function's arguments fixed "
               "sizes, and run --canonicalize";
+  // A reshape's second operand goes unread.
+  TypeRange read(op->getOperands().drop_back(isa<tensor::ReshapeOp>(op)));
+  if (failed(verifyTensorTypes(op->getLoc(), read)) ||
+      failed(verifyTensorTypes(op->getLoc(), op->getResultTypes())))
+    return failure();
   if (auto constant = dyn_cast<arith::ConstantOp>(op))
     return restateConstant(constant);
   return isa<linalg::LinalgDialect>(op->getDialect())

@@ -2,6 +2,9 @@
 
 #include "Restater.h"
 
+#include "ingle/Dialect/TE/Analysis/Limits.h"
+#include "ingle/Dialect/TE/IR/Subscripts.h"
+
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
@@ -220,19 +223,33 @@ StructuredOp::Elements StructuredOp::restateInOrder() {
       .getResults();
 }
 
+/// Whether a tensor expression can hold a copy of `op`.
+static bool isScalarOp(Operation *op) {
+  auto isScalar = [](Type type) { return type.isSignlessIntOrIndexOrFloat(); };
+  return op->getNumRegions() == 0 &&
+         (isa<cf::AssertOp>(op) || isMemoryEffectFree(op)) &&
+         llvm::all_of(op->getResultTypes(), isScalar) &&
+         (isa<tensor::ExtractOp>(op) ||
+          llvm::all_of(op->getOperandTypes(), isScalar));
+}
+
 FailureOr<StructuredOp::Elements> StructuredOp::restate() {
+  for (AffineMap map : op.getIndexingMapsArray())
+    for (AffineExpr subscript : map.getResults())
+      if (StringRef problem = findSubscriptProblem(subscript); !problem.empty())
+        return refuseToRestate(op) << problem;
   for (OpOperand &init : op.getDpsInitsMutable())
     if (!isOnePointEach(init))
       return refuseToRestate(op)
              << "each element of a result must be one point of its parallel "
                 "loops";
   for (Operation &inner : body->without_terminator()) {
-    auto assertion = dyn_cast<cf::AssertOp>(inner);
-    if (inner.getNumRegions() != 0 ||
-        !(assertion || isMemoryEffectFree(&inner)))
+    if (!isScalarOp(&inner))
       return refuseToRestate(op)
              << "its body has " << inner.getName().getStringRef();
-    if (assertion)
+    if (failed(verifyTensorTypes(inner.getLoc(), inner.getOperandTypes())))
+      return failure();
+    if (auto assertion = dyn_cast<cf::AssertOp>(inner))
       check(assertion);
   }
 

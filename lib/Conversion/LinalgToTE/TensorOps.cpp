@@ -122,6 +122,9 @@ FailureOr<Restater::Elements> Restater::restateTensorOp(Operation *op) {
   if (auto padded = dyn_cast<tensor::PadOp>(op);
       padded && !hasConstantPadding(padded))
     return refuseToRestate(op) << "it must pad with one value, by constants";
+  if (auto join = dyn_cast<tensor::ConcatOp>(op);
+      join && join.getDim() >= uint64_t(join.getRank()))
+    return refuseToRestate(op) << "it has no axis " << int64_t(join.getDim());
 
   Type type = op->getNumResults() == 1 ? op->getResult(0).getType() : nullptr;
   Value result =

@@ -11,6 +11,7 @@
 
 #include "ingle/Conversion/TEToLoops/Passes.h"
 #include "ingle/Dialect/Lazy/IR/LazyOps.h"
+#include "ingle/Dialect/TE/Analysis/Limits.h"
 #include "ingle/Dialect/TE/Analysis/Tiling.h"
 #include "ingle/Dialect/TE/Analysis/Updates.h"
 #include "ingle/Support/Conventions.h"
@@ -714,6 +715,8 @@ namespace {
 struct ConvertTEToLoopsPass
     : ingle::impl::ConvertTEToLoopsBase<ConvertTEToLoopsPass> {
   void runOnOperation() override {
+    if (failed(verifyLimits(getOperation())))
+      return signalPassFailure();
     SymbolTable symbols(getOperation());
     CallShapes shapes;
     DenseSet<Operation *> callsToCPU;

@@ -220,6 +220,14 @@ func.func @patch_misses_a_result(%v: f32) -> tensor<4xf32> attributes {te.schedu
 }
 
 // -----
+// expected-error @+1 {{it must return each result of its last compute}}
+func.func @nowhere_to_store(%v: f32)
+    attributes {ingle.target = "cuda:sm_80", te.schedule = #te.gpu_map<threads = 128>} {
+  %y = te.compute (%i) : tensor<4xf32> { te.yield %v : f32 }
+  return
+}
+
+// -----
 #schedule = #te.schedule<batch_axes = 0, split = [1, 1, 1], patch = [0, 2], [<column_axes = 2>]>
 // expected-error @+1 {{a patch may cut only the first axis of the columns}}
 func.func @patch_cuts_columns(%v: f32) attributes {te.schedule = #schedule} {

@@ -26,6 +26,11 @@ func.func @unranked(%w: tensor<*xf32>) {
   return
 }
 
+// expected-error @+1 {{weight 0 of @dynamic has type 'tensor<?xf32>', but must have a static shape}}
+func.func @dynamic(%w: tensor<?xf32>) {
+  return
+}
+
 // -----
 
 // expected-error @+1 {{result 0 of @vector has type 'vector<4xf32>', but must be a ranked tensor}}

@@ -137,6 +137,12 @@ static LogicalResult addSource(func::FuncOp function,
        llvm::enumerate(llvm::drop_begin(args, *numInputs))) {
     if (failed(checkCarrierType(function, "weight", index, arg.getType())))
       return failure();
+    if (!getCarrierType(arg.getType()).hasStaticShape())
+      return emitError(function.getLoc())
+             << "weight " << index << " of @" << function.getName()
+             << " has type " << arg.getType()
+             << ", but must have a static shape; count an input in "
+             << kNumInputsAttr;
     Attribute attr = function.getArgAttr(arg.getArgNumber(), kNameAttr);
     auto name = attr ? dyn_cast<StringAttr>(attr) : b.getStringAttr("");
     if (!name)

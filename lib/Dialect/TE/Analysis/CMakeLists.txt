@@ -2,6 +2,7 @@ ingle_add_library(IngleTEAnalysis
   Accesses.cpp
   GPUSchedules.cpp
   IndexExpr.cpp
+  Limits.cpp
   Matrices.cpp
   Patches.cpp
   Size.cpp

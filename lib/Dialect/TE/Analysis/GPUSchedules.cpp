@@ -191,11 +191,9 @@ GPUAttentionAttr te::chooseAttentionSchedule(const Attention &attention) {
   return nullptr;
 }
 
-StringRef te::findGPUMisfit(func::FuncOp task) {
-  SmallVector<ComputeOp> stages = getStages(task.getBody());
-  if (stages.empty() || !llvm::all_of(stages, hasFixedExtents))
-    return "it must be in a function of computes alone, with fixed extents";
-  return TypeSwitch<Attribute, StringRef>(task->getAttr(kScheduleAttr))
+static StringRef findMisfitOfKind(Attribute schedule,
+                                  ArrayRef<ComputeOp> stages) {
+  return TypeSwitch<Attribute, StringRef>(schedule)
       .Case([&](GPUMapAttr map) { return ::findMisfit(map, stages); })
       .Case([&](GPURowsAttr rows) { return te::findMisfit(rows, stages); })
       .Case([&](GPUTilesAttr tiles) {
@@ -210,4 +208,18 @@ StringRef te::findGPUMisfit(func::FuncOp task) {
                          : "its computes are not those of attention";
       })
       .Default(StringRef("a task for a GPU needs a schedule for a GPU"));
+}
+
+StringRef te::findGPUMisfit(func::FuncOp task) {
+  SmallVector<ComputeOp> stages = getStages(task.getBody());
+  if (stages.empty() || !llvm::all_of(stages, hasFixedExtents))
+    return "it must be in a function of computes alone, with fixed extents";
+  Attribute schedule = task->getAttr(kScheduleAttr);
+  if (StringRef why = findMisfitOfKind(schedule, stages); !why.empty())
+    return why;
+  // Only a kernel of rows has memory for what it does not return.
+  if (!isa<GPURowsAttr>(schedule) &&
+      llvm::any_of(stages.back().getResults(), std::mem_fn(&Value::use_empty)))
+    return "it must return each result of its last compute";
+  return "";
 }

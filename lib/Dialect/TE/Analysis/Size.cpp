@@ -38,13 +38,25 @@ struct Quotient {
 };
 } // namespace
 
+/// Working out a compute's other axes too would double the time with each layer
+/// that takes its extents from the last.
+static Size getSizeOfAxis(Value tensor, unsigned axis) {
+  auto type = cast<ShapedType>(tensor.getType());
+  auto compute = tensor.getDefiningOp<ComputeOp>();
+  if (!compute || !type.isDynamicDim(axis))
+    return getSizes(tensor)[axis];
+  Value extent = compute.getDynamicExtents()[type.getDynamicDimIndex(axis)];
+  return toSizes(ShapedType::kDynamic, extent).front();
+}
+
 Size Size::of(Value value) {
   if (std::optional<int64_t> known = getConstantIntValue(value))
     return *known;
   if (auto dim = value.getDefiningOp<tensor::DimOp>())
     if (std::optional<int64_t> axis = dim.getConstantIndex();
-        axis && uint64_t(*axis) < dim.getSource().getType().getShape().size())
-      return getSizes(dim.getSource())[*axis];
+        axis && dim.getSource().getType().hasRank() &&
+        uint64_t(*axis) < dim.getSource().getType().getShape().size())
+      return getSizeOfAxis(dim.getSource(), *axis);
   auto op = value.getDefiningOp<SizeOp>();
   if (!op || op.getMap().getResult(0).getKind() == AffineExprKind::FloorDiv)
     return Size(Symbol{value});
@@ -240,36 +252,65 @@ Size te::getProduct(ArrayRef<Size> sizes) {
 // Bounds
 //===----------------------------------------------------------------------===//
 
+/// Further down a chain of quotients, each counts as any size.
+static constexpr size_t kMaxQuotients = 64;
+
 Bounds Symbol::getBounds() const {
-  if (auto bounded = value.getDefiningOp<BoundedOp>())
+  Size::KnownBounds known;
+  return Size::getBounds(*this, known);
+}
+
+Bounds Size::getBounds(const Symbol &symbol, KnownBounds &known) {
+  if (auto bounded = symbol.value.getDefiningOp<BoundedOp>())
     return {int64_t(bounded.getMin()), int64_t(bounded.getMax())};
-  if (std::optional<Quotient> quotient = Quotient::of(value)) {
-    Bounds bounds = quotient->dividend.getBounds();
-    return {bounds.min / quotient->divisor, bounds.max / quotient->divisor};
-  }
-  return {0, kMaxElements};
+  if (auto found = known.find(symbol.value); found != known.end())
+    return found->second;
+  Bounds bounds = {0, kMaxElements};
+  std::optional<Quotient> quotient = Quotient::of(symbol.value);
+  if (!quotient)
+    return bounds;
+  known[symbol.value] = bounds;
+  if (known.size() <= kMaxQuotients)
+    bounds = {quotient->dividend.getLeast(known) / quotient->divisor,
+              -(quotient->dividend * -1).getLeast(known) / quotient->divisor};
+  return known[symbol.value] = bounds;
+}
+
+int64_t Size::getLeast() const {
+  KnownBounds known;
+  return getLeast(known);
 }
 
 /// A lower bound.
-int64_t Size::getLeast() const {
+int64_t Size::getLeast(KnownBounds &known) const {
   if (isStatic())
     return constant;
-  // Counted from their least values, the symbols can all be 0 at once.
-  Size shifted = substitute([](const Symbol &symbol) {
-    return Size(symbol) + symbol.getBounds().min;
+  // Counted from their least values, the symbols can all be 0 at once. That
+  // doubles the terms for each factor, so in long products they count from 0.
+  constexpr size_t kMaxShiftedFactors = 8;
+  bool shifts = llvm::all_of(products, [&](const Product &product) {
+    return product.factors.size() <= kMaxShiftedFactors;
   });
+  auto getShift = [&](const Symbol &symbol) {
+    return shifts ? getBounds(symbol, known).min : 0;
+  };
+  Size shifted = substitute(
+      [&](const Symbol &symbol) { return Size(symbol) + getShift(symbol); });
   uint64_t drop = 0;
   for (const Product &product : shifted.products) {
-    uint64_t most = product.coefficient < 0 ? -product.coefficient : 0;
+    uint64_t most =
+        product.coefficient < 0 ? -uint64_t(product.coefficient) : 0;
     for (const Symbol &factor : product.factors)
       most = llvm::SaturatingMultiply<uint64_t>(
-          most, factor.getBounds().max - factor.getBounds().min);
+          most, uint64_t(getBounds(factor, known).max) - getShift(factor));
     drop = llvm::SaturatingAdd(drop, most);
   }
   int64_t least = 0;
   if (drop > INT64_MAX ||
       llvm::SubOverflow(shifted.constant, int64_t(drop), least))
     least = -INT64_MAX;
+  if (known.size() > kMaxQuotients)
+    return least;
 
   // A multiple of a quotient is close to its dividend, which may cancel.
   for (const Product &product : products) {
@@ -281,7 +322,7 @@ int64_t Size::getLeast() const {
                    (product.coefficient > 0 ? quotient->divisor - 1 : 0);
     Size lower = *this - Size(product.factors[0]) * product.coefficient +
                  nearest * (product.coefficient / quotient->divisor);
-    return std::max(least, lower.getLeast());
+    return std::max(least, lower.getLeast(known));
   }
   return least;
 }

@@ -1,5 +1,6 @@
 ingle_add_library(IngleTE
   ExternalOps.cpp
+  Subscripts.cpp
   TEDialect.cpp
   TEOps.cpp
 

@@ -2,6 +2,8 @@
 
 #include "ingle/Dialect/TE/IR/TEOps.h"
 
+#include "ingle/Dialect/TE/IR/Subscripts.h"
+
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "mlir/Interfaces/FunctionInterfaces.h"
@@ -501,52 +503,16 @@ void LoadOp::print(OpAsmPrinter &printer) {
   printer << " : " << getTensor().getType();
 }
 
-static bool isQuotient(AffineExpr expr) {
-  return isa<AffineBinaryOpExpr>(expr) &&
-         expr.getKind() != AffineExprKind::Add &&
-         expr.getKind() != AffineExprKind::Mul;
-}
-
-static bool isPolynomial(AffineExpr expr) {
-  auto stop = [](AffineExpr part) {
-    return WalkResult(failure(isQuotient(part) || isa<AffineDimExpr>(part)));
-  };
-  return !expr.walk(stop).wasInterrupted();
-}
-
-/// Whether no part of `expr` can be negative.
-static bool hasNoMinus(AffineExpr expr) {
-  auto stop = [](AffineExpr part) {
-    auto constant = dyn_cast<AffineConstantExpr>(part);
-    return WalkResult(failure(constant && constant.getValue() < 0));
-  };
-  return !expr.walk(stop).wasInterrupted();
-}
-
-static bool isAffine(AffineExpr subscript) {
-  auto stopIfBad = [](AffineExpr expr) {
-    auto binary = dyn_cast<AffineBinaryOpExpr>(expr);
-    if (!binary || expr.getKind() == AffineExprKind::Add)
-      return WalkResult::advance();
-    AffineExpr right = binary.getRHS();
-    auto constant = dyn_cast<AffineConstantExpr>(right);
-    return WalkResult(success(
-        isQuotient(expr)
-            ? isPolynomial(right) && (!constant || constant.getValue() > 0)
-            : isPolynomial(right) || isPolynomial(binary.getLHS())));
-  };
-  return !subscript.walk(stopIfBad).wasInterrupted();
-}
-
 static LogicalResult verifySubscripts(Operation *op, AffineMap map,
                                       ValueRange indices, size_t rank) {
   if (map.getNumResults() != rank)
     return op->emitOpError() << "has " << map.getNumResults()
                              << " subscripts for " << rank << " axes";
-  if (map.getNumInputs() != indices.size() ||
-      !llvm::all_of(map.getResults(), isAffine))
-    return op->emitOpError("subscripts must be affine in the index operands, "
-                           "with positive divisors");
+  if (map.getNumInputs() != indices.size())
+    return op->emitOpError(kSubscriptsMustBeAffine);
+  for (AffineExpr subscript : map.getResults())
+    if (StringRef problem = findSubscriptProblem(subscript); !problem.empty())
+      return op->emitOpError(problem);
   return success();
 }
 
@@ -694,16 +660,8 @@ LogicalResult SizeOp::verify() {
   if (map.getNumResults() != 1 || map.getNumDims() != 0 ||
       map.getNumSymbols() != getSizes().size())
     return emitOpError("must have one expression, of symbols alone");
-  AffineExpr expr = map.getResult(0);
-  if (expr.getKind() == AffineExprKind::FloorDiv && isAffine(expr) &&
-      hasNoMinus(expr))
-    if (auto quotient = cast<AffineBinaryOpExpr>(expr);
-        isa<AffineConstantExpr>(quotient.getRHS()))
-      expr = quotient.getLHS();
-  if (!isPolynomial(expr))
-    return emitOpError("must be a polynomial, or the floordiv by a positive "
-                       "constant of one with no negative coefficient");
-  return success();
+  StringRef problem = findSizeProblem(map.getResult(0));
+  return problem.empty() ? success() : emitOpError(problem);
 }
 
 LogicalResult SizedOp::verify() {

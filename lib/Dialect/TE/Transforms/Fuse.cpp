@@ -3,6 +3,7 @@
 #include "Rewriting.h"
 
 #include "ingle/Dialect/TE/Analysis/GPUSchedules.h"
+#include "ingle/Dialect/TE/Analysis/Limits.h"
 #include "ingle/Dialect/TE/Analysis/Structure.h"
 #include "ingle/Dialect/TE/Analysis/Updates.h"
 #include "ingle/Dialect/TE/Transforms/Passes.h"
@@ -135,6 +136,8 @@ struct FusePass : te::impl::FuseBase<FusePass> {
   void runOnOperation() override {
     if (getOperation()->hasAttr(kTaskAttr) || mayFreeTensors(getOperation()))
       return;
+    if (failed(verifyLimits(getOperation())))
+      return signalPassFailure();
     eraseUnused(getOperation());
     SmallVector<ComputeOp> computes;
     getOperation().walk([&](ComputeOp op) { computes.push_back(op); });

@@ -3,6 +3,7 @@
 #include "ContractionLayout.h"
 #include "Rewriting.h"
 
+#include "ingle/Dialect/TE/Analysis/Limits.h"
 #include "ingle/Dialect/TE/Analysis/Structure.h"
 #include "ingle/Dialect/TE/Transforms/Passes.h"
 #include "ingle/Support/Conventions.h"
@@ -346,6 +347,8 @@ void LiftWeightTransformsPass::runOnOperation() {
   }
   if (methods.empty())
     return;
+  if (failed(verifyLimits(module)))
+    return signalPassFailure();
 
   sharePackings(methods);
   Lifter lifter(module);

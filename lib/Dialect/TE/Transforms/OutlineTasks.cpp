@@ -4,6 +4,7 @@
 
 #include "ingle/Dialect/TE/Analysis/Accesses.h"
 #include "ingle/Dialect/TE/Analysis/GPUSchedules.h"
+#include "ingle/Dialect/TE/Analysis/Limits.h"
 #include "ingle/Dialect/TE/Analysis/Structure.h"
 #include "ingle/Dialect/TE/Transforms/Passes.h"
 #include "ingle/Support/Conventions.h"
@@ -196,6 +197,8 @@ struct OutlineTasksPass : te::impl::OutlineTasksBase<OutlineTasksPass> {
 } // namespace
 
 void OutlineTasksPass::runOnOperation() {
+  if (failed(verifyLimits(getOperation())))
+    return signalPassFailure();
   Outliner outliner(getOperation());
   for (auto function : llvm::to_vector(getOperation().getOps<func::FuncOp>())) {
     SmallVector<Operation *> ops;

@@ -1,6 +1,7 @@
 //===- VerifySupported.cpp - What the passes after lowering cannot take ---===//
 
 #include "ingle/Dialect/TE/Analysis/Accesses.h"
+#include "ingle/Dialect/TE/Analysis/Limits.h"
 #include "ingle/Dialect/TE/Transforms/Passes.h"
 #include "ingle/Support/Conventions.h"
 
@@ -15,43 +16,6 @@ namespace ingle::te {
 using namespace mlir;
 using namespace ingle;
 using namespace ingle::te;
-
-constexpr int64_t kMaxAxes = 64;
-
-/// What is wrong with these extents, or "".
-static StringRef checkExtents(ArrayRef<int64_t> extents) {
-  if (extents.size() > kMaxAxes)
-    return "the limit is 64 axes";
-  // An empty tensor's strides must not overflow either.
-  double elements = 1;
-  for (int64_t extent : extents)
-    elements *= std::max<int64_t>(extent, 1);
-  return elements > kMaxElements ? "the limit is 2^40 elements" : "";
-}
-
-static StringRef checkType(Type type) {
-  auto tensor = dyn_cast<TensorType>(type);
-  if (!tensor)
-    return "";
-  if (!tensor.hasRank())
-    return "the number of axes must be known when compiling";
-  Type element = tensor.getElementType();
-  if (!isa<Float16Type, BFloat16Type, Float32Type, Float64Type>(element) &&
-      llvm::none_of(std::array{1, 8, 16, 32, 64},
-                    [&](int bits) { return element.isSignlessInteger(bits); }))
-    return "elements must be i1, i8, i16, i32, i64, f16, bf16, f32 or f64";
-  return checkExtents(tensor.getShape());
-}
-
-static LogicalResult verifyTypes(Location loc, TypeRange types) {
-  for (Type type : types) {
-    StringRef problem = checkType(type);
-    if (!problem.empty())
-      return emitModelError(loc)
-             << "cannot compile " << type << ": " << problem;
-  }
-  return success();
-}
 
 /// The range of a subscript without quotients is exact, so one that is too wide
 /// means a stray access whenever the loops around it run.
@@ -78,16 +42,12 @@ static LogicalResult verifyOp(Operation *op) {
     return emitModelError(op->getLoc())
            << "cannot compile " << op->getName().getStringRef();
   };
-  StringRef problem;
-  if (auto reduce = dyn_cast<ReduceOp>(op))
-    problem = checkExtents(reduce.getStaticExtents());
-  else if (auto scatter = dyn_cast<ScatterOp>(op))
-    problem = checkExtents(scatter.getStaticExtents());
-  else if (auto load = dyn_cast<LoadOp>(op);
-           load && !load.getPad() && isCertainlyOutOfBounds(load))
-    problem = "a subscript goes out of bounds; give the load an else value";
-  if (!problem.empty())
-    return refuse() << ": " << problem;
+  if (failed(verifyRangeLimits(op)))
+    return failure();
+  if (auto load = dyn_cast<LoadOp>(op);
+      load && !load.getPad() && isCertainlyOutOfBounds(load))
+    return refuse()
+           << ": a subscript goes out of bounds; give the load an else value";
   if (getTensorOp(op) != op) {
     if (dialect == "te" || dialect == "arith" || dialect == "math")
       return success();
@@ -101,7 +61,7 @@ static LogicalResult verifyOp(Operation *op) {
       !isa<func::CallOp, func::ReturnOp, scf::IfOp, scf::ForOp, scf::WhileOp,
            scf::ConditionOp, scf::YieldOp, tensor::DimOp>(op))
     return refuse() << " on tensors: state it as a te.compute";
-  return verifyTypes(op->getLoc(), op->getResultTypes());
+  return verifyTensorTypes(op->getLoc(), op->getResultTypes());
 }
 
 namespace {
@@ -109,13 +69,16 @@ struct VerifySupportedPass
     : te::impl::VerifySupportedBase<VerifySupportedPass> {
   void runOnOperation() override {
     func::FuncOp function = getOperation();
-    bool ok =
-        succeeded(verifyTypes(function.getLoc(), function.getArgumentTypes()));
+    markAllAnalysesPreserved();
+    // The other checks work out sizes.
+    if (failed(verifySizeLimits(function)))
+      return signalPassFailure();
+    bool ok = succeeded(
+        verifyTensorTypes(function.getLoc(), function.getArgumentTypes()));
     function.getBody().walk<WalkOrder::PreOrder>(
         [&](Operation *op) { ok &= succeeded(verifyOp(op)); });
     if (!ok)
       signalPassFailure();
-    markAllAnalysesPreserved();
   }
 };
 } // namespace

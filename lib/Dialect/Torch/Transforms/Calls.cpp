@@ -4,6 +4,7 @@
 
 #include "ingle/Dialect/Torch/Transforms/Passes.h"
 #include "ingle/Support/Conventions.h"
+#include "ingle/Support/Nesting.h"
 #include "mlir/IR/IRMapping.h"
 #include "llvm/Support/MathExtras.h"
 
@@ -129,9 +130,11 @@ private:
   /// What inlining makes of a function. It is known before the first copy, so
   /// that too much is refused at once.
   struct Extent {
-    uint64_t ownOps = 0;
+    uint64_t ownOps = 1;
     uint64_t inlinedOps = 0;
     unsigned callDepth = 0;
+    /// The most regions that lie between the function and an op.
+    unsigned regionDepth = 0;
   };
 
   /// Null unless `op` calls a function with a body.
@@ -147,21 +150,31 @@ private:
       return known->second;
     active.insert(function);
     Extent extent;
-    WalkResult result = function.walk([&](Operation *op) -> WalkResult {
-      ++extent.ownOps;
-      func::FuncOp callee = getCallee(op);
-      return callee ? addCall(extent, callee, depth + 1, op->getLoc())
-                    : success();
+    // Calls are followed after the walk, whose stack would add to theirs.
+    SmallVector<std::pair<Operation *, unsigned>> calls;
+    function.getBody().walk([&](Block *block) {
+      unsigned regions = 0;
+      for (Operation *op = block->getParentOp(); op != function;
+           op = op->getParentOp())
+        ++regions;
+      extent.regionDepth = std::max(extent.regionDepth, regions);
+      for (Operation &op : *block) {
+        ++extent.ownOps;
+        if (getCallee(&op))
+          calls.emplace_back(&op, regions);
+      }
     });
-    if (result.wasInterrupted())
-      return failure();
+    for (auto [call, regions] : calls)
+      if (failed(addCall(extent, getCallee(call), depth + 1, regions,
+                         call->getLoc())))
+        return failure();
     active.erase(function);
     extents[function] = extent;
     return extent;
   }
 
   LogicalResult addCall(Extent &caller, func::FuncOp callee, unsigned depth,
-                        Location loc) {
+                        unsigned regions, Location loc) {
     if (!callee.getBody().hasOneBlock() ||
         !isa<func::ReturnOp>(callee.front().back()))
       return emitModelError(loc)
@@ -172,12 +185,18 @@ private:
       return emitModelError(loc)
              << "'" << callee.getName()
              << "' calls itself here; write the recursion as a loop";
-    if (depth + extents.lookup(callee).callDepth > kMaxDepth)
+    if (depth + extents.lookup(callee).callDepth > kMaxCallDepth)
       return emitModelError(loc)
-             << "calls nest more than " << kMaxDepth << " deep here";
+             << "calls nest more than " << kMaxCallDepth << " deep here";
     FailureOr<Extent> extent = measure(callee, depth);
     if (failed(extent))
       return failure();
+    caller.regionDepth =
+        std::max(caller.regionDepth, regions + extent->regionDepth);
+    // The module and the function count too.
+    if (caller.regionDepth + 2 > kMaxNestingDepth)
+      return emitModelError(loc) << "once inlined, regions nest more than "
+                                 << kMaxNestingDepth << " deep here";
     caller.callDepth = std::max(caller.callDepth, extent->callDepth + 1);
     caller.inlinedOps = llvm::SaturatingAdd(caller.inlinedOps, extent->ownOps,
                                             extent->inlinedOps);

@@ -9,7 +9,7 @@
 
 namespace ingle::torch {
 
-/// How deep modules, and calls, may nest.
+/// How deep modules, containers and views may nest.
 inline constexpr unsigned kMaxDepth = 500;
 
 /// On an argument: the type that it really has.

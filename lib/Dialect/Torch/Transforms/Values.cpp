@@ -111,17 +111,24 @@ static LogicalResult applyTypeBounds(func::FuncOp function) {
 namespace {
 /// The results of a function, without tuples, plain lists and None.
 struct FlatResults {
-  void add(OpBuilder &builder, Value value, DictionaryAttr valueAttrs) {
+  LogicalResult add(OpBuilder &builder, Value value, DictionaryAttr valueAttrs,
+                    unsigned depth = 0) {
+    // A few tuples that each hold the last one twice make any number.
+    constexpr size_t kMaxParts = 1 << 16;
+    if (++numParts > kMaxParts || depth > kMaxDepth)
+      return emitModelError(value.getLoc())
+             << "the results have more than " << kMaxParts
+             << " parts, or nest more than " << kMaxDepth << " deep";
     value = skipWidening(value);
     if (isa<NoneType>(value.getType()))
-      return;
+      return success();
     auto type = dyn_cast<TupleType>(value.getType());
     auto list = value.getDefiningOp<PrimListConstructOp>();
     // Another user could change the list.
     if (!type && !(list && list->hasOneUse())) {
       values.push_back(value);
       attrs.push_back(valueAttrs);
-      return;
+      return success();
     }
 
     ValueRange elements;
@@ -137,26 +144,33 @@ struct FlatResults {
       if (name)
         elementAttrs.set(kNameAttr, builder.getStringAttr(name.getValue() +
                                                           "." + Twine(index)));
-      add(builder, element, elementAttrs.getDictionary(builder.getContext()));
+      if (failed(add(builder, element,
+                     elementAttrs.getDictionary(builder.getContext()),
+                     depth + 1)))
+        return failure();
     }
+    return success();
   }
 
   SmallVector<Value> values;
   SmallVector<DictionaryAttr> attrs;
+  size_t numParts = 0;
 };
 } // namespace
 
-static void flattenResults(func::FuncOp function) {
+static LogicalResult flattenResults(func::FuncOp function) {
   Operation *exit = &function.front().back();
   OpBuilder builder(exit);
   SmallVector<DictionaryAttr> allAttrs;
   function.getAllResultAttrs(allAttrs);
   FlatResults results;
   for (auto [value, attrs] : llvm::zip_equal(exit->getOperands(), allAttrs))
-    results.add(builder, value, attrs);
+    if (failed(results.add(builder, value, attrs)))
+      return failure();
   exit->setOperands(results.values);
   updateFunctionType(function);
   function.setAllResultAttrs(results.attrs);
+  return success();
 }
 
 namespace {
@@ -172,8 +186,8 @@ struct SimplifyValuesPass : impl::SimplifyValuesBase<SimplifyValuesPass> {
       if (ownsSignature && failed(applyTypeBounds(function)))
         return signalPassFailure();
       function.walk(simplify);
-      if (ownsSignature)
-        flattenResults(function);
+      if (ownsSignature && failed(flattenResults(function)))
+        return signalPassFailure();
       function.walk<WalkOrder::PostOrder, ReverseIterator>([](Operation *op) {
         if (isTorchOp(op) && isOpTriviallyDead(op))
           op->erase();

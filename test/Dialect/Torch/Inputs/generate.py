@@ -26,6 +26,25 @@ def doubling(depth: int) -> None:
     calls(depth, calls_per_function=2)
 
 
+def branches(depth: int) -> None:
+    """A chain of calls, each of them inside two branches."""
+    for i in range(depth):
+        print(f"func.func {'private' if i else ''} @f{i}(%c: !torch.bool) {{")
+        print("torch.prim.If %c -> () {\n" * 2, f"func.call @f{i + 1}(%c) : (!torch.bool) -> ()")
+        print("torch.prim.If.yield } else { torch.prim.If.yield }\n" * 2, "return\n}")
+    print(f"func.func private @f{depth}(%c: !torch.bool) {{ return }}")
+
+
+def pairs(depth: int) -> None:
+    """A result that is a chain of tuples, each of which holds the last one twice."""
+    held, pair = "!torch.int", "!torch.tuple<any, any>"
+    print(f"func.func @f(%t0: {held}) -> {pair} {{")
+    for i in range(depth):
+        print(f"%t{i + 1} = torch.prim.TupleConstruct %t{i}, %t{i} : {held}, {held} -> {pair}")
+        held = pair
+    print(f"return %t{depth} : {pair}\n}}")
+
+
 def tuples(depth: int) -> None:
     """A slot that holds a chain of tuples, each inside the next."""
     print("torch.global_slot.module_initializer {\n%t0 = torch.constant.none")
@@ -37,5 +56,5 @@ def tuples(depth: int) -> None:
     print('torch.global_slot "private" @t : !torch.any')
 
 
-KINDS = {"modules": modules, "calls": calls, "doubling": doubling, "tuples": tuples}
-KINDS[sys.argv[1]](int(sys.argv[2]))
+KINDS = [modules, calls, doubling, branches, pairs, tuples]
+{kind.__name__: kind for kind in KINDS}[sys.argv[1]](int(sys.argv[2]))

@@ -86,12 +86,18 @@ public:
   mlir::Value getValue(mlir::OpBuilder &builder) const;
 
 private:
+  friend Symbol;
+
   struct Product {
     int64_t coefficient;
     Symbols factors;
   };
 
   void add(const Product &product);
+  /// The bounds of the quotients that one query has come to.
+  using KnownBounds = llvm::SmallDenseMap<mlir::Value, Bounds>;
+  static Bounds getBounds(const Symbol &symbol, KnownBounds &known);
+  int64_t getLeast(KnownBounds &known) const;
   int64_t getLeast() const;
 
   llvm::SmallVector<Product, 0> products;
