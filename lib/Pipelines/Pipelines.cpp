@@ -17,7 +17,7 @@
 using namespace mlir;
 
 void ingle::buildToTEPipeline(OpPassManager &pm) {
-  pm.addPass(createVerifyNesting());
+  pm.addPass(createVerifyInput());
   torch::buildFlatteningPipeline(pm);
   pm.addPass(createConvertTorchToTE());
   pm.addPass(createConvertLinalgToTE());

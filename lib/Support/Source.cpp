@@ -2,13 +2,15 @@
 
 #include "ingle/Support/Source.h"
 
+#include "ingle/Support/Nesting.h"
+
 #include "mlir/Bytecode/BytecodeReader.h"
 #include "llvm/ADT/SmallString.h"
 
 using namespace mlir;
 
-/// The parser and most passes recurse, and would run out of stack.
-static constexpr size_t kMaxOpenBrackets = 256;
+/// The parser recurses, and would run out of stack.
+static constexpr size_t kMaxOpenBrackets = ingle::kMaxNestingDepth;
 
 /// Whether too many brackets are open at once, outside strings and comments.
 static bool nestsTooDeeply(StringRef text) {

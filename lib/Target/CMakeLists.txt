@@ -14,7 +14,7 @@ ingle_add_library(IngleTarget
   OutlineWorkItems.cpp
   PlanWorkspace.cpp
   ShortenLoans.cpp
-  VerifyNesting.cpp
+  VerifyInput.cpp
   Work.cpp
 
   LINK

@@ -2,9 +2,12 @@
 
 #include "ingle/Pipelines/Registration.h"
 #include "ingle/Support/Source.h"
+#include "ingle/Target/Passes.h"
 
 #include "mlir/IR/AsmState.h"
+#include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/DialectRegistry.h"
+#include "mlir/Pass/PassManager.h"
 #include "mlir/Support/FileUtilities.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
 #include "llvm/Support/CommandLine.h"
@@ -27,6 +30,12 @@ int main(int argc, char **argv) {
   auto config = mlir::MlirOptMainConfig::createFromCLOptions();
   if (config.shouldShowDialects() || config.shouldListPasses())
     return failed(mlir::MlirOptMain(argc, argv, input, output, registry));
+
+  config.setPassPipelineSetupFn([requested = config](mlir::PassManager &pm) {
+    if (pm.getOpName() == mlir::ModuleOp::getOperationName())
+      pm.addPass(ingle::createVerifyInput());
+    return requested.setupPassPipeline(pm);
+  });
 
   llvm::InitLLVM init(argc, argv);
   llvm::ExitOnError orExit("ingle-opt: error: ");

@@ -5,14 +5,16 @@
 
 include "mlir/Pass/PassBase.td"
 
-def VerifyNesting : Pass<"ingle-verify-nesting", "mlir::ModuleOp"> {
-  let summary = "Report IR that nests too deep for the other passes";
+def VerifyInput : Pass<"ingle-verify-input", "mlir::ModuleOp"> {
+  let summary = "Report IR that no other pass could take";
   let description = [{
-    Changes nothing, and comes first in every pipeline. It refuses:
+    Changes nothing, and comes first in every pipeline and in `ingle-opt`,
+    unless that is given a `--pass-pipeline`. It refuses:
 
     - regions, types, attributes or locations that nest more than 512 deep;
     - a type or an attribute of more than 2^22 parts, which a few aliases make;
-    - calls that nest more than 500 deep.
+    - calls that nest more than 500 deep;
+    - constants whose elements have no bits, which MLIR cannot print.
   }];
 }
 

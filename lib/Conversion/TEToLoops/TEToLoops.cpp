@@ -711,6 +711,14 @@ static LogicalResult findShapes(func::CallOp call, func::FuncOp callee,
   return success();
 }
 
+/// Such a function has no output for a state that it is given.
+static bool writesState(func::FuncOp function) {
+  return function.isPublic() &&
+         llvm::any_of(llvm::seq(function.getNumResults()), [&](unsigned i) {
+           return function.getResultAttr(i, kStateAttr) != nullptr;
+         });
+}
+
 namespace {
 struct ConvertTEToLoopsPass
     : ingle::impl::ConvertTEToLoopsBase<ConvertTEToLoopsPass> {
@@ -722,6 +730,10 @@ struct ConvertTEToLoopsPass
     DenseSet<Operation *> callsToCPU;
     WalkResult found = getOperation().walk([&](func::CallOp call) {
       auto callee = symbols.lookup<func::FuncOp>(call.getCallee());
+      if (writesState(callee))
+        return WalkResult(emitError(call.getLoc())
+                          << "cannot compile the call of @" << callee.getName()
+                          << ": it is a method that writes state");
       auto caller = call->getParentOfType<func::FuncOp>();
       if (caller && isForGPU(caller) && !isForGPU(callee))
         callsToCPU.insert(call);

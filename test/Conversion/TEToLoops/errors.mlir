@@ -245,3 +245,16 @@ func.func @blocks_in_patch(%v: f32) attributes {te.schedule = #schedule} {
   }
   return
 }
+
+// -----
+
+func.func @step(%s: tensor<4xf32> {ingle.name = "s", ingle.state})
+    -> (tensor<4xf32> {ingle.name = "s", ingle.state}) {
+  return %s : tensor<4xf32>
+}
+
+func.func @caller(%x: tensor<4xf32>) -> tensor<4xf32> {
+  // expected-error @below {{cannot compile the call of @step: it is a method that writes state}}
+  %y = call @step(%x) : (tensor<4xf32>) -> tensor<4xf32>
+  return %y : tensor<4xf32>
+}

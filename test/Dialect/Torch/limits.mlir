@@ -15,7 +15,7 @@
 // RUN: %{generate} tuples 501 | not ingle-opt --torch-functionalize 2>&1 | FileCheck %s --check-prefix=TUPLES
 // TUPLES: error: containers nest more than 500 deep here
 
-// RUN: %{generate} branches 255 | ingle-opt --torch-inline-calls --ingle-verify-nesting -o /dev/null
+// RUN: %{generate} branches 255 | ingle-opt --torch-inline-calls --ingle-verify-input -o /dev/null
 // RUN: %{generate} branches 256 | not ingle-opt --torch-inline-calls 2>&1 | FileCheck %s --check-prefix=REGIONS
 // REGIONS: error: once inlined, regions nest more than 512 deep here
 

@@ -44,7 +44,7 @@
 
 // RUN: seq 20000 | sed 's/.*/module {/' | not ingle-compile - -o out 2>&1 | FileCheck %s --check-prefix=DEEP
 // RUN: seq 20000 | sed 's/.*/module {/' | not ingle-opt 2>&1 | FileCheck %s --check-prefix=DEEP
-// DEEP: error: '<stdin>' nests brackets more than 256 deep
+// DEEP: error: '<stdin>' nests brackets more than 512 deep
 
 // RUN: not ingle-compile leftover.mlir -o out 2>&1 | FileCheck %s --check-prefix=PLACE --implicit-check-not={{.}}
 // PLACE: model.py:12: error: cannot compile memref.alloc: no pass lowers it to machine code in this form or place

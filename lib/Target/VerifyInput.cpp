@@ -1,13 +1,14 @@
-//===- VerifyNesting.cpp - The first check of every pipeline --------------===//
+//===- VerifyInput.cpp - The first check of every pipeline ----------------===//
 
 #include "ingle/Support/Conventions.h"
 #include "ingle/Support/Nesting.h"
 #include "ingle/Target/Passes.h"
 
+#include "mlir/IR/AttrTypeSubElements.h"
 #include "mlir/IR/SymbolTable.h"
 
 namespace ingle {
-#define GEN_PASS_DEF_VERIFYNESTING
+#define GEN_PASS_DEF_VERIFYINPUT
 #include "ingle/Target/Passes.h.inc"
 } // namespace ingle
 
@@ -47,12 +48,30 @@ static LogicalResult verifyCallDepth(ModuleOp module) {
       }));
 }
 
+/// MLIR parses elements of no bits, and divides by zero when it prints them.
+static LogicalResult verifyElementsHaveBits(ModuleOp module) {
+  AttrTypeWalker walker;
+  walker.addWalk([](DenseElementsAttr elements) {
+    Type element = elements.getElementType();
+    if (auto complex = dyn_cast<ComplexType>(element))
+      element = complex.getElementType();
+    return WalkResult(failure(element.isInteger(0)));
+  });
+  auto verify = [&](Operation *op) -> WalkResult {
+    if (!walker.walk(op->getAttrDictionary()).wasInterrupted())
+      return success();
+    return emitError(op->getLoc()) << "a constant has elements of 0 bits";
+  };
+  return failure(module.walk(verify).wasInterrupted());
+}
+
 namespace {
-struct VerifyNestingPass : ingle::impl::VerifyNestingBase<VerifyNestingPass> {
+struct VerifyInputPass : ingle::impl::VerifyInputBase<VerifyInputPass> {
   void runOnOperation() override {
     markAllAnalysesPreserved();
     if (failed(verifyNesting(getOperation())) ||
-        failed(verifyCallDepth(getOperation())))
+        failed(verifyCallDepth(getOperation())) ||
+        failed(verifyElementsHaveBits(getOperation())))
       signalPassFailure();
   }
 };

@@ -15,3 +15,9 @@
 // RUN: %{generate} calls 500 | %{opt}
 // RUN: %{generate} calls 501 | not %{opt} 2>&1 | FileCheck %s --check-prefix=CALLS
 // CALLS: error: calls nest more than 500 deep here
+
+// RUN: %{generate} types 50000 | not ingle-opt 2>&1 | FileCheck %s --check-prefix=PARTS
+
+// RUN: not ingle-opt %s 2>&1 | FileCheck %s --check-prefix=BITS
+// BITS: :[[@LINE+1]]:1: error: a constant has elements of 0 bits
+memref.global @nothing : memref<2xi0> = dense<0>
