@@ -17,6 +17,7 @@ from ingle._importer.state import (
 
 # Functions that give a view or a copy, depending on the strides.
 _MAYBE_VIEWS = ("reshape", "reshape_as", "flatten", "ravel", "contiguous")
+_BASIC_INDICES = (int, slice, type(None), type(...))
 
 
 class TraceableCalls(TorchFunctionMode):
@@ -47,6 +48,8 @@ class TraceableCalls(TorchFunctionMode):
             args = torch.broadcast_tensors(*args)  # type: ignore[no-untyped-call]
         if func is torch.Tensor.__setitem__ and _put_at_position(*args):
             return None
+        if func is torch.Tensor.__getitem__ and takes_notes:
+            args = args[0], _read_positions(args[1])
         if getattr(func, "__self__", None) is not torch.Tensor.data:
             result = (stand_in_for(func, args) if takes_notes else func)(*args, **(kwargs or {}))
             if takes_notes and getattr(func, "__name__", "") in _MAYBE_VIEWS:
@@ -62,17 +65,27 @@ class TraceableCalls(TorchFunctionMode):
         )
 
 
+def _is_position(item: Any) -> bool:
+    is_scalar = isinstance(item, torch.Tensor) and item.dim() == 0
+    return is_scalar and item.dtype in (torch.int32, torch.int64)
+
+
+def _read_positions(index: Any) -> Any:
+    """Turns positions into numbers, as export does by itself after PyTorch 2.11."""
+    items = index if isinstance(index, tuple) else (index,)
+    if all(type(item) in _BASIC_INDICES or _is_position(item) for item in items):
+        return tuple(item.item() if _is_position(item) else item for item in items)
+    return index
+
+
 def _put_at_position(tensor: torch.Tensor, index: Any, value: Any) -> bool:
     """Does `tensor[index] = value`, if the one tensor in `index` is an integer of rank 0."""
     items = index if isinstance(index, tuple) else (index,)
-    basic = (int, slice, type(None), type(...))
-    places = [i for i, item in enumerate(items) if type(item) not in basic]
+    places = [i for i, item in enumerate(items) if type(item) not in _BASIC_INDICES]
     if len(places) != 1 or not isinstance(value, torch.Tensor | int | float):
         return False
     before, position, after = items[: places[0]], items[places[0]], items[places[0] + 1 :]
-    if not isinstance(position, torch.Tensor) or position.dim():
-        return False
-    if position.dtype not in (torch.int32, torch.int64):
+    if not _is_position(position):
         return False
     view = tensor[(*before, slice(None), *after)]
     dim = sum(not isinstance(item, int) for item in before)

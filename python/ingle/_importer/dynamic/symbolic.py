@@ -53,8 +53,11 @@ def _choose_conv_layout(input: Any, *others: Any) -> Any:
 def _resolve_slice_index(size: Any, index: Any) -> Any:
     """Without a guard on the sign of `-n`, which may be 0, `x[-n:]` has an unknown length."""
     resolved = _slice_index(size, index)
-    if resolved is None and (isinstance(index, int) or index.node.hint is not None):
+    if resolved is None and isinstance(index, torch.SymInt) and index.node.hint is not None:
         return torch.sym_max(index + size, 0) if index < 0 else torch.sym_min(index, size)
+    # In PyTorch 2.11 so has `x[-1:]`, without a guard on whether the axis is empty.
+    if resolved is None and isinstance(index, int) and size.node.hint is not None:
+        return max(index + size, 0) if index < 0 else min(index, size)
     return resolved
 
 
