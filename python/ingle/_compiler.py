@@ -36,7 +36,8 @@ def to_mlir(
 
     Small tensors that are in no `state_dict` are written out. The arguments are as for `compile`.
     """
-    return _import(*_read_calls(module, args, kwargs, methods, dynamic_shapes), externals).text
+    module, calls = read_calls(module, args, kwargs, methods, dynamic_shapes)
+    return import_calls(module, calls, externals).text
 
 
 def compile(
@@ -86,18 +87,18 @@ def compile(
         Error: If the module cannot be compiled. The message says why, and what to try.
     """
     options = LoadOptions.check(weights, threads, memory_budget)
-    _check_precision(precision)
-    records = None if tuning is None else _check_records_path(tuning, "tuning")
-    imported = _import(*_read_calls(module, args, kwargs, methods, dynamic_shapes), externals)
-    return _build(imported, options, target, precision, records)
+    check_precision(precision)
+    records = None if tuning is None else check_records_path(tuning, "tuning")
+    imported = import_calls(*read_calls(module, args, kwargs, methods, dynamic_shapes), externals)
+    return build_model(imported, options, target, precision, records)
 
 
-def _check_precision(precision: object) -> None:
+def check_precision(precision: object) -> None:
     if precision not in (None, "bf16", "int8", "tf32"):
         raise Error(f'precision is {precision!r}; give "bf16", "int8", "tf32" or None')
 
 
-def _build(
+def build_model(
     imported: Imported,
     options: LoadOptions,
     target: str,
@@ -125,7 +126,7 @@ def _build(
         return options.load(folder, own, may_be_foreign=True)
 
 
-def _check_records_path(path: object, parameter: str) -> str:
+def check_records_path(path: object, parameter: str) -> str:
     if not isinstance(path, str | os.PathLike) or not os.fspath(path):
         raise Error(f"{parameter} is {path!r}; give the path of a file of tuning records")
     return os.fsdecode(path)
@@ -147,7 +148,7 @@ def _choose_own_tensors(imported: Imported, has_weights: bool) -> dict[str, torc
     }
 
 
-def _read_calls(
+def read_calls(
     module: torch.nn.Module | torch.export.ExportedProgram,
     args: Sequence[Any] | None,
     kwargs: Mapping[str, Any] | None,
@@ -158,7 +159,7 @@ def _read_calls(
     import torch
 
     if not isinstance(module, torch.export.ExportedProgram):
-        return module, _calls(args, kwargs, methods, dynamic_shapes)
+        return module, _list_calls(args, kwargs, methods, dynamic_shapes)
 
     from ingle._importer.exported_program import read_program
 
@@ -172,11 +173,11 @@ def _read_calls(
     return module, {"forward": call}
 
 
-def _calls(
+def _list_calls(
     args: Sequence[Any] | None,
     kwargs: Mapping[str, Any] | None,
     methods: Mapping[str, Method] | None,
-    dynamic_shapes: Any = None,
+    dynamic_shapes: Any,
 ) -> dict[str, Method]:
     example = 'methods={"decode": ingle.Method((x,))}'
     has_example = args is not None or kwargs is not None
@@ -195,7 +196,7 @@ def _calls(
     return dict(methods)
 
 
-def _import(
+def import_calls(
     module: torch.nn.Module, calls: dict[str, Method], externals: Sequence[External]
 ) -> Imported:
     import torch

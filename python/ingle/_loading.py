@@ -1,11 +1,9 @@
 """Loads a saved model, with its own weights or with others."""
 
-import contextlib
-import functools
 import numbers
 import os
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +11,7 @@ from ingle import _runtime
 from ingle._errors import Error
 from ingle._handle import Handle
 from ingle._model import Model, check_threads
+from ingle._progress import show_packing
 from ingle._tensors import convert_tensor
 
 Weights = str | os.PathLike[str] | Mapping[str, Any] | Callable[[str], Any]
@@ -74,7 +73,7 @@ class LoadOptions:
         self, folder: str | os.PathLike[str], own: Mapping[str, Any], may_be_foreign: bool = False
     ) -> Model:
         """`own` has the tensors that come with the model. A foreign one can only be saved."""
-        with _show_progress() as report:
+        with show_packing() as report:
             instance = _runtime.load(
                 os.fsencode(folder),
                 self.threads,
@@ -116,30 +115,3 @@ def _check_budget(budget: object) -> int | None:
     if isinstance(budget, bool) or not isinstance(budget, str | numbers.Real):
         raise Error(f"memory_budget is {budget!r}; give a number of bytes, or text such as '128M'")
     return _runtime.parse_budget(ascii(" ".join(str(budget).split()))[1:-1])
-
-
-@functools.cache
-def _make_bar_type() -> Any:
-    from tqdm import tqdm
-
-    # Otherwise tqdm starts a thread that never ends.
-    return type("Bar", (tqdm,), {"monitor_interval": 0})
-
-
-@contextlib.contextmanager
-def _show_progress() -> Iterator[Callable[[int, int], None]]:
-    """Yields a function that moves a bar, which shows once packing has taken a second."""
-    bar = None
-
-    def report(done: int, total: int) -> None:
-        nonlocal bar
-        if bar is None:
-            bar_type = _make_bar_type()
-            bar = bar_type(desc="Packing weights", total=total, unit="B", unit_scale=True, delay=1)
-        bar.update(done - bar.n)
-
-    try:
-        yield report
-    finally:
-        if bar is not None:
-            bar.close()

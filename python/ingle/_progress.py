@@ -1,6 +1,7 @@
 """Shows what a long job is doing."""
 
 import contextlib
+import functools
 import sys
 import threading
 from collections.abc import Callable, Iterator
@@ -10,11 +11,16 @@ _QUIET_SECONDS = 1.0
 _REDRAW_SECONDS = 0.2
 
 
-def make_bar(**options: Any) -> Any:
+@functools.cache
+def _bar_type() -> Any:
     from tqdm import tqdm
 
     # Otherwise tqdm starts a thread that never ends.
-    return type("Bar", (tqdm,), {"monitor_interval": 0})(**options)
+    return type("Bar", (tqdm,), {"monitor_interval": 0})
+
+
+def make_bar(**options: Any) -> Any:
+    return _bar_type()(**options)
 
 
 def is_on_terminal() -> bool:
@@ -51,3 +57,21 @@ def show_steps(first: str) -> Iterator[Callable[[str], None]]:
         done.set()
         drawer.join()
         bar.close()
+
+
+@contextlib.contextmanager
+def show_packing() -> Iterator[Callable[[int, int], None]]:
+    """Yields a function that moves a bar, which shows once packing has taken a second."""
+    bar = None
+
+    def report(done: int, total: int) -> None:
+        nonlocal bar
+        if bar is None:
+            bar = make_bar(desc="Packing weights", total=total, unit="B", unit_scale=True, delay=1)
+        bar.update(done - bar.n)
+
+    try:
+        yield report
+    finally:
+        if bar is not None:
+            bar.close()

@@ -85,12 +85,27 @@ def map_leaves(value: Any, function: Callable[[Any], Any]) -> Any:
     return function(value)
 
 
+def check_example_fits(
+    signature: inspect.Signature, args: Sequence[Any], kwargs: Mapping[str, Any], method: str
+) -> None:
+    try:
+        signature.bind(*args, **kwargs)
+    except TypeError as error:
+        raise Error(f"the example arguments do not fit {method}: {error}") from None
+
+
+def name_args(signature: inspect.Signature, args: Sequence[Any]) -> list[tuple[str, Any]]:
+    """Each positional argument with its parameter's name, or `argument 2` if `*args` takes it."""
+    names = [p.name for p in signature.parameters.values() if p.kind <= p.POSITIONAL_OR_KEYWORD]
+    names += [f"argument {i}" for i in range(len(names), len(args))]
+    return list(zip(names, args, strict=False))
+
+
 def describe_call(
     signature: inspect.Signature,
     args: Sequence[Any],
     kwargs: Mapping[str, Any],
     result: object,
-    is_leaf: TensorTest = is_tensor,
     *,
     state: StateNames | None = None,
 ) -> str:
@@ -98,22 +113,16 @@ def describe_call(
 
     `signature` has no `self`. The method's inputs are the tensors of `args` and then of `kwargs`,
     and its outputs those of `result`, each in the order of `flatten`, which is torch.export's.
-    `is_leaf` tells tensors, or whatever stands for them, from containers and constants.
     A model takes the union of its methods' `state`.
     """
-    try:
-        signature.bind(*args, **kwargs)
-    except TypeError as error:
-        raise Error(f"the example arguments do not fit the method: {error}") from None
-    inputs = _Describer(is_leaf)
-    names = [p.name for p in signature.parameters.values() if p.kind <= p.POSITIONAL_OR_KEYWORD]
-    names += [f"argument {i}" for i in range(len(names), len(args))]
+    check_example_fits(signature, args, kwargs, "the method")
+    inputs = _Describer(is_tensor)
     given = signature.bind(
-        *[inputs.describe(value, name) for name, value in zip(names, args, strict=False)],
+        *[inputs.describe(value, name) for name, value in name_args(signature, args)],
         **{name: inputs.describe(value, name) for name, value in kwargs.items()},
     ).arguments
     parameters = [_describe_parameter(p, given.get(p.name)) for p in signature.parameters.values()]
-    output = _Describer(is_leaf).describe(result, "result")
+    output = _Describer(is_tensor).describe(result, "result")
     metadata = {"version": VERSION, "parameters": parameters, "result": output}
     if state and (state.scalars or state.tied):
         metadata["state"] = dataclasses.asdict(state)

@@ -37,9 +37,9 @@ def work(monkeypatch):
         names.append(function.__name__)
         return function(*args, **kwargs)
 
-    for owner, name in (_compiler, "_build"), (variant, "load"):
+    for owner, name in (_compiler, "build_model"), (variant, "load"):
         monkeypatch.setattr(owner, name, functools.partial(record, getattr(owner, name)))
-    return lambda: (names.count("_build"), names.count("load"))
+    return lambda: (names.count("build_model"), names.count("load"))
 
 
 def compiled(function, **options):

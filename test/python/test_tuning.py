@@ -82,7 +82,7 @@ class Pretend(Executor):
 def tuned_times(monkeypatch):
     """The made-up seconds of each method in the tuned builds to come. The default's are 1."""
     times, tuned = [], weakref.WeakKeyDictionary()
-    build = _compiler._build
+    build = _compiler.build_model
 
     def build_and_note(*arguments):
         model, records = build(*arguments), arguments[-1]
@@ -90,7 +90,7 @@ def tuned_times(monkeypatch):
             tuned[model] = times.pop(0)
         return model
 
-    monkeypatch.setattr(_compiler, "_build", build_and_note)
+    monkeypatch.setattr(_compiler, "build_model", build_and_note)
     monkeypatch.setattr(
         whole_model, "_call_each", lambda model, calls: tuned.get(model, [1.0] * len(calls))
     )

@@ -34,9 +34,9 @@ def _check_options(given: Mapping[str, Any]) -> Options:
         known = ", ".join(Options._fields)
         raise Error(f"the ingle backend has no option {unknown[0]!r}, only {known}")
     options = Options(**given)
-    _compiler._check_precision(options.precision)
+    _compiler.check_precision(options.precision)
     check_threads(options.threads)
     check_externals(options.externals)
     if options.tuning is None:
         return options
-    return options._replace(tuning=_compiler._check_records_path(options.tuning, "tuning"))
+    return options._replace(tuning=_compiler.check_records_path(options.tuning, "tuning"))

@@ -58,11 +58,11 @@ class Variant:
             | {nodes[i]: value for i, value in fixed.items()},
         )
         module, call = make_module(graph.module, roles, graph.layouts.drop_views)
-        imported = _compiler._import(module, {"forward": call}, options.externals)
+        imported = _compiler.import_calls(module, {"forward": call}, options.externals)
         self._weights = [index for index in weights if nodes[index].name in imported.weights]
         self._parameters = [index for index in self._weights if index in graph.parameters]
         loading = LoadOptions.check(self._name(values) or None, options.threads, None)
-        model = _compiler._build(imported, loading, "host", options.precision, options.tuning)
+        model = _compiler.build_model(imported, loading, "host", options.precision, options.tuning)
         # The weights that the graph writes. A variant that has any is of no use.
         self.written_weights = {i for i in weights if nodes[i].name in model.state}
         self._written = [self._arguments[place] for place in model.forward._written]

@@ -28,13 +28,7 @@ def check_module(module: torch.nn.Module) -> None:
                 f"submodule '{path}' is a TorchScript module, but its parent is not; compile "
                 "torch.jit.script of the whole module, or use the module that it was made from"
             )
-    if training := [path for path, child in modules.items() if child.training]:
-        subject = "the module is" if module.training else "these submodules are"
-        names = "" if module.training else f": {list_names(training)}"
-        raise Error(
-            f"{subject} in training mode{names}; Ingle compiles for inference only, "
-            "so call .eval() on the module first"
-        )
+    refuse_training([path for path, child in modules.items() if child.training])
     tensors = [(path, *item) for path, child in modules.items() for item in own_tensors(child)]
     check_plain((join_path(path, name), tensor) for path, name, tensor in tensors)
     # PyTorch has this rule for parameters and buffers, and export needs it of every tensor.
@@ -42,6 +36,17 @@ def check_module(module: torch.nn.Module) -> None:
         raise Error(
             f"the name of a tensor attribute is empty or has a dot: {list_names(illegal)}; "
             "rename it"
+        )
+
+
+def refuse_training(paths: Sequence[str]) -> None:
+    """`paths` are those of the modules that are in training mode."""
+    if paths:
+        subject = "the module is" if "" in paths else "these submodules are"
+        names = "" if "" in paths else f": {list_names(paths)}"
+        raise Error(
+            f"{subject} in training mode{names}; Ingle compiles for inference only, "
+            "so call .eval() on the module first"
         )
 
 

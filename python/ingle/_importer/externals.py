@@ -91,8 +91,7 @@ class CallWriter:
             name, options = "zeros", [dtype, None, None, None]
             type, items = INT, [self._operand(0)]
         listed = f"!torch.list<{type.removeprefix('!torch.')}>"
-        op = f"torch.prim.ListConstruct {text.names(items)} : ({text.types(items)}) -> {listed}"
-        operands = [self._block.define("list", listed, op, self._place)]
+        operands = [self._block.define("list", listed, text.list_of(items, listed), self._place)]
         operands += map(self._operand, options)
         result = text.tensor_type("vtensor", torch.empty((), dtype=dtype), [len(numbers)])
         op = f"torch.aten.{name} {text.typed(operands)} -> {result}"

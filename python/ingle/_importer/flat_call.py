@@ -57,11 +57,8 @@ class FlatCall:
         # Only a call of the module itself runs its hooks.
         self._function = module if name == "forward" else self.method
         self._signature = inspect.signature(self.method)
-        try:
-            self._signature.bind(*args, **kwargs)
-        except TypeError as error:
-            method = f"{type(module).__name__}.{name}"
-            raise Error(f"the example arguments do not fit {method}: {error}") from None
+        method = f"{type(module).__name__}.{name}"
+        _structure.check_example_fits(self._signature, args, kwargs, method)
         self._strided = [name for name, value in self._flatten() if not _is_contiguous(value)]
         self.views = [name for name, value in self._flatten() if not _starts_memory(value)]
         self.shapes = read_shapes(self._signature, example)
@@ -95,11 +92,8 @@ class FlatCall:
         return *inputs, *state
 
     def _by_name(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Any]:
-        parameters = self._signature.parameters.values()
-        names = [p.name for p in parameters if p.kind <= p.POSITIONAL_OR_KEYWORD]
-        names += [f"argument {i}" for i in range(len(names), len(args))]
         unique = text.Names()
-        named = (*zip(names, args, strict=False), *kwargs.items())
+        named = (*_structure.name_args(self._signature, args), *kwargs.items())
         return {unique.take(name): value for name, value in named}
 
     def run(

@@ -12,7 +12,7 @@ from torch.fx import Graph, Node
 
 from ingle._errors import Error
 from ingle._importer import text
-from ingle._importer.decompositions.table import find_origin
+from ingle._importer.decompositions.table import find_origin, name_of
 from ingle._importer.export import Trace
 from ingle._importer.externals import Bindings, CallWriter
 from ingle._importer.numbers import INT, NumberWriter, is_number_op
@@ -44,19 +44,7 @@ _ELEMENT_TYPES = {
 }
 
 
-def write_graph(
-    trace: Trace,
-    block: Block,
-    inputs: list[Value],
-    slots: SlotAccess,
-    evaluate: Evaluate,
-    bindings: Bindings,
-) -> list[Value]:
-    """Adds a trace's ops to `block`. Returns its results, and then the inputs that it wrote."""
-    return _GraphWriter(trace, block, inputs, slots, evaluate, bindings).write()
-
-
-class _GraphWriter:
+class TraceWriter:
     def __init__(
         self,
         trace: Trace,
@@ -82,6 +70,7 @@ class _GraphWriter:
         return NumberWriter(self._block, self._place)
 
     def write(self) -> list[Value]:
+        """Adds the trace's ops to the block. Returns its results, then the inputs that it wrote."""
         trace = self._trace
         try:
             self._write_nodes(trace.graph)
@@ -142,16 +131,13 @@ class _GraphWriter:
         trip = self._block.new_value("trip", "!torch.int")
         current = [self._block.new_value("carried", value.type) for value in first]
         with self._block.nested() as lines:
-            parameters = ", ".join(f"{value.name}: {value.type}" for value in (trip, *current))
-            lines.append(f"^bb0({parameters}):")
             following = self._inline(body, current + fixed)
             again = self._truth(self._inline(test, following + fixed)[0])
             op = f"torch.prim.Loop.condition {again.name}, iter({text.typed(following)})"
             self._block.add([], op, self._place)
         results = [self._block.new_value(node.name, value.type) for value in first]
-        start = f"torch.prim.Loop {limit.name}, {enter.name}, init({text.names(first)})"
-        type = f" : ({text.types([limit, enter, *first])}) -> ({text.types(results)})"
-        self._block.add(results, text.region(start, lines, type), self._place)
+        op = text.loop([limit, enter, *first], results, [trip, *current], lines)
+        self._block.add(results, op, self._place)
         return results
 
     def _write_number_op(self, node: Node) -> list[Value]:
@@ -208,7 +194,7 @@ class _GraphWriter:
             self._argument(arguments, parameter.name, parameter.type)
             for parameter in overload._schema.arguments
         ]
-        name = "torch." + str(overload).removesuffix(".default").replace(".sym_numel", ".numel")
+        name = "torch." + name_of(overload).replace(".sym_numel", ".numel")
         returns = [result.type for result in overload._schema.returns]
         example = node.meta.get("val")
         examples = [example] if len(returns) == 1 else example or [None] * len(returns)
@@ -218,7 +204,7 @@ class _GraphWriter:
             spelling = f"{name} {text.names(operands)} : {text.types(operands)}{arrow}"
             self._block.add(results, spelling, self._place)
         else:
-            self._write_operator(name, operands, results)
+            self._block.add(results, text.operator(name, operands, results), self._place)
 
         if len(returns) == 1 and isinstance(example, list | tuple):
             return self._unpack(results[0], node.name, example)
@@ -232,13 +218,9 @@ class _GraphWriter:
         examples = example if isinstance(example, list | tuple) else [example]
         results = [self._block.new_value(node.name, _type_of(item)) for item in examples]
         name = getattr(node.target, "__name__", str(node.target))
-        self._write_operator(f"torch.{namespace}.{name}", operands, results)
-        return results
-
-    def _write_operator(self, name: str, operands: list[Value], results: list[Value]) -> None:
-        type = f"({text.types(operands)}) -> ({text.types(results)})"
-        op = f"torch.operator {text.quote(name)}({text.names(operands)}) : {type}"
+        op = text.operator(f"torch.{namespace}.{name}", operands, results)
         self._block.add(results, op, self._place)
+        return results
 
     def _unpack(self, source: Value, hint: str, examples: Sequence[object]) -> list[Value]:
         items = [self._block.new_value(hint, _type_of(item)) for item in examples]
@@ -297,8 +279,7 @@ class _GraphWriter:
         if isinstance(element, torch.OptionalType):
             name = f"optional<{name}>"
         type = f"!torch.list<{name}>"
-        op = f"torch.prim.ListConstruct {text.names(items)} : ({text.types(items)}) -> {type}"
-        return self._block.define("list", type, op, self._place)
+        return self._block.define("list", type, text.list_of(items, type), self._place)
 
 
 def _bind_arguments(node: Node) -> dict[str, Any]:

@@ -7,11 +7,11 @@ import torch
 
 from ingle._errors import Error
 from ingle._importer import text
-from ingle._importer.dynamic.bindings import bind_shapes, check_number, static_extents
+from ingle._importer.dynamic.bindings import bind_shapes, check_number, declared_extents
 from ingle._importer.dynamic.cases import Case, Cases
 from ingle._importer.dynamic.regions import Guard, covers, unite
 from ingle._importer.externals import Bindings
-from ingle._importer.fx import write_graph
+from ingle._importer.fx import TraceWriter
 from ingle._importer.numbers import INT, NumberWriter
 from ingle._importer.object_graph import ObjectGraph
 from ingle._importer.text import Value
@@ -45,7 +45,7 @@ class _MethodWriter:
         if index in shapes.numbers:
             return INT
         example = self._first.inputs[index].meta["val"]
-        return text.tensor_type("vtensor", example, static_extents(shapes.tensors[index]))
+        return text.tensor_type("vtensor", example, declared_extents(shapes.tensors[index]))
 
     def write(self, symbol: str) -> str:
         first = self._first
@@ -128,7 +128,7 @@ class _MethodWriter:
             return writer.evaluate(expression.xreplace(trace.size_meanings), self._sizes)
 
         slots = self._graph.access(block, self._root)
-        values = write_graph(trace, block, inputs, slots, evaluate, self._bindings)
+        values = TraceWriter(trace, block, inputs, slots, evaluate, self._bindings).write()
         count = len(trace.results)
         new_inputs = dict(zip(trace.new_inputs, values[count:], strict=True))
         results = values[:count] + [new_inputs.get(i, self._inputs[i]) for i in self._written]

@@ -72,8 +72,7 @@ class ObjectGraph:
         state: dict[str, torch.Tensor],
         checkpoint: CheckpointNames,
     ) -> None:
-        # MLIR and safetensors each give one of these a meaning of its own.
-        self._weight_names = Names(["__elided__", "__metadata__"])
+        self._weight_names = text.new_weight_names()
         self._weights: dict[int, _Weight] = {}
         self._instances: dict[int, _Instance] = {}  # Children come before their parents.
         self._root = self._add_module(module, "", None)

@@ -13,7 +13,7 @@ from torch.fx.proxy import TracerBase
 
 from ingle._importer.text import Place
 
-_TORCH_FOLDER = f"{Path(torch.__file__).parent}/"
+TORCH_FOLDER = f"{Path(torch.__file__).parent}/"
 _IMPORTER_FOLDER = f"{Path(__file__).parent}/"
 
 
@@ -39,8 +39,8 @@ def _user_frame(frames: Iterable[traceback.FrameSummary]) -> traceback.FrameSumm
     for frame in reversed(list(frames)):
         if frame.filename == f"{_IMPORTER_FOLDER}flat_call.py" and frame.name == "run":
             return own or layer
-        if frame.filename.startswith(_TORCH_FOLDER):
-            if frame.name == "forward" and frame.filename.startswith(_TORCH_FOLDER + "nn/"):
+        if frame.filename.startswith(TORCH_FOLDER):
+            if frame.name == "forward" and frame.filename.startswith(TORCH_FOLDER + "nn/"):
                 layer = layer or frame
         elif not frame.filename.startswith(("<eval_with_key", "<frozen", _IMPORTER_FOLDER)):
             own = own or frame

@@ -16,8 +16,8 @@ from ingle import _structure
 from ingle._errors import Error
 from ingle._importer import Imported, text, write_module
 from ingle._importer.checkpoint import CheckpointNames
-from ingle._importer.checks import check_plain, list_names, stand_in
-from ingle._importer.dynamic.bindings import bind_shapes, static_extents
+from ingle._importer.checks import check_plain, refuse_training, stand_in
+from ingle._importer.dynamic.bindings import bind_shapes, declared_extents
 from ingle._importer.dynamic.spec import read_shapes
 from ingle._importer.script_graph import Constant, GraphWriter, Methods, Operand, borrow, load_graph
 from ingle._importer.script_objects import (
@@ -25,7 +25,6 @@ from ingle._importer.script_objects import (
     item_types,
     member_type,
     spell_container,
-    spell_operands,
     spell_type,
 )
 from ingle._importer.state import span_of
@@ -73,13 +72,7 @@ def _check_module(
         for instance in objects.instances.values()
         if "training" in instance.slots and instance.slots["training"].value
     ]
-    if training:
-        subject = "the module is" if "" in training else "these submodules are"
-        names = "" if "" in training else f": {list_names(training)}"
-        raise Error(
-            f"{subject} in training mode{names}; Ingle compiles for inference only, "
-            "so call .eval() on the module first"
-        )
+    refuse_training(training)
     if "forward" in calls and (module._forward_hooks or module._forward_pre_hooks):
         raise Error(
             "the TorchScript module has forward hooks, which run outside its methods; "
@@ -140,7 +133,7 @@ class _Entry:
 
     def write(self, state: StateNames) -> str:
         writer = self._writer
-        writer.add([], f"return {spell_operands(self._results)}".rstrip())
+        writer.add([], f"return {text.typed(self._results)}".rstrip())
         unique = text.Names()
         names = [
             leaf
@@ -173,11 +166,8 @@ class _Entry:
         args, kwargs = self._example.args, self._example.kwargs
         parameters = {p.name: p for p in self._module._get_method(self._name).schema.arguments[1:]}
         self._signature = _read_signature(list(parameters.values()))
-        try:
-            self._signature.bind(*args, **kwargs)
-        except TypeError as error:
-            method = f"{self._module._type().name()}.{self._name}"
-            raise Error(f"the example arguments do not fit {method}: {error}") from None
+        method = f"{self._module._type().name()}.{self._name}"
+        _structure.check_example_fits(self._signature, args, kwargs, method)
 
         operands: dict[str, Operand] = {}
         self._given: dict[str, Any] = {}
@@ -221,7 +211,7 @@ class _Entry:
 
     def _add_tensor(self, name: str, type: Any, example: torch.Tensor) -> Value:
         body, place = self._writer.body, self._writer.place
-        extents = static_extents(self._shapes.tensors[len(self._tensors)])
+        extents = declared_extents(self._shapes.tensors[len(self._tensors)])
         bound = text.tensor_type("vtensor", example, extents)
         argument = value = self._add_input(name, type, f", torch.type_bound = {bound}")
         # Only a value tensor can be bound.

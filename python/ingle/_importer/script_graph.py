@@ -6,13 +6,13 @@ import functools
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import torch
 
 from ingle._errors import Error
 from ingle._importer import text
+from ingle._importer.places import TORCH_FOLDER
 from ingle._importer.script_objects import (
     Instance,
     Objects,
@@ -20,13 +20,11 @@ from ingle._importer.script_objects import (
     item_types,
     member_type,
     spell_container,
-    spell_operands,
     spell_type,
 )
 from ingle._importer.state import repeats_elements
 from ingle._importer.text import Block, Place, Value
 
-_TORCH_FOLDER = f"{Path(torch.__file__).parent}/"
 _NO_GRAD = "__torch__.torch.autograd.grad_mode.no_grad"
 # A node that keeps the source line of an inlined call.
 _CALL_SITE = "ingle::CallSite"
@@ -91,7 +89,7 @@ def source_of(node: Any) -> tuple[str, int] | None:
     if scripted := re.match(r'\s*File "(.*)", line (\d+)', source):
         return scripted[1], int(scripted[2])
     frames = re.findall(r"^(.*)\((\d+)\): ", source.partition("/jit/_trace.py")[0], re.MULTILINE)
-    frames.sort(key=lambda frame: frame[0].startswith(_TORCH_FOLDER))
+    frames.sort(key=lambda frame: frame[0].startswith(TORCH_FOLDER))
     return (frames[0][0], int(frames[0][1])) if frames else None
 
 
@@ -141,8 +139,8 @@ class Methods:
         with writer.reporting():
             writer.write_graph(graph, operands)
             result = writer.widen(writer.use(output), spell_type(output.type()))
-        writer.add([], f"return {spell_operands([result])}")
-        start = f"func.func private @{symbol}({_spell_parameters(parameters)}) -> {result.type}"
+        writer.add([], f"return {text.typed([result])}")
+        start = f"func.func private @{symbol}({text.parameters(parameters)}) -> {result.type}"
         return text.region(start, writer.body.lines, f" {writer.first_place.location()}")
 
 
@@ -186,7 +184,7 @@ class GraphWriter:
     def add_schema_op(self, name: str, operands: list[Value], results: list[Value]) -> None:
         separator = " -> " if operands else ": "
         arrow = separator + text.types(results) if results else ""
-        self.add(results, f"torch.{name} {spell_operands(operands)}{arrow}")
+        self.add(results, f"torch.{name} {text.typed(operands)}{arrow}")
 
     def widen(self, value: Value, type: str) -> Value:
         if value.type == type:
@@ -244,8 +242,8 @@ class GraphWriter:
         if not source and not self.place.file:
             # An attribute's read or assignment has no line of its own.
             source = next(filter(None, map(source_of, node.owningBlock().nodes())), None)
-        in_user_code = self.place.file and not self.place.file.startswith(_TORCH_FOLDER)
-        if source and not (in_user_code and source[0].startswith(_TORCH_FOLDER)):
+        in_user_code = self.place.file and not self.place.file.startswith(TORCH_FOLDER)
+        if source and not (in_user_code and source[0].startswith(TORCH_FOLDER)):
             self.place = Place(self.place.path, *source)
             if not self.first_place.file:
                 self.first_place = self.place
@@ -327,11 +325,10 @@ class GraphWriter:
             with self._nested() as lines:
                 self._write_nodes(branch)
                 values = [self.use(value) for value in branch.outputs()]
-                self.add([], f"torch.prim.If.yield {spell_operands(values)}".rstrip())
+                self.add([], f"torch.prim.If.yield {text.typed(values)}".rstrip())
             regions.append(lines)
         results = [self.new_value(value) for value in node.outputs()]
-        start = f"torch.prim.If {condition.name} -> ({text.types(results)})"
-        self.add(results, text.region(start, regions[0], text.region(" else", regions[1])))
+        self.add(results, text.conditional(condition, results, *regions))
         return results
 
     def _write_loop(self, node: Any) -> list[Value]:
@@ -341,12 +338,9 @@ class GraphWriter:
         with self._nested() as lines:
             self.write_graph(body, parameters)
             go_on, *carried = (self.use(value) for value in body.outputs())
-            self.add([], f"torch.prim.Loop.condition {go_on.name}, iter({spell_operands(carried)})")
+            self.add([], f"torch.prim.Loop.condition {go_on.name}, iter({text.typed(carried)})")
         results = [self.new_value(value) for value in node.outputs()]
-        start = f"torch.prim.Loop {text.names(operands[:2])}, init({text.names(operands[2:])})"
-        label = f"^bb0({_spell_parameters(parameters)}):"
-        type = f" : ({text.types(operands)}) -> ({text.types(results)})"
-        self.add(results, text.region(start, [label, *lines], type))
+        self.add(results, text.loop(operands, results, parameters, lines))
         return results
 
     def _write_op(self, node: Any, inputs: list[Operand]) -> list[Value]:
@@ -376,9 +370,7 @@ class GraphWriter:
         if name.startswith(("aten.", "prim.")) and not (node.hasAttributes() or [*node.blocks()]):
             self.add_schema_op(name, operands, results)
         else:
-            type = f"({text.types(operands)}) -> ({text.types(results)})"
-            op = f"torch.operator {text.quote('torch.' + name)}({text.names(operands)})"
-            self.add(results, f"{op} : {type}")
+            self.add(results, text.operator(f"torch.{name}", operands, results))
         return results
 
     def _is_size_or_number(self, operand: Operand) -> bool:
@@ -447,10 +439,6 @@ def _check_storable(name: str, value: object) -> None:
 def _read_constant(value: Any) -> Constant:
     is_function = value.type().kind() == "FunctionType"
     return Constant(None if is_function else value.toIValue(), value.type())
-
-
-def _spell_parameters(values: list[Value]) -> str:
-    return ", ".join(f"{value.name}: {value.type}" for value in values)
 
 
 @functools.cache

@@ -68,16 +68,12 @@ def spell_container(type: Any, items: list[Value]) -> str:
     """The op that builds a list, tuple or dict. A dict's items are key, value, key, ..."""
     result = spell_type(type)
     if type.kind() == "ListType":
-        return f"torch.prim.ListConstruct {text.names(items)} : ({text.types(items)}) -> {result}"
+        return text.list_of(items, result)
     if type.kind() == "DictType":
-        keys, values = spell_operands(items[::2]), spell_operands(items[1::2])
+        keys, values = text.typed(items[::2]), text.typed(items[1::2])
         return f"torch.prim.DictConstruct keys({keys}) values({values}) -> {result}"
-    arrow = f"{spell_operands(items)} ->" if items else ":"
+    arrow = f"{text.typed(items)} ->" if items else ":"
     return f"torch.prim.TupleConstruct {arrow} {result}"
-
-
-def spell_operands(values: list[Value]) -> str:
-    return f"{text.names(values)} : {text.types(values)}" if values else ""
 
 
 @dataclass(eq=False)
@@ -221,8 +217,7 @@ class InitialValues:
         self.block = Block()
         self.used_tensors: dict[str, torch.Tensor] = {}
         self.splats: set[str] = set()
-        # MLIR and safetensors each give one of these a meaning of its own.
-        self._weight_names = Names(["__elided__", "__metadata__"])
+        self._weight_names = text.new_weight_names()
         self._tensors: dict[object, tuple[str, Value]] = {}
 
     def write(self, value: Any, type: Any, path: str, is_used: bool) -> Value:

@@ -90,6 +90,11 @@ class Names:
         return name
 
 
+def new_weight_names() -> Names:
+    # MLIR and safetensors each give one of these a meaning of its own.
+    return Names(["__elided__", "__metadata__"])
+
+
 class Block:
     """A sequence of ops, with distinct names for their results."""
 
@@ -145,6 +150,32 @@ def types(values: Iterable[Value]) -> str:
 
 def typed(values: Sequence[Value]) -> str:
     return f"{names(values)} : {types(values)}" if values else ""
+
+
+def parameters(values: Iterable[Value]) -> str:
+    return ", ".join(f"{value.name}: {value.type}" for value in values)
+
+
+def list_of(items: Sequence[Value], type: str) -> str:
+    return f"torch.prim.ListConstruct {names(items)} : ({types(items)}) -> {type}"
+
+
+def operator(name: str, operands: Sequence[Value], results: Iterable[Value]) -> str:
+    """An op in the generic form, which needs no record."""
+    type = f"({types(operands)}) -> ({types(results)})"
+    return f"torch.operator {quote(name)}({names(operands)}) : {type}"
+
+
+def loop(
+    operands: Sequence[Value],
+    results: Iterable[Value],
+    arguments: Iterable[Value],
+    body: Iterable[str],
+) -> str:
+    """The operands are the most trips, the first condition, and the first carried values."""
+    start = f"torch.prim.Loop {names(operands[:2])}, init({names(operands[2:])})"
+    type = f" : ({types(operands)}) -> ({types(results)})"
+    return region(start, [f"^bb0({parameters(arguments)}):", *body], type)
 
 
 def conditional(

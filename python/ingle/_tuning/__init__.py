@@ -88,12 +88,12 @@ def tune(
     _check_search_options(budget, executor, workers)
     if str(target).startswith("cuda"):
         raise Error(f"cannot tune for {target}: only a CPU's schedules are searched; use compile")
-    _compiler._check_precision(precision)
+    _compiler.check_precision(precision)
     options = LoadOptions.check(weights, threads, None)
-    module, calls = _compiler._read_calls(module, args, kwargs, methods, dynamic_shapes)
-    file = RecordFile(_compiler._check_records_path(records, "records"))
-    imported = _compiler._import(module, calls, externals)
-    build = functools.partial(_compiler._build, imported, options, target, precision)
+    module, calls = _compiler.read_calls(module, args, kwargs, methods, dynamic_shapes)
+    file = RecordFile(_compiler.check_records_path(records, "records"))
+    imported = _compiler.import_calls(module, calls, externals)
+    build = functools.partial(_compiler.build_model, imported, options, target, precision)
     whole = WholeModel(build, calls)
 
     tasks = find_tasks(imported.text, target, precision)

@@ -49,7 +49,7 @@ def verify(
     from ingle._verify.layers import explain_by_layers
     from ingle._verify.outcome import Comparison, run_both
 
-    module, calls = _compiler._read_calls(module, args, kwargs, methods, dynamic_shapes)
+    module, calls = _compiler.read_calls(module, args, kwargs, methods, dynamic_shapes)
     comparison = Comparison(tolerance)
     build = functools.partial(
         _compiler.compile, externals=externals, target=target, threads=threads

@@ -10,7 +10,7 @@ from ingle._importer.numbers import NumberWriter
 from ingle._importer.text import Block, Place, Value
 
 
-def static_extents(shape: Shape) -> list[int | None]:
+def declared_extents(shape: Shape) -> list[int | None]:
     return [extent if isinstance(extent, int) else None for extent in shape]
 
 

@@ -59,9 +59,7 @@ def _bad_spec(fault: str) -> Error:
 
 
 def _name_arguments(signature: inspect.Signature, call: Method) -> list[tuple[str, Any]]:
-    names = [p.name for p in signature.parameters.values() if p.kind <= p.POSITIONAL_OR_KEYWORD]
-    names += [f"argument {i}" for i in range(len(names), len(call.args))]
-    return [*zip(names, call.args, strict=False), *call.kwargs.items()]
+    return [*_structure.name_args(signature, call.args), *call.kwargs.items()]
 
 
 def _look_up(collection: ShapesCollection, value: Any) -> Any:
