@@ -1,10 +1,9 @@
-"""Imports a TorchScript module: its objects, and a public method for each example call."""
+"""Writes a public method, which takes and returns flat tensors and numbers, for an example call."""
 
 import collections
 import copy
 import functools
 import inspect
-import itertools
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -14,20 +13,17 @@ from torch.utils._pytree import tree_map_only
 
 from ingle import _structure
 from ingle._errors import Error
-from ingle._importer import Imported, text, write_module
-from ingle._importer.checkpoint import CheckpointNames
-from ingle._importer.checks import check_plain, refuse_training, stand_in
+from ingle._importer import text
+from ingle._importer.checks import stand_in
 from ingle._importer.dynamic.bindings import bind_shapes, declared_extents
 from ingle._importer.dynamic.spec import read_shapes
-from ingle._importer.script_graph import Constant, GraphWriter, Methods, Operand, borrow, load_graph
-from ingle._importer.script_objects import (
-    Objects,
+from ingle._importer.script.graph import Constant, GraphWriter, Methods, Operand, borrow, load_graph
+from ingle._importer.script.objects import (
     item_types,
     member_type,
     spell_container,
     spell_type,
 )
-from ingle._importer.state import span_of
 from ingle._importer.text import Place, Value
 from ingle._method import Method
 from ingle._structure import Scalar, StateNames
@@ -37,59 +33,6 @@ _SCALARS: dict[str, type[int] | type[float] | type[bool]] = {
     "FloatType": float,
     "BoolType": bool,
 }
-
-
-def import_script_module(module: torch.jit.ScriptModule, calls: Mapping[str, Method]) -> Imported:
-    objects = Objects(module, calls)
-    _check_module(module, objects, calls)
-    methods = Methods(objects)
-    entries = [_Entry(methods, name, call) for name, call in calls.items()]
-    functions = list(methods.write())
-    initial = objects.write_instances()
-    check_plain(initial.used_tensors.items())
-    if methods.changes_tensors:
-        numbers = {f"constant {i}": tensor for i, tensor in enumerate(methods.numbers.values())}
-        _check_no_overlap(initial.used_tensors | numbers)
-    state = objects.state_names()
-    public = [entry.write(state) for entry in entries]
-    ops = [*objects.write_classes(), *public, *functions, *initial.block.lines]
-    splats = {n: tensor for n, tensor in initial.used_tensors.items() if n in initial.splats}
-    return write_module(ops, CheckpointNames(module), initial.used_tensors, splats)
-
-
-def _check_module(
-    module: torch.jit.ScriptModule, objects: Objects, calls: Mapping[str, Any]
-) -> None:
-    known = module._c._method_names()
-    for name in calls:
-        if name not in known:
-            raise Error(
-                f"the TorchScript module has no method '{name}', only {known}; mark it with "
-                "@torch.jit.export before scripting, or trace it with torch.jit.trace_module"
-            )
-    training = [
-        instance.path
-        for instance in objects.instances.values()
-        if "training" in instance.slots and instance.slots["training"].value
-    ]
-    refuse_training(training)
-    if "forward" in calls and (module._forward_hooks or module._forward_pre_hooks):
-        raise Error(
-            "the TorchScript module has forward hooks, which run outside its methods; "
-            "script a module whose forward calls this one"
-        )
-
-
-def _check_no_overlap(weights: dict[str, torch.Tensor]) -> None:
-    """Each weight gets memory of its own, so a write to one would not show in another."""
-    spans = {name: span_of(tensor) for name, tensor in weights.items() if tensor.numel()}
-    in_order = sorted(spans, key=lambda name: (spans[name][0], name))
-    for name, next_name in itertools.pairwise(in_order):
-        if spans[next_name][0] < spans[name][1]:
-            raise Error(
-                f"'{name}' and '{next_name}' share memory, and the module changes tensors in "
-                "place; keep one tensor and take its views in the methods, or .clone() one"
-            )
 
 
 def _read_signature(parameters: Sequence[Any]) -> inspect.Signature:
@@ -110,9 +53,7 @@ def _copy_tensor(example: Any) -> torch.Tensor:
     return torch.as_tensor(example).detach().clone()
 
 
-class _Entry:
-    """A public method. It takes and returns flat tensors and numbers."""
-
+class Entry:
     def __init__(self, methods: Methods, name: str, call: Method) -> None:
         root = methods.objects.root
         self._module, self._name, self._example = root.module, name, call

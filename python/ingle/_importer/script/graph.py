@@ -13,7 +13,7 @@ import torch
 from ingle._errors import Error
 from ingle._importer import text
 from ingle._importer.places import TORCH_FOLDER
-from ingle._importer.script_objects import (
+from ingle._importer.script.objects import (
     Instance,
     Objects,
     is_storable,
