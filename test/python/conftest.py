@@ -3,6 +3,7 @@
 import copy
 import functools
 import gc
+import os
 import re
 import subprocess
 from collections.abc import Mapping
@@ -13,7 +14,10 @@ import torch
 
 import ingle
 
+ROOT = Path(__file__).resolve().parents[2]
 BIN = Path(ingle.__file__).parent / "bin"
+BUILD = BIN.resolve().parent
+EMULATOR = BUILD / "lib/libingle-cuda-emulator.so"
 GPU = "cuda:sm_90a"
 
 # The relative L2 error allowed for each dtype. Every other dtype must be exact.
@@ -33,8 +37,7 @@ def _seed():
 @pytest.fixture
 def on_gpu(monkeypatch):
     """Has `ingle.compile` compile for a GPU, and the emulator stand in for that."""
-    emulator = BIN.resolve().parent / "lib/libingle-cuda-emulator.so"
-    monkeypatch.setenv("INGLE_CUDA_DRIVER", str(emulator))
+    monkeypatch.setenv("INGLE_CUDA_DRIVER", str(EMULATOR))
     monkeypatch.setattr(ingle, "compile", functools.partial(ingle.compile, target=GPU))
 
 
@@ -113,6 +116,11 @@ def run_tool(tool, *options, text):
 
 def run_llvm_tool(tool, *options, text):
     """The same for a stock tool, from the LLVM that Ingle was built with."""
-    lit_config = (BIN.resolve().parent / "test/lit.site.cfg.py").read_text()
+    lit_config = (BUILD / "test/lit.site.cfg.py").read_text()
     folder = re.search(r'llvm_tools_dir = r"(.*)"', lit_config)[1]
     return run_tool(f"{folder}/{tool}", *options, text=text)
+
+
+def choose_seeds(count):
+    """INGLE_TEST_SEEDS, which is a count or a range such as 5:10, replaces `count`."""
+    return range(*map(int, os.environ.get("INGLE_TEST_SEEDS", str(count)).split(":")))

@@ -2,9 +2,10 @@
 
 import subprocess
 import sys
-from pathlib import Path
 
-BUNDLER = Path(__file__).parents[3] / "benchmarks/gpu/bundle.py"
+from conftest import ROOT
+
+BUNDLER = ROOT / "benchmarks/gpu/bundle.py"
 CASES = ["product-4096-bf16", "bert-base-f32", "llama-135m-32-tokens-bf16"]
 
 

@@ -5,11 +5,19 @@ import re
 from unittest import mock
 
 import pytest
-import test_random_graphs
 import torch
 from architectures import ARCHITECTURES
-from conftest import GPU, as_module, assert_close, assert_matches_eager, refusal, run_tool
+from conftest import (
+    GPU,
+    as_module,
+    assert_close,
+    assert_matches_eager,
+    choose_seeds,
+    refusal,
+    run_tool,
+)
 from generate_text import describe_methods
+from graph_check import assert_random_graphs_match_eager
 from op_cases import assert_cases_match_eager
 from stateful_llama import Config, StatefulLlama
 
@@ -77,9 +85,9 @@ def test_the_llama_keeps_its_cache_on_the_device(compiler):
 
 
 @pytest.mark.filterwarnings("ignore:.*runs on the CPU")
-@pytest.mark.parametrize("seed", test_random_graphs.SEEDS)
+@pytest.mark.parametrize("seed", choose_seeds(2))
 def test_random_graphs_match_eager(tmp_path, seed):
-    test_random_graphs.test_random_graphs(tmp_path, f"gpu {seed}")
+    assert_random_graphs_match_eager(f"gpu {seed}", tmp_path)
 
 
 @pytest.mark.filterwarnings("ignore:.*runs on the CPU")

@@ -10,9 +10,9 @@ import torch
 import torchvision
 from conftest import run_llvm_tool, run_tool
 from generate_text import describe_methods
+from plain_loops import get_text, make_programs
 from stateful_llama import Config, StatefulLlama
-from test_gpu_schedules import Products, attend_in_all_ways, draw_attention
-from test_schedules import get_text, make_programs
+from tiled_kernels import Products, attend_in_all_ways, draw_attention
 from transformers import BertModel, ViTForImageClassification
 
 import ingle

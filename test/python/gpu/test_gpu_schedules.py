@@ -1,7 +1,4 @@
-"""A GPU's schedules change no result: on the emulator, against plain loops or eager.
-
-INGLE_TEST_SEEDS works as in test_schedules.py.
-"""
+"""A GPU's schedules change no result: on the emulator, against plain loops or eager."""
 
 import random
 import re
@@ -9,15 +6,10 @@ from math import inf, nan
 
 import pytest
 import torch
-from conftest import GPU, as_module, assert_close, run_tool
+from conftest import GPU, as_module, assert_close, choose_seeds, run_tool
+from plain_loops import TO_SCHEDULES, assert_equal_to_plain_loops, get_text, make_programs
 from safetensors.torch import save_file
-from test_schedules import (
-    SEEDS,
-    TO_SCHEDULES,
-    assert_equal_to_plain_loops,
-    get_text,
-    make_programs,
-)
+from tiled_kernels import Products, attend_in_all_ways, draw_attention
 from torch import nn
 from torch.nn.functional import scaled_dot_product_attention as attend
 
@@ -25,6 +17,7 @@ import ingle
 
 pytestmark = pytest.mark.usefixtures("on_gpu")
 
+SEEDS = choose_seeds(1)
 SCHEDULE = re.compile(r"#te.gpu_(\w+)<(.*?)>")
 
 
@@ -79,29 +72,6 @@ def build(module, args, folder, *, seed=None, precision="", dynamic_shapes=None)
     return ingle.load(folder / "m"), schedules
 
 
-class Products(nn.Module):
-    """Factors that lie each way round, are aligned or not, and leave tiles partly empty."""
-
-    def __init__(self):
-        super().__init__()
-        self.linear = nn.Linear(72, 200)
-        self.first = nn.Conv2d(3, 16, 5, stride=2, padding=2)
-        self.second = nn.Conv2d(16, 64, 3, padding=2, dilation=2)
-        self.grouped = nn.Conv2d(64, 64, 3, padding=1, groups=2)
-
-    def forward(self, a, b, odd, image):
-        return (
-            self.linear(a).relu(),
-            a @ b,
-            a.mT @ a[:, :, 8:],
-            b.T @ a.mT,
-            self.linear(a[0, :3]),
-            odd @ odd.T,
-            odd[:, 1:] @ b[:18, 2:],
-            self.grouped(self.second(self.first(image).sign()).sign()),
-        )
-
-
 @pytest.mark.parametrize("seed", [None, *SEEDS])
 @pytest.mark.parametrize("kind", ["float32", "tf32", "float16", "bfloat16"])
 def test_products_of_small_integers_are_exact(tmp_path, kind, seed):
@@ -135,22 +105,6 @@ def test_factors_are_rounded_only_when_asked(precision, least, most):
     module, x = nn.Linear(96, 48).eval().requires_grad_(False), torch.randn(32, 96)
     error = ingle.compile(module, (x,), precision=precision)(x) - module(x)
     assert least <= error.norm() / module(x).norm() < most
-
-
-def attend_in_all_ways(q, k, v, mask):
-    return (
-        attend(q, k, v, mask),
-        attend(q, k, v, is_causal=True),
-        attend(q, k[:, :2], v[:, :2, :, :9], torch.where(mask, 0.5, -inf), enable_gqa=True),
-    )
-
-
-def draw_attention(queries, keys, dtype):
-    q, k, v = (torch.randn(2, 4, length, 24).to(dtype) for length in (queries, keys, keys))
-    mask = torch.rand(queries, keys) < 0.7
-    # One query sees no key, and another none but the last.
-    mask[0], mask[-1, :-1] = False, False
-    return q * 3, k, v, mask
 
 
 @pytest.mark.parametrize("seed", [None, *SEEDS])

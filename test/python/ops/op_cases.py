@@ -10,17 +10,15 @@ import linecache
 import re
 import textwrap
 from math import inf, nan
-from pathlib import Path
 from unittest import mock
 
 import pytest
 import torch
-from conftest import as_module, assert_close
+from conftest import ROOT, as_module, assert_close
 
 import ingle
 from ingle import _compiler
 
-ROOT = Path(__file__).parents[3]
 FAMILIES = ROOT / "lib/Conversion/TorchToTE/Ops"
 
 _class_numbers = itertools.count()

@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from op_cases import FAMILIES, ROOT, find_op_names
+from conftest import ROOT
+from op_cases import FAMILIES, find_op_names
 
 
 def test_records_and_lowerings_name_the_same_ops():

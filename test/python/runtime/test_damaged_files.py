@@ -8,13 +8,12 @@ import subprocess
 
 import numpy as np
 import pytest
-from conftest import BIN, refusal
+from conftest import BIN, BUILD, ROOT, refusal
 from safetensors.numpy import save, save_file
 
 import ingle
 from ingle._tuning.records import RecordFile
 
-BUILD = BIN.resolve().parent
 LIBRARY, WEIGHTS, STATE = "model.so", "weights.safetensors", "state.safetensors"
 PACKED = {"ingle.format": "1", "ingle.fingerprint": "f00d"}
 FIRST = np.array([1, 10, 100], np.float32)
@@ -179,7 +178,7 @@ LINE = json.dumps(RECORD | {"new": [{}]}).encode() + b"\n"
 
 
 def compile_with(records):
-    source = BUILD.parent / "test/tools/ingle-compile/Inputs/tokens.mlir"
+    source = ROOT / "test/tools/ingle-compile/Inputs/tokens.mlir"
     command = [BIN / "ingle-opt", source, f'--te-schedule=records="{records}"', "-o", os.devnull]
     return subprocess.run(command, capture_output=True, text=True, errors="replace")
 

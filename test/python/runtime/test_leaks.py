@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 import torch
-from conftest import BIN, refusal
+from conftest import BUILD, ROOT, refusal
 from safetensors.torch import save_file
 from torch import nn
 
@@ -86,9 +86,9 @@ def test_calls_and_loads_leak_nothing(tmp_path):
     budget = int(least) + (24 << 10)
     assert budget < (folder / "weights.safetensors").stat().st_size
 
-    libraries = BIN.resolve().parent / "lib"
+    libraries = BUILD / "lib"
     link = ["-fuse-ld=lld", libraries / "libingle-runtime.so", f"-Wl,-rpath,{libraries}"]
-    include = f"-I{HERE.parent.parent}/include"
+    include = f"-I{ROOT}/include"
     subprocess.run(
         ["clang-22", include, HERE / "soak.c", "-o", tmp_path / "soak", *link], check=True
     )

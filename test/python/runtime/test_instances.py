@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 import torch
-from conftest import BIN, assert_close
+from conftest import BIN, BUILD, assert_close
 from numpy.testing import assert_array_equal
 from safetensors import safe_open
 from safetensors.torch import load_file, save_file
@@ -25,7 +25,7 @@ TERM = np.arange(6, dtype=np.float32).reshape(2, 3)
 
 @pytest.fixture
 def folder(tmp_path):
-    library = BIN.resolve().parent / "test/unit/Runtime/libStatefulLibrary.so"
+    library = BUILD / "test/unit/Runtime/libStatefulLibrary.so"
     shutil.copy(library, tmp_path / "model.so")
     metadata = {"ingle.format": "1", "ingle.fingerprint": "f00d"}
     save_file({"first": torch.tensor([1.0, 10, 100])}, tmp_path / "weights.safetensors", metadata)

@@ -10,7 +10,7 @@ import tempfile
 import numpy as np
 import pytest
 import torch
-from conftest import BIN, assert_close, refusal
+from conftest import BIN, BUILD, assert_close, refusal
 from safetensors.torch import save_file
 from torch import nn
 
@@ -86,7 +86,7 @@ def make_folder(tmp_path):
     """Of the hand-written library that adds its input to its state, with a workspace to choose."""
 
     def make(workspace=12):
-        library = (BIN.resolve().parent / "test/unit/Runtime/libStatefulLibrary.so").read_bytes()
+        library = (BUILD / "test/unit/Runtime/libStatefulLibrary.so").read_bytes()
         old = b'"role": "method", "workspace_bytes": 12,'
         new = b'"role":"method","workspace_bytes":%d,' % workspace
         start = library.index(old)

@@ -1,9 +1,5 @@
-"""Random graphs of ops, through the whole compiler, against eager PyTorch.
+"""Compiles the graphs that random_graphs.py draws, and compares each call with eager."""
 
-Set INGLE_TEST_SEEDS to a count, or to a range such as 5:10, for more graphs than CI runs.
-"""
-
-import os
 import random
 import runpy
 
@@ -14,13 +10,12 @@ from random_graphs import CALLS, HEADER, Graph
 
 import ingle
 
-SEEDS = range(*map(int, os.environ.get("INGLE_TEST_SEEDS", "2").split(":")))
 # A graph for each, with so many sizes that vary.
 DYNAMIC_AXES = [0, 0, 0, 0, 0, 1, 1, 2]
 OPS_PER_GRAPH = 14
 
 
-def build(graphs, path):
+def _build(graphs, path):
     """The graphs as methods of one module. Their source is a file, so that errors have lines."""
     path.write_text("\n\n".join([HEADER, *(graph.source() for graph in graphs)]))
     functions = runpy.run_path(path)
@@ -32,7 +27,7 @@ def build(graphs, path):
     return ingle.compile(module.eval(), methods=methods, threads=3)
 
 
-def check_call(model, graph, call):
+def _check_call(model, graph, call):
     model.reset()
     arguments = {name: tensor.clone() for name, tensor in graph.arguments[call].items()}
     results = getattr(model, graph.name)(**arguments)
@@ -44,17 +39,16 @@ def check_call(model, graph, call):
         assert_close(tensor, graph.values[name].tensors[call], 0, name)
 
 
-@pytest.mark.parametrize("seed", SEEDS)
-def test_random_graphs(tmp_path, seed):
+def assert_random_graphs_match_eager(seed, folder):
     graphs = [
         Graph(f"graph{number}", random.Random(f"{seed} {number}"), OPS_PER_GRAPH, dynamic_axes)
         for number, dynamic_axes in enumerate(DYNAMIC_AXES)
     ]
-    model = build(graphs, tmp_path / "graphs.py")
+    model = _build(graphs, folder / "graphs.py")
     for graph in graphs:
         for call in range(CALLS):
             try:
-                check_call(model, graph, call)
+                _check_call(model, graph, call)
             except (AssertionError, ingle.Error) as error:
                 inputs = graph.arguments[call] | graph.buffers
                 types = "\n".join(f"{n}: {t.dtype}{list(t.shape)}" for n, t in inputs.items())

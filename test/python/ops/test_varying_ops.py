@@ -6,7 +6,7 @@ The cases are TorchScript, which leaves all reasoning about sizes to the compile
 import pytest
 import torch
 from conftest import assert_close, refusal
-from ops.op_cases import define_module
+from op_cases import define_module
 from torch.export import Dim
 
 import ingle

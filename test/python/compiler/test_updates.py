@@ -9,7 +9,7 @@ import re
 import numpy as np
 import pytest
 import torch
-from conftest import assert_close, run_tool
+from conftest import assert_close, choose_seeds, run_tool
 from te_text import Function, declare, names
 
 import ingle
@@ -132,7 +132,7 @@ func.func @start() -> ({names(mark_states([TYPE] * 4)[1:])}) attributes {{ingle.
 """
 
 
-@pytest.mark.parametrize("seed", [0])
+@pytest.mark.parametrize("seed", choose_seeds(1))
 def test_random_updates(tmp_path, seed):
     generator, data = random.Random(seed), np.random.default_rng(seed)
     blocks = [draw_block(generator, STATES + 1, 0, range(STATES + 1)) for _ in range(16)]

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 import torch
-from conftest import BIN
+from conftest import BIN, BUILD
 from numpy.testing import assert_array_equal
 from safetensors.numpy import save_file
 
@@ -30,7 +30,7 @@ ECHO_INPUTS = [
 def folder(tmp_path):
     folder = tmp_path / "a mödel"
     folder.mkdir()
-    shutil.copy(BIN.resolve().parent / "test/unit/Runtime/libModelLibrary.so", folder / "model.so")
+    shutil.copy(BUILD / "test/unit/Runtime/libModelLibrary.so", folder / "model.so")
     metadata = {"ingle.format": "1", "ingle.fingerprint": "f00d"}
     weights = {"doubled": SCALE, "copied": np.ones_like(X)}
     save_file(weights, folder / "weights.safetensors", metadata)

@@ -6,13 +6,12 @@ import subprocess
 
 import pytest
 import torch
-from conftest import BIN, GPU, assert_close, run_llvm_tool, run_tool
+from conftest import BUILD, GPU, assert_close, run_llvm_tool, run_tool
 from safetensors.torch import save_file
 from torch import nn
 
 import ingle
 
-BUILD = BIN.resolve().parent
 WARNINGS = ["-Wall", "-Wextra", "-pedantic", "-Werror"]
 PRELUDE = r"""
 #include "counter/counter.h"

@@ -12,10 +12,9 @@ import subprocess
 
 import numpy as np
 import pytest
-from conftest import BIN
+from conftest import BUILD
 from safetensors.numpy import save, save_file
 
-BUILD = BIN.resolve().parent
 FUZZER = BUILD / "test/fuzz/fuzz-readers"
 WEIGHT = np.ones((2, 3), np.float32)
 # What the harness asks for.

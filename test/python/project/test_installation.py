@@ -5,18 +5,14 @@ import shutil
 import subprocess
 import sys
 import tomllib
-from pathlib import Path
 
 import pytest
 import torch
-from conftest import BIN, assert_close, run_tool
+from conftest import BUILD, ROOT, assert_close, run_tool
 from safetensors.torch import save_file
 from torch import nn
 
 import ingle
-
-ROOT = Path(__file__).parents[2]
-BUILD = BIN.resolve().parent
 
 
 def run(*command, **options):

@@ -6,12 +6,11 @@ import gc
 import tomllib
 import weakref
 from importlib.metadata import entry_points
-from pathlib import Path
 from unittest import mock
 
 import pytest
 import torch
-from conftest import assert_close, refusal
+from conftest import ROOT, assert_close, refusal
 from torch import nn
 from torch._dynamo.exc import BackendCompilerFailed
 
@@ -58,7 +57,7 @@ def make_net():
 
 
 def test_a_checkout_has_the_entry_point_of_a_wheel():
-    project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     (found,) = entry_points(group="torch_dynamo_backends", name="ingle")
     assert project["entry-points"]["torch_dynamo_backends"] == {"ingle": found.value}
 

@@ -12,13 +12,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from conftest import BIN, assert_close, run_tool
+from conftest import BIN, BUILD, assert_close, run_tool
 from safetensors import safe_open
 from torch import nn
 
 import ingle
 
-EXAMPLE = BIN.resolve().parent / "test/unit/Runtime/run_model"
+EXAMPLE = BUILD / "test/unit/Runtime/run_model"
 
 
 class Head(nn.Module):

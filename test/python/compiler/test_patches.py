@@ -1,16 +1,12 @@
-"""Layers that share a task, patch by patch, give what eager does.
-
-Set INGLE_TEST_SEEDS as for test_schedules.py.
-"""
+"""Layers that share a task, patch by patch, give what eager does."""
 
 import random
 import re
 
 import pytest
 import torch
-from conftest import assert_close, assert_matches_eager, run_tool
+from conftest import assert_close, assert_matches_eager, choose_seeds, run_tool
 from safetensors.torch import save_file
-from test_schedules import SEEDS
 from torch import nn
 
 import ingle
@@ -70,7 +66,7 @@ def redraw_patch(generator, task):
 
 
 @pytest.mark.parametrize("number", range(3))
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("seed", choose_seeds(1))
 def test_random_networks(tmp_path, seed, number):
     generator = random.Random(f"{seed} {number}")
     module, x = draw_network(generator)

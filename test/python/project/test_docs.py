@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 import pytest
+from conftest import ROOT
 
-ROOT = Path(__file__).resolve().parents[2]
 SHELL = Path(__file__).with_name("doc_shell.py")
 FENCE = re.compile(r"^ *(```+)(\w*)[^\n]*\n(.*?)^ *\1 *$", re.MULTILINE | re.DOTALL)
 OPTIONS = re.compile(r"\b[Ww]ith\s+`(?:--[\w-]+=)?(\w[\w-]*=[^`]*)`")

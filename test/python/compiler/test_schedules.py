@@ -1,74 +1,16 @@
-"""Layouts, fusion and schedules change no result: random programs against plain loops.
-
-Set INGLE_TEST_SEEDS to a count, or to a range such as 5:10, for more programs than CI runs.
-"""
+"""Layouts, fusion and schedules change no result: random programs against plain loops."""
 
 import math
-import os
 import random
 import re
 
-import numpy as np
 import pytest
-from conftest import run_tool
-from safetensors.numpy import save_file
-from te_programs import FAMILIES, Program
+from conftest import choose_seeds, run_tool
+from plain_loops import TO_LOOPS, TO_SCHEDULES, assert_equal_to_plain_loops, get_text, make_programs
 
-import ingle
-
-SEEDS = range(*map(int, os.environ.get("INGLE_TEST_SEEDS", "1").split(":")))
+SEEDS = choose_seeds(1)
 # From the lowest level to the highest, with the floats in a vector.
 LANES = {"x86-64": 4, "x86-64-v2": 4, "x86-64-v3": 8, "x86-64-v4": 16}
-TO_SCHEDULES = [
-    "--te-widen-sums",
-    "--te-choose-layouts",
-    "--lift-weight-transforms",
-    "--te-fuse",
-    "--te-outline-tasks",
-    "--te-schedule",
-]
-TO_LOOPS = [
-    "--ingle-describe-functions",
-    "--lazy-get-input",
-    "--lazy-set-output",
-    "--convert-te-to-loops",
-]
-
-
-def make_programs(seed):
-    generator = random.Random(seed)
-    return [Program(family, n, generator) for family in FAMILIES for n in range(3)]
-
-
-def get_text(programs, with_weights=True):
-    return "".join(program.text(with_weights=with_weights) for program in programs)
-
-
-def build(text, folder, *options):
-    run_tool("ingle-compile", "-", "-o", folder, *options, text=text)
-    return ingle.load(folder, threads=3)
-
-
-def run(model, program, *arguments):
-    results = getattr(model, program.name)(*arguments)
-    return results if isinstance(results, tuple) else (results,)
-
-
-def assert_equal_to_plain_loops(programs, text, folder, *options):
-    plain = get_text(programs, with_weights=False)
-    plain = run_tool("ingle-opt", "--ingle-set-target", *TO_LOOPS, text=plain)
-    assert "vector" not in plain
-    oracle = build(plain, folder / "plain")
-
-    weights = folder / "weights.safetensors"
-    save_file({k: v for program in programs for k, v in program.named_weights().items()}, weights)
-    subject = build(text, folder / "scheduled", f"--weights={weights}", *options)
-    for program in programs:
-        actual = run(subject, program, *program.inputs.values())
-        expected = run(oracle, program, *program.inputs.values(), *program.weights.values())
-        assert len(expected) == len(program.results)
-        for pair in zip(actual, expected, strict=True):
-            np.testing.assert_array_equal(*pair, program.text(with_weights=True), strict=True)
 
 
 @pytest.mark.parametrize("seed", SEEDS)

@@ -2,20 +2,17 @@
 
 import re
 import subprocess
-from pathlib import Path
 
 import generate_text
 import pytest
 import torch
 import transformers
-from conftest import assert_close, refusal, run_tool
+from conftest import ROOT, assert_close, refusal, run_tool
 from generate_text import MODEL, QUESTION, describe_methods, encode, generate
 from generate_with_transformers import CachedDecoder
 from stateful_llama import Config, StatefulLlama
 
 import ingle
-
-ROOT = Path(__file__).parents[2]
 
 
 def generate_in_eager(causal, prompt, count):

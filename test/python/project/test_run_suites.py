@@ -2,11 +2,11 @@
 
 import runpy
 import sys
-from pathlib import Path
 
 import pytest
+from conftest import ROOT
 
-run_suite = runpy.run_path(str(Path(__file__).parents[2] / "scripts/run_suites.py"))["run_suite"]
+run_suite = runpy.run_path(str(ROOT / "scripts/run_suites.py"))["run_suite"]
 
 PASSED = "<testcase/>"
 FAILED = "<testcase><failure/></testcase>"

@@ -13,13 +13,12 @@ import emulator
 import numpy as np
 import pytest
 import torch
-from conftest import BIN, assert_close, refusal
+from conftest import BIN, BUILD, EMULATOR, assert_close, refusal
 from numpy.testing import assert_array_equal
 from safetensors.numpy import load_file, save_file
 
 import ingle
 
-BUILD = BIN.resolve().parent
 X = np.arange(64, dtype=np.float32)
 SQUARE = X.reshape(8, 8)
 HALF = X / 2 + 100
@@ -33,7 +32,7 @@ SUCCEED, FAIL_EARLY, FAIL_LATE = map(np.int64, range(3))
 
 @pytest.fixture(autouse=True)
 def _use_emulator(monkeypatch):
-    monkeypatch.setenv("INGLE_CUDA_DRIVER", str(emulator.LIBRARY))
+    monkeypatch.setenv("INGLE_CUDA_DRIVER", str(EMULATOR))
     yield
     trap = emulator.last_trap()
     emulator.clear_error()

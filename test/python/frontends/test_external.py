@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 import torch
-from conftest import as_module, assert_close, refusal
+from conftest import ROOT, as_module, assert_close, refusal
 from torch import Tensor, nn
 from torch.export import Dim
 
@@ -108,7 +108,7 @@ def test_weights_arrive_unchanged_in_each_call_and_from_an_object(tmp_path):
             weight = self.fc.weight
             return repeat(weight, 1)[0], count(weight), count(weight), self.fc(x)
 
-    built, include = tmp_path / "my code.o", SOURCE.parents[2] / "include"
+    built, include = tmp_path / "my code.o", ROOT / "include"
     compiler = os.environ.get("CC", "cc")
     subprocess.run([compiler, "-c", "-fPIC", "-I", include, SOURCE, "-o", built], check=True)
     externals = [

@@ -2,12 +2,9 @@
 
 import ctypes
 import functools
-from pathlib import Path
 
 import numpy as np
-
-# What INGLE_CUDA_DRIVER must name for the runtime to use the emulator.
-LIBRARY = Path(__file__).resolve().parents[2] / "build/lib/libingle-cuda-emulator.so"
+from conftest import EMULATOR
 
 COUNTERS = (
     "launches",
@@ -30,7 +27,7 @@ class DriverError(RuntimeError):
 
 @functools.cache
 def _library():
-    library = ctypes.CDLL(str(LIBRARY))
+    library = ctypes.CDLL(str(EMULATOR))
     library.ingleEmulatorCounter.restype = ctypes.c_int64
     library.ingleEmulatorLastTrap.restype = ctypes.c_char_p
     return library

@@ -6,12 +6,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from conftest import as_module, assert_close, refusal, run_tool
+from conftest import ROOT, as_module, assert_close, refusal, run_tool
 from torch import nn
 
 import ingle
 
-ROOT = Path(__file__).parents[2]
 # The oldest kind of core, so that any instruction beyond the target's is caught.
 QEMU = ["qemu-aarch64", "-cpu", "cortex-a53", "-L", "/usr/aarch64-linux-gnu"]
 
