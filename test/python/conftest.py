@@ -3,6 +3,7 @@
 import copy
 import functools
 import gc
+import inspect
 import os
 import re
 import subprocess
@@ -11,6 +12,7 @@ from pathlib import Path
 
 import pytest
 import torch
+from safetensors.torch import save_file
 
 import ingle
 
@@ -107,18 +109,64 @@ def refusal(function, *args, **kwargs):
     return str(caught.value)
 
 
-def run_tool(tool, *options, text):
-    """What a tool prints for some text. `tool` is a name in build/bin, or a full path."""
-    process = subprocess.run([BIN / tool, *options], input=text, capture_output=True, text=True)
+def find_line(function, fragment):
+    """The number of the first line of a function or a class that has this text."""
+    lines, first = inspect.getsourcelines(function)
+    return first + next(i for i, line in enumerate(lines) if fragment in line)
+
+
+def try_tool(tool, *options, text="", **settings):
+    """The finished process. `tool` is a name in build/bin, or a full path."""
+    command = [BIN / tool, *options]
+    return subprocess.run(
+        command, input=text, capture_output=True, text=True, errors="replace", **settings
+    )
+
+
+def run_tool(tool, *options, text=""):
+    """What a tool prints. It must succeed."""
+    process = try_tool(tool, *options, text=text)
     assert process.returncode == 0, process.stderr
     return process.stdout
 
 
-def run_llvm_tool(tool, *options, text):
+def run_llvm_tool(tool, *options, text=""):
     """The same for a stock tool, from the LLVM that Ingle was built with."""
     lit_config = (BUILD / "test/lit.site.cfg.py").read_text()
     folder = re.search(r'llvm_tools_dir = r"(.*)"', lit_config)[1]
     return run_tool(f"{folder}/{tool}", *options, text=text)
+
+
+def compile_text(text, folder, *options, weights=None, threads=None):
+    """Loads what ingle-compile makes of some IR, and of a `state_dict`."""
+    if weights is not None:
+        folder.mkdir(exist_ok=True)
+        save_file(weights, folder / "original.safetensors")
+        options += (f"--weights={folder}/original.safetensors",)
+    run_tool("ingle-compile", "-", "-o", folder, *options, text=text)
+    return ingle.load(folder, threads=threads)
+
+
+def link_with_runtime(source, program, *flags, build=BUILD):
+    """Builds a C program that uses the shared runtime."""
+    link = ["-fuse-ld=lld", build / "lib/libingle-runtime.so", f"-Wl,-rpath,{build}/lib"]
+    command = ["clang-22", *flags, f"-I{ROOT}/include", source, "-o", program, *link]
+    subprocess.run(command, check=True)
+
+
+def find_host_target():
+    text = run_tool("ingle-opt", "--ingle-set-target", text="func.func @f() { return }")
+    return re.search(r'target = "(.*?)"', text)[1]
+
+
+def find_least_budget(folder):
+    message = refusal(ingle.load, folder, memory_budget=1)
+    return int(re.search(r"too small: the least that works is (\d+) bytes", message)[1])
+
+
+def find_largest_workspace(folder):
+    description = run_tool("ingle-run", folder, "--describe")
+    return max(map(int, re.findall(r"workspace: (\d+) bytes", description)))
 
 
 def choose_seeds(count):

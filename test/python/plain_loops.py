@@ -3,11 +3,9 @@
 import random
 
 import numpy as np
-from conftest import run_tool
-from safetensors.numpy import save_file
+import torch
+from conftest import compile_text, run_tool
 from te_programs import FAMILIES, Program
-
-import ingle
 
 TO_SCHEDULES = [
     "--te-widen-sums",
@@ -34,11 +32,6 @@ def get_text(programs, with_weights=True):
     return "".join(program.text(with_weights=with_weights) for program in programs)
 
 
-def _build(text, folder, *options):
-    run_tool("ingle-compile", "-", "-o", folder, *options, text=text)
-    return ingle.load(folder, threads=3)
-
-
 def _run(model, program, *arguments):
     results = getattr(model, program.name)(*arguments)
     return results if isinstance(results, tuple) else (results,)
@@ -48,11 +41,10 @@ def assert_equal_to_plain_loops(programs, text, folder, *options):
     plain = get_text(programs, with_weights=False)
     plain = run_tool("ingle-opt", "--ingle-set-target", *TO_LOOPS, text=plain)
     assert "vector" not in plain
-    oracle = _build(plain, folder / "plain")
+    oracle = compile_text(plain, folder / "plain", threads=3)
 
-    weights = folder / "weights.safetensors"
-    save_file({k: v for program in programs for k, v in program.named_weights().items()}, weights)
-    subject = _build(text, folder / "scheduled", f"--weights={weights}", *options)
+    weights = {k: torch.from_numpy(v) for p in programs for k, v in p.named_weights().items()}
+    subject = compile_text(text, folder / "scheduled", *options, weights=weights, threads=3)
     for program in programs:
         actual = _run(subject, program, *program.inputs.values())
         expected = _run(oracle, program, *program.inputs.values(), *program.weights.values())

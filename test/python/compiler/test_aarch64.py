@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from conftest import ROOT, as_module, assert_close, refusal, run_tool
+from conftest import ROOT, as_module, assert_close, link_with_runtime, refusal, run_tool
 from torch import nn
 
 import ingle
@@ -49,7 +49,7 @@ def test_conv_net(build, tmp_path):
         *[nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(37, 10)],
     )
     assert_matches_eager_on_arm(build, tmp_path, net, torch.randn(2, 3, 20, 20))
-    code = run_tool("/usr/bin/llvm-objdump-22", "-d", tmp_path / "model.so", text="")
+    code = run_tool("/usr/bin/llvm-objdump-22", "-d", tmp_path / "model.so")
     assert "fmla\tv" in code
     table = run_on_arm(build, tmp_path, "--profile").stdout
     assert "target: aarch64" in table and "contraction" in table
@@ -91,11 +91,8 @@ def test_state_lasts_from_call_to_call(build, tmp_path):
     """Through the C API, since ingle-run makes only one call."""
     module, steps = Memory().eval(), torch.randn(4, 1, 8)
     ingle.compile(module, (steps[0],), target="aarch64").save(tmp_path)
-    program, libraries = tmp_path / "run_steps", build / "lib"
-    source = Path(__file__).with_name("run_steps.c")
-    link = ["-fuse-ld=lld", libraries / "libingle-runtime.so", f"-Wl,-rpath,{libraries}"]
-    compiler = ["clang-22", "--target=aarch64-linux-gnu", f"-I{ROOT}/include"]
-    subprocess.run([*compiler, source, "-o", program, *link], check=True)
+    source, program = Path(__file__).with_name("run_steps.c"), tmp_path / "run_steps"
+    link_with_runtime(source, program, "--target=aarch64-linux-gnu", build=build)
     output = subprocess.check_output([*QEMU, program, tmp_path], input=steps.numpy().tobytes())
     with torch.no_grad():
         expected = torch.cat([module(x) for x in steps])
@@ -111,7 +108,7 @@ def test_each_architecture_refuses_the_other(build, tmp_path):
     model.save(tmp_path)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["model.so", "weights.safetensors"]
     assert "model.so: compiled for aarch64, but this CPU" in refusal(ingle.load, tmp_path)
-    assert "target: aarch64" in run_tool("ingle-run", tmp_path, "--describe", text="")
+    assert "target: aarch64" in run_tool("ingle-run", tmp_path, "--describe")
 
     ingle.compile(module, (x,), target="x86-64").save(tmp_path)
     process = run_on_arm(build, tmp_path)

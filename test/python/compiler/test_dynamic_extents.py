@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from conftest import compile_text
 
 import ingle
 
@@ -51,9 +52,7 @@ func.func @fill(%count: tensor<i64>) -> tensor<?x4xi64> {
 
 @pytest.fixture(scope="module")
 def model(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("dynamic")
-    ingle._compiler._run_compiler(GROW, ["-o", folder])
-    return ingle.load(folder)
+    return compile_text(GROW, tmp_path_factory.mktemp("dynamic"))
 
 
 @pytest.mark.parametrize("count", [0, 1, 2, 9])

@@ -5,8 +5,14 @@ import re
 
 import pytest
 import torch
-from conftest import assert_close, assert_matches_eager, choose_seeds, run_tool
-from safetensors.torch import save_file
+from conftest import (
+    assert_close,
+    assert_matches_eager,
+    choose_seeds,
+    compile_text,
+    run_tool,
+    try_tool,
+)
 from torch import nn
 
 import ingle
@@ -77,20 +83,15 @@ def test_random_networks(tmp_path, seed, number):
         redrawn = redraw_patch(generator, task)
         if redrawn != task and fits(redrawn):
             text = text.replace(task, redrawn)
-    weights = tmp_path / "original.safetensors"
-    save_file(module.state_dict(), weights)
-    run_tool("ingle-compile", "-", "-o", tmp_path / "model", f"--weights={weights}", text=text)
+    model = compile_text(text, tmp_path, weights=module.state_dict(), threads=3)
     with torch.no_grad():
-        assert_close(ingle.load(tmp_path / "model", threads=3)(x), module(x), 1e-4)
+        assert_close(model(x), module(x), 1e-4)
 
 
 def fits(task):
-    try:
-        run_tool("ingle-opt", "--convert-te-to-loops", text=task)
-    except AssertionError as error:
-        assert "does not fit" in str(error)
-        return False
-    return True
+    process = try_tool("ingle-opt", "--convert-te-to-loops", text=task)
+    assert process.returncode == 0 or "does not fit" in process.stderr, process.stderr
+    return process.returncode == 0
 
 
 def bottleneck(stride):
@@ -102,7 +103,7 @@ def bottleneck(stride):
 def test_a_wide_tensor_between_layers_is_never_whole(stride):
     module, x = bottleneck(stride), torch.randn(2, 16, 101, 75)
     calls = [line for line in to_tasks(module, (x,)).splitlines() if " call @" in line]
-    assert not any("75x96xf32" in call for call in calls)
+    assert calls and not any("75x96xf32" in call for call in calls)
     assert_matches_eager(module, x)
 
 

@@ -7,8 +7,7 @@ import subprocess
 
 import pytest
 import torch
-from conftest import assert_close, refusal, run_tool
-from safetensors.torch import save_file
+from conftest import assert_close, compile_text, find_host_target, refusal, run_tool
 from torch import nn
 
 import ingle
@@ -104,11 +103,8 @@ def test_pairs_for_dot_products(tmp_path, kind):
     assert "te.dot_pairs" in text
 
     # A host without the instruction runs the same layouts and schedules with two products.
-    host = run_tool("ingle-opt", "--ingle-set-target", text="func.func @f() { return }")
-    text = text.replace('"x86-64-v4+bf16"', re.search(r'target = (".*?")', host)[1])
-    weights = tmp_path / "original.safetensors"
-    save_file(module.state_dict(), weights)
-    run_tool("ingle-compile", "-", "-o", tmp_path / "model", f"--weights={weights}", text=text)
+    text = text.replace("x86-64-v4+bf16", find_host_target())
+    model = compile_text(text, tmp_path, weights=module.state_dict())
 
     expected = rounded(module, to_bf16)
     for name in paired:
@@ -116,7 +112,7 @@ def test_pairs_for_dot_products(tmp_path, kind):
     if kind == "tied":
         expected.down.register_forward_hook(lambda _, x, y: to_bf16(y))
     # A value may round the other way, after a sum in another order.
-    assert_close(ingle.load(tmp_path / "model")(x), expected(x), 3e-4)
+    assert_close(model(x), expected(x), 3e-4)
 
 
 def test_the_library_has_the_instruction(tmp_path):

@@ -5,7 +5,7 @@ import random
 import re
 
 import pytest
-from conftest import choose_seeds, run_tool
+from conftest import choose_seeds, find_host_target, run_tool
 from plain_loops import TO_LOOPS, TO_SCHEDULES, assert_equal_to_plain_loops, get_text, make_programs
 
 SEEDS = choose_seeds(1)
@@ -25,8 +25,7 @@ def test_the_pipeline_equals_plain_loops(tmp_path, target, seed):
     assert re.search(rf"{operation} .* : vector<{LANES[target]}xf32>", loops)
     assert "scf.parallel" in loops
 
-    on_host = run_tool("ingle-opt", "--ingle-set-target", text="func.func @f() { return }")
-    host = re.search(r'target = "([^"+]*)', on_host)[1]
+    host = find_host_target().partition("+")[0]
     if list(LANES).index(target) > list(LANES).index(host):
         # LLVM cuts the same vectors into the host's narrower ones.
         text, target = scheduled.replace(f'"{target}"', f'"{host}"'), host

@@ -7,7 +7,7 @@ import re
 import numpy as np
 import pytest
 import torch
-from conftest import run_tool
+from conftest import compile_text, run_tool
 
 import ingle
 
@@ -24,11 +24,6 @@ OTHERS = {
     for name in group
 } | {"roundeven": "round", "absf": "abs"}
 TARGETS = [("x86-64", 4), ("x86-64-v3", 8), ("host", 16), ("host", 1)]
-
-
-def compile_text(text, folder, target="host"):
-    run_tool("ingle-compile", "-", "-o", folder, f"--target={target}", text=text)
-    return ingle.load(folder)
 
 
 def map_method(name, body, element="f32", lanes=16, inputs=1, count=COUNT):
@@ -88,7 +83,7 @@ def assert_within_ulps(actual, function, x, limit):
 @pytest.mark.parametrize(("target", "lanes"), TARGETS)
 def test_inline_math_is_accurate_and_calls_nothing(tmp_path, target, lanes):
     text = "".join(map_method(f, f"%r = math.{f} %v0 : TYPE", lanes=lanes) for f in INLINE)
-    model = compile_text(text, tmp_path, target)
+    model = compile_text(text, tmp_path, f"--target={target}")
     x = hard_inputs()
     for function in INLINE:
         assert_within_ulps(getattr(model, function)(x), function, x, 4)
@@ -133,7 +128,7 @@ def test_extrema_keep_nan(tmp_path, target, lanes):
         "relu": f"%z = arith.constant {zero} : TYPE\n%r = arith.maximumf %v0, %z : TYPE",
     }
     text = "".join(map_method(*item, lanes=lanes, inputs=2, count=64) for item in bodies.items())
-    model = compile_text(text, tmp_path, target)
+    model = compile_text(text, tmp_path, f"--target={target}")
     values = np.array([np.nan, -np.inf, -1, -0.0, 0, 1e-45, 2, np.inf], np.float32)
     a, b = np.repeat(values, 8), np.tile(values, 8)
     np.testing.assert_array_equal(model.maximum(a, b), np.maximum(a, b))
@@ -167,7 +162,7 @@ def test_short_floats_round_as_in_eager(tmp_path, target, short, dtype):
             ("square", "f32", f"%s = arith.mulf %h, %h : {narrow}", "%s"),
         ]
     )
-    model = compile_text(text, tmp_path, target)
+    model = compile_text(text, tmp_path, f"--target={target}")
     # Every value, every tie between two, and floats of all kinds.
     every = torch.arange(-(1 << 15), 1 << 15).short().view(dtype).double()
     ties = (every + every.roll(1)) / 2
@@ -208,7 +203,7 @@ def test_integer_ops_that_llvm_lacks(tmp_path, target):
         map_method(f"op{i}", f"%r = {op} %v0, %v1 : TYPE", "i64", 4, inputs=2, count=64)
         for i, op in enumerate(ops)
     )
-    model = compile_text(text, tmp_path, target)
+    model = compile_text(text, tmp_path, f"--target={target}")
     a, b = np.arange(-32, 32), np.arange(64) % 5 + 1
     for i, expected in enumerate(ops.values()):
         np.testing.assert_array_equal(getattr(model, f"op{i}")(a, b), expected(a, b))
@@ -265,7 +260,7 @@ def test_masked_vectors_and_scratch(tmp_path, target):
         return
       }"""
     x = np.arange(37, dtype=np.float32) ** 2
-    y = compile_text(text, tmp_path, target)(x)
+    y = compile_text(text, tmp_path, f"--target={target}")(x)
     np.testing.assert_array_equal(y, x + x[::-1] + np.arange(37))
 
 

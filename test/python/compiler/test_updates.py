@@ -4,12 +4,11 @@ No tensor of a random program changes, so any reuse of a buffer that is still ne
 """
 
 import random
-import re
 
 import numpy as np
 import pytest
 import torch
-from conftest import assert_close, choose_seeds, run_tool
+from conftest import assert_close, choose_seeds, compile_text, find_largest_workspace
 from te_text import Function, declare, names
 
 import ingle
@@ -137,8 +136,7 @@ def test_random_updates(tmp_path, seed):
     generator, data = random.Random(seed), np.random.default_rng(seed)
     blocks = [draw_block(generator, STATES + 1, 0, range(STATES + 1)) for _ in range(16)]
     text = "".join(Method(f"m{n}", block).source for n, block in enumerate(blocks))
-    run_tool("ingle-compile", "-", "-o", tmp_path, text=text + INITIALIZER)
-    model = ingle.load(tmp_path)
+    model = compile_text(text + INITIALIZER, tmp_path)
     for n, block in enumerate(blocks):
         for _ in range(6):
             flags = data.random(FLAGS) < 0.5
@@ -188,5 +186,4 @@ def test_an_update_needs_no_copy_of_the_buffer(tmp_path):
             assert_close(torch.as_tensor(model.state[name]), buffer, name=name)
 
     model.save(tmp_path)
-    description = run_tool("ingle-run", tmp_path, "--describe", text="")
-    assert int(re.search(r"workspace: (\d+) bytes", description)[1]) < 2000
+    assert find_largest_workspace(tmp_path) < 2000

@@ -1,10 +1,9 @@
 """Random scripted programs that write through views must match eager, or be refused."""
 
 import random
-import subprocess
 
 import torch
-from conftest import BIN, assert_close
+from conftest import assert_close, try_tool
 
 import ingle
 
@@ -65,8 +64,7 @@ def scripted(seeds):
 
 def is_decidable(module, seed):
     text = ingle.to_mlir(module, methods={f"run{seed}": EXAMPLE})
-    command = [BIN / "ingle-opt", "--ingle-to-te"]
-    process = subprocess.run(command, input=text, capture_output=True, text=True)
+    process = try_tool("ingle-opt", "--ingle-to-te", text=text)
     assert process.returncode == 0 or "error: cannot tell whether" in process.stderr, process.stderr
     return process.returncode == 0
 

@@ -79,7 +79,7 @@ def test_bad_sizes_are_errors(scorer):
     ids, weights = scorer_inputs(2, 5)
     for sizes, name, value in [((9, 5), "batch", 9), ((2, 71), "length", 71), ((0, 5), "batch", 0)]:
         message = refusal(model, *scorer_inputs(*sizes))
-        assert name in message and str(value) in message
+        assert f"has size {value}, but '{name}' must be from 1 to" in message
     for other in (weights[:, :4], weights[:, :1]):
         assert "length" in refusal(model, ids, other)
     assert "compiled for int64[?, ?]" in refusal(model, ids[0], weights)

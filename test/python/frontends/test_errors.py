@@ -5,7 +5,6 @@ import collections
 import copy
 import dataclasses
 import functools
-import inspect
 import itertools
 import random
 import re
@@ -14,7 +13,7 @@ import types
 import numpy as np
 import pytest
 import torch
-from conftest import as_module, assert_close, refusal
+from conftest import as_module, assert_close, find_line, refusal
 from torch import nn
 from torch._subclasses import FakeTensorMode
 from torch.testing._internal.two_tensor import TwoTensor
@@ -27,8 +26,7 @@ def import_refusal(module, *args):
 
 
 def line_of(function, fragment):
-    lines, first = inspect.getsourcelines(function)
-    return f"{__file__}:{first + next(i for i, line in enumerate(lines) if fragment in line)}:"
+    return f"{__file__}:{find_line(function, fragment)}:"
 
 
 def test_training_mode():
@@ -426,7 +424,7 @@ def test_an_index_out_of_range(lookup, index):
     module, model = lookup
     tokens = torch.tensor([[0, 1, 2], [9, index, 3]])
     message = refusal(model, tokens)
-    assert str(index) in message and "out of range" in message and "module 'table'" in message
+    assert f"index {index} is out of range" in message and "module 'table'" in message
     tokens[1, 1] = 4
     assert_close(model(tokens), module(tokens).detach())
 

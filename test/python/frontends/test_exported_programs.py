@@ -51,7 +51,8 @@ def test_state_structure_and_ranges():
         eager_args = copy.deepcopy(args)
         assert_close(model(*args, scale=scale), module(*eager_args, scale=scale))
         assert_close(args, eager_args)
-    assert "7" in refusal(model, *example(7), scale=scale)
+    message = refusal(model, *example(7), scale=scale)
+    assert "has size 7, but 'pair_x_0' must be from 2 to 6" in message
     assert "compiled for 'scaled'" in refusal(model, example(2)[0], "plain", scale=scale)
     assert "positional" in refusal(model, *example(2), scale)
 
@@ -68,7 +69,7 @@ def test_derived_sizes_and_a_varying_int():
     model = ingle.compile(reloaded(program))
     args = torch.randn(18), torch.randn(10), 7
     assert_close(model(*args), module(*args))
-    assert "9" in refusal(model, torch.ones(18), torch.ones(9), 7)
+    assert "'y' has size 9, but must have 10" in refusal(model, torch.ones(18), torch.ones(9), 7)
 
 
 class ByParity(torch.nn.Module):

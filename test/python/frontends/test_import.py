@@ -1,7 +1,6 @@
 """The text that ingle.to_mlir writes, and what ingle.compile makes of whole modules."""
 
 import collections
-import inspect
 import math
 import re
 import struct
@@ -11,7 +10,7 @@ import sys
 import numpy as np
 import pytest
 import torch
-from conftest import as_module, assert_close, assert_matches_eager, run_tool
+from conftest import as_module, assert_close, assert_matches_eager, find_line, run_tool
 from torch import nn
 
 import ingle
@@ -34,9 +33,7 @@ def line_with(text, fragment):
 
 
 def location_of(function, fragment):
-    lines, first = inspect.getsourcelines(function)
-    line = first + next(i for i, line in enumerate(lines) if fragment in line)
-    return f'"{__file__}":{line}:0'
+    return f'"{__file__}":{find_line(function, fragment)}:0'
 
 
 class Block(nn.Module):

@@ -3,13 +3,12 @@
 import copy
 import io
 import re
-import subprocess
 from typing import NamedTuple
 
 import pytest
 import torch
 import torchvision
-from conftest import BIN, assert_close
+from conftest import assert_close, try_tool
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -437,11 +436,9 @@ def test_refusals(make, args, message):
 def find_schedules(module, x):
     text = ingle.to_mlir(module, (x,))
     options = "--ingle-to-llvm", "--mlir-print-ir-before=ingle-describe-functions"
-    process = subprocess.run(
-        [BIN / "ingle-opt", *options], input=text.encode(), capture_output=True
-    )
+    process = try_tool("ingle-opt", *options, text=text)
     assert process.returncode == 0, process.stderr
-    return sorted(re.findall(r"ingle\.task\b(.*)", process.stderr.decode()))
+    return sorted(re.findall(r"ingle\.task\b(.*)", process.stderr))
 
 
 def test_scripted_resnet18_takes_the_exported_ones_path():

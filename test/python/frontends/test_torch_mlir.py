@@ -2,10 +2,8 @@
 
 import pytest
 import torch
-from conftest import assert_close, refusal, run_llvm_tool, run_tool
+from conftest import assert_close, compile_text, refusal, run_llvm_tool, run_tool
 from torch import nn
-
-import ingle
 
 fx = pytest.importorskip("torch_mlir.fx", reason="torch-mlir is not installed")
 
@@ -45,11 +43,6 @@ def export(module, x, dialect):
     return run_llvm_tool("mlir-opt", TOSA_TO_LINALG, text=text) if dialect == "tosa" else text
 
 
-def build(text, folder):
-    run_tool("ingle-compile", "-", "-o", folder, text=text)
-    return ingle.load(folder).main
-
-
 @pytest.mark.parametrize(
     ("dialect", "make"),
     [
@@ -64,14 +57,14 @@ def build(text, folder):
 )
 def test_a_model_matches_eager(dialect, make, tmp_path):
     module, x = make()
-    model = build(export(module, x, dialect), tmp_path)
+    model = compile_text(export(module, x, dialect), tmp_path).main
     with torch.no_grad():
         assert_close(model(x), module(x))
 
 
 def test_an_assertion_in_a_body_is_a_check(tmp_path):
     module, ids = nn.Embedding(20, 16), torch.tensor([3, 19])
-    model = build(export(module, ids, "linalg-on-tensors"), tmp_path)
+    model = compile_text(export(module, ids, "linalg-on-tensors"), tmp_path).main
     assert_close(model(ids), module(ids).detach())
     assert "index must be smaller" in refusal(model, ids + 1)
 

@@ -168,3 +168,23 @@ def run(ptx, name, *arguments, blocks=1, threads=32, shared_bytes=0):
         for address, _ in arrays:
             free(address)
         call("cuModuleUnload", module)
+
+
+def make_ptx(body, target="sm_80", declarations=""):
+    """A kernel `k` with three parameters, which are in %a, %b and %c. %t is the thread, %s the
+    start of shared memory, and %a4 and %s4 point to the thread's word of each."""
+    return f"""
+.version 8.1
+.target {target}
+.address_size 64
+.extern .shared .align 16 .b8 shared[];
+{declarations}
+.visible .entry k(.param .u64 .ptr .global .align 16 a, .param .u64 b, .param .b64 c) {{
+  .reg .pred %p<4>; .reg .b16 %h<8>; .reg .b32 %r<16>, %t, %s, %s4;
+  .reg .b64 %d<8>, %a, %b, %c, %a4;
+  ld.param.u64 %a, [a]; ld.param.u64 %b, [b]; ld.param.u64 %c, [c];
+  mov.u32 %t, %tid.x; mov.u32 %s, shared;
+  mad.wide.u32 %a4, %t, 4, %a; mad.lo.s32 %s4, %t, 4, %s;
+  {body}
+  ret;
+}}"""

@@ -1,43 +1,21 @@
-"""The emulator that the GPU's kernels are checked on must itself be right, and strict."""
+"""The emulator that the GPU's kernels are checked on must itself run PTX rightly, and strictly."""
 
 import ctypes
 import itertools
 import random
 import re
-import struct
 import subprocess
-from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
 
 import emulator
 import numpy as np
 import pytest
 import torch
-from emulator import DriverError, call, create
+from emulator import DriverError, make_ptx
 
 
-def run_tool(*command, text):
+def run_program(*command, text):
     return subprocess.run(command, input=text, stdout=subprocess.PIPE, text=True, check=True).stdout
-
-
-def make_ptx(body, target="sm_80", declarations=""):
-    """A kernel `k` with three parameters, which are in %a, %b and %c. %t is the thread, %s the
-    start of shared memory, and %a4 and %s4 point to the thread's word of each."""
-    return f"""
-.version 8.1
-.target {target}
-.address_size 64
-.extern .shared .align 16 .b8 shared[];
-{declarations}
-.visible .entry k(.param .u64 .ptr .global .align 16 a, .param .u64 b, .param .b64 c) {{
-  .reg .pred %p<4>; .reg .b16 %h<8>; .reg .b32 %r<16>, %t, %s, %s4;
-  .reg .b64 %d<8>, %a, %b, %c, %a4;
-  ld.param.u64 %a, [a]; ld.param.u64 %b, [b]; ld.param.u64 %c, [c];
-  mov.u32 %t, %tid.x; mov.u32 %s, shared;
-  mad.wide.u32 %a4, %t, 4, %a; mad.lo.s32 %s4, %t, 4, %s;
-  {body}
-  ret;
-}}"""
 
 
 def run_on_words(body, threads=32, declarations=""):
@@ -93,9 +71,9 @@ define ptx_kernel void @f{index}(ptr %ins, ptr %outs) {{
 
     clang = ["clang-22", "-w", "-x", "ir", "-"]
     gpu_flags = ["--target=nvptx64-nvidia-cuda", f"-march={chip}", "-O1", "-S", "-o", "-"]
-    ptx = run_tool(*clang, *gpu_flags, text=shared + kernels)
+    ptx = run_program(*clang, *gpu_flags, text=shared + kernels)
     cpu_flags = ["-march=native", "-shared", "-fPIC", "-lm", "-o", tmp_path / "cpu.so"]
-    run_tool(*clang, *cpu_flags, text=shared + loops)
+    run_program(*clang, *cpu_flags, text=shared + loops)
     library = ctypes.CDLL(str(tmp_path / "cpu.so"))
 
     for index, (body, inputs, dtype, width) in enumerate(functions):
@@ -611,7 +589,9 @@ module attributes {{gpu.container_module}} {{
   }}
 }}"""
     pipeline = "--pass-pipeline=builtin.module({})".format
-    source = run_tool("mlir-opt-22", pipeline("convert-vector-to-gpu{use-nvgpu},cse"), text=source)
+    source = run_program(
+        "mlir-opt-22", pipeline("convert-vector-to-gpu{use-nvgpu},cse"), text=source
+    )
     # This lowering leaves it to its user to allow TF32.
     if element == "f32":
         source = source.replace("{mmaShape = [16, 8, 8]}", "{mmaShape = [16, 8, 8], tf32Enabled}")
@@ -620,7 +600,7 @@ module attributes {{gpu.container_module}} {{
       gpu.module(convert-gpu-to-nvvm{use-bare-ptr-memref-call-conv},
                  convert-nvvm-to-llvm,reconcile-unrealized-casts),
       gpu-module-to-binary{format=isa}"""
-    binary = run_tool("mlir-opt-22", pipeline(passes), text=source)
+    binary = run_program("mlir-opt-22", pipeline(passes), text=source)
     escaped = binary.split('assembly = "')[1].split('"')[0]
     return escaped.replace("\\0A", "\n").replace("\\09", "\t")
 
@@ -670,197 +650,3 @@ def test_a_wrong_fragment_layout_gives_a_wrong_product(product_ptx):
 def test_a_removed_barrier_is_caught(product_ptx):
     with pytest.raises(DriverError, match=r"(?s)race: read of shared memory.*ldmatrix"):
         multiply(re.sub(r"bar.sync\s+0;", "", product_ptx), "f16", 16)
-
-
-# The driver
-
-
-@pytest.fixture(scope="module")
-def append_digit():
-    """A kernel that sets word a to 10 a + b, so the digits tell the order of its launches."""
-    body = "ld.global.b64 %d0, [%a]; mad.lo.s64 %d0, %d0, 10, %b; st.global.b64 [%a], %d0;"
-    return emulator.load(make_ptx(body), "k")
-
-
-@pytest.fixture
-def word():
-    address = emulator.upload(np.zeros(1, np.int64))
-    emulator.reset_counters()
-    yield address
-    emulator.clear_error()
-    emulator.free(address)
-
-
-def read_word(address):
-    return emulator.download(address, 1, np.int64)[0]
-
-
-NON_BLOCKING, PER_THREAD = 1, 2
-
-
-def test_work_runs_only_when_something_waits_for_it(append_digit, word):
-    streams = [create("cuStreamCreate", NON_BLOCKING), create("cuStreamCreate", 0), PER_THREAD]
-    for digit, stream in enumerate(streams, 1):
-        emulator.launch(append_digit, [word, digit, 0], stream=stream)
-    assert read_word(word) == 23
-    call("cuStreamSynchronize", streams[0])
-    assert read_word(word) == 231
-    counters = emulator.counters()
-    assert (counters["launches"], counters["synchronizations"], counters["bytes_to_host"]) == (
-        3,
-        3,
-        16,
-    )
-
-
-@pytest.mark.parametrize(("waits_for_reader", "expected"), [(True, 123), (False, 213)])
-def test_a_stream_that_is_waited_for_runs_ahead(append_digit, word, waits_for_reader, expected):
-    main, side = (create("cuStreamCreate", NON_BLOCKING) for _ in range(2))
-    event = create("cuEventCreate", 0)
-    emulator.launch(append_digit, [word, 1, 0], stream=main)
-    if waits_for_reader:
-        call("cuEventRecord", event, main)
-        call("cuStreamWaitEvent", side, event, 0)
-    emulator.launch(append_digit, [word, 2, 0], stream=side)
-    call("cuEventRecord", event, side)
-    call("cuStreamWaitEvent", main, event, 0)
-    emulator.launch(append_digit, [word, 3, 0], stream=main)
-    call("cuEventRecord", event, main)
-    call("cuEventSynchronize", event)
-    assert read_word(word) == expected
-
-
-def test_threads_may_call_at_once():
-    ptx = make_ptx("st.global.b32 [%a4], %b;")
-    with ThreadPoolExecutor(4) as pool:
-        results = pool.map(lambda b: emulator.run(ptx, "k", np.zeros(32, "i4"), b, 0), range(64))
-        assert [set(words) for (words,) in results] == [{b} for b in range(64)]
-
-
-def test_a_device_cannot_use_the_memory_of_another(word, monkeypatch):
-    monkeypatch.setenv("INGLE_EMULATOR_DEVICES", "2")
-    driver, other = emulator.call_without_context, ctypes.c_void_p()
-    driver("cuDevicePrimaryCtxRetain", ctypes.byref(other), 1)
-    driver("cuCtxPushCurrent_v2", other)
-    address = np.zeros(1, np.uint64)
-    driver("cuMemAlloc_v2", address, 8)
-    driver("cuCtxPopCurrent_v2", None)
-    ptx = make_ptx("ld.global.b32 %r0, [%a];")
-    with pytest.raises(DriverError, match="memory of another device"):
-        emulator.run(ptx, "k", address.item(), 0, 0)
-    live = emulator.counters()["live_bytes"]
-    driver("cuDevicePrimaryCtxRelease_v2", 1)
-    assert emulator.counters()["live_bytes"] == live - 8
-
-
-def test_a_copy_touches_pinned_memory_when_it_runs(word):
-    pinned = create("cuMemHostAlloc", 8, 0)
-    host, pageable = ctypes.c_int64.from_address(pinned), np.array([3])
-    host.value = 1
-    call("cuMemcpyHtoDAsync_v2", word, pinned, 8, None)
-    host.value = 2
-    assert read_word(word) == 2
-    call("cuMemcpyHtoDAsync_v2", word, pageable, 8, None)
-    pageable[0] = 4
-    call("cuMemcpyDtoHAsync_v2", pinned, word, 8, None)
-    assert host.value == 2
-    call("cuStreamSynchronize", None)
-    assert host.value == 3
-    call("cuMemFreeHost", pinned)
-
-
-def test_use_after_free_is_sticky(append_digit, word):
-    address = create("cuMemAllocAsync", 8, None)
-    call("cuMemFreeAsync", address, None)
-    emulator.launch(append_digit, [address, 1, 0])
-    emulator.launch(append_digit, [word, 1, 0])
-    for attempt in emulator.synchronize, lambda: emulator.allocate(8):
-        with pytest.raises(DriverError, match=r"ILLEGAL_ADDRESS.*\nuse after free"):
-            attempt()
-    emulator.clear_error()
-    assert read_word(word) == 0
-
-
-def test_memory_from_a_stream_exists_only_in_its_order(append_digit, word):
-    address = create("cuMemAllocAsync", 8, create("cuStreamCreate", NON_BLOCKING))
-    emulator.launch(append_digit, [address, 1, 0])
-    with pytest.raises(DriverError, match="before the stream has allocated it"):
-        call("cuStreamSynchronize", None)
-    emulator.clear_error()
-    emulator.free(address)
-
-
-def test_memory_is_garbage_counted_and_limited(word, monkeypatch):
-    live = emulator.counters()["live_bytes"]
-    monkeypatch.setenv("INGLE_EMULATOR_MEMORY", str(live + 100))
-    address = emulator.allocate(100)
-    assert np.isnan(emulator.download(address, 25, np.float32)).all()
-    with pytest.raises(DriverError, match="OUT_OF_MEMORY"):
-        emulator.allocate(1)
-    with pytest.raises(DriverError, match="INVALID_VALUE"):
-        emulator.download(address, 101, np.int8)
-    emulator.free(address)
-    assert [emulator.counters()[name] - live for name in ("live_bytes", "peak_bytes")] == [0, 100]
-
-
-def describe_node(function, words):
-    """A CUDA_KERNEL_NODE_PARAMS_v2 for one thread, and the array that it points to."""
-    arguments = emulator.pack_words(words)
-    fields = (function, 1, 1, 1, 1, 1, 1, 0, ctypes.addressof(arguments), 0, 0, 0)
-    return struct.pack("P7I4P", *fields), arguments
-
-
-@pytest.mark.parametrize(("dependencies", "expected"), [(1, 1213), (0, 2131)])
-def test_graphs(append_digit, word, dependencies, expected):
-    graph = create("cuGraphCreate", 0)
-    nodes = [describe_node(append_digit, [word, digit, 0]) for digit in (1, 2, 3)]
-    first = np.array([create("cuGraphAddKernelNode_v2", graph, None, 0, nodes[0][0])])
-    second = create("cuGraphAddKernelNode_v2", graph, first, dependencies, nodes[1][0])
-    executable = create("cuGraphInstantiateWithFlags", graph, 0)
-    call("cuGraphLaunch", executable, None)
-    call("cuGraphExecKernelNodeSetParams_v2", executable, second, nodes[2][0])
-    call("cuGraphLaunch", executable, None)
-    call("cuGraphDestroy", graph)
-    with pytest.raises(DriverError, match="INVALID_VALUE"):
-        call("cuGraphExecKernelNodeSetParams_v2", executable, second, nodes[2][0])
-    call("cuGraphExecDestroy", executable)
-    assert read_word(word) == expected
-    names = "launches", "graph_launches", "graph_instantiations", "node_updates"
-    assert [emulator.counters()[name] for name in names] == [0, 2, 1, 1]
-
-
-def test_much_shared_memory_must_be_asked_for(word):
-    function = emulator.load(make_ptx(""), "k")
-    with pytest.raises(DriverError, match="INVALID_VALUE"):
-        emulator.launch(function, [0, 0, 0], shared_bytes=(48 << 10) + 1)
-    with pytest.raises(DriverError, match="INVALID_VALUE"):
-        call("cuFuncSetAttribute", function, 8, 228 << 10)
-    call("cuFuncSetAttribute", function, 8, 227 << 10)
-    emulator.launch(function, [0, 0, 0], shared_bytes=227 << 10)
-    assert emulator.counters()["launches"] == 1
-
-
-@pytest.mark.parametrize(
-    ("chip", "target", "body", "message"),
-    [
-        (75, "sm_80", "", "7.5 cannot run code for sm_80"),
-        (100, "sm_90a", "", "10.0 cannot run code for sm_90a"),
-        (90, "sm_80", "atom.add.u32 %r0, [%a], 1;", "line 13: unsupported instruction: atom.add"),
-        (90, "sm_80", "add.odd.s32 %r0, %t, 1;", "unsupported instruction: add.odd"),
-        (90, "sm_80", "add.s64 %d0, %t, 1;", "wrong type"),
-        (90, "sm_80", "mov.b32 %r16, 1;", "expected a register"),
-        (90, "sm_80", "bra NOWHERE;", "unknown label 'NOWHERE'"),
-    ],
-)
-def test_modules_are_refused(monkeypatch, chip, target, body, message):
-    monkeypatch.setenv("INGLE_EMULATOR_CHIP", str(chip))
-    with pytest.raises(DriverError, match=f"(?s)INVALID_PTX.*{message}"):
-        emulator.load_module(make_ptx(body, target))
-
-
-def test_calls_need_a_device_and_a_context(word, monkeypatch):
-    with pytest.raises(DriverError, match="INVALID_CONTEXT"):
-        emulator.call_without_context("cuMemFree_v2", word)
-    monkeypatch.setenv("INGLE_EMULATOR_DEVICES", "0")
-    with pytest.raises(DriverError, match="NO_DEVICE"):
-        emulator.call_without_context("cuInit", 0)

@@ -3,7 +3,6 @@
 import ctypes
 import gc
 import os
-import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -13,7 +12,8 @@ import emulator
 import numpy as np
 import pytest
 import torch
-from conftest import BIN, BUILD, EMULATOR, assert_close, refusal
+from conftest import BUILD, EMULATOR, assert_close, find_least_budget, refusal, try_tool
+from hand_written import PACKED, read_library
 from numpy.testing import assert_array_equal
 from safetensors.numpy import load_file, save_file
 
@@ -46,11 +46,11 @@ def make_folder(tmp_path_factory):
     weights = {name: np.full((64, 12288), np.nan, np.float32) for name in "abcd"}
     for power, weight in enumerate(weights.values()):
         weight[:, -1] = 10**power * X
-    save_file(weights | {"half": HALF}, path, {"ingle.format": "1", "ingle.fingerprint": "f00d"})
+    save_file(weights | {"half": HALF}, path, PACKED)
 
     def make(old="", new=""):
         folder = tmp_path_factory.mktemp("model")
-        library = (BUILD / "test/unit/Runtime/libGpuLibrary.so").read_bytes()
+        library = read_library("Gpu")
         assert old.encode() in library and len(new) == len(old)
         (folder / "model.so").write_bytes(library.replace(old.encode(), new.encode()))
         os.link(path, folder / path.name)
@@ -80,8 +80,7 @@ def count(function, *args):
 
 
 def ingle_run(*options, **environment):
-    command = [BIN / "ingle-run", *options]
-    return subprocess.run(command, env=os.environ | environment, capture_output=True, text=True)
+    return try_tool("ingle-run", *options, env=os.environ | environment)
 
 
 # Tensors on the device
@@ -558,8 +557,7 @@ def test_a_compiled_model(tmp_path):
     module = Counter().eval()
     model = ingle.compile(module, (IDS,), target="cuda:sm_90a")
     model.save(tmp_path)
-    least = int(re.search(r"(\d+) bytes", refusal(ingle.load, tmp_path, memory_budget=1))[1])
-    streamed = ingle.load(tmp_path, memory_budget=least)
+    streamed = ingle.load(tmp_path, memory_budget=find_least_budget(tmp_path))
     with torch.no_grad():
         for _ in range(3):
             y = model(IDS)

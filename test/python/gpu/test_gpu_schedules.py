@@ -6,9 +6,8 @@ from math import inf, nan
 
 import pytest
 import torch
-from conftest import GPU, as_module, assert_close, choose_seeds, run_tool
+from conftest import GPU, as_module, assert_close, choose_seeds, compile_text, run_tool, try_tool
 from plain_loops import TO_SCHEDULES, assert_equal_to_plain_loops, get_text, make_programs
-from safetensors.torch import save_file
 from tiled_kernels import Products, attend_in_all_ways, draw_attention
 from torch import nn
 from torch.nn.functional import scaled_dot_product_attention as attend
@@ -66,10 +65,8 @@ def build(module, args, folder, *, seed=None, precision="", dynamic_shapes=None)
     option = f"--ingle-to-tasks=target={GPU}" + (f" precision={precision}" if precision else "")
     text = run_tool("ingle-opt", option, text=text)
     schedules = SCHEDULE.findall(text)
-    save_file(module.state_dict(), folder / "weights")
     text = text if seed is None else redraw_schedules(text, seed)
-    run_tool("ingle-compile", "-", "-o", folder / "m", f"--weights={folder}/weights", text=text)
-    return ingle.load(folder / "m"), schedules
+    return compile_text(text, folder, weights=module.state_dict()), schedules
 
 
 @pytest.mark.parametrize("seed", [None, *SEEDS])
@@ -199,5 +196,5 @@ def tiles(threads=32, rows=16, columns=16, terms=16, stages=2, more=""):
 )
 def test_a_schedule_that_does_not_fit_is_refused(tasks_by_kind, kind, schedule, cause):
     text = SCHEDULE.sub(f"#te.{schedule}", tasks_by_kind[kind])
-    with pytest.raises(AssertionError, match=f"does not fit: .*{cause}"):
-        run_tool("ingle-opt", "--convert-te-to-loops", text=text)
+    process = try_tool("ingle-opt", "--convert-te-to-loops", text=text)
+    assert process.returncode == 1 and re.search(f"does not fit: .*{cause}", process.stderr)

@@ -1,13 +1,12 @@
 """The language models of examples/, against transformers."""
 
-import re
 import subprocess
 
 import generate_text
 import pytest
 import torch
 import transformers
-from conftest import ROOT, assert_close, refusal, run_tool
+from conftest import ROOT, assert_close, find_largest_workspace, link_with_runtime, refusal
 from generate_text import MODEL, QUESTION, describe_methods, encode, generate
 from generate_with_transformers import CachedDecoder
 from stateful_llama import Config, StatefulLlama
@@ -18,11 +17,6 @@ import ingle
 def generate_in_eager(causal, prompt, count):
     tokens = causal.generate(prompt, max_new_tokens=count, do_sample=False)
     return tokens[0, prompt.shape[1] :].tolist()
-
-
-def largest_workspace(folder):
-    description = run_tool("ingle-run", folder, "--describe", text="")
-    return max(map(int, re.findall(r"workspace: (\d+)", description)))
 
 
 def test_smollm2_answers_as_in_transformers(tmp_path, monkeypatch, capsys):
@@ -42,17 +36,7 @@ def test_smollm2_answers_as_in_transformers(tmp_path, monkeypatch, capsys):
     # The embedding is tied to the last layer, and is a fifth of all weights.
     assert (folder / "weights.safetensors").stat().st_size < 1.001 * 4 * causal.num_parameters()
 
-    libraries = ROOT / "build/lib"
-    build = [
-        "clang-22",
-        ROOT / "examples/generate_text.c",
-        f"-I{ROOT}/include",
-        "-o",
-        tmp_path / "ask",
-    ]
-    subprocess.run(
-        [*build, libraries / "libingle-runtime.so", f"-Wl,-rpath,{libraries}"], check=True
-    )
+    link_with_runtime(ROOT / "examples/generate_text.c", tmp_path / "ask")
     assert subprocess.check_output([tmp_path / "ask", folder, QUESTION], text=True) == answer
 
 
@@ -68,7 +52,7 @@ def test_the_llama_writes_its_cache_in_place(tmp_path):
             assert_close(value, module.get_buffer(path), name=path)
 
     model.save(tmp_path)
-    assert largest_workspace(tmp_path) < module.model.layers[0].self_attn.k_cache.nbytes
+    assert find_largest_workspace(tmp_path) < module.model.layers[0].self_attn.k_cache.nbytes
 
     model.state["position"] = 598
     assert "out of range for size 600" in refusal(model.prefill, args[0])
@@ -100,4 +84,4 @@ def test_a_model_of_transformers_with_a_static_cache(config, tmp_path):
         assert list(generate(model, prompt, 20)) == expected
 
     model.save(tmp_path)
-    assert largest_workspace(tmp_path) < module.cache.layers[0].keys.nbytes
+    assert find_largest_workspace(tmp_path) < module.cache.layers[0].keys.nbytes

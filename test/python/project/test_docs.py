@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import pytest
-from conftest import ROOT
+from conftest import ROOT, run_tool
 
 SHELL = Path(__file__).with_name("doc_shell.py")
 FENCE = re.compile(r"^ *(```+)(\w*)[^\n]*\n(.*?)^ *\1 *$", re.MULTILINE | re.DOTALL)
@@ -62,13 +62,6 @@ def blocks_in(*languages):
     return [block for block in BLOCKS if block.language in languages]
 
 
-def ingle_opt(text, *flags):
-    command = [ROOT / "build" / "bin" / "ingle-opt", *flags]
-    process = subprocess.run(command, input=text, capture_output=True, text=True)
-    assert process.returncode == 0, process.stderr
-    return process.stdout
-
-
 def test_reference_is_current():
     committed = {path.name: path.read_text() for path in ROOT.glob("docs/reference/*.md")}
     stale = [name for name in committed | REFERENCE if committed.get(name) != REFERENCE.get(name)]
@@ -77,7 +70,7 @@ def test_reference_is_current():
 
 @pytest.mark.parametrize("block", blocks_in("mlir"), ids=str)
 def test_ir_parses(block):
-    ingle_opt(block.code)
+    run_tool("ingle-opt", text=block.code)
 
 
 @pytest.mark.parametrize(
@@ -85,9 +78,11 @@ def test_ir_parses(block):
     [example for name, text in REFERENCE.items() for example in find_pass_examples(name, text)],
 )
 def test_pass_does_what_it_shows(flag, before, after):
-    anonymous = ["--strip-debuginfo", "--mlir-print-op-generic"]
-    printed = ingle_opt(before.code, flag)
-    assert ingle_opt(printed, *anonymous) == ingle_opt(after.code, *anonymous), printed
+    def without_names(text):
+        return run_tool("ingle-opt", "--strip-debuginfo", "--mlir-print-op-generic", text=text)
+
+    printed = run_tool("ingle-opt", flag, text=before.code)
+    assert without_names(printed) == without_names(after.code), printed
 
 
 def unindent(text):

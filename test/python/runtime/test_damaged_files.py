@@ -4,29 +4,23 @@ import ctypes
 import json
 import os
 import re
-import subprocess
 
 import numpy as np
 import pytest
-from conftest import BIN, BUILD, ROOT, refusal
+from conftest import BIN, BUILD, ROOT, refusal, try_tool
+from hand_written import PACKED, read_library, save_model
 from safetensors.numpy import save, save_file
 
 import ingle
 from ingle._tuning.records import RecordFile
 
 LIBRARY, WEIGHTS, STATE = "model.so", "weights.safetensors", "state.safetensors"
-PACKED = {"ingle.format": "1", "ingle.fingerprint": "f00d"}
 FIRST = np.array([1, 10, 100], np.float32)
-
-
-def read_library(name):
-    return (BUILD / f"test/unit/Runtime/lib{name}Library.so").read_bytes()
 
 
 @pytest.fixture
 def folder(tmp_path):
-    (tmp_path / LIBRARY).write_bytes(read_library("Stateful"))
-    save_file({"first": FIRST}, tmp_path / WEIGHTS, PACKED)
+    save_model(tmp_path, read_library("Stateful"), {"first": FIRST})
     ingle.load(tmp_path).save_state(tmp_path / STATE)
     np.save(tmp_path / "x.npy", FIRST)
     return tmp_path
@@ -65,8 +59,7 @@ def load_in_c(folder):
 
 def load_in_the_tool(folder):
     """It takes no state."""
-    command = [BIN / "ingle-run", folder, f"--input={folder}/x.npy"]
-    process = subprocess.run(command, capture_output=True, text=True, errors="replace")
+    process = try_tool("ingle-run", folder, f"--input={folder}/x.npy")
     assert process.returncode == bool(process.stderr), process
     return process.stderr.removeprefix("ingle-run: error: ")
 
@@ -179,8 +172,7 @@ LINE = json.dumps(RECORD | {"new": [{}]}).encode() + b"\n"
 
 def compile_with(records):
     source = ROOT / "test/tools/ingle-compile/Inputs/tokens.mlir"
-    command = [BIN / "ingle-opt", source, f'--te-schedule=records="{records}"', "-o", os.devnull]
-    return subprocess.run(command, capture_output=True, text=True, errors="replace")
+    return try_tool("ingle-opt", source, f'--te-schedule=records="{records}"', "-o", os.devnull)
 
 
 def test_tuning_records_that_were_cut_lose_only_their_last_line(tmp_path):

@@ -13,6 +13,7 @@ import subprocess
 import numpy as np
 import pytest
 from conftest import BUILD
+from hand_written import read_library
 from safetensors.numpy import save, save_file
 
 FUZZER = BUILD / "test/fuzz/fuzz-readers"
@@ -22,8 +23,7 @@ TENSORS = {"layer.0.weight": WEIGHT, "layer.0.mask": np.ones(2, bool), "count": 
 
 
 def read_libraries():
-    names = "Model", "Stateful", "Dynamic", "Gpu"
-    return [(BUILD / f"test/unit/Runtime/lib{name}Library.so").read_bytes() for name in names]
+    return list(map(read_library, ["Model", "Stateful", "Dynamic", "Gpu"]))
 
 
 def make_foreign(library):

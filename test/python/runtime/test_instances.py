@@ -1,7 +1,6 @@
 """State, forks and written inputs from Python, mostly on a hand-written library."""
 
 import copy
-import shutil
 import socket
 import subprocess
 import sys
@@ -11,7 +10,8 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 import torch
-from conftest import BIN, BUILD, assert_close
+from conftest import assert_close, run_tool
+from hand_written import read_library, save_model
 from numpy.testing import assert_array_equal
 from safetensors import safe_open
 from safetensors.torch import load_file, save_file
@@ -25,11 +25,8 @@ TERM = np.arange(6, dtype=np.float32).reshape(2, 3)
 
 @pytest.fixture
 def folder(tmp_path):
-    library = BUILD / "test/unit/Runtime/libStatefulLibrary.so"
-    shutil.copy(library, tmp_path / "model.so")
-    metadata = {"ingle.format": "1", "ingle.fingerprint": "f00d"}
-    save_file({"first": torch.tensor([1.0, 10, 100])}, tmp_path / "weights.safetensors", metadata)
-    return tmp_path
+    first = np.array([1, 10, 100], np.float32)
+    return save_model(tmp_path, read_library("Stateful"), {"first": first})
 
 
 @pytest.fixture
@@ -180,7 +177,7 @@ def test_autograd_notices_a_written_input(model):
 
 
 def test_run_describes_state(folder):
-    text = subprocess.check_output([BIN / "ingle-run", "--describe", folder], text=True)
+    text = run_tool("ingle-run", "--describe", folder)
     assert "state cell.sum: float32[3], of 12 bytes\n" in text
     assert "  output 0: old float32[2, 3]\n  writes to input 1\n" in text
 

@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 import torch
-from conftest import BUILD, ROOT, refusal
+from conftest import find_least_budget, link_with_runtime
 from safetensors.torch import save_file
 from torch import nn
 
@@ -81,18 +81,11 @@ def test_calls_and_loads_leak_nothing(tmp_path):
     model = ingle.compile(torch.jit.script(module), (torch.arange(3),), dynamic_shapes=shapes)
     model.save(folder := tmp_path / "model")
     save_file(module.state_dict(), tmp_path / "original.safetensors")
-    least = re.search(r"works is (\d+)", refusal(ingle.load, folder, memory_budget=1))[1]
     # With room for the tensors that vary, but not for all the weights.
-    budget = int(least) + (24 << 10)
+    budget = find_least_budget(folder) + (24 << 10)
     assert budget < (folder / "weights.safetensors").stat().st_size
 
-    libraries = BUILD / "lib"
-    link = ["-fuse-ld=lld", libraries / "libingle-runtime.so", f"-Wl,-rpath,{libraries}"]
-    include = f"-I{ROOT}/include"
-    subprocess.run(
-        ["clang-22", include, HERE / "soak.c", "-o", tmp_path / "soak", *link], check=True
-    )
-
+    link_with_runtime(HERE / "soak.c", tmp_path / "soak")
     for program in [tmp_path / "soak"], [sys.executable, HERE / "soak.py"]:
         with subprocess.Popen(
             [*program, folder, str(budget)],

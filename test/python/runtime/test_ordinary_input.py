@@ -4,13 +4,13 @@ import json
 import multiprocessing
 import os
 import pickle
-import subprocess
 import tempfile
 
 import numpy as np
 import pytest
 import torch
-from conftest import BIN, BUILD, assert_close, refusal
+from conftest import assert_close, refusal, try_tool
+from hand_written import read_library, save_model
 from safetensors.torch import save_file
 from torch import nn
 
@@ -40,7 +40,7 @@ def test_every_path_may_have_spaces_and_any_letters(tmp_path, monkeypatch):
     monkeypatch.chdir(folder)
 
     def run(tool, *options):
-        process = subprocess.run([BIN / tool, *options], capture_output=True, text=True)
+        process = try_tool(tool, *options)
         assert process.returncode == 0, process.stderr
         return process.stderr
 
@@ -86,16 +86,14 @@ def make_folder(tmp_path):
     """Of the hand-written library that adds its input to its state, with a workspace to choose."""
 
     def make(workspace=12):
-        library = (BUILD / "test/unit/Runtime/libStatefulLibrary.so").read_bytes()
+        library = read_library("Stateful")
         old = b'"role": "method", "workspace_bytes": 12,'
         new = b'"role":"method","workspace_bytes":%d,' % workspace
         start = library.index(old)
         end = library.index(b"\0", start) + 64
         edited = library[start:end].replace(old, new).ljust(end - start, b"\0")[: end - start]
-        (tmp_path / "model.so").write_bytes(library[:start] + edited + library[end:])
-        metadata = {"ingle.format": "1", "ingle.fingerprint": "f00d"}
-        save_file({"first": torch.zeros(3)}, tmp_path / "weights.safetensors", metadata)
-        return tmp_path
+        library = library[:start] + edited + library[end:]
+        return save_model(tmp_path, library, {"first": np.zeros(3, np.float32)})
 
     return make
 
@@ -108,8 +106,7 @@ def test_a_budget_as_it_is_typed(make_folder, text, size):
     for workspace, fits in (size - 2**17, True), (size, False):
         folder = make_folder(workspace)
         np.save(folder / "x.npy", np.ones(3, np.float32))
-        command = [BIN / "ingle-run", ".", f"--memory-budget={text}", "--input=x.npy"]
-        process = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+        process = try_tool("ingle-run", ".", f"--memory-budget={text}", "--input=x.npy", cwd=folder)
         if fits:
             assert process.returncode == 0, process.stderr
             assert ingle.load(folder, memory_budget=text)(torch.ones(3)).tolist() == [1, 1, 1]

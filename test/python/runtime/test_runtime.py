@@ -9,9 +9,9 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 import torch
-from conftest import BIN, BUILD
+from conftest import BIN
+from hand_written import read_library, save_model
 from numpy.testing import assert_array_equal
-from safetensors.numpy import save_file
 
 import ingle
 
@@ -30,11 +30,7 @@ ECHO_INPUTS = [
 def folder(tmp_path):
     folder = tmp_path / "a mödel"
     folder.mkdir()
-    shutil.copy(BUILD / "test/unit/Runtime/libModelLibrary.so", folder / "model.so")
-    metadata = {"ingle.format": "1", "ingle.fingerprint": "f00d"}
-    weights = {"doubled": SCALE, "copied": np.ones_like(X)}
-    save_file(weights, folder / "weights.safetensors", metadata)
-    return folder
+    return save_model(folder, read_library("Model"), {"doubled": SCALE, "copied": np.ones_like(X)})
 
 
 @pytest.fixture

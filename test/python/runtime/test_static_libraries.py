@@ -157,7 +157,7 @@ def test_a_model_for_a_gpu(models, tmp_path, on_gpu):
 
 def test_a_library_has_one_global_symbol(models):
     archive = models[0] / "head/libhead.a"
-    symbols = run_llvm_tool("llvm-nm", "-g", "--defined-only", "-j", archive, text="")
+    symbols = run_llvm_tool("llvm-nm", "-g", "--defined-only", "-j", archive)
     assert symbols.split() == ["model.o:", "head_linked"]
 
 
@@ -183,5 +183,5 @@ def test_any_names_give_a_valid_header(tmp_path):
 
 def test_the_runtime_is_under_a_megabyte(tmp_path):
     stripped = tmp_path / "runtime.so"
-    run_llvm_tool("llvm-strip", BUILD / "lib/libingle-runtime.so", "-o", stripped, text="")
+    run_llvm_tool("llvm-strip", BUILD / "lib/libingle-runtime.so", "-o", stripped)
     assert stripped.stat().st_size < 1_000_000

@@ -1,15 +1,14 @@
-"""Memory budgets, and outputs that are delivered one at a time."""
+"""Under a memory budget, weights stream and results stay the same."""
 
 import os
 import re
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
-from conftest import BIN, as_module, assert_close
+from conftest import assert_close, find_least_budget, try_tool
 from torch import nn
 
 import ingle
@@ -18,16 +17,10 @@ MIB = 1 << 20
 IDS = torch.tensor([0, 8191, 77, 77, 4000])
 
 
-def least_budget(folder):
-    with pytest.raises(ingle.Error, match="memory budget is too small") as caught:
-        ingle.load(folder, memory_budget=1)
-    return int(re.search(r"the least that works is (\d+) bytes", str(caught.value))[1])
-
-
 def assert_streams(module, calls, folder):
     """Results are the same bit for bit under any budget. Returns the least one."""
     ingle.compile(module, calls[0]).save(folder)
-    least = least_budget(folder)
+    least = find_least_budget(folder)
     with pytest.raises(ingle.Error, match="too small"):
         ingle.load(folder, memory_budget=least - 1)
     for budget in (least, least + MIB, 2 * least, "1g"):
@@ -161,47 +154,9 @@ def test_a_budget_may_have_any_white_space(tied):
 
 def test_ingle_run_names_the_least_budget(tied, tmp_path):
     np.save(tmp_path / "ids.npy", IDS.numpy())
-    command = [BIN / "ingle-run", tied[0], "--input=ids.npy", "--output=y.npy"]
-    small = subprocess.run([*command, "--memory-budget=8M"], cwd=tmp_path, capture_output=True)
+    command = ["ingle-run", tied[0], "--input=ids.npy", "--output=y.npy"]
+    small = try_tool(*command, "--memory-budget=8M", cwd=tmp_path)
     assert small.returncode == 1
-    assert f"is {tied[1]} bytes, with the largest part for weights such as 'embed" in str(
-        small.stderr
-    )
-    subprocess.run([*command, "--memory-budget", "8.5 MiB"], cwd=tmp_path, check=True)
+    assert f"is {tied[1]} bytes, with the largest part for weights such as 'embed" in small.stderr
+    try_tool(*command, "--memory-budget", "8.5 MiB", cwd=tmp_path).check_returncode()
     assert np.array_equal(np.load(tmp_path / "y.npy"), ingle.load(tied[0])(IDS.numpy()))
-
-
-@pytest.fixture(scope="module")
-def staged():
-    def function(x, index):
-        early = x.exp()
-        return {"late": early[index] * 2, "early": early}
-
-    return ingle.compile(as_module(function), (torch.ones(3), torch.tensor([0])))
-
-
-def test_a_sink_gets_each_output_when_it_is_ready(staged):
-    x, seen = torch.randn(3), []
-
-    def sink(index, name, tensor):
-        seen.append((index, name, tensor.clone()))
-        tensor.zero_()
-
-    result = staged.forward.with_sink(sink)(x, torch.tensor([2]))
-    assert_close(result, {"late": x[2:].exp() * 2, "early": x.exp()})
-    assert_close(seen, [(1, "early", result["early"]), (0, "late", result["late"])])
-    seen.clear()
-    with pytest.raises(ingle.Error, match="out of range"):
-        staged.forward.with_sink(sink)(x, torch.tensor([3]))
-    assert [name for _, name, _ in seen] == ["early"]
-
-
-def test_a_sink_that_fails(staged):
-    args = torch.zeros(3), torch.tensor([0])
-    with pytest.raises(ingle.Error, match="sink failed for output 1: ZeroDivisionError"):
-        staged.forward.with_sink(lambda *_: 1 / 0)(*args)
-    with pytest.raises(ingle.Error, match="cannot use the instance that is calling it"):
-        staged.forward.with_sink(lambda *_: staged(*args))(*args)
-    with pytest.raises(ingle.Error, match="must be a function"):
-        staged.forward.with_sink([])
-    assert staged(*args)["late"].tolist() == [2]

@@ -1,12 +1,11 @@
 """What a profile counts and shows. Nothing here depends on how long anything takes."""
 
 import json
-import subprocess
 
 import numpy as np
 import pytest
 import torch
-from conftest import BIN, refusal, run_tool
+from conftest import refusal, run_tool, try_tool
 from torch import nn
 
 import ingle
@@ -141,7 +140,7 @@ def test_ingle_run_shows_unknown_work_and_still_gives_outputs(tmp_path):
     run_tool("ingle-compile", "-", "-o", tmp_path, text=RAGGED)
     np.save(tmp_path / "x.npy", np.ones(8, np.float32))
     files = [f"--{a}={tmp_path / b}" for a, b in [("input", "x.npy"), ("output", "y.npy")]]
-    table = run_tool("ingle-run", tmp_path, "--profile", *files, text="")
+    table = run_tool("ingle-run", tmp_path, "--profile", *files)
     line = next(line for line in table.splitlines() if line.endswith("(root)"))
     assert line.split()[2] == line.split()[4] == "?"
     np.testing.assert_array_equal(np.load(tmp_path / "y.npy"), np.arange(8))
@@ -153,5 +152,5 @@ def test_ingle_run_shows_unknown_work_and_still_gives_outputs(tmp_path):
 )
 def test_ingle_run_refusals(tower, tmp_path, option, message):
     tower.save(tmp_path)
-    process = subprocess.run([BIN / "ingle-run", tmp_path, option], capture_output=True, text=True)
+    process = try_tool("ingle-run", tmp_path, option)
     assert process.returncode == 1 and message in process.stderr

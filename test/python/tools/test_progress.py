@@ -76,5 +76,5 @@ def test_python_draws_a_long_compilation_on_a_terminal(monkeypatch, is_terminal,
 
     passes = len(steps) - 2
     assert steps[1:-1] == [f"pass {n + 1} of {passes}" for n in range(passes)] and passes > 9
-    assert (last if is_terminal and is_long else "") in stream.getvalue()
-    assert ("Compiling" in stream.getvalue()) == (is_terminal and is_long)
+    shown = stream.getvalue()
+    assert (last in shown) == ("Compiling" in shown) == (is_terminal and is_long)

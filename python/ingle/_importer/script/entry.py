@@ -18,12 +18,7 @@ from ingle._importer.checks import stand_in
 from ingle._importer.dynamic.bindings import bind_shapes, declared_extents
 from ingle._importer.dynamic.spec import read_shapes
 from ingle._importer.script.graph import Constant, GraphWriter, Methods, Operand, borrow, load_graph
-from ingle._importer.script.objects import (
-    item_types,
-    member_type,
-    spell_container,
-    spell_type,
-)
+from ingle._importer.script.objects import item_types, member_type, spell_container, spell_type
 from ingle._importer.text import Place, Value
 from ingle._method import Method
 from ingle._structure import Scalar, StateNames
