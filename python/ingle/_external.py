@@ -32,18 +32,19 @@ class External:
 
     def __init__(self, op: Any, symbol: str, source: Source | Sequence[Source]) -> None:
         self._op = _find_overload(op)
+        self._name: str = self._op.name()  # type: ignore[no-untyped-call]
         if problem := _find_problem(self._op):
-            raise Error(f"cannot bind {self._op.name()} to a C function: {problem}")
+            raise Error(f"cannot bind {self._name} to a C function: {problem}")
         if not (isinstance(symbol, str) and symbol.isascii() and symbol.isidentifier()):
             raise Error(f"symbol is {symbol!r}; give the name of a C function")
         self._symbol = symbol
-        paths = source if isinstance(source, list | tuple) else [source]
+        paths: Sequence[Any] = source if isinstance(source, list | tuple) else [source]
         if not paths or not all(isinstance(p, str | os.PathLike) and os.fspath(p) for p in paths):
             raise Error(f"source is {source!r}; give the path of a C file, an object or an archive")
         self._sources = [os.path.realpath(os.fsdecode(path)) for path in paths]
 
     def __repr__(self) -> str:
-        return f"ingle.External({self._op.name()!r}, {self._symbol!r}, {self._sources!r})"
+        return f"ingle.External({self._name!r}, {self._symbol!r}, {self._sources!r})"
 
 
 def check_externals(externals: Sequence[External]) -> dict[OpOverload, External]:
@@ -55,15 +56,16 @@ def check_externals(externals: Sequence[External]) -> dict[OpOverload, External]
     bindings: dict[OpOverload, External] = {}
     for external in externals:
         if bindings.setdefault(external._op, external) is not external:
-            raise Error(f"externals binds {external._op.name()} twice; keep one")
+            raise Error(f"externals binds {external._name} twice; keep one")
     return bindings
 
 
 def _find_overload(given: Any) -> OpOverload:
     import torch
+    from torch._library.custom_ops import CustomOpDef
     from torch._ops import OpOverload, OpOverloadPacket
 
-    op = given._opoverload if isinstance(given, torch.library.CustomOpDef) else given
+    op = given._opoverload if isinstance(given, CustomOpDef) else given
     if isinstance(op, str) and "::" in op:
         op = torch.ops
         for part in given.replace("::", ".").split("."):
@@ -101,7 +103,7 @@ def _find_problem(op: OpOverload) -> str | None:
         return f"it returns {', '.join(results) or 'nothing'}; have it return only tensors"
     for parameter in schema.arguments:
         # In `type`, a dtype or a layout looks like an int.
-        type = parameter.real_type  # type: ignore[attr-defined]
+        type = parameter.real_type
         if not _can_pass(type):
             return (
                 f"its argument '{parameter.name}' is {type}; use tensors, ints, floats, bools, "

@@ -17,6 +17,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch._library.custom_ops import CustomOpDef
 
 from ingle._importer.snapshot.parts import (
     ArrayPart,
@@ -38,7 +39,7 @@ from ingle._importer.text import join_path
 # A model may refer to these, but what changes inside them is not its state.
 _OUTSIDE = (
     *(types.ModuleType, types.FunctionType, logging.Logger, torch.Tensor, torch.SymInt),
-    *(torch._ops.OperatorBase, torch._ops.OpOverloadPacket, torch.library.CustomOpDef),
+    *(torch._ops.OperatorBase, torch._ops.OpOverloadPacket, CustomOpDef),
 )
 # Dictionaries whose entries read as attributes of the module that has them.
 REGISTRIES = ("_parameters", "_buffers", "_modules")
