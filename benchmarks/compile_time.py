@@ -1,21 +1,19 @@
 """Times ingle-compile from IR to a library, and how that grows with a model's depth."""
 
-import argparse
 import statistics
 import subprocess
 import tempfile
 import time
 from functools import partial
-from pathlib import Path
 
 import torch
 from models import MODELS, Case
 from stack import Stack
-from timing import describe_machine, positive, print_table, take_turns
+from timing import TOOLS, describe_machine, make_parser, positive, print_table, take_turns
 
 import ingle
 
-INGLE_COMPILE = Path(ingle.__file__).parent / "bin" / "ingle-compile"
+INGLE_COMPILE = TOOLS / "ingle-compile"
 
 
 def make_stack(layers: int) -> Case:
@@ -32,9 +30,7 @@ def time_compiler(text: str) -> float:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter
-    )
+    parser = make_parser(__doc__)
     add = parser.add_argument
     add("--models", nargs="*", choices=MODELS, default=["resnet50", "bert-base"], help="to compile")
     add("--layers", nargs=2, type=positive, default=[4, 40], help="of the two transformers")

@@ -21,7 +21,7 @@ import transformers
 from bandwidth import find_best_reader
 from generate_text import MODEL, describe_methods
 from stateful_llama import Config, StatefulLlama
-from timing import Engine, check, describe_machine, positive, print_table, take_turns
+from timing import Engine, check, describe_machine, make_parser, positive, print_table, take_turns
 
 import ingle
 
@@ -143,9 +143,7 @@ def measure_accuracy(model: ingle.Model, passages: torch.Tensor, expected: torch
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter
-    )
+    parser = make_parser(__doc__)
     add = parser.add_argument
     add("--precision", choices=["int8"], help="measure at this precision as well")
     add("--threads", type=positive, default=2, help="for each engine")

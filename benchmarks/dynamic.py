@@ -1,11 +1,10 @@
 """Times a text model with a dynamic batch and length against its static build, in one run."""
 
-import argparse
 import time
 
 import torch
 from models import MODELS, TOKENS, Inputs
-from timing import Engine, check, describe_setup, median_seconds, positive
+from timing import Engine, check, describe_setup, make_parser, median_seconds, positive, print_table
 
 import ingle
 
@@ -19,9 +18,7 @@ def compile_timed(
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter
-    )
+    parser = make_parser(__doc__)
     parser.add_argument(
         "--model",
         choices=["bert-base", "minilm", "distilgpt2"],
@@ -39,6 +36,7 @@ def main() -> None:
     axes = {0: torch.export.Dim("batch", min=1), 1: torch.export.Dim("length", min=1, max=512)}
     static, static_seconds = compile_timed(module, inputs, None, options.threads)
     dynamic, dynamic_seconds = compile_timed(module, inputs, (axes, axes), options.threads)
+    compiling = static_seconds, dynamic_seconds
     engines = [
         Engine("Static", [lambda: static(*inputs)]),
         Engine("Dynamic", [lambda: dynamic(*inputs)]),
@@ -49,12 +47,12 @@ def main() -> None:
     seconds = median_seconds(engines, options.rounds)
 
     print(f"{describe_setup(options)}\n")
-    print(f"| `{options.model}`, {TOKENS} tokens | Static | Dynamic | Ratio |\n|---|---|---|---|")
-    print(f"| Call | {seconds[0] * 1e3:.2f} ms | {seconds[1] * 1e3:.2f} ms | ", end="")
-    print(f"{seconds[1] / seconds[0]:.2f} |")
-    print(f"| Compile | {static_seconds:.1f} s | {dynamic_seconds:.1f} s | ", end="")
-    print(f"{dynamic_seconds / static_seconds:.2f} |")
-    print(f"| Relative error | {errors[0]:.1e} | {errors[1]:.1e} | |")
+    rows = [
+        ["Call", *(f"{s * 1e3:.2f} ms" for s in seconds), f"{seconds[1] / seconds[0]:.2f}"],
+        ["Compile", *(f"{s:.1f} s" for s in compiling), f"{compiling[1] / compiling[0]:.2f}"],
+        ["Relative error", *(f"{error:.1e}" for error in errors), ""],
+    ]
+    print_table([f"`{options.model}`, {TOKENS} tokens", "Static", "Dynamic", "Ratio"], rows)
 
 
 if __name__ == "__main__":

@@ -15,7 +15,16 @@ from pathlib import Path
 import torch
 from models import MODELS, SETS
 from peers import AVX2, AVX2_VARIABLES, PEERS, Workload
-from timing import Engine, check, describe_setup, find_error, median_seconds, positive, print_table
+from timing import (
+    Engine,
+    check,
+    describe_setup,
+    find_error,
+    make_parser,
+    median_seconds,
+    positive,
+    print_table,
+)
 
 import ingle
 
@@ -126,9 +135,7 @@ def print_details(results: list[Result]) -> None:
 
 
 def parse_options() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter
-    )
+    parser = make_parser(__doc__)
     add = parser.add_argument
     add("--models", nargs="+", choices=[*SETS, *MODELS], default=["main"], help="sets or models")
     add("--peers", nargs="*", choices=PEERS, default=list(PEERS), help="what to time beside Ingle")

@@ -3,15 +3,14 @@
 import argparse
 import subprocess
 import tempfile
-from pathlib import Path
 
 import torch
 from models import MODELS, Inputs
 from safetensors.torch import save_model
+from timing import TOOLS
 
 import ingle
 
-TOOLS = Path(ingle.__file__).parent / "bin"
 DOT_TARGET = "x86-64-v4+bf16"
 PLAIN_TARGET = "x86-64-v3"
 

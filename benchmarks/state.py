@@ -9,6 +9,7 @@ import time
 from pathlib import Path
 
 import torch
+from timing import TOOLS, positive
 
 import ingle
 
@@ -77,8 +78,9 @@ def measure_forks() -> None:
     model = ingle.compile(History().eval(), inputs, threads=1)
     with tempfile.TemporaryDirectory() as folder:
         model.save(folder)
-        tool = Path(ingle.__file__).parent / "bin" / "ingle-run"
-        description = subprocess.check_output([tool, "--describe", folder], text=True)
+        description = subprocess.check_output(
+            [TOOLS / "ingle-run", "--describe", folder], text=True
+        )
     state, workspace, weights = (
         int(re.findall(rf"^ *{label}.* (\d+) bytes", description, re.MULTILINE)[0])
         for label in ("state", "workspace", "weights")
@@ -102,7 +104,7 @@ def measure_forks() -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=15)
+    parser.add_argument("--rounds", type=positive, default=15)
     torch.manual_seed(0)
     time_rows(parser.parse_args().rounds)
     measure_forks()

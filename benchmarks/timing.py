@@ -13,6 +13,9 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
+import ingle
+
+TOOLS = Path(ingle.__file__).parent / "bin"
 TOLERANCE = 1e-4
 # Idle workers spin for a while, and would take the cores from the next engine.
 PAUSE_SECONDS = 0.3
@@ -84,6 +87,13 @@ def median_seconds(engines: list[Engine], rounds: int) -> list[float]:
     calls = [call for engine in engines for call in engine.calls]
     samples = dict(zip(calls, take_turns(list(map(make_turn, calls)), rounds), strict=True))
     return [min(statistics.median(samples[call]) for call in engine.calls) for engine in engines]
+
+
+def make_parser(description: str | None) -> argparse.ArgumentParser:
+    """One whose help shows the defaults."""
+    return argparse.ArgumentParser(
+        description=description, formatter_class=argparse.ArgumentDefaultsHelpFormatter
+    )
 
 
 def positive(text: str) -> int:

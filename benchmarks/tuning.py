@@ -1,20 +1,17 @@
 """Tunes a model, and then times its default and its tuned build in one run."""
 
-import argparse
 import tempfile
 from pathlib import Path
 
 import torch
-from latency import Engine, check, describe_setup, median_seconds, positive
 from models import MODELS
+from timing import Engine, check, describe_setup, make_parser, median_seconds, positive, print_table
 
 import ingle
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter
-    )
+    parser = make_parser(__doc__)
     parser.add_argument("--model", choices=MODELS, default="resnet18", help="to tune")
     parser.add_argument("--budget", type=float, default=120, help="seconds for the search")
     parser.add_argument("--records", type=Path, help="a file to continue and to keep")
@@ -45,11 +42,12 @@ def main() -> None:
     seconds = median_seconds(engines, options.rounds)
 
     print(f"{describe_setup(options)}\n\n{report}\n")
-    print(f"| `{options.model}`, {options.budget:g} s of search | Default | Tuned | Gain |")
-    print("|---|---|---|---|")
-    print(f"| Call | {seconds[0] * 1e3:.2f} ms | {seconds[1] * 1e3:.2f} ms | ", end="")
-    print(f"{seconds[0] / seconds[1]:.3f} |")
-    print(f"| Relative error | {errors[0]:.1e} | {errors[1]:.1e} | |")
+    rows = [
+        ["Call", *(f"{s * 1e3:.2f} ms" for s in seconds), f"{seconds[0] / seconds[1]:.3f}"],
+        ["Relative error", *(f"{error:.1e}" for error in errors), ""],
+    ]
+    title = f"`{options.model}`, {options.budget:g} s of search"
+    print_table([title, "Default", "Tuned", "Gain"], rows)
 
 
 if __name__ == "__main__":

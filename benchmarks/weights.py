@@ -17,13 +17,14 @@ import torch
 from models import MODELS
 from safetensors.torch import save_file
 from stack import Stack
+from timing import TOOLS
 
 import ingle
 
 MB = 10**6
 THREADS = 2
 HERE = Path(__file__).parent
-INGLE_RUN = Path(ingle.__file__).parent / "bin" / "ingle-run"
+INGLE_RUN = TOOLS / "ingle-run"
 
 
 def peak_of_family(command: Sequence[str | Path]) -> int:
