@@ -1,5 +1,6 @@
 """Helpers for all the Python tests, which import them with `from conftest import ...`."""
 
+import atexit
 import copy
 import functools
 import gc
@@ -29,6 +30,8 @@ TOLERANCES = {torch.float64: 1e-10, torch.float32: 1e-5, torch.float16: 2e-3, to
 def pytest_collection_finish():
     # Each full collection would otherwise walk every object of torch and transformers.
     gc.freeze()
+    # Triton, which parts of torch import, would report what that keeps alive as leaks.
+    atexit.register(gc.unfreeze)
 
 
 @pytest.fixture(autouse=True)

@@ -1,8 +1,6 @@
 """Puts the samples of one of PyTorch's OpInfo entries through Ingle, and judges the results."""
 
-import atexit
 import copy
-import gc
 import itertools
 import random
 import warnings
@@ -14,9 +12,6 @@ from torch.testing._internal.common_methods_invocations import op_db
 from torch.utils._pytree import tree_flatten, tree_unflatten
 
 import ingle
-
-# The samples import Triton, which would report what `gc.freeze` keeps alive as leaks.
-atexit.register(gc.unfreeze)
 
 # The jiterator entries run only on a GPU, whatever they declare.
 ENTRIES = {op.full_name: op for op in op_db if not op.name.startswith("jiterator")}
