@@ -51,7 +51,8 @@ static void showToProfilers(void *handle, const Segment &code, int original,
     throwSystemError("cannot load");
 }
 
-Library::Image::Image(const std::string &originalPath) {
+Library::Image::Image(const std::string &originalPath,
+                      const std::optional<std::string> &wanted) {
   MappedFile original(originalPath);
   ElfFile file =
       withContext(originalPath, [&] { return ElfFile(original.bytes()); });
@@ -62,7 +63,7 @@ Library::Image::Image(const std::string &originalPath) {
   copy.write(originalPath, 0, original.bytes());
   // No other library has this path for as long as `copy` stays open.
   path = copy.getAlias();
-  if (!file.isNative())
+  if (!file.isNative() || wanted.value_or(digest) != digest)
     return;
   handle = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (!handle) {
@@ -105,7 +106,9 @@ static Description describeUnloaded(const MappedFile &image) {
   return readDescription(library);
 }
 
-Library::Library(const std::string &path) : image(path) {
+Library::Library(const std::string &path,
+                 const std::optional<std::string> &wanted)
+    : image(path, wanted) {
   parsed = withContext(path, [&] {
     if (!image.handle)
       return describeUnloaded(mapImage());

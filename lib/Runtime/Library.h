@@ -14,8 +14,12 @@ namespace ingle::runtime {
 class Library {
 public:
   /// Runs none of the library's functions, so any target will do. One for
-  /// another architecture is only read, and has no entry points.
-  explicit Library(const std::string &path);
+  /// another architecture is only read, and has no entry points. So is one that
+  /// lacks the `wanted` digest, since the loader may die on a damaged file.
+  explicit Library(const std::string &path,
+                   const std::optional<std::string> &wanted = std::nullopt);
+  /// Only reads it.
+  static Library read(const std::string &path) { return Library(path, ""); }
   /// Stands for code that is part of this process.
   explicit Library(const abi::Linked &linked);
 
@@ -32,7 +36,8 @@ public:
 private:
   struct Image {
     Image() = default;
-    explicit Image(const std::string &originalPath);
+    Image(const std::string &originalPath,
+          const std::optional<std::string> &wanted);
     ~Image();
 
     Descriptor copy;

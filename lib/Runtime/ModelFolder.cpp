@@ -17,6 +17,16 @@ static fs::path getPreviousLibrary(const std::string &folder) {
   return fs::path(folder) / (std::string(kLibraryFileName) + ".previous");
 }
 
+std::optional<std::string>
+runtime::findWantedDigest(const std::string &folder) try {
+  SafetensorsFile weights(fs::path(folder) / kWeightsFileName);
+  if (weights.metadata.at(kFormatKey) != kFormatVersion)
+    return std::nullopt;
+  return weights.metadata.at(kLibraryKey);
+} catch (const std::exception &) {
+  return std::nullopt;
+}
+
 /// Whether a save has set the library aside, and not yet replaced its weights.
 static bool isHalfReplaced(const std::string &folder) {
   std::error_code ignored;
@@ -25,9 +35,8 @@ static bool isHalfReplaced(const std::string &folder) {
   if (!fs::exists(fs::path(folder) / kLibraryFileName, ignored))
     return true;
   try {
-    return SafetensorsFile(fs::path(folder) / kWeightsFileName)
-               .metadata.at(kLibraryKey) ==
-           Library(getPreviousLibrary(folder)).digest();
+    return findWantedDigest(folder) ==
+           Library::read(getPreviousLibrary(folder)).digest();
   } catch (const std::exception &) {
     return false;
   }
@@ -59,7 +68,7 @@ void runtime::endReplacing(const std::string &folder) noexcept {
 std::optional<std::string> runtime::readDigest(const std::string &libraryPath,
                                                std::string &digest) noexcept {
   try {
-    digest = Library(libraryPath).digest();
+    digest = Library::read(libraryPath).digest();
     return std::nullopt;
   } catch (const std::exception &error) {
     return error.what();

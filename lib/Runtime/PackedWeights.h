@@ -3,6 +3,8 @@
 #ifndef INGLE_LIB_RUNTIME_PACKEDWEIGHTS_H
 #define INGLE_LIB_RUNTIME_PACKEDWEIGHTS_H
 
+#include <string_view>
+
 namespace ingle::runtime {
 
 /// Keys in the metadata of a saved model's weights.safetensors.
@@ -18,6 +20,11 @@ inline constexpr const char *kFormatVersion = "1";
 inline constexpr const char *kConstantPrefix = "__constant__.";
 /// Before the name of a state whose first value came from a checkpoint.
 inline constexpr const char *kStatePrefix = "__state__.";
+
+/// The last tensor and its bytes. A copy that set the file's length and then
+/// stopped has zeros there.
+inline constexpr const char *kEndName = "__padding__.end";
+inline constexpr std::string_view kEndMark = "IngleEnd";
 
 } // namespace ingle::runtime
 

@@ -20,7 +20,8 @@ class Output {
 public:
   Output(const PendingFile &file, std::span<const TensorInfo> tensors,
          const Metadata &metadata, const Progress &progress)
-      : writer(file, tensors, metadata), progress(progress) {
+      : writer(file, addEnd(tensors), metadata), progress(progress) {
+    writer.write(tensors.size(), std::as_bytes(std::span(kEndMark)));
     for (const TensorInfo &info : tensors)
       total += info.byteSize();
   }
@@ -39,6 +40,12 @@ public:
   }
 
 private:
+  static std::vector<TensorInfo> addEnd(std::span<const TensorInfo> tensors) {
+    std::vector<TensorInfo> all(tensors.begin(), tensors.end());
+    all.push_back({kEndName, DType::get("uint8"), {kEndMark.size()}});
+    return all;
+  }
+
   SafetensorsWriter writer;
   const Progress &progress;
   uint64_t done = 0, total = 0;

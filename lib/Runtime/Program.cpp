@@ -55,13 +55,29 @@ findWeights(const Function &function, const StoredTensors &tensors) {
   return parts;
 }
 
+static void checkEnd(const SafetensorsFile &weights) {
+  auto end = weights.tensors.find(kEndName);
+  if (end == weights.tensors.end())
+    return;
+  std::string found(kEndMark.size(), 0);
+  if (end->second.bytes.size() == found.size())
+    weights.file.read(end->second.bytes,
+                      reinterpret_cast<std::byte *>(found.data()));
+  if (found != kEndMark)
+    throw Error("its end is damaged, as when a copy stops early; copy or "
+                "compile the model again");
+}
+
 /// Null for a checkpoint of that name, if other weights are to be packed.
 static std::unique_ptr<SafetensorsFile>
 openWeights(const Library &library, const std::string &path, bool hasSource) {
   auto weights = std::make_unique<SafetensorsFile>(path);
   if (hasSource && !weights->metadata.contains(kFormatKey))
     return nullptr;
-  withContext(path, [&] { checkPair(library, weights->metadata); });
+  withContext(path, [&] {
+    checkPair(library, weights->metadata);
+    checkEnd(*weights);
+  });
   return weights;
 }
 
@@ -83,7 +99,12 @@ static std::unique_ptr<SafetensorsFile> packAnew(const PackingJob &job) {
 Program::Program(const std::string &folder, const Originals &originals,
                  const Progress &progress, bool mayBeForeign) {
   std::string libraryPath = findLibrary(folder);
-  library = std::make_unique<Library>(libraryPath);
+  std::optional<std::string> wanted = findWantedDigest(folder);
+  library = std::make_unique<Library>(libraryPath, wanted);
+  if (wanted && *wanted != library->digest())
+    throw Error((fs::path(folder) / kWeightsFileName).string() +
+                ": was packed for another library, or else " + libraryPath +
+                " is damaged; keep the files of a model together");
   try {
     start();
   } catch (const Error &error) {
@@ -233,12 +254,5 @@ void Program::save(const std::string &folder) const {
 }
 
 Description runtime::describeModel(const std::string &folder) {
-  Description description = Library(findLibrary(folder)).description();
-  for (Function &method : description.methods)
-    method.entryPoint = nullptr;
-  if (description.prepare)
-    description.prepare->entryPoint = nullptr;
-  if (description.initializer)
-    description.initializer->entryPoint = nullptr;
-  return description;
+  return Library::read(findLibrary(folder)).description();
 }

@@ -8,6 +8,8 @@
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/InitLLVM.h"
 
+#include <csignal>
+
 namespace cl = llvm::cl;
 
 /// Every op that has a lowering has a record in the torch dialect.
@@ -25,6 +27,8 @@ int main(int argc, char **argv) {
   llvm::InitLLVM init(argc, argv);
   llvm::setBugReportMsg("This is a bug in Ingle. Please report it with the "
                         "input and the lines below.\n");
+  // A write past `ulimit -f` then fails like any other.
+  std::signal(SIGXFSZ, SIG_IGN);
 
   cl::OptionCategory category("Options");
   cl::opt<std::string> input(cl::Positional, cl::Required,

@@ -45,8 +45,16 @@ int main(int argc, char **argv) {
       mlir::openOutputFile(output, &error);
   if (!file)
     orExit(llvm::createStringError(error));
-  if (failed(
-          mlir::MlirOptMain(file->os(), std::move(source), registry, config)))
+  mlir::LogicalResult result =
+      mlir::MlirOptMain(file->os(), std::move(source), registry, config);
+  file->os().flush();
+  if (file->os().has_error()) {
+    llvm::errs() << "ingle-opt: error: cannot write '" << output
+                 << "': " << file->os().error().message() << "\n";
+    file->os().clear_error();
+    return 1;
+  }
+  if (failed(result))
     return 1;
   file->keep();
   return 0;

@@ -216,6 +216,8 @@ int main(int argc, char **argv) try {
     describe(describeModel(options.folder));
   else
     run(options);
+  if (std::fflush(stdout) != 0 || std::ferror(stdout))
+    throwSystemError("standard output: cannot write");
   return 0;
 } catch (const std::exception &error) {
   std::fprintf(stderr, "ingle-run: error: %s\n", error.what());

@@ -23,6 +23,10 @@ inline constexpr const char *kHostPrepareFileName = "prepare.so";
 /// The path of the folder's library: model.so, unless a save was cut short.
 std::string findLibrary(const std::string &folder);
 
+/// The digest of the library that the folder's weights were packed for, if they
+/// can be read and say so.
+std::optional<std::string> findWantedDigest(const std::string &folder);
+
 /// Between these, rename a new library into the folder, and then its weights.
 [[nodiscard]] std::error_code
 beginReplacing(const std::string &folder) noexcept;

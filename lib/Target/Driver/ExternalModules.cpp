@@ -2,17 +2,21 @@
 
 #include "ExternalModules.h"
 
+#include "ingle/Support/Conventions.h"
+
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/IR/Diagnostics.h"
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/ADT/StringSet.h"
 #include "llvm/Object/Archive.h"
-#include "llvm/Object/ObjectFile.h"
+#include "llvm/Object/ELFObjectFile.h"
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
 #include "llvm/Support/Program.h"
 #include "llvm/Support/StringSaver.h"
 #include "llvm/TargetParser/Triple.h"
+
+#include <map>
 
 using namespace mlir;
 using namespace ingle;
@@ -41,7 +45,9 @@ static llvm::Error compileC(StringRef source, StringRef object) {
     return llvm::createStringError(
         "there is no C compiler '" + command[0] +
         "'; name one in CC, or give an object that was built with -fPIC");
-  command.insert(command.begin() + 1, "-O2");
+  // Before the user's flags, so that they win, and after a launcher's command.
+  auto isFlag = [](StringRef word) { return word.starts_with("-"); };
+  command.insert(llvm::find_if(command, isFlag), "-O2");
   command.append({"-fPIC", "-idirafter", saver.save(findHeaders()), "-c",
                   source, "-o", object});
 
@@ -56,16 +62,17 @@ static llvm::Error compileC(StringRef source, StringRef object) {
   return llvm::createStringError(command[0] + " failed:\n" + failure);
 }
 
+namespace {
+/// What a user's file defines: for each global symbol, whether it is code.
+using Definitions = llvm::StringMap<bool>;
+} // namespace
+
 /// The linker would take any other file for a script.
-static llvm::Error checkObject(StringRef path,
-                               const TargetDescription &target) {
-  auto file = llvm::object::createBinary(path);
-  if (file && isa<llvm::object::Archive>(file->getBinary()))
-    return llvm::Error::success();
-  auto *object =
-      file ? dyn_cast<llvm::object::ObjectFile>(file->getBinary()) : nullptr;
-  llvm::consumeError(file.takeError());
-  if (!object || !object->isELF() || !object->isRelocatableObject())
+static llvm::Error readObject(const llvm::object::Binary *file,
+                              const TargetDescription &target,
+                              Definitions &definitions) {
+  auto *object = dyn_cast_if_present<llvm::object::ELFObjectFileBase>(file);
+  if (!object || !object->isRelocatableObject())
     return llvm::createStringError(
         "it is not an ELF object, a static library, or a file that ends in .c");
   llvm::Triple::ArchType wanted = llvm::Triple(target.triple).getArch();
@@ -74,21 +81,78 @@ static llvm::Error checkObject(StringRef path,
         "its code is for " + llvm::Triple::getArchTypeName(object->getArch()) +
         ", not for " + llvm::Triple::getArchTypeName(wanted) +
         "; build it with a cross compiler, or name one in CC");
+  for (llvm::object::ELFSymbolRef symbol : object->symbols()) {
+    StringRef name;
+    llvm::object::section_iterator section = object->section_end();
+    if (llvm::Error error = symbol.getName().moveInto(name))
+      return error;
+    if (llvm::Error error = symbol.getSection().moveInto(section))
+      return error;
+    if (symbol.getBinding() != llvm::ELF::STB_LOCAL &&
+        section != object->section_end())
+      definitions[name] = section->isText();
+  }
   return llvm::Error::success();
+}
+
+static llvm::Error readModule(StringRef path, const TargetDescription &target,
+                              Definitions &definitions) {
+  auto file = llvm::expectedToOptional(llvm::object::createBinary(path));
+  llvm::object::Binary *binary = file ? file->getBinary() : nullptr;
+  auto *archive = dyn_cast_if_present<llvm::object::Archive>(binary);
+  if (!archive)
+    return readObject(binary, target, definitions);
+  llvm::Error damage = llvm::Error::success();
+  for (const llvm::object::Archive::Child &member : archive->children(damage)) {
+    auto object = member.getAsBinary();
+    if (llvm::Error error = object
+                                ? readObject(object->get(), target, definitions)
+                                : object.takeError())
+      return llvm::joinErrors(std::move(error), std::move(damage));
+  }
+  return damage;
 }
 
 static llvm::Expected<std::string> buildModule(StringRef path,
                                                const TargetDescription &target,
-                                               const std::string &spare) {
+                                               const std::string &spare,
+                                               Definitions &definitions) {
   if (std::error_code error = fs::access(path, fs::AccessMode::Exist))
     return llvm::errorCodeToError(error);
   bool isC = path.ends_with(".c");
   if (llvm::Error error = isC ? compileC(path, spare) : llvm::Error::success())
     return error;
   std::string object = isC ? spare : path.str();
-  if (llvm::Error error = checkObject(object, target))
+  if (llvm::Error error = readModule(object, target, definitions))
     return error;
   return object;
+}
+
+using DefinitionsByFile = std::map<std::string, Definitions>;
+
+/// The linker would take the first of two archives, or data for a function.
+static LogicalResult verifyCallee(LLVM::LLVMFuncOp callee,
+                                  const DefinitionsByFile &files) {
+  auto refuse = [&] {
+    return emitModelError(callee.getLoc())
+           << "cannot call the C function '" << callee.getName() << "': ";
+  };
+  const std::string *definer = nullptr;
+  for (const auto &[path, definitions] : files) {
+    auto found = definitions.find(callee.getName());
+    if (found == definitions.end())
+      continue;
+    if (definer)
+      return refuse() << "both '" << *definer << "' and '" << path
+                      << "' define it; rename one";
+    if (!found->second)
+      return refuse() << "in '" << path << "' it is a variable";
+    definer = &path;
+  }
+  if (!definer)
+    return refuse() << "no external module defines it; it must not be static, "
+                       "and in C++ it must be extern \"C\"";
+  return success();
 }
 
 FailureOr<SmallVector<std::string>>
@@ -97,14 +161,13 @@ ingle::buildExternalModules(ModuleOp module, StringRef input,
                             StringRef scratch) {
   SmallVector<std::string> objects;
   Attribute attr = module->getAttr(kModuleList);
-  if (!attr)
-    return objects;
-  auto files = dyn_cast<ArrayAttr>(attr);
+  auto files = attr ? dyn_cast<ArrayAttr>(attr)
+                    : ArrayAttr::get(module.getContext(), {});
   if (!files || !llvm::all_of(files, llvm::IsaPred<StringAttr>))
     return emitError(module.getLoc())
            << kModuleList << " is not an array of strings";
 
-  llvm::StringSet<> seen;
+  DefinitionsByFile definitions;
   for (StringRef file : files.getAsValueRange<StringAttr>()) {
     // An absolute path cannot be taken for a flag.
     SmallString<128> path(llvm::sys::path::is_absolute(file)
@@ -113,18 +176,25 @@ ingle::buildExternalModules(ModuleOp module, StringRef input,
     llvm::sys::path::append(path, file);
     std::ignore = fs::make_absolute(path);
     llvm::sys::path::remove_dots(path);
-    if (!seen.insert(path).second)
+    auto [entry, isNew] = definitions.try_emplace(path.str().str());
+    if (!isNew)
       continue;
     llvm::Expected<std::string> object =
         buildModule(path, target,
                     (scratch + "/" + Twine(objects.size()) + "-" +
                      llvm::sys::path::stem(path).take_front(64) + ".o")
-                        .str());
+                        .str(),
+                    entry->second);
     if (!object)
       return emitError(UnknownLoc::get(module.getContext()))
              << "cannot link '" << path.str().str()
              << "': " << llvm::toString(object.takeError());
     objects.push_back(std::move(*object));
   }
+  for (auto callee : module.getOps<LLVM::LLVMFuncOp>())
+    if (callee.isExternal() &&
+        callee.getVisibility_() == LLVM::Visibility::Hidden &&
+        failed(verifyCallee(callee, definitions)))
+      return failure();
   return objects;
 }

@@ -2,6 +2,7 @@
 
 #include "Linker.h"
 
+#include "Files.h"
 #include "ingle/Runtime/ABI.h"
 
 #include "lld/Common/Driver.h"
@@ -11,6 +12,7 @@
 #include "llvm/ObjCopy/ObjCopy.h"
 #include "llvm/Object/ArchiveWriter.h"
 #include "llvm/Object/ObjectFile.h"
+#include "llvm/Support/CrashRecoveryContext.h"
 
 #include <dlfcn.h>
 #include <gnu/lib-names.h>
@@ -30,8 +32,11 @@ static llvm::Error runLinker(const LinkerArguments &arguments) {
     command.push_back(argument.c_str());
   std::string messages;
   llvm::raw_string_ostream stream(messages);
+  // Otherwise a fatal error ends the process, with its message unseen.
+  llvm::CrashRecoveryContext::Enable();
   lld::Result result =
       lld::lldMain(command, stream, stream, {{lld::Gnu, &lld::elf::link}});
+  llvm::CrashRecoveryContext::Disable();
   if (result.retCode != 0)
     return llvm::createStringError(StringRef(messages).trim());
   return llvm::Error::success();
@@ -99,10 +104,9 @@ llvm::Error ingle::linkObjects(const Objects &objects,
                                const std::string &path) {
   // The process could put its own function in the place of an exported one.
   std::string exports = path + ".map";
-  if (llvm::Error error = llvm::writeToOutput(exports, [](raw_ostream &file) {
-        file << "{ global: " << abi::kLibrarySymbol << "; local: *; };\n";
-        return llvm::Error::success();
-      }))
+  if (llvm::Error error =
+          writeFile(exports, "{ global: " + std::string(abi::kLibrarySymbol) +
+                                 "; local: *; };\n"))
     return error;
   LinkerArguments arguments = {"-shared",
                                "--no-undefined",
@@ -117,6 +121,8 @@ llvm::Error ingle::linkObjects(const Objects &objects,
   if (target.triple == lookupTarget("host")->triple) {
     arguments.push_back(findSystemLibrary(LIBM_SO));
     arguments.push_back(findSystemLibrary(LIBC_SO));
+    // For the thread-local variables of external modules.
+    arguments.push_back(findSystemLibrary(LD_SO));
     return runLinker(arguments);
   }
 
@@ -178,7 +184,9 @@ llvm::Error ingle::archiveObjects(const Objects &objects,
           objcopy::executeObjcopyOnBinary(config, *merged->getBinary(), stream))
     return error;
   llvm::NewArchiveMember member(llvm::MemoryBufferRef(bytes, "model.o"));
-  return llvm::writeArchive(path, member, llvm::SymtabWritingMode::NormalSymtab,
-                            llvm::object::Archive::K_GNU,
-                            /*Deterministic=*/true, /*Thin=*/false);
+  auto archive = llvm::writeArchiveToBuffer(
+      member, llvm::SymtabWritingMode::NormalSymtab,
+      llvm::object::Archive::K_GNU, /*Deterministic=*/true, /*Thin=*/false);
+  return archive ? writeFile(path, (*archive)->getBuffer())
+                 : archive.takeError();
 }

@@ -3,6 +3,7 @@
 #include "MachineCode.h"
 
 #include "Builtins.h"
+#include "Files.h"
 
 #include "mlir/IR/Threading.h"
 #include "llvm/AsmParser/Parser.h"
@@ -71,10 +72,7 @@ llvm::Error ingle::writeObject(llvm::Module &module,
   machine->addPassesToEmitFile(passes, stream, nullptr,
                                llvm::CodeGenFileType::ObjectFile);
   passes.run(module);
-  return llvm::writeToOutput(path, [&](raw_ostream &file) {
-    file << object;
-    return llvm::Error::success();
-  });
+  return writeFile(path, object);
 }
 
 /// Gives bitcode, since each thread needs a context of its own.

@@ -5,6 +5,7 @@
 #include "CHeader.h"
 #include "EmbeddedWeights.h"
 #include "ExternalModules.h"
+#include "Files.h"
 #include "Linker.h"
 #include "PTX.h"
 #include "SharedLibrary.h"
@@ -14,6 +15,9 @@
 
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/Support/FileSystem.h"
+
+#include <fcntl.h>
+#include <unistd.h>
 
 using namespace mlir;
 using namespace ingle;
@@ -40,19 +44,25 @@ public:
     SmallString<128> folder(options.outputFolder);
     bool existed = fs::exists(folder);
     llvm::scope_exit cleanUp([&] {
+      if (scratchDescriptor >= 0)
+        close(scratchDescriptor);
       if (!scratch.empty())
         std::ignore = fs::remove_directories(scratch);
       // This fails, as it should, unless the folder is empty.
       if (!existed)
         std::ignore = fs::remove(folder);
     });
-    SmallString<128> created;
     if (failed(check(fs::make_absolute(folder))) ||
         failed(check(fs::create_directories(folder, /*IgnoreExisting=*/true,
                                             fs::all_all))) ||
-        failed(check(fs::createUniqueDirectory(folder + "/.ingle", created))))
+        failed(check(makeScratch(folder))))
       return failure();
-    scratch = created.str();
+    ScopedDiagnosticHandler namer(module.getContext(), [&](Diagnostic &diag) {
+      if (diag.getSeverity() == DiagnosticSeverity::Error &&
+          diag.getLocation() == nowhere)
+        diag.attachNote() << "while writing '" << options.outputFolder << "'";
+      return failure();
+    });
 
     status.setStep("generating machine code");
     TimingScope step =
@@ -60,7 +70,7 @@ public:
     if (failed(embedPTX(module)))
       return failure();
     step.stop();
-    std::string library = inScratch(runtime::kLibraryFileName);
+    std::string library = forLinker(runtime::kLibraryFileName);
     auto externals =
         buildExternalModules(module, options.input, target->getCPU(), scratch);
     if (failed(externals))
@@ -81,8 +91,21 @@ public:
   }
 
 private:
+  std::error_code makeScratch(StringRef folder) {
+    std::string pattern = folder.str() + "/.ingle-XXXXXX";
+    if (!mkdtemp(pattern.data()))
+      return llvm::errnoAsErrorCode();
+    scratch = pattern;
+    scratchDescriptor = open(scratch.c_str(), O_PATH | O_CLOEXEC);
+    return scratchDescriptor < 0 ? llvm::errnoAsErrorCode() : std::error_code();
+  }
+
   std::string inScratch(StringRef file) const {
     return scratch + "/" + file.str();
+  }
+  /// The linker takes each `%` of a path for a place to put a random digit.
+  std::string forLinker(StringRef file) const {
+    return ("/proc/self/fd/" + Twine(scratchDescriptor) + "/" + file).str();
   }
   std::string inFolder(StringRef file) const {
     return options.outputFolder + "/" + file.str();
@@ -107,14 +130,10 @@ private:
     std::string archive = companions.emplace_back("lib" + name.str() + ".a");
     if (llvm::Error error =
             archiveObjects(objects, {header.symbol, header.signature, digest},
-                           target, inScratch(archive)))
+                           target, forLinker(archive)))
       return error;
-    return llvm::writeToOutput(
-        inScratch(companions.emplace_back(name.str() + ".h")),
-        [&](raw_ostream &file) {
-          file << header.text;
-          return llvm::Error::success();
-        });
+    return writeFile(inScratch(companions.emplace_back(name.str() + ".h")),
+                     header.text);
   }
 
   /// Returns whether there was any data to write.
@@ -143,7 +162,8 @@ private:
       Excerpt excerpt{static_cast<unsigned>(prepare - functions.begin()),
                       getDescription(*prepare, host.name)};
       if (failed(writeSharedLibrary(module, host, /*externals=*/{},
-                                    *request.preparePath, timing, excerpt)))
+                                    forLinker(runtime::kHostPrepareFileName),
+                                    timing, excerpt)))
         return failure();
     }
     if (request.isDeferred) {
@@ -195,6 +215,7 @@ private:
   StatusLine &status;
   Location nowhere;
   std::string scratch;
+  int scratchDescriptor = -1;
   /// The files that go into the folder beside the library and the weights.
   SmallVector<std::string> companions;
 };

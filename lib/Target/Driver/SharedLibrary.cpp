@@ -63,8 +63,8 @@ ingle::writeSharedLibrary(ModuleOp module, const TargetDescription &target,
   llvm::Expected<Objects> objects =
       writeObjects(module.getContext(), *code, target, path, timing);
   if (!objects)
-    return emitError(nowhere)
-           << "cannot write " << llvm::toString(objects.takeError());
+    return emitError(nowhere) << "cannot write the library: "
+                              << llvm::toString(objects.takeError());
   llvm::append_range(objects->externals, externals);
 
   step = timing.nest("Link");

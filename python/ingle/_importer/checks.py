@@ -28,6 +28,9 @@ def check_module(module: torch.nn.Module) -> None:
                 f"submodule '{path}' is a TorchScript module, but its parent is not; compile "
                 "torch.jit.script of the whole module, or use the module that it was made from"
             )
+    # What ExportedProgram.module() gives has an `eval` that only raises.
+    if module.training and isinstance(module, torch.fx.GraphModule) and "eval" in vars(module):
+        raise Error("this module came from an ExportedProgram; compile the program itself")
     refuse_training([path for path, child in modules.items() if child.training])
     tensors = [(path, *item) for path, child in modules.items() for item in own_tensors(child)]
     check_plain((join_path(path, name), tensor) for path, name, tensor in tensors)
