@@ -6,6 +6,7 @@
 
 #include "ingle/Runtime/Budget.h"
 #include "ingle/Runtime/Error.h"
+#include "ingle/Runtime/Inputs.h"
 #include "ingle/Runtime/Instance.h"
 #include "ingle/Runtime/Profile.h"
 

@@ -23,6 +23,7 @@ add_library(IngleRuntimeCore STATIC
   ElfFile.cpp
   File.cpp
   Floats.cpp
+  Inputs.cpp
   Instance.cpp
   Library.cpp
   Limits.cpp

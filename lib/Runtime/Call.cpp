@@ -273,25 +273,3 @@ void runtime::call(const Function &function, const abi::Buffer *inputs,
   context.stateWritten = callbacks.stateWritten != 0;
   callbacks.checkOutcome(status);
 }
-
-std::string runtime::nameInput(const Function &method, size_t index) {
-  const std::string &name = method.inputs[index].name;
-  return "input " + std::to_string(index) +
-         (name.empty() ? "" : " ('" + name + "')");
-}
-
-void runtime::checkNewValues(const Function &method,
-                             std::span<const DLTensor> inputs,
-                             std::span<const Tensor> results) {
-  for (size_t index = 0; index < results.size(); ++index) {
-    std::optional<size_t> input = method.results[index].writesBack;
-    if (!input)
-      continue;
-    const Tensor &value = results[index];
-    if (!std::ranges::equal(
-            value.shape, std::span(inputs[*input].shape, inputs[*input].ndim)))
-      throw Error("the new value of " + nameInput(method, *input) + " is " +
-                  formatType(value.dtype->name, value.shape) +
-                  ", but an input cannot change its shape");
-  }
-}

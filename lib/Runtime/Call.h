@@ -65,13 +65,6 @@ struct CallContext {
 void call(const Function &function, const abi::Buffer *inputs,
           CallContext &context, WeightSource &source, ResultSink &sink);
 
-/// "input 0 ('x')".
-std::string nameInput(const Function &method, size_t index);
-
-/// Throws unless each result that is written back has its input's shape.
-void checkNewValues(const Function &method, std::span<const DLTensor> inputs,
-                    std::span<const Tensor> results);
-
 } // namespace ingle::runtime
 
 #endif // INGLE_LIB_RUNTIME_CALL_H

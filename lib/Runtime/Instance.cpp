@@ -8,6 +8,7 @@
 #include "StateFile.h"
 #include "ingle/Runtime/Budget.h"
 #include "ingle/Runtime/Error.h"
+#include "ingle/Runtime/Inputs.h"
 
 #include <algorithm>
 #include <cstring>
@@ -16,67 +17,6 @@
 
 using namespace ingle;
 using namespace ingle::runtime;
-
-//===----------------------------------------------------------------------===//
-// Checking tensors
-//===----------------------------------------------------------------------===//
-
-void runtime::checkInputCount(const Function &method, size_t count) {
-  if (count == method.inputs.size())
-    return;
-  std::string list;
-  for (const TensorInfo &info : method.inputs)
-    list += (list.empty() ? " (" : ", ") + info.name +
-            (info.name.empty() ? "" : ": ") + info.formatType();
-  throw Error("expected " + std::to_string(method.inputs.size()) +
-              (method.inputs.size() == 1 ? " input" : " inputs") + list +
-              (list.empty() ? "" : ")") + ", but got " + std::to_string(count));
-}
-
-/// Says why `tensor` is not as `info` describes, or nothing.
-static std::string findFault(const TensorInfo &info, const DLTensor &tensor,
-                             std::optional<int> gpu) {
-  if (std::string fault = findMemoryFault(tensor, gpu); !fault.empty())
-    return fault;
-  std::span<const int64_t> shape(tensor.shape, tensor.ndim);
-  bool hasShape = info.admits(shape);
-  if (!hasShape || !info.dtype->matches(tensor.dtype))
-    return "is " + formatType(formatDType(tensor.dtype), shape) +
-           ", but the model was compiled for " + info.formatType() + "; " +
-           (hasShape ? "convert" : "reshape") +
-           " it, or compile the model for such a tensor";
-  return getDenseSize(tensor) > 0 && !tensor.data ? "has no data" : "";
-}
-
-void runtime::checkInput(const Function &method, size_t index,
-                         const DLTensor &tensor, std::optional<int> gpu) {
-  if (std::string fault = findFault(method.inputs[index], tensor, gpu);
-      !fault.empty())
-    throw Error(nameInput(method, index) + " " + fault);
-}
-
-/// The method was compiled for inputs that are apart, so it would not show a
-/// write through one of them in another, as eager does.
-static void checkWrittenInputs(const Function &method,
-                               std::span<const DLTensor> inputs) {
-  if (method.results.size() == method.outputs.size())
-    return;
-  std::vector<Footprint> footprints(inputs.begin(), inputs.end());
-  for (const Result &result : method.results) {
-    if (!result.writesBack)
-      continue;
-    size_t index = *result.writesBack;
-    auto refuse = [&](const std::string &fault) {
-      throw Error(nameInput(method, index) + " is written by the method, but " +
-                  fault + "; pass a copy");
-    };
-    if (footprints[index].overlapsItself())
-      refuse("some of its elements share memory");
-    for (size_t other = 0; other < inputs.size(); ++other)
-      if (other != index && footprints[index].overlaps(footprints[other]))
-        refuse("shares memory with " + nameInput(method, other));
-  }
-}
 
 //===----------------------------------------------------------------------===//
 // Turns
@@ -319,9 +259,7 @@ std::vector<Tensor> Instance::run(size_t method,
   const Function &function = code->description().methods.at(method);
   return withContext(function.name, [&] {
     checkUsable();
-    checkInputCount(function, inputs.size());
-    for (size_t index = 0; index < inputs.size(); ++index)
-      checkInput(function, index, inputs[index], code->getDevice());
+    checkInputs(function, inputs, code->getDevice());
     checkWrittenInputs(function, inputs);
 
     Turn turn(*this);

@@ -3,6 +3,7 @@
 #include "ingle/Runtime/Profile.h"
 
 #include "ingle/Runtime/Error.h"
+#include "ingle/Runtime/Inputs.h"
 
 #include <algorithm>
 #include <chrono>
@@ -99,9 +100,7 @@ public:
         gpuOptions{.stream = stream, .keepsInputs = true} {
     const Function &function = fork.program().description().methods.at(method);
     withContext(function.name, [&] {
-      checkInputCount(function, inputs.size());
-      for (size_t index = 0; index < inputs.size(); ++index)
-        checkInput(function, index, inputs[index], fork.program().getDevice());
+      checkInputs(function, inputs, fork.program().getDevice());
     });
     for (size_t index = 0; index < inputs.size(); ++index) {
       if (!function.writesInput(index) || fork.program().gpu())

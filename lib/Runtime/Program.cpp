@@ -7,6 +7,7 @@
 #include "PackedWeights.h"
 #include "Packing.h"
 #include "ingle/Runtime/Error.h"
+#include "ingle/Runtime/ModelFolder.h"
 #include "ingle/Runtime/Prepare.h"
 
 #include <algorithm>

@@ -3,6 +3,7 @@
 #include "Npy.h"
 #include "ingle/Runtime/Budget.h"
 #include "ingle/Runtime/Error.h"
+#include "ingle/Runtime/Inputs.h"
 #include "ingle/Runtime/Instance.h"
 #include "ingle/Runtime/Profile.h"
 

@@ -121,14 +121,6 @@ private:
   std::atomic<Resources *> resources = nullptr;
 };
 
-/// Throws unless `method` takes this many inputs.
-void checkInputCount(const Function &method, size_t count);
-
-/// Throws unless `tensor` can be input `index` of `method`, which runs on
-/// `gpu` or else on the CPU.
-void checkInput(const Function &method, size_t index, const DLTensor &tensor,
-                std::optional<int> gpu = std::nullopt);
-
 } // namespace ingle::runtime
 
 #endif // INGLE_RUNTIME_INSTANCE_H

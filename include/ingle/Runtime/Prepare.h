@@ -1,7 +1,7 @@
 //===- Prepare.h - Write the weights of a saved model -----------*- C++ -*-===//
 //
-// The one part of the runtime that the compiler calls (CMake target
-// IngleRuntimeCore). No exception leaves it.
+// The compiler calls this (CMake target IngleRuntimeCore), so no exception
+// leaves it.
 //
 //===----------------------------------------------------------------------===//
 

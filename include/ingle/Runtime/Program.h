@@ -5,7 +5,6 @@
 
 #include "ingle/Runtime/Description.h"
 #include "ingle/Runtime/File.h"
-#include "ingle/Runtime/ModelFolder.h"
 #include "ingle/Runtime/Originals.h"
 
 #include <unordered_map>

@@ -4,6 +4,7 @@
 
 #include "ingle/Runtime/Budget.h"
 #include "ingle/Runtime/Error.h"
+#include "ingle/Runtime/Inputs.h"
 
 #include <algorithm>
 #include <cstring>
