@@ -55,7 +55,15 @@ void ingle::buildToLLVMPipeline(OpPassManager &pm,
   pm.addPass(createMarkSteps());
   pm.addPass(createConvertTEToLoops());
   pm.addPass(lazy::createVerifyReleases());
-  buildLoopsToLLVMPipeline(pm);
+
+  pm.addPass(createPlanWorkspace());
+  pm.addPass(createOutlineWorkItems());
+  pm.addNestedPass<func::FuncOp>(createExpandMath());
+  pm.addPass(createOutlineKernels());
+  pm.addPass(createLowerToABI());
+  pm.addPass(createConvertKernelsToNVVM());
+  pm.addPass(createConvertLibraryToLLVM());
+  pm.addPass(createVerifyLibrary());
 }
 
 namespace {

@@ -1,4 +1,5 @@
 ingle_add_library(IngleSchedule
+  CPURule.cpp
   ExportTasks.cpp
   ExtractTasks.cpp
   GPURule.cpp

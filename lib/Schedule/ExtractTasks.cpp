@@ -1,8 +1,8 @@
 //===- ExtractTasks.cpp - A list of the distinct tasks --------------------===//
 
 #include "TaskHash.h"
-#include "ingle/Dialect/TE/Analysis/Structure.h"
 #include "ingle/Schedule/Passes.h"
+#include "ingle/Support/Conventions.h"
 
 #include "mlir/IR/SymbolTable.h"
 #include "llvm/ADT/MapVector.h"
@@ -28,7 +28,7 @@ struct ExtractTasksPass : ingle::impl::ExtractTasksBase<ExtractTasksPass> {
     SymbolUserMap users(tables, getOperation());
     llvm::MapVector<std::string, Entry, llvm::StringMap<unsigned>> entries;
     for (func::FuncOp task : getOperation().getOps<func::FuncOp>())
-      if (task->hasAttr(te::kTaskAttr))
+      if (task->hasAttr(kTaskAttr))
         entries.try_emplace(hashTask(task), Entry{task.getName()})
             .first->second.count += users.getUsers(task).size();
     for (const auto &[hash, entry] : entries)

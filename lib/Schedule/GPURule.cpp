@@ -75,8 +75,7 @@ static Attribute scheduleTiles(const MatrixProduct &product) {
 
 static Attribute scheduleRows(ArrayRef<ComputeOp> computes) {
   ComputeOp first = computes.front();
-  auto last = cast_if_present<BlockArgument>(getInnermost(first.getIndices()));
-  int64_t axes = last ? last.getArgNumber() + 1 : 0;
+  int64_t axes = countRowAxes(first);
   double rows = std::max(estimateProduct(getExtents(first)), 1.0), length = 0;
   for (ComputeOp compute : computes)
     length = std::max(length, countTerms(compute) / rows);

@@ -4,6 +4,8 @@ ingle_add_library(IngleSupport
   Nesting.cpp
   Source.cpp
   TargetDescription.cpp
+  Types.cpp
+  Walks.cpp
 
   LINK
   ${CMAKE_DL_LIBS}

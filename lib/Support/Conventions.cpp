@@ -37,10 +37,22 @@ std::string ingle::joinModulePaths(Location loc) {
   return llvm::join(paths, " + ");
 }
 
-InFlightDiagnostic ingle::emitModelError(Location loc) {
-  InFlightDiagnostic diag = emitError(loc);
-  if (StringRef path = getModulePath(loc); !path.empty())
+static InFlightDiagnostic withModulePath(InFlightDiagnostic diag,
+                                         Location loc) {
+  if (StringRef path = ingle::getModulePath(loc); !path.empty())
     diag.attachNote() << "in module '" << path << "'";
+  return diag;
+}
+
+InFlightDiagnostic ingle::emitModelError(Location loc) {
+  return withModulePath(emitError(loc), loc);
+}
+
+InFlightDiagnostic ingle::remarkOnMoveToCPU(Location loc) {
+  InFlightDiagnostic diag = withModulePath(emitRemark(loc), loc)
+                            << "this runs on the CPU, since ";
+  diag.attachNote()
+      << "each call copies its operands there, and its results back";
   return diag;
 }
 

@@ -8,8 +8,6 @@
 #ifndef INGLE_LIB_TARGET_ABIBUILDER_H
 #define INGLE_LIB_TARGET_ABIBUILDER_H
 
-#include "FunctionInfo.h"
-
 #include "mlir/Conversion/LLVMCommon/MemRefBuilder.h"
 #include "mlir/Conversion/LLVMCommon/TypeConverter.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -67,18 +65,6 @@ private:
 
   llvm::DenseMap<mlir::Attribute, mlir::LLVM::GlobalOp> data;
 };
-
-/// Replaces a public function by an entry point, once calls pass pointers.
-/// `instance` is the argument that stands for the abi::Instance.
-mlir::FailureOr<mlir::LLVM::LLVMFuncOp>
-buildEntryPoint(ABIBuilder &builder, mlir::func::FuncOp function,
-                mlir::BlockArgument instance, FunctionInfo &info,
-                llvm::ArrayRef<TensorInfo> state);
-
-/// Replaces each te.invoke by a call, and declares the functions. It comes
-/// after the entry points, whose old names are free by then.
-mlir::LogicalResult lowerExternalCalls(ABIBuilder &builder,
-                                       mlir::ModuleOp module);
 
 } // namespace ingle
 

@@ -1,4 +1,5 @@
 ingle_add_library(IngleTarget
+  ABIBuilder.cpp
   ConvertToLLVM.cpp
   ConvertToNVVM.cpp
   DelayChecks.cpp
@@ -8,13 +9,16 @@ ingle_add_library(IngleTarget
   ExpandMath.cpp
   ExternalCalls.cpp
   FunctionInfo.cpp
+  LibraryDescription.cpp
   LowerToABI.cpp
   MarkSteps.cpp
   OutlineKernels.cpp
   OutlineWorkItems.cpp
   PlanWorkspace.cpp
+  SetTarget.cpp
   ShortenLoans.cpp
   VerifyInput.cpp
+  VerifyLibrary.cpp
   Work.cpp
 
   LINK

@@ -4,6 +4,7 @@
 #include "ingle/Runtime/ABI.h"
 #include "ingle/Support/Conventions.h"
 #include "ingle/Support/TargetDescription.h"
+#include "ingle/Support/Walks.h"
 #include "ingle/Target/Passes.h"
 
 #include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
@@ -40,7 +41,6 @@
 
 namespace ingle {
 #define GEN_PASS_DEF_CONVERTLIBRARYTOLLVM
-#define GEN_PASS_DEF_VERIFYLIBRARY
 #include "ingle/Target/Passes.h.inc"
 } // namespace ingle
 
@@ -77,14 +77,6 @@ static LogicalResult convertSpecialCases(ModuleOp module) {
   target.addDynamicallyLegalOp<arith::ExtFOp, arith::TruncFOp>(
       [](Operation *op) { return !isBF16Cast(op); });
   return applyPartialConversion(ops, target, std::move(patterns));
-}
-
-template <typename... Ops>
-static bool hasAnyOf(ModuleOp module) {
-  auto stop = [](Operation *op) {
-    return WalkResult(failure(isa<Ops...>(op)));
-  };
-  return module.walk(stop).wasInterrupted();
 }
 
 static LogicalResult convertToLLVM(ModuleOp module) {
@@ -154,11 +146,11 @@ struct ConvertLibraryToLLVMPass
       return;
     OpPassManager first(ModuleOp::getOperationName());
     // LLVM's powi would call a function that libm does not have.
-    if (hasAnyOf<math::IPowIOp, math::FPowIOp>(module))
+    if (containsOp<math::IPowIOp, math::FPowIOp>(module))
       first.addPass(createConvertMathToFuncs());
     // Among the other patterns, the one for a parallel loop that runs on one
     // thread can fail, and leave its body converted.
-    if (hasAnyOf<scf::ParallelOp>(module))
+    if (containsOp<scf::ParallelOp>(module))
       first.addPass(createSCFToControlFlowPass());
     if ((!first.empty() && failed(runPipeline(first, module))) ||
         failed(convertSpecialCases(module)) || failed(convertToLLVM(module)))
@@ -180,61 +172,7 @@ struct ConvertLibraryToLLVMPass
   }
 };
 
-struct VerifyLibraryPass : ingle::impl::VerifyLibraryBase<VerifyLibraryPass> {
-  void runOnOperation() override {
-    markAllAnalysesPreserved();
-    ModuleOp module = getOperation();
-    auto isLeft = [&](Operation *op) {
-      return op != module && !isa<gpu::GPUModuleOp>(op) &&
-             !isa_and_present<LLVM::LLVMDialect>(op->getDialect()) &&
-             !(op->getName().getDialectNamespace() == "nvvm" &&
-               op->getParentOfType<gpu::GPUModuleOp>());
-    };
-    // Causes come first: what is left around them follows from them.
-    bool converted = isLibrary(module);
-    bool found = report([&](Operation *op) {
-      if (converted)
-        return isLeft(op) && !isa<UnrealizedConversionCastOp>(op);
-      StringRef dialect = op->getName().getDialectNamespace();
-      return dialect == "torch" ||
-             (dialect != "func" && dialect != "lazy" && worksOnTensors(op));
-    });
-    if (found || report(isLeft))
-      return signalPassFailure();
-    if (!converted) {
-      emitError(module.getLoc()) << "the module has no @" << abi::kLibrarySymbol
-                                 << ", which --ingle-lower-to-abi makes";
-      signalPassFailure();
-    }
-  }
-
-  /// Reports the first op of each kind that matches. Returns whether any did.
-  bool report(function_ref<bool(Operation *)> matches) {
-    DenseSet<OperationName> reported;
-    getOperation().walk<WalkOrder::PreOrder>([&](Operation *op) {
-      if (!matches(op))
-        return WalkResult::advance();
-      if (reported.insert(op->getName()).second)
-        emitModelError(op->getLoc())
-            << "cannot compile " << op->getName()
-            << ": no pass lowers it to machine code in this form or place";
-      return WalkResult::skip();
-    });
-    return !reported.empty();
-  }
-};
 } // namespace
-
-void ingle::buildLoopsToLLVMPipeline(OpPassManager &pm) {
-  pm.addPass(createPlanWorkspace());
-  pm.addPass(createOutlineWorkItems());
-  pm.addNestedPass<func::FuncOp>(createExpandMath());
-  pm.addPass(createOutlineKernels());
-  pm.addPass(createLowerToABI());
-  pm.addPass(createConvertKernelsToNVVM());
-  pm.addPass(createConvertLibraryToLLVM());
-  pm.addPass(createVerifyLibrary());
-}
 
 void ingle::registerTargetDependencies(DialectRegistry &registry) {
   registry.insert<ub::UBDialect>();

@@ -1,9 +1,8 @@
 //===- DelayChecks.cpp - Check a GPU's results as late as is safe ---------===//
 
-#include "FunctionInfo.h"
-
 #include "ingle/Dialect/TE/Analysis/Accesses.h"
 #include "ingle/Support/TargetDescription.h"
+#include "ingle/Support/Types.h"
 #include "ingle/Target/Passes.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"

@@ -1,10 +1,12 @@
-//===- DescribeFunctions.cpp - Targets and signatures of functions --------===//
+//===- DescribeFunctions.cpp - The signatures of public functions ---------===//
 
 #include "FunctionInfo.h"
 #include "ingle/Dialect/Lazy/IR/LazyOps.h"
 #include "ingle/Runtime/ABI.h"
 #include "ingle/Support/Conventions.h"
 #include "ingle/Support/TargetDescription.h"
+#include "ingle/Support/Types.h"
+#include "ingle/Support/Walks.h"
 #include "ingle/Target/Passes.h"
 
 #include "mlir/IR/Builders.h"
@@ -16,17 +18,12 @@
 #include <map>
 
 namespace ingle {
-#define GEN_PASS_DEF_SETTARGET
 #define GEN_PASS_DEF_DESCRIBEFUNCTIONS
 #include "ingle/Target/Passes.h.inc"
 } // namespace ingle
 
 using namespace mlir;
 using namespace ingle;
-
-static bool isTorchType(Type type) {
-  return type.getDialect().getNamespace() == "torch";
-}
 
 static std::string showType(const TensorInfo &tensor) {
   std::string text = tensor.dtype + "[";
@@ -67,26 +64,11 @@ static LogicalResult verifyState(ArrayRef<FunctionInfo> functions,
 /// Hashes `prepare` and all that it calls, without locations.
 static std::string getFingerprint(func::FuncOp prepare,
                                   const SymbolTable &symbols) {
-  // Each of these may have been changed on the command line.
-  OpPrintingFlags flags;
-  flags.printGenericOpForm()
-      .useLocalScope()
-      .enableDebugInfo(false)
-      .printNameLocAsPrefix(false)
-      .printUniqueSSAIDs(false)
-      .printValueUsers(false)
-      .skipRegions(false)
-      .elideLargeElementsAttrs(INT64_MAX)
-      .printLargeElementsAttrWithHex();
-
   llvm::BLAKE3 hash;
   SetVector<Operation *> functions;
   functions.insert(prepare);
   for (size_t i = 0; i < functions.size(); ++i) {
-    std::string text;
-    llvm::raw_string_ostream stream(text);
-    functions[i]->print(stream, flags);
-    hash.update(text);
+    hash.update(printForHash(functions[i]));
     functions[i]->walk([&](func::CallOp call) {
       functions.insert(symbols.lookup(call.getCallee()));
     });
@@ -336,34 +318,4 @@ struct DescribeFunctionsPass
   }
 };
 
-struct SetTargetPass : ingle::impl::SetTargetBase<SetTargetPass> {
-  using Base::Base;
-
-  void runOnOperation() override {
-    ModuleOp module = getOperation();
-    FailureOr<TargetDescription> description =
-        lookupTarget(target, module.getLoc());
-    if (failed(description))
-      return signalPassFailure();
-
-    Builder builder(module.getContext());
-    for (auto function : module.getOps<func::FuncOp>()) {
-      if (!function->hasAttr(kTargetAttr))
-        function->setAttr(kTargetAttr,
-                          builder.getStringAttr(function->hasAttr(kPrepareAttr)
-                                                    ? description->getCPU().name
-                                                    : description->name));
-      // A function with a source has given up its weights already.
-      ArrayRef<Type> types = function.getArgumentTypes();
-      if (!function.isPublic() || function->hasAttr(kNumInputsAttr) ||
-          llvm::any_of(types, llvm::IsaPred<lazy::SourceType>) ||
-          llvm::any_of(types, isTorchType))
-        continue;
-      size_t count = types.take_until(llvm::IsaPred<lazy::SinkType>).size();
-      function->setAttr(kNumInputsAttr,
-                        builder.getI64IntegerAttr(
-                            function->hasAttr(kPrepareAttr) ? 0 : count));
-    }
-  }
-};
 } // namespace

@@ -7,9 +7,9 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "FunctionInfo.h"
 #include "ingle/Support/Conventions.h"
 #include "ingle/Support/TargetDescription.h"
+#include "ingle/Support/Types.h"
 #include "ingle/Target/Passes.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -41,11 +41,6 @@ static constexpr float kRounder = 0x1.8p23F;
 /// Their sum is ln 2. The first is short, so its multiples are exact.
 static constexpr float kLn2High = 0.693359375F;
 static constexpr float kLn2Low = -2.12194440e-4F;
-
-static Type withElement(Type type, Type element) {
-  auto vector = dyn_cast<VectorType>(type);
-  return vector ? vector.clone(element) : element;
-}
 
 namespace {
 /// Builds functions of one type: f32, or a vector of it.

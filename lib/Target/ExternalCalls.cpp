@@ -1,6 +1,7 @@
 //===- ExternalCalls.cpp - Calls as ingle-c/External.h states them --------===//
 
-#include "ABIBuilder.h"
+#include "ExternalCalls.h"
+
 #include "ingle-c/External.h"
 #include "ingle/Dialect/TE/IR/TEOps.h"
 #include "ingle/Support/Conventions.h"

@@ -8,7 +8,6 @@
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/IR/Builders.h"
 #include "llvm/ADT/StringSwitch.h"
-#include "llvm/Support/JSON.h"
 
 using namespace mlir;
 using namespace ingle;
@@ -70,10 +69,10 @@ StringRef ingle::getDTypeName(Type element, bool isUnsigned) {
 // The attribute
 //===----------------------------------------------------------------------===//
 
-static StringRef getRole(const FunctionInfo &info) {
-  if (info.isPrepare)
+StringRef FunctionInfo::getRole() const {
+  if (isPrepare)
     return "prepare";
-  return info.isInitializer ? "initializer" : "method";
+  return isInitializer ? "initializer" : "method";
 }
 
 namespace {
@@ -117,7 +116,7 @@ struct FieldReader {
     std::string role = readString(fields, "role");
     info.isPrepare = role == "prepare";
     info.isInitializer = role == "initializer";
-    require(role == getRole(info), "role");
+    require(role == info.getRole(), "role");
     info.target = readString(fields, "target");
     info.inputs = readTensors(fields, "inputs");
     info.weights = readTensors(fields, "weights");
@@ -187,7 +186,7 @@ void ingle::setFunctionInfo(ModuleOp module, ArrayRef<FunctionInfo> functions) {
   for (const FunctionInfo &info : functions) {
     NamedAttrList fields;
     fields.set("name", builder.getStringAttr(info.name));
-    fields.set("role", builder.getStringAttr(getRole(info)));
+    fields.set("role", builder.getStringAttr(info.getRole()));
     fields.set("target", builder.getStringAttr(info.target));
     addTensors(builder, fields, "input", info.inputs);
     addTensors(builder, fields, "weight", info.weights);
@@ -206,72 +205,6 @@ void ingle::setFunctionInfo(ModuleOp module, ArrayRef<FunctionInfo> functions) {
   module->setAttr(kFunctionInfoAttr, builder.getArrayAttr(list));
 }
 
-//===----------------------------------------------------------------------===//
-// The library's description
-//===----------------------------------------------------------------------===//
-
-static std::string toUTF8(StringRef text) {
-  return llvm::json::isUTF8(text) ? text.str() : llvm::json::fixUTF8(text);
-}
-
-static llvm::json::Array toJSON(ArrayRef<TensorInfo> tensors) {
-  llvm::json::Array list;
-  for (const TensorInfo &tensor : tensors) {
-    llvm::json::Object entry{{"name", toUTF8(tensor.name)},
-                             {"dtype", tensor.dtype},
-                             {"shape", llvm::json::Array(tensor.shape)}};
-    if (tensor.writesBack)
-      entry["writes_back"] = *tensor.writesBack;
-    list.push_back(std::move(entry));
-  }
-  return list;
-}
-
-static llvm::json::Array toJSON(ArrayRef<LoanInfo> loans) {
-  llvm::json::Array list;
-  for (const LoanInfo &loan : loans) {
-    llvm::json::Object entry{{"weight", loan.weight}, {"until", loan.until}};
-    if (loan.rows)
-      entry["rows"] = *loan.rows;
-    list.push_back(std::move(entry));
-  }
-  return list;
-}
-
-static llvm::json::Array toJSON(ArrayRef<StepInfo> steps) {
-  llvm::json::Array list;
-  for (const StepInfo &step : steps)
-    list.push_back(llvm::json::Object{{"layer", toUTF8(step.layer)},
-                                      {"kind", toUTF8(step.kind)},
-                                      {"shape", toUTF8(step.shape)},
-                                      {"kernel", toUTF8(step.kernel)}});
-  return list;
-}
-
-FailureOr<llvm::json::Object> ingle::getCheckpointNames(ModuleOp module) {
-  llvm::json::Object object;
-  Attribute attr = module->getAttr(kCheckpointNamesAttr);
-  if (!attr)
-    return object;
-  auto listsStrings = [](NamedAttribute entry) {
-    auto names = dyn_cast<ArrayAttr>(entry.getValue());
-    return names && llvm::all_of(names, llvm::IsaPred<StringAttr>);
-  };
-  auto entries = dyn_cast<DictionaryAttr>(attr);
-  if (!entries || !llvm::all_of(entries, listsStrings))
-    return emitError(module.getLoc())
-           << kCheckpointNamesAttr
-           << " is not a dictionary of lists of strings";
-  for (NamedAttribute entry : entries) {
-    llvm::json::Array names;
-    for (StringRef name :
-         cast<ArrayAttr>(entry.getValue()).getAsValueRange<StringAttr>())
-      names.push_back(toUTF8(name));
-    object[toUTF8(entry.getName())] = std::move(names);
-  }
-  return object;
-}
-
 ArrayRef<TensorInfo> ingle::getState(ArrayRef<FunctionInfo> functions) {
   for (const FunctionInfo &info : functions)
     if (info.isInitializer)
@@ -279,63 +212,6 @@ ArrayRef<TensorInfo> ingle::getState(ArrayRef<FunctionInfo> functions) {
   return {};
 }
 
-std::string ingle::getDescription(ArrayRef<FunctionInfo> functions,
-                                  StringRef cpu, StringRef gpu,
-                                  llvm::json::Object checkpointNames) {
-  std::string fingerprint = "0";
-  llvm::json::Array list;
-  for (const FunctionInfo &info : functions) {
-    if (info.isPrepare)
-      fingerprint = toUTF8(info.fingerprint);
-    list.push_back(llvm::json::Object{{"name", toUTF8(info.name)},
-                                      {"role", getRole(info)},
-                                      {"inputs", toJSON(info.inputs)},
-                                      {"weights", toJSON(info.weights)},
-                                      {"outputs", toJSON(info.outputs)},
-                                      {"workspace_bytes", info.workspaceBytes},
-                                      {"metadata", toUTF8(info.metadata)}});
-    if (!info.isPrepare && !info.weights.empty())
-      list.back().getAsObject()->try_emplace("loans", toJSON(info.loans));
-    if (!info.steps.empty())
-      list.back().getAsObject()->try_emplace("steps", toJSON(info.steps));
-  }
-  llvm::json::Object library{{"target", gpu.empty() ? cpu : gpu},
-                             {"fingerprint", fingerprint},
-                             {"functions", std::move(list)}};
-  if (!gpu.empty())
-    library["host"] = cpu;
-  if (ArrayRef<TensorInfo> state = getState(functions); !state.empty())
-    library["state"] = toJSON(state);
-  if (!checkpointNames.empty())
-    library["checkpoint_names"] = std::move(checkpointNames);
-  std::string text;
-  llvm::raw_string_ostream(text) << llvm::json::Value(std::move(library));
-  return text;
-}
-
-//===----------------------------------------------------------------------===//
-// Stages
-//===----------------------------------------------------------------------===//
-
 bool ingle::isLibrary(ModuleOp module) {
   return module.lookupSymbol<LLVM::GlobalOp>(abi::kLibrarySymbol) != nullptr;
-}
-
-bool ingle::worksOnTensors(Operation *op) {
-  auto hasTensor = [](TypeRange types) {
-    return llvm::any_of(types, llvm::IsaPred<TensorType>);
-  };
-  return hasTensor(op->getOperandTypes()) || hasTensor(op->getResultTypes()) ||
-         llvm::any_of(op->getRegions(), [&](Region &region) {
-           return hasTensor(ValueRange(region.getArguments()));
-         });
-}
-
-bool ingle::containsTensors(Operation *root) {
-  return root
-      ->walk([](Operation *op) {
-        return worksOnTensors(op) ? WalkResult::interrupt()
-                                  : WalkResult::advance();
-      })
-      .wasInterrupted();
 }

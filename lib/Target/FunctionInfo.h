@@ -5,7 +5,6 @@
 
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/BuiltinTypes.h"
-#include "llvm/Support/JSON.h"
 
 #include <optional>
 #include <string>
@@ -72,6 +71,9 @@ struct FunctionInfo {
   /// Known once there is an entry point, and not kept in the attribute.
   std::vector<LoanInfo> loans;
   std::vector<StepInfo> steps;
+
+  /// "prepare", "initializer" or "method".
+  llvm::StringRef getRole() const;
 };
 
 /// The runtime's name for an element type, or "" if it has none.
@@ -91,22 +93,8 @@ void setFunctionInfo(mlir::ModuleOp module,
 /// All state, in the order of abi::Instance::state: that of the initializer.
 llvm::ArrayRef<TensorInfo> getState(llvm::ArrayRef<FunctionInfo> functions);
 
-/// Reads `ingle.checkpoint_names`, if it is there, and reports a malformed one.
-mlir::FailureOr<llvm::json::Object> getCheckpointNames(mlir::ModuleOp module);
-
-/// The JSON by which a library describes itself. `gpu` is empty if it has none.
-std::string getDescription(llvm::ArrayRef<FunctionInfo> functions,
-                           llvm::StringRef cpu, llvm::StringRef gpu = "",
-                           llvm::json::Object checkpointNames = {});
-
 /// Whether the module has the symbol that the runtime looks for.
 bool isLibrary(mlir::ModuleOp module);
-
-/// Whether an op takes or gives a tensor, or has a region that takes one.
-bool worksOnTensors(mlir::Operation *op);
-
-/// Whether that holds for `root` or any op in it.
-bool containsTensors(mlir::Operation *root);
 
 } // namespace ingle
 

@@ -1,10 +1,14 @@
 //===- LowerToABI.cpp - From functions on memrefs to a library ------------===//
 
 #include "ABIBuilder.h"
+#include "EntryPoints.h"
+#include "ExternalCalls.h"
+#include "LibraryDescription.h"
 #include "ingle/Dialect/Lazy/IR/LazyOps.h"
 #include "ingle/Runtime/ABI.h"
 #include "ingle/Support/Conventions.h"
 #include "ingle/Support/TargetDescription.h"
+#include "ingle/Support/Types.h"
 #include "ingle/Target/Passes.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"

@@ -2,9 +2,10 @@
 
 #include "Work.h"
 #include "ingle/Dialect/Lazy/IR/LazyOps.h"
-#include "ingle/Dialect/TE/Analysis/Structure.h"
+#include "ingle/Dialect/TE/IR/TEOps.h"
 #include "ingle/Runtime/ABI.h"
 #include "ingle/Support/Conventions.h"
+#include "ingle/Support/Walks.h"
 #include "ingle/Target/Passes.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -66,9 +67,7 @@ static void markStep(Operation *step, Operation *root, const Work &work) {
 static bool needsMarks(func::FuncOp function) {
   return function.isPublic() && !function->hasAttr(kPrepareAttr) &&
          !function->hasAttr(kInitializerAttr) &&
-         !function
-              .walk([](lazy::BeginStepOp) { return WalkResult::interrupt(); })
-              .wasInterrupted();
+         !containsOp<lazy::BeginStepOp>(function);
 }
 
 namespace {
@@ -76,7 +75,7 @@ struct MarkStepsPass : ingle::impl::MarkStepsBase<MarkStepsPass> {
   void runOnOperation() override {
     llvm::StringMap<std::pair<func::FuncOp, Work>> tasks;
     for (auto task : getOperation().getOps<func::FuncOp>())
-      if (task->hasAttr(te::kTaskAttr) && task.getBody().hasOneBlock())
+      if (task->hasAttr(kTaskAttr) && task.getBody().hasOneBlock())
         // A task that is loops already has no kernel ops to count.
         if (Work work = countWork(task, task.front().back().getOperands());
             !work.kind.empty())

@@ -1,9 +1,11 @@
 //===- OutlineKernels.cpp - Bodies of launches as kernels -----------------===//
 
 #include "ABIBuilder.h"
+#include "FunctionInfo.h"
 
 #include "ingle/Dialect/TE/Analysis/GPUSchedules.h"
 #include "ingle/Support/Conventions.h"
+#include "ingle/Support/Types.h"
 #include "ingle/Target/Passes.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -113,9 +115,7 @@ Value KernelArguments::take(Value value) {
     return builder.clone(*maker)->getResult(0);
   Type type = value.getType();
   if (auto buffer = dyn_cast<MemRefType>(type))
-    return buffer.getLayout().isIdentity() && !buffer.getMemorySpace()
-               ? takeBuffer(value)
-               : nullptr;
+    return isDense(buffer) ? takeBuffer(value) : nullptr;
   return type.isIndex() ||
                  (type.isIntOrFloat() && type.getIntOrFloatBitWidth() <= 64)
              ? takeScalar(value)
@@ -213,7 +213,7 @@ LogicalResult KernelOutliner::outline(gpu::LaunchOp launch,
                         builder.getI32IntegerAttr(1));
   // A task writes only fresh buffers. Those must not be `noalias`, with which
   // LLVM would move their accesses across barriers.
-  if (parent->hasAttr(te::kTaskAttr))
+  if (parent->hasAttr(kTaskAttr))
     for (unsigned index : arguments.readOnly)
       for (StringRef name : {LLVM::LLVMDialect::getNoAliasAttrName(),
                              LLVM::LLVMDialect::getReadonlyAttrName()})

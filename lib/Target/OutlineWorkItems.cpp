@@ -3,6 +3,7 @@
 #include "FunctionInfo.h"
 #include "ingle/Runtime/ABI.h"
 #include "ingle/Support/Conventions.h"
+#include "ingle/Support/Types.h"
 #include "ingle/Target/Passes.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"

@@ -4,6 +4,7 @@
 #include "ingle/Dialect/TE/Analysis/Accesses.h"
 #include "ingle/Runtime/ABI.h"
 #include "ingle/Support/Conventions.h"
+#include "ingle/Support/Types.h"
 #include "ingle/Target/Passes.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -175,8 +176,7 @@ private:
 
   FailureOr<Buffer> analyze(memref::AllocOp alloc) {
     MemRefType type = alloc.getType();
-    if (!type.getLayout().isIdentity() || type.getMemorySpace() ||
-        !type.getElementType().isIntOrIndexOrFloat() ||
+    if (!isDense(type) || !type.getElementType().isIntOrIndexOrFloat() ||
         alloc.getAlignment().value_or(1) > abi::kAlignment)
       return refuse(
           alloc,

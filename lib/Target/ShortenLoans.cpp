@@ -4,8 +4,8 @@
 #include "Work.h"
 #include "ingle/Dialect/Lazy/IR/LazyOps.h"
 #include "ingle/Dialect/TE/Analysis/Accesses.h"
-#include "ingle/Dialect/TE/Analysis/Structure.h"
 #include "ingle/Support/Conventions.h"
+#include "ingle/Support/TargetDescription.h"
 #include "ingle/Target/Passes.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -142,9 +142,8 @@ static SmallVector<OpOperand *> getWeightReads(lazy::GetOp get) {
 func::FuncOp Shortener::getTask(Operation *op) const {
   auto call = dyn_cast<func::CallOp>(op);
   auto callee = call ? symbols.lookup<func::FuncOp>(call.getCallee()) : nullptr;
-  return callee && callee->hasAttr(te::kTaskAttr) && !callee.isExternal()
-             ? callee
-             : nullptr;
+  return callee && callee->hasAttr(kTaskAttr) && !callee.isExternal() ? callee
+                                                                      : nullptr;
 }
 
 /// Loads and tasks make no alias, which would outlive its use.

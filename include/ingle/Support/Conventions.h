@@ -39,6 +39,8 @@ inline constexpr llvm::StringLiteral kHostSlotAttr = "ingle.host_slot";
 inline constexpr llvm::StringLiteral kMetadataAttr = "ingle.metadata";
 /// On a function: it turns the original weights into those that methods read.
 inline constexpr llvm::StringLiteral kPrepareAttr = "ingle.prepare";
+/// On a private function: it is one kernel, and returns fresh tensors.
+inline constexpr llvm::StringLiteral kTaskAttr = "ingle.task";
 /// On the module: each public function's signature and sizes.
 inline constexpr llvm::StringLiteral kFunctionInfoAttr = "ingle.function_info";
 /// On the module: the weights whose data came with the IR, by name.
@@ -62,6 +64,9 @@ std::string joinModulePaths(mlir::Location loc);
 /// Starts an error about the user's model, with a note that names the module.
 /// Unlike Operation::emitError, it shows no IR.
 mlir::InFlightDiagnostic emitModelError(mlir::Location loc);
+
+/// Starts the remark that work leaves the GPU, for the cause to follow.
+mlir::InFlightDiagnostic remarkOnMoveToCPU(mlir::Location loc);
 
 /// Says where an op came from, for errors at run time: "module 'a.fc'
 /// (model.py:4)". Empty if the location says neither.

@@ -14,9 +14,6 @@ namespace ingle {
 #define GEN_PASS_REGISTRATION
 #include "ingle/Target/Passes.h.inc"
 
-/// Lowers described functions on memrefs to a library in the LLVM dialect.
-void buildLoopsToLLVMPipeline(mlir::OpPassManager &pm);
-
 /// Adds the dialects and interfaces that these passes and the translation to
 /// LLVM IR rely on.
 void registerTargetDependencies(mlir::DialectRegistry &registry);

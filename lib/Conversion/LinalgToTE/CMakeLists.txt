@@ -1,5 +1,6 @@
 ingle_add_library(IngleLinalgToTE
   ConvertLinalgToTE.cpp
+  Restater.cpp
   StructuredOps.cpp
   TensorOps.cpp
 

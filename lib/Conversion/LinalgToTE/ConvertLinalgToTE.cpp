@@ -6,6 +6,7 @@
 #include "ingle/Dialect/TE/Analysis/Limits.h"
 #include "ingle/Dialect/TE/IR/TEDialect.h"
 #include "ingle/Support/Conventions.h"
+#include "ingle/Support/Walks.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
@@ -13,7 +14,6 @@
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/DialectResourceBlobManager.h"
-#include "mlir/IR/Iterators.h"
 
 namespace ingle {
 #define GEN_PASS_DEF_CONVERTLINALGTOTE
@@ -157,19 +157,12 @@ LogicalResult FunctionConverter::run() {
   }
 
   function.walk([](cf::AssertOp assertion) {
-    // A message has no values to show.
-    std::string message =
-        llvm::join(llvm::split(assertion.getMsg(), "{}"), "{ }");
     OpBuilder builder(assertion);
-    CheckOp::create(builder, assertion.getLoc(), assertion.getArg(), message,
-                    ValueRange());
+    CheckOp::create(builder, assertion.getLoc(), assertion.getArg(),
+                    escapeBraces(assertion.getMsg()), ValueRange());
     assertion.erase();
   });
-  function.getBody().walk<WalkOrder::PostOrder, ReverseIterator>(
-      [](Operation *op) {
-        if (isOpTriviallyDead(op))
-          op->erase();
-      });
+  eraseUnused(function);
   return success(ok);
 }
 

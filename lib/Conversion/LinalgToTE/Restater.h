@@ -5,6 +5,7 @@
 
 #include "ingle/Dialect/TE/Analysis/Accesses.h"
 
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/Builders.h"
 
 namespace ingle::te {
@@ -37,6 +38,9 @@ public:
   static IndexExprs getVariables(mlir::ValueRange indices,
                                  llvm::ArrayRef<int64_t> extents);
 };
+
+/// Whether it pads with one value, and by constants before each axis.
+bool hasConstantPadding(mlir::tensor::PadOp padded);
 
 /// Starts the error for an op that has no tensor expression.
 mlir::InFlightDiagnostic refuseToRestate(mlir::Operation *op);

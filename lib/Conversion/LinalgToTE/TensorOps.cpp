@@ -2,79 +2,13 @@
 
 #include "Restater.h"
 
-#include "ingle/Support/Conventions.h"
-
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
-#include "mlir/IR/Matchers.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
 using namespace ingle;
 using namespace ingle::te;
-
-InFlightDiagnostic te::refuseToRestate(Operation *op) {
-  return emitModelError(op->getLoc())
-         << "cannot compile " << op->getName().getStringRef() << ": ";
-}
-
-IndexExprs Restater::getVariables(ValueRange indices,
-                                  ArrayRef<int64_t> extents) {
-  IndexExprs variables;
-  for (auto [index, extent] : llvm::zip_equal(indices, extents))
-    variables.push_back(extent == 1 ? 0 : IndexExpr::variable(index, extent));
-  return variables;
-}
-
-Restater::Elements
-Restater::compute(TypeRange types,
-                  function_ref<Elements(const IndexExprs &)> body) {
-  // The callback's builder is this one.
-  auto define = [&](OpBuilder &, Location, ValueRange indices) {
-    return body(getVariables(indices, cast<ShapedType>(types[0]).getShape()));
-  };
-  return ComputeOp::create(*this, types, ValueRange(), define).getResults();
-}
-
-Value Restater::compute(Type type,
-                        function_ref<Value(const IndexExprs &)> body) {
-  return compute(TypeRange(type),
-                 [&](const IndexExprs &at) { return Elements{body(at)}; })[0];
-}
-
-Value Restater::fill(Type type, TypedAttr element) {
-  Value constant = arith::ConstantOp::create(*this, element);
-  return compute(type, [&](const IndexExprs &) { return constant; });
-}
-
-static bool hasConstantPadding(tensor::PadOp padded) {
-  Value value = padded.getConstantPaddingValue();
-  return value && padded.getLow().empty() &&
-         (matchPattern(value, m_Constant()) ||
-          !padded->isAncestor(value.getParentBlock()->getParentOp()));
-}
-
-Value Restater::load(Value tensor, IndexExprs subscripts, Value pad) {
-  if (auto padded = tensor.getDefiningOp<tensor::PadOp>();
-      padded && !pad && hasConstantPadding(padded)) {
-    for (auto [subscript, low] : llvm::zip(subscripts, padded.getStaticLow()))
-      subscript = subscript - low;
-    tensor = padded.getSource();
-    pad = padded.getConstantPaddingValue();
-    if (matchPattern(pad, m_Constant()))
-      pad = clone(*pad.getDefiningOp())->getResult(0);
-  }
-  auto [map, operands] = toAffineMap(getContext(), subscripts);
-  return LoadOp::create(*this, tensor, map, operands, pad);
-}
-
-Value Restater::gather(Value tensor, ValueRange subscripts) {
-  Value zero = arith::ConstantOp::create(
-      *this, getZeroAttr(getElementTypeOrSelf(tensor)));
-  return LoadOp::create(*this, tensor,
-                        getMultiDimIdentityMap(subscripts.size()), subscripts,
-                        zero);
-}
 
 /// The place in the whole tensor of a slice's element.
 template <typename SliceOp>

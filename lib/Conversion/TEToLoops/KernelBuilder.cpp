@@ -3,6 +3,7 @@
 #include "KernelBuilder.h"
 
 #include "ingle/Dialect/TE/Analysis/GPUSchedules.h"
+#include "ingle/Support/Types.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
@@ -21,11 +22,6 @@ Type te::getStoredType(Type element) {
 }
 
 bool te::isVector(Value value) { return isa<VectorType>(value.getType()); }
-
-static Type withElement(Type type, Type element) {
-  auto vector = dyn_cast<VectorType>(type);
-  return vector ? vector.clone(element) : element;
-}
 
 Type te::getBufferType(Type type) {
   auto tensor = dyn_cast<RankedTensorType>(type);

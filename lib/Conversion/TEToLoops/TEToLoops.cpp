@@ -15,6 +15,8 @@
 #include "ingle/Dialect/TE/Analysis/Tiling.h"
 #include "ingle/Dialect/TE/Analysis/Updates.h"
 #include "ingle/Support/Conventions.h"
+#include "ingle/Support/Types.h"
+#include "ingle/Support/Walks.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
@@ -27,11 +29,9 @@
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/Dominance.h"
-#include "mlir/IR/Iterators.h"
 #include "mlir/IR/Threading.h"
 #include "mlir/Transforms/CSE.h"
 #include "mlir/Transforms/LoopInvariantCodeMotionUtils.h"
-#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 namespace ingle {
@@ -68,11 +68,6 @@ static SmallVector<Type> getPassedTypes(TypeRange types, Operation *owner) {
 
 /// The shape of each result of a call that has a dynamic one.
 using CallShapes = DenseMap<Value, Sizes>;
-
-static bool hasTensors(Operation *op) {
-  return llvm::any_of(op->getOperandTypes(), isTensor) ||
-         llvm::any_of(op->getResultTypes(), isTensor);
-}
 
 namespace {
 /// Builds a function's new body beside the old one.
@@ -381,13 +376,7 @@ LogicalResult FunctionLowering::lowerExternal(ExternalOp call) {
 
   Values passed = operands;
   if (builder.drivesGPU()) {
-    InFlightDiagnostic diag = emitRemark(call.getLoc())
-                              << "this runs on the CPU, since "
-                              << call.getOrigin() << " is a C function";
-    if (StringRef path = getModulePath(call.getLoc()); !path.empty())
-      diag.attachNote() << "in module '" << path << "'";
-    diag.attachNote() << "each call copies its operands there, and its results "
-                         "back";
+    remarkOnMoveToCPU(call.getLoc()) << call.getOrigin() << " is a C function";
     passed = moveToHost(operands, numInputs);
   }
   Value status = InvokeOp::create(builder, builder.getI32Type(),
@@ -396,13 +385,10 @@ LogicalResult FunctionLowering::lowerExternal(ExternalOp call) {
                                   ValueRange(passed).drop_front(numInputs));
   status = arith::ExtSIOp::create(builder, builder.getI64Type(), status);
   Value zero = arith::ConstantIntOp::create(builder, 0, 64);
-  // In a check's message, braces stand for a value.
-  SmallVector<StringRef> pieces;
-  call.getOrigin().split(pieces, "{}");
   CheckOp::create(
       builder,
       arith::CmpIOp::create(builder, arith::CmpIPredicate::eq, status, zero),
-      llvm::join(pieces, "{ }") + " failed: its function " +
+      escapeBraces(call.getOrigin()) + " failed: its function " +
           call.getSymbol().str() + " returned {}",
       status);
   if (builder.drivesGPU())
@@ -529,9 +515,7 @@ LogicalResult FunctionLowering::lower(Operation *op) {
       result.setType(getBufferType(result.getType()));
   } else if (isa<scf::IfOp, scf::ForOp, scf::WhileOp>(op)) {
     return lowerRegions(op);
-  } else if (op->walk([](Operation *inner) {
-                 return WalkResult(failure(hasTensors(inner)));
-               }).wasInterrupted()) {
+  } else if (containsOp(op, hasTensors)) {
     return emitModelError(op->getLoc())
            << "cannot compile " << op->getName().getStringRef()
            << " on tensors: state it as a te.compute";
@@ -551,11 +535,7 @@ LogicalResult FunctionLowering::lower(Block &block) {
 static void cleanUp(func::FuncOp function) {
   IRRewriter rewriter(function.getContext());
   auto simplify = [&] {
-    function.getBody().walk<WalkOrder::PostOrder, ReverseIterator>(
-        [](Operation *op) {
-          if (isOpTriviallyDead(op))
-            op->erase();
-        });
+    eraseUnused(function);
     DominanceInfo dominance;
     eliminateCommonSubExpressions(rewriter, dominance, function);
   };
@@ -613,28 +593,23 @@ void FunctionLowering::releaseReturnedWeights(Block &body) {
 }
 
 static Operation *findLastFallible(Block &body) {
-  auto stopIfFallible = [](Operation *op) {
-    return WalkResult(
-        failure(isa<CheckOp, ExternalOp, lazy::GetOp, lazy::SetOp>(op)));
-  };
   for (Operation &op : llvm::reverse(body))
-    if (op.walk(stopIfFallible).wasInterrupted())
+    if (containsOp<CheckOp, ExternalOp, lazy::GetOp, lazy::SetOp>(&op))
       return &op;
   return nullptr;
 }
 
 LogicalResult FunctionLowering::run() {
-  auto checkShapes = [](Operation *op) {
-    return WalkResult(
-        failure(llvm::any_of(op->getResultTypes(), [&](Type type) {
-          return isa<UnrankedTensorType>(type) ||
-                 (isa<lazy::GetOp>(op) && isDynamicTensor(type));
-        })));
+  auto hasOpenShape = [](Operation *op) {
+    return llvm::any_of(op->getResultTypes(), [&](Type type) {
+      return isa<UnrankedTensorType>(type) ||
+             (isa<lazy::GetOp>(op) && isDynamicTensor(type));
+    });
   };
   if (!function.getBody().hasOneBlock() ||
       llvm::any_of(function.getArgumentTypes(),
                    llvm::IsaPred<UnrankedTensorType>) ||
-      function.walk(checkShapes).wasInterrupted())
+      containsOp(function, hasOpenShape))
     return emitError(function.getLoc())
            << "cannot compile @" << function.getName()
            << ": a function of tensors needs one block, tensors of known rank "
@@ -745,12 +720,9 @@ struct ConvertTEToLoopsPass
     SmallVector<func::FuncOp> functions;
     for (func::FuncOp function : getOperation().getOps<func::FuncOp>()) {
       FunctionType type = function.getFunctionType();
-      auto stopAtTensors = [](Operation *op) {
-        return WalkResult(failure(hasTensors(op)));
-      };
       if (llvm::any_of(type.getInputs(), isTensor) ||
           llvm::any_of(type.getResults(), isTensor) ||
-          function.walk(stopAtTensors).wasInterrupted())
+          containsOp(function, hasTensors))
         functions.push_back(function);
     }
     if (failed(failableParallelForEach(

@@ -8,6 +8,7 @@
 #include "Converter.h"
 #include "Forms.h"
 
+#include "ingle/Support/Walks.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "llvm/Support/SaveAndRestore.h"
 
@@ -172,13 +173,6 @@ Outcome FunctionConverter::convertControl(Operation *op, StringRef name,
 //===----------------------------------------------------------------------===//
 // Exceptions
 //===----------------------------------------------------------------------===//
-
-std::string escapeBraces(StringRef text) {
-  std::string escaped;
-  for (char c : text)
-    escaped += c == '}' && escaped.ends_with('{') ? " }" : std::string(1, c);
-  return escaped;
-}
 
 bool FunctionConverter::isFailure(StringRef name) {
   return llvm::is_contained(
@@ -478,13 +472,10 @@ optional<Outcome> FunctionConverter::unroll(const Loop &loop) {
 }
 
 static bool makesTensors(Operation *root) {
-  auto visit = [](Operation *op) {
+  return containsOp(root, [](Operation *op) {
     return llvm::any_of(op->getResultTypes(),
-                        llvm::IsaPred<torch::BaseTensorType>)
-               ? mlir::WalkResult::interrupt()
-               : mlir::WalkResult::advance();
-  };
-  return root->walk<mlir::WalkOrder::PreOrder>(visit).wasInterrupted();
+                        llvm::IsaPred<torch::BaseTensorType>);
+  });
 }
 
 Outcome FunctionConverter::convertLoop(const Loop &loop) {

@@ -12,10 +12,11 @@
 #include "ingle/Conversion/TorchToTE/Passes.h"
 #include "ingle/Dialect/Torch/IR/TorchOps.h"
 #include "ingle/Support/Conventions.h"
+#include "ingle/Support/Types.h"
+#include "ingle/Support/Walks.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
-#include "mlir/IR/Iterators.h"
 #include "llvm/ADT/TypeSwitch.h"
 #include "llvm/Support/FormatVariadic.h"
 
@@ -30,38 +31,23 @@ using llvm::isa;
 using mlir::Operation;
 using mlir::Type;
 using mlir::Value;
-using mlir::WalkResult;
 using mlir::func::FuncOp;
 
 namespace ingle::lowering {
 
-static bool isTorchType(Type type) {
-  return isa<torch::TorchDialect>(type.getDialect());
-}
-
-static bool isTorchOp(Operation *op) {
-  return llvm::isa_and_present<torch::TorchDialect>(op->getDialect());
-}
-
 /// Whether the op, or any op inside it, is torch's or handles torch values.
 static bool usesTorch(Operation *root) {
-  auto visit = [](Operation *op) {
-    bool found = isTorchOp(op) ||
-                 llvm::any_of(op->getOperandTypes(), isTorchType) ||
-                 llvm::any_of(op->getResultTypes(), isTorchType);
-    return found ? WalkResult::interrupt() : WalkResult::advance();
-  };
-  return root->walk<mlir::WalkOrder::PreOrder>(visit).wasInterrupted();
+  return containsOp(root, [](Operation *op) {
+    return torch::isTorchOp(op) ||
+           llvm::any_of(op->getOperandTypes(), isTorchType) ||
+           llvm::any_of(op->getResultTypes(), isTorchType);
+  });
 }
 
-/// The name that PyTorch has for the op: "aten.add.Tensor".
-static StringRef getTorchName(Operation *op) {
-  if (auto external = dyn_cast<torch::ExternalOp>(op))
-    return external.getOrigin();
-  auto unknown = dyn_cast<torch::OperatorOp>(op);
-  StringRef name = unknown ? unknown.getName() : op->getName().getStringRef();
-  name.consume_front("torch.");
-  return name;
+/// The name that a user knows the op by.
+static StringRef getUserName(Operation *op) {
+  auto external = dyn_cast<torch::ExternalOp>(op);
+  return external ? external.getOrigin() : torch::getTorchName(op);
 }
 
 /// Whether the op only makes, packs or passes on values.
@@ -158,7 +144,7 @@ LogicalResult FunctionConverter::lookUp(Operation *op, TorchValues &operands) {
 }
 
 Outcome FunctionConverter::convertOp(Operation *op) {
-  StringRef name = getTorchName(op);
+  StringRef name = getUserName(op);
   te.begin(op, name.str());
   if (isa<torch::BindSymbolicShapeOp>(op))
     return Outcome::Done;
@@ -172,10 +158,11 @@ Outcome FunctionConverter::convertOp(Operation *op) {
   }
   bool isExternal = isa<torch::ExternalOp>(op);
   bool isControl = isa<torch::PrimIfOp, torch::PrimLoopOp>(op) ||
-                   (isTorchOp(op) && !isExternal && op->getNumRegions() == 0 &&
-                    isFailure(name));
+                   (torch::isTorchOp(op) && !isExternal &&
+                    op->getNumRegions() == 0 && isFailure(name));
   if (!isControl && !isExternal && !isStructural(op) &&
-      (!isTorchOp(op) || op->getNumRegions() != 0 || !lowerings.find(name))) {
+      (!torch::isTorchOp(op) || op->getNumRegions() != 0 ||
+       !lowerings.find(name))) {
     refuseUnsupported(op);
     return Outcome::Failed;
   }
@@ -235,7 +222,7 @@ FunctionConverter::evaluate(Operation *op, ArrayRef<TorchValue> operands) {
             PrimUncheckedCastOp, TensorStaticInfoCastOp, CopyToValueTensorOp,
             CopyToNonValueTensorOp>([&](auto) { return operands.front(); })
       .Default([&](Operation *) {
-        return (*lowerings.find(getTorchName(op)))(te, operands);
+        return (*lowerings.find(getUserName(op)))(te, operands);
       });
 }
 
@@ -273,7 +260,7 @@ void FunctionConverter::refuseUnsupported(Operation *op) {
     return;
 
   op->walk<mlir::WalkOrder::PreOrder>([&](Operation *inner) {
-    StringRef name = getTorchName(inner);
+    StringRef name = getUserName(inner);
     if (inner != op && (!isa<torch::OperatorOp>(inner) || lowerings.find(name)))
       return;
     Advice advice = adviseOnUnsupportedOp(name, isa<torch::OperatorOp>(inner));
@@ -400,11 +387,7 @@ LogicalResult FunctionConverter::checkState(mlir::StringAttr name,
 void FunctionConverter::eraseUnusedOps() {
   for (Operation *op : llvm::reverse(converted))
     op->erase();
-  function.getBody().walk<mlir::WalkOrder::PostOrder, mlir::ReverseIterator>(
-      [](Operation *op) {
-        if (mlir::isOpTriviallyDead(op))
-          op->erase();
-      });
+  eraseUnused(function);
 }
 
 FailureOr<DType>
@@ -491,7 +474,7 @@ struct ConvertTorchToTEPass
           functions.push_back(function);
     for (FuncOp function : functions) {
       if (!function.isPublic() ||
-          (llvm::none_of(function.getArgumentTypes(), isTorchType) &&
+          (llvm::none_of(function.getArgumentTypes(), ingle::isTorchType) &&
            !usesTorch(function)))
         continue;
       if (failed(FunctionConverter(function, lowerings, state).run()))

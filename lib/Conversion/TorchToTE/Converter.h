@@ -21,8 +21,7 @@ struct StoredType {
 /// By the state's name.
 using StateTypes = llvm::StringMap<StoredType>;
 
-/// A user's text as a part of a check's message, where {} stands for a value.
-std::string escapeBraces(StringRef text);
+using te::escapeBraces;
 
 using TorchValues = SmallVector<TorchValue, 4>;
 

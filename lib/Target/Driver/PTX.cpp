@@ -9,7 +9,6 @@
 
 #include "../FunctionInfo.h"
 
-#include "ingle/Support/Conventions.h"
 #include "ingle/Support/TargetDescription.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"

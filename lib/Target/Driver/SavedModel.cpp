@@ -2,6 +2,7 @@
 
 #include "SavedModel.h"
 
+#include "../LibraryDescription.h"
 #include "CHeader.h"
 #include "EmbeddedWeights.h"
 #include "ExternalModules.h"

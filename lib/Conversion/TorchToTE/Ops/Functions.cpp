@@ -1,5 +1,7 @@
 //===- Functions.cpp - Functions of one element, and activations ----------===//
 
+#include "Functions.h"
+
 #include "Families.h"
 
 #include <cmath>
@@ -72,9 +74,9 @@ static Tensor nanToNum(Lowering &te, Tensor self, optional<double> nan,
 //===----------------------------------------------------------------------===//
 
 /// NaN fails the comparison, and so stays.
-static Scalar relu(Scalar x) { return select(x < 0, 0, x); }
+Scalar relu(Scalar x) { return select(x < 0, 0, x); }
 
-static Scalar sigmoid(Scalar x) { return 1 / (1 + exp(-x)); }
+Scalar sigmoid(Scalar x) { return 1 / (1 + exp(-x)); }
 
 static Scalar silu(Scalar x) { return x / (1 + exp(-x)); }
 

@@ -111,7 +111,8 @@ static FailureOr<Tensor> gather(Lowering &te, Tensor self, int64_t dim,
   });
 }
 
-Tensors findNonzero(Lowering &te, Tensor x) {
+/// For each axis of `x`, where its elements that are not zero lie, in order.
+static Tensors findNonzero(Lowering &te, Tensor x) {
   Sizes shape = x.extents();
   Size total = getProduct(shape);
   Tensor flat = te.reshape(te.convert(x, DType::Bool), {total});

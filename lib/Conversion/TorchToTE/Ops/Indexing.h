@@ -26,9 +26,6 @@ inline Tensor atLeastVector(Lowering &te, Tensor x) {
 LogicalResult requireMaskFits(Lowering &te, Tensor mask, Tensor self,
                               int64_t axis);
 
-/// For each axis of `x`, where its elements that are not zero lie, in order.
-Tensors findNonzero(Lowering &te, Tensor x);
-
 /// The elements that NumPy's advanced indexing picks. None leaves an axis as it
 /// is.
 struct Selection {

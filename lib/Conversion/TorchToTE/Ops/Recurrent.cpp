@@ -6,6 +6,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Families.h"
+#include "Functions.h"
 #include "Products.h"
 
 namespace ingle::lowering {
@@ -53,8 +54,6 @@ struct CellWeights {
 // Cells
 //===----------------------------------------------------------------------===//
 
-static Scalar logistic(Scalar x) { return 1 / (1 + exp(-x)); }
-
 static Tensors tanhStep(Lowering &te, const Gates &gates,
                         const Tensors &state) {
   return {te.compute(state[0].extents(),
@@ -63,15 +62,13 @@ static Tensors tanhStep(Lowering &te, const Gates &gates,
 
 static Tensors reluStep(Lowering &te, const Gates &gates,
                         const Tensors &state) {
-  return {te.compute(state[0].extents(), [&](const Indices &i) {
-    Scalar sum = gates.sum(i, 0);
-    return select(sum < 0, 0, sum);
-  })};
+  return {te.compute(state[0].extents(),
+                     [&](const Indices &i) { return relu(gates.sum(i, 0)); })};
 }
 
 static Tensors gruStep(Lowering &te, const Gates &gates, const Tensors &state) {
   return {te.compute(state[0].extents(), [&](const Indices &i) {
-    Scalar reset = logistic(gates.sum(i, 0)), keep = logistic(gates.sum(i, 1));
+    Scalar reset = sigmoid(gates.sum(i, 0)), keep = sigmoid(gates.sum(i, 1));
     Scalar fresh = tanh(gates.ofInput(i, 2) + gates.ofHidden(i, 2) * reset);
     return (state[0][i] - fresh) * keep + fresh;
   })};
@@ -80,10 +77,10 @@ static Tensors gruStep(Lowering &te, const Gates &gates, const Tensors &state) {
 static Tensors lstmStep(Lowering &te, const Gates &gates,
                         const Tensors &state) {
   return te.compute(state[1].extents(), 2, [&](const Indices &i) -> Scalars {
-    Scalar kept = logistic(gates.sum(i, 1)) * state[1][i];
-    Scalar admit = logistic(gates.sum(i, 0));
+    Scalar kept = sigmoid(gates.sum(i, 1)) * state[1][i];
+    Scalar admit = sigmoid(gates.sum(i, 0));
     Scalar c = kept + admit * tanh(gates.sum(i, 2));
-    return {logistic(gates.sum(i, 3)) * tanh(c), c};
+    return {sigmoid(gates.sum(i, 3)) * tanh(c), c};
   });
 }
 

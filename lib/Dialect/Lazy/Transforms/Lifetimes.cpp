@@ -3,6 +3,7 @@
 #include "Lifetimes.h"
 
 #include "ingle/Dialect/Lazy/IR/LazyOps.h"
+#include "ingle/Support/Conventions.h"
 #include "mlir/Analysis/TopologicalSortUtils.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -20,7 +21,7 @@ using namespace ingle::lazy;
 static bool mayReturnOperands(Operation *op, SymbolTableCollection &symbols) {
   if (auto call = dyn_cast<CallOpInterface>(op)) {
     Operation *callee = call.resolveCallableInTable(&symbols);
-    return !callee || !callee->hasAttr("ingle.task");
+    return !callee || !callee->hasAttr(ingle::kTaskAttr);
   }
   // Most tensor ops are views, and the others can fold to an operand.
   return !op->isRegistered() ||

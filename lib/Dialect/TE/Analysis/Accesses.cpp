@@ -2,6 +2,7 @@
 
 #include "ingle/Dialect/TE/Analysis/Accesses.h"
 
+#include "ingle/Support/Walks.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "mlir/Transforms/RegionUtils.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -75,7 +76,7 @@ bool te::isStatic(Operation *op) {
     auto shaped = dyn_cast<ShapedType>(type);
     return shaped && !shaped.hasStaticShape();
   };
-  auto check = [&](Operation *inner) {
+  return !containsOp(op, [&](Operation *inner) {
     bool hasSizes = TypeSwitch<Operation *, bool>(inner)
                         .Case<ReduceOp, ScatterOp>([](auto range) {
                           return !range.getDynamicExtents().empty();
@@ -84,21 +85,19 @@ bool te::isStatic(Operation *op) {
                           return access.getMap().getNumSymbols();
                         })
                         .Default(false);
-    return WalkResult(
-        failure(hasSizes || llvm::any_of(inner->getOperandTypes(), isDynamic) ||
-                llvm::any_of(inner->getResultTypes(), isDynamic)));
-  };
-  return !op->walk(check).wasInterrupted();
+    return hasSizes || llvm::any_of(inner->getOperandTypes(), isDynamic) ||
+           llvm::any_of(inner->getResultTypes(), isDynamic);
+  });
 }
 
 bool te::hasFixedExtents(Operation *op) {
-  auto check = [&](ReduceOp reduce) {
-    return WalkResult(
-        failure(llvm::any_of(reduce.getDynamicExtents(), [&](Value extent) {
-          return op->isAncestor(extent.getParentBlock()->getParentOp());
-        })));
-  };
-  return !op->walk(check).wasInterrupted();
+  return !containsOp(op, [&](Operation *inner) {
+    auto reduce = dyn_cast<ReduceOp>(inner);
+    return reduce &&
+           llvm::any_of(reduce.getDynamicExtents(), [&](Value extent) {
+             return op->isAncestor(extent.getParentBlock()->getParentOp());
+           });
+  });
 }
 
 int64_t te::getElementBytes(Type type) {

@@ -10,6 +10,9 @@ using namespace ingle::te;
 using llvm::divideCeil;
 using llvm::divideFloorSigned;
 
+/// The memory that a thread has for what passes between stages.
+constexpr int64_t kMaxPatchBytes = 768 << 10;
+
 Sizes te::getExtents(const Footprint &footprint, Value tensor) {
   Sizes extents = getSizes(tensor);
   for (auto [extent, stretch] : llvm::zip_equal(extents, footprint))

@@ -163,6 +163,11 @@ Value te::getInnermost(ValueRange indices) {
   return nullptr;
 }
 
+int64_t te::countRowAxes(ComputeOp compute) {
+  Value last = getInnermost(compute.getIndices());
+  return last ? cast<BlockArgument>(last).getArgNumber() + 1 : 0;
+}
+
 double te::countTerms(ComputeOp compute) {
   ReduceOp anchor = getAnchor(compute);
   return estimateProduct(getExtents(compute)) *

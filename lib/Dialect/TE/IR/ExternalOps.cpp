@@ -3,6 +3,7 @@
 #include "ingle-c/External.h"
 #include "ingle/Dialect/TE/IR/TEOps.h"
 #include "ingle/Support/ExternalSymbols.h"
+#include "ingle/Support/Types.h"
 
 #include "mlir/IR/TypeUtilities.h"
 
@@ -96,7 +97,7 @@ LogicalResult ExternalOp::verify() {
 
 static bool storesDType(Type type, int32_t dtype) {
   auto buffer = dyn_cast<MemRefType>(type);
-  if (buffer && (!buffer.getLayout().isIdentity() || buffer.getMemorySpace()))
+  if (buffer && !ingle::isDense(buffer))
     return false;
   bool isByte = dtype == INGLE_BOOL || dtype == INGLE_UINT8;
   return getExternalDType(type) == (isByte ? INGLE_INT8 : dtype);

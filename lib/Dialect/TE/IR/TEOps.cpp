@@ -676,6 +676,13 @@ LogicalResult SizedOp::verify() {
 // CheckOp
 //===----------------------------------------------------------------------===//
 
+std::string ingle::te::escapeBraces(StringRef text) {
+  std::string escaped;
+  for (char c : text)
+    escaped += c == '}' && escaped.ends_with('{') ? " }" : std::string(1, c);
+  return escaped;
+}
+
 LogicalResult CheckOp::verify() {
   size_t places = getMessage().count("{}");
   if (places != getValues().size())

@@ -1,13 +1,14 @@
 ingle_add_library(IngleTETransforms
   ChooseLayouts.cpp
+  CollapseScatters.cpp
   ContractionLayout.cpp
   Fuse.cpp
   Groups.cpp
   LiftWeightTransforms.cpp
   LowerPrecision.cpp
+  OrderUpdates.cpp
   OutlineTasks.cpp
   Rewriting.cpp
-  Updates.cpp
   VerifySupported.cpp
   Weights.cpp
   WidenSums.cpp

@@ -2,10 +2,12 @@
 
 #include "ContractionLayout.h"
 #include "Rewriting.h"
+#include "Weights.h"
 
 #include "ingle/Dialect/TE/Analysis/Updates.h"
 #include "ingle/Dialect/TE/Transforms/Passes.h"
 #include "ingle/Support/Conventions.h"
+#include "ingle/Support/Walks.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/IR/Matchers.h"
@@ -179,19 +181,11 @@ namespace {
 struct ChooseLayoutsPass : te::impl::ChooseLayoutsBase<ChooseLayoutsPass> {
   void runOnOperation() override;
   void layOut(ComputeOp compute, const TargetDescription &target);
-  void noteIfConstant(Operation *op);
 
   /// The values that no run-time input affects.
   DenseSet<Value> constants;
 };
 } // namespace
-
-void ChooseLayoutsPass::noteIfConstant(Operation *op) {
-  if (llvm::all_of(getInputs(op), [&](Value input) {
-        return constants.contains(input) || matchPattern(input, m_Constant());
-      }))
-    constants.insert_range(op->getResults());
-}
 
 void ChooseLayoutsPass::layOut(ComputeOp compute,
                                const TargetDescription &target) {
@@ -231,12 +225,12 @@ void ChooseLayoutsPass::runOnOperation() {
     if (isLoad)
       continue;
     Operation *next = op->getNextNode();
-    noteIfConstant(op);
+    noteIfConstant(op, constants);
     if (auto compute = dyn_cast<ComputeOp>(op))
       layOut(compute, *target);
     for (Operation *view = op->getNextNode(); view != next;
          view = view->getNextNode())
-      noteIfConstant(view);
+      noteIfConstant(view, constants);
   }
   // A weight may have been rounded before it was packed.
   SmallVector<Value> sources(weights);

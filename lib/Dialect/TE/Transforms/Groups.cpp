@@ -24,9 +24,7 @@ static Group groupByRows(Operation *first, const TargetDescription &target) {
   };
   if (!mayShare(start) || classify(start, target) != ComputeKind::RowReduction)
     return {{first}};
-  Value lastRowIndex = getInnermost(start.getIndices());
-  int64_t axes =
-      lastRowIndex ? cast<BlockArgument>(lastRowIndex).getArgNumber() + 1 : 0;
+  int64_t axes = countRowAxes(start);
 
   constexpr size_t kMaxStages = 8;
   SmallVector<ComputeOp> stages = {start};

@@ -7,6 +7,7 @@
 #include "ingle/Dialect/TE/Analysis/Structure.h"
 #include "ingle/Dialect/TE/Transforms/Passes.h"
 #include "ingle/Support/Conventions.h"
+#include "ingle/Support/Walks.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/IR/Dominance.h"

@@ -7,6 +7,7 @@
 #include "ingle/Dialect/TE/Builder/Builder.h"
 #include "ingle/Dialect/TE/Transforms/Passes.h"
 #include "ingle/Support/Conventions.h"
+#include "ingle/Support/Walks.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -328,12 +329,7 @@ static DenseSet<Value> findConstants(ModuleOp module,
   DenseSet<Value> constants;
   for (const auto &[key, arguments] : weights)
     constants.insert_range(arguments);
-  module.walk([&](ComputeOp compute) {
-    if (llvm::all_of(getInputs(compute), [&](Value input) {
-          return constants.contains(input) || matchPattern(input, m_Constant());
-        }))
-      constants.insert_range(compute.getResults());
-  });
+  module.walk([&](ComputeOp compute) { noteIfConstant(compute, constants); });
   return constants;
 }
 

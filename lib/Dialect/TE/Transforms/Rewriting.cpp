@@ -2,14 +2,18 @@
 
 #include "Rewriting.h"
 
+#include "ingle/Support/Walks.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/IR/IRMapping.h"
-#include "mlir/IR/Iterators.h"
 #include "mlir/IR/TypeUtilities.h"
 
 using namespace mlir;
 using namespace ingle;
 using namespace ingle::te;
+
+/// Subscripts with more terms are left in a copy: each nested reshape can
+/// double them.
+constexpr int64_t kMaxSubscriptSize = 48;
 
 static bool isInBounds(ArrayRef<IndexExpr> subscripts, Value tensor) {
   return llvm::all_of_zip(subscripts, getSizes(tensor),
@@ -182,15 +186,7 @@ void te::mergeContiguousIndices(ReduceOp reduce) {
 }
 
 bool te::mayFreeTensors(Operation *function) {
-  auto stopIfFrees = [](Operation *op) {
-    return WalkResult(failure(op->getName().getStringRef() == "lazy.release"));
-  };
-  return function->walk(stopIfFrees).wasInterrupted();
-}
-
-void te::eraseUnused(Operation *root) {
-  root->walk<WalkOrder::PostOrder, ReverseIterator>([&](Operation *op) {
-    if (op != root && isOpTriviallyDead(op))
-      op->erase();
+  return containsOp(function, [](Operation *op) {
+    return op->getName().getStringRef() == "lazy.release";
   });
 }

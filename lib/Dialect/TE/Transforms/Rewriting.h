@@ -7,10 +7,6 @@
 
 namespace ingle::te {
 
-/// Subscripts with more terms are left in a copy: each nested reshape can
-/// double them.
-inline constexpr int64_t kMaxSubscriptSize = 48;
-
 /// Points a load elsewhere, and drops its guard if that can never fail.
 void redirect(LoadOp load, mlir::Value tensor,
               llvm::ArrayRef<IndexExpr> subscripts);
@@ -45,9 +41,6 @@ void mergeContiguousIndices(ReduceOp reduce);
 /// Whether an op in `function` may end the life of a tensor, as lazy.release
 /// does, so that a read cannot move to where its result is used.
 bool mayFreeTensors(mlir::Operation *function);
-
-/// Erases the pure ops in `root` whose results nothing needs.
-void eraseUnused(mlir::Operation *root);
 
 } // namespace ingle::te
 

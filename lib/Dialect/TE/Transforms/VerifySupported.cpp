@@ -4,6 +4,7 @@
 #include "ingle/Dialect/TE/Analysis/Limits.h"
 #include "ingle/Dialect/TE/Transforms/Passes.h"
 #include "ingle/Support/Conventions.h"
+#include "ingle/Support/Types.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -54,10 +55,7 @@ static LogicalResult verifyOp(Operation *op) {
     return refuse() << " in a tensor expression: use arith and math ops";
   }
 
-  auto isTensor = llvm::IsaPred<TensorType>;
-  if ((llvm::any_of(op->getOperandTypes(), isTensor) ||
-       llvm::any_of(op->getResultTypes(), isTensor)) &&
-      dialect != "te" && dialect != "lazy" &&
+  if (hasTensors(op) && dialect != "te" && dialect != "lazy" &&
       !isa<func::CallOp, func::ReturnOp, scf::IfOp, scf::ForOp, scf::WhileOp,
            scf::ConditionOp, scf::YieldOp, tensor::DimOp>(op))
     return refuse() << " on tensors: state it as a te.compute";

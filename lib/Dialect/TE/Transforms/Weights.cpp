@@ -7,6 +7,7 @@
 #include "ingle/Support/Conventions.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/IR/Matchers.h"
 
 using namespace mlir;
 using namespace ingle;
@@ -31,4 +32,11 @@ FailureOr<te::WeightArguments> te::findWeights(ModuleOp module) {
     }
   }
   return weights;
+}
+
+void te::noteIfConstant(Operation *op, DenseSet<Value> &constants) {
+  if (llvm::all_of(getInputs(op), [&](Value input) {
+        return constants.contains(input) || matchPattern(input, m_Constant());
+      }))
+    constants.insert_range(op->getResults());
 }

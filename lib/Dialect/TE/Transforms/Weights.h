@@ -17,6 +17,11 @@ using WeightArguments =
 /// Gives none for a module whose weights are prepared or fetched already.
 mlir::FailureOr<WeightArguments> findWeights(mlir::ModuleOp module);
 
+/// Adds the results of `op` to `constants`, the values that no run-time input
+/// affects, if it reads only those.
+void noteIfConstant(mlir::Operation *op,
+                    llvm::DenseSet<mlir::Value> &constants);
+
 } // namespace ingle::te
 
 #endif // INGLE_LIB_DIALECT_TE_TRANSFORMS_WEIGHTS_H

@@ -43,6 +43,17 @@ void ingle::torch::TorchDialect::registerStructuralOps() {
       >();
 }
 
+bool ingle::torch::isTorchOp(Operation *op) {
+  return isa_and_present<TorchDialect>(op->getDialect());
+}
+
+StringRef ingle::torch::getTorchName(Operation *op) {
+  auto unknown = dyn_cast<OperatorOp>(op);
+  StringRef name = unknown ? unknown.getName() : op->getName().getStringRef();
+  name.consume_front("torch.");
+  return name;
+}
+
 #include "ingle/Dialect/Torch/IR/TorchCDialect.cpp.inc"
 
 #define GET_OP_CLASSES

@@ -10,6 +10,7 @@
 
 #include "ingle/Dialect/Torch/Transforms/Passes.h"
 #include "ingle/Support/Conventions.h"
+#include "ingle/Support/Walks.h"
 #include "llvm/Support/FormatVariadic.h"
 
 using namespace mlir;
@@ -487,33 +488,29 @@ static void report(ArrayRef<Refusal> refusals) {
 /// `--torch-verify-flattened` says why.
 static bool isClosed(ModuleOp module) {
   bool isInitialized = getSlotInitialization(module);
-  WalkResult result = module.walk([&](Operation *op) {
+  return !containsOp(module, [&](Operation *op) {
     auto slot = dyn_cast<GlobalSlotOp>(op);
     auto function = dyn_cast<func::FuncOp>(op);
-    bool isOpen = isa<ClassTypeOp, PrimGetAttrOp, PrimSetAttrOp,
-                      PrimCallMethodOp, func::CallOp, func::ConstantOp>(op) ||
-                  (slot && (slot.isPublic() || !isInitialized)) ||
-                  (isa<GlobalSlotGetOp, GlobalSlotSetOp>(op) &&
-                   !op->getParentOfType<func::FuncOp>()) ||
-                  (isa<ModuleOp>(op) && op != module) ||
-                  (function && !function.isExternal() &&
-                   !(function.getBody().hasOneBlock() &&
-                     isa<func::ReturnOp>(function.front().back())));
-    return isOpen ? WalkResult::interrupt() : WalkResult::advance();
+    return isa<ClassTypeOp, PrimGetAttrOp, PrimSetAttrOp, PrimCallMethodOp,
+               func::CallOp, func::ConstantOp>(op) ||
+           (slot && (slot.isPublic() || !isInitialized)) ||
+           (isa<GlobalSlotGetOp, GlobalSlotSetOp>(op) &&
+            !op->getParentOfType<func::FuncOp>()) ||
+           (isa<ModuleOp>(op) && op != module) ||
+           (function && !function.isExternal() &&
+            !(function.getBody().hasOneBlock() &&
+              isa<func::ReturnOp>(function.front().back())));
   });
-  return !result.wasInterrupted();
 }
 
 static bool needsRewriting(func::FuncOp function) {
   auto holdsTensor = holds<NonValueTensorType>;
-  WalkResult result = function.walk([&](Operation *op) {
-    bool found =
-        isa<GlobalSlotGetOp, GlobalSlotSetOp, PrimIfOp, PrimLoopOp>(op) ||
-        llvm::any_of(op->getResultTypes(), holdsTensor);
-    return found ? WalkResult::interrupt() : WalkResult::advance();
+  bool found = containsOp(function, [&](Operation *op) {
+    return isa<GlobalSlotGetOp, GlobalSlotSetOp, PrimIfOp, PrimLoopOp>(op) ||
+           llvm::any_of(op->getResultTypes(), holdsTensor);
   });
   return !function.isExternal() &&
-         (result.wasInterrupted() || holdsTensor(function.getFunctionType()));
+         (found || holdsTensor(function.getFunctionType()));
 }
 
 namespace {

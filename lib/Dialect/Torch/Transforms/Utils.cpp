@@ -3,6 +3,7 @@
 #include "Utils.h"
 
 #include "ingle/Support/Conventions.h"
+#include "ingle/Support/Types.h"
 #include "llvm/Support/MathExtras.h"
 
 using namespace mlir;
@@ -31,17 +32,6 @@ std::string UniqueNames::take(StringRef wanted) {
   return name;
 }
 
-bool isTorchOp(Operation *op) {
-  return isa_and_present<TorchDialect>(op->getDialect());
-}
-
-StringRef getTorchName(Operation *op) {
-  auto unknown = dyn_cast<OperatorOp>(op);
-  StringRef name = unknown ? unknown.getName() : op->getName().getStringRef();
-  name.consume_front("torch.");
-  return name;
-}
-
 Value createTorchOp(OpBuilder &builder, Location loc, StringRef name,
                     ValueRange operands, Type resultType) {
   StringAttr fullName = builder.getStringAttr("torch." + name);
@@ -59,9 +49,7 @@ std::optional<int64_t> getConstantInt(Value value) {
 }
 
 bool usesTorch(Operation *root) {
-  auto isTorchType = [](Type type) {
-    return isa<TorchDialect>(type.getDialect());
-  };
+
   WalkResult result = root->walk<WalkOrder::PreOrder>([&](Block *block) {
     bool found = llvm::any_of(block->getArgumentTypes(), isTorchType) ||
                  llvm::any_of(llvm::make_pointer_range(*block), isTorchOp);
@@ -101,8 +89,7 @@ Value castValue(OpBuilder &builder, Location loc, Value value, Type type) {
   Type from = value.getType();
   if (from == type)
     return value;
-  if (!isa<TorchDialect>(from.getDialect()) ||
-      !isa<TorchDialect>(type.getDialect()))
+  if (!isTorchType(from) || !isTorchType(type))
     return nullptr;
   auto tensor = dyn_cast<BaseTensorType>(from);
   if (tensor && from.getTypeID() == type.getTypeID() &&

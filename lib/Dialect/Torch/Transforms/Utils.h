@@ -38,11 +38,6 @@ private:
   llvm::StringMap<unsigned> taken = {{"", 0}};
 };
 
-bool isTorchOp(mlir::Operation *op);
-
-/// The op's name in PyTorch: "aten.add_.Tensor".
-llvm::StringRef getTorchName(mlir::Operation *op);
-
 /// Makes the op of that name, or a `torch.operator` if it has no record.
 mlir::Value createTorchOp(mlir::OpBuilder &builder, mlir::Location loc,
                           llvm::StringRef name, mlir::ValueRange operands,

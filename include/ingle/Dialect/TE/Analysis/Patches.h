@@ -94,9 +94,6 @@ private:
 /// Whether anything but `stages` uses `result`.
 bool isOutput(mlir::Value result, llvm::ArrayRef<ComputeOp> stages);
 
-/// The memory that a thread has for what passes between stages.
-inline constexpr int64_t kMaxPatchBytes = 768 << 10;
-
 } // namespace ingle::te
 
 #endif // INGLE_DIALECT_TE_ANALYSIS_PATCHES_H

@@ -13,13 +13,12 @@
 #include "ingle/Dialect/TE/IR/TEOps.h"
 #include "ingle/Support/TargetDescription.h"
 
+#include "llvm/ADT/SetVector.h"
 #include <array>
 #include <optional>
 
 namespace ingle::te {
 
-/// On a private function: it is one kernel, and returns fresh tensors.
-inline constexpr llvm::StringLiteral kTaskAttr = "ingle.task";
 /// On a compute: it lays its input out anew, and is larger only by padding.
 inline constexpr llvm::StringLiteral kPackedAttr = "te.packed";
 /// On a compute of weights: it is worth storing, though it may be larger.
@@ -67,6 +66,9 @@ LoadOp getViewedLoad(ComputeOp compute);
 
 /// The last of `indices` whose extent is not 1, or null.
 mlir::Value getInnermost(mlir::ValueRange indices);
+
+/// The axes of a compute, without those of extent 1 at the end.
+int64_t countRowAxes(ComputeOp compute);
 
 /// The number of elements, times that of the anchor's terms in each. It is an
 /// estimate, but 0 only if that is certain.

@@ -18,6 +18,9 @@ namespace ingle::te {
 /// On an scf.for: each tensor that it carries keeps its shape.
 inline constexpr llvm::StringLiteral kKeepsShapesAttr = "te.keeps_shapes";
 
+/// A user's text as a part of a check's message, where {} stands for a value.
+std::string escapeBraces(llvm::StringRef text);
+
 /// Fills a block from its arguments, and returns the values to yield.
 using BodyBuilder = llvm::function_ref<llvm::SmallVector<mlir::Value>(
     mlir::OpBuilder &, mlir::Location, mlir::ValueRange)>;

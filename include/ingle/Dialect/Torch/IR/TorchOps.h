@@ -13,4 +13,13 @@
 #define GET_OP_CLASSES
 #include "ingle/Dialect/Torch/IR/TorchOps.h.inc"
 
+namespace ingle::torch {
+
+bool isTorchOp(mlir::Operation *op);
+
+/// The op's name in PyTorch: "aten.add_.Tensor".
+llvm::StringRef getTorchName(mlir::Operation *op);
+
+} // namespace ingle::torch
+
 #endif // INGLE_DIALECT_TORCH_IR_TORCHOPS_H

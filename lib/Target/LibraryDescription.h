@@ -1,0 +1,22 @@
+//===- LibraryDescription.h - What a library says of itself -----*- C++ -*-===//
+
+#ifndef INGLE_LIB_TARGET_LIBRARYDESCRIPTION_H
+#define INGLE_LIB_TARGET_LIBRARYDESCRIPTION_H
+
+#include "FunctionInfo.h"
+
+#include "llvm/Support/JSON.h"
+
+namespace ingle {
+
+/// Reads `ingle.checkpoint_names`, if it is there, and reports a malformed one.
+mlir::FailureOr<llvm::json::Object> getCheckpointNames(mlir::ModuleOp module);
+
+/// The JSON by which a library describes itself. `gpu` is empty if it has none.
+std::string getDescription(llvm::ArrayRef<FunctionInfo> functions,
+                           llvm::StringRef cpu, llvm::StringRef gpu = "",
+                           llvm::json::Object checkpointNames = {});
+
+} // namespace ingle
+
+#endif // INGLE_LIB_TARGET_LIBRARYDESCRIPTION_H
