@@ -2,6 +2,8 @@
 // RUN: ingle-opt %s | diff %t -
 // RUN: ingle-opt %s --te-schedule --te-extract-tasks --mlir-print-debuginfo \
 // RUN:   --mlir-use-nameloc-as-prefix -o /dev/null 2>&1 | diff %t.list -
+// RUN: ingle-opt %s --te-extract-tasks --mlir-print-skip-regions -o /dev/null 2>&1 | diff %t.list -
+// RUN: ingle-opt %s --te-extract-tasks --mlir-print-value-users -o /dev/null 2>&1 | diff %t.list -
 
 !row = tensor<96xf32>
 
