@@ -1,0 +1,78 @@
+"""What torch-mlir writes, as torch, linalg or TOSA, compiles and matches eager."""
+
+import pytest
+import torch
+from conftest import assert_close, compile_text, refusal, run_llvm_tool, run_tool
+from torch import nn
+
+fx = pytest.importorskip("torch_mlir.fx", reason="torch-mlir is not installed")
+
+
+def cnn():
+    norm = nn.BatchNorm2d(8)
+    norm.running_mean.normal_()
+    norm.running_var.uniform_(0.5, 2)
+    layers = [nn.Conv2d(3, 8, 3, padding=1), norm, nn.ReLU(), nn.MaxPool2d(2)]
+    layers += [nn.Conv2d(8, 4, 3, stride=2), nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(4, 5)]
+    return nn.Sequential(*layers), torch.randn(2, 3, 12, 12)
+
+
+def transformer():
+    layer = nn.TransformerEncoderLayer(16, 2, 32, batch_first=True, activation="gelu")
+    return nn.Sequential(nn.Embedding(20, 16), layer, nn.Linear(16, 20)), torch.randint(20, (2, 6))
+
+
+def views():
+    class Views(nn.Module):
+        def forward(self, x):
+            joined = torch.cat([x[:, 1::2], x.flip(0), x[:, :1] * 2], 1)
+            padded = nn.functional.pad(joined, (2, 1), value=0.5)
+            return padded.slice_scatter(x[:, :3], 1, 1, 7, 2), x.argmax(1), x.sum(0, keepdim=True)
+
+    return Views(), torch.randn(3, 6)
+
+
+TOSA_TO_LINALG = (
+    "--pass-pipeline=builtin.module(func.func(tosa-to-linalg-named,tosa-to-linalg,"
+    "tosa-to-arith{include-apply-rescale},tosa-to-tensor),canonicalize)"
+)
+
+
+def export(module, x, dialect):
+    text = str(fx.export_and_import(module.eval(), x, output_type=dialect))
+    return run_llvm_tool("mlir-opt", TOSA_TO_LINALG, text=text) if dialect == "tosa" else text
+
+
+@pytest.mark.parametrize(
+    ("dialect", "make"),
+    [
+        *(
+            (dialect, make)
+            for dialect in ["raw", "linalg-on-tensors"]
+            for make in [cnn, transformer]
+        ),
+        ("linalg-on-tensors", views),
+        ("tosa", cnn),
+    ],
+)
+def test_a_model_matches_eager(dialect, make, tmp_path):
+    module, x = make()
+    model = compile_text(export(module, x, dialect), tmp_path).main
+    with torch.no_grad():
+        assert_close(model(x), module(x))
+
+
+def test_an_assertion_in_a_body_is_a_check(tmp_path):
+    module, ids = nn.Embedding(20, 16), torch.tensor([3, 19])
+    model = compile_text(export(module, ids, "linalg-on-tensors"), tmp_path).main
+    assert_close(model(ids), module(ids).detach())
+    assert "index must be smaller" in refusal(model, ids + 1)
+
+
+@pytest.mark.parametrize("dialect", ["linalg-on-tensors", "tosa"])
+def test_linalg_gets_the_same_kernels(dialect):
+    """Winograd's method, and register tiles with an epilogue."""
+    layers = nn.Conv2d(64, 64, 3, padding=1), nn.ReLU(), nn.Conv2d(64, 256, 1), nn.ReLU()
+    text = export(nn.Sequential(*layers), torch.randn(1, 64, 28, 28), dialect)
+    tasks = run_tool("ingle-opt", "--ingle-to-tasks=target=x86-64-v4", text=text)
+    assert "te.choose" in tasks and "lanes = 16, vectors = 4, rows = 6" in tasks
