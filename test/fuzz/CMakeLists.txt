@@ -14,7 +14,7 @@ target_include_directories(FuzzedReaders SYSTEM PUBLIC ${DLPACK_INCLUDE_DIR})
 set(sanitizers -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
 target_compile_options(FuzzedReaders PRIVATE ${sanitizers} -O0 -g1 -ffunction-sections)
 
-# test/python/runtime/test_fuzz.py runs it.
+# test/python/fuzz/test_readers.py runs it.
 add_executable(fuzz-readers FuzzReaders.cpp)
 target_include_directories(fuzz-readers PRIVATE
   ${PROJECT_SOURCE_DIR}/lib/Runtime ${PROJECT_SOURCE_DIR}/tools/ingle-run)

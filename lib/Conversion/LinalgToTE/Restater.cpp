@@ -5,6 +5,8 @@
 #include "ingle/Support/Conventions.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "mlir/IR/Matchers.h"
 
 using namespace mlir;
@@ -47,7 +49,7 @@ Value Restater::fill(Type type, TypedAttr element) {
 
 bool te::hasConstantPadding(tensor::PadOp padded) {
   Value value = padded.getConstantPaddingValue();
-  return value && padded.getLow().empty() &&
+  return value && getConstantIntValues(padded.getMixedLowPad()) &&
          (matchPattern(value, m_Constant()) ||
           !padded->isAncestor(value.getParentBlock()->getParentOp()));
 }
@@ -55,8 +57,8 @@ bool te::hasConstantPadding(tensor::PadOp padded) {
 Value Restater::load(Value tensor, IndexExprs subscripts, Value pad) {
   if (auto padded = tensor.getDefiningOp<tensor::PadOp>();
       padded && !pad && hasConstantPadding(padded)) {
-    for (auto [subscript, low] : llvm::zip(subscripts, padded.getStaticLow()))
-      subscript = subscript - low;
+    for (auto [subscript, low] : llvm::zip(subscripts, padded.getMixedLowPad()))
+      subscript = subscript - *getConstantIntValue(low);
     tensor = padded.getSource();
     pad = padded.getConstantPaddingValue();
     if (matchPattern(pad, m_Constant()))
@@ -72,4 +74,22 @@ Value Restater::gather(Value tensor, ValueRange subscripts) {
   return LoadOp::create(*this, tensor,
                         getMultiDimIdentityMap(subscripts.size()), subscripts,
                         zero);
+}
+
+void Restater::checkBounds(tensor::ExtractOp extract,
+                           function_ref<Value(Value, Test)> holdsEverywhere) {
+  for (auto [subscript, extent] : llvm::zip_equal(
+           extract.getIndices(), extract.getTensor().getType().getShape())) {
+    if (uint64_t(getConstantIntValue(subscript).value_or(extent)) <
+        uint64_t(extent))
+      continue;
+    Value holds = holdsEverywhere(subscript, [&](Value position) -> Value {
+      return arith::CmpIOp::create(
+          *this, arith::CmpIPredicate::ult, position,
+          arith::ConstantIndexOp::create(*this, extent));
+    });
+    cf::AssertOp::create(*this, holds,
+                         "an index is out of bounds for an axis of size " +
+                             std::to_string(extent));
+  }
 }

@@ -34,6 +34,12 @@ public:
                    mlir::Value pad = nullptr);
   /// For subscripts that come from data. Out of bounds it gives 0.
   mlir::Value gather(mlir::Value tensor, mlir::ValueRange subscripts);
+  using Test = llvm::function_ref<mlir::Value(mlir::Value)>;
+  /// Makes that an error. `holdsEverywhere` applies a test to each value that a
+  /// subscript takes.
+  void checkBounds(
+      mlir::tensor::ExtractOp extract,
+      llvm::function_ref<mlir::Value(mlir::Value, Test)> holdsEverywhere);
 
   static IndexExprs getVariables(mlir::ValueRange indices,
                                  llvm::ArrayRef<int64_t> extents);

@@ -47,7 +47,9 @@ private:
   Value emit(Value value, const IndexExprs &point, ValueRange inits);
   Value reduce(ReduceKind kind, ArrayRef<int64_t> extents,
                function_ref<Value(const IndexExprs &)> getTerm);
-  void check(cf::AssertOp assertion);
+  bool dependsOnSums(Value value);
+  Value holdsEverywhere(Value value, Restater::Test test);
+  LogicalResult emitChecks(Operation &inner);
   Value restateAlone(unsigned result);
   Elements restateInOrder();
 
@@ -142,14 +144,56 @@ Value StructuredOp::reduce(ReduceKind kind, ArrayRef<int64_t> extents,
       .getResult(0);
 }
 
-void StructuredOp::check(cf::AssertOp assertion) {
+/// Whether `value` is made from what a reduction has come to so far.
+bool StructuredOp::dependsOnSums(Value value) {
+  SetVector<Value> sources = findSources(value);
+  return !reduced.empty() &&
+         llvm::any_of(llvm::seq(op->getNumResults()), [&](unsigned result) {
+           return sources.contains(getAccumulator(result));
+         });
+}
+
+Value StructuredOp::holdsEverywhere(Value value, Restater::Test test) {
+  // One step is enough for a loop that the value does not depend on.
+  auto extents = llvm::map_to_vector(
+      ranges, [](int64_t range) { return std::min<int64_t>(range, 1); });
+  for (Value source : findSources(value)) {
+    auto argument = dyn_cast<BlockArgument>(source);
+    auto index = source.getDefiningOp<linalg::IndexOp>();
+    for (unsigned loop : llvm::seq(op.getNumLoops()))
+      if ((index && index.getDim() == loop) ||
+          (argument && argument.getOwner() == body &&
+           op.getMatchingIndexingMap(op.getMatchingOpOperand(argument))
+               .isFunctionOfDim(loop)))
+        extents[loop] = ranges[loop];
+  }
   Value holds = te.compute(
       RankedTensorType::get({}, te.getI1Type()), [&](const IndexExprs &) {
-        return reduce(ReduceKind::And, ranges, [&](const IndexExprs &point) {
-          return emit(assertion.getArg(), point, op.getDpsInits());
+        return reduce(ReduceKind::And, extents, [&](const IndexExprs &point) {
+          return test(emit(value, point, op.getDpsInits()));
         });
       });
-  cf::AssertOp::create(te, te.load(holds, {}), assertion.getMsg());
+  return te.load(holds, {});
+}
+
+LogicalResult StructuredOp::emitChecks(Operation &inner) {
+  if (!isa<cf::AssertOp, tensor::ExtractOp>(inner))
+    return success();
+  if (llvm::any_of(inner.getOperands(),
+                   [&](Value operand) { return dependsOnSums(operand); }))
+    return refuseToRestate(op) << "a " << inner.getName().getStringRef()
+                               << " in its body depends on a partial result";
+  if (auto assertion = dyn_cast<cf::AssertOp>(inner)) {
+    auto same = [](Value holds) { return holds; };
+    cf::AssertOp::create(te, holdsEverywhere(assertion.getArg(), same),
+                         assertion.getMsg());
+  } else {
+    te.checkBounds(cast<tensor::ExtractOp>(inner),
+                   [&](Value subscript, Restater::Test test) {
+                     return holdsEverywhere(subscript, test);
+                   });
+  }
+  return success();
 }
 
 static std::optional<ReduceKind> getReduceKind(Operation *update) {
@@ -185,10 +229,8 @@ Value StructuredOp::restateAlone(unsigned result) {
   if (!kind || !llvm::is_contained(update->getOperands(), accumulator))
     return nullptr;
   Value term = update->getOperand(update->getOperand(0) == accumulator);
-  SetVector<Value> sources = findSources(term);
-  for (unsigned other : llvm::seq(op->getNumResults()))
-    if (sources.contains(getAccumulator(other)))
-      return nullptr;
+  if (dependsOnSums(term))
+    return nullptr;
 
   // Alone in its compute, a sum of products has the form that schedules know.
   Value total = te.compute(type, [&](const IndexExprs &at) {
@@ -249,8 +291,8 @@ FailureOr<StructuredOp::Elements> StructuredOp::restate() {
              << "its body has " << inner.getName().getStringRef();
     if (failed(verifyTensorTypes(inner.getLoc(), inner.getOperandTypes())))
       return failure();
-    if (auto assertion = dyn_cast<cf::AssertOp>(inner))
-      check(assertion);
+    if (failed(emitChecks(inner)))
+      return failure();
   }
 
   Elements results(op->getNumResults());

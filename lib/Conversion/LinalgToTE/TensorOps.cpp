@@ -72,6 +72,7 @@ FailureOr<Restater::Elements> Restater::restateTensorOp(Operation *op) {
                 type, [&](const IndexExprs &) { return splat.getInput(); });
           })
           .Case([&](tensor::ExtractOp extract) {
+            checkBounds(extract, [](Value at, Test test) { return test(at); });
             return gather(extract.getTensor(), extract.getIndices());
           })
           .Case([&](tensor::PadOp padded) {

@@ -132,3 +132,9 @@ def test_unusable_example_inputs(program, inputs, message):
 
 def test_a_program_that_was_exported_for_training():
     assert "dropout" in refusal(ingle.compile, export(torch.nn.Dropout(), (torch.ones(2),)))
+
+
+def test_the_module_of_a_program_is_pointed_back_to_it():
+    x = torch.ones(2)
+    module = export(torch.nn.ReLU(), (x,)).module()
+    assert "compile the program itself" in refusal(ingle.compile, module, (x,))

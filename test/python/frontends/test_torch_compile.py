@@ -237,3 +237,13 @@ def test_other_refusals():
     with torch.autocast("cpu"):
         assert "under autocast" in refusal(compiled(sine), X)
     assert __file__ in refusal(compiled(lambda x: x + torch.rand(4)), X)
+
+
+def test_a_product_of_ints_is_exact_or_an_error():
+    def function(x, seed):
+        return x + seed * seed * seed % 7
+
+    fast = compiled(function)
+    for seed in 3, 4, 2**21 - 1:
+        assert_close(fast(X, seed), function(X, seed))
+    assert "must be below 2**63" in refusal(fast, X, 2**21)

@@ -32,9 +32,14 @@ def views():
     return Views(), torch.randn(3, 6)
 
 
+def padding():
+    layers = nn.ConstantPad2d((2, 1, 0, 3), 0.5), nn.ConvTranspose2d(2, 3, 3, stride=2)
+    return nn.Sequential(*layers), torch.randn(1, 2, 4, 5)
+
+
 TOSA_TO_LINALG = (
-    "--pass-pipeline=builtin.module(func.func(tosa-to-linalg-named,tosa-to-linalg,"
-    "tosa-to-arith{include-apply-rescale},tosa-to-tensor),canonicalize)"
+    "--pass-pipeline=builtin.module(func.func(tosa-optional-decompositions,tosa-to-linalg-named,"
+    "tosa-to-linalg,tosa-to-arith{include-apply-rescale},tosa-to-tensor,tosa-to-scf),canonicalize)"
 )
 
 
@@ -53,6 +58,7 @@ def export(module, x, dialect):
         ),
         ("linalg-on-tensors", views),
         ("tosa", cnn),
+        ("tosa", padding),
     ],
 )
 def test_a_model_matches_eager(dialect, make, tmp_path):
@@ -67,6 +73,28 @@ def test_an_assertion_in_a_body_is_a_check(tmp_path):
     model = compile_text(export(module, ids, "linalg-on-tensors"), tmp_path).main
     assert_close(model(ids), module(ids).detach())
     assert "index must be smaller" in refusal(model, ids + 1)
+
+
+def test_an_index_out_of_bounds_is_an_error(tmp_path):
+    module, ids = nn.Embedding(20, 16), torch.tensor([[0, 19]])
+    model = compile_text(export(module, ids, "tosa"), tmp_path).main
+    assert_close(model(ids), module(ids).detach())
+    for wrong in ids + 1, ids - 1:
+        assert "out of bounds for an axis of size 20" in refusal(model, wrong)
+
+
+def test_an_index_outside_any_body_is_checked(tmp_path):
+    text = """
+    func.func @main(%x: tensor<3xf32>, %at: tensor<i64>) -> tensor<2xf32> {
+      %number = tensor.extract %at[] : tensor<i64>
+      %i = arith.index_cast %number : i64 to index
+      %v = tensor.extract %x[%i] : tensor<3xf32>
+      %y = tensor.splat %v : tensor<2xf32>
+      return %y : tensor<2xf32>
+    }"""
+    model, x = compile_text(text, tmp_path).main, torch.arange(3.0)
+    assert model(x, torch.tensor(2)).tolist() == [2, 2]
+    assert "out of bounds for an axis of size 3" in refusal(model, x, torch.tensor(3))
 
 
 @pytest.mark.parametrize("dialect", ["linalg-on-tensors", "tosa"])

@@ -5,18 +5,15 @@ fuzz_ir.py does the same for any build, such as one with sanitizers.
 """
 
 import collections
-import os
 import shlex
 
 import batches
 import pytest
-from conftest import BIN
+from conftest import BIN, choose_seeds
 from fuzz_ir import RUNS, fuzz
 
-SEEDS = range(*map(int, os.environ.get("INGLE_TEST_SEEDS", "1").split(":")))
 
-
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("seed", choose_seeds(1))
 def test_mutants_compile_or_are_refused(seed):
     mutants = list(fuzz(BIN / "ingle-opt", seed, count=80, compiler=BIN / "ingle-compile"))
     faults = [m for m in mutants if m.outcome.is_fault]

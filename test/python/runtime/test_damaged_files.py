@@ -7,6 +7,7 @@ import re
 
 import numpy as np
 import pytest
+import torch
 from conftest import BIN, BUILD, ROOT, refusal, try_tool
 from hand_written import PACKED, read_library, save_model
 from safetensors.numpy import save, save_file
@@ -206,3 +207,19 @@ def test_other_tuning_records_are_neither_ignored_nor_removed(tmp_path, content,
     for message in process.stderr, refusal(RecordFile, str(path)):
         assert message.startswith(f"{path}:1:") and re.search(cause, message), message
     assert path.read_bytes() == content
+
+
+def test_a_compiled_model_with_zeros_in_it(tmp_path):
+    ingle.compile(torch.nn.Linear(3, 2).eval(), (FIRST,)).save(tmp_path)
+    library, weights = tmp_path / LIBRARY, tmp_path / WEIGHTS
+    whole = library.read_bytes()
+    # Each of these has a part of the code, or of what the loader reads.
+    for start in range(0, whole.index(b'"target"'), 512):
+        library.write_bytes(whole[:start] + bytes(512) + whole[start + 512 :])
+        assert str(library) in load_in_the_tool(tmp_path), start
+        assert try_tool("ingle-run", tmp_path, "--describe").returncode in (0, 1)
+
+    library.write_bytes(whole)
+    weights.write_bytes(weights.read_bytes()[:-1] + b"\0")
+    for load in list_loaders(WEIGHTS):
+        assert load(tmp_path).startswith(f"{weights}: its end is damaged")

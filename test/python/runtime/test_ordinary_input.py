@@ -18,7 +18,7 @@ import ingle
 from ingle._tuning.records import RecordFile
 from ingle._tuning.tasks import find_tasks
 
-NAME = 'Zoë\'s 模型, "v=2" #1'
+NAME = 'Zoë\'s 模型, "v=2" #1 100%'
 X = torch.linspace(-1, 1, 8).view(2, 4)
 
 

@@ -36,6 +36,17 @@
 // RUN: not ingle-compile fine.mlir -o taken 2>&1 | FileCheck %s --check-prefix=TAKEN
 // TAKEN: error: cannot write 'taken/model.so': it is a folder
 
+// RUN: bash -c 'ulimit -f 1; not ingle-compile fine.mlir -o full' 2>&1 | FileCheck %s --check-prefix=FULL
+// FULL:      error: cannot {{write|link}} the library: {{.*}}File too large
+// FULL-NEXT: note: while writing 'full'
+// RUN: not ls full
+// RUN: not ingle-opt fine.mlir -o /dev/full 2>&1 | FileCheck %s --check-prefix=OPT-FULL
+// OPT-FULL: ingle-opt: error: cannot write '/dev/full': No space left on device
+// RUN: ingle-compile fine.mlir -o 'a%%20b' --static-library=a
+// RUN: not ingle-run 'a%%20b' --describe 2>errors >/dev/full
+// RUN: FileCheck %s --check-prefix=PRINTING <errors
+// PRINTING: ingle-run: error: standard output: cannot write: No space left on device
+
 // RUN: echo | not ingle-compile - -o out 2>&1 | FileCheck %s --check-prefix=EMPTY
 // EMPTY: <stdin>: error: there is nothing to compile
 

@@ -41,6 +41,40 @@
 // RUN: %{refuse} | FileCheck %s --check-prefix=ATTRIBUTE
 // ATTRIBUTE: error: ingle.external_modules is not an array of strings
 
+// REDEFINE: %{list} = ["in/seven.c"]
+// RUN: sed 's|LIST|%{list}|' template | env CC='env cc -g' ingle-compile - -o out
+
+// RUN: head -c 400 in/seven.a > cut.a
+// REDEFINE: %{list} = ["cut.a"]
+// RUN: %{refuse} | FileCheck %s --check-prefix=CUT
+// CUT: error: cannot link '{{.*}}/cut.a': {{.+}}
+
+// REDEFINE: %{refuse} = sed 's|LIST|%{list}|' caller | not ingle-compile - -o out 2>&1
+// REDEFINE: %{list} = []
+// RUN: %{refuse} | FileCheck %s --check-prefix=UNDEFINED
+// UNDEFINED: <stdin>:3:{{.*}} cannot call the C function 'seven': no external module defines it
+
+// RUN: cp in/seven.a other.a
+// REDEFINE: %{list} = ["in/seven.a", "other.a"]
+// RUN: %{refuse} | FileCheck %s --check-prefix=TWICE
+// TWICE: 'seven': both '{{.*}}/seven.a' and '{{.*}}/other.a' define it; rename one
+
+// RUN: echo 'int seven = 7;' > data.c
+// REDEFINE: %{list} = ["data.c"]
+// RUN: %{refuse} | FileCheck %s --check-prefix=DATA
+// DATA: 'seven': in '{{.*}}/data.c' it is a variable
+
+// RUN: echo '__thread int calls; int seven(void) { return ++calls; }' > local.c
+// RUN: sed 's|LIST|["local.c"]|' caller | ingle-compile - -o out
+
+//--- caller
+module attributes {ingle.external_modules = LIST} {
+  func.func @forward(%x: !torch.vtensor<[2],f32>) -> !torch.vtensor<[2],f32> {
+    %y = torch.external "seven"(%x) for "mine.seven" : (!torch.vtensor<[2],f32>) -> (!torch.vtensor<[2],f32>)
+    return %y : !torch.vtensor<[2],f32>
+  }
+}
+
 //--- template
 module attributes {ingle.external_modules = LIST} {
   func.func @forward(%x: tensor<f32>) -> tensor<f32> {

@@ -9,7 +9,7 @@
 
 // RUN: %{old} ingle-compile %s -o newer --target=x86-64-v4
 // RUN: ls -A newer | count 2
-// RUN: tail -c 64 newer/weights.safetensors | od -An -v -tf4 | FileCheck %s
+// RUN: tail -c 72 newer/weights.safetensors | head -c 64 | od -An -v -tf4 | FileCheck %s
 // CHECK-COUNT-4: 2.7182817 2.7182817 2.7182817 2.7182817
 // RUN: llvm-objdump -d newer/model.so | grep zmm
 // RUN: not %{old} ingle-run newer 2>&1 | FileCheck %s --check-prefix=REFUSED
@@ -18,7 +18,7 @@
 // So are those for another architecture, whose libc need not be installed.
 // RUN: ingle-compile %s -o arm --target=aarch64
 // RUN: ls -A arm | count 2
-// RUN: tail -c 64 arm/weights.safetensors | od -An -v -tf4 | FileCheck %s
+// RUN: tail -c 72 arm/weights.safetensors | head -c 64 | od -An -v -tf4 | FileCheck %s
 // RUN: not ingle-run arm 2>&1 | FileCheck %s --check-prefix=ARM
 // ARM: model.so: compiled for aarch64, but this CPU is x86-64
 

@@ -1,7 +1,7 @@
 //===- GpuLibrary.cpp - A hand-written model.so for a GPU -----------------===//
 //
-// test/python/test_gpu_runtime.py runs it on the emulator. It edits the bytes
-// of the built file to get other targets.
+// test/python/gpu/test_gpu_runtime.py runs it on the emulator. It edits the
+// bytes of the built file to get other targets.
 //
 //===----------------------------------------------------------------------===//
 

@@ -8,14 +8,16 @@ include "mlir/Pass/PassBase.td"
 def ConvertLinalgToTE : Pass<"convert-linalg-to-te", "mlir::ModuleOp"> {
   let summary = "Turn linalg on tensors into tensor expressions";
   let description = [{
-    Takes every structured op of `linalg`, by its indexing maps and its body, and
-    the ops of `tensor` that come with them. All shapes must be static.
+    Takes every op of `linalg` that has indexing maps and a body, which leaves
+    out `softmax` and `pack`, and the ops of `tensor` that view, pad, join or
+    read tensors. All shapes must be static, and integers signless.
 
     - A result that a sum, a product, a maximum, a minimum, `and` or `or` updates
       becomes a `te.reduce`, whose terms may come in any order. Any other
       reduction becomes a loop over its terms, in order, which is much slower.
     - A `tensor.pad` by a constant becomes the guard of the loads that read it.
-    - A `cf.assert` becomes a `te.check`, also from inside a body.
+    - A `cf.assert` becomes a `te.check`, also from inside a body. So do the
+      bounds of a `tensor.extract`.
     - A constant tensor that is no splat becomes a weight, with the name of its
       resource if it has one, and its data in `ingle.weight_data`.
 
@@ -41,7 +43,8 @@ def ConvertLinalgToTE : Pass<"convert-linalg-to-te", "mlir::ModuleOp"> {
     ```
   }];
   let dependentDialects = [
-    "ingle::te::TEDialect", "mlir::arith::ArithDialect", "mlir::scf::SCFDialect"
+    "ingle::te::TEDialect", "mlir::arith::ArithDialect",
+    "mlir::cf::ControlFlowDialect", "mlir::scf::SCFDialect"
   ];
 }
 
