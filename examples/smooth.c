@@ -2,7 +2,7 @@
 
 #include <ingle-c/External.h>
 
-int my_smooth(const IngleCall *call) {
+int mySmooth(const IngleCall *call) {
   const IngleBuffer *x = &call->arguments[0];
   if (x->dtype != INGLE_FLOAT32 || x->ndim == 0)
     return 1;

@@ -12,7 +12,6 @@
 #include "ingle/Target/Passes.h"
 
 #include "mlir/Pass/PassRegistry.h"
-#include "mlir/Transforms/Passes.h"
 
 using namespace mlir;
 
@@ -35,7 +34,7 @@ void ingle::buildToTasksPipeline(OpPassManager &pm,
   pm.addPass(te::createLowerPrecision({options.precision}));
   pm.addNestedPass<func::FuncOp>(te::createChooseLayouts());
   // Layers often compute the same mask or the same positions.
-  pm.addNestedPass<func::FuncOp>(createCSEPass());
+  pm.addNestedPass<func::FuncOp>(te::createMergeDuplicates());
   pm.addPass(te::createLiftWeightTransforms());
   pm.addNestedPass<func::FuncOp>(te::createFuse());
   pm.addNestedPass<func::FuncOp>(te::createOrderUpdates());

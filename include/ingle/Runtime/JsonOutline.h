@@ -27,10 +27,12 @@ struct JsonOutline {
         isInString = !isInString;
       else if (isInString)
         i += c == '\\';
-      else if ((c == '[' || c == '{') && ++depth > kMaxDepth)
+      else if (c == '[' || c == '{')
+        ++depth;
+      else if ((c == ']' || c == '}') && depth > 0)
+        isClosed |= --depth == 0;
+      if (depth > kMaxDepth)
         fault = "it nests more than " + std::to_string(kMaxDepth) + " deep";
-      else if ((c == ']' || c == '}') && depth > 0 && --depth == 0)
-        isClosed = true;
     }
   }
 

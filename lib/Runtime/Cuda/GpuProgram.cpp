@@ -7,7 +7,8 @@
 namespace ingle::runtime {
 
 /// The compute capabilities that the compiler has targets for.
-static constexpr int kKnownChips[] = {80, 86, 87, 89, 90, 100, 120};
+static constexpr int kKnownChips[] = {80,  86,  87,  89,  90,
+                                      100, 103, 110, 120, 121};
 
 static void checkChip(const cuda::Context &context, GpuTarget target,
                       std::span<const abi::Kernel> kernels) {

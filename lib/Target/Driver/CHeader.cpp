@@ -154,7 +154,7 @@ private:
 };
 } // namespace
 
-static constexpr StringLiteral kHeaderText =
+static constexpr const char *kHeaderText =
     R"(// The model in lib{0}.a, as ingle-compile wrote it. Tensors are dense and
 // row-major. Link with -l{0} -lingle-runtime -lm.
 
@@ -202,7 +202,6 @@ CHeader ingle::makeCHeader(StringRef name, ArrayRef<FunctionInfo> functions) {
     ++index;
   }
   uint64_t signature = llvm::xxh3_64bits(methods);
-  return {
-      llvm::formatv(kHeaderText.data(), name, name.upper(), signature, methods),
-      (name + "_linked").str(), signature};
+  return {llvm::formatv(kHeaderText, name, name.upper(), signature, methods),
+          (name + "_linked").str(), signature};
 }

@@ -79,7 +79,7 @@ class NumberWriter:
     def __init__(self, block: Block, place: Place) -> None:
         self._block, self._place = block, place
 
-    def call(self, function: Any, operands: Sequence[Value]) -> Value:
+    def call(self, function: Any, operands: Sequence[Value], may_overflow: bool = True) -> Value:
         """Follows Python, but that a power or a rounded number is a float."""
         if function in _OTHERS:
             return self._call_other(function, operands)
@@ -94,7 +94,7 @@ class NumberWriter:
             limit = self._block.constant(2.0**53, self._place)
             is_exact = self.call(operator.lt, [self.call(operator.abs, [value]), limit])
             self.check(is_exact, "a power of ints that vary must be below 2**53; use a tensor")
-        if function is operator.mul and type == INT:
+        if function is operator.mul and type == INT and may_overflow:
             product = self.call(function, [self.convert(factor, FLOAT) for factor in converted])
             limit = self._block.constant(2.0**63 - 2.0**13, self._place)
             fits = self.call(operator.lt, [self.call(operator.abs, [product]), limit])

@@ -9,7 +9,7 @@ static int64_t getBytes(const IngleBuffer *buffer) {
 }
 
 /// Gives back each argument that is not None, and then what it saw of them all.
-int test_echo(const IngleCall *call) {
+int testEcho(const IngleCall *call) {
   const IngleBuffer *result = call->results;
   int64_t *seen = call->results[call->numResults - 1].data;
   for (int64_t i = 0; i < call->numArguments; ++i) {
@@ -28,7 +28,7 @@ int test_echo(const IngleCall *call) {
 }
 
 /// Each row, `times` times, and the sum of each row. Refuses a sum over 1,000.
-int test_repeat(const IngleCall *call) {
+int testRepeat(const IngleCall *call) {
   const IngleBuffer *x = &call->arguments[0], *repeated = &call->results[0];
   int64_t times = *(const int64_t *)call->arguments[1].data;
   if (x->dtype != INGLE_FLOAT32 || repeated->count != x->count * times)

@@ -59,7 +59,7 @@ def count(x: Tensor) -> Tensor:
 
 count.register_fake(lambda x: torch.empty((), dtype=torch.int64))
 
-REPEAT = [ingle.External(repeat, "test_repeat", SOURCE)]
+REPEAT = [ingle.External(repeat, "testRepeat", SOURCE)]
 
 
 class Repeat(nn.Module):
@@ -77,7 +77,7 @@ def test_every_kind_of_argument_arrives_as_the_header_says():
         return results + echo(x[:0], x[0, 0], x, 1, 2, False, 0.5, [], [1, 2.5], [False])
 
     x = torch.rand(3, 5) * 80
-    externals = [ingle.External("ingle_test::echo", "test_echo", [str(SOURCE)])]
+    externals = [ingle.External("ingle_test::echo", "testEcho", [str(SOURCE)])]
     assert_close(ingle.compile(as_module(function), (x,), externals=externals)(x), function(x), 0)
 
 
@@ -112,7 +112,7 @@ def test_weights_arrive_unchanged_in_each_call_and_from_an_object(tmp_path):
     compiler = os.environ.get("CC", "cc")
     subprocess.run([compiler, "-c", "-fPIC", "-I", include, SOURCE, "-o", built], check=True)
     externals = [
-        ingle.External(torch.ops.ingle_test.repeat, "test_repeat", built),
+        ingle.External(torch.ops.ingle_test.repeat, "testRepeat", built),
         ingle.External(torch.ops.ingle_test.count.default, "forward", built),
     ]
     module, x = Module().eval(), torch.randn(2, 128)
@@ -145,7 +145,7 @@ def check_state_and_failure():
     for _ in range(2):
         assert_close(model(x), module(x))
         assert re.search(
-            r"ingle_test.repeat failed: its function test_repeat returned -7.*"
+            r"ingle_test.repeat failed: its function testRepeat returned -7.*"
             r"module 'layer' \(test_external.py:\d+\)",
             refusal(model, x + 1000),
         )
@@ -156,7 +156,7 @@ def check_state_and_failure():
 def test_a_failure_names_the_layer_and_leaves_the_state():
     rows = check_state_and_failure().profile(torch.zeros(2, 4)).rows
     (row,) = (row for row in rows if row.kind == "external" and row.layer == "layer")
-    assert (row.kernel, row.flops, row.bytes) == ("test_repeat", None, (8 + 16 + 2) * 4)
+    assert (row.kernel, row.flops, row.bytes) == ("testRepeat", None, (8 + 16 + 2) * 4)
 
 
 @pytest.mark.usefixtures("on_gpu")

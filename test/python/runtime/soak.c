@@ -81,6 +81,8 @@ static void call(Model model, int step) {
     succeed(ingleInstanceSetState(model.instance, "total", &tensor->dl_tensor));
     tensor->deleter(tensor);
     break;
+  default:
+    break;
   }
   ids[0] = 0;
   input.dtype.code = kDLInt;

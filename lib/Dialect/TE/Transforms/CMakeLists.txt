@@ -6,6 +6,7 @@ ingle_add_library(IngleTETransforms
   Groups.cpp
   LiftWeightTransforms.cpp
   LowerPrecision.cpp
+  MergeDuplicates.cpp
   OrderUpdates.cpp
   OutlineTasks.cpp
   Rewriting.cpp

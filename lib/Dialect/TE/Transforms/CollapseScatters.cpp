@@ -6,9 +6,7 @@
 #include "ingle/Dialect/TE/Transforms/Passes.h"
 #include "ingle/Support/Walks.h"
 
-#include "mlir/IR/Dominance.h"
 #include "mlir/IR/PatternMatch.h"
-#include "mlir/Transforms/CSE.h"
 
 namespace ingle::te {
 #define GEN_PASS_DEF_COLLAPSESCATTERS
@@ -195,9 +193,7 @@ void CollapseScattersPass::runOnOperation() {
     return ops;
   };
   llvm::for_each(findMoves(), hoistInvariants);
-  IRRewriter rewriter(&getContext());
-  DominanceInfo dominance;
-  eliminateCommonSubExpressions(rewriter, dominance, function);
+  mergeDuplicates(function);
 
   bases.clear();
   for (Operation *op : findMoves()) {

@@ -10,12 +10,10 @@
 #include "ingle/Support/Walks.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
-#include "mlir/IR/Dominance.h"
 #include "mlir/IR/IRMapping.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/IR/PatternMatch.h"
 #include "mlir/IR/SymbolTable.h"
-#include "mlir/Transforms/CSE.h"
 #include "llvm/ADT/StringSet.h"
 
 namespace ingle::te {
@@ -253,14 +251,13 @@ void Lifter::finish(MutableArrayRef<Method> methods) {
   // Methods that transform a weight alike share the result.
   auto ret = func::ReturnOp::create(builder, prepare.getLoc(), results);
   eraseUnused(prepare);
-  // CSE would merge a body's constant with an outer one in only some of them.
+  // Merging would join a body's constant with an outer one in only some of
+  // them.
   if (methods.size() > 1)
     prepare.walk([&](arith::ConstantOp constant) {
       constant->moveBefore(&prepare.front(), prepare.front().begin());
     });
-  IRRewriter rewriter(builder);
-  DominanceInfo dominance;
-  eliminateCommonSubExpressions(rewriter, dominance, prepare);
+  mergeDuplicates(prepare);
 
   Block &entry = prepare.front();
   SmallVector<DictionaryAttr> argumentAttrs(entry.getNumArguments());

@@ -42,6 +42,9 @@ void mergeContiguousIndices(ReduceOp reduce);
 /// does, so that a read cannot move to where its result is used.
 bool mayFreeTensors(mlir::Operation *function);
 
+/// Keeps the first of pure ops that are equal, and none that is unused.
+void mergeDuplicates(mlir::func::FuncOp function);
+
 } // namespace ingle::te
 
 #endif // INGLE_LIB_DIALECT_TE_TRANSFORMS_REWRITING_H

@@ -60,6 +60,15 @@ def CollapseScatters : Pass<"te-collapse-scatters", "mlir::func::FuncOp"> {
   }];
 }
 
+def MergeDuplicates : Pass<"te-merge-duplicates", "mlir::func::FuncOp"> {
+  let summary = "Compute each value once";
+  let description = [{
+    Replaces a pure op by an earlier one that is equal to it, body and all, and
+    erases those that nothing uses. It does what `--cse` does for them, in time
+    that is linear in their number.
+  }];
+}
+
 def OrderUpdates : Pass<"te-order-updates", "mlir::func::FuncOp"> {
   let summary = "Put reads of an old value, and checks, before an update";
   let description = [{
