@@ -9,6 +9,8 @@
 #include "llvm/AsmParser/Parser.h"
 #include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/Bitcode/BitcodeWriter.h"
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Passes/PassBuilder.h"
@@ -54,6 +56,30 @@ static void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
   llvm::ModulePassManager passes;
   llvm::cantFail(builder.parsePassPipeline(passes, kPasses));
   passes.run(module, modules);
+}
+
+/// A short copy becomes loads and stores, and LLVM takes quadratic time and
+/// memory to order those of a block. A model with many states has many copies.
+static void callLibcForCopies(llvm::BasicBlock &block) {
+  constexpr size_t kMaxInlineCopies = 16;
+  SmallVector<llvm::MemCpyInst *> copies;
+  for (llvm::Instruction &instruction : block)
+    if (auto *copy = dyn_cast<llvm::MemCpyInst>(&instruction))
+      copies.push_back(copy);
+  if (copies.size() <= kMaxInlineCopies)
+    return;
+  llvm::IRBuilder<> builder(block.getContext());
+  llvm::Type *pointer = builder.getPtrTy(), *size = builder.getInt64Ty();
+  llvm::FunctionCallee callee = block.getModule()->getOrInsertFunction(
+      "memcpy", pointer, pointer, pointer, size);
+  for (llvm::MemCpyInst *copy : copies) {
+    builder.SetInsertPoint(copy);
+    builder
+        .CreateCall(callee, {copy->getRawDest(), copy->getRawSource(),
+                             builder.CreateZExt(copy->getLength(), size)})
+        ->addFnAttr(llvm::Attribute::NoBuiltin);
+    copy->eraseFromParent();
+  }
 }
 
 static void setMachine(llvm::Module &module, llvm::TargetMachine &machine) {
@@ -119,6 +145,8 @@ llvm::Expected<Objects> ingle::writeObjects(MLIRContext *context,
 
   TimingScope step = timing.nest("Optimize LLVM IR");
   optimize(code, *machine);
+  for (llvm::Function &function : code)
+    llvm::for_each(function, callLibcForCopies);
 
   step = timing.nest("Generate machine code");
   SmallVector<SmallString<0>> parts = splitIntoParts(code);

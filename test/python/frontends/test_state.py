@@ -410,3 +410,10 @@ def test_a_failed_assertion_leaves_the_state_as_it_was():
     with pytest.raises(ingle.Error, match="an assertion failed"):
         twins.model(-torch.ones(3))
     twins.call("forward", torch.ones(3))
+
+
+def test_many_small_states():
+    layers = [Accumulator() for _ in range(20)]
+    twins = Twins(nn.Sequential(*layers), forward=(torch.randn(3),))
+    for _ in range(2):
+        twins.call("forward", torch.randn(3))
