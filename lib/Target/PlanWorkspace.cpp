@@ -259,8 +259,12 @@ struct PlanWorkspacePass : ingle::impl::PlanWorkspaceBase<PlanWorkspacePass> {
   void runOnOperation() override {
     ModuleOp module = getOperation();
     llvm::StringMap<int64_t> sizes;
+    // A call could not pass the workspace, and a later pass refuses it.
+    DenseSet<StringRef> called;
+    module.walk([&](func::CallOp call) { called.insert(call.getCallee()); });
     for (auto function : module.getOps<func::FuncOp>()) {
-      if (!function.isPublic() || hasWorkspace(function))
+      if (!function.isPublic() || hasWorkspace(function) ||
+          called.contains(function.getName()))
         continue;
       SmallVector<memref::AllocOp> allocs, dynamic;
       function.walk([&](memref::AllocOp alloc) {

@@ -94,7 +94,7 @@ private:
     Operation *op = value.getDefiningOp();
     if (!op)
       return value.getParentBlock() == task && value != weight;
-    if (isa<te::BoundedOp, te::SizeOp, te::SizedOp>(op))
+    if (isa<te::BoundedOp, te::SizeOp, te::SizedOp, tensor::DimOp>(op))
       return true;
     if (op->getNumRegions() != 0 || !isMemoryEffectFree(op) ||
         !llvm::all_of(op->getOperands(), [&](Value v) { return add(v); }))

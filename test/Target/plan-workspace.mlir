@@ -116,3 +116,13 @@ func.func @unstructured() {
 ^end:
   return
 }
+
+// -----
+
+// CHECK-LABEL: @a_function_that_is_called()
+// CHECK-NEXT:  memref.alloc
+func.func @a_function_that_is_called() {
+  %buffer = memref.alloc() : memref<4xf32>
+  call @a_function_that_is_called() : () -> ()
+  return
+}

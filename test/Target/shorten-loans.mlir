@@ -148,3 +148,25 @@ func.func @a_size_that_only_the_task_knows(%ids: tensor<?xi64>, %source: !lazy.s
   lazy.release %source[0], %table : !table
   return %y : !rows
 }
+
+func.func private @row_of_length(%ids: tensor<?xi64>, %table: !table)
+    -> tensor<64xf32> attributes {ingle.task} {
+  %c0 = arith.constant 0 : index
+  %n = tensor.dim %ids, %c0 : tensor<?xi64>
+  %y = te.compute (%j) : tensor<64xf32> {
+    %v = te.load %table[%n, %j] : !table
+    te.yield %v : f32
+  }
+  return %y : tensor<64xf32>
+}
+
+// CHECK-LABEL: @a_size_as_the_row
+// CHECK:       %[[N:.+]] = tensor.dim
+// CHECK:       te.compute
+// CHECK-NEXT:    arith.index_cast %[[N]]
+func.func @a_size_as_the_row(%ids: tensor<?xi64>, %source: !lazy.source) -> tensor<64xf32> {
+  %table = lazy.get %source[0] "table" : !table
+  %y = call @row_of_length(%ids, %table) : (tensor<?xi64>, !table) -> tensor<64xf32>
+  lazy.release %source[0], %table : !table
+  return %y : tensor<64xf32>
+}

@@ -104,7 +104,8 @@ bool Lowering::areAtMost(const Extents &a, const Extents &b) {
 Size Lowering::toSize(Scalar integer, StringRef message) {
   if (optional<Size> known = integer.getSize()) {
     check(integer >= 0, message, integer);
-    return *known;
+    // In a shape, the most negative number would stand for "unknown".
+    return *known == mlir::ShapedType::kDynamic ? *known + 1 : *known;
   }
   check((integer >= 0) & (integer <= kMaxElements), message, integer);
   return extent(minimum(maximum(integer, 0), kMaxElements));

@@ -24,6 +24,9 @@ func.func @refusals(%x: !torch.vtensor<[4],f32>) {
   // expected-error @below {{cannot compile mine.f: dtype complex<f32> is not supported}}
   // expected-note @below {{.float()}}
   %1 = torch.external "f"() for "mine.f" : () -> !torch.vtensor<[2],complex<f32>>
+  %least = torch.constant.int -9223372036854775808
+  // expected-error @below {{has a negative size}}
+  %5 = torch.external "f"() [%least] for "mine.f" : () -> !torch.vtensor<[?],f32>
   %unset = torch.prim.Uninitialized : !torch.int
   // expected-error @below {{cannot compile mine.f: a size of its result has no value}}
   %2 = torch.external "f"() [%unset] for "mine.f" : () -> !torch.vtensor<[?],f32>

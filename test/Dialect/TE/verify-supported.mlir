@@ -50,3 +50,10 @@ func.func @out_of_bounds(%x: tensor<4xf32>) -> tensor<4xf32> {
   }
   return %y : tensor<4xf32>
 }
+
+// expected-error @+1 {{cannot compile @blocks: a function of tensors needs one block}}
+func.func @blocks(%x: tensor<2xf32>) -> tensor<2xf32> {
+  cf.br ^next
+^next:
+  return %x : tensor<2xf32>
+}

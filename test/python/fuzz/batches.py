@@ -66,7 +66,7 @@ def _run_to_first_crash(tool, options, texts):
     if not crash:
         return outcomes
     frames, is_parsing, _ = last.partition("mlir::parseAsmSourceFile")
-    is_upstream = is_parsing and not re.search(r"#\d+ .*ingle", frames)
+    is_upstream = is_parsing and not re.search(r"#\d+ .*ingle::", frames)
     return [*outcomes, Outcome("upstream" if is_upstream else crash, "", last)]
 
 

@@ -5,6 +5,7 @@
 #include "ingle/Dialect/TE/Transforms/Passes.h"
 #include "ingle/Support/Conventions.h"
 #include "ingle/Support/Types.h"
+#include "ingle/Support/Walks.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -68,6 +69,12 @@ struct VerifySupportedPass
   void runOnOperation() override {
     func::FuncOp function = getOperation();
     markAllAnalysesPreserved();
+    if (function.getBlocks().size() > 1 && containsOp(function, hasTensors)) {
+      emitModelError(function.getLoc())
+          << "cannot compile @" << function.getName()
+          << ": a function of tensors needs one block; branch with scf ops";
+      return signalPassFailure();
+    }
     // The other checks work out sizes.
     if (failed(verifySizeLimits(function)))
       return signalPassFailure();

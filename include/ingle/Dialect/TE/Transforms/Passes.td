@@ -13,6 +13,7 @@ def VerifySupported : Pass<"te-verify-supported", "mlir::func::FuncOp"> {
     - an op on tensors that is not of `te`, `lazy`, `func`, or `scf.if`,
       `scf.for`, `scf.while` or `tensor.dim`;
     - an op in a body that is not of `te`, `arith` or `math`;
+    - a function of tensors that has several blocks;
     - a tensor of unknown rank;
     - an unguarded load that is certain to go out of bounds;
     - a tensor of more than 64 axes or 2^40 elements, or a reduction of more
