@@ -4,6 +4,7 @@
 #include "ingle/Runtime/Profile.h"
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <cstring>
 #include <unistd.h>
@@ -27,6 +28,14 @@ struct PeakLoops {
   static constexpr int64_t kRounds = 1 << 14;
   static constexpr int64_t kFlops = 2 * kRounds * Chains * kLanes;
 
+  /// GCC 12 cannot subscript a vector whose size depends on a template's.
+  template <typename Lane, typename Vector>
+  [[gnu::always_inline]] static auto getLanes(const Vector &vector) {
+    std::array<Lane, kLanes> lanes;
+    std::memcpy(lanes.data(), &vector, VectorBytes);
+    return lanes;
+  }
+
   /// There are enough chains to hide the latency of a multiply-add.
   [[gnu::always_inline]] static float multiply(float seed) {
     Floats sums[Chains];
@@ -39,8 +48,8 @@ struct PeakLoops {
         sum = sum * factor + factor;
     float total = 0;
     for (const Floats &sum : sums)
-      for (int lane = 0; lane < kLanes; ++lane)
-        total += sum[lane];
+      for (float lane : getLanes<float>(sum))
+        total += lane;
     return total;
   }
 
@@ -56,8 +65,8 @@ struct PeakLoops {
         seen |= bits;
       }
     int32_t total = 0;
-    for (int lane = 0; lane < kLanes; ++lane)
-      total |= seen[lane];
+    for (int32_t lane : getLanes<int32_t>(seen))
+      total |= lane;
     return total;
   }
 };

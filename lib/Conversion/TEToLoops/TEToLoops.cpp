@@ -561,6 +561,9 @@ FailureOr<Values> FunctionLowering::addOutputs(Block *entry) {
     auto name = function.getResultAttrOfType<StringAttr>(i, kNameAttr);
     bool isState =
         function.isPublic() && name && function.getResultAttr(i, kStateAttr);
+    if (isState && isDynamicTensor(value.getType()))
+      return emitError(function.getLoc())
+             << "state '" << name.getValue() << "' must have a static shape";
     Value before = isState ? oldStates.lookup(name) : nullptr;
     if (before && before.getType() != value.getType())
       return emitError(function.getLoc())

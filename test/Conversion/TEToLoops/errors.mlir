@@ -258,3 +258,11 @@ func.func @caller(%x: tensor<4xf32>) -> tensor<4xf32> {
   %y = call @step(%x) : (tensor<4xf32>) -> tensor<4xf32>
   return %y : tensor<4xf32>
 }
+
+// -----
+
+// expected-error @below {{state 's' must have a static shape}}
+func.func @grow(%s: tensor<?xf32> {ingle.name = "s", ingle.state})
+    -> (tensor<?xf32> {ingle.name = "s", ingle.state}) {
+  return %s : tensor<?xf32>
+}
