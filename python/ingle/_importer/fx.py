@@ -347,7 +347,7 @@ def _type_of(example: object) -> str:
 
 
 def _may_overflow(number: Any) -> bool:
-    if not isinstance(number, torch.SymInt):
+    if not isinstance(number, torch.SymInt) or number.node.shape_env is None:
         return True
     bounds = number.node.shape_env.bound_sympy(number.node.expr)
     return not -(2**63) < bounds.lower <= bounds.upper < 2**63

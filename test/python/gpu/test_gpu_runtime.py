@@ -642,7 +642,7 @@ def test_no_driver_that_will_do(folder, environment, message):
     [
         ('sm_80" ', 75, "is sm_75; compile the model again with the target host"),
         ('sm_90" ', 87, "is sm_87; compile the model again with the target cuda:sm_87"),
-        ('sm_90a"', 103, "is sm_103; compile the model again with the target cuda:sm_100"),
+        ('sm_90a"', 103, "is sm_103; compile the model again with the target cuda:sm_103"),
         ('sm_80" ', 86, "bytes of shared memory for a block, and a kernel needs 102400"),
         ('sm_9x" ', 90, "a target that this runtime does not know"),
         ('sm_90a"', 90, None),
