@@ -38,6 +38,7 @@ add_library(IngleRuntimeCore STATIC
   Program.cpp
   Safetensors.cpp
   Slots.cpp
+  StateFile.cpp
   Streamer.cpp
   Targets.cpp
   Tensor.cpp

@@ -372,43 +372,30 @@ void Instance::copyState(Instance &other) {
 }
 
 void Instance::saveState(const std::string &path) {
-  // With the widest elements first, each tensor is aligned without padding.
-  std::vector<TensorInfo> tensors = code->description().state;
-  std::ranges::sort(tensors, std::greater(),
-                    [](const TensorInfo &info) { return info.dtype->size(); });
-  PendingFile file(path);
-  SafetensorsWriter writer(file, tensors, {{kStateVersionKey, kStateVersion}},
-                           /*alignment=*/1);
+  std::span<const TensorInfo> tensors = code->description().state;
+  StateWriter writer(path, tensors);
   {
     Turn turn(*this);
     checkNoneLost();
     for (size_t index = 0; index < tensors.size(); ++index) {
-      size_t place = code->findState(tensors[index].name);
       size_t size = tensors[index].byteSize();
       Memory copy;
       if (gpu) {
         copy = Memory(size);
-        gpu->readState(place, copy.data());
+        gpu->readState(index, copy.data());
       }
-      writer.write(index, {(gpu ? copy : state[place].memory).data(), size});
+      writer.write(index, {(gpu ? copy : state[index].memory).data(), size});
     }
   }
-  file.flush();
-  file.commit();
+  writer.commit();
 }
 
 void Instance::loadState(const std::string &path) {
-  std::span<const TensorInfo> tensors = code->description().state;
-  SafetensorsFile file(path);
-  checkStateFile(file, tensors);
+  StateReader reader(path, code->description().state);
   Turn turn(*this);
-  file.file.checkUnchanged();
-  isHalfWritten = true;
-  for (size_t index = 0; index < tensors.size(); ++index) {
-    std::span<const std::byte> bytes =
-        file.tensors.at(tensors[index].name).bytes;
-    writeState(index, getView(tensors[index], bytes.data()));
-    Mapping::evict(bytes);
-  }
+  reader.forEachTensor([&](size_t index, const DLTensor &tensor) {
+    isHalfWritten = true;
+    writeState(index, tensor);
+  });
   isHalfWritten = false;
 }

@@ -1,35 +1,49 @@
-//===- StateFile.h - What a file of saved state must hold -------*- C++ -*-===//
+//===- StateFile.h - Reading and writing saved state ------------*- C++ -*-===//
 
 #ifndef INGLE_LIB_RUNTIME_STATEFILE_H
 #define INGLE_LIB_RUNTIME_STATEFILE_H
 
 #include "Safetensors.h"
-#include "ingle/Runtime/Error.h"
+
+#include <functional>
 
 namespace ingle::runtime {
 
-/// In the file's metadata.
-inline constexpr const char *kStateVersionKey = "ingle.state";
-inline constexpr const char *kStateVersion = "1";
-
 /// Throws an Error that names `file`, unless it has exactly these tensors.
-inline void checkStateFile(const SafetensorsFile &file,
-                           std::span<const TensorInfo> state) {
-  auto version = file.metadata.find(kStateVersionKey);
-  if (version != file.metadata.end() && version->second != kStateVersion)
-    throw Error(file.file.path() + ": has state of version " + version->second +
-                ", but this runtime reads version " + kStateVersion +
-                "; upgrade Ingle");
-  std::string faults = listMisfits(state, file.tensors);
-  StoredTensors others = file.tensors;
-  for (const TensorInfo &info : state)
-    others.erase(info.name);
-  for (const auto &[name, tensor] : others)
-    faults += "\n  '" + name + "' is no state of the model";
-  if (!faults.empty())
-    throw Error(file.file.path() +
-                ": the state does not fit the model:" + faults);
-}
+void checkStateFile(const SafetensorsFile &file,
+                    std::span<const TensorInfo> state);
+
+/// Writes a file whole, or not at all. Indices are those of `state`.
+class StateWriter {
+public:
+  StateWriter(const std::string &path, std::span<const TensorInfo> state);
+
+  void write(size_t index, std::span<const std::byte> bytes);
+  /// Call this once each tensor has been written.
+  void commit();
+
+private:
+  /// Where the file has each tensor.
+  std::vector<size_t> places;
+  PendingFile file;
+  std::optional<SafetensorsWriter> writer;
+};
+
+/// A file that has exactly the tensors of `state`.
+class StateReader {
+public:
+  /// Throws if the file is of no use, so the caller can keep its old state.
+  StateReader(const std::string &path, std::span<const TensorInfo> state);
+
+  /// Throws before the first tensor if the file has changed since it was
+  /// opened.
+  void forEachTensor(
+      const std::function<void(size_t index, const DLTensor &)> &take) const;
+
+private:
+  std::span<const TensorInfo> state;
+  SafetensorsFile file;
+};
 
 } // namespace ingle::runtime
 
