@@ -11,10 +11,11 @@ from typing import Any, TypeVar
 from ingle import _runtime
 from ingle._cuda import DeviceArray, TorchOutputs, find_stream
 from ingle._errors import Error
+from ingle._gradients import attach, find_differentiated
 from ingle._handle import Handle
 from ingle._profile import Profile
 from ingle._structure import CallStructure, StateNames, convert_scalar
-from ingle._tensors import check_writable, convert_tensor, to_numpy, to_torch
+from ingle._tensors import check_modes, check_writable, convert_tensor, to_numpy, to_torch
 
 _Part = TypeVar("_Part", "_Method", "State")
 
@@ -272,14 +273,14 @@ class _Method:
         torch = sys.modules.get("torch")
         values, inputs, stream = self._bind(args, kwargs)
         tensors = [v for i, v in enumerate(values) if i not in self._structure.scalar_inputs]
+        of_torch = [v for v in tensors if isinstance(v, torch.Tensor)] if torch else []
         # With no tensor to go by, a program that uses torch gets what eager would give it.
-        gives_torch = torch and (not tensors or any(isinstance(v, torch.Tensor) for v in tensors))
+        gives_torch = torch and (of_torch or not tensors)
+        if gives_torch:
+            check_modes(self.name, of_torch, torch)
+        differentiated = of_torch and find_differentiated(of_torch, torch)
         on_gpu = None
-        if (
-            self._device is not None
-            and torch
-            and any(isinstance(v, torch.Tensor) and v.is_cuda for v in tensors)
-        ):
+        if self._device is not None and any(tensor.is_cuda for tensor in of_torch):
             on_gpu = TorchOutputs(self._output_dtypes, self._device, torch)
 
         def convert(index: int, array: Any, copy: bool = False) -> Any:
@@ -290,10 +291,16 @@ class _Method:
             dtype = self._output_dtypes[index]
             return to_torch(array, dtype, torch) if gives_torch else to_numpy(array, dtype)
 
+        def finish(index: int, array: Any, copy: bool = False) -> Any:
+            result = convert(index, array, copy)
+            if differentiated and index not in self._structure.scalar_outputs:
+                attach(self.name, result, differentiated, torch)
+            return result
+
         def deliver(index: int, array: Any) -> None:
             assert sink is not None
             try:
-                sink(index, self._output_names[index], convert(index, array, copy=True))
+                sink(index, self._output_names[index], finish(index, array, copy=True))
             except Exception as error:
                 message = f"{self.name}: the sink failed for output {index}: {error!r}"
                 raise Error(message) from error
@@ -310,7 +317,9 @@ class _Method:
             if torch and isinstance(values[index], torch.Tensor):
                 # So that autograd notices if it had saved the old value.
                 torch.autograd.graph.increment_version(values[index])
-        return self._structure.build_result([convert(*entry) for entry in enumerate(arrays)])
+                if differentiated:
+                    attach(self.name, values[index], differentiated, torch)
+        return self._structure.build_result([finish(*entry) for entry in enumerate(arrays)])
 
     def _convert_input(self, index: int, value: Any, torch: Any, stream: int) -> object:
         try:

@@ -1,0 +1,44 @@
+"""Keeps autograd from taking a model's results for constants. `torch` is the module."""
+
+import functools
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+from ingle._errors import Error
+
+
+def find_differentiated(tensors: Sequence[Any], torch: Any) -> list[Any]:
+    """Those whose derivative autograd is tracking, backward or forward."""
+    forward = torch.autograd.forward_ad
+    if forward._current_level >= 0 and (
+        duals := [tensor for tensor in tensors if forward.unpack_dual(tensor).tangent is not None]
+    ):
+        return duals
+    return [tensor for tensor in tensors if tensor.requires_grad] if torch.is_grad_enabled() else []
+
+
+def attach(method: str, result: Any, sources: Sequence[Any], torch: Any) -> None:
+    """Tells autograd that `result` was written from `sources`, by a step with no derivative."""
+    if isinstance(result, torch.Tensor) and result.is_floating_point():
+        _define_function(torch).apply(result, method, *sources)
+
+
+@functools.cache
+def _define_function(torch: Any) -> Any:
+    class IngleCall(torch.autograd.Function):  # type: ignore[misc]
+        @staticmethod
+        def forward(ctx: Any, result: Any, method: str, *sources: Any) -> Any:
+            ctx.method = method
+            ctx.mark_dirty(result)
+            return result
+
+        @staticmethod
+        def backward(ctx: Any, *gradients: Any) -> NoReturn:
+            raise Error(
+                f"{ctx.method}: has no derivative, since Ingle compiles for inference only; train "
+                "the module itself, or detach the results to use them as constants"
+            )
+
+        jvp = backward
+
+    return IngleCall
