@@ -4,7 +4,9 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Gil.h"
 #include "ingle/Runtime/Budget.h"
+#include "ingle/Runtime/Digest.h"
 #include "ingle/Runtime/Error.h"
 #include "ingle/Runtime/Inputs.h"
 #include "ingle/Runtime/Instance.h"
@@ -14,14 +16,17 @@
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/shared_ptr.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
+#include <algorithm>
 #include <cstring>
 
 namespace nb = nanobind;
+using namespace ingle::python;
 using namespace ingle::runtime;
 
 static void raiseIngleError(const std::exception_ptr &exception, void *) {
@@ -102,6 +107,18 @@ static Tensor copyForSink(const Tensor &output) {
   return copy;
 }
 
+static void callSink(nb::handle sink, size_t index, Tensor output) {
+  // Inside the sink, what a handler raises would pass for the sink's failure.
+  runSignalHandlers();
+  try {
+    callPython(sink, index, toPython(std::move(output)));
+  } catch (const nb::python_error &error) {
+    if (error.matches(PyExc_Exception))
+      throw;
+    throw Interrupted{std::current_exception()};
+  }
+}
+
 static nb::list run(Instance &instance, size_t method,
                     const std::vector<nb::ndarray<nb::ro>> &arrays,
                     const std::optional<nb::callable> &sink, uintptr_t stream,
@@ -111,23 +128,24 @@ static nb::list run(Instance &instance, size_t method,
   if (sink)
     onOutput = [&](size_t index, const Tensor &output) {
       Tensor copy = copyForSink(output);
-      nb::gil_scoped_acquire locked;
-      (*sink)(index, toPython(std::move(copy)));
+      withGil([&] { callSink(*sink, index, std::move(copy)); });
     };
   GpuOptions options{.stream = fromInteger(stream), .hostOutputs = hostOutputs};
   if (allocate)
     options.allocateOutput = [&](size_t index, std::span<const int64_t> shape) {
-      nb::gil_scoped_acquire locked;
-      return fromInteger(nb::cast<uintptr_t>(
-          (*allocate)(index, Shape(shape.begin(), shape.end()))));
+      uintptr_t address = 0;
+      withGil([&] {
+        address = nb::cast<uintptr_t>(
+            callPython(*allocate, index, Shape(shape.begin(), shape.end())));
+      });
+      return fromInteger(address);
     };
   std::vector<DLTensor> inputs = toDLTensors(arrays);
   std::vector<Tensor> results;
-  {
-    nb::gil_scoped_release unlocked;
+  withoutGil([&] {
     results =
         instance.run(method, inputs, onOutput, /*observer=*/nullptr, options);
-  }
+  });
   nb::list outputs;
   for (Tensor &result : results)
     outputs.append(toPython(std::move(result)));
@@ -142,8 +160,10 @@ static Profile profileMethod(Instance &instance, size_t method,
                              const std::vector<nb::ndarray<nb::ro>> &arrays,
                              uintptr_t stream) {
   std::vector<DLTensor> inputs = toDLTensors(arrays);
-  nb::gil_scoped_release unlocked;
-  return profile(instance, method, inputs, fromInteger(stream));
+  Profile result{};
+  withoutGil(
+      [&] { result = profile(instance, method, inputs, fromInteger(stream)); });
+  return result;
 }
 
 /// The fields of ingle._profile.Row, in order.
@@ -158,11 +178,12 @@ static nb::list getRows(const Profile &profile) {
   return rows;
 }
 
-/// An array takes the GIL itself when it is freed.
 static WeightData toWeight(const std::string &name,
                            const nb::ndarray<nb::ro> &array) {
-  return WeightData::from(name, toDLTensor(array),
-                          std::make_shared<nb::ndarray<nb::ro>>(array));
+  std::shared_ptr<nb::ndarray<nb::ro>> owner(
+      new nb::ndarray<nb::ro>(array),
+      [](nb::ndarray<nb::ro> *kept) { withGil([&] { delete kept; }); });
+  return WeightData::from(name, toDLTensor(array), std::move(owner));
 }
 
 static std::shared_ptr<Instance>
@@ -178,66 +199,88 @@ load(const nb::bytes &folder, int threads, std::optional<size_t> budget,
   if (source)
     originals.callback =
         [&](const TensorInfo &wanted) -> std::optional<WeightData> {
-      nb::gil_scoped_acquire locked;
-      nb::object given = (*source)(TensorInfo(wanted));
-      if (given.is_none())
-        return std::nullopt;
-      return toWeight(wanted.name, nb::cast<nb::ndarray<nb::ro>>(given));
+      std::optional<WeightData> weight;
+      withGil([&] {
+        nb::object given = callPython(*source, TensorInfo(wanted));
+        if (!given.is_none())
+          weight = toWeight(wanted.name, nb::cast<nb::ndarray<nb::ro>>(given));
+      });
+      return weight;
     };
-  // Running Python code also lets Ctrl-C end the packing.
   auto report = [&](uint64_t done, uint64_t total) {
-    nb::gil_scoped_acquire locked;
-    progress(done, total);
+    withGil([&] { callPython(progress, done, total); });
   };
-  nb::gil_scoped_release unlocked;
-  return std::make_shared<Instance>(
-      std::make_shared<Program>(path, originals, report, mayBeForeign), threads,
-      budget);
+  std::shared_ptr<Instance> instance;
+  withoutGil([&] {
+    instance = std::make_shared<Instance>(
+        std::make_shared<Program>(path, originals, report, mayBeForeign),
+        threads, budget);
+  });
+  return instance;
 }
 
 static std::shared_ptr<Instance> forkInstance(Instance &parent, int threads) {
-  nb::gil_scoped_release unlocked;
-  return std::make_shared<Instance>(parent, threads);
+  std::shared_ptr<Instance> fork;
+  withoutGil([&] { fork = std::make_shared<Instance>(parent, threads); });
+  return fork;
+}
+
+static void reset(Instance &instance) {
+  withoutGil([&] { instance.reset(); });
 }
 
 static void save(const Instance &instance, const nb::bytes &folder) {
   std::string path = toString(folder);
-  nb::gil_scoped_release unlocked;
-  instance.program().save(path);
+  withoutGil([&] { instance.program().save(path); });
 }
 
 static nb::ndarray<nb::numpy> getState(Instance &instance, size_t index) {
   Tensor copy;
-  {
-    nb::gil_scoped_release unlocked;
-    copy = instance.getState(index);
-  }
+  withoutGil([&] { copy = instance.getState(index); });
   return toNumPy(std::move(copy));
 }
 
 static void setState(Instance &instance, size_t index,
                      const nb::ndarray<nb::ro> &array, uintptr_t stream) {
   DLTensor tensor = toDLTensor(array);
-  nb::gil_scoped_release unlocked;
-  instance.setState(index, tensor, fromInteger(stream));
+  withoutGil([&] { instance.setState(index, tensor, fromInteger(stream)); });
 }
 
 static void saveState(Instance &instance, const nb::bytes &file) {
   std::string path = toString(file);
-  nb::gil_scoped_release unlocked;
-  instance.saveState(path);
+  withoutGil([&] { instance.saveState(path); });
 }
 
 static void loadState(Instance &instance, const nb::bytes &file) {
   std::string path = toString(file);
-  nb::gil_scoped_release unlocked;
-  instance.loadState(path);
+  withoutGil([&] { instance.loadState(path); });
+}
+
+/// Each span is an address and a number of bytes.
+static std::vector<uint64_t>
+digest(const std::vector<std::pair<uintptr_t, size_t>> &spans, int threads) {
+  std::vector<std::span<const std::byte>> parts;
+  parts.reserve(spans.size());
+  for (auto [address, size] : spans)
+    parts.emplace_back(static_cast<const std::byte *>(fromInteger(address)),
+                       size);
+  std::vector<uint64_t> digests;
+  auto hash = [&] { digests = computeDigests(parts, threads); };
+  // Getting the GIL back can take longer than hashing a little.
+  if (std::ranges::all_of(parts,
+                          [](auto part) { return part.size() < 1 << 20; }))
+    hash();
+  else
+    withoutGil(hash);
+  return digests;
 }
 
 NB_MODULE(_runtime, module) {
   // A model in a global of the user's may outlive the module.
   nb::set_leak_warnings(false);
   nb::register_exception_translator(raiseIngleError);
+  nb::module_::import_("atexit").attr("register")(
+      nb::cpp_function(keepDaemonsFromAborting));
   module.attr("MAX_THREADS") = kMaxThreads;
 
   nb::class_<TensorInfo>(module, "TensorInfo")
@@ -301,12 +344,13 @@ NB_MODULE(_runtime, module) {
       .def("profile", profileMethod)
       .def("save", save)
       .def("fork", forkInstance)
-      .def("reset", &Instance::reset, nb::call_guard<nb::gil_scoped_release>())
+      .def("reset", reset)
       .def("get_state", getState)
       .def("set_state", setState)
       .def("save_state", saveState)
       .def("load_state", loadState);
 
+  module.def("digest", digest);
   module.def("load", load);
   module.def("parse_budget", parseBudget);
 }

@@ -6,6 +6,7 @@
 #include "ingle/Runtime/Budget.h"
 #include "ingle/Runtime/Error.h"
 #include "ingle/Runtime/Instance.h"
+#include "ingle/Runtime/Stack.h"
 
 #include <algorithm>
 #include <cstring>
@@ -95,7 +96,7 @@ struct IngleInstance {
 static IngleError outOfMemory{"out of memory"};
 
 template <typename Body>
-static IngleError *guard(Body &&body) noexcept {
+static IngleError *catchError(Body &&body) noexcept {
   try {
     try {
       body();
@@ -106,6 +107,15 @@ static IngleError *guard(Body &&body) noexcept {
   } catch (const std::bad_alloc &) {
     return &outOfMemory;
   }
+}
+
+/// Throwing takes stack too, so errors are caught before it is switched back.
+template <typename Body>
+static IngleError *guard(Body &&body) noexcept {
+  IngleError *error = nullptr;
+  IngleError *noStack =
+      catchError([&] { withEnoughStack([&] { error = catchError(body); }); });
+  return noStack ? noStack : error;
 }
 
 template <typename T>
@@ -149,10 +159,12 @@ static std::optional<WeightData> askSource(const IngleLoadOptions &options,
                                            const TensorInfo &wanted) {
   IngleTensorInfo info = wrap(wanted);
   DLManagedTensor *weight = nullptr;
-  IngleError *error = options.source(options.sourceContext, &info, &weight);
+  IngleError *error = nullptr;
+  onCallersStack(
+      [&] { error = options.source(options.sourceContext, &info, &weight); });
   std::shared_ptr<DLManagedTensor> owner(weight, [](DLManagedTensor *tensor) {
     if (tensor && tensor->deleter)
-      tensor->deleter(tensor);
+      onCallersStack([&] { tensor->deleter(tensor); });
   });
   rethrow(error, "the source failed for '" + wanted.name + "'");
   if (!weight)
@@ -323,8 +335,9 @@ IngleError *ingleInstanceRunWithSink(IngleInstance *instance,
     require(sink, "sink");
     auto onOutput = [&](size_t index, const Tensor &output) {
       DLTensor view = output.view();
-      rethrow(sink(sinkContext, index, &view),
-              "the sink failed for output " + std::to_string(index));
+      IngleError *error = nullptr;
+      onCallersStack([&] { error = sink(sinkContext, index, &view); });
+      rethrow(error, "the sink failed for output " + std::to_string(index));
     };
     unwrap(instance).run(method->index, {inputs, inputCount}, onOutput,
                          /*observer=*/nullptr, {instance->stream});

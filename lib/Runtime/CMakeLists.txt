@@ -20,11 +20,13 @@ add_library(IngleRuntimeCore STATIC
   Cuda/Transfers.cpp
   Cuda/Weights.cpp
   Description.cpp
+  Digest.cpp
   ElfFile.cpp
   File.cpp
   Floats.cpp
   Inputs.cpp
   Instance.cpp
+  Interrupt.cpp
   Library.cpp
   Limits.cpp
   MappedStore.cpp
@@ -38,6 +40,7 @@ add_library(IngleRuntimeCore STATIC
   Program.cpp
   Safetensors.cpp
   Slots.cpp
+  Stack.cpp
   StateFile.cpp
   Streamer.cpp
   Targets.cpp

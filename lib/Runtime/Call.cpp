@@ -4,15 +4,24 @@
 
 #include "ingle/Runtime/Error.h"
 #include "ingle/Runtime/Instance.h"
+#include "ingle/Runtime/Interrupt.h"
+#include "ingle/Runtime/Stack.h"
 
 #include <algorithm>
 #include <atomic>
+#include <csetjmp>
 #include <exception>
 
 using namespace ingle;
 using namespace ingle::runtime;
 
 static constexpr size_t kMaxSlots = size_t(1) << 20;
+
+/// Steps that come to less than this, in FLOPs and bytes, do not read the
+/// clock.
+static constexpr uint64_t kWorkBetweenPolls = 1 << 20;
+/// What a step counts for at least.
+static constexpr uint64_t kLeastStepWork = 1 << 16;
 
 static std::string formatFailure(std::string_view message,
                                  std::string_view place,
@@ -34,19 +43,30 @@ static std::string formatFailure(std::string_view message,
 namespace {
 
 /// The three objects that compiled code calls back.
-class Callbacks : public abi::Instance, public abi::Source, public abi::Sink {
+class Callbacks final : public abi::Instance,
+                        public abi::Source,
+                        public abi::Sink,
+                        Poller {
 public:
-  Callbacks(const Function &function, const CallContext &context,
+  Callbacks(const Function &function, CallContext &context,
             WeightSource &source, ResultSink &sink)
       : abi::Instance{
             context.workspace,  context.state, onParallelFor, onFail,
             /*stateWritten=*/0, onAllocate,    onBeginStep,   onEndStep,
             onLaunch,           onDownload,    onUpload,      onAllocateOnHost},
         abi::Source{onGet, onRelease, onGetRows},
-        abi::Sink{onReserve, onDeliver}, function(function),
+        abi::Sink{onReserve, onDeliver}, function(function), context(context),
         slots(context.slots), pool(context.pool), observer(context.observer),
         accelerator(context.accelerator), source(source), sink(sink),
         stages(function.results.size(), Stage::Awaited) {}
+
+  /// An interrupt jumps out of compiled code, whose frames own nothing.
+  [[gnu::noinline]] int32_t run(const abi::Buffer *inputs) {
+    if (interrupts)
+      if (_setjmp(exit) != 0)
+        return 1;
+    return function.entryPoint(this, inputs, this, this);
+  }
 
   void checkOutcome(int32_t status) const {
     if (failure)
@@ -83,9 +103,44 @@ private:
     stages[index] = to;
   }
 
+  void poll() noexcept override {
+    context.stateWritten = stateWritten != 0;
+    if (!context.canStop() || !interrupts->isDue())
+      return;
+    context.isSuspended = true;
+    bool goesOn = guard([&] {
+      interrupts->runHandler();
+      if (context.isDisplaced)
+        throw Displaced();
+    });
+    context.isSuspended = false;
+    if (goesOn)
+      return;
+    if (!context.isDisplaced)
+      pool.cancel();
+    _longjmp(exit, 1);
+  }
+
+  /// An unknown amount, which is negative, counts as much.
+  void pollAfter(uint64_t flops, uint64_t bytes) {
+    workSincePoll +=
+        std::clamp(std::max(flops, bytes), kLeastStepWork, kWorkBetweenPolls);
+    if (workSincePoll < kWorkBetweenPolls)
+      return;
+    workSincePoll = 0;
+    poll();
+  }
+
   static void onParallelFor(abi::Instance *base, abi::WorkItem work,
                             void *context, int64_t count) {
-    static_cast<Callbacks *>(base)->pool.parallelFor(work, context, count);
+    auto &self = *static_cast<Callbacks *>(base);
+    Poller *poller = self.interrupts ? &self : nullptr;
+    if (count > 0)
+      self.pool.parallelFor(work, context, count, poller);
+    else if (poller && ThreadPool::isOnWorker())
+      self.pool.leaveIfCancelled();
+    else if (poller)
+      self.poll();
   }
 
   static void onFail(abi::Instance *base, const char *message,
@@ -181,6 +236,8 @@ private:
   static void onBeginStep(abi::Instance *base, int64_t step, int64_t flops,
                           int64_t bytes) {
     auto &self = *static_cast<Callbacks *>(base);
+    if (self.interrupts)
+      self.pollAfter(flops, bytes);
     if (!self.observer || size_t(step) >= self.function.steps.size())
       return;
     self.waitForAccelerator();
@@ -245,12 +302,14 @@ private:
     auto &self = *static_cast<Callbacks *>(base);
     bool delivered = self.guard([&] {
       self.advance(index, Stage::Reserved, Stage::Delivered);
+      self.context.stateWritten = self.stateWritten != 0;
       self.sink.deliver(index);
     });
     return delivered ? 0 : 1;
   }
 
   const Function &function;
+  CallContext &context;
   Slots &slots;
   ThreadPool &pool;
   StepObserver *observer;
@@ -260,6 +319,9 @@ private:
   std::vector<Stage> stages;
   std::atomic<bool> hasFailed = false;
   std::exception_ptr failure;
+  InterruptScope *interrupts = InterruptScope::get();
+  uint64_t workSincePoll = 0;
+  jmp_buf exit;
 };
 
 } // namespace
@@ -268,8 +330,8 @@ void runtime::call(const Function &function, const abi::Buffer *inputs,
                    CallContext &context, WeightSource &source,
                    ResultSink &sink) {
   Callbacks callbacks(function, context, source, sink);
-  int32_t status =
-      function.entryPoint(&callbacks, inputs, &callbacks, &callbacks);
+  int32_t status = 0;
+  withEnoughStack([&] { status = callbacks.run(inputs); });
   context.stateWritten = callbacks.stateWritten != 0;
   callbacks.checkOutcome(status);
 }

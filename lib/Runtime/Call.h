@@ -56,12 +56,26 @@ struct CallContext {
   StepObserver *observer = nullptr;
   /// If there is one, `slots` serves only `allocateOnHost`.
   Accelerator *accelerator = nullptr;
-  /// Whether the call got as far as writing to `state`. Set on failure too.
+  /// Whether the call got as far as writing to `state`. Set on failure too,
+  /// and before the sink or an interrupt's handler runs.
   bool stateWritten = false;
+  /// Whether the caller has a copy of the state to go back to.
+  bool hasBackup = false;
+  /// Set while an interrupt's handler runs.
+  bool isSuspended = false;
+  /// Set by a handler that has cancelled the pool's work and taken all of the
+  /// above for itself. The call then touches none of it, and throws Displaced.
+  bool isDisplaced = false;
+
+  bool canStop() const { return !stateWritten || hasBackup; }
 };
+
+struct Displaced {};
 
 /// Runs `function`, and throws the first failure: its own, the source's or the
 /// sink's. Otherwise each result was reserved and then delivered, once.
+///
+/// While the call can stop, it runs the thread's InterruptScope now and then.
 void call(const Function &function, const abi::Buffer *inputs,
           CallContext &context, WeightSource &source, ResultSink &sink);
 

@@ -29,9 +29,10 @@ struct Float16 {
       : bits(std::bit_cast<uint16_t>(_Float16(value))) {}
   explicit operator float() const {
     // The baseline x86-64 has no instruction for this, and a call is slow.
-    static const std::vector<float> values = [] {
-      std::vector<float> table(1 << 16);
-      for (size_t each = 0; each < table.size(); ++each)
+    // The table is never freed, since a thread may be loading during exit.
+    static const float *values = [] {
+      static float table[1 << 16];
+      for (size_t each = 0; each < std::size(table); ++each)
         table[each] = float(std::bit_cast<_Float16>(uint16_t(each)));
       return table;
     }();

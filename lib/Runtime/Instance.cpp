@@ -5,10 +5,12 @@
 #include "Call.h"
 #include "Cuda/GpuInstance.h"
 #include "MappedStore.h"
+#include "StateBackup.h"
 #include "StateFile.h"
 #include "ingle/Runtime/Budget.h"
 #include "ingle/Runtime/Error.h"
 #include "ingle/Runtime/Inputs.h"
+#include "ingle/Runtime/Interrupt.h"
 
 #include <algorithm>
 #include <cstring>
@@ -31,8 +33,11 @@ struct Instance::Resources {
   }
 
   pid_t owner = getpid();
-  std::mutex turn;
+  std::timed_mutex turn;
   std::atomic<std::thread::id> turnHolder;
+  /// That of `turnHolder`, and for no other thread to read.
+  Turn *currentTurn = nullptr;
+  std::optional<BackupPolicy> backups;
   /// Started when code first runs.
   std::optional<ThreadPool> pool;
   Slots slots;
@@ -94,6 +99,15 @@ private:
 
 } // namespace
 
+static abi::Buffer toBuffer(const DLTensor &input, Slots &staging,
+                            size_t index) {
+  if (const void *data = findDenseData(input))
+    return {const_cast<void *>(data), input.shape};
+  std::byte *copy = staging.allocate(index, getDenseSize(input));
+  copyToDense(input, copy);
+  return {copy, input.shape};
+}
+
 /// Has an instance to itself for as long as it lives.
 class Instance::Turn {
 public:
@@ -101,9 +115,12 @@ public:
       : own(instance.getResources()), instance(instance) {
     instance.checkUsable();
     if (own.turnHolder == std::this_thread::get_id())
-      throw Error("a sink cannot use the instance that is calling it");
-    lock = std::unique_lock(own.turn);
+      own.currentTurn->giveWay();
+    lock = std::unique_lock(own.turn, std::try_to_lock);
+    while (!lock && !lock.try_lock_for(InterruptScope::kInterval))
+      checkInterrupt();
     own.turnHolder = std::this_thread::get_id();
+    own.currentTurn = this;
     if (!instance.isHalfWritten)
       return;
     for (State &state : instance.state)
@@ -111,14 +128,46 @@ public:
     instance.isHalfWritten = false;
   }
 
-  ~Turn() { own.turnHolder = std::thread::id(); }
+  ~Turn() {
+    if (lock)
+      own.turnHolder = std::thread::id();
+  }
+
+  /// As Instance::run, for inputs that have been checked.
+  std::vector<Tensor> run(const Function &method,
+                          std::span<const DLTensor> inputs,
+                          const OutputCallback &onOutput,
+                          StepObserver *observer, const GpuOptions &options) {
+    instance.checkNoneLost();
+    // An interrupt that comes out of the sink too late waits for the call.
+    std::exception_ptr interrupt;
+    OutputCallback deliver;
+    if (onOutput)
+      deliver = [&](size_t index, const Tensor &output) {
+        hasDelivered = true;
+        try {
+          if (!interrupt)
+            onOutput(index, output);
+        } catch (const Interrupted &) {
+          if (context->canStop())
+            throw;
+          interrupt = std::current_exception();
+        }
+      };
+    std::vector<Tensor> outputs =
+        instance.gpu ? callOnGpu(method, inputs, deliver, observer, options)
+                     : runOnCpu(method, inputs, deliver, observer);
+    if (interrupt)
+      std::rethrow_exception(interrupt);
+    return outputs;
+  }
 
   /// Runs `function` on `own.buffers`, and returns all of its results.
   std::vector<Tensor> call(const Function &function,
                            const OutputCallback &onOutput,
                            StepObserver *observer = nullptr) {
     const Program &program = *instance.code;
-    CallContext context = beginCall(observer);
+    beginCall(observer);
     MappedSource mapped(program.getWeights(function));
     WeightSource *source = &mapped;
     if (instance.weightCapacity) {
@@ -130,8 +179,8 @@ public:
       source = &*own.streamer;
     }
     AllocatingSink sink(function, onOutput);
-    watchState(context, [&] {
-      runtime::call(function, own.buffers.data(), context, *source, sink);
+    watchState([&] {
+      runtime::call(function, own.buffers.data(), *context, *source, sink);
     });
     return std::move(sink.tensors);
   }
@@ -142,10 +191,11 @@ public:
                                 const OutputCallback &onOutput = nullptr,
                                 StepObserver *observer = nullptr,
                                 const GpuOptions &options = {}) {
-    CallContext context = beginCall(observer);
+    beginCall(observer);
     std::vector<Tensor> outputs;
-    watchState(context, [&] {
-      outputs = instance.gpu->run(function, inputs, context, onOutput, options);
+    watchState([&] {
+      outputs =
+          instance.gpu->run(function, inputs, *context, onOutput, options);
     });
     return outputs;
   }
@@ -153,30 +203,118 @@ public:
   Resources &own;
 
 private:
-  CallContext beginCall(StepObserver *observer) {
+  std::vector<Tensor> runOnCpu(const Function &method,
+                               std::span<const DLTensor> inputs,
+                               const OutputCallback &onOutput,
+                               StepObserver *observer) {
+    for (size_t index = 0; index < inputs.size(); ++index)
+      own.buffers[index] = toBuffer(inputs[index], own.staging, index);
+    std::vector<Tensor> outputs;
+    outputs.reserve(method.outputs.size());
+    std::vector<Tensor> results =
+        InterruptScope::get() && !instance.state.empty()
+            ? callWithBackup(method, inputs, onOutput, observer)
+            : call(method, onOutput, observer);
+    checkNewValues(method, inputs, results);
+    for (size_t index = 0; index < results.size(); ++index) {
+      if (std::optional<size_t> input = method.results[index].writesBack)
+        copyFromDense(results[index].memory.data(), inputs[*input]);
+      else
+        outputs.push_back(std::move(results[index]));
+    }
+    return outputs;
+  }
+
+  std::vector<Tensor> callWithBackup(const Function &method,
+                                     std::span<const DLTensor> inputs,
+                                     const OutputCallback &onOutput,
+                                     StepObserver *observer) {
+    if (!own.backups)
+      own.backups.emplace(*instance.code, instance.weightCapacity.has_value());
+    size_t inputBytes = 0;
+    for (const DLTensor &input : inputs)
+      inputBytes += getDenseSize(input);
+    if (own.backups->allowsCopy(method, inputBytes))
+      backup.reset(new (std::nothrow) std::byte[own.backups->getBytes()]);
+    if (backup)
+      pairWithBackup([](std::byte *state, std::byte *copy, size_t size) {
+        std::memcpy(copy, state, size);
+      });
+    auto start = std::chrono::steady_clock::now();
+    std::vector<Tensor> results = call(method, onOutput, observer);
+    own.backups->recordCall(method, inputBytes,
+                            std::chrono::steady_clock::now() - start);
+    return results;
+  }
+
+  template <typename Copy>
+  void pairWithBackup(Copy &&copy) {
+    std::byte *place = backup.get();
+    for (size_t index = 0; index < instance.state.size(); ++index) {
+      size_t size = instance.code->description().state[index].byteSize();
+      copy(instance.state[index].memory.data(), place, size);
+      place += size;
+    }
+  }
+
+  /// For a call that can stop, and whose threads have.
+  void undoWrites() {
+    if (context->stateWritten)
+      pairWithBackup([](std::byte *state, std::byte *copy, size_t size) {
+        std::memcpy(state, copy, size);
+      });
+    instance.isHalfWritten = false;
+  }
+
+  /// Ends this turn for a signal's handler that uses the instance. It is then
+  /// as if the handler had run before the call, which has to start over.
+  void giveWay() {
+    if (!context || !context->isSuspended)
+      throw Error("a sink cannot use the instance that is calling it");
+    if (instance.gpu || hasDelivered)
+      throw Error("a signal handler cannot use the instance during a call on a "
+                  "GPU or with a sink; set a flag, and act after the call");
+    context->pool.cancel();
+    undoWrites();
+    context->isDisplaced = true;
+    own.turnHolder = std::thread::id();
+    lock.unlock();
+  }
+
+  void beginCall(StepObserver *observer) {
     instance.code->weightsFile().checkUnchanged();
     ThreadPool &pool =
         own.pool ? *own.pool : own.pool.emplace(instance.threadCount);
     own.slots.beginCall();
-    return {instance.workspace.data(), own.slots, pool,
-            instance.stateBuffers.data(), observer};
+    context.emplace(CallContext{instance.workspace.data(), own.slots, pool,
+                                instance.stateBuffers.data(), observer});
+    context->hasBackup = backup != nullptr;
   }
 
   /// Runs `body`, whose failure loses the state if it had begun to write it.
   template <typename Body>
-  void watchState(const CallContext &context, Body &&body) {
+  void watchState(Body &&body) {
     instance.isHalfWritten = true;
     try {
       body();
+    } catch (const Interrupted &) {
+      if (!context->isDisplaced)
+        undoWrites();
+      throw;
     } catch (...) {
-      instance.isHalfWritten = context.stateWritten;
+      if (!context->isDisplaced)
+        instance.isHalfWritten = context->stateWritten;
       throw;
     }
     instance.isHalfWritten = false;
   }
 
   Instance &instance;
-  std::unique_lock<std::mutex> lock;
+  std::unique_lock<std::timed_mutex> lock;
+  std::optional<CallContext> context;
+  /// The state as the call found it, or null.
+  std::unique_ptr<std::byte[]> backup;
+  bool hasDelivered = false;
 };
 
 //===----------------------------------------------------------------------===//
@@ -242,15 +380,6 @@ void Instance::checkUsable() const {
     cuda::checkNotForkedChild();
 }
 
-static abi::Buffer toBuffer(const DLTensor &input, Slots &staging,
-                            size_t index) {
-  if (const void *data = findDenseData(input))
-    return {const_cast<void *>(data), input.shape};
-  std::byte *copy = staging.allocate(index, getDenseSize(input));
-  copyToDense(input, copy);
-  return {copy, input.shape};
-}
-
 std::vector<Tensor> Instance::run(size_t method,
                                   std::span<const DLTensor> inputs,
                                   const OutputCallback &onOutput,
@@ -262,24 +391,13 @@ std::vector<Tensor> Instance::run(size_t method,
     checkInputs(function, inputs, code->getDevice());
     checkWrittenInputs(function, inputs);
 
-    Turn turn(*this);
-    checkNoneLost();
-    if (gpu)
-      return turn.callOnGpu(function, inputs, onOutput, observer, options);
-    for (size_t index = 0; index < inputs.size(); ++index)
-      turn.own.buffers[index] =
-          toBuffer(inputs[index], turn.own.staging, index);
-    std::vector<Tensor> outputs;
-    outputs.reserve(function.outputs.size());
-    std::vector<Tensor> results = turn.call(function, onOutput, observer);
-    checkNewValues(function, inputs, results);
-    for (size_t index = 0; index < results.size(); ++index) {
-      if (std::optional<size_t> input = function.results[index].writesBack)
-        copyFromDense(results[index].memory.data(), inputs[*input]);
-      else
-        outputs.push_back(std::move(results[index]));
+    try {
+      return Turn(*this).run(function, inputs, onOutput, observer, options);
+    } catch (const Displaced &) {
+      // A handler that runs often could otherwise keep it from ever ending.
+      InterruptScope uninterrupted(nullptr);
+      return Turn(*this).run(function, inputs, onOutput, observer, options);
     }
-    return outputs;
   });
 }
 
@@ -313,6 +431,7 @@ void Instance::reset() {
     return;
   withContext("while setting the initial state", [&] {
     Turn turn(*this);
+    InterruptScope uninterrupted(nullptr);
     if (gpu)
       turn.callOnGpu(*initializer);
     else

@@ -1,6 +1,7 @@
 //===- Limits.cpp - The peak rates of this machine ------------------------===//
 
 #include "ThreadPool.h"
+#include "ingle/Runtime/Interrupt.h"
 #include "ingle/Runtime/Profile.h"
 
 #include <algorithm>
@@ -125,6 +126,7 @@ static double timeItems(ThreadPool &pool, int tries, int64_t count, Item item) {
   auto deadline =
       std::chrono::steady_clock::now() + std::chrono::milliseconds(300);
   do {
+    checkInterrupt();
     auto start = std::chrono::steady_clock::now();
     pool.parallelFor(work, &item, count);
     least = std::min<std::chrono::duration<double>>(

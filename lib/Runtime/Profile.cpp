@@ -4,6 +4,7 @@
 
 #include "ingle/Runtime/Error.h"
 #include "ingle/Runtime/Inputs.h"
+#include "ingle/Runtime/Interrupt.h"
 
 #include <algorithm>
 #include <chrono>
@@ -115,6 +116,7 @@ public:
 
   /// Returns the seconds that the call took.
   double run(StepRecorder &recorder) {
+    checkInterrupt();
     fork.copyState(original);
     for (auto &[index, copy] : copies)
       copyToDense(inputs[index], copy.memory.data());

@@ -3,16 +3,24 @@
 #include "ThreadPool.h"
 
 #include "ingle/Runtime/Error.h"
+#include "ingle/Runtime/Interrupt.h"
+#include "ingle/Runtime/Stack.h"
 
 #include <algorithm>
 #include <chrono>
+#include <csetjmp>
 #include <fstream>
 #include <sched.h>
+#include <system_error>
+#include <utility>
 
 using namespace ingle::runtime;
 
 /// Longer than the usual gap between kernels, and short next to a time slice.
 static constexpr std::chrono::microseconds kSpinTime(500);
+
+/// Where a worker goes to leave its item. It is null on other threads.
+static thread_local jmp_buf *workerExit = nullptr;
 
 std::optional<int64_t> ingle::runtime::readCPUQuota(std::istream &file) {
   // With no limit, the quota is "max".
@@ -34,14 +42,15 @@ int ingle::runtime::getAvailableCPUs() {
 }
 
 template <typename Condition>
-void ThreadPool::Signal::waitUntil(Condition &&holds) {
+bool ThreadPool::Signal::waitUntil(
+    Condition &&holds, std::optional<std::chrono::milliseconds> patience) {
   if (holds())
-    return;
+    return true;
   auto deadline = std::chrono::steady_clock::now() + kSpinTime;
   do {
     for (int spin = 0; spin < 16; ++spin) {
       if (holds())
-        return;
+        return true;
 #ifdef __aarch64__
       // Most cores take `yield` for a no-op, whereas this stalls for a moment.
       asm volatile("isb");
@@ -54,8 +63,13 @@ void ThreadPool::Signal::waitUntil(Condition &&holds) {
   // Either `notify` sees this sleeper, or `wait` sees the condition.
   std::unique_lock lock(mutex);
   ++sleepers;
-  wakeUp.wait(lock, holds);
+  bool held = true;
+  if (patience)
+    held = wakeUp.wait_for(lock, *patience, holds);
+  else
+    wakeUp.wait(lock, holds);
   --sleepers;
+  return held;
 }
 
 void ThreadPool::Signal::notify() {
@@ -94,8 +108,9 @@ ThreadPool::ThreadPool(int threads) : shares(threads) {
   try {
     for (int thread = 0; thread < threads; ++thread)
       scratch.emplace_back(abi::kScratchBytes);
+    workers.reserve(threads - 1);
     for (int thread = 1; thread < threads; ++thread)
-      workers.emplace_back(&ThreadPool::serve, this, thread);
+      startWorker(thread);
   } catch (const std::exception &error) {
     stop();
     throw Error("cannot start " + std::to_string(threads) +
@@ -103,42 +118,75 @@ ThreadPool::ThreadPool(int threads) : shares(threads) {
   }
 }
 
+// The stack of a std::thread follows `ulimit -s`, however low that is.
+void ThreadPool::startWorker(size_t thread) {
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, kOwnStackBytes);
+  auto start = [](void *argument) -> void * {
+    auto &worker = *static_cast<Worker *>(argument);
+    worker.pool->serve(worker.thread);
+    return nullptr;
+  };
+  workers.push_back({this, thread, {}});
+  int status =
+      pthread_create(&workers.back().id, &attributes, start, &workers.back());
+  pthread_attr_destroy(&attributes);
+  if (status == 0)
+    return;
+  workers.pop_back();
+  throw std::system_error(status, std::generic_category());
+}
+
 void ThreadPool::stop() {
   isStopping = true;
   launched.notify();
-  for (std::thread &worker : workers)
-    worker.join();
+  for (const Worker &worker : workers)
+    pthread_join(worker.id, nullptr);
 }
 
 void ThreadPool::serve(size_t thread) {
+  jmp_buf exit;
+  workerExit = &exit;
+  // Starting over counts what the thread had claimed as finished.
+  // NOLINTNEXTLINE(modernize-avoid-setjmp-longjmp)
+  _setjmp(exit);
   for (uint64_t seen = 0; !isStopping; runItems(thread)) {
     launched.waitUntil([&] { return launchCount != seen || isStopping; });
     seen = launchCount;
   }
+  workerExit = nullptr;
 }
 
 // A thread that comes late may claim items of a later launch than woke it. That
 // is sound, since it looks at `launch` only after claiming.
-void ThreadPool::runItems(size_t thread) {
-  int64_t done = 0;
+void ThreadPool::runItems(size_t thread, Poller *poller) {
   for (size_t step = 0; step < shares.size();) {
     auto [begin, end] =
         shares[(thread + step) % shares.size()].claim(step == 0);
     if (begin == end)
       ++step;
-    for (int64_t item = begin; item < end; ++item)
+    shares[thread].claimed += end - begin;
+    for (int64_t item = begin; item < end && !isCancelled; ++item) {
       launch.work(launch.context, launch.firstItem + item,
                   scratch[thread].data());
-    done += end - begin;
+      if (poller)
+        poller->poll();
+    }
   }
+  int64_t done = std::exchange(shares[thread].claimed, 0);
   if (done > 0 && unfinished.fetch_sub(done) == done)
     finished.notify();
 }
 
-void ThreadPool::parallelFor(abi::WorkItem work, void *context, int64_t count) {
+void ThreadPool::parallelFor(abi::WorkItem work, void *context, int64_t count,
+                             Poller *poller) {
   if (workers.empty() || count == 1) {
-    for (int64_t item = 0; item < count; ++item)
+    for (int64_t item = 0; item < count; ++item) {
+      if (poller && item > 0)
+        poller->poll();
       work(context, item, scratch[0].data());
+    }
     return;
   }
   for (int64_t first = 0; first < count; first += UINT32_MAX) {
@@ -153,7 +201,25 @@ void ThreadPool::parallelFor(abi::WorkItem work, void *context, int64_t count) {
       shares[thread].assign(getStart(thread), getStart(thread + 1));
     ++launchCount;
     launched.notify();
-    runItems(0);
-    finished.waitUntil([&] { return unfinished == 0; });
+    runItems(0, poller);
+    auto isDone = [&] { return unfinished == 0; };
+    if (!poller)
+      finished.waitUntil(isDone);
+    while (poller && !finished.waitUntil(isDone, InterruptScope::kInterval))
+      poller->poll();
   }
+}
+
+void ThreadPool::cancel() {
+  isCancelled = true;
+  runItems(0);
+  finished.waitUntil([&] { return unfinished == 0; });
+  isCancelled = false;
+}
+
+bool ThreadPool::isOnWorker() { return workerExit; }
+
+void ThreadPool::leaveIfCancelled() const {
+  if (isCancelled)
+    _longjmp(*workerExit, 1);
 }

@@ -57,7 +57,9 @@ struct Instance {
   /// The state tensors, in the order of the description. Each has the
   /// workspace's alignment, and overlaps no other buffer.
   Buffer *state;
-  /// Runs items 0 to `count` - 1 and waits for them.
+  /// Runs items 0 to `count` - 1 and waits for them. With a `count` of 0 it
+  /// is a poll, which a work item may make too. To end an interrupted call,
+  /// this and `beginStep` may leave by longjmp.
   void (*parallelFor)(Instance *self, WorkItem work, void *context,
                       int64_t count);
   /// Records why the call is about to fail. Each "{}" in `message` stands for

@@ -46,6 +46,8 @@ struct GpuOptions {
 ///
 /// What fails leaves the state as it was, but for a call that had begun to
 /// write it. Then each state is lost, and cannot be used until it is set again.
+/// An InterruptScope never loses state: a call goes back to the old, or
+/// finishes.
 class Instance {
 public:
   /// Starts from the initial state. With 0 `threads`, it has one for each CPU

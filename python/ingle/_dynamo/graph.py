@@ -21,6 +21,7 @@ _SKIPPED = (
     grad_mode._exit_inference_mode,
     torch._C._log_api_usage_once,
 )
+_LOOKUPS = torch.nn.functional.embedding, torch.embedding
 
 
 class Graph:
@@ -59,6 +60,13 @@ class Graph:
             for index, node in enumerate(self.inputs)
             if (index in self.parameters or _is_steady_attribute(node))
             and not (self.axes[index] or index in self.floats)
+        ]
+        # The weights that are only looked up, which gain nothing from being packed.
+        self.tables = [
+            index
+            for index in self.weights
+            if self.inputs[index].users
+            and all(user.target in _LOOKUPS for user in self.inputs[index].users)
         ]
 
     def _check_effects(self) -> None:

@@ -44,8 +44,16 @@ class Runner:
         return results
 
     def _find_model(self, values: Sequence[Any]) -> tuple[Variant, Model]:
-        # An inference tensor has no version to show that it was written.
+        # An inference tensor has no version to show that the graph writes to it.
         self._make_arguments({index for index in self._weights if values[index].is_inference()})
+        # Memory that is not PyTorch's own is read in full to find a change, unlike by a lookup.
+        self._make_arguments(
+            {
+                index
+                for index in self._graph.tables
+                if index in self._weights and not values[index].untyped_storage().resizable()
+            }
+        )
         variant = self._find_variant(values)
         while variant.written_weights:
             self._make_arguments(variant.written_weights)

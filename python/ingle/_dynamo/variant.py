@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from torch._dynamo.convert_frame import compile_lock
 
 from ingle import _compiler
 from ingle._dynamo.graph import Graph
 from ingle._dynamo.layouts import memory_of
-from ingle._dynamo.weights import Stamps, locate
+from ingle._dynamo.weights import Digests, locate
 from ingle._errors import Error
 from ingle._external import External
 from ingle._importer.dynamo_graph import Roles, make_module
@@ -58,16 +59,19 @@ class Variant:
             | {nodes[i]: value for i, value in fixed.items()},
         )
         module, call = make_module(graph.module, roles, graph.layouts.drop_views)
-        imported = _compiler.import_calls(module, {"forward": call}, options.externals)
+        # Export and Dynamo both change what all threads share.
+        with compile_lock:
+            imported = _compiler.import_calls(module, {"forward": call}, options.externals)
         self._weights = [index for index in weights if nodes[index].name in imported.weights]
         self._parameters = [index for index in self._weights if index in graph.parameters]
         loading = LoadOptions.check(self._name(values) or None, options.threads, None)
+        digests = Digests(self._pick(values), options.threads)
         model = _compiler.build_model(imported, loading, "host", options.precision, options.tuning)
         # The weights that the graph writes. A variant that has any is of no use.
         self.written_weights = {i for i in weights if nodes[i].name in model.state}
         self._written = [self._arguments[place] for place in model.forward._written]
         self._latest = model
-        self._models = {self._identify(values): (model, Stamps(self._pick(values)))}
+        self._models = {self._identify(values): (model, digests)}
 
     def _pick(self, values: Sequence[Any]) -> dict[int, torch.Tensor]:
         return {index: values[index] for index in self._weights}
@@ -84,18 +88,19 @@ class Variant:
         key, weights = self._identify(values), self._pick(values)
         changed: set[int] = set()
         if key in self._models:
-            model, stamps = self._models[key]
-            if not (changed := stamps.find_changed(weights)):
+            model, digests = self._models[key]
+            if not (changed := digests.find_changed(weights)):
                 return model, changed
         self._models = {
-            other: (model, stamps)
-            for other, (model, stamps) in self._models.items()
-            if other != key and not stamps.is_any_freed(self._parameters)
+            other: (model, digests)
+            for other, (model, digests) in self._models.items()
+            if other != key and not digests.is_any_freed(self._parameters)
         }
+        digests = Digests(weights, self._options.threads)
         with tempfile.TemporaryDirectory(prefix="ingle-") as folder:
             self._latest.save(folder)
             self._latest = load(folder, self._name(values), self._options.threads)
-        self._models[key] = self._latest, Stamps(weights)
+        self._models[key] = self._latest, digests
         return self._latest, changed
 
     def call(self, model: Model, values: Sequence[Any]) -> Any:
@@ -106,4 +111,9 @@ class Variant:
                         "the graph writes to a tensor that shares its memory with "
                         f"'{self._graph.inputs[index].name}'; give it a .clone()"
                     )
-        return model(*(values[index] for index in self._arguments))
+        arguments = [values[index] for index in self._arguments]
+        if not torch.is_grad_enabled():
+            return model(*arguments)
+        # The graph was checked to give no result that needs a gradient.
+        with torch.no_grad():
+            return model(*arguments)

@@ -1,0 +1,88 @@
+"""Tells, without reading a tensor, that nothing has written to it.
+
+A version counter misses a write through `.data`. But a storage that `_lazy_clone` has marked as
+copy-on-write loses the mark when anyone asks for its address in order to write. Once the clone is
+gone, that copies nothing. The mark says nothing about an address that was handed out before, as to
+a NumPy view, so it counts only for a storage that nothing but plain tensors refers to.
+"""
+
+import functools
+import gc
+import itertools
+import threading
+import weakref
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+
+# PyTorch's stubs lack some of its functions.
+_C: Any = torch._C
+
+
+@dataclass
+class _Watch:
+    # None unless the mark can be trusted.
+    epoch: int | None = None
+    # PyTorch marks only what its own allocator gave: no mapped file, and no shared memory.
+    is_foreign: bool = False
+    # How often other tensors were found to share the storage.
+    times_shared: int = 0
+
+
+# All graphs share these, since one that renews a mark would hide a write from the others.
+_WATCHES: weakref.WeakKeyDictionary[torch.UntypedStorage, _Watch] = weakref.WeakKeyDictionary()
+_EPOCHS = itertools.count()
+_LOCK = threading.Lock()
+
+
+class Watcher:
+    """Serves one look at a set of tensors."""
+
+    def find_epoch(self, tensor: torch.Tensor) -> int | None:
+        """A number that changes if the tensor may have been written, or None if nothing tells."""
+        storage = tensor.untyped_storage()
+        watch = _WATCHES.get(storage)
+        if watch and _C._is_cow_tensor(tensor) and (epoch := watch.epoch) is not None:
+            return epoch
+        with _LOCK:
+            watch = _WATCHES.setdefault(storage, _Watch())
+            watch.epoch = None
+            if not watch.is_foreign and self._is_private(tensor, watch):
+                try:
+                    torch._lazy_clone(tensor.detach())
+                    watch.epoch = next(_EPOCHS)
+                except RuntimeError:
+                    watch.is_foreign = True
+            return watch.epoch
+
+    def _is_private(self, tensor: torch.Tensor, watch: _Watch) -> bool:
+        holders = _count_holders(tensor)
+        if holders == 1 and tensor._use_count() == 1:
+            return True
+        # A NumPy view holds a plain tensor, but has fixed the storage's size.
+        if not tensor.untyped_storage().resizable():
+            return False
+        # The others may be harmless, as those of a state_dict are. Finding out is slow, so it is
+        # tried ever more seldom.
+        watch.times_shared += 1
+        if watch.times_shared.bit_count() > 1:
+            return False
+        return holders == self._plain_tensors[_C._storage_address(tensor)]
+
+    @functools.cached_property
+    def _plain_tensors(self) -> Counter[int]:
+        """For each storage, its tensors that only Python refers to. DLPack's are not such."""
+        types = torch.Tensor, torch.nn.Parameter
+        return Counter(
+            _C._storage_address(tensor)
+            for tensor in gc.get_referrers(*types)
+            if type(tensor) in types and tensor._use_count() == 1 and _C._has_storage(tensor)
+        )
+
+
+def _count_holders(tensor: torch.Tensor) -> int:
+    """Leaves out the storage's own Python object."""
+    storage = tensor.untyped_storage()
+    return int(_C._storage_Use_Count(storage._cdata)) - 1
