@@ -94,11 +94,6 @@ class NumberWriter:
             limit = self._block.constant(2.0**53, self._place)
             is_exact = self.call(operator.lt, [self.call(operator.abs, [value]), limit])
             self.check(is_exact, "a power of ints that vary must be below 2**53; use a tensor")
-        if function is operator.mul and type == INT and may_overflow:
-            product = self.call(function, [self.convert(factor, FLOAT) for factor in converted])
-            limit = self._block.constant(2.0**63 - 2.0**13, self._place)
-            fits = self.call(operator.lt, [self.call(operator.abs, [product]), limit])
-            self.check(fits, "a product of ints that vary must be below 2**63")
         return value
 
     def _call_other(self, function: Any, operands: Sequence[Value]) -> Value:

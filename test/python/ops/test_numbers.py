@@ -9,7 +9,7 @@ OPERATORS = ["+", "-", "*", "//", "%", "==", "!=", "<", "<=", ">", ">="]
 
 CASES = [
     *(", ".join(f"{a} {operator} {b}" for a, b in PAIRS) for operator in OPERATORS),
-    "seven / minus2, half / 0.0, seven**2, half**minus2, seven + half, half < seven",
+    "seven / minus2, half / 4.0, seven**2, half**minus2, seven + half, half < seven",
     "min(seven, minus2), max(half, seven), min([3, seven]), max([3, seven])",
     "min([half, 0.7]), max([half, 0.7]), abs(minus2), abs(minus7_5), -seven, -half",
     "seven & 5, seven | minus2, seven ^ 5, yes & False, yes ^ yes, not yes, yes and half > 1",

@@ -1,5 +1,7 @@
 //===- Arithmetic.cpp - Elementwise ops of several operands ---------------===//
 
+#include "Arithmetic.h"
+
 #include "Families.h"
 
 #include <cmath>
@@ -128,12 +130,12 @@ static Scalar roundingsDiffer(Scalar rest, Scalar divisor) {
   return (rest != 0) & ((rest < 0) != (divisor < 0));
 }
 
-static Scalar remainder(Scalar a, Scalar b) {
+Scalar remainder(Scalar a, Scalar b) {
   Scalar rest = a % b;
   return select(roundingsDiffer(rest, b), rest + b, rest);
 }
 
-static Scalar floorDivide(Scalar a, Scalar b) {
+Scalar floorDivide(Scalar a, Scalar b) {
   Scalar rest = a % b;
   Scalar correction = roundingsDiffer(rest, b).to(a.dtype);
   if (!isFloat(a.dtype))

@@ -1,10 +1,12 @@
 //===- Numbers.cpp - Python's numbers, and questions about tensors --------===//
 //
 // Each rule is written once, on scalars, and constants fold as it runs. Where
-// TorchScript and Python differ, the rule is TorchScript's.
+// TorchScript and Python differ, a value is Python's and its type is
+// TorchScript's. What Python raises, and an int that overflows, fail the call.
 //
 //===----------------------------------------------------------------------===//
 
+#include "Arithmetic.h"
 #include "Families.h"
 
 #include <cmath>
@@ -30,29 +32,107 @@ static auto unary(Scalar (*formula)(Scalar), DType least) {
   };
 }
 
+/// The largest absolute value that an int can have.
+static double getMagnitude(Scalar integer) {
+  optional<Size> size = integer.getSize();
+  if (!size)
+    return 0x1p63;
+  te::Bounds bounds = size->getBounds();
+  return std::max(std::abs(double(bounds.min)), std::abs(double(bounds.max)));
+}
+
+/// A sum, difference or product. `bound` gives its magnitude from theirs.
+template <typename Bound>
+static auto withoutWrapping(Scalar (*formula)(Term, Term), Bound bound) {
+  return [=](Scalar a, Scalar b) {
+    Scalar result = formula(a, b);
+    if (isFloat(a.dtype) || bound(getMagnitude(a), getMagnitude(b)) < 0x1p63)
+      return result;
+    // Wrapping moves a result by 2^64 or more, and rounding by far less.
+    Scalar rough = formula(a.to(DType::Float64), b.to(DType::Float64));
+    a.builder->check(abs(rough - result.to(DType::Float64)) < 0x1p63,
+                     "arithmetic on the ints {} and {} overflows: its result "
+                     "must be below 2**63 in size",
+                     {a, b});
+    return result;
+  };
+}
+
+static void checkNegatable(Scalar x) {
+  if (!isFloat(x.dtype))
+    x.builder->check(x != INT64_MIN, "negating the int -2**63 overflows");
+}
+
+static Scalar negate(Scalar x) {
+  checkNegatable(x);
+  return -x;
+}
+
+static Scalar absolute(Scalar x) {
+  checkNegatable(x);
+  return abs(x);
+}
+
+static void checkDivisor(Scalar b) {
+  b.builder->check(b != 0, isFloat(b.dtype) ? "float division by zero"
+                                            : "integer division by zero");
+}
+
+static TorchValue trueQuotient(Lowering &, Scalar a, Scalar b) {
+  checkDivisor(b);
+  return TorchValue::of(a.to(DType::Float64) / b.to(DType::Float64));
+}
+
 static Scalar modulo(Scalar a, Scalar b) {
   if (optional<Scalar> quotient = divideSizes(a, b))
     return a - *quotient * b;
-  Scalar rest = a % b;
-  if (isFloat(a.dtype))
-    return (b + rest) % b;
-  a.builder->check(b != 0, "integer division by zero");
-  return select((rest != 0) & ((rest < 0) != (b < 0)), rest + b, rest);
+  checkDivisor(b);
+  Scalar rest = remainder(a, b);
+  // Unlike a tensor's, even a remainder of zero has the divisor's sign.
+  return isFloat(a.dtype) ? copySign(rest, b) : rest;
 }
 
 static Scalar floorQuotient(Scalar a, Scalar b) {
-  if (isFloat(a.dtype))
-    return floor(a / b);
   if (optional<Scalar> quotient = divideSizes(a, b))
     return *quotient;
-  return a / b - (modulo(a, b) != a % b).to(a.dtype);
+  checkDivisor(b);
+  if (!isFloat(a.dtype))
+    checkNegatable(select(b == -1, a, 0));
+  return floorDivide(a, b);
 }
 
+/// Python raises where a function of floats makes a new NaN or infinity.
+static Scalar checkDefined(Scalar result, Scalar a, Scalar b) {
+  auto isFinite = [](Scalar x) { return abs(x) < HUGE_VAL; };
+  result.builder->check(
+      select(isNaN(result), isNaN(a) | isNaN(b),
+             isFinite(result) | ~(isFinite(a) & isFinite(b))),
+      "a power or a math function of a number is undefined, or overflows");
+  return result;
+}
+
+static Scalar power(Scalar a, Scalar b) {
+  return checkDefined(pow(a, b), a, b);
+}
+
+static auto mathFunction(Scalar (*formula)(Scalar)) {
+  return [=](Lowering &, Scalar number) {
+    Scalar x = number.to(DType::Float64);
+    return TorchValue::of(checkDefined(formula(x), x, x));
+  };
+}
+
+static Scalar roundFinite(Scalar x) {
+  x.builder->check(abs(x) < HUGE_VAL, "NaN and infinity cannot be rounded");
+  return roundEven(x);
+}
+
+/// The first number wins unless the comparison holds, as with NaN it does not.
 static Scalar least(Scalar a, Scalar b) {
-  return isFloat(a.dtype) ? select(a < b, a, b) : minimum(a, b);
+  return isFloat(a.dtype) ? select(b < a, b, a) : minimum(a, b);
 }
 static Scalar greatest(Scalar a, Scalar b) {
-  return isFloat(a.dtype) ? select(a > b, a, b) : maximum(a, b);
+  return isFloat(a.dtype) ? select(b > a, b, a) : maximum(a, b);
 }
 
 static Scalar toInteger(Scalar x) {
@@ -111,12 +191,15 @@ static void addPythonArithmetic(Lowerings &table) {
   using enum DType;
   using Formula = Scalar (*)(Term, Term);
   for (auto [name, formula] : std::initializer_list<std::pair<const char *, Formula>>{
-           {"aten.add", operator+}, {"aten.sub", operator-}, {"aten.mul", operator*},
            {"aten.eq", operator==}, {"aten.ne", operator!=}, {"aten.lt", operator<},
            {"aten.le", operator<=}, {"aten.gt", operator>}, {"aten.ge", operator>=}})
     addBinary(table, name, binary(formula));
-  addBinary(table, "aten.div", binary<Formula>(operator/, Float64));
-  addBinary(table, "aten.pow", binary<Formula>(pow, Float64));
+  addBinary(table, "aten.add", binary(withoutWrapping(operator+, std::plus())));
+  addBinary(table, "aten.sub", binary(withoutWrapping(operator-, std::plus())));
+  addBinary(table, "aten.mul",
+            binary(withoutWrapping(operator*, std::multiplies())));
+  addBinary(table, "aten.div", trueQuotient);
+  addBinary(table, "aten.pow", binary(power, Float64));
   addBinary(table, "aten.floordiv", binary(floorQuotient));
   addBinary(table, "aten.remainder", binary(modulo));
   addBinary(table, "prim.min", binary(least));
@@ -132,11 +215,11 @@ static void addPythonArithmetic(Lowerings &table) {
            {"aten.log", log},
            {"aten.sin", sin},
            {"aten.cos", cos},
-           {"aten.tanh", tanh},
-           {"aten.round", roundEven}})
-    addUnary(table, name, unary(formula, Float64));
-  addUnary(table, "aten.neg", unary([](Scalar x) { return -x; }, Int64));
-  addUnary(table, "prim.abs", unary(abs, Int64));
+           {"aten.tanh", tanh}})
+    addUnary(table, name, mathFunction(formula));
+  addUnary(table, "aten.round", unary(roundFinite, Float64));
+  addUnary(table, "aten.neg", unary(negate, Int64));
+  addUnary(table, "prim.abs", unary(absolute, Int64));
   addUnary(
       table, "aten.floor",
       unary([](Scalar x) { return isFloat(x.dtype) ? toInteger(floor(x)) : x; },

@@ -3,6 +3,7 @@
 The search is not exhaustive, nor need it be: a size that it misses is an error at run time.
 """
 
+import functools
 import itertools
 import math
 from collections.abc import Callable, Iterator
@@ -15,6 +16,7 @@ from torch._subclasses import fake_tensor
 
 from ingle._errors import Error
 from ingle._importer.dynamic.equivalence import serves
+from ingle._importer.dynamic.python_numbers import shows_type_of_extreme
 from ingle._importer.dynamic.regions import Guard, Region, enclose
 from ingle._importer.dynamic.shapes import UNBOUNDED, Extent, Point, Shapes, describe_point
 from ingle._importer.dynamic.symbolic import SymbolicSizes
@@ -50,12 +52,22 @@ class Cases:
 
 
 def find_cases(shapes: Shapes, trace: Callable[[SymbolicSizes], Trace]) -> Cases:
+    trace = functools.partial(_trace_keeping_types, trace)
     while shapes.sizes:
         try:
             return _Search(shapes, trace).run()
         except _FewerSizes as fewer:
             shapes = fewer.shapes
     return Cases(shapes, [Case(trace(SymbolicSizes(shapes, {})), [Region({}, [])])])
+
+
+def _trace_keeping_types(trace: Callable[[SymbolicSizes], Trace], sizes: SymbolicSizes) -> Trace:
+    """Lets `max(n, 2.5)` branch on `n` only if it matters whether that gives an int."""
+    first = trace(sizes)
+    if not shows_type_of_extreme(first.graph):
+        return first
+    sizes.keeps_types = True
+    return trace(sizes)
 
 
 class _FewerSizes(Exception):

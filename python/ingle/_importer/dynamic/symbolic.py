@@ -18,6 +18,7 @@ from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_leaves
 
 from ingle._errors import Error
+from ingle._importer.dynamic.python_numbers import keeping_python_meaning
 from ingle._importer.dynamic.regions import Guard, Region
 from ingle._importer.dynamic.shapes import UNBOUNDED, Extent, Point, Range, Shapes
 from ingle._importer.dynamic.substitutes import SUBSTITUTES
@@ -84,6 +85,8 @@ class SymbolicSizes:
         self.meanings: dict[sympy.Symbol, sympy.Expr] = {}
         self._environment: symbolic_shapes.ShapeEnv | None = None
         self._guards: list[Guard] = []
+        # Whether the maximum of a size and a float is whichever is greater, with its own type.
+        self.keeps_types = False
 
     def export_spec(self, count: int) -> Any:
         """The `dynamic_shapes` of `forward(*tensors)`, where the method's inputs come first."""
@@ -94,7 +97,9 @@ class SymbolicSizes:
 
     @contextlib.contextmanager
     def exporting(self) -> Iterator[None]:
+        self._guards = []
         with contextlib.ExitStack() as stack:
+            stack.enter_context(keeping_python_meaning(self.keeps_types))
             if self._axes:
                 stack.enter_context(few_guards())
                 solver = "torch.export._trace.produce_guards_and_solve_constraints"

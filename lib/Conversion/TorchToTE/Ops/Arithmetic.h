@@ -1,0 +1,17 @@
+//===- Arithmetic.h - Division of elements and of numbers -------*- C++ -*-===//
+
+#ifndef INGLE_CONVERSION_TORCHTOTE_OPS_ARITHMETIC_H
+#define INGLE_CONVERSION_TORCHTOTE_OPS_ARITHMETIC_H
+
+#include "ingle/Conversion/TorchToTE/Types.h"
+
+namespace ingle::lowering {
+
+/// The quotient that is rounded down, and what it leaves. Neither checks for a
+/// divisor of zero.
+Scalar floorDivide(Scalar a, Scalar b);
+Scalar remainder(Scalar a, Scalar b);
+
+} // namespace ingle::lowering
+
+#endif // INGLE_CONVERSION_TORCHTOTE_OPS_ARITHMETIC_H
