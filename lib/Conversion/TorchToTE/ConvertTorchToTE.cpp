@@ -10,6 +10,7 @@
 #include "WaysRound.h"
 
 #include "ingle/Conversion/TorchToTE/Passes.h"
+#include "ingle/Dialect/Torch/IR/TorchAttributes.h"
 #include "ingle/Dialect/Torch/IR/TorchOps.h"
 #include "ingle/Support/Conventions.h"
 #include "ingle/Support/Types.h"
@@ -143,6 +144,25 @@ LogicalResult FunctionConverter::lookUp(Operation *op, TorchValues &operands) {
   return success();
 }
 
+/// An in-place op may round or wrap its result, but not store floats in
+/// integers, or either in bools.
+static LogicalResult checkInPlaceCast(Lowering &te, Operation *op,
+                                      ArrayRef<TorchValue> operands) {
+  auto origin = op->getAttrOfType<mlir::StringAttr>(torch::kInPlaceAttr);
+  if (!origin || operands.size() < 2 || !operands[0].is<Tensor>() ||
+      !operands[1].is<Tensor>())
+    return success();
+  DType to = std::get<Tensor>(operands[0]).dtype,
+        from = std::get<Tensor>(operands[1]).dtype;
+  if (isFloat(to) || from == DType::Bool ||
+      (to != DType::Bool && !isFloat(from)))
+    return success();
+  te.begin(op, origin.str());
+  return te.refuse("make a new tensor, as in x = x / 255")
+         << "its result is " << show(from)
+         << ", which cannot be stored in a tensor of " << show(to);
+}
+
 Outcome FunctionConverter::convertOp(Operation *op) {
   StringRef name = getUserName(op);
   te.begin(op, name.str());
@@ -167,7 +187,8 @@ Outcome FunctionConverter::convertOp(Operation *op) {
     return Outcome::Failed;
   }
   TorchValues operands;
-  if (failed(lookUp(op, operands)))
+  if (failed(lookUp(op, operands)) ||
+      failed(checkInPlaceCast(te, op, operands)))
     return Outcome::Failed;
   if (isControl)
     return convertControl(op, name, operands);

@@ -42,6 +42,10 @@ ingle::lowering::adviseOnUnsupportedOp(StringRef name, bool isOperator) {
               "use slices, unfold and diagonal"})
       .Case("aten.unfold_backward", {"it writes through the windows of unfold",
                                      "write to slices of the tensor"})
+      .Case("python.embedding_max_norm",
+            {"TorchScript has dropped the max_norm of this embedding",
+             "call F.embedding from a method of a module that is not frozen, "
+             "or compile the module that the script was made from"})
       .Case("overwrite.tensor", inPlace)
       .Cases({"higher_order.auto_functionalized",
               "higher_order.auto_functionalized_v2"},

@@ -13,7 +13,7 @@
 // CHECK-SAME:    %arg1: !torch.vtensor<[2],f32>
 // CHECK-SAME:    -> (!torch.vtensor, !torch.vtensor {ingle.writes_back = 1 : i64})
 // CHECK-NEXT:    %[[SUM:.+]] = torch.aten.add.Tensor %arg1, %arg0, %arg2
-// CHECK:         %[[NEW:.+]] = torch.aten.copy %arg1, %[[SUM]], %false
+// CHECK:         %[[NEW:.+]] = torch.aten.copy %arg1, %[[SUM]], %false {torch.in_place = "aten.add_.Tensor"}
 // CHECK-NEXT:    return %[[NEW]], %[[NEW]]
 func.func @in_place(%x: !t, %y: !t {torch.type_bound = !torch.vtensor<[2],f32>}, %n: !i) -> !t {
   %0 = torch.aten.add_.Tensor %y, %x, %n : !t, !t, !i -> !t

@@ -8,6 +8,7 @@
 
 #include "Utils.h"
 
+#include "ingle/Dialect/Torch/IR/TorchAttributes.h"
 #include "llvm/ADT/StringSwitch.h"
 
 using namespace mlir;
@@ -293,7 +294,9 @@ Value createFunctionalTwin(OpBuilder &builder, Operation *op,
               {"copy", "fill", "index_add", "index_copy", "index_fill",
                "index_put", "relu", "scatter", "scatter_add"}))
     return result;
-  return aten.copy(operands[0], result);
+  Value stored = aten.copy(operands[0], result);
+  stored.getDefiningOp()->setAttr(kInPlaceAttr, builder.getStringAttr(name));
+  return stored;
 }
 
 } // namespace ingle::torch

@@ -13,6 +13,7 @@ import torch
 from ingle._errors import Error
 from ingle._importer import text
 from ingle._importer.places import TORCH_FOLDER
+from ingle._importer.script.max_norm import is_left_of_max_norm, restore_max_norm
 from ingle._importer.script.objects import (
     Instance,
     Objects,
@@ -63,6 +64,7 @@ def load_graph(instance: Instance, method: str) -> Any:
     Python cannot reach the functions of a loaded module, but PyTorch's inliner can.
     """
     graph = instance.module._get_method(method).graph.copy()
+    restore_max_norm(graph)
     for call in graph.findAllNodes("prim::CallFunction"):
         graph.create(_CALL_SITE, 0).insertBefore(call).copyMetadata(call)
     for call in graph.findAllNodes("prim::CallMethod"):
@@ -353,6 +355,8 @@ class GraphWriter:
             # The compiler would report the use of `self`, and not the op.
             name = f"python.{node.pyname()}"
             inputs = [item for item in inputs if not isinstance(item, Module)]
+        elif is_left_of_max_norm(node):
+            name = "python.embedding_max_norm"
         elif schema := _parse_schema(node.schema()):
             self._note_writes(schema, inputs)
             # If no overload takes every constant as a number, those that are tensors stay so.
