@@ -64,16 +64,14 @@ static auto ofRanks(int64_t first, int64_t second) {
   };
 }
 
-/// beta * bias + alpha * product.
+/// beta * bias + alpha * product. A beta of 0 hides NaN in the bias.
 static FailureOr<Tensor> addBias(Lowering &te, FailureOr<Tensor> product,
                                  Tensor bias, Number beta, Number alpha) {
   if (failed(product) || failed(te.requireDType(bias, product->dtype)) ||
       failed(te.requireBroadcast(bias.extents(), product->extents())))
     return failure();
   return te.compute(product->extents(), [&](const Indices &i) {
-    // A factor of 0 hides NaN.
-    Scalar scaled =
-        alpha.is(0) ? te.constant(0, bias.dtype) : (*product)[i] * alpha;
+    Scalar scaled = (*product)[i] * alpha;
     return beta.is(0) ? scaled : scaled + bias.broadcast(i) * beta;
   });
 }
@@ -87,10 +85,26 @@ FailureOr<Tensor> linear(Lowering &te, Tensor input, Tensor weight,
   return bias ? addBias(te, product, *bias, 1, 1) : product;
 }
 
+/// Whether eager hands a product to BLAS, which reads no factor if alpha is 0.
+/// Its own loops multiply by that 0, and so keep NaN.
+static Scalar goesToBlas(Lowering &te, Tensor product, const Size &depth) {
+  constexpr int64_t kLeastBatchedTerms = 400;
+  if (isHalf(product.dtype) || product.rank() == 2)
+    return te.constant(!isHalf(product.dtype), DType::Bool);
+  return te.size(product.extent(1) * product.extent(2) * depth) >=
+         kLeastBatchedTerms;
+}
+
 static auto withBias(int64_t rank) {
   return [=](Lowering &te, Tensor bias, Tensor a, Tensor b, Number beta,
              Number alpha) {
-    return addBias(te, ofRanks(rank, rank)(te, a, b), bias, beta, alpha);
+    FailureOr<Tensor> product = ofRanks(rank, rank)(te, a, b);
+    if (succeeded(product) && alpha.is(0)) {
+      Scalar isSkipped = goesToBlas(te, *product, a.extent(-1));
+      product =
+          te.map(*product, [&](Scalar x) { return select(isSkipped, 0, x); });
+    }
+    return addBias(te, product, bias, beta, alpha);
   };
 }
 

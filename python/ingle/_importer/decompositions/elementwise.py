@@ -5,7 +5,8 @@ import math
 import torch
 from torch import Tensor
 
-from ingle._importer.decompositions.rules import aten, decomposes, float_dtype
+from ingle._importer.decompositions.rules import aten, decomposes, float_dtype, widen
+from ingle._importer.snapshot import untraced
 
 _INTEGERS_BY_SIZE = {2: torch.int16, 4: torch.int32, 8: torch.int64}
 
@@ -15,12 +16,38 @@ def signbit(x: Tensor) -> Tensor:
     return (torch.ones_like(x).copysign(x) if x.is_floating_point() else x) < 0
 
 
+def _is_negative_zero_turned() -> bool:
+    """Whether the angle of -0.0 is pi, which depends on PyTorch's version."""
+    with untraced():
+        return bool(torch.tensor(-0.0, device="cpu").angle() > 0)
+
+
 @decomposes(aten.angle.default)
 def angle(x: Tensor) -> Tensor:
     if x.is_complex():
         raise NotImplementedError("complex numbers")
     x = x.to(float_dtype(x))
-    return torch.where(x.isnan(), x, torch.zeros_like(x).masked_fill(x < 0, math.pi))
+    is_turned = x.signbit() if _is_negative_zero_turned() else x < 0
+    return torch.where(x.isnan(), x, torch.zeros_like(x).masked_fill(is_turned, math.pi))
+
+
+@decomposes(aten.threshold_backward.default, mends_dtype=True)
+def threshold_backward(gradient: Tensor, x: Tensor, threshold: float) -> Tensor:
+    dtype = torch.result_type(gradient, x)
+    limit = threshold if dtype.is_floating_point else int(threshold)
+    return torch.where(widen(x.to(dtype)) <= limit, 0, gradient.to(dtype))
+
+
+@decomposes(aten.native_dropout_backward.default, mends_dtype=True)
+def dropout_backward(gradient: Tensor, mask: Tensor, scale: float) -> Tensor:
+    return gradient * mask * float(scale)
+
+
+@decomposes(aten._softmax_backward_data.default)
+def softmax_backward(gradient: Tensor, y: Tensor, dim: int, dtype: torch.dtype) -> Tensor:
+    """PyTorch's own rule multiplies out, and so makes NaN of an infinity."""
+    gradient, y = widen(gradient), widen(y)
+    return (y * (gradient - (gradient * y).sum(dim, keepdim=True))).to(dtype)
 
 
 @decomposes(aten.remainder.Scalar_Tensor)

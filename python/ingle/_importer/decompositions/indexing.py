@@ -1,17 +1,24 @@
 """Rules for ops that read or write at positions that a tensor gives."""
 
+import functools
 import math
+from collections.abc import Sequence
+from typing import Any
 
 import torch
 from torch import Tensor
+from torch._ops import OpOverload
 
 from ingle._importer.decompositions.rules import (
+    apply_pytorch_rule,
     at_least_vector,
     aten,
     decomposes,
     positions_along,
     widen,
 )
+
+_BAG_REDUCTIONS = ("sum", "mean", "amax")
 
 
 @decomposes(aten.put.default)
@@ -28,6 +35,27 @@ def masked_scatter(x: Tensor, mask: Tensor, source: Tensor) -> Tensor:
     # The clamp keeps a short source from being reported twice.
     taken = (mask.flatten().cumsum(0) - 1).clamp(0, source.numel() - 1)
     return torch.where(mask, source.flatten()[taken].view(x.shape), x)
+
+
+def _unpool(op: OpOverload, x: Tensor, indices: Tensor, sizes: Sequence[int], *rest: Any) -> Tensor:
+    """PyTorch's own rule lets a bad index write to another channel."""
+    fits = (indices >= 0) & (indices < math.prod(sizes))
+    aten._assert_async.msg(fits.all(), "an index of max_unpool is outside the output")
+    return apply_pytorch_rule(op, x, indices, sizes, *rest)
+
+
+for _op in (aten.max_unpool2d.default, aten.max_unpool3d.default):
+    decomposes(_op)(functools.partial(_unpool, _op))
+
+
+@decomposes(aten._unsafe_masked_index.default)
+def masked_index(x: Tensor, mask: Tensor, indices: Sequence[Tensor | None], fill: float) -> Tensor:
+    """PyTorch's own rule takes a negative index for 0."""
+    wrapped = [
+        None if index is None else torch.where(index < 0, index + size, index)
+        for index, size in zip(indices, x.shape, strict=False)
+    ]
+    return apply_pytorch_rule(aten._unsafe_masked_index.default, x, mask, wrapped, fill)
 
 
 @decomposes(aten.nonzero_static.default)
@@ -109,6 +137,15 @@ def limit_norms(weight: Tensor, indices: Tensor, max_norm: float, norm_type: flo
     return (weight * scales).to(weight.dtype)
 
 
+def _stops_at_last_offset(weight: Tensor, mode: int, padding_idx: int) -> bool:
+    """Eager's last bag takes all the indices that are left, but its fast sum adds none beyond it.
+
+    The mean still counts them.
+    """
+    is_sum = _BAG_REDUCTIONS[mode] != "amax"
+    return is_sum and padding_idx < 0 and weight.dtype != torch.float64 and weight.stride(1) == 1
+
+
 @decomposes(aten._embedding_bag.default, aten._embedding_bag_forward_only.default)
 def embedding_bag(
     weight: Tensor,
@@ -131,14 +168,17 @@ def embedding_bag(
     rows = widen(weight.index_select(0, indices))
     if per_sample_weights is not None:
         rows = rows * per_sample_weights.unsqueeze(1)
-    # One more bag takes the padding, and what follows the last offset.
-    bags = (_find_segments(offsets, indices.shape[0]) - 1).clamp_min(0)
+    bags = (_find_segments(offsets[:bag_count], indices.shape[0]) - 1).clamp_min(0)
+    if include_last_offset and _stops_at_last_offset(weight, mode, padding_idx):
+        is_beyond = torch.arange(indices.shape[0]) >= offsets[-1]
+        rows = rows.masked_fill(is_beyond.unsqueeze(1), 0)
+    # One more bag takes the padding.
     bags = bags.masked_fill(indices == padding_idx, bag_count)
     totals = rows.new_zeros(bag_count + 1, weight.shape[1]).scatter_reduce(
         0,
         bags.unsqueeze(1).expand_as(rows),
         rows,
-        ("sum", "mean", "amax")[mode],
+        _BAG_REDUCTIONS[mode],
         include_self=False,
     )
     return totals[:bag_count].to(weight.dtype), None, None, None

@@ -1,9 +1,13 @@
-"""Rules for margin losses. Eager drops a term that is NaN, and PyTorch's own rules keep it."""
+"""Rules for losses. Eager drops a margin that is NaN, and PyTorch's own rules keep it."""
+
+import functools
+from typing import Any
 
 import torch
 from torch import Tensor
+from torch._ops import OpOverload
 
-from ingle._importer.decompositions.rules import aten, decomposes
+from ingle._importer.decompositions.rules import apply_pytorch_rule, aten, decomposes
 
 _NO_REDUCTION, _MEAN = 0, 1
 
@@ -12,6 +16,23 @@ def _reduce(losses: Tensor, x: Tensor, reduction: int) -> Tensor:
     if reduction == _NO_REDUCTION:
         return losses.view(x.shape[:-1])
     return losses.mean() if reduction == _MEAN else losses.sum()
+
+
+@decomposes(aten.binary_cross_entropy.default)
+def binary_cross_entropy(x: Tensor, target: Tensor, *options: Any, **named: Any) -> Tensor:
+    for role, values in (("input", x), ("target", target)):
+        message = f"all elements of binary_cross_entropy's {role} must be between 0 and 1"
+        aten._assert_async.msg(((values >= 0) & (values <= 1)).all(), message)
+    return apply_pytorch_rule(aten.binary_cross_entropy.default, x, target, *options, **named)
+
+
+def _in_dtype_of_input(op: OpOverload, x: Tensor, *options: Any, **named: Any) -> Tensor:
+    """The target may have a wider dtype, which eager does not pass on."""
+    return apply_pytorch_rule(op, x, *options, **named).to(x.dtype)
+
+
+for _op in (aten.huber_loss.default, aten.soft_margin_loss.default):
+    decomposes(_op, mends_dtype=True)(functools.partial(_in_dtype_of_input, _op))
 
 
 @decomposes(aten.multi_margin_loss.default)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from ingle._importer.decompositions.rules import aten, decomposes
+from ingle._importer.decompositions.rules import apply_pytorch_rule, aten, decomposes, widen
 
 
 @decomposes(aten.addbmm.default)
@@ -20,6 +20,16 @@ def addmv(
 ) -> Tensor:
     """In PyTorch's own rule, an alpha of 0 does not hide NaN."""
     return x.unsqueeze(-1).addmm(matrix, vector.unsqueeze(1), beta=beta, alpha=alpha).squeeze(1)
+
+
+@decomposes(aten.addr.default, mends_dtype=True)
+def addr(x: Tensor, column: Tensor, row: Tensor, *, beta: float = 1, alpha: float = 1) -> Tensor:
+    """Eager expands `x` before it promotes, and scales the column before it multiplies."""
+    x = x.expand(column.shape[0], row.shape[0])
+    dtype = torch.promote_types(x.dtype, torch.result_type(column, row))
+    if dtype.is_floating_point:
+        column, alpha = widen(column.to(dtype)) * alpha, 1
+    return apply_pytorch_rule(aten.addr.default, x, column, row, beta=beta, alpha=alpha).to(dtype)
 
 
 @decomposes(aten._trilinear.default)
@@ -43,22 +53,30 @@ def trilinear(
     return torch.einsum(f"{operands}->{without(summed)}", a, b, c)
 
 
+def _measure(differences: Tensor, p: float) -> Tensor:
+    """The p-norm of each row as eager's distances have it, with no care for overflow."""
+    lengths = differences.abs()
+    if p == 0:
+        # Unlike the norm, this keeps NaN.
+        return lengths.ceil().clamp_max(1).sum(-1)
+    if p == 1 or lengths.shape[-1] == 0:
+        return lengths.sum(-1)
+    return lengths.amax(-1) if p == math.inf else lengths.pow(p).sum(-1).pow(1 / p)
+
+
 @decomposes(aten._cdist_forward.default)
 def cdist(a: Tensor, b: Tensor, p: float, _mode: int | None) -> Tensor:
     differences = a.unsqueeze(-2) - b.unsqueeze(-3)
-    if a.shape[-1] == 0:
-        return differences.sum(-1)
-    if p == 0:
-        # Unlike the norm, this keeps NaN.
-        return differences.abs().ceil().clamp_max(1).sum(-1)
-    norm: Tensor = torch.linalg.vector_norm(differences, p, dim=-1)
-    return norm
+    if p == math.inf:
+        # Here eager's maximum passes over NaN, though in pdist it does not.
+        differences = differences.masked_fill(differences.isnan(), 0)
+    return _measure(differences, p)
 
 
 @decomposes(aten._pdist_forward.default)
 def pdist(x: Tensor, p: float = 2) -> Tensor:
     first, second = torch.triu_indices(x.shape[0], x.shape[0], 1)
-    return cdist(x[first].unsqueeze(1), x[second].unsqueeze(1), p, None).flatten()
+    return _measure(x[first] - x[second], p)
 
 
 @decomposes(aten._scaled_dot_product_flash_attention_for_cpu.default)

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 import torch
+from torch._decomp import decomposition_table
 from torch._ops import OpOverload
 
 Rule = Callable[..., Any]
@@ -15,14 +16,23 @@ _Rule = TypeVar("_Rule", bound=Rule)
 
 aten = torch.ops.aten
 OWN_RULES: dict[OpOverload, Rule] = {}
+# While they are traced, these ops can give another dtype than they do in eager.
+MISTYPED: set[OpOverload] = set()
 
 
-def decomposes(*ops: OpOverload) -> Callable[[_Rule], _Rule]:
+def decomposes(*ops: OpOverload, mends_dtype: bool = False) -> Callable[[_Rule], _Rule]:
     def register(rule: _Rule) -> _Rule:
+        MISTYPED.update(ops if mends_dtype else ())
         OWN_RULES.update(dict.fromkeys(ops, rule))
         return rule
 
     return register
+
+
+def apply_pytorch_rule(op: OpOverload, *args: Any, **kwargs: Any) -> torch.Tensor:
+    """For a rule that only adds to PyTorch's, as with a check that eager makes."""
+    result: torch.Tensor = decomposition_table[op](*args, **kwargs)
+    return result
 
 
 def float_dtype(x: torch.Tensor) -> torch.dtype:

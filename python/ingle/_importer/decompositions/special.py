@@ -82,6 +82,8 @@ def polygamma(n: int, argument: Tensor) -> Tensor:
     reflected = -size - math.pi * _polynomial(1 / angle.tan(), list(derivative.coef))
     if n > 1:
         reflected = reflected.masked_fill(x == x.round(), sign * math.inf)
+        # Eager's series for these orders multiplies an infinite argument by 0.
+        size = size.masked_fill(x == math.inf, math.nan)
     return torch.where(x < 0, reflected, sign * size).to(dtype)
 
 

@@ -32,7 +32,7 @@ from ingle._importer.decompositions import (  # noqa: F401  They register their 
     strides,
     unique,
 )
-from ingle._importer.decompositions.rules import OWN_RULES, Rule
+from ingle._importer.decompositions.rules import MISTYPED, OWN_RULES, Rule
 from ingle._tools import run_tool
 
 # A key of a node's custom metadata.
@@ -118,6 +118,8 @@ def _apply(op: OpOverload, rule: Rule, /, *args: Any, **kwargs: Any) -> Any:
                 return result
             with disable_proxy_modes_tracing():
                 expected = op(*args, **kwargs)
+                if op in MISTYPED:
+                    expected = expected.to(result.dtype)
             if isinstance(expected, tuple | list):
                 results = list(map(_lay_out_as, result, expected))
                 return results if isinstance(expected, list) else tuple(results)

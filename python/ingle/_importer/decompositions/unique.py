@@ -35,7 +35,7 @@ def unique(
     x: Tensor, _sorted: bool = True, return_inverse: bool = False, return_counts: bool = False
 ) -> Runs:
     values, groups, counts = _find_groups(x.flatten(), x.flatten().argsort(stable=True))
-    groups = _if_wanted(groups.view(x.shape), return_inverse or return_counts)
+    groups = _if_wanted(groups.view(x.shape), return_inverse)
     return values, groups, _if_wanted(counts, return_counts)
 
 
