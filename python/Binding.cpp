@@ -191,9 +191,10 @@ load(const nb::bytes &folder, int threads, std::optional<size_t> budget,
      const nb::bytes &checkpoint, const std::optional<nb::callable> &source,
      std::optional<std::vector<std::string>> names,
      const std::map<std::string, nb::ndarray<nb::ro>> &own,
-     const nb::callable &progress, bool mayBeForeign) {
+     const nb::callable &progress, bool mayBeForeign, bool isStrict) {
   std::string path = toString(folder);
-  Originals originals{toString(checkpoint), nullptr, std::move(names), {}};
+  Originals originals{
+      toString(checkpoint), nullptr, std::move(names), {}, isStrict};
   for (const auto &[name, array] : own)
     originals.own.push_back(toWeight(name, array));
   if (source)

@@ -77,9 +77,13 @@ typedef struct IngleLoadOptions {
   /// weights and the tensors whose size a call decides. With 0 there is no
   /// limit.
   size_t memoryBudget;
+  /// If not 0, `weights` may have tensors that the module does not have, as
+  /// with Python's strict=False.
+  int ignoreExtraWeights;
 } IngleLoadOptions;
 
-#define INGLE_LOAD_OPTIONS_INIT {sizeof(IngleLoadOptions), NULL, NULL, NULL, 0}
+#define INGLE_LOAD_OPTIONS_INIT                                                \
+  {sizeof(IngleLoadOptions), NULL, NULL, NULL, 0, 0}
 
 /// As ingleProgramLoad. Other weights are packed into a temporary file.
 IngleError *ingleProgramLoadWithOptions(const char *folder,

@@ -174,23 +174,33 @@ static std::optional<WeightData> askSource(const IngleLoadOptions &options,
 
 static constexpr IngleLoadOptions kDefaultOptions = INGLE_LOAD_OPTIONS_INIT;
 
-static IngleProgram *loadProgram(const IngleLinkedModel *linked,
-                                 const char *folder,
-                                 const IngleLoadOptions *options) {
-  require(folder, "folder");
-  if (require(options, "options").size != sizeof(IngleLoadOptions))
+/// A program has the fields of the header that it was built with.
+static IngleLoadOptions readOptions(const IngleLoadOptions &given) {
+  if (given.size != sizeof(IngleLoadOptions) &&
+      given.size != offsetof(IngleLoadOptions, ignoreExtraWeights))
     throw Error("'options' has a size that this runtime does not know; start "
                 "from INGLE_LOAD_OPTIONS_INIT, or upgrade Ingle");
-  if (options->weights && (options->source || !*options->weights))
+  IngleLoadOptions options = kDefaultOptions;
+  std::memcpy(&options, &given, given.size);
+  return options;
+}
+
+static IngleProgram *loadProgram(const IngleLinkedModel *linked,
+                                 const char *folder,
+                                 const IngleLoadOptions *given) {
+  require(folder, "folder");
+  IngleLoadOptions options = readOptions(require(given, "options"));
+  if (options.weights && (options.source || !*options.weights))
     throw Error("'weights' must be NULL if there is a 'source', and must not "
                 "be empty");
   Originals originals;
-  if (options->weights)
-    originals.checkpoint = options->weights;
-  if (options->source)
-    originals.callback = std::bind_front(askSource, *options);
+  if (options.weights)
+    originals.checkpoint = options.weights;
+  if (options.source)
+    originals.callback = std::bind_front(askSource, options);
+  originals.isStrict = options.ignoreExtraWeights == 0;
   return new IngleProgram{std::make_shared<LoadedModel>(
-      linked, folder, originals, options->memoryBudget)};
+      linked, folder, originals, options.memoryBudget)};
 }
 
 IngleError *ingleProgramLoad(const char *folder, IngleProgram **program) {

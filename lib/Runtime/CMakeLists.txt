@@ -42,6 +42,7 @@ add_library(IngleRuntimeCore STATIC
   Slots.cpp
   Stack.cpp
   StateFile.cpp
+  StateDict.cpp
   Streamer.cpp
   Targets.cpp
   Tensor.cpp

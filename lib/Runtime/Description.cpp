@@ -170,6 +170,16 @@ static void checkState(const Description &description) {
       throw Error("two states are named '" + info.name + "'");
 }
 
+static StateDict readStateDict(const Json &entry) {
+  StateDict stateDict;
+  entry.at("names").get_to(stateDict.names);
+  stateDict.ignored = entry.value("ignored", stateDict.ignored);
+  for (const Json &pair : entry.value("renamings", Json::array_t()))
+    stateDict.renamings[pair.at(0)] = pair.at(1);
+  stateDict.hooks = entry.value("hooks", stateDict.hooks);
+  return stateDict;
+}
+
 Description runtime::readDescription(const abi::Library &library) {
   if (library.version != abi::kVersion)
     throw Error("has ABI version " + std::to_string(library.version) +
@@ -191,6 +201,8 @@ Description runtime::readDescription(const abi::Library &library) {
     checkState(description);
     if (json.contains("checkpoint_names"))
       json.at("checkpoint_names").get_to(description.checkpointNames);
+    if (json.contains("state_dict"))
+      description.stateDict = readStateDict(json.at("state_dict"));
     return description;
   };
   return readJson(library.description, "malformed description", read);

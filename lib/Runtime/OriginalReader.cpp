@@ -230,11 +230,50 @@ static std::string findAmbiguity(std::span<const std::string> names,
   return "is ambiguous: it could be " + list;
 }
 
+/// Shows a few of `names`, each in quotes.
+static std::string listSome(const std::set<std::string> &names) {
+  constexpr size_t kMaxShown = 5;
+  std::string list;
+  size_t shown = 0;
+  for (auto name = names.begin(); name != names.end() && shown < kMaxShown;)
+    list += (shown++ ? ", '" : "'") + *name++ + "'";
+  if (shown < names.size())
+    list += " and " + std::to_string(names.size() - shown) + " more";
+  return list;
+}
+
+/// The keys under the checkpoint's prefix that the module has no place for.
+static std::set<std::string> findExtraKeys(const StateDict &stateDict,
+                                           const PrefixChange &change,
+                                           const std::set<std::string> &keys) {
+  std::set<std::string> names, extras;
+  for (const std::string &key : keys)
+    if (std::optional<std::string> name = change.invert().apply(key))
+      names.insert(*name);
+  stateDict.removeExpected(names);
+  for (const std::string &name : names)
+    extras.insert(*change.apply(name));
+  return extras;
+}
+
+/// The runtime has no Python, so it would load other values than PyTorch does.
+static void refuseLoadHooks(const StateDict &stateDict) {
+  if (!stateDict.hooks.empty())
+    throw Error("the model cannot take a checkpoint, since loading one runs "
+                "Python: " +
+                stateDict.hooks.front() +
+                "; call load_state_dict on the module, and compile it without "
+                "weights=");
+}
+
 OriginalReader::OriginalReader(const Description &description,
                                const Originals &originals,
                                const std::map<std::string, FileTensor> &saved,
                                std::span<const TensorInfo> weights)
     : description(description), originals(originals), saved(saved) {
+  const std::optional<StateDict> &stateDict = description.stateDict;
+  if (stateDict && originals.hasSource())
+    refuseLoadHooks(*stateDict);
   for (const WeightData &weight : originals.own)
     own.emplace(weight.name, &weight);
   std::set<std::string> keys;
@@ -267,7 +306,12 @@ OriginalReader::OriginalReader(const Description &description,
   if (allNames.empty())
     for (const TensorInfo *info : replaceable)
       allNames.push_back(getNames(info->name));
-  std::vector<PrefixChange> changes = findPrefixChanges(allNames, keys);
+  std::vector<PrefixChange> changes = findPrefixChanges(
+      allNames, keys, stateDict ? stateDict->renamings : StateDict().renamings);
+
+  std::set<std::string> extras;
+  if (stateDict && originals.isStrict && changes.size() == 1)
+    extras = findExtraKeys(*stateDict, changes.front(), keys);
 
   auto find = [&](const TensorInfo &info, bool isNeeded) -> std::string {
     if (isSettled(info.name))
@@ -283,6 +327,9 @@ OriginalReader::OriginalReader(const Description &description,
     if (names.empty())
       return isNeeded ? findOwn(info) : "";
     isSourceUsed = true;
+    // A constant that came without its value is in no state_dict.
+    for (const std::string &key : names)
+      extras.erase(key);
     if (checkpoint)
       return findInCheckpoint(info, names);
     places[info.name].keys = std::move(names);
@@ -300,6 +347,11 @@ OriginalReader::OriginalReader(const Description &description,
     if (places.contains(info->name))
       replacedStates.insert(info->name);
   }
+  if (isSourceUsed && !extras.empty())
+    faults += "\n  the module does not have " + listSome(extras) +
+              "; to ignore such tensors, give strict=False or --strict=false";
+  if (!isSourceUsed && !faults.empty() && !keys.empty())
+    faults += "\n  the checkpoint has only other names: " + listSome(keys);
   if (!faults.empty())
     throw Error((checkpoint ? originals.checkpoint + ": " : "") +
                 "the weights do not fit the model:" + faults);

@@ -45,33 +45,72 @@ static llvm::json::Array toJSON(ArrayRef<StepInfo> steps) {
   return list;
 }
 
-FailureOr<llvm::json::Object> ingle::getCheckpointNames(ModuleOp module) {
-  llvm::json::Object object;
-  Attribute attr = module->getAttr(kCheckpointNamesAttr);
-  if (!attr)
-    return object;
-  auto listsStrings = [](NamedAttribute entry) {
-    auto names = dyn_cast<ArrayAttr>(entry.getValue());
-    return names && llvm::all_of(names, llvm::IsaPred<StringAttr>);
-  };
-  auto entries = dyn_cast<DictionaryAttr>(attr);
-  if (!entries || !llvm::all_of(entries, listsStrings))
-    return emitError(module.getLoc())
-           << kCheckpointNamesAttr
-           << " is not a dictionary of lists of strings";
-  for (NamedAttribute entry : entries) {
-    llvm::json::Array names;
-    for (StringRef name :
-         cast<ArrayAttr>(entry.getValue()).getAsValueRange<StringAttr>())
-      names.push_back(toUTF8(name));
-    object[toUTF8(entry.getName())] = std::move(names);
+static constexpr StringLiteral kStateDictAttr = "ingle.state_dict";
+
+static bool isListOfStrings(Attribute attr) {
+  auto list = dyn_cast_if_present<ArrayAttr>(attr);
+  return list && llvm::all_of(list, llvm::IsaPred<StringAttr>);
+}
+
+static bool isListOfPairs(Attribute attr) {
+  auto list = dyn_cast<ArrayAttr>(attr);
+  return list && llvm::all_of(list, [](Attribute pair) {
+           return isListOfStrings(pair) && cast<ArrayAttr>(pair).size() == 2;
+         });
+}
+
+static bool isStateDictEntry(NamedAttribute entry) {
+  StringRef key = entry.getName();
+  if (key == "names" || key == "hooks")
+    return isListOfStrings(entry.getValue());
+  return (key == "ignored" || key == "renamings") &&
+         isListOfPairs(entry.getValue());
+}
+
+/// For strings, and lists and dictionaries of them.
+static llvm::json::Value toJSON(Attribute attr) {
+  if (auto text = dyn_cast<StringAttr>(attr))
+    return toUTF8(text);
+  if (auto list = dyn_cast<ArrayAttr>(attr)) {
+    llvm::json::Array items;
+    for (Attribute item : list)
+      items.push_back(toJSON(item));
+    return items;
   }
+  llvm::json::Object object;
+  for (NamedAttribute entry : cast<DictionaryAttr>(attr))
+    object[toUTF8(entry.getName())] = toJSON(entry.getValue());
   return object;
+}
+
+FailureOr<llvm::json::Object> ingle::describeCheckpoints(ModuleOp module) {
+  llvm::json::Object keys;
+  if (Attribute attr = module->getAttr(kCheckpointNamesAttr)) {
+    auto entries = dyn_cast<DictionaryAttr>(attr);
+    if (!entries || !llvm::all_of(entries, [](NamedAttribute entry) {
+          return isListOfStrings(entry.getValue());
+        }))
+      return emitError(module.getLoc())
+             << kCheckpointNamesAttr
+             << " is not a dictionary of lists of strings";
+    keys["checkpoint_names"] = toJSON(attr);
+  }
+  if (Attribute attr = module->getAttr(kStateDictAttr)) {
+    auto entries = dyn_cast<DictionaryAttr>(attr);
+    if (!entries || !entries.contains("names") ||
+        !llvm::all_of(entries, isStateDictEntry))
+      return emitError(module.getLoc())
+             << kStateDictAttr
+             << " must have the strings 'names', and may have only the strings "
+                "'hooks' and the pairs of strings 'ignored' and 'renamings'";
+    keys["state_dict"] = toJSON(attr);
+  }
+  return keys;
 }
 
 std::string ingle::getDescription(ArrayRef<FunctionInfo> functions,
                                   StringRef cpu, StringRef gpu,
-                                  llvm::json::Object checkpointNames) {
+                                  llvm::json::Object checkpoints) {
   std::string fingerprint = "0";
   llvm::json::Array list;
   for (const FunctionInfo &info : functions) {
@@ -96,8 +135,8 @@ std::string ingle::getDescription(ArrayRef<FunctionInfo> functions,
     library["host"] = cpu;
   if (ArrayRef<TensorInfo> state = getState(functions); !state.empty())
     library["state"] = toJSON(state);
-  if (!checkpointNames.empty())
-    library["checkpoint_names"] = std::move(checkpointNames);
+  for (auto &[key, value] : checkpoints)
+    library[key] = std::move(value);
   std::string text;
   llvm::raw_string_ostream(text) << llvm::json::Value(std::move(library));
   return text;

@@ -9,13 +9,14 @@
 
 namespace ingle {
 
-/// Reads `ingle.checkpoint_names`, if it is there, and reports a malformed one.
-mlir::FailureOr<llvm::json::Object> getCheckpointNames(mlir::ModuleOp module);
+/// The description's keys for `ingle.checkpoint_names` and `ingle.state_dict`,
+/// if the module has them. Reports a malformed one.
+mlir::FailureOr<llvm::json::Object> describeCheckpoints(mlir::ModuleOp module);
 
 /// The JSON by which a library describes itself. `gpu` is empty if it has none.
 std::string getDescription(llvm::ArrayRef<FunctionInfo> functions,
                            llvm::StringRef cpu, llvm::StringRef gpu = "",
-                           llvm::json::Object checkpointNames = {});
+                           llvm::json::Object checkpoints = {});
 
 } // namespace ingle
 

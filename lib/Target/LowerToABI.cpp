@@ -61,7 +61,7 @@ public:
 
   LogicalResult build() {
     FailureOr<std::vector<FunctionInfo>> infos = getFunctionInfo(module);
-    FailureOr<llvm::json::Object> names = getCheckpointNames(module);
+    FailureOr<llvm::json::Object> names = describeCheckpoints(module);
     if (failed(infos) || failed(names) || failed(checkFunctions()))
       return failure();
     FailureOr<SmallVector<func::FuncOp>> methods = findDescribed(*infos);

@@ -49,6 +49,7 @@ def compile(
     methods: Mapping[str, Method] | None = None,
     externals: Sequence[External] = (),
     weights: Weights | None = None,
+    strict: bool = True,
     target: str = "host",
     precision: str | None = None,
     tuning: str | os.PathLike[str] | None = None,
@@ -81,12 +82,12 @@ def compile(
             bits. Inputs, results and sums keep their dtypes. "tf32" lets a GPU multiply float32 on
             its tensor cores.
         tuning: A file of records that `tune` wrote. A task that has none gets its default.
-        threads, memory_budget: As for `load`.
+        strict, threads, memory_budget: As for `load`.
 
     Raises:
         Error: If the module cannot be compiled. The message says why, and what to try.
     """
-    options = LoadOptions.check(weights, threads, memory_budget)
+    options = LoadOptions.check(weights, threads, memory_budget, strict)
     check_precision(precision)
     records = None if tuning is None else check_records_path(tuning, "tuning")
     imported = import_calls(*read_calls(module, args, kwargs, methods, dynamic_shapes), externals)

@@ -103,7 +103,16 @@ def unpickle(payload: Mapping[str, Any]) -> Handle:
 
 def _open(folder: Path, threads: int, budget: int | None) -> Handle:
     instance = _runtime.load(
-        os.fsencode(folder), threads, budget, b"", None, None, {}, lambda done, total: None, True
+        os.fsencode(folder),
+        threads,
+        budget,
+        b"",
+        None,
+        None,
+        {},
+        lambda done, total: None,
+        True,
+        True,
     )
     handle = Handle.of_new(instance, threads, budget, may_be_foreign=True)
     state = folder / _STATE

@@ -22,6 +22,8 @@ def load(
     weights: Weights | None = None,
     threads: int | None = None,
     memory_budget: int | str | None = None,
+    *,
+    strict: bool = True,
 ) -> Model:
     """Loads a saved model, which is native code: trust it as you would any library.
 
@@ -33,8 +35,10 @@ def load(
         threads: How many a call uses. The default is the CPUs that the process may use.
         memory_budget: The most memory for the workspace, the state and the weights, in bytes or
             as text such as "128M". Weights that do not fit are read again by each call.
+        strict: With False, `weights` may have tensors that the module does not have. Those that
+            the model reads must be there all the same.
     """
-    return LoadOptions.check(weights, threads, memory_budget).load(folder, {})
+    return LoadOptions.check(weights, threads, memory_budget, strict).load(folder, {})
 
 
 @dataclass
@@ -43,13 +47,18 @@ class LoadOptions:
 
     threads: int
     budget: int | None
+    is_strict: bool
     checkpoint: bytes = b""
     source: Callable[[str], Any] | None = None
     names: list[str] | None = None
 
     @staticmethod
-    def check(weights: object, threads: object, memory_budget: object) -> "LoadOptions":
-        options = LoadOptions(check_threads(threads), _check_budget(memory_budget))
+    def check(
+        weights: object, threads: object, memory_budget: object, strict: object = True
+    ) -> "LoadOptions":
+        if not isinstance(strict, bool):
+            raise Error(f"strict is {strict!r}; give True or False")
+        options = LoadOptions(check_threads(threads), _check_budget(memory_budget), strict)
         if isinstance(weights, str | bytes | os.PathLike):
             options.checkpoint = os.fsencode(weights)
             if not os.path.exists(options.checkpoint):
@@ -84,6 +93,7 @@ class LoadOptions:
                 {name: _convert_weight(name, tensor, "it") for name, tensor in own.items()},
                 report,
                 may_be_foreign,
+                self.is_strict,
             )
         try:
             return Model(Handle.of_new(instance, self.threads, self.budget, may_be_foreign))

@@ -67,6 +67,7 @@ def load(
     own: dict[str, object],
     progress: Callable[[int, int], None],
     may_be_foreign: bool,
+    is_strict: bool,
     /,
 ) -> Instance: ...
 def parse_budget(text: str, /) -> int: ...

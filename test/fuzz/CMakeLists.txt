@@ -6,7 +6,7 @@ endif()
 # Only the readers, as one unoptimised file, take a fraction of the runtime's time to build. The
 # linker drops their functions that need the rest.
 set(sources Budget Checkpoint Description ElfFile File Floats Library OriginalReader Prefixes
-  Safetensors Targets Tensor ThreadPool)
+  Safetensors StateDict Targets Tensor ThreadPool)
 list(TRANSFORM sources REPLACE .+ ${PROJECT_SOURCE_DIR}/lib/Runtime/\\0.cpp)
 add_library(FuzzedReaders OBJECT ${sources} ${PROJECT_SOURCE_DIR}/tools/ingle-run/Npy.cpp)
 set_target_properties(FuzzedReaders PROPERTIES EXPORT_COMPILE_COMMANDS OFF UNITY_BUILD ON)

@@ -40,6 +40,11 @@ int main(int argc, char **argv) {
   cl::opt<std::string> weights(
       "weights", cl::value_desc("path"),
       cl::desc("A safetensors file or a checkpoint folder"), cl::cat(category));
+  cl::opt<bool> strict(
+      "strict", cl::init(true),
+      cl::desc(
+          "With =false, ignore tensors of --weights that the module lacks"),
+      cl::cat(category));
   cl::opt<std::string> target(
       "target", cl::value_desc("name"),
       cl::desc(
@@ -88,6 +93,7 @@ int main(int argc, char **argv) {
                                 std::nullopt, timing, printSteps};
   options.keepsHostPrepare = keepHostPrepare;
   options.staticLibrary = staticLibrary;
+  options.isStrict = strict;
   if (target.getNumOccurrences() != 0)
     options.target = target;
   mlir::DialectRegistry registry;

@@ -24,6 +24,7 @@ struct Options {
   std::vector<std::string> inputs;
   std::vector<std::string> outputs;
   std::string weights;
+  bool isStrict = true;
   std::optional<std::string> budget;
   int threads = 0;
   bool benchmark = false;
@@ -139,6 +140,7 @@ static void run(const Options &options) {
     budget = parseBudget(*options.budget);
   Originals originals;
   originals.checkpoint = options.weights;
+  originals.isStrict = options.isStrict;
   auto program =
       std::make_shared<Program>(options.folder, originals, printProgress());
   size_t index = withContext(options.folder, [&] {
@@ -190,6 +192,9 @@ static void addOptions(CLI::App &app, Options &options) {
   app.add_option("--weights", options.weights,
                  "A checkpoint to run in place of the saved weights")
       ->check(CLI::ExistingPath);
+  app.add_flag(
+      "--strict", options.isStrict,
+      "With =false, ignore tensors of --weights that the module lacks");
   app.add_option("--memory-budget", options.budget,
                  "The most memory for workspace, state and weights, as 128M");
   app.add_flag("--benchmark", options.benchmark,

@@ -4,6 +4,7 @@
 #define INGLE_RUNTIME_DESCRIPTION_H
 
 #include "ingle/Runtime/ABI.h"
+#include "ingle/Runtime/StateDict.h"
 #include "ingle/Runtime/Tensor.h"
 
 #include <map>
@@ -90,6 +91,8 @@ struct Description {
   /// There are none for a constant of the model's. A weight that is not listed
   /// goes by its own name.
   std::map<std::string, std::vector<std::string>> checkpointNames;
+  /// Absent if the frontend did not say.
+  std::optional<StateDict> stateDict;
 };
 
 /// Throws if the library is of another ABI version, or its JSON is malformed.

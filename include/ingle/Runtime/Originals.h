@@ -41,6 +41,8 @@ struct Originals {
   /// Data that came with the model. It is used for the model's constants, and
   /// for any other weight that the source lacks.
   std::vector<WeightData> own;
+  /// Whether to refuse a source with tensors that the module does not have.
+  bool isStrict = true;
 };
 
 /// Hears how many bytes of the packed weights have been written. It may throw.

@@ -28,6 +28,8 @@ struct CompileOptions {
   bool keepsHostPrepare = false;
   /// The NAME of a libNAME.a and a NAME.h to write as well, or "" for none.
   std::string staticLibrary = "";
+  /// Whether to refuse `weights` if it has tensors that the module lacks.
+  bool isStrict = true;
 };
 
 /// Adds the passes that take IR of any stage to the LLVM dialect.

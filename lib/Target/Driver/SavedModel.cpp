@@ -147,6 +147,7 @@ private:
     request.libraryPath = inScratch(runtime::kLibraryFileName);
     request.outputPath = inScratch(runtime::kWeightsFileName);
     request.originals.checkpoint = options.weights;
+    request.originals.isStrict = options.isStrict;
     request.originals.own = std::move(embedded.found);
     request.isDeferred = options.weights.empty() && !embedded.missing.empty();
     request.progress = runtime::printProgress();

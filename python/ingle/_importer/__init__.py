@@ -36,10 +36,8 @@ def write_module(
 ) -> Imported:
     constants = {name for name, tensor in weights.items() if checkpoint.is_constant(tensor)}
     files = f"ingle.external_modules = [{', '.join(map(text.quote, sources))}]" if sources else None
-    attributes = ", ".join(filter(None, [checkpoint.write_attribute(weights, literals), files]))
-    whole = (
-        text.region(f"module attributes {{{attributes}}}", ops) if attributes else "\n".join(ops)
-    )
+    attributes = ", ".join(filter(None, [*checkpoint.write_attributes(weights, literals), files]))
+    whole = text.region(f"module attributes {{{attributes}}}", ops)
     return Imported(whole + "\n", weights, constants)
 
 

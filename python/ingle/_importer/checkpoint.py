@@ -2,12 +2,14 @@
 
 import sys
 from collections import defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
+from typing import Any
 
 import torch
 
 from ingle._empty import find_discarded
 from ingle._importer import text
+from ingle._importer.load_hooks import find_load_hooks
 from ingle._importer.state import address
 
 # What older versions of BERT and of weight_norm called the same tensors.
@@ -17,6 +19,8 @@ _OLDER_ENDINGS = {
     "parametrizations.weight.original0": "weight_g",
     "parametrizations.weight.original1": "weight_v",
 }
+# Buffers that older versions of transformers saved, and that `from_pretrained` passes over.
+_ONCE_SAVED = (r"rotary_emb\.inv_freq$", r"(^|\.)position_ids$")
 
 
 def identity(tensor: torch.Tensor) -> Hashable:
@@ -33,9 +37,12 @@ class CheckpointNames:
     def __init__(self, module: torch.nn.Module) -> None:
         self._names: dict[Hashable, list[str]] = defaultdict(list)
         self._storages: set[int] = set()
+        self._module = module
+        self._all_names: list[str] = []
         renamed = dict(_find_renamings(module))
         for name, saved in _saved_tensors(module):
             names = [name, renamed.get(name, name), *_older_spellings(name)]
+            self._all_names += dict.fromkeys(names)
             for tensor in (saved, find_discarded(saved)):
                 if tensor is not None and text.is_spellable(tensor):
                     self._names[identity(tensor)] += map(text.valid_unicode, names)
@@ -45,21 +52,63 @@ class CheckpointNames:
         # A view of a parameter changes with it.
         return tensor.untyped_storage()._cdata not in self._storages
 
-    def write_attribute(
+    def write_attributes(
         self, weights: dict[str, torch.Tensor], literals: dict[str, torch.Tensor]
-    ) -> str | None:
-        """The module's attribute that lists the names. The text has the data of `literals`."""
+    ) -> Iterator[str]:
+        """The module's attributes that list the names. The text has the data of `literals`."""
         entries = []
         for name, tensor in (weights | literals).items():
             names = [*dict.fromkeys(self._names.get(identity(tensor), [name]))]
             if self.is_constant(tensor):
                 names = []
             if names != [name] or name in literals:
-                entries.append(f"{text.quote(name)} = [{', '.join(map(text.quote, names))}]")
-        if not entries:
-            return None
-        listing = ",\n    ".join(entries)
-        return f"ingle.checkpoint_names = {{\n    {listing}}}"
+                entries.append(f"{text.quote(name)} = {_write_list(names)}")
+        if entries:
+            yield _write_dictionary("ingle.checkpoint_names", entries)
+        more: dict[str, Sequence[Any]] = {
+            "ignored": [*_find_ignored(self._module)],
+            "renamings": [*_find_base_prefixes(self._module)],
+            "hooks": [*find_load_hooks(self._module)],
+        }
+        entries = [f"names = {_write_list(self._all_names)}"]
+        entries += [f"{key} = {_write_list(items)}" for key, items in more.items() if items]
+        yield _write_dictionary("ingle.state_dict", entries)
+
+
+def _write_list(items: Sequence[Any]) -> str:
+    parts = (
+        text.quote(text.valid_unicode(item)) if isinstance(item, str) else _write_list(item)
+        for item in items
+    )
+    return f"[{', '.join(parts)}]"
+
+
+def _write_dictionary(name: str, entries: list[str]) -> str:
+    return f"{name} = {{\n    " + ",\n    ".join(entries) + "}"
+
+
+def _find_ignored(module: torch.nn.Module) -> Iterator[tuple[str, str]]:
+    """A layer's prefix, and a pattern of the names that a checkpoint may have there in addition."""
+    for path, child in module.named_modules(remove_duplicate=False):
+        prefix = path and f"{path}."
+        # A frozen batch norm drops this count of training steps as it loads.
+        if "running_mean" in child._buffers and "num_batches_tracked" not in child._buffers:
+            yield prefix, "^num_batches_tracked$"
+        declared = getattr(child, "_keys_to_ignore_on_load_unexpected", None) or ()
+        patterns = {*declared, *(_ONCE_SAVED if _is_pretrained(child) else ())}
+        yield from ((prefix, pattern) for pattern in sorted(patterns))
+
+
+def _is_pretrained(module: torch.nn.Module) -> bool:
+    modeling = sys.modules.get("transformers.modeling_utils")
+    return modeling is not None and isinstance(module, modeling.PreTrainedModel)
+
+
+def _find_base_prefixes(module: torch.nn.Module) -> Iterator[tuple[str, str]]:
+    """Each transformers model without a head, and its prefix in the checkpoints that have one."""
+    for path, child in module.named_modules(remove_duplicate=False):
+        if path and _is_pretrained(child) and child.base_model is child and child.base_model_prefix:
+            yield f"{path}.", f"{child.base_model_prefix}."
 
 
 def _saved_tensors(module: torch.nn.Module) -> Iterator[tuple[str, torch.Tensor]]:
@@ -78,12 +127,11 @@ def _older_spellings(name: str) -> Iterator[str]:
 
 def _find_renamings(module: torch.nn.Module, prefix: str = "") -> Iterator[tuple[str, str]]:
     """Each name in a transformers model, and what `save_pretrained` would write for it."""
-    modeling = sys.modules.get("transformers.modeling_utils")
     # Before version 5, transformers renamed nothing.
     mapping = sys.modules.get("transformers.conversion_mapping")
-    if not modeling or not mapping:
+    if not mapping:
         return
-    if not isinstance(module, modeling.PreTrainedModel):
+    if not _is_pretrained(module):
         for name, child in module.named_children():
             yield from _find_renamings(child, f"{prefix}{name}.")
         return

@@ -58,6 +58,7 @@ def tune(
     methods: Mapping[str, Method] | None = None,
     externals: Sequence[External] = (),
     weights: Weights | None = None,
+    strict: bool = True,
     target: str = "host",
     precision: str | None = None,
     threads: int | None = None,
@@ -73,8 +74,8 @@ def tune(
         records: The file that measurements are appended to. What it has is not measured again.
         budget: The seconds that the search may take. Compiling and timing the whole model, without
             the new schedules and with them, come on top.
-        dynamic_shapes, methods, externals, weights, target, precision, threads: As for `compile`.
-            A task whose sizes vary keeps its default. The methods are called in their order.
+        dynamic_shapes, methods, externals, weights, strict, target, precision, threads: As for
+            `compile`. A task whose sizes vary keeps its default. The methods are called in order.
         executor: Where candidates are measured, such as a Dask client's `get_executor()`. The
             default is this machine.
         workers: How many jobs the executor is given at once.
@@ -89,7 +90,7 @@ def tune(
     if str(target).startswith("cuda"):
         raise Error(f"cannot tune for {target}: only a CPU's schedules are searched; use compile")
     _compiler.check_precision(precision)
-    options = LoadOptions.check(weights, threads, None)
+    options = LoadOptions.check(weights, threads, None, strict)
     module, calls = _compiler.read_calls(module, args, kwargs, methods, dynamic_shapes)
     file = RecordFile(_compiler.check_records_path(records, "records"))
     imported = _compiler.import_calls(module, calls, externals)

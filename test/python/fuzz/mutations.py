@@ -22,6 +22,7 @@ ATTRIBUTE_NAMES = [
     *["ingle.name", "ingle.num_inputs", "ingle.target", "ingle.unsigned", "ingle.state"],
     *["ingle.initializer", "ingle.writes_back", "ingle.prepare", "ingle.task", "ingle.tf32"],
     *["ingle.weight_data", "ingle.checkpoint_names", "te.schedule", "te.keeps_shapes"],
+    "ingle.state_dict",
 ]
 ATTRIBUTE_VALUES = [
     *["unit", "unit", "unit", "0", "1", "-1", "true", "1 : i128", "1 : ui8", "1.0", "[]", "{}"],

@@ -72,6 +72,9 @@
 // RUN: not ingle-compile names.mlir -o out 2>&1 | FileCheck %s --check-prefix=NAMES
 // NAMES: error: ingle.checkpoint_names is not a dictionary of lists of strings
 
+// RUN: not ingle-compile state-dict.mlir -o out 2>&1 | FileCheck %s --check-prefix=STATE-DICT
+// STATE-DICT: error: ingle.state_dict must have the strings 'names', and may have only
+
 // RUN: not ingle-compile rows.mlir -o out 2>&1 | FileCheck %s --check-prefix=ROWS
 // ROWS: error: the rows of lazy.get must be dense
 
@@ -111,6 +114,13 @@ module attributes {ingle.weight_data = 1} {
 
 //--- names.mlir
 module attributes {ingle.checkpoint_names = {w = "v"}} {
+  func.func @forward(%sink: !lazy.sink) {
+    return
+  }
+}
+
+//--- state-dict.mlir
+module attributes {ingle.state_dict = {names = ["w"], ignored = [["v"]]}} {
   func.func @forward(%sink: !lazy.sink) {
     return
   }

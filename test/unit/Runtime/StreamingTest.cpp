@@ -155,7 +155,7 @@ findChanges(const std::vector<std::string> &names,
   weights.reserve(names.size());
   for (const std::string &name : names)
     weights.push_back({name});
-  return findPrefixChanges(weights, keys);
+  return findPrefixChanges(weights, keys, {{"text.", "bert."}});
 }
 
 TEST(Prefixes, AreAddedRemovedAndRenamed) {
@@ -169,6 +169,8 @@ TEST(Prefixes, AreAddedRemovedAndRenamed) {
 }
 
 TEST(Prefixes, NeverFillALayerFromAnother) {
+  EXPECT_THAT(findChanges({"actor.fc.w"}, {"critic.fc.w"}),
+              ElementsAre(PrefixChange{}));
   EXPECT_THAT(findChanges({"norm.w", "key.fc.w"}, {"norm.w", "query.fc.w"}),
               ElementsAre(PrefixChange{}));
   EXPECT_THAT(findChanges({"key.w"}, {"query.w"}), ElementsAre(PrefixChange{}));
