@@ -1,5 +1,6 @@
 ingle_add_library(IngleTarget
   ABIBuilder.cpp
+  BFloat16.cpp
   ConvertToLLVM.cpp
   ConvertToNVVM.cpp
   DelayChecks.cpp

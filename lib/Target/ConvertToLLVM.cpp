@@ -1,5 +1,6 @@
 //===- ConvertToLLVM.cpp - The last steps to the LLVM dialect -------------===//
 
+#include "BFloat16.h"
 #include "FunctionInfo.h"
 #include "ingle/Runtime/ABI.h"
 #include "ingle/Support/Conventions.h"
@@ -32,7 +33,6 @@
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/Dialect/Vector/Transforms/LoweringPatterns.h"
 #include "mlir/Dialect/Vector/Transforms/VectorRewritePatterns.h"
-#include "mlir/IR/TypeUtilities.h"
 #include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/GPU/GPUToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
@@ -47,35 +47,21 @@ namespace ingle {
 using namespace mlir;
 using namespace ingle;
 
-static bool isBF16Cast(Operation *op) {
-  if (!isa<arith::ExtFOp, arith::TruncFOp>(op) || op->hasAttr("roundingmode"))
-    return false;
-  Type from = getElementTypeOrSelf(op->getOperand(0));
-  Type to = getElementTypeOrSelf(op->getResult(0));
-  return (from.isBF16() && to.isF32()) || (from.isF32() && to.isBF16());
-}
-
-/// Calls libm where LLVM has no intrinsic or upstream's formula would cancel,
-/// and expands the casts of bf16, for which LLVM would make a call a lane.
-static LogicalResult convertSpecialCases(ModuleOp module) {
-
+/// Calls libm where LLVM has no intrinsic or upstream's formula would cancel.
+static LogicalResult convertToLibm(ModuleOp module) {
   SmallVector<Operation *> ops;
   module.walk([&](Operation *op) {
     if (isa<math::AcoshOp, math::AsinhOp, math::AtanhOp, math::CbrtOp,
-            math::ErfOp, math::ErfcOp, math::ExpM1Op, math::Log1pOp>(op) ||
-        isBF16Cast(op))
+            math::ErfOp, math::ErfcOp, math::ExpM1Op, math::Log1pOp>(op))
       ops.push_back(op);
   });
   if (ops.empty())
     return success();
   RewritePatternSet patterns(module.getContext());
   populateMathToLibmConversionPatterns(patterns);
-  arith::populateExpandBFloat16Patterns(patterns);
   ConversionTarget target(*module.getContext());
   target.addLegalDialect<arith::ArithDialect, func::FuncDialect,
                          vector::VectorDialect>();
-  target.addDynamicallyLegalOp<arith::ExtFOp, arith::TruncFOp>(
-      [](Operation *op) { return !isBF16Cast(op); });
   return applyPartialConversion(ops, target, std::move(patterns));
 }
 
@@ -85,6 +71,7 @@ static LogicalResult convertToLLVM(ModuleOp module) {
   // Nothing would free such memory, so an allocation is left to be reported.
   options.allocLowering = LowerToLLVMOptions::AllocLowering::None;
   LLVMTypeConverter converter(context, options);
+  keepBF16AsBits(converter);
   SymbolTableCollection symbols;
 
   RewritePatternSet patterns(context);
@@ -153,7 +140,8 @@ struct ConvertLibraryToLLVMPass
     if (containsOp<scf::ParallelOp>(module))
       first.addPass(createSCFToControlFlowPass());
     if ((!first.empty() && failed(runPipeline(first, module))) ||
-        failed(convertSpecialCases(module)) || failed(convertToLLVM(module)))
+        failed(expandBF16Arithmetic(module)) || failed(convertToLibm(module)) ||
+        failed(convertToLLVM(module)))
       return signalPassFailure();
     for (auto function : module.getOps<LLVM::LLVMFuncOp>())
       if (!function.isExternal() && failed(setAttributes(function)))

@@ -351,28 +351,6 @@ static Value expand(Operation *op, const TargetDescription &target) {
       .Default(Value());
 }
 
-/// With AVX512-BF16, LLVM would round the result by an instruction that takes
-/// denormal numbers for 0.
-static void widenBF16Arithmetic(Operation *op) {
-  if (!isa<arith::AddFOp, arith::DivFOp, arith::MulFOp, arith::RemFOp,
-           arith::SubFOp>(op) &&
-      !isa_and_present<math::MathDialect>(op->getDialect()))
-    return;
-  Value result = op->getResult(0);
-  Type narrow = result.getType();
-  if (!getElementTypeOrSelf(narrow).isBF16())
-    return;
-  ImplicitLocOpBuilder builder(op->getLoc(), op);
-  Type wide = withElement(narrow, builder.getF32Type());
-  for (OpOperand &operand : op->getOpOperands())
-    if (operand.get().getType() == narrow)
-      operand.set(arith::ExtFOp::create(builder, wide, operand.get()));
-  result.setType(wide);
-  builder.setInsertionPointAfter(op);
-  auto rounded = arith::TruncFOp::create(builder, narrow, result);
-  result.replaceAllUsesExcept(rounded, rounded);
-}
-
 namespace {
 struct ExpandMathPass : ingle::impl::ExpandMathBase<ExpandMathPass> {
   void runOnOperation() override {
@@ -382,8 +360,6 @@ struct ExpandMathPass : ingle::impl::ExpandMathBase<ExpandMathPass> {
     FailureOr<TargetDescription> target = getTarget(function);
     if (failed(target))
       return signalPassFailure();
-    if (target->hasBF16Dot)
-      function.walk(widenBF16Arithmetic);
     function.walk([&](Operation *op) {
       if (Value replacement = expand(op, *target)) {
         op->getResult(0).replaceAllUsesWith(replacement);

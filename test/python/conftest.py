@@ -22,6 +22,9 @@ BIN = Path(ingle.__file__).parent / "bin"
 BUILD = BIN.resolve().parent
 EMULATOR = BUILD / "lib/libingle-cuda-emulator.so"
 GPU = "cuda:sm_90a"
+# From the lowest level to the highest. A CPU runs its own and those before it.
+X86_TARGETS = ["x86-64", "x86-64-v2", "x86-64-v3", "x86-64-v4", "x86-64-v4+bf16"]
+CPU_TARGETS = [*X86_TARGETS, "aarch64"]
 
 # The relative L2 error allowed for each dtype. Every other dtype must be exact.
 TOLERANCES = {torch.float64: 1e-10, torch.float32: 1e-5, torch.float16: 2e-3, torch.bfloat16: 2e-2}
@@ -44,6 +47,14 @@ def on_gpu(monkeypatch):
     """Has `ingle.compile` compile for a GPU, and the emulator stand in for that."""
     monkeypatch.setenv("INGLE_CUDA_DRIVER", str(EMULATOR))
     monkeypatch.setattr(ingle, "compile", functools.partial(ingle.compile, target=GPU))
+
+
+@pytest.fixture(scope="session")
+def runner(tmp_path_factory):
+    """Runs IR on any CPU target."""
+    from cpu_targets import Runner
+
+    return Runner(tmp_path_factory.mktemp("runner"))
 
 
 class Function(torch.nn.Module):
@@ -157,9 +168,19 @@ def link_with_runtime(source, program, *flags, build=BUILD):
     subprocess.run(command, check=True)
 
 
+@functools.cache
 def find_host_target():
     text = run_tool("ingle-opt", "--ingle-set-target", text="func.func @f() { return }")
     return re.search(r'target = "(.*?)"', text)[1]
+
+
+def runs_here(target):
+    return target in ["host", *X86_TARGETS[: X86_TARGETS.index(find_host_target()) + 1]]
+
+
+def skip_unless_it_runs_here(target):
+    if not runs_here(target):
+        pytest.skip(f"this CPU cannot run {target}")
 
 
 def find_least_budget(folder):

@@ -7,7 +7,7 @@ import re
 import numpy as np
 import pytest
 import torch
-from conftest import compile_text, run_tool
+from conftest import assert_close, compile_text, run_tool, skip_unless_it_runs_here
 
 import ingle
 
@@ -82,6 +82,7 @@ def assert_within_ulps(actual, function, x, limit):
 
 @pytest.mark.parametrize(("target", "lanes"), TARGETS)
 def test_inline_math_is_accurate_and_calls_nothing(tmp_path, target, lanes):
+    skip_unless_it_runs_here(target)
     text = "".join(map_method(f, f"%r = math.{f} %v0 : TYPE", lanes=lanes) for f in INLINE)
     model = compile_text(text, tmp_path, f"--target={target}")
     x = hard_inputs()
@@ -120,6 +121,7 @@ def test_other_math_comes_from_libm(tmp_path, element, dtype):
 
 @pytest.mark.parametrize(("target", "lanes"), TARGETS)
 def test_extrema_keep_nan(tmp_path, target, lanes):
+    skip_unless_it_runs_here(target)
     zero = "0.0" if lanes == 1 else "dense<0.0>"
     bodies = {
         "maximum": "%r = arith.maximumf %v0, %v1 : TYPE",
@@ -173,6 +175,32 @@ def test_short_floats_round_as_in_eager(tmp_path, target, short, dtype):
     np.testing.assert_array_equal(model.square(x), (rounded * rounded).float())
 
 
+@pytest.mark.parametrize("lanes", [1, 5])
+def test_any_op_on_bfloat16_works_in_float32(tmp_path, lanes):
+    flags, tenth = ("i1", "0.1") if lanes == 1 else ("vector<5xi1>", "dense<0.1>")
+    cases = {
+        "arith.negf %v0 : TYPE": lambda a, b: -a,
+        "arith.maxnumf %v0, %v1 : TYPE": torch.fmax,
+        "math.sqrt %v0 : TYPE": lambda a, b: a.sqrt(),
+        f"arith.constant {tenth} : TYPE": lambda a, b: torch.full_like(a, 0.1),
+        f"math.isinf %v0 : TYPE\n%r = arith.uitofp %t : {flags} to TYPE": lambda a, b: a.isinf(),
+        f"arith.cmpf olt, %v0, %v1 : TYPE\n%r = arith.select %t, %v0, %v1 : {flags}, TYPE": (
+            lambda a, b: a.where(a < b, b)
+        ),
+        "arith.addf %v0, %v1 : TYPE\n%r = arith.subf %t, %v0 : TYPE": lambda a, b: a + b - a,
+    }
+    text = "".join(
+        map_method(f"op{i}", f"{'%t' if '%r' in op else '%r'} = {op}", "bf16", lanes, 2, count=100)
+        for i, op in enumerate(cases)
+    )
+    run_tool("ingle-compile", "-", "-o", tmp_path / "dot", "--target=x86-64-v4+bf16", text=text)
+    model = compile_text(text, tmp_path)
+    values = torch.tensor([np.nan, np.inf, -np.inf, 0, 1e-39, -3e-40, 1, -0.3, 257, 3e38])
+    a, b = values.bfloat16().repeat(10), values.bfloat16().repeat_interleave(10)
+    for i, (op, eager) in enumerate(cases.items()):
+        assert_close(getattr(model, f"op{i}")(a, b), eager(a, b).bfloat16(), 0, op)
+
+
 @pytest.mark.parametrize("lanes", [2, 7, 16])
 def test_reductions_see_every_lane(tmp_path, lanes):
     kinds = {"maximumf": np.max, "minimumf": np.min, "add": np.sum}
@@ -212,6 +240,7 @@ def test_integer_ops_that_llvm_lacks(tmp_path, target):
 @pytest.mark.parametrize("target", ["x86-64", "x86-64-v3", "host"])
 def test_masked_vectors_and_scratch(tmp_path, target):
     """y[i] = x[i] + x[n - 1 - i] + i, eight lanes at a time, for a prime n."""
+    skip_unless_it_runs_here(target)
     text = """
       func.func private @task.mirror(%x: memref<37xf32>, %y: memref<37xf32>) {
         %c0 = arith.constant 0 : index
