@@ -3,8 +3,8 @@
 #include "CPURule.h"
 
 #include "ingle/Dialect/TE/Analysis/Accesses.h"
-#include "ingle/Dialect/TE/Analysis/Patches.h"
-#include "ingle/Dialect/TE/IR/TEAttrs.h"
+#include "ingle/Dialect/TE/Analysis/Sharing.h"
+#include "ingle/Dialect/TE/Analysis/Tiling.h"
 
 using namespace mlir;
 using namespace ingle;
@@ -19,36 +19,35 @@ constexpr double kItemInstructions = 16384;
 constexpr int64_t kMaxItems = 128;
 
 namespace {
-/// The fields of a StageAttr, and the sizes that follow from them.
+/// The fields of a StageAttr, and the sizes that follow from them. Those come
+/// from the Tiling that the check and the emitter use too.
 struct Stage {
-  /// `shape` is that of the part of the compute that is run at once.
-  Stage(ComputeOp compute, Sizes shape, int64_t batchAxes = 0)
-      : compute(compute), shape(std::move(shape)), batchAxes(batchAxes) {}
+  /// For the part of a compute that is run at once.
+  Stage(ComputeOp compute, Footprint footprint)
+      : compute(compute), footprint(std::move(footprint)) {}
+  /// For the whole of it.
+  explicit Stage(ComputeOp compute, int64_t batchAxes = 0)
+      : compute(compute), footprint(compute.getShape().size()),
+        batchAxes(batchAxes) {}
 
   ComputeOp compute;
-  Sizes shape;
-  int64_t batchAxes;
+  Footprint footprint;
+  int64_t batchAxes = 0;
   int64_t columnAxes = 0, lanes = 1, vectors = 1, rows = 1, unroll = 1;
   int64_t reductionBlocks = 0;
   bool alongReduction = false, prefetch = false, spread = false;
 
-  /// The elements on `count` axes from `first` on. All counts are estimates.
-  int64_t countElements(size_t first, size_t count) {
-    return std::min<double>(
-        estimateProduct(ArrayRef(shape).slice(first, count)), kMaxElements);
+  Tiling getTiling() {
+    return {compute, getAttr(), batchAxes,
+            getExtents(footprint, compute.getResult(0))};
   }
-  size_t getFirstColumnAxis() { return compute.getShape().size() - columnAxes; }
-  int64_t countBatches() { return countElements(0, batchAxes); }
-  int64_t countRows() {
-    SmallVector<int64_t> block = getBlockShape(compute);
-    double count = 1;
-    for (size_t axis = batchAxes; axis < getFirstColumnAxis(); ++axis)
-      count *= divideCeil(shape[axis].estimate(), block[axis]);
-    return std::min<double>(count, kMaxElements);
+  /// Where sizes vary, all counts are estimates.
+  static int64_t count(ArrayRef<Size> shape) {
+    return std::min<double>(estimateProduct(shape), kMaxElements);
   }
-  int64_t countColumns() {
-    return countElements(getFirstColumnAxis(), columnAxes);
-  }
+  int64_t countBatches() { return count(getTiling().batchShape); }
+  int64_t countRows() { return count(getTiling().rowShape); }
+  int64_t countColumns() { return count(getTiling().columnShape); }
   int64_t countRowTiles() { return divideCeil(countRows(), rows); }
   int64_t countColumnTiles() {
     return divideCeil(countColumns(), lanes * vectors);
@@ -89,10 +88,8 @@ static int64_t countColumnAxes(Stage &stage) {
       inner = index;
     }
     ++count;
-    if (stage.shape[index.getArgNumber()] != getExtent(index))
-      break;
   }
-  return count;
+  return std::min(count, countMostColumnAxes(stage.footprint));
 }
 
 /// Schedules a compute that is not a contraction. Returns its instructions.
@@ -162,12 +159,6 @@ static int64_t countReductionBlocks(ReduceOp reduce, int64_t panelBytes,
   return least;
 }
 
-/// Whether vectors run along the columns of a sum of products.
-static bool isTiledProduct(ComputeOp compute, const TargetDescription &target) {
-  return getInnermost(compute.getIndices()) &&
-         classify(compute, target) == ComputeKind::Contraction;
-}
-
 /// Chooses a contraction's tile and its loop over the terms, in one block.
 static void tileContraction(Stage &stage, const TargetDescription &target) {
   ComputeOp compute = stage.compute;
@@ -177,7 +168,7 @@ static void tileContraction(Stage &stage, const TargetDescription &target) {
   LoadOp panel = getPanel(compute);
 
   stage.batchAxes = countBatchAxes(compute, panel);
-  stage.columnAxes = std::ssize(stage.shape) - columnAxis;
+  stage.columnAxes = std::ssize(stage.footprint) - columnAxis;
   stage.lanes = getLanes(compute, target);
   RegisterTile tile = getRegisterTile(getExtent(column), stage.lanes, target);
   stage.vectors = tile.vectors;
@@ -223,14 +214,13 @@ static ScheduleAttr scheduleContraction(ComputeOp compute,
                                         const TargetDescription &target) {
   ReduceOp reduce = getAnchor(compute);
   LoadOp other = getOtherFactor(compute);
-  Stage stage(compute, getExtents(compute));
+  Stage stage(compute);
   tileContraction(stage, target);
 
   // Nothing hides the fetch of an item's first block, so blocks are small.
   int64_t terms =
       std::min<double>(estimateProduct(getExtents(reduce)), kMaxElements);
   int64_t tileWidth = stage.vectors * stage.lanes;
-  int64_t tileBytes = tileWidth * getElementBytes(reduce.getType(0));
   int64_t panelBytes =
       terms * tileWidth * getElementBytes(getPanel(compute).getType());
   int64_t rowTiles = stage.countRowTiles(), panels = stage.countColumnTiles();
@@ -268,7 +258,7 @@ static ScheduleAttr scheduleContraction(ComputeOp compute,
     if (stage.reductionBlocks > 1)
       split[1] = std::max<int64_t>(
           split[1],
-          divideCeil(rowTiles, kMaxScratchBytes / (stage.rows * tileBytes)));
+          divideCeil(rowTiles, stage.getTiling().countMostStagedTiles()));
   }
   return ScheduleAttr::get(
       compute.getContext(), stage.batchAxes, split, stage.getAttr(),
@@ -283,10 +273,7 @@ static ScheduleAttr scheduleSideBySide(ArrayRef<ComputeOp> computes,
   double instructions = 0;
   int64_t panels = 0;
   for (ComputeOp compute : computes) {
-    if (!isTiledProduct(compute, target) || !isStatic(compute) ||
-        llvm::any_of(compute.getResults(), std::mem_fn(&Value::use_empty)))
-      return nullptr;
-    Stage stage(compute, getExtents(compute));
+    Stage stage(compute);
     tileContraction(stage, target);
     instructions += estimateInstructions(stage);
     panels += stage.countColumnTiles();
@@ -299,68 +286,37 @@ static ScheduleAttr scheduleSideBySide(ArrayRef<ComputeOp> computes,
 }
 
 static ScheduleAttr scheduleByPatches(ArrayRef<ComputeOp> computes,
+                                      ArrayRef<int64_t> patch,
                                       const TargetDescription &target) {
-  PatchAnalysis analysis(target);
-  std::optional<PatchAnalysis::Choice> choice = analysis.choosePatch(computes);
-  if (!choice)
-    return nullptr;
   PatchAnalysis::Footprints footprints =
-      *analysis.findFootprints(computes, choice->patch);
+      *PatchAnalysis(target).findFootprints(computes, patch);
   SmallVector<StageAttr> stages;
   for (ComputeOp compute : computes) {
-    Value result = compute.getResult(0);
-    Stage stage(compute, getExtents(footprints[result], result));
+    Stage stage(compute, footprints[compute.getResult(0)]);
     if (isTiledProduct(compute, target)) {
       tileContraction(stage, target);
     } else {
       scheduleSimple(stage, target);
       // A loop for each axis spares the rows their divisions.
       if (!getChoice(compute))
-        stage.batchAxes = std::max<int64_t>(stage.getFirstColumnAxis(), 1) - 1;
+        stage.batchAxes = std::max<int64_t>(
+            std::ssize(stage.footprint) - stage.columnAxes - 1, 0);
     }
     stages.push_back(stage.getAttr(/*isInPatch=*/true));
   }
   return ScheduleAttr::get(stages.front().getContext(), /*batchAxes=*/0,
-                           {kMaxItems, 1, 1}, stages, /*itemTerms=*/0,
-                           choice->patch);
+                           {kMaxItems, 1, 1}, stages, /*itemTerms=*/0, patch);
 }
 
-Attribute ingle::scheduleForCPU(ArrayRef<ComputeOp> computes,
-                                const TargetDescription &target) {
-  for (ComputeOp compute : computes)
-    if (!hasFixedExtents(compute) || countTerms(compute) == 0)
-      return nullptr;
+static ScheduleAttr scheduleByRows(ArrayRef<ComputeOp> computes,
+                                   int64_t batchAxes,
+                                   const TargetDescription &target) {
   ComputeOp first = computes.front();
-  if (computes.size() == 1 && isTiledProduct(first, target))
-    return scheduleContraction(first, target);
-  if (computes.size() > 1 && areIndependent(computes))
-    if (ScheduleAttr attr = scheduleSideBySide(computes, target))
-      return attr;
-
-  int64_t batchAxes = computes.size() > 1 ? countRowAxes(first) : 0;
-  // Row by row suits a task that starts with a reduction of rows, and has no
-  // products to tile.
-  bool isByRows =
-      computes.size() == 1 ||
-      (classify(first, target) == ComputeKind::RowReduction &&
-       llvm::none_of(computes, [](ComputeOp compute) {
-         return getFactors(getAnchor(compute)) || getChoice(compute);
-       }));
-  bool canBeByRows = canRunByRows(computes, batchAxes) &&
-                     llvm::all_of(computes, [&](ComputeOp compute) {
-                       return returnsWhatMayOutgrowStack(compute, batchAxes);
-                     });
-  if (!isByRows || !canBeByRows) {
-    ScheduleAttr byPatches = scheduleByPatches(computes, target);
-    if (byPatches || !canBeByRows)
-      return byPatches;
-  }
-
   double instructions = 0;
   SmallVector<StageAttr> stages;
-  Stage stage(first, {});
+  Stage stage(first);
   for (ComputeOp compute : computes) {
-    stage = {compute, getExtents(compute), batchAxes};
+    stage = Stage(compute, batchAxes);
     instructions += scheduleSimple(stage, target);
     stages.push_back(stage.getAttr());
   }
@@ -379,4 +335,18 @@ Attribute ingle::scheduleForCPU(ArrayRef<ComputeOp> computes,
     split[1] = split[2] = 1;
   return ScheduleAttr::get(first.getContext(), batchAxes, split, stages,
                            itemTerms, /*patch=*/{});
+}
+
+Attribute ingle::scheduleForCPU(ArrayRef<ComputeOp> computes,
+                                const TargetDescription &target) {
+  std::optional<Sharing> sharing = chooseSharing(computes, target);
+  if (!sharing)
+    return nullptr;
+  if (auto *byRows = std::get_if<ByRows>(&*sharing))
+    return computes.size() == 1 && isTiledProduct(computes.front(), target)
+               ? scheduleContraction(computes.front(), target)
+               : scheduleByRows(computes, byRows->axes, target);
+  if (auto *byPatches = std::get_if<ByPatches>(&*sharing))
+    return scheduleByPatches(computes, byPatches->patch, target);
+  return scheduleSideBySide(computes, target);
 }

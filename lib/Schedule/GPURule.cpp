@@ -8,8 +8,6 @@ using namespace mlir;
 using namespace ingle;
 using namespace ingle::te;
 
-constexpr int64_t kBlockThreads = 128;
-
 /// It takes about this many threads to keep a large GPU's memory busy.
 constexpr double kEnoughThreads = 32768;
 
@@ -75,23 +73,16 @@ static Attribute scheduleTiles(const MatrixProduct &product) {
 
 static Attribute scheduleRows(ArrayRef<ComputeOp> computes) {
   ComputeOp first = computes.front();
-  int64_t axes = countRowAxes(first);
   double rows = std::max(estimateProduct(getExtents(first)), 1.0), length = 0;
   for (ComputeOp compute : computes)
     length = std::max(length, countTerms(compute) / rows);
 
   // A warp combines its sums with no barrier, so it is enough for many rows.
   int64_t lanes = countFullLanes(computes);
-  int64_t team =
-      std::min(roundUpWithin(length / lanes / 2, 512),
-               std::max(roundUpWithin(kEnoughThreads / rows, 512), kWarpSize));
-  for (; team <= 512; team *= 2) {
-    auto schedule = GPURowsAttr::get(
-        first.getContext(), std::max(team, kBlockThreads), team, axes, lanes);
-    if (findMisfit(schedule, computes).empty())
-      return schedule;
-  }
-  return nullptr;
+  int64_t team = std::min(
+      roundUpWithin(length / lanes / 2, kMaxRowTeam),
+      std::max(roundUpWithin(kEnoughThreads / rows, kMaxRowTeam), kWarpSize));
+  return fitRowsSchedule(computes, team, lanes);
 }
 
 static Attribute scheduleMap(ComputeOp compute) {

@@ -5,6 +5,7 @@ ingle_add_library(IngleTEAnalysis
   Limits.cpp
   Matrices.cpp
   Patches.cpp
+  Sharing.cpp
   Size.cpp
   Structure.cpp
   Tiling.cpp

@@ -92,6 +92,19 @@ StringRef te::findMisfit(GPURowsAttr schedule, ArrayRef<ComputeOp> stages) {
              : "";
 }
 
+GPURowsAttr te::fitRowsSchedule(ArrayRef<ComputeOp> stages, int64_t team,
+                                int64_t lanes) {
+  ComputeOp first = stages.front();
+  for (; team <= kMaxRowTeam; team *= 2) {
+    auto schedule =
+        GPURowsAttr::get(first.getContext(), std::max(team, kBlockThreads),
+                         team, countRowAxes(first), lanes);
+    if (findMisfit(schedule, stages).empty())
+      return schedule;
+  }
+  return nullptr;
+}
+
 /// The bytes of a tile in shared memory, whichever way round it lies.
 static int64_t getTileBytes(int64_t rows, int64_t columns, int64_t element) {
   return rows * columns * element + std::max(rows, columns) * kGPUVectorBytes;

@@ -28,6 +28,16 @@ double te::getMostBytes(const Footprint &footprint, Value tensor) {
   return bytes;
 }
 
+int64_t te::countMostColumnAxes(const Footprint &footprint) {
+  int64_t count = 0;
+  for (const Stretch &stretch : llvm::reverse(footprint)) {
+    ++count;
+    if (!stretch.isWhole())
+      break;
+  }
+  return count;
+}
+
 bool te::isOutput(Value result, ArrayRef<ComputeOp> stages) {
   return llvm::any_of(result.getUsers(), [&](Operation *user) {
     return !llvm::is_contained(stages, dyn_cast<ComputeOp>(getTensorOp(user)));
@@ -95,6 +105,7 @@ const PatchAnalysis::Summary &PatchAnalysis::summarize(ComputeOp compute) {
   ComputeKind kind = classify(compute, target);
   if (!column || kind == ComputeKind::RowReduction)
     return summary;
+  summary.columnAxes = std::ssize(summary.shape) - column.getArgNumber();
   int64_t &width = summary.grains[column.getArgNumber()];
   width = getLanes(compute, target);
   if (kind == ComputeKind::Contraction) {
@@ -259,6 +270,8 @@ double PatchAnalysis::estimateCost(ArrayRef<ComputeOp> stages,
   for (ComputeOp stage : stages) {
     const Summary &summary = summarize(stage);
     const Footprint &own = (*footprints)[stage.getResult(0)];
+    if (summary.columnAxes > countMostColumnAxes(own))
+      return kNever;
     double share = patches, rows = 1, allRows = 1;
     for (auto [axis, stretch] : llvm::enumerate(own)) {
       int64_t grain = summary.grains[axis];

@@ -319,14 +319,6 @@ bool te::canRunByRows(ArrayRef<ComputeOp> stages, int64_t axes) {
   return scratchBytes <= kMaxScratchBytes;
 }
 
-bool te::areIndependent(ArrayRef<ComputeOp> stages) {
-  return llvm::none_of(stages, [&](ComputeOp stage) {
-    return llvm::any_of(stage->getUsers(), [&](Operation *user) {
-      return llvm::is_contained(stages, dyn_cast<ComputeOp>(getTensorOp(user)));
-    });
-  });
-}
-
 double te::getSliceBytes(Value tensor, int64_t axes) {
   double bytes = getElementBytes(tensor.getType());
   Sizes shape = getSizes(tensor);

@@ -4,6 +4,7 @@
 
 #include "ingle/Dialect/TE/Analysis/Accesses.h"
 #include "ingle/Dialect/TE/Analysis/GPUSchedules.h"
+#include "ingle/Dialect/TE/Analysis/Sharing.h"
 
 using namespace mlir;
 using namespace ingle;
@@ -48,12 +49,12 @@ int64_t Tiling::countStagedTiles(ScheduleAttr schedule) const {
     return stage.getReductionBlocks();
   if (!schedule.getItemTerms())
     return divideCeil(*countPieces()[1].getConstant(), schedule.getSplit()[1]);
-  return std::max<int64_t>(kMaxScratchBytes / getTileBytes(), 1);
+  return std::max<int64_t>(countMostStagedTiles(), 1);
 }
 
-int64_t Tiling::getTileBytes() const {
-  return stage.getRows() * tileWidth *
-         getElementBytes(getAnchor(compute).getType(0));
+int64_t Tiling::countMostStagedTiles() const {
+  return kMaxScratchBytes / (stage.getRows() * tileWidth *
+                             getElementBytes(getAnchor(compute).getType(0)));
 }
 
 bool te::areSideBySide(ScheduleAttr schedule) {
@@ -74,9 +75,8 @@ static StringRef checkStage(ComputeOp compute, StageAttr stage,
   int64_t rank = std::ssize(compute.getShape());
   if (batchAxes > rank || stage.getColumnAxes() > rank - batchAxes)
     return "it has more axes than the compute";
-  if (!footprint.empty() && stage.getColumnAxes() > 1 &&
-      !llvm::all_of(ArrayRef(footprint).take_back(stage.getColumnAxes() - 1),
-                    std::mem_fn(&Stretch::isWhole)))
+  if (!footprint.empty() &&
+      stage.getColumnAxes() > countMostColumnAxes(footprint))
     return "a patch may cut only the first axis of the columns";
   Tiling tiling(compute, stage, batchAxes, getExtents(compute));
   if (schedule.getPatch().empty()) {
@@ -103,8 +103,7 @@ static StringRef checkStage(ComputeOp compute, StageAttr stage,
     return "several blocks need a lone compute, and no patch";
   if (!cutIntoBlocks(reduce, blocks))
     return "the blocks do not divide the reduction's indices";
-  if (tiling.countStagedTiles(schedule) * tiling.getTileBytes() >
-      kMaxScratchBytes)
+  if (tiling.countStagedTiles(schedule) > tiling.countMostStagedTiles())
     return "an item's sums take more than 64 KiB";
   return "";
 }
@@ -112,12 +111,11 @@ static StringRef checkStage(ComputeOp compute, StageAttr stage,
 /// Why the stages cannot run together in the way that the schedule says, or "".
 static StringRef checkSharing(func::FuncOp task, ArrayRef<ComputeOp> computes,
                               ScheduleAttr schedule) {
-  for (ComputeOp compute : computes) {
-    if (!hasFixedExtents(compute))
-      return "its reductions must have the same extents for every element";
-    if (countTerms(compute) == 0)
-      return "an empty compute needs none";
-  }
+  for (ComputeOp compute : computes)
+    if (!canBeTiled(compute))
+      return hasFixedExtents(compute) ? "an empty compute needs none"
+                                      : "its reductions must have the same "
+                                        "extents for every element";
   if (!schedule.getPatch().empty())
     return findFootprints(task, schedule)
                ? ""
@@ -127,13 +125,7 @@ static StringRef checkSharing(func::FuncOp task, ArrayRef<ComputeOp> computes,
     return "several stages cannot be split by rows";
   if (areSideBySide(schedule))
     return schedule.getBatchAxes() == 0 && !schedule.getItemTerms() &&
-                   areIndependent(computes) &&
-                   llvm::all_of(computes,
-                                [](ComputeOp compute) {
-                                  return llvm::none_of(
-                                      compute.getResults(),
-                                      std::mem_fn(&Value::use_empty));
-                                })
+                   canRunSideBySide(computes)
                ? ""
                : "stages that share out their columns must have static shapes "
                  "and no batch, and be returned, not read";

@@ -4,7 +4,7 @@
 
 #include "ingle/Dialect/TE/Analysis/Accesses.h"
 #include "ingle/Dialect/TE/Analysis/GPUSchedules.h"
-#include "ingle/Dialect/TE/Analysis/Patches.h"
+#include "ingle/Dialect/TE/Analysis/Sharing.h"
 
 using namespace mlir;
 using namespace ingle;
@@ -18,8 +18,7 @@ constexpr double kMaxSharedWeightBytes = 8 << 20;
 static Group groupByRows(Operation *first, const TargetDescription &target) {
   auto start = dyn_cast<ComputeOp>(first);
   auto mayShare = [&](ComputeOp compute) {
-    return compute && hasFixedExtents(compute) &&
-           !getFactors(getAnchor(compute)) &&
+    return compute && canBeTiled(compute) && !getFactors(getAnchor(compute)) &&
            !(target.isGPU() && findCPUOnlyOp(compute));
   };
   if (!mayShare(start) || classify(start, target) != ComputeKind::RowReduction)
@@ -55,7 +54,7 @@ static Group groupByRows(Operation *first, const TargetDescription &target) {
 static bool areNeighbours(Operation *op, Operation *next) {
   auto isScheduled = [](Operation *candidate) {
     auto compute = dyn_cast<ComputeOp>(candidate);
-    return compute && countTerms(compute) != 0;
+    return compute && canBeTiled(compute);
   };
   if (!isScheduled(op) || !isScheduled(next))
     return false;
@@ -77,13 +76,12 @@ static double getPanelBytes(Operation *op) {
 /// What a product of one tile of rows multiplies its panel by, or null.
 static Value getFewRows(Operation *op, const TargetDescription &target) {
   auto compute = dyn_cast<ComputeOp>(op);
-  if (!compute || !isStatic(compute) ||
-      classify(compute, target) != ComputeKind::Contraction)
+  if (!compute || !isStatic(compute) || !isTiledProduct(compute, target))
     return nullptr;
   Value column = getInnermost(compute.getIndices());
   LoadOp panel = getPanel(compute);
   LoadOp other = getOtherFactor(compute);
-  if (!column || dependsOn(other, column) || countBatchAxes(compute, panel))
+  if (dependsOn(other, column) || countBatchAxes(compute, panel))
     return nullptr;
   RegisterTile tile =
       getRegisterTile(getExtent(column), getLanes(compute, target), target);
@@ -106,7 +104,7 @@ static Group groupSiblings(ArrayRef<Operation *> ops,
       break;
     stages.push_back(cast<ComputeOp>(op));
     bytes += getPanelBytes(op);
-    if (!areIndependent(stages) || bytes > kMaxSharedWeightBytes) {
+    if (!canRunSideBySide(stages) || bytes > kMaxSharedWeightBytes) {
       stages.pop_back();
       break;
     }

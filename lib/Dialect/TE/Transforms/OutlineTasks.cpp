@@ -5,7 +5,7 @@
 #include "ingle/Dialect/TE/Analysis/Accesses.h"
 #include "ingle/Dialect/TE/Analysis/GPUSchedules.h"
 #include "ingle/Dialect/TE/Analysis/Limits.h"
-#include "ingle/Dialect/TE/Analysis/Structure.h"
+#include "ingle/Dialect/TE/Analysis/Sharing.h"
 #include "ingle/Dialect/TE/Transforms/Passes.h"
 #include "ingle/Support/Conventions.h"
 
@@ -86,13 +86,17 @@ namespace {
 class Outliner {
 public:
   explicit Outliner(ModuleOp module) : symbols(module) {}
-  /// Calls a task beside the group, which stays to tell its results' shapes.
-  void outline(const Group &group, func::FuncOp caller);
+  /// Calls tasks beside `ops`, which stay to tell their results' shapes.
+  void outline(ArrayRef<Operation *> ops, func::FuncOp caller,
+               const TargetDescription &target);
   /// Puts the calls in the place of their groups.
   void finish();
 
 private:
-  func::FuncOp intern(OwningOpRef<func::FuncOp> task);
+  LogicalResult outlineGroup(const Group &group, func::FuncOp caller,
+                             const TargetDescription &target);
+  func::FuncOp findEquivalent(func::FuncOp task, size_t hash);
+  func::FuncOp add(OwningOpRef<func::FuncOp> task, size_t hash);
 
   SymbolTable symbols;
   std::unordered_multimap<size_t, func::FuncOp> tasks;
@@ -115,17 +119,19 @@ static size_t hashStructure(func::FuncOp task) {
   return hash;
 }
 
-/// Returns an earlier task that does the same, or adds this one to the module.
-func::FuncOp Outliner::intern(OwningOpRef<func::FuncOp> task) {
-  size_t hash = hashStructure(*task);
+/// An earlier task that does the same, or null.
+func::FuncOp Outliner::findEquivalent(func::FuncOp task, size_t hash) {
   for (auto [_, known] : llvm::make_range(tasks.equal_range(hash)))
-    if (known->getAttr(kTargetAttr) == task.get()->getAttr(kTargetAttr) &&
-        known->getAttr(kTF32Attr) == task.get()->getAttr(kTF32Attr) &&
+    if (known->getAttr(kTargetAttr) == task->getAttr(kTargetAttr) &&
+        known->getAttr(kTF32Attr) == task->getAttr(kTF32Attr) &&
         OperationEquivalence::isRegionEquivalentTo(
-            &known.getBody(), &task->getBody(),
+            &known.getBody(), &task.getBody(),
             OperationEquivalence::IgnoreLocations))
       return known;
+  return nullptr;
+}
 
+func::FuncOp Outliner::add(OwningOpRef<func::FuncOp> task, size_t hash) {
   std::string layer = sanitizeSymbol(getModulePath(task->getLoc()));
   std::string stem = layer.empty() ? "task" : "task." + layer, name = stem;
   while (symbols.lookup(name))
@@ -135,7 +141,10 @@ func::FuncOp Outliner::intern(OwningOpRef<func::FuncOp> task) {
   return tasks.emplace(hash, task.release())->second;
 }
 
-void Outliner::outline(const Group &group, func::FuncOp caller) {
+/// Fails if no schedule could run the task. That is judged on the task itself,
+/// which knows less than its caller of how sizes that vary are related.
+LogicalResult Outliner::outlineGroup(const Group &group, func::FuncOp caller,
+                                     const TargetDescription &target) {
   OpBuilder builder(group.ops.front()->getContext());
   Location loc = group.ops.front()->getLoc();
   OwningOpRef<func::FuncOp> task =
@@ -173,14 +182,33 @@ void Outliner::outline(const Group &group, func::FuncOp caller) {
   task->setType(builder.getFunctionType(task->front().getArgumentTypes(),
                                         ValueRange(outputs).getTypes()));
 
+  size_t hash = hashStructure(*task);
+  func::FuncOp callee = findEquivalent(*task, hash);
+  if (!callee) {
+    if (group.ops.size() > 1 &&
+        !canShareTask(getStages(task->getBody()), target))
+      return failure();
+    callee = add(std::move(task), hash);
+  }
+
   builder.setInsertionPoint(group.ops.back());
   Location layers = builder.getFusedLoc(
       llvm::map_to_vector(group.ops, std::mem_fn(&Operation::getLoc)));
-  auto call = func::CallOp::create(builder, layers, intern(std::move(task)),
-                                   inputs.operands);
+  auto call = func::CallOp::create(builder, layers, callee, inputs.operands);
   for (auto [output, result] : llvm::zip(outputs, call.getResults()))
     replacements.emplace_back(output, result);
   outlined.append(group.ops);
+  return success();
+}
+
+void Outliner::outline(ArrayRef<Operation *> ops, func::FuncOp caller,
+                       const TargetDescription &target) {
+  for (const Group &group : formGroups(ops, target)) {
+    if (succeeded(outlineGroup(group, caller, target)))
+      continue;
+    outline(ArrayRef(group.ops).drop_back(), caller, target);
+    outline(group.ops.back(), caller, target);
+  }
 }
 
 void Outliner::finish() {
@@ -216,8 +244,7 @@ void OutlineTasksPass::runOnOperation() {
       signalPassFailure();
       break;
     }
-    for (const Group &group : formGroups(ops, *target))
-      outliner.outline(group, function);
+    outliner.outline(ops, function, *target);
   }
   outliner.finish();
 }

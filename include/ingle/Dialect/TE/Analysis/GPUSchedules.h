@@ -47,6 +47,16 @@ llvm::StringRef findGPUMisfit(mlir::func::FuncOp task);
 /// Null if one pass does not fit, or has too few queries to fill a tile.
 GPUAttentionAttr chooseAttentionSchedule(const Attention &attention);
 
+/// The threads of a block, unless a team or a tile needs more.
+inline constexpr int64_t kBlockThreads = 128;
+/// The most threads that a default schedule gives one row.
+inline constexpr int64_t kMaxRowTeam = 512;
+
+/// The schedule with the smallest team, from `team` on, that leaves a block few
+/// enough rows for its memory. Null if there is none.
+GPURowsAttr fitRowsSchedule(llvm::ArrayRef<ComputeOp> stages, int64_t team,
+                            int64_t lanes);
+
 } // namespace ingle::te
 
 #endif // INGLE_DIALECT_TE_ANALYSIS_GPUSCHEDULES_H

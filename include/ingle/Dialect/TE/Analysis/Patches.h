@@ -38,6 +38,10 @@ Sizes getExtents(const Footprint &footprint, mlir::Value tensor);
 /// The most bytes of `tensor` in a footprint.
 double getMostBytes(const Footprint &footprint, mlir::Value tensor);
 
+/// The most trailing axes that vectors can run across. Only the first of them
+/// may be cut, even by a stretch that is as long as its axis.
+int64_t countMostColumnAxes(const Footprint &footprint);
+
 /// Finds footprints and good patches. It keeps what it learns of each compute,
 /// so the computes must not change.
 class PatchAnalysis {
@@ -78,6 +82,9 @@ private:
     double work = 0;
     /// For each axis, what a stretch had better start at a multiple of.
     llvm::SmallVector<int64_t> grains;
+    /// The trailing axes that vectors need: the last whose extent is not 1,
+    /// and those after it.
+    int64_t columnAxes = 0;
     /// The axes whose elements share the panel of a contraction.
     llvm::SmallVector<unsigned> rowAxes;
   };

@@ -122,9 +122,6 @@ llvm::SmallVector<ComputeOp> getStages(mlir::Region &task);
 /// on the stack.
 bool canRunByRows(llvm::ArrayRef<ComputeOp> stages, int64_t axes);
 
-/// Whether none of `stages` reads another.
-bool areIndependent(llvm::ArrayRef<ComputeOp> stages);
-
 /// The most bytes of a tensor for one value of its first `axes` indices.
 double getSliceBytes(mlir::Value tensor, int64_t axes);
 

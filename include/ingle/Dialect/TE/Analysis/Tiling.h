@@ -25,7 +25,8 @@ struct Tiling {
   std::array<IndexExpr, 3> countPieces() const;
   /// How many tiles of rows an item keeps the sums of at once.
   int64_t countStagedTiles(ScheduleAttr schedule) const;
-  int64_t getTileBytes() const;
+  /// How many fit on the stack.
+  int64_t countMostStagedTiles() const;
   bool hasBlocks() const { return llvm::count(block, 1) != block.size(); }
 
   ComputeOp compute;
