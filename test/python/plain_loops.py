@@ -23,9 +23,9 @@ TO_LOOPS = [
 ]
 
 
-def make_programs(seed):
+def make_programs(seed, each=3):
     generator = random.Random(seed)
-    return [Program(family, n, generator) for family in FAMILIES for n in range(3)]
+    return [Program(family, n, generator) for family in FAMILIES for n in range(each)]
 
 
 def get_text(programs, with_weights=True):
@@ -37,17 +37,26 @@ def _run(model, program, *arguments):
     return results if isinstance(results, tuple) else (results,)
 
 
-def assert_equal_to_plain_loops(programs, text, folder, *options):
+def get_weights(programs):
+    return {k: torch.from_numpy(v) for p in programs for k, v in p.named_weights().items()}
+
+
+def run_plain_loops(programs, folder):
+    """The results of each program."""
     plain = get_text(programs, with_weights=False)
     plain = run_tool("ingle-opt", "--ingle-set-target", *TO_LOOPS, text=plain)
     assert "vector" not in plain
-    oracle = compile_text(plain, folder / "plain", threads=3)
+    oracle = compile_text(plain, folder, threads=3)
+    return [_run(oracle, p, *p.inputs.values(), *p.weights.values()) for p in programs]
 
-    weights = {k: torch.from_numpy(v) for p in programs for k, v in p.named_weights().items()}
+
+def assert_equal_to_plain_loops(programs, text, folder, *options):
+    weights = get_weights(programs)
     subject = compile_text(text, folder / "scheduled", *options, weights=weights, threads=3)
-    for program in programs:
+    for program, expected in zip(
+        programs, run_plain_loops(programs, folder / "plain"), strict=True
+    ):
         actual = _run(subject, program, *program.inputs.values())
-        expected = _run(oracle, program, *program.inputs.values(), *program.weights.values())
         assert len(expected) == len(program.results)
         for pair in zip(actual, expected, strict=True):
             np.testing.assert_array_equal(*pair, program.text(with_weights=True), strict=True)

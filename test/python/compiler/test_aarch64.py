@@ -6,19 +6,16 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from conftest import ROOT, as_module, assert_close, link_with_runtime, refusal, run_tool
+from conftest import as_module, assert_close, link_with_runtime, refusal, run_tool
+from cpu_targets import QEMU, build_runtime_for_arm
 from torch import nn
 
 import ingle
 
-# The oldest kind of core, so that any instruction beyond the target's is caught.
-QEMU = ["qemu-aarch64", "-cpu", "cortex-a53", "-L", "/usr/aarch64-linux-gnu"]
-
 
 @pytest.fixture(scope="module")
 def build():
-    subprocess.run([ROOT / "scripts/build-aarch64"], check=True)
-    return ROOT / "build/aarch64"
+    return build_runtime_for_arm()
 
 
 def run_on_arm(build, *options):

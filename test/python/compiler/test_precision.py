@@ -7,7 +7,14 @@ import subprocess
 
 import pytest
 import torch
-from conftest import assert_close, compile_text, find_host_target, refusal, run_tool
+from conftest import (
+    assert_close,
+    compile_text,
+    find_host_target,
+    refusal,
+    run_tool,
+    skip_unless_it_runs_here,
+)
 from torch import nn
 
 import ingle
@@ -54,6 +61,7 @@ TARGET = "x86-64-v3"
 @pytest.mark.parametrize(("precision", "rounding", "size"), ROUNDINGS)
 @pytest.mark.parametrize("length", [1, 11])
 def test_a_tied_weight_is_rounded_and_stored_once(tmp_path, length, precision, rounding, size):
+    skip_unless_it_runs_here(TARGET)
     module, tokens = Tied().eval(), torch.randint(960, (1, length))
     with torch.no_grad():
         module.up.weight[5] = 0
@@ -66,6 +74,7 @@ def test_a_tied_weight_is_rounded_and_stored_once(tmp_path, length, precision, r
 
 @pytest.mark.parametrize(("precision", "rounding", "size"), ROUNDINGS)
 def test_convolutions_but_for_depthwise_ones(precision, rounding, size):
+    skip_unless_it_runs_here(TARGET)
     module, x = make_convolutions(), torch.randn(2, 3, 21, 20)
     model = ingle.compile(module, (x,), precision=precision, target=TARGET)
     assert_close(model(x), rounded(module, rounding)(x))

@@ -5,16 +5,16 @@ import random
 import re
 
 import pytest
-from conftest import choose_seeds, find_host_target, run_tool
+from conftest import choose_seeds, find_host_target, run_tool, runs_here
 from plain_loops import TO_LOOPS, TO_SCHEDULES, assert_equal_to_plain_loops, get_text, make_programs
 
 SEEDS = choose_seeds(1)
-# From the lowest level to the highest, with the floats in a vector.
-LANES = {"x86-64": 4, "x86-64-v2": 4, "x86-64-v3": 8, "x86-64-v4": 16}
+# The floats in a vector.
+LANES = {"x86-64": 4, "x86-64-v3": 8, "x86-64-v4": 16}
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-@pytest.mark.parametrize("target", ["x86-64", "x86-64-v3", "x86-64-v4"])
+@pytest.mark.parametrize("target", LANES)
 def test_the_pipeline_equals_plain_loops(tmp_path, target, seed):
     programs = make_programs(f"{target} {seed}")
     text = get_text(programs)
@@ -25,8 +25,8 @@ def test_the_pipeline_equals_plain_loops(tmp_path, target, seed):
     assert re.search(rf"{operation} .* : vector<{LANES[target]}xf32>", loops)
     assert "scf.parallel" in loops
 
-    host = find_host_target().partition("+")[0]
-    if list(LANES).index(target) > list(LANES).index(host):
+    if not runs_here(target):
+        host = find_host_target()
         # LLVM cuts the same vectors into the host's narrower ones.
         text, target = scheduled.replace(f'"{target}"', f'"{host}"'), host
     assert_equal_to_plain_loops(programs, text, tmp_path, f"--target={target}")

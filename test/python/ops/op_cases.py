@@ -89,16 +89,24 @@ def _compare(module, args, labels):
     return find_op_names(compiler.call_args.args[0])
 
 
-def assert_cases_match_eager(cases):
+def get_label(case):
+    return linecache.getline(case.__code__.co_filename, case.__code__.co_firstlineno).strip()
+
+
+def combine_cases(cases):
+    """A function that gives a result for each case, and its arguments."""
     names = sorted({name for case in cases for name in _parameters(case)})
 
     def run_all(*args):
         inputs = dict(zip(names, args, strict=True))
         return [case(*(inputs[name] for name in _parameters(case))) for case in cases]
 
-    codes = [case.__code__ for case in cases]
-    labels = [linecache.getline(code.co_filename, code.co_firstlineno) for code in codes]
-    return _compare(as_module(run_all), tuple(INPUTS[name] for name in names), labels)
+    return run_all, tuple(INPUTS[name] for name in names)
+
+
+def assert_cases_match_eager(cases):
+    run_all, args = combine_cases(cases)
+    return _compare(as_module(run_all), args, map(get_label, cases))
 
 
 def define_module(cases, types):

@@ -5,7 +5,7 @@ The cases are TorchScript, which leaves all reasoning about sizes to the compile
 
 import pytest
 import torch
-from conftest import assert_close, refusal
+from conftest import assert_close, refusal, skip_unless_it_runs_here
 from op_cases import define_module
 from torch.export import Dim
 
@@ -91,6 +91,7 @@ def compile_cases(cases, target="host"):
     ],
 )
 def test_every_size_matches_eager(cases, target):
+    skip_unless_it_runs_here(target)
     module, names, model = compile_cases(cases, target)
     for size in [(1, 1), (2, 15), (3, 16), (6, 17), (7, 64), (8, 65), (65, 2), (300, 200)]:
         args = make_arguments(names, *size)

@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 import torch
-from conftest import find_least_budget, link_with_runtime
+from conftest import CPU_TARGETS, find_least_budget, link_with_runtime, run_tool
 from safetensors.torch import save_file
 from torch import nn
 
@@ -33,13 +33,15 @@ class Totals(nn.Module):
     def __init__(self):
         super().__init__()
         self.table = nn.Embedding(8, 128)
-        self.layers = nn.Sequential(*(nn.Linear(128, 128) for _ in range(3)))
+        self.layers = nn.ModuleList(nn.Linear(128, 128) for _ in range(3))
         self.register_buffer("total", torch.zeros(128))
 
     def forward(self, ids):
         rows = self.table(ids)
         if ids.size(0) == 8:
-            rows = self.layers(rows)
+            for layer in self.layers:
+                # Layers that shared a task would need their weights at once. None does with a scan.
+                rows = layer(rows).cumsum(0)
         self.total.add_(rows.sum(0))
         return rows + self.total
 
@@ -75,10 +77,24 @@ def find_leaks(before, after):
     return {name: amount for name, amount in growth.items() if amount > SLACK[name]}
 
 
-def test_calls_and_loads_leak_nothing(tmp_path):
-    module = Totals().eval()
+def make_example():
+    """A module, and the rest of the arguments that compile it."""
     shapes = ({0: torch.export.Dim("length", min=1, max=8)},)
-    model = ingle.compile(torch.jit.script(module), (torch.arange(3),), dynamic_shapes=shapes)
+    return torch.jit.script(Totals().eval()), {"args": (torch.arange(3),), "dynamic_shapes": shapes}
+
+
+def test_every_target_can_stream_the_layers():
+    module, example = make_example()
+    text = ingle.to_mlir(module, **example)
+    for target in CPU_TARGETS:
+        tasks = run_tool("ingle-opt", f"--ingle-to-tasks=target={target}", text=text)
+        calls = re.findall(r"call @.*", tasks)
+        assert max(call.count(".weight") for call in calls) == 1, target
+
+
+def test_calls_and_loads_leak_nothing(tmp_path):
+    module, example = make_example()
+    model = ingle.compile(module, **example)
     model.save(folder := tmp_path / "model")
     save_file(module.state_dict(), tmp_path / "original.safetensors")
     # With room for the tensors that vary, but not for all the weights.
