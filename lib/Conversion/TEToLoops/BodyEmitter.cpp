@@ -2,6 +2,8 @@
 
 #include "BodyEmitter.h"
 
+#include "TermLoops.h"
+
 #include "ingle/Dialect/TE/Analysis/Accesses.h"
 #include "ingle/Dialect/TE/Analysis/Structure.h"
 
@@ -365,6 +367,7 @@ Values BodyEmitter::accumulate(ReduceOp reduce, ArrayRef<Point> points,
   if (extents.empty())
     extents.push_back(1);
   int64_t unroll = reduce == anchor ? anchorStage.getUnroll() : 1;
+  TermLoops loops(builder, reduce, points.size());
 
   auto runInnermost = [&](ArrayRef<IndexExpr> outerIndices, Values sums) {
     auto addRun = [&](const IndexExpr &first, int64_t count, Values sums,
@@ -387,12 +390,12 @@ Values BodyEmitter::accumulate(ReduceOp reduce, ArrayRef<Point> points,
     IndexExpr length = extents.back();
     Size runs = unroll == 1 ? extents.back()
                             : builder.evaluate(length.floorDiv(unroll));
-    sums = builder.loop(runs, std::move(sums),
-                        [&](const IndexExpr &run, Values sums) {
-                          if (reduce == anchor && anchorStage.getSpread())
-                            return addRun(run, unroll, std::move(sums), runs);
-                          return addRun(run * unroll, unroll, std::move(sums));
-                        });
+    sums = loops.loop(runs, std::move(sums),
+                      [&](const IndexExpr &run, Values sums) {
+                        if (reduce == anchor && anchorStage.getSpread())
+                          return addRun(run, unroll, std::move(sums), runs);
+                        return addRun(run * unroll, unroll, std::move(sums));
+                      });
     Size rest = extents.back() - runs * unroll;
     if (rest.isStatic())
       return addRun(runs * unroll, rest.getStatic(), std::move(sums));
@@ -402,8 +405,8 @@ Values BodyEmitter::accumulate(ReduceOp reduce, ArrayRef<Point> points,
                                         std::move(sums));
                         });
   };
-  return builder.nest(ArrayRef(extents).drop_back(), std::move(accumulators),
-                      runInnermost);
+  return loops.nest(ArrayRef(extents).drop_back(), std::move(accumulators),
+                    runInnermost);
 }
 
 Values BodyEmitter::foldLanes(ReduceOp reduce, ValueRange vectors,
@@ -449,6 +452,7 @@ Values BodyEmitter::reduceAlongLanes(ReduceOp reduce, ArrayRef<Point> points) {
   }
   size_t count = reduce.getNumResults(), perStrand = count * points.size();
 
+  TermLoops loops(builder, reduce, points.size());
   Sizes outerExtents = getExtents(reduce);
   outerExtents[laneIndex.getArgNumber()] = 1;
   auto runRow = [&](ArrayRef<IndexExpr> outerIndices, Values sums) {
@@ -467,12 +471,12 @@ Values BodyEmitter::reduceAlongLanes(ReduceOp reduce, ArrayRef<Point> points) {
         sum = mask ? arith::SelectOp::create(builder, mask, next, sum) : next;
     };
     Size runs = builder.evaluate(IndexExpr(extent).floorDiv(lanes * vectors));
-    sums = builder.loop(runs, std::move(sums),
-                        [&](const IndexExpr &run, Values sums) {
-                          for (int64_t i = 0; i < vectors; ++i)
-                            addVector(i, run * vectors + i, sums);
-                          return sums;
-                        });
+    sums = loops.loop(runs, std::move(sums),
+                      [&](const IndexExpr &run, Values sums) {
+                        for (int64_t i = 0; i < vectors; ++i)
+                          addVector(i, run * vectors + i, sums);
+                        return sums;
+                      });
     if (!extent.isStatic()) {
       Size left = builder.divideCeil(extent, lanes) - runs * vectors;
       return builder.loop(
@@ -490,7 +494,7 @@ Values BodyEmitter::reduceAlongLanes(ReduceOp reduce, ArrayRef<Point> points) {
       addVector(vectors, most / lanes, sums);
     return sums;
   };
-  sums = builder.nest(outerExtents, std::move(sums), runRow);
+  sums = loops.nest(outerExtents, std::move(sums), runRow);
 
   Values results;
   for (auto [number, point] : llvm::enumerate(points)) {

@@ -11,6 +11,7 @@ ingle_add_library(IngleTEToLoops
   Scatter.cpp
   Sort.cpp
   TEToLoops.cpp
+  TermLoops.cpp
   Tiles.cpp
 
   LINK

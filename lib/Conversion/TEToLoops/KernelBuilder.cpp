@@ -98,9 +98,7 @@ Value KernelBuilder::intersect(Value a, Value b, int64_t width) {
 // Control flow
 //===----------------------------------------------------------------------===//
 
-Values
-KernelBuilder::loop(const Size &count, Values carried,
-                    function_ref<Values(const IndexExpr &, Values)> body) {
+Values KernelBuilder::loop(const Size &count, Values carried, Step body) {
   if (count == 0 || count == 1)
     return count == 1 ? body(0, std::move(carried)) : carried;
   Value begin = materialize(0), end = materialize(count), step = materialize(1);
@@ -114,19 +112,20 @@ KernelBuilder::loop(const Size &count, Values carried,
 }
 
 Values
-KernelBuilder::nest(ArrayRef<Size> extents, Values carried,
-                    function_ref<Values(ArrayRef<IndexExpr>, Values)> body) {
+KernelBuilder::nest(ArrayRef<Size> extents, Values carried, NestedStep body,
+                    function_ref<Values(const Size &, Values, Step)> makeLoop) {
   if (extents.empty())
     return body({}, std::move(carried));
-  return nest(extents.drop_back(), std::move(carried),
-              [&](ArrayRef<IndexExpr> outer, Values values) {
-                return loop(extents.back(), std::move(values),
-                            [&](const IndexExpr &index, Values values) {
-                              IndexExprs indices(outer);
-                              indices.push_back(index);
-                              return body(indices, std::move(values));
-                            });
-              });
+  auto runInnermost = [&](ArrayRef<IndexExpr> outer, Values values) {
+    auto step = [&](const IndexExpr &index, Values values) {
+      IndexExprs indices(outer);
+      indices.push_back(index);
+      return body(indices, std::move(values));
+    };
+    return makeLoop ? makeLoop(extents.back(), std::move(values), step)
+                    : loop(extents.back(), std::move(values), step);
+  };
+  return nest(extents.drop_back(), std::move(carried), runInnermost, makeLoop);
 }
 
 void KernelBuilder::loop(const IndexExpr &begin, const IndexExpr &end,

@@ -11,6 +11,11 @@ namespace ingle::te {
 
 using Values = llvm::SmallVector<mlir::Value>;
 
+/// The bodies of a loop and of a nest, which pass values to the next iteration.
+using Step = llvm::function_ref<Values(const IndexExpr &, Values)>;
+using NestedStep =
+    llvm::function_ref<Values(llvm::ArrayRef<IndexExpr>, Values)>;
+
 bool isVector(mlir::Value value);
 
 /// The memref that holds a tensor. Other types stay as they are.
@@ -54,11 +59,11 @@ public:
   mlir::Value intersect(mlir::Value a, mlir::Value b, int64_t width);
 
   /// Runs `body` from 0 to `count` - 1, with no loop if that is 0 or 1.
-  Values loop(const Size &count, Values carried,
-              llvm::function_ref<Values(const IndexExpr &, Values)> body);
-  Values
-  nest(llvm::ArrayRef<Size> extents, Values carried,
-       llvm::function_ref<Values(llvm::ArrayRef<IndexExpr>, Values)> body);
+  Values loop(const Size &count, Values carried, Step body);
+  /// Makes each loop with `makeLoop`, if that is given.
+  Values nest(llvm::ArrayRef<Size> extents, Values carried, NestedStep body,
+              llvm::function_ref<Values(const Size &, Values, Step)> makeLoop =
+                  nullptr);
   /// Runs `body` from `begin` to `end` - 1, all of which are below `extent`.
   void loop(const IndexExpr &begin, const IndexExpr &end, const Size &extent,
             llvm::function_ref<void(const IndexExpr &)> body);

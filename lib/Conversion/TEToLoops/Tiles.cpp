@@ -243,22 +243,6 @@ void TileEmitter::accumulate(const Run &rowRun, const Run &columnRun,
   SmallVector<Point> points = makePoints(rowRun, columnRun);
   emitter.emit({compute.getBody()->begin(), reduce->getIterator()}, points);
 
-  Values values = emitter.getIdentities(reduce, points);
-  values = builder.branchBelow(
-      block.index, 1, ValueRange(values).getTypes(), [&](bool isFirst) {
-        if (isFirst)
-          return values;
-        Values earlier;
-        forEachVector(
-            rowRun, columnRun, [&](int64_t row, int64_t column, int64_t width) {
-              earlier.push_back(builder.load(sums,
-                                             slot + row * tileWidth + column +
-                                                 builder.getLane(width),
-                                             width, reduce.getType(0)));
-            });
-        return earlier;
-      });
-
   auto prefetch = [&](const IndexExpr &term) {
     prefetchPanel(rowRun, columnRun, block, term, tileInItem, tilesInItem);
   };
@@ -266,7 +250,27 @@ void TileEmitter::accumulate(const Run &rowRun, const Run &columnRun,
       reduce.getDynamicExtents().empty())
     block.onIteration = prefetch;
 
-  values = emitter.accumulate(reduce, points, values, block);
+  // Each block starts afresh, since a sum's rounding error grows with its
+  // length.
+  Values own = emitter.accumulate(reduce, points,
+                                  emitter.getIdentities(reduce, points), block);
+  Values values = builder.branchBelow(
+      block.index, 1, ValueRange(own).getTypes(), [&](bool isFirst) {
+        if (isFirst)
+          return own;
+        Values totals;
+        forEachVector(
+            rowRun, columnRun, [&](int64_t row, int64_t column, int64_t width) {
+              Value earlier = builder.load(sums,
+                                           slot + row * tileWidth + column +
+                                               builder.getLane(width),
+                                           width, reduce.getType(0));
+              size_t number = totals.size();
+              totals.append(emitter.combine(reduce, earlier, own[number],
+                                            points[number]));
+            });
+        return totals;
+      });
   const Value *next = values.begin();
   forEachVector(
       rowRun, columnRun, [&](int64_t row, int64_t column, int64_t width) {

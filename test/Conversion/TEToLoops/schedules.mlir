@@ -65,9 +65,10 @@ func.func private @a_tile_stays_in_registers(%x: tensor<3x10xf32>, %w: tensor<10
 
 // CHECK-LABEL: @blocks_keep_their_sums_on_the_stack
 // CHECK:       %[[SUMS:.+]] = memref.alloca
-// CHECK:       vector.load %[[SUMS]]
 // CHECK:       memref.prefetch
 // CHECK:       math.fma
+// CHECK:       %[[EARLIER:.+]] = vector.load %[[SUMS]]
+// CHECK:       arith.addf %[[EARLIER]]
 // CHECK:       vector.store %{{.+}}, %[[SUMS]]
 // CHECK:       scf.if
 // CHECK:         vector.load %[[SUMS]]

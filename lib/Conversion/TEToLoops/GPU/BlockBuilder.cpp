@@ -112,16 +112,16 @@ void BlockBuilder::ifBelow(const IndexExpr &index, const Size &limit,
   });
 }
 
-Values
-BlockBuilder::share(const Size &count, Team team, Values carried,
-                    function_ref<Values(const IndexExpr &, Values)> body) {
-  return loop(divideCeil(count, team.size), std::move(carried),
-              [&](const IndexExpr &round, const Values &before) {
-                return ifBelow(round * team.size + getMember(team), count,
-                               before, [&](const IndexExpr &number) {
-                                 return body(number, before);
-                               });
-              });
+Values BlockBuilder::share(const Size &count, Team team, Values carried,
+                           Step body, TermLoops *loops) {
+  auto runRound = [&](const IndexExpr &round, const Values &before) {
+    return ifBelow(
+        round * team.size + getMember(team), count, before,
+        [&](const IndexExpr &number) { return body(number, before); });
+  };
+  Size rounds = divideCeil(count, team.size);
+  return loops ? loops->loop(rounds, std::move(carried), runRound)
+               : loop(rounds, std::move(carried), runRound);
 }
 
 void BlockBuilder::share(const Size &count, Team team,

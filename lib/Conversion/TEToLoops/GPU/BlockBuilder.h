@@ -3,7 +3,7 @@
 #ifndef INGLE_LIB_CONVERSION_TETOLOOPS_GPU_BLOCKBUILDER_H
 #define INGLE_LIB_CONVERSION_TETOLOOPS_GPU_BLOCKBUILDER_H
 
-#include "../KernelBuilder.h"
+#include "../TermLoops.h"
 
 namespace ingle::te {
 
@@ -48,8 +48,9 @@ public:
     return thread.floorDiv(team.stride).mod(team.size);
   }
   /// Deals the numbers below `count` out to a team, and runs this thread's.
-  Values share(const Size &count, Team team, Values carried,
-               llvm::function_ref<Values(const IndexExpr &, Values)> body);
+  /// A reduction gives the `loops` over its terms.
+  Values share(const Size &count, Team team, Values carried, Step body,
+               TermLoops *loops = nullptr);
   void share(const Size &count, Team team,
              llvm::function_ref<void(const IndexExpr &)> body);
   /// Gives each member the combination of all their scalars. Every thread of

@@ -21,6 +21,7 @@ static Values computeTogether(BlockBuilder &builder, BodyEmitter &emitter,
     VectorShape terms(getExtents(reduce), lanes);
     Point wide = point;
     wide.width = terms.lanes;
+    TermLoops loops(builder, reduce, /*points=*/1);
     Values sums = builder.share(
         terms.count(), team, emitter.getIdentities(reduce, wide),
         [&](const IndexExpr &number, const Values &before) {
@@ -28,7 +29,8 @@ static Values computeTogether(BlockBuilder &builder, BodyEmitter &emitter,
           term.bind(reduce.getIndices(),
                     terms.locate(number, builder.getLane(terms.lanes)));
           return emitter.addTerms(reduce, term, before);
-        });
+        },
+        &loops);
     sums = builder.combine(team, emitter.foldLanes(reduce, sums, wide),
                            [&](const Values &lhs, const Values &rhs) {
                              return emitter.combine(reduce, lhs, rhs, point);
