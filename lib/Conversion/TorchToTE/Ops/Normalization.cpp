@@ -1,6 +1,7 @@
 //===- Normalization.cpp - Softmax, and layer, group and batch norms ------===//
 
 #include "Families.h"
+#include "Reductions.h"
 
 #include <cfloat>
 #include <cmath>
@@ -79,11 +80,34 @@ struct Affine {
 
 } // namespace
 
-static Tensor getInverseRoot(Lowering &te, Tensor squares, const Size &count,
+static Scalar getInverseRoot(Lowering &te, Scalar squares, const Size &count,
                              double epsilon) {
-  return te.map(squares, [&](Scalar x) {
-    return rsqrt(x / te.size(count).to(x.dtype) + epsilon);
+  return rsqrt(squares / te.size(count).to(squares.dtype) + epsilon);
+}
+
+/// The mean of each row, and the inverse of its standard deviation.
+static std::pair<Tensor, Tensor> findMeanAndScale(Lowering &te,
+                                                  const Reduction &rows,
+                                                  Tensor x, double epsilon) {
+  Tensor mean = te.map(findPreciseMean(te, rows, x),
+                       [&](Scalar wide) { return wide.to(x.dtype); });
+  Tensor scale = te.compute(mean.extents(), [&](const Indices &row) {
+    auto findIn = [&](DType dtype) {
+      Scalar squares = te.accurateSum(rows.getRange(), [&](const Indices &k) {
+        Scalar distance =
+            x[rows.source(row, k)].to(dtype) - mean[row].to(dtype);
+        return distance * distance;
+      });
+      return getInverseRoot(te, squares, rows.count(), epsilon).to(x.dtype);
+    };
+    Scalar quick = findIn(x.dtype);
+    if (x.dtype == DType::Float64)
+      return quick;
+    // Squares that overflow would turn the whole row into zeros.
+    return te.fallback(quick != 0, quick,
+                       [&] { return findIn(DType::Float64); });
   });
+  return {mean, scale};
 }
 
 static FailureOr<Axes> getLastAxes(Lowering &te, Tensor x, const Sizes &sizes) {
@@ -110,8 +134,7 @@ static FailureOr<Tensor> layerNorm(Lowering &te, FloatTensor x,
   if (failed(axes) || failed(affine.require(te, sizes, x.dtype)))
     return failure();
   Reduction rows(x, *axes);
-  auto [mean, squares] = rows.moments(te, x);
-  Tensor scale = getInverseRoot(te, squares, rows.count(), epsilon);
+  auto [mean, scale] = findMeanAndScale(te, rows, x, epsilon);
   return te.compute(x.extents(), [&](const Indices &i) {
     Indices row = i.drop(*axes);
     return affine.apply((x[i] - mean[row]) * scale[row], axes->take(i));
@@ -130,9 +153,10 @@ static FailureOr<Tensor> rmsNorm(Lowering &te, FloatTensor x,
     Scalar element = x[i];
     return element * element;
   });
-  Tensor scale = getInverseRoot(
-      te, squares, rows.count(),
-      epsilon.value_or(x.dtype == DType::Float64 ? DBL_EPSILON : FLT_EPSILON));
+  double least = x.dtype == DType::Float64 ? DBL_EPSILON : FLT_EPSILON;
+  Tensor scale = te.map(squares, [&](Scalar sum) {
+    return getInverseRoot(te, sum, rows.count(), epsilon.value_or(least));
+  });
   return te.compute(x.extents(), [&](const Indices &i) {
     return affine.apply(x[i] * scale[i.drop(*axes)], axes->take(i));
   });
@@ -155,11 +179,21 @@ static FailureOr<Tensor> groupNorm(Lowering &te, FloatTensor x, int64_t groups,
   shape.insert(shape.begin() + 1, groups);
   Tensor grouped = te.reshape(x, shape);
   Reduction rows(grouped, Axes::from(2));
-  auto [mean, squares] = rows.moments(te, grouped);
-  Tensor scale = getInverseRoot(te, squares, rows.count(), epsilon);
+  auto [mean, scale] = findMeanAndScale(te, rows, grouped, epsilon);
+  // Each channel's centre, factor and shift. PyTorch folds the mean into the
+  // shift, which costs digits, but decides what an infinite factor gives.
+  Tensors terms = te.compute(
+      {x.extent(0), x.extent(1)}, 3, [&](const Indices &i) -> Scalars {
+        Indices row = {i[0], i[1] / groupSize};
+        Scalar factor = Affine{weight, std::nullopt}.apply(scale[row], {i[1]});
+        Scalar centre = mean[row], folds = ~isFinite(factor);
+        Scalar shift = select(folds, -centre * factor, 0);
+        return {select(folds, 0, centre), factor,
+                Affine{std::nullopt, bias}.apply(shift, {i[1]})};
+      });
   return te.compute(x.extents(), [&](const Indices &i) {
-    Indices row = {i[0], i[1] / groupSize};
-    return affine.apply((x[i] - mean[row]) * scale[row], {i[1]});
+    Indices channel = i.first(2);
+    return (x[i] - terms[0][channel]) * terms[1][channel] + terms[2][channel];
   });
 }
 

@@ -1,5 +1,7 @@
 //===- Reductions.cpp - Totals, extremes and running totals ---------------===//
 
+#include "Reductions.h"
+
 #include "Families.h"
 
 #include <cmath>
@@ -160,27 +162,93 @@ static auto positionOfExtreme(ReduceKind kind) {
 // Statistics and norms
 //===----------------------------------------------------------------------===//
 
-/// The correction may be the bool `unbiased`, which means the same as a number.
+Tensor findPreciseMean(Lowering &te, const Reduction &rows, Tensor x) {
+  if (x.dtype != DType::Float64)
+    return rows.mean(te,
+                     [&](const Indices &i) { return x[i].to(DType::Float64); });
+  // With no wider type, a second pass corrects an estimate. Dividing first
+  // keeps that from overflowing.
+  Tensor estimate = rows.sum(te, [&](const Indices &i) {
+    return x[i] * (1 / te.size(rows.count()).to(x.dtype));
+  });
+  Tensor error = rows.mean(te, [&](const Indices &i) {
+    Scalar guess = estimate[rows.target(i)];
+    return x[i] - select(isFinite(guess), guess, 0);
+  });
+  return te.compute(error.extents(),
+                    [&](const Indices &i) { return estimate[i] + error[i]; });
+}
+
+namespace {
+/// Statistics, which PyTorch works out in float64. The correction may be the
+/// bool `unbiased`, which means the same as a number.
+class Sample {
+public:
+  Sample(Lowering &te, Tensor x, Axes dims, optional<double> correction,
+         bool keepDims)
+      : te(te), x(x), rows(over(x, dims, keepDims)),
+        centre(findPreciseMean(te, rows, x)),
+        correction(correction.value_or(1)) {
+    squares = rows.sum(te, [&](const Indices &i) {
+      Scalar distance = x[i].to(DType::Float64) - centre[rows.target(i)];
+      return distance * distance;
+    });
+  }
+
+  Tensor getVariance() const {
+    return te.map(squares, [&](Scalar sum) { return divide(sum).to(x.dtype); });
+  }
+  Tensor getDeviation() const {
+    return te.map(squares,
+                  [&](Scalar sum) { return sqrt(divide(sum)).to(x.dtype); });
+  }
+  Tensor getMean() const;
+
+private:
+  Scalar divide(Scalar sum) const {
+    Scalar count = te.size(rows.count()).to(DType::Float64);
+    return sum / maximum(count - correction, 0);
+  }
+
+  Lowering &te;
+  Tensor x;
+  Reduction rows;
+  Tensor centre, squares;
+  double correction;
+};
+} // namespace
+
+/// PyTorch keeps a running mean, which any term after an infinity makes NaN.
+Tensor Sample::getMean() const {
+  return te.compute(centre.extents(), [&](const Indices &i) {
+    Scalar mean = centre[i].to(x.dtype);
+    return te.fallback(isFinite(mean), mean, [&] {
+      Sizes range = rows.getRange();
+      auto isSpoiling = [&](const Indices &k) {
+        Scalar isLast =
+            te.position(linearize(k, range)) == te.size(rows.count() - 1);
+        return ~(isLast | isFinite(x[rows.source(i, k)]));
+      };
+      return select(te.reduce(ReduceKind::Or, range, isSpoiling), double(NAN),
+                    mean);
+    });
+  });
+}
+
 static Tensors varianceAndMean(Lowering &te, FloatTensor self, Axes dims,
                                optional<double> correction, bool keepDims) {
-  Reduction reduction = over(self, dims, keepDims);
-  auto [centre, squares] = reduction.moments(te, self);
-  Tensor variance = te.map(squares, [&](Scalar x) {
-    Scalar count = te.size(reduction.count()).to(DType::Float64);
-    return x / maximum(count - correction.value_or(1), 0).to(x.dtype);
-  });
-  return {variance, centre};
+  Sample sample(te, self, dims, correction, keepDims);
+  return {sample.getVariance(), sample.getMean()};
 }
 
 static Tensor variance(Lowering &te, FloatTensor self, Axes dims,
                        optional<double> correction, bool keepDims) {
-  return varianceAndMean(te, self, dims, correction, keepDims).front();
+  return Sample(te, self, dims, correction, keepDims).getVariance();
 }
 
 static Tensor deviation(Lowering &te, FloatTensor self, Axes dims,
                         optional<double> correction, bool keepDims) {
-  return te.map(variance(te, self, dims, correction, keepDims),
-                [](Scalar x) { return sqrt(x); });
+  return Sample(te, self, dims, correction, keepDims).getDeviation();
 }
 
 /// The overload of a statistic that takes no dimensions.
@@ -214,8 +282,14 @@ static FailureOr<Tensor> vectorNorm(Lowering &te, FloatTensor self,
   });
   if (order == 0 || order == 1)
     return powers;
-  return te.map(powers, [&](Scalar x) {
-    return order == 2 ? sqrt(x) : pow(x, 1 / order);
+  return te.compute(powers.extents(), [&](const Indices &i) {
+    Scalar root = order == 2 ? sqrt(powers[i]) : pow(powers[i], 1 / order);
+    if (reduction.count().isAtMost(0) || Size(2).isAtMost(reduction.count()))
+      return root;
+    // PyTorch takes no power of a lone element, so that cannot overflow.
+    Indices first(reduction.getRange().size(), 0);
+    Scalar lone = abs(self.loadOr(reduction.source(i, first), 0).to(dtype));
+    return select(te.size(reduction.count()) == 1, lone, root);
   });
 }
 

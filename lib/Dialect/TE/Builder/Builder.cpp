@@ -271,6 +271,22 @@ Scalars Builder::reduce(ArrayRef<Scalar> identities, const Extents &extents,
   return wrap(op.getResults(), identities);
 }
 
+Scalar Builder::choose(const Index &position, ArrayRef<Scalar> options) {
+  SmallVector<Value> values = getValues(options);
+  return emit<ChooseOp>(options[0].dtype, values[0].getType(),
+                        position.materialize(ops, loc), ValueRange(values));
+}
+
+Scalar Builder::fallback(Scalar ok, Scalar quick,
+                         function_ref<Scalar()> careful) {
+  auto op = FallbackOp::create(ops, loc, quick.value.getType(), ok.value,
+                               quick.value);
+  OpBuilder::InsertionGuard guard(ops);
+  ops.createBlock(&op.getRegion());
+  YieldOp::create(ops, loc, careful().value);
+  return {this, op, quick.dtype};
+}
+
 Scalar Builder::constant(Number number, DType dtype) {
   mlir::Type type = getElementType(getWorkingDType(dtype), ops.getContext());
   mlir::TypedAttr value;

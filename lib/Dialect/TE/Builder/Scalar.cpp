@@ -370,6 +370,7 @@ Scalar operator>=(Term a, Term b) {
 }
 
 Scalar isNaN(Scalar x) { return x != x; }
+Scalar isFinite(Scalar x) { return abs(x) < HUGE_VAL; }
 
 Scalar select(Scalar condition, Term ifTrue, Term ifFalse) {
   auto [a, b] = resolve(ifTrue, ifFalse);

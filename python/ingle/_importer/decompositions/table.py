@@ -29,6 +29,7 @@ from ingle._importer.decompositions import (  # noqa: F401  They register their 
     ranks,
     resizing,
     special,
+    statistics,
     strides,
     unique,
 )

@@ -116,6 +116,12 @@ public:
   }
   Scalars reduce(ArrayRef<Scalar> identities, const Extents &extents,
                  TupleBody body, Combiner combine);
+  /// The option at `position`. Neighbours that share their options share the
+  /// work.
+  Scalar choose(const Index &position, ArrayRef<Scalar> options);
+  /// Inside a compute's own body: `quick` if `ok`, and otherwise what `careful`
+  /// makes, which costs nothing while it is not needed.
+  Scalar fallback(Scalar ok, Scalar quick, function_ref<Scalar()> careful);
 
   /// An integer wraps to fit.
   Scalar constant(Number number, DType dtype);

@@ -125,6 +125,7 @@ Scalar operator<=(Term a, Term b);
 Scalar operator>(Term a, Term b);
 Scalar operator>=(Term a, Term b);
 Scalar isNaN(Scalar x);
+Scalar isFinite(Scalar x);
 Scalar select(Scalar condition, Term ifTrue, Term ifFalse);
 
 /// NaN if either is.
