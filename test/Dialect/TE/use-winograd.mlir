@@ -2,9 +2,13 @@
 
 // With no other weight to share the growth, only the small tile fits.
 // CHECK-LABEL: @convolution
+// CHECK:       %[[KINDS:.+]] = te.compute {{.*}} : tensor<64xi32>
 // CHECK:       %[[WEIGHT:.+]] = te.compute {{.*}} {te.stored} : tensor<16x4x64x16xf32>
 // CHECK:       %[[TILES:.+]] = te.compute {{.*}} : tensor<15x16x16x64xf32>
 // CHECK:         te.choose
+// CHECK:       %[[PIXELS:.+]] = te.compute {{.*}} : tensor<32x34xf32>
+// CHECK:       %[[RATINGS:.+]] = te.compute {{.*}} : tensor<15x4x16xf32>
+// CHECK-COUNT-16: te.load %[[PIXELS]]
 // CHECK:       %[[PRODUCTS:.+]] = te.compute {{.*}} : tensor<16x15x16x64xf32>
 // CHECK-NEXT:    te.reduce add (%k0 < 64)
 // CHECK-DAG:       te.load %[[TILES]][%i1, %i2, %i0, %k0]
@@ -12,8 +16,13 @@
 // CHECK:       te.compute {{.*}} : tensor<30x31x64xf32>
 // CHECK-COUNT-16: te.load %[[PRODUCTS]][{{[0-9]+}}, %i0 floordiv 2, %i1 floordiv 2, %i2]
 // CHECK:         %[[QUICK:.+]] = te.choose
-// CHECK:         te.fallback %{{.+}}, %[[QUICK]]
-// CHECK:           te.reduce add (%k0 < 3, %k1 < 3, %k2 < 64)
+// CHECK:         %[[RATING:.+]] = te.load %[[RATINGS]]
+// CHECK:         %[[RATED:.+]] = math.fma %[[QUICK]], %[[RATING]]
+// CHECK:         te.load %[[KINDS]][%i2]
+// CHECK:         %[[VETTED:.+]] = te.fallback %{{.+}}, %[[RATED]]
+// CHECK:         te.fallback %{{.+}}, %[[VETTED]]
+// CHECK:           te.reduce add (%k0 < 64)
+// CHECK-COUNT-16:    te.load %[[WEIGHT]]
 // CHECK-NOT:   te.load %arg1
 func.func @convolution(%x: tensor<64x30x31xf32>, %w: tensor<64x64x3x3xf32> {ingle.name = "w"})
     -> tensor<64x30x31xf32> attributes {ingle.num_inputs = 1, ingle.target = "x86-64-v3"} {

@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 import pytest
 import torch
 from conftest import assert_close, assert_matches_eager, run_tool
@@ -112,24 +113,123 @@ def test_methods_share_one_form_of_a_weight(tmp_path):
     assert find_tiles(module, methods=methods | {"strided": ingle.Method((x,))}) == []
 
 
-@pytest.mark.parametrize(
-    ("use", "tiles"),
-    [
-        (lambda count: count == 0, []),
-        (lambda count: count.mul(2).transpose(2, 3) > 0, []),
-        (lambda count: 1 / (count + 1e-8), []),
-        (lambda count: count.int(), []),
-        (lambda count: (nn.functional.leaky_relu(count), count.sigmoid() > 0.7), [4]),
-    ],
-)
-def test_a_count_under_a_mask_keeps_its_zeros(use, tiles):
-    class Counter(Beside):
-        def forward(self, mask):
-            return use(self.layer(mask)), self.table * mask[0, 0, 0, 0]
+@pytest.fixture(scope="module", params=[2, 4])
+def convolve(request, tmp_path_factory):
+    """Convolves an image of 64 by 30 by 30 with any weight, by one compiled library."""
+    tile, folder = request.param, tmp_path_factory.mktemp("convolution")
+    module = with_tile(nn.Conv2d(64, 64, 3, padding=1, bias=False), tile)
+    if tile == 4:
+        nn.init.zeros_(module.table)
+    example = (torch.zeros(1, 64, 30, 30),)
+    assert find_tiles(module, example) == [tile]
+    ingle.compile(module, example).save(folder)
 
-    module = Counter(nn.Conv2d(64, 64, 3, padding=1, bias=False)).eval()
-    nn.init.ones_(module.layer.weight)
-    mask = torch.ones(1, 64, 32, 32)
-    mask[..., 9:22, 6:19] = 0
-    assert find_tiles(module, (mask,)) == tiles
-    assert_matches_eager(module, mask)
+    def convolve(x, weight):
+        (module.layer if tile == 4 else module).weight.data = weight
+        return ingle.load(folder, weights=module.state_dict())(x)
+
+    return convolve
+
+
+def make_weight(kind):
+    weight = torch.randn(64, 64, 3, 3) / 24
+    match kind:
+        case "positive":
+            weight.abs_()
+        case "causal":
+            weight.flatten(2)[..., 4:] = 0
+        case "identity":
+            nn.init.dirac_(weight)
+        case "shifts":
+            weight *= nn.functional.one_hot(torch.arange(64) % 9).view(64, 1, 3, 3)
+        case "diagonal":
+            weight *= torch.eye(64).view(64, 64, 1, 1)
+        case "pruned":
+            weight[::3] = 0
+        case "uneven":
+            weight[:, 0] *= 1e-6
+    return weight
+
+
+def make_images():
+    """Images of which some part is far larger than the rest."""
+    for fill in (-1e9, -9999, 0):
+        for part in (np.s_[..., 18:], np.s_[..., 9:22, 6:19], np.s_[:, 5, 1::7, 2::9]):
+            x = torch.randn(1, 64, 30, 30)
+            x[part] = fill
+            yield x
+    yield torch.randn(1, 64, 30, 30).relu()
+    yield torch.randn(1, 64, 30, 30) * (torch.rand(30, 30) < 0.05)
+    yield torch.randn(1, 64, 30, 30) * 10.0 ** torch.arange(-15, 15)
+
+
+def assert_accurate_in_each_window(result, x, weight):
+    """Where the products of a window are all 0, this leaves no room for error."""
+    exact = nn.functional.conv2d(x.double(), weight.double(), padding=1)
+    size = nn.functional.conv2d(x.double().abs(), weight.double().abs(), padding=1)
+    excess = (result - exact).abs() / size.clamp(min=1e-300)
+    assert excess.max() < 2e-3
+    assert excess.square().mean().sqrt() < 3e-5
+
+
+@pytest.mark.parametrize(
+    "kind", ["dense", "positive", "causal", "identity", "shifts", "diagonal", "pruned"]
+)
+def test_an_error_is_relative_to_the_products_of_its_own_window(convolve, kind):
+    weight = make_weight(kind)
+    for x in make_images():
+        assert_accurate_in_each_window(convolve(x, weight), x, weight)
+
+
+def test_a_large_channel_with_small_weights_hides_no_fill_value(convolve):
+    weight, x = make_weight("uneven"), torch.randn(1, 64, 30, 30)
+    x[:, 0], x[:, 1, :, 18:] = 1e6, -1e6
+    result, expected = convolve(x, weight), nn.functional.conv2d(x, weight, padding=1)
+    assert_close(result[..., :17], expected[..., :17])
+
+
+def test_a_fill_value_changes_only_the_windows_that_hold_it(convolve):
+    weight, x = make_weight("dense"), torch.randn(1, 64, 30, 30)
+    for fill in (-1e9, -9999, -999):
+        x[..., 18:] = fill
+        result, expected = convolve(x, weight), nn.functional.conv2d(x, weight, padding=1)
+        assert_close(result[..., :17], expected[..., :17])
+
+
+def test_a_root_beside_a_blank_patch_is_not_nan():
+    class Root(Beside):
+        def forward(self, x):
+            return self.layer(x).sqrt() + self.table[7]
+
+    module, x = Root(nn.Conv2d(64, 64, 3, padding=2, bias=False)).eval(), torch.rand(1, 64, 28, 28)
+    module.layer.weight.data.abs_()
+    x[..., 14:] = 0
+    assert find_tiles(module, (x,)) == [4]
+    assert_matches_eager(module, x)
+
+
+def test_sums_of_whole_numbers_are_exact(convolve):
+    hole = torch.ones(1, 64, 30, 30)
+    hole[..., 9:22, 6:19] = 0
+    speckles = hole * (torch.rand(30, 30) < 0.05)
+    levels = torch.randint(16, hole.shape).float()
+    for weight in (torch.ones(64, 64, 3, 3), torch.randint(-3, 4, (64, 64, 3, 3)).float()):
+        for x in (hole, speckles, levels):
+            result, expected = convolve(x, weight), nn.functional.conv2d(x, weight, padding=1)
+            assert torch.equal(result, expected)
+
+
+def test_weights_that_are_not_finite(convolve):
+    weight, x = make_weight("dense"), torch.randn(1, 64, 30, 30) / 8
+    x[..., 20:] = 0
+    weight[3, 5, 1, 1], weight[20, 0, 1, 1], weight[21, 9, 1, 1] = math.inf, -math.inf, math.nan
+    weight[40, 7] = 3e38
+    result, expected = convolve(x, weight), nn.functional.conv2d(x, weight, padding=1)
+    assert_close(result[:, :40], expected[:, :40])
+    weight[[3, 20, 21]] = 0
+    weight[63, 1, 0, 2] = math.inf
+    x /= 8
+    result, expected = convolve(x, weight), nn.functional.conv2d(x, weight, padding=1)
+    assert_close(result[:, 40], expected[:, 40])
+    # Eager's own kernels disagree on an infinite tap over the padding.
+    assert_close(result[:, 63, 1:, :-1], expected[:, 63, 1:, :-1])

@@ -14,6 +14,7 @@ ingle_add_library(IngleTETransforms
   Weights.cpp
   WidenSums.cpp
   Winograd.cpp
+  WinogradGuards.cpp
 
   LINK
   IngleTEAnalysis

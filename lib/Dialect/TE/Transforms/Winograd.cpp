@@ -8,6 +8,7 @@
 
 #include "Rewriting.h"
 #include "Weights.h"
+#include "WinogradGuards.h"
 
 #include "ingle/Dialect/TE/Analysis/Structure.h"
 #include "ingle/Dialect/TE/Builder/Builder.h"
@@ -15,7 +16,6 @@
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
-#include "mlir/IR/Iterators.h"
 #include "mlir/IR/Matchers.h"
 
 #include <map>
@@ -179,8 +179,11 @@ public:
               const IndexExpr &position);
 
   /// The weight at a pair of taps, from the transformed one at pairs of points.
-  Scalar recoverTap(const IndexExpr &row, const IndexExpr &column,
-                    function_ref<Scalar(const IndexExpr &)> getPoint);
+  /// A weight of 0 comes back exactly, and no other with the wrong sign.
+  Scalar recoverTap(int64_t row, int64_t column,
+                    function_ref<Scalar(int64_t, int64_t)> getPoint);
+  /// `x * factor + sum`
+  Scalar multiplyAdd(Scalar x, Scalar factor, Scalar sum);
 
 private:
   using Numbers = SmallVector<double, 4>;
@@ -189,7 +192,6 @@ private:
   static int64_t getMinus(size_t pair) { return 2 * pair + 3; }
   /// The product of the distances from a point to the other finite ones.
   double getDivisor(double point) const;
-  /// `x * factor + sum`
   Scalar addMultiple(Scalar x, double factor, Scalar sum);
   /// Takes the product of (x^2 - a^2) over the magnitudes, but for `skipped`,
   /// with each power of x standing for a pixel, from `first` on.
@@ -211,13 +213,16 @@ double Transforms::getDivisor(double point) const {
   return divisor;
 }
 
+Scalar Transforms::multiplyAdd(Scalar x, Scalar factor, Scalar sum) {
+  if (!hasFma)
+    return x * factor + sum;
+  return te.emit<math::FmaOp>(x.dtype, x.value, factor.value, sum.value);
+}
+
 Scalar Transforms::addMultiple(Scalar x, double factor, Scalar sum) {
   if (std::abs(factor) == 1)
     return factor > 0 ? sum + x : sum - x;
-  if (!hasFma)
-    return x * factor + sum;
-  return te.emit<math::FmaOp>(x.dtype, x.value,
-                              te.constant(factor, x.dtype).value, sum.value);
+  return multiplyAdd(x, te.constant(factor, x.dtype), sum);
 }
 
 Line Transforms::ofWeight(const Line &taps) {
@@ -292,65 +297,125 @@ Scalar Transforms::pick(Line (Transforms::*transform)(const Line &),
     for (auto [row, element] : llvm::zip(rows, line))
       row.push_back(element);
   }
-  SmallVector<Value> options;
+  Line options;
   for (const Line &row : rows)
     for (Scalar element : (this->*transform)(row))
-      options.push_back(element.to(DType::Float32).value);
-  Value index = position.materialize(te.getOpBuilder(), options[0].getLoc());
-  return te.emit<ChooseOp>(DType::Float32, options[0].getType(), index,
-                           ValueRange(options));
+      options.push_back(element.to(DType::Float32));
+  return te.choose(position, options);
 }
 
-Scalar
-Transforms::recoverTap(const IndexExpr &row, const IndexExpr &column,
-                       function_ref<Scalar(const IndexExpr &)> getPoint) {
-  Scalar zero = te.constant(0, DType::Float32), scale = zero + 1;
-  for (const IndexExpr &tap : {row, column}) {
-    Scalar number = te.position(tap);
-    scale = select(number == 0, scale * getDivisor(0), scale);
-    scale = select(number == 1,
-                   scale * (getDivisor(magnitudes[0]) / (2 * magnitudes[0])),
-                   scale);
-  }
+Scalar Transforms::recoverTap(int64_t row, int64_t column,
+                              function_ref<Scalar(int64_t, int64_t)> getPoint) {
   // The middle tap is the odd part: the difference between a and -a.
-  Scalar isMiddleRow = te.position(row) == 1;
-  Scalar isMiddleColumn = te.position(column) == 1;
-  int64_t side = countPoints(), minus = getMinus(0);
-  Scalar sum = getPoint(row * side + column), size = abs(sum);
-  auto include = [&](Scalar counts, const IndexExpr &point, double sign) {
-    Scalar term = select(counts, getPoint(point), 0);
-    sum = addMultiple(term, sign, sum);
-    size = size + abs(term);
+  std::array<double, 3> scales = {
+      getDivisor(0), getDivisor(magnitudes[0]) / (2 * magnitudes[0]), 1};
+  int64_t plus = getPlus(0), minus = getMinus(0);
+  auto alongRow = [&](int64_t point) {
+    Scalar own = getPoint(point, column);
+    return column == 1 ? own - getPoint(point, minus) : own;
   };
-  include(isMiddleRow, column + minus * side, -1);
-  include(isMiddleColumn, row * side + minus, -1);
-  include(isMiddleRow & isMiddleColumn, minus * side + minus, 1);
-  // A weight of 0 makes NaN of an infinity, and its rounding error would not.
-  return select(abs(sum) < size * 0x1p-22, 0, sum * scale);
+  Scalar sum = row == 1 ? alongRow(plus) - alongRow(minus) : alongRow(row);
+  if (row == 1 && column == 1) {
+    // Two points that should cancel are equal, but four leave their rounding.
+    Scalar size = abs(getPoint(plus, plus)) + abs(getPoint(plus, minus)) +
+                  abs(getPoint(minus, plus)) + abs(getPoint(minus, minus));
+    sum = select(abs(sum) < size * 0x1p-22, 0, sum);
+  }
+  return sum * (scales[row] * scales[column]);
 }
 
 //===----------------------------------------------------------------------===//
 // The rewrite
 //===----------------------------------------------------------------------===//
 
-/// The weight as [point, panel, input channel, output channel in panel].
-static dsl::Tensor transformWeight(dsl::Builder &te, Transforms &transforms,
-                                   Convolution &conv, int64_t width) {
-  dsl::Tensor original{&te, conv.weight.getTensor()};
-  int64_t side = transforms.countPoints();
-  int64_t outputs = getExtent(conv.outChannel).getStatic();
+namespace {
+/// Makes the computes that take the place of a convolution.
+class TiledConvolution {
+public:
+  TiledConvolution(Convolution &conv, int64_t tile,
+                   const TargetDescription &target);
+
+  /// Gives a tensor like the convolution's result.
+  Value build();
+
+private:
+  Scalar getTap(const Indices &i);
+  Scalar getPixel(const Indices &i);
+  Scalar getWeight(const IndexExpr &point, const IndexExpr &in,
+                   const IndexExpr &out) {
+    return weight[{point, out / width, in, out % width}];
+  }
+
+  dsl::Tensor transformWeight();
+  dsl::Tensor putChannelsLast();
+  dsl::Tensor transformInput();
+  dsl::Tensor multiply(dsl::Tensor tiles);
+  Scalar transformBack(dsl::Tensor products, dsl::Tensor ratings,
+                       const Indices &i);
+  Scalar sumPlainly(const Indices &i);
+
+  Convolution &conv;
+  dsl::Builder te;
+  Transforms transforms;
+  int64_t tile, side, inputs, outputs, width;
+  /// The number of batch axes.
+  size_t rank;
+  /// The batch's extents, and the number of tiles along each axis.
+  Sizes grid;
+  std::optional<FilterKinds> filters;
+  dsl::Tensor weight, input;
+};
+} // namespace
+
+static int64_t getTileWidth(const Convolution &conv,
+                            const TargetDescription &target) {
+  int64_t lanes = getFullLanes(conv.compute, target);
+  return getRegisterTile(getExtent(conv.outChannel), lanes, target).vectors *
+         lanes;
+}
+
+TiledConvolution::TiledConvolution(Convolution &conv, int64_t tile,
+                                   const TargetDescription &target)
+    : conv(conv), te(conv.compute.getContext()),
+      transforms(te, tile, target.hasFma), tile(tile),
+      side(transforms.countPoints()),
+      inputs(getExtent(conv.inChannel).getStatic()),
+      outputs(getExtent(conv.outChannel).getStatic()),
+      width(getTileWidth(conv, target)), rank(conv.batch.size()),
+      grid(getExtents(conv.batch)) {
+  te.insertBefore(conv.compute);
+  for (const SlidingAxis &axis : conv.axes)
+    grid.push_back(te.floorDiv(getExtent(axis.position) + (tile - 1), tile));
+}
+
+Scalar TiledConvolution::getTap(const Indices &i) {
+  IndexExprs at = getSubscripts(
+      conv.weight,
+      {conv.outChannel, conv.inChannel, conv.axes[0].tap, conv.axes[1].tap}, i);
+  return dsl::Tensor{&te, conv.weight.getTensor()}.loadOr(
+      Indices(at.begin(), at.end()), 0);
+}
+
+Scalar TiledConvolution::getPixel(const Indices &i) {
+  return input.loadOr(i.with(rank, i[rank] + conv.axes[0].shift)
+                          .with(rank + 1, i[rank + 1] + conv.axes[1].shift),
+                      0);
+}
+
+/// The weight as [point, panel, input channel, output channel in panel]. No tap
+/// of an extreme filter could be found again, so its first points are its taps.
+dsl::Tensor TiledConvolution::transformWeight() {
   dsl::Shape shape = {side * side, int64_t(llvm::divideCeil(outputs, width)),
-                      getExtent(conv.inChannel).getStatic(), width};
+                      inputs, width};
   dsl::Tensor transformed = te.compute(shape, [&](const Indices &i) {
-    auto getTap = [&](int64_t row, int64_t column) {
-      IndexExprs at = getSubscripts(
-          conv.weight,
-          {conv.outChannel, conv.inChannel, conv.axes[0].tap, conv.axes[1].tap},
-          {i[1] * width + i[3], i[2], row, column});
-      return original.loadOr(Indices(at.begin(), at.end()), 0)
-          .to(DType::Float64);
+    IndexExpr out = i[1] * width + i[3];
+    auto getWideTap = [&](int64_t row, int64_t column) {
+      return getTap({out, i[2], row, column}).to(DType::Float64);
     };
-    return transforms.pick(&Transforms::ofWeight, 3, getTap, i[0]);
+    Scalar point = transforms.pick(&Transforms::ofWeight, 3, getWideTap, i[0]);
+    return te.fallback(~filters->isExtreme(out), point, [&] {
+      return getTap({out, i[2], i[0] / side % 3, i[0] % side % 3});
+    });
   });
   transformed.value.getDefiningOp()->setAttr(kStoredAttr,
                                              te.getOpBuilder().getUnitAttr());
@@ -358,108 +423,133 @@ static dsl::Tensor transformWeight(dsl::Builder &te, Transforms &transforms,
 }
 
 /// The input as [batch..., row, column, channel].
-static dsl::Tensor putChannelsLast(dsl::Builder &te, Convolution &conv) {
-  dsl::Tensor input{&te, conv.input.getTensor()};
+dsl::Tensor TiledConvolution::putChannelsLast() {
+  dsl::Tensor original{&te, conv.input.getTensor()};
   Sizes shape = getExtents(conv.batch);
   for (const SlidingAxis &axis : conv.axes)
-    shape.push_back(input.extent(axis.inputAxis));
-  shape.push_back(getExtent(conv.inChannel));
+    shape.push_back(original.extent(axis.inputAxis));
+  shape.push_back(inputs);
   return te.compute(shape, [&](const Indices &i) {
     SmallVector<Value> from = conv.batch;
     from.push_back(conv.inChannel);
-    IndexExprs at = getSubscripts(conv.input, from,
-                                  i.first(conv.batch.size()).then(i.last(1)));
+    IndexExprs at =
+        getSubscripts(conv.input, from, i.first(rank).then(i.last(1)));
     for (auto [axis, index] : llvm::zip(conv.axes, i.last(3)))
       at[axis.inputAxis] = index;
-    return input.loadInBounds(Indices(at.begin(), at.end()));
+    return original.loadInBounds(Indices(at.begin(), at.end()));
   });
 }
 
-/// `quick` if it is finite, and otherwise what `careful` makes.
-static Scalar unlessFinite(dsl::Builder &te, Scalar quick,
-                           function_ref<Scalar()> careful) {
-  OpBuilder &builder = te.getOpBuilder();
-  Location loc = quick.value.getLoc();
-  auto op = FallbackOp::create(builder, loc, quick.value.getType(),
-                               (abs(quick) < HUGE_VAL).value, quick.value);
-  OpBuilder::InsertionGuard guard(builder);
-  builder.createBlock(&op.getRegion());
-  YieldOp::create(builder, loc, careful().value);
-  return {&te, op, quick.dtype};
-}
-
-static void rewriteConvolution(Convolution &conv, int64_t tile,
-                               const TargetDescription &target) {
-  dsl::Builder te(conv.compute.getContext());
-  te.insertBefore(conv.compute);
-  Transforms transforms(te, tile, target.hasFma);
-  int64_t side = transforms.countPoints(),
-          lanes = getFullLanes(conv.compute, target);
-  Size inputs = getExtent(conv.inChannel), outputs = getExtent(conv.outChannel);
-  int64_t width = getRegisterTile(outputs, lanes, target).vectors * lanes;
-  dsl::Tensor weight = transformWeight(te, transforms, conv, width);
-  auto getWeight = [&](const IndexExpr &point, const IndexExpr &in,
-                       const IndexExpr &out) {
-    return weight[{point, out / width, in, out % width}];
-  };
-  dsl::Tensor input = putChannelsLast(te, conv);
-  size_t rank = conv.batch.size();
-  auto getPixel = [&](const Indices &i, const IndexExpr &row,
-                      const IndexExpr &column, const IndexExpr &channel) {
-    return input.loadOr(
-        i.first(rank).then(
-            {row + conv.axes[0].shift, column + conv.axes[1].shift, channel}),
-        0);
-  };
-
-  Sizes grid = getExtents(conv.batch), pixels = grid;
-  for (const SlidingAxis &axis : conv.axes) {
-    pixels.push_back(getExtent(axis.position));
-    grid.push_back(te.floorDiv(pixels.back() + (tile - 1), tile));
-  }
+/// The input as [batch..., tile's row, tile's column, point, channel].
+dsl::Tensor TiledConvolution::transformInput() {
   Sizes shape = grid;
   shape.append({side * side, inputs});
-  dsl::Tensor tiles = te.compute(shape, [&](const Indices &i) {
+  return te.compute(shape, [&](const Indices &i) {
     auto getElement = [&](int64_t row, int64_t column) {
-      return getPixel(i, i[rank] * tile + row, i[rank + 1] * tile + column,
-                      i.back());
+      return getPixel(i.first(rank).then(
+          {i[rank] * tile + row, i[rank + 1] * tile + column, i.back()}));
     };
     return transforms.pick(&Transforms::ofInput, side, getElement, i[rank + 2]);
   });
+}
 
-  shape = grid;
+/// The products as [point, batch..., tile's row, tile's column, channel].
+dsl::Tensor TiledConvolution::multiply(dsl::Tensor tiles) {
+  Sizes shape = grid;
   shape.insert(shape.begin(), side * side);
   shape.push_back(outputs);
-  dsl::Tensor products = te.compute(shape, [&](const Indices &i) {
+  return te.compute(shape, [&](const Indices &i) {
     return te.sum({inputs}, [&](const Indices &k) {
       return tiles[i.slice(1, rank + 2).then({i[0], k[0]})] *
              getWeight(i[0], k[0], i.back());
     });
   });
+}
 
-  pixels.push_back(outputs);
-  dsl::Tensor result = te.compute(pixels, [&](const Indices &i) {
-    const IndexExpr &y = i[rank], &x = i[rank + 1];
-    auto getProduct = [&](int64_t row, int64_t column) {
-      return products.loadInBounds(Indices{row * side + column}
-                                       .then(i.first(rank))
-                                       .then({y / tile, x / tile, i.back()}));
-    };
-    Scalar quick = transforms.pick(&Transforms::toResults, side, getProduct,
-                                   y % tile * tile + x % tile);
-    return unlessFinite(te, quick, [&] {
-      return te.sum({3, 3, inputs}, [&](const Indices &k) {
-        Scalar tap =
-            transforms.recoverTap(k[0], k[1], [&](const IndexExpr &point) {
-              return getWeight(point, k[2], i.back());
-            });
-        return getPixel(i, y + k[0], x + k[1], k[2]) * tap;
-      });
+/// The result at [batch..., row, column, channel], from its own window alone.
+Scalar TiledConvolution::sumPlainly(const Indices &i) {
+  const IndexExpr &out = i.back();
+  Scalar isWhole = filters->isWhole(out), isExtreme = filters->isExtreme(out);
+  auto isInside = [&](size_t axis, int64_t tap) {
+    Scalar at = te.position(i[rank + axis] + (tap + conv.axes[axis].shift));
+    return (at >= 0) & (at < te.size(input.extent(int64_t(rank + axis))));
+  };
+  Line rows, columns;
+  for (int64_t tap : llvm::seq(3)) {
+    rows.push_back(isInside(0, tap));
+    columns.push_back(isInside(1, tap));
+  }
+  return te.sum({inputs}, [&](const Indices &k) {
+    auto points = llvm::map_to_vector(llvm::seq(16), [&](int64_t number) {
+      return getWeight(number / 4 * side + number % 4, k[0], out);
     });
+    auto getPoint = [&](int64_t row, int64_t column) {
+      return points[row * 4 + column];
+    };
+    Scalar sum = te.constant(0, DType::Float32);
+    for (int64_t row : llvm::seq(3))
+      for (int64_t column : llvm::seq(3)) {
+        Scalar tap = transforms.recoverTap(row, column, getPoint);
+        tap = select(isWhole, roundEven(tap), tap);
+        tap = select(isExtreme, getPoint(row, column), tap);
+        // Eager leaves the padding out, so an infinite tap makes no NaN of it.
+        tap = select(rows[row] & columns[column], tap, 0);
+        Scalar pixel = getPixel(
+            i.first(rank).then({i[rank] + row, i[rank + 1] + column, k[0]}));
+        sum = transforms.multiplyAdd(pixel, tap, sum);
+      }
+    return sum;
   });
+}
+
+/// The same result from its tile, or one that is not finite if that will not
+/// do.
+Scalar TiledConvolution::transformBack(dsl::Tensor products,
+                                       dsl::Tensor ratings, const Indices &i) {
+  const IndexExpr &y = i[rank], &x = i[rank + 1], &out = i.back();
+  IndexExpr place = y % tile * tile + x % tile;
+  auto getProduct = [&](const IndexExpr &row, int64_t column) {
+    return products.loadInBounds(Indices{row * side + column}
+                                     .then(i.first(rank))
+                                     .then({y / tile, x / tile, out}));
+  };
+  Scalar quick =
+      transforms.pick(&Transforms::toResults, side, getProduct, place);
+  Scalar rating =
+      ratings.loadInBounds(i.first(rank).then({y / tile, place, x / tile}));
+  // Adding 0 spares a blank window the sign of the tile's rounding error.
+  quick = transforms.multiplyAdd(quick, rating, te.constant(0, quick.dtype));
+
+  return te.fallback(filters->isOrdinary(out), quick, [&] {
+    Scalar size = te.sum({side}, [&](const Indices &row) {
+      Scalar sum = abs(getProduct(row[0], 0));
+      for (int64_t column : llvm::seq<int64_t>(1, side))
+        sum = sum + abs(getProduct(row[0], column));
+      return sum;
+    });
+    Scalar vetted =
+        vetResult(quick, size * rating, filters->isWhole(out), inputs);
+    return select(filters->isExtreme(out), HUGE_VAL, vetted);
+  });
+}
+
+Value TiledConvolution::build() {
+  auto readTap = std::bind_front(&TiledConvolution::getTap, this);
+  auto readPixel = std::bind_front(&TiledConvolution::getPixel, this);
+  filters.emplace(te, outputs, inputs, readTap);
+  weight = transformWeight();
+  input = putChannelsLast();
+  dsl::Tensor tiles = transformInput();
+  dsl::Tensor ratings =
+      rateWindows(te, grid, tile, outputs, inputs, readTap, readPixel);
+  dsl::Tensor products = multiply(tiles);
 
   SmallVector<Value> order = conv.batch;
   order.append({conv.axes[0].position, conv.axes[1].position, conv.outChannel});
+  dsl::Tensor result = te.compute(getExtents(order), [&](const Indices &i) {
+    Scalar quick = transformBack(products, ratings, i);
+    return te.fallback(isFinite(quick), quick, [&] { return sumPlainly(i); });
+  });
   dsl::Tensor view =
       te.compute(getExtents(conv.compute), [&](const Indices &i) {
         Indices at;
@@ -467,7 +557,7 @@ static void rewriteConvolution(Convolution &conv, int64_t tile,
           at.push_back(i[cast<BlockArgument>(index).getArgNumber()]);
         return result.loadInBounds(at);
       });
-  conv.compute.getResult(0).replaceAllUsesWith(view.value);
+  return view.value;
 }
 
 //===----------------------------------------------------------------------===//
@@ -498,42 +588,7 @@ struct UseWinogradPass : te::impl::UseWinogradBase<UseWinogradPass> {
 };
 } // namespace
 
-/// Whether the result of `use`'s op may jump at the least change of the value.
-static bool mayJump(OpOperand &use) {
-  Operation *op = use.getOwner();
-  // A comparison that picks a piece of a function, as in a leaky ReLU, is used
-  // at once, and a test for NaN does not mind rounding.
-  if (auto comparison = dyn_cast<arith::CmpFOp>(op))
-    return comparison.getLhs() != comparison.getRhs() &&
-           !llvm::all_of(op->getUsers(), llvm::IsaPred<arith::SelectOp>);
-  return (isa<arith::DivFOp>(op) && use.getOperandNumber() == 1) ||
-         isa<arith::FPToSIOp, arith::FPToUIOp, arith::RemFOp, math::CeilOp,
-             math::FloorOp, math::RoundEvenOp, math::RoundOp, math::TruncOp,
-             ExternalOp>(op);
-}
-
-/// The values that reach such a use through plain arithmetic. A convolution
-/// that counts the pixels under a mask is one, and must keep its zeros exact.
-static DenseSet<Value> findValuesToKeepExact(ModuleOp module) {
-  DenseSet<Value> exact;
-  module.walk<WalkOrder::PostOrder, ReverseIterator>([&](Operation *op) {
-    auto isExact = [&](Value value) { return exact.contains(value); };
-    bool passesOn = llvm::any_of(op->getResults(), isExact) &&
-                    (isa<LoadOp>(op) ||
-                     isa_and_present<arith::ArithDialect>(op->getDialect()));
-    for (OpOperand &use : op->getOpOperands()) {
-      auto compute = dyn_cast<ComputeOp>(op->getParentOp());
-      if (passesOn || mayJump(use) ||
-          (compute && isa<YieldOp>(op) &&
-           isExact(compute.getResult(use.getOperandNumber()))))
-        exact.insert(use.get());
-    }
-  });
-  return exact;
-}
-
-static FailureOr<Candidate> findCandidate(ArrayRef<BlockArgument> arguments,
-                                          const DenseSet<Value> &exact) {
+static FailureOr<Candidate> findCandidate(ArrayRef<BlockArgument> arguments) {
   Candidate candidate;
   for (BlockArgument weight : arguments) {
     FailureOr<TargetDescription> target =
@@ -547,11 +602,10 @@ static FailureOr<Candidate> findCandidate(ArrayRef<BlockArgument> arguments,
       auto load = dyn_cast<LoadOp>(user);
       std::optional<Convolution> conv =
           load ? Convolution::match(load) : std::nullopt;
-      if (!conv || exact.contains(conv->compute.getResult(0)))
+      if (!conv)
         return Candidate();
-      int64_t lanes = getFullLanes(conv->compute, *target);
       Size outputs = getExtent(conv->outChannel);
-      int64_t width = getRegisterTile(outputs, lanes, *target).vectors * lanes;
+      int64_t width = getTileWidth(*conv, *target);
       candidate.bytes = 9.0 * sizeof(float) *
                         getExtent(conv->inChannel).getStatic() *
                         llvm::alignTo(outputs.getStatic(), width);
@@ -597,11 +651,10 @@ void UseWinogradPass::runOnOperation() {
   constexpr double kMostGrowth = 0.9;
   double spare = 0;
   std::vector<Candidate> candidates;
-  DenseSet<Value> exact = findValuesToKeepExact(getOperation());
   for (const auto &[key, arguments] : *weights) {
     int64_t bytes = getBytes(key.second);
     spare += kMostGrowth * bytes;
-    FailureOr<Candidate> candidate = findCandidate(arguments, exact);
+    FailureOr<Candidate> candidate = findCandidate(arguments);
     if (failed(candidate))
       return signalPassFailure();
     if (candidate->uses.empty())
@@ -615,7 +668,8 @@ void UseWinogradPass::runOnOperation() {
     if (candidate.tile == 1)
       continue;
     for (auto &[conv, target] : candidate.uses) {
-      rewriteConvolution(conv, candidate.tile, target);
+      conv.compute.getResult(0).replaceAllUsesWith(
+          TiledConvolution(conv, candidate.tile, target).build());
       conv.compute.erase();
     }
   }

@@ -119,8 +119,8 @@ def OrderUpdates : Pass<"te-order-updates", "mlir::func::FuncOp"> {
 def WidenSums : Pass<"te-widen-sums", "mlir::func::FuncOp"> {
   let summary = "Accumulate long float32 sums in float64";
   let description = [{
-    The rounding error of a running sum grows with its length, which eager
-    avoids by summing pairwise. This pass widens a sum of more than 4,096 terms,
+    The rounding error of a running sum grows with its length, and not every
+    kernel can sum in a cascade. This pass widens a sum of more than 4,096 terms,
     or of more than 65,536 products, whose errors mostly cancel. A size that
     varies counts at its largest, but at most as 4,096 if the result has it too:
     such work, as in attention, grows with its square and so stays moderate.
@@ -170,11 +170,12 @@ def UseWinograd : Pass<"te-use-winograd", "mlir::ModuleOp"> {
     The transformed weight is 1.8 or 4 times as large, and is marked `te.stored`.
     So each weight gets the tile that saves most time for its bytes, or none,
     while the module's weights stay within twice their size. A weight that has any
-    other use is left alone, and so is a convolution for a GPU, or one whose
-    result reaches a comparison, a divisor or a rounding by plain arithmetic.
+    other use is left alone, and so is a convolution for a GPU.
 
-    A tile would spread a NaN or an infinity to its other results. A
-    `te.fallback` works out each result that is not finite by the plain sum.
+    A tile would spread a NaN, an infinity, or the rounding error of a huge input
+    to its other results. So two more computes compare each window of the input
+    with its tile, and a `te.fallback` takes the plain sum for each result that
+    is not finite or whose window is far smaller.
   }];
   let dependentDialects = ["mlir::arith::ArithDialect",
                            "mlir::math::MathDialect"];
