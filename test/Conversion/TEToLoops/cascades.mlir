@@ -5,9 +5,9 @@
 // CHECK:       %[[ZERO:.+]] = arith.constant 0.0{{.*}} : f32
 // CHECK:       scf.for
 // CHECK:         scf.for {{.*}} iter_args(%{{.+}} = %[[ZERO]])
-// CHECK:           %[[RUN:.+]] = scf.for {{.*}} iter_args(%{{.+}} = %[[ZERO]])
+// CHECK:           %[[PART:.+]] = scf.for {{.*}} iter_args(%{{.+}} = %[[ZERO]])
 // CHECK:             memref.load
-// CHECK:           arith.addf %{{.+}}, %[[RUN]]
+// CHECK:           arith.addf %{{.+}}, %[[PART]]
 func.func @long_sum(%x: tensor<2000xf32>) -> tensor<f32> {
   %y = te.compute () : tensor<f32> {
     %sum = te.reduce add (%k < 2000) : f32 {

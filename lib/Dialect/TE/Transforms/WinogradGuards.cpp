@@ -60,7 +60,7 @@ Scalar te::vetResult(Scalar result, Scalar size, Scalar isWhole,
                      int64_t inputs) {
   // Such a filter may pass over what is largest in its window, so a result's
   // own magnitude is all that vouches for it.
-  constexpr double kLeastShare = 0x1p-13;
+  constexpr double kLeastShare = 0x1p-12;
   // A count that comes out a little short would be truncated to one less. The
   // errors of a sum of equal terms add up.
   double mostError = 0x1p-26 * double(inputs + 64);
