@@ -1,11 +1,14 @@
 find_package(nlohmann_json 3.11 REQUIRED)
 find_package(Threads REQUIRED)
 find_path(DLPACK_INCLUDE_DIR dlpack/dlpack.h REQUIRED)
+find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
 add_library(IngleRuntimeCore STATIC
   Budget.cpp
+  BusErrors.cpp
   Call.cpp
   Checkpoint.cpp
+  Checksums.cpp
   Cuda/Context.cpp
   Cuda/DeviceSlots.cpp
   Cuda/Driver.cpp
@@ -23,6 +26,7 @@ add_library(IngleRuntimeCore STATIC
   Digest.cpp
   ElfFile.cpp
   File.cpp
+  FileKind.cpp
   Floats.cpp
   Inputs.cpp
   Instance.cpp
@@ -30,9 +34,11 @@ add_library(IngleRuntimeCore STATIC
   Library.cpp
   Limits.cpp
   MappedStore.cpp
+  ModelFiles.cpp
   ModelFolder.cpp
   OriginalReader.cpp
   Packing.cpp
+  PendingFile.cpp
   Prefixes.cpp
   Prepare.cpp
   Profile.cpp
@@ -49,6 +55,7 @@ add_library(IngleRuntimeCore STATIC
   ThreadPool.cpp)
 target_include_directories(IngleRuntimeCore SYSTEM PUBLIC
   $<BUILD_INTERFACE:${DLPACK_INCLUDE_DIR}>)
+target_include_directories(IngleRuntimeCore SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 target_link_libraries(IngleRuntimeCore PRIVATE
   $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> Threads::Threads ${CMAKE_DL_LIBS})
 # Models are timed in every kind of build.
@@ -66,6 +73,7 @@ add_library(IngleRuntime SHARED $<TARGET_OBJECTS:IngleRuntimeAPI>)
 target_link_libraries(IngleRuntime PRIVATE IngleRuntimeCore)
 target_include_directories(IngleRuntime SYSTEM PUBLIC $<BUILD_INTERFACE:${DLPACK_INCLUDE_DIR}>)
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/Exports.map)
-target_link_options(IngleRuntime PRIVATE LINKER:--version-script=${exports})
+# The process keeps pointers to its handlers, which dlclose must not unmap.
+target_link_options(IngleRuntime PRIVATE LINKER:--version-script=${exports} LINKER:-z,nodelete)
 set_target_properties(IngleRuntime PROPERTIES
   OUTPUT_NAME ingle-runtime SOVERSION 1 LINK_DEPENDS ${exports})

@@ -1,14 +1,13 @@
-//===- File.cpp - Mapped files, and files written whole -------------------===//
+//===- File.cpp - Descriptors and mapped files ----------------------------===//
 
 #include "ingle/Runtime/File.h"
 
+#include "BusErrors.h"
+#include "Checksums.h"
 #include "ingle/Runtime/Error.h"
 
 #include <cerrno>
-#include <cstdio>
-#include <cstdlib>
 #include <fcntl.h>
-#include <random>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <system_error>
@@ -25,6 +24,17 @@ void ingle::runtime::checkPath(const std::string &path) {
     throw Error("a path cannot hold a null byte");
 }
 
+[[noreturn]] static void throwChanged(const std::string &path) {
+  throw Error(path + ": changed while in use; load it again, and replace "
+                     "such a file by renaming another onto it");
+}
+
+bool Descriptor::isAt(const std::string &path) const {
+  struct stat own, named;
+  return fstat(number, &own) == 0 && stat(path.c_str(), &named) == 0 &&
+         own.st_dev == named.st_dev && own.st_ino == named.st_ino;
+}
+
 std::string Descriptor::getAlias() const {
   return "/proc/self/fd/" + std::to_string(number);
 }
@@ -33,6 +43,21 @@ void Descriptor::reset(int other) {
   if (number >= 0)
     close(number);
   number = other;
+}
+
+void Descriptor::read(const std::string &path, uint64_t offset,
+                      std::span<std::byte> to) const {
+  while (!to.empty()) {
+    ssize_t count = pread(number, to.data(), to.size(), offset);
+    if (count < 0 && errno == EINTR)
+      continue;
+    if (count < 0)
+      throwSystemError(path + ": cannot read");
+    if (count == 0)
+      throwChanged(path);
+    offset += count;
+    to = to.subspan(count);
+  }
 }
 
 void Descriptor::write(const std::string &path, uint64_t offset,
@@ -50,7 +75,10 @@ void Descriptor::write(const std::string &path, uint64_t offset,
 
 static size_t getPlaceInPage(uint64_t offset) { return offset % getpagesize(); }
 
-void Mapping::Unmap::operator()(std::byte *start) const { munmap(start, size); }
+void Mapping::Unmap::operator()(std::byte *start) const {
+  unguardPages(start);
+  munmap(start, size);
+}
 
 size_t Mapping::getResidentSize(uint64_t offset, size_t size) {
   size_t reach = getPlaceInPage(offset) + std::max<size_t>(size, 1);
@@ -58,14 +86,15 @@ size_t Mapping::getResidentSize(uint64_t offset, size_t size) {
 }
 
 Mapping::Mapping(const std::string &path, int descriptor, uint64_t offset,
-                 size_t size) {
+                 size_t size, int access, std::atomic<bool> &hasFaulted) {
   size_t length = getResidentSize(offset, size);
-  void *start = mmap(nullptr, length, PROT_READ, MAP_PRIVATE, descriptor,
+  void *start = mmap(nullptr, length, access, MAP_PRIVATE, descriptor,
                      offset - getPlaceInPage(offset));
   if (start == MAP_FAILED)
     throwSystemError(path + ": cannot map");
   pages = {static_cast<std::byte *>(start), {length}};
   part = {pages.get() + getPlaceInPage(offset), size};
+  guardPages({pages.get(), length}, access, hasFaulted);
 }
 
 Mapping::Mapping(size_t size) {
@@ -95,87 +124,91 @@ void Mapping::evict(std::span<const std::byte> part) {
   advise(part, MADV_DONTNEED);
 }
 
+static constexpr uint64_t kCanaryMark = 0x9e3779b97f4a7c15;
+
+static volatile uint64_t &getMark(const Mapping &canary) {
+  return *reinterpret_cast<volatile uint64_t *>(canary.bytes().data());
+}
+
+static uint64_t toNanoseconds(const timespec &time) {
+  return uint64_t(time.tv_sec) * 1'000'000'000 + time.tv_nsec;
+}
+
 MappedFile::MappedFile(std::string path) : name(std::move(path)) {
   checkPath(name);
   // Without O_NONBLOCK, opening a named pipe waits for a writer.
-  descriptor.reset(open(name.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  opened.reset(open(name.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
   struct stat status;
-  if (descriptor.get() < 0 || fstat(descriptor.get(), &status) != 0)
+  if (opened.get() < 0 || fstat(opened.get(), &status) != 0)
     throwSystemError(name + ": cannot open");
   if (!S_ISREG(status.st_mode))
     throw Error(name + ": not a regular file");
-  modified = status.st_mtim;
-  mapping = Mapping(name, descriptor.get(), 0, status.st_size);
+  modifiedAt = toNanoseconds(status.st_mtim);
+  changedAt = toNanoseconds(status.st_ctim);
+  mapping = Mapping(name, opened.get(), 0, status.st_size, PROT_READ, faulted);
+  if (bytes().empty())
+    return;
+  installBusErrorHandler();
+  BusErrorScope scope;
+  canary = Mapping(name, opened.get(), 0, sizeof(kCanaryMark),
+                   PROT_READ | PROT_WRITE, faulted);
+  getMark(canary) = kCanaryMark;
+}
+
+MappedFile::~MappedFile() = default;
+
+Mapping MappedFile::map(std::span<const std::byte> part) const {
+  return {name, opened.get(), getOffset(part), part.size(), PROT_READ, faulted};
 }
 
 void MappedFile::read(std::span<const std::byte> part, std::byte *to) const {
-  while (!part.empty()) {
-    ssize_t count = pread(descriptor.get(), to, part.size(), getOffset(part));
-    if (count < 0 && errno == EINTR)
-      continue;
-    if (count < 0)
-      throwSystemError(name + ": cannot read");
-    if (count == 0)
-      throw Error(name + ": cannot read: the file was cut short while in use");
-    to += count;
-    part = part.subspan(count);
+  opened.read(name, getOffset(part), {to, part.size()});
+  checkUnchanged();
+  if (sums)
+    sums->checkCopy(part, to);
+}
+
+std::string MappedFile::readText(std::span<const std::byte> part) const {
+  std::string text(part.size(), 0);
+  read(part, reinterpret_cast<std::byte *>(text.data()));
+  return text;
+}
+
+void MappedFile::whileMapped(const std::function<void()> &body) const {
+  installBusErrorHandler();
+  BusErrorScope scope;
+  checkUnchanged();
+  try {
+    body();
+  } catch (const Error &) {
+    checkUnchanged();
+    throw;
   }
+  checkUnchanged();
+}
+
+bool MappedFile::wasTruncated() const {
+  return !bytes().empty() && getMark(canary) != kCanaryMark;
 }
 
 void MappedFile::checkUnchanged() const {
   struct stat status;
-  if (fstat(descriptor.get(), &status) != 0)
+  if (fstat(opened.get(), &status) != 0)
     throwSystemError(name + ": cannot read");
   if (size_t(status.st_size) != bytes().size() ||
-      status.st_mtim.tv_sec != modified.tv_sec ||
-      status.st_mtim.tv_nsec != modified.tv_nsec)
-    throw Error(name + ": changed while in use; load it again, and replace "
-                       "such a file by renaming another onto it");
+      toNanoseconds(status.st_mtim) != modifiedAt || wasTruncated())
+    throwChanged(name);
+  if (faulted)
+    throw Error(name + ": cannot read: the disk failed, or the file was cut "
+                       "short while in use; load it again");
+  // A rename or a chmod does this, but so does a write that restores the mtime.
+  if (uint64_t now = toNanoseconds(status.st_ctim); now != changedAt) {
+    if (sums)
+      sums->forget();
+    changedAt = now;
+  }
 }
 
-PendingFile::PendingFile(std::string finalPath) : path(std::move(finalPath)) {
-  checkPath(path);
-  // Not mkstemp, whose file ignores the umask.
-  temporaryPath = path + ".tmp" + std::to_string(std::random_device()());
-  descriptor.reset(open(temporaryPath.c_str(),
-                        O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
-  if (descriptor.get() < 0)
-    throwSystemError(path + ": cannot write");
-}
-
-PendingFile::PendingFile() {
-  const char *chosen = std::getenv("TMPDIR");
-  std::string folder = chosen && *chosen ? chosen : "/tmp";
-  path = "a temporary file in " + folder + " (TMPDIR chooses the folder)";
-  std::string pattern = folder + "/ingle-XXXXXX";
-  descriptor.reset(mkostemp(pattern.data(), O_CLOEXEC));
-  if (descriptor.get() < 0)
-    throwSystemError(path + ": cannot write");
-  unlink(pattern.c_str());
-}
-
-PendingFile::~PendingFile() {
-  if (!temporaryPath.empty())
-    unlink(temporaryPath.c_str());
-}
-
-void PendingFile::write(uint64_t offset,
-                        std::span<const std::byte> bytes) const {
-  descriptor.write(path, offset, bytes);
-}
-
-void PendingFile::flush() const {
-  struct stat status;
-  if (stat(path.c_str(), &status) != 0)
-    return;
-  if (!S_ISREG(status.st_mode))
-    throw Error(path + ": cannot write: not a regular file");
-  if (fsync(descriptor.get()) != 0)
-    throwSystemError(path + ": cannot write");
-}
-
-void PendingFile::commit() {
-  if (rename(temporaryPath.c_str(), path.c_str()) != 0)
-    throwSystemError(path + ": cannot write");
-  temporaryPath.clear();
+void MappedFile::setChecksums(std::unique_ptr<Checksums> checksums) {
+  sums = std::move(checksums);
 }

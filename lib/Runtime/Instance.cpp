@@ -62,25 +62,18 @@ Instance::Resources &Instance::getResources() {
 
 namespace {
 
-class MappedSource : public WeightSource {
-public:
-  explicit MappedSource(std::span<const std::span<const std::byte>> weights)
-      : weights(weights) {}
-  const void *get(size_t index) override { return weights[index].data(); }
-
-private:
-  std::span<const std::span<const std::byte>> weights;
-};
-
 class AllocatingSink : public ResultSink {
 public:
-  AllocatingSink(const Function &function, const OutputCallback &onOutput)
+  AllocatingSink(const Function &function, const OutputCallback &onOutput,
+                 const MappedFile &weights)
       : tensors(function.results.size()), function(function),
-        onOutput(onOutput) {}
+        onOutput(onOutput), weights(weights) {}
 
   void deliver(size_t index) override {
-    if (onOutput && !function.results[index].writesBack)
-      onOutput(function.getOutputIndex(index), tensors[index]);
+    if (!onOutput || function.results[index].writesBack)
+      return;
+    weights.checkUnchanged();
+    onOutput(function.getOutputIndex(index), tensors[index]);
   }
 
   void *reserve(size_t index, std::span<const int64_t> shape) override {
@@ -95,6 +88,7 @@ public:
 private:
   const Function &function;
   const OutputCallback &onOutput;
+  const MappedFile &weights;
 };
 
 } // namespace
@@ -168,7 +162,7 @@ public:
                            StepObserver *observer = nullptr) {
     const Program &program = *instance.code;
     beginCall(observer);
-    MappedSource mapped(program.getWeights(function));
+    CheckedSource mapped(program, function, context->pool);
     WeightSource *source = &mapped;
     if (instance.weightCapacity) {
       if (!own.streamer)
@@ -178,7 +172,7 @@ public:
       own.streamer->begin(function);
       source = &*own.streamer;
     }
-    AllocatingSink sink(function, onOutput);
+    AllocatingSink sink(function, onOutput, program.weightsFile());
     watchState([&] {
       runtime::call(function, own.buffers.data(), *context, *source, sink);
     });
@@ -282,7 +276,6 @@ private:
   }
 
   void beginCall(StepObserver *observer) {
-    instance.code->weightsFile().checkUnchanged();
     ThreadPool &pool =
         own.pool ? *own.pool : own.pool.emplace(instance.threadCount);
     own.slots.beginCall();
@@ -296,7 +289,7 @@ private:
   void watchState(Body &&body) {
     instance.isHalfWritten = true;
     try {
-      body();
+      instance.code->weightsFile().whileMapped(body);
     } catch (const Interrupted &) {
       if (!context->isDisplaced)
         undoWrites();
@@ -492,6 +485,7 @@ void Instance::copyState(Instance &other) {
 
 void Instance::saveState(const std::string &path) {
   std::span<const TensorInfo> tensors = code->description().state;
+  code->checkOutput(path);
   StateWriter writer(path, tensors);
   {
     Turn turn(*this);

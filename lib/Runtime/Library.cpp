@@ -2,12 +2,12 @@
 
 #include "Library.h"
 
-#include "ElfFile.h"
 #include "Targets.h"
 #include "ingle/Runtime/Error.h"
 
 #include <cstddef>
 #include <dlfcn.h>
+#include <filesystem>
 #include <link.h>
 #include <sys/mman.h>
 #include <tuple>
@@ -51,20 +51,33 @@ static void showToProfilers(void *handle, const Segment &code, int original,
     throwSystemError("cannot load");
 }
 
-Library::Image::Image(const std::string &originalPath,
-                      const std::optional<std::string> &wanted) {
-  MappedFile original(originalPath);
-  ElfFile file =
-      withContext(originalPath, [&] { return ElfFile(original.bytes()); });
-  digest = getDigest(original.bytes(), file.segments());
+/// A path of `file` under which no library is loaded. The loader would hand
+/// back such a library, even though the descriptor that named it was closed.
+static std::string findUnusedPath(const Descriptor &file) {
+  // A debugger opens this path too, and /proc/self would give it a descriptor
+  // of its own. In a PID namespace, /proc may not know the result of getpid.
+  std::error_code error;
+  std::string self = std::filesystem::read_symlink("/proc/self", error);
+  if (error)
+    throw Error("cannot load: /proc is not mounted");
+  for (std::string folder = "/proc/" + self + "/fd/./";; folder += "./") {
+    std::string path = folder + std::to_string(file.get());
+    void *other = dlopen(path.c_str(), RTLD_LAZY | RTLD_NOLOAD);
+    if (!other)
+      return path;
+    dlclose(other);
+  }
+}
+
+Library::Image::Image(const LibraryFile &original) : digest(original.digest) {
+  const std::string &originalPath = original.file.path();
   copy.reset(memfd_create("model.so", MFD_CLOEXEC));
   if (copy.get() < 0)
     throwSystemError(originalPath + ": cannot load");
-  copy.write(originalPath, 0, original.bytes());
-  // No other library has this path for as long as `copy` stays open.
-  path = copy.getAlias();
-  if (!file.isNative() || wanted.value_or(digest) != digest)
+  copy.write(originalPath, 0, std::as_bytes(std::span(original.content)));
+  if (!original.elf.isNative())
     return;
+  path = withContext(originalPath, [&] { return findUnusedPath(copy); });
   handle = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (!handle) {
     std::string cause = dlerror();
@@ -72,10 +85,11 @@ Library::Image::Image(const std::string &originalPath,
       cause.erase(0, path.size() + 2);
     throw Error(originalPath + ": cannot load: " + cause);
   }
-  for (const Segment &segment : file.segments())
+  for (const Segment &segment : original.elf.segments())
     if (segment.isCode)
       withContext(originalPath, [&] {
-        showToProfilers(handle, segment, original.number(), copy.get());
+        showToProfilers(handle, segment, original.file.descriptor().get(),
+                        copy.get());
       });
 }
 
@@ -83,7 +97,7 @@ Library::Image::~Image() {
   if (!handle)
     return;
   dlclose(handle);
-  // A library that does not unload keeps its path, which no other may get.
+  // A library that does not unload keeps its path, which a debugger may open.
   if (dlopen(path.c_str(), RTLD_NOW | RTLD_NOLOAD))
     copy.leak();
 }
@@ -93,8 +107,7 @@ Library::Image::~Image() {
               abi::kLibrarySymbol);
 }
 
-static Description describeUnloaded(const MappedFile &image) {
-  ElfFile file(image.bytes());
+static Description describeUnloaded(const ElfFile &file) {
   std::optional<uint64_t> address = file.findSymbol(abi::kLibrarySymbol);
   if (!address)
     throwNotIngles();
@@ -106,12 +119,20 @@ static Description describeUnloaded(const MappedFile &image) {
   return readDescription(library);
 }
 
-Library::Library(const std::string &path,
-                 const std::optional<std::string> &wanted)
-    : image(path, wanted) {
-  parsed = withContext(path, [&] {
+LibraryFile::LibraryFile(const std::string &path)
+    : file(path), content(file.readText(file.bytes())),
+      elf(withContext(
+          path, [&] { return ElfFile(std::as_bytes(std::span(content))); })),
+      digest(getDigest(std::as_bytes(std::span(content)), elf.segments())) {}
+
+Description LibraryFile::describe() const {
+  return withContext(file.path(), [&] { return describeUnloaded(elf); });
+}
+
+Library::Library(const LibraryFile &file) : image(file) {
+  parsed = withContext(file.file.path(), [&] {
     if (!image.handle)
-      return describeUnloaded(mapImage());
+      return describeUnloaded(file.elf);
     loaded = static_cast<const abi::Library *>(
         dlsym(image.handle, abi::kLibrarySymbol));
     if (!loaded)

@@ -3,10 +3,27 @@
 #ifndef INGLE_LIB_RUNTIME_LIBRARY_H
 #define INGLE_LIB_RUNTIME_LIBRARY_H
 
+#include "ElfFile.h"
 #include "ingle/Runtime/Description.h"
 #include "ingle/Runtime/File.h"
 
 namespace ingle::runtime {
+
+/// A library's file as it was at one moment. None of it has met the loader,
+/// which may die on a damaged one.
+struct LibraryFile {
+  /// Throws an Error that names the file, if it is no library or is cut short.
+  explicit LibraryFile(const std::string &path);
+
+  /// Works for any architecture.
+  Description describe() const;
+
+  MappedFile file;
+  std::string content;
+  ElfFile elf;
+  /// Tells libraries apart by their code and data. `strip` does not change it.
+  std::string digest;
+};
 
 /// Loads a private copy of a library. The loader knows libraries by path and by
 /// inode, so given the file itself it would hand back the old code after an
@@ -14,12 +31,8 @@ namespace ingle::runtime {
 class Library {
 public:
   /// Runs none of the library's functions, so any target will do. One for
-  /// another architecture is only read, and has no entry points. So is one that
-  /// lacks the `wanted` digest, since the loader may die on a damaged file.
-  explicit Library(const std::string &path,
-                   const std::optional<std::string> &wanted = std::nullopt);
-  /// Only reads it.
-  static Library read(const std::string &path) { return Library(path, ""); }
+  /// another architecture is only read, and has no entry points.
+  explicit Library(const LibraryFile &file);
   /// Stands for code that is part of this process.
   explicit Library(const abi::Linked &linked);
 
@@ -28,19 +41,19 @@ public:
   void checkRunnable() const;
   /// Only for a GPU's library that is runnable.
   std::span<const abi::Kernel> getKernels() const;
-  /// Tells libraries apart by their code and data. `strip` does not change it.
+  /// That of its file.
   const std::string &digest() const { return image.digest; }
   /// The file as it was when it was loaded. A linked library has none.
-  MappedFile mapImage() const { return MappedFile(image.path); }
+  MappedFile mapImage() const { return MappedFile(image.copy.getAlias()); }
 
 private:
   struct Image {
     Image() = default;
-    Image(const std::string &originalPath,
-          const std::optional<std::string> &wanted);
+    explicit Image(const LibraryFile &original);
     ~Image();
 
     Descriptor copy;
+    /// What the loader calls it.
     std::string path;
     std::string digest;
     void *handle = nullptr;

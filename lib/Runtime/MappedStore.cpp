@@ -1,12 +1,19 @@
-//===- MappedStore.cpp - Streamed weights on the host ---------------------===//
+//===- MappedStore.cpp - Weights on the host, streamed or not -------------===//
 
 #include "MappedStore.h"
 
+#include "Checksums.h"
 #include "ingle/Runtime/Error.h"
 
 #include <algorithm>
 
 using namespace ingle::runtime;
+
+/// Ends a call that would otherwise run on zeros, perhaps in an endless loop.
+static void stopIfFaulted(const MappedFile &file) {
+  if (file.hasFaulted())
+    file.checkUnchanged();
+}
 
 //===----------------------------------------------------------------------===//
 // ReadAhead
@@ -64,19 +71,20 @@ void ReadAhead::serve() {
 
 std::shared_ptr<WeightStore::Copy>
 MappedStore::fetch(std::span<const std::byte> part, bool isAhead) {
-  auto weight = std::make_shared<MappedWeight>(
-      Mapping(file.path(), file.number(), file.getOffset(part), part.size()));
+  auto weight = std::make_shared<MappedWeight>(file, part);
   if (isAhead)
     readAhead.add(weight);
   return weight;
 }
 
 const void *MappedStore::await(Copy &copy, const std::string &name) {
-  // An I/O error is a message here, but would be a signal in a kernel.
+  stopIfFaulted(file);
   auto &weight = static_cast<MappedWeight &>(copy);
   if (!weight.isResident && !Mapping::populate(weight.mapping.bytes()))
     throw Error(file.path() + ": cannot read weight '" + name + "'");
   weight.isResident = true;
+  if (const Checksums *sums = file.checksums())
+    sums->checkTensor(weight.part, weight.mapping.bytes().data());
   return weight.mapping.bytes().data();
 }
 
@@ -84,4 +92,25 @@ void MappedStore::drop(const std::shared_ptr<Copy> &copy) {
   // The other thread may hold on to the mapping for one more step.
   if (copy.use_count() > 1)
     Mapping::evict(static_cast<MappedWeight &>(*copy).mapping.bytes());
+}
+
+//===----------------------------------------------------------------------===//
+// CheckedSource
+//===----------------------------------------------------------------------===//
+
+const void *CheckedSource::get(size_t index) {
+  stopIfFaulted(file);
+  if (const Checksums *sums = file.checksums())
+    sums->checkTensor(parts[index], parts[index].data(), &pool);
+  return parts[index].data();
+}
+
+const void *CheckedSource::getRows(size_t index,
+                                   std::span<const int64_t> rows) {
+  const Shape &shape = infos[index].shape;
+  if (shape.empty() || !file.checksums())
+    return get(index);
+  stopIfFaulted(file);
+  file.checksums()->checkRows(parts[index], shape[0], rows, pool);
+  return parts[index].data();
 }

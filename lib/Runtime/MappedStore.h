@@ -1,8 +1,8 @@
-//===- MappedStore.h - Streamed weights on the host -------------*- C++ -*-===//
+//===- MappedStore.h - Weights on the host, streamed or not -----*- C++ -*-===//
 //
-// Each weight gets a mapping of its own, which costs no copy. One mapping of
-// the whole file would not do: a fault there brings in megabytes of the weights
-// around it.
+// A streamed weight gets a mapping of its own, which costs no copy. One mapping
+// of the whole file would not do: a fault there brings in megabytes of the
+// weights around it.
 //
 //===----------------------------------------------------------------------===//
 
@@ -14,8 +14,10 @@
 namespace ingle::runtime {
 
 struct MappedWeight : WeightStore::Copy {
-  explicit MappedWeight(Mapping mapping) : mapping(std::move(mapping)) {}
+  MappedWeight(const MappedFile &file, std::span<const std::byte> part)
+      : part(part), mapping(file.map(part)) {}
 
+  std::span<const std::byte> part;
   Mapping mapping;
   std::atomic<bool> isResident = false;
 };
@@ -52,6 +54,25 @@ private:
   const MappedFile &file;
   Slots &slots;
   ReadAhead readAhead;
+};
+
+/// Lends a function's weights from the mapping of the whole file, as when there
+/// is no budget. The pool checks those blocks that have not been read before.
+class CheckedSource : public WeightSource {
+public:
+  CheckedSource(const Program &program, const Function &function,
+                ThreadPool &pool)
+      : file(program.weightsFile()), infos(function.weights),
+        parts(program.getWeights(function)), pool(pool) {}
+
+  const void *get(size_t index) override;
+  const void *getRows(size_t index, std::span<const int64_t> rows) override;
+
+private:
+  const MappedFile &file;
+  std::span<const TensorInfo> infos;
+  std::span<const std::span<const std::byte>> parts;
+  ThreadPool &pool;
 };
 
 } // namespace ingle::runtime

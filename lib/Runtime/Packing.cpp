@@ -39,6 +39,8 @@ public:
     });
   }
 
+  void finish() { writer.finish(); }
+
 private:
   static std::vector<TensorInfo> addEnd(std::span<const TensorInfo> tensors) {
     std::vector<TensorInfo> all(tensors.begin(), tensors.end());
@@ -219,6 +221,7 @@ void runtime::packWeights(const PackingJob &job, const PendingFile &file) {
       output.copy(index++, reader.read(*info));
   });
   reader.checkUnchanged();
+  output.finish();
 }
 
 void runtime::keepOwnData(const Library &library, const Originals &originals,
@@ -234,4 +237,5 @@ void runtime::keepOwnData(const Library &library, const Originals &originals,
   Output output(file, tensors, metadata, none);
   for (size_t index = 0; index < tensors.size(); ++index)
     output.copy(index, {tensors[index], originals.own[index]});
+  output.finish();
 }

@@ -2,7 +2,7 @@
 
 #include "ingle/Runtime/Prepare.h"
 
-#include "PackedWeights.h"
+#include "Failure.h"
 #include "Packing.h"
 #include "ingle/Runtime/Error.h"
 
@@ -14,44 +14,27 @@ using namespace ingle;
 using namespace ingle::runtime;
 
 static void prepareOrThrow(const PrepareRequest &request) {
-  Library library(request.libraryPath);
+  Library library{LibraryFile(request.libraryPath)};
   PendingFile file(request.outputPath);
   if (request.isDeferred) {
     keepOwnData(library, request.originals, file);
   } else {
     std::optional<Library> other;
     const Library &packer =
-        request.preparePath ? other.emplace(*request.preparePath) : library;
+        request.preparePath ? other.emplace(LibraryFile(*request.preparePath))
+                            : library;
     if (library.description().prepare)
       withContext(request.libraryPath, [&] { packer.checkRunnable(); });
     packWeights({library, packer, request.originals, /*earlier=*/nullptr,
                  request.progress},
                 file);
   }
-  file.flush();
   file.commit();
 }
 
 std::optional<std::string>
 runtime::prepareWeights(const PrepareRequest &request) noexcept {
-  try {
-    prepareOrThrow(request);
-    return std::nullopt;
-  } catch (const std::exception &error) {
-    return error.what();
-  }
-}
-
-std::optional<std::string>
-runtime::refuseToReplaceCheckpoint(const std::string &path) noexcept {
-  try {
-    if (SafetensorsFile(path).metadata.contains(kFormatKey))
-      return std::nullopt;
-    return path + ": is a checkpoint, which the packed weights would " +
-           "replace; choose another folder";
-  } catch (const std::exception &) {
-    return std::nullopt;
-  }
+  return catchFailure([&] { prepareOrThrow(request); });
 }
 
 Progress runtime::printProgress() {

@@ -191,6 +191,7 @@ Profile runtime::profile(Instance &instance, size_t method,
   Profile result{};
   result.method = function.name;
   result.target = description.target;
+  result.checkpoint = instance.program().getCheckpoint();
   result.threads = instance.threads();
   timeSteps(Rehearsal(instance, method, inputs, stream), function.steps,
             result);

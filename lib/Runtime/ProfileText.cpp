@@ -1,6 +1,8 @@
 //===- ProfileText.cpp - A profile as a table and as a trace --------------===//
 
+#include "Failure.h"
 #include "Json.h"
+#include "ingle/Runtime/FileKind.h"
 #include "ingle/Runtime/Profile.h"
 
 #include <cstdio>
@@ -140,6 +142,7 @@ std::string Profile::formatTrace() const {
 
 void Profile::writeTrace(const std::string &path) const {
   checkPath(path);
+  throwIfFailed(findOutputFault(path, {}, checkpoint));
   std::ofstream file(path);
   if (file) {
     file << formatTrace() << '\n';

@@ -3,19 +3,24 @@
 #include "ingle/Runtime/Program.h"
 
 #include "Cuda/GpuProgram.h"
-#include "Library.h"
+#include "Failure.h"
+#include "ModelFiles.h"
 #include "PackedWeights.h"
 #include "Packing.h"
 #include "ingle/Runtime/Error.h"
+#include "ingle/Runtime/FileKind.h"
+#include "ingle/Runtime/Interrupt.h"
 #include "ingle/Runtime/ModelFolder.h"
-#include "ingle/Runtime/Prepare.h"
 
 #include <algorithm>
+#include <fcntl.h>
 #include <filesystem>
 
 using namespace ingle;
 using namespace ingle::runtime;
 namespace fs = std::filesystem;
+
+static constexpr const char *kRecopyAdvice = "copy or compile the model again";
 
 static void checkPair(const Library &library, const Metadata &metadata) {
   auto format = metadata.find(kFormatKey);
@@ -27,13 +32,24 @@ static void checkPair(const Library &library, const Metadata &metadata) {
                 ", but this runtime reads version " + kFormatVersion +
                 "; upgrade Ingle or compile the model again");
   auto fingerprint = metadata.find(kFingerprintKey);
-  // Two models may share a `prepare`.
-  auto digest = metadata.find(kLibraryKey);
   if (fingerprint == metadata.end() ||
-      fingerprint->second != library.description().fingerprint ||
-      (digest != metadata.end() && digest->second != library.digest()))
+      fingerprint->second != library.description().fingerprint)
     throw Error("was packed for another library; keep the files of a model "
                 "together");
+}
+
+/// Two models may share a `prepare`, and so a fingerprint. `file` is null for a
+/// linked model.
+static void checkDigest(const SafetensorsFile *weights,
+                        const std::string &digest, const LibraryFile *file) {
+  if (findWantedDigest(weights).value_or(digest) == digest)
+    return;
+  // This says more, if the library is not Ingle's or is of another version.
+  if (file)
+    file->describe();
+  throw Error(weights->file.path() + ": was packed for another library" +
+              (file ? ", or else " + file->file.path() + " is damaged" : "") +
+              "; keep the files of a model together");
 }
 
 static void checkTensors(std::span<const TensorInfo> wanted,
@@ -58,28 +74,19 @@ findWeights(const Function &function, const StoredTensors &tensors) {
 
 static void checkEnd(const SafetensorsFile &weights) {
   auto end = weights.tensors.find(kEndName);
-  if (end == weights.tensors.end())
-    return;
-  std::string found(kEndMark.size(), 0);
-  if (end->second.bytes.size() == found.size())
-    weights.file.read(end->second.bytes,
-                      reinterpret_cast<std::byte *>(found.data()));
-  if (found != kEndMark)
-    throw Error("its end is damaged, as when a copy stops early; copy or "
-                "compile the model again");
+  if (end != weights.tensors.end() &&
+      (end->second.bytes.size() != kEndMark.size() ||
+       weights.file.readText(end->second.bytes) != kEndMark))
+    throw Error(weights.file.path() +
+                ": its end is damaged, as when a copy stops early; " +
+                kRecopyAdvice);
 }
 
-/// Null for a checkpoint of that name, if other weights are to be packed.
-static std::unique_ptr<SafetensorsFile>
-openWeights(const Library &library, const std::string &path, bool hasSource) {
-  auto weights = std::make_unique<SafetensorsFile>(path);
-  if (hasSource && !weights->metadata.contains(kFormatKey))
-    return nullptr;
-  withContext(path, [&] {
-    checkPair(library, weights->metadata);
-    checkEnd(*weights);
-  });
-  return weights;
+static void checkWeights(const Library &library, SafetensorsFile &weights) {
+  withContext(weights.file.path(),
+              [&] { checkPair(library, weights.metadata); });
+  checkEnd(weights);
+  weights.useChecksums(kRecopyAdvice);
 }
 
 static bool isRunnable(const Library &library) {
@@ -94,18 +101,20 @@ static bool isRunnable(const Library &library) {
 static std::unique_ptr<SafetensorsFile> packAnew(const PackingJob &job) {
   PendingFile packed;
   packWeights(job, packed);
-  return std::make_unique<SafetensorsFile>(packed.getAlias());
+  auto weights = std::make_unique<SafetensorsFile>(packed.getAlias());
+  weights->useChecksums("check the disk that TMPDIR is on");
+  return weights;
 }
 
 Program::Program(const std::string &folder, const Originals &originals,
                  const Progress &progress, bool mayBeForeign) {
-  std::string libraryPath = findLibrary(folder);
-  std::optional<std::string> wanted = findWantedDigest(folder);
-  library = std::make_unique<Library>(libraryPath, wanted);
-  if (wanted && *wanted != library->digest())
-    throw Error((fs::path(folder) / kWeightsFileName).string() +
-                ": was packed for another library, or else " + libraryPath +
-                " is damaged; keep the files of a model together");
+  ModelFiles files = openModel(folder);
+  const std::string &libraryPath = files.library->file.path();
+  if (files.weightsFault)
+    throw Error(*files.weightsFault);
+  weights = std::move(files.weights);
+  checkDigest(weights.get(), files.library->digest, files.library.get());
+  library = std::make_unique<Library>(*files.library);
   try {
     start();
   } catch (const Error &error) {
@@ -123,6 +132,8 @@ Program::Program(const abi::Linked &linked, const std::string &folder,
     library = std::make_unique<Library>(linked);
     start();
   });
+  weights = openWeights(folder);
+  checkDigest(weights.get(), library->digest(), /*file=*/nullptr);
   loadWeights(folder, originals, /*progress=*/nullptr);
 }
 
@@ -135,20 +146,25 @@ void Program::start() {
 void Program::loadWeights(const std::string &folder, const Originals &originals,
                           const Progress &progress) {
   std::string weightsPath = fs::path(folder) / kWeightsFileName;
-  std::error_code ignored;
-  bool exists = fs::exists(weightsPath, ignored);
-  if (exists)
-    weights = openWeights(*library, weightsPath, originals.hasSource());
+  // A checkpoint may have that name, if other weights are to be packed.
+  if (weights && originals.hasSource() &&
+      !weights->metadata.contains(kFormatKey))
+    weights.reset();
+  if (weights)
+    checkWeights(*library, *weights);
   if (originals.hasSource() || !originals.own.empty()) {
     std::optional<Library> packer;
     if (description().prepare && !isRunnable(*library))
-      packer.emplace(fs::path(folder) / kHostPrepareFileName).checkRunnable();
+      packer.emplace(LibraryFile(fs::path(folder) / kHostPrepareFileName))
+          .checkRunnable();
     weights = packAnew({*library, packer ? *packer : *library, originals,
                         weights.get(), progress});
-  } else if (!exists || weights->metadata.contains(kUnpackedKey)) {
+    if (!originals.checkpoint.empty())
+      checkpoint = fs::absolute(originals.checkpoint);
+  } else if (!weights || weights->metadata.contains(kUnpackedKey)) {
     throw Error(weightsPath +
-                (exists ? ": holds only the model's constants"
-                        : ": cannot open: No such file or directory") +
+                (weights ? ": holds only the model's constants"
+                         : ": cannot open: No such file or directory") +
                 "; a model that was compiled without its weights needs a "
                 "checkpoint, as weights= or --weights");
   }
@@ -220,18 +236,23 @@ Program::getFirstValue(size_t state) const {
   return found->second.bytes;
 }
 
-static void copy(const MappedFile &from, const PendingFile &to) {
+static void copy(const MappedFile &from, const PendingModel &model,
+                 const char *name) {
+  std::string shownPath = fs::path(model.folder()) / name;
+  Descriptor to(open((fs::path(model.scratch()) / name).c_str(),
+                     O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+  if (to.get() < 0)
+    throwSystemError(shownPath + ": cannot write");
   // In pieces, so that saving makes none of the weights resident.
   constexpr size_t kPiece = size_t(2) << 20;
   Memory buffer(kPiece);
-  from.checkUnchanged();
   std::span<const std::byte> bytes = from.bytes();
   for (size_t offset = 0; offset < bytes.size(); offset += kPiece) {
     auto piece = bytes.subspan(offset, std::min(kPiece, bytes.size() - offset));
+    checkInterrupt();
     from.read(piece, buffer.data());
-    to.write(offset, {buffer.data(), piece.size()});
+    to.write(shownPath, offset, {buffer.data(), piece.size()});
   }
-  to.flush();
 }
 
 void Program::save(const std::string &folder) const {
@@ -240,20 +261,19 @@ void Program::save(const std::string &folder) const {
   fs::create_directories(folder, error);
   if (error)
     throw Error(folder + ": cannot create the folder: " + error.message());
-  if (auto cause =
-          refuseToReplaceCheckpoint(fs::path(folder) / kWeightsFileName))
-    throw Error(*cause);
-  PendingFile newLibrary(fs::path(folder) / kLibraryFileName);
-  PendingFile newWeights(fs::path(folder) / kWeightsFileName);
-  copy(library->mapImage(), newLibrary);
-  copy(weights->file, newWeights);
-  if (error = beginReplacing(folder); error)
-    throw Error(newLibrary.name() + ": cannot write: " + error.message());
-  newLibrary.commit();
-  newWeights.commit();
-  endReplacing(folder);
+  throwIfFailed(checkReplaceable(folder));
+  PendingModel model(folder);
+  throwIfFailed(model.begin());
+  copy(library->mapImage(), model, kLibraryFileName);
+  copy(weights->file, model, kWeightsFileName);
+  throwIfFailed(model.commit());
+}
+
+void Program::checkOutput(const std::string &path) const {
+  checkPath(path);
+  throwIfFailed(findOutputFault(path, {}, checkpoint));
 }
 
 Description runtime::describeModel(const std::string &folder) {
-  return Library::read(findLibrary(folder)).description();
+  return openModel(folder).library->describe();
 }

@@ -3,11 +3,12 @@
 #ifndef INGLE_LIB_RUNTIME_SAFETENSORS_H
 #define INGLE_LIB_RUNTIME_SAFETENSORS_H
 
+#include "PendingFile.h"
 #include "ingle/Runtime/ABI.h"
-#include "ingle/Runtime/File.h"
 #include "ingle/Runtime/Tensor.h"
 
 #include <map>
+#include <optional>
 
 namespace ingle::runtime {
 
@@ -28,9 +29,13 @@ using StoredTensors = std::map<std::string, StoredTensor>;
 std::string listMisfits(std::span<const TensorInfo> wanted,
                         const StoredTensors &found);
 
-/// A mapped file, whose tensors are known to lie within it and to fill it.
+/// A mapped file, whose tensors are known to fill it and not to overlap.
 struct SafetensorsFile {
   explicit SafetensorsFile(const std::string &path);
+
+  /// If Ingle gave the file checksums, checks the header now and has the data
+  /// checked as it is read. `advice` ends the message of a failure.
+  void useChecksums(const std::string &advice);
 
   MappedFile file;
   Metadata metadata;
@@ -38,7 +43,8 @@ struct SafetensorsFile {
 };
 
 /// Writes tensors in any order, each at a multiple of `alignment`, which
-/// divides the ABI's. Tensors of padding fill the gaps.
+/// divides the ABI's. Tensors of padding fill the gaps. The metadata gets
+/// the checksums.
 class SafetensorsWriter {
 public:
   SafetensorsWriter(const PendingFile &file,
@@ -47,13 +53,28 @@ public:
                     uint64_t alignment = abi::kAlignment);
 
   /// `offset` counts from the start of the tensor.
-  void write(size_t index, std::span<const std::byte> bytes,
-             size_t offset = 0) const;
+  void write(size_t index, std::span<const std::byte> bytes, size_t offset = 0);
+  /// Call this once all tensors are written.
+  void finish();
 
 private:
+  struct Entry {
+    std::string dtype;
+    Shape shape;
+    /// From the start of the data.
+    uint64_t offset, size;
+    /// Known for each block that one `write` has covered.
+    std::vector<std::optional<uint32_t>> sums = {};
+  };
+
+  std::string formatHeader() const;
+  void writeHeader(std::string text) const;
+
   const PendingFile &file;
-  uint64_t dataStart;
-  std::vector<uint64_t> offsets;
+  Metadata metadata;
+  std::map<std::string, Entry> entries;
+  std::vector<Entry *> byIndex;
+  uint64_t blockSize, dataStart;
 };
 
 } // namespace ingle::runtime

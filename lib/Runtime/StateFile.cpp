@@ -2,6 +2,7 @@
 
 #include "StateFile.h"
 
+#include "Checksums.h"
 #include "ingle/Runtime/Error.h"
 
 #include <algorithm>
@@ -10,11 +11,9 @@
 using namespace ingle;
 using namespace ingle::runtime;
 
-/// In the file's metadata.
-static constexpr const char *kStateVersionKey = "ingle.state";
 static constexpr const char *kStateVersion = "1";
 
-void runtime::checkStateFile(const SafetensorsFile &file,
+void runtime::checkStateFile(SafetensorsFile &file,
                              std::span<const TensorInfo> state) {
   auto version = file.metadata.find(kStateVersionKey);
   if (version != file.metadata.end() && version->second != kStateVersion)
@@ -30,6 +29,15 @@ void runtime::checkStateFile(const SafetensorsFile &file,
   if (!faults.empty())
     throw Error(file.file.path() +
                 ": the state does not fit the model:" + faults);
+  file.useChecksums("copy it again, or if you edited it, write it without "
+                    "its old metadata");
+  if (const Checksums *sums = file.file.checksums())
+    file.file.whileMapped([&] {
+      for (const auto &[name, tensor] : file.tensors) {
+        sums->checkTensor(tensor.bytes, tensor.bytes.data());
+        Mapping::evict(tensor.bytes);
+      }
+    });
 }
 
 StateWriter::StateWriter(const std::string &path,
@@ -54,7 +62,7 @@ void StateWriter::write(size_t index, std::span<const std::byte> bytes) {
 }
 
 void StateWriter::commit() {
-  file.flush();
+  writer->finish();
   file.commit();
 }
 
@@ -66,10 +74,12 @@ StateReader::StateReader(const std::string &path,
 
 void StateReader::forEachTensor(
     const std::function<void(size_t, const DLTensor &)> &take) const {
-  file.file.checkUnchanged();
-  for (size_t index = 0; index < state.size(); ++index) {
-    std::span<const std::byte> bytes = file.tensors.at(state[index].name).bytes;
-    take(index, getView(state[index], bytes.data()));
-    Mapping::evict(bytes);
-  }
+  file.file.whileMapped([&] {
+    for (size_t index = 0; index < state.size(); ++index) {
+      std::span<const std::byte> bytes =
+          file.tensors.at(state[index].name).bytes;
+      take(index, getView(state[index], bytes.data()));
+      Mapping::evict(bytes);
+    }
+  });
 }

@@ -9,9 +9,12 @@
 
 namespace ingle::runtime {
 
-/// Throws an Error that names `file`, unless it has exactly these tensors.
-void checkStateFile(const SafetensorsFile &file,
-                    std::span<const TensorInfo> state);
+/// In the file's metadata.
+inline constexpr const char *kStateVersionKey = "ingle.state";
+
+/// Throws an Error that names `file`, unless it has exactly these tensors and
+/// passes its checksums.
+void checkStateFile(SafetensorsFile &file, std::span<const TensorInfo> state);
 
 /// Writes a file whole, or not at all. Indices are those of `state`.
 class StateWriter {
@@ -35,8 +38,7 @@ public:
   /// Throws if the file is of no use, so the caller can keep its old state.
   StateReader(const std::string &path, std::span<const TensorInfo> state);
 
-  /// Throws before the first tensor if the file has changed since it was
-  /// opened.
+  /// Throws if the file changes: before the first tensor, if it already has.
   void forEachTensor(
       const std::function<void(size_t index, const DLTensor &)> &take) const;
 

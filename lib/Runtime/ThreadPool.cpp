@@ -2,6 +2,7 @@
 
 #include "ThreadPool.h"
 
+#include "BusErrors.h"
 #include "ingle/Runtime/Error.h"
 #include "ingle/Runtime/Interrupt.h"
 #include "ingle/Runtime/Stack.h"
@@ -146,6 +147,7 @@ void ThreadPool::stop() {
 }
 
 void ThreadPool::serve(size_t thread) {
+  BusErrorScope scope;
   jmp_buf exit;
   workerExit = &exit;
   // Starting over counts what the thread had claimed as finished.

@@ -29,7 +29,7 @@ ingle_add_library(IngleTarget
   IngleTEAnalysis
 )
 
-# Apart from the passes, so that ingle-opt needs no linker and no runtime.
+# Apart from the passes, so that ingle-opt needs no linker.
 ingle_add_library(IngleDriver NOT_INSTALLED
   Driver/CHeader.cpp
   Driver/Driver.cpp

@@ -5,12 +5,12 @@ endif()
 
 # Only the readers, as one unoptimised file, take a fraction of the runtime's time to build. The
 # linker drops their functions that need the rest.
-set(sources Budget Checkpoint Description ElfFile File Floats Library OriginalReader Prefixes
-  Safetensors StateDict Targets Tensor ThreadPool)
+set(sources Budget BusErrors Checkpoint Checksums Description ElfFile File Floats Library
+  OriginalReader PendingFile Prefixes Safetensors StateDict StateFile Targets Tensor ThreadPool)
 list(TRANSFORM sources REPLACE .+ ${PROJECT_SOURCE_DIR}/lib/Runtime/\\0.cpp)
 add_library(FuzzedReaders OBJECT ${sources} ${PROJECT_SOURCE_DIR}/tools/ingle-run/Npy.cpp)
 set_target_properties(FuzzedReaders PROPERTIES EXPORT_COMPILE_COMMANDS OFF UNITY_BUILD ON)
-target_include_directories(FuzzedReaders SYSTEM PUBLIC ${DLPACK_INCLUDE_DIR})
+target_include_directories(FuzzedReaders SYSTEM PUBLIC ${DLPACK_INCLUDE_DIR} ${XXHASH_INCLUDE_DIR})
 set(sanitizers -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
 target_compile_options(FuzzedReaders PRIVATE ${sanitizers} -O0 -g1 -ffunction-sections)
 

@@ -13,6 +13,7 @@
 #include "StateFile.h"
 #include "ThreadPool.h"
 #include "ingle/Runtime/Budget.h"
+#include "ingle/Runtime/Error.h"
 
 #include <cstdio>
 #include <cstdlib>
@@ -119,7 +120,9 @@ static void fuzzLibrary(std::string_view input) {
     file.readString(file.readPointer(*address + sizeof(uint64_t)));
   // The loader would run the code of any other.
   if (!file.isNative())
-    readFromFile(input, [](const std::string &path) { Library read(path); });
+    readFromFile(input, [](const std::string &path) {
+      Library read{LibraryFile(path)};
+    });
 }
 
 static void fuzzNpy(std::string_view input) {

@@ -1,6 +1,7 @@
 //===- ingle-opt.cpp - Runs Ingle's passes and pipelines ------------------===//
 
 #include "ingle/Pipelines/Registration.h"
+#include "ingle/Runtime/FileKind.h"
 #include "ingle/Support/Source.h"
 #include "ingle/Target/Passes.h"
 
@@ -8,11 +9,41 @@
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/DialectRegistry.h"
 #include "mlir/Pass/PassManager.h"
-#include "mlir/Support/FileUtilities.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/InitLLVM.h"
-#include "llvm/Support/ToolOutputFile.h"
+#include "llvm/Support/Regex.h"
+
+/// The IR, and the tuning records that the options of passes name.
+static std::vector<std::string> listInputs(const std::string &ir,
+                                           llvm::ArrayRef<char *> arguments) {
+  std::vector<std::string> inputs = {ir == "-" ? "/dev/stdin" : ir};
+  llvm::Regex option(
+      R"re((tuning|records)=("[^"]*"|'[^']*'|\{[^}]*\}|[^ }]+))re");
+  llvm::SmallVector<llvm::StringRef> groups;
+  for (llvm::StringRef rest : arguments) {
+    while (option.match(rest, &groups)) {
+      inputs.push_back(groups[2].trim("\"'{}").str());
+      rest = rest.drop_front(groups[0].end() - rest.begin());
+    }
+  }
+  return inputs;
+}
+
+/// Fails with a message that names the file. "-" is standard output.
+static llvm::Error writeOutput(const std::string &path, llvm::StringRef text) {
+  std::error_code error;
+  llvm::raw_fd_ostream file(path, error);
+  if (!error) {
+    (file << text).flush();
+    error = file.error();
+    file.clear_error();
+  }
+  if (error)
+    return llvm::createStringError("cannot write '" + path +
+                                   "': " + error.message());
+  return llvm::Error::success();
+}
 
 int main(int argc, char **argv) {
   mlir::DialectRegistry registry;
@@ -40,22 +71,17 @@ int main(int argc, char **argv) {
   llvm::InitLLVM init(argc, argv);
   llvm::ExitOnError orExit("ingle-opt: error: ");
   std::unique_ptr<llvm::MemoryBuffer> source = orExit(ingle::readSource(input));
-  std::string error;
-  std::unique_ptr<llvm::ToolOutputFile> file =
-      mlir::openOutputFile(output, &error);
-  if (!file)
-    orExit(llvm::createStringError(error));
-  mlir::LogicalResult result =
-      mlir::MlirOptMain(file->os(), std::move(source), registry, config);
-  file->os().flush();
-  if (file->os().has_error()) {
-    llvm::errs() << "ingle-opt: error: cannot write '" << output
-                 << "': " << file->os().error().message() << "\n";
-    file->os().clear_error();
-    return 1;
-  }
-  if (failed(result))
-    return 1;
-  file->keep();
-  return 0;
+  if (output != "-")
+    if (std::optional<std::string> fault = ingle::runtime::findOutputFault(
+            output, listInputs(input, llvm::ArrayRef(argv, argc))))
+      orExit(llvm::createStringError(*fault));
+
+  // A failure leaves the file as it was.
+  std::string text;
+  llvm::raw_string_ostream stream(text);
+  bool hasFailed =
+      failed(mlir::MlirOptMain(stream, std::move(source), registry, config));
+  if (!hasFailed || output == "-")
+    orExit(writeOutput(output, text));
+  return hasFailed;
 }

@@ -3,6 +3,7 @@
 #include "Npy.h"
 #include "ingle/Runtime/Budget.h"
 #include "ingle/Runtime/Error.h"
+#include "ingle/Runtime/FileKind.h"
 #include "ingle/Runtime/Inputs.h"
 #include "ingle/Runtime/Instance.h"
 #include "ingle/Runtime/Profile.h"
@@ -12,9 +13,9 @@
 #include <chrono>
 #include <cstdio>
 #include <filesystem>
-#include <set>
 
 using namespace ingle::runtime;
+namespace fs = std::filesystem;
 
 namespace {
 
@@ -73,18 +74,44 @@ static void describe(const Description &description) {
   }
 }
 
-static void checkOutputs(const Options &options, const Function &method) {
+/// Where a file that is written at `path` ends up, even if it is not there yet.
+static fs::path followLinks(fs::path path) {
+  constexpr int kMaxLinks = 40;
+  std::error_code error;
+  for (int count = 0; count < kMaxLinks && fs::is_symlink(path, error); ++count)
+    path = path.parent_path() / fs::read_symlink(path);
+  fs::path found = fs::weakly_canonical(fs::absolute(path, error), error);
+  return error ? path : found;
+}
+
+static bool isSameFile(const std::string &first, const std::string &second) {
+  std::error_code ignored;
+  if (fs::exists(first, ignored))
+    return fs::is_regular_file(first, ignored) &&
+           fs::equivalent(first, second, ignored);
+  return followLinks(first) == followLinks(second);
+}
+
+static void checkOutputPaths(const Options &options) {
+  std::vector<std::string> paths = options.outputs;
+  if (options.trace)
+    paths.push_back(*options.trace);
+  for (size_t i = 0; i < paths.size(); ++i) {
+    if (auto fault = findOutputFault(paths[i], options.inputs, options.weights))
+      throw Error(*fault);
+    for (const std::string &earlier : std::span(paths).first(i))
+      if (isSameFile(paths[i], earlier))
+        throw Error(paths[i] + ": given for two outputs");
+  }
+}
+
+static void checkOutputCount(const Options &options, const Function &method) {
   if (options.outputs.size() != method.outputs.size() &&
       !options.outputs.empty())
     throw Error(
         method.name + ": expected " + std::to_string(method.outputs.size()) +
         " of --output, but got " + std::to_string(options.outputs.size()) +
         "; /dev/null takes a result that you do not need");
-  std::set<std::filesystem::path> seen;
-  for (const std::string &path : options.outputs)
-    if (path != "/dev/null" &&
-        !seen.insert(std::filesystem::absolute(path).lexically_normal()).second)
-      throw Error(path + ": given for two outputs");
 }
 
 static std::vector<NpyArray> readInputs(const Options &options,
@@ -135,6 +162,7 @@ static void benchmark(Instance &instance, size_t method,
 }
 
 static void run(const Options &options) {
+  checkOutputPaths(options);
   std::optional<size_t> budget;
   if (options.budget)
     budget = parseBudget(*options.budget);
@@ -148,7 +176,7 @@ static void run(const Options &options) {
                           : program->findDefaultMethod();
   });
   const Function &method = program->description().methods[index];
-  checkOutputs(options, method);
+  checkOutputCount(options, method);
   Instance instance = withContext(options.folder, [&] {
     return Instance(program, options.threads, budget);
   });

@@ -1,16 +1,19 @@
-//===- File.h - Mapped files, and files written whole -----------*- C++ -*-===//
+//===- File.h - Descriptors and mapped files --------------------*- C++ -*-===//
 
 #ifndef INGLE_RUNTIME_FILE_H
 #define INGLE_RUNTIME_FILE_H
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
-#include <ctime>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
 
 namespace ingle::runtime {
+
+class Checksums;
 
 /// Throws an Error that gives `what` and errno's text.
 [[noreturn]] void throwSystemError(const std::string &what);
@@ -27,12 +30,16 @@ public:
   ~Descriptor() { reset(-1); }
 
   int get() const { return number; }
+  /// Whether `path` leads to the open file.
+  bool isAt(const std::string &path) const;
   /// A path that opens the file for as long as the descriptor stays open.
   std::string getAlias() const;
   void reset(int other);
   /// Leaves the descriptor open for good.
   void leak() { number = -1; }
-  /// Throws an Error that names `path`.
+  /// These throw an Error that names `path`.
+  void read(const std::string &path, uint64_t offset,
+            std::span<std::byte> to) const;
   void write(const std::string &path, uint64_t offset,
              std::span<const std::byte> bytes) const;
 
@@ -44,9 +51,6 @@ private:
 class Mapping {
 public:
   Mapping() = default;
-  /// Maps part of a file for reading.
-  Mapping(const std::string &path, int descriptor, uint64_t offset,
-          size_t size);
   /// Maps zeros, of which only the pages that are written take memory.
   explicit Mapping(size_t size);
 
@@ -60,6 +64,12 @@ public:
   static void evict(std::span<const std::byte> part);
 
 private:
+  friend class MappedFile;
+
+  /// Maps part of a file, and guards it as BusErrors.h describes.
+  Mapping(const std::string &path, int descriptor, uint64_t offset, size_t size,
+          int access, std::atomic<bool> &hasFaulted);
+
   struct Unmap {
     size_t size;
     void operator()(std::byte *start) const;
@@ -69,51 +79,57 @@ private:
   std::span<std::byte> part;
 };
 
-/// A regular file, mapped for reading. It outlives its name.
+/// A regular file, mapped for reading. It outlives its name, and any threads
+/// may share it.
+///
+/// Another process may write to the file at any time. So use `read`, or else
+/// touch the mapped bytes only within `whileMapped`.
 class MappedFile {
 public:
   explicit MappedFile(std::string path);
+  ~MappedFile();
 
   const std::string &path() const { return name; }
-  int number() const { return descriptor.get(); }
+  const Descriptor &descriptor() const { return opened; }
   std::span<const std::byte> bytes() const { return mapping.bytes(); }
   uint64_t getOffset(std::span<const std::byte> part) const {
     return part.data() - bytes().data();
   }
-  /// Copies `part` without making it resident.
+  /// Maps `part` a second time. The result must not outlive this file.
+  Mapping map(std::span<const std::byte> part) const;
+
+  /// Copies `part` without making it resident. Throws if it fails its
+  /// checksums, or if the file has changed.
   void read(std::span<const std::byte> part, std::byte *to) const;
-  /// Throws if the file has been written to, since reading on would give other
-  /// data or a signal.
+  std::string readText(std::span<const std::byte> part) const;
+
+  /// Runs `body`, and throws if the file changed before or during that. What
+  /// `body` computed, or the Error that it threw, then came from other data.
+  void whileMapped(const std::function<void()> &body) const;
+
+  /// Throws if the file has been written to since it was opened.
   void checkUnchanged() const;
+  /// Whether a mapping has been replaced by zeros. Asking costs no system call.
+  bool hasFaulted() const { return faulted; }
+
+  /// Null if the file has none.
+  const Checksums *checksums() const { return sums.get(); }
+  void setChecksums(std::unique_ptr<Checksums> checksums);
 
 private:
+  bool wasTruncated() const;
+
   std::string name;
-  Descriptor descriptor;
+  Descriptor opened;
+  mutable std::atomic<bool> faulted = false;
   Mapping mapping;
-  timespec modified{};
-};
-
-/// A file that is written under a temporary name, and is removed again unless
-/// it is committed.
-class PendingFile {
-public:
-  explicit PendingFile(std::string path);
-  /// Makes a file in TMPDIR that has no name, and so is never left behind.
-  PendingFile();
-  ~PendingFile();
-
-  const std::string &name() const { return path; }
-  std::string getAlias() const { return descriptor.getAlias(); }
-  void write(uint64_t offset, std::span<const std::byte> bytes) const;
-  /// Waits for the disk if there is an older file to lose.
-  void flush() const;
-  /// Takes the place of `path`. Call `flush` first.
-  void commit();
-
-private:
-  std::string path;
-  std::string temporaryPath;
-  Descriptor descriptor;
+  /// A private copy of the first page, with a mark in it. Truncating the file
+  /// drops the copy, which shows a `cp -p` that leaves size and time the same.
+  Mapping canary;
+  /// The file's mtime and ctime, in nanoseconds.
+  uint64_t modifiedAt = 0;
+  mutable std::atomic<uint64_t> changedAt = 0;
+  std::unique_ptr<Checksums> sums;
 };
 
 } // namespace ingle::runtime

@@ -1,39 +1,64 @@
-//===- ModelFolder.h - The files of a saved model ---------------*- C++ -*-===//
+//===- ModelFolder.h - Writing the files of a saved model -------*- C++ -*-===//
 //
 // Two files cannot be replaced at once. So the old library stays under another
 // name until the new weights are in place, and a folder holds a whole model at
-// every moment. The compiler calls the functions that are noexcept.
+// every moment.
+//
+// The compiler calls these functions, so they throw nothing. Each returns why
+// it failed, or nothing.
 //
 //===----------------------------------------------------------------------===//
 
 #ifndef INGLE_RUNTIME_MODELFOLDER_H
 #define INGLE_RUNTIME_MODELFOLDER_H
 
+#include "ingle/Runtime/File.h"
+
 #include <optional>
-#include <string>
-#include <system_error>
 
 namespace ingle::runtime {
 
 inline constexpr const char *kLibraryFileName = "model.so";
 inline constexpr const char *kWeightsFileName = "weights.safetensors";
+inline constexpr const char *kPreviousLibraryFileName = "model.so.previous";
 /// A build of `prepare` for this CPU, beside a library that is for another.
 inline constexpr const char *kHostPrepareFileName = "prepare.so";
 
-/// The path of the folder's library: model.so, unless a save was cut short.
-std::string findLibrary(const std::string &folder);
+/// Fails if a model would replace a file in `folder` that Ingle did not write.
+/// `companions` name its files other than the library and the weights.
+[[nodiscard]] std::optional<std::string>
+checkReplaceable(const std::string &folder,
+                 std::span<const std::string> companions = {}) noexcept;
 
-/// The digest of the library that the folder's weights were packed for, if they
-/// can be read and say so.
-std::optional<std::string> findWantedDigest(const std::string &folder);
+/// A model that is written into a scratch folder, and moves from there into its
+/// own once it is whole.
+class PendingModel {
+public:
+  explicit PendingModel(std::string folder) : target(std::move(folder)) {}
+  ~PendingModel();
 
-/// Between these, rename a new library into the folder, and then its weights.
-[[nodiscard]] std::error_code
-beginReplacing(const std::string &folder) noexcept;
-void endReplacing(const std::string &folder) noexcept;
+  /// Removes what killed saves left in the folder, which must exist, and makes
+  /// the scratch folder.
+  [[nodiscard]] std::optional<std::string> begin() noexcept;
+  /// Moves in the companions, the library and the weights. If the scratch
+  /// folder has no weights, the old ones are removed. Several writers take
+  /// turns.
+  [[nodiscard]] std::optional<std::string>
+  commit(std::span<const std::string> companions = {}) noexcept;
 
-/// Finds the digest by which weights name a library. Returns why it failed, or
-/// nothing.
+  const std::string &folder() const { return target; }
+  /// An absolute path.
+  const std::string &scratch() const { return scratchPath; }
+  /// Another, which has no character of the user's.
+  std::string getScratchAlias() const { return lock.getAlias(); }
+
+private:
+  std::string target;
+  std::string scratchPath;
+  Descriptor lock;
+};
+
+/// Finds the digest by which weights name a library.
 [[nodiscard]] std::optional<std::string>
 readDigest(const std::string &libraryPath, std::string &digest) noexcept;
 

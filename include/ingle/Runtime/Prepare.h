@@ -30,11 +30,6 @@ struct PrepareRequest {
 [[nodiscard]] std::optional<std::string>
 prepareWeights(const PrepareRequest &request) noexcept;
 
-/// Users also give the name of the packed file to their originals. Returns why
-/// `path` must not be replaced, or nothing.
-[[nodiscard]] std::optional<std::string>
-refuseToReplaceCheckpoint(const std::string &path) noexcept;
-
 } // namespace ingle::runtime
 
 #endif // INGLE_RUNTIME_PREPARE_H

@@ -45,6 +45,8 @@ struct Profile {
   void writeTrace(const std::string &path) const;
 
   std::string method, target;
+  /// The checkpoint that the model was given, which no trace may replace.
+  std::string checkpoint;
   int threads;
   size_t calls;
   /// Those of a GPU are not measured.

@@ -61,10 +61,16 @@ public:
 
   /// `folder` holds a whole model, the old or the new, at every moment.
   void save(const std::string &folder) const;
+  /// Throws if writing to `path` would destroy a file of any model, or of the
+  /// checkpoint that this one was given.
+  void checkOutput(const std::string &path) const;
+  /// Its absolute path, or "" if there was none.
+  const std::string &getCheckpoint() const { return checkpoint; }
 
 private:
   /// Throws if this machine cannot run the library.
   void start();
+  /// Checks the `weights` that were opened, if any, or packs others.
   void loadWeights(const std::string &folder, const Originals &originals,
                    const Progress &progress);
 
@@ -72,6 +78,7 @@ private:
   std::optional<std::string> refusal;
   std::unique_ptr<GpuProgram> onGpu;
   std::unique_ptr<SafetensorsFile> weights;
+  std::string checkpoint;
   std::unordered_map<const Function *, std::vector<std::span<const std::byte>>>
       functionWeights;
   std::unordered_map<std::string_view, size_t> stateIndices;

@@ -3,6 +3,7 @@
 #include "CHeader.h"
 
 #include "ingle/Runtime/ABI.h"
+#include "ingle/Runtime/FileKind.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSet.h"
@@ -155,7 +156,7 @@ private:
 } // namespace
 
 static constexpr const char *kHeaderText =
-    R"(// The model in lib{0}.a, as ingle-compile wrote it. Tensors are dense and
+    R"(// The model in lib{0}{4} Tensors are dense and
 // row-major. Link with -l{0} -lingle-runtime -lm.
 
 #ifndef {1}_INGLE_H
@@ -202,6 +203,7 @@ CHeader ingle::makeCHeader(StringRef name, ArrayRef<FunctionInfo> functions) {
     ++index;
   }
   uint64_t signature = llvm::xxh3_64bits(methods);
-  return {llvm::formatv(kHeaderText, name, name.upper(), signature, methods),
+  return {llvm::formatv(kHeaderText, name, name.upper(), signature, methods,
+                        StringRef(runtime::kHeaderMark)),
           (name + "_linked").str(), signature};
 }

@@ -4,8 +4,6 @@
 
 #include "CHeader.h"
 #include "SavedModel.h"
-#include "ingle/Runtime/ModelFolder.h"
-#include "ingle/Runtime/Prepare.h"
 #include "ingle/Support/Conventions.h"
 #include "ingle/Support/Source.h"
 #include "ingle/Support/TargetDescription.h"
@@ -130,10 +128,7 @@ static LogicalResult checkOptions(const CompileOptions &options, Location loc) {
       error && !options.weights.empty())
     return emitError(loc) << "cannot read '" << options.weights
                           << "': " << error.message();
-  if (std::optional<std::string> error = runtime::refuseToReplaceCheckpoint(
-          options.outputFolder + "/" + runtime::kWeightsFileName))
-    return emitError(loc) << *error;
-  return success();
+  return checkOutputFolder(options, loc);
 }
 
 LogicalResult ingle::compile(const CompileOptions &options,

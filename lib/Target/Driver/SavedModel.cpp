@@ -10,6 +10,7 @@
 #include "Linker.h"
 #include "PTX.h"
 #include "SharedLibrary.h"
+#include "ingle/Runtime/FileKind.h"
 #include "ingle/Runtime/ModelFolder.h"
 #include "ingle/Runtime/Prepare.h"
 #include "ingle/Support/Conventions.h"
@@ -17,12 +18,15 @@
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/Support/FileSystem.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 using namespace mlir;
 using namespace ingle;
 namespace fs = llvm::sys::fs;
+
+static std::string getArchiveName(StringRef model) {
+  return "lib" + model.str() + ".a";
+}
+
+static std::string getHeaderName(StringRef model) { return model.str() + ".h"; }
 
 namespace {
 /// Builds the files in a scratch folder, and moves them in once all are whole.
@@ -41,22 +45,18 @@ public:
     if (failed(functions) || failed(target))
       return failure();
 
-    // An absolute path cannot be taken for a flag of the linker.
-    SmallString<128> folder(options.outputFolder);
-    bool existed = fs::exists(folder);
+    bool existed = fs::exists(options.outputFolder);
     llvm::scope_exit cleanUp([&] {
-      if (scratchDescriptor >= 0)
-        close(scratchDescriptor);
-      if (!scratch.empty())
-        std::ignore = fs::remove_directories(scratch);
+      pending.reset();
       // This fails, as it should, unless the folder is empty.
       if (!existed)
-        std::ignore = fs::remove(folder);
+        std::ignore = fs::remove(options.outputFolder);
     });
-    if (failed(check(fs::make_absolute(folder))) ||
-        failed(check(fs::create_directories(folder, /*IgnoreExisting=*/true,
-                                            fs::all_all))) ||
-        failed(check(makeScratch(folder))))
+    if (std::error_code error = fs::create_directories(
+            options.outputFolder, /*IgnoreExisting=*/true, fs::all_all))
+      return emitError(nowhere) << "cannot write to '" << options.outputFolder
+                                << "': " << error.message();
+    if (failed(check(pending.emplace(options.outputFolder).begin())))
       return failure();
     ScopedDiagnosticHandler namer(module.getContext(), [&](Diagnostic &diag) {
       if (diag.getSeverity() == DiagnosticSeverity::Error &&
@@ -72,8 +72,8 @@ public:
       return failure();
     step.stop();
     std::string library = forLinker(runtime::kLibraryFileName);
-    auto externals =
-        buildExternalModules(module, options.input, target->getCPU(), scratch);
+    auto externals = buildExternalModules(module, options.input,
+                                          target->getCPU(), pending->scratch());
     if (failed(externals))
       return failure();
     FailureOr<Objects> objects = writeSharedLibrary(
@@ -85,38 +85,24 @@ public:
               writeStaticLibrary(*objects, *functions, target->getCPU()))
         return emitError(nowhere) << "cannot write the static library: "
                                   << llvm::toString(std::move(error));
-    FailureOr<bool> hasWeights = writeWeights(*functions, *target);
-    if (failed(hasWeights))
+    if (failed(writeWeights(*functions, *target)))
       return failure();
-    return commit(*hasWeights);
+    return check(pending->commit(companions));
   }
 
 private:
-  std::error_code makeScratch(StringRef folder) {
-    std::string pattern = folder.str() + "/.ingle-XXXXXX";
-    if (!mkdtemp(pattern.data()))
-      return llvm::errnoAsErrorCode();
-    scratch = pattern;
-    scratchDescriptor = open(scratch.c_str(), O_PATH | O_CLOEXEC);
-    return scratchDescriptor < 0 ? llvm::errnoAsErrorCode() : std::error_code();
-  }
-
   std::string inScratch(StringRef file) const {
-    return scratch + "/" + file.str();
+    return pending->scratch() + "/" + file.str();
   }
   /// The linker takes each `%` of a path for a place to put a random digit.
   std::string forLinker(StringRef file) const {
-    return ("/proc/self/fd/" + Twine(scratchDescriptor) + "/" + file).str();
-  }
-  std::string inFolder(StringRef file) const {
-    return options.outputFolder + "/" + file.str();
+    return pending->getScratchAlias() + "/" + file.str();
   }
 
-  LogicalResult check(std::error_code error) const {
-    if (!error)
-      return success();
-    return emitError(nowhere) << "cannot write to '" << options.outputFolder
-                              << "': " << error.message();
+  LogicalResult check(const std::optional<std::string> &error) const {
+    if (error)
+      return emitError(nowhere) << *error;
+    return success();
   }
 
   llvm::Error writeStaticLibrary(const Objects &objects,
@@ -128,18 +114,18 @@ private:
     if (std::optional<std::string> error =
             runtime::readDigest(inScratch(runtime::kLibraryFileName), digest))
       return llvm::createStringError(*error);
-    std::string archive = companions.emplace_back("lib" + name.str() + ".a");
+    std::string archive = companions.emplace_back(getArchiveName(name));
     if (llvm::Error error =
             archiveObjects(objects, {header.symbol, header.signature, digest},
                            target, forLinker(archive)))
       return error;
-    return writeFile(inScratch(companions.emplace_back(name.str() + ".h")),
+    return writeFile(inScratch(companions.emplace_back(getHeaderName(name))),
                      header.text);
   }
 
-  /// Returns whether there was any data to write.
-  FailureOr<bool> writeWeights(ArrayRef<FunctionInfo> functions,
-                               const TargetDescription &target) {
+  /// Writes no file if there is no data at all.
+  LogicalResult writeWeights(ArrayRef<FunctionInfo> functions,
+                             const TargetDescription &target) {
     EmbeddedWeights embedded;
     if (failed(embedded.collect(module, functions)))
       return failure();
@@ -169,45 +155,33 @@ private:
         return failure();
     }
     if (request.isDeferred) {
-      warnOfMissingData(embedded.missing.front());
+      if (failed(reportMissingData(embedded.missing.front())))
+        return failure();
       if (request.originals.own.empty())
-        return false;
+        return success();
     }
     // Packing has a line of its own.
     status.close();
     TimingScope step = timing.nest("Prepare weights");
-    if (std::optional<std::string> error = runtime::prepareWeights(request))
-      return emitError(nowhere) << *error;
-    return true;
+    return check(runtime::prepareWeights(request));
   }
 
-  void warnOfMissingData(StringRef weight) const {
+  LogicalResult reportMissingData(StringRef weight) const {
+    std::string old = options.outputFolder + "/" + runtime::kWeightsFileName;
+    if (runtime::findFileKind(old) == runtime::FileKind::Weights) {
+      InFlightDiagnostic diag = emitError(nowhere)
+                                << "there is no data for weight '" << weight
+                                << "', so the weights in '" << old
+                                << "' would be lost";
+      diag.attachNote() << "give --weights, or write the library alone into "
+                           "another folder";
+      return diag;
+    }
     InFlightDiagnostic diag =
         emitWarning(nowhere)
         << "writing the library alone: there is no data for weight '" << weight
         << "'";
     diag.attachNote() << "give --weights here, or when the model is run";
-    if (fs::exists(inFolder(runtime::kWeightsFileName)))
-      diag.attachNote() << "the weights in '"
-                        << inFolder(runtime::kWeightsFileName)
-                        << "' go with the old library, and are not kept";
-  }
-
-  LogicalResult commit(bool hasWeights) const {
-    SmallVector<StringRef> files(companions.begin(), companions.end());
-    files.append({runtime::kLibraryFileName, runtime::kWeightsFileName});
-    for (StringRef file : files)
-      if (fs::is_directory(inFolder(file)))
-        return emitError(nowhere)
-               << "cannot write '" << inFolder(file) << "': it is a folder";
-    if (failed(check(runtime::beginReplacing(options.outputFolder))))
-      return failure();
-    for (StringRef file : files)
-      if (failed(check(file == runtime::kWeightsFileName && !hasWeights
-                           ? fs::remove(inFolder(file))
-                           : fs::rename(inScratch(file), inFolder(file)))))
-        return failure();
-    runtime::endReplacing(options.outputFolder);
     return success();
   }
 
@@ -216,12 +190,23 @@ private:
   TimingScope &timing;
   StatusLine &status;
   Location nowhere;
-  std::string scratch;
-  int scratchDescriptor = -1;
+  std::optional<runtime::PendingModel> pending;
   /// The files that go into the folder beside the library and the weights.
   SmallVector<std::string> companions;
 };
 } // namespace
+
+LogicalResult ingle::checkOutputFolder(const CompileOptions &options,
+                                       Location loc) {
+  std::vector<std::string> companions;
+  if (!options.staticLibrary.empty())
+    companions = {getArchiveName(options.staticLibrary),
+                  getHeaderName(options.staticLibrary)};
+  if (std::optional<std::string> error =
+          runtime::checkReplaceable(options.outputFolder, companions))
+    return emitError(loc) << *error;
+  return success();
+}
 
 LogicalResult ingle::writeSavedModel(ModuleOp module,
                                      const CompileOptions &options,

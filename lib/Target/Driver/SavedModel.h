@@ -11,6 +11,10 @@
 
 namespace ingle {
 
+/// Fails if the model would replace a file that Ingle did not write.
+mlir::LogicalResult checkOutputFolder(const CompileOptions &options,
+                                      mlir::Location loc);
+
 /// A failure leaves the output folder as it was.
 mlir::LogicalResult writeSavedModel(mlir::ModuleOp module,
                                     const CompileOptions &options,

@@ -114,7 +114,7 @@ def test_state_goes_through_safetensors(model, folder):
     model(ONES)
     model.save_state(path)
     with safe_open(path, "pt") as file:
-        assert file.metadata() == {"ingle.state": "1"}
+        assert file.metadata()["ingle.state"] == "1"
     tensors = load_file(path)
     values = {name: tensor.tolist() for name, tensor in tensors.items()}
     assert values == {"used": [True], "cell.sum": [2, 11, 101], "count": 1}

@@ -34,7 +34,7 @@
 
 // RUN: mkdir -p taken/model.so
 // RUN: not ingle-compile fine.mlir -o taken 2>&1 | FileCheck %s --check-prefix=TAKEN
-// TAKEN: error: cannot write 'taken/model.so': it is a folder
+// TAKEN: error: taken/model.so: cannot write: not a regular file
 
 // RUN: bash -c 'ulimit -f 1; not ingle-compile fine.mlir -o full' 2>&1 | FileCheck %s --check-prefix=FULL
 // FULL:      error: cannot {{write|link}} the library: {{.*}}File too large

@@ -52,11 +52,15 @@
 // RUN: not ingle-compile %s -o new --weights=tokens 2>&1 | FileCheck %s --check-prefix=UNUSED
 // UNUSED: error: the checkpoint has none of the model's weights, such as 'table'
 
-// Without data, the old weights go.
+// Without data, the old weights stay, and so does their library.
+// RUN: not ingle-compile %S/Inputs/embedding.mlir -o a/b 2>&1 | FileCheck %s --check-prefix=KEPT
+// KEPT:      error: there is no data for weight 'table', so the weights in 'a/b/weights.safetensors' would be lost
+// KEPT-NEXT: note: give --weights, or write the library alone into another folder
+// RUN: diff -r a/b late
+// RUN: rm a/b/weights.safetensors
 // RUN: ingle-compile %S/Inputs/embedding.mlir -o a/b 2>&1 | FileCheck %s --check-prefix=ALONE
 // ALONE:      ingle-compile: warning: writing the library alone: there is no data for weight 'table'
 // ALONE-NEXT: ingle-compile: note: give --weights here, or when the model is run
-// ALONE-NEXT: ingle-compile: note: the weights in 'a/b/weights.safetensors' go with the old library
 // RUN: not ingle-run a/b --input=good.npy 2>&1 | FileCheck %s --check-prefix=UNPACKED
 // UNPACKED: weights.safetensors: holds only the model's constants{{.*}}as weights= or --weights
 // RUN: ingle-run a/b --weights=originals --memory-budget=1M --input=good.npy --output=later.npy

@@ -13,7 +13,7 @@
 // RUN: sed 's/4421"/"/' %s | not ingle-compile - -o model 2>&1 | FileCheck %s --check-prefix=MISMATCH
 // MISMATCH: error: the data of weight 'blob' in ingle.weight_data is not int32 of shape [2]
 
-// RUN: sed 's/dense_resource<blob>/dense_resource<absent>/' %s | ingle-compile - -o model 2>&1 \
+// RUN: sed 's/dense_resource<blob>/dense_resource<absent>/' %s | ingle-compile - -o alone 2>&1 \
 // RUN:   | FileCheck %s --check-prefix=ABSENT
 // ABSENT: there is no data for weight 'blob'
 

@@ -155,7 +155,10 @@ TEST(Target, MustBeOfTheSameArchitecture) {
 }
 
 TEST_F(Loading, RefusesOtherWeights) {
-  std::string good = readFile(weights);
+  // Checksums would find most of these edits first.
+  std::string good =
+      replaced(readFile(weights), "ingle.checksums", "other.checksums");
+  good = replaced(good, "ingle.header_checksum", "other.header_checksum");
   std::array<std::string, 3> cases[] = {
       {"f00d", "beef", "was packed for another library"},
       {"ingle.format", "other.format", "holds no weights that Ingle packed"},
@@ -166,13 +169,22 @@ TEST_F(Loading, RefusesOtherWeights) {
       {"F32", "C64", "'copied' is 'C64'[2, 3]"},
       {"[2,3]", "[2,4]", "24 bytes cannot be float32[2, 4]"},
       {"[64,88]", "[88,64]", "ends before it begins"},
-      {"[64,88]", "[65,89]", "'copied' is not aligned"},
+      {"[64,88]", "[65,89]", "' overlap"},
       {"{\"__", "[\"__", "not valid safetensors"},
       {good.substr(0, 8), "PK\3\4zzzz", "not a safetensors file"}};
   for (const auto &[from, to, cause] : cases) {
     writeFile(weights, replaced(good, from, to));
     EXPECT_THAT(getLoadError(), namesFile(weights, cause));
   }
+}
+
+TEST_F(Loading, RefusesMisalignedWeights) {
+  std::string good = readFile(weights);
+  uint64_t size = 0;
+  std::memcpy(&size, good.data(), sizeof(size));
+  writeFile(weights,
+            makeSafetensors(good.substr(8, size) + " ", good.substr(8 + size)));
+  EXPECT_THAT(getLoadError(), namesFile(weights, "is not aligned"));
 }
 
 TEST_F(Loading, RefusesHalfOfASaveOverAModelWithTheSamePrepare) {

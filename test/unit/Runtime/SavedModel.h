@@ -93,11 +93,13 @@ protected:
     std::string edited = replaced(&bytes[start], from, to);
     std::memcpy(&bytes[start], edited.c_str(), edited.size() + 1);
     writeFile(library, bytes);
-    // Weights that name no library go with any of the same fingerprint.
+    // Weights that name no library go with any of the same fingerprint. Their
+    // checksums cover that name, so they go too.
     std::string packed = readFile(weights);
     if (packed.find("ingle.library") != std::string::npos) {
-      writeFile(folder + "/new",
-                replaced(packed, "ingle.library", "other.library"));
+      for (std::string key : {"library", "checksums", "header_checksum"})
+        packed = replaced(packed, "ingle." + key, "other." + key);
+      writeFile(folder + "/new", packed);
       std::filesystem::rename(folder + "/new", weights);
     }
   }
