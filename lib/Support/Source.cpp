@@ -5,7 +5,12 @@
 #include "ingle/Support/Nesting.h"
 
 #include "mlir/Bytecode/BytecodeReader.h"
+#include "mlir/IR/Verifier.h"
+#include "mlir/Parser/Parser.h"
 #include "llvm/ADT/SmallString.h"
+#include "llvm/Support/CrashRecoveryContext.h"
+#include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/SourceMgr.h"
 
 using namespace mlir;
 
@@ -55,4 +60,63 @@ ingle::readSource(StringRef path) {
   if (text.consume_front("\xEF\xBB\xBF"))
     return llvm::MemoryBuffer::getMemBufferCopy(text, name);
   return std::move(*file);
+}
+
+static bool crashes(function_ref<void()> step) {
+  llvm::CrashRecoveryContext::Enable();
+  bool hasEnded = llvm::CrashRecoveryContext().RunSafely(step);
+  llvm::CrashRecoveryContext::Disable();
+  return !hasEnded;
+}
+
+/// Names the innermost op whose verifier crashes.
+static std::string findCulprit(ModuleOp module) {
+  ScopedDiagnosticHandler silence(module.getContext(), [](Diagnostic &) {});
+  Operation *culprit = nullptr;
+  auto verifyEach = [&] {
+    module->walk([&](Operation *op) {
+      culprit = op;
+      (void)verify(op, /*verifyRecursively=*/false);
+    });
+  };
+  if (!crashes(verifyEach) || !culprit)
+    return "an op";
+  std::string name = culprit->getName().getStringRef().str();
+  if (auto place = culprit->getLoc()->findInstanceOf<FileLineColLoc>())
+    return llvm::formatv("the {0} at {1}:{2}", name,
+                         place.getFilename().getValue(), place.getLine());
+  return "a " + name;
+}
+
+llvm::Expected<OwningOpRef<ModuleOp>>
+ingle::parseSource(std::unique_ptr<llvm::MemoryBuffer> source,
+                   MLIRContext &context) {
+  std::string name = source->getBufferIdentifier().str();
+  auto sources = std::make_shared<llvm::SourceMgr>();
+  sources->AddNewSourceBuffer(std::move(source), llvm::SMLoc());
+  // A crash is caught only on the thread that expects it.
+  bool hasThreads = context.isMultithreadingEnabled();
+  context.disableMultithreading();
+  OwningOpRef<ModuleOp> module;
+  if (crashes([&] {
+        module = parseSourceFile<ModuleOp>(
+            sources, ParserConfig(&context, /*verifyAfterParse=*/false));
+        if (module && failed(verify(*module)))
+          module = nullptr;
+      }))
+    return llvm::createStringError(llvm::formatv(
+        "cannot read '{0}': {1} is malformed in a way that MLIR does not "
+        "check; compare its attributes and types with the op's documentation",
+        name, module ? findCulprit(*module) : "an op"));
+  context.enableMultithreading(hasThreads);
+  return module;
+}
+
+llvm::Error ingle::findParserCrash(llvm::MemoryBufferRef source,
+                                   const DialectRegistry &registry) {
+  MLIRContext context(registry, MLIRContext::Threading::DISABLED);
+  context.allowUnregisteredDialects();
+  context.getDiagEngine().registerHandler([](Diagnostic &) {});
+  return parseSource(llvm::MemoryBuffer::getMemBuffer(source), context)
+      .takeError();
 }

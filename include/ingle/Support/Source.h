@@ -3,6 +3,7 @@
 #ifndef INGLE_SUPPORT_SOURCE_H
 #define INGLE_SUPPORT_SOURCE_H
 
+#include "mlir/IR/BuiltinOps.h"
 #include "llvm/Support/Error.h"
 #include "llvm/Support/MemoryBuffer.h"
 
@@ -12,6 +13,17 @@ namespace ingle {
 /// Refuses text that nests too deeply to be parsed.
 llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>>
 readSource(llvm::StringRef path);
+
+/// Parses and verifies a module, which is null if a diagnostic says why. MLIR
+/// crashes on a few malformed ops of its own dialects. That gives an error,
+/// after which the process should do no more than report it.
+llvm::Expected<mlir::OwningOpRef<mlir::ModuleOp>>
+parseSource(std::unique_ptr<llvm::MemoryBuffer> source,
+            mlir::MLIRContext &context);
+
+/// Gives only that error, for a tool that leaves the parsing to MLIR.
+llvm::Error findParserCrash(llvm::MemoryBufferRef source,
+                            const mlir::DialectRegistry &registry);
 
 } // namespace ingle
 
