@@ -37,6 +37,39 @@ static bool isForeign(Operation *op) {
          !isa<tensor::DimOp>(op);
 }
 
+/// Makes a divisor of 0 fail the call, and keeps the instruction from trapping.
+static void guardDivision(Operation *op) {
+  using namespace arith;
+  bool isSigned = isa<DivSIOp, CeilDivSIOp, FloorDivSIOp, RemSIOp>(op);
+  if (!isSigned && !isa<DivUIOp, CeilDivUIOp, RemUIOp>(op))
+    return;
+  Value dividend = op->getOperand(0), divisor = op->getOperand(1);
+  Type type = divisor.getType();
+  std::optional<int64_t> known = getConstantIntValue(divisor);
+  if (!type.isIntOrIndex() || (known && *known != 0 && *known != -1))
+    return;
+  ImplicitLocOpBuilder ops(op->getLoc(), op);
+  unsigned width = type.isIndex() ? IndexType::kInternalStorageBitWidth
+                                  : type.getIntOrFloatBitWidth();
+  auto constant = [&](const APInt &value) -> Value {
+    return ConstantOp::create(ops, ops.getIntegerAttr(type, value));
+  };
+  auto differs = [&](Value x, const APInt &value) -> Value {
+    return CmpIOp::create(ops, CmpIPredicate::ne, x, constant(value));
+  };
+  Value isSafe = differs(divisor, APInt::getZero(width));
+  cf::AssertOp::create(ops, isSafe, "integer division by zero");
+  if (isSigned) {
+    // The quotient that overflows wraps to its dividend.
+    Value isNotLeast = differs(dividend, APInt::getSignedMinValue(width));
+    Value isNotMinusOne = differs(divisor, APInt::getAllOnes(width));
+    isSafe = AndIOp::create(ops, isSafe,
+                            OrIOp::create(ops, isNotLeast, isNotMinusOne));
+  }
+  op->setOperand(
+      1, SelectOp::create(ops, isSafe, divisor, constant(APInt(width, 1))));
+}
+
 namespace {
 class FunctionConverter {
 public:
@@ -139,6 +172,12 @@ LogicalResult FunctionConverter::run() {
   });
   if (ops.empty())
     return success();
+
+  function.walk([](Operation *op) {
+    Operation *parent = op->getParentOp();
+    if (isa<linalg::LinalgOp, func::FuncOp>(parent))
+      guardDivision(op);
+  });
 
   // Readers go first, so that they still see the pads that they read through,
   // and what nothing reads is dropped whatever it is.

@@ -97,6 +97,18 @@ def test_an_index_outside_any_body_is_checked(tmp_path):
     assert "out of bounds for an axis of size 3" in refusal(model, x, torch.tensor(3))
 
 
+def test_no_integer_division_traps(tmp_path):
+    text = """
+    func.func @main(%a: tensor<2xi32>, %b: tensor<2xi32>) -> tensor<2xi32> {
+      %y = linalg.div ins(%a, %b : tensor<2xi32>, tensor<2xi32>)
+          outs(%a : tensor<2xi32>) -> tensor<2xi32>
+      return %y : tensor<2xi32>
+    }"""
+    model, a = compile_text(text, tmp_path).main, torch.tensor([-(2**31), 7], dtype=torch.int32)
+    assert model(a, a.new_tensor([-1, -1])).tolist() == [-(2**31), -7]
+    assert "integer division by zero" in refusal(model, a, a.new_tensor([2, 0]))
+
+
 @pytest.mark.parametrize("dialect", ["linalg-on-tensors", "tosa"])
 def test_linalg_gets_the_same_kernels(dialect):
     """Winograd's method, and register tiles with an epilogue."""

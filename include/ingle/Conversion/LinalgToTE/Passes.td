@@ -17,7 +17,7 @@ def ConvertLinalgToTE : Pass<"convert-linalg-to-te", "mlir::ModuleOp"> {
       reduction becomes a loop over its terms, in order, which is much slower.
     - A `tensor.pad` by a constant becomes the guard of the loads that read it.
     - A `cf.assert` becomes a `te.check`, also from inside a body. So do the
-      bounds of a `tensor.extract`.
+      bounds of a `tensor.extract`, and an integer divisor that may be 0.
     - A constant tensor that is no splat becomes a weight, with the name of its
       resource if it has one, and its data in `ingle.weight_data`.
 
