@@ -453,3 +453,12 @@ def test_scripted_resnet18_takes_the_exported_ones_path():
     assert schedules == find_schedules(module, x)
     with torch.no_grad():
         assert_close(ingle.compile(scripted, (x,))(x), module(x), 1e-4)
+
+
+def test_the_named_results_of_an_op_may_be_returned_whole():
+    class Top(nn.Module):
+        def forward(self, x):
+            return x.topk(2)
+
+    module, x = torch.jit.script(Top().eval()), torch.randn(5)
+    assert_close(ingle.compile(module, (x,))(x), module(x))

@@ -255,7 +255,8 @@ def _item_of(example: Callable[[], Any], key: object) -> Callable[[], Any]:
 def _make_sequence(type: Any, items: list[Any]) -> Any:
     if type.kind() == "ListType":
         return items
-    if not type.str().startswith("NamedTuple"):
+    # The tuple of an op such as topk has fields, but no class that TorchScript would return.
+    if not type.str().startswith("NamedTuple") or type.annotation_str.startswith("Tuple["):
         return tuple(items)
     name = type.annotation_str.rpartition(".")[2]
     return collections.namedtuple(name, _field_names(type), rename=True)(*items)
