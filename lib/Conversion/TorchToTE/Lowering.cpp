@@ -196,6 +196,13 @@ LogicalResult Lowering::requireFit(const Operand &value, DType dtype) {
   return success();
 }
 
+LogicalResult Lowering::requireItemFit(const Operand &value, DType dtype) {
+  const auto *tensor = std::get_if<Tensor>(&value);
+  if (tensor && tensor->dtype != dtype)
+    return requireFit((*tensor)[{}], dtype);
+  return requireFit(value, dtype);
+}
+
 /// Adds `factor * value` to a sum of multiples of values. The null value is 1.
 static void addTerms(llvm::SmallDenseMap<mlir::Value, uint64_t> &terms,
                      mlir::Value value, uint64_t factor, int depth) {

@@ -34,6 +34,25 @@ def test_an_in_place_op_may_not_change_the_kind_of_dtype(case, message):
     assert message in refusal(ingle.compile, module, args)
 
 
+@pytest.mark.parametrize(
+    "case",
+    [
+        "i8.index_fill(0, ids[0], seven)",
+        "i8.scatter(0, ids[0], seven)",
+        "torch.where(c, i8, seven)",
+        "i8.masked_fill(c, real * seven)",
+        "i8.index_fill(0, ids[0], whole * seven)",
+    ],
+)
+def test_a_fill_value_must_fit(case):
+    module, (*tensors, seven) = script([case])
+    model = ingle.compile(module, (*tensors, seven))
+    assert_close(model(*tensors, seven), module(*tensors, seven))
+    with pytest.raises(RuntimeError, match="without overflow"):
+        module(*tensors, 1000)
+    assert "a number does not fit in int8" in refusal(model, *tensors, 1000)
+
+
 def test_a_traced_in_place_op_may_not_either():
     module = as_module(lambda x: x.clone().div_(255))
     assert "cast" in refusal(ingle.compile, module, (torch.ones(2, dtype=torch.uint8),))

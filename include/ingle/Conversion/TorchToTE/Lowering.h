@@ -62,6 +62,8 @@ public:
                             const Extents &shape, DType dtype);
   /// Refuses a number that would overflow, as PyTorch does for fill values.
   LogicalResult requireFit(const Operand &value, DType dtype);
+  /// The same, for an op that takes a tensor with no axes as its number.
+  LogicalResult requireItemFit(const Operand &value, DType dtype);
   /// `to - from`, as a size if the arithmetic that made them shows one.
   Scalar distance(Scalar from, Scalar to);
 

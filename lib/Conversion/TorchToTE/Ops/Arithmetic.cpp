@@ -265,14 +265,18 @@ static FailureOr<Tensor> choose(Lowering &te, Tensor condition, Operand a,
 
 static FailureOr<Tensor> where(Lowering &te, Tensor condition, Operand a,
                                Operand b) {
-  return choose(te, condition, a, b, promote({a, b}));
+  DType dtype = promote({a, b});
+  for (const Operand &value : {a, b})
+    if (!isFloat(dtype) && failed(te.requireFit(value, dtype)))
+      return failure();
+  return choose(te, condition, a, b, dtype);
 }
 
 static FailureOr<Tensor> maskedFill(Lowering &te, Tensor self, Tensor mask,
                                     Operand value) {
   if (!value.shape().empty())
     return te.refuse() << "the value must have no dimensions";
-  if (failed(te.requireFit(value, self.dtype)))
+  if (failed(te.requireItemFit(value, self.dtype)))
     return failure();
   return choose(te, mask, value, self, self.dtype);
 }

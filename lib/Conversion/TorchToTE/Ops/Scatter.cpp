@@ -129,8 +129,7 @@ static FailureOr<Tensor> indexFill(Lowering &te, Tensor self, int64_t dim,
            << "it takes one value, and indices of 0 or 1 dimensions";
   Sizes shape = x.extents();
   Size size = std::exchange(shape[*axis], positions.extent(0));
-  const auto *number = std::get_if<Number>(&value);
-  if ((number && failed(te.requireFit(*number, self.dtype))) ||
+  if (failed(te.requireItemFit(value, self.dtype)) ||
       failed(checkIndices(te, indices, size, Negative::Wraps)))
     return failure();
   Tensor result = te.scatter(x, shape, [&](const Indices &i) {
@@ -165,8 +164,7 @@ static FailureOr<Tensor> putElements(Lowering &te, Tensor self, int64_t dim,
                          << " do not fit a source of " << show(tensor->shape());
     if (failed(te.requireDType(*tensor, self.dtype)))
       return failure();
-  } else if (const auto *number = std::get_if<Number>(&source);
-             number && failed(te.requireFit(*number, self.dtype))) {
+  } else if (failed(te.requireFit(source, self.dtype))) {
     return failure();
   }
   Size size = x.extent(*axis);
