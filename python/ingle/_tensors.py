@@ -9,12 +9,14 @@ from numpy.typing import NDArray
 from ingle._cuda import export_array, is_cuda_array
 from ingle._errors import Error
 
+_NUMPY_TYPES = np.ndarray, np.generic
+
 
 def convert_tensor(value: Any, expected: str, torch: Any, stream: int = 0) -> object:
     """Gives `value` a form that the binding takes. The runtime checks its type and its device."""
     if isinstance(value, np.ma.MaskedArray):
         came = "a masked array"
-    elif isinstance(value, np.ndarray | np.generic):
+    elif isinstance(value, _NUMPY_TYPES):
         array = np.asarray(value)
         if array.dtype.kind in "biuf" and array.dtype.itemsize <= 8:
             if array.dtype.isnative and array.flags.aligned:
@@ -32,7 +34,10 @@ def convert_tensor(value: Any, expected: str, torch: Any, stream: int = 0) -> ob
             came = f"a tensor of {value.dtype}"
         else:
             try:
-                return torch.utils.dlpack.to_dlpack(value.detach().resolve_neg())
+                plain = value.detach()
+                return torch.utils.dlpack.to_dlpack(
+                    plain.resolve_neg() if plain.is_neg() else plain
+                )
             except (RuntimeError, BufferError) as error:
                 came = f"a tensor whose data cannot be read ({error})"
     elif is_cuda_array(value):
