@@ -16,6 +16,7 @@ ingle_add_library(IngleTarget
   OutlineKernels.cpp
   OutlineWorkItems.cpp
   PlanWorkspace.cpp
+  Polls.cpp
   SetTarget.cpp
   ShortenLoans.cpp
   VerifyInput.cpp

@@ -4,6 +4,7 @@
 #include "EntryPoints.h"
 #include "ExternalCalls.h"
 #include "LibraryDescription.h"
+#include "Polls.h"
 #include "ingle/Dialect/Lazy/IR/LazyOps.h"
 #include "ingle/Runtime/ABI.h"
 #include "ingle/Support/Conventions.h"
@@ -80,6 +81,8 @@ public:
       rename(task);
       passPointers(task);
     }
+    for (func::FuncOp function : functions)
+      addPolls(builder, function, [&] { return getInstance(function); });
     for (func::FuncOp task : tasks)
       if (task->hasAttr(kWorkItemAttr)) {
         moveOffStack(task);
@@ -285,14 +288,18 @@ private:
   BlockArgument getInstance(func::FuncOp function) {
     if (BlockArgument known = instances.lookup(function))
       return known;
+    // The index of a work item stays last.
+    unsigned place = function.getNumArguments();
+    if (function->hasAttr(kWorkItemAttr) && place > 0)
+      --place;
     // It cannot fail for a func.func.
-    (void)function.insertArgument(function.getNumArguments(),
-                                  builder.pointerType, {}, function.getLoc());
-    BlockArgument instance = function.getArguments().back();
+    (void)function.insertArgument(place, builder.pointerType, {},
+                                  function.getLoc());
+    BlockArgument instance = function.getArgument(place);
     instances[function] = instance;
     for (func::CallOp call : calls.lookup(function))
-      call.getOperandsMutable().append(
-          getInstance(call->getParentOfType<func::FuncOp>()));
+      call->insertOperands(place,
+                           getInstance(call->getParentOfType<func::FuncOp>()));
     return instance;
   }
 

@@ -395,6 +395,9 @@ def LowerToABI : Pass<"ingle-lower-to-abi", "mlir::ModuleOp"> {
     and the description. Private functions get names that start with `task.`,
     and take plain pointers, which are `noalias` where the calls show it.
 
+    A loop that may run a billion ops polls the runtime now and then, so that
+    Ctrl-C can end it.
+
     A `te.invoke` becomes a call of a hidden function that is left for the files
     in the module's `ingle.external_modules` to define.
 

@@ -12,6 +12,7 @@ import pytest
 import torch
 from conftest import assert_close, refusal
 from torch import nn
+from torch.export import Dim
 
 import ingle
 
@@ -183,3 +184,57 @@ def test_waiting_for_another_threads_call(journal):
 def test_a_profile_ends(journal):
     interrupt(journal.profile, X, ENDLESS)
     assert count_calls(journal) == 0
+
+
+class Counted(nn.Module):
+    def __init__(self, function):
+        super().__init__()
+        self.function = function
+        self.register_buffer("calls", torch.zeros(()))
+
+    def forward(self, x):
+        result = self.function(x)
+        self.calls = self.calls + 1
+        return result
+
+
+def distances(x):
+    return (x[:, None] - x).abs()
+
+
+@pytest.mark.parametrize("varies", [False, True])
+@pytest.mark.parametrize(
+    "function",
+    [lambda x: distances(x).sum(), lambda x: distances(x).sum(1)],
+    ids=["one item", "many items"],
+)
+def test_one_huge_kernel_ends(function, varies):
+    x = torch.ones(1 << 20)
+    shapes = {"x": {0: Dim("length")}} if varies else None
+    model = ingle.compile(Counted(function).eval(), (x,), dynamic_shapes=shapes, threads=3)
+    for _ in range(2):
+        interrupt(model, x)
+    assert model.state["calls"] == 0
+    if varies:
+        assert_close(model(torch.arange(300.0)), function(torch.arange(300.0)))
+
+
+class Collatz(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.register_buffer("calls", torch.zeros(()))
+
+    def forward(self, x, steps: int):
+        n = 27
+        while steps > 0:
+            n = n // 2 if n % 2 == 0 else 3 * n + 1
+            steps -= 1
+        self.calls += 1
+        return x + n
+
+
+def test_a_loop_with_no_tensors_ends():
+    model = ingle.compile(torch.jit.script(Collatz().eval()), (X, 1))
+    interrupt(model, X, 10**11)
+    assert model.state["calls"] == 0
+    assert_close(model(X, 2), X + 41)
