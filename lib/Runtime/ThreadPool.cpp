@@ -151,7 +151,6 @@ void ThreadPool::serve(size_t thread) {
   jmp_buf exit;
   workerExit = &exit;
   // Starting over counts what the thread had claimed as finished.
-  // NOLINTNEXTLINE(modernize-avoid-setjmp-longjmp)
   _setjmp(exit);
   for (uint64_t seen = 0; !isStopping; runItems(thread)) {
     launched.waitUntil([&] { return launchCount != seen || isStopping; });
