@@ -369,13 +369,4 @@ Tensor Reduction::mean(Lowering &te, Body term) const {
   });
 }
 
-std::pair<Tensor, Tensor> Reduction::moments(Lowering &te, Tensor x) const {
-  Tensor centre = mean(te, [&](const Indices &i) { return x[i]; });
-  Tensor squares = sum(te, [&](const Indices &i) {
-    Scalar distance = x[i] - centre[target(i)];
-    return distance * distance;
-  });
-  return {centre, squares};
-}
-
 } // namespace ingle::lowering

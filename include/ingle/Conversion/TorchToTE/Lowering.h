@@ -121,8 +121,6 @@ public:
     return apply(te, ReduceKind::Add, term);
   }
   Tensor mean(Lowering &te, Body term) const;
-  /// The mean, and the sum of squared distances from it.
-  std::pair<Tensor, Tensor> moments(Lowering &te, Tensor x) const;
 
 private:
   Sizes sizes;
