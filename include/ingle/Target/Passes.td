@@ -429,6 +429,9 @@ def ConvertLibraryToLLVM
     see its name, and gets the CPU of its `ingle.target`. The lanes of a
     `vector.reduction` may be added in any order; no other float op changes.
 
+    On a CPU, `bf16` becomes `i16`. An op on it works in `f32`, and its result is
+    rounded by integer ops: to nearest, ties to even, and with denormal numbers kept.
+
     A module with no `ingle_library` is left alone, such as this one:
 
     ```mlir

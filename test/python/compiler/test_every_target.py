@@ -107,7 +107,8 @@ def test_random_networks(runner, tmp_path, seed, target):
 
 class ShortFloats(torch.nn.Module):
     def fixed(self, xs: list[torch.Tensor]):
-        return [result for x in xs for result in (x.float().to(x.dtype), x.t() * 0.75)]
+        shifted = xs[0] + torch.tensor([0.1, -3, 1e-39], dtype=xs[0].dtype)
+        return [shifted, *(y for x in xs for y in (x.float().to(x.dtype), x.t() * 0.75))]
 
     def varying(self, x, rows):
         padded = torch.nn.functional.pad(x, (1, 2), value=0.1)

@@ -368,6 +368,8 @@ def OutlineTasks : Pass<"te-outline-tasks", "mlir::ModuleOp"> {
     of a few rows that have an operand in common. Sizes that vary come in as
     arguments. A compute stays where it is if its body works out an extent.
 
+    Computes share a task only if `--te-schedule` has a way to run them together.
+
     ```mlir
     func.func @f(%x: tensor<8xf32>) -> tensor<8xf32>
         attributes {ingle.target = "x86-64"} {
