@@ -71,6 +71,8 @@ int main(int argc, char **argv) {
   llvm::InitLLVM init(argc, argv);
   llvm::ExitOnError orExit("ingle-opt: error: ");
   std::unique_ptr<llvm::MemoryBuffer> source = orExit(ingle::readSource(input));
+  if (config.inputSplitMarker().empty())
+    orExit(ingle::findParserCrash(*source, registry));
   if (output != "-")
     if (std::optional<std::string> fault = ingle::runtime::findOutputFault(
             output, listInputs(input, llvm::ArrayRef(argv, argc))))

@@ -8,10 +8,8 @@
 #include "ingle/Support/Source.h"
 #include "ingle/Support/TargetDescription.h"
 
-#include "mlir/Parser/Parser.h"
 #include "mlir/Pass/PassInstrumentation.h"
 #include "llvm/Support/FileSystem.h"
-#include "llvm/Support/SourceMgr.h"
 
 using namespace mlir;
 using namespace ingle;
@@ -47,13 +45,12 @@ static void printDiagnostic(const Diagnostic &diag) {
 
 static OwningOpRef<ModuleOp> parse(StringRef path, MLIRContext &context) {
   llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>> file = readSource(path);
-  if (!file) {
-    emitError(UnknownLoc::get(&context), llvm::toString(file.takeError()));
-    return {};
-  }
-  auto sources = std::make_shared<llvm::SourceMgr>();
-  sources->AddNewSourceBuffer(std::move(*file), llvm::SMLoc());
-  return parseSourceFile<ModuleOp>(sources, &context);
+  llvm::Expected<OwningOpRef<ModuleOp>> module =
+      file ? parseSource(std::move(*file), context) : file.takeError();
+  if (module)
+    return std::move(*module);
+  emitError(UnknownLoc::get(&context), llvm::toString(module.takeError()));
+  return {};
 }
 
 /// The target for functions that have none. IR that was made for one target is
