@@ -262,6 +262,18 @@ TEST_F(Packing, ReadsAMisalignedFileBeforeMemory) {
   EXPECT_THAT(forward(load()), testing::ElementsAreArray(bias));
 }
 
+TEST_F(Packing, NoticesACheckpointThatIsOverwritten) {
+  std::string path = request.originals.checkpoint = folder + "/original";
+  writeFile(path, makeSafetensors(R"({
+    "scale": {"dtype": "F32", "shape": [3], "data_offsets": [0, 12]},
+    "bias": {"dtype": "F32", "shape": [2, 3], "data_offsets": [12, 36]}})",
+                                  std::string(36, 0)));
+  request.progress = [&](uint64_t, uint64_t) { writeFile(path, ""); };
+  EXPECT_THAT(prepareWeights(request),
+              Optional(HasSubstr(path + ": changed while in use")));
+  EXPECT_EQ(forward(load()), y);
+}
+
 TEST_F(Packing, ListsEveryWeightThatDoesNotFit) {
   request.originals.own = {{"scale", "float64", {3}, scale}};
   EXPECT_EQ(prepareWeights(request),
