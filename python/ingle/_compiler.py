@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import tempfile
 import warnings
@@ -37,7 +38,7 @@ def to_mlir(
     Small tensors that are in no `state_dict` are written out. The arguments are as for `compile`.
     """
     module, calls = read_calls(module, args, kwargs, methods, dynamic_shapes)
-    return import_calls(module, calls, externals).text
+    return import_calls(module, calls, externals, compare=True).text
 
 
 def compile(
@@ -90,7 +91,8 @@ def compile(
     options = LoadOptions.check(weights, threads, memory_budget, strict)
     check_precision(precision)
     records = None if tuning is None else check_records_path(tuning, "tuning")
-    imported = import_calls(*read_calls(module, args, kwargs, methods, dynamic_shapes), externals)
+    module, calls = read_calls(module, args, kwargs, methods, dynamic_shapes)
+    imported = import_calls(module, calls, externals, compare=True)
     return build_model(imported, options, target, precision, records)
 
 
@@ -159,6 +161,11 @@ def read_calls(
     """The module to trace, and an example call of each method."""
     import torch
 
+    if torch.is_autocast_enabled("cpu"):
+        raise Error(
+            "cannot compile under torch.autocast, which a model would not follow; compile outside "
+            'it. For fewer bits, give precision="bf16", or convert the module with .bfloat16()'
+        )
     if not isinstance(module, torch.export.ExportedProgram):
         return module, _list_calls(args, kwargs, methods, dynamic_shapes)
 
@@ -198,13 +205,19 @@ def _list_calls(
 
 
 def import_calls(
-    module: torch.nn.Module, calls: dict[str, Method], externals: Sequence[External]
+    module: torch.nn.Module,
+    calls: dict[str, Method],
+    externals: Sequence[External],
+    *,
+    compare: bool = False,
 ) -> Imported:
+    """With `compare`, the traces are checked against the module's own calls."""
     import torch
 
     from ingle._importer import import_module
     from ingle._importer.externals import Bindings
     from ingle._importer.script import import_script_module
+    from ingle._verify.traces import check_traces
 
     bindings = Bindings(check_externals(externals))
     if externals and isinstance(module, torch.jit.ScriptModule):
@@ -215,7 +228,8 @@ def import_calls(
     with show_steps("tracing the module"):
         if isinstance(module, torch.jit.ScriptModule):
             return import_script_module(module, calls)
-        return import_module(module, calls, bindings)
+        check = functools.partial(check_traces, compare=compare)
+        return import_module(module, calls, bindings, check)
 
 
 def _run_compiler(

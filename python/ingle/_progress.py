@@ -7,6 +7,7 @@ import threading
 from collections.abc import Callable, Iterator
 from typing import Any
 
+PROGRESS_THREAD = "ingle-progress"
 _QUIET_SECONDS = 1.0
 _REDRAW_SECONDS = 0.2
 
@@ -49,7 +50,7 @@ def show_steps(first: str) -> Iterator[Callable[[str], None]]:
         while not done.wait(_REDRAW_SECONDS):
             bar.update(0)
 
-    drawer = threading.Thread(target=redraw, daemon=True)
+    drawer = threading.Thread(target=redraw, name=PROGRESS_THREAD, daemon=True)
     drawer.start()
     try:
         yield lambda step: bar.set_description_str(step, refresh=False)

@@ -19,7 +19,8 @@ import numpy as np
 from ingle._cuda import is_cuda_array
 from ingle._errors import Error
 
-VERSION = 1
+# A structure has the second version only if it has demands, which an older reader would ignore.
+VERSIONS = (1, 2)
 MAX_DEPTH = 100
 
 Tree = dict[str, Any]
@@ -54,6 +55,19 @@ class StateNames:
     tied: Sequence[Sequence[str]] = ()
 
 
+@dataclasses.dataclass
+class Demands:
+    """What a method's result depends on, beside its inputs' values. Inputs go by their index."""
+
+    contiguous: list[int] = dataclasses.field(default_factory=list)
+    # Those that must start where their memory does.
+    unshifted: list[int] = dataclasses.field(default_factory=list)
+    # Groups in which no two may be the same object.
+    distinct: list[list[int]] = dataclasses.field(default_factory=list)
+    # The names of the dicts that must have the example's order.
+    ordered: list[str] = dataclasses.field(default_factory=list)
+
+
 def is_tensor(value: object) -> bool:
     """Whether `value` is a NumPy array or a torch tensor."""
     torch = sys.modules.get("torch")
@@ -68,6 +82,11 @@ def flatten(value: object, name: str, is_leaf: TensorTest = is_tensor) -> list[t
     describer = _Describer(is_leaf)
     describer.describe(value, name)
     return describer.tensors
+
+
+def find_leaves(value: object, name: str) -> list[tuple[str, Any]]:
+    """As `flatten`, but with all that is no container."""
+    return flatten(value, name, lambda item: not isinstance(item, Mapping | tuple | list))
 
 
 def map_leaves(value: Any, function: Callable[[Any], Any]) -> Any:
@@ -108,6 +127,7 @@ def describe_call(
     result: object,
     *,
     state: StateNames | None = None,
+    demands: Demands | None = None,
 ) -> str:
     """The metadata of a method that gave `result` for these arguments.
 
@@ -123,7 +143,9 @@ def describe_call(
     ).arguments
     parameters = [_describe_parameter(p, given.get(p.name)) for p in signature.parameters.values()]
     output = _Describer(is_tensor).describe(result, "result")
-    metadata = {"version": VERSION, "parameters": parameters, "result": output}
+    metadata = {"version": 1, "parameters": parameters, "result": output}
+    if demands and demands != Demands():
+        metadata |= {"version": 2, "demands": dataclasses.asdict(demands)}
     if state and (state.scalars or state.tied):
         metadata["state"] = dataclasses.asdict(state)
     return json.dumps(metadata, separators=(",", ":"))
@@ -166,16 +188,17 @@ class CallStructure:
         self.scalar_inputs: set[int] = set()
         self.scalar_outputs: list[int] = []
         self.state = StateNames()
+        self._demands: Demands | None = None
         outputs = [{"tensor": i} for i in range(output_count)]
         self._result: Tree = outputs[0] if output_count == 1 else {"tuple": outputs}
         if not metadata:
             return
         try:
             description = json.loads(metadata)
-            if description["version"] != VERSION:
+            if description["version"] not in VERSIONS:
                 raise Error(
                     f"its metadata has version {description['version']}, but this Ingle reads "
-                    f"version {VERSION}; upgrade Ingle or compile the model again"
+                    f"versions up to {VERSIONS[-1]}; upgrade Ingle or compile the model again"
                 )
             parameters = description["parameters"]
             self._values = {p["name"]: p["value"] for p in parameters if "value" in p}
@@ -197,6 +220,8 @@ class CallStructure:
             if state := description.get("state"):
                 tied = [list(map(str, names)) for names in state["tied"]]
                 self.state = StateNames(list(map(str, state["scalars"])), tied)
+            if "demands" in description:
+                self._demands = _read_demands(description["demands"], input_count)
             self.build_result(list(np.zeros(output_count)))
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
             raise Error(f"its metadata is malformed: {error!r}") from None
@@ -215,11 +240,40 @@ class CallStructure:
             if name not in given:
                 raise Error(f"argument '{name}' is missing; the model was compiled with it")
         inputs: list[Any] = [None] * self._input_count
+        ordered = self._demands.ordered if self._demands else ()
         for name, value in (self._defaults | given).items():
             if name not in self._values:
                 raise Error(f"the model was compiled without argument '{name}'; {_RECOMPILE}")
-            _match(self._values[name], value, name, inputs)
+            _match(self._values[name], value, name, inputs, ordered)
+        if self._demands:
+            self._check_demands(self._demands, inputs)
         return inputs
+
+    def _check_demands(self, demands: Demands, inputs: list[Any]) -> None:
+        for index in (i for i in demands.contiguous if not _is_contiguous(inputs[i])):
+            raise Error(
+                f"argument '{self._name_input(index)}' is not contiguous, and what the module does "
+                "depends on its strides; pass a contiguous copy"
+            )
+        for index in (i for i in demands.unshifted if getattr(inputs[i], "storage_offset", int)()):
+            raise Error(
+                f"argument '{self._name_input(index)}' starts in the middle of its memory, and "
+                "what the module does depends on that; pass a .clone() of it"
+            )
+        for group in demands.distinct:
+            seen: dict[int, int] = {}
+            for index in group:
+                if (first := seen.setdefault(id(inputs[index]), index)) != index:
+                    raise Error(
+                        f"arguments '{self._name_input(first)}' and '{self._name_input(index)}' "
+                        "are the same object, which the module tests for; it was compiled for two "
+                        "tensors, so pass a copy, or compile a method that takes the tensor once"
+                    )
+
+    def _name_input(self, index: int) -> str:
+        marks = [np.zeros(()) for _ in range(self._input_count)]
+        values = {name: _build(tree, marks) for name, tree in self._values.items()}
+        return next((n for n, leaf in flatten(values, "") if leaf is marks[index]), str(index))
 
     def build_result(self, outputs: Sequence[Any]) -> Any:
         return _build(self._result, outputs)
@@ -341,6 +395,22 @@ def _read_parameter(description: Tree) -> Parameter:
     return Parameter(description["name"], getattr(Parameter, description["kind"].upper()))
 
 
+def _read_demands(description: Tree, input_count: int) -> Demands:
+    demands = Demands(*(list(description[field.name]) for field in dataclasses.fields(Demands)))
+    for indices in (demands.contiguous, demands.unshifted, *demands.distinct):
+        if not all(type(index) is int and 0 <= index < input_count for index in indices):
+            raise ValueError(f"it has demands on {indices}, which are not all inputs")
+    return demands
+
+
+def _is_contiguous(tensor: Any) -> bool:
+    if hasattr(tensor, "flags"):
+        return bool(tensor.flags.c_contiguous)
+    # The runtime takes no sparse tensor, and says so.
+    is_strided = str(getattr(tensor, "layout", None)) == "torch.strided"
+    return not is_strided or bool(tensor.is_contiguous())
+
+
 def _sequence_items(tree: Tree) -> list[Tree] | None:
     items: list[Tree] | None = tree.get("tuple", tree.get("list"))
     return items
@@ -353,7 +423,7 @@ def _find_leaves(tree: Tree) -> list[Tree]:
     return [leaf for child in children for leaf in _find_leaves(child)]
 
 
-def _match(tree: Tree, value: Any, name: str, inputs: list[Any]) -> None:
+def _match(tree: Tree, value: Any, name: str, inputs: list[Any], ordered: Sequence[str]) -> None:
     """Puts the tensors of `value` into `inputs`, if all else in it is as `tree` says."""
     if kind := tree.get("scalar"):
         inputs[tree["tensor"]] = convert_scalar(value, kind)
@@ -370,13 +440,18 @@ def _match(tree: Tree, value: Any, name: str, inputs: list[Any]) -> None:
         if fields and _field_names(value) not in (None, fields):
             raise _mismatch(name, f"a tuple with the fields {fields}", value)
         for key, item, child in zip(fields or range(len(items)), items, value, strict=True):
-            _match(item, child, _child_name(name, key), inputs)
+            _match(item, child, _child_name(name, key), inputs, ordered)
     elif "dict" in tree:
         entries = {_build(key, ()): item for key, item in tree["dict"]}
         if not isinstance(value, Mapping) or value.keys() != entries.keys():
             raise _mismatch(name, f"a dict with the keys {list(entries)}", value)
+        if name in ordered and list(value) != list(entries):
+            raise Error(
+                f"argument '{name}' has its keys in the order {list(value)}, but the module "
+                f"iterates over it, and was compiled for the order {list(entries)}"
+            )
         for key, item in entries.items():
-            _match(item, value[key], _child_name(name, key), inputs)
+            _match(item, value[key], _child_name(name, key), inputs, ordered)
     elif _describe_constant(value) != tree:
         raise _mismatch(name, repr(_build(tree, ())), value)
 

@@ -1,6 +1,7 @@
 """Turns a PyTorch module into the text of the `torch` dialect, and a list of weights."""
 
-from collections.abc import Collection, Mapping
+import functools
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 
 import torch
@@ -9,13 +10,14 @@ from ingle._importer import text
 from ingle._importer.checkpoint import CheckpointNames
 from ingle._importer.checks import check_module
 from ingle._importer.dynamic.cases import Cases
-from ingle._importer.export import EXPORT_LOCK
+from ingle._importer.export import EXPORT_LOCK, Trace
 from ingle._importer.externals import Bindings
 from ingle._importer.meta import meta_tensors_on_cpu
 from ingle._importer.method import write_method
 from ingle._importer.object_graph import ObjectGraph
 from ingle._importer.tracing import trace_methods
 from ingle._method import Method
+from ingle._structure import Demands
 
 
 @dataclass
@@ -42,13 +44,20 @@ def write_module(
 
 
 def import_module(
-    module: torch.nn.Module, calls: Mapping[str, Method], bindings: Bindings
+    module: torch.nn.Module,
+    calls: Mapping[str, Method],
+    bindings: Bindings,
+    check: Callable[[torch.nn.Module, dict[str, list[Trace]]], dict[str, Demands]],
 ) -> Imported:
+    """`check` gets each method's traces, and says what the method needs of its arguments."""
     with EXPORT_LOCK:
         check_module(module)
         checkpoint = CheckpointNames(module)
         with meta_tensors_on_cpu(module):
-            methods = trace_methods(module, calls, checkpoint)
+            methods, traces = trace_methods(module, calls, checkpoint)
+            for name, demands in check(module, traces).items():
+                for trace in traces[name]:
+                    trace.describe = functools.partial(trace.describe, demands=demands)
             return _import_traced(module, methods, checkpoint, bindings)
 
 

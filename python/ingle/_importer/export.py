@@ -1,17 +1,17 @@
 """Runs torch.export on a module, and refuses what its graph would not be true to."""
 
+import contextlib
 import functools
 import keyword
 import re
-import threading
 import traceback
-import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 from unittest import mock
 
 import torch
+from torch._dynamo.convert_frame import compile_lock
 from torch.export import ExportedProgram
 from torch.export.graph_signature import InputKind, OutputKind
 from torch.fx import Graph, Node
@@ -25,7 +25,8 @@ from ingle._errors import Error
 from ingle._importer.checks import check_plain, list_names
 from ingle._importer.decompositions import decompose
 from ingle._importer.dynamic.symbolic import SymbolicSizes
-from ingle._importer.flat_call import FlatCall, refuse_changes
+from ingle._importer.flat_call import FlatCall, Notes, refuse_changes
+from ingle._importer.hooks import no_global_hooks_on_wrappers
 from ingle._importer.places import (
     keep_user_frame,
     place_of,
@@ -35,6 +36,7 @@ from ingle._importer.places import (
 )
 from ingle._importer.scratch import OtherScratch
 from ingle._importer.snapshot import Snapshot
+from ingle._importer.snapshot.activity import Activity
 from ingle._importer.state import (
     Attribute,
     MoreState,
@@ -67,8 +69,8 @@ _ADVICE = {
     ),
 }
 _LIMITS_OF_EXPORT = (GuardOnDataDependentSymNode, PendingUnbackedSymbolNotFound)
-# Exporting changes global state of PyTorch's.
-EXPORT_LOCK = threading.RLock()
+# Exporting changes global state of PyTorch's, which Dynamo also uses.
+EXPORT_LOCK = compile_lock
 
 
 class ModuleFailure(Error):
@@ -99,10 +101,17 @@ class Trace:
     attribute_ids: set[int]
     # What each symbol in the graph's shapes stands for.
     size_meanings: dict[Any, Any]
+    call: FlatCall
+    notes: Notes
+    # What export gave before any op was decomposed. It takes the inputs, then `lent`.
+    exported: ExportedProgram
+    lent: list[Attribute]
+    # The shape of each input in this trace.
+    shapes: list[tuple[int, ...]]
 
 
 def trace_call(module: torch.nn.Module, call: FlatCall, sizes: SymbolicSizes) -> Trace:
-    program = _export(module, call, sizes)
+    exported, program = _export(module, call, sizes)
     nodes = {node.name: node for node in program.graph.find_nodes(op="placeholder")}
     tensors = program.state_dict | program.constants
     inputs, constants = [], {}
@@ -156,6 +165,11 @@ def trace_call(module: torch.nn.Module, call: FlatCall, sizes: SymbolicSizes) ->
         describe=call.describe,
         attribute_ids={id(attribute.tensor) for attribute in call.attributes},
         size_meanings=sizes.meanings,
+        call=call,
+        notes=call.notes,
+        exported=exported,
+        lent=call.lent,
+        shapes=[tuple(shape) for shape in sizes.shapes.at(sizes.point)],
     )
 
 
@@ -171,21 +185,24 @@ class _Wrapper(torch.nn.Module):
         return self.run(inputs)
 
 
-def _export(module: torch.nn.Module, call: FlatCall, sizes: SymbolicSizes) -> ExportedProgram:
-    snapshot = Snapshot({"": module})
+def _export(
+    module: torch.nn.Module, call: FlatCall, sizes: SymbolicSizes
+) -> tuple[ExportedProgram, ExportedProgram]:
+    """The program before and after its ops are decomposed."""
+    snapshot = Snapshot({"": module}, activity=Activity())
     try:
         with (
             torch.inference_mode(call.has_inference_tensors),
             torch.no_grad(),
-            warnings.catch_warnings(),
             sizes.exporting(),
             # FX pastes names into Python source, which fails for `in`, or one with a quote.
             mock.patch("torch.fx.graph._format_target", _spell_attribute),
             # Export prints its whole graph when it needs a tensor's value.
             mock.patch("torch.export._trace.print", create=True),
+            # This would put stale copies in the place of the module's lists and dicts.
+            mock.patch("torch.export._trace._detect_attribute_assignment", contextlib.nullcontext),
+            no_global_hooks_on_wrappers(),
         ):
-            # Ingle's own check of this has the last word.
-            warnings.filterwarnings("ignore", "The tensor attributes? .* assigned during export")
             # Left alone, export keeps only the lines of functions named `forward`.
             with mock.patch.object(TracerBase, "_filter_traceback_frames", keep_user_frame):
                 wrapper = _Wrapper(module, functools.partial(call.run, sizes))
@@ -195,9 +212,9 @@ def _export(module: torch.nn.Module, call: FlatCall, sizes: SymbolicSizes) -> Ex
             _keep_assertions(program)
             _check_statistics(program)
             _check_strided_views(program, call)
-            program = decompose(program)
-            sizes.guard_graph(program)
-            return program
+            functional = decompose(program)
+            sizes.guard_graph(functional)
+            return program, functional
     except (Error, MoreState, OtherScratch):
         raise
     except Exception as error:
@@ -250,4 +267,4 @@ def _explain_failure(error: Exception) -> str:
     cause = re.sub(r":\s*\n\s*", ": ", str(error).strip(), count=1).partition("\n")[0]
     advice = next(advice for sign, advice in _ADVICE.items() if sign in cause)
     message = f"torch.export cannot trace the module: {type(error).__name__}: {cause}"
-    return f"{place.error(message)}\nnote: {advice}"
+    return "\n".join([place.error(message), *getattr(error, "__notes__", ()), f"note: {advice}"])

@@ -2,7 +2,9 @@
 
 import functools
 import inspect
-from collections.abc import Callable, Mapping, Sequence
+import sys
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import torch
@@ -10,14 +12,20 @@ import torch
 from ingle import _structure
 from ingle._errors import Error
 from ingle._importer import text
+from ingle._importer.caught import CaughtErrors
 from ingle._importer.checks import list_names, stand_in
 from ingle._importer.constant_scalars import reveal_scalars
 from ingle._importer.dynamic.scalars import NumberResults, mark_numbers, pass_inputs
 from ingle._importer.dynamic.spec import read_shapes
 from ingle._importer.dynamic.symbolic import SymbolicSizes, guard_ones
-from ingle._importer.places import place_of_caller
+from ingle._importer.encoder import plain_transformer_layers
+from ingle._importer.hooks import find_global_hooks
+from ingle._importer.patches import patch
+from ingle._importer.paths import Path
+from ingle._importer.places import TORCH_FOLDER, place_of_caller
 from ingle._importer.scratch import Scratch
 from ingle._importer.snapshot import Snapshot
+from ingle._importer.snapshot.activity import Activity
 from ingle._importer.state import (
     Attribute,
     Loan,
@@ -28,7 +36,22 @@ from ingle._importer.state import (
     steps,
 )
 from ingle._importer.traceable import TraceableCalls
+from ingle._importer.watch import Influences, Watch, unwatched
 from ingle._method import Method
+
+
+@dataclass
+class Notes:
+    """What a traced call did that its graph does not show."""
+
+    path: Path
+    influences: Influences
+    writes_maybe_views: bool
+    # All that it returned, constants included. The graph gives its tensors, then `assigned`.
+    result: list[tuple[str, Any]]
+    assigned: list[Attribute]
+    # The NumPy arrays that it could reach, by name.
+    arrays: dict[str, Any]
 
 
 class FlatCall:
@@ -47,6 +70,7 @@ class FlatCall:
         scalars: dict[Attribute, float],
         scratch: Scratch,
     ) -> None:
+        self.name, self.example = name, example
         args, kwargs = example.args, example.kwargs
         self._module, self._args, self._kwargs = module, list(args), kwargs
         self.attributes, self.lent = attributes, lent
@@ -63,7 +87,7 @@ class FlatCall:
         self.views = [name for name, value in self._flatten() if not _starts_memory(value)]
         self.shapes = read_shapes(self._signature, example)
         self._args, self._kwargs = mark_numbers((self._args, self._kwargs), self.shapes)
-        leaves = self._flatten()
+        leaves = self.leaves = self._flatten()
         self.input_names = [name for name, _ in leaves]
         self._dtypes = [
             torch.int64 if index in self.shapes.numbers else stand_in(*leaf).dtype
@@ -76,6 +100,7 @@ class FlatCall:
         self.real_tensors: list[torch.Tensor] = []
         self.writes = Writes()
         self.describe: Callable[..., str]
+        self.notes: Notes
 
     def _flatten(self) -> list[tuple[str, Any]]:
         arguments = self._by_name(self._args, self._kwargs).items()
@@ -91,6 +116,11 @@ class FlatCall:
         ]
         return *inputs, *state
 
+    def make_arguments(self, inputs: Sequence[torch.Tensor]) -> tuple[list[Any], dict[str, Any]]:
+        """The example's arguments, with these inputs in their places."""
+        args, kwargs = pass_inputs((self._args, self._kwargs), inputs)
+        return args, kwargs
+
     def _by_name(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Any]:
         unique = text.Names()
         named = (*_structure.name_args(self._signature, args), *kwargs.items())
@@ -100,11 +130,13 @@ class FlatCall:
         self, sizes: SymbolicSizes, tensors: Sequence[torch.Tensor]
     ) -> tuple[torch.Tensor, ...]:
         inputs, lent = tensors[: len(self.input_names)], tensors[len(self.input_names) :]
-        args, kwargs = pass_inputs((self._args, self._kwargs), inputs)
+        args, kwargs = self.make_arguments(inputs)
         layouts = [layout(tensor) for tensor in inputs]
         loan = Loan(self.attributes, dict(zip(self.lent, lent, strict=True)))
         # Export puts attributes back afterwards, so changes show only from in here.
-        own_state = Snapshot({"": self._module}, follow_code=True)
+        activity = Activity()
+        own_state = snapshot_of_call(self._module, activity)
+        watch, errors = Watch(activity), CaughtErrors()
         arguments = Snapshot(self._by_name(args, kwargs))
         own_state.back_up_real_tensors()
         try:
@@ -112,7 +144,12 @@ class FlatCall:
                 self._scratch.watch(),
                 reveal_scalars(self._scalars) as scalars,
                 sizes.calling(inputs, place_of_caller),
-                TraceableCalls() as mode,
+                plain_transformer_layers(),
+                patch(torch, "compile", _compile_unwatched),
+                errors.raised_again(),
+                TraceableCalls(errors) as mode,
+                Path(name_tensors(inputs, self.attributes)) as path,
+                watch.running(),
             ):
                 result = self._function(*args, **kwargs)
             # An axis of length 1 can turn a copy into a view.
@@ -128,8 +165,10 @@ class FlatCall:
             assigned = loan.take_assignments()
             self._scratch.look_for_more(own_state)
             refuse_changes(own_state.changes(ignored=lent))
+            foreign = own_state.find_foreign_changes(ignored=lent)
         finally:
             own_state.restore()
+            watch.finish()
             loan.end()
         pairs = zip(self.input_names, inputs, layouts, strict=True)
         reshaped = [name for name, tensor, old in pairs if layout(tensor) != old]
@@ -139,6 +178,7 @@ class FlatCall:
                 "a tensor can be written back; work on a copy, such as list(items) or x.clone()"
             )
 
+        watch.influences.counters += foreign
         self.assigned = list(assigned)
         self.real_tensors = [*mode.real_tensors.values(), *(a.tensor for a in self._scalars)]
         self.writes = Writes()
@@ -147,9 +187,18 @@ class FlatCall:
         self.writes.restrided = [a for a, new in assigned.items() if steps(new) != steps(a.tensor)]
         self.writes.repeating = [a for a, new in assigned.items() if repeats_elements(new)]
         self.writes.by_strides = loan.find_owners(mode.written_maybe_views())
+        path.end(dict(_structure.find_leaves(result, "result")))
         prefix = "" if isinstance(result, Mapping) else "result"
         result, numbers = self._number_results.mark(result, prefix)
         results = _structure.flatten(result, prefix)
+        self.notes = Notes(
+            path=path,
+            influences=watch.influences,
+            writes_maybe_views=bool(mode.written_maybe_views()),
+            result=_structure.find_leaves(result, "result"),
+            assigned=self.assigned,
+            arrays=own_state.arrays(),
+        )
         self.result_names = [name for name, _ in results]
         self.describe = functools.partial(
             _structure.describe_call, self._signature, self._args, self._kwargs, result
@@ -164,6 +213,25 @@ class FlatCall:
         wanted = set(map(id, written)) - {id(attribute.tensor) for attribute in self.lent}
         if attributes := [a for a in self.attributes if id(a.tensor) in wanted]:
             raise MoreState(attributes)
+
+
+def snapshot_of_call(module: torch.nn.Module, activity: Activity) -> Snapshot:
+    """All that a call of the module may change."""
+    roots: dict[str, object] = {"": module, "global hooks": find_global_hooks()}
+    return Snapshot(roots, follow_code=True, activity=activity)
+
+
+def name_tensors(
+    inputs: Sequence[torch.Tensor], attributes: list[Attribute]
+) -> list[tuple[Hashable, Any]]:
+    return [*enumerate(inputs), *((a.name, h.get()) for a in attributes for h in a.holders)]
+
+
+def _compile_unwatched(compile: Any, *args: Any, **kwargs: Any) -> Any:
+    """Dynamo, which reads the functions of cond and while_loop, would read the watch's code too."""
+    compiled = compile(*args, **kwargs)
+    is_for_graph = sys._getframe(2).f_code.co_filename.startswith(TORCH_FOLDER)
+    return functools.partial(unwatched, compiled) if is_for_graph else compiled
 
 
 def _find_method(module: torch.nn.Module, name: str) -> Callable[..., Any]:

@@ -142,7 +142,7 @@ class TraceWriter:
 
     def _write_number_op(self, node: Node) -> list[Value]:
         operands = [self._operand(item) for item in node.args if item is not None]
-        result = self._numbers.call(node.target, operands, _may_overflow(node.meta["val"]))
+        result = self._numbers.call(node.target, operands)
         return [self._numbers.convert(result, _type_of(node.meta["val"]))]
 
     def _write_sum(self, node: Node) -> list[Value]:
@@ -344,10 +344,3 @@ def _type_of(example: object) -> str:
         case list() | tuple() if all(isinstance(item, torch.Tensor) for item in example):
             return "!torch.list<vtensor>"
     return "!torch.any"
-
-
-def _may_overflow(number: Any) -> bool:
-    if not isinstance(number, torch.SymInt) or number.node.shape_env is None:
-        return True
-    bounds = number.node.shape_env.bound_sympy(number.node.expr)
-    return not -(2**63) < bounds.lower <= bounds.upper < 2**63

@@ -5,10 +5,13 @@ write to an input, so a tensor that is written is lent to the module as an input
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch._guards import detect_fake_mode
 from torch._subclasses.fake_tensor import is_fake
 
@@ -209,6 +212,19 @@ def check_overlap(state: list[Attribute], read: Iterable[tuple[str, torch.Tensor
                     "keep one attribute, and take views of it in the method"
                 )
         furthest[is_state] = max(furthest[is_state], (end, name))
+
+
+def check_arrays(state: list[Attribute], arrays: Mapping[str, NDArray[Any]]) -> None:
+    """Refuses state that is also a NumPy array, whose values a trace takes for constants."""
+    for name, array in arrays.items() if state else ():
+        low, high = np.lib.array_utils.byte_bounds(array)
+        for attribute in state:
+            start, end = span_of(attribute.tensor)
+            if max(start, low) < min(end, high):
+                raise Error(
+                    f"the module writes to '{attribute.name}', which shares its memory with the "
+                    f"NumPy array '{name}'; read the tensor itself, or give the array a .copy()"
+                )
 
 
 def span_of(tensor: torch.Tensor) -> tuple[int, int]:

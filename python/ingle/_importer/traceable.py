@@ -9,6 +9,7 @@ from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_leaves
 
 from ingle._errors import Error
+from ingle._importer.caught import CaughtErrors
 from ingle._importer.places import place_of_caller
 from ingle._importer.recurrent import stand_in_for
 from ingle._importer.state import (
@@ -23,8 +24,9 @@ _BASIC_INDICES = (int, slice, type(None), type(...))
 class TraceableCalls(TorchFunctionMode):
     """Export loses track of `tensor.data`, and cannot follow `tensor[position] = value`."""
 
-    def __init__(self) -> None:
+    def __init__(self, errors: CaughtErrors) -> None:
         super().__init__()
+        self._errors = errors
         # By id. Export folds `item()` of such a tensor, and leaves no sign that it was read.
         self.real_tensors: dict[int, torch.Tensor] = {}
         # Each such op's operand and result, and their versions at the time.
@@ -39,7 +41,12 @@ class TraceableCalls(TorchFunctionMode):
         self, func: Any, types: Any, args: Sequence[Any] = (), kwargs: Any = None
     ) -> Any:
         # Dynamo reads the functions of cond and while_loop, and allows no side effects in them.
-        takes_notes = not torch.compiler.is_dynamo_compiling()
+        if torch.compiler.is_dynamo_compiling():
+            return self._call(func, args, kwargs, False)
+        name = getattr(func, "__name__", "")
+        return self._errors.call(self._call, name, func, args, kwargs, True)
+
+    def _call(self, func: Any, args: Sequence[Any], kwargs: Any, takes_notes: bool) -> Any:
         for operand in tree_leaves((args, kwargs)) if takes_notes else ():
             if isinstance(operand, torch.Tensor) and not is_fake(operand):
                 self.real_tensors[id(operand)] = operand
@@ -52,7 +59,9 @@ class TraceableCalls(TorchFunctionMode):
             args = args[0], _read_positions(args[1])
         if getattr(func, "__self__", None) is not torch.Tensor.data:
             result = (stand_in_for(func, args) if takes_notes else func)(*args, **(kwargs or {}))
-            if takes_notes and getattr(func, "__name__", "") in _MAYBE_VIEWS:
+            name = getattr(func, "__name__", "")
+            converts = name == "to" and "memory_format" in (kwargs or {})
+            if takes_notes and (name in _MAYBE_VIEWS or converts):
                 pair = [*args[:1], result]
                 self._maybe_views.append((pair, list(map(version, pair))))
             return result

@@ -10,6 +10,7 @@ from ingle._importer import text
 from ingle._importer.checkpoint import CheckpointNames
 from ingle._importer.constant_scalars import needs_a_value, read_scalars
 from ingle._importer.dynamic.cases import Cases, find_cases
+from ingle._importer.dynamic.symbolic import SymbolicSizes
 from ingle._importer.export import Trace, trace_call
 from ingle._importer.flat_call import FlatCall
 from ingle._importer.scratch import OtherScratch, Scratch
@@ -17,6 +18,7 @@ from ingle._importer.state import (
     Attribute,
     MoreState,
     check_aliases,
+    check_arrays,
     check_overlap,
     check_strides,
     find_attributes,
@@ -26,9 +28,18 @@ from ingle._method import Method
 
 def trace_methods(
     module: torch.nn.Module, calls: Mapping[str, Method], checkpoint: CheckpointNames
-) -> dict[str, Cases]:
-    """The caller holds `EXPORT_LOCK`, and has checked the module."""
+) -> tuple[dict[str, Cases], dict[str, list[Trace]]]:
+    """Each method's graphs, and all of its traces, of which several may share a graph.
+
+    The caller holds `EXPORT_LOCK`, and has checked the module.
+    """
     methods: dict[str, Cases] = {}
+    traces: dict[str, list[Trace]] = {}
+
+    def trace(call: FlatCall, sizes: SymbolicSizes) -> Trace:
+        traces[call.name].append(trace_call(module, call, sizes))
+        return traces[call.name][-1]
+
     attributes = find_attributes(module)
     registries = {id(r) for child in module.modules() for r in (child._parameters, child._buffers)}
 
@@ -48,8 +59,9 @@ def trace_methods(
     while pending := [name for name in calls if name not in methods]:
         name = pending[0]
         call = FlatCall(module, name, calls[name], attributes, lent, scalars, scratch)
+        traces[name] = []
         try:
-            methods[name] = find_cases(call.shapes, functools.partial(trace_call, module, call))
+            methods[name] = find_cases(call.shapes, functools.partial(trace, call))
         except MoreState as more:
             lent = lent + more.attributes
             written = {id(attribute.tensor) for attribute in more.attributes}
@@ -66,7 +78,7 @@ def trace_methods(
             if not (scalars := read_scalars(attributes, checkpoint)):
                 raise
     _check_state([trace for method in methods.values() for trace in method.traces], attributes)
-    return {name: methods[name] for name in calls}
+    return {name: methods[name] for name in calls}, {name: traces[name] for name in calls}
 
 
 def _check_state(traces: list[Trace], attributes: list[Attribute]) -> None:
@@ -78,3 +90,5 @@ def _check_state(traces: list[Trace], attributes: list[Attribute]) -> None:
     read = [t for trace in traces for t in trace.weights.values() if id(t) not in state]
     read += [tensor for trace in traces for tensor in trace.constants]
     check_overlap(list(state.values()), ((names.get(id(t), ""), t) for t in read))
+    arrays = {name: array for trace in traces for name, array in trace.notes.arrays.items()}
+    check_arrays(list(state.values()), arrays)

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from ingle import _compiler
-from ingle._errors import Error
 from ingle._external import External
+from ingle._loading import LoadOptions
 from ingle._method import Method
+from ingle._model import Model
 
 if TYPE_CHECKING:
     import torch
@@ -30,14 +30,15 @@ def verify(
     """Compiles the module, and compares one call with eager. Leaves it and `args` as they were.
 
     Results, state and arguments all count. Structure, shapes, dtypes, integers and the places of
-    NaN and infinity must be the same, and each tensor of floats within `tolerance`.
+    NaN and infinity must be the same, and each tensor of floats within `tolerance`. Elements that
+    eager itself leaves open, as in a tie, may differ.
 
     Args:
         module, args, kwargs, externals, target, threads: As for `compile`, but the values matter.
         dynamic_shapes: As for `compile`. The call has the example's sizes.
         methods: As for `compile`. Each is called once, in this order, so state carries over.
-        tolerance: The relative L2 error allowed. The default is 1e-4, but 1e-2 if an argument, a
-            weight or a result is float16, and 5e-2 if one is bfloat16.
+        tolerance: The relative L2 error allowed. The default is 1e-4, but 1e-2 if the call reads or
+            makes a tensor of float16, and 5e-2 for bfloat16.
 
     Returns:
         The largest relative L2 error of any tensor.
@@ -45,22 +46,15 @@ def verify(
     Raises:
         Error: On a mismatch, with the first layer that differs; or as for `compile`.
     """
-    from ingle._verify.eager import check_has_values, expendable
-    from ingle._verify.layers import explain_by_layers
-    from ingle._verify.outcome import Comparison, run_both
+    from ingle._verify.comparison import Comparison
+    from ingle._verify.models import compare_model
 
     module, calls = _compiler.read_calls(module, args, kwargs, methods, dynamic_shapes)
-    comparison = Comparison(tolerance)
-    build = functools.partial(
-        _compiler.compile, externals=externals, target=target, threads=threads
-    )
-    check_has_values(module)
-    model = build(module, methods=calls)
-    with expendable(module) as eager:
-        for name, call in calls.items():
-            if difference := comparison.find_difference(*run_both(model, eager, name, call)):
-                break
-        else:
-            return comparison.largest_error
-    cause = explain_by_layers(module, calls, name, build, comparison)
-    raise Error(f"{name} differs from eager PyTorch: {difference}\n{cause}")
+    comparison, options = Comparison(tolerance), LoadOptions.check(None, threads, None)
+
+    def build(module: torch.nn.Module, calls: dict[str, Method]) -> Model:
+        imported = _compiler.import_calls(module, calls, externals)
+        return _compiler.build_model(imported, options, target, None, None)
+
+    compare_model(module, calls, build, comparison)
+    return comparison.largest_error

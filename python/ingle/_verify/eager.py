@@ -3,18 +3,28 @@
 import contextlib
 import copy
 import re
-from collections.abc import Callable, Iterator, Mapping
+import warnings
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import torch
 
 from ingle._errors import Error
-from ingle._importer.export import EXPORT_LOCK
-from ingle._importer.snapshot import Snapshot
-from ingle._importer.state import find_attributes
+from ingle._importer.encoder import plain_transformer_layers
+from ingle._importer.flat_call import snapshot_of_call
+from ingle._importer.snapshot.activity import Activity
+from ingle._importer.state import Attribute, find_attributes, repeats_elements
+from ingle._importer.text import has_data
+from ingle._importer.watch import Influences, Watch
 from ingle._method import Method
 from ingle._structure import flatten
+from ingle._verify.hollow import zeros_like
+from ingle._verify.sandbox import Backups, Compute, Sandbox, TooManyOps, run_op
+
+
+class EagerFailure(Error):
+    """The module raised an exception in eager."""
 
 
 def check_has_values(module: torch.nn.Module) -> None:
@@ -28,7 +38,7 @@ def check_has_values(module: torch.nn.Module) -> None:
 
 def copy_arguments(call: Method) -> tuple[tuple[Any, ...], dict[str, Any]]:
     arguments = call.args, call.kwargs
-    copies = {id(tensor): _copy_tensor(tensor) for _, tensor in flatten(arguments, "")}
+    copies = {id(tensor): copy_tensor(tensor) for _, tensor in flatten(arguments, "")}
     return copy.deepcopy(arguments, copies)
 
 
@@ -39,66 +49,134 @@ def find_method(module: torch.nn.Module, name: str) -> Callable[..., Any]:
 
 
 class Eager:
-    """A module that may be changed."""
+    """A module, and the names of its state. Make calls only on a `fork`.
 
-    def __init__(self, module: torch.nn.Module) -> None:
-        self.module = module
+    The caller holds `EXPORT_LOCK`.
+    """
 
-    def call(self, name: str, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> Any:
+    def __init__(self, module: torch.nn.Module, state: Collection[str]) -> None:
+        self.module, self._state = module, state
+        is_script = isinstance(module, torch.jit.ScriptModule)
+        self.attributes = [] if is_script else find_attributes(module)
+        self._before: dict[Attribute, torch.Tensor | None] = {}
+        self._backups, self._activity = Backups(()), Activity()
+        # The last call fills these in.
+        self.sandbox = Sandbox(self._backups)
+        self.influences = Influences()
+        # Known once a fork has ended.
+        self.changed_python_values = False
+
+    @contextlib.contextmanager
+    def fork(self, *, hollow: bool = False) -> Iterator["Eager"]:
+        """The module as it is now, for calls whose effects are undone at the end.
+
+        A `hollow` one has zeros for its large state, and for the tensors that have no data.
+        """
+        fork = copy.copy(self)
+        if isinstance(self.module, torch.jit.ScriptModule):
+            fork.module = copy.deepcopy(self.module)
+            yield fork
+            return
+        # Not every module can be copied, and a copy's closures would still hold the original.
+        fork._activity = Activity()
+        snapshot = snapshot_of_call(self.module, fork._activity)
+        fork._backups = Backups(snapshot.tensors())
+        fork._before = {attribute: attribute.holders[0].get() for attribute in self.attributes}
         try:
-            with torch.no_grad():
-                return find_method(self.module, name)(*args, **kwargs)
-        except Exception as error:
-            raise Error(
+            with contextlib.ExitStack() as undo:
+                for attribute, tensor in fork._before.items():
+                    if tensor is not None and (self._find_name(attribute) or not has_data(tensor)):
+                        twin = _like(tensor, zeros_like(tensor) if hollow else copy_tensor(tensor))
+                        for holder in attribute.holders:
+                            undo.callback(_put_back, holder, holder.get())
+                            holder.set(twin)
+                yield fork
+        finally:
+            fork._backups.restore()
+            fork.changed_python_values = snapshot.restore()
+
+    def call(
+        self,
+        name: str,
+        args: Sequence[Any],
+        kwargs: Mapping[str, Any],
+        compute: Compute = run_op,
+        most_ops: int | None = None,
+        mode: contextlib.AbstractContextManager[Any] | None = None,
+    ) -> Any:
+        self.sandbox, watch = Sandbox(self._backups, compute, most_ops), Watch(self._activity)
+        self.influences = watch.influences
+        method = find_method(self.module, name)
+        try:
+            with (
+                default_settings(),
+                plain_transformer_layers(),
+                self.sandbox,
+                mode or contextlib.nullcontext(),
+                watch.running(),
+            ):
+                return method(*args, **kwargs)
+        except (Exception, TooManyOps) as error:
+            raise EagerFailure(
                 f"{name} fails in eager PyTorch: {type(error).__name__}: {error}\n"
                 "note: the values of the arguments matter here, so give real ones"
             ) from error
+        finally:
+            watch.finish()
 
-    def pair_attributes(self, state: Mapping[str, Any]) -> Iterator[tuple[str, Any, Any]]:
-        """Each attribute's name, its value in the compiled model that has `state`, and its own."""
-        for name, compiled in state.items():
-            value: Any = self.module
-            for attribute, index in re.findall(r"([^.[\]]+)|\[(\d+)\]", name):
-                value = value[int(index)] if index else getattr(value, attribute)
-            yield name, compiled, value
+    def read_state(self, *, with_assignments: bool = True) -> Iterator[tuple[str, Any, Any]]:
+        """The name, the value at the fork and the present value of all that may have changed.
 
+        That is the state, and what eager has written although a compiled model would not.
+        """
+        if isinstance(self.module, torch.jit.ScriptModule):
+            for name in self._state:
+                value: Any = self.module
+                for field, index in re.findall(r"([^.[\]]+)|\[(\d+)\]", name):
+                    value = value[int(index)] if index else getattr(value, field)
+                yield name, None, value
+        for attribute, before in self._before.items():
+            now = attribute.holders[0].get()
+            if state_name := self._find_name(attribute):
+                yield state_name, before, now
+            elif before is not None and (old := self._backups.find_old(before)) is not None:
+                yield attribute.name, old, before.detach().clone()
+            elif with_assignments and now is not before:
+                yield attribute.name, before, now
 
-class _Borrowed(Eager):
-    """The user's own module, with copies in the place of its tensors."""
-
-    def __init__(self, module: torch.nn.Module) -> None:
-        super().__init__(module)
-        self._attributes = find_attributes(module)
-        for attribute in self._attributes:
-            twin = _copy_tensor(attribute.tensor)
-            for holder in attribute.holders:
-                holder.set(twin)
-
-    def pair_attributes(self, state: Mapping[str, Any]) -> Iterator[tuple[str, Any, Any]]:
-        # Eager may also write to what the compiled model takes for a constant.
-        for attribute in self._attributes:
-            holder = next((h for h in attribute.holders if h.name in state), attribute.holders[0])
-            yield holder.name, state.get(holder.name, attribute.tensor), holder.get()
+    def _find_name(self, attribute: Attribute) -> str | None:
+        return next((h.name for h in attribute.holders if h.name in self._state), None)
 
 
 @contextlib.contextmanager
-def expendable(module: torch.nn.Module) -> Iterator[Eager]:
-    if isinstance(module, torch.jit.ScriptModule):
-        yield Eager(copy.deepcopy(module))
-        return
-    # Not every module can be copied, and a copy's closures would still hold the original.
-    with EXPORT_LOCK:
-        snapshot = Snapshot({"": module})
-        try:
-            yield _Borrowed(module)
-        finally:
-            snapshot.restore()
+def default_settings() -> Iterator[None]:
+    with (
+        torch.inference_mode(False),
+        torch.no_grad(),
+        torch.compiler.set_stance("force_eager"),
+        # The trace has given the module's warnings already.
+        warnings.catch_warnings(action="ignore"),
+    ):
+        yield
 
 
-def _copy_tensor(tensor: Any) -> torch.Tensor:
+def copy_tensor(tensor: Any) -> torch.Tensor:
     if isinstance(tensor, np.ndarray):
         return torch.from_numpy(tensor.astype(tensor.dtype.newbyteorder("="), order="C"))
-    twin: torch.Tensor = tensor.detach().clone()
-    if isinstance(tensor, torch.nn.Parameter):
-        return torch.nn.Parameter(twin, tensor.requires_grad)
+    with torch.inference_mode(False):
+        source: torch.Tensor = tensor.detach()
+        if source.layout != torch.strided or repeats_elements(source):
+            return source.clone()
+        return source.new_empty_strided(source.shape, source.stride()).copy_(source)
+
+
+def _like(original: torch.Tensor, twin: torch.Tensor) -> torch.Tensor:
+    if isinstance(original, torch.nn.Parameter):
+        return torch.nn.Parameter(twin, original.requires_grad)
     return twin
+
+
+def _put_back(holder: Any, tensor: torch.Tensor | None) -> None:
+    # If eager took the place away, the snapshot brings it back.
+    with contextlib.suppress(LookupError, TypeError):
+        holder.set(tensor)

@@ -1,11 +1,11 @@
-"""Finds the first layer that differs, by compiling a method that returns what each layer saw."""
+"""Finds the first layer that differs, by tracing a method that returns what each layer saw."""
 
 import collections
 import contextlib
+import dataclasses
 import functools
 import itertools
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import torch
@@ -14,11 +14,14 @@ from ingle._errors import Error
 from ingle._importer.state import version
 from ingle._importer.text import is_spellable
 from ingle._method import Method
-from ingle._model import Model
-from ingle._verify.eager import copy_arguments, expendable, find_method
-from ingle._verify.outcome import Comparison, find_arguments, find_leaves
+from ingle._structure import find_leaves
+from ingle._verify.comparison import Comparison, Outcome
+from ingle._verify.eager import find_method
+from ingle._verify.outcome import EagerCall, find_arguments
 
 _PROBE = "ingle_probe"
+# How an outcome's key starts for an item of the dict that the probe returns.
+_PREFIX = "'result."
 
 
 class _Observation(NamedTuple):
@@ -28,7 +31,7 @@ class _Observation(NamedTuple):
     tensor: torch.Tensor
 
 
-@dataclass
+@dataclasses.dataclass
 class _Call:
     name: str
     versions: dict[str, int | None]
@@ -94,37 +97,35 @@ def _make_probe(module: torch.nn.Module, name: str) -> Callable[..., dict[str, t
 
 
 def explain_by_layers(
-    module: torch.nn.Module,
-    calls: Mapping[str, Method],
-    name: str,
-    build: Callable[..., Model],
+    call: EagerCall,
+    example: Method,
+    run_probe: Callable[[str, Method], Outcome],
     comparison: Comparison,
+    advice: str,
 ) -> str:
-    """Says where the method `name` starts to differ, once the calls before it have been made."""
+    """Says where a call starts to differ.
+
+    `run_probe` traces the method of this name with this example, and gives the call's outcome.
+    """
+    module = call.eager.module
     if isinstance(module, torch.jit.ScriptModule):
         return (
             "note: the layers of a TorchScript module cannot be watched; to find the first that "
             "differs, verify its submodules, or the module that it was made from"
         )
-    with expendable(module) as eager:
-        for earlier in itertools.takewhile(name.__ne__, calls):
-            eager.call(earlier, *copy_arguments(calls[earlier]))
-        vars(module)[_PROBE] = _make_probe(module, name)
-        try:
-            model = build(module, methods={_PROBE: calls[name]})
-            args, kwargs = copy_arguments(calls[name])
-            actual = model(*args, **kwargs)
-            expected = eager.call(_PROBE, *copy_arguments(calls[name]))
-        except Error as error:
-            return f"note: the layers cannot be compared one by one, because:\n{error}"
-    # Libraries leave out a needless mask or step in only one of the two, which is no fault.
-    for key in (key for key in expected if key in actual):
-        if difference := comparison.compare(actual[key], expected[key]):
-            return (
-                f"note: the first layer that differs is {key} {difference}\n"
-                "note: look there for code that acts otherwise under torch.export, or that "
-                "magnifies rounding errors; if it has none, this is a bug in Ingle"
-            )
+    vars(module)[_PROBE] = _make_probe(module, call.name)
+    try:
+        actual = run_probe(_PROBE, example)
+        reference = dataclasses.replace(call, name=_PROBE, most_ops=None).run()
+        # Libraries leave out a needless mask or step in only one of the two, which is no fault.
+        for key in (key for key in reference.outcome if key in actual and key.startswith(_PREFIX)):
+            if difference := comparison.compare(key, actual[key], reference):
+                layer = key.removeprefix(_PREFIX).removesuffix("'")
+                return f"note: the first layer that differs is {layer} {difference}\nnote: {advice}"
+    except Error as error:
+        return f"note: the layers cannot be compared one by one, because:\n{error}"
+    finally:
+        del vars(module)[_PROBE]
     return (
         "note: the arguments and results of all layers match when they are kept, so look at the "
         "code that writes this value; if it acts the same under torch.export, this is a bug in "

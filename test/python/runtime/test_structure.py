@@ -128,7 +128,7 @@ def test_no_metadata_means_positional_tensors():
 @pytest.mark.parametrize(
     ("metadata", "message"),
     [
-        ({"version": 2}, "has version 2"),
+        ({"version": 3}, "has version 3"),
         ([], "malformed"),
         ({"version": 1, "parameters": [], "result": {"tensor": 1}}, "malformed"),
     ],

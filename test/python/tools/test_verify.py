@@ -82,6 +82,61 @@ def test_16_bit_floats_get_a_wider_tolerance():
     assert "2.0e-02, above 1.0e-02" in mismatch(module, torch.ones(2).half())
 
 
+def test_an_unused_bfloat16_buffer_does_not_widen_the_tolerance():
+    module = scaled_by_export(1.02)
+    module.register_buffer("unused", torch.ones(2).bfloat16())
+    assert "2.0e-02, above 1.0e-04" in mismatch(module, torch.ones(2))
+
+
+@pytest.mark.parametrize(
+    "choose",
+    [
+        lambda x: x.argmax(1),
+        lambda x: x[:, 0] > x[:, 1],
+        lambda x: torch.eye(2)[x.argmin(1)] * 0.3,
+        lambda x: (x[:, 0] - x[:, 1]) * 1e6,
+    ],
+)
+def test_rounding_may_tip_a_choice_between_values_that_are_all_but_equal(choose):
+    def make(factor):
+        scale = exported_as(lambda x: x * torch.tensor([1, factor]) / 3, lambda x: x / 3)
+        return nn.Sequential(scale, Function(choose)).eval()
+
+    x = torch.rand(50, 1).expand(50, 2) + 1
+    for sign in (1, -1):
+        assert ingle.verify(make(1 + sign * 2e-7), (x,)) < 1e-4
+    wrong = x * torch.tensor([1, 1.01])
+    assert "'result'" in mismatch(make(0.9), wrong)
+
+
+def test_ties_may_come_in_any_order_unless_pytorch_fixes_it():
+    def last_first(x):
+        return len(x) - 1 - x.flip(0).argsort(stable=True)
+
+    x = torch.tensor([3, 1, 1, 1, 2, 2, 0])
+    assert ingle.verify(exported_as(last_first, torch.argsort).eval(), (x,)) == 0
+    assert "differs in 4 of 7" in mismatch(
+        exported_as(last_first, lambda x: x.argsort(stable=True)), x
+    )
+
+
+def test_a_nan_that_attentions_mask_hides_may_reach_nothing():
+    def attend(x, visible=2):
+        return F.scaled_dot_product_attention(x[:, :2], x, x, torch.arange(3)[None] < visible)
+
+    x = torch.randn(1, 3, 4)
+    x[0, 2] = nan
+    hidden = exported_as(lambda x: attend(x.nan_to_num()), attend)
+    assert ingle.verify(hidden.eval(), (x,)) < 1e-4
+    seen = exported_as(lambda x: attend(x.nan_to_num(), 3), lambda x: attend(x, 3))
+    assert "by a NaN or an infinity" in mismatch(seen, x)
+
+
+def test_a_float_mask_is_held_to_the_plain_path_of_an_encoder():
+    module = nn.TransformerEncoderLayer(8, 2, 8, batch_first=True).eval()
+    assert ingle.verify(module, (torch.randn(2, 3, 8), torch.randn(3, 3))) < 1e-5
+
+
 def test_the_first_of_the_innermost_layers_is_named():
     block = nn.Sequential(nn.Linear(4, 4), nn.ReLU(inplace=True), scaled_by_export(1.0002))
     module = nn.Sequential(nn.Linear(4, 4), block, scaled_by_export(2))
@@ -227,13 +282,19 @@ class Variance(nn.Module):
 
 
 @pytest.mark.filterwarnings("ignore:.*torch.jit.script")
-def test_a_script_module():
+def test_a_script_module(monkeypatch):
     module, x = torch.jit.script(Variance().eval()), torch.randn(9)
     assert ingle.verify(module, (x,)) < 1e-6
     assert (module.calls, module.mean) == (0, 0)
-    # Eager squares in float64.
-    message = mismatch(module, x * 1e30)
-    assert re.search(r"'result.0' differs by a NaN .*\n.* verify its submodules", message)
+
+    def build_wrongly(*args, build=ingle._compiler.build_model):
+        model = build(*args)
+        model.state["calls"] = 5
+        return model
+
+    monkeypatch.setattr(ingle._compiler, "build_model", build_wrongly)
+    message = mismatch(module, x)
+    assert re.search(r"'result.1' has a relative .*\n.* verify its submodules", message)
 
 
 def test_what_cannot_be_compared_is_refused():

@@ -1,31 +1,44 @@
 """Finds and undoes changes to Python objects, which torch.export drops without a word."""
 
 import collections
+import copy
+import types
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeVar
 
+import numpy as np
 import torch
 from torch._subclasses.fake_tensor import is_fake
 
+from ingle._importer.snapshot.activity import Activity
 from ingle._importer.snapshot.leads import (
     REGISTRIES,
     code_of,
     may_hold_model_state,
     parts_of,
+    variables_in,
     variables_of,
 )
 from ingle._importer.snapshot.parts import (
     PLAIN,
+    TRACED,
     AttributesPart,
+    CachePart,
+    GlobalsPart,
+    IteratorPart,
     Part,
+    RandomPart,
     TensorPart,
+    holds,
     is_same,
     untraced,
 )
 from ingle._importer.text import is_spellable
 
 __all__ = ["Holder", "Snapshot", "untraced"]
+
+_Part = TypeVar("_Part", bound=Part)
 
 # An RNN refreshes these views of its parameters whenever export swaps the parameters.
 _RNN_CACHES = ("_flat_weights", "_flat_weight_refs")
@@ -65,9 +78,17 @@ class Snapshot:
     """What some named objects, and all that they refer to, hold at one moment.
 
     With `follow_code`, that includes the globals and closures of their functions and methods.
+    With an `activity`, what other threads change is neither reported nor undone.
     """
 
-    def __init__(self, roots: dict[str, object], *, follow_code: bool = False) -> None:
+    def __init__(
+        self,
+        roots: dict[str, object],
+        *,
+        follow_code: bool = False,
+        activity: Activity | None = None,
+    ) -> None:
+        self._activity = activity
         self._parts: list[Part] = []
         self._seen: dict[int, tuple[str, object]] = {}
         self._add(collections.deque(roots.items()), lambda _: True)
@@ -103,6 +124,17 @@ class Snapshot:
         self._parts.append(part)
         pending.extend((part.name(key), item) for key, item in part.saved.items())
 
+    def add_variables(self, frame: types.FrameType, with_closure: bool) -> None:
+        """Adds what the code of a frame names, before it runs."""
+        self._parts.append(GlobalsPart("", frame.f_globals, list(frame.f_code.co_names)))
+        for path, value in variables_in(frame, with_closure):
+            self.add_alone(path, value)
+
+    def add_alone(self, path: str, value: object) -> None:
+        if id(value) not in self._seen:
+            self._seen[id(value)] = path, value
+            self._parts += parts_of(path, value)
+
     def find_tensors(self) -> Iterator[tuple[Holder, torch.Tensor]]:
         for part in self._parts:
             if isinstance(part.target, dict | list | collections.deque):
@@ -126,8 +158,23 @@ class Snapshot:
             p.target for p in self._parts if isinstance(p, TensorPart) and is_spellable(p.target)
         ]
 
+    def arrays(self) -> dict[str, Any]:
+        return {path: value for path, value in self._seen.values() if type(value) is np.ndarray}
+
     def written_tensors(self) -> list[torch.Tensor]:
-        return [p.target for p in self._parts if isinstance(p, TensorPart) and p.changes()]
+        return [part.target for part, _ in self._find_changes(TensorPart)]
+
+    def find_used_generators(self) -> list[RandomPart]:
+        return [part for part, _ in self._find_changes(RandomPart)]
+
+    def find_counters(self) -> list[str]:
+        """The names of the iterators that have moved on, and of the numbers that have changed."""
+        return [part.path for part, _ in self._find_changes(IteratorPart)] + [
+            part.name(key)
+            for part, changes in self._find_changes(Part)
+            for key, new in changes.items()
+            if type(new) in (int, float) and key in part.saved
+        ]
 
     def find_replaced_attributes(self) -> Iterator[tuple[dict[str, Any], str]]:
         """The `__dict__` and the name of each attribute that held no tensor and is now another."""
@@ -141,15 +188,60 @@ class Snapshot:
     def changes(self, ignored: Iterable[torch.Tensor] = ()) -> list[str]:
         """The names of all that has changed since, but for the contents of `ignored`."""
         skipped = set(map(id, ignored))
-        parts = (part for part in self._parts if id(part.target) not in skipped)
-        names = dict.fromkeys(name for part in parts for name in part.changes())
+        names = dict.fromkeys(
+            part.name(key)
+            for part, changes in self._find_changes(Part)
+            if id(part.target) not in skipped and not isinstance(part, CachePart)
+            for key in changes
+        )
         return [name for name in names if not name.endswith(_RNN_CACHES)]
 
-    def restore(self) -> None:
+    def find_foreign_changes(self, ignored: Iterable[torch.Tensor] = ()) -> list[str]:
+        """The names of what `changes` leaves out, since other threads seem to have changed it."""
+        if not (self._activity and self._activity.others_ran()):
+            return []
+        everything = copy.copy(self)
+        everything._activity = None
+        own = self.changes(ignored)
+        return [name for name in everything.changes(ignored) if name not in own]
+
+    def restore(self) -> bool:
+        """Returns whether anything had changed."""
+        found = list(self._find_changes(Part))
         with untraced():
-            for part in self._parts:
-                if part.changes():
-                    part.restore()
+            for part, changes in found:
+                self._restore(part, changes)
+        return bool(found)
+
+    def _restore(self, part: Part, changes: dict[Any, Any]) -> None:
+        if not (self._activity and self._activity.others_ran()):
+            part.restore()
+        # Rewinding would give another thread the same numbers twice.
+        elif not isinstance(part, RandomPart):
+            part.restore_keys(self._activity.find_appended(part.target) or changes)
+
+    def restore_caches_and_generators(self) -> None:
+        """Other changes may have had effects, such as a registration, that cannot be undone."""
+        for part, changes in self._find_changes(Part):
+            if isinstance(part, CachePart | RandomPart):
+                self._restore(part, changes)
+            elif keys := [key for key, new in changes.items() if holds((key, new), TRACED)]:
+                part.restore_keys(keys)
+
+    def _find_changes(self, kind: type[_Part]) -> Iterator[tuple[_Part, dict[Any, Any]]]:
+        for part in self._parts:
+            if not isinstance(part, kind) or not (changes := part.changes()):
+                continue
+            if self._activity and self._activity.others_ran():
+                changes = {
+                    key: new
+                    for key, new in changes.items()
+                    if holds((key, new), TRACED)
+                    or (type(key) is str and key in _RNN_CACHES)
+                    or self._activity.may_have_changed(part, key)
+                }
+            if changes:
+                yield part, changes
 
 
 def _tensors_in(holder: Holder, value: Any) -> Iterator[tuple[Holder, torch.Tensor]]:

@@ -5,6 +5,7 @@ import collections
 import dis
 import enum
 import functools
+import itertools
 import logging
 import random
 import site
@@ -22,6 +23,7 @@ from torch._library.custom_ops import CustomOpDef
 from ingle._importer.snapshot.parts import (
     ArrayPart,
     AttributesPart,
+    CachePart,
     CellPart,
     ClassPart,
     GlobalsPart,
@@ -53,10 +55,15 @@ _LIBRARIES = (
     str(Path(__file__).parents[1]),
 )
 _RANDOM = (random.Random, np.random.RandomState)
+_CACHED = type(functools.cache(len))
 _SEQUENCES = (list, bytearray, array.array, collections.deque)
 _DATA = (
     *(*_SEQUENCES, dict, set, types.SimpleNamespace, Iterator),
-    *(np.ndarray, np.random.Generator, *_RANDOM, torch.Tensor, torch.nn.Module),
+    *(np.ndarray, np.random.Generator, *_RANDOM, torch.Tensor, torch.nn.Module, _CACHED),
+)
+_PLAIN_VARIABLES = (
+    *(dict, collections.OrderedDict, collections.defaultdict, list),
+    *(itertools.count, itertools.cycle, _CACHED),
 )
 _METHODS = (types.MethodType, types.BuiltinMethodType)
 
@@ -65,6 +72,9 @@ def parts_of(path: str, value: Any) -> Iterator[Part]:
     if isinstance(value, torch.Tensor) and value.layout == torch.strided:
         yield TensorPart(path, value)
     if isinstance(value, _OUTSIDE):
+        return
+    if isinstance(value, _CACHED):
+        yield CachePart(path, value)
         return
     if isinstance(value, type):
         # An enum fills its tables as it is used.
@@ -129,7 +139,7 @@ def code_of(path: str, value: Any) -> Iterator[tuple[str, object]]:
     elif isinstance(value, functools.partial):
         yield path, (value.func, value.args, value.keywords)
     elif isinstance(value, type):
-        kinds = (types.FunctionType, staticmethod, classmethod, property)
+        kinds = (types.FunctionType, staticmethod, classmethod, property, _CACHED)
         for name, member in vars(value).items():
             if isinstance(member, kinds) and name != "__init__":
                 yield f"{path}.{name}", member
@@ -164,6 +174,27 @@ def variables_of(value: Any, pending: collections.deque[tuple[str, object]]) -> 
                 queue.append((join_path(path, name), vars(item)))
             elif isinstance(item, _METHODS) and isinstance(item.__self__, _RANDOM):
                 pending.append((join_path(path, name), item.__self__))
+
+
+def variables_in(frame: types.FrameType, with_closure: bool) -> Iterator[tuple[str, object]]:
+    """The caches, counters and generators that running code names, and nothing that they hold."""
+    code = frame.f_code
+    queue = [("", frame.f_globals, code.co_names)]
+    if with_closure and code.co_freevars:
+        queue.append(("", dict(frame.f_locals), code.co_freevars))
+    seen = set()
+    for path, scope, names in queue:
+        for name in filter(scope.__contains__, names):
+            item, item_path = scope[name], join_path(path, name)
+            if type(item) in _METHODS:
+                item, item_path = item.__self__, path or name
+            kind = type(item)
+            if issubclass(kind, types.ModuleType | type):
+                if id(item) not in seen and item not in (torch, sys):
+                    seen.add(id(item))
+                    queue.append((item_path, vars(item), code.co_names))
+            elif kind in _PLAIN_VARIABLES or issubclass(kind, (*_RANDOM, np.random.Generator)):
+                yield item_path, item
 
 
 def _nested_in(code: types.CodeType) -> Iterator[types.CodeType]:

@@ -6,17 +6,22 @@ import itertools
 import pickle
 import random
 import types
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import torch
+from torch._subclasses import FakeTensor
 from torch.utils._python_dispatch import _disable_current_modes
 
 from ingle._importer.text import join_path
 
 PLAIN = (type(None), bool, int, float, complex, str, bytes, torch.dtype, torch.device)
+TRACED = (FakeTensor, torch.SymInt, torch.SymFloat, torch.SymBool)
+_TENSORS = (torch.Tensor, *TRACED)
+# Stands for the order of a dict's keys.
+_ORDER = object()
 
 
 @dataclass
@@ -35,18 +40,27 @@ class Part:
     def name(self, key: Any) -> str:
         return f"{self.path}[{key!r}]"
 
-    def changes(self) -> list[str]:
+    def changes(self) -> dict[Any, Any]:
+        """The keys that have changed, with what they hold now."""
         now = self.read()
-        return [
-            self.name(key)
+        return {
+            key: now.get(key)
             for key in self.saved | now
             if key not in self.saved or key not in now or not is_same(self.saved[key], now[key])
-        ]
+        }
 
     def restore(self) -> None:
         while self.target:  # An array.array has no `clear`.
             self.target.pop()
         self.target.extend(self.saved.values())
+
+    def restore_keys(self, keys: Collection[Any]) -> None:
+        """Leaves the other keys as they are now, if they are independent of these."""
+        if isinstance(self.target, list) and self.saved.keys().isdisjoint(keys):
+            for index in sorted(keys, reverse=True):
+                del self.target[index : index + 1]
+        else:
+            self.restore()
 
 
 class _WholePart(Part):
@@ -74,12 +88,47 @@ class _DictPart(Part):
         for key, value in self.saved.items():
             self.target[key] = value
 
+    def restore_keys(self, keys: Collection[Any]) -> None:
+        for key in keys:
+            if key in self.saved:
+                self.target[key] = self.saved[key]
+            else:
+                self.target.pop(key, None)
+
 
 class ItemsPart(_DictPart):
     """A dict of the model's own, whose order counts too."""
 
-    def changes(self) -> list[str]:
-        return super().changes() or ([] if [*self.target] == [*self.saved] else [self.path])
+    def name(self, key: Any) -> str:
+        return self.path if key is _ORDER else super().name(key)
+
+    def changes(self) -> dict[Any, Any]:
+        return super().changes() or ({} if [*self.target] == [*self.saved] else {_ORDER: None})
+
+
+class CachePart(_DictPart):
+    """The entries of a `functools.lru_cache`. Only new ones that hold tensors count as changes.
+
+    Its `cache_clear` would also drop the entries that were there before.
+    """
+
+    def __post_init__(self) -> None:
+        self._function = self.target
+        tables = (item for item in gc.get_referents(self._function) if type(item) is dict)
+        self.target = [table for table in tables if table is not vars(self._function)][-1]
+        super().__post_init__()
+
+    def changes(self) -> dict[Any, Any]:
+        new = {key: value for key, value in self.read().items() if key not in self.saved}
+        if new and self._function.cache_parameters()["maxsize"] is not None:
+            # The table leads to links of a list. The collector sees a link's key, then its value.
+            items = gc.get_referents(self._function)
+            links = {id(key): value for key, value in reversed(list(itertools.pairwise(items)))}
+            new = {key: links.get(id(key)) for key in new}
+        return {key: value for key, value in new.items() if holds((key, value), _TENSORS)}
+
+    def restore(self) -> None:
+        self.restore_keys(self.changes())
 
 
 class AttributesPart(_DictPart):
@@ -108,6 +157,13 @@ class SlotsPart(AttributesPart):
             delattr(self.target, name)
         for name, value in self.saved.items():
             setattr(self.target, name, value)
+
+    def restore_keys(self, keys: Collection[Any]) -> None:
+        for name in keys:
+            if name in self.saved:
+                setattr(self.target, name, self.saved[name])
+            else:
+                delattr(self.target, name)
 
 
 class ClassPart(SlotsPart):
@@ -204,14 +260,14 @@ class TensorPart(_WholePart):
     def read(self) -> dict[Any, Any]:
         return {"version": None if self.target.is_inference() else self.target._version}
 
-    def changes(self) -> list[str]:
+    def changes(self) -> dict[Any, Any]:
         if self.backup is None or not self.target.is_inference():
             return super().changes()
         # An inference tensor has no version.
         with untraced():
             storages = (self.backup, self.target.untyped_storage())
             same = torch.equal(*(torch.empty(0, dtype=torch.uint8).set_(s) for s in storages))
-        return [] if same else [self.path]
+        return {} if same else {"data": None}
 
     def restore(self) -> None:
         if self.backup is not None:
@@ -222,6 +278,18 @@ class TensorPart(_WholePart):
 def untraced() -> Iterator[None]:
     with torch._C.DisableTorchFunction(), _disable_current_modes():
         yield
+
+
+def holds(value: object, kinds: tuple[type, ...], depth: int = 4) -> bool:
+    """Whether a value, or an item or attribute of it, is of one of these classes."""
+    if isinstance(value, kinds):
+        return True
+    if not depth or isinstance(value, (*PLAIN, type, types.ModuleType, torch.Tensor)):
+        return False
+    items = list(value) if isinstance(value, tuple | list) else []
+    for table in (value, getattr(value, "__dict__", None)):
+        items += list(table.values()) if isinstance(table, dict) else []
+    return any(holds(item, kinds, depth - 1) for item in items)
 
 
 def is_same(old: object, new: object) -> bool:

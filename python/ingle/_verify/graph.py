@@ -1,0 +1,61 @@
+"""Runs the graph that export gave, with PyTorch's own ops."""
+
+from typing import Any
+
+import torch
+from torch.export.graph_signature import InputKind
+from torch.fx import Interpreter
+
+from ingle._importer.export import Trace
+from ingle._importer.hooks import no_global_hooks_on_wrappers
+from ingle._importer.recurrent import original_of
+from ingle._structure import Scalar, is_tensor
+from ingle._verify.comparison import Outcome
+from ingle._verify.eager import copy_tensor, default_settings
+from ingle._verify.outcome import describe_call
+from ingle._verify.sandbox import Backups, Sandbox, TooManyOps
+
+
+class GraphFailure(Exception):
+    """An op or an assertion failed, as it would in the compiled model."""
+
+
+class _Interpreter(Interpreter):
+    def call_function(self, target: Any, args: Any, kwargs: Any) -> Any:
+        return original_of(target)(*args, **kwargs)
+
+
+def run_graph(
+    trace: Trace, inputs: list[torch.Tensor], most_ops: int
+) -> tuple[Outcome, dict[str, torch.Tensor]]:
+    """The call's outcome, and the state that it writes. It starts from the module's state."""
+    program, inputs = trace.exported, list(map(copy_tensor, inputs))
+    lent = {attribute: attribute.holders[0].get() for attribute in trace.lent}
+    state = {attribute: copy_tensor(lent[attribute]) for attribute in trace.new_state}
+    given, tensors = (
+        iter([*inputs, *(lent | state).values()]),
+        program.state_dict | program.constants,
+    )
+    operands = [
+        next(given) if spec.kind == InputKind.USER_INPUT else tensors[spec.target]
+        for spec in program.graph_signature.input_specs
+    ]
+    interpreter, sandbox = (
+        _Interpreter(program.graph_module),
+        Sandbox(Backups(()), most_ops=most_ops),
+    )
+    try:
+        with default_settings(), no_global_hooks_on_wrappers(), sandbox:
+            outputs = iter(interpreter.run(*operands, enable_io_processing=False))
+    except (Exception, TooManyOps) as error:
+        raise GraphFailure from error
+
+    def fill(leaf: Any) -> Any:
+        if isinstance(leaf, Scalar):
+            return next(outputs).item()
+        return next(outputs) if is_tensor(leaf) else leaf
+
+    results = [(key, fill(leaf)) for key, leaf in trace.notes.result]
+    state |= zip(trace.notes.assigned, outputs, strict=True)
+    outcome = describe_call(results, *trace.call.make_arguments(inputs))
+    return outcome, {attribute.name: value for attribute, value in state.items()}

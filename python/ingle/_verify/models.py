@@ -1,0 +1,51 @@
+"""Checks a compiled model against its module's calls in eager."""
+
+import functools
+from collections.abc import Callable
+
+import torch
+
+from ingle._errors import Error
+from ingle._importer.export import EXPORT_LOCK
+from ingle._method import Method
+from ingle._model import Model
+from ingle._structure import find_leaves
+from ingle._verify.comparison import Comparison, Outcome
+from ingle._verify.eager import Eager, check_has_values, copy_arguments
+from ingle._verify.layers import explain_by_layers
+from ingle._verify.outcome import EagerCall, describe_call, describe_state
+
+_ADVICE = (
+    "look there for code that acts otherwise under torch.export; if it has none, this is a bug in "
+    "Ingle"
+)
+
+
+def compare_model(
+    module: torch.nn.Module,
+    calls: dict[str, Method],
+    build: Callable[[torch.nn.Module, dict[str, Method]], Model],
+    comparison: Comparison,
+) -> None:
+    def run_probe(name: str, example: Method) -> Outcome:
+        return _run(build(module, {name: example}), name, example)
+
+    check_has_values(module)
+    model = build(module, calls)
+    state = Model.state(model)
+    with EXPORT_LOCK, Eager(module, state).fork() as eager:
+        for place, (name, example) in enumerate(calls.items(), 1):
+            call = EagerCall(eager, name, functools.partial(copy_arguments, example))
+            reference = call.run()
+            actual = _run(model, name, example)
+            actual |= describe_state({k: state.get(k, old) for k, old in call.before.items()})
+            if difference := comparison.find_difference(actual, reference):
+                cause = explain_by_layers(call, example, run_probe, comparison, _ADVICE)
+                raise Error(f"{name} differs from eager PyTorch: {difference}\n{cause}")
+            if place < len(calls):
+                eager.call(name, *copy_arguments(example))
+
+
+def _run(model: Model, name: str, example: Method) -> Outcome:
+    args, kwargs = copy_arguments(example)
+    return describe_call(find_leaves(vars(model)[name](*args, **kwargs), "result"), args, kwargs)

@@ -1,0 +1,135 @@
+"""Checks a module's traces against its own calls in eager, before they are compiled.
+
+A light call is made in both, and the outcomes are compared. A heavy one is made only if the
+module's Python code takes another path in eager than it did in the trace.
+"""
+
+import contextlib
+import functools
+from collections.abc import Mapping
+
+import torch
+
+from ingle._errors import Error
+from ingle._importer.checkpoint import CheckpointNames
+from ingle._importer.export import Trace
+from ingle._importer.text import has_data
+from ingle._importer.tracing import trace_methods
+from ingle._method import Method
+from ingle._structure import Demands
+from ingle._verify.chance import check_influences
+from ingle._verify.comparison import Comparison, Outcome
+from ingle._verify.eager import Eager, EagerFailure, default_settings
+from ingle._verify.graph import GraphFailure, run_graph
+from ingle._verify.layers import explain_by_layers
+from ingle._verify.outcome import EagerCall, describe_state
+from ingle._verify.trials import Inputs, Trials, is_blank, is_wild, resize
+from ingle._verify.variants import find_demands
+from ingle._verify.work import is_heavy
+
+# Code that tests a tensor's values mostly looks for large ones.
+_LARGE = 1e3
+_ADVICE = (
+    "look there for code that acts otherwise while it is traced: a test of "
+    "torch.compiler.is_exporting or is_compiling, of a tensor's type, or an error that is caught"
+)
+
+
+def check_traces(
+    module: torch.nn.Module, traces: Mapping[str, list[Trace]], *, compare: bool = True
+) -> dict[str, Demands]:
+    """Returns what each method needs of its arguments. The caller holds `EXPORT_LOCK`."""
+    everything = [Trials(trace) for group in traces.values() for trace in group]
+    state = {a.name: a.tensor for trials in everything for a in trials.trace.new_state}
+    eager = Eager(module, state)
+    with default_settings():
+        for trials in everything:
+            check_influences(trials, eager)
+        if not compare:
+            return {}
+        if all(has_data(attribute.tensor) for attribute in eager.attributes):
+            _Check(eager, list(state.values())).run(everything)
+        first = {trials.trace.call.name: trials for trials in reversed(everything)}
+        return {name: find_demands(first[name], traces[name], eager) for name in traces}
+
+
+class _Check:
+    def __init__(self, eager: Eager, state: list[torch.Tensor]) -> None:
+        self._eager, self._state = eager, state
+        self._has_changed = bool(state)
+
+    def run(self, everything: list[Trials]) -> None:
+        chosen = [
+            trials
+            for trials in everything
+            if not is_heavy(trials.trace, self._state) or self._takes_another_path(trials)
+        ]
+        with contextlib.ExitStack() as undo:
+            root = self._eager
+            # What one call changes shows only in the next.
+            for turn, trials in enumerate(chosen * 2):
+                if turn == len(chosen) and not self._has_changed:
+                    break
+                call = self._check(trials)
+                if call and self._has_changed and turn + 1 < 2 * len(chosen):
+                    if self._eager is root:
+                        self._eager = undo.enter_context(root.fork())
+                    with contextlib.suppress(EagerFailure):
+                        arguments = call.make_arguments()
+                        self._eager.call(call.name, *arguments, most_ops=trials.most_ops)
+
+    def _takes_another_path(self, trials: Trials) -> bool:
+        traced, (_, walk) = trials.trace.notes.path, trials.find_runnable(self._eager, exact=False)
+        numbers = not traced.has_unknown_numbers
+        return not walk.has_failed and (
+            walk.path.digest(with_numbers=numbers) != traced.digest(with_numbers=numbers)
+        )
+
+    def _check(self, trials: Trials) -> EagerCall | None:
+        """Returns a call that eager accepts. The example's values need not be of any use."""
+        example = trials.make_inputs()
+        call = self._compare(trials, example, "the example's values")
+        if not call or any(is_wild(values) or is_blank(values) for values in example):
+            made_up = (trials.make_inputs(noise=1, zeros=zeros) for zeros in (False, True))
+            calls = (self._compare(trials, inputs, "random values") for inputs in made_up)
+            call = next(filter(None, calls), call)
+        if call and call.fork.sandbox.reads_values:
+            inputs = trials.make_inputs(noise=_LARGE)
+            self._compare(trials, inputs, "large random values", checked=call)
+        return call
+
+    def _compare(
+        self, trials: Trials, inputs: Inputs, source: str, checked: EagerCall | None = None
+    ) -> EagerCall | None:
+        """Goes no further if eager runs the ops of the call that is `checked` already."""
+        trace, call = trials.trace, trials.prepare(self._eager, inputs)
+        try:
+            reference = call.run()
+            if checked and checked.fork.sandbox.ops == call.fork.sandbox.ops:
+                return call
+            actual, state = run_graph(trace, inputs, trials.most_ops)
+        except (EagerFailure, GraphFailure):
+            return None
+        self._has_changed |= call.fork.changed_python_values
+        comparison = Comparison()
+        difference = comparison.find_difference(
+            actual | describe_state(call.before | state), reference
+        )
+        # Garbage may overflow in one of two kernels that are both right.
+        if not difference or (any(map(is_wild, inputs)) and not self._takes_another_path(trials)):
+            return call
+        run_probe = functools.partial(self._run_probe, trials, inputs)
+        cause = explain_by_layers(call, trace.call.example, run_probe, comparison, _ADVICE)
+        message = f"the traced graph of {call.name} differs from eager PyTorch: {difference}"
+        shapes = ", ".join(str(list(shape)) for shape in trace.shapes)
+        note = f"\nnote: with {source}, in the shapes {shapes}" if shapes else ""
+        raise Error(f"{trace.place.error(message)}{note}\n{cause}")
+
+    def _run_probe(self, trials: Trials, inputs: Inputs, name: str, call: Method) -> Outcome:
+        module = self._eager.module
+        traces = trace_methods(module, {name: call}, CheckpointNames(module))[1][name]
+        trace = next((t for t in traces if t.shapes == trials.trace.shapes), traces[0])
+        try:
+            return run_graph(trace, list(map(resize, inputs, trace.shapes)), 4 * trials.most_ops)[0]
+        except GraphFailure as failure:
+            raise Error(f"the graph fails: {failure.__cause__}") from None

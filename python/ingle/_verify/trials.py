@@ -1,0 +1,146 @@
+"""Calls a traced method in eager, with inputs that are made from its example."""
+
+import itertools
+import math
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import torch
+from torch.fx.experimental.symbolic_shapes import free_unbacked_symbols
+
+from ingle._importer.export import Trace
+from ingle._importer.flat_call import name_tensors
+from ingle._importer.paths import Path
+from ingle._importer.watch import Influences
+from ingle._structure import Scalar, find_leaves
+from ingle._verify.eager import Eager, EagerFailure, copy_tensor
+from ingle._verify.hollow import LARGEST_COMPUTED, Hollow, zeros_like
+from ingle._verify.outcome import EagerCall
+from ingle._verify.sandbox import find_tensors
+
+Inputs = list[torch.Tensor]
+Arguments = tuple[Sequence[Any], Mapping[str, Any]]
+
+# Floats beyond this, and integers that may be taken for sizes, are thought to be garbage.
+_LARGEST_FLOAT, _LARGEST_SIZE = 1e6, 1 << 20
+# Eager may take this many ops for each node of the graph, and for the call as a whole.
+_OPS_PER_NODE, _OPS_PER_CALL = 50, 2000
+
+
+@dataclass
+class Variant:
+    """Another way to pass the same values."""
+
+    # Takes fresh inputs, and gives those to pass.
+    lay_out: Callable[[Inputs], Inputs] = lambda inputs: inputs
+    rearrange: Callable[[Arguments], Arguments] = lambda arguments: arguments
+    # What a path calls each input, if not by its index.
+    names: Sequence[Hashable] | None = None
+
+
+AS_TRACED = Variant()
+
+
+class Walk(NamedTuple):
+    path: Path
+    has_failed: bool
+    influences: Influences
+
+
+class Trials:
+    def __init__(self, trace: Trace) -> None:
+        self.trace = trace
+        self.most_ops = _OPS_PER_CALL + _OPS_PER_NODE * len(trace.graph.nodes)
+        self._hollow = Hollow()
+
+    def make_inputs(self, *, noise: float = 0, zeros: bool = False, hollow: bool = False) -> Inputs:
+        """The example's values at the trace's sizes.
+
+        With `noise`, floats are random and of about that size. With `zeros`, the rest are zeros.
+        """
+        generator, inputs = torch.Generator().manual_seed(0), []
+        for index, (_, example) in enumerate(self.trace.call.leaves):
+            shape, dtype = self.trace.shapes[index], self.trace.inputs[index].meta["val"].dtype
+            is_large = hollow and math.prod(shape) > LARGEST_COMPUTED
+            if dtype.is_floating_point and noise and not is_large:
+                values = torch.randn(shape, generator=generator, device="cpu").mul(noise).to(dtype)
+            elif isinstance(example, Scalar) or (is_large if dtype.is_floating_point else zeros):
+                values = zeros_like(torch.empty(shape, dtype=dtype, device="meta"))
+            else:
+                values = resize(copy_tensor(example), shape)
+                if self._may_exhaust_memory(values):
+                    values.zero_()
+            inputs.append(values)
+        return inputs
+
+    def _may_exhaust_memory(self, values: torch.Tensor) -> bool:
+        examples = (node.meta.get("val") for node in self.trace.graph.nodes)
+        if not any(free_unbacked_symbols(tensor) for tensor in find_tensors(*examples)):
+            return False
+        return not values.is_floating_point() and bool(
+            (values.double().abs() > _LARGEST_SIZE).any()
+        )
+
+    def prepare(self, eager: Eager, inputs: Inputs, variant: Variant = AS_TRACED) -> EagerCall:
+        def make_arguments() -> Arguments:
+            fresh = variant.lay_out(list(map(copy_tensor, inputs)))
+            return variant.rearrange(self.trace.call.make_arguments(fresh))
+
+        name = self.trace.call.name
+        return EagerCall(eager, name, make_arguments, self.most_ops, with_assignments=False)
+
+    def walk(
+        self, eager: Eager, inputs: Inputs, variant: Variant = AS_TRACED, *, exact: bool = True
+    ) -> Walk:
+        """Finds the path that a call takes, without computing its large ops."""
+        inputs = variant.lay_out(list(map(zeros_like, inputs)))
+        args, kwargs = variant.rearrange(self.trace.call.make_arguments(inputs))
+        with eager.fork(hollow=True) as fork:
+            named = name_tensors(inputs, fork.attributes)
+            if variant.names:
+                named[: len(inputs)] = zip(variant.names, inputs, strict=True)
+            path = Path(named, exact=exact)
+            try:
+                call = self.trace.call.name, args, kwargs
+                result = fork.call(*call, self._hollow, self.most_ops, path)
+            except EagerFailure as failure:
+                path.end({"failure": type(failure.__cause__).__name__})
+                return Walk(path, True, fork.influences)
+            path.end(dict(find_leaves(result, "result")))
+            if exact:
+                path.end({"inputs": inputs})
+                path.end({name: now for name, _, now in fork.read_state(with_assignments=False)})
+        return Walk(path, False, fork.influences)
+
+    def find_runnable(self, eager: Eager, *, exact: bool = True) -> tuple[dict[str, Any], Walk]:
+        """Options of `make_inputs` that eager accepts, if there are any, and its path."""
+        for noise, zeros in itertools.islice(itertools.product((1, 0), (False, True)), 3):
+            options: dict[str, Any] = {"noise": noise, "zeros": zeros}
+            walk = self.walk(eager, self.make_inputs(**options, hollow=True), exact=exact)
+            if not walk.has_failed:
+                break
+        return options, walk
+
+
+def resize(values: torch.Tensor, shape: Sequence[int]) -> torch.Tensor:
+    """Cuts or repeats each axis."""
+    if not values.numel():
+        return values.new_zeros(shape)
+    for axis, length in enumerate(shape):
+        if values.shape[axis] != length:
+            places = torch.arange(length, device="cpu") % values.shape[axis]
+            values = values.index_select(axis, places)
+    return values.contiguous()
+
+
+def is_wild(values: torch.Tensor) -> bool:
+    """Whether these may be what `torch.empty` left."""
+    return values.is_floating_point() and not bool((values.abs() < _LARGEST_FLOAT).all())
+
+
+def is_blank(values: torch.Tensor) -> bool:
+    """Whether these floats are too much alike to tell two functions apart."""
+    if not values.is_floating_point() or not values.numel():
+        return False
+    return bool(values.max() - values.min() < 1 / _LARGEST_FLOAT)

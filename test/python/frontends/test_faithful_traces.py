@@ -1,0 +1,355 @@
+"""A traced graph is checked against the module's own call, and refused if it differs."""
+
+import contextlib
+import copy
+import functools
+import itertools
+
+import numpy as np
+import pytest
+import torch
+import torch.nn.functional as F
+from conftest import Function, as_module, assert_close, assert_matches_eager, find_line, refusal
+from torch import nn
+from torch.compiler import is_compiling, is_exporting
+from torch.export import Dim
+from torch.nn.modules import module as modules
+
+import ingle
+from ingle._verify import sandbox
+
+X = torch.tensor([0.5, -1.5, 2.5])
+DIFFERS = "differs from eager PyTorch"
+
+
+def trace(module, *args, **options):
+    return ingle.to_mlir(as_module(module), args or None, **options)
+
+
+def by_type(x):
+    return x * 2 if type(x) is torch.Tensor else x * 3
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        by_type,
+        lambda x: x.relu() if is_exporting() else F.gelu(x),
+        lambda x: x + is_compiling(),
+        lambda x: x if type(x).__name__ == "Tensor" else -x,
+        lambda x: -x if torch.overrides.has_torch_function((x,)) else x,
+    ],
+)
+def test_a_layer_that_acts_otherwise_while_it_is_traced_is_named(function):
+    module = nn.Sequential(nn.Linear(3, 3), nn.Sequential(nn.Tanh(), Function(function))).eval()
+    message = refusal(ingle.compile, module, (X,))
+    assert f"the traced graph of forward {DIFFERS}: 'result' has a relative error" in message
+    assert "the first layer that differs is '1.1' (Function): its 'result'" in message
+
+
+@pytest.mark.parametrize("value", [0, torch.nan, 1e38])
+def test_an_example_that_hides_the_difference(value):
+    assert DIFFERS in refusal(trace, by_type, torch.full((3,), float(value)))
+
+
+def test_an_example_that_eager_refuses():
+    table, ids = nn.Embedding(4, 3), torch.tensor([2**50, -7])
+    model = ingle.compile(table.eval(), (ids,))
+    assert_close(model(torch.tensor([3, 1])), table.weight[[3, 1]].detach())
+    assert "with random values" in refusal(trace, nn.Sequential(table, Function(by_type)), ids)
+
+
+def test_a_branch_on_large_values_that_only_eager_takes():
+    def function(x):
+        return x / 100 if not is_exporting() and x.abs().max() > 100 else x + 0
+
+    assert "with large random values" in refusal(trace, function, X)
+
+
+def test_branches_that_agree_are_compiled():
+    def function(x):
+        if not is_exporting():
+            assert x.isfinite().all()
+            return x.softmax(0), x.sort().values, x.double().sum().float()
+        return x.exp() / x.exp().sum(), -(-x).sort(descending=True).values, x.sum()
+
+    assert_matches_eager(function, X)
+
+
+def test_a_loop_that_the_example_would_never_end():
+    def function(x):
+        return torch.while_loop(lambda x: x.sum() < 100, lambda x: (x * 2,), (x.abs(),))[0]
+
+    model = ingle.compile(as_module(function), (torch.zeros(2),))
+    assert model(torch.ones(2)).tolist() == [64, 64]
+
+
+def test_a_difference_after_cond():
+    def function(x):
+        return by_type(torch.cond(x.sum() > 0, torch.sin, torch.cos, (x,)))
+
+    assert DIFFERS in refusal(trace, function, X)
+
+
+def test_a_difference_at_other_sizes_than_the_examples():
+    def function(x):
+        return by_type(x) if x.shape[0] > 5 else x + 1
+
+    shapes = ({0: Dim("n", min=2, max=9)},)
+    assert "in the shapes [6]" in refusal(trace, function, X, dynamic_shapes=shapes)
+
+
+class Gate(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.register_buffer("level", torch.zeros(()))
+        self.inner = Function(by_type)
+
+    def open(self):
+        self.level.add_(1)
+
+    def read(self, x):
+        return self.inner(x * self.level)
+
+
+@pytest.mark.parametrize("names", [("open", "read"), ("read", "open")])
+def test_a_difference_that_needs_another_methods_state(names):
+    module, examples = Gate(), {"open": ingle.Method(), "read": ingle.Method((X,))}
+    message = refusal(trace, module, methods={name: examples[name] for name in names})
+    assert f"read {DIFFERS}" in message and "is 'inner' (Function)" in message
+    assert module.level == 0
+
+
+def test_a_python_value_that_only_eager_changes():
+    class Stepping(nn.Module):
+        step = 1
+
+        def forward(self, x):
+            y = x * self.step
+            self.step += not is_exporting()
+            return y
+
+    module = Stepping()
+    module.step = 1
+    assert DIFFERS in refusal(trace, module, X)
+    assert module.step == 1
+
+
+def test_a_weight_that_only_eager_writes():
+    module = nn.Linear(3, 3)
+    before = module.bias.detach().clone()
+    module.register_forward_hook(lambda m, *_: None if is_exporting() else m.bias.add_(1)[:0].sum())
+    module.register_forward_hook(lambda m, args, result: args[0])
+    assert "state 'bias'" in refusal(trace, module, X)
+    assert torch.equal(module.bias, before)
+
+
+def test_the_check_leaves_state_arguments_and_generators_as_they_were():
+    class Writer(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.register_buffer("total", torch.ones(3))
+
+        def forward(self, x):
+            if not is_exporting():
+                torch.rand(())
+            return self.total.add_(x.mul_(2))
+
+    module, x = Writer(), X.clone()
+    total, generator = module.total, torch.get_rng_state()
+    trace(module, x)
+    assert module.total is total and total.tolist() == [1, 1, 1] and total._version == 0
+    assert torch.equal(x, X) and torch.equal(torch.get_rng_state(), generator)
+
+
+def test_weights_without_data_are_not_checked():
+    with ingle.empty_weights():
+        module = nn.Sequential(nn.Linear(3, 3), Function(by_type))
+    assert "aten.linear" in trace(module, X)
+
+
+@pytest.fixture
+def largest_result(monkeypatch):
+    """Has the number of elements of the largest matrix product that is computed."""
+    sizes, run_op = [0], sandbox.Sandbox._run
+
+    def run(self, op, args, kwargs):
+        result = run_op(self, op, args, kwargs)
+        if op._opname.endswith("mm") and result[0, :8].any():
+            sizes[0] = max(sizes[0], result.numel())
+        return result
+
+    monkeypatch.setattr(sandbox.Sandbox, "_run", run)
+    return sizes
+
+
+def test_a_heavy_call_is_made_only_if_its_path_differs(largest_result):
+    layers, x = [nn.Linear(2048, 2048)] * 8, torch.ones(32, 2048)
+    trace(nn.Sequential(*layers), x)
+    assert largest_result == [0]
+    assert "differs is '8'" in refusal(trace, nn.Sequential(*layers, Function(by_type)), x)
+    assert largest_result == [x.numel()]
+
+
+# Errors that the module catches
+
+
+def catching(test):
+    def function(x):
+        with contextlib.suppress(Exception):
+            if test(x):
+                x = x / 7
+        return x + 0
+
+    return function
+
+
+@pytest.mark.parametrize(
+    "test",
+    [
+        lambda x: x.max() > 1e9,
+        lambda x: x.max().item() > 1e9,
+        lambda x: float(x.max()) > 1e9,
+        lambda x: x.numpy().max() > 1e9,
+        lambda x: np.asarray(x).max() > 1e9,
+        lambda x: max(x.tolist()) > 1e9,
+        lambda x: len(x[x > 1e9]),
+        lambda x: torch.equal(x, x * 2),
+    ],
+)
+def test_an_error_of_tracing_that_the_module_catches(test):
+    message = refusal(trace, catching(test), X)
+    assert f"{__file__}:{find_line(catching, 'if test')}: note: the module catches" in message
+
+
+@pytest.mark.parametrize("test", [lambda x: x.size(2), lambda x: {}["key"], lambda x: x.missing])
+def test_an_error_that_eager_raises_too_may_be_caught(test):
+    assert "aten.div" not in trace(catching(test), X)
+
+
+# Hooks and types
+
+
+def test_global_hooks_run_once_for_each_layer():
+    module = nn.Sequential(nn.Linear(3, 3), nn.Tanh())
+    with (
+        modules.register_module_forward_pre_hook(lambda _, args: args[0] * 2),
+        modules.register_module_forward_hook(lambda _, args, result: result + 1),
+    ):
+        assert_matches_eager(module, X)
+
+
+def test_a_global_hook_that_keeps_results():
+    kept = []
+    with modules.register_module_forward_hook(lambda _, args, result: kept.append(result)):
+        assert "when it is called: 'kept[0]'" in refusal(trace, nn.Tanh(), X)
+    assert not kept
+
+
+def test_hooks_with_keywords_and_a_test_for_parameters():
+    def scale(layer, args, kwargs):
+        return (), {"input": kwargs["input"] * (2 if isinstance(layer.bias, nn.Parameter) else 3)}
+
+    module = nn.Linear(3, 3)
+    module.register_forward_pre_hook(scale, with_kwargs=True)
+    assert_matches_eager(module, kwargs={"input": X})
+
+
+def test_a_hook_that_tests_a_type():
+    module = nn.Sequential(nn.Linear(3, 3))
+    module[0].register_forward_hook(lambda m, _, y: y * 2 if type(m.bias) is nn.Parameter else y)
+    assert "the first layer that differs is '0' (Linear)" in refusal(trace, module, X)
+
+
+def test_compiling_under_autocast():
+    with torch.autocast("cpu"):
+        for function in (ingle.compile, ingle.to_mlir, ingle.verify):
+            assert "under torch.autocast" in refusal(function, nn.Linear(3, 3).eval(), (X,))
+
+
+# nn.TransformerEncoder
+
+PADDINGS = [
+    [[0, 0, 0, 0], [0, 0, 0, 0]],
+    [[0, 0, 0, 0], [0, 0, 1, 1]],
+    [[0, 0, 1, 1], [0, 1, 1, 1]],
+    [[0, 0, 0, 1], [1, 0, 0, 0]],
+    [[0, 0, 0, 1], [1, 1, 1, 1]],
+]
+
+
+@pytest.mark.filterwarnings("ignore:.*nested tensors")
+@pytest.mark.parametrize(
+    ("options", "as_floats"),
+    [
+        ({}, False),
+        ({"norm": nn.LayerNorm(8)}, True),
+        ({"mask_check": False}, False),
+        ({"enable_nested_tensor": False}, False),
+    ],
+)
+def test_an_encoder_gives_what_eager_does_at_padded_positions(options, as_floats):
+    layer = nn.TransformerEncoderLayer(8, 2, 8, batch_first=True)
+    module, x = (
+        nn.TransformerEncoder(layer, 1, **copy.deepcopy(options)).eval(),
+        torch.randn(2, 4, 8),
+    )
+    if module.norm:
+        nn.init.normal_(module.norm.bias)
+    masks = [torch.tensor(rows, dtype=torch.bool) for rows in PADDINGS]
+    if as_floats:
+        masks = [torch.where(mask, -torch.inf, 0) for mask in masks]
+    model = ingle.compile(module, (x, None, masks[0]))
+    # With no packing, eager's fused kernel gives NaN for a row that is all padding.
+    for mask in masks if module.use_nested_tensor else masks[:-1]:
+        with torch.no_grad():
+            assert_close(model(x, None, mask), module(x, None, mask))
+
+
+# Caches
+
+
+@pytest.mark.parametrize("size", [None, 4])
+def test_a_cache_keeps_its_entries_and_gets_no_others(size):
+    @functools.lru_cache(size)
+    def ramp(length):
+        return {"values": torch.arange(float(length))}
+
+    kept = ramp(5)
+    assert_close(
+        ingle.compile(as_module(lambda x: x * ramp(len(x))["values"]), (X,))(X)[2], X[2] * 2
+    )
+    assert ramp.cache_info().currsize == 1 and ramp(5) is kept
+    for length in itertools.chain(range(9), range(9)):
+        assert type(ramp(length)["values"]) is torch.Tensor
+
+
+def test_a_cached_method():
+    class Masked(nn.Module):
+        @functools.cache  # noqa: B019
+        def mask(self, length):
+            return torch.ones(length).cumsum(0)
+
+        def forward(self, x):
+            return x * self.mask(len(x))
+
+    module = Masked()
+    trace(module, X)
+    assert type(module(X)) is torch.Tensor
+
+
+def test_a_numpy_view_of_state():
+    class Counter(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.register_buffer("count", torch.zeros(2))
+            self.view = self.count.numpy()[1:]
+
+        def forward(self, x):
+            y = x * float(self.view[0])
+            self.count += 1
+            return y
+
+    assert "'count', which shares its memory with the NumPy array 'view'" in refusal(
+        trace, Counter(), X
+    )
