@@ -111,6 +111,20 @@ def test_traced_arithmetic_on_sizes_and_floats():
         assert_close(model(torch.arange(n)), function(torch.arange(n)))
 
 
+def test_numbers_mean_the_same_in_a_function_of_cond():
+    def scale(ids):
+        n = ids.shape[0]
+        factors = max(n, 3), min(n, 4), max(n, 2.5), max(n / 2, 1.5), math.pow(n, 2), n // 0.1
+        return torch.stack([ids.float() * factor for factor in factors])
+
+    def function(ids):
+        return torch.cond(ids.sum() > 0, scale, lambda ids: -scale(ids), (ids,))
+
+    model = compile_for_lengths(function, least=2)
+    for n in (2, 3, 7):
+        assert_close(model(torch.arange(n)), scale(torch.arange(n)))
+
+
 def test_the_maximum_of_a_size_and_a_float_has_the_type_of_the_greater():
     def function(ids):
         n = ids.shape[0]

@@ -13,6 +13,7 @@ import torch
 from torch._ops import OpOverload
 from torch.fx import Graph, GraphModule, Node
 from torch.fx.experimental.proxy_tensor import get_proxy_mode, handle_sym_dispatch
+from torch.fx.experimental.symbolic_shapes import has_static_value
 
 _FLOATS = (float, torch.SymFloat)
 _SYMBOLS = (torch.SymInt, torch.SymFloat)
@@ -52,11 +53,12 @@ def _make_extreme(builtin: Any, beats: Any, symbolic: Any, keeps_types: bool) ->
             if _is_one_number(a) and _is_one_number(b):
                 # Where a NaN fails the comparison, the first stays.
                 return torch.where(beats(b, a), b, a)
-        elif isinstance(a, torch.SymInt) or isinstance(b, torch.SymInt):
+        elif _is_varying_int(a) or _is_varying_int(b):
             is_mixed = isinstance(a, _FLOATS) or isinstance(b, _FLOATS)
             if not (is_mixed and keeps_types):
                 return symbolic(a, b)
-        return builtin(a, b)
+        # Not the builtin: while that has no name, Dynamo takes `max` for `min`.
+        return b if beats(b, a) else a
 
     def extreme(*args: Any, **options: Any) -> Any:
         if options or not args:
@@ -68,6 +70,17 @@ def _make_extreme(builtin: Any, beats: Any, symbolic: Any, keeps_types: bool) ->
     return functools.partial(extreme)
 
 
+def _varies(value: Any) -> bool:
+    """To Dynamo, which traces the functions of `torch.cond`, a symbol is a plain int or float."""
+    if torch.compiler.is_dynamo_compiling() and isinstance(value, (int, float)):
+        return not has_static_value(value)
+    return isinstance(value, _SYMBOLS)
+
+
+def _is_varying_int(value: Any) -> bool:
+    return _varies(value) and not isinstance(value, _FLOATS)
+
+
 def _is_one_number(value: Any) -> bool:
     return value.numel() == 1 if isinstance(value, torch.Tensor) else isinstance(value, int | float)
 
@@ -77,7 +90,7 @@ def _power(builtin: Any, base: Any, exponent: Any) -> Any:
     if isinstance(base, torch.Tensor) or isinstance(exponent, torch.Tensor):
         power = base**exponent
         return power if power.is_floating_point() else power * 1.0
-    if isinstance(base, _SYMBOLS) or isinstance(exponent, _SYMBOLS):
+    if _varies(base) or _varies(exponent):
         return torch.sym_float(base) ** torch.sym_float(exponent)
     return builtin(base, exponent)
 
