@@ -193,6 +193,11 @@ Value BodyEmitter::emitFallback(FallbackOp fallback, Point &point) {
   if (isVector(ok))
     allOk =
         vector::ReductionOp::create(builder, vector::CombiningKind::AND, ok);
+  // LLVM would otherwise give the registers to the loops of the careful way.
+  if (target && !target->isGPU())
+    allOk = LLVM::ExpectOp::create(
+        builder, allOk,
+        arith::ConstantOp::create(builder, builder.getBoolAttr(true)));
   Value quick = builder.broadcast(get(fallback.getValue(), point), point.width);
   auto branch = scf::IfOp::create(builder, quick.getType(), allOk,
                                   /*addThenBlock=*/true, /*addElseBlock=*/true);

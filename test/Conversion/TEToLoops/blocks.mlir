@@ -29,7 +29,8 @@ func.func @options_are_stored(%x: tensor<6x4xf32>) -> tensor<3x2x4xf32>
 // CHECK:           %[[COUNT:.+]] = arith.minsi
 // CHECK:           scf.for {{.*}} to %[[COUNT]]
 // CHECK:             %[[ALL:.+]] = vector.reduction <and>
-// CHECK:             scf.if %[[ALL]]
+// CHECK:             %[[LIKELY:.+]] = llvm.intr.expect %[[ALL]]
+// CHECK:             scf.if %[[LIKELY]]
 // CHECK:             } else {
 // CHECK:               math.log
 func.func @options_go_on(%x: tensor<3x4xf32>) -> tensor<5x4xf32>

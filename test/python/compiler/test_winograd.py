@@ -196,6 +196,16 @@ def test_a_fill_value_changes_only_the_windows_that_hold_it(convolve):
         assert_close(result[..., :17], expected[..., :17])
 
 
+def test_a_spike_in_one_channel_changes_only_the_windows_that_hold_it(convolve):
+    weight, x = make_weight("dense"), torch.randn(1, 64, 30, 30)
+    is_near = torch.zeros(30, 30, dtype=torch.bool)
+    is_near[8:11, 13:16] = True
+    for spike in (1e2, 1e3, 1e4, 1e30):
+        x[0, 7, 9, 14] = spike
+        error = convolve(x, weight) - nn.functional.conv2d(x, weight, padding=1)
+        assert error[..., ~is_near].abs().max() < 1e-4
+
+
 def test_a_root_beside_a_blank_patch_is_not_nan():
     class Root(Beside):
         def forward(self, x):

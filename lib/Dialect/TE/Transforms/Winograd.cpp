@@ -350,9 +350,9 @@ private:
   dsl::Tensor putChannelsLast();
   dsl::Tensor transformInput();
   dsl::Tensor multiply(dsl::Tensor tiles);
-  Scalar transformBack(dsl::Tensor products, dsl::Tensor ratings,
-                       const Indices &i);
+  Scalar transformBack(dsl::Tensor products, const Indices &i);
   Scalar sumPlainly(const Indices &i);
+  Scalar sumStoredTaps(const Indices &i);
 
   Convolution &conv;
   dsl::Builder te;
@@ -364,6 +364,7 @@ private:
   Sizes grid;
   std::optional<FilterKinds> filters;
   dsl::Tensor weight, input;
+  std::optional<dsl::Tensor> ratings;
 };
 } // namespace
 
@@ -469,16 +470,7 @@ dsl::Tensor TiledConvolution::multiply(dsl::Tensor tiles) {
 /// The result at [batch..., row, column, channel], from its own window alone.
 Scalar TiledConvolution::sumPlainly(const Indices &i) {
   const IndexExpr &out = i.back();
-  Scalar isWhole = filters->isWhole(out), isExtreme = filters->isExtreme(out);
-  auto isInside = [&](size_t axis, int64_t tap) {
-    Scalar at = te.position(i[rank + axis] + (tap + conv.axes[axis].shift));
-    return (at >= 0) & (at < te.size(input.extent(int64_t(rank + axis))));
-  };
-  Line rows, columns;
-  for (int64_t tap : llvm::seq(3)) {
-    rows.push_back(isInside(0, tap));
-    columns.push_back(isInside(1, tap));
-  }
+  Scalar isWhole = filters->isWhole(out);
   return te.sum({inputs}, [&](const Indices &k) {
     auto points = llvm::map_to_vector(llvm::seq(16), [&](int64_t number) {
       return getWeight(number / 4 * side + number % 4, k[0], out);
@@ -491,9 +483,6 @@ Scalar TiledConvolution::sumPlainly(const Indices &i) {
       for (int64_t column : llvm::seq(3)) {
         Scalar tap = transforms.recoverTap(row, column, getPoint);
         tap = select(isWhole, roundEven(tap), tap);
-        tap = select(isExtreme, getPoint(row, column), tap);
-        // Eager leaves the padding out, so an infinite tap makes no NaN of it.
-        tap = select(rows[row] & columns[column], tap, 0);
         Scalar pixel = getPixel(
             i.first(rank).then({i[rank] + row, i[rank + 1] + column, k[0]}));
         sum = transforms.multiplyAdd(pixel, tap, sum);
@@ -502,12 +491,28 @@ Scalar TiledConvolution::sumPlainly(const Indices &i) {
   });
 }
 
-/// The same result from its tile, or one that is not finite if that will not
-/// do.
-Scalar TiledConvolution::transformBack(dsl::Tensor products,
-                                       dsl::Tensor ratings, const Indices &i) {
+/// The same for an extreme filter.
+Scalar TiledConvolution::sumStoredTaps(const Indices &i) {
+  return te.sum({3, 3, inputs}, [&](const Indices &k) {
+    Indices at = i.first(rank).then({i[rank] + k[0], i[rank + 1] + k[1], k[2]});
+    Scalar term = getPixel(at) * getWeight(k[0] * side + k[1], k[2], i.back());
+    // Eager leaves the padding out, so an infinite tap makes no NaN of it.
+    for (auto [axis, sliding] :
+         llvm::zip(llvm::seq(rank, rank + 2), conv.axes)) {
+      Scalar place = te.position(at[axis] + sliding.shift);
+      term = select((place >= 0) & (place < te.size(input.extents()[axis])),
+                    term, 0);
+    }
+    return term;
+  });
+}
+
+/// The result from its tile, or one that is not finite if that will not do.
+Scalar TiledConvolution::transformBack(dsl::Tensor products, const Indices &i) {
   const IndexExpr &y = i[rank], &x = i[rank + 1], &out = i.back();
-  IndexExpr place = y % tile * tile + x % tile;
+  // LLVM sees through masks, but not through the remainders of a subscript.
+  IndexExpr place = te.subscript((te.position(y) & (tile - 1)) * tile +
+                                 (te.position(x) & (tile - 1)));
   auto getProduct = [&](const IndexExpr &row, int64_t column) {
     return products.loadInBounds(Indices{row * side + column}
                                      .then(i.first(rank))
@@ -515,11 +520,13 @@ Scalar TiledConvolution::transformBack(dsl::Tensor products,
   };
   Scalar quick =
       transforms.pick(&Transforms::toResults, side, getProduct, place);
-  Scalar rating =
-      ratings.loadInBounds(i.first(rank).then({y / tile, place, x / tile}));
-  // Adding 0 spares a blank window the sign of the tile's rounding error.
-  quick = transforms.multiplyAdd(quick, rating, te.constant(0, quick.dtype));
-
+  Scalar rating = te.constant(1, quick.dtype);
+  if (ratings) {
+    rating = ratings->loadInBounds(
+        i.first(rank).then({y / tile, y % tile * tile + x % tile, x / tile}));
+    // Adding 0 spares a blank window the sign of the tile's rounding error.
+    quick = transforms.multiplyAdd(quick, rating, te.constant(0, quick.dtype));
+  }
   return te.fallback(filters->isOrdinary(out), quick, [&] {
     Scalar size = te.sum({side}, [&](const Indices &row) {
       Scalar sum = abs(getProduct(row[0], 0));
@@ -527,9 +534,7 @@ Scalar TiledConvolution::transformBack(dsl::Tensor products,
         sum = sum + abs(getProduct(row[0], column));
       return sum;
     });
-    Scalar vetted =
-        vetResult(quick, size * rating, filters->isWhole(out), inputs);
-    return select(filters->isExtreme(out), HUGE_VAL, vetted);
+    return vetResult(quick, size * rating, filters->isWhole(out), inputs);
   });
 }
 
@@ -540,15 +545,19 @@ Value TiledConvolution::build() {
   weight = transformWeight();
   input = putChannelsLast();
   dsl::Tensor tiles = transformInput();
-  dsl::Tensor ratings =
-      rateWindows(te, grid, tile, outputs, inputs, readTap, readPixel);
+  // A result of the small tile reads no pixel beyond its own window.
+  if (tile > 2)
+    ratings = rateWindows(te, grid, tile, outputs, inputs, readTap, readPixel);
   dsl::Tensor products = multiply(tiles);
 
   SmallVector<Value> order = conv.batch;
   order.append({conv.axes[0].position, conv.axes[1].position, conv.outChannel});
   dsl::Tensor result = te.compute(getExtents(order), [&](const Indices &i) {
-    Scalar quick = transformBack(products, ratings, i);
-    return te.fallback(isFinite(quick), quick, [&] { return sumPlainly(i); });
+    Scalar quick = transformBack(products, i);
+    Scalar sound =
+        te.fallback(isFinite(quick), quick, [&] { return sumPlainly(i); });
+    return te.fallback(~filters->isExtreme(i.back()), sound,
+                       [&] { return sumStoredTaps(i); });
   });
   dsl::Tensor view =
       te.compute(getExtents(conv.compute), [&](const Indices &i) {

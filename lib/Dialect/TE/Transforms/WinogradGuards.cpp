@@ -77,7 +77,8 @@ Scalar te::vetResult(Scalar result, Scalar size, Scalar isWhole,
 // Windows
 //===----------------------------------------------------------------------===//
 
-/// The sum of the magnitudes of the products that each pixel has a part in.
+/// The magnitude of each pixel's largest channel, where a channel counts for as
+/// much as its weights do.
 static dsl::Tensor measurePixels(dsl::Builder &te, const Sizes &shape,
                                  int64_t outputs, int64_t inputs,
                                  TapReader getTap, PixelReader getPixel) {
@@ -87,23 +88,34 @@ static dsl::Tensor measurePixels(dsl::Builder &te, const Sizes &shape,
     });
   });
   return te.compute(shape, [&](const Indices &i) {
-    return te.sum({inputs}, [&](const Indices &channel) {
-      return abs(getPixel(i.then(channel))) * importance[channel];
-    });
+    // Magnitudes order as their bits do, with NaN last, and integers are
+    // quicker.
+    auto getBits = [&](const Indices &channel) {
+      return reinterpret(abs(getPixel(i.then(channel)) * importance[channel]),
+                         DType::Int32);
+    };
+    return reinterpret(te.reduce(ReduceKind::Max, {inputs}, getBits),
+                       DType::Float32);
   });
 }
 
 dsl::Tensor te::rateWindows(dsl::Builder &te, const Sizes &grid, int64_t tile,
                             int64_t outputs, int64_t inputs, TapReader getTap,
                             PixelReader getPixel) {
-  // In an even image, a tile has up to 6 times as much as a window does.
-  constexpr double kMostRatio = 64;
+  // A tile has up to 6 times as much as a window does in an even image, and
+  // about twice that in the layers of a trained network.
+  constexpr double kMostRatio = 32;
   size_t rank = grid.size() - 2;
+  // Columns are split, so that vectors can run along a row of tiles.
   Sizes shape = grid;
-  for (Size &extent : MutableArrayRef(shape).take_back(2))
-    extent = extent * tile + 2;
+  shape[rank] = grid[rank] * tile + 2;
+  shape.back() = tile;
+  shape.push_back(grid.back() + 1);
   dsl::Tensor pixels =
-      measurePixels(te, shape, outputs, inputs, getTap, getPixel);
+      measurePixels(te, shape, outputs, inputs, getTap, [&](const Indices &i) {
+        return getPixel(i.first(rank + 1).then(
+            {i[rank + 2] * tile + i[rank + 1], i.back()}));
+      });
 
   shape = grid;
   shape.insert(shape.end() - 1, tile * tile);
@@ -113,7 +125,7 @@ dsl::Tensor te::rateWindows(dsl::Builder &te, const Sizes &grid, int64_t tile,
     for (int64_t row : llvm::seq(tile + 2)) {
       auto line = llvm::map_to_vector(llvm::seq(tile + 2), [&](int64_t column) {
         return pixels.loadInBounds(i.first(rank).then(
-            {i[rank] * tile + row, i.back() * tile + column}));
+            {i[rank] * tile + row, column % tile, i.back() + column / tile}));
       });
       for (int64_t column : llvm::seq(tile))
         triples.push_back(line[column] + line[column + 1] + line[column + 2]);

@@ -173,9 +173,9 @@ def UseWinograd : Pass<"te-use-winograd", "mlir::ModuleOp"> {
     other use is left alone, and so is a convolution for a GPU.
 
     A tile would spread a NaN, an infinity, or the rounding error of a huge input
-    to its other results. So two more computes compare each window of the input
-    with its tile, and a `te.fallback` takes the plain sum for each result that
-    is not finite or whose window is far smaller.
+    to its other results. So for the large tile, two more computes compare each
+    window of the input with its tile. A `te.fallback` takes the plain sum for
+    each result that is not finite or whose window is far smaller.
   }];
   let dependentDialects = ["mlir::arith::ArithDialect",
                            "mlir::math::MathDialect"];
