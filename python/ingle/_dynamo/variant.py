@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from torch._dynamo.convert_frame import compile_lock
 
 from ingle import _compiler
 from ingle._dynamo.graph import Graph
@@ -59,9 +58,7 @@ class Variant:
             | {nodes[i]: value for i, value in fixed.items()},
         )
         module, call = make_module(graph.module, roles, graph.layouts.drop_views)
-        # Export and Dynamo both change what all threads share.
-        with compile_lock:
-            imported = _compiler.import_calls(module, {"forward": call}, options.externals)
+        imported = _compiler.import_calls(module, {"forward": call}, options.externals)
         self._weights = [index for index in weights if nodes[index].name in imported.weights]
         self._parameters = [index for index in self._weights if index in graph.parameters]
         loading = LoadOptions.check(self._name(values) or None, options.threads, None)

@@ -13,6 +13,7 @@ from safetensors.torch import load_file, save_file
 from torch import nn
 from torch.nn.utils import parameters_to_vector, vector_to_parameters
 
+import ingle
 from ingle import _runtime
 
 # Too large to be hashed by each call, and the writes go to the last element.
@@ -188,7 +189,9 @@ def test_first_calls_from_several_threads(layer):
     threads = [threading.Thread(target=serve, args=(first,)) for first in range(4)]
     for thread in threads:
         thread.start()
+    model = ingle.compile(layer.eval(), (X,))
     for thread in threads:
         thread.join()
+    assert_close(model(X), layer(X))
     for first in range(4):
         assert_close(results[first], [layer(x).relu() for x in inputs[first:] + inputs[:first]])

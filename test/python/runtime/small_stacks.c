@@ -25,7 +25,7 @@ static IngleError *take(void *context, size_t index, const DLTensor *output) {
   char here;
   if (labs((char *)context - &here) > kFiberBytes)
     return ingleErrorCreate("the sink is not on the caller's stack");
-  for (int row = 0; row < kRows; ++row)
+  for (ptrdiff_t row = 0; row < kRows; ++row)
     if (((const float *)output->data)[row * kColumns] != 1.0F / kColumns)
       return ingleErrorCreate("the result is wrong");
   return NULL;

@@ -10,7 +10,7 @@ import threading
 
 import pytest
 import torch
-from conftest import assert_close, refusal
+from conftest import assert_close, refusal, run_tool
 from torch import nn
 from torch.export import Dim
 
@@ -94,8 +94,8 @@ def test_a_large_state_goes_back_too():
 
 def test_a_call_that_cannot_go_back_finishes(budgeted):
     model, delivered = budgeted.fork(), []
-    interrupt(model, X, 40_000)
-    interrupt(model.forward.with_sink(lambda *output: delivered.append(output)), X, 40_000)
+    interrupt(model, X, 80_000)
+    interrupt(model.forward.with_sink(lambda *output: delivered.append(output)), X, 80_000)
     assert count_calls(model) == 2 and not delivered
 
 
@@ -211,12 +211,31 @@ def distances(x):
 def test_one_huge_kernel_ends(function, varies):
     x = torch.ones(1 << 20)
     shapes = {"x": {0: Dim("length")}} if varies else None
-    model = ingle.compile(Counted(function).eval(), (x,), dynamic_shapes=shapes, threads=3)
+    # With no data, compiling does not run the example in eager.
+    example = x.to("meta")
+    model = ingle.compile(Counted(function).eval(), (example,), dynamic_shapes=shapes, threads=3)
     for _ in range(2):
         interrupt(model, x)
     assert model.state["calls"] == 0
     if varies:
         assert_close(model(torch.arange(300.0)), function(torch.arange(300.0)))
+
+
+class Spread(nn.Module):
+    """All of its work is on a weight, and so is done while packing."""
+
+    def __init__(self):
+        super().__init__()
+        self.points = nn.Parameter(torch.empty(1 << 20, device="meta"))
+
+    def forward(self, x):
+        return x + distances(self.points).sum(1)
+
+
+def test_packing_ends(tmp_path):
+    points = torch.ones(1 << 20)
+    run_tool("ingle-compile", "-", "-o", tmp_path, text=ingle.to_mlir(Spread().eval(), (points,)))
+    interrupt(ingle.load, tmp_path, {"points": points})
 
 
 class Collatz(nn.Module):
