@@ -79,7 +79,7 @@ class NumberWriter:
     def __init__(self, block: Block, place: Place) -> None:
         self._block, self._place = block, place
 
-    def call(self, function: Any, operands: Sequence[Value], may_overflow: bool = True) -> Value:
+    def call(self, function: Any, operands: Sequence[Value]) -> Value:
         """Follows Python, but that a power or a rounded number is a float."""
         if function in _OTHERS:
             return self._call_other(function, operands)
