@@ -13,7 +13,7 @@ from torch.fx.experimental.symbolic_shapes import GuardOnDataDependentSymNode
 
 from ingle._errors import Error
 from ingle._importer.patches import patch
-from ingle._importer.watch import MACHINERY
+from ingle._importer.watch import BOOKKEEPING, MACHINERY
 
 _TRACING_ERRORS = (
     *(Error, GuardOnDataDependentSymNode, TorchDynamoException),
@@ -51,7 +51,9 @@ class CaughtErrors:
         for error in self._errors:
             # A traceback starts at the frame that caught the error.
             catcher = error.__traceback__
-            if catcher and not catcher.tb_frame.f_code.co_filename.startswith(MACHINERY):
+            if catcher and not catcher.tb_frame.f_code.co_filename.startswith(
+                MACHINERY + BOOKKEEPING
+            ):
                 place = f"{catcher.tb_frame.f_code.co_filename}:{catcher.tb_lineno}"
                 error.add_note(
                     f"{place}: note: the module catches this error, which eager does not raise, "

@@ -16,10 +16,9 @@ from torch.utils._pytree import tree_leaves
 from torch.utils.weak import WeakIdKeyDictionary
 
 from ingle._importer import text
-from ingle._importer.snapshot.parts import PLAIN, untraced
+from ingle._importer.snapshot.parts import PLAIN, SYMBOLIC, untraced
 from ingle._importer.watch import MACHINERY, unwatched
 
-_SYMBOLIC = (torch.SymInt, torch.SymFloat, torch.SymBool)
 _LARGEST_HASHED = 1 << 14
 
 
@@ -126,7 +125,7 @@ class Path(TorchFunctionMode):
                 return [_Operand([self._hash_constant(value)], 0)]
             source, version = self._known[value]
             return [_Operand(source, self._version(value) - version)]
-        if isinstance(value, _SYMBOLIC):
+        if isinstance(value, SYMBOLIC):
             self.has_unknown_numbers |= value.node.hint is None
             return [value.node.pytype(value.node.hint or 0)]
         if isinstance(value, slice):

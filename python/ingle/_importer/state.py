@@ -64,6 +64,9 @@ class Loan:
         self._attributes, self._lent = attributes, lent
         self._originals = {h: h.get() for attribute in lent for h in attribute.holders}
         for attribute, tensor in lent.items():
+            if isinstance(attribute.tensor, torch.nn.Parameter):
+                # This makes `isinstance` say so of the stand-in too.
+                tensor._is_param = True
             for holder in attribute.holders:
                 holder.set(tensor)
         self._before = {h: h.get() for attribute in attributes for h in attribute.holders}

@@ -34,11 +34,12 @@ def trace_methods(
     The caller holds `EXPORT_LOCK`, and has checked the module.
     """
     methods: dict[str, Cases] = {}
-    traces: dict[str, list[Trace]] = {}
+    # A second trace at the same sizes replaces the first.
+    traces: dict[str, dict[SymbolicSizes, Trace]] = {}
 
     def trace(call: FlatCall, sizes: SymbolicSizes) -> Trace:
-        traces[call.name].append(trace_call(module, call, sizes))
-        return traces[call.name][-1]
+        traces[call.name][sizes] = trace_call(module, call, sizes)
+        return traces[call.name][sizes]
 
     attributes = find_attributes(module)
     registries = {id(r) for child in module.modules() for r in (child._parameters, child._buffers)}
@@ -59,7 +60,7 @@ def trace_methods(
     while pending := [name for name in calls if name not in methods]:
         name = pending[0]
         call = FlatCall(module, name, calls[name], attributes, lent, scalars, scratch)
-        traces[name] = []
+        traces[name] = {}
         try:
             methods[name] = find_cases(call.shapes, functools.partial(trace, call))
         except MoreState as more:
@@ -78,7 +79,8 @@ def trace_methods(
             if not (scalars := read_scalars(attributes, checkpoint)):
                 raise
     _check_state([trace for method in methods.values() for trace in method.traces], attributes)
-    return {name: methods[name] for name in calls}, {name: traces[name] for name in calls}
+    ordered = {name: list(traces[name].values()) for name in calls}
+    return {name: methods[name] for name in calls}, ordered
 
 
 def _check_state(traces: list[Trace], attributes: list[Attribute]) -> None:

@@ -27,7 +27,7 @@ from ingle._importer.text import Place
 MACHINERY = (TORCH_FOLDER, f"{Path(__file__).parents[1]}/")
 _STANDARD = (f"{sysconfig.get_path('stdlib')}/", "<frozen")
 # What these read never comes back to their callers.
-_BOOKKEEPING = (f"{Path(logging.__file__).parent}/", "<frozen importlib")
+BOOKKEEPING = (f"{Path(logging.__file__).parent}/", "<frozen importlib")
 
 _COUNTERS = ("time", "monotonic", "perf_counter", "process_time", "thread_time", "clock_gettime")
 _CLOCKS = {
@@ -57,6 +57,9 @@ class Influences:
     generators: list[RandomPart] = field(default_factory=list)
     # The names of other values that it, or another thread, changed.
     counters: list[str] = field(default_factory=list)
+
+    def __bool__(self) -> bool:
+        return bool(self.readings or self.generators or self.counters)
 
 
 class Watch:
@@ -121,7 +124,10 @@ class Watch:
         readings = self.influences.readings
         if source not in readings:
             readings[source] = Reading(name, place_of_caller())
+        # As in `timeit.default_timer()`.
+        named = map(frame.f_globals.get, frame.f_code.co_names)
         readings[source].scopes += [
+            *(vars(item) for item in named if type(item) is types.ModuleType),
             frame.f_globals,
             getattr(frame.f_locals.get("self"), "__dict__", {}),
         ]
@@ -129,7 +135,7 @@ class Watch:
 
 def _is_bookkeeping(frame: types.FrameType | None) -> bool:
     while frame and not frame.f_code.co_filename.startswith(MACHINERY):
-        if frame.f_code.co_filename.startswith(_BOOKKEEPING):
+        if frame.f_code.co_filename.startswith(BOOKKEEPING):
             return True
         frame = frame.f_back
     return False

@@ -35,7 +35,7 @@ _EXTREME_WORDS = (0, 0x12DD9BB3)
 
 def check_influences(trials: Trials, eager: Eager) -> None:
     influences = trials.trace.notes.influences
-    if not (influences.readings or influences.generators or influences.counters):
+    if not influences:
         return
     options, usual = trials.find_runnable(eager)
     if usual.has_failed:

@@ -84,10 +84,11 @@ class Comparison:
             return None
         if not expected.is_floating_point():
             return _describe_elements(actual, expected, actual != expected)
+        actual, expected = actual.double(), expected.double()
         if not (agree := _agree_in_kind(actual, expected)).all():
             return _describe_elements(actual, expected, ~agree, " by a NaN or an infinity")
         finite = expected.isfinite()
-        actual, expected = actual[finite].double(), expected[finite].double()
+        actual, expected = actual[finite], expected[finite]
         masked = _find_masked(expected)
         error = max(_relative_error(actual[part], expected[part]) for part in (masked, ~masked))
         if error > self._tolerance:
@@ -103,9 +104,13 @@ class Comparison:
             for other in others:
                 actual = torch.where(other != expected, expected, actual)
             return actual, expected
+        actual, expected, others = (
+            actual.double(),
+            expected.double(),
+            tuple(o.double() for o in others),
+        )
         for other in others:
             expected = torch.where(_agree_in_kind(actual, expected), expected, other)
-        actual, expected = actual.double(), expected.double()
         spread = torch.zeros_like(expected)
         for other in others:
             spread = spread.maximum((other - expected).abs().nan_to_num(0, 0))

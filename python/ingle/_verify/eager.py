@@ -105,7 +105,7 @@ class Eager:
         mode: contextlib.AbstractContextManager[Any] | None = None,
     ) -> Any:
         self.sandbox, watch = Sandbox(self._backups, compute, most_ops), Watch(self._activity)
-        self.influences = watch.influences
+        self.sandbox.activity, self.influences = self._activity, watch.influences
         method = find_method(self.module, name)
         try:
             with (

@@ -11,11 +11,14 @@ import torch
 from torch._ops import OpOverload
 from torch.utils._pytree import tree_flatten, tree_map_only, tree_unflatten
 
+from ingle._importer.snapshot.parts import memory_of
 from ingle._importer.text import has_data
-from ingle._verify.sandbox import find_tensors
+from ingle._verify.sandbox import find_tensors, run_op
 
 # Small ops do run, since Python code may read positions and masks.
 LARGEST_COMPUTED = 1 << 14
+# So do larger ones on constants alone, since a package may keep a mask for its later callers.
+_LARGEST_CONSTANT = 1 << 22
 
 
 def zeros_like(tensor: torch.Tensor) -> torch.Tensor:
@@ -36,6 +39,10 @@ class Hollow:
 
     def __init__(self) -> None:
         self._results: dict[object, Any] = {}
+        self._constants: set[object] = set()
+
+    def _is_constant(self, tensor: torch.Tensor) -> bool:
+        return memory_of(tensor) in self._constants
 
     def __call__(self, op: OpOverload, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
         if op.is_view or torch.Tag.inplace_view in op.tags:
@@ -50,8 +57,14 @@ class Hollow:
             return op(*args, **kwargs)
         result, sources = self._results[key]
         size = sum(tensor.numel() for tensor in find_tensors(leaves, result))
-        if op.namespace == "aten" and size <= LARGEST_COMPUTED:
-            return op(*args, **kwargs)
+        is_constant = all(map(self._is_constant, find_tensors(leaves)))
+        if op.namespace == "aten" and size <= (
+            _LARGEST_CONSTANT if is_constant else LARGEST_COMPUTED
+        ):
+            result = run_op(op, args, kwargs)
+            for tensor in find_tensors(result) if is_constant else ():
+                self._constants.add(memory_of(tensor))
+            return result
 
         def make(meta: torch.Tensor) -> Any:
             return leaves[sources[id(meta)]] if id(meta) in sources else zeros_like(meta)

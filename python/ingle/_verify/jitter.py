@@ -16,7 +16,7 @@ from torch.utils._python_dispatch import _disable_current_modes
 from torch.utils._pytree import tree_map_only
 
 from ingle._importer.patches import patch
-from ingle._verify.sandbox import bind
+from ingle._verify.sandbox import bind, run_op
 
 aten = torch.ops.aten
 
@@ -43,7 +43,7 @@ class Jitter:
         if op.namespace != "aten":
             # A custom op may draw random numbers. The sandbox rewinds the generator.
             torch.default_generator.manual_seed(2 * self._generator.initial_seed() + self._sign + 1)
-        result = op(*args, **kwargs)
+        result = run_op(op, args, kwargs)
         if op.is_view or op._schema.is_mutable:
             return result
         is_pointwise = torch.Tag.pointwise in op.tags

@@ -11,6 +11,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 from ingle._importer.paths import is_caller_trusted
+from ingle._importer.snapshot.activity import Activity
 from ingle._importer.text import has_data, is_spellable
 from ingle._importer.watch import unwatched
 
@@ -19,6 +20,7 @@ Compute = Callable[[OpOverload, Sequence[Any], Mapping[str, Any]], Any]
 
 # A norm writes to these although its schema does not say so.
 _STATISTICS = ("running_mean", "running_var")
+_RESIZES = ("resize_", "resize_as_")
 
 
 class TooManyOps(BaseException):
@@ -26,7 +28,14 @@ class TooManyOps(BaseException):
 
 
 def run_op(op: OpOverload, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
-    return op(*args, **kwargs)
+    """Memory that an op leaves as it finds it gets zeros, so that two runs can agree."""
+    size = args[0].untyped_storage().nbytes() if op._opname in _RESIZES else None
+    result = op(*args, **kwargs)
+    if size is not None and size < result.untyped_storage().nbytes():
+        result.untyped_storage()[size:].fill_(0)
+    elif op.namespace == "aten" and "empty" in op._opname and result.layout == torch.strided:
+        result.untyped_storage().fill_(0)
+    return result
 
 
 def find_tensors(*values: Any) -> list[torch.Tensor]:
@@ -73,6 +82,7 @@ class Sandbox(TorchDispatchMode):
     ) -> None:
         super().__init__()  # type: ignore[no-untyped-call]
         self._backups, self._compute, self._most_ops = backups, compute, most_ops
+        self.activity = Activity()
         self.ops: list[OpOverload] = []
         # Of all the tensors that ops have read or made.
         self.dtypes: set[torch.dtype] = set()
@@ -101,6 +111,8 @@ class Sandbox(TorchDispatchMode):
             self.reads_values = True
         with _rewinding_generator(op, kwargs):
             result = self._compute(op, args, kwargs)
+        for tensor in find_tensors(result):
+            self.activity.note_result(tensor)
         self.dtypes.update(tensor.dtype for tensor in find_tensors(args, result))
         return result
 

@@ -40,6 +40,8 @@ def check_traces(
 ) -> dict[str, Demands]:
     """Returns what each method needs of its arguments. The caller holds `EXPORT_LOCK`."""
     everything = [Trials(trace) for group in traces.values() for trace in group]
+    if not (compare or any(trials.trace.notes.influences for trials in everything)):
+        return {}
     state = {a.name: a.tensor for trials in everything for a in trials.trace.new_state}
     eager = Eager(module, state)
     with default_settings():

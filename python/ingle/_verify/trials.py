@@ -1,5 +1,6 @@
 """Calls a traced method in eager, with inputs that are made from its example."""
 
+import functools
 import itertools
 import math
 from collections.abc import Callable, Hashable, Mapping, Sequence
@@ -12,8 +13,9 @@ from torch.fx.experimental.symbolic_shapes import free_unbacked_symbols
 from ingle._importer.export import Trace
 from ingle._importer.flat_call import name_tensors
 from ingle._importer.paths import Path
+from ingle._importer.text import has_data
 from ingle._importer.watch import Influences
-from ingle._structure import Scalar, find_leaves
+from ingle._structure import find_leaves, is_tensor
 from ingle._verify.eager import Eager, EagerFailure, copy_tensor
 from ingle._verify.hollow import LARGEST_COMPUTED, Hollow, zeros_like
 from ingle._verify.outcome import EagerCall
@@ -65,7 +67,7 @@ class Trials:
             is_large = hollow and math.prod(shape) > LARGEST_COMPUTED
             if dtype.is_floating_point and noise and not is_large:
                 values = torch.randn(shape, generator=generator, device="cpu").mul(noise).to(dtype)
-            elif isinstance(example, Scalar) or (is_large if dtype.is_floating_point else zeros):
+            elif not _has_values(example) or (is_large if dtype.is_floating_point else zeros):
                 values = zeros_like(torch.empty(shape, dtype=dtype, device="meta"))
             else:
                 values = resize(copy_tensor(example), shape)
@@ -75,12 +77,14 @@ class Trials:
         return inputs
 
     def _may_exhaust_memory(self, values: torch.Tensor) -> bool:
-        examples = (node.meta.get("val") for node in self.trace.graph.nodes)
-        if not any(free_unbacked_symbols(tensor) for tensor in find_tensors(*examples)):
+        if values.is_floating_point() or values.is_complex() or not self._has_unknown_sizes:
             return False
-        return not values.is_floating_point() and bool(
-            (values.double().abs() > _LARGEST_SIZE).any()
-        )
+        return bool((values.double().abs() > _LARGEST_SIZE).any())
+
+    @functools.cached_property
+    def _has_unknown_sizes(self) -> bool:
+        examples = (node.meta.get("val") for node in self.trace.graph.nodes)
+        return any(free_unbacked_symbols(tensor) for tensor in find_tensors(*examples))
 
     def prepare(self, eager: Eager, inputs: Inputs, variant: Variant = AS_TRACED) -> EagerCall:
         def make_arguments() -> Arguments:
@@ -123,6 +127,10 @@ class Trials:
         return options, walk
 
 
+def _has_values(example: Any) -> bool:
+    return has_data(example) if isinstance(example, torch.Tensor) else is_tensor(example)
+
+
 def resize(values: torch.Tensor, shape: Sequence[int]) -> torch.Tensor:
     """Cuts or repeats each axis."""
     if not values.numel():
@@ -136,11 +144,11 @@ def resize(values: torch.Tensor, shape: Sequence[int]) -> torch.Tensor:
 
 def is_wild(values: torch.Tensor) -> bool:
     """Whether these may be what `torch.empty` left."""
-    return values.is_floating_point() and not bool((values.abs() < _LARGEST_FLOAT).all())
+    return values.is_floating_point() and not bool((values.float().abs() < _LARGEST_FLOAT).all())
 
 
 def is_blank(values: torch.Tensor) -> bool:
     """Whether these floats are too much alike to tell two functions apart."""
     if not values.is_floating_point() or not values.numel():
         return False
-    return bool(values.max() - values.min() < 1 / _LARGEST_FLOAT)
+    return bool(values.float().max() - values.float().min() < 1 / _LARGEST_FLOAT)

@@ -52,6 +52,19 @@ def test_an_example_that_hides_the_difference(value):
     assert DIFFERS in refusal(trace, by_type, torch.full((3,), float(value)))
 
 
+def test_an_example_without_data():
+    assert DIFFERS in refusal(trace, by_type, torch.empty(3, device="meta"))
+
+
+def test_memory_that_is_never_written_is_no_difference():
+    def function(x):
+        y = x.new_empty(2, 3000)
+        y[0, :3] = x
+        return y
+
+    trace(function, X)
+
+
 def test_an_example_that_eager_refuses():
     table, ids = nn.Embedding(4, 3), torch.tensor([2**50, -7])
     model = ingle.compile(table.eval(), (ids,))
@@ -253,6 +266,13 @@ def test_hooks_with_keywords_and_a_test_for_parameters():
     module = nn.Linear(3, 3)
     module.register_forward_pre_hook(scale, with_kwargs=True)
     assert_matches_eager(module, kwargs={"input": X})
+
+
+def test_a_parameter_that_a_list_holds_too_is_still_one():
+    module = nn.Linear(3, 3)
+    module.listed = [module.bias]
+    module.register_forward_hook(lambda m, _, y: y * isinstance(m.listed[0], nn.Parameter))
+    assert_matches_eager(module, X)
 
 
 def test_a_hook_that_tests_a_type():

@@ -17,7 +17,7 @@ import ingle
 
 X = torch.tensor([0.5, -1.5, 2.5])
 PACKAGE = """
-import datetime, functools, itertools, logging, os, random, secrets, time, uuid
+import datetime, functools, itertools, logging, os, random, secrets, time, timeit, uuid
 import numpy as np
 import torch
 from datetime import date, datetime as moment
@@ -40,6 +40,16 @@ def table(n):
     if n not in tables:
         tables[n] = torch.ones(n)
     return tables[n]
+
+class Shelf:
+    length, ramp = 0, None
+
+shelf = Shelf()
+
+def ramp(x):
+    if shelf.length < len(x):
+        shelf.length, shelf.ramp = len(x), torch.arange(len(x)) + x[:0].sum()
+    return shelf.ramp
 
 def forward(x):
     BODY
@@ -99,6 +109,7 @@ def test_a_value_that_changes_from_call_to_call(value, name):
     "body",
     [
         "log.error('called'); return x * 2",
+        "log.info('%f', timeit.default_timer()); return x * 2",
         "start = perf_counter(); y = x * 2; log.info('%f', 1 / (perf_counter() - start)); return y",
         "log.info('%s %s %s', moment.now(), uuid.uuid4(), count()); return x * 2",
         "skip = random.uniform(0, 1) < 0.5 and np.random.rand() < 0; return x if skip else x * 2",
@@ -114,9 +125,10 @@ def test_a_time_among_the_results():
 
 
 def test_the_caches_of_a_package_get_no_traced_tensors():
-    package = install("return x * ones(3) * table(3)")
+    package = install("return x * ones(3) * table(3) * ramp(x)")
     trace(package.forward)
-    assert type(package.forward(X)) is torch.Tensor
+    assert not (package.ones.cache_info().currsize or package.tables or vars(package.shelf))
+    assert torch.equal(package.forward(X), X * torch.arange(3))
 
 
 def test_a_list_that_a_packages_closure_fills_for_one_call():

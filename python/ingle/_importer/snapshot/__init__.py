@@ -17,12 +17,12 @@ from ingle._importer.snapshot.leads import (
     code_of,
     may_hold_model_state,
     parts_of,
+    shallow_parts_of,
     variables_in,
     variables_of,
 )
 from ingle._importer.snapshot.parts import (
     PLAIN,
-    TRACED,
     AttributesPart,
     CachePart,
     GlobalsPart,
@@ -133,7 +133,7 @@ class Snapshot:
     def add_alone(self, path: str, value: object) -> None:
         if id(value) not in self._seen:
             self._seen[id(value)] = path, value
-            self._parts += parts_of(path, value)
+            self._parts += shallow_parts_of(path, value)
 
     def find_tensors(self) -> Iterator[tuple[Holder, torch.Tensor]]:
         for part in self._parts:
@@ -222,11 +222,13 @@ class Snapshot:
 
     def restore_caches_and_generators(self) -> None:
         """Other changes may have had effects, such as a registration, that cannot be undone."""
-        for part, changes in self._find_changes(Part):
-            if isinstance(part, CachePart | RandomPart):
+        assert self._activity
+        # Of two parts for one scope, the earlier has the older values.
+        for part, changes in reversed(list(self._find_changes(Part))):
+            if isinstance(part, RandomPart):
                 self._restore(part, changes)
-            elif keys := [key for key, new in changes.items() if holds((key, new), TRACED)]:
-                part.restore_keys(keys)
+            elif holds(list(changes.items()), self._activity.has_made):
+                part.restore_keys(changes)
 
     def _find_changes(self, kind: type[_Part]) -> Iterator[tuple[_Part, dict[Any, Any]]]:
         for part in self._parts:
@@ -236,7 +238,7 @@ class Snapshot:
                 changes = {
                     key: new
                     for key, new in changes.items()
-                    if holds((key, new), TRACED)
+                    if holds((key, new), self._activity.has_made)
                     or (type(key) is str and key in _RNN_CACHES)
                     or self._activity.may_have_changed(part, key)
                 }

@@ -9,7 +9,10 @@ import time
 import types
 from typing import Any
 
-from ingle._importer.snapshot.parts import AttributesPart, CellPart, Part
+import torch
+from torch._subclasses import FakeTensor
+
+from ingle._importer.snapshot.parts import AttributesPart, CellPart, Part, memory_of, untraced
 from ingle._progress import PROGRESS_THREAD
 
 # Code that has one of these may write an attribute that it does not name.
@@ -29,6 +32,7 @@ class Activity:
     def __init__(self) -> None:
         self._clocks = _read_other_threads_clocks()
         self.codes: list[types.CodeType] = []
+        self._results: set[object] = set()
         # The id of a layer's `__dict__`, and a name.
         self._assigned: set[tuple[int, str]] = set()
         # The ids of those that it drew from.
@@ -44,6 +48,18 @@ class Activity:
         if name in _MUTATORS and isinstance(owner, _CONTAINERS):
             is_append = name == "append" and isinstance(owner, list)
             self._mutations[id(owner)].append(len(owner) if is_append else None)
+
+    def note_result(self, tensor: torch.Tensor) -> None:
+        if tensor.layout == torch.strided:
+            self._results.add(memory_of(tensor))
+
+    def has_made(self, value: Any) -> bool:
+        """Whether a tensor or a symbol comes from this thread's trace, or from its eager calls."""
+        if isinstance(value, FakeTensor) or not isinstance(value, torch.Tensor):
+            return True
+        with untraced():
+            is_dense = value.layout == torch.strided
+            return is_dense and memory_of(value) in self._results
 
     def note_assignment(self, layer: object, name: str) -> None:
         self._assigned.add((id(vars(layer)), name))

@@ -38,6 +38,13 @@ from ingle._importer.snapshot.parts import (
 )
 from ingle._importer.text import join_path
 
+_OPAQUE = (
+    logging.Logger,
+    torch.Tensor,
+    torch._ops.OperatorBase,
+    torch._ops.OpOverloadPacket,
+    enum.EnumType,
+)
 # A model may refer to these, but what changes inside them is not its state.
 _OUTSIDE = (
     *(types.ModuleType, types.FunctionType, logging.Logger, torch.Tensor, torch.SymInt),
@@ -177,24 +184,45 @@ def variables_of(value: Any, pending: collections.deque[tuple[str, object]]) -> 
 
 
 def variables_in(frame: types.FrameType, with_closure: bool) -> Iterator[tuple[str, object]]:
-    """The caches, counters and generators that running code names, and nothing that they hold."""
+    """The caches, counters and generators that running code names, and the objects on the way."""
     code = frame.f_code
-    queue = [("", frame.f_globals, code.co_names)]
+    queue: list[tuple[str, Any, tuple[str, ...]]] = [("", frame.f_globals, code.co_names)]
     if with_closure and code.co_freevars:
         queue.append(("", dict(frame.f_locals), code.co_freevars))
-    seen = set()
+    seen = {id(torch), id(sys)}
     for path, scope, names in queue:
         for name in filter(scope.__contains__, names):
             item, item_path = scope[name], join_path(path, name)
             if type(item) in _METHODS:
                 item, item_path = item.__self__, path or name
             kind = type(item)
-            if issubclass(kind, types.ModuleType | type):
-                if id(item) not in seen and item not in (torch, sys):
-                    seen.add(id(item))
-                    queue.append((item_path, vars(item), code.co_names))
-            elif kind in _PLAIN_VARIABLES or issubclass(kind, (*_RANDOM, np.random.Generator)):
+            if kind in _PLAIN_VARIABLES or issubclass(kind, (*_RANDOM, np.random.Generator)):
                 yield item_path, item
+            elif kind.__dictoffset__ and id(item) not in seen and not issubclass(kind, _OPAQUE):
+                seen.add(id(item))
+                queue.append((item_path, _attributes_of(item), code.co_names))
+                if not issubclass(kind, types.ModuleType):
+                    yield item_path, item
+
+
+def shallow_parts_of(path: str, value: Any) -> Iterator[Part]:
+    """The parts of what `variables_in` finds."""
+    kind = type(value)
+    if kind in _PLAIN_VARIABLES or issubclass(kind, (*_RANDOM, np.random.Generator)):
+        yield from parts_of(path, value)
+    elif issubclass(kind, type):
+        yield ClassPart(path, value)
+    else:
+        yield AttributesPart(path, _attributes_of(value))
+
+
+def _attributes_of(value: Any) -> Any:
+    """A proxy may run code of its own for `vars`."""
+    base: Any = type if issubclass(type(value), type) else object
+    try:
+        return base.__getattribute__(value, "__dict__")
+    except AttributeError:
+        return {}
 
 
 def _nested_in(code: types.CodeType) -> Iterator[types.CodeType]:

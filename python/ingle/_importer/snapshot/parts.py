@@ -6,20 +6,19 @@ import itertools
 import pickle
 import random
 import types
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import torch
-from torch._subclasses import FakeTensor
+from torch.multiprocessing.reductions import StorageWeakRef
 from torch.utils._python_dispatch import _disable_current_modes
 
 from ingle._importer.text import join_path
 
 PLAIN = (type(None), bool, int, float, complex, str, bytes, torch.dtype, torch.device)
-TRACED = (FakeTensor, torch.SymInt, torch.SymFloat, torch.SymBool)
-_TENSORS = (torch.Tensor, *TRACED)
+SYMBOLIC = (torch.SymInt, torch.SymFloat, torch.SymBool)
 # Stands for the order of a dict's keys.
 _ORDER = object()
 
@@ -105,6 +104,12 @@ class ItemsPart(_DictPart):
     def changes(self) -> dict[Any, Any]:
         return super().changes() or ({} if [*self.target] == [*self.saved] else {_ORDER: None})
 
+    def restore_keys(self, keys: Collection[Any]) -> None:
+        if _ORDER in keys:
+            self.restore()
+        else:
+            super().restore_keys(keys)
+
 
 class CachePart(_DictPart):
     """The entries of a `functools.lru_cache`. Only new ones that hold tensors count as changes.
@@ -125,7 +130,7 @@ class CachePart(_DictPart):
             items = gc.get_referents(self._function)
             links = {id(key): value for key, value in reversed(list(itertools.pairwise(items)))}
             new = {key: links.get(id(key)) for key in new}
-        return {key: value for key, value in new.items() if holds((key, value), _TENSORS)}
+        return {key: value for key, value in new.items() if holds((key, value), lambda _: True)}
 
     def restore(self) -> None:
         self.restore_keys(self.changes())
@@ -280,16 +285,21 @@ def untraced() -> Iterator[None]:
         yield
 
 
-def holds(value: object, kinds: tuple[type, ...], depth: int = 4) -> bool:
-    """Whether a value, or an item or attribute of it, is of one of these classes."""
-    if isinstance(value, kinds):
-        return True
-    if not depth or isinstance(value, (*PLAIN, type, types.ModuleType, torch.Tensor)):
+def memory_of(tensor: torch.Tensor) -> object:
+    """A key for a tensor's storage, which no later storage can have."""
+    return StorageWeakRef(tensor.untyped_storage())  # type: ignore[no-untyped-call]
+
+
+def holds(value: object, test: Callable[[Any], bool], depth: int = 6) -> bool:
+    """Whether a value is or has a tensor, or a symbol, that passes the test."""
+    if isinstance(value, (torch.Tensor, *SYMBOLIC)):
+        return test(value)
+    if not depth or isinstance(value, (*PLAIN, type, types.ModuleType, types.FunctionType)):
         return False
     items = list(value) if isinstance(value, tuple | list) else []
     for table in (value, getattr(value, "__dict__", None)):
         items += list(table.values()) if isinstance(table, dict) else []
-    return any(holds(item, kinds, depth - 1) for item in items)
+    return any(holds(item, test, depth - 1) for item in items)
 
 
 def is_same(old: object, new: object) -> bool:
