@@ -5,7 +5,7 @@ import functools
 import numbers
 import os
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
 from ingle import _runtime
@@ -64,7 +64,7 @@ class Model:
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         """Runs `forward`, or the only method."""
-        return self.__methods[self.__instance.find_default_method()](*args, **kwargs)
+        return self.__methods[self.__instance.find_default_method()]._call(None, args, kwargs)
 
     def __getattr__(self, name: str) -> "_Method":
         if not name.startswith("_") and name in self.__state:
@@ -237,7 +237,7 @@ class _Method:
         return f"{self.name}({inputs}) -> ({outputs})"
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        return self._run(None, *args, **kwargs)
+        return self._call(None, args, kwargs)
 
     def __reduce__(self) -> tuple[Any, ...]:
         # A reference to its own model would be a cycle, and would delay freeing the weights.
@@ -270,56 +270,22 @@ class _Method:
         return values, inputs, stream
 
     def _run(self, sink: Sink | None, /, *args: Any, **kwargs: Any) -> Any:
-        torch = sys.modules.get("torch")
+        return self._call(sink, args, kwargs)
+
+    def _call(self, sink: Sink | None, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         values, inputs, stream = self._bind(args, kwargs)
-        tensors = [v for i, v in enumerate(values) if i not in self._structure.scalar_inputs]
-        of_torch = [v for v in tensors if isinstance(v, torch.Tensor)] if torch else []
-        # With no tensor to go by, a program that uses torch gets what eager would give it.
-        gives_torch = torch and (of_torch or not tensors)
-        if gives_torch:
-            check_modes(self.name, of_torch, torch)
-        differentiated = of_torch and find_differentiated(of_torch, torch)
-        on_gpu = None
-        if self._device is not None and any(tensor.is_cuda for tensor in of_torch):
-            on_gpu = TorchOutputs(self._output_dtypes, self._device, torch)
-
-        def convert(index: int, array: Any, copy: bool = False) -> Any:
-            if isinstance(array, _runtime.DeviceTensor):
-                if on_gpu is None:
-                    return DeviceArray(array)
-                return on_gpu[index].clone() if copy else on_gpu[index]
-            dtype = self._output_dtypes[index]
-            return to_torch(array, dtype, torch) if gives_torch else to_numpy(array, dtype)
-
-        def finish(index: int, array: Any, copy: bool = False) -> Any:
-            result = convert(index, array, copy)
-            if differentiated and index not in self._structure.scalar_outputs:
-                attach(self.name, result, differentiated, torch)
-            return result
-
-        def deliver(index: int, array: Any) -> None:
-            assert sink is not None
-            try:
-                sink(index, self._output_names[index], finish(index, array, copy=True))
-            except Exception as error:
-                message = f"{self.name}: the sink failed for output {index}: {error!r}"
-                raise Error(message) from error
-
+        outputs = _Outputs(self, values)
         arrays = self._instance.run(
             self._index,
             inputs,
-            None if sink is None else deliver,
+            None if sink is None else functools.partial(outputs.deliver, sink),
             stream,
-            None if on_gpu is None else on_gpu.allocate,
+            None if outputs.on_gpu is None else outputs.on_gpu.allocate,
             self._structure.scalar_outputs,
         )
         for index in self._written:
-            if torch and isinstance(values[index], torch.Tensor):
-                # So that autograd notices if it had saved the old value.
-                torch.autograd.graph.increment_version(values[index])
-                if differentiated:
-                    attach(self.name, values[index], differentiated, torch)
-        return self._structure.build_result([finish(*entry) for entry in enumerate(arrays)])
+            outputs.note_write(values[index])
+        return self._structure.build_result(list(map(outputs.convert, range(len(arrays)), arrays)))
 
     def _convert_input(self, index: int, value: Any, torch: Any, stream: int) -> object:
         try:
@@ -331,3 +297,57 @@ class _Method:
             name = f" ('{info.name}')" if info.name else ""
             raise Error(f"input {index}{name} {error}") from None
         return tensor
+
+
+class _Outputs:
+    """Gives the outputs of one call the form that suits its inputs."""
+
+    __slots__ = ("_differentiated", "_method", "_torch", "on_gpu")
+
+    def __init__(self, method: _Method, values: list[Any]) -> None:
+        self._method = method
+        # The module, if the outputs are to be its tensors.
+        self._torch: Any = None
+        self._differentiated: Sequence[Any] = ()
+        self.on_gpu: TorchOutputs | None = None
+        if not (torch := sys.modules.get("torch")):
+            return
+        if scalars := method._structure.scalar_inputs:
+            values = [value for index, value in enumerate(values) if index not in scalars]
+        tensors = [value for value in values if isinstance(value, torch.Tensor)]
+        # With no tensor to go by, a program that uses torch gets what eager would give it.
+        if values and not tensors:
+            return
+        check_modes(method.name, tensors, torch)
+        self._torch, self._differentiated = torch, find_differentiated(tensors, torch)
+        if method._device is not None and any(tensor.is_cuda for tensor in tensors):
+            self.on_gpu = TorchOutputs(method._output_dtypes, method._device, torch)
+
+    def convert(self, index: int, array: Any, copy: bool = False) -> Any:
+        method, torch = self._method, self._torch
+        if isinstance(array, _runtime.DeviceTensor):
+            if self.on_gpu is None:
+                return DeviceArray(array)
+            tensor = self.on_gpu[index].clone() if copy else self.on_gpu[index]
+        elif torch:
+            tensor = to_torch(array, method._output_dtypes[index], torch)
+        else:
+            return to_numpy(array, method._output_dtypes[index])
+        if self._differentiated and index not in method._structure.scalar_outputs:
+            attach(method.name, tensor, self._differentiated, torch)
+        return tensor
+
+    def deliver(self, sink: Sink, index: int, array: Any) -> None:
+        try:
+            sink(index, self._method._output_names[index], self.convert(index, array, copy=True))
+        except Exception as error:
+            message = f"{self._method.name}: the sink failed for output {index}: {error!r}"
+            raise Error(message) from error
+
+    def note_write(self, value: Any) -> None:
+        """For an input that the call has written to."""
+        if (torch := self._torch) and isinstance(value, torch.Tensor):
+            # So that autograd notices if it had saved the old value.
+            torch.autograd.graph.increment_version(value)
+            if self._differentiated:
+                attach(self._method.name, value, self._differentiated, torch)
