@@ -50,7 +50,7 @@ class Notes:
     # All that it returned, constants included. The graph gives its tensors, then `assigned`.
     result: list[tuple[str, Any]]
     assigned: list[Attribute]
-    # The NumPy arrays that it could reach, by name.
+    # The NumPy arrays that it may have read, by name.
     arrays: dict[str, Any]
 
 
@@ -197,7 +197,7 @@ class FlatCall:
             writes_maybe_views=bool(mode.written_maybe_views()),
             result=_structure.find_leaves(result, "result"),
             assigned=self.assigned,
-            arrays=own_state.arrays(),
+            arrays={k: v for k, v in own_state.arrays().items() if activity.may_have_read(k)},
         )
         self.result_names = [name for name, _ in results]
         self.describe = functools.partial(

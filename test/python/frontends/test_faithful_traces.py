@@ -373,3 +373,11 @@ def test_a_numpy_view_of_state():
     assert "'count', which shares its memory with the NumPy array 'view'" in refusal(
         trace, Counter(), X
     )
+
+
+def test_state_may_come_from_an_array_that_no_call_reads():
+    module = Gate()
+    module.first = np.zeros((), np.float32)
+    module.level = torch.from_numpy(module.first)
+    trace(module, methods={"open": ingle.Method()})
+    assert module.first == 0

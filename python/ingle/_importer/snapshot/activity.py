@@ -69,6 +69,14 @@ class Activity:
         mutations = self._mutations.get(id(container), [None])
         return None if None in mutations else [i for i in mutations if i is not None]
 
+    def may_have_read(self, path: str) -> bool:
+        """Whether any code that ran has the last name in a path such as `layers.0.table[2]`."""
+        name = ["", *re.findall(r"\w+", re.sub(r"\[.*?\]", "", path))][-1]
+        return any(
+            name in (*code.co_names, *code.co_freevars, *code.co_consts) or name.startswith("__")
+            for code in self.codes
+        )
+
     def may_have_changed(self, part: Part, key: Any) -> bool:
         if id(part.target) in self._mutations or id(part.target) in self.generators:
             return True
@@ -80,8 +88,7 @@ class Activity:
                 name in _find_stores(code) or indirect.intersection(code.co_names)
                 for code in self.codes
             )
-        name = ["", *re.findall(r"\w+", re.sub(r"\[.*?\]", "", part.path))][-1]
-        if not any(name in code.co_names + code.co_freevars for code in self.codes):
+        if not self.may_have_read(part.path):
             return False
         return not isinstance(part.target, _CONTAINERS) or any(map(_writes_items, self.codes))
 
