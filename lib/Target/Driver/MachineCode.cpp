@@ -25,7 +25,7 @@ using namespace ingle;
 /// Schedules have unrolled and vectorised the kernels already. What is left is
 /// to share and hoist address arithmetic.
 static constexpr StringLiteral kPasses =
-    "globaldce,function(sroa,early-cse,simplifycfg,"
+    "globaldce,function(lower-expect,sroa,early-cse,simplifycfg,"
     "instcombine<no-verify-fixpoint>,loop-mssa(loop-rotate,licm),simplifycfg)";
 
 /// The parts depend on the code alone, so any machine makes the same library.
