@@ -16,10 +16,9 @@ from torch._subclasses import fake_tensor
 
 from ingle._errors import Error
 from ingle._importer.dynamic.equivalence import serves
-from ingle._importer.dynamic.python_numbers import shows_type_of_extreme
 from ingle._importer.dynamic.regions import Guard, Region, enclose
 from ingle._importer.dynamic.shapes import UNBOUNDED, Extent, Point, Shapes, describe_point
-from ingle._importer.dynamic.symbolic import SymbolicSizes
+from ingle._importer.dynamic.symbolic import NeedsTypes, SymbolicSizes
 from ingle._importer.export import ModuleFailure, Trace
 from ingle._importer.text import Place, static_extents
 
@@ -63,10 +62,10 @@ def find_cases(shapes: Shapes, trace: Callable[[SymbolicSizes], Trace]) -> Cases
 
 def _trace_keeping_types(trace: Callable[[SymbolicSizes], Trace], sizes: SymbolicSizes) -> Trace:
     """Lets `max(n, 2.5)` branch on `n` only if it matters whether that gives an int."""
-    first = trace(sizes)
-    if not shows_type_of_extreme(first.graph):
-        return first
-    sizes.keeps_types = True
+    try:
+        return trace(sizes)
+    except NeedsTypes:
+        sizes.keeps_types = True
     return trace(sizes)
 
 

@@ -11,7 +11,7 @@ from unittest import mock
 
 import torch
 from torch._ops import OpOverload
-from torch.fx import Graph, GraphModule, Node
+from torch.fx import GraphModule, Node
 from torch.fx.experimental.proxy_tensor import get_proxy_mode, handle_sym_dispatch
 from torch.fx.experimental.symbolic_shapes import has_static_value
 
@@ -107,11 +107,10 @@ def _trace_whole(divide: Callable[[Any, Any], Any], is_reflected: bool) -> Any:
     return floor_divide
 
 
-def shows_type_of_extreme(graph: Graph) -> bool:
+def shows_type_of_extreme(root: GraphModule) -> bool:
     """Whether a tensor's dtype, or a result's type, may depend on a maximum's being a float."""
-    assert graph.owning_module is not None
     floats: set[Node] = set()
-    modules = (m for m in graph.owning_module.modules() if isinstance(m, GraphModule))
+    modules = (m for m in root.modules() if isinstance(m, GraphModule))
     for node in (node for module in modules for node in module.graph.nodes):
         takes_one = not floats.isdisjoint(node.all_input_nodes)
         example = node.meta.get("val")

@@ -18,7 +18,7 @@ from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_leaves
 
 from ingle._errors import Error
-from ingle._importer.dynamic.python_numbers import keeping_python_meaning
+from ingle._importer.dynamic.python_numbers import keeping_python_meaning, shows_type_of_extreme
 from ingle._importer.dynamic.regions import Guard, Region
 from ingle._importer.dynamic.shapes import UNBOUNDED, Extent, Point, Range, Shapes
 from ingle._importer.dynamic.substitutes import SUBSTITUTES
@@ -71,6 +71,10 @@ def _guard_if_one(condition: Any, default: bool) -> bool:
             if 1 in test.args and all(side.xreplace(point) == 1 for side in test.args):
                 return bool(condition)
     return _guard_or(condition, default)
+
+
+class NeedsTypes(Error):
+    """The method must be traced again, with `keeps_types`."""
 
 
 class SymbolicSizes:
@@ -144,7 +148,9 @@ class SymbolicSizes:
                 values[extent.symbol] = (length - extent.offset) // extent.scale
 
     def guard_graph(self, program: ExportedProgram) -> None:
-        """Adds the guards that make the graph's ranks and static extents true."""
+        """Adds the guards that make the graph's ranks, dtypes and static extents true."""
+        if not self.keeps_types and shows_type_of_extreme(program.graph_module):
+            raise NeedsTypes("a dtype depends on the maximum or minimum of an int and a float")
         modules = program.graph_module.modules() if self._axes else ()
         for node in (node for module in modules for node in module.graph.nodes):
             if getattr(node.target, "_opname", "") in _SQUEEZES:
