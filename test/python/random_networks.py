@@ -106,10 +106,11 @@ def join(n, x):
 
 
 def pool(n, x):
+    """The plain mean of a norm would be nothing but rounding errors."""
     return n.choose(
         f"torch.max_pool2d({x}, 3, {n.choose(1, 2)}, 1)",
         f"torch.nn.functional.avg_pool2d({x}, 3, {n.choose(1, 2)}, 1)",
-        f"{x}.{n.choose('mean', 'amax')}({n.choose([1], [2], [3], [2, 3], [1, 2, 3])}, True)",
+        f"{x}.{n.choose('abs().mean', 'amax')}({n.choose([1], [2], [3], [2, 3], [1, 2, 3])}, True)",
     )
 
 
