@@ -47,8 +47,8 @@ add_library(IngleRuntimeCore STATIC
   Safetensors.cpp
   Slots.cpp
   Stack.cpp
-  StateFile.cpp
   StateDict.cpp
+  StateFile.cpp
   Streamer.cpp
   Targets.cpp
   Tensor.cpp
