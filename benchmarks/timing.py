@@ -8,6 +8,7 @@ import statistics
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -74,18 +75,17 @@ def take_turns(turns: list[Callable[[], float]], rounds: int) -> list[list[float
     return samples
 
 
+def time_turn(call: Call) -> float:
+    """The median of a turn's calls, once they have warmed up."""
+    time_calls(call, WARM_UP_SECONDS)
+    return statistics.median(time_calls(call, TURN_SECONDS))
+
+
 def median_seconds(engines: list[Engine], rounds: int) -> list[float]:
     """For each engine, the median over the rounds of its median call."""
-
-    def make_turn(call: Call) -> Callable[[], float]:
-        def turn() -> float:
-            time_calls(call, WARM_UP_SECONDS)
-            return statistics.median(time_calls(call, TURN_SECONDS))
-
-        return turn
-
     calls = [call for engine in engines for call in engine.calls]
-    samples = dict(zip(calls, take_turns(list(map(make_turn, calls)), rounds), strict=True))
+    turns = [partial(time_turn, call) for call in calls]
+    samples = dict(zip(calls, take_turns(turns, rounds), strict=True))
     return [min(statistics.median(samples[call]) for call in engine.calls) for engine in engines]
 
 
