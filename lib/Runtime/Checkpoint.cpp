@@ -4,6 +4,7 @@
 
 #include "Json.h"
 #include "PackedWeights.h"
+#include "StateFile.h"
 
 #include <filesystem>
 #include <set>
@@ -50,6 +51,8 @@ const SafetensorsFile &Checkpoint::open(const std::string &path) {
   if (files.back().metadata.contains(kFormatKey))
     throw Error(path + ": holds weights that Ingle has packed; give a " +
                 "checkpoint of the original ones");
+  if (files.back().metadata.contains(kStateVersionKey))
+    files.back().useChecksums("copy it again");
   return files.back();
 }
 
@@ -64,8 +67,7 @@ void Checkpoint::addIndex(const std::string &path) {
   if (index.bytes().size() > kMaxJsonBytes)
     throw Error(path + ": not an index of shards: it is longer than the limit "
                        "of 100 MB");
-  std::string_view text(reinterpret_cast<const char *>(index.bytes().data()),
-                        index.bytes().size());
+  std::string text = index.readText(index.bytes());
   Metadata places =
       readJson(text, path + ": not an index of shards", [](const Json &json) {
         return json.at("weight_map").get<Metadata>();
