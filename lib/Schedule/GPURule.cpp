@@ -27,8 +27,31 @@ static int64_t countFullLanes(ArrayRef<ComputeOp> computes) {
   return kGPUVectorBytes / std::max<int64_t>(narrowest, 2);
 }
 
-/// The largest tile that leaves enough blocks, or else the last that has four
-/// warps. Smaller ones are for matrices that are small themselves.
+namespace {
+struct Tile {
+  int64_t rows, columns, threads;
+  /// The bytes of each row or column that one step multiplies.
+  int64_t stepBytes;
+  int64_t stages = 3;
+};
+} // namespace
+
+// The fastest on an H100, largest first. A small tile takes more terms in a
+// step, so that it waits at fewer barriers.
+constexpr Tile kTensorCoreTiles[] = {
+    {128, 128, 256, 128, 2}, {128, 64, 128, 128}, {64, 64, 128, 128},
+    {32, 64, 128, 256},      {32, 32, 128, 256},  {16, 32, 64, 512},
+    {64, 16, 128, 128},      {32, 16, 64, 128},   {16, 16, 32, 128}};
+constexpr Tile kPlainTiles[] = {
+    {128, 128, 256, 128, 2}, {128, 64, 128, 64}, {64, 64, 128, 128},
+    {32, 64, 128, 128},      {32, 32, 128, 128}, {16, 32, 128, 256},
+    {64, 16, 128, 128},      {32, 16, 64, 128},  {16, 16, 32, 128}};
+
+/// Without tensor cores, a multiprocessor needs two blocks to stay busy.
+constexpr int64_t kEnoughPlainBlocks = 256;
+
+/// The largest tile that leaves enough blocks, or else the smallest. Those of
+/// 16 columns are only for matrices that are no wider.
 static Attribute scheduleTiles(const MatrixProduct &product) {
   int64_t rows = product.countRows().estimate();
   int64_t columns = product.countColumns().estimate();
@@ -36,36 +59,27 @@ static Attribute scheduleTiles(const MatrixProduct &product) {
   if (std::min({rows, columns, terms}) < kTileGrain / 2)
     return nullptr;
 
-  struct Tile {
-    int64_t rows, columns, threads;
-  };
-  constexpr Tile kTiles[] = {{128, 128, 256}, {128, 64, 128}, {64, 64, 128},
-                             {32, 64, 128},   {32, 32, 128},  {16, 64, 128},
-                             {64, 16, 128},   {16, 32, 64},   {32, 16, 64},
-                             {16, 16, 32}};
   Type type = product.getTensorCoreType();
   double batches = estimateProduct(getExtents(product.batch));
   GPUTilesAttr best;
-  for (Tile tile : kTiles) {
-    if (best && std::min(tile.rows, tile.columns) == kTileGrain)
+  for (Tile tile : type ? kTensorCoreTiles : kPlainTiles) {
+    if (best && tile.columns == kTileGrain)
       break;
     if ((tile.rows > kTileGrain && tile.rows >= 2 * rows) ||
         (tile.columns > kTileGrain && tile.columns >= 2 * columns))
       continue;
-    // A small tile takes more terms, so that it waits at fewer barriers.
-    int64_t stepBytes = tile.rows > 64 ? 64 : 128;
     int64_t step = std::min<int64_t>(
-        stepBytes / (type ? getElementBytes(type) : 4),
+        tile.stepBytes / (type ? getElementBytes(type) : 4),
         llvm::alignTo(product.countTerms().getBounds().max, kTileGrain));
     auto schedule = GPUTilesAttr::get(
         product.compute->getContext(), tile.threads, tile.rows, tile.columns,
-        step, /*stages=*/terms > 2 * step ? 3 : 2, type != nullptr);
+        step, /*stages=*/terms > 2 * step ? tile.stages : 2, type != nullptr);
     if (!findMisfit(schedule, product).empty())
       continue;
     best = schedule;
     if (batches * llvm::divideCeil(rows, tile.rows) *
             llvm::divideCeil(columns, tile.columns) >=
-        kEnoughBlocks)
+        (type ? kEnoughBlocks : kEnoughPlainBlocks))
       break;
   }
   return best;

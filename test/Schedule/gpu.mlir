@@ -51,9 +51,9 @@ func.func private @few_columns(%x: tensor<2000x64xf32>) -> tensor<64xf32> attrib
 }
 
 // CHECK-LABEL: @product
-// CHECK-SAME:  #te.gpu_tiles<threads = 256, rows = 128, columns = 128, terms = 16, stages = 3>
+// CHECK-SAME:  #te.gpu_tiles<threads = 256, rows = 128, columns = 128, terms = 32, stages = 2>
 // TF32-LABEL:  @product
-// TF32-SAME:   stages = 3, tensor_cores = true>
+// TF32-SAME:   stages = 2, tensor_cores = true>
 func.func private @product(%x: tensor<2048x2048xf32>) -> tensor<2048x2048xf32>
     attributes {ingle.task} {
   %y = te.compute (%i, %j) : tensor<2048x2048xf32> {
