@@ -224,6 +224,19 @@ Status cuStreamSynchronize(Handle stream) {
   });
 }
 
+Status cuStreamBeginCapture_v2(Handle stream, unsigned mode) {
+  return callInContext([&](Driver &, Context &context) {
+    context.getStream(stream)->isCapturing = true;
+  });
+}
+
+Status cuStreamIsCapturing(Handle stream, unsigned *status) {
+  return callInContext([&](Driver &, Context &context) {
+    require(status);
+    *status = context.getStream(stream)->isCapturing;
+  });
+}
+
 Status cuStreamWaitEvent(Handle stream, Handle event, unsigned flags) {
   return callInContext([&](Driver &, Context &context) {
     require(flags == 0);

@@ -35,6 +35,8 @@ public:
 
   /// Whether it takes turns with the legacy stream.
   const bool isBlocking;
+  /// Only the status is emulated: no work is recorded.
+  bool isCapturing = false;
 
 private:
   struct Wait {

@@ -52,6 +52,7 @@ enum class DeviceAttribute : unsigned {
   MaxSharedBytes = 97,
 };
 
+enum class CaptureStatus : unsigned { None = 0 };
 enum class FunctionAttribute : unsigned { MaxDynamicSharedBytes = 8 };
 enum class JitOption : unsigned { ErrorLog = 5, ErrorLogBytes = 6 };
 
@@ -109,6 +110,7 @@ inline constexpr int kLeastDriverVersion = 12000;
   X(createStream, cuStreamCreate, Stream *, unsigned)                          \
   X(destroyStream, cuStreamDestroy_v2, Stream)                                 \
   X(waitForStream, cuStreamSynchronize, Stream)                                \
+  X(getCaptureStatus, cuStreamIsCapturing, Stream, CaptureStatus *)            \
   X(makeStreamWait, cuStreamWaitEvent, Stream, CUevent_st *, unsigned)         \
   X(createEvent, cuEventCreate, CUevent_st **, unsigned)                       \
   X(recordEvent, cuEventRecord, CUevent_st *, Stream)                          \

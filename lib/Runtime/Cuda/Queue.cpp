@@ -15,8 +15,21 @@ Queue::Queue(const Context &context)
     : context(context), ownStream(createStream(context)), lastUse(context),
       launcher(context), uploader(context), downloader(context) {}
 
+/// A replay would bypass the host's part of a call, and going on would spoil
+/// the caller's capture.
+static void refuseCapture(Stream stream) {
+  CaptureStatus status = CaptureStatus::None;
+  driver().getCaptureStatus(stream, &status);
+  if (status != CaptureStatus::None)
+    throw Error(
+        "the stream is being captured into a CUDA graph; call the "
+        "model outside the capture, since it replays graphs of its own");
+}
+
 Queue::Use::Use(Queue &queue, std::optional<Stream> stream, bool mayUseGraphs)
     : scope(queue.context), queue(queue) {
+  if (stream)
+    refuseCapture(*stream);
   queue.stream = stream.value_or(queue.ownStream.get());
   queue.mayUseGraphs = mayUseGraphs;
   // Even for the same handle, which may have become another stream's.

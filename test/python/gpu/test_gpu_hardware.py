@@ -115,7 +115,9 @@ def test_an_argument_is_written_and_a_task_runs_on_the_cpu():
     assert_close([model(on_device).cpu(), on_device.cpu()], [module(x), x])
 
 
-@pytest.mark.parametrize(("precision", "tolerance"), [("tf32", 3e-3), ("bf16", 2e-2), ("int8", 4e-2)])
+@pytest.mark.parametrize(
+    ("precision", "tolerance"), [("tf32", 3e-3), ("bf16", 2e-2), ("int8", 4e-2)]
+)
 def test_fewer_bits(stack, precision, tolerance):
     x = torch.randn(200, 1024)
     model = ingle.compile(stack[0], (x,), target=TARGET, precision=precision)

@@ -435,6 +435,14 @@ def test_work_goes_to_the_callers_stream(model, use_stream):
     assert x.streams == [stream]
 
 
+def test_a_call_under_graph_capture_is_refused(model, use_stream):
+    x = OnDevice(X)
+    emulator.call("cuStreamBeginCapture_v2", use_stream(), 0)
+    assert "the stream is being captured into a CUDA graph" in refusal(model, x)
+    use_stream()
+    assert_array_equal(read(model(x)), Y)
+
+
 def test_calls_on_different_streams_keep_their_order(model, use_stream):
     x, outputs = OnDevice(X), []
     for _ in range(3):

@@ -31,6 +31,8 @@ struct Theirs<DeviceAttribute> : std::type_identity<CUdevice_attribute> {};
 template <>
 struct Theirs<FunctionAttribute> : std::type_identity<CUfunction_attribute> {};
 template <>
+struct Theirs<CaptureStatus> : std::type_identity<CUstreamCaptureStatus> {};
+template <>
 struct Theirs<JitOption> : std::type_identity<CUjit_option> {};
 
 template <typename... Parameters>
@@ -75,6 +77,7 @@ static_assert(isSame(DeviceAttribute::MaxSharedBytes,
                      CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN));
 static_assert(isSame(FunctionAttribute::MaxDynamicSharedBytes,
                      CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES));
+static_assert(isSame(CaptureStatus::None, CU_STREAM_CAPTURE_STATUS_NONE));
 static_assert(isSame(JitOption::ErrorLog, CU_JIT_ERROR_LOG_BUFFER));
 static_assert(isSame(JitOption::ErrorLogBytes,
                      CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES));
