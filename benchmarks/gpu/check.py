@@ -39,7 +39,8 @@ def in_eager(case: Case) -> Engine:
 
 
 def compile_in_torch(case: Case) -> Engine:
-    compile_method = partial(torch.compile, dynamic=False)
+    """With CUDA graphs, as Ingle has them."""
+    compile_method = partial(torch.compile, dynamic=False, mode="reduce-overhead")
     methods = {name: compile_method(getattr(case.module, name)) for name, _ in case.calls}
     return lambda name, *args: methods[name](*args)
 

@@ -44,8 +44,8 @@ def _seed():
 
 @pytest.fixture
 def on_gpu(monkeypatch):
-    """Has `ingle.compile` compile for a GPU, and the emulator stand in for that."""
-    monkeypatch.setenv("INGLE_CUDA_DRIVER", str(EMULATOR))
+    """Has `ingle.compile` compile for a GPU, which the emulator stands in for by default."""
+    monkeypatch.setenv("INGLE_CUDA_DRIVER", os.environ.get("INGLE_TEST_DRIVER", str(EMULATOR)))
     monkeypatch.setattr(ingle, "compile", functools.partial(ingle.compile, target=GPU))
 
 
