@@ -32,23 +32,33 @@ struct Tile {
   int64_t rows, columns, threads;
   /// The bytes of each row or column that one step multiplies.
   int64_t stepBytes;
+  /// With fewer blocks than this, the next smaller tile is faster.
+  int64_t leastBlocks = kEnoughBlocks;
   int64_t stages = 3;
 };
 } // namespace
 
 // The fastest on an H100, largest first. A small tile takes more terms in a
-// step, so that it waits at fewer barriers.
-constexpr Tile kTensorCoreTiles[] = {
-    {128, 128, 256, 128, 2}, {128, 64, 128, 128}, {64, 64, 128, 128},
-    {32, 64, 128, 256},      {32, 32, 128, 256},  {16, 32, 64, 512},
-    {64, 16, 128, 128},      {32, 16, 64, 128},   {16, 16, 32, 128}};
-constexpr Tile kPlainTiles[] = {
-    {128, 128, 256, 128, 2}, {128, 64, 128, 64}, {64, 64, 128, 128},
-    {32, 64, 128, 128},      {32, 32, 128, 128}, {16, 32, 128, 256},
-    {64, 16, 128, 128},      {32, 16, 64, 128},  {16, 16, 32, 128}};
-
-/// Without tensor cores, a multiprocessor needs two blocks to stay busy.
-constexpr int64_t kEnoughPlainBlocks = 256;
+// step, so that it waits at fewer barriers. Without tensor cores, a
+// multiprocessor needs two blocks to stay busy.
+constexpr Tile kTensorCoreTiles[] = {{128, 128, 256, 128, kEnoughBlocks, 2},
+                                     {128, 64, 128, 128},
+                                     {64, 64, 128, 128},
+                                     {32, 64, 128, 256},
+                                     {32, 32, 128, 256},
+                                     {16, 32, 64, 512},
+                                     {64, 16, 128, 128},
+                                     {32, 16, 64, 128},
+                                     {16, 16, 32, 128}};
+constexpr Tile kPlainTiles[] = {{128, 128, 256, 128, 256, 2},
+                                {128, 64, 128, 64, 256},
+                                {64, 64, 128, 128, 256},
+                                {32, 64, 128, 128, 256},
+                                {32, 32, 128, 128},
+                                {16, 32, 128, 256},
+                                {64, 16, 128, 128},
+                                {32, 16, 64, 128},
+                                {16, 16, 32, 128}};
 
 /// The largest tile that leaves enough blocks, or else the smallest. Those of
 /// 16 columns are only for matrices that are no wider.
@@ -79,7 +89,7 @@ static Attribute scheduleTiles(const MatrixProduct &product) {
     best = schedule;
     if (batches * llvm::divideCeil(rows, tile.rows) *
             llvm::divideCeil(columns, tile.columns) >=
-        (type ? kEnoughBlocks : kEnoughPlainBlocks))
+        tile.leastBlocks)
       break;
   }
   return best;
