@@ -23,6 +23,7 @@ from ingle._verify.eager import Eager, EagerFailure, default_settings
 from ingle._verify.graph import GraphFailure, run_graph
 from ingle._verify.layers import explain_by_layers
 from ingle._verify.outcome import EagerCall, describe_state
+from ingle._verify.threads import one_thread
 from ingle._verify.trials import Inputs, Trials, is_blank, is_wild, resize
 from ingle._verify.variants import find_demands
 from ingle._verify.work import is_heavy
@@ -44,7 +45,7 @@ def check_traces(
         return {}
     state = {a.name: a.tensor for trials in everything for a in trials.trace.new_state}
     eager = Eager(module, state)
-    with default_settings():
+    with default_settings(), one_thread():
         for trials in everything:
             check_influences(trials, eager)
         if not compare:

@@ -9,7 +9,7 @@ from torch.fx import Node
 from ingle._importer.export import Trace
 from ingle._verify.sandbox import find_tensors
 
-# Rough rates of eager on two cores, per second.
+# Rough rates of eager on one core, per second.
 _PRODUCTS, _ELEMENTS = 3e10, 2e9
 # A CPU may have no instructions for products of other dtypes.
 _SLOW_DTYPE = 30

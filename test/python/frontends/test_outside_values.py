@@ -3,6 +3,7 @@
 import cProfile
 import random
 import site
+import subprocess
 import sys
 import types
 from concurrent.futures import ThreadPoolExecutor
@@ -134,6 +135,22 @@ def test_the_caches_of_a_package_get_no_traced_tensors():
 def test_a_list_that_a_packages_closure_fills_for_one_call():
     body = "ys = []; add = lambda y: ys.append(y); add(x + 1); add(x + 2); return ys"
     assert_matches_eager(install(body).forward, X)
+
+
+def test_compiling_starts_no_threads_that_a_forked_child_would_wait_for():
+    program = """
+import os, signal, torch, ingle
+torch.set_num_threads(2)
+layers = torch.nn.Linear(256, 256), torch.nn.Conv1d(256, 256, 1), torch.nn.Tanh()
+module, x = torch.nn.Sequential(*layers).eval(), torch.randn(256, 256)
+ingle.to_mlir(module, (x,))
+if not os.fork():
+    signal.alarm(120)
+    module(x)
+    os._exit(0)
+assert os.wait()[1] == 0 and torch.get_num_threads() == 2
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)
 
 
 def test_a_profiler_goes_on_afterwards():
