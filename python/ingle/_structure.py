@@ -113,9 +113,13 @@ def check_example_fits(
         raise Error(f"the example arguments do not fit {method}: {error}") from None
 
 
+def _name_positional(signature: inspect.Signature) -> list[str]:
+    return [p.name for p in signature.parameters.values() if p.kind <= p.POSITIONAL_OR_KEYWORD]
+
+
 def name_args(signature: inspect.Signature, args: Sequence[Any]) -> list[tuple[str, Any]]:
     """Each positional argument with its parameter's name, or `argument 2` if `*args` takes it."""
-    names = [p.name for p in signature.parameters.values() if p.kind <= p.POSITIONAL_OR_KEYWORD]
+    names = _name_positional(signature)
     names += [f"argument {i}" for i in range(len(names), len(args))]
     return list(zip(names, args, strict=False))
 
@@ -204,6 +208,7 @@ class CallStructure:
             self._values = {p["name"]: p["value"] for p in parameters if "value" in p}
             self._required = [p["name"] for p in parameters if p["required"]]
             self._signature = inspect.Signature([_read_parameter(p) for p in parameters])
+            self._positional = _name_positional(self._signature)
             self._result = description["result"]
             self._defaults = {
                 p["name"]: _build(p["default"], ()) for p in parameters if "default" in p
@@ -233,7 +238,11 @@ class CallStructure:
                 raise Error(f"got the keyword {next(iter(kwargs))!r}; pass the inputs by position")
             return list(args)
         try:
-            given = self._signature.bind_partial(*args, **kwargs).arguments
+            # Binding takes a tenth of a small model's call.
+            if kwargs or len(args) > len(self._positional):
+                given: dict[str, Any] = self._signature.bind_partial(*args, **kwargs).arguments
+            else:
+                given = dict(zip(self._positional, args, strict=False))
         except TypeError as error:
             raise Error(f"{error}; the parameters are {self._signature}") from None
         for name in self._required:

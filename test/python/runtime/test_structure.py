@@ -131,6 +131,15 @@ def test_no_metadata_means_positional_tensors():
         ({"version": 3}, "has version 3"),
         ([], "malformed"),
         ({"version": 1, "parameters": [], "result": {"tensor": 1}}, "malformed"),
+        (
+            {
+                "version": 2,
+                "parameters": [],
+                "result": {"tensor": 0},
+                "demands": {"contiguous": [0], "unshifted": [], "distinct": [], "ordered": []},
+            },
+            "not all inputs",
+        ),
     ],
 )
 def test_other_metadata_is_refused(metadata, message):
