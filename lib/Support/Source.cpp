@@ -44,18 +44,23 @@ static bool nestsTooDeeply(StringRef text) {
   return false;
 }
 
+static llvm::Error checkNesting(llvm::MemoryBufferRef source) {
+  if (isBytecode(source) || !nestsTooDeeply(source.getBuffer()))
+    return llvm::Error::success();
+  return llvm::createStringError("'" + source.getBufferIdentifier() +
+                                 "' nests brackets more than " +
+                                 Twine(kMaxOpenBrackets) + " deep");
+}
+
 llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>>
 ingle::readSource(StringRef path) {
   auto file = llvm::MemoryBuffer::getFileOrSTDIN(path);
   if (!file)
     return llvm::createStringError("cannot read '" + path +
                                    "': " + file.getError().message());
-  if (isBytecode(**file))
-    return std::move(*file);
+  if (llvm::Error error = checkNesting(**file))
+    return error;
   StringRef name = (*file)->getBufferIdentifier(), text = (*file)->getBuffer();
-  if (nestsTooDeeply(text))
-    return llvm::createStringError("'" + name + "' nests brackets more than " +
-                                   Twine(kMaxOpenBrackets) + " deep");
   // Some editors start a text with a byte-order mark.
   if (text.consume_front("\xEF\xBB\xBF"))
     return llvm::MemoryBuffer::getMemBufferCopy(text, name);
@@ -113,10 +118,24 @@ ingle::parseSource(std::unique_ptr<llvm::MemoryBuffer> source,
 }
 
 llvm::Error ingle::findParserCrash(llvm::MemoryBufferRef source,
-                                   const DialectRegistry &registry) {
+                                   const DialectRegistry &registry,
+                                   StringRef splitMarker) {
+  if (llvm::Error error = checkNesting(source))
+    return error;
   MLIRContext context(registry, MLIRContext::Threading::DISABLED);
   context.allowUnregisteredDialects();
   context.getDiagEngine().registerHandler([](Diagnostic &) {});
-  return parseSource(llvm::MemoryBuffer::getMemBuffer(source), context)
-      .takeError();
+  SmallVector<StringRef> parts = {source.getBuffer()};
+  if (!splitMarker.empty() && !isBytecode(source))
+    parts.pop_back_val().split(parts, splitMarker);
+  // Blank lines give each part the line numbers that it has in the whole.
+  std::string above;
+  for (StringRef part : parts) {
+    auto text = llvm::MemoryBuffer::getMemBufferCopy(
+        above + part.str(), source.getBufferIdentifier());
+    if (llvm::Error error = parseSource(std::move(text), context).takeError())
+      return error;
+    above.append(part.count('\n'), '\n');
+  }
+  return llvm::Error::success();
 }

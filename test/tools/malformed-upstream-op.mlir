@@ -1,5 +1,8 @@
 // RUN: not ingle-opt %s 2>&1 | FileCheck %s
 // RUN: not ingle-compile %s -o %t 2>&1 | FileCheck %s
+// RUN: not ingle-opt --split-input-file %s 2>&1 | FileCheck %s
+
+// -----
 
 // MLIR's verifier reads the shape at this axis without a check.
 func.func @f(%a: tensor<2xf32>) -> tensor<4xf32> {

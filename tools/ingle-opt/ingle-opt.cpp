@@ -71,8 +71,7 @@ int main(int argc, char **argv) {
   llvm::InitLLVM init(argc, argv);
   llvm::ExitOnError orExit("ingle-opt: error: ");
   std::unique_ptr<llvm::MemoryBuffer> source = orExit(ingle::readSource(input));
-  if (config.inputSplitMarker().empty())
-    orExit(ingle::findParserCrash(*source, registry));
+  orExit(ingle::findParserCrash(*source, registry, config.inputSplitMarker()));
   if (output != "-")
     if (std::optional<std::string> fault = ingle::runtime::findOutputFault(
             output, listInputs(input, llvm::ArrayRef(argv, argc))))

@@ -21,9 +21,11 @@ llvm::Expected<mlir::OwningOpRef<mlir::ModuleOp>>
 parseSource(std::unique_ptr<llvm::MemoryBuffer> source,
             mlir::MLIRContext &context);
 
-/// Gives only that error, for a tool that leaves the parsing to MLIR.
+/// Gives only the errors of those two, for a tool that leaves the parsing to
+/// MLIR. Unless `splitMarker` is empty, it parts the text into modules.
 llvm::Error findParserCrash(llvm::MemoryBufferRef source,
-                            const mlir::DialectRegistry &registry);
+                            const mlir::DialectRegistry &registry,
+                            llvm::StringRef splitMarker);
 
 } // namespace ingle
 
