@@ -6,7 +6,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 from conftest import as_module, assert_close, assert_matches_eager, refusal
-from op_cases import assert_cases_match_eager
+from op_cases import assert_cases_match_eager, script
 from torch.export import Dim
 
 import ingle
@@ -119,3 +119,19 @@ def test_values_that_eager_refuses_fail_the_call(function, good, bad, message):
         with pytest.raises(RuntimeError):
             function(HALVES, wrong)
         assert message in refusal(model, HALVES, wrong)
+
+
+def test_a_remainder_whose_quotient_overflows():
+    """Eager's vector loop gives NaN for these. Its plain loop, and float64, do not."""
+    a, b = torch.tensor([1e30, 3e38, -1e30] * 16), torch.tensor([1e-30, 0.3, 1e-20] * 16)
+    module = as_module(lambda a, b: (a.fmod(b), a.remainder(b)))
+    expected = tuple(x.float() for x in module(a.double(), b.double()))
+    assert all(map(torch.equal, ingle.compile(module, (a, b))(a, b), expected))
+
+
+@pytest.mark.parametrize("case", ["-b", "b.abs()", "b.relu()"])
+def test_a_script_cannot_take_a_mask_for_numbers(case):
+    module, args = script([case])
+    with pytest.raises(RuntimeError, match=r"(?i)bool"):
+        module(*args)
+    assert "it takes numbers, not bools" in refusal(ingle.compile, module, args)

@@ -15,6 +15,16 @@ static auto onAnyDType(UnaryFormula formula) {
   return [=](Lowering &te, Tensor self) { return te.map(self, formula); };
 }
 
+/// Bools are refused, as in PyTorch.
+static auto onNumbers(UnaryFormula formula) {
+  return [=](Lowering &te, Tensor self) -> FailureOr<Tensor> {
+    if (self.dtype == DType::Bool)
+      return te.refuse("invert a mask with ~, or convert it with .float()")
+             << "it takes numbers, not bools";
+    return te.map(self, formula);
+  };
+}
+
 /// Integers become floats first.
 static auto onFloats(UnaryFormula formula) {
   return [=](Lowering &te, Tensor self) {
@@ -168,8 +178,8 @@ static FailureOr<Tensor> dropout(Lowering &te, Tensor self, double probability,
 }
 
 void addFunctions(Lowerings &table) {
-  table.add({"aten.abs", "prim.abs"}, onAnyDType(abs));
-  table.add("aten.neg", onAnyDType([](Scalar x) { return -x; }));
+  table.add({"aten.abs", "prim.abs"}, onNumbers(abs));
+  table.add("aten.neg", onNumbers([](Scalar x) { return -x; }));
   table.add("aten.sign", onAnyDType(sign));
   table.add("aten.square", onAnyDType([](Scalar x) {
               x = x.to(x.dtype == DType::Bool ? DType::Int64 : x.dtype);
@@ -214,7 +224,7 @@ void addFunctions(Lowerings &table) {
   table.add("aten.acosh", onFloats(acosh));
   table.add("aten.atanh", onFloats(atanh));
 
-  table.add("aten.relu", onAnyDType(relu));
+  table.add("aten.relu", onNumbers(relu));
   table.add("aten.sigmoid", onFloats(sigmoid));
   table.add("aten.silu", floatsOnly(silu));
   table.add("aten.log_sigmoid", floatsOnly(logSigmoid));
