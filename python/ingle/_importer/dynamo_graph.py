@@ -13,6 +13,12 @@ from torch.fx import GraphModule, Node
 from ingle._importer.replay import replay
 from ingle._method import Method
 
+# While a module is traced, the names `max` and `min` stand for other functions.
+_EXTREMES: dict[Any, Any] = {
+    torch.sym_max: lambda a, b: max(a, b),
+    torch.sym_min: lambda a, b: min(a, b),
+}
+
 
 @dataclass
 class Roles:
@@ -32,6 +38,7 @@ def make_module(
     source: GraphModule, roles: Roles, select: Callable[[Sequence[Any]], list[Any]]
 ) -> tuple[torch.nn.Module, Method]:
     """The module returns what `select` makes of the results. Its weights go by the nodes' names."""
+    _restore_extremes(source)
     module = torch.nn.Module().eval()
     for node, weight in roles.weights.items():
         # With no data, the library cannot depend on values, or on which weights are tied.
@@ -57,6 +64,18 @@ def make_module(
         for node, value in roles.arguments.items()
     ]
     return module, Method(list(roles.arguments.values()), None, shapes)
+
+
+def _restore_extremes(source: GraphModule) -> None:
+    """Dynamo makes a float of `max(n, 2.5)`, where Python gives the greater with its own type."""
+    graphs = (module.graph for module in source.modules() if isinstance(module, GraphModule))
+    for node in (node for graph in graphs for node in graph.nodes):
+        # A line that names `sym_max` asks for the float.
+        if node.target not in _EXTREMES or node.target.__name__ in (node.stack_trace or ""):
+            continue
+        operands = (a.meta.get("example_value") if isinstance(a, Node) else a for a in node.args)
+        if len({isinstance(operand, float | torch.SymFloat) for operand in operands}) == 2:
+            node.target = _EXTREMES[node.target]
 
 
 def _declare(length: sympy.Expr) -> Any:

@@ -11,6 +11,7 @@ import torch
 from torch.utils._sympy import functions
 
 from ingle._importer import text
+from ingle._importer.dynamic import rounded
 from ingle._importer.text import Block, Place, Value
 
 BOOL, INT, FLOAT = "!torch.bool", "!torch.int", "!torch.float"
@@ -41,6 +42,7 @@ _SHIFTS = {operator.lshift: operator.mul, operator.rshift: operator.floordiv}
 _OTHERS = (torch.sym_not, operator.not_, torch.sym_ite, operator.pos, *_SHIFTS)
 
 _SYMPY_FUNCTIONS: dict[Any, Any] = {
+    **rounded.OPERATORS,
     sympy.Add: operator.add,
     sympy.Mul: operator.mul,
     sympy.Eq: operator.eq,

@@ -111,6 +111,37 @@ def test_traced_arithmetic_on_sizes_and_floats():
         assert_close(model(torch.arange(n)), function(torch.arange(n)))
 
 
+def test_each_step_on_floats_is_rounded():
+    def function(ids):
+        n = ids.shape[0]
+        numbers = (n + 1e16) - 1e16, -n * 0.0, n * 0.1 * 10.0 - n, n * 0.1 * 3, n * 3 * 0.1
+        count = torch.ones(math.floor(n * 0.7 + n * 0.1) + 2).sum()
+        return numbers, count + 100 if n * 0.3 + n * 0.6 >= 9 else count
+
+    model = compile_for_lengths(function)
+    for n in range(1, 65):
+        assert repr(model(torch.arange(n))) == repr(function(torch.arange(n)))
+
+
+def test_a_range_of_floats_may_follow_a_size():
+    def function(ids):
+        n = ids.shape[0]
+        return ids * torch.arange(0.5, n + 0.5) + torch.arange(-(n - 1) / 2, (n - 1) / 2 + 1)
+
+    model = compile_for_lengths(function, least=2)
+    for n in (2, 7, 64):
+        assert_close(model(torch.arange(n)), function(torch.arange(n)))
+
+
+def test_a_float_from_a_tensor_may_be_nan():
+    def function(x):
+        value = x[0].item()
+        return x[1:] + value * 0.0, x[1:] + (value - value)
+
+    model, x = assert_matches_eager(function, X), torch.tensor([inf, 1])
+    assert_close(model(x), function(x))
+
+
 def test_numbers_mean_the_same_in_a_function_of_cond():
     def scale(ids):
         n = ids.shape[0]
@@ -133,6 +164,18 @@ def test_the_maximum_of_a_size_and_a_float_has_the_type_of_the_greater():
     ids = torch.arange(7)
     assert_close(compile_for_lengths(function, least=3)(ids), function(ids))
     assert "differ in rank, dtype or structure" in refusal(compile_for_lengths, function)
+
+
+def test_torch_compile_keeps_the_type_of_the_greater():
+    def function(ids):
+        n = ids.shape[0]
+        asked = ids * torch.sym_max(n, 1.5)
+        return ids * max(n, 2.5), ids * min(100.0, n), asked
+
+    torch.compiler.reset()
+    fast = torch.compile(function, backend="ingle", dynamic=True)
+    for n in (3, 2):
+        assert_close(fast(torch.arange(n)), function(torch.arange(n)))
 
 
 def test_a_maximum_whose_type_does_not_show_needs_no_branch():

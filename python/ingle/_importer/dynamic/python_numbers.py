@@ -15,6 +15,8 @@ from torch.fx import GraphModule, Node
 from torch.fx.experimental.proxy_tensor import get_proxy_mode, handle_sym_dispatch
 from torch.fx.experimental.symbolic_shapes import has_static_value
 
+from ingle._importer.dynamic.rounded import rounding_each_step
+
 _FLOATS = (float, torch.SymFloat)
 _SYMBOLS = (torch.SymInt, torch.SymFloat)
 
@@ -29,6 +31,7 @@ def keeping_python_meaning(keeps_types: bool) -> Iterator[None]:
     override = functools.partial(_override_builtins, keeps_types)
     with contextlib.ExitStack() as stack:
         stack.enter_context(mock.patch("torch.export._trace._override_builtin_ops", override))
+        stack.enter_context(rounding_each_step())
         for kind in _SYMBOLS:
             for name, is_reflected in (("__floordiv__", False), ("__rfloordiv__", True)):
                 divide = _trace_whole(getattr(kind, name), is_reflected)
