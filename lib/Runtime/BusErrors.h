@@ -39,6 +39,8 @@ public:
   BusErrorScope &operator=(const BusErrorScope &) = delete;
   ~BusErrorScope();
 
+  bool isNeeded() const { return wasBlocked; }
+
 private:
   bool wasBlocked;
 };

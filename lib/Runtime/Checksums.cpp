@@ -47,6 +47,22 @@ void Checksums::forget() const {
     word = 0;
 }
 
+void Checksums::recheck() const {
+  std::vector<uint64_t> before;
+  before.reserve(checked.size());
+  for (std::atomic<uint64_t> &word : checked)
+    before.push_back(word.exchange(0));
+  std::vector<std::byte> room;
+  for (const Tensor &tensor : tensors) {
+    size_t count = countBlocks(tensor.bytes.size(), blockSize);
+    for (size_t block = 0; block < count; ++block) {
+      size_t index = tensor.firstBlock + block;
+      if (before[index / kBitsPerWord] >> index % kBitsPerWord & 1)
+        checkStoredBlock(tensor, block, room);
+    }
+  }
+}
+
 std::vector<Checksums::Tensor>::const_iterator
 Checksums::findTensor(const std::byte *place) const {
   return std::ranges::partition_point(tensors, [&](const Tensor &tensor) {
@@ -90,6 +106,15 @@ void Checksums::throwMismatch(const Tensor &tensor) const {
   file.checkUnchanged();
   throw Error(file.path() + ": is damaged: tensor '" + tensor.name +
               "' does not match its checksum; " + advice);
+}
+
+void Checksums::checkStoredBlock(const Tensor &tensor, size_t block,
+                                 std::vector<std::byte> &room) const {
+  std::span<const std::byte> bytes = getBytes(tensor, block);
+  room.resize(bytes.size());
+  file.descriptor().read(file.path(), file.getOffset(bytes), room);
+  if (!checkBlock(tensor, block, room.data()))
+    throwMismatch(tensor);
 }
 
 void Checksums::checkBlocks(const Tensor &tensor,
@@ -140,7 +165,7 @@ void Checksums::checkRows(std::span<const std::byte> part, int64_t extent,
 void Checksums::checkCopy(std::span<const std::byte> part,
                           const std::byte *copy) const {
   const std::byte *begin = part.data(), *end = begin + part.size();
-  std::vector<std::byte> whole;
+  std::vector<std::byte> room;
   for (auto tensor = findTensor(begin);
        tensor != tensors.end() && tensor->bytes.data() < end; ++tensor) {
     const std::byte *start = tensor->bytes.data();
@@ -149,14 +174,9 @@ void Checksums::checkCopy(std::span<const std::byte> part,
                  std::min<uint64_t>(end - start, tensor->bytes.size()), blocks);
     for (size_t block : blocks) {
       std::span<const std::byte> bytes = getBytes(*tensor, block);
-      bool isCopied =
-          bytes.data() >= begin && bytes.data() + bytes.size() <= end;
-      if (!isCopied) {
-        whole.resize(bytes.size());
-        file.descriptor().read(file.path(), file.getOffset(bytes), whole);
-      }
-      if (!checkBlock(*tensor, block,
-                      isCopied ? copy + (bytes.data() - begin) : whole.data()))
+      if (bytes.data() < begin || bytes.data() + bytes.size() > end)
+        checkStoredBlock(*tensor, block, room);
+      else if (!checkBlock(*tensor, block, copy + (bytes.data() - begin)))
         throwMismatch(*tensor);
     }
   }

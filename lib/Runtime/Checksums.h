@@ -56,6 +56,9 @@ public:
 
   /// Has every block checked again when it is next read.
   void forget() const;
+  /// Checks again, now, each block that has been checked. It makes nothing
+  /// resident.
+  void recheck() const;
 
 private:
   /// The first tensor that ends after `place`.
@@ -68,6 +71,9 @@ private:
   /// Returns whether the block is sound, given its bytes at `data`.
   bool checkBlock(const Tensor &tensor, size_t block,
                   const std::byte *data) const;
+  /// Reads the block from the file, into `room`.
+  void checkStoredBlock(const Tensor &tensor, size_t block,
+                        std::vector<std::byte> &room) const;
   void checkBlocks(const Tensor &tensor, std::span<const size_t> blocks,
                    const std::byte *data, ThreadPool *pool) const;
   [[noreturn]] void throwMismatch(const Tensor &tensor) const;

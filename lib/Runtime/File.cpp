@@ -7,7 +7,9 @@
 #include "ingle/Runtime/Error.h"
 
 #include <cerrno>
+#include <chrono>
 #include <fcntl.h>
+#include <optional>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <system_error>
@@ -174,10 +176,28 @@ std::string MappedFile::readText(std::span<const std::byte> part) const {
   return text;
 }
 
-void MappedFile::whileMapped(const std::function<void()> &body) const {
-  installBusErrorHandler();
-  BusErrorScope scope;
-  checkUnchanged();
+/// The system calls before a body take a good part of a tiny call's time. So
+/// they also serve the bodies that follow this soon on the same thread, which
+/// are then as safe as the parts of one longer body.
+static constexpr std::chrono::microseconds kPreparationLifetime(100);
+
+void MappedFile::whileMapped(const std::function<void()> &body,
+                             bool isDisposable) const {
+  static thread_local struct {
+    const MappedFile *file = nullptr;
+    std::chrono::steady_clock::time_point expiry;
+  } prepared;
+  auto now = std::chrono::steady_clock::now();
+  bool isPrepared = prepared.file == this && now < prepared.expiry;
+  std::optional<BusErrorScope> scope;
+  if (!isPrepared) {
+    installBusErrorHandler();
+    scope.emplace();
+  }
+  if (!(isPrepared && isDisposable) && checkStatus() && sums)
+    sums->forget();
+  if (scope && !scope->isNeeded())
+    prepared = {this, now + kPreparationLifetime};
   try {
     body();
   } catch (const Error &) {
@@ -192,6 +212,11 @@ bool MappedFile::wasTruncated() const {
 }
 
 void MappedFile::checkUnchanged() const {
+  if (checkStatus() && sums)
+    sums->recheck();
+}
+
+bool MappedFile::checkStatus() const {
   struct stat status;
   if (fstat(opened.get(), &status) != 0)
     throwSystemError(name + ": cannot read");
@@ -202,11 +227,8 @@ void MappedFile::checkUnchanged() const {
     throw Error(name + ": cannot read: the disk failed, or the file was cut "
                        "short while in use; load it again");
   // A rename or a chmod does this, but so does a write that restores the mtime.
-  if (uint64_t now = toNanoseconds(status.st_ctim); now != changedAt) {
-    if (sums)
-      sums->forget();
-    changedAt = now;
-  }
+  uint64_t now = toNanoseconds(status.st_ctim);
+  return now != changedAt && changedAt.exchange(now) != now;
 }
 
 void MappedFile::setChecksums(std::unique_ptr<Checksums> checksums) {

@@ -289,7 +289,8 @@ private:
   void watchState(Body &&body) {
     instance.isHalfWritten = true;
     try {
-      instance.code->weightsFile().whileMapped(body);
+      instance.code->weightsFile().whileMapped(
+          body, /*isDisposable=*/instance.state.empty());
     } catch (const Interrupted &) {
       if (!context->isDisplaced)
         undoWrites();

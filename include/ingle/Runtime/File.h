@@ -105,9 +105,13 @@ public:
 
   /// Runs `body`, and throws if the file changed before or during that. What
   /// `body` computed, or the Error that it threw, then came from other data.
-  void whileMapped(const std::function<void()> &body) const;
+  /// A body that `isDisposable` leaves nothing behind if it fails, so a change
+  /// that came just before it may be found only afterwards.
+  void whileMapped(const std::function<void()> &body,
+                   bool isDisposable = false) const;
 
-  /// Throws if the file has been written to since it was opened.
+  /// Throws if the file has been written to since it was opened, so that what
+  /// has been read from it cannot be trusted.
   void checkUnchanged() const;
   /// Whether a mapping has been replaced by zeros. Asking costs no system call.
   bool hasFaulted() const { return faulted; }
@@ -118,6 +122,8 @@ public:
 
 private:
   bool wasTruncated() const;
+  /// Throws if the file shows a write. Returns whether it may be hiding one.
+  bool checkStatus() const;
 
   std::string name;
   Descriptor opened;

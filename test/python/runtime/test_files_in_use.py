@@ -99,6 +99,28 @@ def test_weights_that_are_cut_short_during_a_call(live, script):
     assert (process.returncode, process.stderr) == (0, "")
 
 
+@pytest.mark.parametrize("mask", ["SIG_BLOCK", "SIG_UNBLOCK"])
+def test_weights_that_are_cut_short_between_quick_calls(tmp_path, mask):
+    """Such calls share their preparations."""
+    ingle.compile(nn.Linear(256, 4).eval(), (X[:1],)).save(tmp_path / "tiny")
+    script = f"""
+signal.pthread_sigmask(signal.{mask}, {{signal.SIGBUS}})
+for _ in range(20):
+    shutil.copytree("tiny", "live", dirs_exist_ok=True)
+    model, file = ingle.load("live", threads=1), os.open(path, os.O_WRONLY)
+    try:
+        for step in range(50):
+            model(x[:1])
+            if step == 40:
+                os.ftruncate(file, 0)
+    except ingle.Error as error:
+        assert "changed while in use" in str(error), error
+    assert step == 41
+"""
+    process = run_script(tmp_path / "live", script)
+    assert (process.returncode, process.stderr) == (0, "")
+
+
 @pytest.mark.parametrize(
     "cause", ["read_a_file_that_was_cut()", "signal.raise_signal(signal.SIGBUS)"]
 )
@@ -145,6 +167,29 @@ def test_other_weights_never_give_a_result(models, live, write, is_during_a_call
     assert "changed while in use" in refusal(call, X)
     assert "changed while in use" in refusal(model.save, live.parent / "copy")
     assert np.array_equal(ingle.load(live)(X)[1], ingle.load(models[1])(X)[1])
+
+
+@pytest.mark.parametrize("is_during_a_call", [False, True])
+def test_a_write_that_keeps_the_size_and_the_time(live, is_during_a_call):
+    os.utime(live / WEIGHTS, (0, 0))
+    model = ingle.load(live)
+    model(X)
+
+    def hide_a_write(*_):
+        old = os.fstat(file.fileno())
+        os.pwrite(file.fileno(), b"\x40" * 4096, old.st_size // 2)
+        os.utime(file.fileno(), (0, 0))
+        # A coarse clock may not have moved.
+        while os.fstat(file.fileno()).st_ctime_ns == old.st_ctime_ns:
+            os.utime(file.fileno(), (0, 0))
+
+    with (live / WEIGHTS).open("r+b") as file:
+        model(X)
+        call = model.forward.with_sink(hide_a_write) if is_during_a_call else model
+        if not is_during_a_call:
+            hide_a_write()
+        assert "does not match its checksum" in refusal(call, X)
+    assert "does not match its checksum" in refusal(model, X)
 
 
 def test_what_leaves_the_weights_alone_does_not_disturb_a_call(models, live):
