@@ -52,7 +52,7 @@ const SafetensorsFile &Checkpoint::open(const std::string &path) {
     throw Error(path + ": holds weights that Ingle has packed; give a " +
                 "checkpoint of the original ones");
   if (files.back().metadata.contains(kStateVersionKey))
-    files.back().useChecksums("copy it again");
+    files.back().useChecksums(kEditedStateAdvice);
   return files.back();
 }
 

@@ -29,8 +29,7 @@ void runtime::checkStateFile(SafetensorsFile &file,
   if (!faults.empty())
     throw Error(file.file.path() +
                 ": the state does not fit the model:" + faults);
-  file.useChecksums("copy it again, or if you edited it, write it without "
-                    "its old metadata");
+  file.useChecksums(kEditedStateAdvice);
   if (const Checksums *sums = file.file.checksums())
     file.file.whileMapped([&] {
       for (const auto &[name, tensor] : file.tensors) {

@@ -11,6 +11,9 @@ namespace ingle::runtime {
 
 /// In the file's metadata.
 inline constexpr const char *kStateVersionKey = "ingle.state";
+/// For a file that fails its checksums.
+inline constexpr const char *kEditedStateAdvice =
+    "copy it again, or if you edited it, write it without its old metadata";
 
 /// Throws an Error that names `file`, unless it has exactly these tensors and
 /// passes its checksums.

@@ -188,6 +188,23 @@ def test_weights_with_no_checksums_still_open(compiled, folder):
         assert torch.equal(ingle.load(folder, memory_budget=budget)(IDS), compiled[1].fork()(IDS))
 
 
+def test_damaged_state_as_a_checkpoint(tmp_path):
+    class Total(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.total = nn.Buffer(torch.randn(3))
+
+        def forward(self, ids):
+            return self.total.add_(ids).clone()
+
+    model, path = ingle.compile(Total().eval(), (IDS,)), tmp_path / "state.safetensors"
+    model.save(tmp_path)
+    model(IDS)
+    model.save_state(path)
+    assert torch.equal(ingle.load(tmp_path, path)(IDS), model(IDS))
+    assert damage(path, "total") in refusal(ingle.load, tmp_path, path)
+
+
 def test_damaged_state_changes_nothing(compiled, tmp_path):
     model, path = compiled[1].fork(), tmp_path / "state.safetensors"
     model.save_state(path)
