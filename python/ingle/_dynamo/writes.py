@@ -52,6 +52,7 @@ class Watcher:
             if not watch.is_foreign and self._is_private(tensor, watch):
                 try:
                     torch._lazy_clone(tensor.detach())
+                    vars(storage)["resize_"] = functools.partial(_resize, weakref.ref(storage))
                     watch.epoch = next(_EPOCHS)
                 except RuntimeError:
                     watch.is_foreign = True
@@ -80,6 +81,13 @@ class Watcher:
             for tensor in gc.get_referrers(*types)
             if type(tensor) in types and tensor._use_count() == 1 and _C._has_storage(tensor)
         )
+
+
+def _resize(reference: "weakref.ref[Any]", size: int) -> Any:
+    """Takes the mark off first, since PyTorch 2.15 would refuse every later write."""
+    storage: Any = reference()
+    storage.data_ptr()
+    return type(storage).resize_(storage, size)
 
 
 def _count_holders(tensor: torch.Tensor) -> int:

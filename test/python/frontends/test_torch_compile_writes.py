@@ -97,6 +97,17 @@ def test_an_address_that_was_kept(fast, layer):
     check_writes(fast, layer, lambda: np.multiply(array, 2, out=array))
 
 
+def test_a_storage_that_is_freed_and_filled_again(fast, layer):
+    def offload():
+        copy, storage = layer.weight.clone(), layer.weight.untyped_storage()
+        assert storage.resize_(0).nbytes() == 0
+        storage.resize_(BYTES)
+        bump(copy)
+        layer.weight.data.copy_(copy)
+
+    check_writes(fast, layer, offload)
+
+
 def test_a_mapped_file(fast, layer, tmp_path):
     (path := tmp_path / "weight").write_bytes(layer.weight.detach().numpy().tobytes())
     layer.weight.data = torch.from_file(str(path), True, WIDTH * WIDTH).view(WIDTH, WIDTH)
