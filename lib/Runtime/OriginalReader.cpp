@@ -309,8 +309,9 @@ OriginalReader::OriginalReader(const Description &description,
   std::vector<PrefixChange> changes = findPrefixChanges(
       allNames, keys, stateDict ? stateDict->renamings : StateDict().renamings);
 
+  // If several changes tie, they either agree on every weight or are refused.
   std::set<std::string> extras;
-  if (stateDict && originals.isStrict && changes.size() == 1)
+  if (stateDict && originals.isStrict)
     extras = findExtraKeys(*stateDict, changes.front(), keys);
 
   auto find = [&](const TensorInfo &info, bool isNeeded) -> std::string {

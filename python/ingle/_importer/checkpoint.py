@@ -1,5 +1,6 @@
 """The names that a module's tensors may have in a checkpoint."""
 
+import re
 import sys
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
@@ -20,7 +21,9 @@ _OLDER_ENDINGS = {
     "parametrizations.weight.original1": "weight_v",
 }
 # Buffers that older versions of transformers saved, and that `from_pretrained` passes over.
-_ONCE_SAVED = (r"rotary_emb\.inv_freq$", r"(^|\.)position_ids$")
+_ONCE_SAVED = (r"rotary_emb\.inv_freq$", r"(^|\.)position_ids$", r"\.masked_bias$")
+# Their layers compute each non-persistent buffer, and their loaders pass over a saved one.
+_RECOMPUTING_PACKAGES = ("timm.", "transformers.")
 
 
 def identity(tensor: torch.Tensor) -> Hashable:
@@ -96,7 +99,20 @@ def _find_ignored(module: torch.nn.Module) -> Iterator[tuple[str, str]]:
             yield prefix, "^num_batches_tracked$"
         declared = getattr(child, "_keys_to_ignore_on_load_unexpected", None) or ()
         patterns = {*declared, *(_ONCE_SAVED if _is_pretrained(child) else ())}
+        if type(child).__module__.startswith(_RECOMPUTING_PACKAGES):
+            patterns |= {f"^{re.escape(name)}$" for name in child._non_persistent_buffers_set}
         yield from ((prefix, pattern) for pattern in sorted(patterns))
+    yield from _find_other_heads(module)
+
+
+def _find_other_heads(module: torch.nn.Module, prefix: str = "") -> Iterator[tuple[str, str]]:
+    """Beside the body of an outermost transformers model, a checkpoint may have other heads."""
+    if not _is_pretrained(module):
+        for name, child in module.named_children():
+            yield from _find_other_heads(child, f"{prefix}{name}.")
+    elif any(map(_is_pretrained, module.children())):
+        own = "|".join(map(re.escape, [*module._modules, *module._parameters, *module._buffers]))
+        yield prefix, rf"^(?!({own})(\.|$))"
 
 
 def _is_pretrained(module: torch.nn.Module) -> bool:

@@ -40,13 +40,17 @@ def _escapes_copying(hook: Any) -> bool:
     function = getattr(hook, "hook", hook)
     if not inspect.isfunction(function):
         return False
-    variables = inspect.getclosurevars(function)
-    held = _pytree.tree_leaves([variables.nonlocals, variables.globals, function.__defaults__])
+    try:
+        variables = inspect.getclosurevars(function)
+        held = _pytree.tree_leaves([variables.nonlocals, variables.globals, function.__defaults__])
+    except (ValueError, RecursionError):
+        # A variable that is not set yet, or a container that holds itself.
+        return True
     return any(isinstance(value, torch.nn.Module | torch.Tensor) for value in held)
 
 
 class _NoOps(TorchDispatchMode):  # type: ignore[no-untyped-call]
-    """Notes any op but the copy of a tensor onto itself."""
+    """Stops any op but the copy of a tensor onto itself, since it may reach a real weight."""
 
     saw_op = False
 
@@ -54,7 +58,7 @@ class _NoOps(TorchDispatchMode):  # type: ignore[no-untyped-call]
         if op is torch.ops.aten.copy_.default and args[0] is args[1]:
             return args[0]
         self.saw_op = True
-        return op(*args, **(kwargs or {}))
+        raise RuntimeError(f"{op} while loading")
 
 
 def _list_attributes(module: torch.nn.Module) -> list[Any]:

@@ -1,9 +1,11 @@
 """A checkpoint gives what `load_state_dict` gives, or is refused."""
 
 import ctypes
+import types
 
 import numpy as np
 import pytest
+import timm
 import torch
 import torchvision
 import transformers
@@ -120,6 +122,12 @@ def test_unread_parameters_and_a_head_outside_the_prefix_are_not_extra(convert):
     assert_close(ingle.compile(source, *args, weights=trained.state_dict())(X), trained(X))
 
 
+def test_a_layer_with_two_names_does_not_excuse_extra_tensors():
+    layer = stack(1)
+    weights, module = stack(2).state_dict(), Holder(first=layer, second=layer)
+    assert "have '1.bias', '1.weight';" in refusal(ingle.compile, module, (X,), weights=weights)
+
+
 def test_a_module_declares_what_it_ignores():
     module, trained = Holder(body=stack(1)), Holder(body=stack(2), other=stack(2))
     module.body._keys_to_ignore_on_load_unexpected = [r"^1\.", "(?P<only_python>x)"]
@@ -145,6 +153,33 @@ def test_transformers_declares_its_prefix_and_its_old_buffers():
     weights = trained.state_dict() | {"bert.embeddings.position_ids": torch.arange(512)[None]}
     model = ingle.compile(Holder(text=transformers.BertModel(config)), (ids,), weights=weights)
     assert_close(model(ids)[0], trained.bert(ids)[0])
+
+
+def test_an_old_checkpoint_of_transformers_with_another_head(tmp_path):
+    config = transformers.GPTNeoConfig(
+        vocab_size=11,
+        hidden_size=8,
+        num_layers=1,
+        num_heads=2,
+        attention_types=[[["global"], 1]],
+        max_position_embeddings=4,
+        use_cache=False,
+    )
+    ids, trained = torch.tensor([[3, 1, 4]]), transformers.GPTNeoForCausalLM(config).eval()
+    ingle.compile(transformers.GPTNeoForCausalLM(config).eval(), (ids,)).save(tmp_path)
+    attention = "transformer.h.0.attn.attention"
+    others = f"{attention}.bias", f"{attention}.masked_bias", "v_head.summary.weight", "scale"
+    weights = trained.state_dict() | dict.fromkeys(others, X)
+    assert_close(ingle.load(tmp_path, weights)(ids)["logits"], trained(ids).logits)
+    for name in "lm_head.bias", "transformer.h.1.ln_1.bias", f"{attention}.q_proj.bias":
+        assert f"does not have '{name}';" in refusal(ingle.load, tmp_path, weights | {name: X})
+
+
+def test_a_buffer_that_timm_no_longer_saves():
+    x = torch.randn(1, 2, 4, 4)
+    module = nn.Sequential(timm.layers.BlurPool2d(2), nn.Linear(2, 2)).eval()
+    weights = module.state_dict() | {"0.filt": module[0].filt}
+    assert_close(ingle.compile(module, (x,), weights=weights)(x), module(x))
 
 
 class Calibrated(nn.Linear):
@@ -182,6 +217,18 @@ def with_closure():
     return layer
 
 
+def with_an_owner():
+    owner = types.SimpleNamespace(layer=with_hook("post", lambda *_: owner.layer.bias.data.add_(1)))
+    return owner.layer
+
+
+def with_a_cycle():
+    layer = with_hook("post", lambda *_: registry["layer"].cache.clear())
+    registry = {"layer": layer}
+    registry["all"] = registry
+    return layer
+
+
 def with_swapped_names():
     def swap(module, tensors, prefix, *_):
         first, second = f"{prefix}0.bias", f"{prefix}1.bias"
@@ -206,6 +253,8 @@ def clamp(module, tensors, prefix, *_):
         lambda: with_hook("pre", clamp),
         lambda: with_hook("post", lambda module, _: module.cache.clear()),
         with_closure,
+        with_an_owner,
+        with_a_cycle,
         with_swapped_names,
     ],
 )
