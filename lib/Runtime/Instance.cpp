@@ -225,10 +225,8 @@ private:
                                      StepObserver *observer) {
     if (!own.backups)
       own.backups.emplace(*instance.code, instance.weightCapacity.has_value());
-    size_t inputBytes = 0;
-    for (const DLTensor &input : inputs)
-      inputBytes += getDenseSize(input);
-    if (own.backups->allowsCopy(method, inputBytes))
+    CallSize callSize(inputs);
+    if (own.backups->allowsCopy(method, callSize))
       backup.reset(new (std::nothrow) std::byte[own.backups->getBytes()]);
     if (backup)
       pairWithBackup([](std::byte *state, std::byte *copy, size_t size) {
@@ -236,7 +234,7 @@ private:
       });
     auto start = std::chrono::steady_clock::now();
     std::vector<Tensor> results = call(method, onOutput, observer);
-    own.backups->recordCall(method, inputBytes,
+    own.backups->recordCall(method, callSize,
                             std::chrono::steady_clock::now() - start);
     return results;
   }

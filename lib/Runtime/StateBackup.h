@@ -4,11 +4,38 @@
 #define INGLE_LIB_RUNTIME_STATEBACKUP_H
 
 #include "ingle/Runtime/Program.h"
+#include "ingle/Runtime/Tensor.h"
 
 #include <algorithm>
 #include <chrono>
+#include <cmath>
 
 namespace ingle::runtime {
+
+/// What the time of a call may grow with.
+struct CallSize {
+  explicit CallSize(std::span<const DLTensor> inputs) {
+    for (const DLTensor &input : inputs) {
+      size_t size = getDenseSize(input);
+      bytes += double(size);
+      if (input.dtype.code != kDLInt || input.dtype.bits != 64 ||
+          size != sizeof(int64_t))
+        continue;
+      int64_t value = 0;
+      copyToDense(input, reinterpret_cast<std::byte *>(&value));
+      steps *= 1 + std::abs(double(value));
+    }
+  }
+
+  /// An integer need not count steps, so a smaller one promises nothing.
+  double getGrowth(const CallSize &last) const {
+    return bytes / last.bytes * std::max(1.0, steps / last.steps);
+  }
+
+  double bytes = 1;
+  /// Any single integer may be a loop's count, such as the tokens to generate.
+  double steps = 1;
+};
 
 /// A call that has begun to write state can be interrupted only if there is a
 /// copy to go back to. This allows one where it costs next to nothing: the
@@ -27,20 +54,20 @@ public:
 
   size_t getBytes() const { return bytes; }
 
-  bool allowsCopy(const Function &method, size_t inputBytes) const {
+  bool allowsCopy(const Function &method, const CallSize &size) const {
     if (bytes <= kSmallBytes || bytes > mostBytes)
       return bytes <= kSmallBytes;
     auto last = lastCalls.find(&method);
     if (last == lastCalls.end())
       return true;
-    double growth = double(inputBytes + 1) / double(last->second.bytes + 1);
+    double growth = size.getGrowth(last->second.size);
     return double(bytes) <=
            last->second.time.count() * growth * kBytesPerSecondOfCall;
   }
 
-  void recordCall(const Function &method, size_t inputBytes, Seconds time) {
+  void recordCall(const Function &method, const CallSize &size, Seconds time) {
     if (bytes > kSmallBytes)
-      lastCalls[&method] = {inputBytes, time};
+      lastCalls.insert_or_assign(&method, LastCall{size, time});
   }
 
 private:
@@ -49,7 +76,7 @@ private:
   static constexpr double kBytesPerSecondOfCall = 40e6;
 
   struct LastCall {
-    size_t bytes;
+    CallSize size;
     Seconds time;
   };
 

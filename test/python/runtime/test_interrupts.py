@@ -90,6 +90,10 @@ def test_a_large_state_goes_back_too():
     model = compile_journal(1024)
     interrupt(model, X, ENDLESS)
     assert count_calls(model) == 0
+    # A short call does not make the next one pass for short.
+    model(X, 1)
+    interrupt(model, X, ENDLESS)
+    assert count_calls(model) == 1
 
 
 def test_a_call_that_cannot_go_back_finishes(budgeted):
