@@ -137,8 +137,7 @@ runtime::findOutputFault(const std::string &path,
     return path + ": is a file of a saved model, which the output would " +
            "replace; choose another name";
   std::set<std::string> files(inputs.begin(), inputs.end());
-  // Saved state that served as a checkpoint is meant to be saved again.
-  if (!checkpoint.empty() && kind != FileKind::State)
+  if (!checkpoint.empty())
     files.merge(listCheckpointFiles(checkpoint));
   std::error_code ignored;
   if (std::ranges::any_of(files, [&](const std::string &input) {

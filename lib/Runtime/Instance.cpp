@@ -484,7 +484,7 @@ void Instance::copyState(Instance &other) {
 
 void Instance::saveState(const std::string &path) {
   std::span<const TensorInfo> tensors = code->description().state;
-  code->checkOutput(path);
+  code->checkStateOutput(path);
   StateWriter writer(path, tensors);
   {
     Turn turn(*this);

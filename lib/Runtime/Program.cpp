@@ -269,9 +269,11 @@ void Program::save(const std::string &folder) const {
   throwIfFailed(model.commit());
 }
 
-void Program::checkOutput(const std::string &path) const {
+void Program::checkStateOutput(const std::string &path) const {
   checkPath(path);
-  throwIfFailed(findOutputFault(path, {}, checkpoint));
+  // Saved state that served as a checkpoint is meant to be saved again.
+  if (findFileKind(path) != FileKind::State)
+    throwIfFailed(findOutputFault(path, {}, checkpoint));
 }
 
 Description runtime::describeModel(const std::string &folder) {

@@ -61,9 +61,9 @@ public:
 
   /// `folder` holds a whole model, the old or the new, at every moment.
   void save(const std::string &folder) const;
-  /// Throws if writing to `path` would destroy a file of any model, or of the
-  /// checkpoint that this one was given.
-  void checkOutput(const std::string &path) const;
+  /// Throws if saving state at `path` would destroy a file of any model, or of
+  /// the checkpoint that this one was given.
+  void checkStateOutput(const std::string &path) const;
   /// Its absolute path, or "" if there was none.
   const std::string &getCheckpoint() const { return checkpoint; }
 

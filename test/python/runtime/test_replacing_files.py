@@ -157,6 +157,26 @@ def test_no_output_replaces_a_file_of_a_model():
         assert_refused("no tuning record", RecordFile, path)
 
 
+def test_only_new_state_replaces_state_that_is_an_input():
+    class Total(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.total = nn.Buffer(torch.randn(4))
+
+        def forward(self, x):
+            return self.total.add_(x).clone()
+
+    ingle.compile(Total().eval(), (X,)).save("total")
+    ingle.load("total").save_state("state")
+    command = "ingle-run", "total", "--input=x.npy", "--weights=state", "--output=state"
+    assert_refused("state: is an input", *command)
+    model = ingle.load("total", weights="state")
+    assert_refused("state: is an input", model.profile(X).save_trace, "state")
+    model(X)
+    model.save_state("state")
+    assert np.array_equal(ingle.load("total", weights="state")(X), model(X))
+
+
 def test_python_replaces_no_input():
     model = ingle.load("model", weights="w.safetensors")
     profile = model.profile(X)
