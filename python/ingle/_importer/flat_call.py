@@ -7,6 +7,7 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import torch
 
 from ingle import _structure
@@ -179,6 +180,7 @@ class FlatCall:
             )
 
         watch.influences.counters += foreign
+        watch.note_partials(own_state)
         self.assigned = list(assigned)
         self.real_tensors = [*mode.real_tensors.values(), *(a.tensor for a in self._scalars)]
         self.writes = Writes()
@@ -197,7 +199,11 @@ class FlatCall:
             writes_maybe_views=bool(mode.written_maybe_views()),
             result=_structure.find_leaves(result, "result"),
             assigned=self.assigned,
-            arrays={k: v for k, v in own_state.arrays().items() if activity.may_have_read(k)},
+            arrays={
+                k: v
+                for k, v in own_state.find_objects(np.ndarray).items()
+                if activity.may_have_read(k)
+            },
         )
         self.result_names = [name for name, _ in results]
         self.describe = functools.partial(

@@ -4,8 +4,6 @@ Unlike a comparison of results, this needs no values. Each call is reduced to a 
 function, its constants and the hashes of its operands, so the order of independent calls is lost.
 """
 
-import sys
-import types
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -17,7 +15,7 @@ from torch.utils.weak import WeakIdKeyDictionary
 
 from ingle._importer import text
 from ingle._importer.snapshot.parts import PLAIN, SYMBOLIC, untraced
-from ingle._importer.watch import MACHINERY, unwatched
+from ingle._importer.watch import unwatched
 
 _LARGEST_HASHED = 1 << 14
 
@@ -32,18 +30,6 @@ class _Operand(NamedTuple):
 class _Step(NamedTuple):
     function: str
     arguments: list[Any]
-    is_trusted: bool
-
-
-def is_caller_trusted() -> bool:
-    """Whether the running code is known to differ under export only by leaving out needless work.
-
-    transformers looks at a mask's values in eager, and drops the mask if it hides nothing.
-    """
-    frame: types.FrameType | None = sys._getframe(1)
-    while frame and frame.f_code.co_filename.startswith(MACHINERY):
-        frame = frame.f_back
-    return bool(frame and frame.f_globals.get("__name__", "").startswith("transformers."))
 
 
 class Path(TorchFunctionMode):
@@ -91,12 +77,12 @@ class Path(TorchFunctionMode):
         for place, tensor in enumerate(tensors):
             self._known[tensor] = (len(self._steps), place), self._version(tensor)
         if tensors or name == "__setitem__":
-            self._steps.append(_Step(name, arguments, not self._exact and is_caller_trusted()))
+            self._steps.append(_Step(name, arguments))
         return result
 
     def end(self, outcome: Mapping[str, Any]) -> None:
         """Notes what the call returns or leaves behind, by name."""
-        self._steps += [_Step(key, self._describe(item), False) for key, item in outcome.items()]
+        self._steps += [_Step(key, self._describe(item)) for key, item in outcome.items()]
 
     def digest(self, *, with_numbers: bool = True) -> set[int]:
         hashes: list[int] = []
@@ -108,12 +94,11 @@ class Path(TorchFunctionMode):
             if isinstance(item.source, list):
                 return repr(item)
             step, place = item.source
-            return 0 if self._steps[step].is_trusted else (hashes[step], place, item.writes)
+            return hashes[step], place, item.writes
 
         for step in self._steps:
             hashes.append(hash((step.function, *map(reduce, step.arguments))))
-        pairs = zip(hashes, self._steps, strict=True)
-        return {value for value, step in pairs if not step.is_trusted}
+        return set(hashes)
 
     def _version(self, tensor: torch.Tensor) -> int:
         with torch._C.DisableTorchFunction():

@@ -5,6 +5,7 @@ A graph cannot show that the code read a clock, filled a cache or caught an erro
 
 import contextlib
 import datetime
+import functools
 import logging
 import random
 import sys
@@ -16,6 +17,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 
 from ingle._importer.places import TORCH_FOLDER, place_of_caller
@@ -36,7 +38,8 @@ _CLOCKS = {
 }
 _ENTROPY = ("urandom", "getrandom", "generate_time_safe")
 _SET_ATTRIBUTE = torch.nn.Module.__setattr__.__code__
-_TODAY = ("now", "utcnow", "today")
+TODAY = ("now", "utcnow", "today")
+DATETIME64 = np.datetime64
 
 
 @dataclass
@@ -46,13 +49,16 @@ class Reading:
     name: str
     place: Place
     scopes: list[dict[str, Any]] = field(default_factory=list)
+    # The code that led there, whose functions may hold it in a closure or a default.
+    codes: set[types.CodeType] = field(default_factory=set)
+    partials: list[functools.partial[Any]] = field(default_factory=list)
 
 
 @dataclass
 class Influences:
     """What a call read that will be another value in the next."""
 
-    # By a function of `time` or `os`, or by a class of `datetime`.
+    # By a function of `time` or `os`, or by a class of dates.
     readings: dict[Any, Reading] = field(default_factory=dict)
     generators: list[RandomPart] = field(default_factory=list)
     # The names of other values that it, or another thread, changed.
@@ -86,6 +92,15 @@ class Watch:
         self.influences.generators = self._variables.find_used_generators()
         self.influences.counters = self._variables.find_counters()
         self._variables.restore_caches_and_generators()
+        self.note_partials(self._variables)
+
+    def note_partials(self, snapshot: Snapshot) -> None:
+        """A profiler is not told of the call that a partial makes."""
+        for partial in snapshot.find_objects(functools.partial).values():
+            if isinstance(partial.func, types.BuiltinFunctionType) and (
+                found := _find_source(partial.func)
+            ):
+                self._get_reading(*found).partials.append(partial)
 
     def __call__(self, frame: types.FrameType, event: str, function: Any) -> None:
         if event == "call":
@@ -95,11 +110,8 @@ class Watch:
                 self._enter(frame)
         elif event == "c_call" and not frame.f_code.co_filename.startswith(MACHINERY):
             owner, name = function.__self__, function.__name__
-            if isinstance(owner, types.ModuleType):
-                if function in _CLOCKS or name in _ENTROPY:
-                    self._note_reading(function, f"{owner.__name__}.{name}", frame)
-            elif name in _TODAY and isinstance(owner, type) and issubclass(owner, datetime.date):
-                self._note_reading(owner, f"{owner.__name__}.{name}", frame)
+            if found := _find_source(function):
+                self._note_reading(*found, frame)
             elif isinstance(owner, random.Random) and name == "seed":
                 self._note_reading(random.Random.seed, "random.seed", frame)
             elif isinstance(owner, random.Random):
@@ -117,28 +129,59 @@ class Watch:
             self._constants.update(map(id, code.co_consts))
             # A closure that this call made holds nothing that outlives the call.
             self._variables.add_variables(frame, with_closure=id(code) not in self._constants)
+            if _may_read_numpys_clock(frame):
+                self._note_reading(DATETIME64, "numpy.datetime64", frame)
+
+    def _get_reading(self, source: Any, name: str) -> Reading:
+        readings = self.influences.readings
+        if source not in readings:
+            readings[source] = Reading(name, place_of_caller())
+        return readings[source]
 
     def _note_reading(self, source: Any, name: str, frame: types.FrameType) -> None:
         if _is_bookkeeping(frame):
             return
-        readings = self.influences.readings
-        if source not in readings:
-            readings[source] = Reading(name, place_of_caller())
-        # As in `timeit.default_timer()`.
-        named = map(frame.f_globals.get, frame.f_code.co_names)
-        readings[source].scopes += [
-            *(vars(item) for item in named if type(item) is types.ModuleType),
-            frame.f_globals,
-            getattr(frame.f_locals.get("self"), "__dict__", {}),
-        ]
+        reading = self._get_reading(source, name)
+        reading.scopes += _find_scopes(frame)
+        reading.codes.update(_find_callers(frame))
 
 
-def _is_bookkeeping(frame: types.FrameType | None) -> bool:
+def _find_source(function: Any) -> tuple[Any, str] | None:
+    """If this built-in function reads a clock or entropy: its key in `readings`, and its name."""
+    owner, name = function.__self__, function.__name__
+    if isinstance(owner, types.ModuleType) and (function in _CLOCKS or name in _ENTROPY):
+        return function, f"{owner.__name__}.{name}"
+    if name in TODAY and isinstance(owner, type) and issubclass(owner, datetime.date):
+        return owner, f"{owner.__name__}.{name}"
+    return None
+
+
+def _may_read_numpys_clock(frame: types.FrameType) -> bool:
+    """A profiler is not told of a call of a class, such as `np.datetime64("now")`."""
+    code = frame.f_code
+    return any(type(item) is str and item in TODAY for item in code.co_consts) and any(
+        scope.get(name) is DATETIME64 for scope in _find_scopes(frame) for name in code.co_names
+    )
+
+
+def _find_scopes(frame: types.FrameType) -> list[dict[str, Any]]:
+    # As in `timeit.default_timer()`.
+    named = map(frame.f_globals.get, frame.f_code.co_names)
+    return [
+        *(vars(item) for item in named if type(item) is types.ModuleType),
+        frame.f_globals,
+        getattr(frame.f_locals.get("self"), "__dict__", {}),
+    ]
+
+
+def _find_callers(frame: types.FrameType | None) -> Iterator[types.CodeType]:
     while frame and not frame.f_code.co_filename.startswith(MACHINERY):
-        if frame.f_code.co_filename.startswith(BOOKKEEPING):
-            return True
+        yield frame.f_code
         frame = frame.f_back
-    return False
+
+
+def _is_bookkeeping(frame: types.FrameType) -> bool:
+    return any(code.co_filename.startswith(BOOKKEEPING) for code in _find_callers(frame))
 
 
 def unwatched(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:

@@ -35,6 +35,10 @@ class Reference:
     def others(self) -> list[Outcome]:
         return self.find_others()
 
+    @property
+    def has_sought_others(self) -> bool:
+        return "others" in vars(self)
+
 
 class Comparison:
     """Holds values to a tolerance, and remembers the largest error."""

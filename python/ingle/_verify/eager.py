@@ -19,7 +19,7 @@ from ingle._importer.text import has_data
 from ingle._importer.watch import Influences, Watch
 from ingle._method import Method
 from ingle._structure import flatten
-from ingle._verify.hollow import zeros_like
+from ingle._verify.hollow import constant_zeros_like, zeros_like
 from ingle._verify.sandbox import Backups, Compute, Sandbox, TooManyOps, run_op
 
 
@@ -85,11 +85,13 @@ class Eager:
         try:
             with contextlib.ExitStack() as undo:
                 for attribute, tensor in fork._before.items():
-                    if tensor is not None and (self._find_name(attribute) or not has_data(tensor)):
-                        twin = _like(tensor, zeros_like(tensor) if hollow else copy_tensor(tensor))
-                        for holder in attribute.holders:
-                            undo.callback(_put_back, holder, holder.get())
-                            holder.set(twin)
+                    if tensor is None:
+                        continue
+                    if self.find_state_name(attribute):
+                        twin = zeros_like(tensor) if hollow else copy_tensor(tensor)
+                        replace_attribute(undo, attribute, tensor, twin)
+                    elif not has_data(tensor):
+                        replace_attribute(undo, attribute, tensor, constant_zeros_like(tensor))
                 yield fork
         finally:
             fork._backups.restore()
@@ -137,14 +139,14 @@ class Eager:
                 yield name, None, value
         for attribute, before in self._before.items():
             now = attribute.holders[0].get()
-            if state_name := self._find_name(attribute):
+            if state_name := self.find_state_name(attribute):
                 yield state_name, before, now
             elif before is not None and (old := self._backups.find_old(before)) is not None:
                 yield attribute.name, old, before.detach().clone()
             elif with_assignments and now is not before:
                 yield attribute.name, before, now
 
-    def _find_name(self, attribute: Attribute) -> str | None:
+    def find_state_name(self, attribute: Attribute) -> str | None:
         return next((h.name for h in attribute.holders if h.name in self._state), None)
 
 
@@ -170,10 +172,14 @@ def copy_tensor(tensor: Any) -> torch.Tensor:
         return source.new_empty_strided(source.shape, source.stride()).copy_(source)
 
 
-def _like(original: torch.Tensor, twin: torch.Tensor) -> torch.Tensor:
-    if isinstance(original, torch.nn.Parameter):
-        return torch.nn.Parameter(twin, original.requires_grad)
-    return twin
+def replace_attribute(
+    undo: contextlib.ExitStack, attribute: Attribute, old: torch.Tensor, new: torch.Tensor
+) -> None:
+    if isinstance(old, torch.nn.Parameter):
+        new = torch.nn.Parameter(new, old.requires_grad)
+    for holder in attribute.holders:
+        undo.callback(_put_back, holder, holder.get())
+        holder.set(new)
 
 
 def _put_back(holder: Any, tensor: torch.Tensor | None) -> None:

@@ -9,6 +9,7 @@ from torch.fx import Interpreter
 from ingle._importer.export import Trace
 from ingle._importer.hooks import no_global_hooks_on_wrappers
 from ingle._importer.recurrent import original_of
+from ingle._importer.text import has_data, is_spellable
 from ingle._structure import Scalar, is_tensor
 from ingle._verify.comparison import Outcome
 from ingle._verify.eager import copy_tensor, default_settings
@@ -32,10 +33,15 @@ def run_graph(
     program, inputs = trace.exported, list(map(copy_tensor, inputs))
     lent = {attribute: attribute.holders[0].get() for attribute in trace.lent}
     state = {attribute: copy_tensor(lent[attribute]) for attribute in trace.new_state}
-    given, tensors = (
-        iter([*inputs, *(lent | state).values()]),
-        program.state_dict | program.constants,
-    )
+    given = iter([*inputs, *(lent | state).values()])
+    # Those without data have been replaced since.
+    now = {id(attribute.tensor): attribute.holders[0].get() for attribute in trace.call.attributes}
+    tensors = {
+        name: tensor
+        if not is_spellable(tensor) or has_data(tensor)
+        else now.get(id(tensor), tensor)
+        for name, tensor in (program.state_dict | program.constants).items()
+    }
     operands = [
         next(given) if spec.kind == InputKind.USER_INPUT else tensors[spec.target]
         for spec in program.graph_signature.input_specs

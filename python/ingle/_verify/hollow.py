@@ -19,6 +19,8 @@ from ingle._verify.sandbox import find_tensors, run_op
 LARGEST_COMPUTED = 1 << 14
 # So do larger ones on constants alone, since a package may keep a mask for its later callers.
 _LARGEST_CONSTANT = 1 << 22
+# Linux would refuse a mapping that is larger than its memory. Python names this from 3.13 on.
+_MAP_NORESERVE = 0x4000
 
 
 def zeros_like(tensor: torch.Tensor) -> torch.Tensor:
@@ -28,10 +30,18 @@ def zeros_like(tensor: torch.Tensor) -> torch.Tensor:
             return tensor.detach().clone()
         steps = zip(tensor.shape, tensor.stride(), strict=True)
         count = 1 + sum(max(length - 1, 0) * stride for length, stride in steps)
-        memory = mmap.mmap(-1, count * tensor.element_size(), flags=mmap.MAP_PRIVATE)
+        flags = mmap.MAP_PRIVATE | _MAP_NORESERVE
+        memory = mmap.mmap(-1, count * tensor.element_size(), flags=flags)
         storage = torch.frombuffer(memory, dtype=torch.uint8).untyped_storage()
         empty = torch.empty(0, dtype=tensor.dtype, device="cpu")
         return empty.set_(storage, 0, tensor.shape, tensor.stride())
+
+
+def constant_zeros_like(tensor: torch.Tensor) -> torch.Tensor:
+    """Zeros that are only read, so that a large model takes no address space either."""
+    if tensor.numel() <= LARGEST_COMPUTED:
+        return zeros_like(tensor)
+    return torch.zeros((), dtype=tensor.dtype, device="cpu").expand(tensor.shape)
 
 
 class Hollow:

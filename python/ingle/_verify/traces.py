@@ -1,7 +1,7 @@
 """Checks a module's traces against its own calls in eager, before they are compiled.
 
-A light call is made in both, and the outcomes are compared. A heavy one is made only if the
-module's Python code takes another path in eager than it did in the trace.
+A light call is made in both, and the outcomes are compared. A heavy one, or one whose weights have
+no data, is made only if the module's Python code takes another path in eager than in the trace.
 """
 
 import contextlib
@@ -13,19 +13,21 @@ import torch
 from ingle._errors import Error
 from ingle._importer.checkpoint import CheckpointNames
 from ingle._importer.export import Trace
-from ingle._importer.text import has_data
 from ingle._importer.tracing import trace_methods
 from ingle._method import Method
 from ingle._structure import Demands
-from ingle._verify.chance import check_influences
+from ingle._verify.chance import check_influences, check_repeats
 from ingle._verify.comparison import Comparison, Outcome
 from ingle._verify.eager import Eager, EagerFailure, default_settings
 from ingle._verify.graph import GraphFailure, run_graph
 from ingle._verify.layers import explain_by_layers
 from ingle._verify.outcome import EagerCall, describe_state
+from ingle._verify.sandbox import find_tensors
 from ingle._verify.threads import one_thread
 from ingle._verify.trials import Inputs, Trials, is_blank, is_wild, resize
+from ingle._verify.trust import trusted_code_as_traced
 from ingle._verify.variants import find_demands
+from ingle._verify.weights import lacks_weights, random_weights
 from ingle._verify.work import is_heavy
 
 # Code that tests a tensor's values mostly looks for large ones.
@@ -50,8 +52,7 @@ def check_traces(
             check_influences(trials, eager)
         if not compare:
             return {}
-        if all(has_data(attribute.tensor) for attribute in eager.attributes):
-            _Check(eager, list(state.values())).run(everything)
+        _Check(eager, list(state.values())).run(everything)
         first = {trials.trace.call.name: trials for trials in reversed(everything)}
         return {name: find_demands(first[name], traces[name], eager) for name in traces}
 
@@ -59,15 +60,21 @@ def check_traces(
 class _Check:
     def __init__(self, eager: Eager, state: list[torch.Tensor]) -> None:
         self._eager, self._state = eager, state
-        self._has_changed = bool(state)
+        self._has_changed, self._lacks_weights = bool(state), lacks_weights(eager)
+        self._diverging: list[Trials] = []
+        self._light: list[Trials] = []
 
     def run(self, everything: list[Trials]) -> None:
+        self._diverging = list(filter(self._may_take_another_path, everything))
+        self._light = [trials for trials in everything if not is_heavy(trials.trace, self._state)]
         chosen = [
             trials
             for trials in everything
-            if not is_heavy(trials.trace, self._state) or self._takes_another_path(trials)
+            if trials in self._diverging or (trials in self._light and not self._lacks_weights)
         ]
-        with contextlib.ExitStack() as undo:
+        if not chosen:
+            return
+        with random_weights(self._eager), contextlib.ExitStack() as undo:
             root = self._eager
             # What one call changes shows only in the next.
             for turn, trials in enumerate(chosen * 2):
@@ -81,10 +88,12 @@ class _Check:
                         arguments = call.make_arguments()
                         self._eager.call(call.name, *arguments, most_ops=trials.most_ops)
 
-    def _takes_another_path(self, trials: Trials) -> bool:
-        traced, (_, walk) = trials.trace.notes.path, trials.find_runnable(self._eager, exact=False)
+    def _may_take_another_path(self, trials: Trials) -> bool:
+        with trusted_code_as_traced():
+            _, walk = trials.find_runnable(self._eager, exact=False)
+        traced = trials.trace.notes.path
         numbers = not traced.has_unknown_numbers
-        return not walk.has_failed and (
+        return walk.has_failed or (
             walk.path.digest(with_numbers=numbers) != traced.digest(with_numbers=numbers)
         )
 
@@ -99,10 +108,20 @@ class _Check:
         if call and call.fork.sandbox.reads_values:
             inputs = trials.make_inputs(noise=_LARGE)
             self._compare(trials, inputs, "large random values", checked=call)
+        if call and trials in self._diverging and trials in self._light:
+            # Two paths may agree on the example alone, as `x` and `x.relu()` can.
+            for noise, source in ((1, "random values"), (_LARGE, "large random values")):
+                self._compare(trials, trials.make_inputs(noise=noise), source, only_finite=True)
         return call
 
     def _compare(
-        self, trials: Trials, inputs: Inputs, source: str, checked: EagerCall | None = None
+        self,
+        trials: Trials,
+        inputs: Inputs,
+        source: str,
+        *,
+        checked: EagerCall | None = None,
+        only_finite: bool = False,
     ) -> EagerCall | None:
         """Goes no further if eager runs the ops of the call that is `checked` already."""
         trace, call = trials.trace, trials.prepare(self._eager, inputs)
@@ -113,18 +132,24 @@ class _Check:
             actual, state = run_graph(trace, inputs, trials.most_ops)
         except (EagerFailure, GraphFailure):
             return None
+        if only_finite and not (_is_finite(actual) and _is_finite(reference.outcome)):
+            return call
         self._has_changed |= call.fork.changed_python_values
         comparison = Comparison()
         difference = comparison.find_difference(
             actual | describe_state(call.before | state), reference
         )
+        # What varies between eager's calls is excused, but that must not be its Python code.
+        if reference.has_sought_others:
+            check_repeats(trials, self._eager)
         # Garbage may overflow in one of two kernels that are both right.
-        if not difference or (any(map(is_wild, inputs)) and not self._takes_another_path(trials)):
+        if not difference or (any(map(is_wild, inputs)) and trials not in self._diverging):
             return call
         run_probe = functools.partial(self._run_probe, trials, inputs)
         cause = explain_by_layers(call, trace.call.example, run_probe, comparison, _ADVICE)
         message = f"the traced graph of {call.name} differs from eager PyTorch: {difference}"
         shapes = ", ".join(str(list(shape)) for shape in trace.shapes)
+        source += " and random weights" if self._lacks_weights else ""
         note = f"\nnote: with {source}, in the shapes {shapes}" if shapes else ""
         raise Error(f"{trace.place.error(message)}{note}\n{cause}")
 
@@ -136,3 +161,7 @@ class _Check:
             return run_graph(trace, list(map(resize, inputs, trace.shapes)), 4 * trials.most_ops)[0]
         except GraphFailure as failure:
             raise Error(f"the graph fails: {failure.__cause__}") from None
+
+
+def _is_finite(outcome: Outcome) -> bool:
+    return all(bool(tensor.double().isfinite().all()) for tensor in find_tensors(outcome))

@@ -17,12 +17,12 @@ from typing import Any
 import torch
 
 from ingle._importer.export import Trace
-from ingle._importer.text import has_data
 from ingle._structure import Demands, Scalar
 from ingle._verify.comparison import Comparison
 from ingle._verify.eager import Eager, EagerFailure
 from ingle._verify.hollow import zeros_like
 from ingle._verify.trials import AS_TRACED, Arguments, Inputs, Trials, Variant, Walk, resize
+from ingle._verify.weights import random_weights
 
 _LAYOUT_READERS = {
     *("as_strided", "as_strided_", "as_strided_copy", "as_strided_scatter", "resize_"),
@@ -67,19 +67,16 @@ class _Search:
     def _changes_outcome(self, variant: Variant, usual: Variant, involved: Collection[int]) -> bool:
         trials, eager, options = self._trials, self._eager, self._runnable[0]
         # Only random floats can show that another path gives the same values.
-        if not (
-            options["noise"]
-            and all(self._dtypes[index].is_floating_point for index in involved)
-            and all(has_data(attribute.tensor) for attribute in eager.attributes)
-        ):
+        if not (options["noise"] and all(self._dtypes[i].is_floating_point for i in involved)):
             return True
         inputs = trials.make_inputs(**options)
         try:
-            reference = trials.prepare(eager, inputs, usual).run()
-            actual = trials.prepare(eager, inputs, variant).run().outcome
+            with random_weights(eager):
+                reference = trials.prepare(eager, inputs, usual).run()
+                actual = trials.prepare(eager, inputs, variant).run().outcome
+                return Comparison().find_difference(actual, reference) is not None
         except EagerFailure:
             return True
-        return Comparison().find_difference(actual, reference) is not None
 
     def find_sensitive(
         self, layouts: Sequence[Callable[[torch.Tensor], torch.Tensor]]

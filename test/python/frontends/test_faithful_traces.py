@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
+import transformers
 from conftest import Function, as_module, assert_close, assert_matches_eager, find_line, refusal
 from torch import nn
 from torch.compiler import is_compiling, is_exporting
@@ -16,7 +17,7 @@ from torch.export import Dim
 from torch.nn.modules import module as modules
 
 import ingle
-from ingle._verify import sandbox
+from ingle._verify import sandbox, traces
 
 X = torch.tensor([0.5, -1.5, 2.5])
 DIFFERS = "differs from eager PyTorch"
@@ -77,6 +78,12 @@ def test_a_branch_on_large_values_that_only_eager_takes():
         return x / 100 if not is_exporting() and x.abs().max() > 100 else x + 0
 
     assert "with large random values" in refusal(trace, function, X)
+
+
+@pytest.mark.parametrize("function", [torch.relu, lambda x: x.clamp(max=50)])
+def test_branches_that_agree_only_on_the_example(function):
+    message = refusal(trace, lambda x: function(x) if is_exporting() else x + 0, X.abs())
+    assert DIFFERS in message and "random values" in message
 
 
 def test_branches_that_agree_are_compiled():
@@ -175,10 +182,29 @@ def test_the_check_leaves_state_arguments_and_generators_as_they_were():
     assert torch.equal(x, X) and torch.equal(torch.get_rng_state(), generator)
 
 
-def test_weights_without_data_are_not_checked():
-    with ingle.empty_weights():
-        module = nn.Sequential(nn.Linear(3, 3), Function(by_type))
-    assert "aten.linear" in trace(module, X)
+def without_data(function):
+    with torch.device("meta"):
+        layers = nn.Embedding(1 << 20, 1 << 17), nn.Linear(1 << 17, 3), nn.BatchNorm1d(3)
+    return nn.Sequential(*layers, Function(function)), torch.tensor([3, 1 << 19])
+
+
+@pytest.mark.parametrize("function", [by_type, lambda x: x.relu() if is_exporting() else F.gelu(x)])
+def test_weights_without_data_are_made_up(function):
+    module, ids = without_data(function)
+    message = refusal(trace, module, ids)
+    assert "and random weights" in message and "differs is '3' (Function)" in message
+    assert all(parameter.is_meta for parameter in module.parameters())
+
+
+def test_branches_that_agree_need_no_weights():
+    assert "aten.add" in trace(*without_data(lambda x: x + x if is_exporting() else x * 2))
+
+
+def test_attention_without_weights_takes_one_tensor_for_all():
+    real, x = nn.MultiheadAttention(8, 2).eval(), torch.randn(3, 8)
+    module, example = copy.deepcopy(real).to("meta"), (x, x.clone(), x.clone())
+    model = ingle.compile(module, example, weights=real.state_dict())
+    assert_close(model(x, x, x)[0], real(x, x, x)[0].detach())
 
 
 @pytest.fixture
@@ -202,6 +228,50 @@ def test_a_heavy_call_is_made_only_if_its_path_differs(largest_result):
     assert largest_result == [0]
     assert "differs is '8'" in refusal(trace, nn.Sequential(*layers, Function(by_type)), x)
     assert largest_result == [x.numel()]
+
+
+def test_a_heavy_call_that_fails_on_zeros_is_made():
+    def function(x):
+        assert is_exporting() or x.any()
+        return by_type(x)
+
+    module = nn.Sequential(*[nn.Linear(2048, 2048)] * 8, Function(function))
+    assert "differs is '8'" in refusal(trace, module, torch.ones(32, 2048))
+
+
+class Encoder(nn.Module):
+    def __init__(self, call):
+        super().__init__()
+        config = transformers.BertConfig(vocab_size=9, hidden_size=24, num_hidden_layers=1)
+        self.bert, self.call = transformers.BertModel(config), call
+
+    def forward(self, ids, mask):
+        return self.call(self.bert, ids, mask)
+
+
+@pytest.fixture
+def as_if_heavy(monkeypatch):
+    """Gives a call's arguments."""
+    monkeypatch.setattr(traces, "is_heavy", lambda *_: True)
+    return torch.arange(8)[None], torch.arange(8)[None].lt(5).long()
+
+
+def test_a_mask_that_transformers_drops_is_no_other_path(as_if_heavy, monkeypatch):
+    monkeypatch.delattr(traces, "run_graph")
+    ids, mask = as_if_heavy
+    trace(Encoder(lambda bert, *args: bert(*args)[0]), ids, torch.ones_like(mask))
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda bert, ids, mask: bert(ids, None if is_exporting() else mask)[0],
+        lambda bert, ids, _: bert(ids)[is_exporting()],
+        lambda bert, ids, _: bert(ids)[0] * transformers.utils.is_torchdynamo_compiling(),
+    ],
+)
+def test_another_path_around_transformers(as_if_heavy, call):
+    assert DIFFERS in refusal(trace, Encoder(call), *as_if_heavy)
 
 
 # Errors that the module catches

@@ -1,10 +1,13 @@
 """Clocks, generators, the caches of installed packages, and other threads, while compiling."""
 
 import cProfile
+import datetime
+import functools
 import random
 import site
 import subprocess
 import sys
+import time
 import types
 from concurrent.futures import ThreadPoolExecutor
 
@@ -27,6 +30,18 @@ from time import perf_counter
 
 log, rng = logging.getLogger("package"), np.random.default_rng(0)
 steps, tables, calls = itertools.count(), {}, 0
+stamp, utc_now = functools.partial(time.time), functools.partial(moment.now, datetime.UTC)
+draw, now = functools.partial(random.Random(0).random), moment.now
+
+def timed(function, clock=time.monotonic):
+    def run(*, until=time.process_time):
+        return function(), clock(), until()
+    return run
+
+read_timed = timed(int)
+
+def by_default(clock=time.perf_counter):
+    return timed(int, clock)()[1]
 
 def count():
     global calls
@@ -80,6 +95,13 @@ def trace(module):
         ("datetime.datetime.now().hour", "datetime.now"),
         ("moment.now(datetime.UTC).month", "datetime.now"),
         ("date.today().weekday() == 6", "date.today"),
+        ("now().hour", "datetime.now"),
+        ("stamp() < 3e9", "time.time"),
+        ("utc_now().hour", "datetime.now"),
+        ("read_timed()[1] < 3e9", "time.monotonic"),
+        ("by_default() < 3e9", "time.perf_counter"),
+        ("np.datetime64('now').astype(int) // 3600", "datetime64"),
+        ("np.datetime64('today').astype(int) % 7", "datetime64"),
         ("random.random()", "random"),
         ("random.random() < 1e-6", "random"),
         ("randrange(9)", "randrange"),
@@ -113,12 +135,39 @@ def test_a_value_that_changes_from_call_to_call(value, name):
         "log.info('%f', timeit.default_timer()); return x * 2",
         "start = perf_counter(); y = x * 2; log.info('%f', 1 / (perf_counter() - start)); return y",
         "log.info('%s %s %s', moment.now(), uuid.uuid4(), count()); return x * 2",
+        "log.info('%s %s %s', stamp(), utc_now(), now()); return x * 2",
+        "log.info('%s %s', read_timed(), by_default()); return x * 2",
+        "log.info('%s', np.datetime64('now') - np.datetime64('2020')); return x * 2",
         "skip = random.uniform(0, 1) < 0.5 and np.random.rand() < 0; return x if skip else x * 2",
         "return x * (2 + 0 * random.Random(7).random())",
     ],
 )
 def test_such_a_value_may_be_read_if_the_result_does_not_depend_on_it(body):
     assert "aten.mul" in trace(install(body).forward)
+
+
+@pytest.mark.parametrize("value", ["draw()", "torch.Generator().seed() % 1000"])
+def test_a_value_that_changes_in_compiled_code(value):
+    assert "changes from call to call" in refusal(trace, install(f"return x * ({value})").forward)
+
+
+def test_a_clock_in_a_partial_that_the_module_holds():
+    module = as_module(lambda x: x * (module.clock() < 3e9))
+    module.clock = functools.partial(time.time)
+    assert "'time.time'" in refusal(trace, module)
+    assert module.clock.func is time.time
+
+
+def test_a_clock_that_is_imported_while_compiling_tells_the_time_afterwards():
+    package = install("visit(); log.info('%s %s', time.time(), moment.now()); return x * 2")
+    kept = []
+    package.visit = functools.partial(
+        hand_over, lambda: kept.append((time.time, datetime.datetime(2020, 1, 1)))
+    )
+    trace(package.forward)
+    assert any(clock is not time.time for clock, _ in kept)
+    for clock, date in kept:
+        assert time.time() <= clock() <= time.time() and type(date) is datetime.datetime
 
 
 def test_a_time_among_the_results():

@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
-import numpy as np
 import torch
 from torch._subclasses.fake_tensor import is_fake
 
@@ -122,7 +121,10 @@ class Snapshot:
 
     def _add_part(self, part: Part, pending: collections.deque[tuple[str, object]]) -> None:
         self._parts.append(part)
-        pending.extend((part.name(key), item) for key, item in part.saved.items())
+        # A vocabulary may have a million plain items.
+        if not set(map(type, part.saved.values())).issubset(PLAIN):
+            items = part.saved.items()
+            pending.extend((part.name(key), item) for key, item in items if type(item) not in PLAIN)
 
     def add_variables(self, frame: types.FrameType, with_closure: bool) -> None:
         """Adds what the code of a frame names, before it runs."""
@@ -139,7 +141,7 @@ class Snapshot:
         for part in self._parts:
             if isinstance(part.target, dict | list | collections.deque):
                 for key, value in part.saved.items():
-                    if not part.name(key).endswith(_RNN_CACHES):
+                    if type(value) not in PLAIN and not part.name(key).endswith(_RNN_CACHES):
                         yield from _tensors_in(Holder(part.name(key), part.target, key), value)
 
     def back_up_real_tensors(self) -> None:
@@ -158,8 +160,8 @@ class Snapshot:
             p.target for p in self._parts if isinstance(p, TensorPart) and is_spellable(p.target)
         ]
 
-    def arrays(self) -> dict[str, Any]:
-        return {path: value for path, value in self._seen.values() if type(value) is np.ndarray}
+    def find_objects(self, kind: type) -> dict[str, Any]:
+        return {path: value for path, value in self._seen.values() if type(value) is kind}
 
     def written_tensors(self) -> list[torch.Tensor]:
         return [part.target for part, _ in self._find_changes(TensorPart)]

@@ -3,6 +3,7 @@
 import contextlib
 import gc
 import itertools
+import operator
 import pickle
 import random
 import types
@@ -21,6 +22,7 @@ PLAIN = (type(None), bool, int, float, complex, str, bytes, torch.dtype, torch.d
 SYMBOLIC = (torch.SymInt, torch.SymFloat, torch.SymBool)
 # Stands for the order of a dict's keys.
 _ORDER = object()
+_MISSING = object()
 
 
 @dataclass
@@ -42,6 +44,9 @@ class Part:
     def changes(self) -> dict[Any, Any]:
         """The keys that have changed, with what they hold now."""
         now = self.read()
+        present = map(now.get, self.saved, itertools.repeat(_MISSING))
+        if len(now) == len(self.saved) and all(map(operator.is_, self.saved.values(), present)):
+            return {}
         return {
             key: now.get(key)
             for key in self.saved | now
