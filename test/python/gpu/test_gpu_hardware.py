@@ -26,8 +26,8 @@ def _no_gradients():
 @pytest.fixture(scope="module")
 def stack(tmp_path_factory):
     """A module, and the folder of its model."""
-    layers = [[nn.Linear(1024, 1024), nn.GELU(), nn.LayerNorm(1024)] for _ in range(8)]
-    module, folder = nn.Sequential(*sum(layers, [])).eval(), tmp_path_factory.mktemp("stack")
+    layers = [nn.Sequential(nn.Linear(1024, 1024), nn.GELU(), nn.LayerNorm(1024)) for _ in range(8)]
+    module, folder = nn.Sequential(*layers).eval(), tmp_path_factory.mktemp("stack")
     x = torch.randn(4, 1024)
     ingle.compile(module, (x,), dynamic_shapes=({0: ROWS},), target=TARGET).save(folder)
     return module, folder
