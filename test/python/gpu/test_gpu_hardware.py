@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import torch
 from conftest import as_module, assert_close, find_least_budget, refusal
+from tiled_kernels import keep_low_bits
 from torch import nn
 
 import ingle
@@ -122,6 +123,12 @@ def test_fewer_bits(stack, precision, tolerance):
     x = torch.randn(200, 1024)
     model = ingle.compile(stack[0], (x,), target=TARGET, precision=precision)
     assert_close(model(x.cuda()).cpu(), stack[0](x), tolerance)
+
+
+@pytest.mark.parametrize("length", [5, 1 << 20])
+def test_the_low_bits_of_floats(length):
+    module, x = as_module(keep_low_bits), torch.randn(length)
+    assert_close(ingle.compile(module, (x,), target=TARGET)(x), module(x))
 
 
 def test_a_call_under_graph_capture_is_refused(stack):

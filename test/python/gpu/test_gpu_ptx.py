@@ -8,11 +8,11 @@ from functools import partial
 import pytest
 import torch
 import torchvision
-from conftest import run_llvm_tool, run_tool
+from conftest import as_module, run_llvm_tool, run_tool
 from generate_text import describe_methods
 from plain_loops import get_text, make_programs
 from stateful_llama import Config, StatefulLlama
-from tiled_kernels import Products, attend_in_all_ways, draw_attention
+from tiled_kernels import Products, attend_in_all_ways, draw_attention, keep_low_bits
 from transformers import BertModel, ViTForImageClassification
 
 import ingle
@@ -47,6 +47,19 @@ def test_ptxas_takes_random_programs(tmp_path, chip):
     modules = compile_to_ptx(get_text(make_programs(chip)), tmp_path, chip)
     assert len(modules) > 50
     find_spills(modules, tmp_path, chip)
+
+
+def test_no_store_takes_part_of_a_float_register(tmp_path):
+    text = ingle.to_mlir(as_module(keep_low_bits), (torch.ones(5),))
+    ptx = "".join(compile_to_ptx(text, tmp_path, "sm_80"))
+    pattern = r"(.*)\n\tst\.\S*b(\d+) \t\[.*\], (%r[ds]?)(\d+);"
+    widths = {"%rs": 16, "%r": 32, "%rd": 64}
+    stores = re.findall(pattern, ptx)
+    narrowing = [store for store in stores if widths[store[2]] > int(store[1])]
+    assert len(narrowing) >= 3
+    for before, _, kind, number in narrowing:
+        assert before == f"\tmov.b{widths[kind]} \t{kind}{number}, {kind}{number};"
+    assert ("64", "%rd") in [store[1:3] for store in stores]
 
 
 def describe_network(name):

@@ -44,3 +44,13 @@ def draw_attention(queries, keys, dtype):
     # One query sees no key, and another none but the last.
     mask[0], mask[-1, :-1] = False, False
     return q * 3, k, v, mask
+
+
+def keep_low_bits(x):
+    """Stores parts of floats' bits, which NVIDIA's assembler can mistake for conversions."""
+    return (
+        (x.double() * 3).view(torch.int64),
+        (x.double() * 5).view(torch.int64).int(),
+        (x * 7).view(torch.int32).short(),
+        (x * 9).half().view(torch.int16).byte(),
+    )
