@@ -32,10 +32,8 @@ _STANDARD = (f"{sysconfig.get_path('stdlib')}/", "<frozen")
 BOOKKEEPING = (f"{Path(logging.__file__).parent}/", "<frozen importlib")
 
 _COUNTERS = ("time", "monotonic", "perf_counter", "process_time", "thread_time", "clock_gettime")
-_CLOCKS = {
-    *(getattr(time, name + unit) for name in _COUNTERS for unit in ("", "_ns")),
-    *(time.localtime, time.gmtime, time.ctime, time.asctime, time.strftime),
-}
+TIMERS = {getattr(time, name + unit) for name in _COUNTERS for unit in ("", "_ns")}
+_CLOCKS = {*TIMERS, time.localtime, time.gmtime, time.ctime, time.asctime, time.strftime}
 _ENTROPY = ("urandom", "getrandom", "generate_time_safe")
 _SET_ATTRIBUTE = torch.nn.Module.__setattr__.__code__
 TODAY = ("now", "utcnow", "today")

@@ -15,6 +15,7 @@ import numpy as np
 from ingle._errors import Error
 from ingle._importer.checks import list_names
 from ingle._importer.snapshot.parts import RandomPart
+from ingle._importer.watch import TIMERS
 from ingle._verify.clocks import Clocks, is_clock
 from ingle._verify.eager import Eager
 from ingle._verify.trials import Trials
@@ -27,23 +28,26 @@ _TICKS = (1e-4, 4321.9)
 # The words from which a Mersenne Twister makes its least number and its greatest.
 _EXTREME_WORDS = (0, 0x12DD9BB3)
 _EXTREME_BYTES = (b"\0", b"\xff")
-_REPEATS = 4
+_REPEATS, _TIMER_TRIALS = 4, 3
 
 
 def check_influences(trials: Trials, eager: Eager) -> None:
     influences = trials.trace.notes.influences
     if not influences:
         return
-    options, usual = trials.find_runnable(eager)
+    usual = trials.find_runnable(eager)
     if usual.has_failed:
         raise _refuse(trials)
-    inputs = trials.make_inputs(**options, hollow=True)
     clocks = Clocks(influences.readings)
-    for trial, start in enumerate(_STARTS):
+    # Most code that reads a clock only times itself, and each trial costs a call.
+    only_timers = not (influences.generators or influences.counters) and all(
+        source in TIMERS for source in influences.readings
+    )
+    for trial, start in enumerate(_STARTS[:_TIMER_TRIALS] if only_timers else _STARTS):
         times = itertools.count(start, _TICKS[trial % 2])
         entropy = _EXTREME_BYTES[trial : trial + 1]
         with clocks.showing(times, entropy), _reseeded(influences.generators, trial):
-            walk = trials.walk(eager, inputs)
+            walk = trials.walk(eager)
         # A clock that is still read was out of reach, so the trial shows nothing.
         if any(map(is_clock, walk.influences.readings.keys() & influences.readings.keys())):
             raise _refuse(trials)
@@ -53,10 +57,9 @@ def check_influences(trials: Trials, eager: Eager) -> None:
 
 def check_repeats(trials: Trials, eager: Eager) -> None:
     """Finds a value that compiled code gave, which no watch sees, if it changes at once."""
-    options, usual = trials.find_runnable(eager)
-    inputs = trials.make_inputs(**options, hollow=True)
+    usual = trials.find_runnable(eager)
     for _ in range(0 if usual.has_failed else _REPEATS):
-        if trials.walk(eager, inputs).path.digest() != usual.path.digest():
+        if trials.walk(eager).path.digest() != usual.path.digest():
             raise _refuse(trials)
 
 

@@ -90,7 +90,7 @@ class _Check:
 
     def _may_take_another_path(self, trials: Trials) -> bool:
         with trusted_code_as_traced():
-            _, walk = trials.find_runnable(self._eager, exact=False)
+            walk = trials.find_runnable(self._eager, exact=False)
         traced = trials.trace.notes.path
         numbers = not traced.has_unknown_numbers
         return walk.has_failed or (

@@ -1,7 +1,6 @@
 """Calls a traced method in eager, with inputs that are made from its example."""
 
 import functools
-import itertools
 import math
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
@@ -55,6 +54,8 @@ class Trials:
         self.trace = trace
         self.most_ops = _OPS_PER_CALL + _OPS_PER_NODE * len(trace.graph.nodes)
         self._hollow = Hollow()
+        # Those of `make_inputs` that eager accepts. `find_runnable` sets them.
+        self.options: dict[str, Any] = {}
 
     def make_inputs(self, *, noise: float = 0, zeros: bool = False, hollow: bool = False) -> Inputs:
         """The example's values at the trace's sizes.
@@ -94,10 +95,9 @@ class Trials:
         name = self.trace.call.name
         return EagerCall(eager, name, make_arguments, self.most_ops, with_assignments=False)
 
-    def walk(
-        self, eager: Eager, inputs: Inputs, variant: Variant = AS_TRACED, *, exact: bool = True
-    ) -> Walk:
+    def walk(self, eager: Eager, variant: Variant = AS_TRACED, *, exact: bool = True) -> Walk:
         """Finds the path that a call takes, without computing its large ops."""
+        inputs = self.make_inputs(**self.options, hollow=True)
         inputs = variant.lay_out(list(map(zeros_like, inputs)))
         args, kwargs = variant.rearrange(self.trace.call.make_arguments(inputs))
         with eager.fork(hollow=True) as fork:
@@ -117,14 +117,13 @@ class Trials:
                 path.end({name: now for name, _, now in fork.read_state(with_assignments=False)})
         return Walk(path, False, fork.influences)
 
-    def find_runnable(self, eager: Eager, *, exact: bool = True) -> tuple[dict[str, Any], Walk]:
-        """Options of `make_inputs` that eager accepts, if there are any, and its path."""
-        for noise, zeros in itertools.islice(itertools.product((1, 0), (False, True)), 3):
-            options: dict[str, Any] = {"noise": noise, "zeros": zeros}
-            walk = self.walk(eager, self.make_inputs(**options, hollow=True), exact=exact)
-            if not walk.has_failed:
+    def find_runnable(self, eager: Eager, *, exact: bool = True) -> Walk:
+        """The path for the first kind of inputs that eager accepts, if there is any."""
+        for noise, zeros in ((1, False), (1, True), (0, False)):
+            self.options = {"noise": noise, "zeros": zeros}
+            if not (walk := self.walk(eager, exact=exact)).has_failed:
                 break
-        return options, walk
+        return walk
 
 
 def _has_values(example: Any) -> bool:

@@ -33,6 +33,7 @@ _LARGEST_SPLIT_GROUP = 4
 
 
 def find_demands(trials: Trials, traces: Sequence[Trace], eager: Eager) -> Demands:
+    """`trials` has found its options already."""
     search, demands = _Search(trials, eager), Demands()
     if any(t.notes.writes_maybe_views or t.notes.path.functions & _LAYOUT_READERS for t in traces):
         demands.contiguous = search.find_sensitive((_transposed, _channels_last, _with_gaps))
@@ -52,20 +53,16 @@ class _Search:
         self._tensors = [i for i, (_, leaf) in leaves if not isinstance(leaf, Scalar)]
 
     @functools.cached_property
-    def _runnable(self) -> tuple[dict[str, Any], Walk]:
-        return self._trials.find_runnable(self._eager)
-
-    def _walk(self, variant: Variant) -> Walk:
-        inputs = self._trials.make_inputs(**self._runnable[0], hollow=True)
-        return self._trials.walk(self._eager, inputs, variant)
+    def _as_traced(self) -> Walk:
+        return self._trials.walk(self._eager)
 
     def _changes_path(self, variant: Variant, usual: Variant, may_fail: bool = False) -> bool:
-        first = self._runnable[1] if usual is AS_TRACED else self._walk(usual)
-        second = self._walk(variant)
+        first = self._as_traced if usual is AS_TRACED else self._trials.walk(self._eager, usual)
+        second = self._trials.walk(self._eager, variant)
         return first.path.digest() != second.path.digest() and not (second.has_failed and may_fail)
 
     def _changes_outcome(self, variant: Variant, usual: Variant, involved: Collection[int]) -> bool:
-        trials, eager, options = self._trials, self._eager, self._runnable[0]
+        trials, eager, options = self._trials, self._eager, self._trials.options
         # Only random floats can show that another path gives the same values.
         if not (options["noise"] and all(self._dtypes[i].is_floating_point for i in involved)):
             return True
