@@ -45,8 +45,6 @@ static llvm::json::Array toJSON(ArrayRef<StepInfo> steps) {
   return list;
 }
 
-static constexpr StringLiteral kStateDictAttr = "ingle.state_dict";
-
 static bool isListOfStrings(Attribute attr) {
   auto list = dyn_cast_if_present<ArrayAttr>(attr);
   return list && llvm::all_of(list, llvm::IsaPred<StringAttr>);

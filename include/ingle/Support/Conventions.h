@@ -49,6 +49,9 @@ inline constexpr llvm::StringLiteral kWeightDataAttr = "ingle.weight_data";
 /// it. An empty list marks a constant, which no checkpoint replaces.
 inline constexpr llvm::StringLiteral kCheckpointNamesAttr =
     "ingle.checkpoint_names";
+/// On the module: which checkpoints the module would load. It has the keys of
+/// `state_dict` in the library's description (docs/formats.md).
+inline constexpr llvm::StringLiteral kStateDictAttr = "ingle.state_dict";
 
 /// Reads `ingle.num_inputs`, or gives `ifAbsent`. Reports a count that is not
 /// an integer from 0 to the number of arguments.
