@@ -48,6 +48,17 @@ static LogicalResult verifyCallDepth(ModuleOp module) {
       }));
 }
 
+/// Passes look for a function's callers only in functions.
+static LogicalResult verifyCallsAreInFunctions(ModuleOp module) {
+  auto verify = [](func::CallOp call) -> WalkResult {
+    if (call->getParentOfType<FunctionOpInterface>())
+      return success();
+    return emitError(call.getLoc())
+           << "the call of @" << call.getCallee() << " is outside any function";
+  };
+  return failure(module.walk(verify).wasInterrupted());
+}
+
 /// MLIR parses elements of no bits, and divides by zero when it prints them.
 static LogicalResult verifyElementsHaveBits(ModuleOp module) {
   AttrTypeWalker walker;
@@ -70,6 +81,7 @@ struct VerifyInputPass : ingle::impl::VerifyInputBase<VerifyInputPass> {
   void runOnOperation() override {
     markAllAnalysesPreserved();
     if (failed(verifyNesting(getOperation())) ||
+        failed(verifyCallsAreInFunctions(getOperation())) ||
         failed(verifyCallDepth(getOperation())) ||
         failed(verifyElementsHaveBits(getOperation())))
       signalPassFailure();

@@ -21,3 +21,7 @@
 // RUN: not ingle-opt %s 2>&1 | FileCheck %s --check-prefix=BITS
 // BITS: :[[@LINE+1]]:1: error: a constant has elements of 0 bits
 memref.global @nothing : memref<2xi0> = dense<0>
+
+// RUN: echo 'func.func private @f() { return } func.call @f() : () -> ()' \
+// RUN:   | not %{opt} 2>&1 | FileCheck %s --check-prefix=OUTSIDE
+// OUTSIDE: error: the call of @f is outside any function

@@ -177,9 +177,9 @@ def test_waiting_for_another_threads_call(journal):
     other.start()
     inside.wait()
     main = threading.get_ident()
-    threading.Timer(0.1, signal.pthread_kill, (main, signal.SIGINT)).start()
-    with pytest.raises(KeyboardInterrupt):
-        model(X, 1)
+    # Not SIGINT, which a background job ignores. Waiting takes no CPU time, so the timer sends it.
+    threading.Timer(0.1, signal.pthread_kill, (main, signal.SIGVTALRM)).start()
+    interrupt(model, X, 1)
     done.set()
     other.join()
     assert count_calls(model) == 1
