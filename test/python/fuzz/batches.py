@@ -27,10 +27,7 @@ _VERIFIER_ERROR = re.compile(r"error: ('(?!torch\.aten)[\w.]+' op |.*not dominat
 
 
 class Outcome(NamedTuple):
-    """`kind` is "compiled", "invalid" if it did not parse or verify, "refused", or a fault.
-
-    A crash of MLIR's own parser or verifiers, which Ingle cannot help, is "upstream".
-    """
+    """`kind` is "compiled", "invalid" if it did not parse or verify, "refused", or a fault."""
 
     kind: str
     output: str
@@ -38,7 +35,7 @@ class Outcome(NamedTuple):
 
     @property
     def is_fault(self):
-        return self.kind not in ("compiled", "invalid", "refused", "upstream")
+        return self.kind not in ("compiled", "invalid", "refused")
 
 
 def run_batch(tool, options, texts):
@@ -58,6 +55,11 @@ def _run_to_first_crash(tool, options, texts):
         sink.seek(0)
         outputs = sink.read().decode(errors="replace").split(_SPLIT[1:])[::2]
 
+    # An op that would crash MLIR's verifier gets the whole input refused.
+    if not crash and errors.startswith("ingle-opt: error: cannot read"):
+        if len(texts) == 1:
+            return [Outcome("invalid", "", errors)]
+        return _run_to_first_crash(tool, options, texts[: len(texts) // 2])
     *reports, last = _END_REPORT.split(errors)
     assert crash or len(reports) == len(texts), errors
     # A crash loses the output that was still in a buffer.
@@ -65,9 +67,7 @@ def _run_to_first_crash(tool, options, texts):
     outcomes = [_judge(report, output) for report, output in zip(reports, outputs, strict=False)]
     if not crash:
         return outcomes
-    frames, is_parsing, _ = last.partition("mlir::parseAsmSourceFile")
-    is_upstream = is_parsing and not re.search(r"#\d+ .*ingle::", frames)
-    return [*outcomes, Outcome("upstream" if is_upstream else crash, "", last)]
+    return [*outcomes, Outcome(crash, "", last)]
 
 
 def run_compiler(tool, text):
