@@ -4,9 +4,11 @@ import contextlib
 import functools
 import keyword
 import re
+import threading
 import traceback
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from types import SimpleNamespace
 from typing import Any
 from unittest import mock
 
@@ -202,6 +204,7 @@ def _export(
             # This would put stale copies in the place of the module's lists and dicts.
             mock.patch("torch.export._trace._detect_attribute_assignment", contextlib.nullcontext),
             no_global_hooks_on_wrappers(),
+            _annotate_only_this_thread(),
         ):
             # Left alone, export keeps only the lines of functions named `forward`.
             with mock.patch.object(TracerBase, "_filter_traceback_frames", keep_user_frame):
@@ -222,6 +225,18 @@ def _export(
         raise kind(_explain_failure(error)) from error
     finally:
         snapshot.restore()
+
+
+def _annotate_only_this_thread() -> contextlib.AbstractContextManager[Any]:
+    """During an export, Dynamo's code on every thread would edit one dict, with no lock."""
+    owner = threading.get_ident()
+
+    def annotate(entries: dict[str, Any]) -> contextlib.AbstractContextManager[Any]:
+        is_owner = threading.get_ident() == owner
+        return torch.fx.traceback.annotate(entries) if is_owner else contextlib.nullcontext()
+
+    stand_in = SimpleNamespace(**vars(torch.fx.traceback) | {"annotate": annotate})
+    return mock.patch("torch._dynamo.eval_frame.fx_traceback", stand_in, create=True)
 
 
 def _keep_assertions(program: ExportedProgram) -> None:

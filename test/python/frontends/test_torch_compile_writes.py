@@ -15,6 +15,7 @@ from torch.nn.utils import parameters_to_vector, vector_to_parameters
 
 import ingle
 from ingle import _runtime
+from ingle._importer.flat_call import FlatCall
 
 # Too large to be hashed by each call, and the writes go to the last element.
 WIDTH = 128
@@ -186,6 +187,25 @@ def test_a_large_digest_sees_each_block_on_any_threads():
         array[place] = 1
         digests |= {*_runtime.digest(spans, 1), *_runtime.digest(spans, 3)}
     assert len(digests) == 4
+
+
+def test_an_export_makes_no_other_thread_edit_its_notes(layer, monkeypatch):
+    """Dynamo's wrappers would, and two of them at once end in a KeyError."""
+    seen, run = [], FlatCall.run
+
+    @torch.compiler.disable
+    def look():
+        seen.append("look" in str(torch.fx.traceback.current_meta.get("custom")))
+
+    def run_beside_a_thread(*args):
+        thread = threading.Thread(target=look)
+        thread.start()
+        thread.join()
+        return run(*args)
+
+    monkeypatch.setattr(FlatCall, "run", run_beside_a_thread)
+    ingle.to_mlir(layer.eval(), (X,))
+    assert seen == [False]
 
 
 def test_first_calls_from_several_threads(layer):
