@@ -1,32 +1,35 @@
 """Restates the calls of PyTorch that export would get wrong."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
 from torch._subclasses.fake_tensor import is_fake
 from torch.overrides import TorchFunctionMode
-from torch.utils._pytree import tree_leaves
+from torch.utils._pytree import tree_leaves, tree_map_only
 
 from ingle._errors import Error
 from ingle._importer.caught import CaughtErrors
 from ingle._importer.places import place_of_caller
 from ingle._importer.recurrent import stand_in_for
-from ingle._importer.state import (
-    version,
-)
+from ingle._importer.state import version
 
 # Functions that give a view or a copy, depending on the strides.
 _MAYBE_VIEWS = ("reshape", "reshape_as", "flatten", "ravel", "contiguous")
+# Besides these, export follows the value of any real tensor of one element.
+_READS_VALUES = ("tolist", "numpy", "__array__")
 _BASIC_INDICES = (int, slice, type(None), type(...))
 
 
 class TraceableCalls(TorchFunctionMode):
     """Export loses track of `tensor.data`, and cannot follow `tensor[position] = value`."""
 
-    def __init__(self, errors: CaughtErrors) -> None:
+    def __init__(
+        self, errors: CaughtErrors, find_stand_in: Callable[[torch.Tensor], torch.Tensor]
+    ) -> None:
+        """`find_stand_in` gives the stand-in for a weight, and any other real tensor as it is."""
         super().__init__()
-        self._errors = errors
+        self._errors, self._find_stand_in = errors, find_stand_in
         # By id. Export folds `item()` of such a tensor, and leaves no sign that it was read.
         self.real_tensors: dict[int, torch.Tensor] = {}
         # Each such op's operand and result, and their versions at the time.
@@ -47,9 +50,19 @@ class TraceableCalls(TorchFunctionMode):
         return self._errors.call(self._call, name, func, args, kwargs, True)
 
     def _call(self, func: Any, args: Sequence[Any], kwargs: Any, takes_notes: bool) -> Any:
-        for operand in tree_leaves((args, kwargs)) if takes_notes else ():
-            if isinstance(operand, torch.Tensor) and not is_fake(operand):
-                self.real_tensors[id(operand)] = operand
+        operands = tree_leaves((args, kwargs)) if takes_notes else ()
+        real = {id(t): t for t in operands if isinstance(t, torch.Tensor) and not is_fake(t)}
+        self.real_tensors |= real
+        # Export would put the values of a weight that a closure holds into the graph.
+        reads_values = getattr(func, "__name__", "") in _READS_VALUES
+        if swaps := {
+            i: self._find_stand_in(t) for i, t in real.items() if reads_values or t.numel() == 1
+        }:
+            args, kwargs = tree_map_only(
+                torch.Tensor, lambda t: swaps.get(id(t), t), (args, kwargs)
+            )
+            if func is torch.Tensor.tolist:
+                func = type(args[0]).tolist
         if func in (torch.masked_select, torch.Tensor.masked_select) and len(args) == 2:
             # Export bounds the result by the size of the tensor, which the mask may stretch.
             args = torch.broadcast_tensors(*args)  # type: ignore[no-untyped-call]

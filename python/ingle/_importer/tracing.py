@@ -59,7 +59,7 @@ def trace_methods(
     scratch = Scratch(module)
     while pending := [name for name in calls if name not in methods]:
         name = pending[0]
-        call = FlatCall(module, name, calls[name], attributes, lent, scalars, scratch)
+        call = FlatCall(module, name, calls[name], attributes, lent, scalars, scratch, checkpoint)
         traces[name] = {}
         try:
             methods[name] = find_cases(call.shapes, functools.partial(trace, call))

@@ -299,6 +299,33 @@ def test_a_weight_is_replaced_wherever_the_module_holds_it(context, has_closure)
     assert_close(ingle.compile(module, (x,), weights=real.state_dict())(x), real(x))
 
 
+class Enclosing(nn.Module):
+    def __init__(self, read):
+        super().__init__()
+        scale = self.scale = nn.Parameter(torch.randn(1))
+        pair = self.pair = nn.Buffer(torch.randn(2))
+        self.read = lambda: read(scale, pair)
+
+    def forward(self, x):
+        return x * self.read()
+
+
+@pytest.mark.parametrize("context", [nullcontext, ingle.empty_weights])
+@pytest.mark.parametrize(
+    "read",
+    [
+        lambda scale, pair: scale.item(),
+        lambda scale, pair: (scale.data * 2).item(),
+        lambda scale, pair: pair.tolist()[1],
+    ],
+)
+def test_the_value_of_a_weight_in_a_closure_follows_the_checkpoint(context, read):
+    real, x = Enclosing(read).eval(), torch.randn(3)
+    with context():
+        module = Enclosing(read).eval()
+    assert_close(ingle.compile(module, (x,), weights=real.state_dict())(x), real(x))
+
+
 def test_a_view_of_a_parameter_that_was_emptied_is_no_constant():
     class Viewing(nn.Linear):
         def forward(self, x):
