@@ -97,8 +97,9 @@ protected:
     // checksums cover that name, so they go too.
     std::string packed = readFile(weights);
     if (packed.find("ingle.library") != std::string::npos) {
-      for (std::string key : {"library", "checksums", "header_checksum"})
-        packed = replaced(packed, "ingle." + key, "other." + key);
+      for (const char *key : {"library", "checksums", "header_checksum"})
+        packed = replaced(packed, std::string("ingle.").append(key),
+                          std::string("other.").append(key));
       writeFile(folder + "/new", packed);
       std::filesystem::rename(folder + "/new", weights);
     }
