@@ -39,8 +39,8 @@ class CheckpointNames:
 
     def __init__(self, module: torch.nn.Module) -> None:
         self._names: dict[Hashable, list[str]] = defaultdict(list)
-        self._storages: set[int] = set()
-        self._paths: dict[Hashable, str] = {}
+        # The tensors in each storage, with their paths.
+        self._storages: dict[int, list[tuple[str, torch.Tensor]]] = {}
         self._module = module
         self._all_names: list[str] = []
         renamed = dict(_find_renamings(module))
@@ -50,17 +50,16 @@ class CheckpointNames:
             for tensor in (saved, find_discarded(saved)):
                 if tensor is not None and text.is_spellable(tensor):
                     self._names[identity(tensor)] += map(text.valid_unicode, names)
-                    self._storages.add(tensor.untyped_storage()._cdata)
-                    self._paths[identity(tensor)] = name
+                    storage = tensor.untyped_storage()._cdata
+                    self._storages.setdefault(storage, []).append((name, tensor))
 
     def is_constant(self, tensor: torch.Tensor) -> bool:
         # A view of a parameter changes with it.
         return tensor.untyped_storage()._cdata not in self._storages
 
-    def find_stand_in(self, tensor: torch.Tensor) -> torch.Tensor:
-        """What the module now holds in the place of a weight. Any other tensor stays."""
-        path = self._paths.get(identity(tensor)) if text.is_spellable(tensor) else None
-        return tensor if path is None else dict(_saved_tensors(self._module)).get(path, tensor)
+    def find_sharers(self, tensor: torch.Tensor) -> list[tuple[str, torch.Tensor]]:
+        """The weights in a tensor's storage, with their paths."""
+        return self._storages.get(tensor.untyped_storage()._cdata, [])
 
     def write_attributes(
         self, weights: dict[str, torch.Tensor], literals: dict[str, torch.Tensor]

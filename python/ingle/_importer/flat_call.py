@@ -14,8 +14,8 @@ from ingle import _structure
 from ingle._errors import Error
 from ingle._importer import text
 from ingle._importer.caught import CaughtErrors
-from ingle._importer.checkpoint import CheckpointNames
 from ingle._importer.checks import list_names, stand_in
+from ingle._importer.closures import EnclosedWeights
 from ingle._importer.constant_scalars import reveal_scalars
 from ingle._importer.dynamic.scalars import NumberResults, mark_numbers, pass_inputs
 from ingle._importer.dynamic.spec import read_shapes
@@ -71,14 +71,14 @@ class FlatCall:
         lent: list[Attribute],
         scalars: dict[Attribute, float],
         scratch: Scratch,
-        checkpoint: CheckpointNames,
+        enclosed: EnclosedWeights,
     ) -> None:
         self.name, self.example = name, example
         args, kwargs = example.args, example.kwargs
         self._module, self._args, self._kwargs = module, list(args), kwargs
         self.attributes, self.lent = attributes, lent
         self._scalars = {a: value for a, value in scalars.items() if a not in lent}
-        self._scratch, self._checkpoint = scratch, checkpoint
+        self._scratch, self._enclosed = scratch, enclosed
         self.has_inference_tensors = any(a.tensor.is_inference() for a in attributes)
         self.method = _find_method(module, name)
         # Only a call of the module itself runs its hooks.
@@ -150,7 +150,7 @@ class FlatCall:
                 plain_transformer_layers(),
                 patch(torch, "compile", _compile_unwatched),
                 errors.raised_again(),
-                TraceableCalls(errors, self._checkpoint.find_stand_in) as mode,
+                TraceableCalls(errors, self._enclosed.find_stand_in) as mode,
                 Path(name_tensors(inputs, self.attributes)) as path,
                 watch.running(),
             ):

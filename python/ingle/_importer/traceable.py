@@ -16,8 +16,6 @@ from ingle._importer.state import version
 
 # Functions that give a view or a copy, depending on the strides.
 _MAYBE_VIEWS = ("reshape", "reshape_as", "flatten", "ravel", "contiguous")
-# Besides these, export follows the value of any real tensor of one element.
-_READS_VALUES = ("tolist", "numpy", "__array__")
 _BASIC_INDICES = (int, slice, type(None), type(...))
 
 
@@ -54,10 +52,7 @@ class TraceableCalls(TorchFunctionMode):
         real = {id(t): t for t in operands if isinstance(t, torch.Tensor) and not is_fake(t)}
         self.real_tensors |= real
         # Export would put the values of a weight that a closure holds into the graph.
-        reads_values = getattr(func, "__name__", "") in _READS_VALUES
-        if swaps := {
-            i: self._find_stand_in(t) for i, t in real.items() if reads_values or t.numel() == 1
-        }:
+        if swaps := {i: self._find_stand_in(tensor) for i, tensor in real.items()}:
             args, kwargs = tree_map_only(
                 torch.Tensor, lambda t: swaps.get(id(t), t), (args, kwargs)
             )

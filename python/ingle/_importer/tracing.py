@@ -8,6 +8,7 @@ import torch
 from ingle._errors import Error
 from ingle._importer import text
 from ingle._importer.checkpoint import CheckpointNames
+from ingle._importer.closures import EnclosedWeights
 from ingle._importer.constant_scalars import needs_a_value, read_scalars
 from ingle._importer.dynamic.cases import Cases, find_cases
 from ingle._importer.dynamic.symbolic import SymbolicSizes
@@ -56,15 +57,17 @@ def trace_methods(
 
     lent = list(filter(must_be_lent, attributes))
     scalars: dict[Attribute, float] = {}
-    scratch = Scratch(module)
+    scratch, enclosed = Scratch(module), EnclosedWeights(module, checkpoint)
     while pending := [name for name in calls if name not in methods]:
         name = pending[0]
-        call = FlatCall(module, name, calls[name], attributes, lent, scalars, scratch, checkpoint)
+        call = FlatCall(module, name, calls[name], attributes, lent, scalars, scratch, enclosed)
         traces[name] = {}
         try:
             methods[name] = find_cases(call.shapes, functools.partial(trace, call))
         except MoreState as more:
             lent = lent + more.attributes
+            if enclosed.leave_alone(more.attributes):
+                methods = {}
             written = {id(attribute.tensor) for attribute in more.attributes}
             methods = {
                 name: method

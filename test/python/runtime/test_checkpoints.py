@@ -304,7 +304,8 @@ class Enclosing(nn.Module):
         super().__init__()
         scale = self.scale = nn.Parameter(torch.randn(1))
         pair = self.pair = nn.Buffer(torch.randn(2))
-        self.read = lambda: read(scale, pair)
+        second = pair.detach()[1]
+        self.read = lambda: read(scale, pair, second)
 
     def forward(self, x):
         return x * self.read()
@@ -314,9 +315,12 @@ class Enclosing(nn.Module):
 @pytest.mark.parametrize(
     "read",
     [
-        lambda scale, pair: scale.item(),
-        lambda scale, pair: (scale.data * 2).item(),
-        lambda scale, pair: pair.tolist()[1],
+        lambda scale, pair, second: scale.item(),
+        lambda scale, pair, second: (scale.data * 2).item(),
+        lambda scale, pair, second: pair.tolist()[1],
+        lambda scale, pair, second: pair[1].item(),
+        lambda scale, pair, second: pair.sum().item(),
+        lambda scale, pair, second: second.item(),
     ],
 )
 def test_the_value_of_a_weight_in_a_closure_follows_the_checkpoint(context, read):
@@ -324,6 +328,26 @@ def test_the_value_of_a_weight_in_a_closure_follows_the_checkpoint(context, read
     with context():
         module = Enclosing(read).eval()
     assert_close(ingle.compile(module, (x,), weights=real.state_dict())(x), real(x))
+
+
+def test_a_closure_keeps_the_first_value_of_state_that_is_assigned():
+    class Doubling(nn.Module):
+        def __init__(self):
+            super().__init__()
+            first = torch.arange(1.0, 4.0)
+            self.inner = nn.Module()
+            self.inner.level, self.get_first = nn.Buffer(first), lambda: first
+
+        def read(self, x):
+            return x * self.get_first()
+
+        def double(self):
+            self.inner.level = self.inner.level * 2
+            return self.inner.level + 0
+
+    module, x = Doubling().eval(), torch.randn(3)
+    model = ingle.compile(module, methods={"read": ingle.Method((x,)), "double": ingle.Method(())})
+    assert_close([model.double(), model.read(x)], [module.double(), module.read(x)])
 
 
 def test_a_view_of_a_parameter_that_was_emptied_is_no_constant():
