@@ -7,11 +7,11 @@ find_package(nanobind CONFIG REQUIRED)
 set(CMAKE_UNITY_BUILD OFF)
 nanobind_add_module(_runtime NB_SUPPRESS_WARNINGS Binding.cpp)
 target_link_libraries(_runtime PRIVATE IngleRuntimeCore)
-install(TARGETS _runtime DESTINATION . COMPONENT Python EXCLUDE_FROM_ALL)
+install(TARGETS _runtime DESTINATION _model COMPONENT Python EXCLUDE_FROM_ALL)
 
 # A checkout uses the package in place, so the extension and the tools go there.
 if(NOT SKBUILD)
   set(package ${CMAKE_CURRENT_SOURCE_DIR}/ingle)
-  set_target_properties(_runtime PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
+  set_target_properties(_runtime PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package}/_model)
   file(CREATE_LINK ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} ${package}/bin SYMBOLIC)
 endif()

@@ -5,12 +5,12 @@ does not.
 """
 
 from ingle._compiler import compile, to_mlir
-from ingle._empty import empty_weights
 from ingle._errors import Error
-from ingle._external import External
-from ingle._loading import load
-from ingle._method import Method
-from ingle._model import Model
+from ingle._frontend.empty_weights import empty_weights
+from ingle._frontend.external import External
+from ingle._frontend.method import Method
+from ingle._model.loading import load
+from ingle._model.model import Model
 from ingle._tuning import tune
 from ingle._verify import verify
 

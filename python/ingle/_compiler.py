@@ -11,17 +11,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ingle._errors import Error
-from ingle._external import External, check_externals
-from ingle._loading import LoadOptions, Weights
-from ingle._method import Method
-from ingle._model import Model
+from ingle._frontend.external import External, check_externals
+from ingle._frontend.method import Method
+from ingle._model.loading import LoadOptions, Weights
+from ingle._model.model import Model
 from ingle._progress import show_steps
 from ingle._tools import run_tool
 
 if TYPE_CHECKING:
     import torch
 
-    from ingle._importer import Imported
+    from ingle._frontend.importer import Imported
 
 
 def to_mlir(
@@ -136,7 +136,7 @@ def check_records_path(path: object, parameter: str) -> str:
 
 
 def _choose_own_tensors(imported: Imported, has_weights: bool) -> dict[str, torch.Tensor]:
-    from ingle._importer.text import has_data
+    from ingle._frontend.mlir.text import has_data
 
     empty = [name for name, tensor in imported.weights.items() if not has_data(tensor)]
     if empty and not has_weights:
@@ -169,7 +169,7 @@ def read_calls(
     if not isinstance(module, torch.export.ExportedProgram):
         return module, _list_calls(args, kwargs, methods, dynamic_shapes)
 
-    from ingle._importer.exported_program import read_program
+    from ingle._frontend.export.exported_program import read_program
 
     given = {"args": args, "kwargs": kwargs, "methods": methods, "dynamic_shapes": dynamic_shapes}
     if conflicts := [name for name, value in given.items() if value is not None]:
@@ -214,9 +214,9 @@ def import_calls(
     """With `compare`, the traces are checked against the module's own calls."""
     import torch
 
-    from ingle._importer import import_module
-    from ingle._importer.externals import Bindings
-    from ingle._importer.script import import_script_module
+    from ingle._frontend.importer import import_module
+    from ingle._frontend.mlir.external_calls import Bindings
+    from ingle._frontend.script import import_script_module
     from ingle._verify.traces import check_traces
 
     bindings = Bindings(check_externals(externals))

@@ -14,9 +14,9 @@ from typing import TYPE_CHECKING, Any
 
 from ingle import _compiler
 from ingle._errors import Error
-from ingle._external import External
-from ingle._loading import LoadOptions, Weights
-from ingle._method import Method
+from ingle._frontend.external import External
+from ingle._frontend.method import Method
+from ingle._model.loading import LoadOptions, Weights
 from ingle._tuning.records import Record, RecordFile
 from ingle._tuning.search import Search
 from ingle._tuning.tasks import find_tasks

@@ -14,8 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ingle._errors import Error
-from ingle._loading import load
-from ingle._tensors import to_numpy
+from ingle._model.loading import load
+from ingle._model.tensors import to_numpy
 from ingle._tools import run_tool
 from ingle._tuning.tasks import Operand, Task
 

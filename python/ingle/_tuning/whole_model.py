@@ -7,8 +7,8 @@ import tempfile
 import time
 from collections.abc import Callable, Mapping
 
-from ingle._method import Method
-from ingle._model import Model
+from ingle._frontend.method import Method
+from ingle._model.model import Model
 from ingle._tuning.records import Record, RecordFile
 from ingle._tuning.turns import find_speedup, is_faster, take_turns
 

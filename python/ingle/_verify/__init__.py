@@ -6,10 +6,10 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from ingle import _compiler
-from ingle._external import External
-from ingle._loading import LoadOptions
-from ingle._method import Method
-from ingle._model import Model
+from ingle._frontend.external import External
+from ingle._frontend.method import Method
+from ingle._model.loading import LoadOptions
+from ingle._model.model import Model
 
 if TYPE_CHECKING:
     import torch

@@ -10,8 +10,8 @@ import types
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
-from ingle._importer.patches import for_this_thread
-from ingle._importer.watch import DATETIME64, TODAY, Reading
+from ingle._frontend.compat.patching import for_this_thread
+from ingle._frontend.effects.watch import DATETIME64, TODAY, Reading
 
 
 def is_clock(source: Any) -> bool:

@@ -11,15 +11,15 @@ import numpy as np
 import torch
 
 from ingle._errors import Error
-from ingle._importer.encoder import plain_transformer_layers
-from ingle._importer.flat_call import snapshot_of_call
-from ingle._importer.snapshot.activity import Activity
-from ingle._importer.state import Attribute, find_attributes, repeats_elements
-from ingle._importer.text import has_data
-from ingle._importer.watch import Influences, Watch
-from ingle._method import Method
-from ingle._structure import flatten
-from ingle._verify.hollow import constant_zeros_like, zeros_like
+from ingle._frontend.effects.thread_activity import Activity
+from ingle._frontend.effects.watch import Influences, Watch
+from ingle._frontend.export.flat_call import snapshot_of_call
+from ingle._frontend.export.transformer_encoder import plain_transformer_layers
+from ingle._frontend.method import Method
+from ingle._frontend.mlir.text import has_data
+from ingle._frontend.module.state import Attribute, find_attributes, repeats_elements
+from ingle._model.structure import flatten
+from ingle._verify.dry_run import constant_zeros_like, zeros_like
 from ingle._verify.sandbox import Backups, Compute, Sandbox, TooManyOps, run_op
 
 

@@ -6,11 +6,11 @@ import torch
 from torch.export.graph_signature import InputKind
 from torch.fx import Interpreter
 
-from ingle._importer.export import Trace
-from ingle._importer.hooks import no_global_hooks_on_wrappers
-from ingle._importer.recurrent import original_of
-from ingle._importer.text import has_data, is_spellable
-from ingle._structure import Scalar, is_tensor
+from ingle._frontend.export.global_hooks import no_global_hooks_on_wrappers
+from ingle._frontend.export.recurrent import original_of
+from ingle._frontend.export.trace import Trace
+from ingle._frontend.mlir.text import has_data, is_spellable
+from ingle._model.structure import Scalar, is_tensor
 from ingle._verify.comparison import Outcome
 from ingle._verify.eager import copy_tensor, default_settings
 from ingle._verify.outcome import describe_call

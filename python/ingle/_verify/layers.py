@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 import torch
 
 from ingle._errors import Error
-from ingle._importer.state import version
-from ingle._importer.text import is_spellable
-from ingle._method import Method
-from ingle._structure import find_leaves
+from ingle._frontend.method import Method
+from ingle._frontend.mlir.text import is_spellable
+from ingle._frontend.module.state import version
+from ingle._model.structure import find_leaves
 from ingle._verify.comparison import Comparison, Outcome
 from ingle._verify.eager import find_method
 from ingle._verify.outcome import EagerCall, find_arguments

@@ -6,10 +6,10 @@ from collections.abc import Callable
 import torch
 
 from ingle._errors import Error
-from ingle._importer.export import EXPORT_LOCK
-from ingle._method import Method
-from ingle._model import Model
-from ingle._structure import find_leaves
+from ingle._frontend.export.trace import EXPORT_LOCK
+from ingle._frontend.method import Method
+from ingle._model.model import Model
+from ingle._model.structure import find_leaves
 from ingle._verify.comparison import Comparison, Outcome
 from ingle._verify.eager import Eager, check_has_values, copy_arguments
 from ingle._verify.layers import explain_by_layers

@@ -5,10 +5,10 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from ingle._structure import find_leaves
+from ingle._model.structure import find_leaves
 from ingle._verify.comparison import Outcome, Reference
 from ingle._verify.eager import Eager, EagerFailure
-from ingle._verify.jitter import Jitter, make_jitters
+from ingle._verify.perturbations import Jitter, make_jitters
 from ingle._verify.sandbox import run_op
 
 # Gives a call's arguments anew each time, since a call may write to them.

@@ -10,10 +10,10 @@ from torch._ops import HigherOrderOperator, OpOverload
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
-from ingle._importer.snapshot.activity import Activity
-from ingle._importer.text import has_data, is_spellable
-from ingle._importer.watch import unwatched
-from ingle._verify.trust import is_caller_trusted
+from ingle._frontend.effects.thread_activity import Activity
+from ingle._frontend.effects.watch import unwatched
+from ingle._frontend.mlir.text import has_data, is_spellable
+from ingle._verify.trusted_libraries import is_caller_trusted
 
 # Gives the result of an op, or what stands for it.
 Compute = Callable[[OpOverload, Sequence[Any], Mapping[str, Any]], Any]

@@ -11,24 +11,24 @@ from collections.abc import Mapping
 import torch
 
 from ingle._errors import Error
-from ingle._importer.checkpoint import CheckpointNames
-from ingle._importer.export import Trace
-from ingle._importer.tracing import trace_methods
-from ingle._method import Method
-from ingle._structure import Demands
-from ingle._verify.chance import check_influences, check_repeats
+from ingle._frontend.export.methods import trace_methods
+from ingle._frontend.export.trace import Trace
+from ingle._frontend.method import Method
+from ingle._frontend.module.checkpoint import CheckpointNames
+from ingle._model.structure import Demands
+from ingle._verify.argument_demands import find_demands
 from ingle._verify.comparison import Comparison, Outcome
+from ingle._verify.cost_estimate import is_heavy
 from ingle._verify.eager import Eager, EagerFailure, default_settings
 from ingle._verify.graph import GraphFailure, run_graph
 from ingle._verify.layers import explain_by_layers
+from ingle._verify.nondeterminism import check_influences, check_repeats
 from ingle._verify.outcome import EagerCall, describe_state
 from ingle._verify.sandbox import find_tensors
-from ingle._verify.threads import one_thread
+from ingle._verify.single_thread import one_thread
+from ingle._verify.synthetic_weights import lacks_weights, random_weights
 from ingle._verify.trials import Inputs, Trials, is_blank, is_wild, resize
-from ingle._verify.trust import trusted_code_as_traced
-from ingle._verify.variants import find_demands
-from ingle._verify.weights import lacks_weights, random_weights
-from ingle._verify.work import is_heavy
+from ingle._verify.trusted_libraries import trusted_code_as_traced
 
 # Code that tests a tensor's values mostly looks for large ones.
 _LARGE = 1e3

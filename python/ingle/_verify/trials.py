@@ -9,14 +9,14 @@ from typing import Any, NamedTuple
 import torch
 from torch.fx.experimental.symbolic_shapes import free_unbacked_symbols
 
-from ingle._importer.export import Trace
-from ingle._importer.flat_call import name_tensors
-from ingle._importer.paths import Path
-from ingle._importer.text import has_data
-from ingle._importer.watch import Influences
-from ingle._structure import find_leaves, is_tensor
+from ingle._frontend.effects.call_log import Path
+from ingle._frontend.effects.watch import Influences
+from ingle._frontend.export.flat_call import name_tensors
+from ingle._frontend.export.trace import Trace
+from ingle._frontend.mlir.text import has_data
+from ingle._model.structure import find_leaves, is_tensor
+from ingle._verify.dry_run import LARGEST_COMPUTED, Hollow, zeros_like
 from ingle._verify.eager import Eager, EagerFailure, copy_tensor
-from ingle._verify.hollow import LARGEST_COMPUTED, Hollow, zeros_like
 from ingle._verify.outcome import EagerCall
 from ingle._verify.sandbox import find_tensors
 

@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from torch.export import Dim
 
 import ingle
-from ingle._dynamo import compile_graph
+from ingle._torch_compile import compile_graph
 
 SOURCE = Path(__file__).resolve().with_name("externals.c")
 # In the order of IngleDType.

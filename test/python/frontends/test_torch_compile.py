@@ -15,7 +15,8 @@ from torch import nn
 from torch._dynamo.exc import BackendCompilerFailed
 
 from ingle import _compiler
-from ingle._dynamo import compile_graph, runner, variant
+from ingle._frontend.dynamo import runner, variant
+from ingle._torch_compile import compile_graph
 
 X = torch.linspace(-1, 2, 12).view(3, 4)
 

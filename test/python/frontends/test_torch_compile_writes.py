@@ -14,8 +14,8 @@ from torch import nn
 from torch.nn.utils import parameters_to_vector, vector_to_parameters
 
 import ingle
-from ingle import _runtime
-from ingle._importer.flat_call import FlatCall
+from ingle._frontend.export.flat_call import FlatCall
+from ingle._model import _runtime
 
 # Too large to be hashed by each call, and the writes go to the last element.
 WIDTH = 128

@@ -3,7 +3,7 @@
 import torch
 from op_cases import assert_cases_match_eager
 
-from ingle._importer.decompositions.table import list_lowered_ops, name_of
+from ingle._frontend.decompositions.table import list_lowered_ops, name_of
 
 aten = torch.ops.aten
 

@@ -10,7 +10,7 @@ from op_cases import assert_cases_match_eager, script
 from torch.export import Dim
 
 import ingle
-from ingle._importer.decompositions import elementwise
+from ingle._frontend.decompositions import elementwise
 
 aten = torch.ops.aten
 

@@ -14,7 +14,7 @@ import torch
 from conftest import assert_close, refusal
 
 import ingle
-from ingle import _handle
+from ingle._model import handle
 
 X = torch.linspace(-1, 1, 64)
 METHODS = {"forward": ingle.Method((X,)), "mean": ingle.Method(())}
@@ -164,7 +164,7 @@ def test_the_dask_example(capsys):
 
     options = {"n_workers": 2, "threads_per_worker": 1, "processes": False}
     with (
-        mock.patch.object(_handle, "_open", wraps=_handle._open) as unpickled,
+        mock.patch.object(handle, "_open", wraps=handle._open) as unpickled,
         Client(**options, **batch_inference.LOOPBACK) as client,
     ):
         batch_inference.classify(client, rows=4 * batch_inference.BATCH + 1)

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from ingle import Error
-from ingle._structure import CallStructure, Scalar, describe_call, flatten
+from ingle._model.structure import CallStructure, Scalar, describe_call, flatten
 
 A, B, C = (np.full(1, i) for i in range(3))
 Pair = collections.namedtuple("Pair", "left right")

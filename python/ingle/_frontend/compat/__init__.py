@@ -1,0 +1,1 @@
+"""What Ingle needs of PyTorch beyond its public interface."""

@@ -1,0 +1,30 @@
+"""Rewrites each op that has no lowering as ops that have one, as far as that goes."""
+
+import functools
+
+from torch.export import ExportedProgram
+from torch.fx import GraphModule
+
+from ingle._frontend.decompositions.rules import MISTYPED, aten
+from ingle._frontend.decompositions.strides import anchor_strided_views
+from ingle._frontend.decompositions.table import build_table, own_rules_first
+
+
+def decompose(program: ExportedProgram) -> ExportedProgram:
+    """Also makes the program functional."""
+    for module in program.graph_module.modules():
+        if isinstance(module, GraphModule):
+            anchor_strided_views(module)
+            _forget_wrong_dtypes(module)
+    with own_rules_first():
+        functional: ExportedProgram = program.run_decompositions(build_table())
+    return functional
+
+
+def _forget_wrong_dtypes(module: GraphModule) -> None:
+    """Export asserts the dtype that it saw before each cast, and a rule may mend that dtype."""
+    find = functools.partial(module.graph.find_nodes, op="call_function")
+    if any(find(target=op) for op in MISTYPED):
+        for node in find(target=aten._assert_tensor_metadata.default):
+            module.graph.erase_node(node)
+        module.recompile()

@@ -1,0 +1,37 @@
+"""Rules for the product in a mixture of experts, where each run of rows has its own matrix."""
+
+import torch
+from torch import Tensor
+from torch._ops import OpOverload
+
+from ingle._frontend.decompositions.rules import Rule, aten, decomposes
+
+
+def multiply_groups(rows: Tensor, matrices: Tensor, ends: Tensor) -> Tensor:
+    """Multiplies each row by every matrix, and keeps one result. Rows past the last end give 0."""
+    positions = torch.arange(rows.shape[0]).unsqueeze(1)
+    groups = (positions >= ends).sum(1, keepdim=True)
+    products = (rows @ matrices).transpose(0, 1)
+    is_own = groups == torch.arange(matrices.shape[0])
+    return products.where(is_own.unsqueeze(2), 0).sum(1)
+
+
+@decomposes(aten._grouped_mm.default)
+def grouped_mm(
+    rows: Tensor,
+    matrices: Tensor,
+    offs: Tensor | None = None,
+    bias: Tensor | None = None,
+    out_dtype: torch.dtype | None = None,
+) -> Tensor:
+    if (rows.dim(), matrices.dim()) != (2, 3) or offs is None:
+        raise NotImplementedError("groups of anything but rows")
+    if bias is not None or out_dtype not in (None, rows.dtype):
+        raise NotImplementedError("a bias or another dtype")
+    return multiply_groups(rows, matrices, offs)
+
+
+def find_library_rules() -> dict[OpOverload, Rule]:
+    """While it is traced, transformers calls a copy of `grouped_mm` that it defines on import."""
+    fallback = getattr(torch.ops.transformers, "grouped_mm_fallback", None)
+    return {fallback.default: multiply_groups} if fallback else {}

@@ -1,0 +1,184 @@
+"""Rules for ops that read or write at positions that a tensor gives."""
+
+import functools
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch._ops import OpOverload
+
+from ingle._frontend.decompositions.rules import (
+    apply_pytorch_rule,
+    at_least_vector,
+    aten,
+    decomposes,
+    positions_along,
+    widen,
+)
+
+_BAG_REDUCTIONS = ("sum", "mean", "amax")
+
+
+@decomposes(aten.put.default)
+def put(x: Tensor, index: Tensor, source: Tensor, accumulate: bool = False) -> Tensor:
+    return x.flatten().index_put([index.flatten()], source.flatten(), accumulate).view(x.shape)
+
+
+@decomposes(aten.masked_scatter.default)
+def masked_scatter(x: Tensor, mask: Tensor, source: Tensor) -> Tensor:
+    x, mask = torch.broadcast_tensors(x, mask)  # type: ignore[no-untyped-call]
+    aten._assert_async.msg(mask.sum() <= source.numel(), "the mask needs more source elements")
+    if source.numel() == 0:
+        return x.clone()
+    # The clamp keeps a short source from being reported twice.
+    taken = (mask.flatten().cumsum(0) - 1).clamp(0, source.numel() - 1)
+    return torch.where(mask, source.flatten()[taken].view(x.shape), x)
+
+
+def _unpool(op: OpOverload, x: Tensor, indices: Tensor, sizes: Sequence[int], *rest: Any) -> Tensor:
+    """PyTorch's own rule lets a bad index write to another channel."""
+    fits = (indices >= 0) & (indices < math.prod(sizes))
+    aten._assert_async.msg(fits.all(), "an index of max_unpool is outside the output")
+    return apply_pytorch_rule(op, x, indices, sizes, *rest)
+
+
+for _op in (aten.max_unpool2d.default, aten.max_unpool3d.default):
+    decomposes(_op)(functools.partial(_unpool, _op))
+
+
+@decomposes(aten._unsafe_masked_index.default)
+def masked_index(x: Tensor, mask: Tensor, indices: Sequence[Tensor | None], fill: float) -> Tensor:
+    """PyTorch's own rule takes a negative index for 0."""
+    wrapped = [
+        None if index is None else torch.where(index < 0, index + size, index)
+        for index, size in zip(indices, x.shape, strict=False)
+    ]
+    return apply_pytorch_rule(aten._unsafe_masked_index.default, x, mask, wrapped, fill)
+
+
+@decomposes(aten.nonzero_static.default)
+def nonzero_static(x: Tensor, *, size: int, fill_value: int = -1) -> Tensor:
+    if x.numel() == 0 or x.dim() == 0:
+        return torch.full((size, x.dim()), fill_value)
+    found = torch.searchsorted((x != 0).flatten().cumsum(0), torch.arange(size) + 1)
+    columns = [found // math.prod(x.shape[dim + 1 :]) % x.shape[dim] for dim in range(x.dim())]
+    return torch.stack(columns, 1).masked_fill((found == x.numel()).unsqueeze(1), fill_value)
+
+
+@decomposes(aten.scatter.reduce, aten.scatter.value_reduce)
+def scatter_with_reduce(
+    x: Tensor, dim: int, index: Tensor, source: Tensor | float, *, reduce: str
+) -> Tensor:
+    if not isinstance(source, Tensor):
+        source = x.new_full(index.shape, source)
+    return x.scatter_reduce(dim, index, source, {"add": "sum", "multiply": "prod"}[reduce])
+
+
+@decomposes(aten.index_reduce.default)
+def index_reduce(
+    x: Tensor, dim: int, index: Tensor, source: Tensor, reduce: str, *, include_self: bool = True
+) -> Tensor:
+    source = at_least_vector(source)
+    index = index.flatten()[positions_along(source, dim)].long().expand(source.shape)
+    return x.scatter_reduce(dim, index, source, reduce, include_self=include_self)
+
+
+def _find_segments(offsets: Tensor, count: int) -> Tensor:
+    """For each of `count` positions, how many offsets in the last dimension are not beyond it."""
+    positions = torch.arange(count).expand(*offsets.shape[:-1], count)
+    return torch.searchsorted(offsets.long(), positions, right=True)
+
+
+@decomposes(aten.segment_reduce.default)
+def segment_reduce(
+    data: Tensor,
+    reduce: str,
+    *,
+    lengths: Tensor | None = None,
+    indices: Tensor | None = None,
+    offsets: Tensor | None = None,
+    axis: int = 0,
+    unsafe: bool = False,
+    initial: float | None = None,
+) -> Tensor:
+    axis %= data.dim()
+    if offsets is None:
+        assert lengths is not None
+        offsets = torch.constant_pad_nd(lengths.cumsum(-1), (1, 0))
+        if not unsafe:
+            fits = (lengths >= 0).all() & (offsets[..., -1] == data.shape[axis]).all()
+            aten._assert_async.msg(fits, "the lengths of the segments do not add up to the size")
+    lengths = offsets.diff()
+    inner = (..., *[None] * (data.dim() - 1 - axis))
+    # Two more segments take what comes before the first offset and after the last.
+    shape = [*data.shape[:axis], lengths.shape[-1] + 2, *data.shape[axis + 1 :]]
+    segments = _find_segments(offsets, data.shape[axis])[inner].expand(data.shape)
+    kind, identity = {
+        "sum": ("sum", 0),
+        "mean": ("sum", 0),
+        "prod": ("prod", 1),
+        "max": ("amax", -math.inf),
+        "min": ("amin", math.inf),
+    }[reduce]
+    start = data.new_full(shape, identity if initial is None else initial)
+    totals = start.scatter_reduce(axis, segments, data, kind).narrow(axis, 1, lengths.shape[-1])
+    if reduce != "mean":
+        return totals
+    return totals / (lengths if initial is None else lengths.clamp_min(1))[inner]
+
+
+@decomposes(aten.embedding_renorm.default)
+def limit_norms(weight: Tensor, indices: Tensor, max_norm: float, norm_type: float) -> Tensor:
+    norms = torch.linalg.vector_norm(weight, norm_type, dim=1, keepdim=True).double()
+    is_used = torch.zeros_like(norms, dtype=torch.bool).index_fill(0, indices.flatten().long(), 1)
+    scales = torch.where(is_used & (norms > max_norm), max_norm / (norms + 1e-7), 1)
+    return (weight * scales).to(weight.dtype)
+
+
+def _stops_at_last_offset(weight: Tensor, mode: int, padding_idx: int) -> bool:
+    """Eager's last bag takes all the indices that are left, but its fast sum adds none beyond it.
+
+    The mean still counts them.
+    """
+    is_sum = _BAG_REDUCTIONS[mode] != "amax"
+    return is_sum and padding_idx < 0 and weight.dtype != torch.float64 and weight.stride(1) == 1
+
+
+@decomposes(aten._embedding_bag.default, aten._embedding_bag_forward_only.default)
+def embedding_bag(
+    weight: Tensor,
+    indices: Tensor,
+    offsets: Tensor,
+    _scales_gradient: bool = False,
+    mode: int = 0,
+    _is_sparse: bool = False,
+    per_sample_weights: Tensor | None = None,
+    include_last_offset: bool = False,
+    padding_idx: int = -1,
+) -> tuple[Tensor, None, None, None]:
+    """The other results are for gradients, and their shapes depend on the kernel."""
+    bag_count = offsets.shape[0] - include_last_offset
+    in_order = (offsets[:1] == 0).all() & (offsets.diff() >= 0).all()
+    aten._assert_async.msg(
+        in_order & (offsets <= indices.shape[0]).all(),
+        "the offsets of bags must rise from 0 to at most the number of indices",
+    )
+    rows = widen(weight.index_select(0, indices))
+    if per_sample_weights is not None:
+        rows = rows * per_sample_weights.unsqueeze(1)
+    bags = (_find_segments(offsets[:bag_count], indices.shape[0]) - 1).clamp_min(0)
+    if include_last_offset and _stops_at_last_offset(weight, mode, padding_idx):
+        is_beyond = torch.arange(indices.shape[0]) >= offsets[-1]
+        rows = rows.masked_fill(is_beyond.unsqueeze(1), 0)
+    # One more bag takes the padding.
+    bags = bags.masked_fill(indices == padding_idx, bag_count)
+    totals = rows.new_zeros(bag_count + 1, weight.shape[1]).scatter_reduce(
+        0,
+        bags.unsqueeze(1).expand_as(rows),
+        rows,
+        _BAG_REDUCTIONS[mode],
+        include_self=False,
+    )
+    return totals[:bag_count].to(weight.dtype), None, None, None

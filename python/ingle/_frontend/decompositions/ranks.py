@@ -1,0 +1,113 @@
+"""Rules for ops that pick elements by their rank, or look values up in sorted order."""
+
+import functools
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch._ops import OpOverload
+from torch.fx.experimental.symbolic_shapes import statically_known_true
+
+from ingle._frontend.decompositions.rules import at_least_vector, aten, decomposes, positions_along
+
+# Beyond this, std::sort partitions first, and leaves NaN in no order that can be stated.
+_MOST_SORTED_BY_INSERTION = 16
+
+Picked = tuple[Tensor, Tensor]
+
+
+def _sort(x: Tensor, dim: int) -> Picked:
+    values, positions = at_least_vector(x).sort(dim=dim, stable=True)
+    return values, positions
+
+
+def _pick(x: Tensor, ordered: Picked, rank: Tensor, dim: int, keepdim: bool) -> Picked:
+    """The value of this rank in each row, and its position in `x`."""
+    values, positions = (part.gather(dim, rank) for part in ordered)
+    if keepdim and x.dim():
+        return values, positions
+    return values.squeeze(dim), positions.squeeze(dim)
+
+
+@decomposes(aten.kthvalue.default)
+def kthvalue(x: Tensor, k: int, dim: int = -1, keepdim: bool = False) -> Picked:
+    ordered = _sort(x, dim)
+    return _pick(x, ordered, torch.full_like(ordered[1].narrow(dim, 0, 1), k - 1), dim, keepdim)
+
+
+@decomposes(aten.median.dim)
+def median(x: Tensor, dim: int, keepdim: bool = False) -> Picked:
+    ordered = _sort(x, dim)
+    size, numbers = ordered[0].shape[dim], (~ordered[0].isnan()).sum(dim, keepdim=True)
+    # NaN sorts last, and the first one is the result.
+    return _pick(x, ordered, torch.where(numbers < size, numbers, (size - 1) // 2), dim, keepdim)
+
+
+@decomposes(aten.nanmedian.dim)
+def nanmedian(x: Tensor, dim: int, keepdim: bool = False) -> Picked:
+    ordered = _sort(x, dim)
+    numbers = (~ordered[0].isnan()).sum(dim, keepdim=True)
+    numbers = numbers.masked_fill(numbers == 0, ordered[0].shape[dim])
+    return _pick(x, ordered, (numbers - 1) // 2, dim, keepdim)
+
+
+@decomposes(aten.median.default)
+def median_of_all(x: Tensor) -> Tensor:
+    return median(x.flatten(), 0)[0] if x.numel() else x.new_full((), torch.nan)
+
+
+@decomposes(aten.nanmedian.default)
+def nanmedian_of_all(x: Tensor) -> Tensor:
+    return nanmedian(x.flatten(), 0)[0] if x.numel() else x.new_full((), torch.nan)
+
+
+def _quantile(op: OpOverload, x: Tensor, q: Tensor, *options: Any, **named: Any) -> Tensor:
+    """PyTorch leaves this check out while it traces."""
+    aten._assert_async.msg(((q >= 0) & (q <= 1)).all(), "a quantile must be between 0 and 1")
+    result: Tensor = op._op_dk(
+        torch._C.DispatchKey.CompositeImplicitAutograd, x, q, *options, **named
+    )
+    return result
+
+
+for _op in (aten.quantile.default, aten.nanquantile.default):
+    decomposes(_op)(functools.partial(_quantile, _op))
+
+
+def _sort_around_nan(x: Tensor, dim: int) -> Picked:
+    """The order that eager's `mode` gets by insertion, where no comparison with NaN holds.
+
+    A value stays behind the last NaN before it, unless it is less than the front of the row.
+    """
+    is_nan = x.isnan()
+    is_long = torch.full((), x.shape[dim]) > _MOST_SORTED_BY_INSERTION
+    aten._assert_async.msg(
+        ~(is_long & is_nan.any()),
+        f"more than {_MOST_SORTED_BY_INSERTION} values that hold NaN have no mode; "
+        "replace NaN first, with nan_to_num",
+    )
+    if statically_known_true(x.shape[dim] > _MOST_SORTED_BY_INSERTION):
+        return _sort(x, dim)
+    front = x.masked_fill(is_nan, torch.inf).cummin(dim).values.roll(1, dim)
+    goes_first = (x < front) & ~is_nan.narrow(dim, 0, 1)
+    stretches = is_nan.cumsum(dim).masked_fill(goes_first, 0)
+    _, order = _sort(x.masked_fill(is_nan, -torch.inf), dim)
+    order = order.gather(dim, _sort(stretches.gather(dim, order), dim)[1])
+    return x.gather(dim, order), order
+
+
+@decomposes(aten.mode.default)
+def mode(x: Tensor, dim: int = -1, keepdim: bool = False) -> Picked:
+    sort = _sort_around_nan if x.is_floating_point() else _sort
+    ordered = values, _ = sort(at_least_vector(x), dim)
+    ranks = positions_along(values, dim)
+    run_starts = torch.where(values != values.roll(1, dim), ranks, 0).cummax(dim).values
+    # The end of the first of the longest runs.
+    return _pick(x, ordered, (ranks - run_starts).argmax(dim, keepdim=True), dim, keepdim)
+
+
+@decomposes(aten.bucketize.Tensor, aten.bucketize.Scalar)
+def bucketize(
+    x: Tensor, boundaries: Tensor, *, out_int32: bool = False, right: bool = False
+) -> Tensor:
+    return torch.searchsorted(boundaries, x, out_int32=out_int32, right=right)

@@ -1,0 +1,114 @@
+"""Rules for ops that speak of a tensor's memory. Compiled tensors have only their elements."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.fx import GraphModule, Node
+from torch.fx.experimental.proxy_tensor import disable_proxy_modes_tracing
+
+from ingle._frontend.decompositions.rules import aten, decomposes
+from ingle._frontend.module.state import repeats_elements
+
+
+def anchor_strided_views(module: GraphModule) -> None:
+    """Makes each `as_strided` read the tensor that owns the memory, not a view of a part of it."""
+    for op in (aten.as_strided.default, aten.as_strided_copy.default):
+        for node in module.graph.find_nodes(op="call_function", target=op):
+            view, size, stride, *rest = node.args
+            offset = node.kwargs.get("storage_offset", rest[0] if rest else None)
+            if offset is None:
+                offset = view.meta["val"].storage_offset()
+            if isinstance(offset, int | Node):
+                node.args, node.kwargs = (find_owner(view), size, stride, offset), {}
+    module.recompile()
+
+
+def find_owner(view: Node) -> Node:
+    """The first node whose value has the memory of this one."""
+    example = view.meta["val"]
+
+    def shares_memory(node: Node) -> bool:
+        other = node.meta.get("val")
+        if not isinstance(other, Tensor) or other.dtype != example.dtype:
+            return False
+        return other.untyped_storage() is example.untyped_storage()
+
+    owner: Node = next(filter(shares_memory, view.graph.nodes))
+    return owner
+
+
+def _as_memory(x: Tensor) -> Tensor:
+    """The elements in the order of their addresses, which must have no gaps."""
+    ordered = x.permute(x.dim_order())
+    if not ordered.is_contiguous():
+        raise NotImplementedError("the tensor has gaps, or repeats elements")
+    return ordered.view(-1)
+
+
+@decomposes(aten.as_strided.default)
+def as_strided(
+    x: Tensor, size: Sequence[int], stride: Sequence[int], storage_offset: int | None = None
+) -> Tensor:
+    if 0 in size:
+        return x.new_zeros(size)
+    start = 0 if storage_offset is None else storage_offset - x.storage_offset()
+    reach = 1 + sum((count - 1) * step for count, step in zip(size, stride, strict=True))
+    if start < 0 or start + reach > x.numel():
+        raise NotImplementedError("the view reaches outside the tensor")
+    # Each dimension slides a window over what the later ones reach, so subscripts stay affine.
+    view = _as_memory(x)[start : start + reach]
+    for count, step in zip(size, stride, strict=True):
+        reach -= (count - 1) * step
+        view = view.unfold(-1, reach, step) if step else view.unsqueeze(-2)
+    return view.squeeze(-1).expand(size)
+
+
+def _write_through(x: Tensor, view: Callable[[Tensor], Tensor], values: Tensor) -> Tensor:
+    positions = view(torch.arange(x.numel()).view(x.shape))
+    return x.reshape(-1).index_put([positions], values.to(x.dtype)).view(x.shape)
+
+
+@decomposes(aten.as_strided_scatter.default)
+def as_strided_scatter(
+    x: Tensor,
+    values: Tensor,
+    size: Sequence[int],
+    stride: Sequence[int],
+    storage_offset: int | None = None,
+) -> Tensor:
+    with disable_proxy_modes_tracing():
+        is_ambiguous = repeats_elements(x.new_empty_strided(size, stride))
+    if is_ambiguous or x.storage_offset() != 0:
+        raise NotImplementedError("an element is written twice, or the memory starts earlier")
+    memory = _write_through(
+        _as_memory(x), lambda flat: as_strided(flat, size, stride, storage_offset), values
+    )
+    return as_strided(memory, x.shape, x.stride())
+
+
+@decomposes(aten.diagonal_scatter.default)
+def diagonal_scatter(
+    x: Tensor, values: Tensor, offset: int = 0, dim1: int = 0, dim2: int = 1
+) -> Tensor:
+    return _write_through(x, lambda whole: whole.diagonal(offset, dim1, dim2), values)
+
+
+@decomposes(aten.unfold_backward.default)
+def write_through_unfold(*_arguments: Any) -> Tensor:
+    """PyTorch makes this of a write to windows, although it zeroes what lies between them."""
+    raise NotImplementedError("a write through unfold")
+
+
+@decomposes(aten.resize.default)
+def resize(x: Tensor, size: Sequence[int], *, memory_format: Any = None) -> Tensor:
+    if memory_format not in (None, torch.contiguous_format):
+        raise NotImplementedError("another memory format")
+    return torch.constant_pad_nd(_as_memory(x), (0, math.prod(size) - x.numel())).view(size)
+
+
+@decomposes(aten.empty_strided.default, aten.empty_permuted.default)
+def empty_with_layout(size: Sequence[int], _layout: Sequence[int], **options: Any) -> Tensor:
+    return torch.empty(size, **options)

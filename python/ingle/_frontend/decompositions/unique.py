@@ -1,0 +1,94 @@
+"""Rules for ops that merge, count or repeat equal values. Their sizes depend on the data."""
+
+import torch
+from torch import Tensor
+
+from ingle._frontend.decompositions.rules import aten, decomposes
+
+# Rows are sorted by one column after another.
+_MOST_COLUMNS = 64
+
+Runs = tuple[Tensor, Tensor, Tensor]
+
+
+def _find_runs(x: Tensor) -> Runs:
+    """The first row of each run of equal ones, the run of each row, and the runs' lengths."""
+    differs = (x != x.roll(1, 0)).unsqueeze(-1).flatten(1).any(1)
+    is_start = differs | (torch.arange(x.shape[0]) == 0)
+    starts, runs = is_start.nonzero().squeeze(1), is_start.cumsum(0) - 1
+    lengths = torch.zeros_like(runs).index_add(0, runs, torch.ones_like(runs))
+    return x[starts], runs, lengths[runs[starts]]
+
+
+def _find_groups(x: Tensor, order: Tensor) -> Runs:
+    """The same, for the rows in this order."""
+    values, runs, lengths = _find_runs(x[order])
+    return values, runs.scatter(0, order, runs), lengths
+
+
+def _if_wanted(result: Tensor, is_wanted: bool) -> Tensor:
+    return result if is_wanted else result.new_zeros(0)
+
+
+@decomposes(aten._unique2.default)
+def unique(
+    x: Tensor, _sorted: bool = True, return_inverse: bool = False, return_counts: bool = False
+) -> Runs:
+    values, groups, counts = _find_groups(x.flatten(), x.flatten().argsort(stable=True))
+    groups = _if_wanted(groups.view(x.shape), return_inverse)
+    return values, groups, _if_wanted(counts, return_counts)
+
+
+@decomposes(aten.unique_dim.default)
+def unique_slices(x: Tensor, dim: int, *_flags: bool) -> Runs:
+    rows = x.movedim(dim, 0)
+    columns = rows.unsqueeze(-1).flatten(1)
+    if columns.shape[1] > _MOST_COLUMNS:
+        raise NotImplementedError("long slices")
+    # Eager's order of slices with NaN depends on its sorting algorithm.
+    aten._assert_async.msg(~x.isnan().any(), "slices that hold NaN have no order")
+    order = torch.arange(rows.shape[0])
+    for column in reversed(columns.unbind(1)):
+        order = order[column[order].argsort(stable=True)]
+    values, groups, counts = _find_groups(rows, order)
+    return values.movedim(0, dim), groups, counts
+
+
+@decomposes(aten.unique_consecutive.default)
+def unique_consecutive(
+    x: Tensor, return_inverse: bool = False, return_counts: bool = False, dim: int | None = None
+) -> Runs:
+    if dim is not None:
+        values, runs, lengths = _find_runs(x.movedim(dim, 0))
+        return values.movedim(0, dim), runs, lengths
+    values, runs, lengths = _find_runs(x.flatten())
+    runs = _if_wanted(runs.view(x.shape), return_inverse)
+    return values, runs, _if_wanted(lengths, return_counts)
+
+
+def _read_size(size: Tensor) -> int:
+    number: int = size.item()  # type: ignore[assignment]
+    torch._check(number >= 0)
+    return number
+
+
+@decomposes(aten.bincount.default)
+def bincount(x: Tensor, weights: Tensor | None = None, minlength: int = 0) -> Tensor:
+    x = x.long()
+    size = _read_size(torch.constant_pad_nd(x + 1, (0, 1), minlength).max())
+    if weights is None:
+        weights = torch.ones_like(x)
+    elif weights.dtype != torch.float32:
+        weights = weights.double()
+    return weights.new_zeros(size).index_add(0, x, weights)
+
+
+@decomposes(aten.repeat_interleave.Tensor)
+def repeat_positions(repeats: Tensor, *, output_size: int | None = None) -> Tensor:
+    aten._assert_async.msg((repeats >= 0).all(), "a number of repeats is negative")
+    if output_size is None:
+        output_size = _read_size(repeats.sum())
+    else:
+        aten._assert_async.msg(repeats.sum() == output_size, "output_size is not the repeats' sum")
+    found = torch.searchsorted(repeats.cumsum(0), torch.arange(output_size), right=True)
+    return found.to(repeats.dtype)

@@ -1,0 +1,177 @@
+"""Tells whether one trace also serves the sizes for which another was taken.
+
+Many guards only decide whether PyTorch copies a tensor, or skips an op that would change nothing.
+Keeping a graph for each side of those would multiply the time to compile.
+"""
+
+import contextlib
+import operator
+from collections.abc import Hashable
+from typing import Any
+
+import sympy
+import torch
+from torch._ops import OpOverload
+from torch.fx import Node
+from torch.fx.experimental.symbolic_shapes import has_free_unbacked_symbols
+from torch.fx.node import map_arg
+from torch.utils._pytree import tree_leaves
+
+from ingle._frontend.dynamic.symbolic import few_guards
+from ingle._frontend.export.recurrent import original_of
+from ingle._frontend.export.trace import Trace
+from ingle._frontend.mlir import text
+
+aten = torch.ops.aten
+
+# They keep the elements and their order.
+_RESHAPES = {
+    *("view", "_unsafe_view", "reshape", "flatten", "unflatten", "squeeze", "unsqueeze"),
+    *("alias", "clone", "contiguous", "detach"),
+}
+# They change nothing if they keep the shape.
+_RESIZES = {"slice", "expand"}
+_ASSERTIONS = {"_assert_async", "_assert_scalar"}
+_SYMBOLIC = (torch.SymInt, torch.SymFloat, torch.SymBool)
+_LARGEST_CONSTANT_COMPARED = 4096
+
+
+class _CannotTell(Exception):
+    pass
+
+
+def serves(general: Trace, special: Trace) -> bool:
+    """Runs `general` on the fake inputs of `special`, and compares what the two compute."""
+    numbers: dict[Hashable, int] = {}
+    try:
+        examples = {node: node.meta.get("val") for node in special.graph.nodes}
+        wanted = _number_outputs(special, examples, numbers)
+        return _number_outputs(general, _replay(general, special), numbers) == wanted
+    except _CannotTell:
+        return False
+
+
+def _name_placeholders(trace: Trace) -> dict[Node, Hashable]:
+    def name(tensor: torch.Tensor) -> Hashable:
+        # Each trace makes the result of torch.tensor anew.
+        is_small = tensor.numel() <= _LARGEST_CONSTANT_COMPARED and not tensor.is_complex()
+        if id(tensor) in trace.attribute_ids or not (is_small and text.has_data(tensor)):
+            return id(tensor)
+        return tensor.dtype, tensor.shape, text.dense(tensor)
+
+    inputs: dict[Node, Hashable] = {node: ("input", i) for i, node in enumerate(trace.inputs)}
+    return inputs | {node: name(tensor) for node, tensor in trace.weights.items()}
+
+
+def _replay(general: Trace, special: Trace) -> dict[Node, Any]:
+    given = {name: node.meta["val"] for node, name in _name_placeholders(special).items()}
+    names = _name_placeholders(general)
+    if not given.keys() >= set(names.values()):
+        raise _CannotTell
+    examples = {node: given[name] for node, name in names.items()}
+    mode = special.inputs[0].meta["val"].fake_mode
+    with (
+        mode,
+        torch.no_grad(),
+        few_guards(),
+        mode.shape_env.suppress_guards() if mode.shape_env else contextlib.nullcontext(),
+    ):
+        for node in general.graph.nodes:
+            if node.op == "call_function":
+                examples[node] = _run(node, examples)
+    _check_types(examples)
+    return examples
+
+
+def _check_types(examples: dict[Node, Any]) -> None:
+    """The compiler relies on a graph's static extents, and on equal ones not to broadcast."""
+    lengths: dict[Hashable, Hashable] = {}
+    for node, example in examples.items():
+        pairs = zip(_find_tensors(node.meta.get("val")), _find_tensors(example), strict=False)
+        for old, new in pairs:
+            if old.dim() != new.dim():
+                raise _CannotTell
+            statics = zip(text.static_extents(old), text.static_extents(new), strict=True)
+            for (static, kept), was, now in zip(statics, old.shape, new.shape, strict=True):
+                length = _spell(now) if kept is None else kept
+                if lengths.setdefault(_spell(was), length if static is None else static) != length:
+                    raise _CannotTell
+
+
+def _find_tensors(example: Any) -> list[torch.Tensor]:
+    return [leaf for leaf in tree_leaves(example) if isinstance(leaf, torch.Tensor)]
+
+
+def _run(node: Node, examples: dict[Node, Any]) -> Any:
+    target: Any = node.target
+    name = getattr(target, "_opname", "")
+    if name.startswith("_assert"):
+        return None
+    if target in (aten.view.default, aten._unsafe_view.default):
+        target = aten.reshape.default
+    try:
+        args, kwargs = map_arg((node.args, node.kwargs), examples.__getitem__)
+        return target(*args, **kwargs)
+    except Exception:
+        raise _CannotTell from None
+
+
+def _spell(value: Any) -> Hashable:
+    """A number, or an op's other constant argument, as something that is safe to compare."""
+    if isinstance(value, _SYMBOLIC):
+        expression = value.node.expr
+        if expression.free_symbols:
+            return type(value).__name__, sympy.expand(expression)
+        value = value.node.pytype(expression)
+    return value if type(value) is int else (type(value).__name__, repr(value))
+
+
+def _number_outputs(
+    trace: Trace, examples: dict[Node, Any], numbers: dict[Hashable, int]
+) -> list[Hashable]:
+    """Gives a tensor the same number as one in `numbers` if their elements are sure to agree."""
+    names = _name_placeholders(trace)
+    elements = {node: numbers.setdefault(name, len(numbers)) for node, name in names.items()}
+
+    def shape_of(node: Any) -> Hashable:
+        return tuple(tuple(map(_spell, tensor.shape)) for tensor in _find_tensors(examples[node]))
+
+    def spell(value: Any) -> Hashable:
+        if isinstance(value, list | tuple):
+            return tuple(map(spell, value))
+        if isinstance(value, Node):
+            return (
+                (elements[value], shape_of(value)) if value in elements else _spell(examples[value])
+            )
+        return _spell(value)
+
+    assertions = []
+    for node in trace.graph.nodes:
+        if node.op != "call_function":
+            continue
+        name, example = getattr(node.target, "_opname", ""), examples[node]
+        if name.startswith(("as_strided", "sym_stride")) or _depends_on_data(example):
+            raise _CannotTell
+        if name in _ASSERTIONS:
+            assertions.append(spell(node.args))
+        if not _find_tensors(example):
+            continue
+        if not isinstance(node.target, OpOverload) and node.target is not operator.getitem:
+            raise _CannotTell
+        source: Any = node.args[0] if node.args else None
+        if (name in _RESHAPES and example.dtype == examples[source].dtype) or (
+            name in _RESIZES and shape_of(node) == shape_of(source)
+        ):
+            elements[node] = elements[source]
+        else:
+            key = original_of(node.target), spell(node.args), spell(sorted(node.kwargs.items()))
+            elements[node] = numbers.setdefault(key, len(numbers))
+    written = (*trace.new_state.items(), *trace.new_inputs.items())
+    return [spell(trace.results), frozenset((k, spell(v)) for k, v in written), *assertions]
+
+
+def _depends_on_data(example: Any) -> bool:
+    symbolic = (
+        leaf for leaf in tree_leaves(example) if isinstance(leaf, (torch.Tensor, *_SYMBOLIC))
+    )
+    return any(map(has_free_unbacked_symbols, symbolic))

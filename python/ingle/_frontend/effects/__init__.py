@@ -1,0 +1,1 @@
+"""Observes what a module's Python code reads and changes, which no traced graph shows."""

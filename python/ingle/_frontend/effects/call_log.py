@@ -1,0 +1,130 @@
+"""Records the calls of PyTorch that a module makes, to tell whether two runs took the same path.
+
+Unlike a comparison of results, this needs no values. Each call is reduced to a hash of its
+function, its constants and the hashes of its operands, so the order of independent calls is lost.
+"""
+
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch.overrides import TorchFunctionMode
+from torch.utils._pytree import tree_leaves
+from torch.utils.weak import WeakIdKeyDictionary
+
+from ingle._frontend.effects.mutable_objects import PLAIN, SYMBOLIC, untraced
+from ingle._frontend.effects.watch import unwatched
+from ingle._frontend.mlir import text
+
+_LARGEST_HASHED = 1 << 14
+
+
+class _Operand(NamedTuple):
+    # The index of the step that made it and its place among the results, or else a description.
+    source: Any
+    # How often its memory has been written since.
+    writes: int
+
+
+class _Step(NamedTuple):
+    function: str
+    arguments: list[Any]
+
+
+class Path(TorchFunctionMode):
+    """`named` has the tensors that the call starts with.
+
+    An `exact` path also knows the writes that reach each operand, and the values of constants. It
+    serves to compare two eager calls. Any other serves to compare an eager call with a trace.
+    """
+
+    def __init__(self, named: Iterable[tuple[Hashable, Any]], *, exact: bool = False) -> None:
+        super().__init__()
+        self._exact = exact
+        self._steps: list[_Step] = []
+        self._known = WeakIdKeyDictionary()
+        self.functions: set[str] = set()
+        self.has_unknown_numbers = False
+        for name, tensor in named:
+            if isinstance(tensor, torch.Tensor):
+                self._known[tensor] = [name], self._version(tensor)
+
+    def __torch_function__(
+        self, func: Any, types: Any, args: Sequence[Any] = (), kwargs: Any = None
+    ) -> Any:
+        if torch.compiler.is_dynamo_compiling():
+            return func(*args, **(kwargs or {}))
+        return unwatched(self._call, func, args, kwargs or {})
+
+    def _call(self, func: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
+        name = getattr(func, "__name__", "")
+        if name == "__get__":
+            name = getattr(func.__self__, "__name__", "")
+        self.functions.add(name)
+        if isinstance(func, torch._ops.HigherOrderOperator):
+            # A trace has these only from dynamo, so they count for unknown tensors in both.
+            return func(*args, **kwargs)
+        arguments = self._describe((args, kwargs))
+        if self._exact and name.startswith("as_strided") and args:
+            arguments += [args[0].stride(), args[0].storage_offset()]
+        result = func(*args, **kwargs)
+        if self._exact and name == "contiguous" and args:
+            source, writes = arguments[0]
+            self._known[result] = source, self._version(result) - writes
+            return result
+        tensors = [item for item in tree_leaves(result) if isinstance(item, torch.Tensor)]
+        for place, tensor in enumerate(tensors):
+            self._known[tensor] = (len(self._steps), place), self._version(tensor)
+        if tensors or name == "__setitem__":
+            self._steps.append(_Step(name, arguments))
+        return result
+
+    def end(self, outcome: Mapping[str, Any]) -> None:
+        """Notes what the call returns or leaves behind, by name."""
+        self._steps += [_Step(key, self._describe(item)) for key, item in outcome.items()]
+
+    def digest(self, *, with_numbers: bool = True) -> set[int]:
+        hashes: list[int] = []
+
+        def reduce(item: Any) -> Any:
+            if not isinstance(item, _Operand):
+                is_number = isinstance(item, int | float)
+                return repr(item) if with_numbers or not is_number else None
+            if isinstance(item.source, list):
+                return repr(item)
+            step, place = item.source
+            return hashes[step], place, item.writes
+
+        for step in self._steps:
+            hashes.append(hash((step.function, *map(reduce, step.arguments))))
+        return set(hashes)
+
+    def _version(self, tensor: torch.Tensor) -> int:
+        with torch._C.DisableTorchFunction():
+            return tensor._version if self._exact and not tensor.is_inference() else 0
+
+    def _describe(self, value: Any) -> list[Any]:
+        if isinstance(value, torch.Tensor):
+            if value not in self._known:
+                return [_Operand([self._hash_constant(value)], 0)]
+            source, version = self._known[value]
+            return [_Operand(source, self._version(value) - version)]
+        if isinstance(value, SYMBOLIC):
+            self.has_unknown_numbers |= value.node.hint is None
+            return [value.node.pytype(value.node.hint or 0)]
+        if isinstance(value, slice):
+            value = value.start, value.stop, value.step
+        elif isinstance(value, Mapping):
+            value = list(value.items())
+        if isinstance(value, tuple | list):
+            return [part for item in value for part in self._describe(item)]
+        if isinstance(value, np.ndarray | np.generic):
+            return [hash(value.tobytes())]
+        return [value if isinstance(value, PLAIN) else type(value).__name__]
+
+    def _hash_constant(self, tensor: torch.Tensor) -> int:
+        if not (self._exact and text.is_spellable(tensor) and text.has_data(tensor)):
+            return 0
+        with untraced():
+            return hash(repr(tensor.flatten()[:_LARGEST_HASHED].tolist()))

@@ -1,0 +1,1 @@
+"""Traces a module's methods with torch.export."""

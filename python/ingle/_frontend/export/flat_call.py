@@ -1,0 +1,272 @@
+"""A call of a method as export takes it: tensors in, tensors out, and no other effect."""
+
+import functools
+import inspect
+import sys
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+
+from ingle._errors import Error
+from ingle._frontend.compat.patching import patch
+from ingle._frontend.dynamic.scalars import NumberResults, mark_numbers, pass_inputs
+from ingle._frontend.dynamic.spec import read_shapes
+from ingle._frontend.dynamic.symbolic import SymbolicSizes, guard_ones
+from ingle._frontend.effects.call_log import Path
+from ingle._frontend.effects.snapshot import Snapshot
+from ingle._frontend.effects.thread_activity import Activity
+from ingle._frontend.effects.watch import Influences, Watch, unwatched
+from ingle._frontend.export.call_rewrites import TraceableCalls
+from ingle._frontend.export.closures import EnclosedWeights
+from ingle._frontend.export.constant_scalars import reveal_scalars
+from ingle._frontend.export.global_hooks import find_global_hooks
+from ingle._frontend.export.scratch_attributes import Scratch
+from ingle._frontend.export.swallowed_errors import CaughtErrors
+from ingle._frontend.export.transformer_encoder import plain_transformer_layers
+from ingle._frontend.locations import TORCH_FOLDER, place_of_caller
+from ingle._frontend.method import Method
+from ingle._frontend.mlir import text
+from ingle._frontend.module.checks import list_names, stand_in
+from ingle._frontend.module.state import (
+    Attribute,
+    Loan,
+    MoreState,
+    Writes,
+    layout,
+    repeats_elements,
+    steps,
+)
+from ingle._model import structure
+
+
+@dataclass
+class Notes:
+    """What a traced call did that its graph does not show."""
+
+    path: Path
+    influences: Influences
+    writes_maybe_views: bool
+    # All that it returned, constants included. The graph gives its tensors, then `assigned`.
+    result: list[tuple[str, Any]]
+    assigned: list[Attribute]
+    # The NumPy arrays that it may have read, by name.
+    arrays: dict[str, Any]
+
+
+class FlatCall:
+    """Calls a method as the example does, but takes and returns flat tensors.
+
+    The attributes that are `lent` follow the inputs, and those that it assigns follow the results.
+    """
+
+    def __init__(
+        self,
+        module: torch.nn.Module,
+        name: str,
+        example: Method,
+        attributes: list[Attribute],
+        lent: list[Attribute],
+        scalars: dict[Attribute, float],
+        scratch: Scratch,
+        enclosed: EnclosedWeights,
+    ) -> None:
+        self.name, self.example = name, example
+        args, kwargs = example.args, example.kwargs
+        self._module, self._args, self._kwargs = module, list(args), kwargs
+        self.attributes, self.lent = attributes, lent
+        self._scalars = {a: value for a, value in scalars.items() if a not in lent}
+        self._scratch, self._enclosed = scratch, enclosed
+        self.has_inference_tensors = any(a.tensor.is_inference() for a in attributes)
+        self.method = _find_method(module, name)
+        # Only a call of the module itself runs its hooks.
+        self._function = module if name == "forward" else self.method
+        self._signature = inspect.signature(self.method)
+        method = f"{type(module).__name__}.{name}"
+        structure.check_example_fits(self._signature, args, kwargs, method)
+        self._strided = [name for name, value in self._flatten() if not _is_contiguous(value)]
+        self.views = [name for name, value in self._flatten() if not _starts_memory(value)]
+        self.shapes = read_shapes(self._signature, example)
+        self._args, self._kwargs = mark_numbers((self._args, self._kwargs), self.shapes)
+        leaves = self.leaves = self._flatten()
+        self.input_names = [name for name, _ in leaves]
+        self._dtypes = [
+            torch.int64 if index in self.shapes.numbers else stand_in(*leaf).dtype
+            for index, leaf in enumerate(leaves)
+        ]
+        self._number_results = NumberResults()
+        # A call fills these in.
+        self.result_names: list[str] = []
+        self.assigned: list[Attribute] = []
+        self.real_tensors: list[torch.Tensor] = []
+        self.writes = Writes()
+        self.describe: Callable[..., str]
+        self.notes: Notes
+
+    def _flatten(self) -> list[tuple[str, Any]]:
+        arguments = self._by_name(self._args, self._kwargs).items()
+        return [leaf for name, value in arguments for leaf in structure.flatten(value, name)]
+
+    def make_examples(self, sizes: SymbolicSizes) -> tuple[torch.Tensor, ...]:
+        pairs = zip(sizes.shapes.at(sizes.point), self._dtypes, strict=True)
+        inputs = [torch.empty(shape, dtype=dtype, device="cpu") for shape, dtype in pairs]
+        # Strides decide whether an op such as reshape gives a view, which can be written through.
+        lent = (attribute.tensor for attribute in self.lent)
+        state = [
+            torch.empty_strided(t.shape, t.stride(), dtype=t.dtype, device="cpu") for t in lent
+        ]
+        return *inputs, *state
+
+    def make_arguments(self, inputs: Sequence[torch.Tensor]) -> tuple[list[Any], dict[str, Any]]:
+        """The example's arguments, with these inputs in their places."""
+        args, kwargs = pass_inputs((self._args, self._kwargs), inputs)
+        return args, kwargs
+
+    def _by_name(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Any]:
+        unique = text.Names()
+        named = (*structure.name_args(self._signature, args), *kwargs.items())
+        return {unique.take(name): value for name, value in named}
+
+    def run(
+        self, sizes: SymbolicSizes, tensors: Sequence[torch.Tensor]
+    ) -> tuple[torch.Tensor, ...]:
+        inputs, lent = tensors[: len(self.input_names)], tensors[len(self.input_names) :]
+        args, kwargs = self.make_arguments(inputs)
+        layouts = [layout(tensor) for tensor in inputs]
+        loan = Loan(self.attributes, dict(zip(self.lent, lent, strict=True)))
+        # Export puts attributes back afterwards, so changes show only from in here.
+        activity = Activity()
+        own_state = snapshot_of_call(self._module, activity)
+        watch, errors = Watch(activity), CaughtErrors()
+        arguments = Snapshot(self._by_name(args, kwargs))
+        own_state.back_up_real_tensors()
+        try:
+            with (
+                self._scratch.watch(),
+                reveal_scalars(self._scalars) as scalars,
+                sizes.calling(inputs, place_of_caller),
+                plain_transformer_layers(),
+                patch(torch, "compile", _compile_unwatched),
+                errors.raised_again(),
+                TraceableCalls(errors, self._enclosed.find_stand_in) as mode,
+                Path(name_tensors(inputs, self.attributes)) as path,
+                watch.running(),
+            ):
+                result = self._function(*args, **kwargs)
+            # An axis of length 1 can turn a copy into a view.
+            guard_ones(mode.written_maybe_views())
+            if self._strided and mode.written_maybe_views():
+                raise Error(
+                    f"these arguments are not contiguous: {list_names(self._strided)}, and the "
+                    "module writes in place to a tensor that may or may not be a view of another, "
+                    "depending on strides; pass them as .contiguous(), or write to a .clone()"
+                )
+            loan.check_nothing_else_is_written()
+            self.ask_to_lend(own_state.written_tensors())
+            assigned = loan.take_assignments()
+            self._scratch.look_for_more(own_state)
+            refuse_changes(own_state.changes(ignored=lent))
+            foreign = own_state.find_foreign_changes(ignored=lent)
+        finally:
+            own_state.restore()
+            watch.finish()
+            loan.end()
+        pairs = zip(self.input_names, inputs, layouts, strict=True)
+        reshaped = [name for name, tensor, old in pairs if layout(tensor) != old]
+        if changed := arguments.changes(ignored=inputs) + reshaped:
+            raise Error(
+                f"the module changes its arguments: {list_names(changed)}. Only the elements of "
+                "a tensor can be written back; work on a copy, such as list(items) or x.clone()"
+            )
+
+        watch.influences.counters += foreign
+        watch.note_partials(own_state)
+        self.assigned = list(assigned)
+        self.real_tensors = [*mode.real_tensors.values(), *(a.tensor for a in self._scalars)]
+        self.writes = Writes()
+        outside = (*inputs, *scalars, *own_state.tensors())
+        self.writes.aliases = list(loan.find_aliases(assigned, outside))
+        self.writes.restrided = [a for a, new in assigned.items() if steps(new) != steps(a.tensor)]
+        self.writes.repeating = [a for a, new in assigned.items() if repeats_elements(new)]
+        self.writes.by_strides = loan.find_owners(mode.written_maybe_views())
+        path.end(dict(structure.find_leaves(result, "result")))
+        prefix = "" if isinstance(result, Mapping) else "result"
+        result, numbers = self._number_results.mark(result, prefix)
+        results = structure.flatten(result, prefix)
+        self.notes = Notes(
+            path=path,
+            influences=watch.influences,
+            writes_maybe_views=bool(mode.written_maybe_views()),
+            result=structure.find_leaves(result, "result"),
+            assigned=self.assigned,
+            arrays={
+                k: v
+                for k, v in own_state.find_objects(np.ndarray).items()
+                if activity.may_have_read(k)
+            },
+        )
+        self.result_names = [name for name, _ in results]
+        self.describe = functools.partial(
+            structure.describe_call, self._signature, self._args, self._kwargs, result
+        )
+        returned = [numbers.pop(0) if isinstance(t, structure.Scalar) else t for _, t in results]
+        outputs = (*returned, *assigned.values())
+        # Export may fail on an output that is a view at a position which a tensor holds.
+        return tuple(t if isinstance(t.storage_offset(), int) else t.clone() for t in outputs)
+
+    def ask_to_lend(self, written: list[torch.Tensor]) -> None:
+        """Asks for another trace if any of these tensors is an attribute that was not lent."""
+        wanted = set(map(id, written)) - {id(attribute.tensor) for attribute in self.lent}
+        if attributes := [a for a in self.attributes if id(a.tensor) in wanted]:
+            raise MoreState(attributes)
+
+
+def snapshot_of_call(module: torch.nn.Module, activity: Activity) -> Snapshot:
+    """All that a call of the module may change."""
+    roots: dict[str, object] = {"": module, "global hooks": find_global_hooks()}
+    return Snapshot(roots, follow_code=True, activity=activity)
+
+
+def name_tensors(
+    inputs: Sequence[torch.Tensor], attributes: list[Attribute]
+) -> list[tuple[Hashable, Any]]:
+    return [*enumerate(inputs), *((a.name, h.get()) for a in attributes for h in a.holders)]
+
+
+def _compile_unwatched(compile: Any, *args: Any, **kwargs: Any) -> Any:
+    """Dynamo, which reads the functions of cond and while_loop, would read the watch's code too."""
+    compiled = compile(*args, **kwargs)
+    is_for_graph = sys._getframe(2).f_code.co_filename.startswith(TORCH_FOLDER)
+    return functools.partial(unwatched, compiled) if is_for_graph else compiled
+
+
+def _find_method(module: torch.nn.Module, name: str) -> Callable[..., Any]:
+    method: Callable[..., Any] | None = getattr(module, name, None)
+    if not callable(method):
+        raise Error(
+            f"{type(module).__name__} has no method {name!r}; the keys of `methods` are names of "
+            "the module's own methods"
+        )
+    return method
+
+
+def _is_contiguous(example: Any) -> bool:
+    is_plain = isinstance(example, torch.Tensor) and text.is_spellable(example)
+    return not is_plain or bool(example.is_contiguous())
+
+
+def _starts_memory(example: Any) -> bool:
+    is_plain = isinstance(example, torch.Tensor) and text.is_spellable(example)
+    return _is_contiguous(example) and not (is_plain and example.storage_offset())
+
+
+def refuse_changes(names: list[str]) -> None:
+    if names:
+        raise Error(
+            f"the module changes Python values when it is called: {list_names(names)}. Only a "
+            "tensor that the module holds from the start can be state: keep the value in a buffer "
+            "(register_buffer), or compile torch.jit.script(module), whose numbers can be state. "
+            "If this is a cache that is filled once, call the module once before compiling it"
+        )

@@ -1,0 +1,62 @@
+"""Finds the errors that only tracing raises, and that the module's own code catches.
+
+The graph would then hold the `except` branch, which eager does not take.
+"""
+
+import contextlib
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from torch._dynamo.exc import TorchDynamoException
+from torch._subclasses import fake_tensor
+from torch.fx.experimental.symbolic_shapes import GuardOnDataDependentSymNode
+
+from ingle._errors import Error
+from ingle._frontend.compat.patching import patch
+from ingle._frontend.effects.watch import BOOKKEEPING, MACHINERY
+
+_TRACING_ERRORS = (
+    *(Error, GuardOnDataDependentSymNode, TorchDynamoException),
+    *(fake_tensor.DataDependentOutputException, fake_tensor.DynamicOutputShapeException),
+    *(fake_tensor.UnsupportedFakeTensorException, fake_tensor.UnsupportedOperatorException),
+)
+# These need a tensor's data, and fail with errors of no special class.
+_DATA_READERS = ("numpy", "__array__", "__dlpack__", "tolist", "data_ptr", "apply_", "map_")
+
+
+class CaughtErrors:
+    def __init__(self) -> None:
+        self._errors: list[Exception] = []
+
+    def call(self, function: Callable[..., Any], name: str, *args: Any) -> Any:
+        """Calls what stands for PyTorch's function of this name."""
+        try:
+            return function(*args)
+        except Exception as error:
+            if isinstance(error, _TRACING_ERRORS) or name in _DATA_READERS:
+                self._errors.append(error)
+            raise
+
+    @contextlib.contextmanager
+    def raised_again(self) -> Iterator[None]:
+        """Goes around the module's call."""
+
+        def note(initialize: Any, error: Exception, *args: Any) -> None:
+            initialize(error, *args)
+            self._errors.append(error)
+
+        # A test of `x.item()` raises this outside any function of a tensor.
+        with patch(GuardOnDataDependentSymNode, "__init__", note):
+            yield
+        for error in self._errors:
+            # A traceback starts at the frame that caught the error.
+            catcher = error.__traceback__
+            if catcher and not catcher.tb_frame.f_code.co_filename.startswith(
+                MACHINERY + BOOKKEEPING
+            ):
+                place = f"{catcher.tb_frame.f_code.co_filename}:{catcher.tb_lineno}"
+                error.add_note(
+                    f"{place}: note: the module catches this error, which eager does not raise, "
+                    "so the graph would hold its except branch"
+                )
+                raise error

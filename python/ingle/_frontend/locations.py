@@ -1,0 +1,69 @@
+"""Finds the user's layer and line for a node of a graph, a running call or a failure."""
+
+import inspect
+import re
+import traceback
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch.fx import Node
+from torch.fx.proxy import TracerBase
+
+from ingle._frontend.mlir.text import Place
+
+TORCH_FOLDER = f"{Path(torch.__file__).parent}/"
+_FRONTEND_FOLDER = f"{Path(__file__).parent}/"
+
+
+def place_of(node: Node) -> Place | None:
+    modules = list(node.meta.get("nn_module_stack", {}).values())
+    # Export's own passes give their nodes a made-up place.
+    if not modules or modules[-1][0] == "_empty_nn_module_stack_from_metadata_hook":
+        return None
+    path = without_wrapper(modules[-1][0])
+    frames = re.findall(r'^ *File "([^<].*)", line (\d+)', node.stack_trace or "", re.MULTILINE)
+    return Place(path, frames[-1][0], int(frames[-1][1])) if frames else Place(path)
+
+
+def without_wrapper(path: str) -> str:
+    """Export leaves the wrapper out of most paths if any submodule has two names."""
+    first, _, rest = path.partition(".")
+    return rest if first == "ingle_root" else path
+
+
+def _user_frame(frames: Iterable[traceback.FrameSummary]) -> traceback.FrameSummary | None:
+    """The model's innermost line outside PyTorch, or else its innermost one in torch.nn."""
+    own = layer = None
+    for frame in reversed(list(frames)):
+        if frame.filename == f"{_FRONTEND_FOLDER}export/flat_call.py" and frame.name == "run":
+            return own or layer
+        if frame.filename.startswith(TORCH_FOLDER):
+            if frame.name == "forward" and frame.filename.startswith(TORCH_FOLDER + "nn/"):
+                layer = layer or frame
+        elif not frame.filename.startswith(("<eval_with_key", "<frozen", _FRONTEND_FOLDER)):
+            own = own or frame
+    return None
+
+
+def keep_user_frame(_: TracerBase, frames: traceback.StackSummary) -> traceback.StackSummary:
+    frame = _user_frame(frames)
+    return traceback.StackSummary.from_list([frame] if frame else [])
+
+
+def place_of_frames(frames: traceback.StackSummary) -> Place:
+    frame = _user_frame(frames)
+    return Place("", frame.filename, frame.lineno or 0) if frame else Place()
+
+
+def place_of_caller() -> Place:
+    return place_of_frames(traceback.extract_stack())
+
+
+def place_of_definition(method: Callable[..., Any]) -> Place:
+    code = getattr(inspect.unwrap(method), "__code__", None)
+    # The importer's own `forward` stands for a graph, which has no definition to point to.
+    if not code or code.co_filename.startswith(_FRONTEND_FOLDER):
+        return Place()
+    return Place("", code.co_filename, code.co_firstlineno)

@@ -1,0 +1,1 @@
+"""Writes a traced module as text in the `torch` dialect."""

@@ -1,0 +1,1 @@
+"""Inspects an `nn.Module`: its tensors, its state and their names in a checkpoint."""

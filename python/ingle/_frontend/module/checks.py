@@ -1,0 +1,103 @@
+"""Refuses modules and tensors that cannot be imported."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch._subclasses.fake_tensor import FakeTensor
+
+from ingle._errors import Error
+from ingle._frontend.mlir import text
+from ingle._frontend.mlir.object_graph import own_tensors
+from ingle._frontend.mlir.text import join_path
+
+_MOST_NAMES_LISTED = 8
+
+
+def check_module(module: torch.nn.Module) -> None:
+    if not isinstance(module, torch.nn.Module):
+        raise Error(
+            f"expected a torch.nn.Module, but got a {type(module).__name__}; "
+            "wrap a function in a module whose forward calls it"
+        )
+    modules = dict(module.named_modules())
+    for path, child in modules.items():
+        if isinstance(child, torch.jit.ScriptModule):
+            raise Error(
+                f"submodule '{path}' is a TorchScript module, but its parent is not; compile "
+                "torch.jit.script of the whole module, or use the module that it was made from"
+            )
+    # What ExportedProgram.module() gives has an `eval` that only raises.
+    if module.training and isinstance(module, torch.fx.GraphModule) and "eval" in vars(module):
+        raise Error("this module came from an ExportedProgram; compile the program itself")
+    refuse_training([path for path, child in modules.items() if child.training])
+    tensors = [(path, *item) for path, child in modules.items() for item in own_tensors(child)]
+    check_plain((join_path(path, name), tensor) for path, name, tensor in tensors)
+    # PyTorch has this rule for parameters and buffers, and export needs it of every tensor.
+    if illegal := [join_path(path, name) for path, name, _ in tensors if "." in name or not name]:
+        raise Error(
+            f"the name of a tensor attribute is empty or has a dot: {list_names(illegal)}; "
+            "rename it"
+        )
+
+
+def refuse_training(paths: Sequence[str]) -> None:
+    """`paths` are those of the modules that are in training mode."""
+    if paths:
+        subject = "the module is" if "" in paths else "these submodules are"
+        names = "" if "" in paths else f": {list_names(paths)}"
+        raise Error(
+            f"{subject} in training mode{names}; Ingle compiles for inference only, "
+            "so call .eval() on the module first"
+        )
+
+
+def check_plain(tensors: Iterable[tuple[str, torch.Tensor]]) -> None:
+    """Refuses tensors whose data is not simply in the CPU's memory, unless they have none."""
+    names: dict[str, list[str]] = {}
+    for name, tensor in tensors:
+        if problem := _find_problem(tensor):
+            names.setdefault(problem, []).append(name)
+    if names:
+        lines = (problem.format(list_names(found)) for problem, found in names.items())
+        raise Error("\n".join(f"these tensors {line}" for line in lines))
+
+
+def _find_problem(tensor: torch.Tensor) -> str | None:
+    if torch.nn.parameter.is_lazy(tensor):
+        return "are not initialized yet: {}; call the module once before compiling it"
+    if tensor.is_meta or isinstance(tensor, FakeTensor):
+        return None
+    if tensor.is_cuda:
+        return (
+            f"are on the {tensor.device} device: {{}}; compile from the CPU, with .cpu(). With a "
+            'target such as "cuda:sm_80", the model then runs on the GPU and takes CUDA tensors'
+        )
+    if not tensor.is_cpu:
+        return f"are on the {tensor.device} device: {{}}; move them with .cpu()"
+    if type(tensor).__torch_dispatch__ is not torch.Tensor.__torch_dispatch__:
+        return f"are of the subclass {type(tensor).__name__}: {{}}; use ordinary tensors"
+    return None
+
+
+def stand_in(name: str, example: Any) -> torch.Tensor:
+    """Only an example's shape and dtype count: not its strides, nor whether it is given twice."""
+    if isinstance(example, np.ndarray):
+        try:
+            dtype = torch.from_numpy(np.empty(0, example.dtype.newbyteorder("="))).dtype
+        except TypeError:
+            raise Error(f"argument '{name}' has dtype {example.dtype}; pass numbers") from None
+        return torch.empty(example.shape, dtype=dtype)
+    check_plain([(name, example)])
+    try:
+        text.tensor_type("vtensor", example)
+    except text.Unspellable as error:
+        raise Error(f"argument '{name}' is {error}") from None
+    return torch.empty(example.shape, dtype=example.dtype, device="cpu")
+
+
+def list_names(names: Sequence[str]) -> str:
+    listed = ", ".join(f"'{name}'" for name in names[:_MOST_NAMES_LISTED])
+    rest = len(names) - _MOST_NAMES_LISTED
+    return f"{listed} and {rest} more" if rest > 0 else listed

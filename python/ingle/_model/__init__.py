@@ -1,0 +1,1 @@
+"""Loads and runs a saved model. This needs NumPy, and never imports torch."""

@@ -1,0 +1,42 @@
+"""The backend of `torch.compile`, which finds it through the entry point in pyproject.toml."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from torch.fx import GraphModule
+
+from ingle import _compiler
+from ingle._errors import Error
+from ingle._frontend.dynamo.graph import Graph
+from ingle._frontend.dynamo.runner import Runner
+from ingle._frontend.dynamo.variant import Options
+from ingle._frontend.external import check_externals
+from ingle._model.model import check_threads
+
+
+def compile_graph(
+    module: GraphModule,
+    example_inputs: Sequence[Any],
+    *,
+    options: Mapping[str, Any] | None = None,
+    mode: str | None = None,
+    name: str | None = None,
+) -> Callable[..., Any]:
+    """Checks the graph. Its first call compiles it, since Dynamo is still tracing now."""
+    if mode is not None:
+        raise Error(f"the ingle backend has no mode {mode!r}; leave it out")
+    checked = _check_options(options or {})
+    return Runner(Graph(module, example_inputs), checked).run
+
+
+def _check_options(given: Mapping[str, Any]) -> Options:
+    if unknown := [key for key in given if key not in Options._fields]:
+        known = ", ".join(Options._fields)
+        raise Error(f"the ingle backend has no option {unknown[0]!r}, only {known}")
+    options = Options(**given)
+    _compiler.check_precision(options.precision)
+    check_threads(options.threads)
+    check_externals(options.externals)
+    if options.tuning is None:
+        return options
+    return options._replace(tuning=_compiler.check_records_path(options.tuning, "tuning"))

@@ -1,0 +1,43 @@
+"""Knows the library whose code differs under export only by leaving out needless work.
+
+transformers looks at a mask's values in eager, and drops the mask if it hides nothing. So each of
+its models takes two paths, and computing both would take longer than compiling does.
+"""
+
+import contextlib
+import sys
+import types
+from collections.abc import Callable, Iterator
+
+import torch
+
+from ingle._frontend.compat.patching import patch
+from ingle._frontend.effects.watch import MACHINERY
+
+_LIBRARY = "transformers."
+# Its functions that ask whether they are traced, which anyone may call.
+_QUESTIONS = "transformers.utils.import_utils"
+
+
+def is_caller_trusted() -> bool:
+    frame: types.FrameType | None = sys._getframe(1)
+    while frame:
+        name = frame.f_globals.get("__name__", "")
+        if not (frame.f_code.co_filename.startswith(MACHINERY) or name == _QUESTIONS):
+            return bool(name.startswith(_LIBRARY))
+        frame = frame.f_back
+    return False
+
+
+@contextlib.contextmanager
+def trusted_code_as_traced() -> Iterator[None]:
+    """Tells trusted code that it is being exported, so that only other code changes the path."""
+    with (
+        patch(torch.compiler, "is_compiling", _answer),
+        patch(torch.compiler, "is_exporting", _answer),
+    ):
+        yield
+
+
+def _answer(original: Callable[[], bool]) -> bool:
+    return original() or is_caller_trusted()
