@@ -37,7 +37,7 @@ def get_tensors(results):
 @functools.cache
 def import_op_cases(seed):
     """A case's slice follows from its text, so that a new case moves no other."""
-    files = sorted((Path(__file__).parents[1] / "ops").glob("test_*.py"))
+    files = sorted((Path(__file__).parents[2] / "ops").glob("test_*.py"))
     cases = [
         case
         for path in files
