@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from ingle._errors import Error
 
 if TYPE_CHECKING:
-    from torch._ops import OpOverload
+    from ingle._frontend.compat.ops import OpOverload
 
 Source = str | os.PathLike[str]
 
@@ -62,10 +62,10 @@ def check_externals(externals: Sequence[External]) -> dict[OpOverload, External]
 
 def _find_overload(given: Any) -> OpOverload:
     import torch
-    from torch._library.custom_ops import CustomOpDef
-    from torch._ops import OpOverload, OpOverloadPacket
 
-    op = given._opoverload if isinstance(given, CustomOpDef) else given
+    from ingle._frontend.compat.ops import CustomOpDef, OpOverload, OpOverloadPacket, overload_of
+
+    op = overload_of(given) if isinstance(given, CustomOpDef) else given
     if isinstance(op, str) and "::" in op:
         op = torch.ops
         for part in given.replace("::", ".").split("."):
@@ -84,12 +84,13 @@ def _find_overload(given: Any) -> OpOverload:
 
 
 def _find_problem(op: OpOverload) -> str | None:
-    from torch._export.utils import _is_cia_op
+    from ingle._frontend.compat.decomposing import is_composite
+    from ingle._frontend.compat.ops import schema_of
 
-    schema = op._schema
+    schema = schema_of(op)
     if op.namespace in ("aten", "prim", "prims"):
         return "it is one of PyTorch's own; call it from a torch.library.custom_op, and bind that"
-    if _is_cia_op(op):
+    if is_composite(op):
         return (
             "tracing replaces it by the ops that it is written with; define it with "
             "torch.library.custom_op"

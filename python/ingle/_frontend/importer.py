@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 import torch
 
+from ingle._frontend.compat.exporting import EXPORT_LOCK
 from ingle._frontend.dynamic.cases import Cases
 from ingle._frontend.export.methods import trace_methods
-from ingle._frontend.export.trace import EXPORT_LOCK, Trace
+from ingle._frontend.export.trace import Trace
 from ingle._frontend.method import Method
 from ingle._frontend.mlir import text
 from ingle._frontend.mlir.external_calls import Bindings

@@ -9,8 +9,8 @@ from typing import Any
 
 import torch
 from torch.fx import Node
-from torch.fx.proxy import TracerBase
 
+from ingle._frontend.compat.nodes import find_module_path
 from ingle._frontend.mlir.text import Place
 
 TORCH_FOLDER = f"{Path(torch.__file__).parent}/"
@@ -18,11 +18,9 @@ _FRONTEND_FOLDER = f"{Path(__file__).parent}/"
 
 
 def place_of(node: Node) -> Place | None:
-    modules = list(node.meta.get("nn_module_stack", {}).values())
-    # Export's own passes give their nodes a made-up place.
-    if not modules or modules[-1][0] == "_empty_nn_module_stack_from_metadata_hook":
+    if (path := find_module_path(node)) is None:
         return None
-    path = without_wrapper(modules[-1][0])
+    path = without_wrapper(path)
     frames = re.findall(r'^ *File "([^<].*)", line (\d+)', node.stack_trace or "", re.MULTILINE)
     return Place(path, frames[-1][0], int(frames[-1][1])) if frames else Place(path)
 
@@ -47,7 +45,7 @@ def _user_frame(frames: Iterable[traceback.FrameSummary]) -> traceback.FrameSumm
     return None
 
 
-def keep_user_frame(_: TracerBase, frames: traceback.StackSummary) -> traceback.StackSummary:
+def keep_user_frame(frames: traceback.StackSummary) -> traceback.StackSummary:
     frame = _user_frame(frames)
     return traceback.StackSummary.from_list([frame] if frame else [])
 

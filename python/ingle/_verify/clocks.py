@@ -10,7 +10,7 @@ import types
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
-from ingle._frontend.compat.patching import for_this_thread
+from ingle._frontend.compat.patches.replacing import for_this_thread
 from ingle._frontend.effects.watch import DATETIME64, TODAY, Reading
 
 

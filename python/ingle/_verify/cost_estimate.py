@@ -6,6 +6,8 @@ from typing import Any
 import torch
 from torch.fx import Node
 
+from ingle._frontend.compat.ops import short_name_of
+from ingle._frontend.compat.symbols import hint_of
 from ingle._frontend.export.trace import Trace
 from ingle._verify.sandbox import find_tensors
 
@@ -34,7 +36,7 @@ def is_heavy(trace: Trace, state: list[torch.Tensor]) -> bool:
 
 
 def _estimate(node: Node) -> float:
-    name = getattr(node.target, "_opname", "")
+    name = short_name_of(node.target)
     operands = find_tensors([source.meta.get("val") for source in node.all_input_nodes])
     results = find_tensors(node.meta.get("val"))
     if not results or getattr(node.target, "is_view", False):
@@ -65,5 +67,5 @@ def _count(tensor: torch.Tensor) -> int:
 
 
 def _length(length: Any) -> int:
-    known: Any = length.node.hint if isinstance(length, torch.SymInt) else length
+    known: Any = hint_of(length) if isinstance(length, torch.SymInt) else length
     return int(known or 1)

@@ -8,10 +8,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import torch
-from torch._ops import OpOverload
-from torch.utils._pytree import tree_flatten, tree_map_only, tree_unflatten
 
-from ingle._frontend.effects.mutable_objects import memory_of
+from ingle._frontend.compat.ops import OpOverload
+from ingle._frontend.compat.pytree import tree_flatten, tree_map_only, tree_unflatten
+from ingle._frontend.compat.tensors import weak_storage
 from ingle._frontend.mlir.text import has_data
 from ingle._verify.sandbox import find_tensors, run_op
 
@@ -52,7 +52,7 @@ class Hollow:
         self._constants: set[object] = set()
 
     def _is_constant(self, tensor: torch.Tensor) -> bool:
-        return memory_of(tensor) in self._constants
+        return weak_storage(tensor) in self._constants
 
     def __call__(self, op: OpOverload, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
         if op.is_view or torch.Tag.inplace_view in op.tags:
@@ -73,7 +73,7 @@ class Hollow:
         ):
             result = run_op(op, args, kwargs)
             for tensor in find_tensors(result) if is_constant else ():
-                self._constants.add(memory_of(tensor))
+                self._constants.add(weak_storage(tensor))
             return result
 
         def make(meta: torch.Tensor) -> Any:

@@ -11,10 +11,10 @@ import numpy as np
 import torch
 
 from ingle._errors import Error
+from ingle._frontend.compat.patches.transformer_encoder import plain_transformer_layers
 from ingle._frontend.effects.thread_activity import Activity
 from ingle._frontend.effects.watch import Influences, Watch
 from ingle._frontend.export.flat_call import snapshot_of_call
-from ingle._frontend.export.transformer_encoder import plain_transformer_layers
 from ingle._frontend.method import Method
 from ingle._frontend.mlir.text import has_data
 from ingle._frontend.module.state import Attribute, find_attributes, repeats_elements

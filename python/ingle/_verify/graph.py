@@ -6,7 +6,7 @@ import torch
 from torch.export.graph_signature import InputKind
 from torch.fx import Interpreter
 
-from ingle._frontend.export.global_hooks import no_global_hooks_on_wrappers
+from ingle._frontend.compat.patches.global_hooks import no_global_hooks_on_wrappers
 from ingle._frontend.export.recurrent import original_of
 from ingle._frontend.export.trace import Trace
 from ingle._frontend.mlir.text import has_data, is_spellable

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import torch
 
 from ingle._errors import Error
-from ingle._frontend.export.trace import EXPORT_LOCK
+from ingle._frontend.compat.exporting import EXPORT_LOCK
 from ingle._frontend.method import Method
 from ingle._model.model import Model
 from ingle._model.structure import find_leaves

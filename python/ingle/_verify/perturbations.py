@@ -6,16 +6,15 @@ reaches nothing or everything. An element that changes with these cannot be held
 
 import contextlib
 import inspect
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import torch
-import torch.nn.functional as F
-from torch._ops import OpOverload
-from torch.utils._python_dispatch import _disable_current_modes
-from torch.utils._pytree import tree_map_only
 
-from ingle._frontend.compat.patching import patch
+from ingle._frontend.compat.ops import OpOverload, schema_of
+from ingle._frontend.compat.patches.eager import replacing_attention
+from ingle._frontend.compat.pytree import tree_map_only
+from ingle._frontend.compat.tensors import disable_dispatch_modes
 from ingle._verify.sandbox import bind, run_op
 
 aten = torch.ops.aten
@@ -44,7 +43,7 @@ class Jitter:
             # A custom op may draw random numbers. The sandbox rewinds the generator.
             torch.default_generator.manual_seed(2 * self._generator.initial_seed() + self._sign + 1)
         result = run_op(op, args, kwargs)
-        if op.is_view or op._schema.is_mutable:
+        if op.is_view or schema_of(op).is_mutable:
             return result
         is_pointwise = torch.Tag.pointwise in op.tags
         return tree_map_only(torch.Tensor, lambda x: self._round(x, is_pointwise), result)
@@ -70,10 +69,8 @@ class Jitter:
         values, indices = op(args[0].index_select(dim, order), *args[1:], **kwargs)
         return values, order.take(indices)
 
-    @contextlib.contextmanager
-    def attending(self) -> Iterator[None]:
-        with patch(F, "scaled_dot_product_attention", self._attend):
-            yield
+    def attending(self) -> contextlib.AbstractContextManager[None]:
+        return replacing_attention(self._attend)
 
     def _attend(self, attend: Callable[..., torch.Tensor], *args: Any, **kwargs: Any) -> Any:
         call = _ATTENTION.bind(*args, **kwargs)
@@ -86,7 +83,7 @@ class Jitter:
         def attend_to(*operands: torch.Tensor) -> torch.Tensor:
             return attend(*operands, *call.args[3:], **call.kwargs)
 
-        with _disable_current_modes():
+        with disable_dispatch_modes():
             marks = is_bad.to(value.dtype)
             sees_it = attend_to(torch.zeros_like(query), torch.zeros_like(key), marks) > 0
         if self._sign < 0:

@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import torch
-from torch._ops import HigherOrderOperator, OpOverload
-from torch.utils._python_dispatch import TorchDispatchMode
-from torch.utils._pytree import tree_leaves
 
+from ingle._frontend.compat.ops import HigherOrderOperator, OpOverload, schema_of, short_name_of
+from ingle._frontend.compat.pytree import tree_leaves
+from ingle._frontend.compat.tensors import TorchDispatchMode, storage_id
 from ingle._frontend.effects.thread_activity import Activity
 from ingle._frontend.effects.watch import unwatched
 from ingle._frontend.mlir.text import has_data, is_spellable
@@ -29,11 +29,11 @@ class TooManyOps(BaseException):
 
 def run_op(op: OpOverload, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
     """Memory that an op leaves as it finds it gets zeros, so that two runs can agree."""
-    size = args[0].untyped_storage().nbytes() if op._opname in _RESIZES else None
+    size = args[0].untyped_storage().nbytes() if short_name_of(op) in _RESIZES else None
     result = op(*args, **kwargs)
     if size is not None and size < result.untyped_storage().nbytes():
         result.untyped_storage()[size:].fill_(0)
-    elif op.namespace == "aten" and "empty" in op._opname and result.layout == torch.strided:
+    elif op.namespace == "aten" and "empty" in short_name_of(op) and result.layout == torch.strided:
         result.untyped_storage().fill_(0)
     return result
 
@@ -43,7 +43,7 @@ def find_tensors(*values: Any) -> list[torch.Tensor]:
 
 
 def bind(op: OpOverload, args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Any]:
-    parameters = op._schema.arguments
+    parameters = schema_of(op).arguments
     given = dict(zip((parameter.name for parameter in parameters), args, strict=False))
     return (
         {parameter.name: parameter.default_value for parameter in parameters} | given | {**kwargs}
@@ -54,17 +54,17 @@ class Backups:
     """Copies the memory of each of some tensors just before it is first written."""
 
     def __init__(self, tensors: Iterable[torch.Tensor]) -> None:
-        self._protected = {t.untyped_storage()._cdata: t for t in tensors if has_data(t)}
+        self._protected = {storage_id(t): t for t in tensors if has_data(t)}
         self._copies: dict[int, torch.UntypedStorage] = {}
 
     def prepare_write(self, tensor: torch.Tensor) -> None:
-        key = tensor.untyped_storage()._cdata if is_spellable(tensor) else 0
+        key = storage_id(tensor) if is_spellable(tensor) else 0
         if key in self._protected and key not in self._copies:
             self._copies[key] = copy.copy(tensor.untyped_storage())
 
     def find_old(self, tensor: torch.Tensor) -> torch.Tensor | None:
         """What a tensor held at the start, if it has been written."""
-        if (old := self._copies.get(tensor.untyped_storage()._cdata)) is None:
+        if (old := self._copies.get(storage_id(tensor))) is None:
             return None
         layout = tensor.storage_offset(), tensor.shape, tensor.stride()
         return torch.empty(0, dtype=tensor.dtype).set_(old, *layout)
@@ -100,10 +100,10 @@ class Sandbox(TorchDispatchMode):
         if len(self.ops) == self._most_ops:
             raise TooManyOps
         self.ops.append(op)
-        if op._schema.is_mutable or "_norm" in op._opname:
+        if schema_of(op).is_mutable or "_norm" in short_name_of(op):
             arguments = bind(op, args, kwargs)
             updates = arguments.get("training") or arguments.get("use_input_stats")
-            for parameter in op._schema.arguments:
+            for parameter in schema_of(op).arguments:
                 if parameter.is_write or (updates and parameter.name in _STATISTICS):
                     for tensor in find_tensors(arguments[parameter.name]):
                         self._backups.prepare_write(tensor)
@@ -133,7 +133,7 @@ class Sandbox(TorchDispatchMode):
 @contextlib.contextmanager
 def _rewinding_generator(op: OpOverload, kwargs: Mapping[str, Any]) -> Iterator[None]:
     if op.namespace == "aten" and (
-        torch.Tag.nondeterministic_seeded not in op.tags or "attention" in op._opname
+        torch.Tag.nondeterministic_seeded not in op.tags or "attention" in short_name_of(op)
     ):
         yield
         return

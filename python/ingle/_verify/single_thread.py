@@ -10,10 +10,12 @@ from collections.abc import Iterator
 
 import torch
 
+from ingle._frontend.compat.tensors import find_native_library
+
 
 @contextlib.contextmanager
 def one_thread() -> Iterator[None]:
-    count, library = torch.get_num_threads(), ctypes.CDLL(torch._C.__file__)
+    count, library = torch.get_num_threads(), ctypes.CDLL(find_native_library())
     with contextlib.ExitStack() as undo:
         if hasattr(library, "omp_set_num_threads"):
             library.omp_set_num_threads(1)

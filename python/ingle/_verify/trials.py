@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import torch
-from torch.fx.experimental.symbolic_shapes import free_unbacked_symbols
 
+from ingle._frontend.compat.symbols import free_unbacked_symbols
 from ingle._frontend.effects.call_log import Path
 from ingle._frontend.effects.watch import Influences
 from ingle._frontend.export.flat_call import name_tensors

@@ -7,11 +7,8 @@ its models takes two paths, and computing both would take longer than compiling 
 import contextlib
 import sys
 import types
-from collections.abc import Callable, Iterator
 
-import torch
-
-from ingle._frontend.compat.patching import patch
+from ingle._frontend.compat.patches.eager import claiming_to_export
 from ingle._frontend.effects.watch import MACHINERY
 
 _LIBRARY = "transformers."
@@ -29,15 +26,6 @@ def is_caller_trusted() -> bool:
     return False
 
 
-@contextlib.contextmanager
-def trusted_code_as_traced() -> Iterator[None]:
+def trusted_code_as_traced() -> contextlib.AbstractContextManager[None]:
     """Tells trusted code that it is being exported, so that only other code changes the path."""
-    with (
-        patch(torch.compiler, "is_compiling", _answer),
-        patch(torch.compiler, "is_exporting", _answer),
-    ):
-        yield
-
-
-def _answer(original: Callable[[], bool]) -> bool:
-    return original() or is_caller_trusted()
+    return claiming_to_export(is_caller_trusted)

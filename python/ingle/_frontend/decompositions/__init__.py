@@ -5,9 +5,11 @@ import functools
 from torch.export import ExportedProgram
 from torch.fx import GraphModule
 
-from ingle._frontend.decompositions.rules import MISTYPED, aten
+from ingle._frontend.compat import internal_ops
+from ingle._frontend.compat.decomposing import without_autograd_rules
+from ingle._frontend.decompositions.rules import MISTYPED, OWN_RULES
 from ingle._frontend.decompositions.strides import anchor_strided_views
-from ingle._frontend.decompositions.table import build_table, own_rules_first
+from ingle._frontend.decompositions.table import build_table
 
 
 def decompose(program: ExportedProgram) -> ExportedProgram:
@@ -16,7 +18,7 @@ def decompose(program: ExportedProgram) -> ExportedProgram:
         if isinstance(module, GraphModule):
             anchor_strided_views(module)
             _forget_wrong_dtypes(module)
-    with own_rules_first():
+    with without_autograd_rules(OWN_RULES):
         functional: ExportedProgram = program.run_decompositions(build_table())
     return functional
 
@@ -25,6 +27,6 @@ def _forget_wrong_dtypes(module: GraphModule) -> None:
     """Export asserts the dtype that it saw before each cast, and a rule may mend that dtype."""
     find = functools.partial(module.graph.find_nodes, op="call_function")
     if any(find(target=op) for op in MISTYPED):
-        for node in find(target=aten._assert_tensor_metadata.default):
+        for node in find(target=internal_ops.assert_tensor_metadata.default):
             module.graph.erase_node(node)
         module.recompile()

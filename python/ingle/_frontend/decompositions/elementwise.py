@@ -5,8 +5,9 @@ import math
 import torch
 from torch import Tensor
 
+from ingle._frontend.compat import internal_ops
+from ingle._frontend.compat.tensors import untraced
 from ingle._frontend.decompositions.rules import aten, decomposes, float_dtype, widen
-from ingle._frontend.effects.snapshot import untraced
 
 _INTEGERS_BY_SIZE = {2: torch.int16, 4: torch.int32, 8: torch.int64}
 
@@ -43,7 +44,7 @@ def dropout_backward(gradient: Tensor, mask: Tensor, scale: float) -> Tensor:
     return gradient * mask * float(scale)
 
 
-@decomposes(aten._softmax_backward_data.default)
+@decomposes(internal_ops.softmax_backward_data.default)
 def softmax_backward(gradient: Tensor, y: Tensor, dim: int, dtype: torch.dtype) -> Tensor:
     """PyTorch's own rule multiplies out, and so makes NaN of an infinity."""
     gradient, y = widen(gradient), widen(y)

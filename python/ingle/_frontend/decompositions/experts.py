@@ -2,9 +2,11 @@
 
 import torch
 from torch import Tensor
-from torch._ops import OpOverload
 
-from ingle._frontend.decompositions.rules import Rule, aten, decomposes
+from ingle._frontend.compat import internal_ops
+from ingle._frontend.compat.decomposing import Rule
+from ingle._frontend.compat.ops import OpOverload
+from ingle._frontend.decompositions.rules import decomposes
 
 
 def multiply_groups(rows: Tensor, matrices: Tensor, ends: Tensor) -> Tensor:
@@ -16,7 +18,7 @@ def multiply_groups(rows: Tensor, matrices: Tensor, ends: Tensor) -> Tensor:
     return products.where(is_own.unsqueeze(2), 0).sum(1)
 
 
-@decomposes(aten._grouped_mm.default)
+@decomposes(internal_ops.grouped_mm.default)
 def grouped_mm(
     rows: Tensor,
     matrices: Tensor,

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
+from ingle._frontend.compat import internal_ops
 from ingle._frontend.decompositions.rules import aten, decomposes, widen
 
 
@@ -14,7 +15,9 @@ def _find_range(x: Tensor, given: Sequence[float] | None, margin: float) -> tupl
         low, high = x.min().double(), x.max().double()
     else:
         low, high = (torch.full((), end, dtype=torch.float64) for end in given or (0, 1))
-    aten._assert_async.msg(low.isfinite() & high.isfinite(), "a histogram's range is not finite")
+    internal_ops.assert_async.msg(
+        low.isfinite() & high.isfinite(), "a histogram's range is not finite"
+    )
     growth = (low == high) * margin
     return low - growth, high + growth
 

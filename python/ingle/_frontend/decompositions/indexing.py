@@ -7,8 +7,9 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch._ops import OpOverload
 
+from ingle._frontend.compat import internal_ops
+from ingle._frontend.compat.ops import OpOverload
 from ingle._frontend.decompositions.rules import (
     apply_pytorch_rule,
     at_least_vector,
@@ -29,7 +30,9 @@ def put(x: Tensor, index: Tensor, source: Tensor, accumulate: bool = False) -> T
 @decomposes(aten.masked_scatter.default)
 def masked_scatter(x: Tensor, mask: Tensor, source: Tensor) -> Tensor:
     x, mask = torch.broadcast_tensors(x, mask)  # type: ignore[no-untyped-call]
-    aten._assert_async.msg(mask.sum() <= source.numel(), "the mask needs more source elements")
+    internal_ops.assert_async.msg(
+        mask.sum() <= source.numel(), "the mask needs more source elements"
+    )
     if source.numel() == 0:
         return x.clone()
     # The clamp keeps a short source from being reported twice.
@@ -40,7 +43,7 @@ def masked_scatter(x: Tensor, mask: Tensor, source: Tensor) -> Tensor:
 def _unpool(op: OpOverload, x: Tensor, indices: Tensor, sizes: Sequence[int], *rest: Any) -> Tensor:
     """PyTorch's own rule lets a bad index write to another channel."""
     fits = (indices >= 0) & (indices < math.prod(sizes))
-    aten._assert_async.msg(fits.all(), "an index of max_unpool is outside the output")
+    internal_ops.assert_async.msg(fits.all(), "an index of max_unpool is outside the output")
     return apply_pytorch_rule(op, x, indices, sizes, *rest)
 
 
@@ -48,14 +51,14 @@ for _op in (aten.max_unpool2d.default, aten.max_unpool3d.default):
     decomposes(_op)(functools.partial(_unpool, _op))
 
 
-@decomposes(aten._unsafe_masked_index.default)
+@decomposes(internal_ops.unsafe_masked_index.default)
 def masked_index(x: Tensor, mask: Tensor, indices: Sequence[Tensor | None], fill: float) -> Tensor:
     """PyTorch's own rule takes a negative index for 0."""
     wrapped = [
         None if index is None else torch.where(index < 0, index + size, index)
         for index, size in zip(indices, x.shape, strict=False)
     ]
-    return apply_pytorch_rule(aten._unsafe_masked_index.default, x, mask, wrapped, fill)
+    return apply_pytorch_rule(internal_ops.unsafe_masked_index.default, x, mask, wrapped, fill)
 
 
 @decomposes(aten.nonzero_static.default)
@@ -109,7 +112,9 @@ def segment_reduce(
         offsets = torch.constant_pad_nd(lengths.cumsum(-1), (1, 0))
         if not unsafe:
             fits = (lengths >= 0).all() & (offsets[..., -1] == data.shape[axis]).all()
-            aten._assert_async.msg(fits, "the lengths of the segments do not add up to the size")
+            internal_ops.assert_async.msg(
+                fits, "the lengths of the segments do not add up to the size"
+            )
     lengths = offsets.diff()
     inner = (..., *[None] * (data.dim() - 1 - axis))
     # Two more segments take what comes before the first offset and after the last.
@@ -146,7 +151,7 @@ def _stops_at_last_offset(weight: Tensor, mode: int, padding_idx: int) -> bool:
     return is_sum and padding_idx < 0 and weight.dtype != torch.float64 and weight.stride(1) == 1
 
 
-@decomposes(aten._embedding_bag.default, aten._embedding_bag_forward_only.default)
+@decomposes(internal_ops.embedding_bag.default, internal_ops.embedding_bag_forward_only.default)
 def embedding_bag(
     weight: Tensor,
     indices: Tensor,
@@ -161,7 +166,7 @@ def embedding_bag(
     """The other results are for gradients, and their shapes depend on the kernel."""
     bag_count = offsets.shape[0] - include_last_offset
     in_order = (offsets[:1] == 0).all() & (offsets.diff() >= 0).all()
-    aten._assert_async.msg(
+    internal_ops.assert_async.msg(
         in_order & (offsets <= indices.shape[0]).all(),
         "the offsets of bags must rise from 0 to at most the number of indices",
     )

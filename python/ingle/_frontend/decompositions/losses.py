@@ -5,8 +5,9 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch._ops import OpOverload
 
+from ingle._frontend.compat import internal_ops
+from ingle._frontend.compat.ops import OpOverload
 from ingle._frontend.decompositions.rules import apply_pytorch_rule, aten, decomposes
 
 _NO_REDUCTION, _MEAN = 0, 1
@@ -22,7 +23,7 @@ def _reduce(losses: Tensor, x: Tensor, reduction: int) -> Tensor:
 def binary_cross_entropy(x: Tensor, target: Tensor, *options: Any, **named: Any) -> Tensor:
     for role, values in (("input", x), ("target", target)):
         message = f"all elements of binary_cross_entropy's {role} must be between 0 and 1"
-        aten._assert_async.msg(((values >= 0) & (values <= 1)).all(), message)
+        internal_ops.assert_async.msg(((values >= 0) & (values <= 1)).all(), message)
     return apply_pytorch_rule(aten.binary_cross_entropy.default, x, target, *options, **named)
 
 
@@ -57,7 +58,9 @@ def multi_margin_loss(
 def multilabel_margin_loss(x: Tensor, target: Tensor, reduction: int) -> tuple[Tensor, Tensor]:
     classes = x.shape[-1] if x.dim() else 1
     rows, labels = x.reshape(-1, classes), target.reshape(-1, classes)
-    aten._assert_async.msg(((labels >= -1) & (labels < classes)).all(), "a label is out of range")
+    internal_ops.assert_async.msg(
+        ((labels >= -1) & (labels < classes)).all(), "a label is out of range"
+    )
     # The first negative label ends a row's list.
     is_listed = (labels < 0).cumsum(1) == 0
     labels = labels.clamp(0, classes - 1)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
+from ingle._frontend.compat import internal_ops
 from ingle._frontend.decompositions.rules import apply_pytorch_rule, aten, decomposes, widen
 
 
@@ -32,7 +33,7 @@ def addr(x: Tensor, column: Tensor, row: Tensor, *, beta: float = 1, alpha: floa
     return apply_pytorch_rule(aten.addr.default, x, column, row, beta=beta, alpha=alpha).to(dtype)
 
 
-@decomposes(aten._trilinear.default)
+@decomposes(internal_ops.trilinear.default)
 def trilinear(
     a: Tensor,
     b: Tensor,
@@ -64,7 +65,7 @@ def _measure(differences: Tensor, p: float) -> Tensor:
     return lengths.amax(-1) if p == math.inf else lengths.pow(p).sum(-1).pow(1 / p)
 
 
-@decomposes(aten._cdist_forward.default)
+@decomposes(internal_ops.cdist_forward.default)
 def cdist(a: Tensor, b: Tensor, p: float, _mode: int | None) -> Tensor:
     differences = a.unsqueeze(-2) - b.unsqueeze(-3)
     if p == math.inf:
@@ -73,13 +74,13 @@ def cdist(a: Tensor, b: Tensor, p: float, _mode: int | None) -> Tensor:
     return _measure(differences, p)
 
 
-@decomposes(aten._pdist_forward.default)
+@decomposes(internal_ops.pdist_forward.default)
 def pdist(x: Tensor, p: float = 2) -> Tensor:
     first, second = torch.triu_indices(x.shape[0], x.shape[0], 1)
     return _measure(x[first] - x[second], p)
 
 
-@decomposes(aten._scaled_dot_product_flash_attention_for_cpu.default)
+@decomposes(internal_ops.flash_attention_for_cpu.default)
 def attention_and_log_totals(
     query: Tensor,
     key: Tensor,

@@ -5,9 +5,11 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch._ops import OpOverload
-from torch.fx.experimental.symbolic_shapes import statically_known_true
 
+from ingle._frontend.compat import internal_ops
+from ingle._frontend.compat.decomposing import call_composite
+from ingle._frontend.compat.ops import OpOverload
+from ingle._frontend.compat.symbols import statically_known_true
 from ingle._frontend.decompositions.rules import at_least_vector, aten, decomposes, positions_along
 
 # Beyond this, std::sort partitions first, and leaves NaN in no order that can be stated.
@@ -63,10 +65,8 @@ def nanmedian_of_all(x: Tensor) -> Tensor:
 
 def _quantile(op: OpOverload, x: Tensor, q: Tensor, *options: Any, **named: Any) -> Tensor:
     """PyTorch leaves this check out while it traces."""
-    aten._assert_async.msg(((q >= 0) & (q <= 1)).all(), "a quantile must be between 0 and 1")
-    result: Tensor = op._op_dk(
-        torch._C.DispatchKey.CompositeImplicitAutograd, x, q, *options, **named
-    )
+    internal_ops.assert_async.msg(((q >= 0) & (q <= 1)).all(), "a quantile must be between 0 and 1")
+    result: Tensor = call_composite(op, x, q, *options, **named)
     return result
 
 
@@ -81,7 +81,7 @@ def _sort_around_nan(x: Tensor, dim: int) -> Picked:
     """
     is_nan = x.isnan()
     is_long = torch.full((), x.shape[dim]) > _MOST_SORTED_BY_INSERTION
-    aten._assert_async.msg(
+    internal_ops.assert_async.msg(
         ~(is_long & is_nan.any()),
         f"more than {_MOST_SORTED_BY_INSERTION} values that hold NaN have no mode; "
         "replace NaN first, with nan_to_num",

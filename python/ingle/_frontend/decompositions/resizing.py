@@ -4,8 +4,9 @@ import functools
 from collections.abc import Sequence
 
 from torch import Tensor
-from torch._ops import OpOverload
 
+from ingle._frontend.compat import internal_ops
+from ingle._frontend.compat.ops import OpOverload
 from ingle._frontend.decompositions.rules import aten, decomposes
 
 
@@ -26,12 +27,12 @@ for _packet in (
     aten.upsample_bilinear2d,
     aten.upsample_trilinear3d,
     aten.upsample_bicubic2d,
-    aten._upsample_bilinear2d_aa,
-    aten._upsample_bicubic2d_aa,
-    getattr(aten, "_upsample_lanczos2d_aa", None),  # PyTorch 2.11 has none.
+    internal_ops.upsample_bilinear2d_aa,
+    internal_ops.upsample_bicubic2d_aa,
+    internal_ops.upsample_lanczos2d_aa,
 ):
     if _packet is not None:
         decomposes(_packet.default)(functools.partial(_resize, _packet.vec))
 
-decomposes(aten._adaptive_avg_pool2d.default)(aten.adaptive_avg_pool2d.default)
-decomposes(aten._adaptive_avg_pool3d.default)(aten.adaptive_avg_pool3d.default)
+decomposes(internal_ops.adaptive_avg_pool2d.default)(aten.adaptive_avg_pool2d.default)
+decomposes(internal_ops.adaptive_avg_pool3d.default)(aten.adaptive_avg_pool3d.default)

@@ -8,10 +8,10 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 import torch
-from torch._decomp import decomposition_table
-from torch._ops import OpOverload
 
-Rule = Callable[..., Any]
+from ingle._frontend.compat.decomposing import Rule, decomposition_table
+from ingle._frontend.compat.ops import OpOverload
+
 _Rule = TypeVar("_Rule", bound=Rule)
 
 aten = torch.ops.aten

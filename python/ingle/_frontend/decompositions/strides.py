@@ -7,8 +7,8 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch.fx import GraphModule, Node
-from torch.fx.experimental.proxy_tensor import disable_proxy_modes_tracing
 
+from ingle._frontend.compat.decomposing import disable_proxy_modes_tracing
 from ingle._frontend.decompositions.rules import aten, decomposes
 from ingle._frontend.module.state import repeats_elements
 

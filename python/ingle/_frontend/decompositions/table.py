@@ -1,24 +1,16 @@
 """Chooses a rule for each op that the compiler does not lower."""
 
-import contextlib
 import functools
 import logging
-from collections.abc import Iterator
 from typing import Any
 
 import torch
-from torch._decomp import decomposition_table
-from torch._export.utils import (
-    _collect_all_valid_cia_ops,
-    _get_decomp_for_cia,
-    _is_aten_op,
-    _is_cia_op,
-)
-from torch._ops import OpOverload
 from torch.fx import Node
 from torch.fx import traceback as fx_traceback
-from torch.fx.experimental.proxy_tensor import disable_proxy_modes_tracing
 
+from ingle._frontend.compat import decomposing
+from ingle._frontend.compat.decomposing import Rule
+from ingle._frontend.compat.ops import OpOverload, schema_of
 from ingle._frontend.decompositions import (  # noqa: F401  They register their rules.
     elementwise,
     experts,
@@ -33,7 +25,7 @@ from ingle._frontend.decompositions import (  # noqa: F401  They register their 
     strides,
     unique,
 )
-from ingle._frontend.decompositions.rules import MISTYPED, OWN_RULES, Rule
+from ingle._frontend.decompositions.rules import MISTYPED, OWN_RULES
 from ingle._tools import run_tool
 
 # A key of a node's custom metadata.
@@ -63,51 +55,27 @@ def list_lowered_ops() -> frozenset[str]:
 def build_table() -> dict[OpOverload, Rule]:
     """The table for `ExportedProgram.run_decompositions`."""
     # A library may define more ops in terms of others at any time.
-    custom = (op for op in _collect_all_valid_cia_ops() if not _is_aten_op(op))
-    rules = {op: _get_decomp_for_cia(op) for op in custom} | experts.find_library_rules()
+    rules = decomposing.find_library_rules() | experts.find_library_rules()
     return _wrap(rules) | _build_aten_table()
 
 
 @functools.cache
 def _build_aten_table() -> dict[OpOverload, Rule]:
-    # Later sources win. PyTorch's wider table ends in its `prims`, which know their ATen form.
-    prims = (op for op in vars(torch._prims).values() if isinstance(op, OpOverload))
-    rules: dict[Any, Rule] = {op: op.impl_aten for op in prims}  # type: ignore[attr-defined]
-    rules |= {
-        op: rule
-        for op, rule in decomposition_table.items()
-        if isinstance(op, OpOverload) and op.namespace == "aten" and not _is_cia_op(op)
-    }
-    rules |= torch.export.default_decompositions().decomp_table
-    return _wrap(rules | OWN_RULES)
+    return _wrap(decomposing.find_aten_rules() | OWN_RULES)
 
 
 def _wrap(rules: dict[Any, Rule]) -> dict[OpOverload, Rule]:
     return {
         op: functools.partial(_apply, op, rule)
         for op, rule in rules.items()
-        if name_of(op) not in list_lowered_ops() and not op._schema.is_mutable
+        if name_of(op) not in list_lowered_ops() and not schema_of(op).is_mutable
     }
-
-
-@contextlib.contextmanager
-def own_rules_first() -> Iterator[None]:
-    """PyTorch installs a few of its rules as autograd kernels, which run before any table's."""
-    key = torch._C.DispatchKey.Autograd
-    hidden = {op: op.py_kernels.pop(key) for op in OWN_RULES if key in op.py_kernels}
-    try:
-        for op in hidden:
-            op._dispatch_cache.clear()
-        yield
-    finally:
-        for op, kernel in hidden.items():
-            op.py_impl(key)(kernel)
 
 
 def _apply(op: OpOverload, rule: Rule, /, *args: Any, **kwargs: Any) -> Any:
     """An op whose rule fails, or leads back to it, stays for the compiler to refuse."""
     # Eager itself runs the rule of a composite op.
-    is_composite = _is_cia_op(op)
+    is_composite = decomposing.is_composite(op)
     is_random = torch.Tag.nondeterministic_seeded in op.tags
     if op in _running or (is_random and not is_composite and op not in OWN_RULES):
         return NotImplemented
@@ -117,7 +85,7 @@ def _apply(op: OpOverload, rule: Rule, /, *args: Any, **kwargs: Any) -> Any:
             result = rule(*args, **kwargs)
             if result is NotImplemented or is_composite or not _makes_new_tensors(op):
                 return result
-            with disable_proxy_modes_tracing():
+            with decomposing.disable_proxy_modes_tracing():
                 expected = op(*args, **kwargs)
                 if op in MISTYPED:
                     expected = expected.to(result.dtype)

@@ -3,6 +3,8 @@
 import torch
 from torch import Tensor
 
+from ingle._frontend.compat import internal_ops
+from ingle._frontend.compat.symbols import assume
 from ingle._frontend.decompositions.rules import aten, decomposes
 
 # Rows are sorted by one column after another.
@@ -30,7 +32,7 @@ def _if_wanted(result: Tensor, is_wanted: bool) -> Tensor:
     return result if is_wanted else result.new_zeros(0)
 
 
-@decomposes(aten._unique2.default)
+@decomposes(internal_ops.unique2.default)
 def unique(
     x: Tensor, _sorted: bool = True, return_inverse: bool = False, return_counts: bool = False
 ) -> Runs:
@@ -46,7 +48,7 @@ def unique_slices(x: Tensor, dim: int, *_flags: bool) -> Runs:
     if columns.shape[1] > _MOST_COLUMNS:
         raise NotImplementedError("long slices")
     # Eager's order of slices with NaN depends on its sorting algorithm.
-    aten._assert_async.msg(~x.isnan().any(), "slices that hold NaN have no order")
+    internal_ops.assert_async.msg(~x.isnan().any(), "slices that hold NaN have no order")
     order = torch.arange(rows.shape[0])
     for column in reversed(columns.unbind(1)):
         order = order[column[order].argsort(stable=True)]
@@ -68,7 +70,7 @@ def unique_consecutive(
 
 def _read_size(size: Tensor) -> int:
     number: int = size.item()  # type: ignore[assignment]
-    torch._check(number >= 0)
+    assume(number >= 0)
     return number
 
 
@@ -85,10 +87,12 @@ def bincount(x: Tensor, weights: Tensor | None = None, minlength: int = 0) -> Te
 
 @decomposes(aten.repeat_interleave.Tensor)
 def repeat_positions(repeats: Tensor, *, output_size: int | None = None) -> Tensor:
-    aten._assert_async.msg((repeats >= 0).all(), "a number of repeats is negative")
+    internal_ops.assert_async.msg((repeats >= 0).all(), "a number of repeats is negative")
     if output_size is None:
         output_size = _read_size(repeats.sum())
     else:
-        aten._assert_async.msg(repeats.sum() == output_size, "output_size is not the repeats' sum")
+        internal_ops.assert_async.msg(
+            repeats.sum() == output_size, "output_size is not the repeats' sum"
+        )
     found = torch.searchsorted(repeats.cumsum(0), torch.arange(output_size), right=True)
     return found.to(repeats.dtype)

@@ -8,13 +8,12 @@ import itertools
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from unittest import mock
 
 import sympy
 import torch
-from torch._subclasses import fake_tensor
 
 from ingle._errors import Error
+from ingle._frontend.compat.patches.export import silencing_failed_ops
 from ingle._frontend.dynamic.equivalence import serves
 from ingle._frontend.dynamic.regions import Guard, Region, enclose
 from ingle._frontend.dynamic.shapes import UNBOUNDED, Extent, Point, Shapes, describe_point
@@ -147,8 +146,7 @@ class _Search:
         """Returns whether the module runs at these sizes."""
         sizes = SymbolicSizes(self._shapes, point)
         try:
-            # PyTorch logs the traceback of an op that fails.
-            with mock.patch.object(fake_tensor.log, "disabled", True):
+            with silencing_failed_ops():
                 self._add(sizes)
         except ModuleFailure as failure:
             self._first_failure = self._first_failure or _at_point(failure, point)

@@ -4,20 +4,26 @@ Many guards only decide whether PyTorch copies a tensor, or skips an op that wou
 Keeping a graph for each side of those would multiply the time to compile.
 """
 
-import contextlib
 import operator
 from collections.abc import Hashable
 from typing import Any
 
 import sympy
 import torch
-from torch._ops import OpOverload
 from torch.fx import Node
-from torch.fx.experimental.symbolic_shapes import has_free_unbacked_symbols
 from torch.fx.node import map_arg
-from torch.utils._pytree import tree_leaves
 
-from ingle._frontend.dynamic.symbolic import few_guards
+from ingle._frontend.compat import internal_ops
+from ingle._frontend.compat.ops import OpOverload, short_name_of
+from ingle._frontend.compat.patches.guards import few_guards
+from ingle._frontend.compat.pytree import tree_leaves
+from ingle._frontend.compat.symbols import (
+    expression_of,
+    has_free_unbacked_symbols,
+    python_type_of,
+    suppressing_guards,
+)
+from ingle._frontend.compat.tensors import fake_mode_of
 from ingle._frontend.export.recurrent import original_of
 from ingle._frontend.export.trace import Trace
 from ingle._frontend.mlir import text
@@ -26,12 +32,17 @@ aten = torch.ops.aten
 
 # They keep the elements and their order.
 _RESHAPES = {
-    *("view", "_unsafe_view", "reshape", "flatten", "unflatten", "squeeze", "unsqueeze"),
+    *("view", "reshape", "flatten", "unflatten", "squeeze", "unsqueeze"),
     *("alias", "clone", "contiguous", "detach"),
+    short_name_of(internal_ops.unsafe_view.default),
 }
 # They change nothing if they keep the shape.
 _RESIZES = {"slice", "expand"}
-_ASSERTIONS = {"_assert_async", "_assert_scalar"}
+_ASSERTIONS = {
+    internal_ops.assert_async.default,
+    internal_ops.assert_async.msg,
+    internal_ops.assert_scalar.default,
+}
 _SYMBOLIC = (torch.SymInt, torch.SymFloat, torch.SymBool)
 _LARGEST_CONSTANT_COMPARED = 4096
 
@@ -69,13 +80,8 @@ def _replay(general: Trace, special: Trace) -> dict[Node, Any]:
     if not given.keys() >= set(names.values()):
         raise _CannotTell
     examples = {node: given[name] for node, name in names.items()}
-    mode = special.inputs[0].meta["val"].fake_mode
-    with (
-        mode,
-        torch.no_grad(),
-        few_guards(),
-        mode.shape_env.suppress_guards() if mode.shape_env else contextlib.nullcontext(),
-    ):
+    mode = fake_mode_of(special.inputs[0].meta["val"])
+    with mode, torch.no_grad(), few_guards(), suppressing_guards(mode):
         for node in general.graph.nodes:
             if node.op == "call_function":
                 examples[node] = _run(node, examples)
@@ -104,10 +110,9 @@ def _find_tensors(example: Any) -> list[torch.Tensor]:
 
 def _run(node: Node, examples: dict[Node, Any]) -> Any:
     target: Any = node.target
-    name = getattr(target, "_opname", "")
-    if name.startswith("_assert"):
+    if short_name_of(target).startswith(internal_ops.ASSERTION_PREFIX):
         return None
-    if target in (aten.view.default, aten._unsafe_view.default):
+    if target in (aten.view.default, internal_ops.unsafe_view.default):
         target = aten.reshape.default
     try:
         args, kwargs = map_arg((node.args, node.kwargs), examples.__getitem__)
@@ -119,10 +124,10 @@ def _run(node: Node, examples: dict[Node, Any]) -> Any:
 def _spell(value: Any) -> Hashable:
     """A number, or an op's other constant argument, as something that is safe to compare."""
     if isinstance(value, _SYMBOLIC):
-        expression = value.node.expr
+        expression = expression_of(value)
         if expression.free_symbols:
             return type(value).__name__, sympy.expand(expression)
-        value = value.node.pytype(expression)
+        value = python_type_of(value)(expression)
     return value if type(value) is int else (type(value).__name__, repr(value))
 
 
@@ -149,10 +154,10 @@ def _number_outputs(
     for node in trace.graph.nodes:
         if node.op != "call_function":
             continue
-        name, example = getattr(node.target, "_opname", ""), examples[node]
+        name, example = short_name_of(node.target), examples[node]
         if name.startswith(("as_strided", "sym_stride")) or _depends_on_data(example):
             raise _CannotTell
-        if name in _ASSERTIONS:
+        if node.target in _ASSERTIONS:
             assertions.append(spell(node.args))
         if not _find_tensors(example):
             continue

@@ -8,11 +8,14 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import sympy
-from torch.fx.experimental.symbolic_shapes import SYMPY_INTERP
-from torch.utils._sympy.numbers import int_oo
-from torch.utils._sympy.printers import PythonPrinter
-from torch.utils._sympy.value_ranges import ValueRanges, bound_sympy
 
+from ingle._frontend.compat.symbols import (
+    SYMPY_INTERP,
+    PythonPrinter,
+    ValueRanges,
+    bound_sympy,
+    int_oo,
+)
 from ingle._frontend.dynamic.shapes import UNBOUNDED, Box, Point, Range
 from ingle._frontend.mlir.text import Place
 

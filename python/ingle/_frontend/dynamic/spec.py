@@ -11,6 +11,7 @@ import sympy
 from torch.export import AdditionalInputs, Dim, ShapesCollection
 
 from ingle._errors import Error
+from ingle._frontend.compat.exporting import specs_by_tensor_id
 from ingle._frontend.dynamic.shapes import (
     UNBOUNDED,
     Box,
@@ -37,7 +38,7 @@ def read_shapes(signature: inspect.Signature, call: Method) -> Shapes:
     if isinstance(spec, ShapesCollection):
         specs = [_look_up(spec, value) for _, value in arguments]
         tensors = {id(t) for name, value in arguments for _, t in structure.flatten(value, name)}
-        if not tensors.issuperset(spec._shapes):
+        if not tensors.issuperset(specs_by_tensor_id(spec)):
             raise _bad_spec("has a tensor that is not among the example arguments")
         return _read_arguments(arguments, specs)
     if isinstance(spec, AdditionalInputs):
@@ -67,7 +68,7 @@ def _look_up(collection: ShapesCollection, value: Any) -> Any:
         return {key: _look_up(collection, item) for key, item in value.items()}
     if isinstance(value, tuple | list):
         return [_look_up(collection, item) for item in value]
-    return collection._shapes.get(id(value))
+    return specs_by_tensor_id(collection).get(id(value))
 
 
 def _compare_examples(others: Any, signature: inspect.Signature, call: Method) -> Any:

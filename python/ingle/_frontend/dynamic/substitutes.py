@@ -9,7 +9,8 @@ from typing import Any
 
 import torch
 import torch.nn.functional as F
-from torch.fx.experimental.symbolic_shapes import statically_known_true
+
+from ingle._frontend.compat.symbols import statically_known_true
 
 
 def _per_axis(value: Any, rank: int) -> list[Any]:

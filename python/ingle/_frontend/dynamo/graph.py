@@ -5,22 +5,16 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
-from torch.autograd import grad_mode
 from torch.fx import GraphModule, Node
-from torch.utils._pytree import tree_leaves
 
 from ingle._errors import Error
+from ingle._frontend.compat.dynamo import CALLS_WITHOUT_VALUES, SET_GRAD_ENABLED
+from ingle._frontend.compat.nodes import is_marked_as_attribute
+from ingle._frontend.compat.pytree import tree_leaves
+from ingle._frontend.compat.symbols import expression_of
 from ingle._frontend.dynamo.layouts import Layouts
 from ingle._frontend.module.state import version
 
-_SET_GRAD = torch._C._set_grad_enabled
-# These change no value, and the trace runs without gradients throughout.
-_SKIPPED = (
-    _SET_GRAD,
-    grad_mode._enter_inference_mode,
-    grad_mode._exit_inference_mode,
-    torch._C._log_api_usage_once,
-)
 _LOOKUPS = torch.nn.functional.embedding, torch.embedding
 
 
@@ -36,9 +30,10 @@ class Graph:
         held = {node: v for node, v in attributes.items() if isinstance(v, torch.Tensor)}
         self.held = list(held.values())
         self.inputs: list[Node] = [*graph.find_nodes(op="placeholder"), *held]
-        self.skipped = [node for node in graph.nodes if node.target in _SKIPPED]
+        # The trace runs without gradients throughout.
+        self.skipped = [node for node in graph.nodes if node.target in CALLS_WITHOUT_VALUES]
         # A bare `torch.set_grad_enabled` outlasts the graph.
-        switches = [node.args[0] for node in self.skipped if node.target is _SET_GRAD]
+        switches = [node.args[0] for node in self.skipped if node.target is SET_GRAD_ENABLED]
         self.final_grad_mode: bool | None = switches[-1] if switches else None
         self._check_effects()
 
@@ -52,7 +47,7 @@ class Graph:
 
         # For each input, the axes that vary, with the expression for their length.
         self.axes = [_find_varying_axes(fake) for fake in fakes]
-        self.ints = {i: fake.node.expr for i, fake in enumerate(fakes) if _is_symbolic(fake)}
+        self.ints = {i: expression_of(fake) for i, fake in enumerate(fakes) if _is_symbolic(fake)}
         self.floats = [i for i, node in enumerate(self.inputs) if _is_float(node, values[i])]
         self.parameters = [i for i, v in enumerate(values) if isinstance(v, torch.nn.Parameter)]
         self.weights = [
@@ -89,18 +84,21 @@ def _example_of(value: object) -> Any:
 
 
 def _is_symbolic(value: object) -> bool:
-    return isinstance(value, torch.SymInt) and bool(value.node.expr.free_symbols)
+    return isinstance(value, torch.SymInt) and bool(expression_of(value).free_symbols)
 
 
 def _find_varying_axes(fake: object) -> dict[int, Any]:
     shape: Any = fake.shape if isinstance(fake, torch.Tensor) else ()
-    return {axis: length.node.expr for axis, length in enumerate(shape) if _is_symbolic(length)}
+    return {
+        axis: expression_of(length) for axis, length in enumerate(shape) if _is_symbolic(length)
+    }
 
 
 def _is_steady_attribute(node: Node) -> bool:
     """Whether it is a module's tensor that the graph seems not to write. Compiling will tell."""
-    is_marked = "_dynamo_static_input_type" in node.meta.get("tensor_dict", {})
-    return (is_marked or node.op == "get_attr") and not version(_example_of(node))
+    return (is_marked_as_attribute(node) or node.op == "get_attr") and not version(
+        _example_of(node)
+    )
 
 
 def _is_float(node: Node, value: object) -> bool:

@@ -12,6 +12,8 @@ import sympy
 import torch
 
 from ingle._errors import Error
+from ingle._frontend.compat.symbols import expression_of
+from ingle._frontend.compat.tensors import storage_id
 
 _SIZES_REMEMBERED = 256
 
@@ -33,10 +35,6 @@ class _InputView(NamedTuple):
     is_detached: bool
 
 
-def memory_of(tensor: torch.Tensor) -> int:
-    return int(tensor.untyped_storage()._cdata)
-
-
 class Layouts:
     """Made from Dynamo's stand-ins for a graph's inputs and results."""
 
@@ -45,7 +43,7 @@ class Layouts:
         owners: dict[int, list[int]] = defaultdict(list)
         for index, fake in enumerate(inputs):
             if _is_dense(fake):
-                owners[memory_of(fake)].append(index)
+                owners[storage_id(fake)].append(index)
 
         # By the index of a result: the input that it is, or the inputs that it is a view of.
         self._inputs: dict[int, int] = {}
@@ -54,7 +52,7 @@ class Layouts:
         for index, fake in enumerate(results):
             if not _is_dense(fake):
                 continue
-            sharers = owners[memory_of(fake)]
+            sharers = owners[storage_id(fake)]
             if same := [i for i in sharers if inputs[i] is fake]:
                 self._inputs[index] = same[0]
             elif sharers:
@@ -62,7 +60,7 @@ class Layouts:
                 layouts = {i: _read_layout(fake, inputs[i].storage_offset()) for i in sharers}
                 self._views[index] = _InputView(layouts, not fake.requires_grad)
             else:
-                groups[memory_of(fake)][index] = fake
+                groups[storage_id(fake)][index] = fake
         # The results that share each new memory, unless one has it alone and is contiguous.
         self._groups: list[dict[int, _Layout]] = []
         for group in groups.values():
@@ -102,7 +100,7 @@ def _is_dense(value: object) -> bool:
 
 def _expression(number: Any) -> Any:
     """Arithmetic on a SymInt could add guards to Dynamo's graph."""
-    return number.node.expr if _is_number(number) else sympy.Integer(number)
+    return expression_of(number) if _is_number(number) else sympy.Integer(number)
 
 
 def _read_layout(fake: torch.Tensor, origin: Any) -> _Layout:
@@ -148,7 +146,7 @@ def _take_view(view: _InputView, inputs: Sequence[Any], sizes: Any) -> torch.Ten
         source = inputs[index].detach() if view.is_detached else inputs[index]
         views.append((source, shape, strides, source.storage_offset() + offset))
     # Dynamo does not check that inputs go on sharing their memory.
-    if len({(memory_of(source), offset) for source, _, _, offset in views}) > 1:
+    if len({(storage_id(source), offset) for source, _, _, offset in views}) > 1:
         raise Error(
             "a result is a view of one of several inputs that shared their memory in the first "
             "call, and now do not; return a .clone() of it"

@@ -9,9 +9,9 @@ import torch
 
 from ingle import _compiler
 from ingle._errors import Error
+from ingle._frontend.compat.tensors import storage_id
 from ingle._frontend.dynamo.graph import Graph
 from ingle._frontend.dynamo.graph_module import Roles, make_module
-from ingle._frontend.dynamo.layouts import memory_of
 from ingle._frontend.dynamo.weights import Digests, locate
 from ingle._frontend.external import External
 from ingle._model.loading import LoadOptions, load
@@ -101,9 +101,9 @@ class Variant:
         return self._latest, changed
 
     def call(self, model: Model, values: Sequence[Any]) -> Any:
-        if written := {memory_of(values[index]) for index in self._written}:
+        if written := {storage_id(values[index]) for index in self._written}:
             for index in self._weights:
-                if memory_of(values[index]) in written:
+                if storage_id(values[index]) in written:
                     raise Error(
                         "the graph writes to a tensor that shares its memory with "
                         f"'{self._graph.inputs[index].name}'; give it a .clone()"

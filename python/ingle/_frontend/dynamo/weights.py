@@ -5,13 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
-from torch.multiprocessing.reductions import StorageWeakRef
 
+from ingle._frontend.compat.dynamo import data_address, storage_address
+from ingle._frontend.compat.tensors import version_counter, weak_storage
 from ingle._frontend.dynamo.writes import Watcher
 from ingle._model import _runtime
-
-# PyTorch's stubs lack some of its functions.
-_C: Any = torch._C
 
 # Each call hashes this much of each tensor, which for a small one is quicker than watching it.
 _HEAD_BYTES = 16 << 10
@@ -44,16 +42,14 @@ class Digests:
         self._tails = self._hash({index: record.tail for index, record in self._records.items()})
         # While these last, no other storage can get the same address.
         self._storages: dict[int, Any] = {
-            index: StorageWeakRef(tensor.untyped_storage())  # type: ignore[no-untyped-call]
-            for index, tensor in tensors.items()
-            if _is_plain(tensor)
+            index: weak_storage(tensor) for index, tensor in tensors.items() if _is_plain(tensor)
         }
 
     def find_changed(self, tensors: Mapping[int, torch.Tensor]) -> set[int]:
         watcher, heads = Watcher(), {}
         doubted: dict[int, _Record] = {}
         for index, tensor in tensors.items():
-            record, stamp = self._records[index], (locate(tensor), tensor._version)
+            record, stamp = self._records[index], (locate(tensor), version_counter(tensor))
             has_tail = record.tail[1] > 0
             epoch = watcher.find_epoch(tensor) if has_tail else 0
             if epoch is None or epoch != record.epoch or stamp != record.stamp:
@@ -85,9 +81,7 @@ class Digests:
 
 
 def locate(tensor: torch.Tensor) -> Hashable:
-    # `data_ptr` would count as a write.
-    address = _C._data_address(tensor)
-    return _C._storage_address(tensor), address, tensor.storage_offset()
+    return storage_address(tensor), data_address(tensor), tensor.storage_offset()
 
 
 def _is_plain(tensor: torch.Tensor) -> bool:
@@ -104,6 +98,6 @@ def _make_record(tensor: torch.Tensor) -> _Record:
     size = (1 + sum((n - 1) * stride for n, stride in zip(shape, strides, strict=True))) * width
     # A storage can be resized under its tensors.
     size = max(min(size, tensor.untyped_storage().nbytes() - start), 0)
-    start += _C._data_address(tensor)
+    start += data_address(tensor)
     head = min(size, _HEAD_BYTES)
     return _Record((shape, strides, tensor.dtype), (start, head), (start + head, size - head))

@@ -1,6 +1,6 @@
 """Tells, without reading a tensor, that nothing has written to it.
 
-A version counter misses a write through `.data`. But a storage that `_lazy_clone` has marked as
+A version counter misses a write through `.data`. But a storage that `lazy_clone` has marked as
 copy-on-write loses the mark when anyone asks for its address in order to write. Once the clone is
 gone, that copies nothing. The mark says nothing about an address that was handed out before, as to
 a NumPy view, so it counts only for a storage that nothing but plain tensors refers to.
@@ -17,8 +17,14 @@ from typing import Any
 
 import torch
 
-# PyTorch's stubs lack some of its functions.
-_C: Any = torch._C
+from ingle._frontend.compat.dynamo import (
+    count_references,
+    count_storage_holders,
+    has_storage,
+    is_copy_on_write,
+    lazy_clone,
+    storage_address,
+)
 
 
 @dataclass
@@ -44,14 +50,14 @@ class Watcher:
         """A number that changes if the tensor may have been written, or None if nothing tells."""
         storage = tensor.untyped_storage()
         watch = _WATCHES.get(storage)
-        if watch and _C._is_cow_tensor(tensor) and (epoch := watch.epoch) is not None:
+        if watch and is_copy_on_write(tensor) and (epoch := watch.epoch) is not None:
             return epoch
         with _LOCK:
             watch = _WATCHES.setdefault(storage, _Watch())
             watch.epoch = None
             if not watch.is_foreign and self._is_private(tensor, watch):
                 try:
-                    torch._lazy_clone(tensor.detach())
+                    lazy_clone(tensor.detach())
                     vars(storage)["resize_"] = functools.partial(_resize, weakref.ref(storage))
                     watch.epoch = next(_EPOCHS)
                 except RuntimeError:
@@ -59,8 +65,8 @@ class Watcher:
             return watch.epoch
 
     def _is_private(self, tensor: torch.Tensor, watch: _Watch) -> bool:
-        holders = _count_holders(tensor)
-        if holders == 1 and tensor._use_count() == 1:
+        holders = count_storage_holders(tensor)
+        if holders == 1 and count_references(tensor) == 1:
             return True
         # A NumPy view holds a plain tensor, but has fixed the storage's size.
         if not tensor.untyped_storage().resizable():
@@ -70,16 +76,16 @@ class Watcher:
         watch.times_shared += 1
         if watch.times_shared.bit_count() > 1:
             return False
-        return holders == self._plain_tensors[_C._storage_address(tensor)]
+        return holders == self._plain_tensors[storage_address(tensor)]
 
     @functools.cached_property
     def _plain_tensors(self) -> Counter[int]:
         """For each storage, its tensors that only Python refers to. DLPack's are not such."""
         types = torch.Tensor, torch.nn.Parameter
         return Counter(
-            _C._storage_address(tensor)
+            storage_address(tensor)
             for tensor in gc.get_referrers(*types)
-            if type(tensor) in types and tensor._use_count() == 1 and _C._has_storage(tensor)
+            if type(tensor) in types and count_references(tensor) == 1 and has_storage(tensor)
         )
 
 
@@ -88,9 +94,3 @@ def _resize(reference: "weakref.ref[Any]", size: int) -> Any:
     storage: Any = reference()
     storage.data_ptr()
     return type(storage).resize_(storage, size)
-
-
-def _count_holders(tensor: torch.Tensor) -> int:
-    """Leaves out the storage's own Python object."""
-    storage = tensor.untyped_storage()
-    return int(_C._storage_Use_Count(storage._cdata)) - 1

@@ -10,10 +10,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 from torch.overrides import TorchFunctionMode
-from torch.utils._pytree import tree_leaves
 from torch.utils.weak import WeakIdKeyDictionary
 
-from ingle._frontend.effects.mutable_objects import PLAIN, SYMBOLIC, untraced
+from ingle._frontend.compat.ops import HigherOrderOperator
+from ingle._frontend.compat.pytree import tree_leaves
+from ingle._frontend.compat.symbols import hint_of, python_type_of
+from ingle._frontend.compat.tensors import DisableTorchFunction, untraced, version_counter
+from ingle._frontend.effects.mutable_objects import PLAIN, SYMBOLIC
 from ingle._frontend.effects.watch import unwatched
 from ingle._frontend.mlir import text
 
@@ -62,7 +65,7 @@ class Path(TorchFunctionMode):
         if name == "__get__":
             name = getattr(func.__self__, "__name__", "")
         self.functions.add(name)
-        if isinstance(func, torch._ops.HigherOrderOperator):
+        if isinstance(func, HigherOrderOperator):
             # A trace has these only from dynamo, so they count for unknown tensors in both.
             return func(*args, **kwargs)
         arguments = self._describe((args, kwargs))
@@ -101,8 +104,8 @@ class Path(TorchFunctionMode):
         return set(hashes)
 
     def _version(self, tensor: torch.Tensor) -> int:
-        with torch._C.DisableTorchFunction():
-            return tensor._version if self._exact and not tensor.is_inference() else 0
+        with DisableTorchFunction():
+            return version_counter(tensor) if self._exact and not tensor.is_inference() else 0
 
     def _describe(self, value: Any) -> list[Any]:
         if isinstance(value, torch.Tensor):
@@ -111,8 +114,8 @@ class Path(TorchFunctionMode):
             source, version = self._known[value]
             return [_Operand(source, self._version(value) - version)]
         if isinstance(value, SYMBOLIC):
-            self.has_unknown_numbers |= value.node.hint is None
-            return [value.node.pytype(value.node.hint or 0)]
+            self.has_unknown_numbers |= hint_of(value) is None
+            return [python_type_of(value)(hint_of(value) or 0)]
         if isinstance(value, slice):
             value = value.start, value.stop, value.step
         elif isinstance(value, Mapping):

@@ -1,21 +1,19 @@
 """Each kind of Python object that can change: how to read it, and how to put it back."""
 
-import contextlib
 import gc
 import itertools
 import operator
 import pickle
 import random
 import types
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import torch
-from torch.multiprocessing.reductions import StorageWeakRef
-from torch.utils._python_dispatch import _disable_current_modes
 
+from ingle._frontend.compat.tensors import untraced, version_counter
 from ingle._frontend.mlir.text import join_path
 
 PLAIN = (type(None), bool, int, float, complex, str, bytes, torch.dtype, torch.device)
@@ -268,7 +266,7 @@ class TensorPart(_WholePart):
     backup: torch.UntypedStorage | None = None
 
     def read(self) -> dict[Any, Any]:
-        return {"version": None if self.target.is_inference() else self.target._version}
+        return {"version": None if self.target.is_inference() else version_counter(self.target)}
 
     def changes(self) -> dict[Any, Any]:
         if self.backup is None or not self.target.is_inference():
@@ -282,17 +280,6 @@ class TensorPart(_WholePart):
     def restore(self) -> None:
         if self.backup is not None:
             self.target.untyped_storage().copy_(self.backup)
-
-
-@contextlib.contextmanager
-def untraced() -> Iterator[None]:
-    with torch._C.DisableTorchFunction(), _disable_current_modes():
-        yield
-
-
-def memory_of(tensor: torch.Tensor) -> object:
-    """A key for a tensor's storage, which no later storage can have."""
-    return StorageWeakRef(tensor.untyped_storage())  # type: ignore[no-untyped-call]
 
 
 def holds(value: object, test: Callable[[Any], bool], depth: int = 6) -> bool:

@@ -18,8 +18,9 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch._library.custom_ops import CustomOpDef
 
+from ingle._frontend.compat.modules import REGISTRIES
+from ingle._frontend.compat.ops import CustomOpDef, OperatorBase, OpOverloadPacket
 from ingle._frontend.effects.mutable_objects import (
     ArrayPart,
     AttributesPart,
@@ -41,17 +42,15 @@ from ingle._frontend.mlir.text import join_path
 _OPAQUE = (
     logging.Logger,
     torch.Tensor,
-    torch._ops.OperatorBase,
-    torch._ops.OpOverloadPacket,
+    OperatorBase,
+    OpOverloadPacket,
     enum.EnumType,
 )
 # A model may refer to these, but what changes inside them is not its state.
 _OUTSIDE = (
     *(types.ModuleType, types.FunctionType, logging.Logger, torch.Tensor, torch.SymInt),
-    *(torch._ops.OperatorBase, torch._ops.OpOverloadPacket, CustomOpDef),
+    *(OperatorBase, OpOverloadPacket, CustomOpDef),
 )
-# Dictionaries whose entries read as attributes of the module that has them.
-REGISTRIES = ("_parameters", "_buffers", "_modules")
 # The globals of libraries hold caches and logs, which are no part of a model.
 _LIBRARIES = (
     "<frozen",

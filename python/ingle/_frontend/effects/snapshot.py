@@ -8,8 +8,9 @@ from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 import torch
-from torch._subclasses.fake_tensor import is_fake
 
+from ingle._frontend.compat.modules import REGISTRIES, RNN_CACHES
+from ingle._frontend.compat.tensors import is_fake, untraced
 from ingle._frontend.effects.mutable_objects import (
     PLAIN,
     AttributesPart,
@@ -21,10 +22,8 @@ from ingle._frontend.effects.mutable_objects import (
     TensorPart,
     holds,
     is_same,
-    untraced,
 )
 from ingle._frontend.effects.references import (
-    REGISTRIES,
     code_of,
     may_hold_model_state,
     parts_of,
@@ -35,12 +34,7 @@ from ingle._frontend.effects.references import (
 from ingle._frontend.effects.thread_activity import Activity
 from ingle._frontend.mlir.text import is_spellable
 
-__all__ = ["Holder", "Snapshot", "untraced"]
-
 _Part = TypeVar("_Part", bound=Part)
-
-# An RNN refreshes these views of its parameters whenever export swaps the parameters.
-_RNN_CACHES = ("_flat_weights", "_flat_weight_refs")
 
 
 @dataclass(eq=False)
@@ -107,7 +101,7 @@ class Snapshot:
         # Breadth first, so that each object gets its shortest name.
         while pending:
             path, value = pending.popleft()
-            if isinstance(value, PLAIN) or id(value) in self._seen or path.endswith(_RNN_CACHES):
+            if isinstance(value, PLAIN) or id(value) in self._seen or path.endswith(RNN_CACHES):
                 continue
             self._seen[id(value)] = path, value
             if isinstance(value, tuple):
@@ -141,7 +135,7 @@ class Snapshot:
         for part in self._parts:
             if isinstance(part.target, dict | list | collections.deque):
                 for key, value in part.saved.items():
-                    if type(value) not in PLAIN and not part.name(key).endswith(_RNN_CACHES):
+                    if type(value) not in PLAIN and not part.name(key).endswith(RNN_CACHES):
                         yield from _tensors_in(Holder(part.name(key), part.target, key), value)
 
     def back_up_real_tensors(self) -> None:
@@ -183,7 +177,7 @@ class Snapshot:
         for part in self._parts:
             if type(part) is AttributesPart:
                 for name, old in part.saved.items():
-                    is_kept = is_same(old, part.target.get(name, old)) or name in _RNN_CACHES
+                    is_kept = is_same(old, part.target.get(name, old)) or name in RNN_CACHES
                     if not is_kept and not isinstance(old, torch.Tensor):
                         yield part.target, name
 
@@ -196,7 +190,7 @@ class Snapshot:
             if id(part.target) not in skipped and not isinstance(part, CachePart)
             for key in changes
         )
-        return [name for name in names if not name.endswith(_RNN_CACHES)]
+        return [name for name in names if not name.endswith(RNN_CACHES)]
 
     def find_foreign_changes(self, ignored: Iterable[torch.Tensor] = ()) -> list[str]:
         """The names of what `changes` leaves out, since other threads seem to have changed it."""
@@ -241,7 +235,7 @@ class Snapshot:
                     key: new
                     for key, new in changes.items()
                     if holds((key, new), self._activity.has_made)
-                    or (type(key) is str and key in _RNN_CACHES)
+                    or (type(key) is str and key in RNN_CACHES)
                     or self._activity.may_have_changed(part, key)
                 }
             if changes:

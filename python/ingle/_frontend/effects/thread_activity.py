@@ -10,14 +10,13 @@ import types
 from typing import Any
 
 import torch
-from torch._subclasses import FakeTensor
 
+from ingle._frontend.compat.modules import is_dict_of_module
+from ingle._frontend.compat.tensors import FakeTensor, untraced, weak_storage
 from ingle._frontend.effects.mutable_objects import (
     AttributesPart,
     CellPart,
     Part,
-    memory_of,
-    untraced,
 )
 from ingle._progress import PROGRESS_THREAD
 
@@ -57,7 +56,7 @@ class Activity:
 
     def note_result(self, tensor: torch.Tensor) -> None:
         if tensor.layout == torch.strided:
-            self._results.add(memory_of(tensor))
+            self._results.add(weak_storage(tensor))
 
     def has_made(self, value: Any) -> bool:
         """Whether a tensor or a symbol comes from this thread's trace, or from its eager calls."""
@@ -65,7 +64,7 @@ class Activity:
             return True
         with untraced():
             is_dense = value.layout == torch.strided
-            return is_dense and memory_of(value) in self._results
+            return is_dense and weak_storage(value) in self._results
 
     def note_assignment(self, layer: object, name: str) -> None:
         self._assigned.add((id(vars(layer)), name))
@@ -89,7 +88,7 @@ class Activity:
         if isinstance(part, AttributesPart | CellPart):
             name = part.path if isinstance(part, CellPart) else key
             # Each `setattr` of a layer has been noted.
-            indirect = _INDIRECT - {"setattr"} if "_modules" in part.saved else _INDIRECT
+            indirect = _INDIRECT - {"setattr"} if is_dict_of_module(part.saved) else _INDIRECT
             return (id(part.target), name) in self._assigned or any(
                 name in _find_stores(code) or indirect.intersection(code.co_names)
                 for code in self.codes

@@ -4,11 +4,11 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
-from torch._subclasses.fake_tensor import is_fake
 from torch.overrides import TorchFunctionMode
-from torch.utils._pytree import tree_leaves, tree_map_only
 
 from ingle._errors import Error
+from ingle._frontend.compat.pytree import tree_leaves, tree_map_only
+from ingle._frontend.compat.tensors import is_fake
 from ingle._frontend.export.recurrent import stand_in_for
 from ingle._frontend.export.swallowed_errors import CaughtErrors
 from ingle._frontend.locations import place_of_caller

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import torch
 
-from ingle._frontend.effects.snapshot import untraced
+from ingle._frontend.compat.tensors import untraced
 from ingle._frontend.mlir import text
 from ingle._frontend.module.checkpoint import CheckpointNames, identity
 from ingle._frontend.module.state import Attribute, span_of

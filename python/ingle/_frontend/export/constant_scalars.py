@@ -4,15 +4,15 @@ import contextlib
 from collections.abc import Iterator
 
 import torch
-from torch.fx.experimental.symbolic_shapes import GuardOnDataDependentSymNode
 
+from ingle._frontend.compat.exporting import ValueNeeded
 from ingle._frontend.mlir import text
 from ingle._frontend.module.checkpoint import CheckpointNames
 from ingle._frontend.module.state import Attribute, MoreState, version
 
 
 def needs_a_value(error: BaseException | None) -> bool:
-    while error and not isinstance(error, GuardOnDataDependentSymNode):
+    while error and not isinstance(error, ValueNeeded):
         error = error.__cause__
     return error is not None
 

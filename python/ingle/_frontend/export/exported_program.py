@@ -9,9 +9,17 @@ import torch
 from torch.export import Dim, ExportedProgram
 from torch.export.graph_signature import InputKind
 from torch.fx import GraphModule
-from torch.utils import _pytree
 
 from ingle._errors import Error
+from ingle._frontend.compat.modules import (
+    buffers_of,
+    children_of,
+    non_persistent_buffers_of,
+    parameters_of,
+)
+from ingle._frontend.compat.pytree import tree_unflatten
+from ingle._frontend.compat.symbols import expression_of
+from ingle._frontend.compat.tensors import is_view
 from ingle._frontend.export.replay import replay
 from ingle._frontend.method import Method
 from ingle._frontend.mlir.object_graph import own_tensors
@@ -43,7 +51,7 @@ def read_program(program: ExportedProgram) -> tuple[torch.nn.Module, Method]:
     )
 
     specs = _DimReader(program.range_constraints).read_all(program)
-    arg_specs, kwarg_specs = _pytree.tree_unflatten(specs, program.call_spec.in_spec)
+    arg_specs, kwarg_specs = tree_unflatten(specs, program.call_spec.in_spec)
     shapes = dict(zip(names, arg_specs, strict=True)) | kwarg_specs
     return _make_module(program, unlifted, signature), Method(args, kwargs, shapes)
 
@@ -70,7 +78,7 @@ def _make_module(
         call = signature.bind(*args, **kwargs)
         values = dict(zip(inputs, _flatten_call(program, call.args, call.kwargs), strict=True))
         results = replay(module, unlifted.graph, values | subgraphs)
-        return _pytree.tree_unflatten(results, program.call_spec.out_spec)
+        return tree_unflatten(results, program.call_spec.out_spec)
 
     forward.__signature__ = signature  # type: ignore[attr-defined]
     module.forward = forward
@@ -81,16 +89,16 @@ def _copy_hierarchy(source: torch.nn.Module) -> torch.nn.Module:
     """Plain modules in eval mode, with the same tensors under the same names."""
     module = torch.nn.Module().eval()
     for name, tensor in own_tensors(source):
-        if name in source._buffers:
-            module.register_buffer(name, tensor, name not in source._non_persistent_buffers_set)
-        elif name in source._parameters or not tensor._is_view():
+        if name in buffers_of(source):
+            module.register_buffer(name, tensor, name not in non_persistent_buffers_of(source))
+        elif name in parameters_of(source) or not is_view(tensor):
             setattr(module, name, tensor)
         else:
             # A loaded constant is a view, which the `detach_` of a tensor literal would refuse.
             setattr(module, name, tensor.detach())
     for name, child in source.named_children():
         if not isinstance(child, GraphModule):
-            module._modules[name] = _copy_hierarchy(child)
+            children_of(module)[name] = _copy_hierarchy(child)
     if "forward" in vars(source):  # As export's check of the sizes has.
         module.forward = source.forward
     return module
@@ -110,15 +118,15 @@ class _DimReader:
         return [self._read(node.name, node.meta.get("val")) for node in inputs]
 
     def _read(self, name: str, example: Any) -> Any:
-        if isinstance(example, torch.SymInt) and example.node.expr.free_symbols:
-            return Dim.DYNAMIC(**self._find_limits(example.node.expr))
+        if isinstance(example, torch.SymInt) and expression_of(example).free_symbols:
+            return Dim.DYNAMIC(**self._find_limits(expression_of(example)))
         if not isinstance(example, torch.Tensor):
             return None
         shape: Any = example.shape
         return {
-            axis: self._read_axis(f"{name}_{axis}", length.node.expr)
+            axis: self._read_axis(f"{name}_{axis}", expression_of(length))
             for axis, length in enumerate(shape)
-            if isinstance(length, torch.SymInt) and length.node.expr.free_symbols
+            if isinstance(length, torch.SymInt) and expression_of(length).free_symbols
         }
 
     def _read_axis(self, name: str, length: sympy.Expr) -> Any:

@@ -2,7 +2,6 @@
 
 import functools
 import inspect
-import sys
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -11,7 +10,9 @@ import numpy as np
 import torch
 
 from ingle._errors import Error
-from ingle._frontend.compat.patching import patch
+from ingle._frontend.compat.modules import find_global_hooks
+from ingle._frontend.compat.patches.export import wrapping_control_flow
+from ingle._frontend.compat.patches.transformer_encoder import plain_transformer_layers
 from ingle._frontend.dynamic.scalars import NumberResults, mark_numbers, pass_inputs
 from ingle._frontend.dynamic.spec import read_shapes
 from ingle._frontend.dynamic.symbolic import SymbolicSizes, guard_ones
@@ -22,11 +23,9 @@ from ingle._frontend.effects.watch import Influences, Watch, unwatched
 from ingle._frontend.export.call_rewrites import TraceableCalls
 from ingle._frontend.export.closures import EnclosedWeights
 from ingle._frontend.export.constant_scalars import reveal_scalars
-from ingle._frontend.export.global_hooks import find_global_hooks
 from ingle._frontend.export.scratch_attributes import Scratch
 from ingle._frontend.export.swallowed_errors import CaughtErrors
-from ingle._frontend.export.transformer_encoder import plain_transformer_layers
-from ingle._frontend.locations import TORCH_FOLDER, place_of_caller
+from ingle._frontend.locations import place_of_caller
 from ingle._frontend.method import Method
 from ingle._frontend.mlir import text
 from ingle._frontend.module.checks import list_names, stand_in
@@ -148,7 +147,8 @@ class FlatCall:
                 reveal_scalars(self._scalars) as scalars,
                 sizes.calling(inputs, place_of_caller),
                 plain_transformer_layers(),
-                patch(torch, "compile", _compile_unwatched),
+                # Dynamo, which reads their functions, would read the watch's code too.
+                wrapping_control_flow(lambda compiled: functools.partial(unwatched, compiled)),
                 errors.raised_again(),
                 TraceableCalls(errors, self._enclosed.find_stand_in) as mode,
                 Path(name_tensors(inputs, self.attributes)) as path,
@@ -233,13 +233,6 @@ def name_tensors(
     inputs: Sequence[torch.Tensor], attributes: list[Attribute]
 ) -> list[tuple[Hashable, Any]]:
     return [*enumerate(inputs), *((a.name, h.get()) for a in attributes for h in a.holders)]
-
-
-def _compile_unwatched(compile: Any, *args: Any, **kwargs: Any) -> Any:
-    """Dynamo, which reads the functions of cond and while_loop, would read the watch's code too."""
-    compiled = compile(*args, **kwargs)
-    is_for_graph = sys._getframe(2).f_code.co_filename.startswith(TORCH_FOLDER)
-    return functools.partial(unwatched, compiled) if is_for_graph else compiled
 
 
 def _find_method(module: torch.nn.Module, name: str) -> Callable[..., Any]:

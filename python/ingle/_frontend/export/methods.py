@@ -6,6 +6,7 @@ from collections.abc import Mapping
 import torch
 
 from ingle._errors import Error
+from ingle._frontend.compat.modules import buffers_of, parameters_of
 from ingle._frontend.dynamic.cases import Cases, find_cases
 from ingle._frontend.dynamic.symbolic import SymbolicSizes
 from ingle._frontend.export.closures import EnclosedWeights
@@ -43,7 +44,9 @@ def trace_methods(
         return traces[call.name][sizes]
 
     attributes = find_attributes(module)
-    registries = {id(r) for child in module.modules() for r in (child._parameters, child._buffers)}
+    registries = {
+        id(r) for child in module.modules() for r in (parameters_of(child), buffers_of(child))
+    }
 
     def must_be_lent(attribute: Attribute) -> bool:
         tensor = attribute.tensor

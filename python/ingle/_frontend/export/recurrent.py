@@ -8,6 +8,9 @@ from typing import Any
 
 import torch
 
+from ingle._frontend.compat.ops import schema_of
+from ingle._frontend.compat.symbols import assume
+
 
 def _make_results(
     input: torch.Tensor,
@@ -22,15 +25,15 @@ def _make_results(
 ) -> tuple[torch.Tensor, ...]:
     states = [hidden] if isinstance(hidden, torch.Tensor) else hidden
     time, batch = (1, 0) if batch_first else (0, 1)
-    torch._check(input.shape[time] > 0)
+    assume(input.shape[time] > 0)
     for state in states:
-        torch._check(state.shape[1] == input.shape[batch])
+        assume(state.shape[1] == input.shape[batch])
     width = states[0].shape[2] * (2 if bidirectional else 1)
     return input.new_empty(*input.shape[:2], width), *(s.new_empty(s.shape) for s in states)
 
 
 def _define(name: str) -> Any:
-    schema = str(getattr(torch.ops.aten, name).input._schema)
+    schema = str(schema_of(getattr(torch.ops.aten, name).input))
     torch.library.define(f"ingle::{name}", schema[schema.index("(") :])
     torch.library.register_fake(f"ingle::{name}", _make_results)
     return getattr(torch.ops.ingle, name).default

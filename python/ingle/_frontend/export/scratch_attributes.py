@@ -10,8 +10,8 @@ from typing import Any
 from unittest import mock
 
 import torch
-from torch.utils._pytree import tree_leaves
 
+from ingle._frontend.compat.pytree import tree_leaves
 from ingle._frontend.effects.snapshot import Snapshot
 
 

@@ -7,19 +7,11 @@ import contextlib
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from torch._dynamo.exc import TorchDynamoException
-from torch._subclasses import fake_tensor
-from torch.fx.experimental.symbolic_shapes import GuardOnDataDependentSymNode
-
 from ingle._errors import Error
-from ingle._frontend.compat.patching import patch
+from ingle._frontend.compat.exporting import TRACING_ERRORS
+from ingle._frontend.compat.patches.export import reporting_needed_values
 from ingle._frontend.effects.watch import BOOKKEEPING, MACHINERY
 
-_TRACING_ERRORS = (
-    *(Error, GuardOnDataDependentSymNode, TorchDynamoException),
-    *(fake_tensor.DataDependentOutputException, fake_tensor.DynamicOutputShapeException),
-    *(fake_tensor.UnsupportedFakeTensorException, fake_tensor.UnsupportedOperatorException),
-)
 # These need a tensor's data, and fail with errors of no special class.
 _DATA_READERS = ("numpy", "__array__", "__dlpack__", "tolist", "data_ptr", "apply_", "map_")
 
@@ -33,20 +25,15 @@ class CaughtErrors:
         try:
             return function(*args)
         except Exception as error:
-            if isinstance(error, _TRACING_ERRORS) or name in _DATA_READERS:
+            if isinstance(error, (Error, *TRACING_ERRORS)) or name in _DATA_READERS:
                 self._errors.append(error)
             raise
 
     @contextlib.contextmanager
     def raised_again(self) -> Iterator[None]:
         """Goes around the module's call."""
-
-        def note(initialize: Any, error: Exception, *args: Any) -> None:
-            initialize(error, *args)
-            self._errors.append(error)
-
         # A test of `x.item()` raises this outside any function of a tensor.
-        with patch(GuardOnDataDependentSymNode, "__init__", note):
+        with reporting_needed_values(self._errors.append):
             yield
         for error in self._errors:
             # A traceback starts at the frame that caught the error.

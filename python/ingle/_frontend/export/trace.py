@@ -1,35 +1,26 @@
 """Runs torch.export on a module, and refuses what its graph would not be true to."""
 
-import contextlib
 import functools
-import keyword
 import re
-import threading
 import traceback
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from types import SimpleNamespace
 from typing import Any
-from unittest import mock
 
 import torch
-from torch._dynamo.convert_frame import compile_lock
 from torch.export import ExportedProgram
 from torch.export.graph_signature import InputKind, OutputKind
 from torch.fx import Graph, Node
-from torch.fx.experimental.symbolic_shapes import (
-    GuardOnDataDependentSymNode,
-    PendingUnbackedSymbolNotFound,
-)
-from torch.fx.proxy import TracerBase
 
 from ingle._errors import Error
+from ingle._frontend.compat import internal_ops
+from ingle._frontend.compat.exporting import LIMITS_OF_EXPORT
+from ingle._frontend.compat.patches.export import choosing_frames, mending_export
 from ingle._frontend.decompositions import decompose
 from ingle._frontend.dynamic.symbolic import SymbolicSizes
 from ingle._frontend.effects.snapshot import Snapshot
 from ingle._frontend.effects.thread_activity import Activity
 from ingle._frontend.export.flat_call import FlatCall, Notes, refuse_changes
-from ingle._frontend.export.global_hooks import no_global_hooks_on_wrappers
 from ingle._frontend.export.scratch_attributes import OtherScratch
 from ingle._frontend.locations import (
     keep_user_frame,
@@ -66,9 +57,6 @@ _ADVICE = {
         "not depend on a tensor's values; torch.where or torch.cond can replace such a branch"
     ),
 }
-_LIMITS_OF_EXPORT = (GuardOnDataDependentSymNode, PendingUnbackedSymbolNotFound)
-# Exporting changes global state of PyTorch's, which Dynamo also uses.
-EXPORT_LOCK = compile_lock
 
 
 class ModuleFailure(Error):
@@ -193,17 +181,9 @@ def _export(
             torch.inference_mode(call.has_inference_tensors),
             torch.no_grad(),
             sizes.exporting(),
-            # FX pastes names into Python source, which fails for `in`, or one with a quote.
-            mock.patch("torch.fx.graph._format_target", _spell_attribute),
-            # Export prints its whole graph when it needs a tensor's value.
-            mock.patch("torch.export._trace.print", create=True),
-            # This would put stale copies in the place of the module's lists and dicts.
-            mock.patch("torch.export._trace._detect_attribute_assignment", contextlib.nullcontext),
-            no_global_hooks_on_wrappers(),
-            _annotate_only_this_thread(),
+            mending_export(),
         ):
-            # Left alone, export keeps only the lines of functions named `forward`.
-            with mock.patch.object(TracerBase, "_filter_traceback_frames", keep_user_frame):
+            with choosing_frames(keep_user_frame):
                 wrapper = _Wrapper(module, functools.partial(call.run, sizes))
                 examples = call.make_examples(sizes)
                 spec = sizes.export_spec(len(examples))
@@ -217,27 +197,15 @@ def _export(
     except (Error, MoreState, OtherScratch):
         raise
     except Exception as error:
-        kind = Error if isinstance(error, _LIMITS_OF_EXPORT) else ModuleFailure
+        kind = Error if isinstance(error, LIMITS_OF_EXPORT) else ModuleFailure
         raise kind(_explain_failure(error)) from error
     finally:
         snapshot.restore()
 
 
-def _annotate_only_this_thread() -> contextlib.AbstractContextManager[Any]:
-    """During an export, Dynamo's code on every thread would edit one dict, with no lock."""
-    owner = threading.get_ident()
-
-    def annotate(entries: dict[str, Any]) -> contextlib.AbstractContextManager[Any]:
-        is_owner = threading.get_ident() == owner
-        return torch.fx.traceback.annotate(entries) if is_owner else contextlib.nullcontext()
-
-    stand_in = SimpleNamespace(**vars(torch.fx.traceback) | {"annotate": annotate})
-    return mock.patch("torch._dynamo.eval_frame.fx_traceback", stand_in, create=True)
-
-
 def _keep_assertions(program: ExportedProgram) -> None:
     """PyTorch takes an assertion without a message for dead code."""
-    assertion = torch.ops.aten._assert_async
+    assertion = internal_ops.assert_async
     for module in program.graph_module.modules():
         for node in module.graph.find_nodes(op="call_function", target=assertion.default):
             node.target, node.args = assertion.msg, (*node.args, "an assertion failed")
@@ -263,13 +231,6 @@ def _check_statistics(program: ExportedProgram) -> None:
         if use_input_stats and running_mean is not None:
             message = "cannot compile aten.instance_norm: it updates its running statistics"
             raise Error((place_of(node) or Place()).error(message))
-
-
-def _spell_attribute(base: str, path: str) -> str:
-    for name in path.split("."):
-        plain = name.isascii() and name.isidentifier() and not keyword.iskeyword(name)
-        base = f"{base}.{name}" if plain else f"getattr({base}, {name!a})"
-    return base
 
 
 def _explain_failure(error: Exception) -> str:

@@ -5,11 +5,11 @@ from typing import Any
 
 import sympy
 import torch
-from torch._ops import OpOverload
 from torch.fx import Node
-from torch.fx.experimental.symbolic_shapes import free_unbacked_symbols
-from torch.utils._pytree import tree_leaves
 
+from ingle._frontend.compat.ops import OpOverload, schema_of
+from ingle._frontend.compat.pytree import tree_leaves
+from ingle._frontend.compat.symbols import expression_of, free_unbacked_symbols
 from ingle._frontend.decompositions.table import name_of
 from ingle._frontend.external import External
 from ingle._frontend.mlir import text
@@ -57,7 +57,7 @@ class CallWriter:
         op = node.target
         assert isinstance(op, OpOverload)
         examples = tree_leaves(node.meta["val"])
-        operands = [self._pass(arguments[p.name], p.type) for p in op._schema.arguments]
+        operands = [self._pass(arguments[p.name], p.type) for p in schema_of(op).arguments]
         sizes = self._find_sizes(node, name_of(op), examples)
         types = (text.tensor_type("vtensor", example) for example in examples)
         results = [self._block.new_value(node.name, type) for type in types]
@@ -118,7 +118,7 @@ class CallWriter:
         for source in node.all_input_nodes:
             example = source.meta["val"]
             if isinstance(example, torch.SymInt):
-                known[example.node.expr] = self._operand(source)
+                known[expression_of(example)] = self._operand(source)
             elif isinstance(example, torch.Tensor):
                 for axis, length in _varying_axes(example):
                     operands = [self._operand(source), self._operand(axis)]
@@ -130,7 +130,7 @@ class CallWriter:
 def _varying_axes(example: torch.Tensor) -> list[tuple[int, sympy.Expr]]:
     shape: Any = example.shape
     extents = enumerate(text.static_extents(example))
-    return [(axis, shape[axis].node.expr) for axis, extent in extents if extent is None]
+    return [(axis, expression_of(shape[axis])) for axis, extent in extents if extent is None]
 
 
 def _find_unknown(length: sympy.Expr, known: Mapping[sympy.Expr, Value]) -> set[sympy.Symbol]:

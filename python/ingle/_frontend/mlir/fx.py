@@ -7,10 +7,11 @@ from typing import Any
 
 import sympy
 import torch
-from torch._ops import HigherOrderOperator, OpOverload
 from torch.fx import Graph, Node
 
 from ingle._errors import Error
+from ingle._frontend.compat import internal_ops
+from ingle._frontend.compat.ops import HigherOrderOperator, OpOverload, schema_of
 from ingle._frontend.decompositions.table import find_origin, name_of
 from ingle._frontend.export.recurrent import original_of
 from ingle._frontend.export.trace import Trace
@@ -22,7 +23,7 @@ from ingle._frontend.mlir.object_graph import SlotAccess
 from ingle._frontend.mlir.text import Block, Place, Value
 
 # It repeats what the static types say.
-_DROPPED = torch.ops.aten._assert_tensor_metadata.default
+_DROPPED = internal_ops.assert_tensor_metadata.default
 
 # A loop that only its condition ends.
 _NO_TRIP_LIMIT = 2**63 - 1
@@ -168,9 +169,11 @@ class TraceWriter:
             return self._write_cond(node)
         if node.target is torch.ops.higher_order.while_loop:
             return self._write_while_loop(node)
-        if node.target is torch.ops.aten._assert_async.msg:
+        if node.target is internal_ops.assert_async.msg:
             condition, message = (self._operand(argument) for argument in node.args)
-            check = f"torch.aten._assert_scalar {text.typed([self._truth(condition), message])}"
+            check = (
+                f"torch.internal_ops.assert_scalar {text.typed([self._truth(condition), message])}"
+            )
             self._block.add([], check, self._place)
             return []
         if node.target is torch.sym_sum:
@@ -192,10 +195,10 @@ class TraceWriter:
         overload = _scalar_overload(node.target, arguments) or original_of(node.target)
         operands = [
             self._argument(arguments, parameter.name, parameter.type)
-            for parameter in overload._schema.arguments
+            for parameter in schema_of(overload).arguments
         ]
         name = "torch." + name_of(overload).replace(".sym_numel", ".numel")
-        returns = [result.type for result in overload._schema.returns]
+        returns = [result.type for result in schema_of(overload).returns]
         example = node.meta.get("val")
         examples = [example] if len(returns) == 1 else example or [None] * len(returns)
         results = [self._block.new_value(node.name, _type_of(item)) for item in examples]
@@ -286,11 +289,11 @@ def _bind_arguments(node: Node) -> dict[str, Any]:
     """Every argument of an op by its name in the schema, defaults included."""
     assert isinstance(node.target, OpOverload)
     arguments = {}
-    for index, parameter in enumerate(node.target._schema.arguments):
+    for index, parameter in enumerate(schema_of(node.target).arguments):
         value: Any = node.kwargs.get(parameter.name, parameter.default_value)
         if index < len(node.args):
             value = node.args[index]
-        length = parameter.N  # type: ignore[attr-defined]
+        length = parameter.N
         if length and isinstance(value, int):  # An `int[2]` may be given as one int.
             value = [value] * length
         arguments[parameter.name] = value
@@ -301,7 +304,7 @@ def _scalar_overload(op: OpOverload, arguments: dict[str, Any]) -> OpOverload | 
     """Where `op` has a number in a tensor's place, finds its overload that takes one there."""
     numbers = {
         parameter.name
-        for parameter in op._schema.arguments
+        for parameter in schema_of(op).arguments
         if _is_number_for_tensor(arguments[parameter.name], parameter.type)
     }
     if not numbers:
@@ -312,7 +315,9 @@ def _scalar_overload(op: OpOverload, arguments: dict[str, Any]) -> OpOverload | 
 
 
 def _signature(op: OpOverload) -> list[tuple[str, str]]:
-    return [(item.name, str(item.type)) for item in (*op._schema.arguments, *op._schema.returns)]
+    return [
+        (item.name, str(item.type)) for item in (*schema_of(op).arguments, *schema_of(op).returns)
+    ]
 
 
 def _without_optional(type: Any) -> Any:

@@ -8,9 +8,9 @@ from typing import Any
 
 import sympy
 import torch
-from torch.utils._sympy import functions
 
-from ingle._frontend.dynamic import rounded
+from ingle._frontend.compat.patches import rounding
+from ingle._frontend.compat.symbols import sympy_functions as functions
 from ingle._frontend.mlir import text
 from ingle._frontend.mlir.text import Block, Place, Value
 
@@ -42,7 +42,7 @@ _SHIFTS = {operator.lshift: operator.mul, operator.rshift: operator.floordiv}
 _OTHERS = (torch.sym_not, operator.not_, torch.sym_ite, operator.pos, *_SHIFTS)
 
 _SYMPY_FUNCTIONS: dict[Any, Any] = {
-    **rounded.OPERATORS,
+    **rounding.OPERATORS,
     sympy.Add: operator.add,
     sympy.Mul: operator.mul,
     sympy.Eq: operator.eq,
@@ -150,7 +150,7 @@ class NumberWriter:
             operands = [words, *shown]
             op = f"torch.aten.format({text.names(operands)}) : {text.types(operands)} -> !torch.str"
             words = self._block.define("message", "!torch.str", op, self._place)
-        op = f"torch.aten._assert_scalar {text.typed([condition, words])}"
+        op = f"torch.internal_ops.assert_scalar {text.typed([condition, words])}"
         self._block.add([], op, self._place)
 
     def _define(self, name: str, operands: Sequence[Value], type: str) -> Value:

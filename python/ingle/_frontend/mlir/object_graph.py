@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import torch
 
+from ingle._frontend.compat.modules import buffers_of, children_of, parameters_of
 from ingle._frontend.mlir import text
 from ingle._frontend.mlir.text import Block, Names, Place, Value, join_path
 from ingle._frontend.module.checkpoint import CheckpointNames
@@ -38,7 +39,7 @@ class _Weight:
 
 def own_tensors(module: torch.nn.Module) -> Iterator[tuple[str, torch.Tensor]]:
     """A module's parameters, buffers and plain tensor attributes, without its children's."""
-    for attributes in (module._parameters, module._buffers, vars(module)):
+    for attributes in (parameters_of(module), buffers_of(module), vars(module)):
         for name, value in attributes.items():
             if isinstance(value, torch.Tensor):
                 yield name, value
@@ -109,7 +110,7 @@ class ObjectGraph:
         for name, tensor in own_tensors(module):
             if text.is_spellable(tensor):
                 self._add_tensor(instance, path, name, tensor)
-        for name, child in module._modules.items():
+        for name, child in children_of(module).items():
             if child is not None:
                 instance.slots[name] = self._instances.get(id(child)) or self._add_module(
                     child, join_path(path, name), (instance, name)

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
-from torch.fx.experimental.symbolic_shapes import free_unbacked_symbols
+
+from ingle._frontend.compat.symbols import expression_of, hint_of, was_unbacked
 
 # Each dtype's element type, and its code in PyTorch's ScalarType.
 DTYPES = {
@@ -222,11 +223,11 @@ def static_extents(tensor: torch.Tensor) -> list[int | None]:
     def static(size: Any) -> int | None:
         if isinstance(size, int):
             return size
-        if free_unbacked_symbols(size.node._expr):
+        if was_unbacked(size):
             return None
-        if size.node.expr.is_number:
-            return int(size.node.expr)
-        return 1 if size.node.hint == 1 else None
+        if (expression := expression_of(size)).is_number:
+            return int(expression)
+        return 1 if hint_of(size) == 1 else None
 
     return list(map(static, tensor.shape))
 

@@ -8,6 +8,13 @@ from typing import Any
 
 import torch
 
+from ingle._frontend.compat.modules import (
+    buffers_of,
+    children_of,
+    non_persistent_buffers_of,
+    parameters_of,
+)
+from ingle._frontend.compat.tensors import storage_id
 from ingle._frontend.empty_weights import find_discarded
 from ingle._frontend.mlir import text
 from ingle._frontend.module.load_hooks import find_load_hooks
@@ -50,16 +57,16 @@ class CheckpointNames:
             for tensor in (saved, find_discarded(saved)):
                 if tensor is not None and text.is_spellable(tensor):
                     self._names[identity(tensor)] += map(text.valid_unicode, names)
-                    storage = tensor.untyped_storage()._cdata
+                    storage = storage_id(tensor)
                     self._storages.setdefault(storage, []).append((name, tensor))
 
     def is_constant(self, tensor: torch.Tensor) -> bool:
         # A view of a parameter changes with it.
-        return tensor.untyped_storage()._cdata not in self._storages
+        return storage_id(tensor) not in self._storages
 
     def find_sharers(self, tensor: torch.Tensor) -> list[tuple[str, torch.Tensor]]:
         """The weights in a tensor's storage, with their paths."""
-        return self._storages.get(tensor.untyped_storage()._cdata, [])
+        return self._storages.get(storage_id(tensor), [])
 
     def write_attributes(
         self, weights: dict[str, torch.Tensor], literals: dict[str, torch.Tensor]
@@ -101,12 +108,12 @@ def _find_ignored(module: torch.nn.Module) -> Iterator[tuple[str, str]]:
     for path, child in module.named_modules(remove_duplicate=False):
         prefix = path and f"{path}."
         # A frozen batch norm drops this count of training steps as it loads.
-        if "running_mean" in child._buffers and "num_batches_tracked" not in child._buffers:
+        if "running_mean" in buffers_of(child) and "num_batches_tracked" not in buffers_of(child):
             yield prefix, "^num_batches_tracked$"
         declared = getattr(child, "_keys_to_ignore_on_load_unexpected", None) or ()
         patterns = {*declared, *(_ONCE_SAVED if _is_pretrained(child) else ())}
         if type(child).__module__.startswith(_RECOMPUTING_PACKAGES):
-            patterns |= {f"^{re.escape(name)}$" for name in child._non_persistent_buffers_set}
+            patterns |= {f"^{re.escape(name)}$" for name in non_persistent_buffers_of(child)}
         yield from ((prefix, pattern) for pattern in sorted(patterns))
     yield from _find_other_heads(module)
 
@@ -117,7 +124,9 @@ def _find_other_heads(module: torch.nn.Module, prefix: str = "") -> Iterator[tup
         for name, child in module.named_children():
             yield from _find_other_heads(child, f"{prefix}{name}.")
     elif any(map(_is_pretrained, module.children())):
-        own = "|".join(map(re.escape, [*module._modules, *module._parameters, *module._buffers]))
+        own = "|".join(
+            map(re.escape, [*children_of(module), *parameters_of(module), *buffers_of(module)])
+        )
         yield prefix, rf"^(?!({own})(\.|$))"
 
 
@@ -136,8 +145,8 @@ def _find_base_prefixes(module: torch.nn.Module) -> Iterator[tuple[str, str]]:
 def _saved_tensors(module: torch.nn.Module) -> Iterator[tuple[str, torch.Tensor]]:
     """The tensors of `state_dict`, without running its hooks."""
     for path, child in module.named_modules(remove_duplicate=False):
-        for name, tensor in (*child._parameters.items(), *child._buffers.items()):
-            if tensor is not None and name not in child._non_persistent_buffers_set:
+        for name, tensor in (*parameters_of(child).items(), *buffers_of(child).items()):
+            if tensor is not None and name not in non_persistent_buffers_of(child):
                 yield text.join_path(path, name), tensor
 
 

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch._subclasses.fake_tensor import FakeTensor
 
 from ingle._errors import Error
+from ingle._frontend.compat.tensors import FakeTensor
 from ingle._frontend.mlir import text
 from ingle._frontend.mlir.object_graph import own_tensors
 from ingle._frontend.mlir.text import join_path

@@ -11,17 +11,18 @@ from collections.abc import Iterator
 from typing import Any
 
 import torch
-from torch.utils import _pytree
-from torch.utils._python_dispatch import TorchDispatchMode
+
+from ingle._frontend.compat.modules import LOAD_METHOD, find_load_state_dict_hooks
+from ingle._frontend.compat.pytree import tree_leaves
+from ingle._frontend.compat.tensors import TorchDispatchMode
 
 
 def find_load_hooks(module: torch.nn.Module) -> Iterator[str]:
     """Describes each such layer, for an error."""
     for path, child in module.named_modules():
         layer = f"'{path}' ({type(child).__name__})" if path else type(child).__name__
-        hooks = [*child._load_state_dict_pre_hooks.values()]
-        hooks += child._load_state_dict_post_hooks.values()
-        methods = ["_load_from_state_dict", *([] if path else ["load_state_dict"])]
+        hooks = find_load_state_dict_hooks(child)
+        methods = [LOAD_METHOD, *([] if path else ["load_state_dict"])]
         if _overrides(child, "set_extra_state"):
             yield f"set_extra_state of {layer}"
         elif (hooks or any(_overrides(child, name) for name in methods)) and (
@@ -42,7 +43,7 @@ def _escapes_copying(hook: Any) -> bool:
         return False
     try:
         variables = inspect.getclosurevars(function)
-        held = _pytree.tree_leaves([variables.nonlocals, variables.globals, function.__defaults__])
+        held = tree_leaves([variables.nonlocals, variables.globals, function.__defaults__])
     except (ValueError, RecursionError):
         # A variable that is not set yet, or a container that holds itself.
         return True
@@ -62,7 +63,7 @@ class _NoOps(TorchDispatchMode):  # type: ignore[no-untyped-call]
 
 
 def _list_attributes(module: torch.nn.Module) -> list[Any]:
-    return _pytree.tree_leaves([vars(child) for child in module.modules()])
+    return tree_leaves([vars(child) for child in module.modules()])
 
 
 def _copy_without_data(module: torch.nn.Module) -> torch.nn.Module:

@@ -4,8 +4,8 @@ import contextlib
 from collections.abc import Iterator
 
 import torch
-from torch._subclasses.fake_tensor import FakeTensor, FakeTensorMode
 
+from ingle._frontend.compat.tensors import FakeTensor, FakeTensorMode
 from ingle._frontend.module.state import find_attributes
 
 

@@ -12,11 +12,17 @@ from typing import Any
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch._guards import detect_fake_mode
-from torch._subclasses.fake_tensor import is_fake
 
 from ingle._errors import Error
-from ingle._frontend.effects.snapshot import Holder, Snapshot, untraced
+from ingle._frontend.compat.tensors import (
+    detect_fake_mode,
+    is_fake,
+    mark_as_parameter,
+    storage_id,
+    untraced,
+    version_counter,
+)
+from ingle._frontend.effects.snapshot import Holder, Snapshot
 from ingle._frontend.mlir.text import has_data, static_extents
 
 
@@ -65,8 +71,7 @@ class Loan:
         self._originals = {h: h.get() for attribute in lent for h in attribute.holders}
         for attribute, tensor in lent.items():
             if isinstance(attribute.tensor, torch.nn.Parameter):
-                # This makes `isinstance` say so of the stand-in too.
-                tensor._is_param = True
+                mark_as_parameter(tensor)
             for holder in attribute.holders:
                 holder.set(tensor)
         self._before = {h: h.get() for attribute in attributes for h in attribute.holders}
@@ -247,12 +252,12 @@ def address(tensor: torch.Tensor) -> int:
 
 def _storage(tensor: torch.Tensor) -> int:
     with untraced():
-        return int(tensor.untyped_storage()._cdata)
+        return storage_id(tensor)
 
 
 def version(tensor: torch.Tensor | None) -> int | None:
     with untraced():
-        return None if tensor is None or tensor.is_inference() else tensor._version
+        return None if tensor is None or tensor.is_inference() else version_counter(tensor)
 
 
 def _describe(tensor: torch.Tensor) -> str:

@@ -7,6 +7,8 @@ from typing import Any
 import torch
 
 from ingle._errors import Error
+from ingle._frontend.compat.modules import has_forward_hooks
+from ingle._frontend.compat.script import list_method_names, script_object_of
 from ingle._frontend.importer import Imported, write_module
 from ingle._frontend.method import Method
 from ingle._frontend.module.checkpoint import CheckpointNames
@@ -38,7 +40,7 @@ def import_script_module(module: torch.jit.ScriptModule, calls: Mapping[str, Met
 def _check_module(
     module: torch.jit.ScriptModule, objects: Objects, calls: Mapping[str, Any]
 ) -> None:
-    known = module._c._method_names()
+    known = list_method_names(script_object_of(module))
     for name in calls:
         if name not in known:
             raise Error(
@@ -51,7 +53,7 @@ def _check_module(
         if "training" in instance.slots and instance.slots["training"].value
     ]
     refuse_training(training)
-    if "forward" in calls and (module._forward_hooks or module._forward_pre_hooks):
+    if "forward" in calls and has_forward_hooks(module):
         raise Error(
             "the TorchScript module has forward hooks, which run outside its methods; "
             "script a module whose forward calls this one"

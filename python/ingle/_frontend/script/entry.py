@@ -9,9 +9,10 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch.utils._pytree import tree_map_only
 
 from ingle._errors import Error
+from ingle._frontend.compat.pytree import tree_map_only
+from ingle._frontend.compat.script import class_of, get_method, try_infer_type
 from ingle._frontend.dynamic.spec import read_shapes
 from ingle._frontend.method import Method
 from ingle._frontend.mlir import text
@@ -98,9 +99,9 @@ class Entry:
     def _take_arguments(self) -> list[Operand]:
         """A parameter that the example leaves out has its default, as a constant."""
         args, kwargs = self._example.args, self._example.kwargs
-        parameters = {p.name: p for p in self._module._get_method(self._name).schema.arguments[1:]}
+        parameters = {p.name: p for p in get_method(self._module, self._name).schema.arguments[1:]}
         self._signature = _read_signature(list(parameters.values()))
-        method = f"{self._module._type().name()}.{self._name}"
+        method = f"{class_of(self._module).name()}.{self._name}"
         structure.check_example_fits(self._signature, args, kwargs, method)
 
         operands: dict[str, Operand] = {}
@@ -118,7 +119,7 @@ class Entry:
         """Returns an argument's operand, and the example with a Scalar for each number."""
         type = member_type(declared, example)
         if type.kind() in ("NumberType", "AnyType"):
-            inferred = torch._C._jit_try_infer_type(example)
+            inferred = try_infer_type(example)
             type = inferred.type() if inferred.success() else type
         kind = type.kind()
         if kind == "TensorType" and structure.is_tensor(example):
@@ -237,7 +238,7 @@ class Entry:
         args, kwargs = tree_map_only(tensors, _copy_tensor, (list(args), dict(kwargs)))
         try:
             with torch.no_grad(), torch.random.fork_rng([]):
-                return copy.deepcopy(self._module)._get_method(self._name)(*args, **kwargs)
+                return get_method(copy.deepcopy(self._module), self._name)(*args, **kwargs)
         except (RuntimeError, torch.jit.Error) as error:
             cause = str(error).strip().rpartition("\n")[2]
             raise Error(

@@ -11,6 +11,7 @@ from typing import Any
 import torch
 
 from ingle._errors import Error
+from ingle._frontend.compat.script import get_method, inline_calls, list_overloads, parse_schema
 from ingle._frontend.locations import TORCH_FOLDER
 from ingle._frontend.mlir import text
 from ingle._frontend.mlir.text import Block, Place, Value
@@ -63,7 +64,7 @@ def load_graph(instance: Instance, method: str) -> Any:
 
     Python cannot reach the functions of a loaded module, but PyTorch's inliner can.
     """
-    graph = instance.module._get_method(method).graph.copy()
+    graph = get_method(instance.module, method).graph.copy()
     restore_max_norm(graph)
     for call in graph.findAllNodes("prim::CallFunction"):
         graph.create(_CALL_SITE, 0).insertBefore(call).copyMetadata(call)
@@ -73,7 +74,7 @@ def load_graph(instance: Instance, method: str) -> Any:
             # The inliner passes over a call whose receiver's class it cannot see.
             cast = graph.create("prim::unchecked_cast", [receiver]).insertBefore(call)
             call.replaceInput(0, cast.output().setType(torch.AnyType.get()))
-    torch._C._jit_pass_inline(graph)
+    inline_calls(graph)
     return graph
 
 
@@ -447,7 +448,7 @@ def _read_constant(value: Any) -> Constant:
 
 @functools.cache
 def _parse_schema(schema: str) -> Any:
-    return None if schema == "(no schema)" else torch._C.parse_schema(schema)
+    return None if schema == "(no schema)" else parse_schema(schema)
 
 
 def _is_wrapped_number(operand: Operand) -> bool:
@@ -476,7 +477,7 @@ def _find_scalar_overload(schema: Any, are_numbers: list[bool]) -> Any:
         "number" if is_number else str(parameter.type)
         for parameter, is_number in zip(schema.arguments, are_numbers, strict=False)
     ] + [str(result.type) for result in schema.returns]
-    overloads = torch._C._jit_get_schemas_for_operator(schema.name)
+    overloads = list_overloads(schema.name)
     return next(
         (o for o in overloads if [str(p.type) for p in (*o.arguments, *o.returns)] == wanted), None
     )

@@ -10,6 +10,13 @@ from typing import Any
 
 import torch
 
+from ingle._frontend.compat.script import (
+    class_of,
+    is_script_object,
+    list_attributes,
+    script_object_of,
+    try_infer_type,
+)
 from ingle._frontend.mlir import text
 from ingle._frontend.mlir.text import Block, Names, Place, Value, join_path
 from ingle._frontend.module.checkpoint import identity
@@ -53,7 +60,7 @@ def member_type(type: Any, value: object) -> Any:
     if value is None:
         return torch.NoneType.get()
     members = type.containedTypes()
-    actual = torch._C._jit_try_infer_type(value)
+    actual = try_infer_type(value)
     fitting = (m for m in members if actual.success() and actual.type().isSubtypeOf(m))
     return next(fitting, members[0])
 
@@ -123,18 +130,18 @@ class Objects:
         self.symbols = Names()
         self.instances: dict[int, Instance] = {}  # Children come before their parents.
         self._constants: dict[object, str] = {}
-        self.root = self._add_module(module._c, "")
+        self.root = self._add_module(script_object_of(module), "")
         self.root.member_names = Names([*self.root.slots, *public_methods])
 
     def _add_module(self, module: Any, path: str) -> Instance:
         # Each read of an object gives a new wrapper, whose hash is the object's address.
         if known := self.instances.get(hash(module)):
             return known
-        class_type = module._type()
+        class_type = class_of(module)
         instance = Instance(module, path, self.symbols.take(text.identifier(class_type.name())))
-        attributes = torch._C._jit_debug_module_iterators(module)["named_attributes"]  # type: ignore[attr-defined]
+        attributes = list_attributes(module)
         for (name, value), type in zip(attributes, class_type.containedTypes(), strict=True):
-            if isinstance(value, torch._C.ScriptModule):
+            if is_script_object(value):
                 value = self._add_module(value, join_path(path, name))
             instance.slots[name] = Slot(value, type)
         instance.member_names = Names(instance.slots)

@@ -12,7 +12,7 @@ from typing import Any
 
 import torch
 
-from ingle._frontend.compat.patching import patch
+from ingle._frontend.compat.patches.replacing import patch_for_this_thread
 
 # A float mask above this is a bias, which the fused kernels mistake for padding.
 _LEAST_MASK = -1e4
@@ -22,8 +22,8 @@ _LEAST_MASK = -1e4
 def plain_transformer_layers() -> Iterator[None]:
     forward = functools.partial(_encode, torch.backends.mha.get_fastpath_enabled)
     with (
-        patch(torch.nn.TransformerEncoder, "forward", forward),
-        patch(torch.backends.mha, "get_fastpath_enabled", lambda _: False),
+        patch_for_this_thread(torch.nn.TransformerEncoder, "forward", forward),
+        patch_for_this_thread(torch.backends.mha, "get_fastpath_enabled", lambda _: False),
     ):
         yield
 

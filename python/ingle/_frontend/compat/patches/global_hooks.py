@@ -5,19 +5,15 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
-from torch.nn.modules import module as modules
 
-from ingle._frontend.compat.patching import patch
-
-
-def find_global_hooks() -> tuple[Callable[..., Any], ...]:
-    return (*modules._global_forward_pre_hooks.values(), *modules._global_forward_hooks.values())
+from ingle._frontend.compat.modules import find_global_hooks
+from ingle._frontend.compat.patches.replacing import patch_for_this_thread
 
 
 def no_global_hooks_on_wrappers() -> contextlib.AbstractContextManager[Any]:
     if not find_global_hooks():
         return contextlib.nullcontext()
-    return patch(torch.nn.Module, "_call_impl", _call)
+    return patch_for_this_thread(torch.nn.Module, "_call_impl", _call)
 
 
 def _call(call: Callable[..., Any], module: torch.nn.Module, /, *args: Any, **kwargs: Any) -> Any:

@@ -10,12 +10,15 @@ from typing import Any
 from unittest import mock
 
 import torch
-from torch._ops import OpOverload
-from torch.fx import GraphModule, Node
-from torch.fx.experimental.proxy_tensor import get_proxy_mode, handle_sym_dispatch
-from torch.fx.experimental.symbolic_shapes import has_static_value
 
-from ingle._frontend.dynamic.rounded import rounding_each_step
+from ingle._frontend.compat.patches.replacing import patch
+from ingle._frontend.compat.patches.rounding import rounding_each_step
+from ingle._frontend.compat.version import private_names
+
+with private_names():
+    from torch.export import _trace
+    from torch.fx.experimental.proxy_tensor import get_proxy_mode, handle_sym_dispatch
+    from torch.fx.experimental.symbolic_shapes import has_static_value
 
 _FLOATS = (float, torch.SymFloat)
 _SYMBOLS = (torch.SymInt, torch.SymFloat)
@@ -30,12 +33,12 @@ def keeping_python_meaning(keeps_types: bool) -> Iterator[None]:
     """
     override = functools.partial(_override_builtins, keeps_types)
     with contextlib.ExitStack() as stack:
-        stack.enter_context(mock.patch("torch.export._trace._override_builtin_ops", override))
+        stack.enter_context(patch(_trace, "_override_builtin_ops", override))
         stack.enter_context(rounding_each_step())
         for kind in _SYMBOLS:
             for name, is_reflected in (("__floordiv__", False), ("__rfloordiv__", True)):
                 divide = _trace_whole(getattr(kind, name), is_reflected)
-                stack.enter_context(mock.patch.object(kind, name, divide))
+                stack.enter_context(patch(kind, name, divide))
         yield
 
 
@@ -108,30 +111,3 @@ def _trace_whole(divide: Callable[[Any, Any], Any], is_reflected: bool) -> Any:
         return divide(a, b)
 
     return floor_divide
-
-
-def shows_type_of_extreme(root: GraphModule) -> bool:
-    """Whether a tensor's dtype, or a result's type, may depend on a maximum's being a float."""
-    floats: set[Node] = set()
-    modules = (m for m in root.modules() if isinstance(m, GraphModule))
-    for node in (node for module in modules for node in module.graph.nodes):
-        takes_one = not floats.isdisjoint(node.all_input_nodes)
-        example = node.meta.get("val")
-        if isinstance(example, torch.SymFloat):
-            is_extreme = node.target in (torch.sym_max, torch.sym_min)
-            if is_extreme or (takes_one and node.target is not operator.truediv):
-                floats.add(node)
-        elif takes_one and not _ignores_type(node):
-            return True
-    return False
-
-
-def _ignores_type(node: Node) -> bool:
-    """Whether the node gives the same for a number as an int and as a float."""
-    result = node.meta.get("val")
-    if not isinstance(node.target, OpOverload):
-        return isinstance(result, int | torch.SymInt | torch.SymBool)
-    if node.target is torch.ops.aten.div.Tensor or getattr(result, "dtype", None) == torch.bool:
-        return True
-    operands = (operand.meta.get("val") for operand in node.all_input_nodes)
-    return any(isinstance(x, torch.Tensor) and x.is_floating_point() for x in operands)

@@ -1,4 +1,4 @@
-"""Replaces a function for the thread that is compiling, and for no other."""
+"""Replaces a function for a while, for all threads or for the one that is compiling."""
 
 import contextlib
 import functools
@@ -8,6 +8,25 @@ from typing import Any
 from unittest import mock
 
 import torch
+
+from ingle._frontend.compat.version import get_private
+
+
+def patch(owner: object, name: str, value: object) -> contextlib.AbstractContextManager[Any]:
+    """Gives an attribute another value, which all threads see."""
+    get_private(owner, name)
+    return mock.patch.object(owner, name, value)
+
+
+@contextlib.contextmanager
+def patch_for_this_thread(
+    owner: object, name: str, replacement: Callable[..., Any]
+) -> Iterator[None]:
+    """`replacement` gets the original function, and then the arguments."""
+    with contextlib.ExitStack() as undo:
+        function = for_this_thread(get_private(owner, name), replacement, undo)
+        with patch(owner, name, function):
+            yield
 
 
 def for_this_thread(
@@ -28,11 +47,3 @@ def for_this_thread(
         return original(*args, **kwargs)
 
     return choose
-
-
-@contextlib.contextmanager
-def patch(owner: object, name: str, replacement: Callable[..., Any]) -> Iterator[None]:
-    with contextlib.ExitStack() as undo:
-        function = for_this_thread(getattr(owner, name), replacement, undo)
-        with mock.patch.object(owner, name, function):
-            yield

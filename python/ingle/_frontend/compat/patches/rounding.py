@@ -8,11 +8,15 @@ import contextlib
 import operator
 from collections.abc import Callable, Iterator
 from typing import Any, ClassVar
-from unittest import mock
 
 import sympy
-from torch.fx.experimental.proxy_tensor import get_proxy_mode
-from torch.fx.experimental.sym_node import SymNode
+
+from ingle._frontend.compat.patches.replacing import patch
+from ingle._frontend.compat.version import get_private, private_names
+
+with private_names():
+    from torch.fx.experimental.proxy_tensor import get_proxy_mode
+    from torch.fx.experimental.sym_node import SymNode
 
 _Method = Callable[[SymNode, SymNode], SymNode]
 
@@ -51,12 +55,10 @@ OPERATORS = {FloatAdd: operator.add, FloatMul: operator.mul}
 
 @contextlib.contextmanager
 def rounding_each_step() -> Iterator[None]:
-    with mock.patch.multiple(
-        SymNode,
-        add=_round(SymNode.add, FloatAdd),
-        sub=_round(SymNode.sub, lambda a, b: FloatAdd(a, -b)),
-        mul=_round(SymNode.mul, FloatMul),
-    ):
+    spellings = {"add": FloatAdd, "sub": lambda a, b: FloatAdd(a, -b), "mul": FloatMul}
+    with contextlib.ExitStack() as stack:
+        for name, spell in spellings.items():
+            stack.enter_context(patch(SymNode, name, _round(get_private(SymNode, name), spell)))
         yield
 
 

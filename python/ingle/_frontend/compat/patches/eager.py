@@ -1,0 +1,28 @@
+"""What the checks against eager PyTorch change in its runs, on their own thread."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import torch
+
+from ingle._frontend.compat.patches.replacing import patch_for_this_thread
+
+
+@contextlib.contextmanager
+def claiming_to_export(is_claimed: Callable[[], bool]) -> Iterator[None]:
+    """Code that asks whether it is being traced hears yes whenever `is_claimed()`."""
+
+    def answer(original: Callable[[], bool]) -> bool:
+        return original() or is_claimed()
+
+    with (
+        patch_for_this_thread(torch.compiler, "is_compiling", answer),
+        patch_for_this_thread(torch.compiler, "is_exporting", answer),
+    ):
+        yield
+
+
+def replacing_attention(attend: Callable[..., Any]) -> contextlib.AbstractContextManager[None]:
+    """`attend` gets PyTorch's `scaled_dot_product_attention`, and then its arguments."""
+    return patch_for_this_thread(torch.nn.functional, "scaled_dot_product_attention", attend)
