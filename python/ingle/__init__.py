@@ -4,7 +4,7 @@ Only `compile`, `tune`, `verify`, `to_mlir`, `External` and `empty_weights` impo
 does not.
 """
 
-from ingle._compiler import compile, to_mlir
+from ingle._compiler import compile, to_mlir, verify
 from ingle._errors import Error
 from ingle._frontend.empty_weights import empty_weights
 from ingle._frontend.external import External
@@ -12,7 +12,6 @@ from ingle._frontend.method import Method
 from ingle._model.loading import load
 from ingle._model.model import Model
 from ingle._tuning import tune
-from ingle._verify import verify
 
 __all__ = [
     "Error",

@@ -1,4 +1,4 @@
-"""Imports a module, and runs the compiler on it."""
+"""The entry points that import a module and run the compiler on it."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ from ingle._tools import run_tool
 if TYPE_CHECKING:
     import torch
 
-    from ingle._frontend.importer import Imported
+    from ingle._frontend.mlir.module_op import Imported
 
 
 def to_mlir(
@@ -96,6 +96,51 @@ def compile(
     return build_model(imported, options, target, precision, records)
 
 
+def verify(
+    module: torch.nn.Module | torch.export.ExportedProgram,
+    args: Sequence[Any] | None = None,
+    kwargs: Mapping[str, Any] | None = None,
+    *,
+    dynamic_shapes: Any = None,
+    methods: Mapping[str, Method] | None = None,
+    externals: Sequence[External] = (),
+    target: str = "host",
+    threads: int | None = None,
+    tolerance: float | None = None,
+) -> float:
+    """Compiles the module, and compares one call with eager. Leaves it and `args` as they were.
+
+    Results, state and arguments all count. Structure, shapes, dtypes, integers and the places of
+    NaN and infinity must be the same, and each tensor of floats within `tolerance`. Elements that
+    eager itself leaves open, as in a tie, may differ.
+
+    Args:
+        module, args, kwargs, externals, target, threads: As for `compile`, but the values matter.
+        dynamic_shapes: As for `compile`. The call has the example's sizes.
+        methods: As for `compile`. Each is called once, in this order, so state carries over.
+        tolerance: The relative L2 error allowed. The default is 1e-4, but 1e-2 if the call reads or
+            makes a tensor of float16, and 5e-2 for bfloat16.
+
+    Returns:
+        The largest relative L2 error of any tensor.
+
+    Raises:
+        Error: On a mismatch, with the first layer that differs; or as for `compile`.
+    """
+    from ingle._verify.comparison import Comparison
+    from ingle._verify.models import compare_model
+
+    module, calls = read_calls(module, args, kwargs, methods, dynamic_shapes)
+    comparison, options = Comparison(tolerance), LoadOptions.check(None, threads, None)
+
+    def build(module: torch.nn.Module, calls: dict[str, Method]) -> Model:
+        imported = import_calls(module, calls, externals)
+        return build_model(imported, options, target, None, None)
+
+    compare_model(module, calls, build, comparison)
+    return comparison.largest_error
+
+
 def check_precision(precision: object) -> None:
     if precision not in (None, "bf16", "int8", "tf32"):
         raise Error(f'precision is {precision!r}; give "bf16", "int8", "tf32" or None')
@@ -136,7 +181,7 @@ def check_records_path(path: object, parameter: str) -> str:
 
 
 def _choose_own_tensors(imported: Imported, has_weights: bool) -> dict[str, torch.Tensor]:
-    from ingle._frontend.mlir.text import has_data
+    from ingle._frontend.tensors import has_data
 
     empty = [name for name, tensor in imported.weights.items() if not has_data(tensor)]
     if empty and not has_weights:

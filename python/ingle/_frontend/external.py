@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ingle._errors import Error
 
@@ -47,8 +47,13 @@ class External:
         return f"ingle.External({self._name!r}, {self._symbol!r}, {self._sources!r})"
 
 
-def check_externals(externals: Sequence[External]) -> dict[OpOverload, External]:
-    """Each op's binding."""
+class CFunction(NamedTuple):
+    symbol: str
+    sources: list[str]
+
+
+def check_externals(externals: Sequence[External]) -> dict[OpOverload, CFunction]:
+    """Each op's function."""
     if not isinstance(externals, list | tuple) or not all(
         isinstance(external, External) for external in externals
     ):
@@ -57,7 +62,7 @@ def check_externals(externals: Sequence[External]) -> dict[OpOverload, External]
     for external in externals:
         if bindings.setdefault(external._op, external) is not external:
             raise Error(f"externals binds {external._name} twice; keep one")
-    return bindings
+    return {op: CFunction(bound._symbol, bound._sources) for op, bound in bindings.items()}
 
 
 def _find_overload(given: Any) -> OpOverload:

@@ -1,47 +1,23 @@
-"""Turns a PyTorch module into the text of the `torch` dialect, and a list of weights."""
+"""Imports an `nn.Module`: traces its methods, has the traces checked, and writes them."""
 
 import functools
-from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
 
 import torch
 
 from ingle._frontend.compat.exporting import EXPORT_LOCK
-from ingle._frontend.dynamic.cases import Cases
 from ingle._frontend.export.methods import trace_methods
+from ingle._frontend.export.size_cases import Cases
 from ingle._frontend.export.trace import Trace
 from ingle._frontend.method import Method
-from ingle._frontend.mlir import text
 from ingle._frontend.mlir.external_calls import Bindings
 from ingle._frontend.mlir.function import write_method
+from ingle._frontend.mlir.module_op import Imported, write_module
 from ingle._frontend.mlir.object_graph import ObjectGraph
 from ingle._frontend.module.checkpoint import CheckpointNames
 from ingle._frontend.module.checks import check_module
 from ingle._frontend.module.meta_tensors import meta_tensors_on_cpu
 from ingle._model.structure import Demands
-
-
-@dataclass
-class Imported:
-    text: str
-    # The tensors that the methods read, by the names that the text gives them.
-    weights: dict[str, torch.Tensor]
-    # Those of them that no checkpoint replaces.
-    constants: set[str]
-
-
-def write_module(
-    ops: list[str],
-    checkpoint: CheckpointNames,
-    weights: dict[str, torch.Tensor],
-    literals: dict[str, torch.Tensor],
-    sources: Collection[str] = (),
-) -> Imported:
-    constants = {name for name, tensor in weights.items() if checkpoint.is_constant(tensor)}
-    files = f"ingle.external_modules = [{', '.join(map(text.quote, sources))}]" if sources else None
-    attributes = ", ".join(filter(None, [*checkpoint.write_attributes(weights, literals), files]))
-    whole = text.region(f"module attributes {{{attributes}}}", ops)
-    return Imported(whole + "\n", weights, constants)
 
 
 def import_module(

@@ -4,6 +4,7 @@ import inspect
 import re
 import traceback
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +12,26 @@ import torch
 from torch.fx import Node
 
 from ingle._frontend.compat.nodes import find_module_path
-from ingle._frontend.mlir.text import Place
 
 TORCH_FOLDER = f"{Path(torch.__file__).parent}/"
 _FRONTEND_FOLDER = f"{Path(__file__).parent}/"
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where an op came from. The root module's path is empty, as is an unknown file."""
+
+    path: str = ""
+    file: str = ""
+    line: int = 0
+    # The op that was decomposed, if this is one of its steps.
+    origin: str = ""
+
+    def error(self, message: str) -> str:
+        """Lays out a message as the compiler does its own."""
+        start = f"{self.file}:{self.line}: " if self.file else ""
+        note = f"\n{start}note: in module '{self.path}'" if self.path else ""
+        return f"{start}error: {message}{note}"
 
 
 def place_of(node: Node) -> Place | None:

@@ -225,7 +225,7 @@ class _Method:
         self._inputs = function.inputs
         # Each read of `type` formats it anew.
         self._input_types = [info.type for info in self._inputs]
-        self._written = [i for i in range(len(self._inputs)) if function.writes_input(i)]
+        self.written_inputs = [i for i in range(len(self._inputs)) if function.writes_input(i)]
         self._structure = CallStructure(
             function.metadata, len(self._inputs), len(self._output_dtypes)
         )
@@ -283,14 +283,14 @@ class _Method:
             None if outputs.on_gpu is None else outputs.on_gpu.allocate,
             self._structure.scalar_outputs,
         )
-        for index in self._written:
+        for index in self.written_inputs:
             outputs.note_write(values[index])
         return self._structure.build_result(list(map(outputs.convert, range(len(arrays)), arrays)))
 
     def _convert_input(self, index: int, value: Any, torch: Any, stream: int) -> object:
         try:
             tensor = convert_tensor(value, self._input_types[index], torch, stream)
-            if index in self._written:
+            if index in self.written_inputs:
                 check_writable(value, torch)
         except Error as error:
             info = self._inputs[index]

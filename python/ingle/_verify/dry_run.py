@@ -12,7 +12,7 @@ import torch
 from ingle._frontend.compat.ops import OpOverload
 from ingle._frontend.compat.pytree import tree_flatten, tree_map_only, tree_unflatten
 from ingle._frontend.compat.tensors import weak_storage
-from ingle._frontend.mlir.text import has_data
+from ingle._frontend.tensors import has_data
 from ingle._verify.sandbox import find_tensors, run_op
 
 # Small ops do run, since Python code may read positions and masks.

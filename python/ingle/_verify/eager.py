@@ -16,8 +16,8 @@ from ingle._frontend.effects.thread_activity import Activity
 from ingle._frontend.effects.watch import Influences, Watch
 from ingle._frontend.export.flat_call import snapshot_of_call
 from ingle._frontend.method import Method
-from ingle._frontend.mlir.text import has_data
 from ingle._frontend.module.state import Attribute, find_attributes, repeats_elements
+from ingle._frontend.tensors import has_data
 from ingle._model.structure import flatten
 from ingle._verify.dry_run import constant_zeros_like, zeros_like
 from ingle._verify.sandbox import Backups, Compute, Sandbox, TooManyOps, run_op

@@ -9,7 +9,7 @@ from torch.fx import Interpreter
 from ingle._frontend.compat.patches.global_hooks import no_global_hooks_on_wrappers
 from ingle._frontend.export.recurrent import original_of
 from ingle._frontend.export.trace import Trace
-from ingle._frontend.mlir.text import has_data, is_spellable
+from ingle._frontend.tensors import has_data, is_spellable
 from ingle._model.structure import Scalar, is_tensor
 from ingle._verify.comparison import Outcome
 from ingle._verify.eager import copy_tensor, default_settings

@@ -12,8 +12,8 @@ import torch
 
 from ingle._errors import Error
 from ingle._frontend.method import Method
-from ingle._frontend.mlir.text import is_spellable
 from ingle._frontend.module.state import version
+from ingle._frontend.tensors import is_spellable
 from ingle._model.structure import find_leaves
 from ingle._verify.comparison import Comparison, Outcome
 from ingle._verify.eager import find_method

@@ -12,7 +12,7 @@ from ingle._frontend.compat.pytree import tree_leaves
 from ingle._frontend.compat.tensors import TorchDispatchMode, storage_id
 from ingle._frontend.effects.thread_activity import Activity
 from ingle._frontend.effects.watch import unwatched
-from ingle._frontend.mlir.text import has_data, is_spellable
+from ingle._frontend.tensors import has_data, is_spellable
 from ingle._verify.trusted_libraries import is_caller_trusted
 
 # Gives the result of an op, or what stands for it.

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import torch
 
-from ingle._frontend.mlir.text import has_data
+from ingle._frontend.tensors import has_data
 from ingle._verify.dry_run import zeros_like
 from ingle._verify.eager import Eager, replace_attribute
 

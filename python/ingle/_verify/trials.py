@@ -13,7 +13,7 @@ from ingle._frontend.effects.call_log import Path
 from ingle._frontend.effects.watch import Influences
 from ingle._frontend.export.flat_call import name_tensors
 from ingle._frontend.export.trace import Trace
-from ingle._frontend.mlir.text import has_data
+from ingle._frontend.tensors import has_data
 from ingle._model.structure import find_leaves, is_tensor
 from ingle._verify.dry_run import LARGEST_COMPUTED, Hollow, zeros_like
 from ingle._verify.eager import Eager, EagerFailure, copy_tensor

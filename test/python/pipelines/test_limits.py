@@ -113,7 +113,7 @@ def test_the_length_of_slices_that_are_made_unique():
 
 
 def test_the_number_of_traces(monkeypatch):
-    monkeypatch.setattr("ingle._frontend.dynamic.cases._MOST_TRACES", 1)
+    monkeypatch.setattr("ingle._frontend.export.size_cases._MOST_TRACES", 1)
     module, shapes = as_module(lambda x: x * len(x.split(2))), {"args": ({0: Dim("n", max=6)},)}
     message = refusal(ingle.to_mlir, module, (torch.ones(3),), dynamic_shapes=shapes)
     assert "takes too many paths as its sizes vary" in message

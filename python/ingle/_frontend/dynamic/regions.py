@@ -17,7 +17,7 @@ from ingle._frontend.compat.symbols import (
     int_oo,
 )
 from ingle._frontend.dynamic.shapes import UNBOUNDED, Box, Point, Range
-from ingle._frontend.mlir.text import Place
+from ingle._frontend.locations import Place
 
 # With more points than this, only interval arithmetic is asked what a guard comes to.
 _MOST_POINTS_TRIED = 4096

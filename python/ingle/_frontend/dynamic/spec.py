@@ -22,7 +22,7 @@ from ingle._frontend.dynamic.shapes import (
     describe_range,
 )
 from ingle._frontend.method import Method
-from ingle._frontend.mlir.text import Names
+from ingle._frontend.names import Names
 from ingle._model import structure
 
 Parameter = inspect.Parameter

@@ -24,7 +24,8 @@ from ingle._frontend.dynamic.extremes import shows_type_of_extreme
 from ingle._frontend.dynamic.regions import Guard, Region
 from ingle._frontend.dynamic.shapes import UNBOUNDED, Extent, Point, Range, Shapes
 from ingle._frontend.dynamic.substitutes import SUBSTITUTES
-from ingle._frontend.mlir.text import Place, static_extents
+from ingle._frontend.locations import Place
+from ingle._frontend.tensors import static_extents
 
 _SQUEEZES = ("squeeze", "squeeze_", "squeeze_copy")
 

@@ -1,1 +1,1 @@
-"""Runs the graphs that `torch.compile` hands to a backend as compiled models."""
+"""Turns a graph that `torch.compile` hands to its backend into a module that can be traced."""

@@ -18,7 +18,7 @@ from ingle._frontend.compat.symbols import hint_of, python_type_of
 from ingle._frontend.compat.tensors import DisableTorchFunction, untraced, version_counter
 from ingle._frontend.effects.mutable_objects import PLAIN, SYMBOLIC
 from ingle._frontend.effects.watch import unwatched
-from ingle._frontend.mlir import text
+from ingle._frontend.tensors import has_data, is_spellable
 
 _LARGEST_HASHED = 1 << 14
 
@@ -127,7 +127,7 @@ class Path(TorchFunctionMode):
         return [value if isinstance(value, PLAIN) else type(value).__name__]
 
     def _hash_constant(self, tensor: torch.Tensor) -> int:
-        if not (self._exact and text.is_spellable(tensor) and text.has_data(tensor)):
+        if not (self._exact and is_spellable(tensor) and has_data(tensor)):
             return 0
         with untraced():
             return hash(repr(tensor.flatten()[:_LARGEST_HASHED].tolist()))

@@ -14,7 +14,7 @@ import numpy as np
 import torch
 
 from ingle._frontend.compat.tensors import untraced, version_counter
-from ingle._frontend.mlir.text import join_path
+from ingle._frontend.names import join_path
 
 PLAIN = (type(None), bool, int, float, complex, str, bytes, torch.dtype, torch.device)
 SYMBOLIC = (torch.SymInt, torch.SymFloat, torch.SymBool)

@@ -37,7 +37,7 @@ from ingle._frontend.effects.mutable_objects import (
     SlotsPart,
     TensorPart,
 )
-from ingle._frontend.mlir.text import join_path
+from ingle._frontend.names import join_path
 
 _OPAQUE = (
     logging.Logger,

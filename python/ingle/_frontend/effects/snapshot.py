@@ -32,7 +32,7 @@ from ingle._frontend.effects.references import (
     variables_of,
 )
 from ingle._frontend.effects.thread_activity import Activity
-from ingle._frontend.mlir.text import is_spellable
+from ingle._frontend.tensors import is_spellable
 
 _Part = TypeVar("_Part", bound=Part)
 

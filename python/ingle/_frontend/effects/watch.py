@@ -23,8 +23,7 @@ import torch
 from ingle._frontend.effects.mutable_objects import RandomPart
 from ingle._frontend.effects.snapshot import Snapshot
 from ingle._frontend.effects.thread_activity import Activity
-from ingle._frontend.locations import TORCH_FOLDER, place_of_caller
-from ingle._frontend.mlir.text import Place
+from ingle._frontend.locations import TORCH_FOLDER, Place, place_of_caller
 
 MACHINERY = (TORCH_FOLDER, f"{Path(__file__).parents[2]}/")
 _STANDARD = (f"{sysconfig.get_path('stdlib')}/", "<frozen")

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 import torch
 
 from ingle._frontend.compat.tensors import untraced
-from ingle._frontend.mlir import text
 from ingle._frontend.module.checkpoint import CheckpointNames, identity
 from ingle._frontend.module.state import Attribute, span_of
+from ingle._frontend.tensors import is_spellable
 
 
 class EnclosedWeights:
@@ -26,7 +26,7 @@ class EnclosedWeights:
     def find_stand_in(self, tensor: torch.Tensor) -> torch.Tensor:
         """For a weight or a view of one, the same of what the module now holds in its place."""
         with untraced():
-            found = self._find_owner(tensor) if text.is_spellable(tensor) else None
+            found = self._find_owner(tensor) if is_spellable(tensor) else None
         if found is None or found[0] in self._state:
             return tensor
         path, offset = found

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 import torch
 
 from ingle._frontend.compat.exporting import ValueNeeded
-from ingle._frontend.mlir import text
 from ingle._frontend.module.checkpoint import CheckpointNames
 from ingle._frontend.module.state import Attribute, MoreState, version
+from ingle._frontend.tensors import has_data
 
 
 def needs_a_value(error: BaseException | None) -> bool:
@@ -28,7 +28,7 @@ def read_scalars(
         attribute: attribute.tensor.item()
         for attribute in attributes
         if not attribute.tensor.dim()
-        and text.has_data(attribute.tensor)
+        and has_data(attribute.tensor)
         and checkpoint.is_constant(attribute.tensor)
     }
 

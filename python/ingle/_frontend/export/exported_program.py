@@ -22,7 +22,7 @@ from ingle._frontend.compat.symbols import expression_of
 from ingle._frontend.compat.tensors import is_view
 from ingle._frontend.export.replay import replay
 from ingle._frontend.method import Method
-from ingle._frontend.mlir.object_graph import own_tensors
+from ingle._frontend.tensors import own_tensors
 from ingle._model import structure
 
 Parameter = inspect.Parameter

@@ -27,7 +27,6 @@ from ingle._frontend.export.scratch_attributes import Scratch
 from ingle._frontend.export.swallowed_errors import CaughtErrors
 from ingle._frontend.locations import place_of_caller
 from ingle._frontend.method import Method
-from ingle._frontend.mlir import text
 from ingle._frontend.module.checks import list_names, stand_in
 from ingle._frontend.module.state import (
     Attribute,
@@ -38,6 +37,8 @@ from ingle._frontend.module.state import (
     repeats_elements,
     steps,
 )
+from ingle._frontend.names import Names
+from ingle._frontend.tensors import is_spellable
 from ingle._model import structure
 
 
@@ -124,7 +125,7 @@ class FlatCall:
         return args, kwargs
 
     def _by_name(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Any]:
-        unique = text.Names()
+        unique = Names()
         named = (*structure.name_args(self._signature, args), *kwargs.items())
         return {unique.take(name): value for name, value in named}
 
@@ -246,12 +247,12 @@ def _find_method(module: torch.nn.Module, name: str) -> Callable[..., Any]:
 
 
 def _is_contiguous(example: Any) -> bool:
-    is_plain = isinstance(example, torch.Tensor) and text.is_spellable(example)
+    is_plain = isinstance(example, torch.Tensor) and is_spellable(example)
     return not is_plain or bool(example.is_contiguous())
 
 
 def _starts_memory(example: Any) -> bool:
-    is_plain = isinstance(example, torch.Tensor) and text.is_spellable(example)
+    is_plain = isinstance(example, torch.Tensor) and is_spellable(example)
     return _is_contiguous(example) and not (is_plain and example.storage_offset())
 
 

@@ -7,15 +7,14 @@ import torch
 
 from ingle._errors import Error
 from ingle._frontend.compat.modules import buffers_of, parameters_of
-from ingle._frontend.dynamic.cases import Cases, find_cases
 from ingle._frontend.dynamic.symbolic import SymbolicSizes
 from ingle._frontend.export.closures import EnclosedWeights
 from ingle._frontend.export.constant_scalars import needs_a_value, read_scalars
 from ingle._frontend.export.flat_call import FlatCall
 from ingle._frontend.export.scratch_attributes import OtherScratch, Scratch
+from ingle._frontend.export.size_cases import Cases, find_cases
 from ingle._frontend.export.trace import Trace, trace_call
 from ingle._frontend.method import Method
-from ingle._frontend.mlir import text
 from ingle._frontend.module.checkpoint import CheckpointNames
 from ingle._frontend.module.state import (
     Attribute,
@@ -26,6 +25,7 @@ from ingle._frontend.module.state import (
     check_strides,
     find_attributes,
 )
+from ingle._frontend.tensors import has_data
 
 
 def trace_methods(
@@ -52,7 +52,7 @@ def trace_methods(
         tensor = attribute.tensor
         # Export takes what a list or a plain attribute holds for a constant, and may fold it.
         if any(id(holder.container) not in registries for holder in attribute.holders) and not (
-            checkpoint.is_constant(tensor) and text.has_data(tensor)
+            checkpoint.is_constant(tensor) and has_data(tensor)
         ):
             return True
         # An inference tensor has no version to show that it was written.

@@ -23,13 +23,13 @@ from ingle._frontend.effects.thread_activity import Activity
 from ingle._frontend.export.flat_call import FlatCall, Notes, refuse_changes
 from ingle._frontend.export.scratch_attributes import OtherScratch
 from ingle._frontend.locations import (
+    Place,
     keep_user_frame,
     place_of,
     place_of_definition,
     place_of_frames,
     without_wrapper,
 )
-from ingle._frontend.mlir.text import Place
 from ingle._frontend.module.checks import check_plain, list_names
 from ingle._frontend.module.state import Attribute, MoreState, Writes
 

@@ -11,10 +11,12 @@ from ingle._frontend.compat.ops import OpOverload, schema_of
 from ingle._frontend.compat.pytree import tree_leaves
 from ingle._frontend.compat.symbols import expression_of, free_unbacked_symbols
 from ingle._frontend.decompositions.table import name_of
-from ingle._frontend.external import External
+from ingle._frontend.external import CFunction
+from ingle._frontend.locations import Place
 from ingle._frontend.mlir import text
 from ingle._frontend.mlir.numbers import BOOL, FLOAT, INT, NumberWriter
-from ingle._frontend.mlir.text import Block, Place, Value
+from ingle._frontend.mlir.text import Block, Value
+from ingle._frontend.tensors import static_extents
 
 # What the function gets for each kind of number in a schema.
 _NUMBERS = {
@@ -28,14 +30,14 @@ _NUMBERS = {
 class Bindings:
     """The bound ops, and the files of those that have been written."""
 
-    def __init__(self, externals: Mapping[OpOverload, External]) -> None:
+    def __init__(self, externals: Mapping[OpOverload, CFunction]) -> None:
         self.externals = externals
         self.used_sources: dict[str, None] = {}
 
     def use(self, op: OpOverload) -> str:
         """The symbol of an op's function."""
-        self.used_sources |= dict.fromkeys(self.externals[op]._sources)
-        return self.externals[op]._symbol
+        self.used_sources |= dict.fromkeys(self.externals[op].sources)
+        return self.externals[op].symbol
 
 
 class CallWriter:
@@ -129,7 +131,7 @@ class CallWriter:
 
 def _varying_axes(example: torch.Tensor) -> list[tuple[int, sympy.Expr]]:
     shape: Any = example.shape
-    extents = enumerate(text.static_extents(example))
+    extents = enumerate(static_extents(example))
     return [(axis, expression_of(shape[axis])) for axis, extent in extents if extent is None]
 
 

@@ -6,8 +6,8 @@ import sympy
 import torch
 
 from ingle._errors import Error
-from ingle._frontend.dynamic.cases import Case, Cases
 from ingle._frontend.dynamic.regions import Guard, covers, unite
+from ingle._frontend.export.size_cases import Case, Cases
 from ingle._frontend.mlir import text
 from ingle._frontend.mlir.external_calls import Bindings
 from ingle._frontend.mlir.fx import TraceWriter
@@ -15,6 +15,7 @@ from ingle._frontend.mlir.numbers import INT, NumberWriter
 from ingle._frontend.mlir.object_graph import ObjectGraph
 from ingle._frontend.mlir.size_bindings import bind_shapes, check_number, declared_extents
 from ingle._frontend.mlir.text import Value
+from ingle._frontend.tensors import static_extents
 
 
 def write_method(symbol: str, method: Cases, graph: ObjectGraph, bindings: Bindings) -> str:
@@ -72,7 +73,7 @@ class _MethodWriter:
             f" -> ({', '.join(result_types)})"
             f" attributes {{ingle.metadata = {text.quote(metadata)}}}"
         )
-        return text.region(start, self._block.lines, f" {first.place.location()}")
+        return text.region(start, self._block.lines, f" {text.loc(first.place)}")
 
     def _check_sizes(self) -> None:
         """Fails the call at sizes that no graph serves, but that the bindings let through."""
@@ -137,6 +138,6 @@ class _MethodWriter:
 
 
 def _join_types(tensors: Sequence[torch.Tensor]) -> str:
-    axes = zip(*map(text.static_extents, tensors), strict=True)
+    axes = zip(*map(static_extents, tensors), strict=True)
     extents = [lengths[0] if len(set(lengths)) == 1 else None for lengths in axes]
     return text.tensor_type("vtensor", tensors[0], extents)

@@ -15,12 +15,12 @@ from ingle._frontend.compat.ops import HigherOrderOperator, OpOverload, schema_o
 from ingle._frontend.decompositions.table import find_origin, name_of
 from ingle._frontend.export.recurrent import original_of
 from ingle._frontend.export.trace import Trace
-from ingle._frontend.locations import place_of
+from ingle._frontend.locations import Place, place_of
 from ingle._frontend.mlir import text
 from ingle._frontend.mlir.external_calls import Bindings, CallWriter
 from ingle._frontend.mlir.numbers import INT, NumberWriter, is_number_op
 from ingle._frontend.mlir.object_graph import SlotAccess
-from ingle._frontend.mlir.text import Block, Place, Value
+from ingle._frontend.mlir.text import Block, Value
 
 # It repeats what the static types say.
 _DROPPED = internal_ops.assert_tensor_metadata.default

@@ -11,8 +11,9 @@ import torch
 
 from ingle._frontend.compat.patches import rounding
 from ingle._frontend.compat.symbols import sympy_functions as functions
+from ingle._frontend.locations import Place
 from ingle._frontend.mlir import text
-from ingle._frontend.mlir.text import Block, Place, Value
+from ingle._frontend.mlir.text import Block, Value
 
 BOOL, INT, FLOAT = "!torch.bool", "!torch.int", "!torch.float"
 

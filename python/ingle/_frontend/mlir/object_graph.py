@@ -5,10 +5,13 @@ from dataclasses import dataclass, field
 
 import torch
 
-from ingle._frontend.compat.modules import buffers_of, children_of, parameters_of
+from ingle._frontend.compat.modules import children_of
+from ingle._frontend.locations import Place
 from ingle._frontend.mlir import text
-from ingle._frontend.mlir.text import Block, Names, Place, Value, join_path
+from ingle._frontend.mlir.text import Block, Value
 from ingle._frontend.module.checkpoint import CheckpointNames
+from ingle._frontend.names import Names, join_path, valid_unicode
+from ingle._frontend.tensors import has_data, is_spellable, own_tensors
 from ingle._model.structure import StateNames
 
 # No checkpoint has the constants, so the text holds the small ones.
@@ -37,26 +40,18 @@ class _Weight:
         return text.tensor_type("tensor", self.tensor)
 
 
-def own_tensors(module: torch.nn.Module) -> Iterator[tuple[str, torch.Tensor]]:
-    """A module's parameters, buffers and plain tensor attributes, without its children's."""
-    for attributes in (parameters_of(module), buffers_of(module), vars(module)):
-        for name, value in attributes.items():
-            if isinstance(value, torch.Tensor):
-                yield name, value
-
-
 def _find_ties(module: torch.nn.Module, tensors: Iterable[torch.Tensor]) -> list[list[str]]:
     """All the paths of each of `tensors` that has several."""
     paths: dict[int, list[str]] = {id(tensor): [] for tensor in tensors}
     for path, child in module.named_modules(remove_duplicate=False):
         for name, tensor in own_tensors(child):
-            paths.get(id(tensor), []).append(text.valid_unicode(join_path(path, name)))
+            paths.get(id(tensor), []).append(valid_unicode(join_path(path, name)))
     return [names for names in paths.values() if len(names) > 1]
 
 
 def _fits_text(tensor: torch.Tensor) -> bool:
     is_small = 0 < tensor.numel() <= _LARGEST_LITERAL
-    return is_small and text.has_data(tensor) and not tensor.is_complex()
+    return is_small and has_data(tensor) and not tensor.is_complex()
 
 
 class ObjectGraph:
@@ -85,11 +80,11 @@ class ObjectGraph:
                 self._add_tensor(self._root, "", slot_names.take(name), tensor)
             first = tensor
             # Nothing has its first value, and no method reads it, as with a pruned layer's weight.
-            if checkpoint.is_constant(tensor) and not (text.has_data(tensor) or id(tensor) in read):
+            if checkpoint.is_constant(tensor) and not (has_data(tensor) or id(tensor) in read):
                 first = torch.zeros((), dtype=tensor.dtype, device="cpu")
             self._weights[id(tensor)].literal = text.splat(first)
         for tensor in constants:
-            if not text.is_spellable(tensor):
+            if not is_spellable(tensor):
                 continue
             if id(tensor) not in self._weights:
                 self._add_tensor(self._root, "", slot_names.take("_constant"), tensor)
@@ -108,7 +103,7 @@ class ObjectGraph:
     ) -> _Instance:
         instance = _Instance(type(module).__name__, owner)
         for name, tensor in own_tensors(module):
-            if text.is_spellable(tensor):
+            if is_spellable(tensor):
                 self._add_tensor(instance, path, name, tensor)
         for name, child in children_of(module).items():
             if child is not None:
@@ -120,7 +115,7 @@ class ObjectGraph:
 
     def _add_tensor(self, instance: _Instance, path: str, name: str, tensor: torch.Tensor) -> None:
         if id(tensor) not in self._weights:
-            key = self._weight_names.take(text.valid_unicode(join_path(path, name)))
+            key = self._weight_names.take(valid_unicode(join_path(path, name)))
             self._weights[id(tensor)] = _Weight(key, tensor, (instance, name))
         instance.slots[name] = self._weights[id(tensor)]
 

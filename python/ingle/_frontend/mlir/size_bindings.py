@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import sympy
 
 from ingle._frontend.dynamic.shapes import Extent, Range, Shape, Shapes, describe_range
+from ingle._frontend.locations import Place
 from ingle._frontend.mlir import text
 from ingle._frontend.mlir.numbers import NumberWriter
-from ingle._frontend.mlir.text import Block, Place, Value
+from ingle._frontend.mlir.text import Block, Value
 
 
 def declared_extents(shape: Shape) -> list[int | None]:

@@ -10,28 +10,9 @@ from typing import Any
 
 import torch
 
-from ingle._frontend.compat.symbols import expression_of, hint_of, was_unbacked
-
-# Each dtype's element type, and its code in PyTorch's ScalarType.
-DTYPES = {
-    torch.uint8: ("ui8", 0),
-    torch.int8: ("si8", 1),
-    torch.int16: ("si16", 2),
-    torch.int32: ("si32", 3),
-    torch.int64: ("si64", 4),
-    torch.float16: ("f16", 5),
-    torch.float32: ("f32", 6),
-    torch.float64: ("f64", 7),
-    torch.complex32: ("complex<f16>", 8),
-    torch.complex64: ("complex<f32>", 9),
-    torch.complex128: ("complex<f64>", 10),
-    torch.bool: ("i1", 11),
-    torch.bfloat16: ("bf16", 15),
-    torch.float8_e5m2: ("f8E5M2", 23),
-    torch.float8_e4m3fn: ("f8E4M3FN", 24),
-    torch.float8_e5m2fnuz: ("f8E5M2FNUZ", 25),
-    torch.float8_e4m3fnuz: ("f8E4M3FNUZ", 26),
-}
+from ingle._frontend.locations import Place
+from ingle._frontend.names import Names, valid_unicode
+from ingle._frontend.tensors import DTYPES, bits_of, explain_unspellable, has_data, static_extents
 
 _MEMORY_FORMATS = {
     torch.contiguous_format: 0,
@@ -53,42 +34,11 @@ class Value:
     type: str
 
 
-@dataclass(frozen=True)
-class Place:
-    """Where an op came from. The root module's path is empty, as is an unknown file."""
-
-    path: str = ""
-    file: str = ""
-    line: int = 0
-    # The op that was decomposed, if this is one of its steps.
-    origin: str = ""
-
-    def location(self) -> str:
-        source = f"{quote(self.file)}:{self.line}:0" if self.file else "unknown"
-        if self.origin:
-            source = f"fused<{quote(self.origin)}>[{source}]"
-        return f"loc({quote(self.path)}({source}))" if self.path else f"loc({source})"
-
-    def error(self, message: str) -> str:
-        """Lays out a message as the compiler does its own."""
-        start = f"{self.file}:{self.line}: " if self.file else ""
-        note = f"\n{start}note: in module '{self.path}'" if self.path else ""
-        return f"{start}error: {message}{note}"
-
-
-class Names:
-    """Hands out distinct names, adding a number to one that is taken."""
-
-    def __init__(self, reserved: Iterable[str] = ()) -> None:
-        self._last_suffix = dict.fromkeys(reserved, 0)
-
-    def take(self, wanted: str) -> str:
-        name = wanted
-        while name in self._last_suffix:
-            self._last_suffix[wanted] += 1
-            name = f"{wanted}_{self._last_suffix[wanted]}"
-        self._last_suffix[name] = 0
-        return name
+def loc(place: Place) -> str:
+    source = f"{quote(place.file)}:{place.line}:0" if place.file else "unknown"
+    if place.origin:
+        source = f"fused<{quote(place.origin)}>[{source}]"
+    return f"loc({quote(place.path)}({source}))" if place.path else f"loc({source})"
 
 
 def new_weight_names() -> Names:
@@ -109,7 +59,7 @@ class Block:
 
     def add(self, results: list[Value], op: str, place: Place | None = None) -> None:
         start = f"{names(results)} = " if results else ""
-        self.lines.append(f"{start}{op} {place.location()}" if place else start + op)
+        self.lines.append(f"{start}{op} {loc(place)}" if place else start + op)
 
     def define(self, hint: str, type: str, op: str, place: Place | None = None) -> Value:
         """Adds an op with one result."""
@@ -192,15 +142,6 @@ def region(start: str, lines: Iterable[str], end: str = "") -> str:
     )
 
 
-def join_path(path: str, name: str) -> str:
-    return f"{path}.{name}" if path else name
-
-
-def valid_unicode(text: str) -> str:
-    """Writes out lone surrogates, which neither UTF-8 nor a weights file can hold."""
-    return text.encode(errors="backslashreplace").decode()
-
-
 def quote(text: str) -> str:
     escaped = re.sub(
         rb'[^ -~]|["\\]', lambda byte: b"\\%02X" % ord(byte[0]), valid_unicode(text).encode()
@@ -212,24 +153,6 @@ def identifier(text: str) -> str:
     """Makes any text legal after `%` or `@`. Different texts may give the same result."""
     name = re.sub(r"[^A-Za-z0-9_.]", "_", text)
     return name if re.match(r"[A-Za-z_]", name) else "_" + name
-
-
-def static_extents(tensor: torch.Tensor) -> list[int | None]:
-    """A symbolic extent counts if guards have fixed it, but not if only an assertion has.
-
-    One that was 1 while tracing always has such a guard, since only a static 1 broadcasts.
-    """
-
-    def static(size: Any) -> int | None:
-        if isinstance(size, int):
-            return size
-        if was_unbacked(size):
-            return None
-        if (expression := expression_of(size)).is_number:
-            return int(expression)
-        return 1 if hint_of(size) == 1 else None
-
-    return list(map(static, tensor.shape))
 
 
 def tensor_type(
@@ -249,7 +172,7 @@ def splat(tensor: torch.Tensor) -> str | None:
     """The literal of a tensor's elements, if all have the same bits."""
     if not tensor.numel() or tensor.is_complex() or not has_data(tensor):
         return None
-    lowest, highest = (int(value) for value in _bits(tensor).aminmax())
+    lowest, highest = (int(value) for value in bits_of(tensor).aminmax())
     if lowest != highest:
         return None
     return dense(tensor[(0,) * tensor.dim()])
@@ -265,27 +188,12 @@ def dense(tensor: torch.Tensor) -> str:
         return f"0x{item % 16**digits:0{digits}X}" if is_float else str(item).lower()
 
     is_float = tensor.is_floating_point()
-    return spell((_bits(tensor) if is_float else tensor).tolist())
-
-
-def _bits(tensor: torch.Tensor) -> torch.Tensor:
-    return tensor.detach().resolve_neg().view(getattr(torch, f"int{8 * tensor.element_size()}"))
-
-
-def has_data(tensor: torch.Tensor) -> bool:
-    """Not so on the meta device, nor for a fake tensor, whose memory is there."""
-    return tensor.untyped_storage().device.type != "meta"
-
-
-def is_spellable(tensor: torch.Tensor) -> bool:
-    return tensor.layout == torch.strided and not tensor.is_nested and tensor.dtype in DTYPES
+    return spell((bits_of(tensor) if is_float else tensor).tolist())
 
 
 def _element_type(tensor: torch.Tensor) -> str:
-    if tensor.dtype not in DTYPES:
-        raise Unspellable(f"a tensor of dtype {tensor.dtype}; convert it with .to()")
-    if not is_spellable(tensor):
-        raise Unspellable("a sparse or nested tensor; use a dense one")
+    if fault := explain_unspellable(tensor):
+        raise Unspellable(fault)
     return DTYPES[tensor.dtype][0]
 
 

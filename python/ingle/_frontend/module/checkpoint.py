@@ -16,9 +16,10 @@ from ingle._frontend.compat.modules import (
 )
 from ingle._frontend.compat.tensors import storage_id
 from ingle._frontend.empty_weights import find_discarded
-from ingle._frontend.mlir import text
 from ingle._frontend.module.load_hooks import find_load_hooks
 from ingle._frontend.module.state import address
+from ingle._frontend.names import join_path, valid_unicode
+from ingle._frontend.tensors import is_spellable
 
 # What older versions of BERT and of weight_norm called the same tensors.
 _OLDER_ENDINGS = {
@@ -49,14 +50,14 @@ class CheckpointNames:
         # The tensors in each storage, with their paths.
         self._storages: dict[int, list[tuple[str, torch.Tensor]]] = {}
         self._module = module
-        self._all_names: list[str] = []
+        self.all_names: list[str] = []
         renamed = dict(_find_renamings(module))
         for name, saved in _saved_tensors(module):
             names = [name, renamed.get(name, name), *_older_spellings(name)]
-            self._all_names += dict.fromkeys(names)
+            self.all_names += dict.fromkeys(names)
             for tensor in (saved, find_discarded(saved)):
-                if tensor is not None and text.is_spellable(tensor):
-                    self._names[identity(tensor)] += map(text.valid_unicode, names)
+                if tensor is not None and is_spellable(tensor):
+                    self._names[identity(tensor)] += map(valid_unicode, names)
                     storage = storage_id(tensor)
                     self._storages.setdefault(storage, []).append((name, tensor))
 
@@ -68,39 +69,19 @@ class CheckpointNames:
         """The weights in a tensor's storage, with their paths."""
         return self._storages.get(storage_id(tensor), [])
 
-    def write_attributes(
-        self, weights: dict[str, torch.Tensor], literals: dict[str, torch.Tensor]
-    ) -> Iterator[str]:
-        """The module's attributes that list the names. The text has the data of `literals`."""
-        entries = []
-        for name, tensor in (weights | literals).items():
-            names = [*dict.fromkeys(self._names.get(identity(tensor), [name]))]
-            if self.is_constant(tensor):
-                names = []
-            if names != [name] or name in literals:
-                entries.append(f"{text.quote(name)} = {_write_list(names)}")
-        if entries:
-            yield _write_dictionary("ingle.checkpoint_names", entries)
-        more: dict[str, Sequence[Any]] = {
+    def find_names(self, tensor: torch.Tensor, own: str) -> list[str]:
+        """The names to look for in a checkpoint, for the weight that the text calls `own`."""
+        if self.is_constant(tensor):
+            return []
+        return [*dict.fromkeys(self._names.get(identity(tensor), [own]))]
+
+    def describe_loading(self) -> dict[str, Sequence[Any]]:
+        """What `load_state_dict` does beside copying, by the keys of `ingle.state_dict`."""
+        return {
             "ignored": [*_find_ignored(self._module)],
             "renamings": [*_find_base_prefixes(self._module)],
             "hooks": [*find_load_hooks(self._module)],
         }
-        entries = [f"names = {_write_list(self._all_names)}"]
-        entries += [f"{key} = {_write_list(items)}" for key, items in more.items() if items]
-        yield _write_dictionary("ingle.state_dict", entries)
-
-
-def _write_list(items: Sequence[Any]) -> str:
-    parts = (
-        text.quote(text.valid_unicode(item)) if isinstance(item, str) else _write_list(item)
-        for item in items
-    )
-    return f"[{', '.join(parts)}]"
-
-
-def _write_dictionary(name: str, entries: list[str]) -> str:
-    return f"{name} = {{\n    " + ",\n    ".join(entries) + "}"
 
 
 def _find_ignored(module: torch.nn.Module) -> Iterator[tuple[str, str]]:
@@ -147,7 +128,7 @@ def _saved_tensors(module: torch.nn.Module) -> Iterator[tuple[str, torch.Tensor]
     for path, child in module.named_modules(remove_duplicate=False):
         for name, tensor in (*parameters_of(child).items(), *buffers_of(child).items()):
             if tensor is not None and name not in non_persistent_buffers_of(child):
-                yield text.join_path(path, name), tensor
+                yield join_path(path, name), tensor
 
 
 def _older_spellings(name: str) -> Iterator[str]:

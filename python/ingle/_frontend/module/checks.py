@@ -8,9 +8,8 @@ import torch
 
 from ingle._errors import Error
 from ingle._frontend.compat.tensors import FakeTensor
-from ingle._frontend.mlir import text
-from ingle._frontend.mlir.object_graph import own_tensors
-from ingle._frontend.mlir.text import join_path
+from ingle._frontend.names import join_path
+from ingle._frontend.tensors import explain_unspellable, own_tensors
 
 _MOST_NAMES_LISTED = 8
 
@@ -90,10 +89,8 @@ def stand_in(name: str, example: Any) -> torch.Tensor:
             raise Error(f"argument '{name}' has dtype {example.dtype}; pass numbers") from None
         return torch.empty(example.shape, dtype=dtype)
     check_plain([(name, example)])
-    try:
-        text.tensor_type("vtensor", example)
-    except text.Unspellable as error:
-        raise Error(f"argument '{name}' is {error}") from None
+    if fault := explain_unspellable(example):
+        raise Error(f"argument '{name}' is {fault}")
     return torch.empty(example.shape, dtype=example.dtype, device="cpu")
 
 

@@ -23,7 +23,7 @@ from ingle._frontend.compat.tensors import (
     version_counter,
 )
 from ingle._frontend.effects.snapshot import Holder, Snapshot
-from ingle._frontend.mlir.text import has_data, static_extents
+from ingle._frontend.tensors import has_data, static_extents
 
 
 @dataclass(eq=False)

@@ -9,8 +9,8 @@ import torch
 from ingle._errors import Error
 from ingle._frontend.compat.modules import has_forward_hooks
 from ingle._frontend.compat.script import list_method_names, script_object_of
-from ingle._frontend.importer import Imported, write_module
 from ingle._frontend.method import Method
+from ingle._frontend.mlir.module_op import Imported, write_module
 from ingle._frontend.module.checkpoint import CheckpointNames
 from ingle._frontend.module.checks import check_plain, refuse_training
 from ingle._frontend.module.state import span_of

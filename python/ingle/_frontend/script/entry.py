@@ -14,11 +14,13 @@ from ingle._errors import Error
 from ingle._frontend.compat.pytree import tree_map_only
 from ingle._frontend.compat.script import class_of, get_method, try_infer_type
 from ingle._frontend.dynamic.spec import read_shapes
+from ingle._frontend.locations import Place
 from ingle._frontend.method import Method
 from ingle._frontend.mlir import text
 from ingle._frontend.mlir.size_bindings import bind_shapes, declared_extents
-from ingle._frontend.mlir.text import Place, Value
+from ingle._frontend.mlir.text import Value
 from ingle._frontend.module.checks import stand_in
+from ingle._frontend.names import Names
 from ingle._frontend.script.graph import Constant, GraphWriter, Methods, Operand, borrow, load_graph
 from ingle._frontend.script.objects import item_types, member_type, spell_container, spell_type
 from ingle._model import structure
@@ -71,7 +73,7 @@ class Entry:
     def write(self, state: StateNames) -> str:
         writer = self._writer
         writer.add([], f"return {text.typed(self._results)}".rstrip())
-        unique = text.Names()
+        unique = Names()
         names = [
             leaf
             for name, value in self._given.items()
@@ -94,7 +96,7 @@ class Entry:
             f"func.func private @{self._symbol}({', '.join(inputs)}) -> ({', '.join(results)})"
             f" attributes {{ingle.metadata = {text.quote(metadata)}}}"
         )
-        return text.region(start, writer.body.lines, f" {writer.first_place.location()}")
+        return text.region(start, writer.body.lines, f" {text.loc(writer.first_place)}")
 
     def _take_arguments(self) -> list[Operand]:
         """A parameter that the example leaves out has its default, as a constant."""

@@ -12,9 +12,9 @@ import torch
 
 from ingle._errors import Error
 from ingle._frontend.compat.script import get_method, inline_calls, list_overloads, parse_schema
-from ingle._frontend.locations import TORCH_FOLDER
+from ingle._frontend.locations import TORCH_FOLDER, Place
 from ingle._frontend.mlir import text
-from ingle._frontend.mlir.text import Block, Place, Value
+from ingle._frontend.mlir.text import Block, Value
 from ingle._frontend.module.state import repeats_elements
 from ingle._frontend.script.max_norm import is_left_of_max_norm, restore_max_norm
 from ingle._frontend.script.objects import (
@@ -144,7 +144,7 @@ class Methods:
             result = writer.widen(writer.use(output), spell_type(output.type()))
         writer.add([], f"return {text.typed([result])}")
         start = f"func.func private @{symbol}({text.parameters(parameters)}) -> {result.type}"
-        return text.region(start, writer.body.lines, f" {writer.first_place.location()}")
+        return text.region(start, writer.body.lines, f" {text.loc(writer.first_place)}")
 
 
 class GraphWriter:

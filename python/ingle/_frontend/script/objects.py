@@ -17,9 +17,12 @@ from ingle._frontend.compat.script import (
     script_object_of,
     try_infer_type,
 )
+from ingle._frontend.locations import Place
 from ingle._frontend.mlir import text
-from ingle._frontend.mlir.text import Block, Names, Place, Value, join_path
+from ingle._frontend.mlir.text import Block, Value
 from ingle._frontend.module.checkpoint import identity
+from ingle._frontend.names import Names, join_path, valid_unicode
+from ingle._frontend.tensors import is_spellable
 from ingle._model.structure import StateNames
 
 _SMALLEST_SPLAT_BYTES = 1 << 16
@@ -115,7 +118,7 @@ def is_storable(value: object) -> bool:
     """Whether a slot can start with this value."""
     match value:
         case torch.Tensor():
-            return text.is_spellable(value)
+            return is_spellable(value)
         case list() | tuple():
             return all(map(is_storable, value))
         case dict():
@@ -175,7 +178,7 @@ class Objects:
             if slot.is_assigned and isinstance(slot.value, bool | int | float):
                 scalars.append(path)
             # An assignment parts a slot from the others that held the same tensor.
-            is_tensor = isinstance(slot.value, torch.Tensor) and text.is_spellable(slot.value)
+            is_tensor = isinstance(slot.value, torch.Tensor) and is_spellable(slot.value)
             if is_tensor or slot.is_assigned:
                 key = slot if slot.is_assigned else identity(slot.value)
                 paths.setdefault(key, []).append(path)
@@ -244,7 +247,7 @@ class InitialValues:
     def _write_tensor(self, tensor: torch.Tensor, path: str, is_used: bool) -> Value:
         key = identity(tensor)
         if key not in self._tensors:
-            name = self._weight_names.take(text.valid_unicode(path))
+            name = self._weight_names.take(valid_unicode(path))
             splat = text.splat(tensor) if _may_be_empty_cache(tensor) else None
             data = f"dense<{splat}>" if splat else f"dense_resource<{text.quote(name)}>"
             type = text.tensor_type("tensor", tensor)

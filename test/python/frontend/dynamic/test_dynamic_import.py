@@ -165,7 +165,7 @@ def test_graphs_that_differ_only_in_layout_are_one():
 
 
 def test_too_many_paths_are_refused(monkeypatch):
-    monkeypatch.setattr("ingle._frontend.dynamic.cases._MOST_GRAPHS", 2)
+    monkeypatch.setattr("ingle._frontend.export.size_cases._MOST_GRAPHS", 2)
     message = refusal(to_mlir, lambda x: x * len(x.split(2)), (X,), ({0: Dim("n", max=6)},))
     assert (
         "takes too many paths as its sizes vary; one of them needs ((1 + n) // 2) == 2" in message

@@ -15,8 +15,7 @@ from torch import nn
 from torch._dynamo.exc import BackendCompilerFailed
 
 from ingle import _compiler
-from ingle._frontend.dynamo import runner, variant
-from ingle._torch_compile import compile_graph
+from ingle._torch_compile import compile_graph, runner, variant
 
 X = torch.linspace(-1, 2, 12).view(3, 4)
 

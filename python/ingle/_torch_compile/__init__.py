@@ -1,4 +1,8 @@
-"""The backend of `torch.compile`, which finds it through the entry point in pyproject.toml."""
+"""The backend of `torch.compile`, which finds it through the entry point in pyproject.toml.
+
+`_frontend.dynamo` turns a graph into a module. This package decides when to compile it, and keeps
+the model's weights equal to the tensors that each call passes.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -8,10 +12,10 @@ from torch.fx import GraphModule
 from ingle import _compiler
 from ingle._errors import Error
 from ingle._frontend.dynamo.graph import Graph
-from ingle._frontend.dynamo.runner import Runner
-from ingle._frontend.dynamo.variant import Options
 from ingle._frontend.external import check_externals
 from ingle._model.model import check_threads
+from ingle._torch_compile.runner import Runner
+from ingle._torch_compile.variant import Options
 
 
 def compile_graph(

@@ -14,12 +14,13 @@ import torch
 
 from ingle._errors import Error
 from ingle._frontend.compat.patches.export import silencing_failed_ops
-from ingle._frontend.dynamic.equivalence import serves
 from ingle._frontend.dynamic.regions import Guard, Region, enclose
 from ingle._frontend.dynamic.shapes import UNBOUNDED, Extent, Point, Shapes, describe_point
 from ingle._frontend.dynamic.symbolic import NeedsTypes, SymbolicSizes
+from ingle._frontend.export.equivalence import serves
 from ingle._frontend.export.trace import ModuleFailure, Trace
-from ingle._frontend.mlir.text import Place, static_extents
+from ingle._frontend.locations import Place
+from ingle._frontend.tensors import static_extents
 
 # Each trace takes time, and each distinct graph is compiled.
 _MOST_TRACES = 16

@@ -8,8 +8,8 @@ import torch
 
 from ingle._errors import Error
 from ingle._frontend.dynamo.graph import Graph
-from ingle._frontend.dynamo.variant import Options, Variant
 from ingle._model.model import Model
+from ingle._torch_compile.variant import Options, Variant
 
 # Each has its own packed weights.
 _MOST_VARIANTS = 8

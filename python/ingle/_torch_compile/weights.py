@@ -8,8 +8,8 @@ import torch
 
 from ingle._frontend.compat.dynamo import data_address, storage_address
 from ingle._frontend.compat.tensors import version_counter, weak_storage
-from ingle._frontend.dynamo.writes import Watcher
 from ingle._model import _runtime
+from ingle._torch_compile.writes import Watcher
 
 # Each call hashes this much of each tensor, which for a small one is quicker than watching it.
 _HEAD_BYTES = 16 << 10

@@ -12,10 +12,10 @@ from ingle._errors import Error
 from ingle._frontend.compat.tensors import storage_id
 from ingle._frontend.dynamo.graph import Graph
 from ingle._frontend.dynamo.graph_module import Roles, make_module
-from ingle._frontend.dynamo.weights import Digests, locate
 from ingle._frontend.external import External
 from ingle._model.loading import LoadOptions, load
 from ingle._model.model import Model
+from ingle._torch_compile.weights import Digests, locate
 
 
 class Options(NamedTuple):
@@ -66,7 +66,7 @@ class Variant:
         model = _compiler.build_model(imported, loading, "host", options.precision, options.tuning)
         # The weights that the graph writes. A variant that has any is of no use.
         self.written_weights = {i for i in weights if nodes[i].name in model.state}
-        self._written = [self._arguments[place] for place in model.forward._written]
+        self._written = [self._arguments[place] for place in model.forward.written_inputs]
         self._latest = model
         self._models = {self._identify(values): (model, digests)}
 

@@ -26,7 +26,7 @@ from ingle._frontend.compat.symbols import (
 from ingle._frontend.compat.tensors import fake_mode_of
 from ingle._frontend.export.recurrent import original_of
 from ingle._frontend.export.trace import Trace
-from ingle._frontend.mlir import text
+from ingle._frontend.tensors import bits_of, has_data, static_extents
 
 aten = torch.ops.aten
 
@@ -66,9 +66,9 @@ def _name_placeholders(trace: Trace) -> dict[Node, Hashable]:
     def name(tensor: torch.Tensor) -> Hashable:
         # Each trace makes the result of torch.tensor anew.
         is_small = tensor.numel() <= _LARGEST_CONSTANT_COMPARED and not tensor.is_complex()
-        if id(tensor) in trace.attribute_ids or not (is_small and text.has_data(tensor)):
+        if id(tensor) in trace.attribute_ids or not (is_small and has_data(tensor)):
             return id(tensor)
-        return tensor.dtype, tensor.shape, text.dense(tensor)
+        return tensor.dtype, tensor.shape, repr(bits_of(tensor).tolist())
 
     inputs: dict[Node, Hashable] = {node: ("input", i) for i, node in enumerate(trace.inputs)}
     return inputs | {node: name(tensor) for node, tensor in trace.weights.items()}
@@ -97,7 +97,7 @@ def _check_types(examples: dict[Node, Any]) -> None:
         for old, new in pairs:
             if old.dim() != new.dim():
                 raise _CannotTell
-            statics = zip(text.static_extents(old), text.static_extents(new), strict=True)
+            statics = zip(static_extents(old), static_extents(new), strict=True)
             for (static, kept), was, now in zip(statics, old.shape, new.shape, strict=True):
                 length = _spell(now) if kept is None else kept
                 if lengths.setdefault(_spell(was), length if static is None else static) != length:
