@@ -18,7 +18,7 @@ _FRONTEND_FOLDER = f"{Path(__file__).parent}/"
 
 
 @dataclass(frozen=True)
-class Place:
+class Location:
     """Where an op came from. The root module's path is empty, as is an unknown file."""
 
     path: str = ""
@@ -34,12 +34,12 @@ class Place:
         return f"{start}error: {message}{note}"
 
 
-def place_of(node: Node) -> Place | None:
+def location_of(node: Node) -> Location | None:
     if (path := find_module_path(node)) is None:
         return None
     path = without_wrapper(path)
     frames = re.findall(r'^ *File "([^<].*)", line (\d+)', node.stack_trace or "", re.MULTILINE)
-    return Place(path, frames[-1][0], int(frames[-1][1])) if frames else Place(path)
+    return Location(path, frames[-1][0], int(frames[-1][1])) if frames else Location(path)
 
 
 def without_wrapper(path: str) -> str:
@@ -67,18 +67,18 @@ def keep_user_frame(frames: traceback.StackSummary) -> traceback.StackSummary:
     return traceback.StackSummary.from_list([frame] if frame else [])
 
 
-def place_of_frames(frames: traceback.StackSummary) -> Place:
+def location_of_frames(frames: traceback.StackSummary) -> Location:
     frame = _user_frame(frames)
-    return Place("", frame.filename, frame.lineno or 0) if frame else Place()
+    return Location("", frame.filename, frame.lineno or 0) if frame else Location()
 
 
-def place_of_caller() -> Place:
-    return place_of_frames(traceback.extract_stack())
+def location_of_caller() -> Location:
+    return location_of_frames(traceback.extract_stack())
 
 
-def place_of_definition(method: Callable[..., Any]) -> Place:
+def location_of_definition(method: Callable[..., Any]) -> Location:
     code = getattr(inspect.unwrap(method), "__code__", None)
     # The importer's own `forward` stands for a graph, which has no definition to point to.
     if not code or code.co_filename.startswith(_FRONTEND_FOLDER):
-        return Place()
-    return Place("", code.co_filename, code.co_firstlineno)
+        return Location()
+    return Location("", code.co_filename, code.co_firstlineno)

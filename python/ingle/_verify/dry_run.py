@@ -44,7 +44,7 @@ def constant_zeros_like(tensor: torch.Tensor) -> torch.Tensor:
     return torch.zeros((), dtype=tensor.dtype, device="cpu").expand(tensor.shape)
 
 
-class Hollow:
+class DryRun:
     """A `Compute`. It remembers the shapes of results, since layers repeat."""
 
     def __init__(self) -> None:

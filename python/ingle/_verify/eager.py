@@ -67,10 +67,10 @@ class Eager:
         self.changed_python_values = False
 
     @contextlib.contextmanager
-    def fork(self, *, hollow: bool = False) -> Iterator["Eager"]:
+    def fork(self, *, dry: bool = False) -> Iterator["Eager"]:
         """The module as it is now, for calls whose effects are undone at the end.
 
-        A `hollow` one has zeros for its large state, and for the tensors that have no data.
+        A `dry` one has zeros for its large state, and for the tensors that have no data.
         """
         fork = copy.copy(self)
         if isinstance(self.module, torch.jit.ScriptModule):
@@ -88,7 +88,7 @@ class Eager:
                     if tensor is None:
                         continue
                     if self.find_state_name(attribute):
-                        twin = zeros_like(tensor) if hollow else copy_tensor(tensor)
+                        twin = zeros_like(tensor) if dry else copy_tensor(tensor)
                         replace_attribute(undo, attribute, tensor, twin)
                     elif not has_data(tensor):
                         replace_attribute(undo, attribute, tensor, constant_zeros_like(tensor))

@@ -31,9 +31,9 @@ def run_graph(
 ) -> tuple[Outcome, dict[str, torch.Tensor]]:
     """The call's outcome, and the state that it writes. It starts from the module's state."""
     program, inputs = trace.exported, list(map(copy_tensor, inputs))
-    lent = {attribute: attribute.holders[0].get() for attribute in trace.lent}
-    state = {attribute: copy_tensor(lent[attribute]) for attribute in trace.new_state}
-    given = iter([*inputs, *(lent | state).values()])
+    lifted = {attribute: attribute.holders[0].get() for attribute in trace.lifted}
+    state = {attribute: copy_tensor(lifted[attribute]) for attribute in trace.new_state}
+    given = iter([*inputs, *(lifted | state).values()])
     # Those without data have been replaced since.
     now = {id(attribute.tensor): attribute.holders[0].get() for attribute in trace.call.attributes}
     tensors = {

@@ -67,10 +67,10 @@ def _refuse(trials: Trials) -> Error:
     influences = trials.trace.notes.influences
     names = [reading.name for reading in influences.readings.values()]
     names += [part.path for part in influences.generators] + influences.counters
-    places = (reading.place for reading in influences.readings.values() if reading.codes)
+    locations = (reading.location for reading in influences.readings.values() if reading.codes)
     source = f", and reads {list_names(names)}" if names else ""
     return Error(
-        next(places, trials.trace.place).error(
+        next(locations, trials.trace.location).error(
             f"the module depends on a value that changes from call to call{source}; a graph would "
             "keep the value that it had while compiling, so pass the value in as a tensor"
         )

@@ -8,7 +8,7 @@ from typing import Any
 from ingle._model.structure import find_leaves
 from ingle._verify.comparison import Outcome, Reference
 from ingle._verify.eager import Eager, EagerFailure
-from ingle._verify.perturbations import Jitter, make_jitters
+from ingle._verify.perturbations import Perturbation, make_perturbations
 from ingle._verify.sandbox import run_op
 
 # Gives a call's arguments anew each time, since a call may write to them.
@@ -48,11 +48,11 @@ class EagerCall:
         outcome, self.before, self.fork = self._run(None)
         return Reference(outcome, self.fork.sandbox.dtypes, self._find_others)
 
-    def _run(self, jitter: Jitter | None) -> tuple[Outcome, dict[str, Any], Eager]:
+    def _run(self, perturbation: Perturbation | None) -> tuple[Outcome, dict[str, Any], Eager]:
         args, kwargs = self.make_arguments()
-        mode = jitter.attending() if jitter else None
+        mode = perturbation.attending() if perturbation else None
         with self.eager.fork() as fork:
-            result = fork.call(self.name, args, kwargs, jitter or run_op, self.most_ops, mode)
+            result = fork.call(self.name, args, kwargs, perturbation or run_op, self.most_ops, mode)
             state = list(fork.read_state(with_assignments=self.with_assignments))
         outcome = describe_call(find_leaves(result, "result"), args, kwargs)
         outcome |= describe_state({name: now for name, _, now in state})
@@ -60,7 +60,7 @@ class EagerCall:
 
     def _find_others(self) -> list[Outcome]:
         others = []
-        for jitter in make_jitters():
+        for perturbation in make_perturbations():
             with contextlib.suppress(EagerFailure):
-                others.append(self._run(jitter)[0])
+                others.append(self._run(perturbation)[0])
         return others

@@ -30,7 +30,7 @@ _PAIRS = 4
 _SAMPLE = 1000
 
 
-class Jitter:
+class Perturbation:
     """A `Compute`. Two with one seed and opposite signs tip each near tie both ways."""
 
     def __init__(self, seed: int, sign: int) -> None:
@@ -95,5 +95,5 @@ class Jitter:
 _ATTENTION = inspect.signature(lambda query, key, value, *args, **kwargs: None)
 
 
-def make_jitters() -> list[Jitter]:
-    return [Jitter(seed, sign) for seed in range(_PAIRS) for sign in (1, -1)]
+def make_perturbations() -> list[Perturbation]:
+    return [Perturbation(seed, sign) for seed in range(_PAIRS) for sign in (1, -1)]

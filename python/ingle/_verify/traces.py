@@ -151,7 +151,7 @@ class _Check:
         shapes = ", ".join(str(list(shape)) for shape in trace.shapes)
         source += " and random weights" if self._lacks_weights else ""
         note = f"\nnote: with {source}, in the shapes {shapes}" if shapes else ""
-        raise Error(f"{trace.place.error(message)}{note}\n{cause}")
+        raise Error(f"{trace.location.error(message)}{note}\n{cause}")
 
     def _run_probe(self, trials: Trials, inputs: Inputs, name: str, call: Method) -> Outcome:
         module = self._eager.module

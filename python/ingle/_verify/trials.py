@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 import torch
 
 from ingle._frontend.compat.symbols import free_unbacked_symbols
-from ingle._frontend.effects.call_log import Path
+from ingle._frontend.effects.call_log import CallLog
 from ingle._frontend.effects.watch import Influences
 from ingle._frontend.export.flat_call import name_tensors
 from ingle._frontend.export.trace import Trace
 from ingle._frontend.tensors import has_data
 from ingle._model.structure import find_leaves, is_tensor
-from ingle._verify.dry_run import LARGEST_COMPUTED, Hollow, zeros_like
+from ingle._verify.dry_run import LARGEST_COMPUTED, DryRun, zeros_like
 from ingle._verify.eager import Eager, EagerFailure, copy_tensor
 from ingle._verify.outcome import EagerCall
 from ingle._verify.sandbox import find_tensors
@@ -44,7 +44,7 @@ AS_TRACED = Variant()
 
 
 class Walk(NamedTuple):
-    path: Path
+    path: CallLog
     has_failed: bool
     influences: Influences
 
@@ -53,11 +53,11 @@ class Trials:
     def __init__(self, trace: Trace) -> None:
         self.trace = trace
         self.most_ops = _OPS_PER_CALL + _OPS_PER_NODE * len(trace.graph.nodes)
-        self._hollow = Hollow()
+        self._dry_run = DryRun()
         # Those of `make_inputs` that eager accepts. `find_runnable` sets them.
         self.options: dict[str, Any] = {}
 
-    def make_inputs(self, *, noise: float = 0, zeros: bool = False, hollow: bool = False) -> Inputs:
+    def make_inputs(self, *, noise: float = 0, zeros: bool = False, dry: bool = False) -> Inputs:
         """The example's values at the trace's sizes.
 
         With `noise`, floats are random and of about that size. With `zeros`, the rest are zeros.
@@ -65,7 +65,7 @@ class Trials:
         generator, inputs = torch.Generator().manual_seed(0), []
         for index, (_, example) in enumerate(self.trace.call.leaves):
             shape, dtype = self.trace.shapes[index], self.trace.inputs[index].meta["val"].dtype
-            is_large = hollow and math.prod(shape) > LARGEST_COMPUTED
+            is_large = dry and math.prod(shape) > LARGEST_COMPUTED
             if dtype.is_floating_point and noise and not is_large:
                 values = torch.randn(shape, generator=generator, device="cpu").mul(noise).to(dtype)
             elif not _has_values(example) or (is_large if dtype.is_floating_point else zeros):
@@ -97,17 +97,17 @@ class Trials:
 
     def walk(self, eager: Eager, variant: Variant = AS_TRACED, *, exact: bool = True) -> Walk:
         """Finds the path that a call takes, without computing its large ops."""
-        inputs = self.make_inputs(**self.options, hollow=True)
+        inputs = self.make_inputs(**self.options, dry=True)
         inputs = variant.lay_out(list(map(zeros_like, inputs)))
         args, kwargs = variant.rearrange(self.trace.call.make_arguments(inputs))
-        with eager.fork(hollow=True) as fork:
+        with eager.fork(dry=True) as fork:
             named = name_tensors(inputs, fork.attributes)
             if variant.names:
                 named[: len(inputs)] = zip(variant.names, inputs, strict=True)
-            path = Path(named, exact=exact)
+            path = CallLog(named, exact=exact)
             try:
                 call = self.trace.call.name, args, kwargs
-                result = fork.call(*call, self._hollow, self.most_ops, path)
+                result = fork.call(*call, self._dry_run, self.most_ops, path)
             except EagerFailure as failure:
                 path.end({"failure": type(failure.__cause__).__name__})
                 return Walk(path, True, fork.influences)

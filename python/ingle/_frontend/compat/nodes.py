@@ -6,7 +6,7 @@ from torch.fx import Node
 def find_module_path(node: Node) -> str | None:
     """The path of the innermost module whose call made the node, if any did."""
     modules = list(node.meta.get("nn_module_stack", {}).values())
-    # Export's own passes give their nodes a made-up place.
+    # Export's own passes give their nodes a made-up path.
     if not modules or modules[-1][0] == "_empty_nn_module_stack_from_metadata_hook":
         return None
     path: str = modules[-1][0]

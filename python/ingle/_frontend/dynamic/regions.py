@@ -17,7 +17,7 @@ from ingle._frontend.compat.symbols import (
     int_oo,
 )
 from ingle._frontend.dynamic.shapes import UNBOUNDED, Box, Point, Range
-from ingle._frontend.locations import Place
+from ingle._frontend.locations import Location
 
 # With more points than this, only interval arithmetic is asked what a guard comes to.
 _MOST_POINTS_TRIED = 4096
@@ -35,7 +35,7 @@ class Guard:
     """A condition on sizes, and the line that depends on it."""
 
     condition: sympy.Basic
-    place: Place
+    location: Location
 
     def __str__(self) -> str:
         return str(PythonPrinter().doprint(self.condition))
@@ -104,7 +104,7 @@ class Region:
                 bounds.append(symbol >= least)
             if most < outer[symbol].most:
                 bounds.append(symbol <= most)
-        return [*(Guard(bound, Place()) for bound in bounds), *self.guards]
+        return [*(Guard(bound, Location()) for bound in bounds), *self.guards]
 
 
 def _narrow(box: Box, symbol: sympy.Symbol, guard: Guard, inside: int) -> Range:
@@ -137,9 +137,9 @@ def enclose(regions: Sequence[Region]) -> Box:
 def unite(regions: Iterable[Region], outer: Box) -> Guard:
     """What must hold of a point of `outer` for it to be in one of the regions."""
     guards = [region.guards_within(outer) for region in regions]
-    places = (guard.place for group in guards for guard in group if guard.place.file)
+    locations = (guard.location for group in guards for guard in group if guard.location.file)
     either = sympy.Or(*(sympy.And(*(guard.condition for guard in group)) for group in guards))
-    return Guard(either, next(places, Place()))
+    return Guard(either, next(locations, Location()))
 
 
 def covers(guard: Guard, box: Box) -> bool:

@@ -24,7 +24,7 @@ from ingle._frontend.dynamic.extremes import shows_type_of_extreme
 from ingle._frontend.dynamic.regions import Guard, Region
 from ingle._frontend.dynamic.shapes import UNBOUNDED, Extent, Point, Range, Shapes
 from ingle._frontend.dynamic.substitutes import SUBSTITUTES
-from ingle._frontend.locations import Place
+from ingle._frontend.locations import Location
 from ingle._frontend.tensors import static_extents
 
 _SQUEEZES = ("squeeze", "squeeze_", "squeeze_copy")
@@ -75,7 +75,7 @@ class SymbolicSizes:
         )
 
     def calling(
-        self, inputs: Sequence[torch.Tensor], locate: Callable[[], Place]
+        self, inputs: Sequence[torch.Tensor], locate: Callable[[], Location]
     ) -> contextlib.AbstractContextManager[Any]:
         """Goes around the call of the method. `locate` gives the line that is running."""
         if not self._axes:
@@ -121,14 +121,14 @@ class SymbolicSizes:
         """Where the method does as it did in this trace, up to its end or its failure."""
         fixed = {s: Range(value, value) for s, value in self.point.items() if s not in self.varying}
         guards: dict[sympy.Basic, Guard] = {}
-        for guard in (*self._guards, *(Guard(c, Place()) for c in self._find_unguarded_facts())):
+        for guard in (*self._guards, *(Guard(c, Location()) for c in self._find_unguarded_facts())):
             condition = guard.condition.xreplace(self.meanings)
             if not condition.free_symbols <= self.point.keys():
                 message = f"cannot tell at which sizes {guard} holds; make these axes static"
-                raise Error(guard.place.error(message))
+                raise Error(guard.location.error(message))
             if condition is not sympy.true:
                 key = getattr(condition, "canonical", condition)
-                guards.setdefault(key, Guard(condition, guard.place))
+                guards.setdefault(key, Guard(condition, guard.location))
         return Region(self.shapes.box | fixed, list(guards.values()))
 
     def _find_unguarded_facts(self) -> Iterator[sympy.Basic]:

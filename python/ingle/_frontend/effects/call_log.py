@@ -35,7 +35,7 @@ class _Step(NamedTuple):
     arguments: list[Any]
 
 
-class Path(TorchFunctionMode):
+class CallLog(TorchFunctionMode):
     """`named` has the tensors that the call starts with.
 
     An `exact` path also knows the writes that reach each operand, and the values of constants. It

@@ -154,7 +154,7 @@ def code_of(path: str, value: Any) -> Iterator[tuple[str, object]]:
 
 
 def variables_of(value: Any, pending: collections.deque[tuple[str, object]]) -> Iterator[Part]:
-    """The variables that a function of the user's names. Adds other leads to `pending`."""
+    """The variables that a function of the user's names. Adds its other referents to `pending`."""
     if not isinstance(value, types.FunctionType):
         return
     code = value.__code__

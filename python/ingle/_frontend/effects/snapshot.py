@@ -87,13 +87,13 @@ class Snapshot:
         self._add(collections.deque(roots.items()), lambda _: True)
         visited = 0
         while follow_code and visited < len(self._seen):
-            leads: collections.deque[tuple[str, object]] = collections.deque()
+            referents: collections.deque[tuple[str, object]] = collections.deque()
             for path, value in list(self._seen.values())[visited:]:
-                leads.extend(code_of(path, value))
-                for part in variables_of(value, leads):
-                    self._add_part(part, leads)
+                referents.extend(code_of(path, value))
+                for part in variables_of(value, referents):
+                    self._add_part(part, referents)
             visited = len(self._seen)
-            self._add(leads, may_hold_model_state)
+            self._add(referents, may_hold_model_state)
 
     def _add(
         self, pending: collections.deque[tuple[str, object]], enters: Callable[[object], bool]

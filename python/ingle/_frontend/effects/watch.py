@@ -23,7 +23,7 @@ import torch
 from ingle._frontend.effects.mutable_objects import RandomPart
 from ingle._frontend.effects.snapshot import Snapshot
 from ingle._frontend.effects.thread_activity import Activity
-from ingle._frontend.locations import TORCH_FOLDER, Place, place_of_caller
+from ingle._frontend.locations import TORCH_FOLDER, Location, location_of_caller
 
 MACHINERY = (TORCH_FOLDER, f"{Path(__file__).parents[2]}/")
 _STANDARD = (f"{sysconfig.get_path('stdlib')}/", "<frozen")
@@ -44,7 +44,7 @@ class Reading:
     """Where code read a clock or the system's entropy, and what held the function there."""
 
     name: str
-    place: Place
+    location: Location
     scopes: list[dict[str, Any]] = field(default_factory=list)
     # The code that led there, whose functions may hold it in a closure or a default.
     codes: set[types.CodeType] = field(default_factory=set)
@@ -132,7 +132,7 @@ class Watch:
     def _get_reading(self, source: Any, name: str) -> Reading:
         readings = self.influences.readings
         if source not in readings:
-            readings[source] = Reading(name, place_of_caller())
+            readings[source] = Reading(name, location_of_caller())
         return readings[source]
 
     def _note_reading(self, source: Any, name: str, frame: types.FrameType) -> None:

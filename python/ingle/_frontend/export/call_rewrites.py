@@ -11,7 +11,7 @@ from ingle._frontend.compat.pytree import tree_leaves, tree_map_only
 from ingle._frontend.compat.tensors import is_fake
 from ingle._frontend.export.recurrent import stand_in_for
 from ingle._frontend.export.swallowed_errors import CaughtErrors
-from ingle._frontend.locations import place_of_caller
+from ingle._frontend.locations import location_of_caller
 from ingle._frontend.module.state import version
 
 # Functions that give a view or a copy, depending on the strides.
@@ -76,7 +76,7 @@ class TraceableCalls(TorchFunctionMode):
         if func.__name__ == "__get__":
             return args[0].detach()
         raise Error(
-            place_of_caller().error(
+            location_of_caller().error(
                 "cannot compile an assignment to a tensor's .data; use the new tensor itself"
             )
         )

@@ -16,21 +16,21 @@ from ingle._frontend.compat.patches.transformer_encoder import plain_transformer
 from ingle._frontend.dynamic.scalars import NumberResults, mark_numbers, pass_inputs
 from ingle._frontend.dynamic.spec import read_shapes
 from ingle._frontend.dynamic.symbolic import SymbolicSizes, guard_ones
-from ingle._frontend.effects.call_log import Path
+from ingle._frontend.effects.call_log import CallLog
 from ingle._frontend.effects.snapshot import Snapshot
 from ingle._frontend.effects.thread_activity import Activity
 from ingle._frontend.effects.watch import Influences, Watch, unwatched
 from ingle._frontend.export.call_rewrites import TraceableCalls
 from ingle._frontend.export.closures import EnclosedWeights
 from ingle._frontend.export.constant_scalars import reveal_scalars
+from ingle._frontend.export.lifting import LiftedAttributes
 from ingle._frontend.export.scratch_attributes import Scratch
 from ingle._frontend.export.swallowed_errors import CaughtErrors
-from ingle._frontend.locations import place_of_caller
+from ingle._frontend.locations import location_of_caller
 from ingle._frontend.method import Method
 from ingle._frontend.module.checks import list_names, stand_in
 from ingle._frontend.module.state import (
     Attribute,
-    Loan,
     MoreState,
     Writes,
     layout,
@@ -46,7 +46,7 @@ from ingle._model import structure
 class Notes:
     """What a traced call did that its graph does not show."""
 
-    path: Path
+    path: CallLog
     influences: Influences
     writes_maybe_views: bool
     # All that it returned, constants included. The graph gives its tensors, then `assigned`.
@@ -59,7 +59,7 @@ class Notes:
 class FlatCall:
     """Calls a method as the example does, but takes and returns flat tensors.
 
-    The attributes that are `lent` follow the inputs, and those that it assigns follow the results.
+    The attributes that are `lifted` follow the inputs, and those that it assigns follow the results.
     """
 
     def __init__(
@@ -68,7 +68,7 @@ class FlatCall:
         name: str,
         example: Method,
         attributes: list[Attribute],
-        lent: list[Attribute],
+        lifted: list[Attribute],
         scalars: dict[Attribute, float],
         scratch: Scratch,
         enclosed: EnclosedWeights,
@@ -76,8 +76,8 @@ class FlatCall:
         self.name, self.example = name, example
         args, kwargs = example.args, example.kwargs
         self._module, self._args, self._kwargs = module, list(args), kwargs
-        self.attributes, self.lent = attributes, lent
-        self._scalars = {a: value for a, value in scalars.items() if a not in lent}
+        self.attributes, self.lifted = attributes, lifted
+        self._scalars = {a: value for a, value in scalars.items() if a not in lifted}
         self._scratch, self._enclosed = scratch, enclosed
         self.has_inference_tensors = any(a.tensor.is_inference() for a in attributes)
         self.method = _find_method(module, name)
@@ -113,9 +113,9 @@ class FlatCall:
         pairs = zip(sizes.shapes.at(sizes.point), self._dtypes, strict=True)
         inputs = [torch.empty(shape, dtype=dtype, device="cpu") for shape, dtype in pairs]
         # Strides decide whether an op such as reshape gives a view, which can be written through.
-        lent = (attribute.tensor for attribute in self.lent)
+        lifted = (attribute.tensor for attribute in self.lifted)
         state = [
-            torch.empty_strided(t.shape, t.stride(), dtype=t.dtype, device="cpu") for t in lent
+            torch.empty_strided(t.shape, t.stride(), dtype=t.dtype, device="cpu") for t in lifted
         ]
         return *inputs, *state
 
@@ -132,10 +132,10 @@ class FlatCall:
     def run(
         self, sizes: SymbolicSizes, tensors: Sequence[torch.Tensor]
     ) -> tuple[torch.Tensor, ...]:
-        inputs, lent = tensors[: len(self.input_names)], tensors[len(self.input_names) :]
+        inputs, lifted = tensors[: len(self.input_names)], tensors[len(self.input_names) :]
         args, kwargs = self.make_arguments(inputs)
         layouts = [layout(tensor) for tensor in inputs]
-        loan = Loan(self.attributes, dict(zip(self.lent, lent, strict=True)))
+        lifting = LiftedAttributes(self.attributes, dict(zip(self.lifted, lifted, strict=True)))
         # Export puts attributes back afterwards, so changes show only from in here.
         activity = Activity()
         own_state = snapshot_of_call(self._module, activity)
@@ -146,13 +146,13 @@ class FlatCall:
             with (
                 self._scratch.watch(),
                 reveal_scalars(self._scalars) as scalars,
-                sizes.calling(inputs, place_of_caller),
+                sizes.calling(inputs, location_of_caller),
                 plain_transformer_layers(),
                 # Dynamo, which reads their functions, would read the watch's code too.
                 wrapping_control_flow(lambda compiled: functools.partial(unwatched, compiled)),
                 errors.raised_again(),
                 TraceableCalls(errors, self._enclosed.find_stand_in) as mode,
-                Path(name_tensors(inputs, self.attributes)) as path,
+                CallLog(name_tensors(inputs, self.attributes)) as path,
                 watch.running(),
             ):
                 result = self._function(*args, **kwargs)
@@ -164,16 +164,16 @@ class FlatCall:
                     "module writes in place to a tensor that may or may not be a view of another, "
                     "depending on strides; pass them as .contiguous(), or write to a .clone()"
                 )
-            loan.check_nothing_else_is_written()
-            self.ask_to_lend(own_state.written_tensors())
-            assigned = loan.take_assignments()
+            lifting.check_nothing_else_is_written()
+            self.ask_to_lift(own_state.written_tensors())
+            assigned = lifting.take_assignments()
             self._scratch.look_for_more(own_state)
-            refuse_changes(own_state.changes(ignored=lent))
-            foreign = own_state.find_foreign_changes(ignored=lent)
+            refuse_changes(own_state.changes(ignored=lifted))
+            foreign = own_state.find_foreign_changes(ignored=lifted)
         finally:
             own_state.restore()
             watch.finish()
-            loan.end()
+            lifting.end()
         pairs = zip(self.input_names, inputs, layouts, strict=True)
         reshaped = [name for name, tensor, old in pairs if layout(tensor) != old]
         if changed := arguments.changes(ignored=inputs) + reshaped:
@@ -188,10 +188,10 @@ class FlatCall:
         self.real_tensors = [*mode.real_tensors.values(), *(a.tensor for a in self._scalars)]
         self.writes = Writes()
         outside = (*inputs, *scalars, *own_state.tensors())
-        self.writes.aliases = list(loan.find_aliases(assigned, outside))
+        self.writes.aliases = list(lifting.find_aliases(assigned, outside))
         self.writes.restrided = [a for a, new in assigned.items() if steps(new) != steps(a.tensor)]
         self.writes.repeating = [a for a, new in assigned.items() if repeats_elements(new)]
-        self.writes.by_strides = loan.find_owners(mode.written_maybe_views())
+        self.writes.by_strides = lifting.find_owners(mode.written_maybe_views())
         path.end(dict(structure.find_leaves(result, "result")))
         prefix = "" if isinstance(result, Mapping) else "result"
         result, numbers = self._number_results.mark(result, prefix)
@@ -217,9 +217,9 @@ class FlatCall:
         # Export may fail on an output that is a view at a position which a tensor holds.
         return tuple(t if isinstance(t.storage_offset(), int) else t.clone() for t in outputs)
 
-    def ask_to_lend(self, written: list[torch.Tensor]) -> None:
-        """Asks for another trace if any of these tensors is an attribute that was not lent."""
-        wanted = set(map(id, written)) - {id(attribute.tensor) for attribute in self.lent}
+    def ask_to_lift(self, written: list[torch.Tensor]) -> None:
+        """Asks for another trace if any of these tensors is an attribute that was not lifted."""
+        wanted = set(map(id, written)) - {id(attribute.tensor) for attribute in self.lifted}
         if attributes := [a for a in self.attributes if id(a.tensor) in wanted]:
             raise MoreState(attributes)
 

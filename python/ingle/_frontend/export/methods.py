@@ -48,7 +48,7 @@ def trace_methods(
         id(r) for child in module.modules() for r in (parameters_of(child), buffers_of(child))
     }
 
-    def must_be_lent(attribute: Attribute) -> bool:
+    def must_be_lifted(attribute: Attribute) -> bool:
         tensor = attribute.tensor
         # Export takes what a list or a plain attribute holds for a constant, and may fold it.
         if any(id(holder.container) not in registries for holder in attribute.holders) and not (
@@ -58,17 +58,17 @@ def trace_methods(
         # An inference tensor has no version to show that it was written.
         return tensor.is_inference()
 
-    lent = list(filter(must_be_lent, attributes))
+    lifted = list(filter(must_be_lifted, attributes))
     scalars: dict[Attribute, float] = {}
     scratch, enclosed = Scratch(module), EnclosedWeights(module, checkpoint)
     while pending := [name for name in calls if name not in methods]:
         name = pending[0]
-        call = FlatCall(module, name, calls[name], attributes, lent, scalars, scratch, enclosed)
+        call = FlatCall(module, name, calls[name], attributes, lifted, scalars, scratch, enclosed)
         traces[name] = {}
         try:
             methods[name] = find_cases(call.shapes, functools.partial(trace, call))
         except MoreState as more:
-            lent = lent + more.attributes
+            lifted = lifted + more.attributes
             if enclosed.leave_alone(more.attributes):
                 methods = {}
             written = {id(attribute.tensor) for attribute in more.attributes}

@@ -19,7 +19,7 @@ from ingle._frontend.dynamic.shapes import UNBOUNDED, Extent, Point, Shapes, des
 from ingle._frontend.dynamic.symbolic import NeedsTypes, SymbolicSizes
 from ingle._frontend.export.equivalence import serves
 from ingle._frontend.export.trace import ModuleFailure, Trace
-from ingle._frontend.locations import Place
+from ingle._frontend.locations import Location
 from ingle._frontend.tensors import static_extents
 
 # Each trace takes time, and each distinct graph is compiled.
@@ -234,7 +234,7 @@ class _Search:
         first = self._samples[0]
         message = f"{symbol} is declared to vary, but the module fixes it at {first.point[symbol]}"
         raise Error(
-            f"{_find_cause(first, symbol).place.error(message)}\nnote: a Python loop over a size, "
+            f"{_find_cause(first, symbol).location.error(message)}\nnote: a Python loop over a size, "
             "len, int, float, a function of math, or a weight of that length needs its value. Use "
             "x.shape[0] for len(x), operators such as // and ** for arithmetic, and tensor ops or "
             "torch.jit.script for a loop; or make the axis static"
@@ -254,10 +254,10 @@ class _Search:
     def _refuse_many_cases(self) -> Error:
         first, last = self._samples[0], self._samples[-1]
         broken = (guard for guard in first.guards if not guard.holds_at(last.point))
-        cause = next(broken, Guard(sympy.true, first.trace.place))
+        cause = next(broken, Guard(sympy.true, first.trace.location))
         message = f"the module takes too many paths as its sizes vary; one of them needs {cause}"
         return Error(
-            f"{cause.place.error(message)}\nnote: narrow the ranges with min and max, declare "
+            f"{cause.location.error(message)}\nnote: narrow the ranges with min and max, declare "
             'multiples such as 8 * Dim("n"), or make an axis static'
         )
 
@@ -276,8 +276,8 @@ def _measure_generality(sample: _Sample) -> tuple[int, int]:
 def _find_cause(sample: _Sample, symbol: sympy.Symbol) -> Guard:
     """The last line that allows neither the next value of a size nor the one before."""
     nearby = [sample.point | {symbol: sample.point[symbol] + step} for step in (-1, 1)]
-    causes = [g for g in sample.guards if g.place.file and not any(map(g.holds_at, nearby))]
-    return causes[-1] if causes else Guard(sympy.true, sample.trace.place)
+    causes = [g for g in sample.guards if g.location.file and not any(map(g.holds_at, nearby))]
+    return causes[-1] if causes else Guard(sympy.true, sample.trace.location)
 
 
 def _solve_for_unnamed(
@@ -307,11 +307,11 @@ def _check_results_agree(first: _Sample, other: _Sample) -> None:
         return trace.describe(), [(example.dim(), example.dtype) for example in examples]
 
     if outline(first.trace) != outline(other.trace):
-        broken = [g for g in first.guards if g.place.file and not g.holds_at(other.point)]
-        place: Place = broken[-1].place if broken else first.trace.place
+        broken = [g for g in first.guards if g.location.file and not g.holds_at(other.point)]
+        location: Location = broken[-1].location if broken else first.trace.location
         message = (
             "the results differ in rank, dtype or structure from those with "
             f"{describe_point(first.point)}; give squeeze an axis that does not vary, or narrow "
             "the range with min and max"
         )
-        raise Error(place.error(message))
+        raise Error(location.error(message))

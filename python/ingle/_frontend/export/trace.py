@@ -23,11 +23,11 @@ from ingle._frontend.effects.thread_activity import Activity
 from ingle._frontend.export.flat_call import FlatCall, Notes, refuse_changes
 from ingle._frontend.export.scratch_attributes import OtherScratch
 from ingle._frontend.locations import (
-    Place,
+    Location,
     keep_user_frame,
-    place_of,
-    place_of_definition,
-    place_of_frames,
+    location_of,
+    location_of_definition,
+    location_of_frames,
     without_wrapper,
 )
 from ingle._frontend.module.checks import check_plain, list_names
@@ -68,7 +68,7 @@ class Trace:
     """One call of a method, as a functional graph of ATen ops."""
 
     graph: Graph
-    place: Place
+    location: Location
     inputs: list[Node]
     input_names: list[str]
     results: list[Node]
@@ -79,7 +79,7 @@ class Trace:
     new_state: dict[Attribute, Node]
     new_inputs: dict[int, Node]
     writes: Writes
-    # What it read that was not lent to it. Export may have put the values into the graph.
+    # What it read that was not lifted. Export may have put the values into the graph.
     constants: list[torch.Tensor]
     # `describe_call` for this call, which still takes `state`.
     describe: Callable[..., str]
@@ -89,9 +89,9 @@ class Trace:
     size_meanings: dict[Any, Any]
     call: FlatCall
     notes: Notes
-    # What export gave before any op was decomposed. It takes the inputs, then `lent`.
+    # What export gave before any op was decomposed. It takes the inputs, then `lifted`.
     exported: ExportedProgram
-    lent: list[Attribute]
+    lifted: list[Attribute]
     # The shape of each input in this trace.
     shapes: list[tuple[int, ...]]
 
@@ -113,8 +113,8 @@ def trace_call(module: torch.nn.Module, call: FlatCall, sizes: SymbolicSizes) ->
         elif node.users:
             constants[node] = tensors[spec.target]
     check_plain((node.name, tensor) for node, tensor in constants.items())
-    inputs, lent = inputs[: len(call.input_names)], inputs[len(call.input_names) :]
-    attributes = dict(zip(lent, call.lent, strict=True))
+    inputs, lifted = inputs[: len(call.input_names)], inputs[len(call.input_names) :]
+    attributes = dict(zip(lifted, call.lifted, strict=True))
 
     (outputs,) = program.graph.output_node().args
     assert isinstance(outputs, Sequence)
@@ -126,7 +126,7 @@ def trace_call(module: torch.nn.Module, call: FlatCall, sizes: SymbolicSizes) ->
             results.append(value)
         elif output.kind != OutputKind.USER_INPUT_MUTATION:
             # Not every write shows in a tensor's version: batch_norm's to its statistics does not.
-            call.ask_to_lend([tensors[output.target]])
+            call.ask_to_lift([tensors[output.target]])
             refuse_changes([without_wrapper(str(output.target))])
         elif (written := nodes[str(output.target)]) in attributes:
             new_state[attributes[written]] = value
@@ -137,7 +137,7 @@ def trace_call(module: torch.nn.Module, call: FlatCall, sizes: SymbolicSizes) ->
     count = len(call.result_names)
     return Trace(
         graph=program.graph,
-        place=place_of_definition(call.method),
+        location=location_of_definition(call.method),
         inputs=inputs,
         input_names=call.input_names,
         results=results[:count],
@@ -154,7 +154,7 @@ def trace_call(module: torch.nn.Module, call: FlatCall, sizes: SymbolicSizes) ->
         call=call,
         notes=call.notes,
         exported=exported,
-        lent=call.lent,
+        lifted=call.lifted,
         shapes=[tuple(shape) for shape in sizes.shapes.at(sizes.point)],
     )
 
@@ -220,7 +220,7 @@ def _check_strided_views(program: ExportedProgram, call: FlatCall) -> None:
                 "cannot compile aten.as_strided: it depends on how these arguments lie in memory: "
                 f"{list_names(call.views)}; pass a contiguous .clone() of them"
             )
-            raise Error((place_of(node) or Place()).error(message))
+            raise Error((location_of(node) or Location()).error(message))
 
 
 def _check_statistics(program: ExportedProgram) -> None:
@@ -230,13 +230,13 @@ def _check_statistics(program: ExportedProgram) -> None:
         _, _, _, running_mean, _, use_input_stats, *_ = node.args
         if use_input_stats and running_mean is not None:
             message = "cannot compile aten.instance_norm: it updates its running statistics"
-            raise Error((place_of(node) or Place()).error(message))
+            raise Error((location_of(node) or Location()).error(message))
 
 
 def _explain_failure(error: Exception) -> str:
-    place = place_of_frames(traceback.extract_tb(error.__traceback__))
+    location = location_of_frames(traceback.extract_tb(error.__traceback__))
     # The first line, and the next if the first only announces it.
     cause = re.sub(r":\s*\n\s*", ": ", str(error).strip(), count=1).partition("\n")[0]
     advice = next(advice for sign, advice in _ADVICE.items() if sign in cause)
     message = f"torch.export cannot trace the module: {type(error).__name__}: {cause}"
-    return "\n".join([place.error(message), *getattr(error, "__notes__", ()), f"note: {advice}"])
+    return "\n".join([location.error(message), *getattr(error, "__notes__", ()), f"note: {advice}"])

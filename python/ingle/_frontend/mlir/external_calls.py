@@ -12,7 +12,7 @@ from ingle._frontend.compat.pytree import tree_leaves
 from ingle._frontend.compat.symbols import expression_of, free_unbacked_symbols
 from ingle._frontend.decompositions.table import name_of
 from ingle._frontend.external import CFunction
-from ingle._frontend.locations import Place
+from ingle._frontend.locations import Location
 from ingle._frontend.mlir import text
 from ingle._frontend.mlir.numbers import BOOL, FLOAT, INT, NumberWriter
 from ingle._frontend.mlir.text import Block, Value
@@ -46,13 +46,13 @@ class CallWriter:
     def __init__(
         self,
         block: Block,
-        place: Place,
+        location: Location,
         operand: Callable[[Any], Value],
         evaluate: Callable[[NumberWriter, Any], Value],
     ) -> None:
-        self._block, self._place = block, place
+        self._block, self._location = block, location
         self._operand, self._evaluate = operand, evaluate
-        self._numbers = NumberWriter(block, place)
+        self._numbers = NumberWriter(block, location)
 
     def write(self, node: Node, symbol: str, arguments: dict[str, Any]) -> list[Value]:
         """Gives each tensor that the op returns, be they in a tuple or in a list."""
@@ -69,7 +69,7 @@ class CallWriter:
             + (f" [{text.names(sizes)}]" if sizes else "")
             + f" for {text.quote(name_of(op))}"
             + f" : ({text.types(operands)}) -> ({text.types(results)})",
-            self._place,
+            self._location,
         )
         return results
 
@@ -93,11 +93,11 @@ class CallWriter:
             name, options = "zeros", [dtype, None, None, None]
             type, items = INT, [self._operand(0)]
         listed = f"!torch.list<{type.removeprefix('!torch.')}>"
-        operands = [self._block.define("list", listed, text.list_of(items, listed), self._place)]
+        operands = [self._block.define("list", listed, text.list_of(items, listed), self._location)]
         operands += map(self._operand, options)
         result = text.tensor_type("vtensor", torch.empty((), dtype=dtype), [len(numbers)])
         op = f"torch.aten.{name} {text.typed(operands)} -> {result}"
-        return self._block.define("numbers", result, op, self._place)
+        return self._block.define("numbers", result, op, self._location)
 
     def _find_sizes(self, node: Node, name: str, examples: list[torch.Tensor]) -> list[Value]:
         """The length of each axis of the results that varies."""
@@ -125,7 +125,7 @@ class CallWriter:
                 for axis, length in _varying_axes(example):
                     operands = [self._operand(source), self._operand(axis)]
                     op = f"torch.aten.size.int {text.typed(operands)} -> {INT}"
-                    known[length] = self._block.define("size", INT, op, self._place)
+                    known[length] = self._block.define("size", INT, op, self._location)
         return known
 
 

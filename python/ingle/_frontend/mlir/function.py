@@ -22,7 +22,7 @@ def write_method(symbol: str, method: Cases, graph: ObjectGraph, bindings: Bindi
     try:
         return _MethodWriter(method, graph, bindings).write(symbol)
     except text.Unspellable as error:
-        raise Error(method.traces[0].place.error(f"cannot compile {error}")) from None
+        raise Error(method.traces[0].location.error(f"cannot compile {error}")) from None
 
 
 class _MethodWriter:
@@ -35,7 +35,7 @@ class _MethodWriter:
             block.new_value(name, self._type_of_input(index))
             for index, name in enumerate(first.input_names)
         ]
-        self._sizes = bind_shapes(block, method.shapes, self._inputs, first.place)
+        self._sizes = bind_shapes(block, method.shapes, self._inputs, first.location)
         self._written = list(dict.fromkeys(i for trace in method.traces for i in trace.new_inputs))
         results = ([node.meta["val"] for node in trace.results] for trace in method.traces)
         self._result_types = [_join_types(tensors) for tensors in zip(*results, strict=True)]
@@ -52,7 +52,7 @@ class _MethodWriter:
         first = self._first
         self._check_sizes()
         results = self._write_cases(self._method.cases)
-        self._block.add([], f"return {text.typed(results)}".rstrip(), first.place)
+        self._block.add([], f"return {text.typed(results)}".rstrip(), first.location)
 
         def named(value: Value, name: str) -> str:
             return f"{value.type} {{ingle.name = {text.quote(name)}}}"
@@ -73,13 +73,13 @@ class _MethodWriter:
             f" -> ({', '.join(result_types)})"
             f" attributes {{ingle.metadata = {text.quote(metadata)}}}"
         )
-        return text.region(start, self._block.lines, f" {text.loc(first.place)}")
+        return text.region(start, self._block.lines, f" {text.loc(first.location)}")
 
     def _check_sizes(self) -> None:
         """Fails the call at sizes that no graph serves, but that the bindings let through."""
         for index in self._method.shapes.numbers:
             writer, name = (
-                NumberWriter(self._block, self._first.place),
+                NumberWriter(self._block, self._first.location),
                 self._first.input_names[index],
             )
             check_number(writer, self._method.shapes, index, self._inputs[index], name)
@@ -92,28 +92,30 @@ class _MethodWriter:
             sizes = ", ".join(f"{symbol} = {{}}" for symbol in symbols)
             message = f"the module does not run with {sizes}, since it needs {guard}"
             shown = [self._sizes[symbol] for symbol in symbols]
-            NumberWriter(self._block, guard.place).check(self._test(guard), message, shown)
+            NumberWriter(self._block, guard.location).check(self._test(guard), message, shown)
 
     def _test(self, guard: Guard) -> Value:
-        place = guard.place if guard.place.file else self._first.place
+        location = guard.location if guard.location.file else self._first.location
         try:
-            return NumberWriter(self._block, place).evaluate(guard.condition, self._sizes)
+            return NumberWriter(self._block, location).evaluate(guard.condition, self._sizes)
         except text.Unspellable as error:
-            raise Error(place.error(f"cannot compile {error}")) from None
+            raise Error(location.error(f"cannot compile {error}")) from None
 
     def _write_cases(self, cases: Sequence[Case]) -> list[Value]:
         *others, last = cases
         if not others:
             return self._write_case(last)
-        block, place = self._block, self._first.place
+        block, location = self._block, self._first.location
         condition = self._test(unite(last.regions, self._method.shapes.box))
         branches = []
         for choice in ([last], others):
             with block.nested() as lines:
-                block.add([], f"torch.prim.If.yield {text.typed(self._write_cases(choice))}", place)
+                block.add(
+                    [], f"torch.prim.If.yield {text.typed(self._write_cases(choice))}", location
+                )
             branches.append(lines)
         results = [block.new_value("result", type) for type in self._result_types]
-        block.add(results, text.conditional(condition, results, *branches), place)
+        block.add(results, text.conditional(condition, results, *branches), location)
         return results
 
     def _write_case(self, case: Case) -> list[Value]:
@@ -121,7 +123,7 @@ class _MethodWriter:
         inputs = [
             value
             if value.type == INT
-            else block.cast(value, text.tensor_type("vtensor", node.meta["val"]), trace.place)
+            else block.cast(value, text.tensor_type("vtensor", node.meta["val"]), trace.location)
             for value, node in zip(self._inputs, trace.inputs, strict=True)
         ]
 
@@ -134,7 +136,7 @@ class _MethodWriter:
         new_inputs = dict(zip(trace.new_inputs, values[count:], strict=True))
         results = values[:count] + [new_inputs.get(i, self._inputs[i]) for i in self._written]
         pairs = zip(results, self._result_types, strict=True)
-        return [block.cast(value, type, trace.place) for value, type in pairs]
+        return [block.cast(value, type, trace.location) for value, type in pairs]
 
 
 def _join_types(tensors: Sequence[torch.Tensor]) -> str:

@@ -15,7 +15,7 @@ from ingle._frontend.compat.ops import HigherOrderOperator, OpOverload, schema_o
 from ingle._frontend.decompositions.table import find_origin, name_of
 from ingle._frontend.export.recurrent import original_of
 from ingle._frontend.export.trace import Trace
-from ingle._frontend.locations import Place, place_of
+from ingle._frontend.locations import Location, location_of
 from ingle._frontend.mlir import text
 from ingle._frontend.mlir.external_calls import Bindings, CallWriter
 from ingle._frontend.mlir.numbers import INT, NumberWriter, is_number_op
@@ -63,12 +63,12 @@ class TraceWriter:
         self._values: dict[Node, list[Value]] = {
             node: [value] for node, value in zip(trace.inputs, inputs, strict=True)
         }
-        self._places: dict[Node, Place] = {}
-        self._place = trace.place
+        self._locations: dict[Node, Location] = {}
+        self._location = trace.location
 
     @property
     def _numbers(self) -> NumberWriter:
-        return NumberWriter(self._block, self._place)
+        return NumberWriter(self._block, self._location)
 
     def write(self) -> list[Value]:
         """Adds the trace's ops to the block. Returns its results, then the inputs that it wrote."""
@@ -79,18 +79,20 @@ class TraceWriter:
             # Every read comes before the first write: two attributes may swap their values.
             new_state = [(a, self._operand(n), n) for a, n in trace.new_state.items()]
             for attribute, value, node in new_state:
-                self._slots.write(attribute.tensor, value, self._places.get(node, trace.place))
+                self._slots.write(
+                    attribute.tensor, value, self._locations.get(node, trace.location)
+                )
             return results
         except text.Unspellable as error:
-            raise Error(self._place.error(f"cannot compile {error}")) from None
+            raise Error(self._location.error(f"cannot compile {error}")) from None
 
     def _write_nodes(self, graph: Graph) -> None:
-        outer = self._place
+        outer = self._location
         for node in graph.nodes:
             if node.op == "call_function" and node.target is not _DROPPED:
-                self._place = self._places[node] = self._find_place(node, outer)
+                self._location = self._locations[node] = self._find_location(node, outer)
                 self._values[node] = self._write_call(node)
-        self._place = outer
+        self._location = outer
 
     def _inline(self, function: Node, arguments: list[Value]) -> list[Value]:
         """Writes the ops of a branch, or of a loop's body or condition."""
@@ -105,7 +107,7 @@ class TraceWriter:
         if value.type == "!torch.bool":
             return value
         op = f"torch.aten.Bool.Tensor {value.name} : {value.type} -> !torch.bool"
-        return self._block.define("condition", "!torch.bool", op, self._place)
+        return self._block.define("condition", "!torch.bool", op, self._location)
 
     def _write_cond(self, node: Node) -> list[Value]:
         arguments: Any = node.args
@@ -117,10 +119,10 @@ class TraceWriter:
         for branch in (if_true, if_false):
             with self._block.nested() as lines:
                 pairs = zip(self._inline(branch, values), results, strict=True)
-                yielded = [self._block.cast(v, result.type, self._place) for v, result in pairs]
-                self._block.add([], f"torch.prim.If.yield {text.typed(yielded)}", self._place)
+                yielded = [self._block.cast(v, result.type, self._location) for v, result in pairs]
+                self._block.add([], f"torch.prim.If.yield {text.typed(yielded)}", self._location)
             branches.append(lines)
-        self._block.add(results, text.conditional(condition, results, *branches), self._place)
+        self._block.add(results, text.conditional(condition, results, *branches), self._location)
         return results
 
     def _write_while_loop(self, node: Node) -> list[Value]:
@@ -135,10 +137,10 @@ class TraceWriter:
             following = self._inline(body, current + fixed)
             again = self._truth(self._inline(test, following + fixed)[0])
             op = f"torch.prim.Loop.condition {again.name}, iter({text.typed(following)})"
-            self._block.add([], op, self._place)
+            self._block.add([], op, self._location)
         results = [self._block.new_value(node.name, value.type) for value in first]
         op = text.loop([limit, enter, *first], results, [trip, *current], lines)
-        self._block.add(results, op, self._place)
+        self._block.add(results, op, self._location)
         return results
 
     def _write_number_op(self, node: Node) -> list[Value]:
@@ -153,12 +155,14 @@ class TraceWriter:
             total = self._numbers.call(operator.add, [total, self._operand(term)])
         return [total]
 
-    def _find_place(self, node: Node, outer: Place) -> Place:
+    def _find_location(self, node: Node, outer: Location) -> Location:
         # A view that functionalization made again has no place, but its base has.
-        inherited = (self._places[n] for n in node.all_input_nodes if n in self._places)
-        place, near = place_of(node), next(inherited, outer)
-        place = place if place and place.file else replace(near, path=(place or near).path)
-        return replace(place, origin=find_origin(node))
+        inherited = (self._locations[n] for n in node.all_input_nodes if n in self._locations)
+        location, near = location_of(node), next(inherited, outer)
+        location = (
+            location if location and location.file else replace(near, path=(location or near).path)
+        )
+        return replace(location, origin=find_origin(node))
 
     def _write_call(self, node: Node) -> list[Value]:
         if node.target is operator.getitem:
@@ -174,7 +178,7 @@ class TraceWriter:
             check = (
                 f"torch.internal_ops.assert_scalar {text.typed([self._truth(condition), message])}"
             )
-            self._block.add([], check, self._place)
+            self._block.add([], check, self._location)
             return []
         if node.target is torch.sym_sum:
             return self._write_sum(node)
@@ -190,7 +194,7 @@ class TraceWriter:
 
         arguments = _bind_arguments(node)
         if node.target in self._bindings.externals:
-            writer = CallWriter(self._block, self._place, self._operand, self._evaluate)
+            writer = CallWriter(self._block, self._location, self._operand, self._evaluate)
             return writer.write(node, self._bindings.use(node.target), arguments)
         overload = _scalar_overload(node.target, arguments) or original_of(node.target)
         operands = [
@@ -205,9 +209,9 @@ class TraceWriter:
         if overload.namespace == "aten" and operands:
             arrow = f" -> {text.types(results)}" if results else ""
             spelling = f"{name} {text.names(operands)} : {text.types(operands)}{arrow}"
-            self._block.add(results, spelling, self._place)
+            self._block.add(results, spelling, self._location)
         else:
-            self._block.add(results, text.operator(name, operands, results), self._place)
+            self._block.add(results, text.operator(name, operands, results), self._location)
 
         if len(returns) == 1 and isinstance(example, list | tuple):
             return self._unpack(results[0], node.name, example)
@@ -222,14 +226,14 @@ class TraceWriter:
         results = [self._block.new_value(node.name, _type_of(item)) for item in examples]
         name = getattr(node.target, "__name__", str(node.target))
         op = text.operator(f"torch.{namespace}.{name}", operands, results)
-        self._block.add(results, op, self._place)
+        self._block.add(results, op, self._location)
         return results
 
     def _unpack(self, source: Value, hint: str, examples: Sequence[object]) -> list[Value]:
         items = [self._block.new_value(hint, _type_of(item)) for item in examples]
         if items:
             op = f"torch.prim.ListUnpack {source.name} : {source.type} -> {text.types(items)}"
-            self._block.add(items, op, self._place)
+            self._block.add(items, op, self._location)
         return items
 
     def _argument(self, arguments: dict[str, Any], name: str, type: Any) -> Value:
@@ -247,7 +251,7 @@ class TraceWriter:
         operands += [self._operand(value) for value in (dtype, None, None, None)]
         type = text.tensor_type("vtensor", torch.empty((), dtype=dtype))
         op = f"torch.aten.scalar_tensor {text.names(operands)} : {text.types(operands)} -> {type}"
-        return self._block.define("scalar", type, op, self._place)
+        return self._block.define("scalar", type, op, self._location)
 
     def _operand(self, value: Any, type: Any = None) -> Value:
         """`type` is the schema's, where there is one."""
@@ -259,11 +263,11 @@ class TraceWriter:
                         "a tensor literal inside a branch or a loop; make it outside"
                     )
                 tensor = self._trace.weights[value]
-                self._values[value] = [self._slots.read(tensor, self._place)]
+                self._values[value] = [self._slots.read(tensor, self._location)]
             found = self._values[value][0]
             if found.type == "!torch.bool" and isinstance(type, torch.NumberType):
                 op = f"torch.aten.Int.bool {found.name} : {found.type} -> !torch.int"
-                return self._block.define("int", "!torch.int", op, self._place)
+                return self._block.define("int", "!torch.int", op, self._location)
             return found
         if isinstance(value, list | tuple):
             return self._list(value, type.getElementType())
@@ -274,7 +278,7 @@ class TraceWriter:
         elif isinstance(value, bool) and isinstance(type, torch.IntType | torch.NumberType):
             # A bool is no `!torch.number`. The result's type still shows eager's promotion.
             value = int(value)
-        return self._block.constant(value, self._place)
+        return self._block.constant(value, self._location)
 
     def _list(self, values: Sequence[object], element: Any) -> Value:
         items = [self._operand(value, element) for value in values]
@@ -282,7 +286,7 @@ class TraceWriter:
         if isinstance(element, torch.OptionalType):
             name = f"optional<{name}>"
         type = f"!torch.list<{name}>"
-        return self._block.define("list", type, text.list_of(items, type), self._place)
+        return self._block.define("list", type, text.list_of(items, type), self._location)
 
 
 def _bind_arguments(node: Node) -> dict[str, Any]:

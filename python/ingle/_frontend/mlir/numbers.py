@@ -11,7 +11,7 @@ import torch
 
 from ingle._frontend.compat.patches import rounding
 from ingle._frontend.compat.symbols import sympy_functions as functions
-from ingle._frontend.locations import Place
+from ingle._frontend.locations import Location
 from ingle._frontend.mlir import text
 from ingle._frontend.mlir.text import Block, Value
 
@@ -79,8 +79,8 @@ def is_number_op(function: Any, arguments: Sequence[Any]) -> bool:
 
 
 class NumberWriter:
-    def __init__(self, block: Block, place: Place) -> None:
-        self._block, self._place = block, place
+    def __init__(self, block: Block, location: Location) -> None:
+        self._block, self._location = block, location
 
     def call(self, function: Any, operands: Sequence[Value]) -> Value:
         """Follows Python, but that a power or a rounded number is a float."""
@@ -94,7 +94,7 @@ class NumberWriter:
         converted = [self.convert(value, type) for value in operands]
         value = self._define(f"{name}.{type.removeprefix('!torch.')}", converted, result or type)
         if function is operator.pow and type == INT:
-            limit = self._block.constant(2.0**53, self._place)
+            limit = self._block.constant(2.0**53, self._location)
             is_exact = self.call(operator.lt, [self.call(operator.abs, [value]), limit])
             self.check(is_exact, "a power of ints that vary must be below 2**53; use a tensor")
         return value
@@ -106,14 +106,14 @@ class NumberWriter:
         if function is torch.sym_ite:
             return self._choose(first, *rest)
         if function in _SHIFTS:
-            power = self.call(operator.pow, [self._block.constant(2, self._place), *rest])
+            power = self.call(operator.pow, [self._block.constant(2, self._location), *rest])
             return self.call(_SHIFTS[function], [first, self.convert(power, INT)])
         return self._define("aten.__not__", [self.convert(first, BOOL)], BOOL)
 
     def _choose(self, condition: Value, *values: Value) -> Value:
         result = self._block.new_value("chosen", values[0].type)
         branches = [[f"torch.prim.If.yield {text.typed([value])}"] for value in values]
-        self._block.add([result], text.conditional(condition, [result], *branches), self._place)
+        self._block.add([result], text.conditional(condition, [result], *branches), self._location)
         return result
 
     def convert(self, value: Value, type: str) -> Value:
@@ -126,10 +126,10 @@ class NumberWriter:
         if expression in symbols:
             return symbols[expression]
         if isinstance(expression, sympy.logic.boolalg.BooleanAtom):
-            return self._block.constant(bool(expression), self._place)
+            return self._block.constant(bool(expression), self._location)
         if expression.is_Number:
             number = int(expression) if expression.is_Integer else float(expression)
-            return self._block.constant(number, self._place)
+            return self._block.constant(number, self._location)
         if isinstance(expression, sympy.Piecewise):
             (chosen, condition), *rest = expression.args
             parts = [condition, chosen, sympy.Piecewise(*rest)]
@@ -146,14 +146,14 @@ class NumberWriter:
 
     def check(self, condition: Value, message: str, shown: Sequence[Value] = ()) -> None:
         """Each "{}" in `message` stands for the next of `shown`."""
-        words = self._block.constant(message, self._place)
+        words = self._block.constant(message, self._location)
         if shown:
             operands = [words, *shown]
             op = f"torch.aten.format({text.names(operands)}) : {text.types(operands)} -> !torch.str"
-            words = self._block.define("message", "!torch.str", op, self._place)
+            words = self._block.define("message", "!torch.str", op, self._location)
         op = f"torch.internal_ops.assert_scalar {text.typed([condition, words])}"
-        self._block.add([], op, self._place)
+        self._block.add([], op, self._location)
 
     def _define(self, name: str, operands: Sequence[Value], type: str) -> Value:
         op = f"torch.{name} {text.typed(operands)} -> {type}"
-        return self._block.define(name.split(".")[1].strip("_").lower(), type, op, self._place)
+        return self._block.define(name.split(".")[1].strip("_").lower(), type, op, self._location)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import torch
 
 from ingle._frontend.compat.modules import children_of
-from ingle._frontend.locations import Place
+from ingle._frontend.locations import Location
 from ingle._frontend.mlir import text
 from ingle._frontend.mlir.text import Block, Value
 from ingle._frontend.module.checkpoint import CheckpointNames
@@ -191,24 +191,24 @@ class SlotAccess:
     block: Block
     values: dict[_Instance | _Weight, Value]
 
-    def read(self, tensor: torch.Tensor, place: Place) -> Value:
+    def read(self, tensor: torch.Tensor, location: Location) -> Value:
         type = text.tensor_type("vtensor", tensor)
         weight = self.graph.use(tensor)
-        slot = self._get(weight, place)
+        slot = self._get(weight, location)
         op = f"torch.copy.to_vtensor {slot.name} : {type}"
-        return self.block.define(weight.name, type, op, place)
+        return self.block.define(weight.name, type, op, location)
 
-    def write(self, tensor: torch.Tensor, value: Value, place: Place) -> None:
-        slot = self._get(self.graph.use(tensor), place)
+    def write(self, tensor: torch.Tensor, value: Value, location: Location) -> None:
+        slot = self._get(self.graph.use(tensor), location)
         op = f"torch.overwrite.tensor.contents {value.name} overwrites {slot.name}"
-        self.block.add([], f"{op} : {value.type}, {slot.type}", place)
+        self.block.add([], f"{op} : {value.type}, {slot.type}", location)
 
-    def _get(self, item: _Instance | _Weight, place: Place) -> Value:
+    def _get(self, item: _Instance | _Weight, location: Location) -> Value:
         if item not in self.values:
             assert item.owner, "the root is known from the start"
-            parent, name = self._get(item.owner[0], place), item.owner[1]
+            parent, name = self._get(item.owner[0], location), item.owner[1]
             op = f"torch.prim.GetAttr {parent.name}[{text.quote(name)}]"
             self.values[item] = self.block.define(
-                name, item.type, f"{op} : {parent.type} -> {item.type}", place
+                name, item.type, f"{op} : {parent.type} -> {item.type}", location
             )
         return self.values[item]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import sympy
 
 from ingle._frontend.dynamic.shapes import Extent, Range, Shape, Shapes, describe_range
-from ingle._frontend.locations import Place
+from ingle._frontend.locations import Location
 from ingle._frontend.mlir import text
 from ingle._frontend.mlir.numbers import NumberWriter
 from ingle._frontend.mlir.text import Block, Value
@@ -16,7 +16,7 @@ def declared_extents(shape: Shape) -> list[int | None]:
 
 
 def bind_shapes(
-    block: Block, shapes: Shapes, inputs: Sequence[Value], place: Place
+    block: Block, shapes: Shapes, inputs: Sequence[Value], location: Location
 ) -> dict[sympy.Symbol, Value]:
     """Returns the value of each size. The compiled code checks the inputs against them."""
     values = {}
@@ -25,7 +25,7 @@ def bind_shapes(
             continue
         bounds = f"{{min_val = {least}, max_val = {most}}}"
         op = f"torch.symbolic_int {text.quote(symbol.name)} {bounds} : !torch.int"
-        values[symbol] = block.define(symbol.name, "!torch.int", op, place)
+        values[symbol] = block.define(symbol.name, "!torch.int", op, location)
     for index, (input, shape) in enumerate(zip(inputs, shapes.tensors, strict=True)):
         symbols = list(dict.fromkeys(e.symbol for e in shape if isinstance(e, Extent)))
         if index in shapes.numbers:
@@ -33,7 +33,7 @@ def bind_shapes(
         elif symbols:
             operands = f"{input.name}, [{text.names(values[symbol] for symbol in symbols)}]"
             op = f"torch.bind_symbolic_shape {operands}, {_spell_map(shape, symbols)}"
-            block.add([], f"{op} : {input.type}", place)
+            block.add([], f"{op} : {input.type}", location)
     return values
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import torch
 
-from ingle._frontend.locations import Place
+from ingle._frontend.locations import Location
 from ingle._frontend.names import Names, valid_unicode
 from ingle._frontend.tensors import DTYPES, bits_of, explain_unspellable, has_data, static_extents
 
@@ -34,11 +34,11 @@ class Value:
     type: str
 
 
-def loc(place: Place) -> str:
-    source = f"{quote(place.file)}:{place.line}:0" if place.file else "unknown"
-    if place.origin:
-        source = f"fused<{quote(place.origin)}>[{source}]"
-    return f"loc({quote(place.path)}({source}))" if place.path else f"loc({source})"
+def loc(location: Location) -> str:
+    source = f"{quote(location.file)}:{location.line}:0" if location.file else "unknown"
+    if location.origin:
+        source = f"fused<{quote(location.origin)}>[{source}]"
+    return f"loc({quote(location.path)}({source}))" if location.path else f"loc({source})"
 
 
 def new_weight_names() -> Names:
@@ -57,22 +57,22 @@ class Block:
     def new_value(self, hint: str, type: str) -> Value:
         return Value("%" + self._names.take(identifier(hint)), type)
 
-    def add(self, results: list[Value], op: str, place: Place | None = None) -> None:
+    def add(self, results: list[Value], op: str, location: Location | None = None) -> None:
         start = f"{names(results)} = " if results else ""
-        self.lines.append(f"{start}{op} {loc(place)}" if place else start + op)
+        self.lines.append(f"{start}{op} {loc(location)}" if location else start + op)
 
-    def define(self, hint: str, type: str, op: str, place: Place | None = None) -> Value:
+    def define(self, hint: str, type: str, op: str, location: Location | None = None) -> Value:
         """Adds an op with one result."""
         result = self.new_value(hint, type)
-        self.add([result], op, place)
+        self.add([result], op, location)
         return result
 
-    def cast(self, tensor: Value, type: str, place: Place) -> Value:
+    def cast(self, tensor: Value, type: str, location: Location) -> Value:
         """The same tensor, with more or fewer of its extents known."""
         if tensor.type == type:
             return tensor
         op = f"torch.tensor_static_info_cast {typed([tensor])} to {type}"
-        return self.define(tensor.name[1:], type, op, place)
+        return self.define(tensor.name[1:], type, op, location)
 
     @contextlib.contextmanager
     def nested(self) -> Iterator[list[str]]:
@@ -82,12 +82,12 @@ class Block:
         yield self.lines
         self.lines, self._constants = outer
 
-    def constant(self, value: object, place: Place) -> Value:
+    def constant(self, value: object, location: Location) -> Value:
         kind, literal = _constant(value)
         op = f"torch.constant.{kind.lower()} {literal}".rstrip()
         if op not in self._constants:
             hint = {"int": f"int{literal}", "bool": literal}.get(kind, kind.lower())
-            self._constants[op] = self.define(hint, f"!torch.{kind}", op, place)
+            self._constants[op] = self.define(hint, f"!torch.{kind}", op, location)
         return self._constants[op]
 
 

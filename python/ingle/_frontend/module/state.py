@@ -1,11 +1,10 @@
 """Finds the tensors that a module's methods write, and checks that copies can stand for them.
 
 Export follows writes to some attributes only, and not through a second name. It follows every
-write to an input, so a tensor that is written is lent to the module as an input of the trace.
+write to an input, so a tensor that is written is lifted: it becomes an input of the trace.
 """
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -15,15 +14,12 @@ from numpy.typing import NDArray
 
 from ingle._errors import Error
 from ingle._frontend.compat.tensors import (
-    detect_fake_mode,
-    is_fake,
-    mark_as_parameter,
     storage_id,
     untraced,
     version_counter,
 )
 from ingle._frontend.effects.snapshot import Holder, Snapshot
-from ingle._frontend.tensors import has_data, static_extents
+from ingle._frontend.tensors import has_data
 
 
 @dataclass(eq=False)
@@ -43,7 +39,7 @@ def find_attributes(module: torch.nn.Module) -> list[Attribute]:
 
 
 class MoreState(Exception):
-    """A method writes to attributes that were not lent to it, so it must be traced again."""
+    """A method writes to attributes that were not lifted, so it must be traced again."""
 
     def __init__(self, attributes: list[Attribute]) -> None:
         self.attributes = attributes
@@ -63,100 +59,9 @@ class Writes:
     by_strides: set[Attribute] = field(default_factory=set)
 
 
-class Loan:
-    """Puts traced tensors in the place of attributes for one call, and sees what it did."""
-
-    def __init__(self, attributes: list[Attribute], lent: dict[Attribute, torch.Tensor]) -> None:
-        self._attributes, self._lent = attributes, lent
-        self._originals = {h: h.get() for attribute in lent for h in attribute.holders}
-        for attribute, tensor in lent.items():
-            if isinstance(attribute.tensor, torch.nn.Parameter):
-                mark_as_parameter(tensor)
-            for holder in attribute.holders:
-                holder.set(tensor)
-        self._before = {h: h.get() for attribute in attributes for h in attribute.holders}
-        self._versions = {holder: version(t) for holder, t in self._before.items()}
-        self._layouts = {attribute: layout(tensor) for attribute, tensor in lent.items()}
-
-    def check_nothing_else_is_written(self) -> None:
-        others = [a for a in self._attributes if a not in self._lent]
-        if written := [a for a in others if any(map(self._is_written, a.holders))]:
-            raise MoreState(written)
-
-    def _is_written(self, holder: Holder) -> bool:
-        old, new = self._before[holder], holder.get()
-        return (new is not None and new is not old) or version(old) != self._versions[holder]
-
-    def take_assignments(self) -> dict[Attribute, torch.Tensor]:
-        """Undoes each assignment of a tensor to a lent attribute, and returns the new values."""
-        assigned = {}
-        for attribute, old in self._lent.items():
-            if layout(old) != self._layouts[attribute]:
-                raise Error(
-                    f"the module changes the shape or strides of '{attribute.name}' in place; "
-                    "state keeps its shape, so use the op without the final underscore"
-                )
-            values = [holder.get() for holder in attribute.holders]
-            new = values[0]
-            if new is None or any(v is None for v in values) or all(v is old for v in values):
-                continue
-            if any(value is not new for value in values):
-                names = " and ".join(f"'{holder.name}'" for holder in attribute.holders)
-                raise Error(
-                    f"{names} are one tensor, and an assignment parts them; give each a tensor "
-                    "of its own with .clone(), or write to it with .copy_()"
-                )
-            if (new.shape, new.dtype) != (old.shape, old.dtype):
-                raise Error(
-                    f"the module assigns {_describe(new)} to '{attribute.name}', which was "
-                    f"{_describe(old)}; state keeps its shape and dtype, so allocate the largest "
-                    "size at the start and write to a part of it"
-                )
-            assigned[attribute] = new
-            for holder in attribute.holders:
-                holder.set(old)
-        return assigned
-
-    def find_aliases(
-        self, assigned: dict[Attribute, torch.Tensor], outside: Iterable[torch.Tensor]
-    ) -> Iterator[tuple[Attribute, Attribute | None]]:
-        """`outside` has the arguments, and any other tensors that the method can reach."""
-        if not assigned:
-            return
-        mode = detect_fake_mode(list(self._lent.values()))
-        assert mode
-
-        fakes = []  # The mode remembers a fake only while it lives.
-
-        def memory(tensor: torch.Tensor) -> int:
-            # A view of a real tensor is a view of its fake.
-            with untraced():
-                fakes.append(tensor if is_fake(tensor) else mode.from_tensor(tensor))
-            return _storage(fakes[-1])
-
-        owners: dict[int, list[Attribute | None]] = defaultdict(list)
-        before = [(a, self._before[h]) for a in self._attributes for h in a.holders]
-        held = {id(tensor) for _, tensor in before}
-        others = [(None, tensor) for tensor in outside if id(tensor) not in held]
-        for owner, tensor in (*before, *assigned.items(), *others):
-            if tensor is not None:
-                owners[memory(tensor)].append(owner)
-        for attribute, tensor in assigned.items():
-            yield from ((attribute, o) for o in owners[memory(tensor)] if o is not attribute)
-
-    def find_owners(self, tensors: Iterable[torch.Tensor]) -> set[Attribute]:
-        """The lent attributes of which any of `tensors` is a view."""
-        memory = set(map(_storage, tensors))
-        return {attribute for attribute, lent in self._lent.items() if _storage(lent) in memory}
-
-    def end(self) -> None:
-        for holder, tensor in self._originals.items():
-            holder.set(tensor)
-
-
 def layout(tensor: torch.Tensor) -> object:
     with untraced():
-        return tensor.shape, tensor.stride(), _storage(tensor)
+        return tensor.shape, tensor.stride(), untraced_storage_id(tensor)
 
 
 def check_aliases(methods: Sequence[Writes]) -> None:
@@ -247,10 +152,12 @@ def address(tensor: torch.Tensor) -> int:
     """Where a tensor starts. Each storage with no data gets made-up addresses of its own."""
     if has_data(tensor):
         return tensor.data_ptr()
-    return (_storage(tensor) << 64) + int(tensor.storage_offset()) * tensor.element_size()
+    return (untraced_storage_id(tensor) << 64) + int(
+        tensor.storage_offset()
+    ) * tensor.element_size()
 
 
-def _storage(tensor: torch.Tensor) -> int:
+def untraced_storage_id(tensor: torch.Tensor) -> int:
     with untraced():
         return storage_id(tensor)
 
@@ -258,8 +165,3 @@ def _storage(tensor: torch.Tensor) -> int:
 def version(tensor: torch.Tensor | None) -> int | None:
     with untraced():
         return None if tensor is None or tensor.is_inference() else version_counter(tensor)
-
-
-def _describe(tensor: torch.Tensor) -> str:
-    extents = ", ".join("?" if size is None else str(size) for size in static_extents(tensor))
-    return f"{str(tensor.dtype).removeprefix('torch.')}[{extents}]"

@@ -14,7 +14,7 @@ from ingle._errors import Error
 from ingle._frontend.compat.pytree import tree_map_only
 from ingle._frontend.compat.script import class_of, get_method, try_infer_type
 from ingle._frontend.dynamic.spec import read_shapes
-from ingle._frontend.locations import Place
+from ingle._frontend.locations import Location
 from ingle._frontend.method import Method
 from ingle._frontend.mlir import text
 from ingle._frontend.mlir.size_bindings import bind_shapes, declared_extents
@@ -57,7 +57,7 @@ class Entry:
         self._module, self._name, self._example = root.module, name, call
         self._symbol = methods.objects.symbols.take(text.identifier(f"{root.symbol}.{name}"))
         root.methods.append(f"torch.method {text.quote(name)}, @{self._symbol}")
-        self._writer = GraphWriter(methods, root, Place())
+        self._writer = GraphWriter(methods, root, Location())
         # Each input, with the type bound of a tensor.
         self._inputs: list[tuple[Value, str]] = []
         # The tensors among them, with the types that their shapes are bound to.
@@ -96,7 +96,7 @@ class Entry:
             f"func.func private @{self._symbol}({', '.join(inputs)}) -> ({', '.join(results)})"
             f" attributes {{ingle.metadata = {text.quote(metadata)}}}"
         )
-        return text.region(start, writer.body.lines, f" {text.loc(writer.first_place)}")
+        return text.region(start, writer.body.lines, f" {text.loc(writer.first_location)}")
 
     def _take_arguments(self) -> list[Operand]:
         """A parameter that the example leaves out has its default, as a constant."""
@@ -114,7 +114,7 @@ class Entry:
         self._shapes = read_shapes(self._signature, self._example).without_numbers()
         for name, example in examples:
             operands[name], self._given[name] = self._take(example, parameters[name].type, name)
-        bind_shapes(self._writer.body, self._shapes, self._tensors, self._writer.place)
+        bind_shapes(self._writer.body, self._shapes, self._tensors, self._writer.location)
         return [operands.get(n) or Constant(p.default_value, p.type) for n, p in parameters.items()]
 
     def _take(self, example: Any, declared: Any, name: str) -> tuple[Operand, Any]:
@@ -147,14 +147,16 @@ class Entry:
         )
 
     def _add_tensor(self, name: str, type: Any, example: torch.Tensor) -> Value:
-        body, place = self._writer.body, self._writer.place
+        body, location = self._writer.body, self._writer.location
         extents = declared_extents(self._shapes.tensors[len(self._tensors)])
         bound = text.tensor_type("vtensor", example, extents)
         argument = value = self._add_input(name, type, f", torch.type_bound = {bound}")
         # Only a value tensor can be bound.
         if None in extents:
-            sized = body.cast(argument, text.tensor_type("tensor", example, extents), place)
-            value = body.define(name, bound, f"torch.copy.to_vtensor {sized.name} : {bound}", place)
+            sized = body.cast(argument, text.tensor_type("tensor", example, extents), location)
+            value = body.define(
+                name, bound, f"torch.copy.to_vtensor {sized.name} : {bound}", location
+            )
         self._tensors.append(value)
         return argument
 
@@ -222,7 +224,7 @@ class Entry:
         """Every call must agree with the example on whether the result is None."""
         writer, is_none = self._writer, example() is None
         agrees = writer.body.new_value("agrees", "!torch.bool")
-        operands = [value, writer.body.constant(None, writer.place)]
+        operands = [value, writer.body.constant(None, writer.location)]
         writer.add_schema_op("aten.__is__" if is_none else "aten.__isnot__", operands, [agrees])
         message = "a result must be None in every call or in none, as it is for the example"
         writer.add([], f"torch.runtime.assert {agrees.name}, {text.quote(message)}")

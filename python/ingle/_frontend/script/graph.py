@@ -12,7 +12,7 @@ import torch
 
 from ingle._errors import Error
 from ingle._frontend.compat.script import get_method, inline_calls, list_overloads, parse_schema
-from ingle._frontend.locations import TORCH_FOLDER, Place
+from ingle._frontend.locations import TORCH_FOLDER, Location
 from ingle._frontend.mlir import text
 from ingle._frontend.mlir.text import Block, Value
 from ingle._frontend.module.state import repeats_elements
@@ -107,7 +107,7 @@ class Methods:
         self._names: dict[object, str] = {}
         self._pending: collections.deque[tuple[Any, ...]] = collections.deque()
 
-    def request(self, method: str, operands: Sequence[Operand], caller: Place) -> str:
+    def request(self, method: str, operands: Sequence[Operand], caller: Location) -> str:
         """Returns the name in its class of the method for this receiver and these arguments."""
         known = tuple(
             item.instance if isinstance(item, Module) else isinstance(item, Borrowed)
@@ -126,7 +126,9 @@ class Methods:
         while self._pending:
             yield self._write_method(*self._pending.popleft())
 
-    def _write_method(self, symbol: str, method: str, known: Sequence[Any], caller: Place) -> str:
+    def _write_method(
+        self, symbol: str, method: str, known: Sequence[Any], caller: Location
+    ) -> str:
         graph = load_graph(known[0], method)
         writer = GraphWriter(self, known[0], caller)
         parameters = [writer.this.value]
@@ -144,17 +146,17 @@ class Methods:
             result = writer.widen(writer.use(output), spell_type(output.type()))
         writer.add([], f"return {text.typed([result])}")
         start = f"func.func private @{symbol}({text.parameters(parameters)}) -> {result.type}"
-        return text.region(start, writer.body.lines, f" {text.loc(writer.first_place)}")
+        return text.region(start, writer.body.lines, f" {text.loc(writer.first_location)}")
 
 
 class GraphWriter:
     """Writes the body of one method of one instance."""
 
-    def __init__(self, methods: Methods, instance: Instance, caller: Place) -> None:
+    def __init__(self, methods: Methods, instance: Instance, caller: Location) -> None:
         self._methods = methods
         self.body = Block()
         self.this = Module(self.body.new_value("self", instance.type), instance)
-        self.place = self.first_place = Place(instance.path, caller.file, caller.line)
+        self.location = self.first_location = Location(instance.path, caller.file, caller.line)
         self._operands: dict[int, Operand] = {}
         # The tensors in which a trace computes with sizes.
         self._sizes: set[Value] = set()
@@ -164,7 +166,7 @@ class GraphWriter:
         try:
             yield
         except text.Unspellable as error:
-            raise Error(self.place.error(f"cannot compile {error}")) from None
+            raise Error(self.location.error(f"cannot compile {error}")) from None
 
     def write_graph(self, graph: Any, inputs: Sequence[Operand]) -> None:
         self._bind(graph.inputs(), inputs)
@@ -177,7 +179,7 @@ class GraphWriter:
         )
 
     def add(self, results: list[Value], op: str) -> None:
-        self.body.add(results, op, self.place)
+        self.body.add(results, op, self.location)
 
     def define(self, hint: str, type: str, op: str) -> Value:
         result = self.body.new_value(hint, type)
@@ -214,7 +216,7 @@ class GraphWriter:
         if type.kind() == "TensorType":
             raise text.Unspellable(f"this use of the number {value!r} in a trace; make it a tensor")
         if not isinstance(value, list | tuple | dict):
-            return self.body.constant(value, self.place)
+            return self.body.constant(value, self.location)
         items = []
         for item, item_type in zip(value, item_types(type, len(value)), strict=True):
             if isinstance(value, dict):
@@ -242,14 +244,14 @@ class GraphWriter:
     def _move_to(self, node: Any) -> None:
         """Lines inside PyTorch count only until one of the user's is known."""
         source = source_of(node)
-        if not source and not self.place.file:
+        if not source and not self.location.file:
             # An attribute's read or assignment has no line of its own.
             source = next(filter(None, map(source_of, node.owningBlock().nodes())), None)
-        in_user_code = self.place.file and not self.place.file.startswith(TORCH_FOLDER)
+        in_user_code = self.location.file and not self.location.file.startswith(TORCH_FOLDER)
         if source and not (in_user_code and source[0].startswith(TORCH_FOLDER)):
-            self.place = Place(self.place.path, *source)
-            if not self.first_place.file:
-                self.first_place = self.place
+            self.location = Location(self.location.path, *source)
+            if not self.first_location.file:
+                self.first_location = self.location
 
     def _write_node(self, node: Any) -> Sequence[Operand]:
         inputs = [self.find(value) for value in node.inputs()]
@@ -307,7 +309,7 @@ class GraphWriter:
         self.add([], f"{op} : {module.value.type}, {value.type}")
 
     def _write_call(self, node: Any, inputs: list[Operand]) -> Value:
-        name = self._methods.request(node.s("name"), inputs, self.place)
+        name = self._methods.request(node.s("name"), inputs, self.location)
         receiver, *arguments = map(self.materialize, inputs)
         result = self.new_value(node.output())
         op = f"torch.prim.CallMethod {receiver.name}[{text.quote(name)}] ({text.names(arguments)})"
@@ -316,10 +318,10 @@ class GraphWriter:
 
     @contextlib.contextmanager
     def _nested(self) -> Iterator[list[str]]:
-        place = self.place
+        location = self.location
         with self.body.nested() as lines:
             yield lines
-        self.place = place
+        self.location = location
 
     def _write_if(self, node: Any) -> list[Value]:
         condition = self.use(node.input())

@@ -17,7 +17,7 @@ from ingle._frontend.compat.script import (
     script_object_of,
     try_infer_type,
 )
-from ingle._frontend.locations import Place
+from ingle._frontend.locations import Location
 from ingle._frontend.mlir import text
 from ingle._frontend.mlir.text import Block, Value
 from ingle._frontend.module.checkpoint import identity
@@ -234,7 +234,7 @@ class InitialValues:
         if isinstance(value, torch.Tensor):
             return self._write_tensor(value, path, is_used)
         if not isinstance(value, list | tuple | dict):
-            return self.block.constant(value, Place())
+            return self.block.constant(value, Location())
         type = member_type(type, value)
         entries = value.items() if isinstance(value, dict) else enumerate(value)
         items = []
