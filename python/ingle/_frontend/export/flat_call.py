@@ -59,7 +59,7 @@ class Notes:
 class FlatCall:
     """Calls a method as the example does, but takes and returns flat tensors.
 
-    The attributes that are `lifted` follow the inputs, and those that it assigns follow the results.
+    The `lifted` attributes follow the inputs, and those that it assigns follow the results.
     """
 
     def __init__(

@@ -21,8 +21,10 @@ from ingle._frontend.mlir.size_bindings import bind_shapes, declared_extents
 from ingle._frontend.mlir.text import Value
 from ingle._frontend.module.checks import stand_in
 from ingle._frontend.names import Names
-from ingle._frontend.script.graph import Constant, GraphWriter, Methods, Operand, borrow, load_graph
+from ingle._frontend.script.graph import GraphWriter, Methods
+from ingle._frontend.script.inlining import load_graph
 from ingle._frontend.script.objects import item_types, member_type, spell_container, spell_type
+from ingle._frontend.script.operands import Constant, Operand, borrow
 from ingle._model import structure
 from ingle._model.structure import Scalar, StateNames
 

@@ -3,20 +3,19 @@
 import collections
 import contextlib
 import functools
-import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import torch
 
 from ingle._errors import Error
-from ingle._frontend.compat.script import get_method, inline_calls, list_overloads, parse_schema
+from ingle._frontend.compat.script import parse_schema
 from ingle._frontend.locations import TORCH_FOLDER, Location
 from ingle._frontend.mlir import text
 from ingle._frontend.mlir.text import Block, Value
 from ingle._frontend.module.state import repeats_elements
-from ingle._frontend.script.max_norm import is_left_of_max_norm, restore_max_norm
+from ingle._frontend.script.inlining import CALL_SITE, is_no_grad, load_graph, source_of
+from ingle._frontend.script.max_norm import is_left_of_max_norm
 from ingle._frontend.script.objects import (
     Instance,
     Objects,
@@ -26,74 +25,22 @@ from ingle._frontend.script.objects import (
     spell_container,
     spell_type,
 )
+from ingle._frontend.script.operands import (
+    PARTS,
+    Borrowed,
+    Constant,
+    Module,
+    Operand,
+    borrow,
+    read_constant,
+)
+from ingle._frontend.script.wrapped_numbers import (
+    find_scalar_overload,
+    is_plain_number,
+    is_wrapped_number,
+)
 
-_NO_GRAD = "__torch__.torch.autograd.grad_mode.no_grad"
-# A node that keeps the source line of an inlined call.
-_CALL_SITE = "ingle::CallSite"
 _SIZE_ARITHMETIC = {f"aten.{op}" for op in ("add", "sub", "mul", "div", "floor_divide")}
-
-
-@dataclass(frozen=True)
-class Constant:
-    """A value that the importer knows. It becomes an op only where one uses it."""
-
-    value: Any
-    type: Any
-
-
-@dataclass(frozen=True)
-class Module:
-    """An SSA value that is known to be one instance."""
-
-    value: Value
-    instance: Instance
-
-
-@dataclass(frozen=True)
-class Borrowed:
-    """A list or dict of the caller's. A compiled model cannot change it."""
-
-    value: Value
-
-
-Operand = Value | Constant | Module | Borrowed
-
-
-def load_graph(instance: Instance, method: str) -> Any:
-    """A copy of a method's graph, in which only the calls of modules' methods remain.
-
-    Python cannot reach the functions of a loaded module, but PyTorch's inliner can.
-    """
-    graph = get_method(instance.module, method).graph.copy()
-    restore_max_norm(graph)
-    for call in graph.findAllNodes("prim::CallFunction"):
-        graph.create(_CALL_SITE, 0).insertBefore(call).copyMetadata(call)
-    for call in graph.findAllNodes("prim::CallMethod"):
-        receiver = call.inputsAt(0)
-        if not _is_new_object(receiver):
-            # The inliner passes over a call whose receiver's class it cannot see.
-            cast = graph.create("prim::unchecked_cast", [receiver]).insertBefore(call)
-            call.replaceInput(0, cast.output().setType(torch.AnyType.get()))
-    inline_calls(graph)
-    return graph
-
-
-def _is_new_object(value: Any) -> bool:
-    return bool(value.node().kind() == "prim::CreateObject")
-
-
-def _is_no_grad(value: Any) -> bool:
-    return _is_new_object(value) and value.type().annotation_str == _NO_GRAD
-
-
-def source_of(node: Any) -> tuple[str, int] | None:
-    """A node's file and line. Of a trace's stack, this takes the user's innermost frame."""
-    source = node.sourceRange()
-    if scripted := re.match(r'\s*File "(.*)", line (\d+)', source):
-        return scripted[1], int(scripted[2])
-    frames = re.findall(r"^(.*)\((\d+)\): ", source.partition("/jit/_trace.py")[0], re.MULTILINE)
-    frames.sort(key=lambda frame: frame[0].startswith(TORCH_FOLDER))
-    return (frames[0][0], int(frames[0][1])) if frames else None
 
 
 class Methods:
@@ -232,12 +179,12 @@ class GraphWriter:
     def _write_nodes(self, block: Any) -> None:
         for node in block.nodes():
             if node.kind() == "prim::Constant":
-                self._bind(node.outputs(), [_read_constant(node.output())])
+                self._bind(node.outputs(), [read_constant(node.output())])
                 continue
             self._move_to(node)
             # Nothing has gradients here, so `with torch.no_grad()` does nothing.
-            if node.kind() != _CALL_SITE and not any(
-                map(_is_no_grad, (*node.inputs(), *node.outputs()))
+            if node.kind() != CALL_SITE and not any(
+                map(is_no_grad, (*node.inputs(), *node.outputs()))
             ):
                 self._bind(node.outputs(), self._write_node(node))
 
@@ -280,7 +227,7 @@ class GraphWriter:
                 self.add([result], spell_container(node.output().type(), items))
                 return [result]
         results = self._write_op(node, inputs)
-        if any(isinstance(item, Borrowed) for item in inputs) and node.kind() in _PARTS:
+        if any(isinstance(item, Borrowed) for item in inputs) and node.kind() in PARTS:
             return [borrow(result) for result in results]
         return results
 
@@ -363,8 +310,8 @@ class GraphWriter:
         elif schema := _parse_schema(node.schema()):
             self._note_writes(schema, inputs)
             # If no overload takes every constant as a number, those that are tensors stay so.
-            for is_number in (_is_wrapped_number, _is_plain_number):
-                if overload := _find_scalar_overload(schema, list(map(is_number, inputs))):
+            for is_number in (is_wrapped_number, is_plain_number):
+                if overload := find_scalar_overload(schema, list(map(is_number, inputs))):
                     schema = overload
                     inputs = [self._unwrap_number(i) if is_number(i) else i for i in inputs]
                     break
@@ -398,7 +345,7 @@ class GraphWriter:
         return result
 
     def _unwrap_number(self, operand: Operand) -> Operand:
-        if not (isinstance(operand, Constant) and _is_wrapped_number(operand)):
+        if not (isinstance(operand, Constant) and is_wrapped_number(operand)):
             return operand
         value = operand.value
         if isinstance(value, torch.Tensor):
@@ -417,20 +364,6 @@ class GraphWriter:
             self._methods.changes_tensors |= parameter.type.kind() == "TensorType"
 
 
-# The nodes whose results are their operand, or parts of it.
-_PARTS = {
-    "prim::unchecked_cast",
-    "prim::TupleUnpack",
-    "prim::TupleIndex",
-    "prim::ListUnpack",
-    "aten::__getitem__",
-}
-
-
-def borrow(value: Value) -> Operand:
-    return Borrowed(value) if "list<" in value.type or "dict<" in value.type else value
-
-
 def _is_fixed(name: str, value: object) -> bool:
     return name == "training" or isinstance(value, torch.device)
 
@@ -443,43 +376,6 @@ def _check_storable(name: str, value: object) -> None:
         )
 
 
-def _read_constant(value: Any) -> Constant:
-    is_function = value.type().kind() == "FunctionType"
-    return Constant(None if is_function else value.toIValue(), value.type())
-
-
 @functools.cache
 def _parse_schema(schema: str) -> Any:
     return None if schema == "(no schema)" else parse_schema(schema)
-
-
-def _is_wrapped_number(operand: Operand) -> bool:
-    """A trace records the 2 of `x * 2` as a tensor that promotes like a number.
-
-    TorchScript runs any int64 or float64 constant of rank 0 that way, such as a loaded one.
-    """
-    if not isinstance(operand, Constant) or operand.type.kind() != "TensorType":
-        return False
-    value = operand.value
-    if isinstance(value, torch.Tensor):
-        return not value.dim() and value.dtype in (torch.int64, torch.float64)
-    return isinstance(value, int | float)
-
-
-def _is_plain_number(operand: Operand) -> bool:
-    is_tensor = isinstance(operand, Constant) and isinstance(operand.value, torch.Tensor)
-    return _is_wrapped_number(operand) and not is_tensor
-
-
-def _find_scalar_overload(schema: Any, are_numbers: list[bool]) -> Any:
-    """Where an op has a number in a tensor's place, finds its overload that takes one there."""
-    if not any(are_numbers):
-        return None
-    wanted = [
-        "number" if is_number else str(parameter.type)
-        for parameter, is_number in zip(schema.arguments, are_numbers, strict=False)
-    ] + [str(result.type) for result in schema.returns]
-    overloads = list_overloads(schema.name)
-    return next(
-        (o for o in overloads if [str(p.type) for p in (*o.arguments, *o.returns)] == wanted), None
-    )

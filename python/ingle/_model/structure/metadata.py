@@ -1,0 +1,119 @@
+"""Describes an example call as the metadata that the compiler stores with a method."""
+
+import dataclasses
+import inspect
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ingle._errors import Error
+from ingle._model.structure.trees import Describer, Tree, find_tensor_nodes, is_tensor
+
+# A structure has the second version only if it has demands, which an older reader would ignore.
+VERSIONS = (1, 2)
+
+Parameter = inspect.Parameter
+
+
+@dataclasses.dataclass
+class StateNames:
+    """What Python knows of a module's attributes. Names that are not state do no harm."""
+
+    # Attributes that are an int, float or bool, and not a tensor.
+    scalars: Sequence[str] = ()
+    # For each attribute that several paths reach, all of them in any order.
+    tied: Sequence[Sequence[str]] = ()
+
+
+@dataclasses.dataclass
+class Demands:
+    """What a method's result depends on, beside its inputs' values. Inputs go by their index."""
+
+    contiguous: list[int] = dataclasses.field(default_factory=list)
+    # Those that must start where their memory does.
+    unshifted: list[int] = dataclasses.field(default_factory=list)
+    # Groups in which no two may be the same object.
+    distinct: list[list[int]] = dataclasses.field(default_factory=list)
+    # The names of the dicts that must have the example's order.
+    ordered: list[str] = dataclasses.field(default_factory=list)
+
+
+def check_example_fits(
+    signature: inspect.Signature, args: Sequence[Any], kwargs: Mapping[str, Any], method: str
+) -> None:
+    try:
+        signature.bind(*args, **kwargs)
+    except TypeError as error:
+        raise Error(f"the example arguments do not fit {method}: {error}") from None
+
+
+def name_positional(signature: inspect.Signature) -> list[str]:
+    return [p.name for p in signature.parameters.values() if p.kind <= p.POSITIONAL_OR_KEYWORD]
+
+
+def name_args(signature: inspect.Signature, args: Sequence[Any]) -> list[tuple[str, Any]]:
+    """Each positional argument with its parameter's name, or `argument 2` if `*args` takes it."""
+    names = name_positional(signature)
+    names += [f"argument {i}" for i in range(len(names), len(args))]
+    return list(zip(names, args, strict=False))
+
+
+def describe_call(
+    signature: inspect.Signature,
+    args: Sequence[Any],
+    kwargs: Mapping[str, Any],
+    result: object,
+    *,
+    state: StateNames | None = None,
+    demands: Demands | None = None,
+) -> str:
+    """The metadata of a method that gave `result` for these arguments.
+
+    `signature` has no `self`. The method's inputs are the tensors of `args` and then of `kwargs`,
+    and its outputs those of `result`, each in the order of `flatten`, which is torch.export's.
+    A model takes the union of its methods' `state`.
+    """
+    check_example_fits(signature, args, kwargs, "the method")
+    inputs = Describer(is_tensor)
+    given = signature.bind(
+        *[inputs.describe(value, name) for name, value in name_args(signature, args)],
+        **{name: inputs.describe(value, name) for name, value in kwargs.items()},
+    ).arguments
+    parameters = [_describe_parameter(p, given.get(p.name)) for p in signature.parameters.values()]
+    output = Describer(is_tensor).describe(result, "result")
+    metadata = {"version": 1, "parameters": parameters, "result": output}
+    if demands and demands != Demands():
+        metadata |= {"version": 2, "demands": dataclasses.asdict(demands)}
+    if state and (state.scalars or state.tied):
+        metadata["state"] = dataclasses.asdict(state)
+    return json.dumps(metadata, separators=(",", ":"))
+
+
+def _describe_parameter(parameter: Parameter, given: Any) -> Tree:
+    """`given` has trees in place of the example's values, and is None if it left this out."""
+    description: Tree = {"name": parameter.name, "kind": parameter.kind.name.lower()}
+    value: Tree | None
+    if parameter.kind == Parameter.VAR_POSITIONAL:
+        value, required = {"tuple": list(given or ())}, bool(given)
+    elif parameter.kind == Parameter.VAR_KEYWORD:
+        items = [[{"str": key}, tree] for key, tree in (given or {}).items()]
+        value, required = {"dict": items}, bool(given)
+    else:
+        default = _describe_default(parameter.default)
+        value = given or default
+        required = value != default
+        if given and default and _takes_only_scalars(given):
+            description["default"], required = default, False
+    return {**description, "required": required, **({"value": value} if value else {})}
+
+
+def _takes_only_scalars(tree: Tree) -> bool:
+    leaves = find_tensor_nodes(tree)
+    return bool(leaves) and all("scalar" in leaf for leaf in leaves)
+
+
+def _describe_default(default: object) -> Tree | None:
+    try:
+        return Describer(lambda _: False).describe(default, "")
+    except Error:
+        return None  # There is none, or it is an object that no argument can be compared with.
