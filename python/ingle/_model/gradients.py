@@ -9,12 +9,13 @@ from ingle._errors import Error
 
 def find_differentiated(tensors: Sequence[Any], torch: Any) -> list[Any]:
     """Those whose derivative autograd is tracking, backward or forward."""
-    forward = torch.autograd.forward_ad
-    if forward._current_level >= 0 and (
-        duals := [tensor for tensor in tensors if forward.unpack_dual(tensor).tangent is not None]
-    ):
-        return duals
-    return [tensor for tensor in tensors if tensor.requires_grad] if torch.is_grad_enabled() else []
+    duals, tracked = [], []
+    for tensor in tensors:
+        if torch.autograd.forward_ad.unpack_dual(tensor).tangent is not None:
+            duals.append(tensor)
+        elif tensor.requires_grad and torch.is_grad_enabled():
+            tracked.append(tensor)
+    return duals or tracked
 
 
 def attach(method: str, result: Any, sources: Sequence[Any], torch: Any) -> None:

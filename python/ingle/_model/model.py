@@ -255,9 +255,12 @@ class _Outputs:
         # With no tensor to go by, a program that uses torch gets what eager would give it.
         if values and not tensors:
             return
-        check_modes(method.name, tensors, torch)
-        self._torch, self._differentiated = torch, find_differentiated(tensors, torch)
+        devices = ["cpu"]
         if method._device is not None and any(tensor.is_cuda for tensor in tensors):
+            devices = ["cuda"] if all(tensor.is_cuda for tensor in tensors) else ["cpu", "cuda"]
+        check_modes(method.name, devices, torch)
+        self._torch, self._differentiated = torch, find_differentiated(tensors, torch)
+        if method._device is not None and "cuda" in devices:
             self.on_gpu = TorchOutputs(method._output_dtypes, method._device, torch)
 
     def convert(self, index: int, array: Any, copy: bool = False) -> Any:

@@ -1,6 +1,6 @@
 """Passes NumPy arrays and torch tensors to the runtime, and back. `torch` is the module or None."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -72,17 +72,16 @@ def check_writable(value: Any, torch: Any) -> None:
     raise Error(f"is written by the method, but {fault}")
 
 
-def check_modes(method: str, tensors: Sequence[Any], torch: Any) -> None:
-    """Refuses a call under a mode that would act on each of eager's ops."""
-    if torch._C._is_any_autocast_enabled():
-        for device in {tensor.device.type for tensor in tensors} or {"cpu"}:
-            if torch.is_autocast_enabled(device):
-                raise Error(
-                    f"{method}: cannot run under torch.autocast, since its dtypes were fixed when "
-                    f'it was compiled; call it under torch.autocast("{device}", enabled=False), '
-                    'and for fewer bits compile with precision="bf16"'
-                )
-    if torch._C._is_tracing():
+def check_modes(method: str, devices: Iterable[str], torch: Any) -> None:
+    """Refuses a call under a mode that would act on each of eager's ops on these devices."""
+    for device in devices:
+        if torch.is_autocast_enabled(device):
+            raise Error(
+                f"{method}: cannot run under torch.autocast, since its dtypes were fixed when it "
+                f'was compiled; call it under torch.autocast("{device}", enabled=False), and for '
+                'fewer bits compile with precision="bf16"'
+            )
+    if torch.jit.is_tracing():
         raise Error(
             f"{method}: cannot run under torch.jit.trace, which would record its results as "
             "constants; trace the module itself"

@@ -31,6 +31,18 @@ def test_any_parameter_goes_by_position_or_keyword():
     assert bind(call, y=C, x=A, z=B) == [0, 1, 2]
 
 
+def test_tensors_by_position_are_matched_by_name():
+    def function(x, y, scale=1.0):
+        pass
+
+    assert bind(structure(function, A, B), B, C) == [1, 2]
+    assert bind(structure(function, y=A, x=B), B, C) == [2, 1]
+    with pytest.raises(Error, match="argument 'scale' is missing"):
+        bind(structure(function, A, B, 2.0), A, B)
+    with pytest.raises(Error, match="'y' is 3, but the model was compiled for a tensor"):
+        bind(structure(function, A, B), A, 3)
+
+
 def test_variadic_and_nested_arguments():
     call = structure(lambda *xs, **named: 0, [A, None], first={1: B}, self_=Pair(C, "mean"))
     assert bind(call, (A, None), self_=(C, "mean"), first={1: B}) == [0, 1, 2]

@@ -55,6 +55,17 @@ def test_pickle(release):
     assert_gives(model, release, "second")
 
 
+def test_a_pickled_result():
+    """A result that was a subclass of dict, with the item `a` and the empty field `b`."""
+    stored = (
+        b"ccopy_reg\n_reconstructor\np0\n(cingle._structure\nRecord\np1\nc__builtin__\ndict\np2\n"
+        b"(dp3\nVa\np4\nI1\nstp5\nRp6\n(dp7\nVb\np8\nNsb."
+    )
+    result = pickle.loads(stored)
+    assert (result.a, result[0], result.b) == (1, 1, None)
+    assert pickle.dumps(result, 0) == stored
+
+
 def test_a_model_is_saved_again_and_saved_over(release, tmp_path):
     for name in "int8", "float32":
         for file in (release / "int8").iterdir():

@@ -59,6 +59,7 @@ class CallStructure:
         self.scalar_outputs: list[int] = []
         self.state = StateNames()
         self._demands: Demands | None = None
+        self._takes_inputs_by_position = False
         outputs = [{"tensor": i} for i in range(output_count)]
         self._result: Tree = outputs[0] if output_count == 1 else {"tuple": outputs}
         if not metadata:
@@ -94,11 +95,22 @@ class CallStructure:
             if "demands" in description:
                 self._demands = _read_demands(description["demands"], input_count)
             self.build_result(list(np.zeros(output_count)))
+            first = self._positional[:input_count]
+            self._takes_inputs_by_position = (
+                [self._values.get(name) for name in first]
+                == [{"tensor": index} for index in range(input_count)]
+                and set(self._required) <= set(first)
+                and not (self._defaults or self._demands)
+            )
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
             raise Error(f"its metadata is malformed: {error!r}") from None
 
     def bind(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> list[Any]:
         """What the call gives for each input. Refuses arguments unlike those compiled for."""
+        # Matching such a call would take a seventh of a small model's time.
+        is_plain = self._takes_inputs_by_position and len(args) == self._input_count and not kwargs
+        if is_plain and all(map(is_tensor, args)):
+            return list(args)
         if self._signature is None:
             if kwargs:
                 raise Error(f"got the keyword {next(iter(kwargs))!r}; pass the inputs by position")
