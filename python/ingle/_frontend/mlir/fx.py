@@ -175,9 +175,7 @@ class TraceWriter:
             return self._write_while_loop(node)
         if node.target is internal_ops.assert_async.msg:
             condition, message = (self._operand(argument) for argument in node.args)
-            check = (
-                f"torch.internal_ops.assert_scalar {text.typed([self._truth(condition), message])}"
-            )
+            check = f"torch.aten._assert_scalar {text.typed([self._truth(condition), message])}"
             self._block.add([], check, self._location)
             return []
         if node.target is torch.sym_sum:

@@ -151,7 +151,7 @@ class NumberWriter:
             operands = [words, *shown]
             op = f"torch.aten.format({text.names(operands)}) : {text.types(operands)} -> !torch.str"
             words = self._block.define("message", "!torch.str", op, self._location)
-        op = f"torch.internal_ops.assert_scalar {text.typed([condition, words])}"
+        op = f"torch.aten._assert_scalar {text.typed([condition, words])}"
         self._block.add([], op, self._location)
 
     def _define(self, name: str, operands: Sequence[Value], type: str) -> Value:
