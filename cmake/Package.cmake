@@ -43,4 +43,4 @@ install(FILES include/ingle-c/MLIR.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/ing
         COMPONENT Compiler)
 install(DIRECTORY include/ingle ${PROJECT_BINARY_DIR}/include/ingle TYPE INCLUDE
         COMPONENT Compiler FILES_MATCHING PATTERN *.h PATTERN *.h.inc PATTERN *.td
-        PATTERN CMakeFiles EXCLUDE PATTERN Runtime EXCLUDE PATTERN Driver.h EXCLUDE)
+        PATTERN CMakeFiles EXCLUDE PATTERN Runtime EXCLUDE PATTERN Driver EXCLUDE)

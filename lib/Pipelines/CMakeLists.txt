@@ -5,10 +5,8 @@ ingle_add_library(InglePipelines
   LINK
   IngleLazyTransforms
   IngleLinalgToTE
-  IngleSchedule
-  IngleTarget
-  IngleTEToLoops
-  IngleTETransforms
+  IngleOptimize
+  IngleProgram
   IngleTorchToTE
   IngleTorchTransforms
 )

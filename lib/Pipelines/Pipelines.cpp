@@ -2,14 +2,14 @@
 
 #include "ingle/Pipelines/Pipelines.h"
 
+#include "ingle/Backend/Passes.h"
 #include "ingle/Conversion/LinalgToTE/Passes.h"
-#include "ingle/Conversion/TEToLoops/Passes.h"
 #include "ingle/Conversion/TorchToTE/Passes.h"
 #include "ingle/Dialect/Lazy/Transforms/Passes.h"
 #include "ingle/Dialect/TE/Transforms/Passes.h"
 #include "ingle/Dialect/Torch/Transforms/Passes.h"
-#include "ingle/Schedule/Passes.h"
-#include "ingle/Target/Passes.h"
+#include "ingle/Optimize/Passes.h"
+#include "ingle/Program/Passes.h"
 
 #include "mlir/Pass/PassRegistry.h"
 

@@ -2,8 +2,8 @@
 
 #include "ingle/Pipelines/Registration.h"
 
+#include "ingle/Backend/Passes.h"
 #include "ingle/Conversion/LinalgToTE/Passes.h"
-#include "ingle/Conversion/TEToLoops/Passes.h"
 #include "ingle/Conversion/TorchToTE/Passes.h"
 #include "ingle/Dialect/Lazy/IR/LazyDialect.h"
 #include "ingle/Dialect/Lazy/Transforms/Passes.h"
@@ -12,9 +12,9 @@
 #include "ingle/Dialect/Torch/IR/TorchCOps.h"
 #include "ingle/Dialect/Torch/IR/TorchDialect.h"
 #include "ingle/Dialect/Torch/Transforms/Passes.h"
+#include "ingle/Optimize/Passes.h"
 #include "ingle/Pipelines/Pipelines.h"
-#include "ingle/Schedule/Passes.h"
-#include "ingle/Target/Passes.h"
+#include "ingle/Program/Passes.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
 #include "mlir/Dialect/Func/Extensions/InlinerExtension.h"
@@ -40,7 +40,7 @@ void ingle::registerDialects(DialectRegistry &registry) {
   registry.insert<lazy::LazyDialect, te::TEDialect, torch::TorchDialect,
                   torch_c::TorchCDialect>();
   registerLinalgDialects(registry);
-  registerTargetDependencies(registry);
+  registerLLVMDependencies(registry);
   func::registerInlinerExtension(registry);
 }
 
@@ -50,9 +50,9 @@ void ingle::registerPasses() {
   registerTorchToTEPasses();
   registerLinalgToTEPasses();
   te::registerTEPasses();
-  registerSchedulePasses();
+  registerBackendPasses();
   lazy::registerLazyPasses();
-  registerTEToLoopsPasses();
-  registerTargetPasses();
+  te::registerOptimizePasses();
+  registerProgramPasses();
   registerPipelines();
 }

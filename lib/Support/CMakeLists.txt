@@ -3,7 +3,6 @@ ingle_add_library(IngleSupport
   ExternalSymbols.cpp
   Nesting.cpp
   Source.cpp
-  TargetDescription.cpp
   Types.cpp
   Walks.cpp
 

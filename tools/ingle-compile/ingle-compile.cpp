@@ -1,9 +1,9 @@
 //===- ingle-compile.cpp - Compiles IR to a saved model -------------------===//
 
 #include "ingle/Dialect/Torch/IR/TorchDialect.h"
+#include "ingle/Driver/Driver.h"
 #include "ingle/Pipelines/Pipelines.h"
 #include "ingle/Pipelines/Registration.h"
-#include "ingle/Target/Driver.h"
 
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/InitLLVM.h"

@@ -1,9 +1,9 @@
 //===- ingle-opt.cpp - Runs Ingle's passes and pipelines ------------------===//
 
 #include "ingle/Pipelines/Registration.h"
+#include "ingle/Program/Passes.h"
 #include "ingle/Runtime/FileKind.h"
 #include "ingle/Support/Source.h"
-#include "ingle/Target/Passes.h"
 
 #include "mlir/IR/AsmState.h"
 #include "mlir/IR/BuiltinOps.h"

@@ -1,22 +1,11 @@
 ingle_add_library(IngleTETransforms
-  ChooseLayouts.cpp
   CollapseScatters.cpp
-  ContractionLayout.cpp
-  Fuse.cpp
-  Groups.cpp
-  LiftWeightTransforms.cpp
-  LowerPrecision.cpp
   MergeDuplicates.cpp
   OrderUpdates.cpp
-  OutlineTasks.cpp
   Rewriting.cpp
   VerifySupported.cpp
-  Weights.cpp
   WidenSums.cpp
-  Winograd.cpp
-  WinogradGuards.cpp
 
   LINK
   IngleTEAnalysis
-  IngleTEBuilder
 )

@@ -1,6 +1,6 @@
 //===- CollapseScatters.cpp - Make scatters cost only what they write -----===//
 
-#include "Rewriting.h"
+#include "ingle/Dialect/TE/Transforms/Rewriting.h"
 
 #include "ingle/Dialect/TE/Analysis/Updates.h"
 #include "ingle/Dialect/TE/Transforms/Passes.h"

@@ -5,7 +5,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Rewriting.h"
+#include "ingle/Dialect/TE/Transforms/Rewriting.h"
 
 #include "ingle/Dialect/TE/Transforms/Passes.h"
 #include "ingle/Support/Walks.h"

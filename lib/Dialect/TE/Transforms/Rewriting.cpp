@@ -1,6 +1,6 @@
 //===- Rewriting.cpp - Substitution in tensor expressions -----------------===//
 
-#include "Rewriting.h"
+#include "ingle/Dialect/TE/Transforms/Rewriting.h"
 
 #include "ingle/Support/Walks.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"

@@ -11,7 +11,6 @@
 
 #include "ingle/Dialect/TE/Analysis/Size.h"
 #include "ingle/Dialect/TE/IR/TEOps.h"
-#include "ingle/Support/TargetDescription.h"
 
 #include "llvm/ADT/SetVector.h"
 #include <array>
@@ -23,21 +22,6 @@ namespace ingle::te {
 inline constexpr llvm::StringLiteral kPackedAttr = "te.packed";
 /// On a compute of weights: it is worth storing, though it may be larger.
 inline constexpr llvm::StringLiteral kStoredAttr = "te.stored";
-/// The stack that a kernel's intermediate values may take.
-inline constexpr int64_t kMaxScratchBytes = 64 << 10;
-
-enum class ComputeKind {
-  /// No reduction.
-  Map,
-  /// A sum of products, with vectors along the last axis.
-  Contraction,
-  /// Another reduction with vectors along the last axis, such as pooling.
-  Window,
-  /// A reduction with vectors along its own innermost index.
-  RowReduction,
-};
-
-ComputeKind classify(ComputeOp compute, const TargetDescription &target);
 
 /// The reduction that does most of a compute's work, or null.
 ReduceOp getAnchor(ComputeOp compute);
@@ -74,39 +58,9 @@ int64_t countRowAxes(ComputeOp compute);
 /// estimate, but 0 only if that is certain.
 double countTerms(ComputeOp compute);
 
-/// How many of a compute's elements or accumulators fill a vector.
-int64_t getFullLanes(ComputeOp compute, const TargetDescription &target);
-
 /// The most lanes, up to `lanes`, over which `load` is contiguous or stays the
 /// same, as it does within a group of a convolution. It is 1 if none do.
 int64_t countRegularLanes(LoadOp load, mlir::Value index, int64_t lanes);
-
-/// The lanes that a compute uses as it is laid out: full vectors, unless
-/// narrower ones make the factors of its sum regular.
-int64_t getLanes(ComputeOp compute, const TargetDescription &target);
-
-/// Roughly the instructions that the anchor takes with vectors along `index`,
-/// which is the compute's or the anchor's.
-double estimateCost(ComputeOp compute, mlir::Value index, int64_t lanes);
-
-/// Roughly the vector instructions that `body` expands to, outside reductions,
-/// with vectors along `laneIndex` if that is given.
-int64_t countInstructions(mlir::Block *body, mlir::Value laneIndex,
-                          int64_t lanes);
-
-/// Roughly the vector instructions of a whole compute, as it is laid out.
-double estimateWork(ComputeOp compute, const TargetDescription &target);
-
-/// The accumulators that a contraction keeps in registers.
-struct RegisterTile {
-  int64_t rows;
-  int64_t vectors;
-};
-
-/// The width depends on the columns alone, so that a weight's layout serves any
-/// number of rows.
-RegisterTile getRegisterTile(const Size &columns, int64_t lanes,
-                             const TargetDescription &target);
 
 /// How many parts each index of a reduction takes so that its terms, in order,
 /// fall into this many equal blocks. Nothing if they cannot.
@@ -116,20 +70,6 @@ std::optional<llvm::SmallVector<int64_t>> cutIntoBlocks(ReduceOp reduce,
 /// The computes of a task, or none if it holds more than constants and sizes
 /// beside them.
 llvm::SmallVector<ComputeOp> getStages(mlir::Region &task);
-
-/// Whether all `stages` can run in turn for each value of their first `axes`
-/// indices: they read one another only there, and what passes between them fits
-/// on the stack.
-bool canRunByRows(llvm::ArrayRef<ComputeOp> stages, int64_t axes);
-
-/// The most bytes of a tensor for one value of its first `axes` indices.
-double getSliceBytes(mlir::Value tensor, int64_t axes);
-
-/// Whether that size varies and may be too large for the stack, so that a task
-/// has to pass the tensor on in memory, as one of its results.
-bool mayOutgrowStack(mlir::Value tensor, int64_t axes);
-/// Whether a stage's task returns each such result of it.
-bool returnsWhatMayOutgrowStack(ComputeOp stage, int64_t axes);
 
 } // namespace ingle::te
 

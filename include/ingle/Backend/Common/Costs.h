@@ -1,0 +1,73 @@
+//===- Costs.h - What a compute costs on a target ---------------*- C++ -*-===//
+
+#ifndef INGLE_BACKEND_COMMON_COSTS_H
+#define INGLE_BACKEND_COMMON_COSTS_H
+
+#include "ingle/Backend/Target.h"
+#include "ingle/Dialect/TE/Analysis/Structure.h"
+
+namespace ingle::te {
+
+/// The stack that a kernel's intermediate values may take.
+inline constexpr int64_t kMaxScratchBytes = 64 << 10;
+
+enum class ComputeKind {
+  /// No reduction.
+  Map,
+  /// A sum of products, with vectors along the last axis.
+  Contraction,
+  /// Another reduction with vectors along the last axis, such as pooling.
+  Window,
+  /// A reduction with vectors along its own innermost index.
+  RowReduction,
+};
+
+ComputeKind classify(ComputeOp compute, const Target &target);
+
+/// How many of a compute's elements or accumulators fill a vector.
+int64_t getFullLanes(ComputeOp compute, const Target &target);
+
+/// The lanes that a compute uses as it is laid out: full vectors, unless
+/// narrower ones make the factors of its sum regular.
+int64_t getLanes(ComputeOp compute, const Target &target);
+
+/// Roughly the instructions that the anchor takes with vectors along `index`,
+/// which is the compute's or the anchor's.
+double estimateCost(ComputeOp compute, mlir::Value index, int64_t lanes);
+
+/// Roughly the vector instructions that `body` expands to, outside reductions,
+/// with vectors along `laneIndex` if that is given.
+int64_t countInstructions(mlir::Block *body, mlir::Value laneIndex,
+                          int64_t lanes);
+
+/// Roughly the vector instructions of a whole compute, as it is laid out.
+double estimateWork(ComputeOp compute, const Target &target);
+
+/// The accumulators that a contraction keeps in registers.
+struct RegisterTile {
+  int64_t rows;
+  int64_t vectors;
+};
+
+/// The width depends on the columns alone, so that a weight's layout serves any
+/// number of rows.
+RegisterTile getRegisterTile(const Size &columns, int64_t lanes,
+                             const Target &target);
+
+/// Whether all `stages` can run in turn for each value of their first `axes`
+/// indices: they read one another only there, and what passes between them fits
+/// on the stack.
+bool canRunByRows(llvm::ArrayRef<ComputeOp> stages, int64_t axes);
+
+/// The most bytes of a tensor for one value of its first `axes` indices.
+double getSliceBytes(mlir::Value tensor, int64_t axes);
+
+/// Whether that size varies and may be too large for the stack, so that a task
+/// has to pass the tensor on in memory, as one of its results.
+bool mayOutgrowStack(mlir::Value tensor, int64_t axes);
+/// Whether a stage's task returns each such result of it.
+bool returnsWhatMayOutgrowStack(ComputeOp stage, int64_t axes);
+
+} // namespace ingle::te
+
+#endif // INGLE_BACKEND_COMMON_COSTS_H

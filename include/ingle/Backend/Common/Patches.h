@@ -1,0 +1,106 @@
+//===- Patches.h - Running computes together, part by part ------*- C++ -*-===//
+//
+// A patch is a part of the last of several computes. Each earlier one works out
+// only what that patch reads, which then stays in the cache. Neighbouring
+// patches may need the same elements, and each computes them for itself.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef INGLE_BACKEND_COMMON_PATCHES_H
+#define INGLE_BACKEND_COMMON_PATCHES_H
+
+#include "ingle/Backend/Common/Costs.h"
+#include "ingle/Dialect/TE/Analysis/IndexExpr.h"
+
+#include "llvm/ADT/MapVector.h"
+
+#include <map>
+
+namespace ingle::te {
+
+/// What a patch covers of one axis of a tensor. It may reach past either end.
+struct Stretch {
+  bool isWhole() const { return !source; }
+
+  /// The axis of the last stage whose position moves it.
+  std::optional<unsigned> source;
+  /// It starts at `position * step + offset`.
+  int64_t step = 0;
+  int64_t offset = 0;
+  int64_t length = 0;
+};
+
+/// A stretch for each axis.
+using Footprint = llvm::SmallVector<Stretch, 4>;
+
+Sizes getExtents(const Footprint &footprint, mlir::Value tensor);
+
+/// The most bytes of `tensor` in a footprint.
+double getMostBytes(const Footprint &footprint, mlir::Value tensor);
+
+/// The most trailing axes that vectors can run across. Only the first of them
+/// may be cut, even by a stretch that is as long as its axis.
+int64_t countMostColumnAxes(const Footprint &footprint);
+
+/// Finds footprints and good patches. It keeps what it learns of each compute,
+/// so the computes must not change.
+class PatchAnalysis {
+public:
+  /// A length for each axis of the last stage, or 0 for all of it.
+  using Patch = llvm::SmallVector<int64_t, 4>;
+  /// By tensor. A stage is found under its first result.
+  using Footprints = llvm::MapVector<mlir::Value, Footprint>;
+
+  explicit PatchAnalysis(const Target &target) : target(target) {}
+
+  /// What a patch needs of each stage and of each tensor that they read.
+  /// Nothing if no later stage reads a stage, if the patches would not compute
+  /// each element of an output once, or if the rest outgrow a thread's memory.
+  std::optional<Footprints> findFootprints(llvm::ArrayRef<ComputeOp> stages,
+                                           llvm::ArrayRef<int64_t> patch);
+
+  struct Choice {
+    Patch patch;
+    /// Roughly in vector instructions.
+    double cost;
+  };
+  std::optional<Choice> choosePatch(llvm::ArrayRef<ComputeOp> stages);
+  /// The cost of stages that share a task, but no patches.
+  double estimateUnpatched(llvm::ArrayRef<ComputeOp> stages);
+
+private:
+  /// A subscript that lies from `low` to `high` beyond
+  /// `index / period * stride`, where the index is that of `axis`.
+  struct Reach {
+    std::optional<unsigned> axis;
+    int64_t period = 1, stride = 0, low = 0, high = 0;
+  };
+  struct Summary {
+    llvm::MapVector<mlir::Value, llvm::SmallVector<Reach, 4>> reads;
+    Sizes shape;
+    bool isStatic = false;
+    double work = 0;
+    /// For each axis, what a stretch had better start at a multiple of.
+    llvm::SmallVector<int64_t> grains;
+    /// The trailing axes that vectors need: the last whose extent is not 1,
+    /// and those after it.
+    int64_t columnAxes = 0;
+    /// The axes whose elements share the panel of a contraction.
+    llvm::SmallVector<unsigned> rowAxes;
+  };
+
+  static Reach findReach(ComputeOp compute, const IndexExpr &subscript);
+  const Summary &summarize(ComputeOp compute);
+  double estimateCost(llvm::ArrayRef<ComputeOp> stages,
+                      llvm::ArrayRef<int64_t> patch);
+
+  Target target;
+  std::map<mlir::Operation *, Summary> summaries;
+};
+
+/// Whether anything but `stages` uses `result`.
+bool isOutput(mlir::Value result, llvm::ArrayRef<ComputeOp> stages);
+
+} // namespace ingle::te
+
+#endif // INGLE_BACKEND_COMMON_PATCHES_H

@@ -1,0 +1,49 @@
+//===- Sharing.h - How several computes run in one task ---------*- C++ -*-===//
+//
+// Outlining keeps a task only if its computes can share it, and the default
+// schedule runs them in the way that is chosen here. So each task has one.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef INGLE_BACKEND_COMMON_SHARING_H
+#define INGLE_BACKEND_COMMON_SHARING_H
+
+#include "ingle/Backend/Common/Patches.h"
+
+#include <variant>
+
+namespace ingle::te {
+
+/// Products that do not read one another share out their columns.
+struct SideBySide {};
+/// All stages run in turn for each value of their first `axes` indices.
+struct ByRows {
+  int64_t axes;
+};
+/// All stages run in turn for each patch of the last.
+struct ByPatches {
+  PatchAnalysis::Patch patch;
+};
+using Sharing = std::variant<SideBySide, ByRows, ByPatches>;
+
+/// Whether a schedule for a CPU can run a compute: it has terms, and each
+/// element has as many.
+bool canBeTiled(ComputeOp compute);
+
+/// Whether vectors run along the columns of a sum of products.
+bool isTiledProduct(ComputeOp compute, const Target &target);
+
+/// Whether none of `stages` reads another, and each result is used.
+bool canRunSideBySide(llvm::ArrayRef<ComputeOp> stages);
+
+/// The best way for a CPU to run the stages of a task, if there is any. A lone
+/// stage is one row.
+std::optional<Sharing> chooseSharing(llvm::ArrayRef<ComputeOp> stages,
+                                     const Target &target);
+
+/// Whether the target, which may be a GPU, has a schedule for several stages.
+bool canShareTask(llvm::ArrayRef<ComputeOp> stages, const Target &target);
+
+} // namespace ingle::te
+
+#endif // INGLE_BACKEND_COMMON_SHARING_H

@@ -1,0 +1,18 @@
+//===- Passes.h - Passes that know a machine --------------------*- C++ -*-===//
+
+#ifndef INGLE_BACKEND_PASSES_H
+#define INGLE_BACKEND_PASSES_H
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/Pass/Pass.h"
+
+namespace ingle {
+
+#define GEN_PASS_DECL
+#define GEN_PASS_REGISTRATION
+#include "ingle/Backend/Passes.h.inc"
+
+} // namespace ingle
+
+#endif // INGLE_BACKEND_PASSES_H

@@ -1,0 +1,156 @@
+//===- Passes.td - Passes that know a machine --------------*- tablegen -*-===//
+
+#ifndef INGLE_BACKEND_PASSES_TD
+#define INGLE_BACKEND_PASSES_TD
+
+include "mlir/Pass/PassBase.td"
+
+def ScheduleTasks : Pass<"te-schedule", "mlir::func::FuncOp"> {
+  let summary = "Give each task a schedule";
+  let description = [{
+    Sets `te.schedule` on each task that has none, by a rule over the kind of
+    its computes, their extents and its `ingle.target`, or else the host. A scan
+    gets none.
+
+    ```mlir
+    func.func private @task(%x: tensor<4x96xf32>) -> tensor<4x96xf32>
+        attributes {ingle.target = "x86-64-v3", ingle.task} {
+      %y = te.compute (%i, %j) : tensor<4x96xf32> {
+        %v = te.load %x[%i, %j] : tensor<4x96xf32>
+        %r = arith.negf %v : f32
+        te.yield %r : f32
+      }
+      return %y : tensor<4x96xf32>
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    func.func private @task(%x: tensor<4x96xf32>) -> tensor<4x96xf32>
+        attributes {ingle.target = "x86-64-v3", ingle.task,
+          te.schedule = #te.schedule<batch_axes = 0, split = [1, 1, 1],
+            [<column_axes = 2, lanes = 8, vectors = 4>]>} {
+      %y = te.compute (%i, %j) : tensor<4x96xf32> {
+        %v = te.load %x[%i, %j] : tensor<4x96xf32>
+        %r = arith.negf %v : f32
+        te.yield %r : f32
+      }
+      return %y : tensor<4x96xf32>
+    }
+    ```
+  }];
+  let options = [
+    Option<"records", "records", "std::string", "\"\"",
+           "A file from `ingle.tune`. A task's best record comes before the "
+           "rule; one that does not fit gets a warning.">
+  ];
+  let dependentDialects = ["ingle::te::TEDialect"];
+}
+
+def ExtractTasks : Pass<"te-extract-tasks", "mlir::ModuleOp"> {
+  let summary = "List the distinct tasks";
+  let description = [{
+    Prints a line of JSON to standard error for each distinct task, and changes
+    nothing. Its `name` is the first symbol with that structure, and its `count`
+    the number of calls in the text. Its `hash` covers the types and the body,
+    but no name, location, target or schedule.
+  }];
+}
+
+def ExportTasks : Pass<"te-export-tasks", "mlir::ModuleOp"> {
+  let summary = "Print what a tuner needs to run each task";
+  let description = [{
+    Prints a line of JSON to standard output for each task that has a schedule
+    and that a method calls, and changes nothing. Beside its `name`, `hash` and
+    the `count` of those calls, it has the `target`, the `schedule`, an estimate
+    of its `terms`, the types of its `inputs` and `results`, which inputs are
+    weights, and its `text` under the name `@task`.
+  }];
+}
+
+def SetTarget : Pass<"ingle-set-target", "mlir::ModuleOp"> {
+  let summary = "Say which machine each function runs on";
+  let description = [{
+    Gives an `ingle.target` to each function that has none. The targets are
+    `x86-64`, `x86-64-v2`, `x86-64-v3`, `x86-64-v4`, `x86-64-v4+bf16` and `aarch64`;
+    `host` and LLVM's names of CPUs stand for the highest that the CPU runs. A
+    public function with no `ingle.num_inputs` and no source takes all its
+    arguments as inputs, unless it is `prepare`.
+
+    With `target=haswell`,
+
+    ```mlir
+    func.func @forward(%x: tensor<4xf32>) -> tensor<4xf32> {
+      return %x : tensor<4xf32>
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    func.func @forward(%x: tensor<4xf32>) -> tensor<4xf32>
+        attributes {ingle.num_inputs = 1 : i64, ingle.target = "x86-64-v3"} {
+      return %x : tensor<4xf32>
+    }
+    ```
+  }];
+  let options = [
+    Option<"target", "target", "std::string", "\"host\"",
+           "The CPU to compile for">
+  ];
+}
+
+def ExpandMath : Pass<"ingle-expand-math", "mlir::func::FuncOp"> {
+  let summary = "Turn hot math functions into inline arithmetic";
+  let description = [{
+    Expands `exp`, `log`, `tanh` and `erf` of `f32` scalars and vectors, with
+    FMAs if the target has them. Results are within 4 ulp, denormal ones too, and
+    NaN, the infinities and the zeros give what libm gives. Other functions, and
+    `f64`, are left for libm.
+
+    Maxima and minima of floats become comparisons that x86 has one instruction
+    for. They keep NaN but, as in PyTorch, may give either zero for +0 and -0.
+    Functions on tensors are left alone.
+
+    ```mlir
+    func.func @relu(%x: f32) -> f32 attributes {ingle.target = "x86-64-v3"} {
+      %zero = arith.constant 0.000000e+00 : f32
+      %y = arith.maximumf %x, %zero : f32
+      return %y : f32
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    func.func @relu(%x: f32) -> f32 attributes {ingle.target = "x86-64-v3"} {
+      %zero = arith.constant 0.000000e+00 : f32
+      %negative = arith.cmpf ogt, %zero, %x : f32
+      %y = arith.select %negative, %zero, %x : f32
+      return %y : f32
+    }
+    ```
+  }];
+  let dependentDialects = [
+    "mlir::arith::ArithDialect", "mlir::LLVM::LLVMDialect",
+    "mlir::math::MathDialect"
+  ];
+}
+
+def ConvertKernelsToNVVM
+    : Pass<"ingle-convert-kernels-to-nvvm", "mlir::ModuleOp"> {
+  let summary = "Convert each `gpu.module` to the NVVM and LLVM dialects";
+  let description = [{
+    Applies upstream's conversions, but for those that call NVIDIA's libdevice.
+    So the PTX needs no toolkit, and a function that only that library has is an
+    error.
+  }];
+  let dependentDialects = [
+    "mlir::arith::ArithDialect", "mlir::cf::ControlFlowDialect",
+    "mlir::LLVM::LLVMDialect", "mlir::NVVM::NVVMDialect",
+    "mlir::ub::UBDialect", "mlir::vector::VectorDialect"
+  ];
+}
+
+#endif // INGLE_BACKEND_PASSES_TD

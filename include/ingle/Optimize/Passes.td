@@ -1,0 +1,253 @@
+//===- Passes.td - Faster tensor expressions for a target --*- tablegen -*-===//
+
+#ifndef INGLE_OPTIMIZE_PASSES_TD
+#define INGLE_OPTIMIZE_PASSES_TD
+
+include "mlir/Pass/PassBase.td"
+
+def UseWinograd : Pass<"te-use-winograd", "mlir::ModuleOp"> {
+  let summary = "Do 3 by 3 convolutions with fewer multiplications";
+  let description = [{
+    Rewrites a float32 sum of products that slides a 3 by 3 weight over two axes,
+    one step at a time, by Winograd's method. Three computes take its place: a
+    transform of the input's tiles, a product for each point of a tile, and a
+    transform back. A tile of 2 by 2 results takes 16 multiplications in place of
+    36, and one of 4 by 4 takes 36 in place of 144.
+
+    The transformed weight is 1.8 or 4 times as large, and is marked `te.stored`.
+    So each weight gets the tile that saves most time for its bytes, or none,
+    while the module's weights stay within twice their size. A weight that has any
+    other use is left alone, and so is a convolution for a GPU.
+
+    A tile would spread a NaN, an infinity, or the rounding error of a huge input
+    to its other results. So for the large tile, two more computes compare each
+    window of the input with its tile. A `te.fallback` takes the plain sum for
+    each result that is not finite or whose window is far smaller.
+  }];
+  let dependentDialects = ["mlir::arith::ArithDialect",
+                           "mlir::math::MathDialect"];
+}
+
+def LowerPrecision : Pass<"te-lower-precision", "mlir::ModuleOp"> {
+  let summary = "Store the weights of products in fewer bits";
+  let description = [{
+    Applies to each weight that is a factor of a float32 sum of 16 or more
+    products, but not to a depthwise convolution's, nor where both factors are
+    constant. Sums stay in float32. Other readers of such a weight, as a tied
+    embedding is, get the same rounded values, so that it is stored once.
+
+    - With `bf16`, the weight is rounded to bfloat16. On a target with bfloat16
+      dot products, so is the other factor, and both are stored in pairs: each
+      element of the first half of a summed axis with one of the second. On a
+      GPU the other factor is rounded too, for tensor cores.
+    - With `int8`, each slice of the weight that one sum reads is scaled so that
+      its largest magnitude is 127, and rounded. The scale multiplies the sum.
+    - With `tf32`, each function for a GPU is marked `ingle.tf32`, and its
+      schedules may round both factors of any float32 product.
+  }];
+  let options = [
+    Option<"precision", "precision", "std::string", "\"\"",
+           "bf16, int8 or tf32; with none, nothing changes">
+  ];
+  let dependentDialects = ["mlir::arith::ArithDialect",
+                           "mlir::math::MathDialect"];
+}
+
+def ChooseLayouts : Pass<"te-choose-layouts", "mlir::func::FuncOp"> {
+  let summary = "Lay tensors out so that vectors read and write them whole";
+  let description = [{
+    Goes through a public function in order. For each compute it does the
+    following, for the function's `ingle.target` or else for the host.
+
+    - It reads through views, unless a reduction would then need a division in
+      its loop.
+    - It moves the axis that vectors should run along to the end. The old order
+      is a view of the new, so a layout spreads to the readers: a convolution's
+      channels stay last through the whole network.
+    - In a contraction, it pads an operand in a copy, to keep guards out of the
+      inner loop. It packs the operand that vectors load into panels that the
+      kernel reads front to back, if that is a weight or is not contiguous.
+      Gathers read a packed weight through its panels, so a tied embedding is
+      stored once. For a GPU it pads nothing, and packs only weights.
+    - It orders a reduction's indices by stride, and merges contiguous ones.
+
+    ```mlir
+    func.func @linear(%x: tensor<5x7xf32>, %w: tensor<32x7xf32>)
+        -> tensor<5x32xf32>
+        attributes {ingle.num_inputs = 1, ingle.target = "x86-64-v3"} {
+      %y = te.compute (%i, %j) : tensor<5x32xf32> {
+        %dot = te.reduce add (%k < 7) : f32 {
+          %a = te.load %x[%i, %k] : tensor<5x7xf32>
+          %b = te.load %w[%j, %k] : tensor<32x7xf32>
+          %p = arith.mulf %a, %b : f32
+          te.yield %p : f32
+        }
+        te.yield %dot : f32
+      }
+      return %y : tensor<5x32xf32>
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    func.func @linear(%x: tensor<5x7xf32>, %w: tensor<32x7xf32>)
+        -> tensor<5x32xf32>
+        attributes {ingle.num_inputs = 1, ingle.target = "x86-64-v3"} {
+      %panels = te.compute (%p, %k, %j) {te.packed} : tensor<2x7x16xf32> {
+        %v = te.load %w[%p * 16 + %j, %k] : tensor<32x7xf32>
+        te.yield %v : f32
+      }
+      %y = te.compute (%i, %j) : tensor<5x32xf32> {
+        %dot = te.reduce add (%k < 7) : f32 {
+          %a = te.load %x[%i, %k] : tensor<5x7xf32>
+          %b = te.load %panels[%j floordiv 16, %k, %j mod 16] : tensor<2x7x16xf32>
+          %p = arith.mulf %a, %b : f32
+          te.yield %p : f32
+        }
+        te.yield %dot : f32
+      }
+      return %y : tensor<5x32xf32>
+    }
+    ```
+  }];
+  let dependentDialects = ["mlir::arith::ArithDialect"];
+}
+
+def LiftWeightTransforms : Pass<"lift-weight-transforms", "mlir::ModuleOp"> {
+  let summary = "Move the work on weights alone into a function `prepare`";
+  let description = [{
+    `prepare` takes the original weights and returns those that the public
+    functions take from now on, each once, changed or not. Weights with the same
+    `ingle.name` are one weight. A value is lifted only if it takes no more
+    bytes than what it is made from, so a broadcast or a widening never is.
+    Padding in a `te.packed` compute does not count, and a `te.stored` compute
+    is lifted whatever its size. A method that only gathers
+    from a weight reads the copy that another method packs. A module with no
+    weights, or with a `prepare`, is left alone.
+
+    ```mlir
+    func.func @forward(%w: tensor<4xf32> {ingle.name = "w"}) -> tensor<4xf32>
+        attributes {ingle.num_inputs = 0} {
+      %e = te.compute (%i) : tensor<4xf32> {
+        %v = te.load %w[%i] : tensor<4xf32>
+        %r = math.exp %v : f32
+        te.yield %r : f32
+      }
+      return %e : tensor<4xf32>
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    func.func @forward(%e: tensor<4xf32> {ingle.name = "w.folded"})
+        -> tensor<4xf32> attributes {ingle.num_inputs = 0} {
+      return %e : tensor<4xf32>
+    }
+    func.func @prepare(%w: tensor<4xf32> {ingle.name = "w"})
+        -> (tensor<4xf32> {ingle.name = "w.folded"})
+        attributes {ingle.num_inputs = 0, ingle.prepare} {
+      %e = te.compute (%i) : tensor<4xf32> {
+        %v = te.load %w[%i] : tensor<4xf32>
+        %r = math.exp %v : f32
+        te.yield %r : f32
+      }
+      return %e : tensor<4xf32>
+    }
+    ```
+  }];
+}
+
+def Fuse : Pass<"te-fuse", "mlir::func::FuncOp"> {
+  let summary = "Compute values where they are read";
+  let description = [{
+    Substitutes a compute into its only reader, which saves a buffer. No work is
+    ever repeated, so the reader must read each element once.
+
+    - Nothing enters a sum of products, whose operands must stay plain loads.
+    - A reduction enters only a map that reads it in order. The map becomes its
+      epilogue, and takes its layer's name.
+    - A body grows to at most 256 ops.
+    - Nothing moves in a function that releases weights.
+
+    ```mlir
+    func.func @f(%x: tensor<8xf32>) -> tensor<8xf32> {
+      %e = te.compute (%i) : tensor<8xf32> {
+        %v = te.load %x[%i] : tensor<8xf32>
+        %r = math.exp %v : f32
+        te.yield %r : f32
+      }
+      %y = te.compute (%i) : tensor<8xf32> {
+        %v = te.load %e[7 - %i] : tensor<8xf32>
+        %r = arith.negf %v : f32
+        te.yield %r : f32
+      }
+      return %y : tensor<8xf32>
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    func.func @f(%x: tensor<8xf32>) -> tensor<8xf32> {
+      %y = te.compute (%i) : tensor<8xf32> {
+        %v = te.load %x[-%i + 7] : tensor<8xf32>
+        %e = math.exp %v : f32
+        %r = arith.negf %e : f32
+        te.yield %r : f32
+      }
+      return %y : tensor<8xf32>
+    }
+    ```
+  }];
+  let dependentDialects = ["mlir::arith::ArithDialect"];
+}
+
+def OutlineTasks : Pass<"te-outline-tasks", "mlir::ModuleOp"> {
+  let summary = "Make a function of each distinct kernel";
+  let description = [{
+    Moves each compute or scan into a private function marked `ingle.task`,
+    named after its layer. Tasks that differ only in names are one function. A
+    reduction along rows shares a task with the computes after it that read it
+    row by row, so a softmax or a norm is one kernel. A run of computes shares one
+    if it is likely to be faster patch by patch, and so do neighbouring products
+    of a few rows that have an operand in common. Sizes that vary come in as
+    arguments. A compute stays where it is if its body works out an extent.
+
+    Computes share a task only if `--te-schedule` has a way to run them together.
+
+    ```mlir
+    func.func @f(%x: tensor<8xf32>) -> tensor<8xf32>
+        attributes {ingle.target = "x86-64"} {
+      %y = te.compute (%i) : tensor<8xf32> {
+        %v = te.load %x[%i] : tensor<8xf32>
+        %r = math.exp %v : f32
+        te.yield %r : f32
+      } loc("head.act")
+      return %y : tensor<8xf32>
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    func.func @f(%x: tensor<8xf32>) -> tensor<8xf32>
+        attributes {ingle.target = "x86-64"} {
+      %y = call @task.head.act(%x) : (tensor<8xf32>) -> tensor<8xf32>
+      return %y : tensor<8xf32>
+    }
+    func.func private @task.head.act(%x: tensor<8xf32>) -> tensor<8xf32>
+        attributes {ingle.target = "x86-64", ingle.task, no_inline} {
+      %y = te.compute (%i) : tensor<8xf32> {
+        %v = te.load %x[%i] : tensor<8xf32>
+        %r = math.exp %v : f32
+        te.yield %r : f32
+      }
+      return %y : tensor<8xf32>
+    }
+    ```
+  }];
+}
+
+#endif // INGLE_OPTIMIZE_PASSES_TD

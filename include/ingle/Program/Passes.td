@@ -1,0 +1,455 @@
+//===- Passes.td - From methods to a library ---------------*- tablegen -*-===//
+
+#ifndef INGLE_PROGRAM_PASSES_TD
+#define INGLE_PROGRAM_PASSES_TD
+
+include "mlir/Pass/PassBase.td"
+
+def VerifyInput : Pass<"ingle-verify-input", "mlir::ModuleOp"> {
+  let summary = "Report IR that no other pass could take";
+  let description = [{
+    Changes nothing, and comes first in every pipeline and in `ingle-opt`,
+    unless that is given a `--pass-pipeline`. It refuses:
+
+    - regions, types, attributes or locations that nest more than 512 deep;
+    - a type or an attribute of more than 2^22 parts, which a few aliases make;
+    - calls that nest more than 500 deep;
+    - constants whose elements have no bits, which MLIR cannot print.
+  }];
+}
+
+def DropCopiedWeights : Pass<"ingle-drop-copied-weights", "mlir::ModuleOp"> {
+  let summary = "Leave it to the runtime to store weights that need no packing";
+  let description = [{
+    Removes each result of `prepare` that is an argument under its own name. The
+    runtime copies a weight that `prepare` does not give, a piece at a time, so
+    even a table larger than memory can be stored.
+
+    ```mlir
+    func.func @prepare(%table: tensor<9x4xf32> {ingle.name = "table"})
+        -> (tensor<9x4xf32> {ingle.name = "table"}) attributes {ingle.prepare} {
+      return %table : tensor<9x4xf32>
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    func.func @prepare() attributes {ingle.prepare} {
+      return
+    }
+    ```
+  }];
+}
+
+def DelayChecks : Pass<"ingle-delay-checks", "mlir::func::FuncOp"> {
+  let summary = "Check a GPU's results as late as is safe";
+  let description = [{
+    The host has to wait for a GPU to read an element of a tensor. So in a
+    function for one, each lone `te.load`, and the scalar ops and checks that
+    follow from it, move down to the first op that needs one of them, may write
+    state or holds a region. The kernels before that then run as one graph. That
+    is safe since no load relies on such a check.
+
+    ```mlir
+    func.func @forward(%ok: tensor<i1>, %x: tensor<4xf32>) -> tensor<4xf32>
+        attributes {ingle.target = "cuda:sm_80"} {
+      %v = te.load %ok[] : tensor<i1>
+      te.check %v, "not ok"
+      %y = te.compute (%i) : tensor<4xf32> {
+        %element = te.load %x[%i] : tensor<4xf32>
+        te.yield %element : f32
+      }
+      return %y : tensor<4xf32>
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    func.func @forward(%ok: tensor<i1>, %x: tensor<4xf32>) -> tensor<4xf32>
+        attributes {ingle.target = "cuda:sm_80"} {
+      %y = te.compute (%i) : tensor<4xf32> {
+        %element = te.load %x[%i] : tensor<4xf32>
+        te.yield %element : f32
+      }
+      %v = te.load %ok[] : tensor<i1>
+      te.check %v, "not ok"
+      return %y : tensor<4xf32>
+    }
+    ```
+  }];
+}
+
+def ShortenLoans : Pass<"ingle-shorten-loans", "mlir::ModuleOp"> {
+  let summary = "Hold less of each large weight, and for less time";
+  let description = [{
+    Lowers the memory in which a method can run, in two ways. Both apply to
+    weights of 64 KiB or more, and cost next to nothing when they are resident.
+
+    - A task that reads at most half of a weight's rows, as an embedding does,
+      asks for just those. A small compute before it works out which they are.
+    - A weight is given back after a use, and fetched again, if another weight is
+      read before its next use.
+
+    ```mlir
+    func.func @forward(%source: !lazy.source) -> (f32, f32, f32) {
+      %tied = lazy.get %source[0] "tied" : tensor<65536xf32>
+      %a = te.load %tied[0] : tensor<65536xf32>
+      %other = lazy.get %source[1] "other" : tensor<f32>
+      %b = te.load %other[] : tensor<f32>
+      lazy.release %source[1], %other : tensor<f32>
+      %c = te.load %tied[1] : tensor<65536xf32>
+      lazy.release %source[0], %tied : tensor<65536xf32>
+      return %a, %b, %c : f32, f32, f32
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    func.func @forward(%source: !lazy.source) -> (f32, f32, f32) {
+      %tied = lazy.get %source[0] "tied" : tensor<65536xf32>
+      %a = te.load %tied[0] : tensor<65536xf32>
+      lazy.release %source[0], %tied : tensor<65536xf32>
+      %other = lazy.get %source[1] "other" : tensor<f32>
+      %b = te.load %other[] : tensor<f32>
+      lazy.release %source[1], %other : tensor<f32>
+      %again = lazy.get %source[0] "tied" : tensor<65536xf32>
+      %c = te.load %again[1] : tensor<65536xf32>
+      lazy.release %source[0], %again : tensor<65536xf32>
+      return %a, %b, %c : f32, f32, f32
+    }
+    ```
+  }];
+  let dependentDialects = ["mlir::arith::ArithDialect"];
+}
+
+def MarkSteps : Pass<"ingle-mark-steps", "mlir::ModuleOp"> {
+  let summary = "Mark the kernels of each method, with the work that they do";
+  let description = [{
+    Puts `lazy.begin_step` and `lazy.end_step` around each call of a task, and
+    each compute, scan, scatter or sort that is in no task. This lets any library
+    be profiled. Work that depends on sizes is worked out by each call. `prepare`,
+    the initializer and a method that has marks are left alone.
+
+    ```mlir
+    func.func @forward(%x: tensor<8xf32>) -> tensor<4xf32> {
+      %y = te.compute (%i) : tensor<4xf32> {
+        %v = te.load %x[%i] : tensor<8xf32>
+        %r = arith.mulf %v, %v : f32
+        te.yield %r : f32
+      }
+      return %y : tensor<4xf32>
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    func.func @forward(%x: tensor<8xf32>) -> tensor<4xf32> {
+      %flops = arith.constant 4 : index
+      %bytes = arith.constant 32 : index
+      lazy.begin_step "map" "4" flops %flops bytes %bytes
+      %y = te.compute (%i) : tensor<4xf32> {
+        %v = te.load %x[%i] : tensor<8xf32>
+        %r = arith.mulf %v, %v : f32
+        te.yield %r : f32
+      }
+      lazy.end_step
+      return %y : tensor<4xf32>
+    }
+    ```
+  }];
+  let dependentDialects = [
+    "ingle::lazy::LazyDialect", "mlir::arith::ArithDialect",
+    "mlir::tensor::TensorDialect"
+  ];
+}
+
+def DescribeFunctions : Pass<"ingle-describe-functions", "mlir::ModuleOp"> {
+  let summary = "Record what each public function takes and gives";
+  let description = [{
+    Writes the module's `ingle.function_info`, from which the library describes
+    itself, and refuses what a library cannot take or give. It is best run on
+    tensors, before the lazy passes: later, a bool looks like an `int8`. A module
+    that has the attribute is left alone.
+
+    The entry of `prepare` has a fingerprint of its code, which ties the weights
+    that it packs to the libraries that can read them.
+
+    ```mlir
+    func.func @forward(%x: tensor<4xf32> {ingle.name = "x"}) -> tensor<4xf32>
+        attributes {ingle.target = "x86-64-v3"} {
+      return %x : tensor<4xf32>
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    module attributes {ingle.function_info = [ {
+        input_bytes = 16 : i64,
+        inputs = [ {dtype = "float32", name = "x", shape = array<i64: 4>} ],
+        name = "forward",
+        output_bytes = 16 : i64,
+        outputs = [ {dtype = "float32", name = "output0", shape = array<i64: 4>} ],
+        role = "method", state_bytes = 0 : i64, target = "x86-64-v3",
+        weight_bytes = 0 : i64, weights = [], workspace_bytes = 0 : i64} ]} {
+      func.func @forward(%x: tensor<4xf32> {ingle.name = "x"}) -> tensor<4xf32>
+          attributes {ingle.target = "x86-64-v3"} {
+        return %x : tensor<4xf32>
+      }
+    }
+    ```
+  }];
+}
+
+def ConvertTEToLoops : Pass<"convert-te-to-loops", "mlir::ModuleOp"> {
+  let summary = "Give tensors buffers, and turn computes into loops";
+  let description = [{
+    Tensors become memrefs, with a byte for each bool. A function writes its
+    tensor results to buffers that its caller appends to the arguments. A value
+    that goes to a sink is computed right in the sink's memory; any other gets a
+    `memref.alloc`, for the workspace planner to place.
+
+    A state has one buffer for its old and its new value. The new one is copied
+    there at the end, or computed there if the old one is dead and nothing can
+    fail any more. `lazy.mark_written` comes before the first write.
+
+    A scatter, and a branch or a loop of scatters, works in the buffer of the
+    tensor that it updates, if that is a temporary or a state of more than 256
+    bytes and nothing reads it afterwards. Otherwise it works on a copy, and a
+    state that is copied gets a remark.
+
+    A tensor of dynamic shape is copied at each edge of a region, since its
+    `memref.alloc` lasts only until that runs again, but not by an `scf.for` that
+    is marked `te.keeps_shapes`. A call's result must have a shape that follows
+    from its arguments.
+
+    A task with a `te.schedule` becomes tiled vector code under `scf.parallel`.
+    Any other compute becomes plain scalar loops, which every schedule is tested
+    against. The input must pass `--te-verify-supported`.
+
+    In a function for a GPU, all buffers lie on the device, and each task,
+    compute, scatter and copy becomes a `gpu.launch`. A lone `te.load` becomes a
+    `gpu.memcpy` to the stack, and a task for the CPU gets copies of its
+    operands and results.
+
+    ```mlir
+    func.func @negate(%x: tensor<4xf32>) -> tensor<4xf32> {
+      %y = te.compute (%i) : tensor<4xf32> {
+        %v = te.load %x[%i] : tensor<4xf32>
+        %r = arith.negf %v : f32
+        te.yield %r : f32
+      }
+      return %y : tensor<4xf32>
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    func.func @negate(%x: memref<4xf32>, %y: memref<4xf32>) {
+      %c0 = arith.constant 0 : index
+      %c4 = arith.constant 4 : index
+      %c1 = arith.constant 1 : index
+      scf.for %i = %c0 to %c4 step %c1 {
+        %v = memref.load %x[%i] : memref<4xf32>
+        %r = arith.negf %v : f32
+        memref.store %r, %y[%i] : memref<4xf32>
+      }
+      return
+    }
+    ```
+  }];
+  let dependentDialects = [
+    "ingle::lazy::LazyDialect",
+    "mlir::LLVM::LLVMDialect",
+    "mlir::NVVM::NVVMDialect",
+    "mlir::arith::ArithDialect",
+    "mlir::gpu::GPUDialect",
+    "mlir::math::MathDialect",
+    "mlir::memref::MemRefDialect",
+    "mlir::nvgpu::NVGPUDialect",
+    "mlir::scf::SCFDialect",
+    "mlir::vector::VectorDialect",
+  ];
+}
+
+def PlanWorkspace : Pass<"ingle-plan-workspace", "mlir::ModuleOp"> {
+  let summary = "Place a function's buffers in one workspace";
+  let description = [{
+    Turns each `memref.alloc` of a public function into a view of a new last
+    argument, at a multiple of 64 bytes. Buffers share memory unless they are
+    live at once. A buffer lives from the first use of any alias to the last, and
+    for the whole of a loop or branch that uses it from outside. The largest are
+    placed first, each as low as it fits. The function info gets the total.
+
+    A buffer of dynamic shape stays, and gets an `ingle.slot`: one of the
+    runtime's buffers, which grow as needed and are shared in the same way.
+
+    ```mlir
+    func.func @forward(%x: memref<4xf32>) {
+      %a = memref.alloc() : memref<4xf32>
+      memref.copy %x, %a : memref<4xf32> to memref<4xf32>
+      return
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    func.func @forward(%x: memref<4xf32>,
+                       %workspace: memref<64xi8> {ingle.workspace}) {
+      %c0 = arith.constant 0 : index
+      %a = memref.view %workspace[%c0][] : memref<64xi8> to memref<4xf32>
+      memref.copy %x, %a : memref<4xf32> to memref<4xf32>
+      return
+    }
+    ```
+  }];
+  let dependentDialects = ["mlir::arith::ArithDialect"];
+}
+
+def OutlineWorkItems : Pass<"ingle-outline-work-items", "mlir::ModuleOp"> {
+  let summary = "Make the body of each parallel loop a function";
+  let description = [{
+    Outlines the body of each outermost one-dimensional `scf.parallel` that
+    counts up from 0, so that the runtime's threads can call it. Constants and
+    views are repeated in the new function. Other parallel loops run on one
+    thread, as do those of a function that only runs as part of a task.
+
+    Scratch memory moves to the start of its function. More than the runtime
+    promises is refused: 1 MiB in a work item, and 128 KiB of stack elsewhere.
+
+    ```mlir
+    func.func private @task.fill(%y: memref<8xindex>) {
+      %c0 = arith.constant 0 : index
+      %c1 = arith.constant 1 : index
+      %c8 = arith.constant 8 : index
+      scf.parallel (%i) = (%c0) to (%c8) step (%c1) {
+        memref.store %i, %y[%i] : memref<8xindex>
+        scf.reduce
+      }
+      return
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    func.func private @task.fill(%y: memref<8xindex>) {
+      %c0 = arith.constant 0 : index
+      %c1 = arith.constant 1 : index
+      %c8 = arith.constant 8 : index
+      scf.parallel (%i) = (%c0) to (%c8) step (%c1) {
+        func.call @task.fill.item(%y, %i) : (memref<8xindex>, index) -> ()
+        scf.reduce
+      }
+      return
+    }
+    func.func private @task.fill.item(%y: memref<8xindex>, %i: index)
+        attributes {ingle.work_item} {
+      memref.store %i, %y[%i] : memref<8xindex>
+      return
+    }
+    ```
+  }];
+}
+
+def OutlineKernels : Pass<"ingle-outline-kernels", "mlir::ModuleOp"> {
+  let summary = "Make the body of each launch a kernel in a module of its own";
+  let description = [{
+    Each `gpu.launch` becomes a `gpu.launch_func` of a kernel whose arguments are
+    pointers and `i64`, as the runtime passes them. Equal kernels are stored
+    once. A `gpu.module` has the `#nvvm.target` of the function that launched it,
+    and a launch must have one dimension, a constant block and a constant amount
+    of shared memory. Upstream's outlining would pass whole descriptors, and
+    cannot say which buffers are only read.
+  }];
+  let dependentDialects = [
+    "mlir::arith::ArithDialect", "mlir::gpu::GPUDialect",
+    "mlir::LLVM::LLVMDialect", "mlir::NVVM::NVVMDialect"
+  ];
+}
+
+def LowerToABI : Pass<"ingle-lower-to-abi", "mlir::ModuleOp"> {
+  let summary = "Give a module the entry points that the runtime calls";
+  let description = [{
+    Each public function becomes an entry point named `method.<name>`. Its
+    `lazy` ops, checks and parallel loops become calls to the runtime, and a
+    failure returns 1 at once. The symbol `ingle_library` holds the entry points
+    and the description. Private functions get names that start with `task.`,
+    and take plain pointers, which are `noalias` where the calls show it.
+
+    A loop that may run a billion ops polls the runtime now and then, so that
+    Ctrl-C can end it.
+
+    A `te.invoke` becomes a call of a hidden function that is left for the files
+    in the module's `ingle.external_modules` to define.
+
+    For a GPU, launches and copies become calls to the runtime too, and the
+    library lists its kernels. The PTX of `gpu.module @m` is the global `@m.ptx`,
+    which is left for whoever compiles that module to define.
+
+    A module that is not described, is still on tensors or is a library already
+    is left alone, such as this one:
+
+    ```mlir
+    func.func @forward(%x: tensor<4xf32>) -> tensor<4xf32> {
+      return %x : tensor<4xf32>
+    }
+    ```
+  }];
+  let dependentDialects = [
+    "mlir::arith::ArithDialect", "mlir::cf::ControlFlowDialect",
+    "mlir::LLVM::LLVMDialect"
+  ];
+}
+
+def ConvertLibraryToLLVM
+    : Pass<"ingle-convert-library-to-llvm", "mlir::ModuleOp"> {
+  let summary = "Convert the rest of a library to the LLVM dialect";
+  let description = [{
+    Applies upstream's conversions to a module that `--ingle-lower-to-abi` has
+    lowered. Each function becomes internal, is never inlined, so that profilers
+    see its name, and gets the CPU of its `ingle.target`. The lanes of a
+    `vector.reduction` may be added in any order; no other float op changes.
+
+    On a CPU, `bf16` becomes `i16`. An op on it works in `f32`, and its result is
+    rounded by integer ops: to nearest, ties to even, and with denormal numbers kept.
+
+    A module with no `ingle_library` is left alone, such as this one:
+
+    ```mlir
+    func.func private @twice(%x: f32) -> f32 {
+      %y = arith.addf %x, %x : f32
+      return %y : f32
+    }
+    ```
+  }];
+  let dependentDialects = [
+    "mlir::arith::ArithDialect", "mlir::cf::ControlFlowDialect",
+    "mlir::func::FuncDialect", "mlir::LLVM::LLVMDialect",
+    "mlir::math::MathDialect", "mlir::scf::SCFDialect", "mlir::ub::UBDialect",
+    "mlir::vector::VectorDialect"
+  ];
+}
+
+def VerifyLibrary : Pass<"ingle-verify-library", "mlir::ModuleOp"> {
+  let summary = "Report what keeps a module from being a library";
+  let description = [{
+    Ends the pipeline. Each kind of op that is left outside the LLVM dialect is
+    reported once, at its place in the model. Here that is `tensor.empty`:
+
+    ```mlir
+    func.func @forward() -> tensor<4xf32> {
+      %y = tensor.empty() : tensor<4xf32>
+      return %y : tensor<4xf32>
+    }
+    ```
+  }];
+}
+
+#endif // INGLE_PROGRAM_PASSES_TD

@@ -1,1 +1,0 @@
-ingle_tablegen(Passes.td Passes.h.inc "-gen-pass-decls -name Target")

@@ -1,0 +1,70 @@
+//===- Sharing.cpp - How several computes run in one task -----------------===//
+
+#include "ingle/Backend/Common/Sharing.h"
+
+#include "ingle/Backend/NVIDIA/ScheduleLimits.h"
+#include "ingle/Dialect/TE/Analysis/Accesses.h"
+
+using namespace mlir;
+using namespace ingle;
+using namespace ingle::te;
+
+bool te::canBeTiled(ComputeOp compute) {
+  return hasFixedExtents(compute) && countTerms(compute) != 0;
+}
+
+bool te::isTiledProduct(ComputeOp compute, const Target &target) {
+  return getInnermost(compute.getIndices()) &&
+         classify(compute, target) == ComputeKind::Contraction;
+}
+
+bool te::canRunSideBySide(ArrayRef<ComputeOp> stages) {
+  auto isStage = [&](Operation *user) {
+    return llvm::is_contained(stages, dyn_cast<ComputeOp>(getTensorOp(user)));
+  };
+  return llvm::none_of(stages, [&](ComputeOp stage) {
+    return llvm::any_of(stage->getUsers(), isStage) ||
+           llvm::any_of(stage.getResults(), std::mem_fn(&Value::use_empty));
+  });
+}
+
+/// Rows suit a task that starts with a reduction of rows, and has no products
+/// or choices to tile.
+static bool suitsRows(ArrayRef<ComputeOp> stages, const Target &target) {
+  return classify(stages.front(), target) == ComputeKind::RowReduction &&
+         llvm::none_of(stages, [](ComputeOp stage) {
+           return getFactors(getAnchor(stage)) || getChoice(stage);
+         });
+}
+
+std::optional<Sharing> te::chooseSharing(ArrayRef<ComputeOp> stages,
+                                         const Target &target) {
+  if (!llvm::all_of(stages, canBeTiled))
+    return std::nullopt;
+  bool isAlone = stages.size() == 1;
+  if (!isAlone && canRunSideBySide(stages) &&
+      llvm::all_of(stages, [&](ComputeOp stage) {
+        return isTiledProduct(stage, target) && isStatic(stage);
+      }))
+    return SideBySide{};
+
+  int64_t axes = isAlone ? 0 : countRowAxes(stages.front());
+  std::optional<Sharing> byRows;
+  if (canRunByRows(stages, axes) && llvm::all_of(stages, [&](ComputeOp stage) {
+        return returnsWhatMayOutgrowStack(stage, axes);
+      }))
+    byRows = ByRows{axes};
+  if (byRows && (isAlone || suitsRows(stages, target)))
+    return byRows;
+  if (auto choice = PatchAnalysis(target).choosePatch(stages))
+    return ByPatches{choice->patch};
+  return byRows;
+}
+
+bool te::canShareTask(ArrayRef<ComputeOp> stages, const Target &target) {
+  if (!target.isGPU())
+    return chooseSharing(stages, target).has_value();
+  if (std::optional<Attention> attention = Attention::match(stages))
+    return chooseAttentionSchedule(*attention) != nullptr;
+  return fitRowsSchedule(stages, kMaxRowTeam, /*lanes=*/1) != nullptr;
+}

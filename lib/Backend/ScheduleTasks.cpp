@@ -1,0 +1,59 @@
+//===- ScheduleTasks.cpp - A schedule for each task -----------------------===//
+
+#include "CPU/DefaultSchedules.h"
+#include "NVIDIA/DefaultSchedules.h"
+#include "Tuning/TuningRecords.h"
+#include "ingle/Backend/NVIDIA/ScheduleLimits.h"
+#include "ingle/Backend/Passes.h"
+#include "ingle/Dialect/TE/Analysis/Limits.h"
+#include "ingle/Dialect/TE/IR/TEAttrs.h"
+#include "ingle/Support/Conventions.h"
+
+namespace ingle {
+#define GEN_PASS_DEF_SCHEDULETASKS
+#include "ingle/Backend/Passes.h.inc"
+} // namespace ingle
+
+using namespace mlir;
+using namespace ingle;
+using namespace ingle::te;
+
+static void moveToCPU(func::FuncOp task, Operation *cause, StringRef cpu) {
+  task->setAttr(kTargetAttr, StringAttr::get(task.getContext(), cpu));
+  InFlightDiagnostic diag = remarkOnMoveToCPU(cause->getLoc())
+                            << "a GPU has no "
+                            << cause->getName().getStringRef();
+  if (!isa<SortOp>(cause))
+    diag << " of " << cause->getResult(0).getType();
+}
+
+namespace {
+struct ScheduleTasksPass : ingle::impl::ScheduleTasksBase<ScheduleTasksPass> {
+  using Base::Base;
+
+  LogicalResult initialize(MLIRContext *context) override {
+    return tuned.read(records, context);
+  }
+
+  void runOnOperation() override {
+    func::FuncOp task = getOperation();
+    if (!task->hasAttr(kTaskAttr) || task->hasAttr(kScheduleAttr))
+      return;
+    FailureOr<Target> target = getTargetOrHost(task);
+    if (failed(target) || failed(verifyLimits(task)))
+      return signalPassFailure();
+    SmallVector<ComputeOp> computes = getStages(task.getBody());
+    if (Operation *op = target->isGPU() ? findCPUOnlyOp(task) : nullptr) {
+      target = target->getCPU();
+      moveToCPU(task, op, target->name);
+    }
+    if (computes.empty() || tuned.apply(task, target->name))
+      return;
+    if (Attribute attr = target->isGPU() ? scheduleForGPU(computes, *target)
+                                         : scheduleForCPU(computes, *target))
+      task->setAttr(kScheduleAttr, attr);
+  }
+
+  TuningRecords tuned;
+};
+} // namespace

@@ -1,0 +1,401 @@
+//===- LowerPrecision.cpp - Weights of products in fewer bits -------------===//
+
+#include "Weights.h"
+#include "ingle/Dialect/TE/Transforms/Rewriting.h"
+
+#include "ingle/Backend/Target.h"
+#include "ingle/Dialect/TE/Analysis/Structure.h"
+#include "ingle/Dialect/TE/Builder/Builder.h"
+#include "ingle/Optimize/Passes.h"
+#include "ingle/Support/Conventions.h"
+#include "ingle/Support/Walks.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/IR/Matchers.h"
+#include "mlir/IR/TypeUtilities.h"
+
+namespace ingle::te {
+#define GEN_PASS_DEF_LOWERPRECISION
+#include "ingle/Optimize/Passes.h.inc"
+} // namespace ingle::te
+
+using namespace mlir;
+using namespace ingle;
+using namespace ingle::te;
+using dsl::DType;
+using dsl::Indices;
+using dsl::Scalar;
+
+namespace {
+/// A sum of products that has a weight as a factor.
+struct WeightProduct {
+  static std::optional<WeightProduct> match(LoadOp weight);
+  /// The axes of the weight that the sum runs along.
+  SmallVector<int64_t> getSummedAxes() const;
+  /// The axis of the other factor that goes with one of the weight's, if the
+  /// same index runs over all of both and does nothing else.
+  std::optional<int64_t> findPartner(int64_t axis) const;
+
+  ReduceOp reduce;
+  LoadOp weight, other;
+};
+
+/// The loads of one weight in one function.
+struct Readers {
+  /// A product of `constants` is worked out once, and does not count.
+  Readers(BlockArgument weight, const DenseSet<Value> &constants);
+
+  BlockArgument weight;
+  SmallVector<WeightProduct> products;
+  SmallVector<LoadOp> others;
+};
+} // namespace
+
+std::optional<WeightProduct> WeightProduct::match(LoadOp weight) {
+  auto reduce = dyn_cast<ReduceOp>(weight->getParentOp());
+  auto factors = getFactors(reduce);
+  auto compute = factors ? dyn_cast<ComputeOp>(reduce->getParentOp()) : nullptr;
+  if (!compute || !llvm::is_contained(*factors, weight) ||
+      !reduce.getType(0).isF32() || !weight->hasOneUse() ||
+      countTerms(compute) == 0)
+    return std::nullopt;
+  LoadOp other = (*factors)[(*factors)[0] == weight];
+  // A depthwise convolution's weight is small, and sensitive.
+  bool hasColumns = llvm::any_of(compute.getIndices(), [&](Value index) {
+    return dependsOn(weight, index) && !dependsOn(other, index);
+  });
+  // So is a short sum, such as the angles of positions, and it gains nothing.
+  constexpr int64_t kFewestTerms = 16;
+  if (!hasColumns || estimateProduct(getExtents(reduce)) < kFewestTerms ||
+      !isa<FloatType>(other.getType()) ||
+      other.getTensor() == weight.getTensor())
+    return std::nullopt;
+  return WeightProduct{reduce, weight, other};
+}
+
+SmallVector<int64_t> WeightProduct::getSummedAxes() const {
+  SmallVector<int64_t> axes;
+  for (auto [axis, subscript] : llvm::enumerate(getSubscripts(weight)))
+    if (llvm::any_of(ReduceOp(reduce).getIndices(),
+                     [&](Value index) { return subscript.uses(index); }))
+      axes.push_back(axis);
+  return axes;
+}
+
+std::optional<int64_t> WeightProduct::findPartner(int64_t axis) const {
+  IndexExpr subscript = getSubscripts(weight)[axis];
+  Size extent = getSizes(LoadOp(weight).getTensor())[axis];
+  for (Value index : ReduceOp(reduce).getIndices()) {
+    auto usesIndex = [&](const IndexExpr &own) { return own.uses(index); };
+    IndexExprs others = getSubscripts(other);
+    int64_t partner = llvm::find(others, subscript) - others.begin();
+    if (subscript == getIndexExpr(index) && getExtent(index) == extent &&
+        llvm::count_if(getSubscripts(weight), usesIndex) == 1 &&
+        llvm::count_if(others, usesIndex) == 1 && partner < others.size() &&
+        getSizes(LoadOp(other).getTensor())[partner] == extent)
+      return partner;
+  }
+  return std::nullopt;
+}
+
+Readers::Readers(BlockArgument weight, const DenseSet<Value> &constants)
+    : weight(weight) {
+  // A product may see the weight through a transpose.
+  SmallVector<Operation *> users(weight.getUsers());
+  while (!users.empty()) {
+    auto load = dyn_cast<LoadOp>(users.pop_back_val());
+    if (!load || load.getPad())
+      continue;
+    auto view = dyn_cast<ComputeOp>(load->getParentOp());
+    if (view && getViewedLoad(view) == load) {
+      for (Operation *user : llvm::to_vector(view->getUsers())) {
+        auto reader = dyn_cast<LoadOp>(user);
+        if (!reader || reader.getPad() ||
+            !staysSimple(view, getSubscripts(reader)))
+          continue;
+        redirect(reader, weight,
+                 getSubscripts(load, view.getIndices(), getSubscripts(reader)));
+        users.push_back(reader);
+      }
+    }
+    std::optional<WeightProduct> product = WeightProduct::match(load);
+    if (product && !constants.contains(product->other.getTensor()))
+      products.push_back(*product);
+    else
+      others.push_back(load);
+  }
+}
+
+static dsl::Tensor asFloats(dsl::Builder &te, Value tensor) {
+  Type element = getElementTypeOrSelf(tensor);
+  return {&te, tensor,
+          element.isF16()    ? DType::Float16
+          : element.isBF16() ? DType::BFloat16
+                             : DType::Float32};
+}
+
+static Indices getIndices(LoadOp load) {
+  IndexExprs subscripts = getSubscripts(load);
+  return Indices(subscripts.begin(), subscripts.end());
+}
+
+/// Puts what `read` gives for its subscripts in the place of a load.
+static void replaceLoad(dsl::Builder &te, LoadOp load, dsl::Body read) {
+  te.insertBefore(load);
+  Value value = read(getIndices(load)).value;
+  if (!load.getType().isF32()) {
+    // What was widened is wide already.
+    for (Operation *user : llvm::to_vector(load->getUsers()))
+      if (isa<arith::ExtFOp>(user) && user->getResult(0).getType().isF32())
+        user->getResult(0).replaceAllUsesWith(value);
+    value = arith::TruncFOp::create(te.getOpBuilder(), load.getLoc(),
+                                    load.getType(), value);
+  }
+  load.replaceAllUsesWith(value);
+  load.erase();
+}
+
+static void startAt(dsl::Builder &te, BlockArgument weight) {
+  te.getOpBuilder().setInsertionPointToStart(weight.getOwner());
+  te.setLocation(weight.getLoc());
+}
+
+//===----------------------------------------------------------------------===//
+// bfloat16
+//===----------------------------------------------------------------------===//
+
+static void roundToBF16(dsl::Builder &te, Readers &readers) {
+  dsl::Tensor original = asFloats(te, readers.weight);
+  if (original.dtype != DType::Float32)
+    return;
+  startAt(te, readers.weight);
+  dsl::Tensor rounded = te.compute(original.extents(), [&](const Indices &i) {
+    return original[i].to(DType::BFloat16).rounded();
+  });
+  auto read = [&](const Indices &i) { return rounded.loadInBounds(i); };
+  for (const WeightProduct &product : readers.products)
+    replaceLoad(te, product.weight, read);
+  for (LoadOp load : readers.others)
+    replaceLoad(te, load, read);
+}
+
+/// Tensor cores take both factors in 16 bits.
+static void roundOtherFactors(dsl::Builder &te, const Readers &readers) {
+  for (WeightProduct product : readers.products) {
+    dsl::Tensor other = asFloats(te, product.other.getTensor());
+    Value pad = product.other.getPad();
+    if (!product.other.getType().isF32() ||
+        (pad && !matchPattern(pad, m_AnyZeroFloat())))
+      continue;
+    te.insertBefore(getTensorOp(product.reduce));
+    dsl::Tensor rounded = te.compute(other.extents(), [&](const Indices &i) {
+      return other.loadInBounds(i).to(DType::BFloat16).rounded();
+    });
+    replaceLoad(te, product.other, [&](const Indices &i) {
+      return pad ? rounded.loadOr(i, 0) : rounded.loadInBounds(i);
+    });
+  }
+}
+
+/// Halves an axis. Pairing the halves, not neighbours, keeps vectors whole.
+static dsl::Tensor makePairs(dsl::Builder &te, Value tensor, int64_t axis) {
+  dsl::Tensor floats = asFloats(te, tensor);
+  Sizes shape = floats.extents();
+  int64_t half = shape[axis].getStatic() / 2;
+  shape[axis] = half;
+  return te.compute(shape, [&](const Indices &i) {
+    auto getBits = [&](int64_t first) {
+      Scalar element = floats.loadInBounds(i.with(axis, i[axis] + first));
+      Scalar rounded = element.to(DType::BFloat16).rounded().to(DType::Float32);
+      return reinterpret(rounded, DType::Int32);
+    };
+    Scalar low = (getBits(0) >> 16) & 0xFFFF;
+    return low | getBits(half);
+  });
+}
+
+static void multiplyPairs(dsl::Builder &te, WeightProduct product,
+                          dsl::Tensor weightPairs, int64_t axis) {
+  int64_t partner = *product.findPartner(axis);
+  te.insertBefore(getTensorOp(product.reduce));
+  dsl::Tensor otherPairs = makePairs(te, product.other.getTensor(), partner);
+
+  ReduceOp reduce = product.reduce;
+  Value index = getSubscripts(product.weight)[axis].getVariables().front();
+  SmallVector<int64_t> extents(reduce.getStaticExtents());
+  Indices atWeight = getIndices(product.weight);
+  Indices atOther = getIndices(product.other);
+  extents[cast<BlockArgument>(index).getArgNumber()] /= 2;
+  reduce.setStaticExtents(extents);
+  atWeight[axis] = atOther[partner] = getIndexExpr(index);
+
+  Operation *yield = reduce.getBody()->getTerminator();
+  te.insertBefore(yield);
+  Value lhs = product.other.getPad() ? otherPairs.loadOr(atOther, 0).value
+                                     : otherPairs.loadInBounds(atOther).value;
+  Value rhs = weightPairs.loadInBounds(atWeight).value;
+  yield->setOperand(0, DotPairsOp::create(te.getOpBuilder(), yield->getLoc(),
+                                          reduce.getType(0), lhs, rhs));
+}
+
+/// An axis of even length that every product can take in pairs.
+static std::optional<int64_t> findPairedAxis(const Readers &readers) {
+  auto shape = cast<ShapedType>(readers.weight.getType()).getShape();
+  for (auto [axis, extent] : llvm::enumerate(shape))
+    if (extent % 2 == 0 && extent > 2 &&
+        llvm::all_of(readers.products, [&, axis = axis](WeightProduct product) {
+          Value pad = product.other.getPad();
+          return product.findPartner(axis) &&
+                 (!pad || matchPattern(pad, m_AnyZeroFloat()));
+        }))
+      return axis;
+  return std::nullopt;
+}
+
+static void storeInPairs(dsl::Builder &te, Readers &readers, int64_t axis) {
+  startAt(te, readers.weight);
+  dsl::Tensor pairs = makePairs(te, readers.weight, axis);
+  for (const WeightProduct &product : readers.products)
+    multiplyPairs(te, product, pairs, axis);
+  int64_t half = pairs.size(axis);
+  for (LoadOp load : readers.others)
+    replaceLoad(te, load, [&](const Indices &i) {
+      Scalar pair = pairs.loadInBounds(i.with(axis, i[axis] % half));
+      return reinterpret(
+          select(te.position(i[axis]) < half, pair << 16, pair & -65536),
+          DType::Float32);
+    });
+}
+
+//===----------------------------------------------------------------------===//
+// int8
+//===----------------------------------------------------------------------===//
+
+static void quantize(dsl::Builder &te, Readers &readers) {
+  // A scale can leave a sum only if all its terms have the same one.
+  dsl::Axes summed;
+  for (const WeightProduct &product : readers.products)
+    for (int64_t axis : product.getSummedAxes())
+      summed.insert(axis);
+  dsl::Tensor original = asFloats(te, readers.weight);
+  if (summed.empty() || dsl::countElements(summed.drop(original.shape())) == 1)
+    return;
+
+  constexpr int64_t kLargest = 127;
+  startAt(te, readers.weight);
+  dsl::Tensor scales =
+      te.compute(summed.drop(original.extents()), [&](const Indices &i) {
+        auto getMagnitude = [&](const Indices &k) {
+          Indices at;
+          const IndexExpr *kept = i.begin(), *term = k.begin();
+          for (int64_t axis : llvm::seq(original.rank()))
+            at.push_back(summed.contains(axis) ? *term++ : *kept++);
+          return abs(original[at].to(DType::Float32));
+        };
+        return te.reduce(ReduceKind::Max, summed.take(original.extents()),
+                         getMagnitude) /
+               kLargest;
+      });
+  dsl::Tensor steps = te.compute(original.extents(), [&](const Indices &i) {
+    Scalar scale = scales[i.drop(summed)];
+    Scalar count = roundEven(original[i].to(DType::Float32) / scale);
+    count = minimum(maximum(count, -kLargest), kLargest);
+    return select(isNaN(count), 0, count).to(DType::Int8);
+  });
+
+  for (WeightProduct product : readers.products) {
+    Indices at = getIndices(product.weight).drop(summed);
+    replaceLoad(te, product.weight, [&](const Indices &i) {
+      return steps.loadInBounds(i).to(DType::Float32);
+    });
+    Value sum = product.reduce.getResult(0);
+    te.insertBefore(product.reduce->getNextNode());
+    Value scale = scales.loadInBounds(at).value;
+    auto scaled =
+        arith::MulFOp::create(te.getOpBuilder(), scale.getLoc(), sum, scale);
+    sum.replaceAllUsesExcept(scaled, scaled);
+  }
+  for (LoadOp load : readers.others)
+    replaceLoad(te, load, [&](const Indices &i) {
+      Scalar count = steps.loadInBounds(i).to(DType::Float32);
+      return count * scales.loadInBounds(i.drop(summed));
+    });
+}
+
+/// The weights, and the tensors that follow from them alone.
+static DenseSet<Value> findConstants(ModuleOp module,
+                                     const WeightArguments &weights) {
+  DenseSet<Value> constants;
+  for (const auto &[key, arguments] : weights)
+    constants.insert_range(arguments);
+  module.walk([&](ComputeOp compute) { noteIfConstant(compute, constants); });
+  return constants;
+}
+
+static LogicalResult allowTF32(ModuleOp module) {
+  auto functions =
+      llvm::make_filter_range(module.getOps<func::FuncOp>(), isForGPU);
+  for (func::FuncOp function : functions)
+    function->setAttr(kTF32Attr, UnitAttr::get(module.getContext()));
+  if (!functions.empty())
+    return success();
+  return emitError(UnknownLoc::get(module.getContext()))
+         << "only a GPU has the precision tf32; use bf16 or int8";
+}
+
+namespace {
+struct LowerPrecisionPass : te::impl::LowerPrecisionBase<LowerPrecisionPass> {
+  using Base::Base;
+  void runOnOperation() override;
+};
+} // namespace
+
+void LowerPrecisionPass::runOnOperation() {
+  ModuleOp module = getOperation();
+  if (precision.empty())
+    return markAllAnalysesPreserved();
+  if (precision == "tf32") {
+    if (failed(allowTF32(module)))
+      signalPassFailure();
+    return;
+  }
+  if (precision != "bf16" && precision != "int8") {
+    emitError(UnknownLoc::get(&getContext()))
+        << "unknown precision '" << precision << "'; use bf16, int8 or tf32";
+    return signalPassFailure();
+  }
+  FailureOr<WeightArguments> weights = findWeights(module);
+  if (failed(weights))
+    return signalPassFailure();
+
+  DenseSet<Value> constants = findConstants(module, *weights);
+  dsl::Builder te(&getContext());
+  for (const auto &[key, arguments] : *weights) {
+    Type element = getElementTypeOrSelf(key.second);
+    if (!element.isF32() && !element.isF16() && !element.isBF16())
+      continue;
+    for (BlockArgument weight : arguments) {
+      FailureOr<Target> target =
+          getTargetOrHost(weight.getOwner()->getParentOp());
+      if (failed(target))
+        return signalPassFailure();
+      Readers readers(weight, constants);
+      if (readers.products.empty())
+        continue;
+      std::optional<int64_t> pairedAxis =
+          target->hasBF16Dot ? findPairedAxis(readers) : std::nullopt;
+      if (precision == "int8")
+        quantize(te, readers);
+      else if (pairedAxis)
+        storeInPairs(te, readers, *pairedAxis);
+      else
+        roundToBF16(te, readers);
+      if (precision == "bf16" && target->isGPU() && !element.isF16())
+        roundOtherFactors(te, readers);
+    }
+  }
+  for (func::FuncOp function : module.getOps<func::FuncOp>())
+    eraseUnused(function.getOperation());
+}

@@ -1,0 +1,25 @@
+ingle_add_library(IngleProgram
+  ABIBuilder.cpp
+  ConvertToLLVM.cpp
+  DelayChecks.cpp
+  DescribeFunctions.cpp
+  DropCopiedWeights.cpp
+  EntryPoints.cpp
+  ExternalCalls.cpp
+  FunctionInfo.cpp
+  LibraryDescription.cpp
+  LowerToABI.cpp
+  MarkSteps.cpp
+  OutlineKernels.cpp
+  OutlineWorkItems.cpp
+  PlanWorkspace.cpp
+  Polls.cpp
+  ShortenLifetimes.cpp
+  TEToLoops.cpp
+  VerifyInput.cpp
+  VerifyLibrary.cpp
+  WorkEstimate.cpp
+
+  LINK
+  IngleBackend
+)
