@@ -71,9 +71,9 @@ struct Instance {
   int32_t stateWritten;
   /// Returns memory for a tensor whose shape is known only now, or null after
   /// recording why not. It has room for one element at least, and lasts until
-  /// the call returns or asks for the same `slot` again. Slots count from 0,
-  /// and have the workspace's alignment. A work item must not call this.
-  void *(*allocate)(Instance *self, int64_t slot, const int64_t *shape,
+  /// the call returns or asks for the same dynamic `buffer` again. Those count
+  /// from 0, and have the workspace's alignment. A work item must not call it.
+  void *(*allocate)(Instance *self, int64_t buffer, const int64_t *shape,
                     int64_t rank, int64_t elementBytes);
   /// These come before and after a kernel, so that a profile can time it.
   /// `step` is its index in the function's description. Steps do not nest.
@@ -93,8 +93,8 @@ struct Instance {
                       int64_t bytes);
   int32_t (*upload)(Instance *self, void *device, const void *host,
                     int64_t bytes);
-  /// As `allocate`, but on the host, and with slots of its own.
-  void *(*allocateOnHost)(Instance *self, int64_t slot, const int64_t *shape,
+  /// As `allocate`, but on the host, and with dynamic buffers of its own.
+  void *(*allocateOnHost)(Instance *self, int64_t buffer, const int64_t *shape,
                           int64_t rank, int64_t elementBytes);
 };
 
@@ -103,7 +103,7 @@ struct Source {
   /// Returns read-only data that stays valid until `release`, or null after
   /// recording why not. A call that fails may leave weights unreleased.
   const void *(*get)(Source *self, int64_t index);
-  /// Ends the latest loan of the weight, which may have several at once.
+  /// Ends the weight's latest live range. It may have several at once.
   void (*release)(Source *self, int64_t index);
   /// As `get`, for code that reads only these places along the first axis.
   const void *(*getRows)(Source *self, int64_t index, const int64_t *rows,

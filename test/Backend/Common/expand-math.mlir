@@ -1,6 +1,6 @@
 // RUN: ingle-opt %s --ingle-expand-math | FileCheck %s
 
-// test/python/compiler/test_target.py checks the values.
+// test/python/program/test_target.py checks the values.
 
 // CHECK-LABEL: @with_fma
 // CHECK-NOT:   math.{{exp|log|tanh|erf}}
