@@ -1,6 +1,7 @@
 add_subdirectory(Backend)
 add_subdirectory(Conversion/LinalgToTE)
 add_subdirectory(Conversion/TorchToTE)
+add_subdirectory(Dialect/Ingle)
 add_subdirectory(Dialect/Lazy)
 add_subdirectory(Dialect/TE)
 add_subdirectory(Dialect/Torch)

@@ -5,9 +5,10 @@
 #include "Tuning/TuningRecords.h"
 #include "ingle/Backend/NVIDIA/ScheduleLimits.h"
 #include "ingle/Backend/Passes.h"
+#include "ingle/Dialect/Ingle/IR/Attributes.h"
+#include "ingle/Dialect/Ingle/IR/Diagnostics.h"
 #include "ingle/Dialect/TE/Analysis/Limits.h"
 #include "ingle/Dialect/TE/IR/TEAttrs.h"
-#include "ingle/Support/Conventions.h"
 
 namespace ingle {
 #define GEN_PASS_DEF_SCHEDULETASKS

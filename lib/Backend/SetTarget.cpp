@@ -2,9 +2,9 @@
 
 #include "ingle/Backend/Passes.h"
 #include "ingle/Backend/Target.h"
+#include "ingle/Dialect/Ingle/IR/Attributes.h"
+#include "ingle/Dialect/Ingle/IR/Phase.h"
 #include "ingle/Dialect/Lazy/IR/LazyOps.h"
-#include "ingle/Support/Conventions.h"
-#include "ingle/Support/Types.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/Builders.h"
@@ -38,7 +38,7 @@ struct SetTargetPass : ingle::impl::SetTargetBase<SetTargetPass> {
       ArrayRef<Type> types = function.getArgumentTypes();
       if (!function.isPublic() || function->hasAttr(kNumInputsAttr) ||
           llvm::any_of(types, llvm::IsaPred<lazy::SourceType>) ||
-          llvm::any_of(types, isTorchType))
+          getPhase(function) == Phase::Torch)
         continue;
       size_t count = types.take_until(llvm::IsaPred<lazy::SinkType>).size();
       function->setAttr(kNumInputsAttr,

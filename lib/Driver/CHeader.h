@@ -3,7 +3,7 @@
 #ifndef INGLE_LIB_DRIVER_CHEADER_H
 #define INGLE_LIB_DRIVER_CHEADER_H
 
-#include "ingle/Program/FunctionInfo.h"
+#include "ingle/Dialect/Ingle/IR/FunctionInfo.h"
 
 namespace ingle {
 

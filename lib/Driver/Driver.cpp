@@ -5,7 +5,7 @@
 #include "CHeader.h"
 #include "SavedModel.h"
 #include "ingle/Backend/Target.h"
-#include "ingle/Support/Conventions.h"
+#include "ingle/Dialect/Ingle/IR/Attributes.h"
 #include "ingle/Support/Source.h"
 
 #include "mlir/Pass/PassInstrumentation.h"

@@ -2,7 +2,7 @@
 
 #include "EmbeddedWeights.h"
 
-#include "ingle/Support/Conventions.h"
+#include "ingle/Dialect/Ingle/IR/Attributes.h"
 
 #include "mlir/IR/DialectResourceBlobManager.h"
 #include "llvm/ADT/StringSet.h"
@@ -28,11 +28,7 @@ static std::vector<TensorInfo> getOriginals(ArrayRef<FunctionInfo> functions) {
 
 LogicalResult EmbeddedWeights::collect(ModuleOp module,
                                        ArrayRef<FunctionInfo> functions) {
-  Attribute attr = module->getAttr(kWeightDataAttr);
-  auto data = dyn_cast_if_present<DictionaryAttr>(attr);
-  if (attr && !data)
-    return emitError(module.getLoc())
-           << kWeightDataAttr << " is not a dictionary";
+  auto data = module->getAttrOfType<DictionaryAttr>(kWeightDataAttr);
   llvm::StringSet<> seen;
   for (const TensorInfo &weight : getOriginals(functions)) {
     if (!seen.insert(weight.name).second)

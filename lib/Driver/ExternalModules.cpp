@@ -2,7 +2,8 @@
 
 #include "ExternalModules.h"
 
-#include "ingle/Support/Conventions.h"
+#include "ingle/Dialect/Ingle/IR/Attributes.h"
+#include "ingle/Dialect/Ingle/IR/Diagnostics.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/IR/Diagnostics.h"
@@ -21,8 +22,6 @@
 using namespace mlir;
 using namespace ingle;
 namespace fs = llvm::sys::fs;
-
-static constexpr StringLiteral kModuleList = "ingle.external_modules";
 
 /// The folder that holds ingle-c, which lies beside that of the tools.
 static std::string findHeaders() {
@@ -158,12 +157,9 @@ FailureOr<SmallVector<std::string>>
 ingle::buildExternalModules(ModuleOp module, StringRef input,
                             const Target &target, StringRef scratch) {
   SmallVector<std::string> objects;
-  Attribute attr = module->getAttr(kModuleList);
-  auto files = attr ? dyn_cast<ArrayAttr>(attr)
-                    : ArrayAttr::get(module.getContext(), {});
-  if (!files || !llvm::all_of(files, llvm::IsaPred<StringAttr>))
-    return emitError(module.getLoc())
-           << kModuleList << " is not an array of strings";
+  auto files = module->getAttrOfType<ArrayAttr>(kExternalModulesAttr);
+  if (!files)
+    files = ArrayAttr::get(module.getContext(), {});
 
   DefinitionsByFile definitions;
   for (StringRef file : files.getAsValueRange<StringAttr>()) {

@@ -7,7 +7,7 @@
 
 #include "PTX.h"
 
-#include "ingle/Program/FunctionInfo.h"
+#include "ingle/Dialect/Ingle/IR/Symbols.h"
 
 #include "ingle/Backend/Target.h"
 

@@ -9,11 +9,11 @@
 #include "Linker.h"
 #include "PTX.h"
 #include "SharedLibrary.h"
+#include "ingle/Dialect/Ingle/IR/Attributes.h"
 #include "ingle/Program/LibraryDescription.h"
 #include "ingle/Runtime/FileKind.h"
 #include "ingle/Runtime/ModelFolder.h"
 #include "ingle/Runtime/Prepare.h"
-#include "ingle/Support/Conventions.h"
 
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/Support/FileSystem.h"

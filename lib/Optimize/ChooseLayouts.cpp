@@ -4,9 +4,10 @@
 #include "Weights.h"
 #include "ingle/Dialect/TE/Transforms/Rewriting.h"
 
+#include "ingle/Dialect/Ingle/IR/Attributes.h"
+#include "ingle/Dialect/Ingle/IR/Phase.h"
 #include "ingle/Dialect/TE/Analysis/Updates.h"
 #include "ingle/Optimize/Passes.h"
-#include "ingle/Support/Conventions.h"
 #include "ingle/Support/Walks.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -207,15 +208,15 @@ void ChooseLayoutsPass::runOnOperation() {
         hasFixedExtents(op))
       ops.push_back(op);
   });
-  if (!function.isPublic() || ops.empty() || mayFreeTensors(function))
+  if (!function.isPublic() || ops.empty() ||
+      getPhase(function) != Phase::Tensors)
     return;
   FailureOr<Target> target = getTargetOrHost(function);
-  FailureOr<unsigned> numInputs =
-      getNumInputs(function, function.getNumArguments());
-  if (failed(target) || failed(numInputs))
+  if (failed(target))
     return signalPassFailure();
 
-  auto weights = function.getArguments().drop_front(*numInputs);
+  auto weights = function.getArguments().drop_front(
+      getNumInputs(function, function.getNumArguments()));
   constants.clear();
   constants.insert_range(weights);
   for (Operation *op : ops) {

@@ -4,11 +4,12 @@
 
 #include "ingle/Backend/NVIDIA/ScheduleLimits.h"
 #include "ingle/Backend/Target.h"
+#include "ingle/Dialect/Ingle/IR/Attributes.h"
+#include "ingle/Dialect/Ingle/IR/Phase.h"
 #include "ingle/Dialect/TE/Analysis/Limits.h"
 #include "ingle/Dialect/TE/Analysis/Structure.h"
 #include "ingle/Dialect/TE/Analysis/Updates.h"
 #include "ingle/Optimize/Passes.h"
-#include "ingle/Support/Conventions.h"
 #include "ingle/Support/Walks.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -137,7 +138,8 @@ static void fuseIntoReader(ComputeOp producer) {
 namespace {
 struct FusePass : te::impl::FuseBase<FusePass> {
   void runOnOperation() override {
-    if (getOperation()->hasAttr(kTaskAttr) || mayFreeTensors(getOperation()))
+    if (getOperation()->hasAttr(kTaskAttr) ||
+        getPhase(getOperation()) != Phase::Tensors)
       return;
     if (failed(verifyLimits(getOperation())))
       return signalPassFailure();

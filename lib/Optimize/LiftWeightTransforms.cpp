@@ -3,10 +3,10 @@
 #include "ContractionLayout.h"
 #include "ingle/Dialect/TE/Transforms/Rewriting.h"
 
+#include "ingle/Dialect/Ingle/IR/Attributes.h"
 #include "ingle/Dialect/TE/Analysis/Limits.h"
 #include "ingle/Dialect/TE/Analysis/Structure.h"
 #include "ingle/Optimize/Passes.h"
-#include "ingle/Support/Conventions.h"
 #include "ingle/Support/Walks.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -328,11 +328,8 @@ void LiftWeightTransformsPass::runOnOperation() {
       return;
     if (!function.isPublic())
       continue;
-    FailureOr<unsigned> numInputs =
-        getNumInputs(function, function.getNumArguments());
-    if (failed(numInputs))
-      return signalPassFailure();
-    ArrayRef<Type> weights = function.getArgumentTypes().drop_front(*numInputs);
+    unsigned numInputs = getNumInputs(function, function.getNumArguments());
+    ArrayRef<Type> weights = function.getArgumentTypes().drop_front(numInputs);
     if (weights.empty() || !llvm::all_of(weights, isStaticTensor))
       continue;
     if (!SymbolTable::symbolKnownUseEmpty(function, module)) {
@@ -341,7 +338,7 @@ void LiftWeightTransformsPass::runOnOperation() {
           << " takes weights, so it cannot be called; run --inline first";
       return signalPassFailure();
     }
-    methods.emplace_back(function, *numInputs);
+    methods.emplace_back(function, numInputs);
   }
   if (methods.empty())
     return;

@@ -4,10 +4,10 @@
 #include "ingle/Dialect/TE/Transforms/Rewriting.h"
 
 #include "ingle/Backend/Target.h"
+#include "ingle/Dialect/Ingle/IR/Attributes.h"
 #include "ingle/Dialect/TE/Analysis/Structure.h"
 #include "ingle/Dialect/TE/Builder/Builder.h"
 #include "ingle/Optimize/Passes.h"
-#include "ingle/Support/Conventions.h"
 #include "ingle/Support/Walks.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"

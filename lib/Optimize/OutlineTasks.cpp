@@ -4,10 +4,12 @@
 
 #include "ingle/Backend/Common/Sharing.h"
 #include "ingle/Backend/NVIDIA/ScheduleLimits.h"
+#include "ingle/Dialect/Ingle/IR/Attributes.h"
+#include "ingle/Dialect/Ingle/IR/Locations.h"
+#include "ingle/Dialect/Ingle/IR/Symbols.h"
 #include "ingle/Dialect/TE/Analysis/Accesses.h"
 #include "ingle/Dialect/TE/Analysis/Limits.h"
 #include "ingle/Optimize/Passes.h"
-#include "ingle/Support/Conventions.h"
 
 #include "mlir/IR/IRMapping.h"
 #include "mlir/IR/Matchers.h"

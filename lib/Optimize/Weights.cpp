@@ -4,7 +4,8 @@
 
 #include "ingle/Dialect/TE/Transforms/Rewriting.h"
 
-#include "ingle/Support/Conventions.h"
+#include "ingle/Dialect/Ingle/IR/Attributes.h"
+#include "ingle/Dialect/Ingle/IR/Phase.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/Matchers.h"
@@ -14,17 +15,15 @@ using namespace ingle;
 
 FailureOr<te::WeightArguments> te::findWeights(ModuleOp module) {
   WeightArguments weights;
+  if (getPhase(module) != Phase::Tensors)
+    return weights;
   for (func::FuncOp function : module.getOps<func::FuncOp>()) {
-    if (function->hasAttr(kPrepareAttr) || mayFreeTensors(function))
+    if (function->hasAttr(kPrepareAttr))
       return WeightArguments();
     if (!function.isPublic() || function.isExternal())
       continue;
-    FailureOr<unsigned> numInputs =
-        getNumInputs(function, function.getNumArguments());
-    if (failed(numInputs))
-      return failure();
-    for (BlockArgument weight :
-         function.getArguments().drop_front(*numInputs)) {
+    unsigned numInputs = getNumInputs(function, function.getNumArguments());
+    for (BlockArgument weight : function.getArguments().drop_front(numInputs)) {
       auto type = dyn_cast<RankedTensorType>(weight.getType());
       Attribute name = function.getArgAttr(weight.getArgNumber(), kNameAttr);
       if (name && type && type.hasStaticShape() && !weight.use_empty())

@@ -5,6 +5,7 @@
 #include "ingle/Backend/Passes.h"
 #include "ingle/Conversion/LinalgToTE/Passes.h"
 #include "ingle/Conversion/TorchToTE/Passes.h"
+#include "ingle/Dialect/Ingle/IR/IngleDialect.h"
 #include "ingle/Dialect/Lazy/IR/LazyDialect.h"
 #include "ingle/Dialect/Lazy/Transforms/Passes.h"
 #include "ingle/Dialect/TE/IR/TEDialect.h"
@@ -27,6 +28,7 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/IR/BuiltinDialect.h"
 #include "mlir/Transforms/Passes.h"
 
 using namespace mlir;
@@ -37,8 +39,17 @@ void ingle::registerDialects(DialectRegistry &registry) {
               LLVM::LLVMDialect, math::MathDialect, memref::MemRefDialect,
               scf::SCFDialect, tensor::TensorDialect, vector::VectorDialect>();
   registry.insert<gpu::GPUDialect, nvgpu::NVGPUDialect>();
-  registry.insert<lazy::LazyDialect, te::TEDialect, torch::TorchDialect,
-                  torch_c::TorchCDialect>();
+  registry.insert<IngleDialect, lazy::LazyDialect, te::TEDialect,
+                  torch::TorchDialect, torch_c::TorchCDialect>();
+  // Only a loaded dialect verifies its attributes, and neither bytecode nor a
+  // builder loads one for an attribute's name. Dialects that have ops cannot be
+  // loaded with the builtin one, since the context is not complete by then.
+  registry.addExtension(+[](MLIRContext *context, BuiltinDialect *) {
+    context->loadDialect<IngleDialect>();
+  });
+  registry.addExtension(+[](MLIRContext *context, func::FuncDialect *) {
+    context->loadDialect<lazy::LazyDialect, te::TEDialect>();
+  });
   registerLinalgDialects(registry);
   registerLLVMDependencies(registry);
   func::registerInlinerExtension(registry);

@@ -2,8 +2,8 @@
 
 #include "ABIBuilder.h"
 
-#include "ingle/Program/FunctionInfo.h"
-#include "ingle/Support/Conventions.h"
+#include "ingle/Dialect/Ingle/IR/Attributes.h"
+#include "ingle/Dialect/Ingle/IR/FunctionInfo.h"
 #include "ingle/Support/Types.h"
 
 using namespace mlir;

@@ -6,7 +6,6 @@ ingle_add_library(IngleProgram
   DropCopiedWeights.cpp
   EntryPoints.cpp
   ExternalCalls.cpp
-  FunctionInfo.cpp
   LibraryDescription.cpp
   LowerToABI.cpp
   MarkSteps.cpp

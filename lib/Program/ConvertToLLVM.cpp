@@ -2,10 +2,11 @@
 
 #include "ingle/Backend/CPU/BFloat16.h"
 #include "ingle/Backend/Target.h"
-#include "ingle/Program/FunctionInfo.h"
+#include "ingle/Dialect/Ingle/IR/Attributes.h"
+#include "ingle/Dialect/Ingle/IR/Phase.h"
+#include "ingle/Dialect/Ingle/IR/Symbols.h"
 #include "ingle/Program/Passes.h"
 #include "ingle/Runtime/ABI.h"
-#include "ingle/Support/Conventions.h"
 #include "ingle/Support/Walks.h"
 
 #include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"

@@ -1,12 +1,12 @@
 //===- DescribeFunctions.cpp - The signatures of public functions ---------===//
 
 #include "ingle/Backend/Target.h"
+#include "ingle/Dialect/Ingle/IR/Attributes.h"
+#include "ingle/Dialect/Ingle/IR/FunctionInfo.h"
+#include "ingle/Dialect/Ingle/IR/Phase.h"
 #include "ingle/Dialect/Lazy/IR/LazyOps.h"
-#include "ingle/Program/FunctionInfo.h"
 #include "ingle/Program/Passes.h"
 #include "ingle/Runtime/ABI.h"
-#include "ingle/Support/Conventions.h"
-#include "ingle/Support/Types.h"
 #include "ingle/Support/Walks.h"
 
 #include "mlir/IR/Builders.h"
@@ -199,12 +199,8 @@ private:
   }
 
   void describeArguments() {
-    FailureOr<unsigned> numInputs =
+    unsigned numInputs =
         getNumInputs(function, info.isPrepare ? 0 : function.getNumArguments());
-    if (failed(numInputs)) {
-      refused = true;
-      return;
-    }
     llvm::StringSet<> read;
     for (auto [index, type] : llvm::enumerate(function.getArgumentTypes())) {
       DictionaryAttr attrs = function.getArgAttrDict(index);
@@ -212,7 +208,7 @@ private:
         continue;
       bool isState = function.getArgAttr(index, kStateAttr) != nullptr;
       if (isState && isa<TensorType>(type) &&
-          (index >= *numInputs || info.isInitializer))
+          (index >= numInputs || info.isInitializer))
         refuse() << "only a method takes state, and counts it in "
                  << kNumInputsAttr;
       else if (isState)
@@ -221,7 +217,7 @@ private:
                function.getArgAttr(index, kWorkspaceAttr))
         info.workspaceBytes =
             getBufferBytes(cast<ShapedType>(type)).value_or(0);
-      else if (index < *numInputs)
+      else if (index < numInputs)
         info.inputs.push_back(describeTensor("input", index, type, attrs));
       else
         info.weights.push_back(
@@ -272,7 +268,7 @@ struct DescribeFunctionsPass
     : ingle::impl::DescribeFunctionsBase<DescribeFunctionsPass> {
   void runOnOperation() override {
     ModuleOp module = getOperation();
-    if (module->hasAttr(kFunctionInfoAttr) || isTorchStage(module))
+    if (module->hasAttr(kFunctionInfoAttr) || getPhase(module) == Phase::Torch)
       return;
 
     SymbolTable symbols(module);
@@ -306,15 +302,6 @@ struct DescribeFunctionsPass
       return signalPassFailure();
     }
     setFunctionInfo(module, functions);
-  }
-
-  static bool isTorchStage(ModuleOp module) {
-    return llvm::any_of(module.getOps(), [&](Operation &op) {
-      if (auto function = dyn_cast<func::FuncOp>(op))
-        return llvm::any_of(function.getArgumentTypes(), isTorchType) ||
-               llvm::any_of(function.getResultTypes(), isTorchType);
-      return op.getName().getDialectNamespace() == "torch";
-    });
   }
 };
 

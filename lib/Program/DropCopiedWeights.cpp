@@ -1,7 +1,7 @@
 //===- DropCopiedWeights.cpp - Keep mere copies out of prepare ------------===//
 
+#include "ingle/Dialect/Ingle/IR/Attributes.h"
 #include "ingle/Program/Passes.h"
-#include "ingle/Support/Conventions.h"
 
 namespace ingle {
 #define GEN_PASS_DEF_DROPCOPIEDWEIGHTS

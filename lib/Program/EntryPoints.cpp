@@ -3,10 +3,12 @@
 #include "EntryPoints.h"
 
 #include "ingle/Backend/Target.h"
+#include "ingle/Dialect/Ingle/IR/Attributes.h"
+#include "ingle/Dialect/Ingle/IR/Locations.h"
+#include "ingle/Dialect/Ingle/IR/Symbols.h"
 #include "ingle/Dialect/Lazy/IR/LazyOps.h"
 #include "ingle/Dialect/TE/IR/TEOps.h"
 #include "ingle/Runtime/ABI.h"
-#include "ingle/Support/Conventions.h"
 #include "ingle/Support/Types.h"
 
 #include "mlir/Conversion/SCFToControlFlow/SCFToControlFlow.h"
@@ -70,19 +72,19 @@ private:
     DenseMap<Value, size_t> places;
     function.walk([&](Operation *op) {
       if (auto get = dyn_cast<lazy::GetOp>(op)) {
-        places[get] = info.loans.size();
-        info.loans.push_back({get.getIndex(), kUnreleased, std::nullopt});
+        places[get] = info.liveRanges.size();
+        info.liveRanges.push_back({get.getIndex(), kUnreleased, std::nullopt});
         if (TypedValue<ShapedType> rows = get.getRows())
-          info.loans.back().rows = rows.getType().hasStaticShape()
-                                       ? rows.getType().getNumElements()
-                                       : abi::kDynamicExtent;
+          info.liveRanges.back().rows = rows.getType().hasStaticShape()
+                                            ? rows.getType().getNumElements()
+                                            : abi::kDynamicExtent;
       } else if (auto release = dyn_cast<lazy::ReleaseOp>(op)) {
         if (auto place = places.find(release.getValue()); place != places.end())
-          info.loans[place->second].until = info.loans.size() - 1;
+          info.liveRanges[place->second].until = info.liveRanges.size() - 1;
       }
     });
-    for (LoanInfo &loan : info.loans)
-      loan.until = std::min<uint64_t>(loan.until, info.loans.size() - 1);
+    for (LiveRangeInfo &loan : info.liveRanges)
+      loan.until = std::min<uint64_t>(loan.until, info.liveRanges.size() - 1);
   }
 
   void describeSteps(func::FuncOp function) {
@@ -293,9 +295,9 @@ private:
   LogicalResult lower(memref::AllocOp op) {
     MemRefType type = op.getType();
     std::optional<int64_t> elementBytes = getElementBytes(type);
-    bool isOnHost = op->hasAttr(kHostSlotAttr) && isForGPU(entry);
-    auto slot =
-        op->getAttrOfType<IntegerAttr>(isOnHost ? kHostSlotAttr : kSlotAttr);
+    bool isOnHost = op->hasAttr(kHostBufferAttr) && isForGPU(entry);
+    auto slot = op->getAttrOfType<IntegerAttr>(isOnHost ? kHostBufferAttr
+                                                        : kDynamicBufferAttr);
     if (!elementBytes || (type.hasStaticShape() && !isOnHost) || !slot)
       return emitError(op.getLoc())
              << "cannot allocate " << type
@@ -315,7 +317,7 @@ private:
   static bool liesOnHost(Value buffer) {
     Operation *maker = buffer.getDefiningOp();
     return maker &&
-           (isa<memref::AllocaOp>(maker) || maker->hasAttr(kHostSlotAttr));
+           (isa<memref::AllocaOp>(maker) || maker->hasAttr(kHostBufferAttr));
   }
 
   LogicalResult lower(gpu::MemcpyOp op) {

@@ -4,7 +4,7 @@
 #define INGLE_LIB_PROGRAM_ENTRYPOINTS_H
 
 #include "ABIBuilder.h"
-#include "ingle/Program/FunctionInfo.h"
+#include "ingle/Dialect/Ingle/IR/FunctionInfo.h"
 
 namespace ingle {
 

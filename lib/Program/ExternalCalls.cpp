@@ -3,8 +3,8 @@
 #include "ExternalCalls.h"
 
 #include "ingle-c/External.h"
+#include "ingle/Dialect/Ingle/IR/Diagnostics.h"
 #include "ingle/Dialect/TE/IR/TEOps.h"
-#include "ingle/Support/Conventions.h"
 
 #include <cstddef>
 

@@ -2,7 +2,7 @@
 
 #include "ingle/Program/LibraryDescription.h"
 
-#include "ingle/Support/Conventions.h"
+#include "ingle/Dialect/Ingle/IR/Attributes.h"
 
 using namespace mlir;
 using namespace ingle;
@@ -24,12 +24,12 @@ static llvm::json::Array toJSON(ArrayRef<TensorInfo> tensors) {
   return list;
 }
 
-static llvm::json::Array toJSON(ArrayRef<LoanInfo> loans) {
+static llvm::json::Array toJSON(ArrayRef<LiveRangeInfo> liveRanges) {
   llvm::json::Array list;
-  for (const LoanInfo &loan : loans) {
-    llvm::json::Object entry{{"weight", loan.weight}, {"until", loan.until}};
-    if (loan.rows)
-      entry["rows"] = *loan.rows;
+  for (const LiveRangeInfo &range : liveRanges) {
+    llvm::json::Object entry{{"weight", range.weight}, {"until", range.until}};
+    if (range.rows)
+      entry["rows"] = *range.rows;
     list.push_back(std::move(entry));
   }
   return list;
@@ -43,26 +43,6 @@ static llvm::json::Array toJSON(ArrayRef<StepInfo> steps) {
                                       {"shape", toUTF8(step.shape)},
                                       {"kernel", toUTF8(step.kernel)}});
   return list;
-}
-
-static bool isListOfStrings(Attribute attr) {
-  auto list = dyn_cast_if_present<ArrayAttr>(attr);
-  return list && llvm::all_of(list, llvm::IsaPred<StringAttr>);
-}
-
-static bool isListOfPairs(Attribute attr) {
-  auto list = dyn_cast<ArrayAttr>(attr);
-  return list && llvm::all_of(list, [](Attribute pair) {
-           return isListOfStrings(pair) && cast<ArrayAttr>(pair).size() == 2;
-         });
-}
-
-static bool isStateDictEntry(NamedAttribute entry) {
-  StringRef key = entry.getName();
-  if (key == "names" || key == "hooks")
-    return isListOfStrings(entry.getValue());
-  return (key == "ignored" || key == "renamings") &&
-         isListOfPairs(entry.getValue());
 }
 
 /// For strings, and lists and dictionaries of them.
@@ -81,28 +61,12 @@ static llvm::json::Value toJSON(Attribute attr) {
   return object;
 }
 
-FailureOr<llvm::json::Object> ingle::describeCheckpoints(ModuleOp module) {
+llvm::json::Object ingle::describeCheckpoints(ModuleOp module) {
   llvm::json::Object keys;
-  if (Attribute attr = module->getAttr(kCheckpointNamesAttr)) {
-    auto entries = dyn_cast<DictionaryAttr>(attr);
-    if (!entries || !llvm::all_of(entries, [](NamedAttribute entry) {
-          return isListOfStrings(entry.getValue());
-        }))
-      return emitError(module.getLoc())
-             << kCheckpointNamesAttr
-             << " is not a dictionary of lists of strings";
+  if (Attribute attr = module->getAttr(kCheckpointNamesAttr))
     keys["checkpoint_names"] = toJSON(attr);
-  }
-  if (Attribute attr = module->getAttr(kStateDictAttr)) {
-    auto entries = dyn_cast<DictionaryAttr>(attr);
-    if (!entries || !entries.contains("names") ||
-        !llvm::all_of(entries, isStateDictEntry))
-      return emitError(module.getLoc())
-             << kStateDictAttr
-             << " must have the strings 'names', and may have only the strings "
-                "'hooks' and the pairs of strings 'ignored' and 'renamings'";
+  if (Attribute attr = module->getAttr(kStateDictAttr))
     keys["state_dict"] = toJSON(attr);
-  }
   return keys;
 }
 
@@ -122,7 +86,7 @@ std::string ingle::getDescription(ArrayRef<FunctionInfo> functions,
                                       {"workspace_bytes", info.workspaceBytes},
                                       {"metadata", toUTF8(info.metadata)}});
     if (!info.isPrepare && !info.weights.empty())
-      list.back().getAsObject()->try_emplace("loans", toJSON(info.loans));
+      list.back().getAsObject()->try_emplace("loans", toJSON(info.liveRanges));
     if (!info.steps.empty())
       list.back().getAsObject()->try_emplace("steps", toJSON(info.steps));
   }

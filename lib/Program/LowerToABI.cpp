@@ -5,11 +5,13 @@
 #include "ExternalCalls.h"
 #include "Polls.h"
 #include "ingle/Backend/Target.h"
+#include "ingle/Dialect/Ingle/IR/Attributes.h"
+#include "ingle/Dialect/Ingle/IR/Phase.h"
+#include "ingle/Dialect/Ingle/IR/Symbols.h"
 #include "ingle/Dialect/Lazy/IR/LazyOps.h"
 #include "ingle/Program/LibraryDescription.h"
 #include "ingle/Program/Passes.h"
 #include "ingle/Runtime/ABI.h"
-#include "ingle/Support/Conventions.h"
 #include "ingle/Support/Types.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -62,8 +64,7 @@ public:
 
   LogicalResult build() {
     FailureOr<std::vector<FunctionInfo>> infos = getFunctionInfo(module);
-    FailureOr<llvm::json::Object> names = describeCheckpoints(module);
-    if (failed(infos) || failed(names) || failed(checkFunctions()))
+    if (failed(infos) || failed(checkFunctions()))
       return failure();
     FailureOr<SmallVector<func::FuncOp>> methods = findDescribed(*infos);
     if (failed(methods))
@@ -109,7 +110,7 @@ public:
     if (failed(lowerExternalCalls(builder, module)))
       return failure();
     defineLibrary(entryPoints, getDescription(*infos, target->name, gpuName,
-                                              std::move(*names)));
+                                              describeCheckpoints(module)));
     return success();
   }
 
@@ -493,8 +494,7 @@ private:
 struct LowerToABIPass : ingle::impl::LowerToABIBase<LowerToABIPass> {
   void runOnOperation() override {
     ModuleOp module = getOperation();
-    if (!module->hasAttr(kFunctionInfoAttr) || isLibrary(module) ||
-        containsTensors(module))
+    if (!module->hasAttr(kFunctionInfoAttr) || getPhase(module) != Phase::Loops)
       return;
     if (failed(LibraryBuilder(module).build()))
       signalPassFailure();

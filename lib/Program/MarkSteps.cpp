@@ -1,11 +1,11 @@
 //===- MarkSteps.cpp - What a profile times -------------------------------===//
 
 #include "WorkEstimate.h"
+#include "ingle/Dialect/Ingle/IR/Attributes.h"
 #include "ingle/Dialect/Lazy/IR/LazyOps.h"
 #include "ingle/Dialect/TE/IR/TEOps.h"
 #include "ingle/Program/Passes.h"
 #include "ingle/Runtime/ABI.h"
-#include "ingle/Support/Conventions.h"
 #include "ingle/Support/Walks.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"

@@ -1,12 +1,13 @@
 //===- OutlineKernels.cpp - Bodies of launches as kernels -----------------===//
 
 #include "ABIBuilder.h"
-#include "ingle/Program/FunctionInfo.h"
+#include "ingle/Dialect/Ingle/IR/Attributes.h"
+#include "ingle/Dialect/Ingle/IR/Diagnostics.h"
+#include "ingle/Dialect/Ingle/IR/Symbols.h"
 
 #include "ingle/Backend/NVIDIA/ScheduleLimits.h"
 #include "ingle/Backend/Target.h"
 #include "ingle/Program/Passes.h"
-#include "ingle/Support/Conventions.h"
 #include "ingle/Support/Types.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"

@@ -1,9 +1,11 @@
 //===- OutlineWorkItems.cpp - Bodies of parallel loops as functions -------===//
 
-#include "ingle/Program/FunctionInfo.h"
+#include "ingle/Dialect/Ingle/IR/Attributes.h"
+#include "ingle/Dialect/Ingle/IR/Diagnostics.h"
+#include "ingle/Dialect/Ingle/IR/FunctionInfo.h"
+#include "ingle/Dialect/Ingle/IR/Phase.h"
 #include "ingle/Program/Passes.h"
 #include "ingle/Runtime/ABI.h"
-#include "ingle/Support/Conventions.h"
 #include "ingle/Support/Types.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -139,7 +141,7 @@ struct OutlineWorkItemsPass
 
     // Each new function follows its parent, so this loop visits it too.
     for (auto function : module.getOps<func::FuncOp>()) {
-      if (containsTensors(function))
+      if (getPhase(function) != Phase::Loops)
         continue;
       if (!serial.contains(function) && !function->hasAttr(kWorkItemAttr))
         function.walk<WalkOrder::PreOrder>([&](scf::ParallelOp loop) {

@@ -1,10 +1,11 @@
 //===- PlanWorkspace.cpp - Places buffers in one workspace ----------------===//
 
+#include "ingle/Dialect/Ingle/IR/Attributes.h"
+#include "ingle/Dialect/Ingle/IR/Diagnostics.h"
+#include "ingle/Dialect/Ingle/IR/FunctionInfo.h"
 #include "ingle/Dialect/TE/Analysis/Accesses.h"
-#include "ingle/Program/FunctionInfo.h"
 #include "ingle/Program/Passes.h"
 #include "ingle/Runtime/ABI.h"
-#include "ingle/Support/Conventions.h"
 #include "ingle/Support/Types.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -153,7 +154,7 @@ public:
       // Asking for a slot ends the life of what it held.
       Span life = findLife(alloc).value_or(Span{0, now});
       life.include(spans.lookup(alloc));
-      alloc->setAttr(kSlotAttr,
+      alloc->setAttr(kDynamicBufferAttr,
                      builder.getI64IntegerAttr(occupancy.take(1, life)));
     }
   }
@@ -268,7 +269,7 @@ struct PlanWorkspacePass : ingle::impl::PlanWorkspaceBase<PlanWorkspacePass> {
         continue;
       SmallVector<memref::AllocOp> allocs, dynamic;
       function.walk([&](memref::AllocOp alloc) {
-        if (!alloc->hasAttr(kHostSlotAttr))
+        if (!alloc->hasAttr(kHostBufferAttr))
           (alloc.getType().hasStaticShape() ? allocs : dynamic)
               .push_back(alloc);
       });

@@ -16,10 +16,9 @@
 
 #include "Polls.h"
 
+#include "ingle/Dialect/Ingle/IR/Attributes.h"
 #include "ingle/Dialect/Lazy/IR/LazyOps.h"
-#include "ingle/Program/FunctionInfo.h"
 #include "ingle/Runtime/ABI.h"
-#include "ingle/Support/Conventions.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"

@@ -2,11 +2,11 @@
 
 #include "WorkEstimate.h"
 #include "ingle/Backend/Target.h"
+#include "ingle/Dialect/Ingle/IR/Attributes.h"
+#include "ingle/Dialect/Ingle/IR/FunctionInfo.h"
 #include "ingle/Dialect/Lazy/IR/LazyOps.h"
 #include "ingle/Dialect/TE/Analysis/Accesses.h"
-#include "ingle/Program/FunctionInfo.h"
 #include "ingle/Program/Passes.h"
-#include "ingle/Support/Conventions.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"

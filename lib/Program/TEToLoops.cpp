@@ -10,11 +10,12 @@
 #include "ingle/Backend/NVIDIA/Kernels.h"
 
 #include "ingle/Backend/Common/Tiling.h"
+#include "ingle/Dialect/Ingle/IR/Attributes.h"
+#include "ingle/Dialect/Ingle/IR/Diagnostics.h"
 #include "ingle/Dialect/Lazy/IR/LazyOps.h"
 #include "ingle/Dialect/TE/Analysis/Limits.h"
 #include "ingle/Dialect/TE/Analysis/Updates.h"
 #include "ingle/Program/Passes.h"
-#include "ingle/Support/Conventions.h"
 #include "ingle/Support/Types.h"
 #include "ingle/Support/Walks.h"
 
@@ -321,7 +322,7 @@ Values FunctionLowering::moveToHost(ValueRange operands, size_t numInputs) {
     if (!isa<MemRefType>(operand.getType()))
       continue;
     onHost[number] = allocate(operand.getType(), getDynamicExtentsOf(operand));
-    onHost[number].getDefiningOp()->setAttr(kHostSlotAttr,
+    onHost[number].getDefiningOp()->setAttr(kHostBufferAttr,
                                             builder.getI64IntegerAttr(number));
     if (number < numInputs)
       gpu::MemcpyOp::create(builder, Type(), {}, onHost[number], operand);

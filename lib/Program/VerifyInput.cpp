@@ -1,7 +1,7 @@
 //===- VerifyInput.cpp - The first check of every pipeline ----------------===//
 
+#include "ingle/Dialect/Ingle/IR/Diagnostics.h"
 #include "ingle/Program/Passes.h"
-#include "ingle/Support/Conventions.h"
 #include "ingle/Support/Nesting.h"
 
 #include "mlir/IR/AttrTypeSubElements.h"

@@ -1,9 +1,9 @@
 //===- VerifyLibrary.cpp - What no pass has lowered -----------------------===//
 
-#include "ingle/Program/FunctionInfo.h"
+#include "ingle/Dialect/Ingle/IR/Diagnostics.h"
+#include "ingle/Dialect/Ingle/IR/Phase.h"
 #include "ingle/Program/Passes.h"
 #include "ingle/Runtime/ABI.h"
-#include "ingle/Support/Conventions.h"
 #include "ingle/Support/Types.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"

@@ -2,7 +2,6 @@
 
 #include "ingle/Support/Types.h"
 
-#include "ingle/Support/Walks.h"
 #include "mlir/IR/Dialect.h"
 
 using namespace mlir;
@@ -33,8 +32,4 @@ bool ingle::worksOnTensors(Operation *op) {
   return hasTensors(op) || llvm::any_of(op->getRegions(), [](Region &region) {
            return hasTensorType(ValueRange(region.getArguments()));
          });
-}
-
-bool ingle::containsTensors(Operation *root) {
-  return containsOp(root, worksOnTensors);
 }

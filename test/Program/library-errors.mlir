@@ -81,20 +81,6 @@ module attributes {ingle.function_info = [{
 
 // -----
 
-// expected-error @+2 {{ingle.function_info has a missing or malformed 'role'}}
-// expected-note @+1 {{remove it, and --ingle-describe-functions writes it}}
-module attributes {ingle.function_info = [{name = "forward"}]} {
-}
-
-// -----
-
-// expected-error @+2 {{ingle.function_info is not a list of dictionaries}}
-// expected-note @+1 {{remove it}}
-module attributes {ingle.function_info = 3} {
-}
-
-// -----
-
 // expected-error @+1 {{@counter is a mutable global, which instances would share}}
 memref.global @counter : memref<i64> = dense<0>
 func.func @forward(%sink: !lazy.sink) {

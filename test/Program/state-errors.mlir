@@ -15,13 +15,12 @@ func.func @start(%w: tensor<3xf32> {ingle.name = "w"})
 
 // -----
 
-// expected-error @+3 {{it changes state 'h' from float32[3] to int64[3]}}
-// expected-error @+2 {{it has state 'h' twice}}
-// expected-error @+1 {{each state needs an ingle.name}}
+// expected-error @+2 {{it changes state 'h' from float32[3] to int64[3]}}
+// expected-error @+1 {{it has state 'h' twice}}
 func.func @step(%x: tensor<3xi64>, %h: tensor<3xf32> {ingle.name = "h", ingle.state})
     -> (tensor<3xi64> {ingle.name = "h", ingle.state},
-        tensor<3xi64> {ingle.name = "h", ingle.state}, tensor<3xi64> {ingle.state}) {
-  return %x, %x, %x : tensor<3xi64>, tensor<3xi64>, tensor<3xi64>
+        tensor<3xi64> {ingle.name = "h", ingle.state}) {
+  return %x, %x : tensor<3xi64>, tensor<3xi64>
 }
 
 // -----
@@ -61,7 +60,8 @@ func.func @again() attributes {ingle.initializer} {
 
 // expected-error @+2 {{ingle.writes_back of output 'output0' must be the index of an input that is float32[3]}}
 // expected-error @+1 {{ingle.writes_back of output 'output1' must be}}
-func.func @forward(%x: tensor<3xf32>, %y: tensor<4xf32>)
-    -> (tensor<3xf32> {ingle.writes_back = 1}, tensor<3xf32> {ingle.writes_back = 2}) {
+func.func @forward(%x: tensor<3xf32>, %y: tensor<4xf32>, %w: tensor<3xf32>)
+    -> (tensor<3xf32> {ingle.writes_back = 1}, tensor<3xf32> {ingle.writes_back = 2})
+    attributes {ingle.num_inputs = 2} {
   return %x, %x : tensor<3xf32>, tensor<3xf32>
 }

@@ -3,15 +3,15 @@
 #ifndef INGLE_PROGRAM_LIBRARYDESCRIPTION_H
 #define INGLE_PROGRAM_LIBRARYDESCRIPTION_H
 
-#include "ingle/Program/FunctionInfo.h"
+#include "ingle/Dialect/Ingle/IR/FunctionInfo.h"
 
 #include "llvm/Support/JSON.h"
 
 namespace ingle {
 
 /// The description's keys for `ingle.checkpoint_names` and `ingle.state_dict`,
-/// if the module has them. Reports a malformed one.
-mlir::FailureOr<llvm::json::Object> describeCheckpoints(mlir::ModuleOp module);
+/// if the module has them.
+llvm::json::Object describeCheckpoints(mlir::ModuleOp module);
 
 /// The JSON by which a library describes itself. `gpu` is empty if it has none.
 std::string getDescription(llvm::ArrayRef<FunctionInfo> functions,

@@ -23,9 +23,6 @@ bool hasTensors(mlir::Operation *op);
 /// Whether it does, or has a region that takes one.
 bool worksOnTensors(mlir::Operation *op);
 
-/// Whether that holds for `root` or any op in it.
-bool containsTensors(mlir::Operation *root);
-
 } // namespace ingle
 
 #endif // INGLE_SUPPORT_TYPES_H

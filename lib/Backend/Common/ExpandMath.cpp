@@ -9,7 +9,8 @@
 
 #include "ingle/Backend/Passes.h"
 #include "ingle/Backend/Target.h"
-#include "ingle/Support/Conventions.h"
+#include "ingle/Dialect/Ingle/IR/Attributes.h"
+#include "ingle/Dialect/Ingle/IR/Phase.h"
 #include "ingle/Support/Types.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -355,7 +356,7 @@ namespace {
 struct ExpandMathPass : ingle::impl::ExpandMathBase<ExpandMathPass> {
   void runOnOperation() override {
     func::FuncOp function = getOperation();
-    if (!function->hasAttr(kTargetAttr) || containsTensors(function))
+    if (!function->hasAttr(kTargetAttr) || getPhase(function) != Phase::Loops)
       return;
     FailureOr<Target> target = getTarget(function);
     if (failed(target))

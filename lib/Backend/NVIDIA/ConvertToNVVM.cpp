@@ -2,7 +2,7 @@
 
 #include "ingle/Backend/NVIDIA/ScheduleLimits.h"
 #include "ingle/Backend/Passes.h"
-#include "ingle/Support/Conventions.h"
+#include "ingle/Dialect/Ingle/IR/Diagnostics.h"
 
 #include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
 #include "mlir/Conversion/ControlFlowToLLVM/ControlFlowToLLVM.h"

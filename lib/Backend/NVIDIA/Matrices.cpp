@@ -2,7 +2,7 @@
 
 #include "ingle/Backend/NVIDIA/Matrices.h"
 
-#include "ingle/Support/Conventions.h"
+#include "ingle/Dialect/Ingle/IR/Attributes.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"

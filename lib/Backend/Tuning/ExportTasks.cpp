@@ -2,9 +2,9 @@
 
 #include "TaskHash.h"
 #include "ingle/Backend/Passes.h"
+#include "ingle/Dialect/Ingle/IR/Attributes.h"
 #include "ingle/Dialect/TE/Analysis/Structure.h"
 #include "ingle/Dialect/TE/IR/TEAttrs.h"
-#include "ingle/Support/Conventions.h"
 
 #include "mlir/IR/SymbolTable.h"
 #include "llvm/Support/JSON.h"

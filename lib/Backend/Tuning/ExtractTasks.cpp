@@ -2,7 +2,7 @@
 
 #include "TaskHash.h"
 #include "ingle/Backend/Passes.h"
-#include "ingle/Support/Conventions.h"
+#include "ingle/Dialect/Ingle/IR/Attributes.h"
 
 #include "mlir/IR/SymbolTable.h"
 #include "llvm/ADT/MapVector.h"

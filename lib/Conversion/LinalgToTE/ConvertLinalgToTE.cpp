@@ -3,9 +3,9 @@
 #include "Restater.h"
 
 #include "ingle/Conversion/LinalgToTE/Passes.h"
+#include "ingle/Dialect/Ingle/IR/Attributes.h"
 #include "ingle/Dialect/TE/Analysis/Limits.h"
 #include "ingle/Dialect/TE/IR/TEDialect.h"
-#include "ingle/Support/Conventions.h"
 #include "ingle/Support/Walks.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"

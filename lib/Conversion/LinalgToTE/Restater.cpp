@@ -2,7 +2,7 @@
 
 #include "Restater.h"
 
-#include "ingle/Support/Conventions.h"
+#include "ingle/Dialect/Ingle/IR/Diagnostics.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"

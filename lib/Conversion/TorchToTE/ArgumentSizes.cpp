@@ -2,7 +2,7 @@
 
 #include "Converter.h"
 
-#include "ingle/Support/Conventions.h"
+#include "ingle/Dialect/Ingle/IR/Attributes.h"
 #include "llvm/Support/FormatVariadic.h"
 
 using mlir::Value;

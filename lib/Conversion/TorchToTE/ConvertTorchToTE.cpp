@@ -10,9 +10,10 @@
 #include "WaysRound.h"
 
 #include "ingle/Conversion/TorchToTE/Passes.h"
+#include "ingle/Dialect/Ingle/IR/Attributes.h"
+#include "ingle/Dialect/Ingle/IR/Phase.h"
 #include "ingle/Dialect/Torch/IR/TorchAttributes.h"
 #include "ingle/Dialect/Torch/IR/TorchOps.h"
-#include "ingle/Support/Conventions.h"
 #include "ingle/Support/Types.h"
 #include "ingle/Support/Walks.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -35,15 +36,6 @@ using mlir::Value;
 using mlir::func::FuncOp;
 
 namespace ingle::lowering {
-
-/// Whether the op, or any op inside it, is torch's or handles torch values.
-static bool usesTorch(Operation *root) {
-  return containsOp(root, [](Operation *op) {
-    return torch::isTorchOp(op) ||
-           llvm::any_of(op->getOperandTypes(), isTorchType) ||
-           llvm::any_of(op->getResultTypes(), isTorchType);
-  });
-}
 
 /// The name that a user knows the op by.
 static StringRef getUserName(Operation *op) {
@@ -76,7 +68,7 @@ LogicalResult FunctionConverter::run() {
   bool ok = true;
   mlir::Block &body = function.front();
   for (Operation &op : body.without_terminator())
-    if (usesTorch(&op))
+    if (getPhase(&op) == Phase::Torch)
       converted.push_back(&op);
   for (mlir::BlockArgument argument : body.getArguments())
     if (isTorchType(argument.getType()))
@@ -495,8 +487,7 @@ struct ConvertTorchToTEPass
           functions.push_back(function);
     for (FuncOp function : functions) {
       if (!function.isPublic() ||
-          (llvm::none_of(function.getArgumentTypes(), ingle::isTorchType) &&
-           !usesTorch(function)))
+          ingle::getPhase(function) != ingle::Phase::Torch)
         continue;
       if (failed(FunctionConverter(function, lowerings, state).run()))
         signalPassFailure();

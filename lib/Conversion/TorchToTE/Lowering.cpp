@@ -4,8 +4,8 @@
 
 #include "WaysRound.h"
 
+#include "ingle/Dialect/Ingle/IR/Diagnostics.h"
 #include "ingle/Dialect/Torch/IR/TorchTypes.h"
-#include "ingle/Support/Conventions.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/IR/Matchers.h"
 

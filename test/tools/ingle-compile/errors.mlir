@@ -65,15 +65,15 @@
 // LINK: error: cannot link the library: {{.*}}undefined symbol: __divti3
 
 // RUN: not ingle-compile data.mlir -o out 2>&1 | FileCheck %s --check-prefix=DATA
-// DATA: error: ingle.weight_data is not a dictionary
+// DATA: error: ingle.weight_data of the module is 1 : i64, but must be a dictionary of tensors
 
 // RUN: not ls out
 
 // RUN: not ingle-compile names.mlir -o out 2>&1 | FileCheck %s --check-prefix=NAMES
-// NAMES: error: ingle.checkpoint_names is not a dictionary of lists of strings
+// NAMES: error: ingle.checkpoint_names of the module is {w = "v"}, but must be a dictionary of lists of strings
 
 // RUN: not ingle-compile state-dict.mlir -o out 2>&1 | FileCheck %s --check-prefix=STATE-DICT
-// STATE-DICT: error: ingle.state_dict must have the strings 'names', and may have only
+// STATE-DICT: error: ingle.state_dict of the module is {{.*}}, but must be a dictionary with the strings 'names'
 
 // RUN: not ingle-compile rows.mlir -o out 2>&1 | FileCheck %s --check-prefix=ROWS
 // ROWS: error: the rows of lazy.get must be dense

@@ -39,7 +39,7 @@
 
 // REDEFINE: %{list} = [1]
 // RUN: %{refuse} | FileCheck %s --check-prefix=ATTRIBUTE
-// ATTRIBUTE: error: ingle.external_modules is not an array of strings
+// ATTRIBUTE: error: ingle.external_modules of the module is [1], but must be a list of strings
 
 // REDEFINE: %{list} = ["in/seven.c"]
 // RUN: sed 's|LIST|%{list}|' template | env CC='env cc -g' ingle-compile - -o out

@@ -65,7 +65,7 @@
 // UNPACKED: weights.safetensors: holds only the model's constants{{.*}}as weights= or --weights
 // RUN: ingle-run a/b --weights=originals --memory-budget=1M --input=good.npy --output=later.npy
 // RUN: diff y.npy later.npy
-// RUN: sed 's/ingle.weight_data =/ingle.unused =/' %s | ingle-compile - -o a/b
+// RUN: sed 's/ingle.weight_data =/other.unused =/' %s | ingle-compile - -o a/b
 // RUN: ls -A a/b | FileCheck %s --check-prefix=FILES --implicit-check-not={{.}}
 // FILES: model.so
 

@@ -1,1 +1,1 @@
-ingle_add_library(IngleLazy LazyOps.cpp)
+ingle_add_library(IngleLazy LazyOps.cpp LINK IngleDialect)

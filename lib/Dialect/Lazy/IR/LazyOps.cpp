@@ -2,6 +2,9 @@
 
 #include "ingle/Dialect/Lazy/IR/LazyOps.h"
 
+#include "ingle/Dialect/Ingle/IR/IngleDialect.h"
+#include "ingle/Support/AttributeRules.h"
+
 #include "mlir/IR/Builders.h"
 #include "mlir/IR/DialectImplementation.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -23,7 +26,11 @@ void LazyDialect::initialize() {
 #define GET_OP_LIST
 #include "ingle/Dialect/Lazy/IR/LazyOps.cpp.inc"
       >();
+  // It has no attributes, so each `lazy.*` is a mistake.
+  addInterface<AttributeRules>(std::vector<AttributeRule>());
 }
+
+INGLE_VERIFY_ATTRIBUTES_BY_RULES(LazyDialect)
 
 LogicalResult ReleaseOp::verify() {
   auto get = getValue().getDefiningOp<GetOp>();

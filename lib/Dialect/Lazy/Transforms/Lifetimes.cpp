@@ -2,8 +2,8 @@
 
 #include "Lifetimes.h"
 
+#include "ingle/Dialect/Ingle/IR/Attributes.h"
 #include "ingle/Dialect/Lazy/IR/LazyOps.h"
-#include "ingle/Support/Conventions.h"
 #include "mlir/Analysis/TopologicalSortUtils.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"

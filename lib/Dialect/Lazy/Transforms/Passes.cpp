@@ -3,8 +3,8 @@
 #include "ingle/Dialect/Lazy/Transforms/Passes.h"
 
 #include "Lifetimes.h"
+#include "ingle/Dialect/Ingle/IR/Attributes.h"
 #include "ingle/Dialect/Lazy/IR/LazyOps.h"
-#include "ingle/Support/Conventions.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
@@ -120,21 +120,18 @@ static void fetchWeights(func::FuncOp function, ArrayRef<Request> requests,
 
 static LogicalResult addSource(func::FuncOp function,
                                SymbolTableCollection &symbols) {
-  FailureOr<unsigned> numInputs = getNumInputs(function, /*ifAbsent=*/0);
-  if (failed(numInputs))
-    return failure();
+  unsigned numInputs = getNumInputs(function, /*ifAbsent=*/0);
   auto args = llvm::to_vector(function.getArguments());
   llvm::erase_if(args, [](Value arg) { return isa<SinkType>(arg.getType()); });
-  if (*numInputs > args.size())
+  if (numInputs > args.size())
     return emitError(function.getLoc())
            << kNumInputsAttr << " of @" << function.getName() << " is "
-           << *numInputs << ", but must be an integer from 0 to its "
+           << numInputs << ", but must be an integer from 0 to its "
            << args.size() << " arguments";
 
   Builder b(function);
   SmallVector<Request> requests;
-  for (auto [index, arg] :
-       llvm::enumerate(llvm::drop_begin(args, *numInputs))) {
+  for (auto [index, arg] : llvm::enumerate(llvm::drop_begin(args, numInputs))) {
     if (failed(checkCarrierType(function, "weight", index, arg.getType())))
       return failure();
     if (!getCarrierType(arg.getType()).hasStaticShape())
@@ -155,12 +152,12 @@ static LogicalResult addSource(func::FuncOp function,
   }
 
   if (failed(function.insertArgument(
-          *numInputs, b.getType<SourceType>(), /*argAttrs=*/nullptr,
+          numInputs, b.getType<SourceType>(), /*argAttrs=*/nullptr,
           getNamedLoc(b.getStringAttr("source"), function.getLoc()))))
     return failure();
   BitVector isWeight(function.getNumArguments());
   for (Request &request : requests) {
-    request.source = function.getArgument(*numInputs);
+    request.source = function.getArgument(numInputs);
     isWeight.set(cast<BlockArgument>(request.placeholder).getArgNumber());
   }
   fetchWeights(function, requests, symbols);

@@ -2,10 +2,10 @@
 
 #include "ingle/Dialect/TE/Analysis/Limits.h"
 
+#include "ingle/Dialect/Ingle/IR/Diagnostics.h"
 #include "ingle/Dialect/TE/Analysis/Size.h"
 #include "ingle/Dialect/TE/IR/Subscripts.h"
 #include "ingle/Dialect/TE/IR/TEOps.h"
-#include "ingle/Support/Conventions.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"

@@ -2,7 +2,7 @@
 
 #include "ingle/Dialect/TE/Analysis/Updates.h"
 
-#include "ingle/Support/Conventions.h"
+#include "ingle/Dialect/Ingle/IR/Attributes.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 

@@ -1,8 +1,8 @@
 //===- ExternalOps.cpp - Calls of users' C functions ----------------------===//
 
 #include "ingle-c/External.h"
+#include "ingle/Dialect/Ingle/IR/Symbols.h"
 #include "ingle/Dialect/TE/IR/TEOps.h"
-#include "ingle/Support/ExternalSymbols.h"
 #include "ingle/Support/Types.h"
 
 #include "mlir/IR/TypeUtilities.h"

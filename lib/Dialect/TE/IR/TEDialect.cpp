@@ -2,8 +2,10 @@
 
 #include "ingle/Dialect/TE/IR/TEDialect.h"
 
+#include "ingle/Dialect/Ingle/IR/IngleDialect.h"
 #include "ingle/Dialect/TE/IR/TEAttrs.h"
 #include "ingle/Dialect/TE/IR/TEOps.h"
+#include "ingle/Support/AttributeRules.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -13,6 +15,7 @@
 #include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
+using namespace ingle;
 using namespace ingle::te;
 
 #include "ingle/Dialect/TE/IR/TEDialect.cpp.inc"
@@ -60,6 +63,47 @@ LogicalResult ScheduleAttr::verify(function_ref<InFlightDiagnostic()> emitError,
   return success();
 }
 
+static bool isSchedule(Attribute attr) {
+  return isa<ScheduleAttr, GPUAttentionAttr, GPUMapAttr, GPURowsAttr,
+             GPUTilesAttr>(attr);
+}
+
+static LogicalResult verifyStored(const AttributeUse &use) {
+  for (Type type : use.op->getResultTypes())
+    if (auto shaped = dyn_cast<ShapedType>(type);
+        shaped && !shaped.hasStaticShape())
+      return use.refuse() << "is for a static shape, but the result is "
+                          << type;
+  return success();
+}
+
+static std::vector<AttributeRule> getTERules() {
+  return {
+      {kKeepsShapesAttr,
+       {"scf.for"},
+       kUnitValue,
+       "Each tensor that the loop carries keeps its shape, so one buffer holds "
+       "it throughout."},
+      {kPackedAttr,
+       {"te.compute"},
+       kUnitValue,
+       "The compute lays out a contraction's operand, and is larger than that "
+       "only by padding. Its layout is final, and `prepare` stores it if it "
+       "would store the operand."},
+      {kScheduleAttr,
+       {kOnFunction},
+       {"a #te.schedule or one of the #te.gpu_* schedules", isSchedule},
+       "How the function's computes become loops. The back end checks that it "
+       "fits before it emits them."},
+      {kStoredAttr,
+       {"te.compute"},
+       kUnitValue,
+       "If only weights affect the compute, `prepare` stores its result even "
+       "though it is larger than they are.",
+       verifyStored},
+  };
+}
+
 namespace {
 struct AlwaysInline : DialectInlinerInterface {
   using DialectInlinerInterface::DialectInlinerInterface;
@@ -83,4 +127,7 @@ void TEDialect::initialize() {
 #include "ingle/Dialect/TE/IR/TEAttrs.cpp.inc"
       >();
   addInterfaces<AlwaysInline>();
+  addInterface<AttributeRules>(getTERules());
 }
+
+INGLE_VERIFY_ATTRIBUTES_BY_RULES(TEDialect)

@@ -666,7 +666,7 @@ LogicalResult SizeOp::verify() {
 
 LogicalResult SizedOp::verify() {
   if (!isa<BlockArgument>(getTensor()) ||
-      !isa_and_present<FunctionOpInterface>(
+      !isa_and_present<FunctionOpInterface, KernelOp>(
           getTensor().getParentBlock()->getParentOp()))
     return emitOpError("must take an argument of the function");
   return verifyExtents(*this, getDynamicExtents());

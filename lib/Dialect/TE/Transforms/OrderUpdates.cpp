@@ -1,8 +1,8 @@
 //===- OrderUpdates.cpp - The order of reads, checks and writes -----------===//
 
+#include "ingle/Dialect/Ingle/IR/Attributes.h"
 #include "ingle/Dialect/TE/Analysis/Updates.h"
 #include "ingle/Dialect/TE/Transforms/Passes.h"
-#include "ingle/Support/Conventions.h"
 #include "ingle/Support/Walks.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Interfaces/ControlFlowInterfaces.h"

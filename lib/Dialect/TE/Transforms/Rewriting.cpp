@@ -184,9 +184,3 @@ void te::mergeContiguousIndices(ReduceOp reduce) {
     setExtents(reduce, extents);
   }
 }
-
-bool te::mayFreeTensors(Operation *function) {
-  return containsOp(function, [](Operation *op) {
-    return op->getName().getStringRef() == "lazy.release";
-  });
-}

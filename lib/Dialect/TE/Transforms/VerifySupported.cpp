@@ -1,9 +1,9 @@
 //===- VerifySupported.cpp - What the passes after lowering cannot take ---===//
 
+#include "ingle/Dialect/Ingle/IR/Diagnostics.h"
 #include "ingle/Dialect/TE/Analysis/Accesses.h"
 #include "ingle/Dialect/TE/Analysis/Limits.h"
 #include "ingle/Dialect/TE/Transforms/Passes.h"
-#include "ingle/Support/Conventions.h"
 #include "ingle/Support/Types.h"
 #include "ingle/Support/Walks.h"
 

@@ -8,7 +8,7 @@ ingle_add_library(IngleTorch
   ValueOps.cpp
 
   LINK
-  IngleSupport
+  IngleDialect
 )
 
 # Optimising the generated code of hundreds of ops takes minutes, and gains nothing.

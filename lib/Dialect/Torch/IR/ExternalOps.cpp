@@ -1,7 +1,7 @@
 //===- ExternalOps.cpp - Calls of users' C functions ----------------------===//
 
+#include "ingle/Dialect/Ingle/IR/Symbols.h"
 #include "ingle/Dialect/Torch/IR/TorchOps.h"
-#include "ingle/Support/ExternalSymbols.h"
 
 using namespace mlir;
 

@@ -2,6 +2,7 @@
 
 #include "ingle/Dialect/Torch/IR/TorchDialect.h"
 
+#include "ingle/Dialect/Ingle/IR/IngleDialect.h"
 #include "ingle/Dialect/Torch/IR/TorchOps.h"
 #include "llvm/ADT/TypeSwitch.h"
 

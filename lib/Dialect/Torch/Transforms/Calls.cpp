@@ -2,8 +2,9 @@
 
 #include "Utils.h"
 
+#include "ingle/Dialect/Ingle/IR/Diagnostics.h"
+#include "ingle/Dialect/Ingle/IR/Phase.h"
 #include "ingle/Dialect/Torch/Transforms/Passes.h"
-#include "ingle/Support/Conventions.h"
 #include "ingle/Support/Nesting.h"
 #include "mlir/IR/IRMapping.h"
 #include "llvm/Support/MathExtras.h"
@@ -70,7 +71,7 @@ struct PrepareForGlobalizeObjectGraphPass
           PrepareForGlobalizeObjectGraphPass> {
   void runOnOperation() override {
     ModuleOp module = getOperation();
-    if (!usesTorch(module))
+    if (getPhase(module) != Phase::Torch)
       return;
     SymbolTable symbols(module);
     DenseMap<std::pair<StringRef, StringRef>, func::FuncOp> methods;
@@ -257,7 +258,7 @@ namespace {
 struct InlineCallsPass : impl::InlineCallsBase<InlineCallsPass> {
   void runOnOperation() override {
     ModuleOp module = getOperation();
-    if (!usesTorch(module))
+    if (getPhase(module) != Phase::Torch)
       return;
     SymbolTable symbols(module);
     Inliner inliner(symbols);

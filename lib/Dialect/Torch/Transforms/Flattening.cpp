@@ -2,8 +2,9 @@
 
 #include "Utils.h"
 
+#include "ingle/Dialect/Ingle/IR/Diagnostics.h"
+#include "ingle/Dialect/Ingle/IR/Phase.h"
 #include "ingle/Dialect/Torch/Transforms/Passes.h"
-#include "ingle/Support/Conventions.h"
 #include "mlir/Pass/PassManager.h"
 
 using namespace mlir;
@@ -31,7 +32,7 @@ struct VerifyFlattenedPass : impl::VerifyFlattenedBase<VerifyFlattenedPass> {
   void runOnOperation() override {
     markAllAnalysesPreserved();
     // Each check's findings would only be repeated, less clearly, by the next.
-    if (usesTorch(getOperation()) &&
+    if (getPhase(getOperation()) == Phase::Torch &&
         (failed(checkObjectGraph()) || failed(checkLeftovers())))
       signalPassFailure();
   }

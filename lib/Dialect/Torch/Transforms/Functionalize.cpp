@@ -8,8 +8,10 @@
 
 #include "Interpreter.h"
 
+#include "ingle/Dialect/Ingle/IR/Attributes.h"
+#include "ingle/Dialect/Ingle/IR/Diagnostics.h"
+#include "ingle/Dialect/Ingle/IR/Phase.h"
 #include "ingle/Dialect/Torch/Transforms/Passes.h"
-#include "ingle/Support/Conventions.h"
 #include "ingle/Support/Walks.h"
 #include "llvm/Support/FormatVariadic.h"
 
@@ -220,7 +222,7 @@ void Places::checkSharing(Findings &findings) {
 OwningOpRef<func::FuncOp> FunctionRewriter::run() {
   heap.builder.setInsertionPointToEnd(&entry);
   ArrayRef<BlockArgument> arguments = old.getArguments();
-  unsigned numInputs = *getNumInputs(old, arguments.size());
+  unsigned numInputs = getNumInputs(old, arguments.size());
   addArguments(arguments.take_front(numInputs));
   SmallVector<Cell *> slotCells;
   for (auto [slot, place] : places.slots) {
@@ -422,7 +424,7 @@ void FunctionRewriter::finish(Location loc) {
     if (isOpTriviallyDead(&op))
       op.erase();
 
-  unsigned numInputs = *getNumInputs(old, old.getNumArguments());
+  unsigned numInputs = getNumInputs(old, old.getNumArguments());
   unsigned numStates = entry.getNumArguments() - old.getNumArguments();
   BitVector unused(entry.getNumArguments());
   SmallVector<DictionaryAttr> keptAttrs;
@@ -517,7 +519,8 @@ namespace {
 struct FunctionalizePass : impl::FunctionalizeBase<FunctionalizePass> {
   void runOnOperation() override {
     ModuleOp module = getOperation();
-    if (usesTorch(module) && isClosed(module) && failed(rewrite(module)))
+    if (getPhase(module) == Phase::Torch && isClosed(module) &&
+        failed(rewrite(module)))
       signalPassFailure();
   }
 
@@ -526,10 +529,7 @@ struct FunctionalizePass : impl::FunctionalizeBase<FunctionalizePass> {
         llvm::filter_to_vector(module.getOps<func::FuncOp>(), needsRewriting);
     Findings findings;
     Places places;
-    if (failed(places.collect(module, findings)) ||
-        llvm::any_of(functions, [](func::FuncOp function) {
-          return failed(getNumInputs(function, 0));
-        }))
+    if (failed(places.collect(module, findings)))
       return failure();
 
     SmallVector<OwningOpRef<func::FuncOp>> rewritten;

@@ -2,8 +2,9 @@
 
 #include "Utils.h"
 
+#include "ingle/Dialect/Ingle/IR/Attributes.h"
+#include "ingle/Dialect/Ingle/IR/Diagnostics.h"
 #include "ingle/Dialect/Torch/Transforms/Passes.h"
-#include "ingle/Support/Conventions.h"
 #include "mlir/IR/IRMapping.h"
 
 using namespace mlir;

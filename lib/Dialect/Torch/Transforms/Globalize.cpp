@@ -3,8 +3,9 @@
 #include "ObjectGraph.h"
 #include "Utils.h"
 
+#include "ingle/Dialect/Ingle/IR/Attributes.h"
+#include "ingle/Dialect/Ingle/IR/Diagnostics.h"
 #include "ingle/Dialect/Torch/Transforms/Passes.h"
-#include "ingle/Support/Conventions.h"
 #include "mlir/IR/Iterators.h"
 
 using namespace mlir;
@@ -261,13 +262,11 @@ LogicalResult Globalizer::specialize(Copy &copy) {
   });
 
   if (function->hasAttr(kNumInputsAttr)) {
-    FailureOr<unsigned> numInputs = getNumInputs(function, 0);
-    if (failed(numInputs))
-      return failure();
-    int64_t numModules = llvm::count_if(
-        function.getArguments().take_front(*numInputs), isModule);
+    unsigned numInputs = getNumInputs(function, 0);
+    int64_t numModules =
+        llvm::count_if(function.getArguments().take_front(numInputs), isModule);
     function->setAttr(kNumInputsAttr, Builder(function).getI64IntegerAttr(
-                                          *numInputs - numModules));
+                                          numInputs - numModules));
   }
   return function.eraseArguments(isModuleArgument);
 }

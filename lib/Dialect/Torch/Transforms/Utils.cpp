@@ -2,7 +2,8 @@
 
 #include "Utils.h"
 
-#include "ingle/Support/Conventions.h"
+#include "ingle/Dialect/Ingle/IR/Attributes.h"
+#include "ingle/Dialect/Ingle/IR/Diagnostics.h"
 #include "ingle/Support/Types.h"
 #include "llvm/Support/MathExtras.h"
 
@@ -46,16 +47,6 @@ std::optional<int64_t> getConstantInt(Value value) {
   if (auto constant = value.getDefiningOp<ConstantIntOp>())
     return constant.getValue();
   return std::nullopt;
-}
-
-bool usesTorch(Operation *root) {
-
-  WalkResult result = root->walk<WalkOrder::PreOrder>([&](Block *block) {
-    bool found = llvm::any_of(block->getArgumentTypes(), isTorchType) ||
-                 llvm::any_of(llvm::make_pointer_range(*block), isTorchOp);
-    return found ? WalkResult::interrupt() : WalkResult::advance();
-  });
-  return result.wasInterrupted();
 }
 
 DenseSet<StringAttr> getReferencedSymbols(ModuleOp module) {

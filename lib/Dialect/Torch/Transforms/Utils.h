@@ -55,10 +55,6 @@ bool holds(mlir::Type type) {
   return result.wasInterrupted();
 }
 
-/// Whether `root` holds a torch op, or a block that takes a torch type. If not,
-/// it belongs to a later stage.
-bool usesTorch(mlir::Operation *root);
-
 /// The names of the symbols that any op in `module` refers to.
 llvm::DenseSet<mlir::StringAttr> getReferencedSymbols(mlir::ModuleOp module);
 

@@ -2,8 +2,10 @@
 
 #include "Utils.h"
 
+#include "ingle/Dialect/Ingle/IR/Attributes.h"
+#include "ingle/Dialect/Ingle/IR/Diagnostics.h"
+#include "ingle/Dialect/Ingle/IR/Phase.h"
 #include "ingle/Dialect/Torch/Transforms/Passes.h"
-#include "ingle/Support/Conventions.h"
 #include "mlir/IR/Iterators.h"
 
 using namespace mlir;
@@ -178,7 +180,7 @@ struct SimplifyValuesPass : impl::SimplifyValuesBase<SimplifyValuesPass> {
   void runOnOperation() override {
     DenseSet<StringAttr> referenced = getReferencedSymbols(getOperation());
     for (func::FuncOp function : getOperation().getOps<func::FuncOp>()) {
-      if (!usesTorch(function))
+      if (function.isExternal() || getPhase(function) != Phase::Torch)
         continue;
       bool ownsSignature = function.getBody().hasOneBlock() &&
                            isa<func::ReturnOp>(function.front().back()) &&

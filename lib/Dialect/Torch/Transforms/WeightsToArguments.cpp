@@ -2,8 +2,9 @@
 
 #include "Utils.h"
 
+#include "ingle/Dialect/Ingle/IR/Attributes.h"
+#include "ingle/Dialect/Ingle/IR/Phase.h"
 #include "ingle/Dialect/Torch/Transforms/Passes.h"
-#include "ingle/Support/Conventions.h"
 #include "mlir/IR/DialectResourceBlobManager.h"
 #include "llvm/Support/MathExtras.h"
 
@@ -160,16 +161,13 @@ static void nameArguments(func::FuncOp function) {
 
 static LogicalResult checkWeights(func::FuncOp function, bool isCalled,
                                   WeightTable &table) {
-  FailureOr<unsigned> numInputs =
-      getNumInputs(function, function.getNumArguments());
-  if (failed(numInputs))
-    return failure();
+  unsigned numInputs = getNumInputs(function, function.getNumArguments());
   nameArguments(function);
   function->setAttr(kNumInputsAttr,
-                    Builder(function).getI64IntegerAttr(*numInputs));
+                    Builder(function).getI64IntegerAttr(numInputs));
 
   bool valid = true;
-  for (BlockArgument weight : function.getArguments().drop_front(*numInputs))
+  for (BlockArgument weight : function.getArguments().drop_front(numInputs))
     valid &= succeeded(table.declare(
         function.getArgAttrOfType<StringAttr>(weight.getArgNumber(), kNameAttr),
         weight.getType(), weight.getLoc()));
@@ -204,7 +202,7 @@ static void appendWeights(func::FuncOp function, WeightTable &table) {
   function.getAllArgAttrs(allAttrs);
   DenseMap<StringAttr, Value> weights;
   for (BlockArgument weight :
-       function.getArguments().drop_front(*getNumInputs(function, 0)))
+       function.getArguments().drop_front(getNumInputs(function, 0)))
     weights.try_emplace(
         allAttrs[weight.getArgNumber()].getAs<StringAttr>(kNameAttr), weight);
 
@@ -240,8 +238,10 @@ struct WeightsToArgumentsPass
     : impl::WeightsToArgumentsBase<WeightsToArgumentsPass> {
   void runOnOperation() override {
     ModuleOp module = getOperation();
-    auto functions =
-        llvm::filter_to_vector(module.getOps<func::FuncOp>(), usesTorch);
+    auto functions = llvm::filter_to_vector(
+        module.getOps<func::FuncOp>(), [](func::FuncOp function) {
+          return !function.isExternal() && getPhase(function) == Phase::Torch;
+        });
     DenseSet<StringAttr> called = getReferencedSymbols(module);
     WeightTable table(module);
     bool valid = true;

@@ -19,13 +19,17 @@ def Lazy_Dialect : Dialect {
 
     The ops take tensors before bufferization and memrefs after it.
   }];
+  let dependentDialects = ["::ingle::IngleDialect"];
+  let hasOperationAttrVerify = 1;
+  let hasRegionArgAttrVerify = 1;
+  let hasRegionResultAttrVerify = 1;
   let useDefaultTypePrinterParser = 1;
 }
 
 def Lazy_SourceType : TypeDef<Lazy_Dialect, "Source"> {
   let mnemonic = "source";
   let summary = "source of weights";
-  let description = "Lends a function its weights, by index and name.";
+  let description = "Gives a function its weights, by index and name.";
 }
 
 def Lazy_SinkType : TypeDef<Lazy_Dialect, "Sink"> {
@@ -79,7 +83,7 @@ def Lazy_GetOp : Lazy_Op<"get"> {
 def Lazy_ReleaseOp : Lazy_Op<"release"> {
   let summary = "Give a weight back to its source";
   let description = [{
-    Ends the loan of a weight. Neither it nor any view of it may be read
+    Ends a weight's live range. Neither it nor any view of it may be read
     afterwards. The source and the index are those of the `lazy.get` that gave
     the value.
 

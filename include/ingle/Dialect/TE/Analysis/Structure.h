@@ -18,11 +18,6 @@
 
 namespace ingle::te {
 
-/// On a compute: it lays its input out anew, and is larger only by padding.
-inline constexpr llvm::StringLiteral kPackedAttr = "te.packed";
-/// On a compute of weights: it is worth storing, though it may be larger.
-inline constexpr llvm::StringLiteral kStoredAttr = "te.stored";
-
 /// The reduction that does most of a compute's work, or null.
 ReduceOp getAnchor(ComputeOp compute);
 

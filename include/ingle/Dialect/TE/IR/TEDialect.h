@@ -7,4 +7,14 @@
 
 #include "ingle/Dialect/TE/IR/TEDialect.h.inc"
 
+namespace ingle::te {
+
+/// The table in TEDialect.cpp says what each means, and where it may stand.
+inline constexpr llvm::StringLiteral kKeepsShapesAttr = "te.keeps_shapes";
+inline constexpr llvm::StringLiteral kPackedAttr = "te.packed";
+inline constexpr llvm::StringLiteral kScheduleAttr = "te.schedule";
+inline constexpr llvm::StringLiteral kStoredAttr = "te.stored";
+
+} // namespace ingle::te
+
 #endif // INGLE_DIALECT_TE_IR_TEDIALECT_H

@@ -22,8 +22,12 @@ def TE_Dialect : Dialect {
     Elements are signless integers and floats. A tensor is dense and row-major:
     another layout is another tensor.
   }];
+  let hasOperationAttrVerify = 1;
+  let hasRegionArgAttrVerify = 1;
+  let hasRegionResultAttrVerify = 1;
   let useDefaultAttributePrinterParser = 1;
   let dependentDialects = [
+    "::ingle::IngleDialect",
     "::mlir::arith::ArithDialect",
     "::mlir::math::MathDialect",
     "::mlir::tensor::TensorDialect",

@@ -9,14 +9,12 @@
 #include "mlir/IR/Builders.h"
 #include "mlir/IR/BuiltinTypes.h"
 #include "mlir/IR/OpImplementation.h"
+#include "mlir/Interfaces/ControlFlowInterfaces.h"
 #include "mlir/Interfaces/SideEffectInterfaces.h"
 
 #include "ingle/Dialect/TE/IR/TEEnums.h.inc"
 
 namespace ingle::te {
-
-/// On an scf.for: each tensor that it carries keeps its shape.
-inline constexpr llvm::StringLiteral kKeepsShapesAttr = "te.keeps_shapes";
 
 /// A user's text as a part of a check's message, where {} stands for a value.
 std::string escapeBraces(llvm::StringRef text);

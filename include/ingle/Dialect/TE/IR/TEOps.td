@@ -7,6 +7,7 @@ include "ingle/Dialect/TE/IR/TEAttrs.td"
 include "mlir/IR/EnumAttr.td"
 include "mlir/IR/OpAsmInterface.td"
 include "mlir/IR/OpBase.td"
+include "mlir/Interfaces/ControlFlowInterfaces.td"
 include "mlir/Interfaces/SideEffectInterfaces.td"
 
 class TE_Op<string mnemonic, list<Trait> traits = []>
@@ -489,7 +490,7 @@ def TE_SizedOp : TE_Op<"sized", [Pure, AllTypesMatch<["tensor", "result"]>]> {
     Gives its operand, which must have these extents once the checks before it
     have passed.
 
-    - (C1) The tensor is an argument of the function.
+    - (C1) The tensor is an argument of the function, or of a `te.kernel`.
     - (C2) There is an extent for each dynamic axis.
 
     ```mlir
@@ -583,8 +584,9 @@ def TE_ExternalOp : TE_Op<"external", [AttrSizedOperandSegments,
 def TE_InvokeOp : TE_Op<"invoke", [AttrSizedOperandSegments]> {
   let summary = "Call a C function on buffers";
   let description = [{
-    What `--convert-te-to-loops` makes of a `te.external`, before a check of the
+    What `--ingle-bufferize` makes of a `te.external`, before a check of the
     status. `dtypes` has the header's number for each of the function's buffers.
+    `origin` names the op in diagnostics.
 
     - (C1) `symbol` is as for `te.external`.
     - (C2) There is an operand for each dtype but 0, which no output has. It is
@@ -600,12 +602,71 @@ def TE_InvokeOp : TE_Op<"invoke", [AttrSizedOperandSegments]> {
   }];
   let arguments = (ins StrAttr:$symbol, DenseI32ArrayAttr:$dtypes,
                        Variadic<AnyTypeOf<[AnyMemRef, TE_Scalar]>>:$inputs,
-                       Variadic<AnyMemRef>:$outputs);
+                       Variadic<AnyMemRef>:$outputs,
+                       OptionalAttr<StrAttr>:$origin);
   let results = (outs I32:$status);
   let assemblyFormat = [{
     $symbol $dtypes (`ins` `(` $inputs^ `:` type($inputs) `)`)?
-    `outs` `(` $outputs `:` type($outputs) `)` attr-dict
+    `outs` `(` $outputs `:` type($outputs) `)` (`for` $origin^)? attr-dict
   }];
+}
+
+def TE_KernelOp : TE_Op<"kernel", [AttrSizedOperandSegments, SingleBlock]> {
+  let summary = "Compute tensors from buffers, and store them in buffers";
+  let description = [{
+    The body sees each input as a tensor, and each tensor that it returns is
+    written to an output. A tensor that it does not return has no buffer, and
+    the task's schedule says where its parts are kept. Scalars and sizes come
+    from outside. `--ingle-bufferize` makes this op, and `--ingle-emit-loops`
+    turns it into loops.
+
+    - (C1) The body takes a tensor for each input, and returns one for each
+      output. Each buffer is dense, and has its tensor's shape and element type,
+      with `i8` for a bool.
+    - (C2) The body holds only computes, scans, scatters, sorts and `te.sized`,
+      and uses no tensor from outside.
+    - (C3) Each returned tensor is computed in the body, and is returned once.
+    - (C4) A scatter works in place: its destination is an input that nothing
+      else reads, and it is returned to the same buffer. No other output is also
+      an input or another output.
+
+    ```mlir
+    func.func @negate(%x: memref<4xf32>, %y: memref<4xf32>) {
+      te.kernel ins(%x : memref<4xf32>) outs(%y : memref<4xf32>) {
+      ^body(%input: tensor<4xf32>):
+        %negated = te.compute (%i) : tensor<4xf32> {
+          %v = te.load %input[%i] : tensor<4xf32>
+          %r = arith.negf %v : f32
+          te.yield %r : f32
+        }
+        te.return %negated : tensor<4xf32>
+      }
+      return
+    }
+    ```
+  }];
+  let arguments = (ins Arg<Variadic<AnyMemRef>, "", [MemRead]>:$inputs,
+                       Arg<Variadic<AnyMemRef>, "", [MemWrite]>:$outputs);
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = [{
+    (`ins` `(` $inputs^ `:` type($inputs) `)`)?
+    (`outs` `(` $outputs^ `:` type($outputs) `)`)? attr-dict-with-keyword $region
+  }];
+  let hasVerifier = 0;
+  let hasRegionVerifier = 1;
+  let extraClassDeclaration = [{
+    ::mlir::OperandRange getReturned() {
+      return getBody()->getTerminator()->getOperands();
+    }
+  }];
+}
+
+def TE_ReturnOp : TE_Op<"return", [Pure, ReturnLike, Terminator,
+                                   HasParent<"KernelOp">]> {
+  let summary = "End a `te.kernel` with the tensors for its outputs";
+  let arguments = (ins Variadic<TE_Tensor>:$tensors);
+  let assemblyFormat = "($tensors^ `:` type($tensors))? attr-dict";
+  let hasVerifier = 0;
 }
 
 def TE_YieldOp : TE_Op<"yield", [

@@ -38,10 +38,6 @@ void reorderIndices(ReduceOp reduce, llvm::ArrayRef<mlir::Value> order);
 /// Makes one index of each run that all loads step through evenly.
 void mergeContiguousIndices(ReduceOp reduce);
 
-/// Whether an op in `function` may end the life of a tensor, as lazy.release
-/// does, so that a read cannot move to where its result is used.
-bool mayFreeTensors(mlir::Operation *function);
-
 /// Keeps the first of pure ops that are equal, and none that is unused.
 void mergeDuplicates(mlir::func::FuncOp function);
 

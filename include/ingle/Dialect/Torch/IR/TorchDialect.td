@@ -17,6 +17,7 @@ def Torch_Dialect : Dialect {
     Ingle does not support is read into `torch.operator`, so that a single run
     can report them all.
   }];
+  let dependentDialects = ["::ingle::IngleDialect"];
   let hasConstantMaterializer = 1;
   let extraClassDeclaration = [{
     ::mlir::Type parseType(::mlir::DialectAsmParser &parser) const override;

@@ -1,8 +1,8 @@
-//===- ExternalSymbols.cpp - The names of users' C functions --------------===//
+//===- Symbols.cpp - The names of a library's functions -------------------===//
 
-#include "ingle/Support/ExternalSymbols.h"
+#include "ingle/Dialect/Ingle/IR/Symbols.h"
 
-#include "ingle/Support/Conventions.h"
+#include "ingle/Dialect/Ingle/IR/Diagnostics.h"
 
 #include "llvm/ADT/StringExtras.h"
 
@@ -10,6 +10,16 @@
 #include <gnu/lib-names.h>
 
 using namespace mlir;
+
+std::string ingle::sanitizeSymbol(StringRef name) {
+  // The end of a long path tells layers apart better than its start.
+  constexpr size_t kMaxLength = 96;
+  std::string symbol = name.take_back(kMaxLength).str();
+  for (char &c : symbol)
+    if (!llvm::isAlnum(c) && c != '.')
+      c = '_';
+  return symbol;
+}
 
 /// Kernels call such functions, and would get the user's in their place.
 static bool isInSystemLibrary(StringRef symbol) {

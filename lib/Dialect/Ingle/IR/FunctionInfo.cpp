@@ -1,11 +1,10 @@
 //===- FunctionInfo.cpp - The contents of ingle.function_info -------------===//
 
-#include "ingle/Program/FunctionInfo.h"
+#include "ingle/Dialect/Ingle/IR/FunctionInfo.h"
 
+#include "ingle/Dialect/Ingle/IR/Attributes.h"
 #include "ingle/Runtime/ABI.h"
-#include "ingle/Support/Conventions.h"
 
-#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/IR/Builders.h"
 #include "llvm/ADT/StringSwitch.h"
 
@@ -210,8 +209,4 @@ ArrayRef<TensorInfo> ingle::getState(ArrayRef<FunctionInfo> functions) {
     if (info.isInitializer)
       return info.state;
   return {};
-}
-
-bool ingle::isLibrary(ModuleOp module) {
-  return module.lookupSymbol<LLVM::GlobalOp>(abi::kLibrarySymbol) != nullptr;
 }

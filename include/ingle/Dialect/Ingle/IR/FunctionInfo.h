@@ -1,7 +1,7 @@
 //===- FunctionInfo.h - The contents of ingle.function_info -----*- C++ -*-===//
 
-#ifndef INGLE_PROGRAM_FUNCTIONINFO_H
-#define INGLE_PROGRAM_FUNCTIONINFO_H
+#ifndef INGLE_DIALECT_INGLE_IR_FUNCTIONINFO_H
+#define INGLE_DIALECT_INGLE_IR_FUNCTIONINFO_H
 
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/BuiltinTypes.h"
@@ -11,19 +11,6 @@
 #include <vector>
 
 namespace ingle {
-
-/// On an argument: the bytes that hold a function's planned buffers.
-inline constexpr llvm::StringLiteral kWorkspaceAttr = "ingle.workspace";
-/// On a memref.alloc of dynamic shape: the runtime's buffer that it takes.
-inline constexpr llvm::StringLiteral kSlotAttr = "ingle.slot";
-/// On a function: the body of a parallel loop. Its last argument is the index.
-inline constexpr llvm::StringLiteral kWorkItemAttr = "ingle.work_item";
-
-/// On a kernel: the dynamic shared memory of a block.
-inline constexpr llvm::StringLiteral kSharedBytesAttr = "ingle.shared_bytes";
-
-/// After the name of a gpu.module, it names the global that holds its PTX.
-inline constexpr llvm::StringLiteral kPTXSuffix = ".ptx";
 
 /// The size of the largest buffer: all that an x86-64 process can address.
 inline constexpr int64_t kMaxBufferBytes = int64_t{1} << 47;
@@ -43,10 +30,11 @@ struct TensorInfo {
   std::optional<int64_t> getBytes() const;
 };
 
-/// A lazy.get, as the runtime needs it to read ahead and to budget memory.
-struct LoanInfo {
+/// A weight from its lazy.get to its lazy.release, as the runtime needs it to
+/// read ahead and to budget memory.
+struct LiveRangeInfo {
   uint64_t weight;
-  /// The last loan that begins before this one is released.
+  /// The last live range that begins before this one ends.
   uint64_t until;
   std::optional<int64_t> rows;
 };
@@ -69,7 +57,7 @@ struct FunctionInfo {
   /// For `prepare` only: a hash of its code.
   std::string fingerprint;
   /// Known once there is an entry point, and not kept in the attribute.
-  std::vector<LoanInfo> loans;
+  std::vector<LiveRangeInfo> liveRanges;
   std::vector<StepInfo> steps;
 
   /// "prepare", "initializer" or "method".
@@ -93,9 +81,6 @@ void setFunctionInfo(mlir::ModuleOp module,
 /// All state, in the order of abi::Instance::state: that of the initializer.
 llvm::ArrayRef<TensorInfo> getState(llvm::ArrayRef<FunctionInfo> functions);
 
-/// Whether the module has the symbol that the runtime looks for.
-bool isLibrary(mlir::ModuleOp module);
-
 } // namespace ingle
 
-#endif // INGLE_PROGRAM_FUNCTIONINFO_H
+#endif // INGLE_DIALECT_INGLE_IR_FUNCTIONINFO_H

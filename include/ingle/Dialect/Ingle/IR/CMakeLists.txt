@@ -1,0 +1,4 @@
+ingle_tablegen(IngleDialect.td
+  IngleDialect.h.inc -gen-dialect-decls
+  IngleDialect.cpp.inc -gen-dialect-defs
+)

@@ -1,0 +1,13 @@
+ingle_add_library(IngleDialect
+  Attributes.cpp
+  Diagnostics.cpp
+  FunctionInfo.cpp
+  IngleDialect.cpp
+  Locations.cpp
+  Phase.cpp
+  Symbols.cpp
+
+  LINK
+  IngleSupport
+  ${CMAKE_DL_LIBS}
+)
