@@ -1,4 +1,6 @@
 ingle_add_library(IngleBackend
+  Backend.cpp
+  MatrixInstruction.cpp
   ScheduleTasks.cpp
   SetTarget.cpp
   Target.cpp
@@ -6,6 +8,7 @@ ingle_add_library(IngleBackend
   Common/Costs.cpp
   Common/ExpandMath.cpp
   Common/KernelBuilder.cpp
+  Common/LLVMBuilder.cpp
   Common/LoopNests.cpp
   Common/Patches.cpp
   Common/Scatter.cpp
@@ -14,15 +17,23 @@ ingle_add_library(IngleBackend
   Common/TermLoops.cpp
   Common/Tiling.cpp
   CPU/BFloat16.cpp
+  CPU/CPUBackend.cpp
+  CPU/ConvertToLLVM.cpp
   CPU/DefaultSchedules.cpp
+  CPU/Instructions.cpp
+  CPU/Machines.cpp
   CPU/Tiles.cpp
   NVIDIA/BlockBuilder.cpp
   NVIDIA/ConvertToNVVM.cpp
   NVIDIA/DefaultSchedules.cpp
   NVIDIA/Fetcher.cpp
+  NVIDIA/Instructions.cpp
   NVIDIA/Matrices.cpp
   NVIDIA/Multiplier.cpp
+  NVIDIA/NVIDIABackend.cpp
   NVIDIA/OnlineSoftmax.cpp
+  NVIDIA/OutlineKernels.cpp
+  NVIDIA/PTX.cpp
   NVIDIA/Products.cpp
   NVIDIA/ScheduleLimits.cpp
   NVIDIA/Teams.cpp

@@ -1,13 +1,12 @@
 //===- ScheduleTasks.cpp - A schedule for each task -----------------------===//
 
-#include "CPU/DefaultSchedules.h"
-#include "NVIDIA/DefaultSchedules.h"
 #include "Tuning/TuningRecords.h"
-#include "ingle/Backend/NVIDIA/ScheduleLimits.h"
+#include "ingle/Backend/Backend.h"
 #include "ingle/Backend/Passes.h"
 #include "ingle/Dialect/Ingle/IR/Attributes.h"
 #include "ingle/Dialect/Ingle/IR/Diagnostics.h"
 #include "ingle/Dialect/TE/Analysis/Limits.h"
+#include "ingle/Dialect/TE/Analysis/Structure.h"
 #include "ingle/Dialect/TE/IR/TEAttrs.h"
 
 namespace ingle {
@@ -44,14 +43,13 @@ struct ScheduleTasksPass : ingle::impl::ScheduleTasksBase<ScheduleTasksPass> {
     if (failed(target) || failed(verifyLimits(task)))
       return signalPassFailure();
     SmallVector<ComputeOp> computes = getStages(task.getBody());
-    if (Operation *op = target->isGPU() ? findCPUOnlyOp(task) : nullptr) {
-      target = target->getCPU();
+    if (Operation *op = target->backend->findUnsupportedOp(task)) {
+      target = target->getHost();
       moveToCPU(task, op, target->name);
     }
     if (computes.empty() || tuned.apply(task, target->name))
       return;
-    if (Attribute attr = target->isGPU() ? scheduleForGPU(computes, *target)
-                                         : scheduleForCPU(computes, *target))
+    if (Attribute attr = target->backend->getDefaultSchedule(computes))
       task->setAttr(kScheduleAttr, attr);
   }
 

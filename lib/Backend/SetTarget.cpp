@@ -30,10 +30,10 @@ struct SetTargetPass : ingle::impl::SetTargetBase<SetTargetPass> {
     Builder builder(module.getContext());
     for (auto function : module.getOps<func::FuncOp>()) {
       if (!function->hasAttr(kTargetAttr))
-        function->setAttr(kTargetAttr,
-                          builder.getStringAttr(function->hasAttr(kPrepareAttr)
-                                                    ? description->getCPU().name
-                                                    : description->name));
+        function->setAttr(
+            kTargetAttr, builder.getStringAttr(function->hasAttr(kPrepareAttr)
+                                                   ? description->getHost().name
+                                                   : description->name));
       // A function with a source has given up its weights already.
       ArrayRef<Type> types = function.getArgumentTypes();
       if (!function.isPublic() || function->hasAttr(kNumInputsAttr) ||

@@ -6,7 +6,6 @@ ingle_add_library(IngleDriver NOT_INSTALLED
   ExternalModules.cpp
   Linker.cpp
   MachineCode.cpp
-  PTX.cpp
   SavedModel.cpp
   SharedLibrary.cpp
   StatusLine.cpp

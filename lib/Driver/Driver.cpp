@@ -8,6 +8,7 @@
 #include "ingle/Dialect/Ingle/IR/Attributes.h"
 #include "ingle/Support/Source.h"
 
+#include "mlir/IR/Remarks.h"
 #include "mlir/Pass/PassInstrumentation.h"
 #include "llvm/Support/FileSystem.h"
 
@@ -15,8 +16,7 @@ using namespace mlir;
 using namespace ingle;
 namespace fs = llvm::sys::fs;
 
-/// Prints `file.py:12: error: ...`, and the notes in the same way.
-static void printDiagnostic(const Diagnostic &diag) {
+void ingle::printDiagnostic(const Diagnostic &diag) {
   raw_ostream &out = llvm::errs();
   auto file = diag.getLocation()->findInstanceOf<FileLineColLoc>();
   out << (file ? file.getFilename().getValue() : "ingle-compile");
@@ -66,8 +66,8 @@ chooseTarget(ModuleOp module, const std::optional<std::string> &requested) {
     FailureOr<Target> own = getTarget(function);
     if (failed(own))
       return failure();
-    // A GPU leaves `prepare`, and some tasks, to the CPU.
-    bool mayStay = requested && chosen->isGPU() && !own->isGPU() &&
+    // A device leaves `prepare`, and some tasks, to its host.
+    bool mayStay = requested && chosen->needsHost() && !own->needsHost() &&
                    (function.isPrivate() || function->hasAttr(kPrepareAttr));
     if (requested && own->name != chosen->name && !mayStay) {
       InFlightDiagnostic diag = emitError(function.getLoc())
@@ -78,7 +78,7 @@ chooseTarget(ModuleOp module, const std::optional<std::string> &requested) {
                         << kTargetAttr;
       return diag;
     }
-    if (!chosen || (own->isGPU() && !chosen->isGPU()))
+    if (!chosen || (own->needsHost() && !chosen->needsHost()))
       chosen = *own;
   }
   return chosen ? *chosen : *lookupTarget("host");
@@ -140,6 +140,18 @@ LogicalResult ingle::compile(const CompileOptions &options,
     status.interrupt([&] { printDiagnostic(diag); });
   });
   if (failed(checkOptions(options, UnknownLoc::get(&context))))
+    return failure();
+
+  if (!options.remarksFilter.empty() &&
+      failed(remark::enableOptimizationRemarks(
+          context, /*streamer=*/nullptr,
+          std::make_unique<remark::RemarkEmittingPolicyAll>(),
+          {.all = std::nullopt,
+           .passed = std::nullopt,
+           .missed = options.remarksFilter,
+           .analysis = std::nullopt,
+           .failed = std::nullopt},
+          /*printAsEmitRemarks=*/true)))
     return failure();
 
   timer.setEnabled(options.printTimes);

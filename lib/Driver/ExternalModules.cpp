@@ -73,7 +73,7 @@ static llvm::Error readObject(const llvm::object::Binary *file,
   if (!object || !object->isRelocatableObject())
     return llvm::createStringError(
         "it is not an ELF object, a static library, or a file that ends in .c");
-  llvm::Triple::ArchType wanted = llvm::Triple(target.triple).getArch();
+  llvm::Triple::ArchType wanted = llvm::Triple(target.codegen.triple).getArch();
   if (object->getArch() != wanted)
     return llvm::createStringError(
         "its code is for " + llvm::Triple::getArchTypeName(object->getArch()) +

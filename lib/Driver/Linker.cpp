@@ -117,7 +117,7 @@ llvm::Error ingle::linkObjects(const Objects &objects, const Target &target,
                                path};
   addInputs(arguments, objects);
   arguments.emplace_back("--as-needed");
-  if (target.triple == lookupTarget("host")->triple) {
+  if (target.architecture == lookupTarget("host")->architecture) {
     arguments.push_back(findSystemLibrary(LIBM_SO));
     arguments.push_back(findSystemLibrary(LIBC_SO));
     // For the thread-local variables of external modules.

@@ -34,12 +34,13 @@ static constexpr unsigned kMaxParts = 16;
 
 static std::unique_ptr<llvm::TargetMachine>
 createMachine(const Target &target) {
-  llvm::Triple triple(target.triple);
+  llvm::Triple triple(target.codegen.triple);
   std::string unused;
   return std::unique_ptr<llvm::TargetMachine>(
       llvm::TargetRegistry::lookupTarget(triple, unused)
-          ->createTargetMachine(triple, target.cpu, target.features,
-                                llvm::TargetOptions(), llvm::Reloc::PIC_));
+          ->createTargetMachine(triple, target.codegen.cpu,
+                                target.codegen.features, llvm::TargetOptions(),
+                                llvm::Reloc::PIC_));
 }
 
 static void optimize(llvm::Module &module, llvm::TargetMachine &machine) {

@@ -7,8 +7,8 @@
 #include "ExternalModules.h"
 #include "Files.h"
 #include "Linker.h"
-#include "PTX.h"
 #include "SharedLibrary.h"
+#include "ingle/Backend/Backend.h"
 #include "ingle/Dialect/Ingle/IR/Attributes.h"
 #include "ingle/Program/LibraryDescription.h"
 #include "ingle/Runtime/FileKind.h"
@@ -67,22 +67,22 @@ public:
 
     status.setStep("generating machine code");
     TimingScope step =
-        target->isGPU() ? timing.nest("Generate PTX") : TimingScope();
-    if (failed(embedPTX(module)))
+        target->needsHost() ? timing.nest("Generate kernels") : TimingScope();
+    if (failed(target->backend->embedKernels(module)))
       return failure();
     step.stop();
     std::string library = forLinker(runtime::kLibraryFileName);
-    auto externals = buildExternalModules(module, options.input,
-                                          target->getCPU(), pending->scratch());
+    auto externals = buildExternalModules(
+        module, options.input, target->getHost(), pending->scratch());
     if (failed(externals))
       return failure();
     FailureOr<Objects> objects = writeSharedLibrary(
-        module, target->getCPU(), *externals, library, timing);
+        module, target->getHost(), *externals, library, timing);
     if (failed(objects))
       return failure();
     if (!options.staticLibrary.empty())
       if (llvm::Error error =
-              writeStaticLibrary(*objects, *functions, target->getCPU()))
+              writeStaticLibrary(*objects, *functions, target->getHost()))
         return emitError(nowhere) << "cannot write the static library: "
                                   << llvm::toString(std::move(error));
     if (failed(writeWeights(*functions, *target)))

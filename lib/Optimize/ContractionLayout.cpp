@@ -245,7 +245,7 @@ static std::optional<Plan> planForGPU(ComputeOp compute,
 static int64_t getPanelWidth(const Plan &plan, int64_t lanes,
                              const Target &target) {
   Size columns = getExtent(plan.column);
-  if (!target.isGPU())
+  if (!(target.architecture == Architecture::NVPTX))
     return getRegisterTile(columns, lanes, target).vectors * lanes;
   // Terms come last, unless the columns share too little to fill a tile.
   return getLaneStride(plan.other, plan.column, kTileGrain) == 0
@@ -260,14 +260,14 @@ bool te::layOutContraction(ComputeOp compute, const Target &target,
   if (!factors)
     return false;
   int64_t lanes = getFullLanes(compute, target);
-  std::optional<Plan> best = target.isGPU()
+  std::optional<Plan> best = (target.architecture == Architecture::NVPTX)
                                  ? planForGPU(compute, *factors, constants)
                                  : planForCPU(compute, lanes, constants);
   if (!best)
     return false;
 
   // A GPU pads a tile as it fetches it.
-  if (!target.isGPU()) {
+  if (!(target.architecture == Architecture::NVPTX)) {
     padInCopy(compute, best->other, constants);
     if (!best->packs)
       padInCopy(compute, best->panel, constants);

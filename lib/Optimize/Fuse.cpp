@@ -2,7 +2,7 @@
 
 #include "ingle/Dialect/TE/Transforms/Rewriting.h"
 
-#include "ingle/Backend/NVIDIA/ScheduleLimits.h"
+#include "ingle/Backend/Backend.h"
 #include "ingle/Backend/Target.h"
 #include "ingle/Dialect/Ingle/IR/Attributes.h"
 #include "ingle/Dialect/Ingle/IR/Phase.h"
@@ -90,13 +90,14 @@ static bool canBeEpilogue(ComputeOp reader, LoadOp read, ComputeOp producer) {
          });
 }
 
-/// Whether `op` is a reduction that a GPU could run, unless it takes in
+/// Whether `op` is a reduction that the target could run, unless it takes in
 /// `other`.
-static bool wouldLeaveGPU(Operation *op, Operation *other) {
+static bool wouldMoveToHost(Operation *op, Operation *other) {
   auto compute = dyn_cast<ComputeOp>(op);
-  return compute && getAnchor(compute) &&
-         isForGPU(op->getParentOfType<func::FuncOp>()) && !findCPUOnlyOp(op) &&
-         findCPUOnlyOp(other);
+  if (!compute || !getAnchor(compute))
+    return false;
+  const Backend &backend = getBackend(op->getParentOfType<func::FuncOp>());
+  return !backend.findUnsupportedOp(op) && backend.findUnsupportedOp(other);
 }
 
 static void fuseIntoReader(ComputeOp producer) {
@@ -113,7 +114,7 @@ static void fuseIntoReader(ComputeOp producer) {
       getFactors(dyn_cast<ReduceOp>(read->getParentOp())) ||
       read->getParentOfType<FallbackOp>() ||
       countOps(reader) + countOps(producer) > kMaxBodyOps ||
-      wouldLeaveGPU(producer, reader) || wouldLeaveGPU(reader, producer))
+      wouldMoveToHost(producer, reader) || wouldMoveToHost(reader, producer))
     return;
   bool reduces = hasCore(producer);
   if (reduces && (!isa<ComputeOp>(reader) ||

@@ -3,6 +3,7 @@
 #include "ContractionLayout.h"
 #include "ingle/Dialect/TE/Transforms/Rewriting.h"
 
+#include "ingle/Backend/Backend.h"
 #include "ingle/Dialect/Ingle/IR/Attributes.h"
 #include "ingle/Dialect/TE/Analysis/Limits.h"
 #include "ingle/Dialect/TE/Analysis/Structure.h"
@@ -200,12 +201,12 @@ static void sharePackings(MutableArrayRef<Method> methods) {
 LogicalResult Lifter::copyFrom(Method &method) {
   if (Attribute target = method.function->getAttr(kTargetAttr))
     prepare->setAttr(kTargetAttr, target);
-  if (isForGPU(prepare)) {
+  if (getBackend(prepare).getTarget().needsHost()) {
     FailureOr<Target> target = getTarget(method.function);
     if (failed(target))
       return failure();
     prepare->setAttr(kTargetAttr, StringAttr::get(prepare.getContext(),
-                                                  target->getCPU().name));
+                                                  target->getHost().name));
   }
 
   IRMapping mapping;

@@ -3,6 +3,8 @@
 #include "Weights.h"
 #include "ingle/Dialect/TE/Transforms/Rewriting.h"
 
+#include "ingle/Backend/Backend.h"
+#include "ingle/Backend/MatrixInstruction.h"
 #include "ingle/Backend/Target.h"
 #include "ingle/Dialect/Ingle/IR/Attributes.h"
 #include "ingle/Dialect/TE/Analysis/Structure.h"
@@ -236,8 +238,9 @@ static void multiplyPairs(dsl::Builder &te, WeightProduct product,
   Value lhs = product.other.getPad() ? otherPairs.loadOr(atOther, 0).value
                                      : otherPairs.loadInBounds(atOther).value;
   Value rhs = weightPairs.loadInBounds(atWeight).value;
-  yield->setOperand(0, DotPairsOp::create(te.getOpBuilder(), yield->getLoc(),
-                                          reduce.getType(0), lhs, rhs));
+  Type bf16 = te.getOpBuilder().getBF16Type();
+  yield->setOperand(0, DotOp::create(te.getOpBuilder(), yield->getLoc(),
+                                     reduce.getType(0), lhs, rhs, bf16, bf16));
 }
 
 /// An axis of even length that every product can take in pairs.
@@ -335,8 +338,11 @@ static DenseSet<Value> findConstants(ModuleOp module,
 }
 
 static LogicalResult allowTF32(ModuleOp module) {
-  auto functions =
-      llvm::make_filter_range(module.getOps<func::FuncOp>(), isForGPU);
+  auto functions = llvm::make_filter_range(
+      module.getOps<func::FuncOp>(), [](func::FuncOp function) {
+        return findTileInstruction(getBackend(function).getTarget(),
+                                   FloatTF32Type::get(function.getContext()));
+      });
   for (func::FuncOp function : functions)
     function->setAttr(kTF32Attr, UnitAttr::get(module.getContext()));
   if (!functions.empty())
@@ -372,6 +378,7 @@ void LowerPrecisionPass::runOnOperation() {
 
   DenseSet<Value> constants = findConstants(module, *weights);
   dsl::Builder te(&getContext());
+  Type bf16 = BFloat16Type::get(&getContext());
   for (const auto &[key, arguments] : *weights) {
     Type element = getElementTypeOrSelf(key.second);
     if (!element.isF32() && !element.isF16() && !element.isBF16())
@@ -385,14 +392,18 @@ void LowerPrecisionPass::runOnOperation() {
       if (readers.products.empty())
         continue;
       std::optional<int64_t> pairedAxis =
-          target->hasBF16Dot ? findPairedAxis(readers) : std::nullopt;
+          findLaneInstruction(*target, bf16, bf16,
+                              Float32Type::get(&getContext()))
+              ? findPairedAxis(readers)
+              : std::nullopt;
       if (precision == "int8")
         quantize(te, readers);
       else if (pairedAxis)
         storeInPairs(te, readers, *pairedAxis);
       else
         roundToBF16(te, readers);
-      if (precision == "bf16" && target->isGPU() && !element.isF16())
+      if (precision == "bf16" && findTileInstruction(*target, bf16) &&
+          !element.isF16())
         roundOtherFactors(te, readers);
     }
   }

@@ -2,8 +2,8 @@
 
 #include "TaskGroups.h"
 
+#include "ingle/Backend/Backend.h"
 #include "ingle/Backend/Common/Sharing.h"
-#include "ingle/Backend/NVIDIA/ScheduleLimits.h"
 #include "ingle/Dialect/Ingle/IR/Attributes.h"
 #include "ingle/Dialect/Ingle/IR/Locations.h"
 #include "ingle/Dialect/Ingle/IR/Symbols.h"
@@ -188,7 +188,7 @@ LogicalResult Outliner::outlineGroup(const Group &group, func::FuncOp caller,
   func::FuncOp callee = findEquivalent(*task, hash);
   if (!callee) {
     if (group.ops.size() > 1 &&
-        !canShareTask(getStages(task->getBody()), target))
+        !target.backend->canShareTask(getStages(task->getBody())))
       return failure();
     callee = add(std::move(task), hash);
   }
@@ -235,8 +235,8 @@ void OutlineTasksPass::runOnOperation() {
     function.walk<WalkOrder::PreOrder>([&](Operation *op) {
       // What a GPU cannot run needs a function with a target of its own.
       if ((isa<ComputeOp, ScanOp>(op) && hasFixedExtents(op)) ||
-          (isa<ComputeOp, ScanOp, SortOp>(op) && isForGPU(function) &&
-           findCPUOnlyOp(op)))
+          (isa<ComputeOp, ScanOp, SortOp>(op) &&
+           getBackend(function).findUnsupportedOp(op)))
         ops.push_back(op);
     });
     if (function->hasAttr(kTaskAttr) || ops.empty())

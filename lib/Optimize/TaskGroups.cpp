@@ -19,7 +19,8 @@ static Group groupByRows(Operation *first, const Target &target) {
   auto start = dyn_cast<ComputeOp>(first);
   auto mayShare = [&](ComputeOp compute) {
     return compute && canBeTiled(compute) && !getFactors(getAnchor(compute)) &&
-           !(target.isGPU() && findCPUOnlyOp(compute));
+           !((target.architecture == Architecture::NVPTX) &&
+             findCPUOnlyOp(compute));
   };
   if (!mayShare(start) || classify(start, target) != ComputeKind::RowReduction)
     return {{first}};
@@ -179,12 +180,15 @@ SmallVector<Group> te::formGroups(ArrayRef<Operation *> ops,
                                   const Target &target) {
   SmallVector<Group> groups;
   while (!ops.empty()) {
-    Group group =
-        target.isGPU() ? groupAttention(ops) : groupSiblings(ops, target);
+    Group group = (target.architecture == Architecture::NVPTX)
+                      ? groupAttention(ops)
+                      : groupSiblings(ops, target);
     if (group.ops.size() < 2)
       group = groupByRows(ops.front(), target);
     ops = ops.drop_front(group.ops.size());
     groups.push_back(std::move(group));
   }
-  return target.isGPU() ? groups : joinByPatches(groups, target);
+  return (target.architecture == Architecture::NVPTX)
+             ? groups
+             : joinByPatches(groups, target);
 }

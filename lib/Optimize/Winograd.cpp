@@ -10,6 +10,7 @@
 #include "WinogradGuards.h"
 #include "ingle/Dialect/TE/Transforms/Rewriting.h"
 
+#include "ingle/Backend/Backend.h"
 #include "ingle/Backend/Common/Costs.h"
 #include "ingle/Dialect/TE/Builder/Builder.h"
 #include "ingle/Optimize/Passes.h"
@@ -375,7 +376,7 @@ static int64_t getTileWidth(const Convolution &conv, const Target &target) {
 TiledConvolution::TiledConvolution(Convolution &conv, int64_t tile,
                                    const Target &target)
     : conv(conv), te(conv.compute.getContext()),
-      transforms(te, tile, target.hasFma), tile(tile),
+      transforms(te, tile, target.has(Feature::FMA)), tile(tile),
       side(transforms.countPoints()),
       inputs(getExtent(conv.inChannel).getStatic()),
       outputs(getExtent(conv.outChannel).getStatic()),
@@ -601,8 +602,7 @@ static FailureOr<Candidate> findCandidate(ArrayRef<BlockArgument> arguments) {
         getTargetOrHost(weight.getOwner()->getParentOp());
     if (failed(target))
       return failure();
-    // On a GPU, the transforms would take longer than the products they save.
-    if (target->isGPU())
+    if (!target->backend->canGainFromWinograd())
       return Candidate();
     for (Operation *user : weight.getUsers()) {
       auto load = dyn_cast<LoadOp>(user);

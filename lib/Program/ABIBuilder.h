@@ -8,34 +8,19 @@
 #ifndef INGLE_LIB_PROGRAM_ABIBUILDER_H
 #define INGLE_LIB_PROGRAM_ABIBUILDER_H
 
-#include "mlir/Conversion/LLVMCommon/MemRefBuilder.h"
-#include "mlir/Conversion/LLVMCommon/TypeConverter.h"
+#include "ingle/Backend/Common/LLVMBuilder.h"
+
 #include "mlir/Dialect/Func/IR/FuncOps.h"
-#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
-#include "mlir/IR/Builders.h"
-#include "mlir/IR/SymbolTable.h"
 
 namespace ingle {
 
-class ABIBuilder : public mlir::ImplicitLocOpBuilder {
+class ABIBuilder : public LLVMBuilder {
 public:
-  explicit ABIBuilder(mlir::ModuleOp module);
-
-  /// Inserts before `op` from now on, with its location.
-  void moveTo(mlir::Operation *op);
+  using LLVMBuilder::LLVMBuilder;
 
   /// Whether values of this type are buffers that a pointer says all about.
   static bool isPlainBuffer(mlir::Type type);
-  mlir::Value toPointer(mlir::Value buffer);
-  mlir::Value toBuffer(mlir::Value pointer, mlir::Type type);
-  /// The same for a dynamic shape. `sizes` has an i64 for each axis.
-  mlir::Value toBuffer(mlir::Value pointer, mlir::MemRefType type,
-                       mlir::ValueRange sizes);
-  llvm::SmallVector<mlir::Value> getSizes(mlir::Value buffer);
-  /// A cast that goes away once both sides are in the LLVM dialect.
-  mlir::Value castTo(mlir::Type type, mlir::Value value);
 
-  mlir::Value constant(mlir::Type type, int64_t value);
   mlir::Value loadPointer(mlir::Value base, size_t offset);
   /// Calls the function at `offset` in the struct that the first operand points
   /// to. `result` is null if it returns nothing.
@@ -54,10 +39,6 @@ public:
   mlir::LLVM::LLVMFuncOp addFunction(const llvm::Twine &name,
                                      mlir::LLVM::LLVMFunctionType type,
                                      mlir::func::FuncOp origin);
-
-  mlir::SymbolTable symbols;
-  mlir::LLVMTypeConverter converter;
-  mlir::Type pointerType;
 
 private:
   mlir::Value addressOfData(llvm::StringRef name, mlir::Type type,

@@ -1,6 +1,5 @@
 ingle_add_library(IngleProgram
   ABIBuilder.cpp
-  ConvertToLLVM.cpp
   DelayChecks.cpp
   DescribeFunctions.cpp
   DropCopiedWeights.cpp
@@ -9,7 +8,6 @@ ingle_add_library(IngleProgram
   LibraryDescription.cpp
   LowerToABI.cpp
   MarkSteps.cpp
-  OutlineKernels.cpp
   OutlineWorkItems.cpp
   PlanWorkspace.cpp
   Polls.cpp

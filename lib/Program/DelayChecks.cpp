@@ -1,5 +1,6 @@
 //===- DelayChecks.cpp - Check a GPU's results as late as is safe ---------===//
 
+#include "ingle/Backend/Backend.h"
 #include "ingle/Backend/Target.h"
 #include "ingle/Dialect/TE/Analysis/Accesses.h"
 #include "ingle/Program/Passes.h"
@@ -45,7 +46,7 @@ namespace {
 struct DelayChecksPass : ingle::impl::DelayChecksBase<DelayChecksPass> {
   void runOnOperation() override {
     func::FuncOp function = getOperation();
-    if (isForGPU(function) && function.getBody().hasOneBlock())
+    if (getBackend(function).hasOwnMemory() && function.getBody().hasOneBlock())
       delayChecks(function.front());
   }
 };

@@ -2,6 +2,7 @@
 
 #include "EntryPoints.h"
 
+#include "ingle/Backend/Backend.h"
 #include "ingle/Backend/Target.h"
 #include "ingle/Dialect/Ingle/IR/Attributes.h"
 #include "ingle/Dialect/Ingle/IR/Locations.h"
@@ -295,7 +296,8 @@ private:
   LogicalResult lower(memref::AllocOp op) {
     MemRefType type = op.getType();
     std::optional<int64_t> elementBytes = getElementBytes(type);
-    bool isOnHost = op->hasAttr(kHostBufferAttr) && isForGPU(entry);
+    bool isOnHost =
+        op->hasAttr(kHostBufferAttr) && getBackend(entry).hasOwnMemory();
     auto slot = op->getAttrOfType<IntegerAttr>(isOnHost ? kHostBufferAttr
                                                         : kDynamicBufferAttr);
     if (!elementBytes || (type.hasStaticShape() && !isOnHost) || !slot)
@@ -327,8 +329,8 @@ private:
     auto type = cast<MemRefType>(onDevice.getType());
     std::optional<int64_t> elementBytes = getElementBytes(onHost.getType());
     bool isOneElement = type.hasStaticShape() && type.getNumElements() == 1;
-    if (!isForGPU(entry) || op.getAsyncToken() || !elementBytes ||
-        isDownload == liesOnHost(op.getSrc()) ||
+    if (!getBackend(entry).hasOwnMemory() || op.getAsyncToken() ||
+        !elementBytes || isDownload == liesOnHost(op.getSrc()) ||
         !(type.getLayout().isIdentity() || isOneElement))
       return emitError(op.getLoc(), "gpu.memcpy must copy a dense buffer "
                                     "between a function's GPU and its host");
@@ -389,7 +391,7 @@ private:
     if (failed(checkBuffer(op, "output", info.outputs, index, value.getType())))
       return failure();
     if (!reserved.contains(index)) {
-      if (isForGPU(entry))
+      if (getBackend(entry).hasOwnMemory())
         return emitError(op.getLoc(),
                          "on a GPU, lazy.set needs a lazy.reserve");
       SmallVector<Value> sizes = builder.getSizes(value);

@@ -4,6 +4,7 @@
 #include "EntryPoints.h"
 #include "ExternalCalls.h"
 #include "Polls.h"
+#include "ingle/Backend/Backend.h"
 #include "ingle/Backend/Target.h"
 #include "ingle/Dialect/Ingle/IR/Attributes.h"
 #include "ingle/Dialect/Ingle/IR/Phase.h"
@@ -48,6 +49,10 @@ static Value getRoot(Value value) {
     value = view.getViewSource();
   }
   return value;
+}
+
+static bool needsHost(func::FuncOp function) {
+  return getBackend(function).getTarget().needsHost();
 }
 
 namespace {
@@ -109,7 +114,7 @@ public:
     }
     if (failed(lowerExternalCalls(builder, module)))
       return failure();
-    defineLibrary(entryPoints, getDescription(*infos, target->name, gpuName,
+    defineLibrary(entryPoints, getDescription(*infos, target->name, deviceName,
                                               describeCheckpoints(module)));
     return success();
   }
@@ -129,17 +134,17 @@ private:
       FailureOr<Target> own = getTarget(function);
       if (failed(own))
         return failure();
-      if (target && own->triple != target->triple)
+      if (target && own->getHost().architecture != target->architecture)
         return emitError(function.getLoc())
                << "@" << function.getName() << " is for " << own->name
                << ", but another function of the library is for "
                << target->name;
       if (!target || !runsOn(*own, *target))
-        target = own->getCPU();
-      if (own->isGPU() && gpuName.empty())
-        gpuName = own->name;
+        target = own->getHost();
+      if (own->needsHost() && deviceName.empty())
+        deviceName = own->name;
     }
-    return success(gpuName.empty() ||
+    return success(deviceName.empty() ||
                    llvm::all_of(functions, [&](func::FuncOp function) {
                      return succeeded(checkSide(function));
                    }));
@@ -149,18 +154,19 @@ private:
   /// memory, and `prepare` the host's.
   LogicalResult checkSide(func::FuncOp function) {
     bool isCalledByCPU = llvm::any_of(calls.lookup(function), [](auto call) {
-      return !isForGPU(call->template getParentOfType<func::FuncOp>());
+      return !needsHost(call->template getParentOfType<func::FuncOp>());
     });
     StringRef own = getTarget(function)->name;
     if (function->hasAttr(kPrepareAttr) || isCalledByCPU) {
-      if (isForGPU(function))
+      if (needsHost(function))
         return emitError(function.getLoc())
                << "@" << function.getName() << " is for " << own
                << ", but prepare and what the CPU calls must be for a CPU";
-    } else if (own != gpuName && (function.isPublic() || isForGPU(function))) {
+    } else if (own != deviceName &&
+               (function.isPublic() || needsHost(function))) {
       return emitError(function.getLoc())
              << "@" << function.getName() << " is for " << own
-             << ", but the library is for " << gpuName;
+             << ", but the library is for " << deviceName;
     }
     return success();
   }
@@ -169,7 +175,7 @@ private:
     auto kernel = cast<FunctionOpInterface>(SymbolTable::lookupSymbolIn(
         builder.symbols.lookup(launch.getKernelModuleName()),
         launch.getKernelName()));
-    if (!isForGPU(parent) || !isa<gpu::GPUFuncOp>(*kernel) ||
+    if (!needsHost(parent) || !isa<gpu::GPUFuncOp>(*kernel) ||
         !cast<gpu::GPUFuncOp>(*kernel).getKnownBlockSize() ||
         !kernel->hasAttrOfType<IntegerAttr>(kSharedBytesAttr))
       return emitError(launch.getLoc(),
@@ -456,7 +462,7 @@ private:
     Type i64 = builder.getI64Type();
     SmallVector<Type> fields = {builder.getI32Type(), pointer, pointer};
     LLVM::GlobalOp kernelTable;
-    if (!gpuName.empty()) {
+    if (!deviceName.empty()) {
       kernelTable = defineKernels();
       fields.append({pointer, i64});
     }
@@ -474,9 +480,10 @@ private:
                    return values;
                  });
     module->setAttr(LLVM::LLVMDialect::getTargetTripleAttrName(),
-                    builder.getStringAttr(target->triple));
-    module->setAttr(kTargetAttr, builder.getStringAttr(
-                                     gpuName.empty() ? target->name : gpuName));
+                    builder.getStringAttr(target->codegen.triple));
+    module->setAttr(
+        kTargetAttr,
+        builder.getStringAttr(deviceName.empty() ? target->name : deviceName));
   }
 
   ModuleOp module;
@@ -488,7 +495,7 @@ private:
   SetVector<gpu::GPUFuncOp> kernels;
   /// The CPU that runs every function, and the GPU if there is one.
   std::optional<Target> target;
-  StringRef gpuName;
+  StringRef deviceName;
 };
 
 struct LowerToABIPass : ingle::impl::LowerToABIBase<LowerToABIPass> {

@@ -1,6 +1,7 @@
 //===- ShortenLifetimes.cpp - Hold less of a weight, for less time --------===//
 
 #include "WorkEstimate.h"
+#include "ingle/Backend/Backend.h"
 #include "ingle/Backend/Target.h"
 #include "ingle/Dialect/Ingle/IR/Attributes.h"
 #include "ingle/Dialect/Ingle/IR/FunctionInfo.h"
@@ -300,7 +301,8 @@ void Shortener::run(func::FuncOp function) {
   // The host would have to wait for a GPU to learn the rows.
   for (lazy::GetOp get : gets)
     for (OpOperand *use : getWeightReads(get))
-      if (Value rows = isForGPU(function) ? nullptr : emitRows(*use))
+      if (Value rows =
+              getBackend(function).hasOwnMemory() ? nullptr : emitRows(*use))
         lend(get, use, use->getOwner(), use->getOwner(), rows);
 
   // Numbers the ops of each block that read a weight, or hold one that does.

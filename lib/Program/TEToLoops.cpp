@@ -9,6 +9,7 @@
 #include "ingle/Backend/Common/LoopNests.h"
 #include "ingle/Backend/NVIDIA/Kernels.h"
 
+#include "ingle/Backend/Backend.h"
 #include "ingle/Backend/Common/Tiling.h"
 #include "ingle/Dialect/Ingle/IR/Attributes.h"
 #include "ingle/Dialect/Ingle/IR/Diagnostics.h"
@@ -29,6 +30,7 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/Dialect/X86Vector/X86VectorDialect.h"
 #include "mlir/IR/Dominance.h"
 #include "mlir/IR/Threading.h"
 #include "mlir/Transforms/CSE.h"
@@ -78,7 +80,8 @@ public:
                    const DenseSet<Operation *> &callsToCPU)
       : function(function), callShapes(callShapes), callsToCPU(callsToCPU),
         builder(function.getLoc(), mapping,
-                isForGPU(function) ? Processor::HostOfGPU : Processor::CPU) {}
+                getBackend(function).hasOwnMemory() ? Processor::HostOfGPU
+                                                    : Processor::CPU) {}
   LogicalResult run();
 
 private:
@@ -380,10 +383,10 @@ LogicalResult FunctionLowering::lowerExternal(ExternalOp call) {
     remarkOnMoveToCPU(call.getLoc()) << call.getOrigin() << " is a C function";
     passed = moveToHost(operands, numInputs);
   }
-  Value status = InvokeOp::create(builder, builder.getI32Type(),
-                                  call.getSymbol(), call.getDTypes(),
-                                  ValueRange(passed).take_front(numInputs),
-                                  ValueRange(passed).drop_front(numInputs));
+  Value status = InvokeOp::create(
+      builder, builder.getI32Type(), call.getSymbol(), call.getDTypes(),
+      ValueRange(passed).take_front(numInputs),
+      ValueRange(passed).drop_front(numInputs), call.getOriginAttr());
   status = arith::ExtSIOp::create(builder, builder.getI64Type(), status);
   Value zero = arith::ConstantIntOp::create(builder, 0, 64);
   CheckOp::create(
@@ -714,7 +717,8 @@ struct ConvertTEToLoopsPass
                           << "cannot compile the call of @" << callee.getName()
                           << ": it is a method that writes state");
       auto caller = call->getParentOfType<func::FuncOp>();
-      if (caller && isForGPU(caller) && !isForGPU(callee))
+      if (caller && getBackend(caller).hasOwnMemory() &&
+          !getBackend(callee).hasOwnMemory())
         callsToCPU.insert(call);
       return WalkResult(findShapes(call, callee, shapes));
     });

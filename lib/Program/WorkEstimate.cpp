@@ -28,7 +28,7 @@ static te::Size countRuns(Operation *op) {
 static te::Size countOwnFlops(Operation *op) {
   if (op->getNumResults() != 1 || !isa<FloatType>(op->getResultTypes()[0]))
     return 0;
-  if (isa<te::DotPairsOp>(op))
+  if (isa<te::DotOp>(op))
     return 3;
   // A combiner's ops count for themselves.
   if (auto reduce = dyn_cast<te::ReduceOp>(op))

@@ -17,7 +17,7 @@
 // PAIRS:      te.reduce add (%k0 < 8) : f32
 // PAIRS-NEXT:   %[[A:.+]] = te.load %[[INPUT]][%i0, %k0]
 // PAIRS-NEXT:   %[[B:.+]] = te.load %[[WEIGHT]][%i1, %k0]
-// PAIRS-NEXT:   te.dot_pairs %[[A]], %[[B]]
+// PAIRS-NEXT:   te.dot %[[A]], %[[B]] : bf16, bf16 -> f32
 
 // INT8:      %[[SCALES:.+]] = te.compute (%i0) : tensor<32xf32>
 // INT8-NEXT:   te.reduce max (%k0 < 16)

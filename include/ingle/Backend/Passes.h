@@ -13,6 +13,10 @@ namespace ingle {
 #define GEN_PASS_REGISTRATION
 #include "ingle/Backend/Passes.h.inc"
 
+/// Adds the dialects and interfaces that these passes and the translation to
+/// LLVM IR rely on.
+void registerLLVMDependencies(mlir::DialectRegistry &registry);
+
 } // namespace ingle
 
 #endif // INGLE_BACKEND_PASSES_H

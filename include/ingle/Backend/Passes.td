@@ -138,6 +138,22 @@ def ExpandMath : Pass<"ingle-expand-math", "mlir::func::FuncOp"> {
   ];
 }
 
+def OutlineKernels : Pass<"ingle-outline-kernels", "mlir::ModuleOp"> {
+  let summary = "Make the body of each launch a kernel in a module of its own";
+  let description = [{
+    Each `gpu.launch` becomes a `gpu.launch_func` of a kernel whose arguments are
+    pointers and `i64`, as the runtime passes them. Equal kernels are stored
+    once. A `gpu.module` has the `#nvvm.target` of the function that launched it,
+    and a launch must have one dimension, a constant block and a constant amount
+    of shared memory. Upstream's outlining would pass whole descriptors, and
+    cannot say which buffers are only read.
+  }];
+  let dependentDialects = [
+    "mlir::arith::ArithDialect", "mlir::gpu::GPUDialect",
+    "mlir::LLVM::LLVMDialect", "mlir::NVVM::NVVMDialect"
+  ];
+}
+
 def ConvertKernelsToNVVM
     : Pass<"ingle-convert-kernels-to-nvvm", "mlir::ModuleOp"> {
   let summary = "Convert each `gpu.module` to the NVVM and LLVM dialects";
@@ -150,6 +166,35 @@ def ConvertKernelsToNVVM
     "mlir::arith::ArithDialect", "mlir::cf::ControlFlowDialect",
     "mlir::LLVM::LLVMDialect", "mlir::NVVM::NVVMDialect",
     "mlir::ub::UBDialect", "mlir::vector::VectorDialect"
+  ];
+}
+
+def ConvertLibraryToLLVM
+    : Pass<"ingle-convert-library-to-llvm", "mlir::ModuleOp"> {
+  let summary = "Convert the rest of a library to the LLVM dialect";
+  let description = [{
+    Applies upstream's conversions to a module that `--ingle-lower-to-abi` has
+    lowered. Each function becomes internal, is never inlined, so that profilers
+    see its name, and gets the CPU of its `ingle.target`. The lanes of a
+    `vector.reduction` may be added in any order; no other float op changes.
+
+    On a CPU, `bf16` becomes `i16`. An op on it works in `f32`, and its result is
+    rounded by integer ops: to nearest, ties to even, and with denormal numbers kept.
+
+    A module with no `ingle_library` is left alone, such as this one:
+
+    ```mlir
+    func.func private @twice(%x: f32) -> f32 {
+      %y = arith.addf %x, %x : f32
+      return %y : f32
+    }
+    ```
+  }];
+  let dependentDialects = [
+    "mlir::arith::ArithDialect", "mlir::cf::ControlFlowDialect",
+    "mlir::func::FuncDialect", "mlir::LLVM::LLVMDialect",
+    "mlir::math::MathDialect", "mlir::scf::SCFDialect", "mlir::ub::UBDialect",
+    "mlir::vector::VectorDialect"
   ];
 }
 

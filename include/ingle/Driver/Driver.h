@@ -30,7 +30,12 @@ struct CompileOptions {
   std::string staticLibrary = "";
   /// Whether to refuse `weights` if it has tensors that the module lacks.
   bool isStrict = true;
+  /// A regular expression for the categories of remarks to print, or "".
+  std::string remarksFilter = "";
 };
+
+/// Prints `file.py:12: error: ...` to standard error, and the notes likewise.
+void printDiagnostic(const mlir::Diagnostic &diag);
 
 /// Adds the passes that take IR of any stage to the LLVM dialect.
 using PipelineBuilder =

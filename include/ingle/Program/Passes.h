@@ -14,10 +14,6 @@ namespace ingle {
 #define GEN_PASS_REGISTRATION
 #include "ingle/Program/Passes.h.inc"
 
-/// Adds the dialects and interfaces that these passes and the translation to
-/// LLVM IR rely on.
-void registerLLVMDependencies(mlir::DialectRegistry &registry);
-
 } // namespace ingle
 
 #endif // INGLE_PROGRAM_PASSES_H

@@ -1,6 +1,6 @@
 //===- BFloat16.cpp - Keeping bfloat16 from a CPU's back end --------------===//
 
-#include "ingle/Backend/CPU/BFloat16.h"
+#include "BFloat16.h"
 
 #include "ingle/Support/Types.h"
 

@@ -5,11 +5,12 @@
 #include "ingle/Backend/Common/TermLoops.h"
 
 #include "ingle/Backend/Common/Costs.h"
+#include "ingle/Backend/MatrixInstruction.h"
 #include "ingle/Dialect/TE/Analysis/Accesses.h"
+#include "ingle/Support/Types.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
-#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -131,42 +132,52 @@ void BodyEmitter::emitScalarOp(Operation &op, Point &point) {
   }
 }
 
-/// Adds the products to `sum`, if there is one.
-Value BodyEmitter::emitDotPairs(DotPairsOp dot, Point &point, Value sum) {
-  int64_t width = point.width;
-  Value lhs = builder.broadcast(get(dot.getLhs(), point), width);
-  Value rhs = builder.broadcast(get(dot.getRhs(), point), width);
-  if (sum && target && target->hasBF16Dot &&
-      (width == 4 || width == 8 || width == 16)) {
-    Type halves = VectorType::get(2 * width, builder.getBF16Type());
-    Values operands = {sum, vector::BitCastOp::create(builder, halves, lhs),
-                       vector::BitCastOp::create(builder, halves, rhs)};
-    return LLVM::CallIntrinsicOp::create(
-               builder, sum.getType(),
-               builder.getStringAttr("llvm.x86.avx512bf16.dpbf16ps." +
-                                     Twine(32 * width)),
-               operands)
-        .getResult(0);
-  }
-
-  // A bfloat16 is the high half of a float32.
+/// Widens the element at `place` in each of `words`, counting from the low end.
+static Value widenFromWord(KernelBuilder &builder, Value words, int64_t width,
+                           Type element, int64_t place) {
   auto number = [&](int32_t value) {
     return builder.broadcast(arith::ConstantIntOp::create(builder, value, 32),
                              width);
   };
-  Type floats = builder.getF32Type();
-  if (width != 1)
-    floats = VectorType::get(width, floats);
-  for (bool isHigh : {true, false}) {
-    auto widen = [&](Value pair) -> Value {
-      Value bits =
-          isHigh ? Value(arith::AndIOp::create(builder, pair, number(-65536)))
-                 : arith::ShLIOp::create(builder, pair, number(16));
-      return arith::BitcastOp::create(builder, floats, bits);
-    };
-    Value left = widen(lhs);
-    Value product = arith::MulFOp::create(builder, left, widen(rhs));
-    sum = sum ? arith::AddFOp::create(builder, sum, product) : product;
+  auto lanesOf = [&](Type type) { return withElement(words.getType(), type); };
+  int32_t bits = element.getIntOrFloatBitWidth();
+  int32_t above = 32 - bits * (place + 1);
+  if (above != 0)
+    words = arith::ShLIOp::create(builder, words, number(above));
+  // A bfloat16 is the high half of a float32.
+  if (element.isBF16())
+    return arith::BitcastOp::create(
+        builder, lanesOf(builder.getF32Type()),
+        above ? words
+              : Value(arith::AndIOp::create(builder, words, number(-65536))));
+  if (element.isUnsignedInteger())
+    return arith::ShRUIOp::create(builder, words, number(32 - bits));
+  words = arith::ShRSIOp::create(builder, words, number(32 - bits));
+  if (element.isInteger())
+    return words;
+  words =
+      arith::TruncIOp::create(builder, lanesOf(builder.getI16Type()), words);
+  return arith::ExtFOp::create(
+      builder, lanesOf(builder.getF32Type()),
+      arith::BitcastOp::create(builder, lanesOf(element), words).getResult());
+}
+
+/// Multiplies term by term, and adds the products to `sum` if there is one.
+Value BodyEmitter::expandDot(DotOp dot, Point &point, Value sum) {
+  Value lhs = builder.broadcast(get(dot.getLhs(), point), point.width);
+  Value rhs = builder.broadcast(get(dot.getRhs(), point), point.width);
+  for (int64_t place : llvm::reverse(llvm::seq(dot.countTerms()))) {
+    Value left =
+        widenFromWord(builder, lhs, point.width, dot.getLhsElement(), place);
+    Value right =
+        widenFromWord(builder, rhs, point.width, dot.getRhsElement(), place);
+    if (dot.getType().isF32()) {
+      Value product = arith::MulFOp::create(builder, left, right);
+      sum = sum ? arith::AddFOp::create(builder, sum, product) : product;
+    } else {
+      Value product = arith::MulIOp::create(builder, left, right);
+      sum = sum ? arith::AddIOp::create(builder, sum, product) : product;
+    }
   }
   return sum;
 }
@@ -194,7 +205,7 @@ Value BodyEmitter::emitFallback(FallbackOp fallback, Point &point) {
     allOk =
         vector::ReductionOp::create(builder, vector::CombiningKind::AND, ok);
   // LLVM would otherwise give the registers to the loops of the careful way.
-  if (target && !target->isGPU())
+  if (target)
     allOk = LLVM::ExpectOp::create(
         builder, allOk,
         arith::ConstantOp::create(builder, builder.getBoolAttr(true)));
@@ -219,8 +230,8 @@ void BodyEmitter::emitOp(Operation &op, Point &point) {
   Value value;
   if (auto load = dyn_cast<LoadOp>(op))
     value = emitLoad(load, point);
-  else if (auto dot = dyn_cast<DotPairsOp>(op))
-    value = emitDotPairs(dot, point, /*sum=*/nullptr);
+  else if (auto dot = dyn_cast<DotOp>(op))
+    value = expandDot(dot, point, /*sum=*/nullptr);
   else if (auto choice = dyn_cast<ChooseOp>(op))
     value = emitChoice(choice, point);
   else if (auto fallback = dyn_cast<FallbackOp>(op))
@@ -316,32 +327,43 @@ Values BodyEmitter::combine(Operation *op, ValueRange lhs, ValueRange rhs,
   return combined;
 }
 
+/// The target's instruction that adds `product` to a sum, or null.
+static const MatrixInstruction *findInstructionFor(Operation *product,
+                                                   const Target &target) {
+  Type sum = product->getResult(0).getType();
+  if (auto dot = dyn_cast<DotOp>(product))
+    return findLaneInstruction(target, dot.getLhsElement(), dot.getRhsElement(),
+                               sum);
+  return isa<arith::MulFOp, arith::MulIOp>(product)
+             ? findLaneInstruction(target, sum, sum, sum)
+             : nullptr;
+}
+
 Values BodyEmitter::addTerms(ReduceOp reduce, MutableArrayRef<Point> terms,
                              ValueRange accumulators) {
   Block *body = reduce.getBody();
   Operation *product = reduce.getYielded().front().getDefiningOp();
-  bool isFused = target && target->hasFma &&
-                 reduce.getKind() == ReduceKind::Add &&
-                 isa_and_present<arith::MulFOp, DotPairsOp>(product) &&
+  bool mayFuse = target && reduce.getKind() == ReduceKind::Add && product &&
                  product->getBlock() == body;
+  const MatrixInstruction *instruction =
+      mayFuse ? findInstructionFor(product, *target) : nullptr;
   size_t count = reduce.getNumResults();
   Values sums;
   for (Point &term : terms) {
     Values yielded = emitBody(body, term);
     ValueRange own = accumulators.slice(sums.size(), count);
-    if (!isFused) {
+    if (instruction && instruction->takesLanes(term.width, *target)) {
+      Value lhs =
+          builder.broadcast(get(product->getOperand(0), term), term.width);
+      Value rhs =
+          builder.broadcast(get(product->getOperand(1), term), term.width);
+      llvm::append_range(
+          sums, instruction->emit(builder, *instruction, lhs, rhs, own));
+    } else if (mayFuse && isa<DotOp>(product)) {
+      sums.push_back(expandDot(cast<DotOp>(product), term, own.front()));
+    } else {
       llvm::append_range(sums, combine(reduce, own, yielded, term));
-      continue;
     }
-    if (auto dot = dyn_cast<DotPairsOp>(product)) {
-      sums.push_back(emitDotPairs(dot, term, own.front()));
-      continue;
-    }
-    Value lhs =
-        builder.broadcast(get(product->getOperand(0), term), term.width);
-    Value rhs =
-        builder.broadcast(get(product->getOperand(1), term), term.width);
-    sums.push_back(math::FmaOp::create(builder, lhs, rhs, own.front()));
   }
   return sums;
 }

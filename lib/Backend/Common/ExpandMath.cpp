@@ -7,6 +7,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "ingle/Backend/Backend.h"
 #include "ingle/Backend/Passes.h"
 #include "ingle/Backend/Target.h"
 #include "ingle/Dialect/Ingle/IR/Attributes.h"
@@ -206,7 +207,8 @@ private:
   }
 
   Value fma(Value a, Value b, Value c) {
-    return target.hasFma ? make<math::FmaOp>(a, b, c) : add(mul(a, b), c);
+    return target.has(Feature::FMA) ? make<math::FmaOp>(a, b, c)
+                                    : add(mul(a, b), c);
   }
 
   /// Keeps NaN.
@@ -313,9 +315,8 @@ static Value expand(Operation *op, const Target &target) {
       return {};
     return (FloatMath(op, target).*function)(x);
   };
-  // A CPU has libm for these.
-  auto forGPU = [&](Value (FloatMath::*function)(Value)) {
-    return target.isGPU() ? inF32(function) : Value();
+  auto withoutLibm = [&](Value (FloatMath::*function)(Value)) {
+    return target.backend->hasLibm() ? Value() : inF32(function);
   };
   auto classify = [&](llvm::FPClassTest classes) -> Value {
     return LLVM::IsFPClass::create(builder, op->getResult(0).getType(),
@@ -327,10 +328,10 @@ static Value expand(Operation *op, const Target &target) {
       .Case([&](math::LogOp) { return inF32(&FloatMath::log); })
       .Case([&](math::TanhOp) { return inF32(&FloatMath::tanh); })
       .Case([&](math::ErfOp) { return inF32(&FloatMath::erf); })
-      .Case([&](math::ExpM1Op) { return forGPU(&FloatMath::expm1); })
-      .Case([&](math::Log1pOp) { return forGPU(&FloatMath::log1p); })
-      .Case([&](math::SinOp) { return forGPU(&FloatMath::sin); })
-      .Case([&](math::CosOp) { return forGPU(&FloatMath::cos); })
+      .Case([&](math::ExpM1Op) { return withoutLibm(&FloatMath::expm1); })
+      .Case([&](math::Log1pOp) { return withoutLibm(&FloatMath::log1p); })
+      .Case([&](math::SinOp) { return withoutLibm(&FloatMath::sin); })
+      .Case([&](math::CosOp) { return withoutLibm(&FloatMath::cos); })
       .Case([&](math::IsInfOp) { return classify(llvm::fcInf); })
       .Case([&](math::IsNormalOp) { return classify(llvm::fcNormal); })
       .Case([&](math::ClampFOp clamp) {

@@ -2,7 +2,6 @@
 
 #include "ingle/Backend/Common/Sharing.h"
 
-#include "ingle/Backend/NVIDIA/ScheduleLimits.h"
 #include "ingle/Dialect/TE/Analysis/Accesses.h"
 
 using namespace mlir;
@@ -59,12 +58,4 @@ std::optional<Sharing> te::chooseSharing(ArrayRef<ComputeOp> stages,
   if (auto choice = PatchAnalysis(target).choosePatch(stages))
     return ByPatches{choice->patch};
   return byRows;
-}
-
-bool te::canShareTask(ArrayRef<ComputeOp> stages, const Target &target) {
-  if (!target.isGPU())
-    return chooseSharing(stages, target).has_value();
-  if (std::optional<Attention> attention = Attention::match(stages))
-    return chooseAttentionSchedule(*attention) != nullptr;
-  return fitRowsSchedule(stages, kMaxRowTeam, /*lanes=*/1) != nullptr;
 }

@@ -3,7 +3,6 @@
 #include "ingle/Backend/Common/Tiling.h"
 
 #include "ingle/Backend/Common/Sharing.h"
-#include "ingle/Backend/NVIDIA/ScheduleLimits.h"
 #include "ingle/Dialect/TE/Analysis/Accesses.h"
 
 using namespace mlir;
@@ -135,25 +134,14 @@ static StringRef checkSharing(func::FuncOp task, ArrayRef<ComputeOp> computes,
                "64 KiB for each index";
 }
 
-LogicalResult te::verifySchedule(func::FuncOp task) {
-  auto refuse = [&](StringRef why) {
-    return emitError(task.getLoc())
-           << "the schedule of @" << task.getName() << " does not fit: " << why;
-  };
-  if (isForGPU(task)) {
-    StringRef why = findGPUMisfit(task);
-    return why.empty() ? success() : refuse(why);
-  }
-  auto schedule = task->getAttrOfType<ScheduleAttr>(kScheduleAttr);
+std::string te::findCPUMisfit(func::FuncOp task, ScheduleAttr schedule) {
   SmallVector<ComputeOp> computes = getStages(task.getBody());
   if (!schedule || computes.empty() ||
       schedule.getStages().size() != computes.size())
-    return refuse("it must be a #te.schedule with a stage for each compute, "
-                  "in a function of computes alone");
-  if (failed(getTargetOrHost(task)))
-    return failure();
+    return "it must be a #te.schedule with a stage for each compute, "
+           "in a function of computes alone";
   if (StringRef why = checkSharing(task, computes, schedule); !why.empty())
-    return refuse(why);
+    return why.str();
   PatchAnalysis::Footprints footprints;
   if (!schedule.getPatch().empty())
     footprints = *findFootprints(task, schedule);
@@ -161,6 +149,6 @@ LogicalResult te::verifySchedule(func::FuncOp task) {
     if (StringRef why = checkStage(compute, stage, schedule,
                                    footprints.lookup(compute.getResult(0)));
         !why.empty())
-      return refuse(why);
-  return success();
+      return why.str();
+  return "";
 }

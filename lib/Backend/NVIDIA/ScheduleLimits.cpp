@@ -225,11 +225,10 @@ static StringRef findMisfitOfKind(Attribute schedule,
       .Default(StringRef("a task for a GPU needs a schedule for a GPU"));
 }
 
-StringRef te::findGPUMisfit(func::FuncOp task) {
+StringRef te::findGPUMisfit(func::FuncOp task, Attribute schedule) {
   SmallVector<ComputeOp> stages = getStages(task.getBody());
   if (stages.empty() || !llvm::all_of(stages, hasFixedExtents))
     return "it must be in a function of computes alone, with fixed extents";
-  Attribute schedule = task->getAttr(kScheduleAttr);
   if (StringRef why = findMisfitOfKind(schedule, stages); !why.empty())
     return why;
   // Only a kernel of rows has memory for what it does not return.

@@ -3,6 +3,7 @@
 #include "TuningRecords.h"
 
 #include "TaskHash.h"
+#include "ingle/Backend/Backend.h"
 #include "ingle/Backend/Common/Tiling.h"
 #include "ingle/Dialect/TE/IR/TEAttrs.h"
 #include "ingle/Runtime/JsonOutline.h"
@@ -115,7 +116,7 @@ static std::optional<std::string> trySchedule(func::FuncOp task,
       });
   if (Attribute schedule = parseAttribute(text, task.getContext())) {
     task->setAttr(te::kScheduleAttr, schedule);
-    if (succeeded(te::verifySchedule(task)))
+    if (succeeded(verifySchedule(task)))
       return std::nullopt;
     task->removeAttr(te::kScheduleAttr);
   }

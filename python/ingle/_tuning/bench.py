@@ -130,7 +130,7 @@ def _write_methods(task: Task, index: int, schedule: str) -> str:
 
 def _as_numbers(operand: Operand, task: Task) -> Operand:
     """In a task of bfloat16 dot products, an i32 is a pair of them."""
-    if operand.element != "i32" or "te.dot_pairs" not in task.text:
+    if operand.element != "i32" or "te.dot " not in task.text:
         return operand
     return dataclasses.replace(operand, type=operand.type.replace("i32>", "2xbf16>"))
 

@@ -109,7 +109,7 @@ def test_pairs_for_dot_products(tmp_path, kind):
         module, x = Tied(192 if kind == "tied" else 33).eval(), torch.randint(960, (1, 11))
         paired = ["up", "down"] if kind == "tied" else ["down"]
     text = lay_out_for_dot_products(module, x)
-    assert "te.dot_pairs" in text
+    assert "te.dot " in text
 
     # A host without the instruction runs the same layouts and schedules with two products.
     text = text.replace("x86-64-v4+bf16", find_host_target())

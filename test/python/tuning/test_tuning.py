@@ -374,7 +374,7 @@ def test_a_crash_costs_one_candidate(product, monkeypatch):
 
 def test_pairs_of_bfloat16_are_drawn_as_numbers():
     text = ingle.to_mlir(nn.Linear(64, 128, bias=False).eval(), (X,))
-    (task,) = (t for t in find_tasks(text, "x86-64-v4+bf16", "bf16") if "dot_pairs" in t.text)
+    (task,) = (t for t in find_tasks(text, "x86-64-v4+bf16", "bf16") if "dot " in t.text)
     # Any CPU computes the same, if more slowly.
     on_any = task.text.replace(task.target, "x86-64")
     task = dataclasses.replace(task, target="x86-64", text=on_any)

@@ -104,7 +104,7 @@ private:
   IndexExpr getOffset(mlir::Value tensor, llvm::ArrayRef<IndexExpr> subscripts);
   IndexExprs getSubscripts(LoadOp load, Point &point);
   void emitScalarOp(mlir::Operation &op, Point &point);
-  mlir::Value emitDotPairs(DotPairsOp dot, Point &point, mlir::Value sum);
+  mlir::Value expandDot(DotOp dot, Point &point, mlir::Value sum);
   mlir::Value emitChoice(ChooseOp choice, Point &point);
   mlir::Value emitFallback(FallbackOp fallback, Point &point);
   void emitReduction(ReduceOp reduce, llvm::MutableArrayRef<Point> points);

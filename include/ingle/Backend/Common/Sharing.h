@@ -41,9 +41,6 @@ bool canRunSideBySide(llvm::ArrayRef<ComputeOp> stages);
 std::optional<Sharing> chooseSharing(llvm::ArrayRef<ComputeOp> stages,
                                      const Target &target);
 
-/// Whether the target, which may be a GPU, has a schedule for several stages.
-bool canShareTask(llvm::ArrayRef<ComputeOp> stages, const Target &target);
-
 } // namespace ingle::te
 
 #endif // INGLE_BACKEND_COMMON_SHARING_H

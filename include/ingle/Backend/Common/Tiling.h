@@ -47,8 +47,8 @@ bool areSideBySide(ScheduleAttr schedule);
 std::optional<PatchAnalysis::Footprints> findFootprints(mlir::func::FuncOp task,
                                                         ScheduleAttr schedule);
 
-/// Reports a schedule that does not fit its task.
-mlir::LogicalResult verifySchedule(mlir::func::FuncOp task);
+/// Why a schedule, which may be null, does not fit a task, or "".
+std::string findCPUMisfit(mlir::func::FuncOp task, ScheduleAttr schedule);
 
 } // namespace ingle::te
 

@@ -42,7 +42,8 @@ std::optional<WorkerGrid> shareTile(int64_t rows, int64_t columns,
 llvm::StringRef findMisfit(GPURowsAttr schedule,
                            llvm::ArrayRef<ComputeOp> stages);
 llvm::StringRef findMisfit(GPUTilesAttr schedule, const MatrixProduct &product);
-llvm::StringRef findGPUMisfit(mlir::func::FuncOp task);
+llvm::StringRef findGPUMisfit(mlir::func::FuncOp task,
+                              mlir::Attribute schedule);
 
 /// Null if one pass does not fit, or has too few queries to fill a tile.
 GPUAttentionAttr chooseAttentionSchedule(const Attention &attention);

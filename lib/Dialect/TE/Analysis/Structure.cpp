@@ -92,7 +92,7 @@ std::optional<std::array<LoadOp, 2>> te::getFactors(ReduceOp reduce) {
   if (!reduce || reduce.getKind() != ReduceKind::Add)
     return std::nullopt;
   Operation *product = reduce.getYielded().front().getDefiningOp();
-  if (!isa_and_present<arith::MulFOp, arith::MulIOp, DotPairsOp>(product))
+  if (!isa_and_present<arith::MulFOp, arith::MulIOp, DotOp>(product))
     return std::nullopt;
   auto getLoad = [&](unsigned side) {
     Value factor = product->getOperand(side);

@@ -378,6 +378,20 @@ LogicalResult ReduceOp::verifyRegions() {
 // ChooseOp and FallbackOp
 //===----------------------------------------------------------------------===//
 
+LogicalResult DotOp::verify() {
+  Type lhs = getLhsElement(), rhs = getRhsElement();
+  for (Type element : {lhs, rhs})
+    if (getType().isF32() ? !element.isBF16() && !element.isF16()
+                          : !element.isInteger(8) && !element.isInteger(16))
+      return emitOpError() << "cannot widen " << element << " to " << getType()
+                           << ": f32 takes bf16 or f16, and i32 takes integers "
+                              "of 8 or 16 bits";
+  if (lhs.getIntOrFloatBitWidth() != rhs.getIntOrFloatBitWidth())
+    return emitOpError() << "needs elements of one width, but has " << lhs
+                         << " and " << rhs;
+  return success();
+}
+
 LogicalResult ChooseOp::verify() {
   if (getOptions().empty() ||
       llvm::count(getOptions().getTypes(), getType()) != getOptions().size())

@@ -338,12 +338,19 @@ def TE_LoadOp : TE_Op<"load", [NoMemoryEffect, AttrSizedOperandSegments]> {
   }];
 }
 
-def TE_DotPairsOp : TE_Op<"dot_pairs", [Pure]> {
-  let summary = "Multiply two pairs of bfloat16, and add the products";
+def TE_DotOp : TE_Op<"dot", [Pure]> {
+  let summary = "Multiply the elements packed in two words, and add the products";
   let description = [{
-    Each operand holds two bfloat16, and halves in the same place are multiplied.
-    In a sum it is one instruction on a target with bfloat16 dot products, which
-    takes denormal numbers as 0.
+    Each operand is an `i32` that holds two elements of 16 bits or four of 8.
+    Elements in the same place are widened to the result's type and multiplied.
+    A `ui8` is unsigned, other integers are signed, and an integer sum wraps.
+
+    In a sum, it is one instruction on a target that has a dot product for these
+    types. The one for `bf16` takes denormal numbers as 0.
+
+    - (C1) Both element types have the same width, of 8 or 16 bits.
+    - (C2) Either they are `bf16` or `f16` and the result is `f32`, or they are
+      integers and the result is `i32`.
 
     ```mlir
     func.func @dot(%a: tensor<8xi32>, %b: tensor<8xi32>) -> tensor<f32> {
@@ -351,7 +358,7 @@ def TE_DotPairsOp : TE_Op<"dot_pairs", [Pure]> {
         %sum = te.reduce add (%k < 8) : f32 {
           %left = te.load %a[%k] : tensor<8xi32>
           %right = te.load %b[%k] : tensor<8xi32>
-          %both = te.dot_pairs %left, %right
+          %both = te.dot %left, %right : bf16, bf16 -> f32
           te.yield %both : f32
         }
         te.yield %sum : f32
@@ -360,10 +367,15 @@ def TE_DotPairsOp : TE_Op<"dot_pairs", [Pure]> {
     }
     ```
   }];
-  let arguments = (ins I32:$lhs, I32:$rhs);
-  let results = (outs F32:$result);
-  let assemblyFormat = "$lhs `,` $rhs attr-dict";
-  let hasVerifier = 0;
+  let arguments = (ins I32:$lhs, I32:$rhs, TypeAttr:$lhsElement,
+                       TypeAttr:$rhsElement);
+  let results = (outs AnyTypeOf<[F32, I32]>:$result);
+  let assemblyFormat = [{
+    $lhs `,` $rhs attr-dict `:` $lhsElement `,` $rhsElement `->` type($result)
+  }];
+  let extraClassDeclaration = [{
+    int64_t countTerms() { return 32 / getLhsElement().getIntOrFloatBitWidth(); }
+  }];
 }
 
 def TE_ChooseOp : TE_Op<"choose", [Pure]> {

@@ -1,11 +1,11 @@
 //===- ConvertToLLVM.cpp - The last steps to the LLVM dialect -------------===//
 
-#include "ingle/Backend/CPU/BFloat16.h"
+#include "BFloat16.h"
+#include "ingle/Backend/Passes.h"
 #include "ingle/Backend/Target.h"
 #include "ingle/Dialect/Ingle/IR/Attributes.h"
 #include "ingle/Dialect/Ingle/IR/Phase.h"
 #include "ingle/Dialect/Ingle/IR/Symbols.h"
-#include "ingle/Program/Passes.h"
 #include "ingle/Runtime/ABI.h"
 #include "ingle/Support/Walks.h"
 
@@ -34,6 +34,8 @@
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/Dialect/Vector/Transforms/LoweringPatterns.h"
 #include "mlir/Dialect/Vector/Transforms/VectorRewritePatterns.h"
+#include "mlir/Dialect/X86Vector/Transforms.h"
+#include "mlir/Dialect/X86Vector/X86VectorDialect.h"
 #include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/GPU/GPUToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
@@ -42,7 +44,7 @@
 
 namespace ingle {
 #define GEN_PASS_DEF_CONVERTLIBRARYTOLLVM
-#include "ingle/Program/Passes.h.inc"
+#include "ingle/Backend/Passes.h.inc"
 } // namespace ingle
 
 using namespace mlir;
@@ -94,6 +96,7 @@ static LogicalResult convertToLLVM(ModuleOp module) {
   ub::populateUBToLLVMConversionPatterns(converter, patterns);
   populateVectorToLLVMConversionPatterns(converter, patterns,
                                          /*reassociateFPReductions=*/true);
+  populateX86VectorLegalizeForLLVMExportPatterns(converter, patterns);
   if (failed(applyPartialConversion(module, LLVMConversionTarget(*context),
                                     std::move(patterns))))
     return failure();
@@ -113,15 +116,15 @@ static LogicalResult setAttributes(LLVM::LLVMFuncOp function) {
   FailureOr<Target> target = getTarget(function);
   if (failed(target))
     return failure();
-  function.setTargetCpu(target->cpu);
-  if (!target->features.empty())
-    function.setTargetFeaturesAttr(
-        LLVM::TargetFeaturesAttr::get(function.getContext(), target->features));
-  function.setTuneCpu(target->tuneCpu);
+  const Target &host = target->getHost();
+  function.setTargetCpu(host.codegen.cpu);
+  if (!host.codegen.features.empty())
+    function.setTargetFeaturesAttr(LLVM::TargetFeaturesAttr::get(
+        function.getContext(), host.codegen.features));
+  function.setTuneCpu(host.codegen.tuneCpu);
   Builder builder(function.getContext());
   function.setPassthroughAttr(builder.getArrayAttr(builder.getStrArrayAttr(
-      {"prefer-vector-width",
-       std::to_string(target->getCPU().vectorBytes * 8)})));
+      {"prefer-vector-width", std::to_string(host.vectorBytes * 8)})));
   return success();
 }
 
@@ -164,7 +167,7 @@ struct ConvertLibraryToLLVMPass
 } // namespace
 
 void ingle::registerLLVMDependencies(DialectRegistry &registry) {
-  registry.insert<ub::UBDialect>();
+  registry.insert<ub::UBDialect, x86vector::X86VectorDialect>();
   arith::registerBufferViewFlowOpInterfaceExternalModels(registry);
   registerBuiltinDialectTranslation(registry);
   registerGPUDialectTranslation(registry);

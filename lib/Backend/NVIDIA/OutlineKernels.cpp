@@ -1,13 +1,13 @@
 //===- OutlineKernels.cpp - Bodies of launches as kernels -----------------===//
 
-#include "ABIBuilder.h"
+#include "ingle/Backend/Common/LLVMBuilder.h"
 #include "ingle/Dialect/Ingle/IR/Attributes.h"
 #include "ingle/Dialect/Ingle/IR/Diagnostics.h"
 #include "ingle/Dialect/Ingle/IR/Symbols.h"
 
 #include "ingle/Backend/NVIDIA/ScheduleLimits.h"
+#include "ingle/Backend/Passes.h"
 #include "ingle/Backend/Target.h"
-#include "ingle/Program/Passes.h"
 #include "ingle/Support/Types.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -21,7 +21,7 @@
 
 namespace ingle {
 #define GEN_PASS_DEF_OUTLINEKERNELS
-#include "ingle/Program/Passes.h.inc"
+#include "ingle/Backend/Passes.h.inc"
 } // namespace ingle
 
 using namespace mlir;
@@ -32,7 +32,7 @@ namespace {
 class KernelArguments {
 public:
   /// `builder` is in the kernel's entry block.
-  KernelArguments(ABIBuilder &builder, gpu::LaunchOp launch)
+  KernelArguments(LLVMBuilder &builder, gpu::LaunchOp launch)
       : builder(builder), launch(launch), i64(builder.getI64Type()) {}
 
   /// What stands for a value of the host in the kernel.
@@ -47,7 +47,7 @@ private:
   Value takeBuffer(Value buffer);
   Value takeScalar(Value scalar);
 
-  ABIBuilder &builder;
+  LLVMBuilder &builder;
   gpu::LaunchOp launch;
   Type i64;
 };
@@ -62,7 +62,7 @@ private:
   gpu::GPUFuncOp intern(OwningOpRef<gpu::GPUFuncOp> kernel, func::FuncOp parent,
                         const Target &target);
 
-  ABIBuilder builder;
+  LLVMBuilder builder;
   std::unordered_multimap<size_t, gpu::GPUFuncOp> kernels;
 };
 } // namespace
@@ -146,9 +146,9 @@ gpu::GPUFuncOp KernelOutliner::intern(OwningOpRef<gpu::GPUFuncOp> kernel,
   std::string name = "kernel_" + sanitizeSymbol(parent.getName());
   llvm::replace(name, '.', '_');
   builder.clearInsertionPoint();
-  Attribute chip =
-      NVVM::NVVMTargetAttr::get(builder.getContext(), /*optLevel=*/3,
-                                "nvptx64-nvidia-cuda", target.chip, target.ptx);
+  Attribute chip = NVVM::NVVMTargetAttr::get(
+      builder.getContext(), /*optLevel=*/3, target.codegen.triple,
+      target.codegen.cpu, target.codegen.features);
   auto module = gpu::GPUModuleOp::create(builder, name, ArrayRef(chip));
   kernel->setName(builder.symbols.insert(module, parent->getIterator()));
   module.getBody()->push_back(*kernel);
@@ -164,9 +164,9 @@ LogicalResult KernelOutliner::outline(gpu::LaunchOp launch,
   int64_t threads = getConstantIntValue(launch.getBlockSizeX()).value_or(0);
   int64_t sharedBytes = shared ? getConstantIntValue(shared).value_or(-1) : 0;
   Region &body = launch.getBody();
-  if (!target->isGPU() || threads < 1 || threads > 1024 || sharedBytes < 0 ||
-      sharedBytes > te::kMaxSharedBytes || launch.getAsyncToken() ||
-      !body.hasOneBlock() ||
+  if (target->architecture != Architecture::NVPTX || threads < 1 ||
+      threads > 1024 || sharedBytes < 0 || sharedBytes > te::kMaxSharedBytes ||
+      launch.getAsyncToken() || !body.hasOneBlock() ||
       !llvm::all_of(body.getArguments(), std::mem_fn(&Value::use_empty)) ||
       !llvm::all_of(std::array{launch.getGridSizeY(), launch.getGridSizeZ(),
                                launch.getBlockSizeY(), launch.getBlockSizeZ()},

@@ -10,8 +10,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef INGLE_BACKEND_CPU_BFLOAT16_H
-#define INGLE_BACKEND_CPU_BFLOAT16_H
+#ifndef INGLE_LIB_BACKEND_CPU_BFLOAT16_H
+#define INGLE_LIB_BACKEND_CPU_BFLOAT16_H
 
 #include "mlir/Conversion/LLVMCommon/TypeConverter.h"
 #include "mlir/IR/BuiltinOps.h"
@@ -27,4 +27,4 @@ void keepBF16AsBits(mlir::LLVMTypeConverter &converter);
 
 } // namespace ingle
 
-#endif // INGLE_BACKEND_CPU_BFLOAT16_H
+#endif // INGLE_LIB_BACKEND_CPU_BFLOAT16_H

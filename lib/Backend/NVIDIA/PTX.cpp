@@ -5,11 +5,9 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "PTX.h"
+#include "NVIDIABackend.h"
 
 #include "ingle/Dialect/Ingle/IR/Symbols.h"
-
-#include "ingle/Backend/Target.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
@@ -63,12 +61,13 @@ static std::string guardNarrowingStores(StringRef ptx) {
 
 static FailureOr<std::string> compileToPTX(gpu::GPUModuleOp module,
                                            const Target &target) {
-  llvm::Triple triple("nvptx64-nvidia-cuda");
+  llvm::Triple triple(target.codegen.triple);
   std::string unused;
   std::unique_ptr<llvm::TargetMachine> machine(
       llvm::TargetRegistry::lookupTarget(triple, unused)
-          ->createTargetMachine(triple, target.chip, target.ptx,
-                                llvm::TargetOptions(), std::nullopt));
+          ->createTargetMachine(triple, target.codegen.cpu,
+                                target.codegen.features, llvm::TargetOptions(),
+                                std::nullopt));
   // By the default layout, each access to an i64 would be split in two.
   module->setAttr(
       LLVM::LLVMDialect::getDataLayoutAttrName(),
@@ -94,13 +93,10 @@ static FailureOr<std::string> compileToPTX(gpu::GPUModuleOp module,
   return guardNarrowingStores(ptx);
 }
 
-LogicalResult ingle::embedPTX(ModuleOp module) {
+LogicalResult NVIDIABackend::embedKernels(ModuleOp module) const {
   auto kernels = llvm::to_vector(module.getOps<gpu::GPUModuleOp>());
   if (kernels.empty())
     return success();
-  FailureOr<Target> target = getTarget(module);
-  if (failed(target))
-    return failure();
   LLVMInitializeNVPTXTargetInfo();
   LLVMInitializeNVPTXTarget();
   LLVMInitializeNVPTXTargetMC();
@@ -111,9 +107,9 @@ LogicalResult ingle::embedPTX(ModuleOp module) {
     auto global =
         symbols.lookup<LLVM::GlobalOp>((kernel.getName() + kPTXSuffix).str());
     // Nothing launches it.
-    if (!global || !target->isGPU())
+    if (!global)
       return success();
-    FailureOr<std::string> ptx = compileToPTX(kernel, *target);
+    FailureOr<std::string> ptx = compileToPTX(kernel, target);
     if (failed(ptx))
       return failure();
     ptx->push_back('\0');

@@ -1,0 +1,99 @@
+//===- Backend.h - All that depends on a kind of machine --------*- C++ -*-===//
+//
+// A pass outside lib/Backend does not know which kind of machine it compiles
+// for. It reads the data of a Target, and asks these questions of the target's
+// back end. Each target has one such object, which lives as long as the
+// process and never changes.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef INGLE_BACKEND_BACKEND_H
+#define INGLE_BACKEND_BACKEND_H
+
+#include "ingle/Backend/Target.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/IR/BuiltinOps.h"
+
+#include <string>
+#include <vector>
+
+namespace ingle {
+
+namespace te {
+class ComputeOp;
+} // namespace te
+
+class Backend {
+public:
+  Backend(const Backend &) = delete;
+  virtual ~Backend();
+
+  const Target &getTarget() const { return target; }
+
+  //===--------------------------------------------------------------------===//
+  // The machine
+  //===--------------------------------------------------------------------===//
+
+  /// The CPU that runs a method's control flow, its checks and `prepare`.
+  virtual const Target &getHost() const = 0;
+
+  /// Whether kernels work in memory that the host cannot read or write, so
+  /// that a value gets from one to the other only by a transfer.
+  virtual bool hasOwnMemory() const = 0;
+
+  /// The first op in `root` that no kernel can hold, or null. A task with such
+  /// an op runs on the host.
+  virtual mlir::Operation *findUnsupportedOp(mlir::Operation *root) const = 0;
+
+  /// Whether a kernel can call the functions of libm.
+  virtual bool hasLibm() const = 0;
+
+  //===--------------------------------------------------------------------===//
+  // Rewrites and layouts
+  //===--------------------------------------------------------------------===//
+
+  /// Whether Winograd's transforms can take less time than the products that
+  /// they save.
+  virtual bool canGainFromWinograd() const = 0;
+
+  //===--------------------------------------------------------------------===//
+  // Tasks and their schedules
+  //===--------------------------------------------------------------------===//
+
+  /// Whether some schedule runs several computes as one task.
+  virtual bool canShareTask(llvm::ArrayRef<te::ComputeOp> stages) const = 0;
+
+  /// The schedule for a task of these computes, or null for plain loops.
+  virtual mlir::Attribute
+  getDefaultSchedule(llvm::ArrayRef<te::ComputeOp> stages) const = 0;
+
+  /// Why `schedule` does not fit `task`, or "" if it does.
+  virtual std::string findMisfit(mlir::func::FuncOp task,
+                                 mlir::Attribute schedule) const = 0;
+
+  //===--------------------------------------------------------------------===//
+  // Kernels
+  //===--------------------------------------------------------------------===//
+
+  /// Compiles the kernels that are not the host's code, and leaves them in the
+  /// library as data for the runtime to load.
+  virtual mlir::LogicalResult embedKernels(mlir::ModuleOp library) const = 0;
+
+protected:
+  /// Takes the rows of `table` whose features `spec` has. A back end fills in
+  /// the rest of `target`.
+  Backend(const TargetSpec &spec, llvm::ArrayRef<MatrixInstruction> table);
+
+  Target target;
+
+private:
+  std::vector<MatrixInstruction> instructions;
+};
+
+/// Reports a task whose `te.schedule` does not fit it.
+mlir::LogicalResult verifySchedule(mlir::func::FuncOp task);
+
+} // namespace ingle
+
+#endif // INGLE_BACKEND_BACKEND_H

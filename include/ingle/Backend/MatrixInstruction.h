@@ -1,0 +1,72 @@
+//===- MatrixInstruction.h - Instructions for sums of products --*- C++ -*-===//
+//
+// Each is one step of a contraction:
+//
+//   sums[rows, columns] += lhs[rows, terms] * rhs[terms, columns]
+//
+// An FMA has one row and one term, and a column for each lane of its vector. A
+// dot product has several terms in each lane. A tensor core has a whole tile.
+//
+// Each back end has a table of them. Passes look a row up by its types, and
+// name no instruction.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef INGLE_BACKEND_MATRIXINSTRUCTION_H
+#define INGLE_BACKEND_MATRIXINSTRUCTION_H
+
+#include "ingle/Backend/Target.h"
+
+#include "mlir/IR/Builders.h"
+
+namespace ingle {
+
+/// An element type that a table can name without an MLIRContext.
+enum class Element { F64, F32, TF32, F16, BF16, I32, I16, I8, U8 };
+
+/// U8 is `ui8`, and the other integers are signless.
+mlir::Type getElementType(Element element, mlir::MLIRContext *context);
+
+struct MatrixInstruction {
+  /// Gives the new sums. On a CPU each range holds one vector, with a lane for
+  /// each column. On a GPU it holds one thread's part of the tile.
+  using Emit = llvm::SmallVector<mlir::Value>(mlir::ImplicitLocOpBuilder &,
+                                              const MatrixInstruction &,
+                                              mlir::ValueRange lhs,
+                                              mlir::ValueRange rhs,
+                                              mlir::ValueRange sums);
+
+  /// For `columns`: as many as a vector has lanes.
+  static constexpr int64_t kLanes = 0;
+
+  /// Whether it takes vectors of so many lanes on `target`.
+  bool takesLanes(int64_t lanes, const Target &target) const;
+
+  /// As the maker's manual has it.
+  llvm::StringLiteral name;
+  FeatureSet needs;
+  int64_t rows, columns, terms;
+  Element lhs, rhs, sum;
+  /// How it packs the reduction axis. With more than one term to a word, both
+  /// operands are tensors of i32, and their product is a `te.dot`.
+  int64_t termsPerWord;
+  Emit *emit;
+};
+
+/// The target's best instruction for these types that keeps one sum in each
+/// lane of a vector, or in each thread of a GPU. Null if it has none.
+const MatrixInstruction *findLaneInstruction(const Target &target,
+                                             mlir::Type lhs, mlir::Type rhs,
+                                             mlir::Type sum);
+
+/// The target's best instruction that multiplies whole tiles of `operand` into
+/// float32 sums, or null.
+const MatrixInstruction *findTileInstruction(const Target &target,
+                                             mlir::Type operand);
+
+/// For the rows of both back ends' tables.
+MatrixInstruction::Emit emitFMA;
+
+} // namespace ingle
+
+#endif // INGLE_BACKEND_MATRIXINSTRUCTION_H

@@ -1,0 +1,42 @@
+//===- CPUBackend.h - The back end for x86-64 and AArch64 -------*- C++ -*-===//
+
+#ifndef INGLE_LIB_BACKEND_CPU_CPUBACKEND_H
+#define INGLE_LIB_BACKEND_CPU_CPUBACKEND_H
+
+#include "ingle/Backend/Backend.h"
+
+namespace ingle {
+
+/// Kernels are loops over vectors, in the library's own code.
+class CPUBackend final : public Backend {
+public:
+  explicit CPUBackend(const TargetSpec &spec);
+
+  const Target &getHost() const override { return target; }
+  bool hasOwnMemory() const override { return false; }
+  mlir::Operation *findUnsupportedOp(mlir::Operation *root) const override {
+    return nullptr;
+  }
+  bool hasLibm() const override { return true; }
+
+  bool canGainFromWinograd() const override { return true; }
+
+  bool canShareTask(llvm::ArrayRef<te::ComputeOp> stages) const override;
+  mlir::Attribute
+  getDefaultSchedule(llvm::ArrayRef<te::ComputeOp> stages) const override;
+  std::string findMisfit(mlir::func::FuncOp task,
+                         mlir::Attribute schedule) const override;
+
+  mlir::LogicalResult embedKernels(mlir::ModuleOp library) const override {
+    return mlir::success();
+  }
+
+private:
+  static llvm::ArrayRef<MatrixInstruction> getInstructionTable();
+
+  std::string llvmFeatures;
+};
+
+} // namespace ingle
+
+#endif // INGLE_LIB_BACKEND_CPU_CPUBACKEND_H

@@ -1,0 +1,39 @@
+//===- NVIDIABackend.h - The back end for NVIDIA's GPUs ---------*- C++ -*-===//
+
+#ifndef INGLE_LIB_BACKEND_NVIDIA_NVIDIABACKEND_H
+#define INGLE_LIB_BACKEND_NVIDIA_NVIDIABACKEND_H
+
+#include "ingle/Backend/Backend.h"
+
+namespace ingle {
+
+/// Kernels are PTX, which the library holds as text and its host launches.
+class NVIDIABackend final : public Backend {
+public:
+  explicit NVIDIABackend(const TargetSpec &spec);
+
+  const Target &getHost() const override;
+  bool hasOwnMemory() const override { return true; }
+  mlir::Operation *findUnsupportedOp(mlir::Operation *root) const override;
+  /// NVIDIA's comes only with its toolkit.
+  bool hasLibm() const override { return false; }
+
+  bool canGainFromWinograd() const override { return false; }
+
+  bool canShareTask(llvm::ArrayRef<te::ComputeOp> stages) const override;
+  mlir::Attribute
+  getDefaultSchedule(llvm::ArrayRef<te::ComputeOp> stages) const override;
+  std::string findMisfit(mlir::func::FuncOp task,
+                         mlir::Attribute schedule) const override;
+
+  mlir::LogicalResult embedKernels(mlir::ModuleOp library) const override;
+
+private:
+  static llvm::ArrayRef<MatrixInstruction> getInstructionTable();
+
+  std::string llvmFeatures;
+};
+
+} // namespace ingle
+
+#endif // INGLE_LIB_BACKEND_NVIDIA_NVIDIABACKEND_H
