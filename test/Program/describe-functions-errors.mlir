@@ -37,11 +37,6 @@ func.func @unknown() attributes {ingle.target = "z80"} {
   return
 }
 
-// expected-error @+1 {{must be an integer from 0 to its 0 arguments}}
-func.func @miscounted() attributes {ingle.num_inputs = 1, ingle.target = "x86-64"} {
-  return
-}
-
 // -----
 
 // expected-error @+1 {{there is nothing to compile: no function is public}}

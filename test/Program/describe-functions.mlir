@@ -39,8 +39,10 @@ func.func @already_lazy(%x: memref<f32>, %source: !lazy.source, %sink: !lazy.sin
 
 // -----
 
-// CHECK: ingle.function_info = "kept"
-module attributes {ingle.function_info = "kept"} {
+// CHECK: ingle.function_info = [{inputs = [], name = "kept",
+module attributes {ingle.function_info = [{
+    name = "kept", role = "method", target = "x86-64", workspace_bytes = 0,
+    inputs = [], weights = [], outputs = []}]} {
 }
 
 // -----

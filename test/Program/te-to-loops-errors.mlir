@@ -25,8 +25,8 @@ func.func @shape_unknown_to_the_caller(%n: index) {
 func.func private @declaration(tensor<4xf32>)
 
 // -----
-// expected-error @+1 {{the schedule of @not_a_schedule does not fit: it must be a #te.schedule}}
-func.func @not_a_schedule(%v: f32) attributes {te.schedule = "fast"} {
+// expected-error @+1 {{the schedule of @for_a_gpu does not fit: it must be a #te.schedule}}
+func.func @for_a_gpu(%v: f32) attributes {te.schedule = #te.gpu_map<threads = 128, lanes = 4>} {
   %y = te.compute (%i) : tensor<4xf32> { te.yield %v : f32 }
   return
 }

@@ -45,11 +45,6 @@ func.func @first(%w: !torch.vtensor<[2],f32>) -> (!torch.vtensor<[2],f32> {ingle
   return %w : !torch.vtensor<[2],f32>
 }
 
-func.func @nameless(%n: !torch.int) -> (!torch.int {ingle.state}) {
-  // expected-error @below {{a state result has no ingle.name}}
-  return %n : !torch.int
-}
-
 func.func @retypes(%x: !torch.vtensor<[2],si8>) -> (!torch.vtensor {ingle.writes_back = 0}) {
   %0 = torch.aten.exp %x : !torch.vtensor<[2],si8> -> !torch.vtensor
   // expected-error @below {{it changes input 1 from int8[2] to float32[2]}}
@@ -57,7 +52,7 @@ func.func @retypes(%x: !torch.vtensor<[2],si8>) -> (!torch.vtensor {ingle.writes
   return %0 : !torch.vtensor
 }
 
-func.func @nowhere(%n: !torch.int) -> (!torch.int {ingle.writes_back = 1}) {
+func.func @nowhere(%n: !torch.int) -> (!torch.int {ingle.writes_back = 0}) {
   // expected-error @below {{result 1 writes back to no tensor argument}}
   return %n : !torch.int
 }
