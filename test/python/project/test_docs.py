@@ -11,7 +11,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 import pytest
-from conftest import ROOT, run_tool
+import torch
+from conftest import ROOT, compile_text, run_tool, try_tool
+
+import ingle
 
 SHELL = Path(__file__).with_name("doc_shell.py")
 FENCE = re.compile(r"^ *(```+)(\w*)[^\n]*\n(.*?)^ *\1 *$", re.MULTILINE | re.DOTALL)
@@ -140,6 +143,34 @@ def test_page_runs(page, tmp_path):
         errors="replace",
     )
     assert process.returncode == 0, process.stdout + process.stderr
+
+
+def find_table_of_passes():
+    section = MANUAL["docs/architecture.md"].split("\n## The passes\n")[1].split("\n## ")[0]
+    rows = [line for line in section.splitlines() if line.startswith("|")]
+    return re.findall(r"`(--[^`]*)`", "".join(rows))
+
+
+def test_the_table_of_passes_is_the_pipeline():
+    def list_passes(*flags):
+        process = try_tool("ingle-opt", *flags, "--dump-pass-pipeline", text="")
+        assert "builtin.module(" in process.stderr, process.stderr
+        return re.findall(r"\w+(?:-\w+)+", process.stderr)
+
+    assert list_passes(*find_table_of_passes()) == list_passes("--ingle-to-llvm"), (
+        "update the table in docs/architecture.md"
+    )
+
+
+def test_the_table_of_passes_makes_a_library(tmp_path):
+    module = torch.nn.Sequential(torch.nn.Conv2d(4, 8, 3), torch.nn.ReLU()).eval()
+    x = torch.randn(1, 4, 9, 9)
+    text = run_tool("ingle-opt", *find_table_of_passes(), text=ingle.to_mlir(module, (x,)))
+    # ingle-compile would run whatever passes the table has left out.
+    assert "@ingle_library" in text
+    assert "func.func" not in text
+    model = compile_text(text, tmp_path / "model", weights=module.state_dict())
+    torch.testing.assert_close(model(x), module(x))
 
 
 def find_anchors(text):
