@@ -18,7 +18,8 @@ def run(command, shown=""):
     if shown:
         parts = [r"\s+".join(map(re.escape, part.split())) for part in shown.split("...")]
         # Each gap takes the nearest match and keeps it, so a mismatch is found quickly.
-        pattern = parts[0] + "".join(f"(?>.*?{part})" if part else ".*" for part in parts[1:])
+        pattern = parts[0] + "".join(f"(?>.*?{part})" for part in parts[1:] if part)
+        pattern += "" if parts[-1] else ".*"
         assert re.fullmatch(pattern, process.stdout.strip(), re.DOTALL), (
             f"{report}\nis not\n{shown}"
         )
