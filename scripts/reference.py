@@ -1,6 +1,7 @@
 """Renders the dialects and passes under include/ as Markdown. scripts/generate-docs calls it.
 
 Each folder's .td files are read together. A dialect gets a page, and so do a folder's passes.
+The attributes that a dialect verifies by name come from `ingle-opt --list-attributes`.
 """
 
 import json
@@ -80,6 +81,21 @@ def render_op(records: Records, prefix: str, op: Record) -> Iterator[str]:
     yield table(["Name", "Role", "Kind"], rows)
 
 
+def render_named_attributes(dialect: str) -> Iterator[str]:
+    command = [ROOT / "build" / "bin" / "ingle-opt", "--list-attributes"]
+    rules = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
+    rows = []
+    for rule in rules:
+        if rule["name"].startswith(f"{dialect}."):
+            places = (f"`{place}`" if "." in place else place for place in rule["places"])
+            values = re.sub(r"#[\w.*]+", r"`\g<0>`", rule["values"])
+            rows.append([f"`{rule['name']}`", ", ".join(places), values, rule["meaning"]])
+    if rows:
+        yield "## Named attributes"
+        yield f"Any other name that starts with `{dialect}.` is an error."
+        yield table(["Name", "Stands on", "Value", "Meaning"], rows)
+
+
 def render_dialect(records: Records, dialect: Record) -> Iterator[str]:
     name = dialect["name"]
     yield from section(f"# The `{name}` dialect", dialect)
@@ -95,9 +111,12 @@ def render_dialect(records: Records, dialect: Record) -> Iterator[str]:
         for member in sorted(members, key=lambda member: member["mnemonic"]):
             yield from section(f"### `{sigil}{name}.{member['mnemonic']}`", member)
 
+    yield from render_named_attributes(name)
+
     ops = [op for op in records.of_class("Op") if records.follow(op["opDialect"]) is dialect]
     ops.sort(key=lambda op: op["opName"])
-    yield "## Operations"
+    if ops:
+        yield "## Operations"
     for op in ops:
         if "Aten" not in op["!superclasses"]:
             yield from render_op(records, name, op)

@@ -1,5 +1,6 @@
 //===- ingle-opt.cpp - Runs Ingle's passes and pipelines ------------------===//
 
+#include "Listings.h"
 #include "ingle/Pipelines/Registration.h"
 #include "ingle/Program/Passes.h"
 #include "ingle/Runtime/FileKind.h"
@@ -11,6 +12,7 @@
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
 #include "llvm/Support/CommandLine.h"
+#include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/InitLLVM.h"
 #include "llvm/Support/Regex.h"
 
@@ -56,8 +58,22 @@ int main(int argc, char **argv) {
       llvm::cl::getRegisteredOptions()["mlir-use-nameloc-as-prefix"])
       ->setInitialValue(true);
 
+  llvm::cl::opt<bool> listsAttributes(
+      "list-attributes",
+      llvm::cl::desc(
+          "Print the ingle.* and te.* attributes as JSON, and exit"));
+  llvm::cl::opt<bool> listsLowerings(
+      "list-lowerings",
+      llvm::cl::desc("Print the ops that have a lowering as JSON, and exit"));
+
   auto [input, output] = mlir::registerAndParseCLIOptions(
       argc, argv, "Ingle's pass driver\n", registry);
+  if (listsAttributes || listsLowerings) {
+    llvm::outs() << llvm::formatv(
+        "{0:2}\n", listsAttributes ? ingle::listAttributes(registry)
+                                   : ingle::listLowerings());
+    return 0;
+  }
   auto config = mlir::MlirOptMainConfig::createFromCLOptions();
   if (config.shouldShowDialects() || config.shouldListPasses())
     return failed(mlir::MlirOptMain(argc, argv, input, output, registry));

@@ -210,21 +210,45 @@ void registerLowerings(std::function<void(Lowerings &)> extend) {
 }
 
 Lowerings::Lowerings() {
-  for (auto addFamily :
-       {addArithmetic,    addAssembly,  addAttention, addCreation,
-        addEinsum,        addFunctions, addIndexing,  addLists,
-        addNormalization, addNumbers,   addProducts,  addRecurrent,
-        addReductions,    addResizing,  addSampling,  addScans,
-        addScatter,       addSorting,   addStrides,   addViews,
-        addWindows})
+  const std::pair<StringRef, void (*)(Lowerings &)> families[] = {
+      {"Arithmetic", addArithmetic},
+      {"Assembly", addAssembly},
+      {"Attention", addAttention},
+      {"Creation", addCreation},
+      {"Einsum", addEinsum},
+      {"Functions", addFunctions},
+      {"Indexing", addIndexing},
+      {"Lists", addLists},
+      {"Normalization", addNormalization},
+      {"Numbers", addNumbers},
+      {"Products", addProducts},
+      {"Recurrent", addRecurrent},
+      {"Reductions", addReductions},
+      {"Resizing", addResizing},
+      {"Sampling", addSampling},
+      {"Scans", addScans},
+      {"Scatter", addScatter},
+      {"Sorting", addSorting},
+      {"Strides", addStrides},
+      {"Views", addViews},
+      {"Windows", addWindows},
+  };
+  for (auto [name, addFamily] : families) {
+    family = name;
     addFamily(*this);
+  }
+  family = "";
   for (const auto &extend : getExtensions())
     extend(*this);
 }
 
+void Lowerings::addVariadic(StringRef name, Function lowering) {
+  entries[name] = {std::move(lowering), family, ""};
+}
+
 const Lowerings::Function *Lowerings::find(StringRef name) const {
-  auto entry = functions.find(name);
-  return entry == functions.end() ? nullptr : &entry->second;
+  auto entry = entries.find(name);
+  return entry == entries.end() ? nullptr : &entry->second.function;
 }
 
 } // namespace ingle::lowering

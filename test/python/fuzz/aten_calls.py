@@ -1,11 +1,8 @@
 """Functions that call one ATen op, with arguments that go by the names in its record."""
 
 import re
-from pathlib import Path
 
-RECORDS = Path(__file__).parents[3] / "include/ingle/Dialect/Torch/IR/AtenOps.td"
-# Each has a name, operands and results.
-SCHEMAS = re.findall(r'Aten<"(.+?)", \w+, \(ins(.*?)\)(?:, \(outs(.*?)\))?>', RECORDS.read_text())
+from aten_records import read_schemas
 
 _TYPES = {"Int": "int", "Float": "float", "Bool": "bool", "Str": "str", "Device": "Device"}
 _INTEGERS = {"groups": [1], "dtype": [3, 4, 6, 7, 11], "layout": [0], "memory_format": [0]}
@@ -69,10 +66,10 @@ def _get_result_type(kind):
 
 
 def make_call(random):
-    name, operands, results = random.choice(SCHEMAS)
+    name, operands, results = random.choice(read_schemas())
     call = _Call(random, name)
-    operands = [call.make(*operand) for operand in re.findall(r"(\S+):\$(\w+)", operands)]
-    types = [_get_result_type(kind) for kind in re.findall(r"(\S+):\$", results or "Tensor:$")]
+    operands = [call.make(*operand) for operand in operands]
+    types = [_get_result_type(kind) for kind in results or ["Tensor"]]
     names, operand_types = (", ".join(operand[n] for operand in operands) for n in (0, 1))
     signature = f"({operand_types}) -> ({', '.join(types)})"
     call.lines.append(f'%r:{len(types)} = "torch.{name}"({names}) : {signature}')

@@ -6,20 +6,20 @@ not keep, TorchScript source that uses those names and ends with its result.
 
 import inspect
 import itertools
+import json
 import linecache
 import re
 import textwrap
+from functools import cache
 from math import inf, nan
 from unittest import mock
 
 import pytest
 import torch
-from conftest import ROOT, as_module, assert_close
+from conftest import as_module, assert_close, run_tool
 
 import ingle
 from ingle import _compiler
-
-FAMILIES = ROOT / "lib/Conversion/TorchToTE/Ops"
 
 _class_numbers = itertools.count()
 _generator = torch.Generator().manual_seed(0)
@@ -140,21 +140,29 @@ def assert_scripts_match_eager(cases):
 
 
 def assert_family_matches_eager(family, cases):
-    """Also fails unless the cases reach every op that the family's source file lowers."""
+    """Also fails unless the cases reach every op that the family lowers."""
     reached = set()
     if functions := [case for case in cases if callable(case)]:
         reached |= assert_cases_match_eager(functions)
     if scripts := [case for case in cases if isinstance(case, str)]:
         reached |= assert_scripts_match_eager(scripts)
-    # An op on numbers alone is named once for all its overloads.
-    reached |= {name.rpartition(".")[0] for name in reached} & find_ops_on_numbers()
-    untested = find_op_names((FAMILIES / f"{family}.cpp").read_text()) - reached
+    # One overload of an op on numbers alone stands for all.
+    needed = {}
+    for lowering in list_lowerings():
+        if lowering["family"] == family:
+            needed.setdefault(lowering["op_on_numbers"] or lowering["op"], []).append(
+                lowering["op"]
+            )
+    assert needed, f"the compiler has no family {family}"
+    untested = [name for name, ops in needed.items() if reached.isdisjoint(ops)]
     assert not untested, f"no case reaches {sorted(untested)}"
 
 
-def find_ops_on_numbers():
-    return find_op_names((FAMILIES / "Numbers.cpp").read_text().partition("void addNumbers")[0])
+@cache
+def list_lowerings():
+    return json.loads(run_tool("ingle-opt", "--list-lowerings"))
 
 
 def find_op_names(text):
+    """The ATen ops in IR."""
     return set(re.findall(r'(?:"|torch\.)((?:aten|prims?)\.[\w.]+)', text))

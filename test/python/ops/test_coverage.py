@@ -2,25 +2,22 @@
 
 from pathlib import Path
 
-from conftest import ROOT
-from op_cases import FAMILIES, find_op_names
+from aten_records import read_schemas
+from op_cases import list_lowerings
 
 
 def test_records_and_lowerings_name_the_same_ops():
-    records = find_op_names((ROOT / "include/ingle/Dialect/Torch/IR/AtenOps.td").read_text())
-    # Ops on numbers alone, which come before addNumbers, need no record.
-    sources = [path.read_text().rpartition("void addNumbers")[2] for path in FAMILIES.glob("*.cpp")]
-    lowered = find_op_names("".join(sources)) - {
-        "aten.format",
-        "prim.Print",
-        "prim.TupleIndex",
-        "prim.type",
-    }
+    records = {schema.name for schema in read_schemas()}
+    # Ops on numbers alone need no such record, and nor do these.
+    lowered = {lowering["op"] for lowering in list_lowerings() if not lowering["op_on_numbers"]}
+    lowered -= {"aten.format", "prim.Print", "prim.TupleIndex", "prim.type"}
     assert "aten.add.Tensor" in records
     assert records == lowered
 
 
 def test_every_family_is_compared_with_eager():
-    for source in FAMILIES.glob("*.cpp"):
-        test = Path(__file__).with_name(f"test_{source.stem.lower()}.py")
-        assert f'assert_family_matches_eager("{source.stem}"' in test.read_text()
+    families = {lowering["family"] for lowering in list_lowerings()}
+    assert "Arithmetic" in families
+    for family in families:
+        test = Path(__file__).with_name(f"test_{family.lower()}.py")
+        assert f'assert_family_matches_eager("{family}"' in test.read_text()

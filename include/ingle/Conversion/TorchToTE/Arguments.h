@@ -112,6 +112,14 @@ public:
   using Function =
       std::function<FailureOr<TorchValue>(Lowering &, ArrayRef<TorchValue>)>;
 
+  struct Entry {
+    Function function;
+    /// The name of the file in Ops/ that added it, or "" for an extension's.
+    StringRef family;
+    /// For an op on numbers alone, its name without the overload.
+    std::string opOnNumbers;
+  };
+
   Lowerings();
 
   /// `lowering` returns a TorchValue or Tensors, or a FailureOr of either.
@@ -119,19 +127,29 @@ public:
   void add(std::initializer_list<StringRef> names, F lowering) {
     constexpr size_t kCount = llvm::function_traits<F>::num_args - 1;
     for (StringRef name : names)
-      functions[name] = adapt(lowering, std::make_index_sequence<kCount>());
+      addVariadic(name, adapt(lowering, std::make_index_sequence<kCount>()));
   }
   template <typename F>
   void add(StringRef name, F lowering) {
     add({name}, lowering);
   }
 
-  void addVariadic(StringRef name, Function lowering) {
-    functions[name] = std::move(lowering);
+  /// Adds overloads, such as ".int", of an op on numbers alone. None needs a
+  /// record in the torch dialect, since it can neither alias nor mutate.
+  template <typename F>
+  void addOnNumbers(StringRef name, ArrayRef<StringRef> overloads, F lowering) {
+    for (StringRef overload : overloads) {
+      std::string fullName = (name + overload).str();
+      add(fullName, lowering);
+      entries[fullName].opOnNumbers = name;
+    }
   }
+
+  void addVariadic(StringRef name, Function lowering);
 
   /// Null if the op is not supported.
   const Function *find(StringRef name) const;
+  const llvm::StringMap<Entry> &getEntries() const { return entries; }
 
 private:
   template <typename F, size_t... Position>
@@ -166,7 +184,9 @@ private:
     return toValue(te, *result);
   }
 
-  llvm::StringMap<Function> functions;
+  llvm::StringMap<Entry> entries;
+  /// The one that is adding its ops.
+  StringRef family;
 };
 
 /// Has `--convert-torch-to-te` call `extend`, to add lowerings or replace

@@ -172,19 +172,17 @@ static TorchValue rangeLength(Lowering &te, Integer start, Integer end,
   return TorchValue::of(select(span > 0, (span - 1) / abs(step) + 1, 0));
 }
 
-/// Adds the overloads of an op on two numbers. None needs a record, since it
-/// can neither alias nor mutate.
 template <typename F>
-static void addBinary(Lowerings &table, const std::string &name, F lowering) {
-  for (const char *overload : {"", ".int", ".float", ".int_float", ".float_int",
-                               ".bool", ".Scalar_Scalar"})
-    table.add(name + overload, lowering);
+static void addBinary(Lowerings &table, StringRef name, F lowering) {
+  table.addOnNumbers(name,
+                     {"", ".int", ".float", ".int_float", ".float_int", ".bool",
+                      ".Scalar_Scalar"},
+                     lowering);
 }
 
 template <typename F>
-static void addUnary(Lowerings &table, const std::string &name, F lowering) {
-  for (const char *overload : {".int", ".float", ".bool", ".Scalar"})
-    table.add(name + overload, lowering);
+static void addUnary(Lowerings &table, StringRef name, F lowering) {
+  table.addOnNumbers(name, {".int", ".float", ".bool", ".Scalar"}, lowering);
 }
 
 static void addPythonArithmetic(Lowerings &table) {
@@ -231,12 +229,14 @@ static void addPythonArithmetic(Lowerings &table) {
   addUnary(table, "aten.Int", unary(toInteger, Int64));
   addUnary(table, "aten.Float", unary([](Scalar x) { return x; }, Float64));
   addUnary(table, "aten.Bool", unary([](Scalar x) { return x != 0; }, Bool));
-  table.add("aten.__not__", unary([](Scalar x) { return x == 0; }, Bool));
-  table.add("aten.__range_length", rangeLength);
-  table.add("aten.__derive_index", [](Lowering &, Integer index, Integer start,
-                                      Integer step) {
-    return TorchValue::of(Scalar(start) + Scalar(index) * Scalar(step));
-  });
+  table.addOnNumbers("aten.__not__", {""},
+                     unary([](Scalar x) { return x == 0; }, Bool));
+  table.addOnNumbers("aten.__range_length", {""}, rangeLength);
+  table.addOnNumbers(
+      "aten.__derive_index", {""},
+      [](Lowering &, Integer index, Integer start, Integer step) {
+        return TorchValue::of(Scalar(start) + Scalar(index) * Scalar(step));
+      });
 }
 
 //===----------------------------------------------------------------------===//
