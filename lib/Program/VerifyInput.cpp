@@ -77,13 +77,24 @@ static LogicalResult verifyElementsHaveBits(ModuleOp module) {
 }
 
 namespace {
+/// As an analysis, the checks run once if no pass changes the module between
+/// two uses, as when a tool and its pipeline both start with them.
+struct InputChecks {
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(InputChecks)
+
+  explicit InputChecks(ModuleOp module)
+      : havePassed(succeeded(verifyNesting(module)) &&
+                   succeeded(verifyCallsAreInFunctions(module)) &&
+                   succeeded(verifyCallDepth(module)) &&
+                   succeeded(verifyElementsHaveBits(module))) {}
+
+  bool havePassed;
+};
+
 struct VerifyInputPass : ingle::impl::VerifyInputBase<VerifyInputPass> {
   void runOnOperation() override {
     markAllAnalysesPreserved();
-    if (failed(verifyNesting(getOperation())) ||
-        failed(verifyCallsAreInFunctions(getOperation())) ||
-        failed(verifyCallDepth(getOperation())) ||
-        failed(verifyElementsHaveBits(getOperation())))
+    if (!getAnalysis<InputChecks>().havePassed)
       signalPassFailure();
   }
 };

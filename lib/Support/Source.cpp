@@ -58,8 +58,6 @@ ingle::readSource(StringRef path) {
   if (!file)
     return llvm::createStringError("cannot read '" + path +
                                    "': " + file.getError().message());
-  if (llvm::Error error = checkNesting(**file))
-    return error;
   StringRef name = (*file)->getBufferIdentifier(), text = (*file)->getBuffer();
   // Some editors start a text with a byte-order mark.
   if (text.consume_front("\xEF\xBB\xBF"))
@@ -74,8 +72,10 @@ static bool crashes(function_ref<void()> step) {
   return !hasEnded;
 }
 
-/// Names the innermost op whose verifier crashes.
-static std::string findCulprit(ModuleOp module) {
+/// Names the innermost op whose verifier crashes. The module's text comes after
+/// `linesAbove` others in `file`.
+static std::string findCulprit(ModuleOp module, StringRef file,
+                               size_t linesAbove) {
   ScopedDiagnosticHandler silence(module.getContext(), [](Diagnostic &) {});
   Operation *culprit = nullptr;
   auto verifyEach = [&] {
@@ -88,14 +88,15 @@ static std::string findCulprit(ModuleOp module) {
     return "an op";
   std::string name = culprit->getName().getStringRef().str();
   if (auto place = culprit->getLoc()->findInstanceOf<FileLineColLoc>())
-    return llvm::formatv("the {0} at {1}:{2}", name,
-                         place.getFilename().getValue(), place.getLine());
+    return llvm::formatv(
+        "the {0} at {1}:{2}", name, place.getFilename().getValue(),
+        place.getLine() + (place.getFilename() == file ? linesAbove : 0));
   return "a " + name;
 }
 
-llvm::Expected<OwningOpRef<ModuleOp>>
-ingle::parseSource(std::unique_ptr<llvm::MemoryBuffer> source,
-                   MLIRContext &context) {
+static llvm::Expected<OwningOpRef<ModuleOp>>
+parseAndVerify(std::unique_ptr<llvm::MemoryBuffer> source, MLIRContext &context,
+               size_t linesAbove) {
   std::string name = source->getBufferIdentifier().str();
   auto sources = std::make_shared<llvm::SourceMgr>();
   sources->AddNewSourceBuffer(std::move(source), llvm::SMLoc());
@@ -112,9 +113,17 @@ ingle::parseSource(std::unique_ptr<llvm::MemoryBuffer> source,
     return llvm::createStringError(llvm::formatv(
         "cannot read '{0}': {1} is malformed in a way that MLIR does not "
         "check; compare its attributes and types with the op's documentation",
-        name, module ? findCulprit(*module) : "an op"));
+        name, module ? findCulprit(*module, name, linesAbove) : "an op"));
   context.enableMultithreading(hasThreads);
   return module;
+}
+
+llvm::Expected<OwningOpRef<ModuleOp>>
+ingle::parseSource(std::unique_ptr<llvm::MemoryBuffer> source,
+                   MLIRContext &context) {
+  if (llvm::Error error = checkNesting(*source))
+    return error;
+  return parseAndVerify(std::move(source), context, /*linesAbove=*/0);
 }
 
 llvm::Error ingle::findParserCrash(llvm::MemoryBufferRef source,
@@ -128,14 +137,14 @@ llvm::Error ingle::findParserCrash(llvm::MemoryBufferRef source,
   SmallVector<StringRef> parts = {source.getBuffer()};
   if (!splitMarker.empty() && !isBytecode(source))
     parts.pop_back_val().split(parts, splitMarker);
-  // Blank lines give each part the line numbers that it has in the whole.
-  std::string above;
+  size_t linesAbove = 0;
   for (StringRef part : parts) {
     auto text = llvm::MemoryBuffer::getMemBufferCopy(
-        above + part.str(), source.getBufferIdentifier());
-    if (llvm::Error error = parseSource(std::move(text), context).takeError())
+        part, source.getBufferIdentifier());
+    if (llvm::Error error =
+            parseAndVerify(std::move(text), context, linesAbove).takeError())
       return error;
-    above.append(part.count('\n'), '\n');
+    linesAbove += part.count('\n');
   }
   return llvm::Error::success();
 }

@@ -10,18 +10,18 @@
 namespace ingle {
 
 /// Reads text or bytecode for MLIR's parser, from standard input for "-".
-/// Refuses text that nests too deeply to be parsed.
 llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>>
 readSource(llvm::StringRef path);
 
-/// Parses and verifies a module, which is null if a diagnostic says why. MLIR
-/// crashes on a few malformed ops of its own dialects. That gives an error,
-/// after which the process should do no more than report it.
+/// Parses and verifies a module, which is null if a diagnostic says why. Text
+/// that nests too deeply to be parsed gives an error. So do the few malformed
+/// ops of its own dialects on which MLIR crashes, and the process should then
+/// do no more than report it.
 llvm::Expected<mlir::OwningOpRef<mlir::ModuleOp>>
 parseSource(std::unique_ptr<llvm::MemoryBuffer> source,
             mlir::MLIRContext &context);
 
-/// Gives only the errors of those two, for a tool that leaves the parsing to
+/// Gives only the errors of parseSource, for a tool that leaves the parsing to
 /// MLIR. Unless `splitMarker` is empty, it parts the text into modules.
 llvm::Error findParserCrash(llvm::MemoryBufferRef source,
                             const mlir::DialectRegistry &registry,
