@@ -154,10 +154,6 @@ private:
 
   /// `seen` has the names of the earlier arguments, or of the earlier results.
   void describeState(Type type, DictionaryAttr attrs, llvm::StringSet<> &seen) {
-    if (!attrs.getAs<StringAttr>(kNameAttr)) {
-      refuse() << "each state needs an " << kNameAttr;
-      return;
-    }
     TensorInfo tensor = describeTensor("state", 0, type, attrs);
     auto [place, isNew] =
         statePlaces.try_emplace(tensor.name, info.state.size());
@@ -179,23 +175,22 @@ private:
         describeState(type, attrs, written);
         continue;
       }
-      info.outputs.push_back(
-          describeTensor("output", info.outputs.size(), type, attrs));
-      if (Attribute input = function.getResultAttr(index, kWritesBackAttr))
-        describeWriteBack(info.outputs.back(), input);
+      info.outputs.push_back(describeOutput(info.outputs.size(), type, attrs));
     }
   }
 
-  void describeWriteBack(TensorInfo &output, Attribute attr) {
-    auto index = dyn_cast<IntegerAttr>(attr);
-    if (index && !index.getValue().isNegative() &&
-        index.getValue().ult(info.inputs.size()))
-      output.writesBack = index.getValue().getZExtValue();
-    if (!output.writesBack ||
+  TensorInfo describeOutput(size_t index, Type type, DictionaryAttr attrs) {
+    TensorInfo output = describeTensor("output", index, type, attrs);
+    auto input = attrs ? attrs.getAs<IntegerAttr>(kWritesBackAttr) : nullptr;
+    if (!input)
+      return output;
+    output.writesBack = input.getValue().getLimitedValue(info.inputs.size());
+    if (*output.writesBack == info.inputs.size() ||
         !output.hasTypeOf(info.inputs[*output.writesBack]))
       refuse() << kWritesBackAttr << " of output '" << output.name
                << "' must be the index of an input that is "
                << showType(output);
+    return output;
   }
 
   void describeArguments() {
@@ -213,8 +208,7 @@ private:
                  << kNumInputsAttr;
       else if (isState)
         describeState(type, attrs, read);
-      else if (isa<MemRefType>(type) &&
-               function.getArgAttr(index, kWorkspaceAttr))
+      else if (function.getArgAttr(index, kWorkspaceAttr))
         info.workspaceBytes =
             getBufferBytes(cast<ShapedType>(type)).value_or(0);
       else if (index < numInputs)
@@ -237,7 +231,7 @@ private:
     });
     function.walk([&](lazy::SetOp set) {
       outputs[set.getIndex()] =
-          describeTensor("output", set.getIndex(), set.getValue().getType(),
+          describeOutput(set.getIndex(), set.getValue().getType(),
                          set->getDiscardableAttrDictionary());
     });
     appendInOrder("weight", weights, info.weights);

@@ -384,8 +384,6 @@ LogicalResult FunctionConverter::checkDestination(unsigned number,
 
 LogicalResult FunctionConverter::checkState(mlir::StringAttr name,
                                             Tensor value) {
-  if (!name)
-    return te.refuse() << "a state result has no " << kNameAttr;
   StoredType type{value.shape(), value.dtype};
   const StoredType &first = state.try_emplace(name, type).first->second;
   if (type != first)

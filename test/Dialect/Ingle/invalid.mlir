@@ -160,6 +160,12 @@ module attributes {ingle.function_info = [{name = "forward"}]} {}
 
 // -----
 
+// expected-error @+2 {{ingle.function_info describes no function}}
+// expected-note @+1 {{remove it}}
+module attributes {ingle.function_info = []} {}
+
+// -----
+
 // expected-error @+1 {{te.schedule of @f is "fast", but must be a #te.schedule or one of}}
 func.func private @f() attributes {te.schedule = "fast"}
 

@@ -148,9 +148,8 @@ FailureOr<std::vector<FunctionInfo>> ingle::getFunctionInfo(ModuleOp module) {
     return diag;
   };
   auto list = module->getAttrOfType<ArrayAttr>(kFunctionInfoAttr);
-  if (!list || list.empty() ||
-      !llvm::all_of(list, llvm::IsaPred<DictionaryAttr>))
-    return refuse("is not a list of dictionaries");
+  if (!list || list.empty())
+    return refuse("describes no function");
 
   FieldReader reader;
   std::vector<FunctionInfo> functions;

@@ -243,7 +243,7 @@ static std::vector<AttributeRule> getIngleRules() {
        "It is the memory that holds the function's planned buffers.",
        verifyWorkspace},
       {kWritesBackAttr,
-       {kOnResult},
+       {kOnResult, "lazy.set"},
        kAnyCount,
        "The index of the input whose new contents it is.",
        verifyWritesBack},

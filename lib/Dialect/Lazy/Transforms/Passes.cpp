@@ -26,6 +26,7 @@ struct Request {
   Value source;
   uint64_t index;
   StringAttr name;
+  bool isUnsigned;
   Location loc;
 };
 } // namespace
@@ -87,6 +88,8 @@ static void fetchWeights(func::FuncOp function, ArrayRef<Request> requests,
       auto get =
           GetOp::create(b, request.loc, getCarrierType(type), request.source,
                         request.index, request.name, /*rows=*/nullptr);
+      if (request.isUnsigned)
+        get->setAttr(kUnsignedAttr, b.getUnitAttr());
       Value weight = get;
       if (weight.getType() != type) {
         weight = tensor::ExtractOp::create(b, request.loc, get, ValueRange());
@@ -140,15 +143,14 @@ static LogicalResult addSource(func::FuncOp function,
              << " has type " << arg.getType()
              << ", but must have a static shape; count an input in "
              << kNumInputsAttr;
-    Attribute attr = function.getArgAttr(arg.getArgNumber(), kNameAttr);
-    auto name = attr ? dyn_cast<StringAttr>(attr) : b.getStringAttr("");
+    auto name =
+        function.getArgAttrOfType<StringAttr>(arg.getArgNumber(), kNameAttr);
     if (!name)
-      return emitError(function.getLoc())
-             << kNameAttr << " of weight " << index << " of @"
-             << function.getName() << " is " << attr
-             << ", but must be a string";
-    requests.push_back(
-        {arg, nullptr, index, name, getNamedLoc(name, arg.getLoc())});
+      name = b.getStringAttr("");
+    bool isUnsigned =
+        function.getArgAttr(arg.getArgNumber(), kUnsignedAttr) != nullptr;
+    requests.push_back({arg, nullptr, index, name, isUnsigned,
+                        getNamedLoc(name, arg.getLoc())});
   }
 
   if (failed(function.insertArgument(
@@ -219,14 +221,22 @@ static LogicalResult addSink(func::FuncOp function,
       if (ShapedType type = getCarrierType(result.getType());
           type != result.getType())
         result = tensor::FromElementsOp::create(b, exit.getLoc(), type, result);
-      SetOp::create(b, exit.getLoc(), sink, --index, result);
+      auto set = SetOp::create(b, exit.getLoc(), sink, --index, result);
+      for (StringRef name : {kNameAttr, kUnsignedAttr, kWritesBackAttr})
+        if (Attribute value =
+                function.getResultAttr(operand.getOperandNumber(), name))
+          set->setAttr(name, value);
     }
     exit->eraseOperands(isOutput);
   }
 
   auto requests = llvm::map_to_vector(unreleased, [](Operation *op) {
     auto get = cast<GetOp>(op);
-    return Request{get, get.getSource(), get.getIndex(), get.getNameAttr(),
+    return Request{get,
+                   get.getSource(),
+                   get.getIndex(),
+                   get.getNameAttr(),
+                   get->hasAttr(kUnsignedAttr),
                    get.getLoc()};
   });
   fetchWeights(function, requests, symbols);

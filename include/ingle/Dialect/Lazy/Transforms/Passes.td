@@ -10,7 +10,7 @@ def GetInput : Pass<"lazy-get-input"> {
   let description = [{
     Replaces the arguments of each public function from `ingle.num_inputs` on
     (absent means 0) with one source. A weight's index counts from the first
-    weight, and its name is its `ingle.name`.
+    weight, and its name is its `ingle.name`. The request keeps `ingle.unsigned`.
 
     - A weight is fetched at most once a call, just before its first use, and
       never if it is unused. The request stays outside loops and outside regions
@@ -63,6 +63,8 @@ def SetOutput : Pass<"lazy-set-output"> {
     argument. A value that is returned twice is delivered twice. Arguments are
     delivered first of all, and memrefs last, since any op may still write them.
     Results marked `ingle.state` stay results, and take no index of the sink.
+    A `lazy.set` keeps its result's `ingle.name`, `ingle.unsigned` and
+    `ingle.writes_back`.
 
     A scalar travels as a tensor of rank 0. Calls of a public function go to a
     private copy that keeps the old signature. A function that already has a sink
