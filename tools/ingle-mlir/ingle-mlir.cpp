@@ -2,6 +2,7 @@
 
 #include "ingle-c/MLIR.h"
 
+#include "ingle/Dialect/Ingle/IR/IngleDialect.h"
 #include "ingle/Dialect/Lazy/IR/LazyDialect.h"
 #include "ingle/Dialect/TE/IR/TEDialect.h"
 #include "ingle/Dialect/Torch/IR/TorchDialect.h"
@@ -13,6 +14,7 @@
 
 #include <mutex>
 
+MLIR_DEFINE_CAPI_DIALECT_REGISTRATION(Ingle, ingle, ingle::IngleDialect)
 MLIR_DEFINE_CAPI_DIALECT_REGISTRATION(Lazy, lazy, ingle::lazy::LazyDialect)
 MLIR_DEFINE_CAPI_DIALECT_REGISTRATION(TE, te, ingle::te::TEDialect)
 MLIR_DEFINE_CAPI_DIALECT_REGISTRATION(Torch, torch, ingle::torch::TorchDialect)

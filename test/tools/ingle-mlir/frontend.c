@@ -17,10 +17,10 @@ int main(int argc, char **argv) {
   ingleRegisterPasses();
   MlirContext context = mlirContextCreateWithRegistry(registry, false);
 
-  MlirDialectHandle handles[] = {mlirGetDialectHandle__lazy__(),
-                                 mlirGetDialectHandle__te__(),
-                                 mlirGetDialectHandle__torch__()};
-  for (int i = 0; i < 3; ++i) {
+  MlirDialectHandle handles[] = {
+      mlirGetDialectHandle__ingle__(), mlirGetDialectHandle__lazy__(),
+      mlirGetDialectHandle__te__(), mlirGetDialectHandle__torch__()};
+  for (int i = 0; i < 4; ++i) {
     MlirDialect dialect = mlirDialectHandleLoadDialect(handles[i], context);
     print(mlirDialectGetNamespace(dialect), stdout);
     putchar('\n');

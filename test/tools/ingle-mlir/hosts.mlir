@@ -4,7 +4,8 @@
 // RUN:   | ingle-compile - -o %t
 // RUN: ingle-c-frontend %s | FileCheck %s --check-prefixes=HANDLES,CHECK
 
-// HANDLES:      lazy
+// HANDLES:      ingle
+// HANDLES-NEXT: lazy
 // HANDLES-NEXT: te
 // HANDLES-NEXT: torch
 
