@@ -5,12 +5,12 @@
 //===----------------------------------------------------------------------===//
 
 #include "Gil.h"
-#include "ingle/Runtime/Budget.h"
-#include "ingle/Runtime/Digest.h"
 #include "ingle/Runtime/Error.h"
-#include "ingle/Runtime/Inputs.h"
-#include "ingle/Runtime/Instance.h"
-#include "ingle/Runtime/Profile.h"
+#include "ingle/Runtime/Execution/InputChecks.h"
+#include "ingle/Runtime/Execution/Instance.h"
+#include "ingle/Runtime/Execution/MemoryBudget.h"
+#include "ingle/Runtime/Formats/Hash.h"
+#include "ingle/Runtime/Profile/Profile.h"
 
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>

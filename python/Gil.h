@@ -10,8 +10,8 @@
 #ifndef INGLE_PYTHON_GIL_H
 #define INGLE_PYTHON_GIL_H
 
-#include "ingle/Runtime/Interrupt.h"
-#include "ingle/Runtime/Stack.h"
+#include "ingle/Runtime/Platform/Interrupt.h"
+#include "ingle/Runtime/Platform/StackSwitching.h"
 
 #include <nanobind/nanobind.h>
 

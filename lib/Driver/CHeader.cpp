@@ -3,7 +3,7 @@
 #include "CHeader.h"
 
 #include "ingle/Runtime/ABI.h"
-#include "ingle/Runtime/FileKind.h"
+#include "ingle/Runtime/Formats/FileKind.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSet.h"

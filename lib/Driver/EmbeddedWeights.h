@@ -4,7 +4,7 @@
 #define INGLE_LIB_DRIVER_EMBEDDEDWEIGHTS_H
 
 #include "ingle/Dialect/Ingle/IR/FunctionInfo.h"
-#include "ingle/Runtime/Originals.h"
+#include "ingle/Runtime/Weights/OriginalWeights.h"
 
 #include <deque>
 

@@ -11,9 +11,9 @@
 #include "ingle/Backend/Backend.h"
 #include "ingle/Dialect/Ingle/IR/Attributes.h"
 #include "ingle/Program/LibraryDescription.h"
-#include "ingle/Runtime/FileKind.h"
-#include "ingle/Runtime/ModelFolder.h"
-#include "ingle/Runtime/Prepare.h"
+#include "ingle/Runtime/Execution/Prepare.h"
+#include "ingle/Runtime/Formats/FileKind.h"
+#include "ingle/Runtime/Formats/ModelWriter.h"
 
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/Support/FileSystem.h"

@@ -3,10 +3,10 @@
 #include "ingle-c/Linked.h"
 #include "ingle-c/Runtime.h"
 
-#include "ingle/Runtime/Budget.h"
 #include "ingle/Runtime/Error.h"
-#include "ingle/Runtime/Instance.h"
-#include "ingle/Runtime/Stack.h"
+#include "ingle/Runtime/Execution/Instance.h"
+#include "ingle/Runtime/Execution/MemoryBudget.h"
+#include "ingle/Runtime/Platform/StackSwitching.h"
 
 #include <algorithm>
 #include <cstring>

@@ -4,16 +4,12 @@ find_path(DLPACK_INCLUDE_DIR dlpack/dlpack.h REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
 add_library(IngleRuntimeCore STATIC
-  Budget.cpp
-  BusErrors.cpp
-  Call.cpp
-  Checkpoint.cpp
-  Checksums.cpp
   Cuda/Context.cpp
-  Cuda/DeviceSlots.cpp
+  Cuda/CudaDevice.cpp
+  Cuda/CudaProgram.cpp
+  Cuda/DeviceBuffers.cpp
+  Cuda/DeviceWeights.cpp
   Cuda/Driver.cpp
-  Cuda/GpuInstance.cpp
-  Cuda/GpuProgram.cpp
   Cuda/Kernel.cpp
   Cuda/Launcher.cpp
   Cuda/OutputPool.cpp
@@ -21,38 +17,43 @@ add_library(IngleRuntimeCore STATIC
   Cuda/ScalarReader.cpp
   Cuda/StridedCopier.cpp
   Cuda/Transfers.cpp
-  Cuda/Weights.cpp
-  Description.cpp
-  Digest.cpp
-  ElfFile.cpp
-  File.cpp
-  FileKind.cpp
-  Floats.cpp
-  Inputs.cpp
-  Instance.cpp
-  Interrupt.cpp
-  Library.cpp
-  Limits.cpp
-  MappedStore.cpp
-  ModelFiles.cpp
-  ModelFolder.cpp
-  OriginalReader.cpp
-  Packing.cpp
-  PendingFile.cpp
-  Prefixes.cpp
-  Prepare.cpp
-  Profile.cpp
-  ProfileText.cpp
-  Program.cpp
-  Safetensors.cpp
-  Slots.cpp
-  Stack.cpp
-  StateDict.cpp
-  StateFile.cpp
-  Streamer.cpp
-  Targets.cpp
-  Tensor.cpp
-  ThreadPool.cpp)
+  Execution/DynamicBuffers.cpp
+  Execution/EntryPoint.cpp
+  Execution/InputChecks.cpp
+  Execution/Instance.cpp
+  Execution/Library.cpp
+  Execution/MemoryBudget.cpp
+  Execution/Prepare.cpp
+  Execution/Program.cpp
+  Formats/Checkpoint.cpp
+  Formats/Checksums.cpp
+  Formats/Description.cpp
+  Formats/FileKind.cpp
+  Formats/Hash.cpp
+  Formats/ModelReader.cpp
+  Formats/ModelWriter.cpp
+  Formats/Safetensors.cpp
+  Formats/StateDict.cpp
+  Formats/StateFile.cpp
+  Formats/Tensor.cpp
+  Platform/BusErrors.cpp
+  Platform/ElfFile.cpp
+  Platform/File.cpp
+  Platform/HostTarget.cpp
+  Platform/Interrupt.cpp
+  Platform/PeakRates.cpp
+  Platform/PendingFile.cpp
+  Platform/StackSwitching.cpp
+  Platform/ThreadPool.cpp
+  Profile/Profile.cpp
+  Profile/ProfileText.cpp
+  Weights/FloatConversion.cpp
+  Weights/MappedWeights.cpp
+  Weights/PackWeights.cpp
+  Weights/PrefixChange.cpp
+  Weights/WeightFinder.cpp
+  Weights/WeightStreamer.cpp)
+target_include_directories(IngleRuntimeCore PRIVATE .)
 target_include_directories(IngleRuntimeCore SYSTEM PUBLIC
   $<BUILD_INTERFACE:${DLPACK_INCLUDE_DIR}>)
 target_include_directories(IngleRuntimeCore SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})

@@ -5,19 +5,36 @@ endif()
 
 # Only the readers, as one unoptimised file, take a fraction of the runtime's time to build. The
 # linker drops their functions that need the rest.
-set(sources Budget BusErrors Checkpoint Checksums Description ElfFile File Floats Library
-  OriginalReader PendingFile Prefixes Safetensors StateDict StateFile Targets Tensor ThreadPool)
+set(sources
+  Execution/Library
+  Execution/MemoryBudget
+  Formats/Checkpoint
+  Formats/Checksums
+  Formats/Description
+  Formats/Safetensors
+  Formats/StateDict
+  Formats/StateFile
+  Formats/Tensor
+  Platform/BusErrors
+  Platform/ElfFile
+  Platform/File
+  Platform/HostTarget
+  Platform/PendingFile
+  Platform/ThreadPool
+  Weights/FloatConversion
+  Weights/PrefixChange
+  Weights/WeightFinder)
 list(TRANSFORM sources REPLACE .+ ${PROJECT_SOURCE_DIR}/lib/Runtime/\\0.cpp)
 add_library(FuzzedReaders OBJECT ${sources} ${PROJECT_SOURCE_DIR}/tools/ingle-run/Npy.cpp)
 set_target_properties(FuzzedReaders PROPERTIES EXPORT_COMPILE_COMMANDS OFF UNITY_BUILD ON)
+target_include_directories(FuzzedReaders PUBLIC ${PROJECT_SOURCE_DIR}/lib/Runtime)
 target_include_directories(FuzzedReaders SYSTEM PUBLIC ${DLPACK_INCLUDE_DIR} ${XXHASH_INCLUDE_DIR})
 set(sanitizers -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
 target_compile_options(FuzzedReaders PRIVATE ${sanitizers} -O0 -g1 -ffunction-sections)
 
 # test/python/fuzz/test_readers.py runs it.
 add_executable(fuzz-readers FuzzReaders.cpp)
-target_include_directories(fuzz-readers PRIVATE
-  ${PROJECT_SOURCE_DIR}/lib/Runtime ${PROJECT_SOURCE_DIR}/tools/ingle-run)
+target_include_directories(fuzz-readers PRIVATE ${PROJECT_SOURCE_DIR}/tools/ingle-run)
 target_compile_options(fuzz-readers PRIVATE -fsanitize=address -O0 -g1)
 target_link_libraries(fuzz-readers PRIVATE FuzzedReaders)
 target_link_options(fuzz-readers PRIVATE ${sanitizers} LINKER:--gc-sections)

@@ -6,14 +6,14 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "ElfFile.h"
-#include "Library.h"
+#include "Execution/Library.h"
+#include "Formats/StateFile.h"
 #include "Npy.h"
-#include "OriginalReader.h"
-#include "StateFile.h"
-#include "ThreadPool.h"
-#include "ingle/Runtime/Budget.h"
+#include "Platform/ElfFile.h"
+#include "Platform/ThreadPool.h"
+#include "Weights/WeightFinder.h"
 #include "ingle/Runtime/Error.h"
+#include "ingle/Runtime/Execution/MemoryBudget.h"
 
 #include <cstdio>
 #include <cstdlib>

@@ -3,7 +3,7 @@
 #include "Listings.h"
 #include "ingle/Pipelines/Registration.h"
 #include "ingle/Program/Passes.h"
-#include "ingle/Runtime/FileKind.h"
+#include "ingle/Runtime/Formats/FileKind.h"
 #include "ingle/Support/Source.h"
 
 #include "mlir/IR/AsmState.h"

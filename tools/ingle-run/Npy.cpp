@@ -8,7 +8,7 @@
 #include "Npy.h"
 
 #include "ingle/Runtime/Error.h"
-#include "ingle/Runtime/File.h"
+#include "ingle/Runtime/Platform/File.h"
 
 #include <algorithm>
 #include <charconv>

@@ -3,7 +3,7 @@
 #ifndef INGLE_TOOLS_INGLE_RUN_NPY_H
 #define INGLE_TOOLS_INGLE_RUN_NPY_H
 
-#include "ingle/Runtime/Tensor.h"
+#include "ingle/Runtime/Formats/Tensor.h"
 
 namespace ingle::runtime {
 

@@ -1,12 +1,12 @@
 //===- ingle-run.cpp - Run a saved model on .npy files --------------------===//
 
 #include "Npy.h"
-#include "ingle/Runtime/Budget.h"
 #include "ingle/Runtime/Error.h"
-#include "ingle/Runtime/FileKind.h"
-#include "ingle/Runtime/Inputs.h"
-#include "ingle/Runtime/Instance.h"
-#include "ingle/Runtime/Profile.h"
+#include "ingle/Runtime/Execution/InputChecks.h"
+#include "ingle/Runtime/Execution/Instance.h"
+#include "ingle/Runtime/Execution/MemoryBudget.h"
+#include "ingle/Runtime/Formats/FileKind.h"
+#include "ingle/Runtime/Profile/Profile.h"
 
 #include <CLI/CLI.hpp>
 

@@ -6,7 +6,7 @@
 #include "ingle/Backend/Backend.h"
 #include "ingle/Backend/Common/Tiling.h"
 #include "ingle/Dialect/TE/IR/TEAttrs.h"
-#include "ingle/Runtime/JsonOutline.h"
+#include "ingle/Runtime/Formats/JsonOutline.h"
 
 #include "mlir/AsmParser/AsmParser.h"
 #include "llvm/Support/JSON.h"

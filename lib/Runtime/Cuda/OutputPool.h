@@ -10,7 +10,7 @@
 #define INGLE_LIB_RUNTIME_CUDA_OUTPUTPOOL_H
 
 #include "Context.h"
-#include "ingle/Runtime/Tensor.h"
+#include "ingle/Runtime/Formats/Tensor.h"
 
 #include <list>
 #include <mutex>

@@ -4,7 +4,7 @@
 #define INGLE_LIB_RUNTIME_CUDA_STRIDEDCOPIER_H
 
 #include "Queue.h"
-#include "ingle/Runtime/Tensor.h"
+#include "ingle/Runtime/Formats/Tensor.h"
 
 namespace ingle::runtime::cuda {
 

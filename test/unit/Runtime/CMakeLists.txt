@@ -6,7 +6,7 @@ add_library(NewerLibrary MODULE ModelLibrary.cpp)
 target_compile_definitions(NewerLibrary PRIVATE ABI_VERSION=99)
 set_target_properties(NewerLibrary PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
-add_library(OldDriver MODULE OldDriver.cpp)
+add_library(OldDriver MODULE Cuda/OldDriver.cpp)
 target_include_directories(OldDriver PRIVATE ${PROJECT_SOURCE_DIR}/lib/Runtime)
 target_link_libraries(OldDriver PRIVATE IngleCudaEmulator)
 target_link_options(OldDriver PRIVATE LINKER:--no-as-needed)
@@ -20,9 +20,14 @@ set_target_properties(ModelLibrary StatefulLibrary DynamicLibrary GpuLibrary New
   RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
 add_executable(RuntimeTests
-  CallsTest.cpp CgroupTest.cpp CudaApiTest.cpp DynamicTest.cpp FilesTest.cpp StateTest.cpp
-  StreamingTest.cpp)
-target_include_directories(RuntimeTests PRIVATE ${PROJECT_SOURCE_DIR}/lib/Runtime)
+  Cuda/CudaApiTest.cpp
+  Execution/CallsTest.cpp
+  Execution/DynamicTest.cpp
+  Execution/StateTest.cpp
+  Formats/FilesTest.cpp
+  Platform/CgroupTest.cpp
+  Weights/StreamingTest.cpp)
+target_include_directories(RuntimeTests PRIVATE . ${PROJECT_SOURCE_DIR}/lib/Runtime)
 find_path(INGLE_CUDA_INCLUDE_DIR cuda.h HINTS ENV CUDA_HOME /usr/local/cuda PATH_SUFFIXES include)
 if(INGLE_CUDA_INCLUDE_DIR)
   target_include_directories(RuntimeTests SYSTEM PRIVATE ${INGLE_CUDA_INCLUDE_DIR})
@@ -46,7 +51,8 @@ if(INGLE_TEST_RACES)
   list(APPEND sources CAPI.cpp)
   list(TRANSFORM sources PREPEND ${PROJECT_SOURCE_DIR}/lib/Runtime/)
   list(LENGTH sources count)
-  add_executable(RuntimeRaceTests ${sources} CallsTest.cpp StateTest.cpp StreamingTest.cpp)
+  add_executable(RuntimeRaceTests ${sources}
+    Execution/CallsTest.cpp Execution/StateTest.cpp Weights/StreamingTest.cpp)
   add_library(RaceModelLibrary MODULE ModelLibrary.cpp)
   add_library(RaceStatefulLibrary MODULE StatefulLibrary.cpp)
   foreach(target RuntimeRaceTests RaceModelLibrary RaceStatefulLibrary)
@@ -57,7 +63,7 @@ if(INGLE_TEST_RACES)
       LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
   endforeach()
   target_include_directories(RuntimeRaceTests PRIVATE
-    ${PROJECT_SOURCE_DIR}/lib/Runtime ${DLPACK_INCLUDE_DIR})
+    . ${PROJECT_SOURCE_DIR}/lib/Runtime ${DLPACK_INCLUDE_DIR})
   target_link_libraries(RuntimeRaceTests PRIVATE GTest::gmock GTest::gtest_main)
   target_compile_definitions(RuntimeRaceTests PRIVATE THREAD_SANITIZER
     MODEL_LIBRARY="$<TARGET_FILE:RaceModelLibrary>"

@@ -5,8 +5,8 @@
 
 #include "ingle-c/Runtime.h"
 #include "ingle/Runtime/Error.h"
-#include "ingle/Runtime/Instance.h"
-#include "ingle/Runtime/Prepare.h"
+#include "ingle/Runtime/Execution/Instance.h"
+#include "ingle/Runtime/Execution/Prepare.h"
 
 #include <gmock/gmock.h>
 

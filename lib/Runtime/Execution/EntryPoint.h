@@ -1,0 +1,84 @@
+//===- EntryPoint.h - Calling a compiled function ---------------*- C++ -*-===//
+
+#ifndef INGLE_LIB_RUNTIME_EXECUTION_ENTRYPOINT_H
+#define INGLE_LIB_RUNTIME_EXECUTION_ENTRYPOINT_H
+
+#include "DynamicBuffers.h"
+#include "Platform/ThreadPool.h"
+#include "ingle/Runtime/Formats/Description.h"
+
+namespace ingle::runtime {
+
+class StepObserver;
+
+/// Hands out a function's weights. Getting one may throw.
+class WeightSource {
+public:
+  virtual ~WeightSource() = default;
+  virtual const void *get(size_t index) = 0;
+  /// As `get`, when only these places along the first axis will be read.
+  virtual const void *getRows(size_t index, std::span<const int64_t> rows) {
+    return get(index);
+  }
+  virtual void release(size_t index) noexcept {}
+  /// Says that the call's slots take more memory than they did. It may throw.
+  virtual void giveWayToSlots() {}
+};
+
+/// Takes a function's results. Either step may throw.
+class ResultSink {
+public:
+  virtual ~ResultSink() = default;
+  virtual void *reserve(size_t index, std::span<const int64_t> shape) = 0;
+  virtual void deliver(size_t index) {}
+};
+
+/// Does what code for a GPU asks of it; see ABI.h. Each of these may throw.
+class Accelerator {
+public:
+  virtual ~Accelerator() = default;
+  virtual void *allocate(size_t slot, size_t size) = 0;
+  virtual void launch(size_t kernel, int64_t blocks,
+                      std::span<const int64_t> words) = 0;
+  /// Neither is given an empty span.
+  virtual void download(std::span<std::byte> to, const void *device) = 0;
+  virtual void upload(void *device, std::span<const std::byte> from) = 0;
+  /// Returns once the device has done all that it was given.
+  virtual void wait() = 0;
+};
+
+/// What a call uses of its instance.
+struct CallContext {
+  void *workspace;
+  Slots &slots;
+  ThreadPool &pool;
+  abi::Buffer *state = nullptr;
+  StepObserver *observer = nullptr;
+  /// If there is one, `slots` serves only `allocateOnHost`.
+  Accelerator *accelerator = nullptr;
+  /// Whether the call got as far as writing to `state`. Set on failure too,
+  /// and before the sink or an interrupt's handler runs.
+  bool stateWritten = false;
+  /// Whether the caller has a copy of the state to go back to.
+  bool hasBackup = false;
+  /// Set while an interrupt's handler runs.
+  bool isSuspended = false;
+  /// Set by a handler that has cancelled the pool's work and taken all of the
+  /// above for itself. The call then touches none of it, and throws Displaced.
+  bool isDisplaced = false;
+
+  bool canStop() const { return !stateWritten || hasBackup; }
+};
+
+struct Displaced {};
+
+/// Runs `function`, and throws the first failure: its own, the source's or the
+/// sink's. Otherwise each result was reserved and then delivered, once.
+///
+/// While the call can stop, it runs the thread's InterruptScope now and then.
+void call(const Function &function, const abi::Buffer *inputs,
+          CallContext &context, WeightSource &source, ResultSink &sink);
+
+} // namespace ingle::runtime
+
+#endif // INGLE_LIB_RUNTIME_EXECUTION_ENTRYPOINT_H

@@ -1,0 +1,103 @@
+//===- MemoryBudget.cpp - How much memory an instance may use -------------===//
+
+#include "ingle/Runtime/Execution/MemoryBudget.h"
+
+#include "ingle/Runtime/Error.h"
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <unistd.h>
+
+using namespace ingle::runtime;
+
+static std::optional<double> getUnit(std::string_view unit) {
+  if (unit.empty() || unit == "b" || unit == "bytes")
+    return 1;
+  size_t power = std::string_view("kmgt").find(unit[0]);
+  unit.remove_prefix(1);
+  if (power == std::string_view::npos ||
+      !(unit.empty() || unit == "b" || unit == "i" || unit == "ib"))
+    return std::nullopt;
+  return std::pow(unit == "b" ? 1000 : 1024, power + 1);
+}
+
+size_t ingle::runtime::parseBudget(std::string_view text) {
+  std::string_view rest =
+      text.substr(std::min(text.find_first_not_of(" \t"), text.size()));
+  double number = 0;
+  auto [end, error] = std::from_chars(rest.begin(), rest.end(), number);
+  std::string unitText;
+  for (char c : std::string_view(end, rest.end()))
+    if (!std::isspace(static_cast<unsigned char>(c)))
+      unitText += c >= 'A' && c <= 'Z' ? char(c - 'A' + 'a') : c;
+  std::optional<double> unit = getUnit(unitText);
+  if (error != std::errc() || !unit || !std::isfinite(number) || number < 0)
+    throw Error("'" + std::string(text) +
+                "' is no memory budget; give a number of bytes, or a size "
+                "such as 128M or 1.5G");
+  return size_t(std::min(number * *unit, 0x1p63));
+}
+
+size_t ingle::runtime::getWorkspaceSize(const Description &description) {
+  size_t size = 0;
+  for (const Function *function : description.getReaders())
+    size = std::max(size, function->workspaceBytes);
+  return size;
+}
+
+size_t ingle::runtime::getLoanSize(const Program &program,
+                                   const Function &function, size_t weight,
+                                   std::optional<size_t> rows) {
+  std::span<const std::byte> part = program.getWeights(function)[weight];
+  // A device allocates in such steps, and takes no rows by themselves.
+  if (program.description().gpu)
+    return std::max<size_t>(part.size() + -part.size() % 512, 512);
+  size_t whole = Mapping::getResidentSize(program.weightsFile().getOffset(part),
+                                          part.size());
+  const Shape &shape = function.weights[weight].shape;
+  if (!rows || shape.empty() || *rows >= size_t(shape[0]))
+    return whole;
+  // A row may begin at the very end of a page.
+  size_t row =
+      Mapping::getResidentSize(getpagesize() - 1, part.size() / shape[0]);
+  return std::min(whole, *rows * row);
+}
+
+LeastBudget::LeastBudget(const Program &program)
+    : workspace(getWorkspaceSize(program.description())) {
+  for (const TensorInfo &info : program.description().state)
+    state += info.byteSize();
+  for (const Function *function : program.description().getReaders()) {
+    // Each loan's size and weight, and the loans that end after each one.
+    std::multimap<size_t, size_t> held;
+    std::vector<std::vector<decltype(held)::iterator>> ends(
+        function->loans.size());
+    size_t sum = 0;
+    for (size_t now = 0; now < function->loans.size(); ++now) {
+      const Loan &loan = function->loans[now];
+      size_t size = getLoanSize(program, *function, loan.weight, loan.rows);
+      ends[loan.until].push_back(held.emplace(size, loan.weight));
+      sum += size;
+      if (sum > weights) {
+        weights = sum;
+        largestWeight = function->weights[held.rbegin()->second].name;
+      }
+      for (auto ended : ends[now]) {
+        sum -= ended->first;
+        held.erase(ended);
+      }
+    }
+  }
+}
+
+void LeastBudget::check(size_t budget) const {
+  if (budget >= total())
+    return;
+  std::string cause = "weights such as '" + largestWeight + "'";
+  if (std::max(workspace, state) > weights)
+    cause = workspace > state ? "the workspace" : "the state";
+  throw Error("the memory budget is too small: the least that works is " +
+              std::to_string(total()) + " bytes, with the largest part for " +
+              cause);
+}

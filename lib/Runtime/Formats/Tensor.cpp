@@ -1,0 +1,292 @@
+//===- Tensor.cpp - Element types, shapes and memory ----------------------===//
+
+#include "ingle/Runtime/Formats/Tensor.h"
+
+#include "ingle/Runtime/ABI.h"
+#include "ingle/Runtime/Error.h"
+
+#include <algorithm>
+#include <cstring>
+
+using namespace ingle::runtime;
+
+static constexpr DType kDTypes[] = {
+    {"bool", "BOOL", {kDLPackBool, 8, 1}},
+    {"uint8", "U8", {kDLUInt, 8, 1}},
+    {"int8", "I8", {kDLInt, 8, 1}},
+    {"int16", "I16", {kDLInt, 16, 1}},
+    {"int32", "I32", {kDLInt, 32, 1}},
+    {"int64", "I64", {kDLInt, 64, 1}},
+    {"float16", "F16", {kDLFloat, 16, 1}},
+    {"bfloat16", "BF16", {kDLBfloat, 16, 1}},
+    {"float32", "F32", {kDLFloat, 32, 1}},
+    {"float64", "F64", {kDLFloat, 64, 1}},
+};
+
+bool DType::matches(DLDataType other) const {
+  return dlpack.code == other.code && dlpack.bits == other.bits &&
+         dlpack.lanes == other.lanes;
+}
+
+std::span<const DType> DType::all() { return kDTypes; }
+
+const DType *DType::get(std::string_view name) {
+  for (const DType &dtype : kDTypes)
+    if (dtype.name == name)
+      return &dtype;
+  throw Error("unknown dtype '" + std::string(name) + "'");
+}
+
+static std::string formatShape(std::span<const int64_t> shape,
+                               bool isDescribed = false) {
+  std::string text;
+  for (int64_t extent : shape) {
+    bool varies = isDescribed && extent == ingle::abi::kDynamicExtent;
+    text +=
+        (text.empty() ? "" : ", ") + (varies ? "?" : std::to_string(extent));
+  }
+  return "[" + text + "]";
+}
+
+size_t ingle::runtime::getByteSize(std::span<const int64_t> shape,
+                                   size_t elementSize) {
+  if (shape.size() > kMaxRank)
+    throw Error("a shape has " + std::to_string(shape.size()) +
+                " dimensions, and the limit is " + std::to_string(kMaxRank));
+  int64_t size = elementSize;
+  for (int64_t extent : shape)
+    if (extent < 0 || __builtin_mul_overflow(size, extent, &size))
+      throw Error("the shape " + formatShape(shape) + " is " +
+                  (extent < 0 ? "negative" : "too large"));
+  return size;
+}
+
+std::string ingle::runtime::formatDType(DLDataType dtype) {
+  static constexpr const char *kinds[] = {
+      "int", "uint", "float", "handle", "bfloat", "complex", "bool"};
+  if (dtype.code >= std::size(kinds))
+    return "DLPack type " + std::to_string(dtype.code);
+  std::string name = kinds[dtype.code];
+  if (dtype.code != kDLPackBool || dtype.bits != 8)
+    name += std::to_string(dtype.bits);
+  if (dtype.lanes != 1)
+    name += "x" + std::to_string(dtype.lanes);
+  return name;
+}
+
+std::string ingle::runtime::formatType(std::string_view dtype,
+                                       std::span<const int64_t> shape) {
+  return std::string(dtype) + formatShape(shape);
+}
+
+bool TensorInfo::isDynamic() const {
+  return std::ranges::count(shape, abi::kDynamicExtent) > 0;
+}
+
+bool TensorInfo::admits(std::span<const int64_t> extents) const {
+  return std::ranges::equal(shape, extents, [](int64_t stated, int64_t extent) {
+    return stated == extent || stated == abi::kDynamicExtent;
+  });
+}
+
+std::string TensorInfo::formatType() const {
+  return std::string(dtype->name) + formatShape(shape, /*isDescribed=*/true);
+}
+
+// Aligned by hand, since glibc's aligned_alloc does not reuse the block that
+// the last call's result has just freed.
+Memory::Memory(size_t size)
+    : block(new (std::nothrow) std::byte[size + abi::kAlignment]) {
+  if (!block)
+    throw Error("out of memory: cannot allocate " + std::to_string(size) +
+                " bytes");
+}
+
+std::byte *Memory::data() const {
+  auto address = reinterpret_cast<uintptr_t>(block.get());
+  return block.get() + -address % abi::kAlignment;
+}
+
+std::string ingle::runtime::findMemoryFault(const DLTensor &tensor,
+                                            std::optional<int> gpu) {
+  if (isOnGpu(tensor) && tensor.device.device_id != gpu)
+    return "is on GPU " + std::to_string(tensor.device.device_id) +
+           (gpu ? ", but the model is on GPU " + std::to_string(*gpu) +
+                      "; move it there, or load the model while the tensor's "
+                      "device is the current one"
+                : ", but is needed on the CPU; move it to the CPU");
+  if (!isOnGpu(tensor) && tensor.device.device_type != kDLCPU &&
+      tensor.device.device_type != kDLCUDAHost)
+    return "is on DLPack device type " +
+           std::to_string(tensor.device.device_type) + "; move it to the CPU";
+  if (size_t(tensor.ndim) > kMaxRank || (tensor.ndim > 0 && !tensor.shape) ||
+      std::any_of(tensor.shape, tensor.shape + tensor.ndim,
+                  [](int64_t extent) { return extent < 0; }))
+    return "has no valid shape";
+  return "";
+}
+
+bool ingle::runtime::isRowMajor(const DLTensor &tensor) {
+  if (!tensor.strides)
+    return true;
+  int64_t stride = 1;
+  for (int axis = tensor.ndim - 1; axis >= 0; --axis) {
+    if (tensor.shape[axis] != 1 && tensor.strides[axis] != stride)
+      return false;
+    stride *= tensor.shape[axis];
+  }
+  return true;
+}
+
+size_t ingle::runtime::getDenseSize(const DLTensor &tensor) {
+  return getByteSize({tensor.shape, size_t(tensor.ndim)},
+                     tensor.dtype.bits / 8);
+}
+
+static std::byte *getFirstElement(const DLTensor &tensor) {
+  return static_cast<std::byte *>(tensor.data) + tensor.byte_offset;
+}
+
+/// Visits the elements along the axes from `axis` on, and returns the end of
+/// their part of `dense`.
+template <int64_t ElementSize, typename Dense, typename Copy>
+static Dense *walkStrided(const DLTensor &tensor, int axis, std::byte *strided,
+                          Dense *dense, Copy copy) {
+  int64_t extent = tensor.shape[axis];
+  int64_t step = extent == 1 ? 0 : tensor.strides[axis] * ElementSize;
+  if (axis + 1 < tensor.ndim) {
+    for (int64_t i = 0; i < extent; ++i)
+      dense = walkStrided<ElementSize>(tensor, axis + 1, strided + i * step,
+                                       dense, copy);
+    return dense;
+  }
+  for (int64_t i = 0; i < extent; ++i)
+    copy(strided + i * step, dense + i * ElementSize, ElementSize);
+  return dense + extent * ElementSize;
+}
+
+/// Calls `copy(strided, dense, bytes)` until all of `tensor` is covered.
+template <typename Dense, typename Copy>
+static void walk(const DLTensor &tensor, Dense *dense, Copy copy) {
+  size_t size = getDenseSize(tensor);
+  if (size == 0)
+    return;
+  std::byte *first = getFirstElement(tensor);
+  if (isRowMajor(tensor))
+    copy(first, dense, size);
+  else if (tensor.dtype.bits == 8)
+    walkStrided<1>(tensor, 0, first, dense, copy);
+  else if (tensor.dtype.bits == 16)
+    walkStrided<2>(tensor, 0, first, dense, copy);
+  else if (tensor.dtype.bits == 32)
+    walkStrided<4>(tensor, 0, first, dense, copy);
+  else
+    walkStrided<8>(tensor, 0, first, dense, copy);
+}
+
+void ingle::runtime::copyToDense(const DLTensor &tensor, std::byte *dense) {
+  walk(tensor, dense, [](const std::byte *from, std::byte *to, size_t size) {
+    std::memcpy(to, from, size);
+  });
+  if (tensor.dtype.code == kDLPackBool)
+    for (std::byte &byte : std::span(dense, getDenseSize(tensor)))
+      byte = std::min(byte, std::byte{1});
+}
+
+void ingle::runtime::copyFromDense(const std::byte *dense,
+                                   const DLTensor &tensor) {
+  walk(tensor, dense, [](std::byte *to, const std::byte *from, size_t size) {
+    std::memcpy(to, from, size);
+  });
+}
+
+static bool holdsOnlyZeroAndOne(std::span<const std::byte> bytes) {
+  std::byte bits{0};
+  for (std::byte byte : bytes)
+    bits |= byte;
+  return bits <= std::byte{1};
+}
+
+const void *ingle::runtime::findDenseData(const DLTensor &tensor) {
+  size_t elementSize = tensor.dtype.bits / 8;
+  size_t size = getDenseSize(tensor);
+  const std::byte *data = size ? getFirstElement(tensor) : nullptr;
+  bool isBool = tensor.dtype.code == kDLPackBool;
+  if (data && isRowMajor(tensor) &&
+      reinterpret_cast<uintptr_t>(data) % elementSize == 0 &&
+      (!isBool || holdsOnlyZeroAndOne({data, size})))
+    return data;
+  return nullptr;
+}
+
+static DLTensor describeDense(const void *data, const DType &dtype,
+                              const Shape &shape) {
+  return {const_cast<void *>(data),
+          {kDLCPU, 0},
+          int(shape.size()),
+          dtype.dlpack,
+          const_cast<int64_t *>(shape.data()),
+          /*strides=*/nullptr,
+          /*byte_offset=*/0};
+}
+
+DLTensor Tensor::view() const {
+  if (!deviceMemory)
+    return describeDense(memory.data(), *dtype, shape);
+  DLTensor tensor = describeDense(deviceMemory->data, *dtype, shape);
+  tensor.device = {kDLCUDA, deviceMemory->device};
+  return tensor;
+}
+
+DLTensor ingle::runtime::getView(const TensorInfo &info, const void *data) {
+  return describeDense(data, *info.dtype, info.shape);
+}
+
+Footprint::Footprint(const DLTensor &tensor) : runBytes(getDenseSize(tensor)) {
+  if (runBytes == 0)
+    return;
+  runs.push_back(reinterpret_cast<uintptr_t>(getFirstElement(tensor)));
+  if (isRowMajor(tensor))
+    return;
+
+  // Neither the order of the axes nor their direction matters.
+  runBytes = tensor.dtype.bits / 8;
+  std::vector<std::pair<size_t, int64_t>> axes;
+  for (int axis = 0; axis < tensor.ndim; ++axis) {
+    int64_t extent = tensor.shape[axis];
+    int64_t step = extent == 1 ? 0 : tensor.strides[axis] * int64_t(runBytes);
+    runs[0] += std::min<int64_t>(step, 0) * (extent - 1);
+    axes.emplace_back(std::abs(step), extent);
+  }
+  std::ranges::sort(axes);
+  for (auto [step, extent] : axes) {
+    if (step == runBytes) {
+      runBytes *= extent;
+      continue;
+    }
+    size_t count = runs.size();
+    runs.resize(count * extent);
+    for (size_t i = count; i < runs.size(); ++i)
+      runs[i] = runs[i - count] + step;
+  }
+  if (!std::ranges::is_sorted(runs))
+    std::ranges::sort(runs);
+}
+
+bool Footprint::overlapsItself() const {
+  return std::ranges::adjacent_find(runs, [&](uintptr_t run, uintptr_t next) {
+           return next - run < runBytes;
+         }) != runs.end();
+}
+
+bool Footprint::overlaps(const Footprint &other) const {
+  for (size_t i = 0, j = 0; i < runs.size() && j < other.runs.size();) {
+    if (runs[i] + runBytes <= other.runs[j])
+      ++i;
+    else if (other.runs[j] + other.runBytes <= runs[i])
+      ++j;
+    else
+      return true;
+  }
+  return false;
+}

@@ -1,0 +1,113 @@
+//===- WeightStreamer.h - Lend weights within a memory budget ---*- C++ -*-===//
+//
+// Calls read the weights in a cycle, so the one that was used last is needed
+// again last, and is the first to go. Those from the start of a call thus stay,
+// and the rest stream through the room that is left.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef INGLE_LIB_RUNTIME_WEIGHTS_WEIGHTSTREAMER_H
+#define INGLE_LIB_RUNTIME_WEIGHTS_WEIGHTSTREAMER_H
+
+#include "Execution/EntryPoint.h"
+#include "ingle/Runtime/Execution/Program.h"
+
+#include <deque>
+#include <list>
+
+namespace ingle::runtime {
+
+/// The memory that a budget bounds: the host's, or a device's.
+class WeightStore {
+public:
+  /// Holds the memory of one weight.
+  struct Copy {
+    virtual ~Copy() = default;
+  };
+
+  virtual ~WeightStore() = default;
+  /// Begins to bring in a part of the weights file, which is needed at once
+  /// unless it `isAhead`.
+  virtual std::shared_ptr<Copy> fetch(std::span<const std::byte> part,
+                                      bool isAhead) = 0;
+  /// Returns the data, which the code may read from now on.
+  virtual const void *await(Copy &copy, const std::string &name) = 0;
+  /// Comes just before a copy is given up for its room.
+  virtual void drop(const std::shared_ptr<Copy> &copy) = 0;
+
+  /// The `size` and the `trim` of the slots that share this memory.
+  virtual size_t getSlotBytes() const = 0;
+  virtual bool trimSlots() = 0;
+};
+
+/// Serves one instance, and so one call at a time.
+class Streamer : public WeightSource {
+public:
+  /// `capacity` bounds the weights and the slots together.
+  Streamer(const Program &program, WeightStore &store, size_t capacity)
+      : program(program), store(store), capacity(capacity) {}
+
+  /// Comes before each call. It takes back what a failed one left unreleased.
+  void begin(const Function &next);
+
+  const void *get(size_t index) override;
+  const void *getRows(size_t index, std::span<const int64_t> rows) override;
+  void release(size_t index) noexcept override;
+  void giveWayToSlots() override;
+
+private:
+  /// A weight that is in the store.
+  struct Entry {
+    std::span<const std::byte> part;
+    size_t size;
+    std::shared_ptr<WeightStore::Copy> weight;
+    /// The loans, present and expected, that keep it from `idle`.
+    int pins = 0;
+  };
+  using Entries = std::list<Entry>;
+
+  /// What a loan holds: a whole weight, or else a copy of some rows.
+  struct Held {
+    size_t weight;
+    std::optional<Entries::iterator> entry;
+    Mapping rows;
+    size_t rowsSize = 0;
+  };
+
+  /// Each of these returns nothing, or false, if the idle weights cannot give
+  /// up enough room.
+  bool makeRoom(size_t size);
+  std::optional<Entries::iterator> pin(size_t weight, bool isAhead = false);
+  void unpin(Entries::iterator entry);
+
+  void advance(size_t weight, bool isForRows);
+  void lookAhead();
+  void stopExpectingLast();
+  /// Gives up something that is only kept for speed, in order to make room for
+  /// `size` more bytes. Throws if nothing is left.
+  void giveUpMore(size_t size);
+  const void *lendWhole(size_t index);
+
+  const Program &program;
+  WeightStore &store;
+  size_t capacity;
+  /// The memory of all entries and rows, and that of the idle entries alone.
+  size_t used = 0, idleSize = 0;
+  /// The one that was released last is at the back.
+  Entries pinned, idle;
+  /// By where each starts in the file, and its size.
+  std::map<std::pair<const std::byte *, size_t>, Entries::iterator> entries;
+
+  const Function *function = nullptr;
+  std::span<const std::span<const std::byte>> parts;
+  std::vector<Held> held;
+  /// The first loan that has not begun, and the first that is not expected.
+  size_t nextLoan = 0, nextUnexpected = 0;
+  /// The loans whose weights have been fetched ahead of time, and their size.
+  std::deque<std::pair<size_t, Entries::iterator>> expected;
+  size_t expectedSize = 0;
+};
+
+} // namespace ingle::runtime
+
+#endif // INGLE_LIB_RUNTIME_WEIGHTS_WEIGHTSTREAMER_H
