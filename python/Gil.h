@@ -11,19 +11,14 @@
 #define INGLE_PYTHON_GIL_H
 
 #include "ingle/Runtime/Platform/Interrupt.h"
+#include "ingle/Runtime/Platform/Process.h"
 #include "ingle/Runtime/Platform/StackSwitching.h"
 
 #include <nanobind/nanobind.h>
 
-#include <pthread.h>
-#include <unistd.h>
+#include <thread>
 
 namespace ingle::python {
-
-[[noreturn]] inline void sleepForever() {
-  while (true)
-    pause();
-}
 
 /// For a call of Python's C API that may wait for the GIL. Inlined into a
 /// destructor, it could lose its handler.
@@ -32,16 +27,8 @@ template <typename Body>
   try {
     body();
   } catch (...) {
-    sleepForever();
+    runtime::sleepForever();
   }
-}
-
-/// Whether this is the thread on which Python runs the handlers of signals.
-inline bool isMainThread() {
-  static thread_local bool isMain = gettid() == getpid();
-  [[maybe_unused]] static int once =
-      pthread_atfork(nullptr, nullptr, [] { isMain = true; });
-  return isMain;
 }
 
 /// Runs `body`, which uses Python, from inside the runtime.
@@ -92,7 +79,8 @@ void withoutGil(Body &&body) {
   void (*handler)() = [] { withGil(runSignalHandlers); };
   try {
     Release release;
-    runtime::InterruptScope scope(isMainThread() ? handler : nullptr);
+    // Python runs the handlers of signals only on the main thread.
+    runtime::InterruptScope scope(runtime::isMainThread() ? handler : nullptr);
     runtime::withEnoughStack(body);
   } catch (const runtime::Interrupted &interrupted) {
     std::rethrow_exception(interrupted.cause);
@@ -103,10 +91,10 @@ void withoutGil(Body &&body) {
 /// PyTorch's. From now on, a thread that Python ends there also sleeps. Call
 /// this on the thread that is about to finalize Python.
 inline void keepDaemonsFromAborting() {
-  static pthread_t finalizer = pthread_self();
+  static std::thread::id finalizer = std::this_thread::get_id();
   static std::terminate_handler previous = std::set_terminate([] {
-    if (!Py_IsInitialized() && !pthread_equal(pthread_self(), finalizer))
-      sleepForever();
+    if (!Py_IsInitialized() && std::this_thread::get_id() != finalizer)
+      runtime::sleepForever();
     previous();
   });
 }

@@ -30,19 +30,25 @@ add_library(IngleRuntimeCore STATIC
   Formats/Description.cpp
   Formats/FileKind.cpp
   Formats/Hash.cpp
+  Formats/LibraryFile.cpp
+  Formats/MappedFile.cpp
   Formats/ModelReader.cpp
   Formats/ModelWriter.cpp
   Formats/Safetensors.cpp
   Formats/StateDict.cpp
   Formats/StateFile.cpp
   Formats/Tensor.cpp
+  Platform/AvailableCPUs.cpp
   Platform/BusErrors.cpp
   Platform/ElfFile.cpp
   Platform/File.cpp
   Platform/HostTarget.cpp
   Platform/Interrupt.cpp
+  Platform/Loader.cpp
+  Platform/Memory.cpp
   Platform/PeakRates.cpp
   Platform/PendingFile.cpp
+  Platform/Process.cpp
   Platform/StackSwitching.cpp
   Platform/ThreadPool.cpp
   Profile/Profile.cpp

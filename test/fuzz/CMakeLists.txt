@@ -11,14 +11,19 @@ set(sources
   Formats/Checkpoint
   Formats/Checksums
   Formats/Description
+  Formats/LibraryFile
+  Formats/MappedFile
   Formats/Safetensors
   Formats/StateDict
   Formats/StateFile
   Formats/Tensor
+  Platform/AvailableCPUs
   Platform/BusErrors
   Platform/ElfFile
   Platform/File
   Platform/HostTarget
+  Platform/Loader
+  Platform/Memory
   Platform/PendingFile
   Platform/ThreadPool
   Weights/FloatConversion

@@ -6,6 +6,7 @@
 #include "ingle/Runtime/Execution/Instance.h"
 #include "ingle/Runtime/Execution/MemoryBudget.h"
 #include "ingle/Runtime/Formats/FileKind.h"
+#include "ingle/Runtime/Platform/File.h"
 #include "ingle/Runtime/Profile/Profile.h"
 
 #include <CLI/CLI.hpp>

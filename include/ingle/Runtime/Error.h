@@ -3,6 +3,7 @@
 #ifndef INGLE_RUNTIME_ERROR_H
 #define INGLE_RUNTIME_ERROR_H
 
+#include <optional>
 #include <stdexcept>
 #include <string>
 
@@ -22,6 +23,23 @@ decltype(auto) withContext(const std::string &context, Body &&body) {
   } catch (const Error &error) {
     throw Error(context + ": " + error.what());
   }
+}
+
+/// For callers that have no exceptions. Runs `body`, and returns the message of
+/// its exception, or nothing.
+template <typename Body>
+std::optional<std::string> catchFailure(Body &&body) noexcept {
+  try {
+    body();
+    return std::nullopt;
+  } catch (const std::exception &error) {
+    return error.what();
+  }
+}
+
+inline void throwIfFailed(const std::optional<std::string> &failure) {
+  if (failure)
+    throw Error(*failure);
 }
 
 } // namespace ingle::runtime

@@ -2,19 +2,19 @@
 
 #include "Driver.h"
 
+#include "Platform/Loader.h"
 #include "ingle/Runtime/Error.h"
+#include "ingle/Runtime/Platform/Process.h"
 
 #include <atomic>
 #include <cstdlib>
-#include <dlfcn.h>
 #include <mutex>
-#include <unistd.h>
 
 using namespace ingle::runtime;
 
 static cuda::Driver loadedDriver;
-/// The process that started the driver, or 0.
-static std::atomic<pid_t> driverOwner = 0;
+/// That of the process that started the driver, or -1.
+static std::atomic<int64_t> driverForkDepth = -1;
 
 static constexpr const char *kForkAdvice =
     "start the process with multiprocessing's \"spawn\" method, or load the "
@@ -23,8 +23,8 @@ static constexpr const char *kForkAdvice =
 const cuda::Driver &cuda::driver() { return loadedDriver; }
 
 bool cuda::isForkedChild() {
-  pid_t owner = driverOwner;
-  return owner != 0 && owner != getpid();
+  int64_t depth = driverForkDepth;
+  return depth >= 0 && depth != getForkDepth();
 }
 
 void cuda::checkNotForkedChild() {
@@ -80,14 +80,13 @@ static void findDriverFunctions() {
   std::string path = chosen && *chosen ? chosen : "libcuda.so.1";
   std::string advice = "; install NVIDIA's driver, or give its path in "
                        "INGLE_CUDA_DRIVER";
-  void *handle = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-  if (!handle)
-    throw Error(std::string("the CUDA driver cannot be loaded (") + dlerror() +
-                ")" + advice);
+  std::optional<SystemLibrary> library;
+  if (auto fault = catchFailure([&] { library.emplace(path); }))
+    throw Error("the CUDA driver cannot be loaded (" + *fault + ")" + advice);
   const char *missing = nullptr;
   auto find = [&](auto &function) {
     function.unchecked = reinterpret_cast<decltype(function.unchecked)>(
-        dlsym(handle, function.symbol));
+        library->findSymbol(function.symbol));
     if (!function.unchecked && !missing)
       missing = function.symbol;
   };
@@ -109,7 +108,7 @@ void cuda::loadDriver() {
   checkNotForkedChild();
   static std::mutex mutex;
   std::scoped_lock lock(mutex);
-  if (driverOwner != 0)
+  if (driverForkDepth >= 0)
     return;
   findDriverFunctions();
   int devices = 0;
@@ -126,5 +125,5 @@ void cuda::loadDriver() {
   if (devices == 0)
     throw Error("the CUDA driver finds no GPU; check CUDA_VISIBLE_DEVICES, and "
                 "that nvidia-smi lists one");
-  driverOwner = getpid();
+  driverForkDepth = getForkDepth();
 }

@@ -9,7 +9,7 @@
 #define INGLE_LIB_RUNTIME_CUDA_TRANSFERS_H
 
 #include "Context.h"
-#include "ingle/Runtime/Platform/File.h"
+#include "ingle/Runtime/Formats/MappedFile.h"
 
 #include <vector>
 

@@ -2,10 +2,7 @@
 
 #include "DynamicBuffers.h"
 
-#include "ingle/Runtime/Platform/File.h"
-
 #include <algorithm>
-#include <unistd.h>
 
 using namespace ingle::runtime;
 
@@ -40,7 +37,7 @@ void Slots::trim(Slot &slot) {
   // Eviction zeroes whole pages, so those at either end have to stay.
   std::byte *unused = slot.memory.data() + slot.used;
   size_t size = slot.touched - slot.used;
-  size_t page = getpagesize();
+  size_t page = getPageSize();
   size_t lead = -reinterpret_cast<uintptr_t>(unused) % page;
   if (size >= lead + page)
     Mapping::evict({unused + lead, (size - lead) / page * page});

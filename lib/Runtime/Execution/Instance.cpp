@@ -6,6 +6,7 @@
 #include "Cuda/CudaDevice.h"
 #include "EntryPoint.h"
 #include "Formats/StateFile.h"
+#include "Platform/AvailableCPUs.h"
 #include "Weights/MappedWeights.h"
 #include "ingle/Runtime/Error.h"
 #include "ingle/Runtime/Execution/InputChecks.h"
@@ -15,7 +16,6 @@
 #include <algorithm>
 #include <cstring>
 #include <mutex>
-#include <unistd.h>
 
 using namespace ingle;
 using namespace ingle::runtime;
@@ -24,15 +24,8 @@ using namespace ingle::runtime;
 // Turns
 //===----------------------------------------------------------------------===//
 
-/// What a forked child cannot take over: the threads are gone, and one of them
-/// may have been in the middle of a call.
+/// What a forked child cannot take over.
 struct Instance::Resources {
-  explicit Resources(const Description &description) {
-    for (const Function &method : description.methods)
-      buffers.resize(std::max(buffers.size(), method.inputs.size()));
-  }
-
-  pid_t owner = getpid();
   std::timed_mutex turn;
   std::atomic<std::thread::id> turnHolder;
   /// That of `turnHolder`, and for no other thread to read.
@@ -48,17 +41,6 @@ struct Instance::Resources {
   /// For each input, room for a dense copy once one was needed.
   Slots staging;
 };
-
-Instance::Resources &Instance::getResources() {
-  Resources *current = resources;
-  if (current && current->owner == getpid())
-    return *current;
-  // A parent's are left as they are, since joining its threads would hang.
-  auto fresh = std::make_unique<Resources>(code->description());
-  if (resources.compare_exchange_strong(current, fresh.get()))
-    return *fresh.release();
-  return *current;
-}
 
 namespace {
 
@@ -106,7 +88,7 @@ static abi::Buffer toBuffer(const DLTensor &input, Slots &staging,
 class Instance::Turn {
 public:
   explicit Turn(Instance &instance)
-      : own(instance.getResources()), instance(instance) {
+      : own(instance.resources.get()), instance(instance) {
     instance.checkUsable();
     if (own.turnHolder == std::this_thread::get_id())
       own.currentTurn->giveWay();
@@ -201,6 +183,7 @@ private:
                                std::span<const DLTensor> inputs,
                                const OutputCallback &onOutput,
                                StepObserver *observer) {
+    own.buffers.resize(inputs.size());
     for (size_t index = 0; index < inputs.size(); ++index)
       own.buffers[index] = toBuffer(inputs[index], own.staging, index);
     std::vector<Tensor> outputs;
@@ -360,10 +343,7 @@ Instance::Instance(std::shared_ptr<const Program> program, int threads,
   }
 }
 
-Instance::~Instance() {
-  if (Resources *own = resources; own && own->owner == getpid())
-    delete own;
-}
+Instance::~Instance() = default;
 
 void Instance::checkUsable() const {
   if (const auto &refusal = code->getRefusal())

@@ -7,7 +7,6 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
-#include <unistd.h>
 
 using namespace ingle::runtime;
 
@@ -60,7 +59,7 @@ size_t ingle::runtime::getLoanSize(const Program &program,
     return whole;
   // A row may begin at the very end of a page.
   size_t row =
-      Mapping::getResidentSize(getpagesize() - 1, part.size() / shape[0]);
+      Mapping::getResidentSize(getPageSize() - 1, part.size() / shape[0]);
   return std::min(whole, *rows * row);
 }
 

@@ -2,13 +2,11 @@
 
 #include "ingle/Runtime/Execution/Prepare.h"
 
-#include "Failure.h"
 #include "Weights/PackWeights.h"
 #include "ingle/Runtime/Error.h"
 
 #include <chrono>
 #include <cstdio>
-#include <unistd.h>
 
 using namespace ingle;
 using namespace ingle::runtime;
@@ -41,7 +39,7 @@ Progress runtime::printProgress() {
   using namespace std::chrono_literals;
   using Clock = std::chrono::steady_clock;
   // A terminal gets one line that is redrawn, and a log a few lines.
-  bool redraws = isatty(STDERR_FILENO);
+  bool redraws = isStandardErrorATerminal();
   return [redraws, next = std::optional<Clock::time_point>(),
           isShown = false](uint64_t done, uint64_t total) mutable {
     Clock::time_point now = Clock::now();

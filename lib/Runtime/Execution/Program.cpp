@@ -3,7 +3,6 @@
 #include "ingle/Runtime/Execution/Program.h"
 
 #include "Cuda/CudaProgram.h"
-#include "Failure.h"
 #include "Formats/ModelReader.h"
 #include "Formats/WeightsFormat.h"
 #include "Weights/PackWeights.h"
@@ -13,7 +12,6 @@
 #include "ingle/Runtime/Platform/Interrupt.h"
 
 #include <algorithm>
-#include <fcntl.h>
 #include <filesystem>
 
 using namespace ingle;
@@ -239,10 +237,8 @@ Program::getFirstValue(size_t state) const {
 static void copy(const MappedFile &from, const PendingModel &model,
                  const char *name) {
   std::string shownPath = fs::path(model.folder()) / name;
-  Descriptor to(open((fs::path(model.scratch()) / name).c_str(),
-                     O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
-  if (to.get() < 0)
-    throwSystemError(shownPath + ": cannot write");
+  Descriptor to = Descriptor::create(fs::path(model.scratch()) / name,
+                                     shownPath + ": cannot write");
   // In pieces, so that saving makes none of the weights resident.
   constexpr size_t kPiece = size_t(2) << 20;
   Memory buffer(kPiece);

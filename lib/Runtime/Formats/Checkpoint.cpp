@@ -6,9 +6,10 @@
 #include "StateFile.h"
 #include "WeightsFormat.h"
 
+#include <algorithm>
+#include <cctype>
 #include <filesystem>
 #include <set>
-#include <strings.h>
 
 using namespace ingle::runtime;
 namespace fs = std::filesystem;
@@ -16,6 +17,12 @@ namespace fs = std::filesystem;
 static bool isPickle(const fs::path &path) {
   static const std::set<fs::path> extensions = {".bin", ".ckpt", ".pt", ".pth"};
   return extensions.contains(path.extension());
+}
+
+static bool isJson(const fs::path &path) {
+  return std::ranges::equal(path.extension().string(),
+                            std::string_view(".json"), {},
+                            [](unsigned char c) { return std::tolower(c); });
 }
 
 static std::string explainPickle(const fs::path &path) {
@@ -29,7 +36,7 @@ Checkpoint::Checkpoint(const std::string &path) {
   std::error_code ignored;
   if (fs::is_directory(path, ignored))
     addFolder(path);
-  else if (strcasecmp(fs::path(path).extension().c_str(), ".json") == 0)
+  else if (isJson(path))
     addIndex(path);
   else
     addFile(path);

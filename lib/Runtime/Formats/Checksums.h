@@ -10,7 +10,7 @@
 #ifndef INGLE_LIB_RUNTIME_FORMATS_CHECKSUMS_H
 #define INGLE_LIB_RUNTIME_FORMATS_CHECKSUMS_H
 
-#include "ingle/Runtime/Platform/File.h"
+#include "ingle/Runtime/Formats/MappedFile.h"
 
 #include <vector>
 

@@ -3,13 +3,12 @@
 #include "ingle/Runtime/Formats/FileKind.h"
 
 #include "Checkpoint.h"
-#include "Failure.h"
 #include "Json.h"
 #include "Platform/ElfFile.h"
 #include "StateFile.h"
 #include "WeightsFormat.h"
+#include "ingle/Runtime/Error.h"
 
-#include <ar.h>
 #include <cstring>
 #include <filesystem>
 #include <set>
@@ -17,6 +16,17 @@
 using namespace ingle;
 using namespace ingle::runtime;
 namespace fs = std::filesystem;
+
+static constexpr std::string_view kArchiveMagic = "!<arch>\n";
+
+namespace {
+
+/// The header before each file in a static library. All of it is text.
+struct ArchiveMember {
+  char name[16], date[12], owner[6], group[6], mode[8], size[10], end[2];
+};
+
+} // namespace
 
 static bool hasText(std::string_view content, std::string_view text) {
   return content.find(text) != std::string_view::npos;
@@ -48,15 +58,16 @@ static bool isModelArchive(const MappedFile &file) {
   std::span<const std::byte> bytes = file.bytes();
   std::string names;
   bool hasSymbol = false;
-  for (uint64_t at = SARMAG; at + sizeof(ar_hdr) <= bytes.size();) {
-    ar_hdr member;
+  for (uint64_t at = kArchiveMagic.size();
+       at + sizeof(ArchiveMember) <= bytes.size();) {
+    ArchiveMember member;
     file.read(bytes.subspan(at, sizeof(member)),
               reinterpret_cast<std::byte *>(&member));
     at += sizeof(member);
-    std::string_view name(member.ar_name, sizeof(member.ar_name));
+    std::string_view name(member.name, sizeof(member.name));
     names += name.substr(0, name.find(' '));
     uint64_t size = std::min<uint64_t>(
-        std::stoull(std::string(member.ar_size, sizeof(member.ar_size))),
+        std::stoull(std::string(member.size, sizeof(member.size))),
         bytes.size() - at);
     if (name.starts_with("model.o/"))
       hasSymbol =
@@ -78,9 +89,9 @@ static FileKind findSafetensorsKind(std::string_view header) {
 
 static FileKind findContentKind(const MappedFile &file) {
   std::string start = readStart(file, 256);
-  if (start.starts_with(ELFMAG))
+  if (start.starts_with(ElfFile::kMagic))
     return isModelLibrary(file) ? FileKind::Library : FileKind::Foreign;
-  if (start.starts_with(ARMAG))
+  if (start.starts_with(kArchiveMagic))
     return isModelArchive(file) ? FileKind::StaticLibrary : FileKind::Foreign;
   if (start.starts_with("// ") &&
       hasText(start.substr(0, start.find('\n')), kHeaderMark))

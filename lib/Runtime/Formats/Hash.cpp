@@ -2,6 +2,7 @@
 
 #include "ingle/Runtime/Formats/Hash.h"
 
+#include "Platform/AvailableCPUs.h"
 #include "Platform/ThreadPool.h"
 
 #include <algorithm>

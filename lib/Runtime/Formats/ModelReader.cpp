@@ -2,8 +2,8 @@
 
 #include "ModelReader.h"
 
-#include "Failure.h"
 #include "WeightsFormat.h"
+#include "ingle/Runtime/Error.h"
 #include "ingle/Runtime/Formats/ModelWriter.h"
 
 #include <filesystem>

@@ -3,7 +3,7 @@
 #ifndef INGLE_LIB_RUNTIME_FORMATS_MODELREADER_H
 #define INGLE_LIB_RUNTIME_FORMATS_MODELREADER_H
 
-#include "Execution/Library.h"
+#include "LibraryFile.h"
 #include "Safetensors.h"
 
 namespace ingle::runtime {

@@ -2,16 +2,12 @@
 
 #include "ingle/Runtime/Formats/ModelWriter.h"
 
-#include "Failure.h"
 #include "ModelReader.h"
+#include "ingle/Runtime/Error.h"
 #include "ingle/Runtime/Formats/FileKind.h"
 
 #include <algorithm>
-#include <cstdio>
-#include <fcntl.h>
 #include <filesystem>
-#include <sys/file.h>
-#include <thread>
 
 using namespace ingle;
 using namespace ingle::runtime;
@@ -85,31 +81,6 @@ static void removeLeftovers(const fs::path &folder) {
 // PendingModel
 //===----------------------------------------------------------------------===//
 
-namespace {
-
-/// Keeps the renames of two writers apart.
-class FolderLock {
-public:
-  explicit FolderLock(const std::string &folder)
-      : descriptor(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)) {
-    // A writer holds it for a few renames. Whoever holds it for longer may be
-    // waiting for this process, as `flock FOLDER COMMAND` does.
-    using namespace std::chrono_literals;
-    auto deadline = std::chrono::steady_clock::now() + 10s;
-    while (flock(descriptor.get(), LOCK_EX | LOCK_NB) != 0 &&
-           errno == EWOULDBLOCK && std::chrono::steady_clock::now() < deadline)
-      std::this_thread::sleep_for(1ms);
-  }
-
-  // Closing would not do, if another thread has forked in the meantime.
-  ~FolderLock() { flock(descriptor.get(), LOCK_UN); }
-
-private:
-  Descriptor descriptor;
-};
-
-} // namespace
-
 PendingModel::~PendingModel() {
   std::error_code ignored;
   if (!scratchPath.empty())
@@ -119,17 +90,7 @@ PendingModel::~PendingModel() {
 std::optional<std::string> PendingModel::begin() noexcept {
   return catchFailure([&] {
     removeLeftovers(target);
-    std::string failure = "cannot write to '" + target + "'";
-    while (scratchPath.empty()) {
-      std::string path = fs::absolute(target) / kTemporaryMark += "XXXXXX";
-      if (!mkdtemp(path.data()))
-        throwSystemError(failure);
-      lock.reset(open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-      if (lock.get() < 0 && errno != ENOENT)
-        throwSystemError(failure);
-      if (lockTemporary(lock, path))
-        scratchPath = path;
-    }
+    scratchPath = makeTemporaryFolder(target, lock);
   });
 }
 
@@ -141,11 +102,6 @@ static bool isHalfReplaced(const fs::path &folder) {
     catchFailure(
         [&] { isInUse = openModel(folder).library->file.path() == previous; });
   return isInUse;
-}
-
-static void moveFile(const fs::path &from, const fs::path &to) {
-  if (std::rename(from.c_str(), to.c_str()) != 0)
-    throwSystemError(to.string() + ": cannot write");
 }
 
 std::optional<std::string>
@@ -160,9 +116,8 @@ PendingModel::commit(std::span<const std::string> companions) noexcept {
     if (hasWeights)
       names.emplace_back(kWeightsFileName);
     for (const std::string &name : names) {
-      Descriptor file(open((from / name).c_str(), O_RDONLY | O_CLOEXEC));
-      if (file.get() < 0)
-        throwSystemError((to / name).string() + ": cannot write");
+      Descriptor file = Descriptor::openToRead(
+          from / name, (to / name).string() + ": cannot write");
       bool isAside = name == kLibraryFileName && !fs::exists(library);
       prepareToReplace(file, isAside ? previous : to / name);
     }

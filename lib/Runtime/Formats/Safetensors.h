@@ -5,6 +5,7 @@
 
 #include "Platform/PendingFile.h"
 #include "ingle/Runtime/ABI.h"
+#include "ingle/Runtime/Formats/MappedFile.h"
 #include "ingle/Runtime/Formats/Tensor.h"
 
 #include <map>

@@ -93,20 +93,6 @@ std::string TensorInfo::formatType() const {
   return std::string(dtype->name) + formatShape(shape, /*isDescribed=*/true);
 }
 
-// Aligned by hand, since glibc's aligned_alloc does not reuse the block that
-// the last call's result has just freed.
-Memory::Memory(size_t size)
-    : block(new (std::nothrow) std::byte[size + abi::kAlignment]) {
-  if (!block)
-    throw Error("out of memory: cannot allocate " + std::to_string(size) +
-                " bytes");
-}
-
-std::byte *Memory::data() const {
-  auto address = reinterpret_cast<uintptr_t>(block.get());
-  return block.get() + -address % abi::kAlignment;
-}
-
 std::string ingle::runtime::findMemoryFault(const DLTensor &tensor,
                                             std::optional<int> gpu) {
   if (isOnGpu(tensor) && tensor.device.device_id != gpu)

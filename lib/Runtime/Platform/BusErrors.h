@@ -21,7 +21,7 @@
 namespace ingle::runtime {
 
 /// From now on a fault in `pages` sets `hasFaulted`, and replaces them all by
-/// zeros with this `access`.
+/// zeros with this `access`, which is as for mmap.
 void guardPages(std::span<std::byte> pages, int access,
                 std::atomic<bool> &hasFaulted);
 /// Call this before unmapping them. It ignores pages that are not guarded.

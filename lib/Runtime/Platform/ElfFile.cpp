@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <elf.h>
 
 using namespace ingle::runtime;
 
@@ -30,22 +31,21 @@ std::vector<Entry> ElfFile::readTable(uint64_t offset, uint64_t size) const {
   return entries;
 }
 
-std::vector<Elf64_Shdr> ElfFile::readSections() const {
-  return readTable<Elf64_Shdr>(header.e_shoff,
-                               header.e_shnum * sizeof(Elf64_Shdr));
-}
-
 ElfFile::ElfFile(std::span<const std::byte> bytes) : bytes(bytes) {
-  if (std::memcmp(slice(0, SELFMAG).data(), ELFMAG, SELFMAG) != 0)
+  if (std::memcmp(slice(0, kMagic.size()).data(), kMagic.data(),
+                  kMagic.size()) != 0)
     throw Error("not a shared library");
-  header = readTable<Elf64_Ehdr>(0, sizeof(header)).front();
+  auto header = readTable<Elf64_Ehdr>(0, sizeof(Elf64_Ehdr)).front();
+  machine = header.e_machine;
+  sectionsOffset = header.e_shoff;
+  sectionsSize = header.e_shnum * sizeof(Elf64_Shdr);
   if (header.e_ident[EI_CLASS] != ELFCLASS64 ||
-      (header.e_machine != EM_X86_64 && header.e_machine != EM_AARCH64))
+      (machine != EM_X86_64 && machine != EM_AARCH64))
     throw Error("not a library for x86-64 or AArch64; compile the model for "
                 "this machine");
   // Their table comes last. A copy that set the file's length and then stopped
   // has zeros there, and the loader would follow its other zeros to a signal.
-  std::vector<Elf64_Shdr> sections = readSections();
+  auto sections = readTable<Elf64_Shdr>(sectionsOffset, sectionsSize);
   if (header.e_shstrndx != SHN_UNDEF && header.e_shstrndx < sections.size() &&
       sections[header.e_shstrndx].sh_type != SHT_STRTAB)
     throwDamaged();
@@ -64,9 +64,9 @@ ElfFile::ElfFile(std::span<const std::byte> bytes) : bytes(bytes) {
 
 bool ElfFile::isNative() const {
 #ifdef __aarch64__
-  return header.e_machine == EM_AARCH64;
+  return machine == EM_AARCH64;
 #else
-  return header.e_machine == EM_X86_64;
+  return machine == EM_X86_64;
 #endif
 }
 
@@ -85,7 +85,7 @@ const char *ElfFile::getString(uint64_t offset) const {
 }
 
 std::optional<uint64_t> ElfFile::findSymbol(std::string_view name) const {
-  std::vector<Elf64_Shdr> sections = readSections();
+  auto sections = readTable<Elf64_Shdr>(sectionsOffset, sectionsSize);
   for (const Elf64_Shdr &section : sections) {
     if (section.sh_type != SHT_DYNSYM || section.sh_link >= sections.size())
       continue;
@@ -104,7 +104,8 @@ uint32_t ElfFile::readWord(uint64_t address) const {
 }
 
 uint64_t ElfFile::readPointer(uint64_t address) const {
-  for (const Elf64_Shdr &section : readSections())
+  for (const Elf64_Shdr &section :
+       readTable<Elf64_Shdr>(sectionsOffset, sectionsSize))
     if (section.sh_type == SHT_RELA)
       for (const auto &relocation :
            readTable<Elf64_Rela>(section.sh_offset, section.sh_size))

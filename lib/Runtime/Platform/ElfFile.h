@@ -3,7 +3,7 @@
 #ifndef INGLE_LIB_RUNTIME_PLATFORM_ELFFILE_H
 #define INGLE_LIB_RUNTIME_PLATFORM_ELFFILE_H
 
-#include <elf.h>
+#include <cstdint>
 #include <optional>
 #include <span>
 #include <string_view>
@@ -23,10 +23,14 @@ struct Segment {
 /// the file is malformed.
 class ElfFile {
 public:
+  /// How every ELF file starts.
+  static constexpr std::string_view kMagic = "\177ELF";
+
   /// Checks the segments, since the loader does not look at the file's size,
   /// and dies of a signal on a truncated one.
   explicit ElfFile(std::span<const std::byte> bytes);
 
+  std::span<const std::byte> content() const { return bytes; }
   /// Whether it is for the architecture of this process.
   bool isNative() const;
   /// Without the headers that the first one holds.
@@ -44,12 +48,13 @@ private:
   std::span<const std::byte> slice(uint64_t offset, uint64_t size) const;
   template <typename Entry>
   std::vector<Entry> readTable(uint64_t offset, uint64_t size) const;
-  std::vector<Elf64_Shdr> readSections() const;
   uint64_t findOffset(uint64_t address) const;
   const char *getString(uint64_t offset) const;
 
   std::span<const std::byte> bytes;
-  Elf64_Ehdr header;
+  uint16_t machine;
+  /// Where the table of sections is in the file.
+  uint64_t sectionsOffset, sectionsSize;
   std::vector<Segment> loadable;
 };
 

@@ -1,8 +1,9 @@
 //===- PeakRates.cpp - The peak rates of this machine ---------------------===//
 
+#include "ingle/Runtime/Platform/PeakRates.h"
+
 #include "ThreadPool.h"
 #include "ingle/Runtime/Platform/Interrupt.h"
-#include "ingle/Runtime/Profile/Profile.h"
 
 #include <algorithm>
 #include <array>
@@ -162,7 +163,7 @@ static double measureReads(ThreadPool &pool, const PeakKernels &kernels) {
   return double(count * kMiB) / seconds;
 }
 
-Limits runtime::measureLimits(std::string_view target, int threads) {
+PeakRates runtime::measurePeakRates(std::string_view target, int threads) {
   PeakKernels kernels = getPeakKernels(target);
   ThreadPool pool(threads);
   return {measureFlops(pool, threads, kernels), measureReads(pool, kernels)};

@@ -5,6 +5,7 @@
 #include "ingle/Runtime/Error.h"
 
 #include <cerrno>
+#include <chrono>
 #include <cstdio>
 #include <cstdlib>
 #include <fcntl.h>
@@ -12,6 +13,7 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/xattr.h>
+#include <thread>
 #include <tuple>
 #include <unistd.h>
 #include <vector>
@@ -19,12 +21,34 @@
 using namespace ingle;
 using namespace ingle::runtime;
 
-bool runtime::lockTemporary(const Descriptor &temporary,
-                            const std::string &path) {
+/// Locks what the caller has just made at `path`. Returns false if another
+/// writer has taken it for abandoned in the meantime.
+static bool lockTemporary(const Descriptor &temporary,
+                          const std::string &path) {
   // Where there are no locks, nothing is ever taken for abandoned.
   while (flock(temporary.get(), LOCK_EX) != 0 && errno == EINTR) {
   }
   return temporary.isAt(path);
+}
+
+static int openFolder(const std::string &path) {
+  return open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+}
+
+std::string runtime::makeTemporaryFolder(const std::string &parent,
+                                         Descriptor &lock) {
+  std::string failure = "cannot write to '" + parent + "'";
+  while (true) {
+    std::string path = std::filesystem::absolute(parent) / kTemporaryMark +=
+        "XXXXXX";
+    if (!mkdtemp(path.data()))
+      throwSystemError(failure);
+    lock.reset(openFolder(path));
+    if (lock.get() < 0 && errno != ENOENT)
+      throwSystemError(failure);
+    if (lockTemporary(lock, path))
+      return path;
+  }
 }
 
 void runtime::removeIfAbandoned(const std::string &path) {
@@ -64,6 +88,25 @@ void runtime::prepareToReplace(const Descriptor &file,
   if (fsync(file.get()) != 0)
     throwSystemError(path + ": cannot write");
 }
+
+void runtime::moveFile(const std::string &from, const std::string &to) {
+  if (rename(from.c_str(), to.c_str()) != 0)
+    throwSystemError(to + ": cannot write");
+}
+
+FolderLock::FolderLock(const std::string &folder)
+    : descriptor(openFolder(folder)) {
+  // A writer holds it for a few renames. Whoever holds it for longer may be
+  // waiting for this process, as `flock FOLDER COMMAND` does.
+  using namespace std::chrono_literals;
+  auto deadline = std::chrono::steady_clock::now() + 10s;
+  while (flock(descriptor.get(), LOCK_EX | LOCK_NB) != 0 &&
+         errno == EWOULDBLOCK && std::chrono::steady_clock::now() < deadline)
+    std::this_thread::sleep_for(1ms);
+}
+
+// Closing would not do, if another thread has forked in the meantime.
+FolderLock::~FolderLock() { flock(descriptor.get(), LOCK_UN); }
 
 PendingFile::PendingFile(std::string finalPath) : path(std::move(finalPath)) {
   checkPath(path);
@@ -109,7 +152,6 @@ PendingFile::~PendingFile() {
 
 void PendingFile::commit() {
   prepareToReplace(descriptor, path);
-  if (rename(temporaryPath.c_str(), path.c_str()) != 0)
-    throwSystemError(path + ": cannot write");
+  moveFile(temporaryPath, path);
   temporaryPath.clear();
 }

@@ -16,9 +16,9 @@ namespace ingle::runtime {
 /// In the name of each temporary file and folder.
 inline constexpr std::string_view kTemporaryMark = ".ingle-tmp";
 
-/// Locks what the caller has just made at `path`. Returns false if another
-/// writer has taken it for abandoned in the meantime.
-bool lockTemporary(const Descriptor &temporary, const std::string &path);
+/// Makes a temporary folder in `parent`, which is in use for as long as `lock`
+/// stays open. Returns its absolute path.
+std::string makeTemporaryFolder(const std::string &parent, Descriptor &lock);
 
 /// Removes the file or folder at `path`, unless a writer has it locked.
 void removeIfAbandoned(const std::string &path);
@@ -26,6 +26,19 @@ void removeIfAbandoned(const std::string &path);
 /// Readies `file` to take the place of the one at `path`, if there is one:
 /// gives it that file's permissions, and waits for the disk.
 void prepareToReplace(const Descriptor &file, const std::string &path);
+
+/// Renames a file, in one step. Throws an Error that names `to`.
+void moveFile(const std::string &from, const std::string &to);
+
+/// Keeps the renames of two writers apart, for as long as it lives.
+class FolderLock {
+public:
+  explicit FolderLock(const std::string &folder);
+  ~FolderLock();
+
+private:
+  Descriptor descriptor;
+};
 
 /// A file that is written under a temporary name, and is removed again unless
 /// it is committed.

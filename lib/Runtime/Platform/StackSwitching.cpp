@@ -4,6 +4,7 @@
 
 #include "ingle/Runtime/ABI.h"
 #include "ingle/Runtime/Platform/File.h"
+#include "ingle/Runtime/Platform/Memory.h"
 
 #include <exception>
 #include <pthread.h>

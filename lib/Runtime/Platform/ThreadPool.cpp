@@ -10,8 +10,7 @@
 #include <algorithm>
 #include <chrono>
 #include <csetjmp>
-#include <fstream>
-#include <sched.h>
+#include <pthread.h>
 #include <system_error>
 #include <utility>
 
@@ -23,24 +22,11 @@ static constexpr std::chrono::microseconds kSpinTime(500);
 /// Where a worker goes to leave its item. It is null on other threads.
 static thread_local jmp_buf *workerExit = nullptr;
 
-std::optional<int64_t> ingle::runtime::readCPUQuota(std::istream &file) {
-  // With no limit, the quota is "max".
-  int64_t quota = 0, period = 0;
-  if (file >> quota >> period && quota > 0 && period > 0)
-    return (quota - 1) / period + 1;
-  return std::nullopt;
-}
-
-int ingle::runtime::getAvailableCPUs() {
-  cpu_set_t allowed;
-  int64_t count = sched_getaffinity(0, sizeof(allowed), &allowed) == 0
-                      ? CPU_COUNT(&allowed)
-                      : std::thread::hardware_concurrency();
-  // A container sees its own cgroup here.
-  std::ifstream limit("/sys/fs/cgroup/cpu.max");
-  return std::max<int64_t>(std::min(count, readCPUQuota(limit).value_or(count)),
-                           1);
-}
+struct ThreadPool::Worker {
+  ThreadPool *pool;
+  size_t thread;
+  pthread_t id;
+};
 
 template <typename Condition>
 bool ThreadPool::Signal::waitUntil(
@@ -118,6 +104,8 @@ ThreadPool::ThreadPool(int threads) : shares(threads) {
                 " threads: " + error.what() + "; ask for fewer");
   }
 }
+
+ThreadPool::~ThreadPool() { stop(); }
 
 // The stack of a std::thread follows `ulimit -s`, however low that is.
 void ThreadPool::startWorker(size_t thread) {

@@ -10,23 +10,16 @@
 #define INGLE_LIB_RUNTIME_PLATFORM_THREADPOOL_H
 
 #include "ingle/Runtime/ABI.h"
-#include "ingle/Runtime/Formats/Tensor.h"
+#include "ingle/Runtime/Platform/Memory.h"
 
 #include <atomic>
 #include <condition_variable>
-#include <iosfwd>
 #include <mutex>
-#include <pthread.h>
+#include <optional>
 #include <thread>
 #include <vector>
 
 namespace ingle::runtime {
-
-/// The CPUs that a cgroup's `cpu.max` allows, rounded up, if it sets a limit.
-std::optional<int64_t> readCPUQuota(std::istream &file);
-
-/// The CPUs that this process may use, by its affinity and its cgroup's quota.
-int getAvailableCPUs();
 
 /// Is given the caller's thread between its items, and while it waits.
 class Poller {
@@ -43,7 +36,7 @@ class ThreadPool {
 public:
   /// Throws if the system has no more threads to give.
   explicit ThreadPool(int threads);
-  ~ThreadPool() { stop(); }
+  ~ThreadPool();
 
   /// Gives each thread a contiguous range. One that finishes early takes items
   /// from the end of another's.
@@ -93,11 +86,7 @@ private:
     std::atomic<uint64_t> range = 0;
   };
 
-  struct Worker {
-    ThreadPool *pool;
-    size_t thread;
-    pthread_t id;
-  };
+  struct Worker;
 
   void startWorker(size_t thread);
   void serve(size_t thread);

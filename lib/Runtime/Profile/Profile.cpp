@@ -28,7 +28,7 @@ std::optional<double> ProfileRow::getGigabytesPerSecond() const {
 }
 
 std::optional<double>
-ProfileRow::getShareOf(const std::optional<Limits> &limits) const {
+ProfileRow::getShareOf(const std::optional<PeakRates> &limits) const {
   if (!limits || !flops || !bytes || seconds <= 0)
     return std::nullopt;
   return std::max(double(*flops) / limits->flopsPerSecond,
@@ -196,6 +196,6 @@ Profile runtime::profile(Instance &instance, size_t method,
   timeSteps(Rehearsal(instance, method, inputs, stream), function.steps,
             result);
   if (!description.gpu)
-    result.limits = measureLimits(result.target, result.threads);
+    result.limits = measurePeakRates(result.target, result.threads);
   return result;
 }

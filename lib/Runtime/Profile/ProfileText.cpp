@@ -1,8 +1,9 @@
 //===- ProfileText.cpp - A profile as a table and as a trace --------------===//
 
-#include "Failure.h"
 #include "Formats/Json.h"
+#include "ingle/Runtime/Error.h"
 #include "ingle/Runtime/Formats/FileKind.h"
+#include "ingle/Runtime/Platform/File.h"
 #include "ingle/Runtime/Profile/Profile.h"
 
 #include <cstdio>

@@ -4,6 +4,7 @@
 
 #include "Execution/EntryPoint.h"
 #include "Formats/WeightsFormat.h"
+#include "Platform/AvailableCPUs.h"
 #include "WeightFinder.h"
 #include "ingle/Runtime/Error.h"
 

@@ -4,6 +4,7 @@
 #define INGLE_RUNTIME_EXECUTION_INSTANCE_H
 
 #include "ingle/Runtime/Execution/Program.h"
+#include "ingle/Runtime/Platform/Process.h"
 
 #include <atomic>
 
@@ -99,7 +100,6 @@ private:
   Instance(std::shared_ptr<const Program> program, int threads,
            int defaultThreads, std::optional<size_t> weightCapacity);
 
-  Resources &getResources();
   /// Throws if this machine, or this process, cannot run the program.
   void checkUsable() const;
   void checkNotLost(size_t index) const;
@@ -120,7 +120,7 @@ private:
   /// Set while the state is being written. A turn that finds it set follows a
   /// call that failed halfway, or a thread that a forked child does not have.
   std::atomic<bool> isHalfWritten = false;
-  std::atomic<Resources *> resources = nullptr;
+  PerProcess<Resources> resources;
 };
 
 } // namespace ingle::runtime

@@ -4,7 +4,7 @@
 #define INGLE_RUNTIME_EXECUTION_PROGRAM_H
 
 #include "ingle/Runtime/Formats/Description.h"
-#include "ingle/Runtime/Platform/File.h"
+#include "ingle/Runtime/Formats/MappedFile.h"
 #include "ingle/Runtime/Weights/OriginalWeights.h"
 
 #include <unordered_map>

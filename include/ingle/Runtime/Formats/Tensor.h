@@ -3,6 +3,8 @@
 #ifndef INGLE_RUNTIME_FORMATS_TENSOR_H
 #define INGLE_RUNTIME_FORMATS_TENSOR_H
 
+#include "ingle/Runtime/Platform/Memory.h"
+
 #include <dlpack/dlpack.h>
 
 #include <cstddef>
@@ -61,20 +63,6 @@ struct TensorInfo {
   size_t byteSize() const { return getByteSize(shape, dtype->size()); }
   /// "float32[?, 3]".
   std::string formatType() const;
-};
-
-/// Uninitialised memory with the ABI's alignment. It has an address even when
-/// its size is 0.
-class Memory {
-public:
-  Memory() = default;
-  explicit Memory(size_t size);
-
-  std::byte *data() const;
-  explicit operator bool() const { return block != nullptr; }
-
-private:
-  std::unique_ptr<std::byte[]> block;
 };
 
 /// Memory on a GPU, for use on the stream of the call that gave it.

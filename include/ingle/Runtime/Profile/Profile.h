@@ -4,19 +4,9 @@
 #define INGLE_RUNTIME_PROFILE_PROFILE_H
 
 #include "ingle/Runtime/Execution/Instance.h"
+#include "ingle/Runtime/Platform/PeakRates.h"
 
 namespace ingle::runtime {
-
-/// The most that a number of threads get out of this machine.
-struct Limits {
-  /// Of float32 multiply-adds, in the vectors of one target.
-  double flopsPerSecond;
-  /// Of reads from memory that no cache holds.
-  double bytesPerSecond;
-};
-
-/// Takes a few tenths of a second. This CPU must be able to run `target`.
-Limits measureLimits(std::string_view target, int threads);
 
 /// What one step comes to in one call, over all the times that it runs.
 struct ProfileRow {
@@ -24,7 +14,8 @@ struct ProfileRow {
   std::optional<double> getGigaflopsPerSecond() const;
   std::optional<double> getGigabytesPerSecond() const;
   /// The least time that the limits allow, as a share of the time taken.
-  std::optional<double> getShareOf(const std::optional<Limits> &limits) const;
+  std::optional<double>
+  getShareOf(const std::optional<PeakRates> &limits) const;
 
   Step step;
   int64_t runs = 0;
@@ -50,7 +41,7 @@ struct Profile {
   int threads;
   size_t calls;
   /// Those of a GPU are not measured.
-  std::optional<Limits> limits;
+  std::optional<PeakRates> limits;
   /// The steps that ran, in the order of the code. Times are medians.
   std::vector<ProfileRow> rows;
   /// The median of what a call spends outside its steps.

@@ -1,6 +1,6 @@
 //===- CgroupTest.cpp - A container's share of the CPUs -------------------===//
 
-#include "Platform/ThreadPool.h"
+#include "Platform/AvailableCPUs.h"
 
 #include <gtest/gtest.h>
 
