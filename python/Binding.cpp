@@ -193,7 +193,7 @@ load(const nb::bytes &folder, int threads, std::optional<size_t> budget,
      const std::map<std::string, nb::ndarray<nb::ro>> &own,
      const nb::callable &progress, bool mayBeForeign, bool isStrict) {
   std::string path = toString(folder);
-  Originals originals{
+  OriginalWeights originals{
       toString(checkpoint), nullptr, std::move(names), {}, isStrict};
   for (const auto &[name, array] : own)
     originals.own.push_back(toWeight(name, array));
@@ -266,7 +266,7 @@ digest(const std::vector<std::pair<uintptr_t, size_t>> &spans, int threads) {
     parts.emplace_back(static_cast<const std::byte *>(fromInteger(address)),
                        size);
   std::vector<uint64_t> digests;
-  auto hash = [&] { digests = computeDigests(parts, threads); };
+  auto hash = [&] { digests = hashParts(parts, threads); };
   // Getting the GIL back can take longer than hashing a little.
   if (std::ranges::all_of(parts,
                           [](auto part) { return part.size() < 1 << 20; }))

@@ -45,7 +45,7 @@ namespace {
 /// What a program's handle and its instances keep alive.
 struct LoadedModel {
   LoadedModel(const IngleLinkedModel *linked, const char *folder,
-              const Originals &originals, size_t budget)
+              const OriginalWeights &originals, size_t budget)
       : linked(linked), program(linked ? Program(*linked, folder, originals)
                                        : Program(folder, originals)),
         state(wrap(program.description().state)) {
@@ -193,7 +193,7 @@ static IngleProgram *loadProgram(const IngleLinkedModel *linked,
   if (options.weights && (options.source || !*options.weights))
     throw Error("'weights' must be NULL if there is a 'source', and must not "
                 "be empty");
-  Originals originals;
+  OriginalWeights originals;
   if (options.weights)
     originals.checkpoint = options.weights;
   if (options.source)

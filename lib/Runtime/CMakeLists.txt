@@ -19,12 +19,14 @@ add_library(IngleRuntimeCore STATIC
   Cuda/Transfers.cpp
   Execution/DynamicBuffers.cpp
   Execution/EntryPoint.cpp
+  Execution/Footprint.cpp
   Execution/InputChecks.cpp
   Execution/Instance.cpp
   Execution/Library.cpp
   Execution/MemoryBudget.cpp
   Execution/Prepare.cpp
   Execution/Program.cpp
+  Execution/RunPrepare.cpp
   Formats/Checkpoint.cpp
   Formats/Checksums.cpp
   Formats/Description.cpp
@@ -55,8 +57,11 @@ add_library(IngleRuntimeCore STATIC
   Profile/ProfileText.cpp
   Weights/FloatConversion.cpp
   Weights/MappedWeights.cpp
+  Weights/OriginalTensor.cpp
   Weights/PackWeights.cpp
+  Weights/PackedWeights.cpp
   Weights/PrefixChange.cpp
+  Weights/Progress.cpp
   Weights/WeightFinder.cpp
   Weights/WeightStreamer.cpp)
 target_include_directories(IngleRuntimeCore PRIVATE .)

@@ -8,9 +8,9 @@ uint64_t DeviceMemory::reserve(uint64_t size, int device) {
   // The driver promises this alignment, so give no more.
   constexpr uint64_t alignment = 256;
   require(size <= kMaxSize, Status::OutOfMemory);
-  uint64_t slot = kFirstSlot + (allocations.size() << kSlotBits);
+  uint64_t region = kFirstRegion + (allocations.size() << kRegionBits);
   Allocation &allocation = allocations.emplace_back();
-  allocation.base = slot + (uint64_t(1) << (kSlotBits - 1)) + alignment;
+  allocation.base = region + (uint64_t(1) << (kRegionBits - 1)) + alignment;
   allocation.size = size;
   allocation.device = device;
   return allocation.base;

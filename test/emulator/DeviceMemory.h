@@ -23,22 +23,22 @@ struct Allocation {
   std::vector<std::byte> bytes;
 };
 
-/// Each allocation lies amid a slot that is never used again, so an address
+/// Each allocation lies amid a region that is never used again, so an address
 /// leads straight to the allocation that it has strayed from or outlived. No
-/// slot is a valid address on the host.
+/// region is a valid address on the host.
 class DeviceMemory {
 public:
-  static constexpr int kSlotBits = 37;
-  static constexpr uint64_t kMaxSize = uint64_t(1) << (kSlotBits - 2);
+  static constexpr int kRegionBits = 37;
+  static constexpr uint64_t kMaxSize = uint64_t(1) << (kRegionBits - 2);
 
   uint64_t reserve(uint64_t size, int device);
   void commit(uint64_t base);
   void release(uint64_t base);
 
-  /// The allocation in whose slot the address lies, or null.
+  /// The allocation in whose region the address lies, or null.
   Allocation *find(uint64_t address) {
-    uint64_t slot = (address - kFirstSlot) >> kSlotBits;
-    return slot < allocations.size() ? &allocations[slot] : nullptr;
+    uint64_t region = (address - kFirstRegion) >> kRegionBits;
+    return region < allocations.size() ? &allocations[region] : nullptr;
   }
 
   /// Where the host keeps these bytes. Fails unless `device` may use them.
@@ -54,7 +54,7 @@ public:
   }
 
 private:
-  static constexpr uint64_t kFirstSlot = uint64_t(1) << 62;
+  static constexpr uint64_t kFirstRegion = uint64_t(1) << 62;
 
   [[noreturn]] void explainFault(uint64_t address, uint64_t size, int device);
 

@@ -11,6 +11,7 @@ set(sources
   Formats/Checkpoint
   Formats/Checksums
   Formats/Description
+  Formats/Hash
   Formats/LibraryFile
   Formats/MappedFile
   Formats/Safetensors
@@ -27,6 +28,7 @@ set(sources
   Platform/PendingFile
   Platform/ThreadPool
   Weights/FloatConversion
+  Weights/OriginalTensor
   Weights/PrefixChange
   Weights/WeightFinder)
 list(TRANSFORM sources REPLACE .+ ${PROJECT_SOURCE_DIR}/lib/Runtime/\\0.cpp)

@@ -98,10 +98,10 @@ static void fuzzDescription(std::string_view input) {
   Description description =
       readDescription({abi::kVersion, text.c_str(), /*entryPoints=*/nullptr});
   for (const Function *function : description.getReaders()) {
-    for (const Loan &loan : function->loans)
-      require(loan.weight < function->weights.size() &&
-                  loan.until < function->loans.size(),
-              "a loan is out of range");
+    for (const LiveRange &range : function->liveRanges)
+      require(range.weight < function->weights.size() &&
+                  range.until < function->liveRanges.size(),
+              "a live range is out of bounds");
     for (const Result &result : function->results)
       require(!result.writesBack ||
                   *result.writesBack < function->inputs.size(),
@@ -163,10 +163,10 @@ static void readCheckpoint(const std::string &path) {
   Description description;
   description.checkpointNames["layer.0.weight"] = {"layer.0.weight",
                                                    "head.weight"};
-  Originals originals;
+  OriginalWeights originals;
   originals.checkpoint = path;
   std::map<std::string, FileTensor> saved;
-  OriginalReader reader(description, originals, saved, kTensors);
+  WeightFinder reader(description, originals, saved, kTensors);
   for (const TensorInfo &info : kTensors)
     reader.read(info).copy();
 }

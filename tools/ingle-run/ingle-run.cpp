@@ -167,7 +167,7 @@ static void run(const Options &options) {
   std::optional<size_t> budget;
   if (options.budget)
     budget = parseBudget(*options.budget);
-  Originals originals;
+  OriginalWeights originals;
   originals.checkpoint = options.weights;
   originals.isStrict = options.isStrict;
   auto program =

@@ -3,6 +3,7 @@
 #ifndef INGLE_RUNTIME_ERROR_H
 #define INGLE_RUNTIME_ERROR_H
 
+#include <functional>
 #include <optional>
 #include <stdexcept>
 #include <string>
@@ -23,6 +24,20 @@ decltype(auto) withContext(const std::string &context, Body &&body) {
   } catch (const Error &error) {
     throw Error(context + ": " + error.what());
   }
+}
+
+/// "'a', 'b' and 3 more", or "none". `getName` gives the name of an item.
+template <typename Items, typename GetName = std::identity>
+std::string listNames(const Items &items, size_t maxShown,
+                      GetName getName = {}) {
+  std::string list;
+  size_t shown = 0;
+  for (auto item = items.begin(); item != items.end() && shown < maxShown;
+       ++item)
+    list += (shown++ ? ", '" : "'") + std::invoke(getName, *item) + "'";
+  if (shown < items.size())
+    list += " and " + std::to_string(items.size() - shown) + " more";
+  return list.empty() ? "none" : list;
 }
 
 /// For callers that have no exceptions. Runs `body`, and returns the message of

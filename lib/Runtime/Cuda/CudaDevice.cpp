@@ -16,8 +16,8 @@ using cuda::Address;
 using cuda::toAddress;
 using cuda::toPointer;
 
-static std::span<const std::byte> getDenseBytes(const DLTensor &tensor,
-                                                Slots &staging, size_t index) {
+static std::span<const std::byte>
+getDenseBytes(const DLTensor &tensor, DynamicBuffers &staging, size_t index) {
   size_t size = getDenseSize(tensor);
   if (const void *data = findDenseData(tensor))
     return {static_cast<const std::byte *>(data), size};
@@ -52,7 +52,7 @@ public:
   std::vector<Tensor> run(CallContext &context,
                           const OutputCallback &onOutput) {
     owner.scalars.endRun();
-    owner.slots.beginCall();
+    owner.dynamicBuffers.beginCall();
     WeightSource &source = getWeights();
     std::vector<abi::Buffer> buffers;
     buffers.reserve(inputs.size());
@@ -94,9 +94,9 @@ private:
     const auto &initializer = owner.program.description().initializer;
     cuda::ResidentWeights &resident =
         initializer && &function == &*initializer
-            ? passingWeights.emplace(owner.context, owner.program)
-            : *owner.program.gpu()->weights;
-    weights = resident.load(function, queue);
+            ? passingWeights.emplace(owner.context)
+            : owner.program.gpu()->weights;
+    weights = resident.load(owner.program.weights(), function, queue);
     return *this;
   }
 
@@ -105,7 +105,7 @@ private:
     if (isOnGpu(input))
       if (auto dense = cuda::StridedCopier::findDenseData(input))
         return *dense;
-    Address copy = owner.inputSlots.allocate(index, getDenseSize(input));
+    Address copy = owner.inputBuffers.allocate(index, getDenseSize(input));
     if (isOnGpu(input)) {
       owner.copier.copyToDense(input, copy);
     } else {
@@ -166,7 +166,7 @@ private:
     size_t size = getByteSize(shape, result.dtype->size());
     if (!endsOnDevice(index) || described.writesBack)
       return toPointer(addresses[index] =
-                           owner.resultSlots.allocate(index, size));
+                           owner.resultBuffers.allocate(index, size));
     if (options.allocateOutput)
       result.deviceMemory = std::make_shared<DeviceMemory>(
           options.allocateOutput(function.getOutputIndex(index), shape),
@@ -181,11 +181,11 @@ private:
 
   void deliver(size_t index) override { delivered.push_back(index); }
 
-  void *allocate(size_t slot, size_t size) override {
-    return toPointer(owner.slots.allocate(slot, size, [&] {
+  void *allocate(size_t index, size_t size) override {
+    return toPointer(owner.dynamicBuffers.allocate(index, size, [&] {
       if (!owner.streamer)
         return;
-      owner.streamer->giveWayToSlots();
+      owner.streamer->giveWayToBuffers();
       owner.store->settle();
     }));
   }
@@ -239,7 +239,7 @@ private:
   /// The inputs that came from the host, and where each went.
   std::vector<std::pair<Address, std::span<const std::byte>>> uploaded;
   std::vector<Tensor> results;
-  /// Of the results that lie in a slot.
+  /// Of the results that lie in one of `resultBuffers`.
   std::vector<Address> addresses;
   std::vector<size_t> delivered;
   bool mustWait = false;
@@ -269,8 +269,8 @@ GpuInstance::GpuInstance(const Program &program,
                          std::optional<size_t> weightCapacity)
     : program(program), context(*program.gpu()->context), queue(context),
       copier(context, queue),
-      slots(context, queue, /*exact=*/weightCapacity.has_value()),
-      inputSlots(context, queue), resultSlots(context, queue) {
+      dynamicBuffers(context, queue, /*exact=*/weightCapacity.has_value()),
+      inputBuffers(context, queue), resultBuffers(context, queue) {
   const Description &description = program.description();
   workspace = withContext("the workspace", [&] {
     return cuda::Buffer(context, getWorkspaceSize(description));
@@ -289,9 +289,9 @@ GpuInstance::GpuInstance(const Program &program,
   outputs = std::make_shared<cuda::OutputPool>(program.gpu()->context,
                                                2 * outputCount);
   if (weightCapacity)
-    streamer.emplace(
-        program, store.emplace(context, program.weightsFile(), queue, slots),
-        *weightCapacity);
+    streamer.emplace(program.weights(),
+                     store.emplace(context, program.weights().file(), queue),
+                     dynamicBuffers, *weightCapacity);
 }
 
 void GpuInstance::readState(size_t index, std::byte *to) {
@@ -309,7 +309,7 @@ void GpuInstance::writeState(size_t index, const DLTensor &tensor,
     return;
   }
   cuda::Queue::Use use(queue);
-  Slots passing;
+  DynamicBuffers passing;
   queue.upload(state[index].address(), getDenseBytes(tensor, passing, 0));
   queue.wait();
 }

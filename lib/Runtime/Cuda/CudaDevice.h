@@ -4,6 +4,8 @@
 #define INGLE_LIB_RUNTIME_CUDA_CUDADEVICE_H
 
 #include "CudaProgram.h"
+#include "DeviceBuffers.h"
+#include "Execution/EntryPoint.h"
 #include "OutputPool.h"
 #include "ScalarReader.h"
 #include "StridedCopier.h"
@@ -11,17 +13,17 @@
 
 namespace ingle::runtime {
 
-/// The workspace, the state and the slots. It serves one thread at a time, and
-/// takes tensors that have been checked against the description.
+/// The workspace, the state and the dynamic buffers. It serves one thread at a
+/// time, and takes tensors that have been checked against the description.
 class GpuInstance {
 public:
-  /// Leaves the state uninitialised. `weightCapacity` is as for Streamer.
+  /// Leaves the state uninitialised. `weightCapacity` is as for WeightStreamer.
   static std::unique_ptr<GpuInstance>
   create(const Program &program, std::optional<size_t> weightCapacity);
   ~GpuInstance() { queue.drain(); }
 
   /// As Instance::run, for a method or the initializer. It takes the threads,
-  /// the host's slots and the observer from `host`.
+  /// the host's dynamic buffers and the observer from `host`.
   std::vector<Tensor> run(const Function &function,
                           std::span<const DLTensor> inputs, CallContext &host,
                           const OutputCallback &onOutput,
@@ -49,13 +51,13 @@ private:
   std::vector<abi::Buffer> stateBuffers;
   /// For the code; for inputs that it cannot take as they are; and for results
   /// that the caller does not get on the device.
-  cuda::DeviceSlots slots, inputSlots, resultSlots;
+  cuda::DeviceBuffers dynamicBuffers, inputBuffers, resultBuffers;
   /// For dense copies of tensors on the host, by the index of an input.
-  Slots staging;
+  DynamicBuffers staging;
   std::shared_ptr<cuda::OutputPool> outputs;
   /// These exist under a budget.
   std::optional<cuda::DeviceStore> store;
-  std::optional<Streamer> streamer;
+  std::optional<WeightStreamer> streamer;
 };
 
 } // namespace ingle::runtime

@@ -37,13 +37,12 @@ static void checkChip(const cuda::Context &context, GpuTarget target,
 
 GpuProgram::GpuProgram(const Program &program,
                        std::span<const abi::Kernel> sources) try
-    : context(std::make_shared<cuda::Context>()) {
+    : context(std::make_shared<cuda::Context>()), weights(*context) {
   checkChip(*context, *program.description().gpu, sources);
   cuda::Context::Scope scope(*context);
   kernels.reserve(sources.size());
   for (const abi::Kernel &source : sources)
     kernels.emplace_back(*context, source);
-  weights.emplace(*context, program);
 } catch (const Error &error) {
   throw Error("compiled for " + program.description().target + ", but " +
               error.what());

@@ -4,6 +4,7 @@
 #define INGLE_LIB_RUNTIME_CUDA_CUDAPROGRAM_H
 
 #include "DeviceWeights.h"
+#include "ingle/Runtime/Execution/Program.h"
 
 namespace ingle::runtime {
 
@@ -16,7 +17,7 @@ public:
   std::shared_ptr<const cuda::Context> context;
   std::vector<cuda::Kernel> kernels;
   /// Those of methods, for instances that have no budget.
-  std::optional<cuda::ResidentWeights> weights;
+  cuda::ResidentWeights weights;
 };
 
 } // namespace ingle::runtime

@@ -6,48 +6,48 @@
 
 namespace ingle::runtime::cuda {
 
-void DeviceSlots::beginCall() {
-  for (Slot &slot : slots)
-    slot.isUsed = false;
+void DeviceBuffers::beginCall() {
+  for (Entry &entry : entries)
+    entry.isUsed = false;
 }
 
-void DeviceSlots::free(Slot &slot) {
-  if (!slot.memory)
+void DeviceBuffers::free(Entry &entry) {
+  if (!entry.memory)
     return;
   queue.wait();
-  total -= slot.memory.size();
-  slot.memory = Buffer();
+  total -= entry.memory.size();
+  entry.memory = Buffer();
 }
 
-Address DeviceSlots::allocate(size_t index, size_t size,
-                              const std::function<void()> &makeRoom) {
-  if (index >= slots.size())
-    slots.resize(index + 1);
-  Slot &slot = slots[index];
-  slot.isUsed = true;
-  size_t capacity = slot.memory.size();
-  if (slot.memory && (isExact ? size == capacity : size <= capacity))
-    return slot.memory.address();
+Address DeviceBuffers::allocate(size_t index, size_t size,
+                                const std::function<void()> &makeRoom) {
+  if (index >= entries.size())
+    entries.resize(index + 1);
+  Entry &entry = entries[index];
+  entry.isUsed = true;
+  size_t capacity = entry.memory.size();
+  if (entry.memory && (isExact ? size == capacity : size <= capacity))
+    return entry.memory.address();
   if (!isExact)
     size = std::max(size, capacity + capacity / 2);
-  free(slot);
+  free(entry);
   total += size;
   try {
     if (makeRoom)
       makeRoom();
-    slot.memory = Buffer(context, size);
+    entry.memory = Buffer(context, size);
   } catch (...) {
     total -= size;
     throw;
   }
-  return slot.memory.address();
+  return entry.memory.address();
 }
 
-bool DeviceSlots::trim() {
+bool DeviceBuffers::trim() {
   size_t before = total;
-  for (Slot &slot : slots)
-    if (!slot.isUsed)
-      free(slot);
+  for (Entry &entry : entries)
+    if (!entry.isUsed)
+      free(entry);
   return total < before;
 }
 

@@ -4,17 +4,19 @@
 #define INGLE_LIB_RUNTIME_CUDA_DEVICEBUFFERS_H
 
 #include "Queue.h"
+#include "Weights/TrimmableMemory.h"
 
 #include <functional>
 
 namespace ingle::runtime::cuda {
 
-/// As Slots are on the host. A slot that changes its memory waits for `queue`.
-class DeviceSlots {
+/// As DynamicBuffers are on the host. One that changes its memory waits for
+/// `queue`.
+class DeviceBuffers final : public TrimmableMemory {
 public:
-  /// A part of a slot cannot be given back. So under a budget they have to be
+  /// A part of a buffer cannot be given back. So under a budget they have to be
   /// `exact`, and otherwise they only grow.
-  DeviceSlots(const Context &context, Queue &queue, bool exact = false)
+  DeviceBuffers(const Context &context, Queue &queue, bool exact = false)
       : context(context), queue(queue), isExact(exact) {}
 
   void beginCall();
@@ -22,22 +24,21 @@ public:
   Address allocate(size_t index, size_t size,
                    const std::function<void()> &makeRoom = nullptr);
 
-  size_t size() const { return total; }
-  /// Frees those that the present call has not used, or returns false.
-  bool trim();
+  size_t size() const override { return total; }
+  bool trim() override;
 
 private:
-  struct Slot {
+  struct Entry {
     Buffer memory;
     bool isUsed = false;
   };
 
-  void free(Slot &slot);
+  void free(Entry &entry);
 
   const Context &context;
   Queue &queue;
   bool isExact;
-  std::vector<Slot> slots;
+  std::vector<Entry> entries;
   size_t total = 0;
 };
 

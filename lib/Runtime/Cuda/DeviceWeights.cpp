@@ -8,20 +8,26 @@
 
 namespace ingle::runtime::cuda {
 
-std::span<const Address> ResidentWeights::load(const Function &function,
+size_t getAllocatedSize(size_t size) {
+  constexpr size_t kStep = 512;
+  return std::max(size + -size % kStep, kStep);
+}
+
+std::span<const Address> ResidentWeights::load(const PackedWeights &weights,
+                                               const Function &function,
                                                Queue &queue) {
   std::scoped_lock lock(mutex);
   if (auto found = addresses.find(&function); found != addresses.end())
     return found->second;
   std::vector<Address> loaded;
-  for (std::span<const std::byte> part : program.getWeights(function)) {
+  for (std::span<const std::byte> part : weights.getParts(function)) {
     Buffer &buffer = buffers[{part.data(), part.size()}];
     if (!buffer) {
       Buffer fresh =
           withContext("weight '" + function.weights[loaded.size()].name + "'",
                       [&] { return Buffer(context, part.size()); });
       try {
-        queue.upload(fresh.address(), part, &program.weightsFile());
+        queue.upload(fresh.address(), part, &weights.file());
         queue.wait();
       } catch (...) {
         queue.drain();
@@ -56,9 +62,9 @@ struct DeviceStore::DeviceCopy : Copy {
 };
 
 DeviceStore::DeviceStore(const Context &context, const MappedFile &file,
-                         Queue &queue, DeviceSlots &slots)
-    : context(context), file(file), queue(queue), slots(slots),
-      stream(createStream(context)), uploader(context), lastRead(context) {}
+                         Queue &queue)
+    : context(context), file(file), queue(queue), stream(createStream(context)),
+      uploader(context), lastRead(context) {}
 
 DeviceStore::~DeviceStore() {
   context.cleanUp([&] { driver().waitForStream.unchecked(stream.get()); });

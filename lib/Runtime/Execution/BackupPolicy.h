@@ -3,6 +3,7 @@
 #ifndef INGLE_LIB_RUNTIME_EXECUTION_BACKUPPOLICY_H
 #define INGLE_LIB_RUNTIME_EXECUTION_BACKUPPOLICY_H
 
+#include "Weights/PackedWeights.h"
 #include "ingle/Runtime/Execution/Program.h"
 #include "ingle/Runtime/Formats/Tensor.h"
 
@@ -47,9 +48,10 @@ public:
   BackupPolicy(const Program &program, bool hasBudget) {
     for (const TensorInfo &info : program.description().state)
       bytes += std::max<size_t>(info.byteSize(), abi::kAlignment);
-    mostBytes = hasBudget ? kSmallBytes
-                          : std::max(kLargeBytes,
-                                     program.weightsFile().bytes().size() / 4);
+    mostBytes = hasBudget
+                    ? kSmallBytes
+                    : std::max(kLargeBytes,
+                               program.weights().file().bytes().size() / 4);
   }
 
   size_t getBytes() const { return bytes; }

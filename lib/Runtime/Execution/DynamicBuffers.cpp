@@ -6,48 +6,48 @@
 
 using namespace ingle::runtime;
 
-void Slots::beginCall() {
-  for (Slot &slot : slots)
-    slot.used = 0;
+void DynamicBuffers::beginCall() {
+  for (Buffer &buffer : buffers)
+    buffer.used = 0;
 }
 
-std::byte *Slots::allocate(size_t index, size_t size) {
-  if (index >= slots.size())
-    slots.resize(index + 1);
-  Slot &slot = slots[index];
-  if (size > slot.capacity || !slot.memory) {
+std::byte *DynamicBuffers::allocate(size_t index, size_t size) {
+  if (index >= buffers.size())
+    buffers.resize(index + 1);
+  Buffer &buffer = buffers[index];
+  if (size > buffer.capacity || !buffer.memory) {
     // Growing by half at least keeps a loop from allocating each time.
-    size_t capacity = std::max(size, slot.capacity + slot.capacity / 2);
+    size_t capacity = std::max(size, buffer.capacity + buffer.capacity / 2);
     // The allocator may keep a block that is freed, and its pages with it.
-    slot.used = 0;
-    trim(slot);
-    slot = Slot();
-    slot.memory = Memory(capacity);
-    slot.capacity = capacity;
+    buffer.used = 0;
+    trim(buffer);
+    buffer = Buffer();
+    buffer.memory = Memory(capacity);
+    buffer.capacity = capacity;
   }
-  slot.used = size;
-  if (size > slot.touched) {
-    totalTouched += size - slot.touched;
-    slot.touched = size;
+  buffer.used = size;
+  if (size > buffer.touched) {
+    totalTouched += size - buffer.touched;
+    buffer.touched = size;
   }
-  return slot.memory.data();
+  return buffer.memory.data();
 }
 
-void Slots::trim(Slot &slot) {
+void DynamicBuffers::trim(Buffer &buffer) {
   // Eviction zeroes whole pages, so those at either end have to stay.
-  std::byte *unused = slot.memory.data() + slot.used;
-  size_t size = slot.touched - slot.used;
+  std::byte *unused = buffer.memory.data() + buffer.used;
+  size_t size = buffer.touched - buffer.used;
   size_t page = getPageSize();
   size_t lead = -reinterpret_cast<uintptr_t>(unused) % page;
   if (size >= lead + page)
     Mapping::evict({unused + lead, (size - lead) / page * page});
   totalTouched -= size;
-  slot.touched = slot.used;
+  buffer.touched = buffer.used;
 }
 
-bool Slots::trim() {
+bool DynamicBuffers::trim() {
   size_t before = totalTouched;
-  for (Slot &slot : slots)
-    trim(slot);
+  for (Buffer &buffer : buffers)
+    trim(buffer);
   return totalTouched < before;
 }

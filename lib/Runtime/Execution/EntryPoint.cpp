@@ -15,7 +15,7 @@
 using namespace ingle;
 using namespace ingle::runtime;
 
-static constexpr size_t kMaxSlots = size_t(1) << 20;
+static constexpr size_t kMaxDynamicBuffers = size_t(1) << 20;
 
 /// Steps that come to less than this, in FLOPs and bytes, do not read the
 /// clock.
@@ -56,8 +56,9 @@ public:
             onLaunch,           onDownload,    onUpload,      onAllocateOnHost},
         abi::Source{onGet, onRelease, onGetRows},
         abi::Sink{onReserve, onDeliver}, function(function), context(context),
-        slots(context.slots), pool(context.pool), observer(context.observer),
-        accelerator(context.accelerator), source(source), sink(sink),
+        buffers(context.buffers), pool(context.pool),
+        observer(context.observer), accelerator(context.accelerator),
+        source(source), sink(sink),
         stages(function.results.size(), Stage::Awaited) {}
 
   /// An interrupt jumps out of compiled code, whose frames own nothing.
@@ -151,43 +152,43 @@ private:
   }
 
   template <typename Allocate>
-  void *allocateWith(int64_t slot, std::span<const int64_t> shape,
+  void *allocateWith(int64_t buffer, std::span<const int64_t> shape,
                      int64_t elementBytes, Allocate &&allocate) {
     void *data = nullptr;
     guard([&] {
-      if (size_t(slot) >= kMaxSlots)
-        throw Error("the library asked for slot " + std::to_string(slot) +
-                    ", which is out of range");
+      if (size_t(buffer) >= kMaxDynamicBuffers)
+        throw Error("the library asked for dynamic buffer " +
+                    std::to_string(buffer) + ", which is out of range");
       data = allocate(
           std::max<size_t>(getByteSize(shape, elementBytes), elementBytes));
     });
     return data;
   }
 
-  static void *onAllocate(abi::Instance *base, int64_t slot,
+  static void *onAllocate(abi::Instance *base, int64_t buffer,
                           const int64_t *shape, int64_t rank,
                           int64_t elementBytes) {
     auto &self = *static_cast<Callbacks *>(base);
     auto allocate = [&](size_t size) -> void * {
       if (self.accelerator)
-        return self.accelerator->allocate(slot, size);
-      size_t before = self.slots.size();
-      std::byte *memory = self.slots.allocate(slot, size);
-      if (self.slots.size() > before)
-        self.source.giveWayToSlots();
+        return self.accelerator->allocate(buffer, size);
+      size_t before = self.buffers.size();
+      std::byte *memory = self.buffers.allocate(buffer, size);
+      if (self.buffers.size() > before)
+        self.source.giveWayToBuffers();
       return memory;
     };
-    return self.allocateWith(slot, {shape, size_t(rank)}, elementBytes,
+    return self.allocateWith(buffer, {shape, size_t(rank)}, elementBytes,
                              allocate);
   }
 
-  static void *onAllocateOnHost(abi::Instance *base, int64_t slot,
+  static void *onAllocateOnHost(abi::Instance *base, int64_t buffer,
                                 const int64_t *shape, int64_t rank,
                                 int64_t elementBytes) {
     auto &self = *static_cast<Callbacks *>(base);
     return self.allocateWith(
-        slot, {shape, size_t(rank)}, elementBytes,
-        [&](size_t size) { return self.slots.allocate(slot, size); });
+        buffer, {shape, size_t(rank)}, elementBytes,
+        [&](size_t size) { return self.buffers.allocate(buffer, size); });
   }
 
   /// Code goes on after a launch that failed, but the device must not.
@@ -253,7 +254,7 @@ private:
   }
 
   template <typename Get>
-  const void *lend(int64_t index, Get &&get) {
+  const void *getWeight(int64_t index, Get &&get) {
     const void *data = nullptr;
     guard([&] {
       if (size_t(index) >= function.weights.size())
@@ -266,13 +267,13 @@ private:
 
   static const void *onGet(abi::Source *base, int64_t index) {
     auto &self = *static_cast<Callbacks *>(base);
-    return self.lend(index, [&] { return self.source.get(index); });
+    return self.getWeight(index, [&] { return self.source.get(index); });
   }
 
   static const void *onGetRows(abi::Source *base, int64_t index,
                                const int64_t *rows, int64_t count) {
     auto &self = *static_cast<Callbacks *>(base);
-    return self.lend(index, [&] {
+    return self.getWeight(index, [&] {
       return self.source.getRows(index, {rows, size_t(count)});
     });
   }
@@ -310,7 +311,7 @@ private:
 
   const Function &function;
   CallContext &context;
-  Slots &slots;
+  DynamicBuffers &buffers;
   ThreadPool &pool;
   StepObserver *observer;
   Accelerator *accelerator;

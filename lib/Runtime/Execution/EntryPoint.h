@@ -5,25 +5,12 @@
 
 #include "DynamicBuffers.h"
 #include "Platform/ThreadPool.h"
+#include "Weights/WeightSource.h"
 #include "ingle/Runtime/Formats/Description.h"
 
 namespace ingle::runtime {
 
 class StepObserver;
-
-/// Hands out a function's weights. Getting one may throw.
-class WeightSource {
-public:
-  virtual ~WeightSource() = default;
-  virtual const void *get(size_t index) = 0;
-  /// As `get`, when only these places along the first axis will be read.
-  virtual const void *getRows(size_t index, std::span<const int64_t> rows) {
-    return get(index);
-  }
-  virtual void release(size_t index) noexcept {}
-  /// Says that the call's slots take more memory than they did. It may throw.
-  virtual void giveWayToSlots() {}
-};
 
 /// Takes a function's results. Either step may throw.
 class ResultSink {
@@ -37,7 +24,7 @@ public:
 class Accelerator {
 public:
   virtual ~Accelerator() = default;
-  virtual void *allocate(size_t slot, size_t size) = 0;
+  virtual void *allocate(size_t buffer, size_t size) = 0;
   virtual void launch(size_t kernel, int64_t blocks,
                       std::span<const int64_t> words) = 0;
   /// Neither is given an empty span.
@@ -50,11 +37,11 @@ public:
 /// What a call uses of its instance.
 struct CallContext {
   void *workspace;
-  Slots &slots;
+  DynamicBuffers &buffers;
   ThreadPool &pool;
   abi::Buffer *state = nullptr;
   StepObserver *observer = nullptr;
-  /// If there is one, `slots` serves only `allocateOnHost`.
+  /// If there is one, `buffers` serves only `allocateOnHost`.
   Accelerator *accelerator = nullptr;
   /// Whether the call got as far as writing to `state`. Set on failure too,
   /// and before the sink or an interrupt's handler runs.

@@ -2,6 +2,7 @@
 
 #include "ingle/Runtime/Execution/InputChecks.h"
 
+#include "Footprint.h"
 #include "ingle/Runtime/Error.h"
 
 #include <algorithm>

@@ -33,13 +33,13 @@ struct Instance::Resources {
   std::optional<BackupPolicy> backups;
   /// Started when code first runs.
   std::optional<ThreadPool> pool;
-  Slots slots;
+  DynamicBuffers dynamicBuffers;
   /// Under a budget, made when code first runs.
   std::optional<MappedStore> store;
-  std::optional<Streamer> streamer;
+  std::optional<WeightStreamer> streamer;
   std::vector<abi::Buffer> buffers;
   /// For each input, room for a dense copy once one was needed.
-  Slots staging;
+  DynamicBuffers staging;
 };
 
 namespace {
@@ -75,7 +75,7 @@ private:
 
 } // namespace
 
-static abi::Buffer toBuffer(const DLTensor &input, Slots &staging,
+static abi::Buffer toBuffer(const DLTensor &input, DynamicBuffers &staging,
                             size_t index) {
   if (const void *data = findDenseData(input))
     return {const_cast<void *>(data), input.shape};
@@ -144,17 +144,17 @@ public:
                            StepObserver *observer = nullptr) {
     const Program &program = *instance.code;
     beginCall(observer);
-    CheckedSource mapped(program, function, context->pool);
+    MappedSource mapped(program.weights(), function, context->pool);
     WeightSource *source = &mapped;
     if (instance.weightCapacity) {
       if (!own.streamer)
-        own.streamer.emplace(
-            program, own.store.emplace(program.weightsFile(), own.slots),
-            *instance.weightCapacity);
+        own.streamer.emplace(program.weights(),
+                             own.store.emplace(program.weights().file()),
+                             own.dynamicBuffers, *instance.weightCapacity);
       own.streamer->begin(function);
       source = &*own.streamer;
     }
-    AllocatingSink sink(function, onOutput, program.weightsFile());
+    AllocatingSink sink(function, onOutput, program.weights().file());
     watchState([&] {
       runtime::call(function, own.buffers.data(), *context, *source, sink);
     });
@@ -259,9 +259,9 @@ private:
   void beginCall(StepObserver *observer) {
     ThreadPool &pool =
         own.pool ? *own.pool : own.pool.emplace(instance.threadCount);
-    own.slots.beginCall();
-    context.emplace(CallContext{instance.workspace.data(), own.slots, pool,
-                                instance.stateBuffers.data(), observer});
+    own.dynamicBuffers.beginCall();
+    context.emplace(CallContext{instance.workspace.data(), own.dynamicBuffers,
+                                pool, instance.stateBuffers.data(), observer});
     context->hasBackup = backup != nullptr;
   }
 
@@ -270,7 +270,7 @@ private:
   void watchState(Body &&body) {
     instance.isHalfWritten = true;
     try {
-      instance.code->weightsFile().whileMapped(
+      instance.code->weights().file().whileMapped(
           body, /*isDisposable=*/instance.state.empty());
     } catch (const Interrupted &) {
       if (!context->isDisplaced)
@@ -410,16 +410,18 @@ void Instance::reset() {
       turn.call(*initializer, nullptr);
     isHalfWritten = true;
     for (size_t index = 0; index < state.size(); ++index) {
-      auto value = code->getFirstValue(index);
+      auto value =
+          code->weights().findFirstValue(code->description().state[index]);
       if (value && gpu)
-        gpu->writeState(index, *value, code->weightsFile());
+        gpu->writeState(index, *value, code->weights().file());
       else if (value)
-        code->weightsFile().read(*value, state[index].memory.data());
+        code->weights().file().read(*value, state[index].memory.data());
       state[index].isLost = false;
     }
     isHalfWritten = false;
     // They may be as large as the state, and are seldom read again.
-    for (std::span<const std::byte> part : code->getWeights(*initializer))
+    for (std::span<const std::byte> part :
+         code->weights().getParts(*initializer))
       Mapping::evict(part);
   });
 }

@@ -2,6 +2,8 @@
 
 #include "ingle/Runtime/Execution/MemoryBudget.h"
 
+#include "Cuda/DeviceWeights.h"
+#include "Weights/MappedWeights.h"
 #include "ingle/Runtime/Error.h"
 
 #include <algorithm>
@@ -45,22 +47,14 @@ size_t ingle::runtime::getWorkspaceSize(const Description &description) {
   return size;
 }
 
-size_t ingle::runtime::getLoanSize(const Program &program,
-                                   const Function &function, size_t weight,
-                                   std::optional<size_t> rows) {
-  std::span<const std::byte> part = program.getWeights(function)[weight];
-  // A device allocates in such steps, and takes no rows by themselves.
+static size_t getLiveSize(const Program &program, const Function &function,
+                          const LiveRange &range) {
+  std::span<const std::byte> part =
+      program.weights().getParts(function)[range.weight];
   if (program.description().gpu)
-    return std::max<size_t>(part.size() + -part.size() % 512, 512);
-  size_t whole = Mapping::getResidentSize(program.weightsFile().getOffset(part),
-                                          part.size());
-  const Shape &shape = function.weights[weight].shape;
-  if (!rows || shape.empty() || *rows >= size_t(shape[0]))
-    return whole;
-  // A row may begin at the very end of a page.
-  size_t row =
-      Mapping::getResidentSize(getPageSize() - 1, part.size() / shape[0]);
-  return std::min(whole, *rows * row);
+    return cuda::getAllocatedSize(part.size());
+  return getMappedSize(program.weights().file(), function.weights[range.weight],
+                       part, range.rows);
 }
 
 LeastBudget::LeastBudget(const Program &program)
@@ -68,15 +62,16 @@ LeastBudget::LeastBudget(const Program &program)
   for (const TensorInfo &info : program.description().state)
     state += info.byteSize();
   for (const Function *function : program.description().getReaders()) {
-    // Each loan's size and weight, and the loans that end after each one.
+    // Each live range's size and weight, and the ranges that end after each
+    // one.
     std::multimap<size_t, size_t> held;
     std::vector<std::vector<decltype(held)::iterator>> ends(
-        function->loans.size());
+        function->liveRanges.size());
     size_t sum = 0;
-    for (size_t now = 0; now < function->loans.size(); ++now) {
-      const Loan &loan = function->loans[now];
-      size_t size = getLoanSize(program, *function, loan.weight, loan.rows);
-      ends[loan.until].push_back(held.emplace(size, loan.weight));
+    for (size_t now = 0; now < function->liveRanges.size(); ++now) {
+      const LiveRange &range = function->liveRanges[now];
+      size_t size = getLiveSize(program, *function, range);
+      ends[range.until].push_back(held.emplace(size, range.weight));
       sum += size;
       if (sum > weights) {
         weights = sum;

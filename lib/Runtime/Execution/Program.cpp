@@ -5,7 +5,9 @@
 #include "Cuda/CudaProgram.h"
 #include "Formats/ModelReader.h"
 #include "Formats/WeightsFormat.h"
+#include "RunPrepare.h"
 #include "Weights/PackWeights.h"
+#include "Weights/PackedWeights.h"
 #include "ingle/Runtime/Error.h"
 #include "ingle/Runtime/Formats/FileKind.h"
 #include "ingle/Runtime/Formats/ModelWriter.h"
@@ -18,23 +20,8 @@ using namespace ingle;
 using namespace ingle::runtime;
 namespace fs = std::filesystem;
 
-static constexpr const char *kRecopyAdvice = "copy or compile the model again";
-
-static void checkPair(const Library &library, const Metadata &metadata) {
-  auto format = metadata.find(kFormatKey);
-  if (format == metadata.end())
-    throw Error("holds no weights that Ingle packed; give a checkpoint to the "
-                "compiler, which writes this file");
-  if (format->second != kFormatVersion)
-    throw Error("has format version " + format->second +
-                ", but this runtime reads version " + kFormatVersion +
-                "; upgrade Ingle or compile the model again");
-  auto fingerprint = metadata.find(kFingerprintKey);
-  if (fingerprint == metadata.end() ||
-      fingerprint->second != library.description().fingerprint)
-    throw Error("was packed for another library; keep the files of a model "
-                "together");
-}
+/// An error offers this many names of methods or of states.
+static constexpr size_t kMaxNamesOffered = 20;
 
 /// Two models may share a `prepare`, and so a fingerprint. `file` is null for a
 /// linked model.
@@ -48,43 +35,6 @@ static void checkDigest(const SafetensorsFile *weights,
   throw Error(weights->file.path() + ": was packed for another library" +
               (file ? ", or else " + file->file.path() + " is damaged" : "") +
               "; keep the files of a model together");
-}
-
-static void checkTensors(std::span<const TensorInfo> wanted,
-                         const StoredTensors &found) {
-  if (std::string faults = listMisfits(wanted, found); !faults.empty())
-    throw Error("the weights do not fit the model:" + faults);
-}
-
-static std::vector<std::span<const std::byte>>
-findWeights(const Function &function, const StoredTensors &tensors) {
-  checkTensors(function.weights, tensors);
-  std::vector<std::span<const std::byte>> parts;
-  for (const TensorInfo &info : function.weights) {
-    const std::byte *data =
-        parts.emplace_back(tensors.at(info.name).bytes).data();
-    if (reinterpret_cast<uintptr_t>(data) % info.dtype->size() != 0)
-      throw Error("tensor '" + info.name +
-                  "' is not aligned; compile the model again");
-  }
-  return parts;
-}
-
-static void checkEnd(const SafetensorsFile &weights) {
-  auto end = weights.tensors.find(kEndName);
-  if (end != weights.tensors.end() &&
-      (end->second.bytes.size() != kEndMark.size() ||
-       weights.file.readText(end->second.bytes) != kEndMark))
-    throw Error(weights.file.path() +
-                ": its end is damaged, as when a copy stops early; " +
-                kRecopyAdvice);
-}
-
-static void checkWeights(const Library &library, SafetensorsFile &weights) {
-  withContext(weights.file.path(),
-              [&] { checkPair(library, weights.metadata); });
-  checkEnd(weights);
-  weights.useChecksums(kRecopyAdvice);
 }
 
 static bool isRunnable(const Library &library) {
@@ -104,14 +54,13 @@ static std::unique_ptr<SafetensorsFile> packAnew(const PackingJob &job) {
   return weights;
 }
 
-Program::Program(const std::string &folder, const Originals &originals,
+Program::Program(const std::string &folder, const OriginalWeights &originals,
                  const Progress &progress, bool mayBeForeign) {
   ModelFiles files = openModel(folder);
   const std::string &libraryPath = files.library->file.path();
   if (files.weightsFault)
     throw Error(*files.weightsFault);
-  weights = std::move(files.weights);
-  checkDigest(weights.get(), files.library->digest, files.library.get());
+  checkDigest(files.weights.get(), files.library->digest, files.library.get());
   library = std::make_unique<Library>(*files.library);
   try {
     start();
@@ -121,18 +70,18 @@ Program::Program(const std::string &folder, const Originals &originals,
     refusal = std::string("the model was ") + error.what() +
               ", or save it and run it on another machine";
   }
-  loadWeights(folder, originals, progress);
+  loadWeights(std::move(files.weights), folder, originals, progress);
 }
 
 Program::Program(const abi::Linked &linked, const std::string &folder,
-                 const Originals &originals) {
+                 const OriginalWeights &originals) {
   withContext("the linked model", [&] {
     library = std::make_unique<Library>(linked);
     start();
   });
-  weights = openWeights(folder);
+  std::unique_ptr<SafetensorsFile> weights = openWeights(folder);
   checkDigest(weights.get(), library->digest(), /*file=*/nullptr);
-  loadWeights(folder, originals, /*progress=*/nullptr);
+  loadWeights(std::move(weights), folder, originals, /*progress=*/nullptr);
 }
 
 void Program::start() {
@@ -141,7 +90,9 @@ void Program::start() {
     onGpu = std::make_unique<GpuProgram>(*this, library->getKernels());
 }
 
-void Program::loadWeights(const std::string &folder, const Originals &originals,
+void Program::loadWeights(std::unique_ptr<SafetensorsFile> weights,
+                          const std::string &folder,
+                          const OriginalWeights &originals,
                           const Progress &progress) {
   std::string weightsPath = fs::path(folder) / kWeightsFileName;
   // A checkpoint may have that name, if other weights are to be packed.
@@ -149,14 +100,15 @@ void Program::loadWeights(const std::string &folder, const Originals &originals,
       !weights->metadata.contains(kFormatKey))
     weights.reset();
   if (weights)
-    checkWeights(*library, *weights);
+    checkWeightsFile(*weights, description().fingerprint);
   if (originals.hasSource() || !originals.own.empty()) {
     std::optional<Library> packer;
     if (description().prepare && !isRunnable(*library))
       packer.emplace(LibraryFile(fs::path(folder) / kHostPrepareFileName))
           .checkRunnable();
-    weights = packAnew({*library, packer ? *packer : *library, originals,
-                        weights.get(), progress});
+    weights = packAnew({description(), library->digest(),
+                        getPrepareRunner(packer ? *packer : *library),
+                        originals, weights.get(), progress});
     if (!originals.checkpoint.empty())
       checkpoint = fs::absolute(originals.checkpoint);
   } else if (!weights || weights->metadata.contains(kUnpackedKey)) {
@@ -168,11 +120,7 @@ void Program::loadWeights(const std::string &folder, const Originals &originals,
   }
 
   withContext(weightsPath, [&] {
-    for (const Function *function : description().getReaders())
-      functionWeights[function] = findWeights(*function, weights->tensors);
-    for (TensorInfo info : description().state)
-      if (weights->tensors.contains(info.name.insert(0, kStatePrefix)))
-        checkTensors({&info, 1}, weights->tensors);
+    packed = std::make_unique<PackedWeights>(std::move(weights), description());
   });
   for (const TensorInfo &info : description().state)
     stateIndices.emplace(info.name, stateIndices.size());
@@ -190,14 +138,11 @@ std::optional<int> Program::getDevice() const {
 
 size_t Program::findMethod(std::string_view name) const {
   const std::vector<Function> &methods = description().methods;
-  std::string names;
-  for (size_t index = 0; index < methods.size(); ++index) {
-    if (methods[index].name == name)
-      return index;
-    names += (index ? ", '" : "'") + methods[index].name + "'";
-  }
+  auto found = std::ranges::find(methods, name, &Function::name);
+  if (found != methods.end())
+    return found - methods.begin();
   throw Error("the model has no method '" + std::string(name) + "'; it has " +
-              (names.empty() ? "none" : names));
+              listNames(methods, kMaxNamesOffered, &Function::name));
 }
 
 size_t Program::findDefaultMethod() const {
@@ -207,31 +152,10 @@ size_t Program::findDefaultMethod() const {
 size_t Program::findState(std::string_view name) const {
   if (auto found = stateIndices.find(name); found != stateIndices.end())
     return found->second;
-  constexpr size_t kMaxListed = 20;
-  std::span<const TensorInfo> state = description().state;
-  std::string names;
-  for (const TensorInfo &info : state.first(std::min(state.size(), kMaxListed)))
-    names += (names.empty() ? "'" : ", '") + info.name + "'";
-  throw Error("the model has no state '" + std::string(name) + "'; it has " +
-              (names.empty() ? "none" : names) +
-              (state.size() > kMaxListed ? " and more" : "") +
-              ", since only what a compiled method writes is state");
-}
-
-const MappedFile &Program::weightsFile() const { return weights->file; }
-
-std::span<const std::span<const std::byte>>
-Program::getWeights(const Function &function) const {
-  return functionWeights.at(&function);
-}
-
-std::optional<std::span<const std::byte>>
-Program::getFirstValue(size_t state) const {
-  auto found =
-      weights->tensors.find(kStatePrefix + description().state[state].name);
-  if (found == weights->tensors.end())
-    return std::nullopt;
-  return found->second.bytes;
+  throw Error(
+      "the model has no state '" + std::string(name) + "'; it has " +
+      listNames(description().state, kMaxNamesOffered, &TensorInfo::name) +
+      ", since only what a compiled method writes is state");
 }
 
 static void copy(const MappedFile &from, const PendingModel &model,
@@ -261,7 +185,7 @@ void Program::save(const std::string &folder) const {
   PendingModel model(folder);
   throwIfFailed(model.begin());
   copy(library->mapImage(), model, kLibraryFileName);
-  copy(weights->file, model, kWeightsFileName);
+  copy(packed->file(), model, kWeightsFileName);
   throwIfFailed(model.commit());
 }
 

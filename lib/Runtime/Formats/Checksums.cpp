@@ -4,23 +4,17 @@
 
 #include "Platform/ThreadPool.h"
 #include "ingle/Runtime/Error.h"
+#include "ingle/Runtime/Formats/Hash.h"
 
 #include <algorithm>
 #include <bit>
-
-// So that the runtime needs no further library.
-#define XXH_INLINE_ALL
-// Blocks come from memory and not from a cache, which the default is too short
-// for. This takes a sixth less time.
-#define XXH_PREFETCH_DIST 2048
-#include <xxhash.h>
 
 using namespace ingle::runtime;
 
 static constexpr size_t kBitsPerWord = 64;
 
 uint32_t ingle::runtime::computeChecksum(std::span<const std::byte> bytes) {
-  return uint32_t(XXH3_64bits(bytes.data(), bytes.size()));
+  return uint32_t(hashBytes(bytes));
 }
 
 uint64_t ingle::runtime::chooseBlockSize(uint64_t dataSize) {

@@ -96,26 +96,26 @@ static void addResult(Function &function, const Json &entry) {
   function.results.push_back(std::move(result));
 }
 
-static void readLoans(Function &function, const Json &entry) {
+static void readLiveRanges(Function &function, const Json &entry) {
   size_t weights = function.weights.size();
   if (!entry.contains("loans")) {
     for (size_t weight = 0; weight < weights; ++weight)
-      function.loans.push_back({weight, weights - 1, std::nullopt});
+      function.liveRanges.push_back({weight, weights - 1, std::nullopt});
     return;
   }
   const Json::array_t &list = getArray(entry.at("loans"));
   for (const Json &fields : list) {
-    Loan loan{size_t(getSize(fields.at("weight"))),
-              size_t(getSize(fields.at("until"))), std::nullopt};
+    LiveRange range{size_t(getSize(fields.at("weight"))),
+                    size_t(getSize(fields.at("until"))), std::nullopt};
     if (fields.contains("rows")) {
-      loan.rowsVary = isDynamicExtent(fields.at("rows"));
-      loan.rows = loan.rowsVary ? 1 : getSize(fields.at("rows"));
+      range.rowsVary = isDynamicExtent(fields.at("rows"));
+      range.rows = range.rowsVary ? 1 : getSize(fields.at("rows"));
     }
-    if (loan.weight >= weights || loan.until < function.loans.size() ||
-        loan.until >= list.size())
-      throw Error("loan " + std::to_string(function.loans.size()) + " of '" +
-                  function.name + "' is out of range");
-    function.loans.push_back(loan);
+    if (range.weight >= weights || range.until < function.liveRanges.size() ||
+        range.until >= list.size())
+      throw Error("live range " + std::to_string(function.liveRanges.size()) +
+                  " of '" + function.name + "' is out of bounds");
+    function.liveRanges.push_back(range);
   }
 }
 
@@ -128,11 +128,11 @@ static Function readFunction(const Json &entry, abi::EntryPoint entryPoint) {
                     size_t(getSize(entry.at("workspace_bytes"))),
                     entry.value("metadata", ""),
                     entryPoint,
-                    /*loans=*/{},
+                    /*liveRanges=*/{},
                     /*steps=*/{}};
   for (const Json &input : getArray(entry.at("inputs")))
     function.inputs.push_back(readInputOrOutput(input));
-  readLoans(function, entry);
+  readLiveRanges(function, entry);
   if (entry.contains("steps"))
     for (const Json &step : getArray(entry.at("steps")))
       function.steps.push_back({step.at("layer"), step.at("kind"),

@@ -1,4 +1,4 @@
-//===- Hash.cpp - Telling whether memory has changed ----------------------===//
+//===- Hash.cpp - Hashing memory ------------------------------------------===//
 
 #include "ingle/Runtime/Formats/Hash.h"
 
@@ -7,15 +7,23 @@
 
 #include <algorithm>
 
+// So that the runtime needs no further library.
 #define XXH_INLINE_ALL
+// Blocks come from memory and not from a cache, which the default is too short
+// for. This takes a sixth less time.
+#define XXH_PREFETCH_DIST 2048
 #include <xxhash.h>
 
 using namespace ingle;
 using namespace ingle::runtime;
 
+uint64_t runtime::hashBytes(std::span<const std::byte> bytes) {
+  return XXH3_64bits(bytes.data(), bytes.size());
+}
+
 std::vector<uint64_t>
-runtime::computeDigests(std::span<const std::span<const std::byte>> parts,
-                        int threads) {
+runtime::hashParts(std::span<const std::span<const std::byte>> parts,
+                   int threads) {
   constexpr size_t kBlockBytes = 256 << 10;
   // Hashing this much takes far longer than starting a thread.
   constexpr size_t kBytesPerThread = 8 << 20;
@@ -37,7 +45,7 @@ runtime::computeDigests(std::span<const std::span<const std::byte>> parts,
 
   auto hashBlock = [](void *context, int64_t index, void *) {
     Block &block = static_cast<Block *>(context)[index];
-    block.hash = XXH3_64bits(block.bytes.data(), block.bytes.size());
+    block.hash = hashBytes(block.bytes);
   };
   if (size_t useful = total / kBytesPerThread; useful > 1)
     ThreadPool(std::min<size_t>(useful, threads ? threads : getAvailableCPUs()))
@@ -46,9 +54,9 @@ runtime::computeDigests(std::span<const std::span<const std::byte>> parts,
     for (size_t index = 0; index < blocks.size(); ++index)
       hashBlock(blocks.data(), index, nullptr);
 
-  std::vector<uint64_t> digests(parts.size());
+  std::vector<uint64_t> hashes(parts.size());
   for (const Block &block : blocks)
-    digests[block.part] = XXH3_64bits_withSeed(&block.hash, sizeof(block.hash),
-                                               digests[block.part]);
-  return digests;
+    hashes[block.part] = XXH3_64bits_withSeed(&block.hash, sizeof(block.hash),
+                                              hashes[block.part]);
+  return hashes;
 }

@@ -4,7 +4,7 @@
 
 #include "WeightsFormat.h"
 #include "ingle/Runtime/Error.h"
-#include "ingle/Runtime/Formats/ModelWriter.h"
+#include "ingle/Runtime/Formats/ModelFolder.h"
 
 #include <filesystem>
 

@@ -69,6 +69,19 @@ void ReadAhead::serve() {
 // MappedStore
 //===----------------------------------------------------------------------===//
 
+size_t ingle::runtime::getMappedSize(const MappedFile &file,
+                                     const TensorInfo &info,
+                                     std::span<const std::byte> part,
+                                     std::optional<size_t> rows) {
+  size_t whole = Mapping::getResidentSize(file.getOffset(part), part.size());
+  if (!rows || info.shape.empty() || *rows >= size_t(info.shape[0]))
+    return whole;
+  // A row may begin at the very end of a page.
+  size_t row =
+      Mapping::getResidentSize(getPageSize() - 1, part.size() / info.shape[0]);
+  return std::min(whole, *rows * row);
+}
+
 std::shared_ptr<WeightStore::Copy>
 MappedStore::fetch(std::span<const std::byte> part, bool isAhead) {
   auto weight = std::make_shared<MappedWeight>(file, part);
@@ -95,18 +108,17 @@ void MappedStore::drop(const std::shared_ptr<Copy> &copy) {
 }
 
 //===----------------------------------------------------------------------===//
-// CheckedSource
+// MappedSource
 //===----------------------------------------------------------------------===//
 
-const void *CheckedSource::get(size_t index) {
+const void *MappedSource::get(size_t index) {
   stopIfFaulted(file);
   if (const Checksums *sums = file.checksums())
     sums->checkTensor(parts[index], parts[index].data(), &pool);
   return parts[index].data();
 }
 
-const void *CheckedSource::getRows(size_t index,
-                                   std::span<const int64_t> rows) {
+const void *MappedSource::getRows(size_t index, std::span<const int64_t> rows) {
   const Shape &shape = infos[index].shape;
   if (shape.empty() || !file.checksums())
     return get(index);

@@ -9,6 +9,7 @@
 #ifndef INGLE_LIB_RUNTIME_WEIGHTS_MAPPEDWEIGHTS_H
 #define INGLE_LIB_RUNTIME_WEIGHTS_MAPPEDWEIGHTS_H
 
+#include "Platform/ThreadPool.h"
 #include "WeightStreamer.h"
 
 namespace ingle::runtime {
@@ -38,32 +39,37 @@ private:
   std::thread thread;
 };
 
+/// WeightStore::getSize, for a part of `file`.
+size_t getMappedSize(const MappedFile &file, const TensorInfo &info,
+                     std::span<const std::byte> part,
+                     std::optional<size_t> rows);
+
 class MappedStore : public WeightStore {
 public:
-  MappedStore(const MappedFile &file, Slots &slots)
-      : file(file), slots(slots) {}
+  explicit MappedStore(const MappedFile &file) : file(file) {}
 
+  size_t getSize(const TensorInfo &info, std::span<const std::byte> part,
+                 std::optional<size_t> rows) const override {
+    return getMappedSize(file, info, part, rows);
+  }
   std::shared_ptr<Copy> fetch(std::span<const std::byte> part,
                               bool isAhead) override;
   const void *await(Copy &copy, const std::string &name) override;
   void drop(const std::shared_ptr<Copy> &copy) override;
-  size_t getSlotBytes() const override { return slots.size(); }
-  bool trimSlots() override { return slots.trim(); }
 
 private:
   const MappedFile &file;
-  Slots &slots;
   ReadAhead readAhead;
 };
 
-/// Lends a function's weights from the mapping of the whole file, as when there
+/// Gives a function's weights from the mapping of the whole file, as when there
 /// is no budget. The pool checks those blocks that have not been read before.
-class CheckedSource : public WeightSource {
+class MappedSource : public WeightSource {
 public:
-  CheckedSource(const Program &program, const Function &function,
-                ThreadPool &pool)
-      : file(program.weightsFile()), infos(function.weights),
-        parts(program.getWeights(function)), pool(pool) {}
+  MappedSource(const PackedWeights &weights, const Function &function,
+               ThreadPool &pool)
+      : file(weights.file()), infos(function.weights),
+        parts(weights.getParts(function)), pool(pool) {}
 
   const void *get(size_t index) override;
   const void *getRows(size_t index, std::span<const int64_t> rows) override;

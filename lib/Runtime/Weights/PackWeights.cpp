@@ -2,9 +2,7 @@
 
 #include "PackWeights.h"
 
-#include "Execution/EntryPoint.h"
 #include "Formats/WeightsFormat.h"
-#include "Platform/AvailableCPUs.h"
 #include "WeightFinder.h"
 #include "ingle/Runtime/Error.h"
 
@@ -34,7 +32,7 @@ public:
       progress(done, total);
   }
 
-  void copy(size_t index, const Original &original) {
+  void copy(size_t index, const OriginalTensor &original) {
     original.forEachPiece([&](size_t offset, std::span<const std::byte> piece) {
       write(index, piece, offset);
     });
@@ -52,51 +50,6 @@ private:
   SafetensorsWriter writer;
   const Progress &progress;
   uint64_t done = 0, total = 0;
-};
-
-class OriginalSource : public WeightSource {
-public:
-  OriginalSource(const OriginalReader &reader,
-                 std::span<const TensorInfo> weights)
-      : reader(reader), weights(weights), held(weights.size()) {}
-
-  const void *get(size_t index) override {
-    auto &[original, staging] = held[index];
-    if (reader.mayReuseMemory()) {
-      staging = reader.read(weights[index]).copy();
-      return staging.data();
-    }
-    return original.emplace(reader.read(weights[index])).getData(staging);
-  }
-
-  void release(size_t index) noexcept override { held[index] = {}; }
-
-private:
-  const OriginalReader &reader;
-  std::span<const TensorInfo> weights;
-  std::vector<std::pair<std::optional<Original>, Memory>> held;
-};
-
-/// Writes each result out and frees it as soon as it is delivered.
-class StreamingSink : public ResultSink {
-public:
-  StreamingSink(std::span<const TensorInfo> results, Output &output)
-      : results(results), output(output), reserved(results.size()) {}
-
-  void *reserve(size_t index, std::span<const int64_t>) override {
-    reserved[index] = Memory(results[index].byteSize());
-    return reserved[index].data();
-  }
-
-  void deliver(size_t index) override {
-    output.write(index, {reserved[index].data(), results[index].byteSize()}, 0);
-    reserved[index] = Memory();
-  }
-
-private:
-  std::span<const TensorInfo> results;
-  Output &output;
-  std::vector<Memory> reserved;
 };
 
 /// The original weights of a library, each once.
@@ -127,10 +80,10 @@ struct Needs {
 
 } // namespace
 
-static Metadata getMetadata(const Library &library) {
+static Metadata getMetadata(const PackingJob &job) {
   return {{kFormatKey, kFormatVersion},
-          {kFingerprintKey, library.description().fingerprint},
-          {kLibraryKey, library.digest()}};
+          {kFingerprintKey, job.description.fingerprint},
+          {kLibraryKey, job.digest}};
 }
 
 static TensorInfo addPrefix(const char *prefix, TensorInfo info) {
@@ -146,7 +99,7 @@ findSavedConstants(const PackingJob &job, std::span<const TensorInfo> weights) {
   for (const TensorInfo &info : weights) {
     auto found = job.earlier->tensors.find(kConstantPrefix + info.name);
     if (found == job.earlier->tensors.end() &&
-        job.library.description().isConstant(info.name))
+        job.description.isConstant(info.name))
       found = job.earlier->tensors.find(info.name);
     if (found != job.earlier->tensors.end())
       saved[info.name] = {&job.earlier->file, &found->second};
@@ -154,25 +107,13 @@ findSavedConstants(const PackingJob &job, std::span<const TensorInfo> weights) {
   return saved;
 }
 
-static void runPrepare(const PackingJob &job, const OriginalReader &reader,
-                       Output &output) {
-  const Function &prepare = *job.packer.description().prepare;
-  OriginalSource source(reader, prepare.weights);
-  StreamingSink sink(prepare.outputs, output);
-  ThreadPool pool(getAvailableCPUs());
-  Memory workspace(prepare.workspaceBytes);
-  Slots slots;
-  CallContext context{workspace.data(), slots, pool};
-  call(prepare, nullptr, context, source, sink);
-}
-
 /// Going on with a source that gives nothing would run the old weights.
 static void refuseUnusedSource(const PackingJob &job,
-                               const OriginalReader &reader,
+                               const WeightFinder &finder,
                                std::span<const TensorInfo> weights) {
-  if (!job.originals.hasSource() || reader.usesSource())
+  if (!job.originals.hasSource() || finder.usesSource())
     return;
-  const Description &description = job.library.description();
+  const Description &description = job.description;
   // Their data came with the IR.
   for (const TensorInfo &info : weights)
     if (!description.isConstant(info.name))
@@ -187,13 +128,13 @@ static void refuseUnusedSource(const PackingJob &job,
 }
 
 void runtime::packWeights(const PackingJob &job, const PendingFile &file) {
-  const Description &description = job.library.description();
+  const Description &description = job.description;
   Needs needs(description);
   std::vector<TensorInfo> weights = needs.consumed;
   weights.insert(weights.end(), needs.copied.begin(), needs.copied.end());
   std::map<std::string, FileTensor> saved = findSavedConstants(job, weights);
-  OriginalReader reader(description, job.originals, saved, weights);
-  refuseUnusedSource(job, reader, weights);
+  WeightFinder finder(description, job.originals, saved, weights);
+  refuseUnusedSource(job, finder, weights);
 
   // The results of `prepare` come first, so they keep their indices.
   std::vector<TensorInfo> tensors;
@@ -210,29 +151,32 @@ void runtime::packWeights(const PackingJob &job, const PendingFile &file) {
     if (description.isConstant(info.name))
       addCopy(kConstantPrefix, info);
   for (const TensorInfo &info : description.state)
-    if (reader.replacesFirstValue(info))
+    if (finder.replacesFirstValue(info))
       addCopy(kStatePrefix, info);
 
-  Output output(file, tensors, getMetadata(job.library), job.progress);
+  Output output(file, tensors, getMetadata(job), job.progress);
   withContext("while packing the weights", [&] {
     if (description.prepare)
-      runPrepare(job, reader, output);
+      job.runPrepare(finder,
+                     [&](size_t index, std::span<const std::byte> bytes) {
+                       output.write(index, bytes, /*offset=*/0);
+                     });
     size_t index = tensors.size() - copies.size();
     for (const TensorInfo *info : copies)
-      output.copy(index++, reader.read(*info));
+      output.copy(index++, finder.read(*info));
   });
-  reader.checkUnchanged();
+  finder.checkUnchanged();
   output.finish();
 }
 
-void runtime::keepOwnData(const Library &library, const Originals &originals,
-                          const PendingFile &file) {
+void runtime::keepOwnData(const PackingJob &job, const PendingFile &file) {
+  const OriginalWeights &originals = job.originals;
   std::vector<TensorInfo> tensors;
   tensors.reserve(originals.own.size());
   for (const WeightData &weight : originals.own)
     tensors.push_back({kConstantPrefix + weight.name, DType::get(weight.dtype),
                        weight.shape});
-  Metadata metadata = getMetadata(library);
+  Metadata metadata = getMetadata(job);
   metadata[kUnpackedKey] = "true";
   Progress none;
   Output output(file, tensors, metadata, none);

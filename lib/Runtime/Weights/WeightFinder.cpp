@@ -1,4 +1,4 @@
-//===- WeightFinder.cpp - Find and read original weights ------------------===//
+//===- WeightFinder.cpp - Match a model's weights to a source's -----------===//
 
 #include "WeightFinder.h"
 
@@ -7,119 +7,12 @@
 #include "ingle/Runtime/Error.h"
 
 #include <algorithm>
-#include <cstring>
 #include <ranges>
 
 using namespace ingle::runtime;
 
-static constexpr size_t kPieceElements = 1 << 19;
-
-//===----------------------------------------------------------------------===//
-// Reading
-//===----------------------------------------------------------------------===//
-
-WeightData WeightData::from(std::string name, const DLTensor &tensor,
-                            std::shared_ptr<void> owner) {
-  if (std::string fault = findMemoryFault(tensor); !fault.empty())
-    throw Error("the tensor for '" + name + "' " + fault);
-  WeightData weight{std::move(name), formatDType(tensor.dtype),
-                    Shape(tensor.shape, tensor.shape + tensor.ndim)};
-  if (tensor.data)
-    weight.data = static_cast<std::byte *>(tensor.data) + tensor.byte_offset;
-  if (tensor.strides)
-    weight.strides.assign(tensor.strides, tensor.strides + tensor.ndim);
-  weight.owner = std::move(owner);
-  return weight;
-}
-
-Original::Original(const TensorInfo &wanted, WeightData data)
-    : wanted(&wanted), data(std::move(data)) {}
-
-Original::Original(const TensorInfo &wanted, FileTensor stored)
-    : wanted(&wanted), stored(stored) {}
-
-void Original::forEachPiece(const Visit &visit) const {
-  if (!stored) {
-    Memory staging;
-    const auto *dense = static_cast<const std::byte *>(getData(staging));
-    return visit(0, {dense, wanted->byteSize()});
-  }
-  const DType &from = *DType::get(stored->tensor->dtype), &to = *wanted->dtype;
-  size_t total = getByteSize(wanted->shape, 1);
-  size_t most = std::min(total, kPieceElements);
-  Memory raw(most * from.size()), converted(most * to.size());
-  for (size_t first = 0; first < total; first += most) {
-    size_t count = std::min(most, total - first);
-    std::span piece(raw.data(), count * from.size());
-    stored->file->read(
-        stored->tensor->bytes.subspan(first * from.size(), piece.size()),
-        piece.data());
-    if (&from != &to) {
-      piece = {converted.data(), count * to.size()};
-      convertFloats(from, raw.data(), to, piece.data(), count);
-    } else if (to.isBool()) {
-      for (std::byte &byte : piece)
-        byte = std::min(byte, std::byte{1});
-    }
-    visit(first * to.size(), piece);
-  }
-}
-
-static DLTensor viewOf(const TensorInfo &info, const WeightData &data) {
-  DLTensor view = getView(info, data.data);
-  if (!data.strides.empty())
-    view.strides = const_cast<int64_t *>(data.strides.data());
-  return view;
-}
-
-const void *Original::getData(Memory &staging) const {
-  if (!stored)
-    if (const void *dense = findDenseData(viewOf(*wanted, data)))
-      return dense;
-  staging = copy();
-  return staging.data();
-}
-
-Memory Original::copy() const {
-  Memory memory(wanted->byteSize());
-  if (!stored) {
-    copyToDense(viewOf(*wanted, data), memory.data());
-    return memory;
-  }
-  forEachPiece([&](size_t offset, std::span<const std::byte> piece) {
-    std::ranges::copy(piece, memory.data() + offset);
-  });
-  return memory;
-}
-
-static bool haveSameElements(FileTensor first, FileTensor second) {
-  if (first.tensor->dtype != second.tensor->dtype)
-    return false;
-  size_t total = first.tensor->bytes.size();
-  Memory left(kPieceElements), right(kPieceElements);
-  for (size_t offset = 0; offset < total; offset += kPieceElements) {
-    size_t size = std::min(kPieceElements, total - offset);
-    first.file->read(first.tensor->bytes.subspan(offset, size), left.data());
-    second.file->read(second.tensor->bytes.subspan(offset, size), right.data());
-    if (std::memcmp(left.data(), right.data(), size) != 0)
-      return false;
-  }
-  return true;
-}
-
-static bool haveSameElements(const TensorInfo &info, const WeightData &first,
-                             const WeightData &second) {
-  if (first.data == second.data && first.strides == second.strides)
-    return true;
-  Original left(info, first), right(info, second);
-  Memory leftStaging, rightStaging;
-  return std::memcmp(left.getData(leftStaging), right.getData(rightStaging),
-                     info.byteSize()) == 0;
-}
-
-//===----------------------------------------------------------------------===//
-// Finding
-//===----------------------------------------------------------------------===//
+/// An error shows this many of a checkpoint's names.
+static constexpr size_t kMaxKeysShown = 5;
 
 static std::string describeMisfit(const TensorInfo &info,
                                   const std::string &found) {
@@ -150,15 +43,14 @@ static std::string describeConflict(const std::string &first,
               : "");
 }
 
-std::vector<std::string>
-OriginalReader::getNames(const std::string &name) const {
+std::vector<std::string> WeightFinder::getNames(const std::string &name) const {
   auto listed = description.checkpointNames.find(name);
   if (listed == description.checkpointNames.end() || listed->second.empty())
     return {name};
   return listed->second;
 }
 
-std::string OriginalReader::findOwn(const TensorInfo &info) {
+std::string WeightFinder::findOwn(const TensorInfo &info) {
   if (auto found = own.find(info.name); found != own.end()) {
     places[info.name].own = found->second;
     return findMisfit(info, *found->second);
@@ -175,9 +67,8 @@ std::string OriginalReader::findOwn(const TensorInfo &info) {
   return fault;
 }
 
-std::string
-OriginalReader::findInCheckpoint(const TensorInfo &info,
-                                 std::span<const std::string> keys) {
+std::string WeightFinder::findInCheckpoint(const TensorInfo &info,
+                                           std::span<const std::string> keys) {
   std::optional<FileTensor> &chosen = places[info.name].stored;
   std::string chosenKey, chosenPlace;
   for (const std::string &key : keys) {
@@ -230,18 +121,6 @@ static std::string findAmbiguity(std::span<const std::string> names,
   return "is ambiguous: it could be " + list;
 }
 
-/// Shows a few of `names`, each in quotes.
-static std::string listSome(const std::set<std::string> &names) {
-  constexpr size_t kMaxShown = 5;
-  std::string list;
-  size_t shown = 0;
-  for (auto name = names.begin(); name != names.end() && shown < kMaxShown;)
-    list += (shown++ ? ", '" : "'") + *name++ + "'";
-  if (shown < names.size())
-    list += " and " + std::to_string(names.size() - shown) + " more";
-  return list;
-}
-
 /// The keys under the checkpoint's prefix that the module has no place for.
 static std::set<std::string> findExtraKeys(const StateDict &stateDict,
                                            const PrefixChange &change,
@@ -266,10 +145,10 @@ static void refuseLoadHooks(const StateDict &stateDict) {
                 "weights=");
 }
 
-OriginalReader::OriginalReader(const Description &description,
-                               const Originals &originals,
-                               const std::map<std::string, FileTensor> &saved,
-                               std::span<const TensorInfo> weights)
+WeightFinder::WeightFinder(const Description &description,
+                           const OriginalWeights &originals,
+                           const std::map<std::string, FileTensor> &saved,
+                           std::span<const TensorInfo> weights)
     : description(description), originals(originals), saved(saved) {
   const std::optional<StateDict> &stateDict = description.stateDict;
   if (stateDict && originals.hasSource())
@@ -349,18 +228,20 @@ OriginalReader::OriginalReader(const Description &description,
       replacedStates.insert(info->name);
   }
   if (isSourceUsed && !extras.empty())
-    faults += "\n  the module does not have " + listSome(extras) +
+    faults += "\n  the module does not have " +
+              listNames(extras, kMaxKeysShown) +
               "; to ignore such tensors, give strict=False or --strict=false";
   if (!isSourceUsed && !faults.empty() && !keys.empty())
-    faults += "\n  the checkpoint has only other names: " + listSome(keys);
+    faults += "\n  the checkpoint has only other names: " +
+              listNames(keys, kMaxKeysShown);
   if (!faults.empty())
     throw Error((checkpoint ? originals.checkpoint + ": " : "") +
                 "the weights do not fit the model:" + faults);
 }
 
 std::optional<WeightData>
-OriginalReader::ask(const TensorInfo &info,
-                    std::span<const std::string> keys) const {
+WeightFinder::ask(const TensorInfo &info,
+                  std::span<const std::string> keys) const {
   std::optional<WeightData> chosen;
   for (const std::string &key : keys) {
     std::optional<WeightData> given =
@@ -381,7 +262,7 @@ OriginalReader::ask(const TensorInfo &info,
   return chosen;
 }
 
-Original OriginalReader::read(const TensorInfo &weight) const {
+OriginalTensor WeightFinder::read(const TensorInfo &weight) const {
   const Place &place = places.at(weight.name);
   if (place.stored)
     return {weight, *place.stored};
@@ -396,7 +277,7 @@ Original OriginalReader::read(const TensorInfo &weight) const {
               weight.formatType());
 }
 
-void OriginalReader::checkUnchanged() const {
+void WeightFinder::checkUnchanged() const {
   if (checkpoint)
     checkpoint->checkUnchanged();
 }

@@ -1,47 +1,26 @@
-//===- WeightFinder.h - Find and read original weights ----------*- C++ -*-===//
+//===- WeightFinder.h - Match a model's weights to a source's ---*- C++ -*-===//
 
 #ifndef INGLE_LIB_RUNTIME_WEIGHTS_WEIGHTFINDER_H
 #define INGLE_LIB_RUNTIME_WEIGHTS_WEIGHTFINDER_H
 
-#include "Formats/Checkpoint.h"
+#include "OriginalTensor.h"
 #include "ingle/Runtime/Formats/Description.h"
-#include "ingle/Runtime/Weights/OriginalWeights.h"
 
 #include <set>
 
 namespace ingle::runtime {
 
-/// One weight, in memory or in a file, that is known to fit.
-class Original {
-public:
-  Original(const TensorInfo &wanted, WeightData data);
-  Original(const TensorInfo &wanted, FileTensor stored);
-
-  /// Gives the elements in order: dense, aligned, and of the wanted type. A
-  /// file is read a few megabytes at a time.
-  using Visit =
-      std::function<void(size_t offset, std::span<const std::byte> piece)>;
-  void forEachPiece(const Visit &visit) const;
-  /// The same all at once. They last as long as this and `staging` do.
-  const void *getData(Memory &staging) const;
-  /// The same in memory of their own.
-  Memory copy() const;
-
-private:
-  const TensorInfo *wanted;
-  WeightData data;
-  std::optional<FileTensor> stored;
-};
-
-class OriginalReader {
+/// Decides where each weight comes from: a checkpoint, a callback, or the
+/// model's own data.
+class WeightFinder {
 public:
   /// Throws one Error that lists each of `weights` that is missing, misshapen
   /// or ambiguous. `saved` has the constants that an earlier packing kept.
-  OriginalReader(const Description &description, const Originals &originals,
-                 const std::map<std::string, FileTensor> &saved,
-                 std::span<const TensorInfo> weights);
+  WeightFinder(const Description &description, const OriginalWeights &originals,
+               const std::map<std::string, FileTensor> &saved,
+               std::span<const TensorInfo> weights);
 
-  Original read(const TensorInfo &weight) const;
+  OriginalTensor read(const TensorInfo &weight) const;
   /// Whether the source gives this state its first value, which `read` gets.
   bool replacesFirstValue(const TensorInfo &state) const {
     return replacedStates.contains(state.name);
@@ -72,7 +51,7 @@ private:
                                 std::span<const std::string> keys) const;
 
   const Description &description;
-  const Originals &originals;
+  const OriginalWeights &originals;
   std::optional<Checkpoint> checkpoint;
   std::map<std::string, const WeightData *> own;
   const std::map<std::string, FileTensor> &saved;

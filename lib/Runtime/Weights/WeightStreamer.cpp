@@ -1,9 +1,8 @@
-//===- WeightStreamer.cpp - Lend weights within a memory budget -----------===//
+//===- WeightStreamer.cpp - Weights within a memory budget ----------------===//
 
 #include "WeightStreamer.h"
 
 #include "ingle/Runtime/Error.h"
-#include "ingle/Runtime/Execution/MemoryBudget.h"
 
 #include <algorithm>
 
@@ -22,8 +21,13 @@ static auto getKey(std::span<const std::byte> part) {
   return std::pair(part.data(), part.size());
 }
 
-bool Streamer::makeRoom(size_t size) {
-  size += store.getSlotBytes();
+size_t WeightStreamer::getSize(size_t weight,
+                               std::optional<size_t> rows) const {
+  return store.getSize(function->weights[weight], parts[weight], rows);
+}
+
+bool WeightStreamer::makeRoom(size_t size) {
+  size += buffers.size();
   if (used - idleSize + size > capacity)
     return false;
   while (!idle.empty() &&
@@ -38,8 +42,8 @@ bool Streamer::makeRoom(size_t size) {
   return true;
 }
 
-std::optional<Streamer::Entries::iterator> Streamer::pin(size_t weight,
-                                                         bool isAhead) {
+std::optional<WeightStreamer::Entries::iterator>
+WeightStreamer::pin(size_t weight, bool isAhead) {
   std::span<const std::byte> part = parts[weight];
   if (auto found = entries.find(getKey(part)); found != entries.end()) {
     auto entry = found->second;
@@ -49,7 +53,7 @@ std::optional<Streamer::Entries::iterator> Streamer::pin(size_t weight,
     }
     return entry;
   }
-  size_t size = getLoanSize(program, *function, weight, std::nullopt);
+  size_t size = getSize(weight);
   if (!makeRoom(size))
     return std::nullopt;
   auto entry = pinned.insert(
@@ -59,7 +63,7 @@ std::optional<Streamer::Entries::iterator> Streamer::pin(size_t weight,
   return entry;
 }
 
-void Streamer::unpin(Entries::iterator entry) {
+void WeightStreamer::unpin(Entries::iterator entry) {
   if (--entry->pins > 0)
     return;
   idleSize += entry->size;
@@ -70,33 +74,34 @@ void Streamer::unpin(Entries::iterator entry) {
 // What comes next
 //===----------------------------------------------------------------------===//
 
-/// Moves past the loan that is beginning, and those that a branch has skipped.
-/// A loop's later iterations find none.
-void Streamer::advance(size_t weight, bool isForRows) {
-  const std::vector<Loan> &loans = function->loans;
+/// Moves past the live range that is beginning, and those that a branch has
+/// skipped. A loop's later iterations find none.
+void WeightStreamer::advance(size_t weight, bool isForRows) {
+  const std::vector<LiveRange> &ranges = function->liveRanges;
   auto found = std::find_if(
-      loans.begin() + nextLoan, loans.end(), [&](const Loan &loan) {
-        return loan.weight == weight && loan.rows.has_value() == isForRows;
+      ranges.begin() + nextRange, ranges.end(), [&](const LiveRange &range) {
+        return range.weight == weight && range.rows.has_value() == isForRows;
       });
-  if (found == loans.end())
+  if (found == ranges.end())
     return;
-  nextLoan = found - loans.begin() + 1;
-  nextUnexpected = std::max(nextUnexpected, nextLoan);
-  for (; !expected.empty() && expected.front().first < nextLoan;
+  nextRange = found - ranges.begin() + 1;
+  nextUnexpected = std::max(nextUnexpected, nextRange);
+  for (; !expected.empty() && expected.front().first < nextRange;
        expected.pop_front()) {
     expectedSize -= expected.front().second->size;
     unpin(expected.front().second);
   }
 }
 
-void Streamer::lookAhead() {
-  for (; nextUnexpected < function->loans.size() &&
+void WeightStreamer::lookAhead() {
+  for (; nextUnexpected < function->liveRanges.size() &&
          expectedSize < kLookAheadSize && expected.size() < kMaxMappings / 2;
        ++nextUnexpected) {
-    const Loan &loan = function->loans[nextUnexpected];
-    if (loan.rows)
+    const LiveRange &range = function->liveRanges[nextUnexpected];
+    if (range.rows)
       continue;
-    std::optional<Entries::iterator> entry = pin(loan.weight, /*isAhead=*/true);
+    std::optional<Entries::iterator> entry =
+        pin(range.weight, /*isAhead=*/true);
     if (!entry)
       return;
     expected.emplace_back(nextUnexpected, *entry);
@@ -104,98 +109,99 @@ void Streamer::lookAhead() {
   }
 }
 
-void Streamer::stopExpectingLast() {
-  auto [loan, entry] = expected.back();
+void WeightStreamer::stopExpectingLast() {
+  auto [range, entry] = expected.back();
   expected.pop_back();
-  nextUnexpected = loan;
+  nextUnexpected = range;
   expectedSize -= entry->size;
   unpin(entry);
 }
 
-void Streamer::giveUpMore(size_t size) {
+void WeightStreamer::giveUpMore(size_t size) {
   if (!expected.empty())
     return stopExpectingLast();
-  if (store.trimSlots())
+  if (buffers.trim())
     return;
-  if (store.getSlotBytes() == 0 &&
-      std::ranges::none_of(function->loans, &Loan::rowsVary))
+  if (buffers.size() == 0 &&
+      std::ranges::none_of(function->liveRanges, &LiveRange::rowsVary))
     throw Error("the library holds more weights at once than it describes, "
                 "and the memory budget has no room for them");
-  size_t lack = used - idleSize + store.getSlotBytes() + size - capacity;
+  size_t lack = used - idleSize + buffers.size() + size - capacity;
   throw Error("the memory budget is at least " + std::to_string(lack) +
               " bytes too small for a call of this size; raise it, or pass "
               "smaller inputs");
 }
 
-void Streamer::giveWayToSlots() {
+void WeightStreamer::giveWayToBuffers() {
   while (!makeRoom(0))
     giveUpMore(0);
 }
 
 //===----------------------------------------------------------------------===//
-// Loans
+// Live ranges
 //===----------------------------------------------------------------------===//
 
-void Streamer::begin(const Function &next) {
+void WeightStreamer::begin(const Function &next) {
   while (!held.empty())
     release(held.back().weight);
   while (!expected.empty())
     stopExpectingLast();
   function = &next;
-  parts = program.getWeights(next);
-  nextLoan = nextUnexpected = 0;
-  // A call that did not fit has left its slots too large.
-  giveWayToSlots();
+  parts = weights.getParts(next);
+  nextRange = nextUnexpected = 0;
+  // A call that did not fit has left its dynamic buffers too large.
+  giveWayToBuffers();
   lookAhead();
 }
 
-const void *Streamer::get(size_t index) {
+const void *WeightStreamer::get(size_t index) {
   advance(index, /*isForRows=*/false);
-  return lendWhole(index);
+  return getWhole(index);
 }
 
-const void *Streamer::lendWhole(size_t index) {
-  Held &loan = held.emplace_back(Held{index, std::nullopt, {}});
-  for (loan.entry = pin(index); !loan.entry; loan.entry = pin(index))
-    giveUpMore(getLoanSize(program, *function, index, std::nullopt));
+const void *WeightStreamer::getWhole(size_t index) {
+  Held &range = held.emplace_back(Held{index, std::nullopt, {}});
+  for (range.entry = pin(index); !range.entry; range.entry = pin(index))
+    giveUpMore(getSize(index));
   lookAhead();
-  return store.await(*(*loan.entry)->weight, function->weights[index].name);
+  return store.await(*(*range.entry)->weight, function->weights[index].name);
 }
 
-const void *Streamer::getRows(size_t index, std::span<const int64_t> rows) {
+const void *WeightStreamer::getRows(size_t index,
+                                    std::span<const int64_t> rows) {
   advance(index, /*isForRows=*/true);
   std::vector<int64_t> sorted(rows.begin(), rows.end());
   std::ranges::sort(sorted);
   sorted.erase(std::ranges::unique(sorted).begin(), sorted.end());
-  size_t size = getLoanSize(program, *function, index, sorted.size());
-  if (size == getLoanSize(program, *function, index, std::nullopt))
-    return lendWhole(index);
+  size_t size = getSize(index, sorted.size());
+  if (size == getSize(index))
+    return getWhole(index);
   while (!makeRoom(size))
     giveUpMore(size);
   std::span<const std::byte> part = parts[index];
-  Held &loan =
+  Held &range =
       held.emplace_back(Held{index, std::nullopt, Mapping(part.size()), size});
   used += size;
   lookAhead();
 
   int64_t extent = function->weights[index].shape[0];
   size_t rowSize = part.size() / extent;
-  std::byte *table = loan.rows.bytes().data();
+  std::byte *table = range.rows.bytes().data();
   for (int64_t row : sorted)
     if (row >= 0 && row < extent)
-      program.weightsFile().read(part.subspan(row * rowSize, rowSize),
-                                 table + row * rowSize);
+      weights.file().read(part.subspan(row * rowSize, rowSize),
+                          table + row * rowSize);
   return table;
 }
 
-void Streamer::release(size_t index) noexcept {
+void WeightStreamer::release(size_t index) noexcept {
   // A loop may look up rows of a table that it also holds whole.
-  auto loan =
+  auto range =
       std::ranges::find(held.rbegin(), held.rend(), index, &Held::weight);
-  if (loan == held.rend())
+  if (range == held.rend())
     return;
-  if (loan->entry)
-    unpin(*loan->entry);
-  used -= loan->rowsSize;
-  held.erase(std::next(loan).base());
+  if (range->entry)
+    unpin(*range->entry);
+  used -= range->rowsSize;
+  held.erase(std::next(range).base());
 }

@@ -1,4 +1,4 @@
-//===- WeightStreamer.h - Lend weights within a memory budget ---*- C++ -*-===//
+//===- WeightStreamer.h - Weights within a memory budget --------*- C++ -*-===//
 //
 // Calls read the weights in a cycle, so the one that was used last is needed
 // again last, and is the first to go. Those from the start of a call thus stay,
@@ -9,8 +9,9 @@
 #ifndef INGLE_LIB_RUNTIME_WEIGHTS_WEIGHTSTREAMER_H
 #define INGLE_LIB_RUNTIME_WEIGHTS_WEIGHTSTREAMER_H
 
-#include "Execution/EntryPoint.h"
-#include "ingle/Runtime/Execution/Program.h"
+#include "PackedWeights.h"
+#include "TrimmableMemory.h"
+#include "WeightSource.h"
 
 #include <deque>
 #include <list>
@@ -26,6 +27,10 @@ public:
   };
 
   virtual ~WeightStore() = default;
+  /// The memory that a weight takes while `rows` of it, or all of it, are live.
+  virtual size_t getSize(const TensorInfo &info,
+                         std::span<const std::byte> part,
+                         std::optional<size_t> rows) const = 0;
   /// Begins to bring in a part of the weights file, which is needed at once
   /// unless it `isAhead`.
   virtual std::shared_ptr<Copy> fetch(std::span<const std::byte> part,
@@ -34,18 +39,16 @@ public:
   virtual const void *await(Copy &copy, const std::string &name) = 0;
   /// Comes just before a copy is given up for its room.
   virtual void drop(const std::shared_ptr<Copy> &copy) = 0;
-
-  /// The `size` and the `trim` of the slots that share this memory.
-  virtual size_t getSlotBytes() const = 0;
-  virtual bool trimSlots() = 0;
 };
 
 /// Serves one instance, and so one call at a time.
-class Streamer : public WeightSource {
+class WeightStreamer : public WeightSource {
 public:
-  /// `capacity` bounds the weights and the slots together.
-  Streamer(const Program &program, WeightStore &store, size_t capacity)
-      : program(program), store(store), capacity(capacity) {}
+  /// `capacity` bounds the weights in `store` and the dynamic `buffers`
+  /// together.
+  WeightStreamer(const PackedWeights &weights, WeightStore &store,
+                 TrimmableMemory &buffers, size_t capacity)
+      : weights(weights), store(store), buffers(buffers), capacity(capacity) {}
 
   /// Comes before each call. It takes back what a failed one left unreleased.
   void begin(const Function &next);
@@ -53,7 +56,7 @@ public:
   const void *get(size_t index) override;
   const void *getRows(size_t index, std::span<const int64_t> rows) override;
   void release(size_t index) noexcept override;
-  void giveWayToSlots() override;
+  void giveWayToBuffers() override;
 
 private:
   /// A weight that is in the store.
@@ -61,12 +64,12 @@ private:
     std::span<const std::byte> part;
     size_t size;
     std::shared_ptr<WeightStore::Copy> weight;
-    /// The loans, present and expected, that keep it from `idle`.
+    /// The live ranges, present and expected, that keep it from `idle`.
     int pins = 0;
   };
   using Entries = std::list<Entry>;
 
-  /// What a loan holds: a whole weight, or else a copy of some rows.
+  /// What a live range holds: a whole weight, or else a copy of some rows.
   struct Held {
     size_t weight;
     std::optional<Entries::iterator> entry;
@@ -86,10 +89,13 @@ private:
   /// Gives up something that is only kept for speed, in order to make room for
   /// `size` more bytes. Throws if nothing is left.
   void giveUpMore(size_t size);
-  const void *lendWhole(size_t index);
+  const void *getWhole(size_t index);
+  size_t getSize(size_t weight,
+                 std::optional<size_t> rows = std::nullopt) const;
 
-  const Program &program;
+  const PackedWeights &weights;
   WeightStore &store;
+  TrimmableMemory &buffers;
   size_t capacity;
   /// The memory of all entries and rows, and that of the idle entries alone.
   size_t used = 0, idleSize = 0;
@@ -101,9 +107,11 @@ private:
   const Function *function = nullptr;
   std::span<const std::span<const std::byte>> parts;
   std::vector<Held> held;
-  /// The first loan that has not begun, and the first that is not expected.
-  size_t nextLoan = 0, nextUnexpected = 0;
-  /// The loans whose weights have been fetched ahead of time, and their size.
+  /// The first live range that has not begun, and the first that is not
+  /// expected.
+  size_t nextRange = 0, nextUnexpected = 0;
+  /// The live ranges whose weights have been fetched ahead of time, and their
+  /// size.
   std::deque<std::pair<size_t, Entries::iterator>> expected;
   size_t expectedSize = 0;
 };

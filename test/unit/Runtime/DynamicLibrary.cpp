@@ -10,7 +10,7 @@ static constexpr char kDescription[4096] = R"({
 "target": "x86-64", "fingerprint": "f00d", "functions": [
 {"name": "forward", "role": "method", "workspace_bytes": 0,
  "inputs": [{"name": "rows", "dtype": "int64", "shape": [-1, 1]},
-            {"name": "slot", "dtype": "int64", "shape": []}],
+            {"name": "buffer", "dtype": "int64", "shape": []}],
  "weights": [{"name": "bias", "dtype": "float32", "shape": [2, 3]}],
  "loans": [{"weight": 0, "until": 0, "rows": -1}],
  "outputs": [{"name": "", "dtype": "float32", "shape": [-1, 3]},
@@ -21,15 +21,16 @@ static constexpr char kDescription[4096] = R"({
  "outputs": [{"name": "", "dtype": "float32", "shape": [-1], "writes_back": 0}]}
 ]})";
 
-/// Looks up rows of `bias` by way of a slot, and tells where that was.
+/// Looks up rows of `bias` by way of a dynamic buffer, and tells where that
+/// was.
 static int32_t forward(Instance *instance, const Buffer *inputs, Source *source,
                        Sink *sink) {
   const auto *rows = static_cast<const int64_t *>(inputs[0].data);
-  int64_t slot = *static_cast<const int64_t *>(inputs[1].data);
+  int64_t buffer = *static_cast<const int64_t *>(inputs[1].data);
   int64_t count = inputs[0].shape[0];
   int64_t shape[] = {count, 3};
   auto *found = static_cast<float *>(
-      instance->allocate(instance, slot, shape, 2, sizeof(float)));
+      instance->allocate(instance, buffer, shape, 2, sizeof(float)));
   if (!found)
     return 1;
   const auto *table =

@@ -1,7 +1,7 @@
 //===- GpuLibrary.cpp - A hand-written model.so for a GPU -----------------===//
 //
-// test/python/gpu/test_gpu_runtime.py runs it on the emulator. It edits the
-// bytes of the built file to get other targets.
+// test/python/runtime/cuda/test_gpu_runtime.py runs it on the emulator. It
+// edits the bytes of the built file to get other targets.
 //
 //===----------------------------------------------------------------------===//
 
@@ -182,7 +182,7 @@ static int32_t accumulate(Instance *instance, const Buffer *inputs, Source *,
   return failure == 2 ? fail(instance, "too late") : sink->deliver(sink, 0);
 }
 
-/// Goes by way of a slot.
+/// Goes by way of a dynamic buffer.
 static int32_t triple(Instance *instance, const Buffer *inputs, Source *,
                       Sink *sink) {
   auto [x, shape] = inputs[0];

@@ -29,10 +29,6 @@ struct LeastBudget {
 /// The workspace that serves every method, and the initializer.
 size_t getWorkspaceSize(const Description &description);
 
-/// The memory that a weight takes while `rows` of it, or all of it, are lent.
-size_t getLoanSize(const Program &program, const Function &function,
-                   size_t weight, std::optional<size_t> rows);
-
 } // namespace ingle::runtime
 
 #endif // INGLE_RUNTIME_EXECUTION_MEMORYBUDGET_H

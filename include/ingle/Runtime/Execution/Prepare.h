@@ -9,6 +9,7 @@
 #define INGLE_RUNTIME_EXECUTION_PREPARE_H
 
 #include "ingle/Runtime/Weights/OriginalWeights.h"
+#include "ingle/Runtime/Weights/Progress.h"
 
 namespace ingle::runtime {
 
@@ -17,7 +18,7 @@ struct PrepareRequest {
   std::string libraryPath;
   /// The weights.safetensors to write. It is replaced whole, or not at all.
   std::string outputPath;
-  Originals originals;
+  OriginalWeights originals;
   /// A build of `prepare` for this CPU, if the library is for another.
   std::optional<std::string> preparePath = std::nullopt;
   /// Packs nothing, and only keeps `originals.own` until the rest is given.

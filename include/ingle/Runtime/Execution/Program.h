@@ -4,8 +4,8 @@
 #define INGLE_RUNTIME_EXECUTION_PROGRAM_H
 
 #include "ingle/Runtime/Formats/Description.h"
-#include "ingle/Runtime/Formats/MappedFile.h"
 #include "ingle/Runtime/Weights/OriginalWeights.h"
+#include "ingle/Runtime/Weights/Progress.h"
 
 #include <unordered_map>
 
@@ -13,6 +13,7 @@ namespace ingle::runtime {
 
 class GpuProgram;
 class Library;
+class PackedWeights;
 struct SafetensorsFile;
 
 /// Never changes once it is loaded, so any threads may share it. It does not
@@ -25,12 +26,13 @@ public:
   /// With `mayBeForeign`, a model that this machine cannot run can be saved,
   /// and no more. If the CPU is at fault, the folder's kHostPrepareFileName
   /// packs it.
-  explicit Program(const std::string &folder, const Originals &originals = {},
+  explicit Program(const std::string &folder,
+                   const OriginalWeights &originals = {},
                    const Progress &progress = nullptr,
                    bool mayBeForeign = false);
   /// For code that is part of this process. `folder` has only its weights.
   Program(const abi::Linked &linked, const std::string &folder,
-          const Originals &originals);
+          const OriginalWeights &originals);
   ~Program();
 
   const Description &description() const;
@@ -52,12 +54,7 @@ public:
   /// this name.
   size_t findState(std::string_view name) const;
 
-  const MappedFile &weightsFile() const;
-  /// The weights of a method or of the initializer, as parts of that file.
-  std::span<const std::span<const std::byte>>
-  getWeights(const Function &function) const;
-  /// The first value that a checkpoint gave a state, as a part of that file.
-  std::optional<std::span<const std::byte>> getFirstValue(size_t state) const;
+  const PackedWeights &weights() const { return *packed; }
 
   /// `folder` holds a whole model, the old or the new, at every moment.
   void save(const std::string &folder) const;
@@ -71,16 +68,15 @@ private:
   /// Throws if this machine cannot run the library.
   void start();
   /// Checks the `weights` that were opened, if any, or packs others.
-  void loadWeights(const std::string &folder, const Originals &originals,
+  void loadWeights(std::unique_ptr<SafetensorsFile> weights,
+                   const std::string &folder, const OriginalWeights &originals,
                    const Progress &progress);
 
   std::unique_ptr<Library> library;
   std::optional<std::string> refusal;
   std::unique_ptr<GpuProgram> onGpu;
-  std::unique_ptr<SafetensorsFile> weights;
+  std::unique_ptr<PackedWeights> packed;
   std::string checkpoint;
-  std::unordered_map<const Function *, std::vector<std::span<const std::byte>>>
-      functionWeights;
   std::unordered_map<std::string_view, size_t> stateIndices;
 };
 

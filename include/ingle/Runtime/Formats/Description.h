@@ -19,10 +19,11 @@ struct Result {
   std::optional<size_t> writesBack;
 };
 
-/// A request for a weight. Indices are those of its function's lists.
-struct Loan {
+/// The stretch of a function from a request for a weight to its release.
+/// Indices are those of the function's lists.
+struct LiveRange {
   size_t weight;
-  /// The last loan that begins before this one ends.
+  /// The last range that begins before this one ends.
   size_t until;
   /// How many rows it asks for, unless it takes the whole weight.
   std::optional<size_t> rows;
@@ -57,7 +58,7 @@ struct Function {
   std::string metadata;
   abi::EntryPoint entryPoint;
   /// In the order of the code. A call may skip some, and repeat others.
-  std::vector<Loan> loans;
+  std::vector<LiveRange> liveRanges;
   std::vector<Step> steps;
 };
 

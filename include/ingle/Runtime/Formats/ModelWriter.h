@@ -12,17 +12,12 @@
 #ifndef INGLE_RUNTIME_FORMATS_MODELWRITER_H
 #define INGLE_RUNTIME_FORMATS_MODELWRITER_H
 
+#include "ingle/Runtime/Formats/ModelFolder.h"
 #include "ingle/Runtime/Platform/File.h"
 
 #include <optional>
 
 namespace ingle::runtime {
-
-inline constexpr const char *kLibraryFileName = "model.so";
-inline constexpr const char *kWeightsFileName = "weights.safetensors";
-inline constexpr const char *kPreviousLibraryFileName = "model.so.previous";
-/// A build of `prepare` for this CPU, beside a library that is for another.
-inline constexpr const char *kHostPrepareFileName = "prepare.so";
 
 /// Fails if a model would replace a file in `folder` that Ingle did not write.
 /// `companions` name its files other than the library and the weights.

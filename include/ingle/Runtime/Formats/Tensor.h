@@ -1,4 +1,4 @@
-//===- Tensor.h - Element types, shapes and memory --------------*- C++ -*-===//
+//===- Tensor.h - Element types, shapes and DLPack --------------*- C++ -*-===//
 
 #ifndef INGLE_RUNTIME_FORMATS_TENSOR_H
 #define INGLE_RUNTIME_FORMATS_TENSOR_H
@@ -98,6 +98,10 @@ inline bool isOnGpu(const DLTensor &tensor) {
 std::string findMemoryFault(const DLTensor &tensor,
                             std::optional<int> gpu = std::nullopt);
 
+inline std::byte *getFirstElement(const DLTensor &tensor) {
+  return static_cast<std::byte *>(tensor.data) + tensor.byte_offset;
+}
+
 bool isRowMajor(const DLTensor &tensor);
 
 /// The elements of `tensor` as the ABI wants them: dense, aligned, and with
@@ -113,21 +117,6 @@ void copyFromDense(const std::byte *dense, const DLTensor &tensor);
 
 /// Describes row-major `data`. It refers to `info`.
 DLTensor getView(const TensorInfo &info, const void *data);
-
-/// The bytes that a tensor's elements take up. It is exact, so two columns of
-/// one matrix do not overlap.
-class Footprint {
-public:
-  explicit Footprint(const DLTensor &tensor);
-
-  bool overlapsItself() const;
-  bool overlaps(const Footprint &other) const;
-
-private:
-  /// The sorted addresses of stretches of `runBytes` each.
-  std::vector<uintptr_t> runs;
-  size_t runBytes;
-};
 
 } // namespace ingle::runtime
 

@@ -28,7 +28,7 @@ struct WeightData {
 };
 
 /// Where the weights of a model come from, before `prepare` packs them.
-struct Originals {
+struct OriginalWeights {
   bool hasSource() const { return !checkpoint.empty() || callback; }
 
   /// A safetensors file, an index of such files, or a folder with either.
@@ -44,12 +44,6 @@ struct Originals {
   /// Whether to refuse a source with tensors that the module does not have.
   bool isStrict = true;
 };
-
-/// Hears how many bytes of the packed weights have been written. It may throw.
-using Progress = std::function<void(uint64_t done, uint64_t total)>;
-
-/// Shows on standard error the progress of packing that takes a while.
-Progress printProgress();
 
 } // namespace ingle::runtime
 

@@ -16,14 +16,14 @@ class DynamicSizes : public SavedModel {
 protected:
   DynamicSizes() { source = DYNAMIC_LIBRARY; }
 
-  /// Looks up row 1 `count` times, and returns the address of the slot.
-  int64_t lookUp(Instance &instance, int64_t count, int64_t slot = 0) {
+  /// Looks up row 1 `count` times, and returns the address of the buffer.
+  int64_t lookUp(Instance &instance, int64_t count, int64_t buffer = 0) {
     // With no stride it takes a staging copy, which must grow too.
     int64_t row = 1, repeated[] = {0, 0};
     Shape shape = {count, 1};
     std::vector<Tensor> results =
         instance.run(0, std::vector{makeView(&row, "int64", shape, repeated),
-                                    makeView(&slot, "int64", scalar)});
+                                    makeView(&buffer, "int64", scalar)});
     EXPECT_THAT(results[0].shape, ElementsAre(count, 3));
     EXPECT_EQ(std::ranges::count(getValues<float>(results[0]), bias[5]), count);
     return getValues<int64_t>(results[1])[0];
@@ -34,16 +34,16 @@ protected:
 
 } // namespace
 
-TEST_F(DynamicSizes, ReuseSlotsThatOnlyGrow) {
+TEST_F(DynamicSizes, ReuseBuffersThatOnlyGrow) {
   Instance instance(load(), 1);
   for (int64_t count : {0, 1, 7, 100})
     EXPECT_EQ(lookUp(instance, count) % ingle::abi::kAlignment, 0);
   int64_t address = lookUp(instance, 100'000);
   for (int64_t count : {0, 3, 100'000})
     EXPECT_EQ(lookUp(instance, count), address);
-  EXPECT_NE(lookUp(instance, 3, /*slot=*/5), address);
-  EXPECT_THAT(getError([&] { lookUp(instance, 3, /*slot=*/-1); }),
-              HasSubstr("slot -1, which is out of range"));
+  EXPECT_NE(lookUp(instance, 3, /*buffer=*/5), address);
+  EXPECT_THAT(getError([&] { lookUp(instance, 3, /*buffer=*/-1); }),
+              HasSubstr("dynamic buffer -1, which is out of range"));
 }
 
 TEST_F(DynamicSizes, KeepTheirRankAndOtherExtents) {
@@ -80,9 +80,9 @@ TEST_F(DynamicSizes, CountAgainstTheBudget) {
   constexpr int64_t kCount = 1000;
   Instance instance(load(), 1, LeastBudget(*load()).total() + kCount * 12);
   for (int round = 0; round < 2; ++round) {
-    // There is room for either slot, but not for both.
-    lookUp(instance, kCount, /*slot=*/0);
-    lookUp(instance, kCount, /*slot=*/1);
+    // There is room for either buffer, but not for both.
+    lookUp(instance, kCount, /*buffer=*/0);
+    lookUp(instance, kCount, /*buffer=*/1);
     EXPECT_EQ(getError([&] { lookUp(instance, kCount + 1); }),
               "forward: the memory budget is at least 12 bytes too small for a "
               "call of this size; raise it, or pass smaller inputs");
@@ -91,15 +91,15 @@ TEST_F(DynamicSizes, CountAgainstTheBudget) {
   }
 }
 
-TEST(Slots, KeepWhatIsInUseWhenTrimmed) {
+TEST(DynamicBuffers, KeepWhatIsInUseWhenTrimmed) {
   constexpr size_t kUsed = 5000, kTouched = 100'000;
-  Slots slots;
-  std::fill_n(slots.allocate(0, kTouched), kTouched, std::byte{1});
-  EXPECT_FALSE(slots.trim());
-  std::byte *data = slots.allocate(0, kUsed);
-  EXPECT_EQ(slots.size(), kTouched);
-  EXPECT_TRUE(slots.trim());
-  EXPECT_EQ(slots.size(), kUsed);
+  DynamicBuffers buffers;
+  std::fill_n(buffers.allocate(0, kTouched), kTouched, std::byte{1});
+  EXPECT_FALSE(buffers.trim());
+  std::byte *data = buffers.allocate(0, kUsed);
+  EXPECT_EQ(buffers.size(), kTouched);
+  EXPECT_TRUE(buffers.trim());
+  EXPECT_EQ(buffers.size(), kUsed);
   EXPECT_EQ(std::count(data, data + kUsed, std::byte{1}), kUsed);
   EXPECT_EQ(data[kTouched / 2], std::byte{0});
 }

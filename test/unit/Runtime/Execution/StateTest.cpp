@@ -1,5 +1,6 @@
 //===- StateTest.cpp - State, forks and inputs that are written -----------===//
 
+#include "Execution/Footprint.h"
 #include "SavedModel.h"
 #include "ingle-c/Runtime.h"
 

@@ -2,6 +2,7 @@
 
 #include "Platform/HostTarget.h"
 #include "SavedModel.h"
+#include "Weights/PackedWeights.h"
 
 #include <csignal>
 #include <elf.h>
@@ -36,7 +37,8 @@ static void withFileSizeLimit(rlim_t bytes, const std::function<void()> &body) {
 TEST_F(Loading, MapsAlignedWeights) {
   auto program = load();
   EXPECT_EQ(forward(program), y);
-  for (auto weight : program->getWeights(program->description().methods[0]))
+  for (auto weight :
+       program->weights().getParts(program->description().methods[0]))
     EXPECT_EQ(reinterpret_cast<uintptr_t>(weight.data()) % 64, 0);
 }
 

@@ -21,24 +21,24 @@ protected:
     SavedModel::TearDown();
   }
 
-  /// Lends `scale` and `bias`, with the shape that is asked for.
-  static IngleError *lend(void *context, const IngleTensorInfo *wanted,
+  /// Gives `scale` and `bias`, with the shape that is asked for.
+  static IngleError *give(void *context, const IngleTensorInfo *wanted,
                           DLManagedTensor **weight) {
     auto &self = *static_cast<Streaming *>(context);
     float *data = wanted->name == std::string("scale") ? self.scale : self.bias;
-    self.lent = {{data,
-                  {self.device, 0},
-                  wanted->ndim,
-                  wanted->dtype,
-                  const_cast<int64_t *>(wanted->shape),
-                  nullptr,
-                  0},
-                 &self,
-                 [](DLManagedTensor *tensor) {
-                   ++static_cast<Streaming *>(tensor->manager_ctx)->returned;
-                 }};
-    self.lent.dl_tensor.dtype.bits = self.bits;
-    *weight = &self.lent;
+    self.given = {{data,
+                   {self.device, 0},
+                   wanted->ndim,
+                   wanted->dtype,
+                   const_cast<int64_t *>(wanted->shape),
+                   nullptr,
+                   0},
+                  &self,
+                  [](DLManagedTensor *tensor) {
+                    ++static_cast<Streaming *>(tensor->manager_ctx)->returned;
+                  }};
+    self.given.dl_tensor.dtype.bits = self.bits;
+    *weight = &self.given;
     return nullptr;
   }
 
@@ -65,7 +65,7 @@ protected:
   IngleLoadOptions options = INGLE_LOAD_OPTIONS_INIT;
   IngleProgram *program = nullptr;
   IngleInstance *instance = nullptr;
-  DLManagedTensor lent;
+  DLManagedTensor given;
   DLDeviceType device = kDLCPU;
   uint8_t bits = 32;
   int returned = 0;
@@ -76,7 +76,7 @@ protected:
 
 TEST_F(Streaming, TakesWeightsFromASourceAndGivesOutputsToASink) {
   scale[0] = scale[1] = scale[2] = 0;
-  options.source = lend;
+  options.source = give;
   options.sourceContext = this;
   options.memoryBudget = 1 << 20;
   ASSERT_EQ(loadWithOptions(), "no error");
@@ -88,7 +88,7 @@ TEST_F(Streaming, TakesWeightsFromASourceAndGivesOutputsToASink) {
 }
 
 TEST_F(Streaming, ChecksWhatASourceGives) {
-  options.source = lend;
+  options.source = give;
   options.sourceContext = this;
   bits = 16;
   EXPECT_THAT(loadWithOptions(),
@@ -134,7 +134,8 @@ TEST_F(Streaming, KeepsToItsBudgetWhateverTheLibrarySays) {
     EXPECT_THAT(getError([&] { forward(small); }),
                 HasSubstr("holds more weights at once than it describes"));
   editDescription(R"("until": 1)", R"("until": 2)");
-  EXPECT_THAT(getLoadError(), HasSubstr("loan 1 of 'forward' is out of range"));
+  EXPECT_THAT(getLoadError(),
+              HasSubstr("live range 1 of 'forward' is out of bounds"));
 }
 
 TEST(Budgets, AreReadAsUsersTypeThem) {
