@@ -130,7 +130,8 @@ static nb::list run(Instance &instance, size_t method,
       Tensor copy = copyForSink(output);
       withGil([&] { callSink(*sink, index, std::move(copy)); });
     };
-  GpuOptions options{.stream = fromInteger(stream), .hostOutputs = hostOutputs};
+  DeviceOptions options{.stream = fromInteger(stream),
+                        .hostOutputs = hostOutputs};
   if (allocate)
     options.allocateOutput = [&](size_t index, std::span<const int64_t> shape) {
       uintptr_t address = 0;
@@ -224,6 +225,12 @@ static std::shared_ptr<Instance> forkInstance(Instance &parent, int threads) {
   std::shared_ptr<Instance> fork;
   withoutGil([&] { fork = std::make_shared<Instance>(parent, threads); });
   return fork;
+}
+
+static std::optional<int> getGpuIndex(const Instance &instance) {
+  DLDevice device = instance.program().location();
+  return device.device_type == kDLCUDA ? std::optional(device.device_id)
+                                       : std::nullopt;
 }
 
 static void reset(Instance &instance) {
@@ -329,10 +336,7 @@ NB_MODULE(_runtime, module) {
                    [](const Instance &instance) {
                      return instance.program().description().state;
                    })
-      .def_prop_ro("device",
-                   [](const Instance &instance) {
-                     return instance.program().getDevice();
-                   })
+      .def_prop_ro("device", getGpuIndex)
       .def("find_default_method",
            [](const Instance &instance) {
              return instance.program().findDefaultMethod();

@@ -365,11 +365,8 @@ viewInputs(const Function &method, const void *const *inputs,
     for (int64_t &extent : shape)
       if (extent == ingle::abi::kDynamicExtent)
         extent = *extents++;
-    views.push_back({const_cast<void *>(*inputs++),
-                     {kDLCPU, 0},
-                     int(shape.size()),
-                     info.dtype->dlpack,
-                     shape.data(),
+    views.push_back({const_cast<void *>(*inputs++), kHostDevice,
+                     int(shape.size()), info.dtype->dlpack, shape.data(),
                      /*strides=*/nullptr,
                      /*byte_offset=*/0});
   }

@@ -17,6 +17,8 @@ add_library(IngleRuntimeCore STATIC
   Cuda/ScalarReader.cpp
   Cuda/StridedCopier.cpp
   Cuda/Transfers.cpp
+  Devices.cpp
+  Execution/CpuDevice.cpp
   Execution/DynamicBuffers.cpp
   Execution/EntryPoint.cpp
   Execution/Footprint.cpp

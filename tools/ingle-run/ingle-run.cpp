@@ -54,7 +54,7 @@ static void printUnsaved(std::vector<TensorInfo> outputs,
 
 static void describe(const Description &description) {
   std::printf("target: %s\n", description.target.c_str());
-  if (description.gpu)
+  if (description.hasSeparateHost())
     std::printf("host: %s\n", description.host.c_str());
   for (const TensorInfo &info : description.state)
     std::printf("state %s: %s, of %zu bytes\n", info.name.c_str(),

@@ -30,13 +30,15 @@ getDenseBytes(const DLTensor &tensor, DynamicBuffers &staging, size_t index) {
 // Calls
 //===----------------------------------------------------------------------===//
 
-/// One call, from its inputs to its outputs.
-class GpuInstance::Call : Accelerator, WeightSource, ResultSink {
+/// One call, from its inputs to its results.
+class CudaDevice::Call : DeviceCall, WeightSource, ResultSink {
 public:
-  Call(GpuInstance &owner, const Function &function,
-       std::span<const DLTensor> inputs, const GpuOptions &options,
+  Call(CudaDevice &owner, const Function &function,
+       std::span<const DLTensor> inputs, const DeviceOptions &options,
        bool isProfiled)
-      : owner(owner), queue(owner.queue), function(function), inputs(inputs),
+      : DeviceCall(toPointer(owner.workspace.address()),
+                   owner.stateBuffers.data()),
+        owner(owner), queue(owner.queue), function(function), inputs(inputs),
         options(options), staysOnDevice(std::ranges::any_of(inputs, isOnGpu)),
         use(queue,
             staysOnDevice ? std::optional(cuda::Stream(options.stream))
@@ -53,15 +55,13 @@ public:
                           const OutputCallback &onOutput) {
     owner.scalars.endRun();
     owner.dynamicBuffers.beginCall();
+    owner.hostBuffers.beginCall();
     WeightSource &source = getWeights();
     std::vector<abi::Buffer> buffers;
     buffers.reserve(inputs.size());
     for (size_t index = 0; index < inputs.size(); ++index)
       buffers.push_back({toPointer(placeInput(index)), inputs[index].shape});
-    context.workspace = toPointer(owner.workspace.address());
-    context.state = owner.stateBuffers.data();
-    context.accelerator = this;
-    call(function, buffers.data(), context, source, *this);
+    callEntryPoint(function, buffers.data(), context, *this, source, *this);
     checkNewValues(function, inputs, results);
 
     requestHostResults();
@@ -72,15 +72,10 @@ public:
         if (!function.results[index].writesBack)
           onOutput(function.getOutputIndex(index), results[index]);
     }
-    writeBack(/*toDevice=*/true);
+    if (!options.keepsDeviceInputs)
+      writeBack();
     finish();
-    writeBack(/*toDevice=*/false);
-
-    std::vector<Tensor> outputs;
-    for (size_t index = 0; index < results.size(); ++index)
-      if (!function.results[index].writesBack)
-        outputs.push_back(std::move(results[index]));
-    return outputs;
+    return std::move(results);
   }
 
 private:
@@ -95,7 +90,7 @@ private:
     cuda::ResidentWeights &resident =
         initializer && &function == &*initializer
             ? passingWeights.emplace(owner.context)
-            : owner.program.gpu()->weights;
+            : owner.shared.weights;
     weights = resident.load(owner.program.weights(), function, queue);
     return *this;
   }
@@ -109,7 +104,8 @@ private:
     if (isOnGpu(input)) {
       owner.copier.copyToDense(input, copy);
     } else {
-      uploaded.emplace_back(copy, getDenseBytes(input, owner.staging, index));
+      uploaded.emplace_back(copy,
+                            getDenseBytes(input, owner.inputStaging, index));
       queue.upload(copy, uploaded.back().second);
     }
     return copy;
@@ -144,16 +140,11 @@ private:
       queue.submit();
   }
 
-  void writeBack(bool toDevice) {
-    for (size_t index = 0; index < results.size(); ++index) {
-      std::optional<size_t> input = function.results[index].writesBack;
-      if (!input || options.keepsInputs || endsOnDevice(index) != toDevice)
-        continue;
-      if (toDevice)
+  void writeBack() {
+    for (size_t index = 0; index < results.size(); ++index)
+      if (std::optional<size_t> input = function.results[index].writesBack;
+          input && endsOnDevice(index))
         owner.copier.copyFromDense(addresses[index], inputs[*input]);
-      else
-        copyFromDense(results[index].memory.data(), inputs[*input]);
-    }
   }
 
   const void *get(size_t index) override { return toPointer(weights[index]); }
@@ -190,9 +181,13 @@ private:
     }));
   }
 
+  void *allocateOnHost(size_t index, size_t size) override {
+    return owner.hostBuffers.allocate(index, size);
+  }
+
   void launch(size_t kernel, int64_t blocks,
               std::span<const int64_t> words) override {
-    const std::vector<cuda::Kernel> &kernels = owner.program.gpu()->kernels;
+    const std::vector<cuda::Kernel> &kernels = owner.shared.kernels;
     if (kernel >= kernels.size())
       throw Error("the library launched kernel " + std::to_string(kernel) +
                   ", which it does not have");
@@ -226,11 +221,11 @@ private:
 
   void wait() override { queue.wait(); }
 
-  GpuInstance &owner;
+  CudaDevice &owner;
   cuda::Queue &queue;
   const Function &function;
   std::span<const DLTensor> inputs;
-  const GpuOptions &options;
+  const DeviceOptions &options;
   /// Whether the outputs do, and so the work goes to the caller's stream.
   bool staysOnDevice;
   cuda::Queue::Use use;
@@ -245,11 +240,11 @@ private:
   bool mustWait = false;
 };
 
-std::vector<Tensor> GpuInstance::run(const Function &function,
+std::vector<Tensor> CudaDevice::call(const Function &function,
                                      std::span<const DLTensor> inputs,
                                      CallContext &host,
                                      const OutputCallback &onOutput,
-                                     const GpuOptions &options) {
+                                     const DeviceOptions &options) {
   return Call(*this, function, inputs, options, host.observer != nullptr)
       .run(host, onOutput);
 }
@@ -258,18 +253,11 @@ std::vector<Tensor> GpuInstance::run(const Function &function,
 // Memory and state
 //===----------------------------------------------------------------------===//
 
-std::unique_ptr<GpuInstance>
-GpuInstance::create(const Program &program,
-                    std::optional<size_t> weightCapacity) {
-  cuda::Context::Scope scope(*program.gpu()->context);
-  return std::unique_ptr<GpuInstance>(new GpuInstance(program, weightCapacity));
-}
-
-GpuInstance::GpuInstance(const Program &program,
-                         std::optional<size_t> weightCapacity)
-    : program(program), context(*program.gpu()->context), queue(context),
-      copier(context, queue),
-      dynamicBuffers(context, queue, /*exact=*/weightCapacity.has_value()),
+CudaDevice::CudaDevice(const Program &program, CudaResources &shared,
+                       std::optional<size_t> capacity)
+    : program(program), shared(shared), context(*shared.context),
+      queue(context), copier(context, queue),
+      dynamicBuffers(context, queue, /*exact=*/capacity.has_value()),
       inputBuffers(context, queue), resultBuffers(context, queue) {
   const Description &description = program.description();
   workspace = withContext("the workspace", [&] {
@@ -286,22 +274,27 @@ GpuInstance::GpuInstance(const Program &program,
   size_t outputCount = 0;
   for (const Function &method : description.methods)
     outputCount += method.outputs.size();
-  outputs = std::make_shared<cuda::OutputPool>(program.gpu()->context,
-                                               2 * outputCount);
-  if (weightCapacity)
+  outputs = std::make_shared<cuda::OutputPool>(shared.context, 2 * outputCount);
+  if (capacity)
     streamer.emplace(program.weights(),
                      store.emplace(context, program.weights().file(), queue),
-                     dynamicBuffers, *weightCapacity);
+                     dynamicBuffers, *capacity);
 }
 
-void GpuInstance::readState(size_t index, std::byte *to) {
+void CudaDevice::readState(size_t index, std::byte *to) {
   cuda::Queue::Use use(queue);
   queue.download({to, state[index].size()}, state[index].address());
   queue.wait();
 }
 
-void GpuInstance::writeState(size_t index, const DLTensor &tensor,
-                             void *stream) {
+const std::byte *CudaDevice::viewState(size_t index, Memory &staging) {
+  staging = Memory(state[index].size());
+  readState(index, staging.data());
+  return staging.data();
+}
+
+void CudaDevice::writeState(size_t index, const DLTensor &tensor,
+                            void *stream) {
   if (isOnGpu(tensor)) {
     cuda::Queue::Use use(queue, cuda::Stream(stream), /*mayUseGraphs=*/false);
     copier.copyToDense(tensor, state[index].address());
@@ -314,14 +307,15 @@ void GpuInstance::writeState(size_t index, const DLTensor &tensor,
   queue.wait();
 }
 
-void GpuInstance::writeState(size_t index, std::span<const std::byte> part,
-                             const MappedFile &file) {
+void CudaDevice::loadState(size_t index, const MappedFile &file,
+                           std::span<const std::byte> part) {
   cuda::Queue::Use use(queue);
   queue.upload(state[index].address(), part, &file);
   queue.wait();
 }
 
-void GpuInstance::copyState(GpuInstance &other) {
+void CudaDevice::copyState(Device &source) {
+  auto &other = static_cast<CudaDevice &>(source);
   cuda::Queue::Use theirs(other.queue);
   other.queue.wait();
   cuda::Queue::Use use(queue);

@@ -5,43 +5,40 @@
 
 #include "CudaProgram.h"
 #include "DeviceBuffers.h"
-#include "Execution/EntryPoint.h"
+#include "Execution/DynamicBuffers.h"
 #include "OutputPool.h"
 #include "ScalarReader.h"
 #include "StridedCopier.h"
-#include "ingle/Runtime/Execution/Instance.h"
 
 namespace ingle::runtime {
 
-/// The workspace, the state and the dynamic buffers. It serves one thread at a
-/// time, and takes tensors that have been checked against the description.
-class GpuInstance {
+class CudaDevice final : public Device {
 public:
-  /// Leaves the state uninitialised. `weightCapacity` is as for WeightStreamer.
-  static std::unique_ptr<GpuInstance>
-  create(const Program &program, std::optional<size_t> weightCapacity);
-  ~GpuInstance() { queue.drain(); }
+  /// The context must be current.
+  CudaDevice(const Program &program, CudaResources &shared,
+             std::optional<size_t> capacity);
+  ~CudaDevice() override { queue.drain(); }
 
-  /// As Instance::run, for a method or the initializer. It takes the threads,
-  /// the host's dynamic buffers and the observer from `host`.
-  std::vector<Tensor> run(const Function &function,
-                          std::span<const DLTensor> inputs, CallContext &host,
-                          const OutputCallback &onOutput,
-                          const GpuOptions &options);
+  void checkUsable() const override { cuda::checkNotForkedChild(); }
+  bool canUndoCalls() const override { return false; }
 
-  void readState(size_t index, std::byte *to);
-  /// `stream` counts only for a tensor on the device.
-  void writeState(size_t index, const DLTensor &tensor, void *stream);
-  void writeState(size_t index, std::span<const std::byte> part,
-                  const MappedFile &file);
-  void copyState(GpuInstance &other);
+  std::vector<Tensor> call(const Function &function,
+                           std::span<const DLTensor> inputs, CallContext &host,
+                           const OutputCallback &onOutput,
+                           const DeviceOptions &options) override;
+
+  void readState(size_t index, std::byte *to) override;
+  const std::byte *viewState(size_t index, Memory &staging) override;
+  void writeState(size_t index, const DLTensor &tensor, void *stream) override;
+  void loadState(size_t index, const MappedFile &file,
+                 std::span<const std::byte> part) override;
+  void copyState(Device &source) override;
 
 private:
   class Call;
 
-  GpuInstance(const Program &program, std::optional<size_t> weightCapacity);
-
   const Program &program;
+  CudaResources &shared;
   const cuda::Context &context;
   cuda::Queue queue;
   cuda::ScalarReader scalars;
@@ -52,8 +49,8 @@ private:
   /// For the code; for inputs that it cannot take as they are; and for results
   /// that the caller does not get on the device.
   cuda::DeviceBuffers dynamicBuffers, inputBuffers, resultBuffers;
-  /// For dense copies of tensors on the host, by the index of an input.
-  DynamicBuffers staging;
+  /// On the host: for the code, and for dense copies of inputs.
+  DynamicBuffers hostBuffers, inputStaging;
   std::shared_ptr<cuda::OutputPool> outputs;
   /// These exist under a budget.
   std::optional<cuda::DeviceStore> store;

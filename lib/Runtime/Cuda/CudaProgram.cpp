@@ -2,7 +2,10 @@
 
 #include "CudaProgram.h"
 
+#include "CudaDevice.h"
 #include "ingle/Runtime/Error.h"
+
+#include <charconv>
 
 namespace ingle::runtime {
 
@@ -10,7 +13,20 @@ namespace ingle::runtime {
 static constexpr int kKnownChips[] = {80,  86,  87,  89,  90,
                                       100, 103, 110, 120, 121};
 
-static void checkChip(const cuda::Context &context, GpuTarget target,
+std::optional<CudaTarget> parseCudaTarget(std::string_view target) {
+  constexpr std::string_view kPrefix = "cuda:sm_";
+  if (!target.starts_with(kPrefix))
+    return std::nullopt;
+  CudaTarget gpu{/*chip=*/0, /*isExact=*/target.ends_with('a')};
+  const char *end = target.end() - gpu.isExact;
+  if (std::from_chars(target.begin() + kPrefix.size(), end, gpu.chip).ptr !=
+          end ||
+      gpu.chip <= 0)
+    return std::nullopt;
+  return gpu;
+}
+
+static void checkChip(const cuda::Context &context, CudaTarget target,
                       std::span<const abi::Kernel> kernels) {
   using enum cuda::DeviceAttribute;
   int chip = 10 * context.getAttribute(CapabilityMajor) +
@@ -35,17 +51,31 @@ static void checkChip(const cuda::Context &context, GpuTarget target,
              std::to_string(kernel.sharedBytes));
 }
 
-GpuProgram::GpuProgram(const Program &program,
-                       std::span<const abi::Kernel> sources) try
+CudaResources::CudaResources(CudaTarget target,
+                             std::span<const abi::Kernel> sources)
     : context(std::make_shared<cuda::Context>()), weights(*context) {
-  checkChip(*context, *program.description().gpu, sources);
+  checkChip(*context, target, sources);
   cuda::Context::Scope scope(*context);
   kernels.reserve(sources.size());
   for (const abi::Kernel &source : sources)
     kernels.emplace_back(*context, source);
-} catch (const Error &error) {
-  throw Error("compiled for " + program.description().target + ", but " +
-              error.what());
+}
+
+DLDevice CudaProgram::start(const Library &library) {
+  try {
+    resources.emplace(target, library.getKernels());
+  } catch (const Error &error) {
+    throw Error("compiled for " + library.description().target + ", but " +
+                error.what());
+  }
+  return {kDLCUDA, resources->context->device()};
+}
+
+std::unique_ptr<Device>
+CudaProgram::createDevice(const Program &program,
+                          std::optional<size_t> capacity) {
+  cuda::Context::Scope scope(*resources->context);
+  return std::make_unique<CudaDevice>(program, *resources, capacity);
 }
 
 } // namespace ingle::runtime

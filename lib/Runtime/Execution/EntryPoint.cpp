@@ -48,16 +48,18 @@ class Callbacks final : public abi::Instance,
                         public abi::Sink,
                         Poller {
 public:
-  Callbacks(const Function &function, CallContext &context,
+  Callbacks(const Function &function, CallContext &context, DeviceCall &device,
             WeightSource &source, ResultSink &sink)
       : abi::Instance{
-            context.workspace,  context.state, onParallelFor, onFail,
-            /*stateWritten=*/0, onAllocate,    onBeginStep,   onEndStep,
-            onLaunch,           onDownload,    onUpload,      onAllocateOnHost},
+            device.workspace,   device.state,
+            onParallelFor,      onFail,
+            /*stateWritten=*/0, onAllocate<&DeviceCall::allocate>,
+            onBeginStep,        onEndStep,
+            onLaunch,           onDownload,
+            onUpload,           onAllocate<&DeviceCall::allocateOnHost>},
         abi::Source{onGet, onRelease, onGetRows},
         abi::Sink{onReserve, onDeliver}, function(function), context(context),
-        buffers(context.buffers), pool(context.pool),
-        observer(context.observer), accelerator(context.accelerator),
+        pool(context.pool), observer(context.observer), device(device),
         source(source), sink(sink),
         stages(function.results.size(), Stage::Awaited) {}
 
@@ -151,87 +153,59 @@ private:
     });
   }
 
-  template <typename Allocate>
-  void *allocateWith(int64_t buffer, std::span<const int64_t> shape,
-                     int64_t elementBytes, Allocate &&allocate) {
-    void *data = nullptr;
-    guard([&] {
-      if (size_t(buffer) >= kMaxDynamicBuffers)
-        throw Error("the library asked for dynamic buffer " +
-                    std::to_string(buffer) + ", which is out of range");
-      data = allocate(
-          std::max<size_t>(getByteSize(shape, elementBytes), elementBytes));
-    });
-    return data;
-  }
-
+  template <void *(DeviceCall::*Allocate)(size_t, size_t)>
   static void *onAllocate(abi::Instance *base, int64_t buffer,
                           const int64_t *shape, int64_t rank,
                           int64_t elementBytes) {
     auto &self = *static_cast<Callbacks *>(base);
-    auto allocate = [&](size_t size) -> void * {
-      if (self.accelerator)
-        return self.accelerator->allocate(buffer, size);
-      size_t before = self.buffers.size();
-      std::byte *memory = self.buffers.allocate(buffer, size);
-      if (self.buffers.size() > before)
-        self.source.giveWayToBuffers();
-      return memory;
-    };
-    return self.allocateWith(buffer, {shape, size_t(rank)}, elementBytes,
-                             allocate);
-  }
-
-  static void *onAllocateOnHost(abi::Instance *base, int64_t buffer,
-                                const int64_t *shape, int64_t rank,
-                                int64_t elementBytes) {
-    auto &self = *static_cast<Callbacks *>(base);
-    return self.allocateWith(
-        buffer, {shape, size_t(rank)}, elementBytes,
-        [&](size_t size) { return self.buffers.allocate(buffer, size); });
+    void *data = nullptr;
+    self.guard([&] {
+      if (size_t(buffer) >= kMaxDynamicBuffers)
+        throw Error("the library asked for dynamic buffer " +
+                    std::to_string(buffer) + ", which is out of range");
+      size_t size = getByteSize({shape, size_t(rank)}, elementBytes);
+      data =
+          (self.device.*Allocate)(buffer, std::max<size_t>(size, elementBytes));
+    });
+    return data;
   }
 
   /// Code goes on after a launch that failed, but the device must not.
   template <typename Body>
-  bool useAccelerator(Body &&body) {
-    return !hasFailed && guard([&] {
-      if (!accelerator)
-        throw Error("the library used a GPU in code for the CPU");
-      body(*accelerator);
-    });
+  bool useDevice(Body &&body) {
+    return !hasFailed && guard(body);
   }
 
   static void onLaunch(abi::Instance *base, int64_t kernel, int64_t blocks,
                        const int64_t *words, int64_t count) {
-    static_cast<Callbacks *>(base)->useAccelerator([&](Accelerator &gpu) {
-      gpu.launch(kernel, blocks, {words, size_t(count)});
+    auto &self = *static_cast<Callbacks *>(base);
+    self.useDevice(
+        [&] { self.device.launch(kernel, blocks, {words, size_t(count)}); });
+  }
+
+  static int32_t onDownload(abi::Instance *base, void *to, const void *from,
+                            int64_t bytes) {
+    auto &self = *static_cast<Callbacks *>(base);
+    return !self.useDevice([&] {
+      if (bytes > 0)
+        self.device.download({static_cast<std::byte *>(to), size_t(bytes)},
+                             from);
     });
   }
 
-  static int32_t onDownload(abi::Instance *base, void *host, const void *device,
-                            int64_t bytes) {
-    return !static_cast<Callbacks *>(base)->useAccelerator(
-        [&](Accelerator &gpu) {
-          if (bytes > 0)
-            gpu.download({static_cast<std::byte *>(host), size_t(bytes)},
-                         device);
-        });
-  }
-
-  static int32_t onUpload(abi::Instance *base, void *device, const void *host,
+  static int32_t onUpload(abi::Instance *base, void *to, const void *from,
                           int64_t bytes) {
-    return !static_cast<Callbacks *>(base)->useAccelerator(
-        [&](Accelerator &gpu) {
-          if (bytes > 0)
-            gpu.upload(device,
-                       {static_cast<const std::byte *>(host), size_t(bytes)});
-        });
+    auto &self = *static_cast<Callbacks *>(base);
+    return !self.useDevice([&] {
+      if (bytes > 0)
+        self.device.upload(
+            to, {static_cast<const std::byte *>(from), size_t(bytes)});
+    });
   }
 
   /// So that a step's time is that of its own kernels.
-  void waitForAccelerator() {
-    if (accelerator)
-      useAccelerator([](Accelerator &gpu) { gpu.wait(); });
+  void waitForDevice() {
+    useDevice([&] { device.wait(); });
   }
 
   static void onBeginStep(abi::Instance *base, int64_t step, int64_t flops,
@@ -241,7 +215,7 @@ private:
       self.pollAfter(flops, bytes);
     if (!self.observer || size_t(step) >= self.function.steps.size())
       return;
-    self.waitForAccelerator();
+    self.waitForDevice();
     self.observer->begin(step, flops, bytes);
   }
 
@@ -249,7 +223,7 @@ private:
     auto &self = *static_cast<Callbacks *>(base);
     if (!self.observer)
       return;
-    self.waitForAccelerator();
+    self.waitForDevice();
     self.observer->end();
   }
 
@@ -311,10 +285,9 @@ private:
 
   const Function &function;
   CallContext &context;
-  DynamicBuffers &buffers;
   ThreadPool &pool;
   StepObserver *observer;
-  Accelerator *accelerator;
+  DeviceCall &device;
   WeightSource &source;
   ResultSink &sink;
   std::vector<Stage> stages;
@@ -327,10 +300,11 @@ private:
 
 } // namespace
 
-void runtime::call(const Function &function, const abi::Buffer *inputs,
-                   CallContext &context, WeightSource &source,
-                   ResultSink &sink) {
-  Callbacks callbacks(function, context, source, sink);
+void runtime::callEntryPoint(const Function &function,
+                             const abi::Buffer *inputs, CallContext &context,
+                             DeviceCall &device, WeightSource &source,
+                             ResultSink &sink) {
+  Callbacks callbacks(function, context, device, source, sink);
   int32_t status = 0;
   withEnoughStack([&] { status = callbacks.run(inputs); });
   context.stateWritten = callbacks.stateWritten != 0;

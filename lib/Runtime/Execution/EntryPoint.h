@@ -3,7 +3,6 @@
 #ifndef INGLE_LIB_RUNTIME_EXECUTION_ENTRYPOINT_H
 #define INGLE_LIB_RUNTIME_EXECUTION_ENTRYPOINT_H
 
-#include "DynamicBuffers.h"
 #include "Platform/ThreadPool.h"
 #include "Weights/WeightSource.h"
 #include "ingle/Runtime/Formats/Description.h"
@@ -20,11 +19,16 @@ public:
   virtual void deliver(size_t index) {}
 };
 
-/// Does what code for a GPU asks of it; see ABI.h. Each of these may throw.
-class Accelerator {
+/// Gives a call its memory, and does what the code asks of its device; see
+/// ABI.h. Each function may throw.
+class DeviceCall {
 public:
-  virtual ~Accelerator() = default;
+  DeviceCall(void *workspace, abi::Buffer *state)
+      : workspace(workspace), state(state) {}
+  virtual ~DeviceCall() = default;
+
   virtual void *allocate(size_t buffer, size_t size) = 0;
+  virtual void *allocateOnHost(size_t buffer, size_t size) = 0;
   virtual void launch(size_t kernel, int64_t blocks,
                       std::span<const int64_t> words) = 0;
   /// Neither is given an empty span.
@@ -32,17 +36,15 @@ public:
   virtual void upload(void *device, std::span<const std::byte> from) = 0;
   /// Returns once the device has done all that it was given.
   virtual void wait() = 0;
+
+  void *workspace;
+  abi::Buffer *state;
 };
 
-/// What a call uses of its instance.
+/// What a call and its instance tell each other.
 struct CallContext {
-  void *workspace;
-  DynamicBuffers &buffers;
   ThreadPool &pool;
-  abi::Buffer *state = nullptr;
   StepObserver *observer = nullptr;
-  /// If there is one, `buffers` serves only `allocateOnHost`.
-  Accelerator *accelerator = nullptr;
   /// Whether the call got as far as writing to `state`. Set on failure too,
   /// and before the sink or an interrupt's handler runs.
   bool stateWritten = false;
@@ -50,8 +52,9 @@ struct CallContext {
   bool hasBackup = false;
   /// Set while an interrupt's handler runs.
   bool isSuspended = false;
-  /// Set by a handler that has cancelled the pool's work and taken all of the
-  /// above for itself. The call then touches none of it, and throws Displaced.
+  /// Set by a handler that has cancelled the pool's work and taken the
+  /// instance for itself. The call then touches none of that, and throws
+  /// Displaced.
   bool isDisplaced = false;
 
   bool canStop() const { return !stateWritten || hasBackup; }
@@ -63,8 +66,9 @@ struct Displaced {};
 /// sink's. Otherwise each result was reserved and then delivered, once.
 ///
 /// While the call can stop, it runs the thread's InterruptScope now and then.
-void call(const Function &function, const abi::Buffer *inputs,
-          CallContext &context, WeightSource &source, ResultSink &sink);
+void callEntryPoint(const Function &function, const abi::Buffer *inputs,
+                    CallContext &context, DeviceCall &device,
+                    WeightSource &source, ResultSink &sink);
 
 } // namespace ingle::runtime
 

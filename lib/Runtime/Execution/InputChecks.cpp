@@ -30,8 +30,8 @@ void runtime::checkInputCount(const Function &method, size_t count) {
 }
 
 std::string runtime::findFault(const TensorInfo &info, const DLTensor &tensor,
-                               std::optional<int> gpu) {
-  if (std::string fault = findMemoryFault(tensor, gpu); !fault.empty())
+                               DLDevice device) {
+  if (std::string fault = findMemoryFault(tensor, device); !fault.empty())
     return fault;
   std::span<const int64_t> shape(tensor.shape, tensor.ndim);
   bool hasShape = info.admits(shape);
@@ -44,18 +44,17 @@ std::string runtime::findFault(const TensorInfo &info, const DLTensor &tensor,
 }
 
 void runtime::checkInput(const Function &method, size_t index,
-                         const DLTensor &tensor, std::optional<int> gpu) {
-  if (std::string fault = findFault(method.inputs[index], tensor, gpu);
+                         const DLTensor &tensor, DLDevice device) {
+  if (std::string fault = findFault(method.inputs[index], tensor, device);
       !fault.empty())
     throw Error(nameInput(method, index) + " " + fault);
 }
 
 void runtime::checkInputs(const Function &method,
-                          std::span<const DLTensor> inputs,
-                          std::optional<int> gpu) {
+                          std::span<const DLTensor> inputs, DLDevice device) {
   checkInputCount(method, inputs.size());
   for (size_t index = 0; index < inputs.size(); ++index)
-    checkInput(method, index, inputs[index], gpu);
+    checkInput(method, index, inputs[index], device);
 }
 
 // The method was compiled for inputs that are apart, so it would not show a

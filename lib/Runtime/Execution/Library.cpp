@@ -32,7 +32,7 @@ void Library::checkRunnable() const {
   try {
     checkTarget(parsed.host);
   } catch (const Error &) {
-    if (!parsed.gpu)
+    if (!parsed.hasSeparateHost())
       throw;
     throw Error("compiled for " + parsed.target + " with " + parsed.host +
                 " as its host, but this CPU is " +

@@ -20,7 +20,7 @@ public:
   const Description &description() const { return parsed; }
   /// Throws unless this CPU can run the code. It asks nothing of a GPU.
   void checkRunnable() const;
-  /// Only for a GPU's library that is runnable.
+  /// Only for a runnable library whose target has kernels.
   std::span<const abi::Kernel> getKernels() const;
   /// That of its file.
   const std::string &digest() const { return fileDigest; }

@@ -2,8 +2,8 @@
 
 #include "ingle/Runtime/Execution/MemoryBudget.h"
 
-#include "Cuda/DeviceWeights.h"
-#include "Weights/MappedWeights.h"
+#include "Device.h"
+#include "Weights/PackedWeights.h"
 #include "ingle/Runtime/Error.h"
 
 #include <algorithm>
@@ -49,12 +49,10 @@ size_t ingle::runtime::getWorkspaceSize(const Description &description) {
 
 static size_t getLiveSize(const Program &program, const Function &function,
                           const LiveRange &range) {
-  std::span<const std::byte> part =
-      program.weights().getParts(function)[range.weight];
-  if (program.description().gpu)
-    return cuda::getAllocatedSize(part.size());
-  return getMappedSize(program.weights().file(), function.weights[range.weight],
-                       part, range.rows);
+  const PackedWeights &weights = program.weights();
+  return program.deviceProgram().getWeightSize(
+      weights.file(), function.weights[range.weight],
+      weights.getParts(function)[range.weight], range.rows);
 }
 
 LeastBudget::LeastBudget(const Program &program)

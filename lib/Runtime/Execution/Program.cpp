@@ -2,7 +2,7 @@
 
 #include "ingle/Runtime/Execution/Program.h"
 
-#include "Cuda/CudaProgram.h"
+#include "AbsentDevice.h"
 #include "Formats/ModelReader.h"
 #include "Formats/WeightsFormat.h"
 #include "RunPrepare.h"
@@ -85,9 +85,9 @@ Program::Program(const abi::Linked &linked, const std::string &folder,
 }
 
 void Program::start() {
+  onDevice = createDeviceProgram(description().target);
   library->checkRunnable();
-  if (description().gpu)
-    onGpu = std::make_unique<GpuProgram>(*this, library->getKernels());
+  chosenDevice = onDevice->start(*library);
 }
 
 void Program::loadWeights(std::unique_ptr<SafetensorsFile> weights,
@@ -132,8 +132,11 @@ const Description &Program::description() const {
   return library->description();
 }
 
-std::optional<int> Program::getDevice() const {
-  return onGpu ? std::optional(onGpu->context->device()) : std::nullopt;
+std::unique_ptr<Device>
+Program::createDevice(std::optional<size_t> capacity) const {
+  if (refusal)
+    return std::make_unique<AbsentDevice>(*refusal);
+  return onDevice->createDevice(*this, capacity);
 }
 
 size_t Program::findMethod(std::string_view name) const {

@@ -2,7 +2,7 @@
 
 #include "RunPrepare.h"
 
-#include "EntryPoint.h"
+#include "CpuDevice.h"
 #include "Platform/AvailableCPUs.h"
 #include "Weights/WeightFinder.h"
 
@@ -66,7 +66,8 @@ PrepareRunner runtime::getPrepareRunner(const Library &packer) {
     ThreadPool pool(getAvailableCPUs());
     Memory workspace(prepare.workspaceBytes);
     DynamicBuffers buffers;
-    CallContext context{workspace.data(), buffers, pool};
-    call(prepare, nullptr, context, source, sink);
+    CpuCall device(workspace.data(), /*state=*/nullptr, buffers, source);
+    CallContext context{pool};
+    callEntryPoint(prepare, /*inputs=*/nullptr, context, device, source, sink);
   };
 }

@@ -3,7 +3,6 @@
 #include "ingle/Runtime/Formats/Description.h"
 
 #include "Json.h"
-#include "Platform/HostTarget.h"
 
 #include <set>
 
@@ -189,8 +188,7 @@ Description runtime::readDescription(const abi::Library &library) {
   auto read = [&](const Json &json) {
     Description description;
     json.at("target").get_to(description.target);
-    description.gpu = parseGpuTarget(description.target);
-    json.at(description.gpu ? "host" : "target").get_to(description.host);
+    description.host = json.value("host", description.target);
     json.at("fingerprint").get_to(description.fingerprint);
     const abi::EntryPoint *entryPoint = library.entryPoints;
     for (const Json &entry : getArray(json.at("functions")))

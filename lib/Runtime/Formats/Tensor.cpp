@@ -94,10 +94,14 @@ std::string TensorInfo::formatType() const {
 }
 
 std::string ingle::runtime::findMemoryFault(const DLTensor &tensor,
-                                            std::optional<int> gpu) {
-  if (isOnGpu(tensor) && tensor.device.device_id != gpu)
+                                            DLDevice device) {
+  bool readsGpu = device.device_type == kDLCUDA;
+  if (isOnGpu(tensor) &&
+      (!readsGpu || tensor.device.device_id != device.device_id))
     return "is on GPU " + std::to_string(tensor.device.device_id) +
-           (gpu ? ", but the model is on GPU " + std::to_string(*gpu) +
+           (readsGpu
+                ? ", but the model is on GPU " +
+                      std::to_string(device.device_id) +
                       "; move it there, or load the model while the tensor's "
                       "device is the current one"
                 : ", but is needed on the CPU; move it to the CPU");
@@ -204,7 +208,7 @@ const void *ingle::runtime::findDenseData(const DLTensor &tensor) {
 static DLTensor describeDense(const void *data, const DType &dtype,
                               const Shape &shape) {
   return {const_cast<void *>(data),
-          {kDLCPU, 0},
+          kHostDevice,
           int(shape.size()),
           dtype.dlpack,
           const_cast<int64_t *>(shape.data()),

@@ -5,7 +5,6 @@
 #include "ingle/Runtime/Error.h"
 
 #include <algorithm>
-#include <charconv>
 
 using namespace ingle;
 using namespace ingle::runtime;
@@ -41,17 +40,4 @@ void runtime::checkTarget(std::string_view target, std::string_view host) {
                 std::string(host) +
                 "; compile the model again with the target " +
                 std::string(host));
-}
-
-std::optional<GpuTarget> runtime::parseGpuTarget(std::string_view target) {
-  constexpr std::string_view kPrefix = "cuda:sm_";
-  if (!target.starts_with(kPrefix))
-    return std::nullopt;
-  GpuTarget gpu{/*chip=*/0, /*isExact=*/target.ends_with('a')};
-  const char *end = target.end() - gpu.isExact;
-  if (std::from_chars(target.begin() + kPrefix.size(), end, gpu.chip).ptr !=
-          end ||
-      gpu.chip <= 0)
-    return std::nullopt;
-  return gpu;
 }

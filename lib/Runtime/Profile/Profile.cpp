@@ -2,6 +2,7 @@
 
 #include "ingle/Runtime/Profile/Profile.h"
 
+#include "Execution/Device.h"
 #include "ingle/Runtime/Error.h"
 #include "ingle/Runtime/Execution/InputChecks.h"
 #include "ingle/Runtime/Platform/Interrupt.h"
@@ -98,13 +99,13 @@ public:
             void *stream)
       : original(original), fork(original, /*threads=*/0), method(method),
         inputs(inputs), passed(inputs.begin(), inputs.end()),
-        gpuOptions{.stream = stream, .keepsInputs = true} {
+        options{.stream = stream, .keepsDeviceInputs = true} {
     const Function &function = fork.program().description().methods.at(method);
     withContext(function.name, [&] {
-      checkInputs(function, inputs, fork.program().getDevice());
+      checkInputs(function, inputs, fork.program().location());
     });
     for (size_t index = 0; index < inputs.size(); ++index) {
-      if (!function.writesInput(index) || fork.program().gpu())
+      if (!function.writesInput(index) || isOnGpu(inputs[index]))
         continue;
       const DLTensor &input = inputs[index];
       copies[index] = {function.inputs[index].dtype,
@@ -121,7 +122,7 @@ public:
     for (auto &[index, copy] : copies)
       copyToDense(inputs[index], copy.memory.data());
     recorder.restart();
-    fork.run(method, passed, nullptr, &recorder, gpuOptions);
+    fork.run(method, passed, nullptr, &recorder, options);
     return recorder.getSeconds();
   }
 
@@ -131,7 +132,7 @@ private:
   size_t method;
   std::span<const DLTensor> inputs;
   std::vector<DLTensor> passed;
-  GpuOptions gpuOptions;
+  DeviceOptions options;
   std::map<size_t, Tensor> copies;
 };
 
@@ -195,7 +196,7 @@ Profile runtime::profile(Instance &instance, size_t method,
   result.threads = instance.threads();
   timeSteps(Rehearsal(instance, method, inputs, stream), function.steps,
             result);
-  if (!description.gpu)
-    result.limits = measurePeakRates(result.target, result.threads);
+  result.limits = instance.program().deviceProgram().findPeakRates(
+      description, result.threads);
   return result;
 }

@@ -9,19 +9,19 @@ namespace ingle::runtime {
 
 /// Says why `tensor` is not as `info` describes, or nothing.
 std::string findFault(const TensorInfo &info, const DLTensor &tensor,
-                      std::optional<int> gpu);
+                      DLDevice device);
 
 /// Throws unless `method` takes this many inputs.
 void checkInputCount(const Function &method, size_t count);
 
 /// Throws unless `tensor` can be input `index` of `method`, which runs on
-/// `gpu` or else on the CPU.
+/// `device`.
 void checkInput(const Function &method, size_t index, const DLTensor &tensor,
-                std::optional<int> gpu = std::nullopt);
+                DLDevice device = kHostDevice);
 
 /// Both of those, for all inputs of a call.
 void checkInputs(const Function &method, std::span<const DLTensor> inputs,
-                 std::optional<int> gpu);
+                 DLDevice device);
 
 /// Throws if an input that `method` writes shares memory, be it with itself.
 void checkWrittenInputs(const Function &method,

@@ -10,7 +10,7 @@
 
 namespace ingle::runtime {
 
-class GpuInstance;
+class Device;
 
 inline constexpr int kMaxThreads = 1024;
 
@@ -27,8 +27,8 @@ public:
   virtual void end() noexcept = 0;
 };
 
-/// For a call on a GPU.
-struct GpuOptions {
+/// For a call on a device that has memory of its own. A CPU needs none of them.
+struct DeviceOptions {
   /// Where the work goes if an input is on the device: a CUstream.
   void *stream = nullptr;
   /// Gives the memory for an output on the device, in place of the instance.
@@ -37,8 +37,8 @@ struct GpuOptions {
       allocateOutput = nullptr;
   /// The outputs that come to the host even so.
   std::span<const size_t> hostOutputs = {};
-  /// Drops the new values of the inputs that the method writes.
-  bool keepsInputs = false;
+  /// Drops the new values of the inputs on the device that the method writes.
+  bool keepsDeviceInputs = false;
 };
 
 /// State, a workspace and threads of its own, over a program that it may share.
@@ -73,7 +73,7 @@ public:
   std::vector<Tensor> run(size_t method, std::span<const DLTensor> inputs,
                           const OutputCallback &onOutput = nullptr,
                           StepObserver *observer = nullptr,
-                          const GpuOptions &options = {});
+                          const DeviceOptions &options = {});
 
   void reset();
   /// Returns a copy. Indices are those of the description's state.
@@ -91,17 +91,10 @@ private:
   struct Resources;
   class Turn;
 
-  struct State {
-    Memory memory;
-    bool isLost = false;
-  };
-
   /// Leaves the state uninitialised.
   Instance(std::shared_ptr<const Program> program, int threads,
            int defaultThreads, std::optional<size_t> weightCapacity);
 
-  /// Throws if this machine, or this process, cannot run the program.
-  void checkUsable() const;
   void checkNotLost(size_t index) const;
   void checkNoneLost() const;
   void writeState(size_t index, const DLTensor &tensor, void *stream = nullptr);
@@ -111,12 +104,9 @@ private:
   /// What the budget, if there is one, leaves for weights and for tensors whose
   /// size a call decides.
   std::optional<size_t> weightCapacity;
-  /// If there is one, it has the memory of the workspace and of the state.
-  std::unique_ptr<GpuInstance> gpu;
-  Memory workspace;
-  std::vector<State> state;
-  /// The same memory, as compiled code takes it.
-  std::vector<abi::Buffer> stateBuffers;
+  std::unique_ptr<Device> device;
+  /// Has a flag for each state.
+  std::vector<bool> isLost;
   /// Set while the state is being written. A turn that finds it set follows a
   /// call that failed halfway, or a thread that a forked child does not have.
   std::atomic<bool> isHalfWritten = false;

@@ -11,7 +11,8 @@
 
 namespace ingle::runtime {
 
-class GpuProgram;
+class Device;
+class DeviceProgram;
 class Library;
 class PackedWeights;
 struct SafetensorsFile;
@@ -39,10 +40,11 @@ public:
 
   /// Why this machine cannot run the model, or nothing.
   const std::optional<std::string> &getRefusal() const { return refusal; }
-  /// Null unless the model runs on a GPU, and is not refused.
-  GpuProgram *gpu() const { return onGpu.get(); }
-  /// The number of that GPU.
-  std::optional<int> getDevice() const;
+  /// Where calls run, or kHostDevice for a model that is refused.
+  DLDevice location() const { return chosenDevice; }
+  const DeviceProgram &deviceProgram() const { return *onDevice; }
+  /// As DeviceProgram::createDevice. That of a refused model cannot be used.
+  std::unique_ptr<Device> createDevice(std::optional<size_t> capacity) const;
 
   /// Indices are those of `description().methods`. Throws if there is none of
   /// this name.
@@ -74,7 +76,8 @@ private:
 
   std::unique_ptr<Library> library;
   std::optional<std::string> refusal;
-  std::unique_ptr<GpuProgram> onGpu;
+  std::unique_ptr<DeviceProgram> onDevice;
+  DLDevice chosenDevice = kHostDevice;
   std::unique_ptr<PackedWeights> packed;
   std::string checkpoint;
   std::unordered_map<std::string_view, size_t> stateIndices;

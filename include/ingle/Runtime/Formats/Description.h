@@ -62,22 +62,14 @@ struct Function {
   std::vector<Step> steps;
 };
 
-/// "cuda:sm_90a" is chip 90, and exact.
-struct GpuTarget {
-  /// The compute capability, times ten.
-  int chip;
-  /// Whether later chips cannot run the code.
-  bool isExact;
-};
-
 struct Description {
   /// The methods, and the initializer: all that reads the stored weights.
   std::vector<const Function *> getReaders() const;
   /// Whether no checkpoint is meant to have this weight or state.
   bool isConstant(const std::string &name) const;
+  bool hasSeparateHost() const { return host != target; }
 
   std::string target;
-  std::optional<GpuTarget> gpu;
   /// The target of the CPU's code, which is `target` unless that is a GPU.
   std::string host;
   /// Stands for what `prepare` computes.

@@ -23,6 +23,8 @@ inline constexpr size_t kMaxRank = 64;
 /// DLPack's code for bool, which its headers name only from version 0.8.
 inline constexpr uint8_t kDLPackBool = 6;
 
+inline constexpr DLDevice kHostDevice = {kDLCPU, 0};
+
 /// An element type, as each format spells it.
 struct DType {
   std::string_view name;
@@ -93,10 +95,10 @@ inline bool isOnGpu(const DLTensor &tensor) {
   return tensor.device.device_type == kDLCUDA;
 }
 
-/// Says why neither the CPU nor `gpu` can read a caller's tensor ("is on ..."),
-/// or nothing.
+/// Says why neither the CPU nor `device` can read a caller's tensor ("is on
+/// ..."), or nothing.
 std::string findMemoryFault(const DLTensor &tensor,
-                            std::optional<int> gpu = std::nullopt);
+                            DLDevice device = kHostDevice);
 
 inline std::byte *getFirstElement(const DLTensor &tensor) {
   return static_cast<std::byte *>(tensor.data) + tensor.byte_offset;
