@@ -21,11 +21,13 @@ set_target_properties(ModelLibrary StatefulLibrary DynamicLibrary GpuLibrary New
 
 add_executable(RuntimeTests
   Cuda/CudaApiTest.cpp
+  ErrorTest.cpp
   Execution/CallsTest.cpp
   Execution/DynamicTest.cpp
   Execution/StateTest.cpp
   Formats/FilesTest.cpp
   Platform/CgroupTest.cpp
+  Platform/ProcessTest.cpp
   Weights/StreamingTest.cpp)
 target_include_directories(RuntimeTests PRIVATE . ${PROJECT_SOURCE_DIR}/lib/Runtime)
 find_path(INGLE_CUDA_INCLUDE_DIR cuda.h HINTS ENV CUDA_HOME /usr/local/cuda PATH_SUFFIXES include)
