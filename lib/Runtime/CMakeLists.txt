@@ -60,11 +60,11 @@ add_library(IngleRuntimeCore STATIC
   Weights/FloatConversion.cpp
   Weights/MappedWeights.cpp
   Weights/OriginalTensor.cpp
-  Weights/PackWeights.cpp
   Weights/PackedWeights.cpp
   Weights/PrefixChange.cpp
   Weights/Progress.cpp
   Weights/WeightFinder.cpp
+  Weights/WeightPacking.cpp
   Weights/WeightStreamer.cpp)
 target_include_directories(IngleRuntimeCore PRIVATE .)
 target_include_directories(IngleRuntimeCore SYSTEM PUBLIC

@@ -4,12 +4,12 @@
 #define INGLE_LIB_RUNTIME_EXECUTION_RUNPREPARE_H
 
 #include "Library.h"
-#include "Weights/PackWeights.h"
+#include "Weights/WeightPacking.h"
 
 namespace ingle::runtime {
 
-/// `packer` must outlive the result. It has only to be runnable, and to have a
-/// `prepare`, once that is called.
+/// `packer` must outlive the result. Call that only if `packer` is runnable and
+/// has a `prepare`.
 PrepareRunner getPrepareRunner(const Library &packer);
 
 } // namespace ingle::runtime

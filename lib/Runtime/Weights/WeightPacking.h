@@ -1,7 +1,7 @@
-//===- PackWeights.h - From original weights to packed ones -----*- C++ -*-===//
+//===- WeightPacking.h - From original weights to packed ones ---*- C++ -*-===//
 
-#ifndef INGLE_LIB_RUNTIME_WEIGHTS_PACKWEIGHTS_H
-#define INGLE_LIB_RUNTIME_WEIGHTS_PACKWEIGHTS_H
+#ifndef INGLE_LIB_RUNTIME_WEIGHTS_WEIGHTPACKING_H
+#define INGLE_LIB_RUNTIME_WEIGHTS_WEIGHTPACKING_H
 
 #include "Formats/Safetensors.h"
 #include "ingle/Runtime/Formats/Description.h"
@@ -38,4 +38,4 @@ void keepOwnData(const PackingJob &job, const PendingFile &file);
 
 } // namespace ingle::runtime
 
-#endif // INGLE_LIB_RUNTIME_WEIGHTS_PACKWEIGHTS_H
+#endif // INGLE_LIB_RUNTIME_WEIGHTS_WEIGHTPACKING_H

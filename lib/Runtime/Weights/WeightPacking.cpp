@@ -1,6 +1,6 @@
-//===- PackWeights.cpp - From original weights to packed ones -------------===//
+//===- WeightPacking.cpp - From original weights to packed ones -----------===//
 
-#include "PackWeights.h"
+#include "WeightPacking.h"
 
 #include "Formats/WeightsFormat.h"
 #include "WeightFinder.h"
