@@ -4,14 +4,11 @@
 
 #include "CudaDevice.h"
 #include "ingle/Runtime/Error.h"
+#include "ingle/Runtime/Targets.h"
 
 #include <charconv>
 
 namespace ingle::runtime {
-
-/// The compute capabilities that the compiler has targets for.
-static constexpr int kKnownChips[] = {80,  86,  87,  89,  90,
-                                      100, 103, 110, 120, 121};
 
 std::optional<CudaTarget> parseCudaTarget(std::string_view target) {
   constexpr std::string_view kPrefix = "cuda:sm_";
@@ -26,19 +23,26 @@ std::optional<CudaTarget> parseCudaTarget(std::string_view target) {
   return gpu;
 }
 
+/// The last that both `chip` and later chips run.
+static std::string_view getBestTargetFor(int chip) {
+  std::string_view best = "host";
+  for (const TargetSpec &spec : kTargets)
+    if (auto target = parseCudaTarget(spec.name);
+        target && !target->isExact && target->chip <= chip)
+      best = spec.name;
+  return best;
+}
+
 static void checkChip(const cuda::Context &context, CudaTarget target,
                       std::span<const abi::Kernel> kernels) {
   using enum cuda::DeviceAttribute;
   int chip = 10 * context.getAttribute(CapabilityMajor) +
              context.getAttribute(CapabilityMinor);
   auto refuse = [&](const std::string &fault) {
-    std::string best = "host";
-    for (int known : kKnownChips)
-      if (known <= chip)
-        best = "cuda:sm_" + std::to_string(known);
     throw Error("GPU " + std::to_string(context.device()) + " (" +
                 context.getName() + ") " + fault +
-                "; compile the model again with the target " + best);
+                "; compile the model again with the target " +
+                std::string(getBestTargetFor(chip)));
   };
   if (target.isExact ? chip != target.chip : chip < target.chip)
     refuse("is sm_" + std::to_string(chip));

@@ -177,5 +177,6 @@ CpuProgram::createDevice(const Program &program,
 
 std::optional<PeakRates>
 CpuProgram::findPeakRates(const Description &description, int threads) const {
-  return measurePeakRates(description.target, threads);
+  return measurePeakRates(findTargetSpec(description.target)->features,
+                          threads);
 }

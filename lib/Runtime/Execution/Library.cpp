@@ -36,7 +36,7 @@ void Library::checkRunnable() const {
       throw;
     throw Error("compiled for " + parsed.target + " with " + parsed.host +
                 " as its host, but this CPU is " +
-                std::string(getHostTarget()) +
+                std::string(getBestTarget()) +
                 "; compile the model again on a machine like this one");
   }
   if (!loaded)

@@ -4,40 +4,46 @@
 
 #include "ingle/Runtime/Error.h"
 
-#include <algorithm>
-
 using namespace ingle;
 using namespace ingle::runtime;
 
-/// Each has all the features of those before it.
-static constexpr std::string_view kX86Targets[] = {
-    "x86-64", "x86-64-v2", "x86-64-v3", "x86-64-v4", "x86-64-v4+bf16"};
-static constexpr std::string_view kArmTarget = "aarch64";
-
-std::string_view runtime::getHostTarget() {
+// A feature that is not looked for here has its targets refused.
+FeatureSet runtime::getHostFeatures() {
 #if defined(__x86_64__)
-  if (__builtin_cpu_supports("x86-64-v4"))
-    return __builtin_cpu_supports("avx512bf16") ? "x86-64-v4+bf16"
-                                                : "x86-64-v4";
-  if (__builtin_cpu_supports("x86-64-v3"))
-    return "x86-64-v3";
-  return __builtin_cpu_supports("x86-64-v2") ? "x86-64-v2" : "x86-64";
+  FeatureSet features = {Feature::X86V1};
+  auto addIf = [&](Feature feature, bool isPresent) {
+    if (isPresent)
+      features = features + feature;
+  };
+  addIf(Feature::X86V2, __builtin_cpu_supports("x86-64-v2"));
+  addIf(Feature::X86V3, __builtin_cpu_supports("x86-64-v3"));
+  addIf(Feature::X86V4, __builtin_cpu_supports("x86-64-v4"));
+  addIf(Feature::FMA, __builtin_cpu_supports("fma"));
+  addIf(Feature::AVX512BF16, __builtin_cpu_supports("avx512bf16"));
+  return features;
 #elif defined(__aarch64__)
-  return kArmTarget;
+  return {Feature::NEON, Feature::FMA};
 #else
 #error "The runtime is for x86-64 and AArch64."
 #endif
 }
 
-void runtime::checkTarget(std::string_view target, std::string_view host) {
-  const auto *needed = std::ranges::find(kX86Targets, target);
-  if (needed == std::end(kX86Targets) && target != kArmTarget)
+std::string_view runtime::getBestTarget(FeatureSet host) {
+  std::string_view best;
+  for (const TargetSpec &spec : kTargets)
+    if (host.contains(spec.features))
+      best = spec.name;
+  return best;
+}
+
+void runtime::checkTarget(std::string_view target, FeatureSet host) {
+  const TargetSpec *spec = findTargetSpec(target);
+  if (!spec)
     throw Error("compiled for '" + std::string(target) +
                 "', a target that this runtime does not know; upgrade Ingle");
-  if (host == kArmTarget ? target != host
-                         : needed > std::ranges::find(kX86Targets, host))
-    throw Error("compiled for " + std::string(target) + ", but this CPU is " +
-                std::string(host) +
-                "; compile the model again with the target " +
-                std::string(host));
+  if (host.contains(spec->features))
+    return;
+  std::string best(getBestTarget(host));
+  throw Error("compiled for " + std::string(target) + ", but this CPU is " +
+              best + "; compile the model again with the target " + best);
 }

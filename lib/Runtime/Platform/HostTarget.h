@@ -3,16 +3,17 @@
 #ifndef INGLE_LIB_RUNTIME_PLATFORM_HOSTTARGET_H
 #define INGLE_LIB_RUNTIME_PLATFORM_HOSTTARGET_H
 
-#include <string_view>
+#include "ingle/Runtime/Targets.h"
 
 namespace ingle::runtime {
 
-/// The highest target that this CPU runs.
-std::string_view getHostTarget();
+FeatureSet getHostFeatures();
 
-/// Throws unless a CPU whose highest target is `host` runs code for `target`.
-void checkTarget(std::string_view target,
-                 std::string_view host = getHostTarget());
+/// The name of the best target that a CPU with these features runs.
+std::string_view getBestTarget(FeatureSet host = getHostFeatures());
+
+/// Throws unless a CPU with these features runs code for `target`.
+void checkTarget(std::string_view target, FeatureSet host = getHostFeatures());
 
 } // namespace ingle::runtime
 

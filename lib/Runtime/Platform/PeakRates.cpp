@@ -102,11 +102,11 @@ readAvx512(std::span<const std::byte> part) {
 }
 #endif
 
-static PeakKernels getPeakKernels(std::string_view target) {
+static PeakKernels getPeakKernels(FeatureSet features) {
 #ifdef __x86_64__
-  if (target.starts_with("x86-64-v4"))
+  if (features.contains(Feature::X86V4))
     return {Avx512Loops::kFlops, multiplyAvx512, readAvx512};
-  if (target == "x86-64-v3")
+  if (features.contains(Feature::X86V3))
     return {Avx2Loops::kFlops, multiplyAvx2, readAvx2};
   using Loops = PeakLoops<16, 12>;
 #else
@@ -163,8 +163,8 @@ static double measureReads(ThreadPool &pool, const PeakKernels &kernels) {
   return double(count * kMiB) / seconds;
 }
 
-PeakRates runtime::measurePeakRates(std::string_view target, int threads) {
-  PeakKernels kernels = getPeakKernels(target);
+PeakRates runtime::measurePeakRates(FeatureSet features, int threads) {
+  PeakKernels kernels = getPeakKernels(features);
   ThreadPool pool(threads);
   return {measureFlops(pool, threads, kernels), measureReads(pool, kernels)};
 }

@@ -27,6 +27,7 @@ add_executable(RuntimeTests
   Execution/StateTest.cpp
   Formats/FilesTest.cpp
   Platform/CgroupTest.cpp
+  Platform/HostTargetTest.cpp
   Platform/ProcessTest.cpp
   Weights/StreamingTest.cpp)
 target_include_directories(RuntimeTests PRIVATE . ${PROJECT_SOURCE_DIR}/lib/Runtime)

@@ -3,7 +3,7 @@
 #ifndef INGLE_RUNTIME_PLATFORM_PEAKRATES_H
 #define INGLE_RUNTIME_PLATFORM_PEAKRATES_H
 
-#include <string_view>
+#include "ingle/Runtime/Targets.h"
 
 namespace ingle::runtime {
 
@@ -15,8 +15,9 @@ struct PeakRates {
   double bytesPerSecond;
 };
 
-/// Takes a few tenths of a second. This CPU must be able to run `target`.
-PeakRates measurePeakRates(std::string_view target, int threads);
+/// Takes a few tenths of a second. This CPU must have the `features`, which
+/// choose the vectors.
+PeakRates measurePeakRates(FeatureSet features, int threads);
 
 } // namespace ingle::runtime
 

@@ -1,6 +1,5 @@
 //===- FilesTest.cpp - Packing, loading and saving ------------------------===//
 
-#include "Platform/HostTarget.h"
 #include "SavedModel.h"
 #include "Weights/PackedWeights.h"
 
@@ -132,28 +131,6 @@ TEST_F(Loading, RefusesMalformedDescriptions) {
     editDescription(from, to);
     EXPECT_THAT(getLoadError(), namesFile(library, cause));
   }
-}
-
-TEST(Target, MustNotBeAboveTheCPU) {
-  EXPECT_EQ(getError([] { checkTarget("x86-64-v3", "x86-64-v3"); }),
-            "no error");
-  EXPECT_EQ(getError([] { checkTarget("x86-64", "x86-64-v4+bf16"); }),
-            "no error");
-  EXPECT_EQ(getError([] { checkTarget("x86-64-v4", "x86-64-v3"); }),
-            "compiled for x86-64-v4, but this CPU is x86-64-v3; compile the "
-            "model again with the target x86-64-v3");
-  EXPECT_EQ(getError([] { checkTarget("x86-64-v4+bf16", "x86-64-v4"); }),
-            "compiled for x86-64-v4+bf16, but this CPU is x86-64-v4; compile "
-            "the model again with the target x86-64-v4");
-}
-
-TEST(Target, MustBeOfTheSameArchitecture) {
-  EXPECT_EQ(getError([] { checkTarget("aarch64", "aarch64"); }), "no error");
-  EXPECT_THAT(getError([] { checkTarget("aarch64", "x86-64-v4+bf16"); }),
-              testing::StartsWith("compiled for aarch64, but this CPU is x86"));
-  EXPECT_THAT(
-      getError([] { checkTarget("x86-64", "aarch64"); }),
-      testing::StartsWith("compiled for x86-64, but this CPU is aarch64"));
 }
 
 TEST_F(Loading, RefusesOtherWeights) {
