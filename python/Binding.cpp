@@ -1,6 +1,6 @@
-//===- Binding.cpp - The runtime as ingle._runtime ------------------------===//
+//===- Binding.cpp - The runtime as ingle._model._runtime -----------------===//
 //
-// Private to the package: _model.py turns the user's arguments into tensors.
+// Private to the package: model.py turns the user's arguments into tensors.
 //
 //===----------------------------------------------------------------------===//
 
@@ -167,7 +167,7 @@ static Profile profileMethod(Instance &instance, size_t method,
   return result;
 }
 
-/// The fields of ingle._profile.Row, in order.
+/// The fields of ingle._model.profile.Row, in order.
 static nb::list getRows(const Profile &profile) {
   nb::list rows;
   for (const ProfileRow &row : profile.rows)
