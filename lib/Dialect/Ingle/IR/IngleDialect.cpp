@@ -31,10 +31,13 @@ static bool isCount(Attribute attr) {
   return count && count.getType().isSignlessInteger(64) && count.getInt() >= 0;
 }
 
-/// Frontends write the public attributes, with integers of any type.
+/// Frontends write the public attributes, with integers of any width but a
+/// bool's.
 static bool isAnyCount(Attribute attr) {
   auto count = dyn_cast<IntegerAttr>(attr);
-  return count && !isa<BoolAttr>(attr) && !count.getAPSInt().isNegative();
+  return count && count.getValue().getBitWidth() > 1 &&
+         (count.getType().isUnsignedInteger() ||
+          count.getValue().isNonNegative());
 }
 
 template <bool (*IsItem)(Attribute)>
@@ -224,7 +227,8 @@ static std::vector<AttributeRule> getIngleRules() {
        {kOnArgument, kOnResult, kOnFunction, "lazy.set", "torch.global_slot",
         "torch.tensor.literal", "torch.vtensor.literal"},
        kString,
-       "Its name in PyTorch, of any bytes. A function or a slot has one only "
+       "Its name in PyTorch, of any bytes. A function or a global slot has one "
+       "only "
        "if its symbol could not be that name."},
       {kStateAttr,
        {kOnArgument, kOnResult},
