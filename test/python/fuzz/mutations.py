@@ -28,6 +28,22 @@ ATTRIBUTE_VALUES = [
     *["unit", "unit", "unit", "0", "1", "-1", "true", "1 : i128", "1 : ui8", "1.0", "[]", "{}"],
     *['""', '"w"', '"\\FF"', '"cuda:sm_80"', '"aarch64"', "@f", "dense<1> : tensor<2xi8>"],
 ]
+# Nearly any other pair is refused by the verifier, and so reaches no pass.
+_NAMED = ['ingle.name = "w"', 'ingle.name = ""', 'ingle.name = "\\FF"']
+_OF_RESULT = [*_NAMED, "ingle.unsigned", "ingle.writes_back = 0", "ingle.writes_back = 1 : ui8"]
+FITTING_ATTRIBUTES = {
+    "argument or result": [*_OF_RESULT, "ingle.state"],
+    "func.func": [
+        *["ingle.initializer", "ingle.prepare", "ingle.task", "ingle.tf32", "ingle.work_item"],
+        *["ingle.num_inputs = 0", "ingle.num_inputs = 1", "ingle.num_inputs = 1 : i128"],
+        *[f'ingle.target = "{name}"' for name in ("", "aarch64", "cuda:sm_80")],
+    ],
+    "lazy.get": ["ingle.unsigned"],
+    "lazy.set": _OF_RESULT,
+    "scf.for": ["te.keeps_shapes"],
+    "te.compute": ["te.packed", "te.stored"],
+    "torch.global_slot": _NAMED,
+}
 
 _SHAPE = re.compile(r"(?:(?<=[ (<]tensor<)|(?<=memref<))(?:(?:\d+|\?)x)*|(?<=tensor<\[)[\d?,]*")
 _INTEGER = re.compile(r'(?<![\w.%^#"+-])-?\d+(?![\w.])')
@@ -277,10 +293,15 @@ class Mutator:
 
     def change_attribute(self, places):
         """Adds, drops or replaces one, on an op or on an argument or a result of a function."""
-        holders = ("func.func", "scf.for", "torch.global_slot", "lazy.get", "lazy.set")
-        op = self.pick([op for op, _, _ in places if op.name in holders] or [places[0][0]])
+        holders = [op for op, _, _ in places if op.name in FITTING_ATTRIBUTES]
+        functions = [op for op in holders if op.name == "func.func"]
+        op = self.pick((self.chance(0.5) and functions) or holders or [places[0][0]])
+        in_signature = "_attrs = [" in op.properties and self.chance(0.5)
+        fitting = FITTING_ATTRIBUTES.get("argument or result" if in_signature else op.name)
         entry = f"{self.pick(ATTRIBUTE_NAMES)} = {self.pick(ATTRIBUTE_VALUES)}"
-        if self.chance(0.3):
+        if fitting and self.chance(0.8):
+            entry = self.pick(fitting)
+        if not in_signature and self.chance(0.3):
             entry = self.pick(self.entries.get(op.name, [entry]))
 
         def change(dictionary):
@@ -291,7 +312,7 @@ class Mutator:
                 entries.append(entry)
             return f"{{{', '.join(entries)}}}"
 
-        if "_attrs = [" in op.properties and self.chance(0.5):
+        if in_signature:
             op.properties = self.replace_match(r"(?<=[\[ ])\{[^{}]*\}", op.properties, change)
         else:
             op.attributes = change(op.attributes)
