@@ -11,6 +11,7 @@ ingle_add_library(IngleBackend
   Common/LLVMBuilder.cpp
   Common/LoopNests.cpp
   Common/Patches.cpp
+  Common/RowStages.cpp
   Common/Scatter.cpp
   Common/Sharing.cpp
   Common/Sort.cpp
@@ -22,12 +23,15 @@ ingle_add_library(IngleBackend
   CPU/DefaultSchedules.cpp
   CPU/Instructions.cpp
   CPU/Machines.cpp
+  CPU/Layouts.cpp
+  CPU/ScheduleLimits.cpp
   CPU/Tiles.cpp
   NVIDIA/BlockBuilder.cpp
   NVIDIA/ConvertToNVVM.cpp
   NVIDIA/DefaultSchedules.cpp
   NVIDIA/Fetcher.cpp
   NVIDIA/Instructions.cpp
+  NVIDIA/Layouts.cpp
   NVIDIA/Matrices.cpp
   NVIDIA/Multiplier.cpp
   NVIDIA/NVIDIABackend.cpp

@@ -86,7 +86,7 @@ static bool isCheaperThanLoad(ComputeOp compute) {
 
 static void readThroughViews(Operation *op) {
   auto compute = dyn_cast<ComputeOp>(op);
-  bool isContraction = compute && getFactors(getAnchor(compute));
+  bool isProduct = compute && isContraction(getAnchor(compute));
   for (LoadOp load : getLoads(op)) {
     // A view that could not read through its own source is tried in turn.
     for (Value tried; tried != load.getTensor();) {
@@ -98,8 +98,7 @@ static void readThroughViews(Operation *op) {
     }
 
     auto producer = load.getTensor().getDefiningOp<ComputeOp>();
-    if (!producer || isContraction || load.getPad() ||
-        !isCheaperThanLoad(producer))
+    if (!producer || isProduct || load.getPad() || !isCheaperThanLoad(producer))
       continue;
     OpBuilder builder(load);
     unsigned number = cast<OpResult>(load.getTensor()).getResultNumber();

@@ -1,15 +1,21 @@
 //===- ContractionLayout.cpp - Layouts for sums of products ---------------===//
 //
-// A kernel keeps a tile of results in registers. For each term it loads a few
-// vectors along the tile's columns from one operand, the panel, and broadcasts
-// an element for each row from the other.
+// The back end says which index is the column, and how wide a panel is. This
+// file rewrites the loads to suit that. With panels of 16 columns:
+//
+//   w[n, k]              becomes  packed[n / 16, k, n % 16]
+//   w[expert[b], n, k]   becomes  packed[expert[b], n / 16, k, n % 16]
+//   scale[n, k / 32]     becomes  packed[n / 16, k / 32, n % 16]
+//
+// A copy keeps the type of its source, and the kernel decodes what it loads.
 //
 //===----------------------------------------------------------------------===//
 
 #include "ContractionLayout.h"
 
-#include "ingle/Backend/NVIDIA/ScheduleLimits.h"
-
+#include "ingle/Backend/Backend.h"
+#include "ingle/Dialect/TE/Analysis/Packing.h"
+#include "ingle/Dialect/TE/IR/TEDialect.h"
 #include "ingle/Dialect/TE/Transforms/Rewriting.h"
 
 #include "mlir/IR/Matchers.h"
@@ -20,81 +26,6 @@ using namespace mlir;
 using namespace ingle;
 using namespace ingle::te;
 
-namespace {
-/// One way to run a contraction.
-struct Plan {
-  LoadOp panel;
-  LoadOp other;
-  Value column;
-  bool packs;
-  /// Roughly the vector instructions.
-  double cost;
-};
-} // namespace
-
-/// The product of the extents of those `indices` that `load` uses, or ignores.
-static double countPoints(ValueRange indices, LoadOp load, bool used) {
-  double count = 1;
-  for (Value index : indices)
-    if (dependsOn(load, index) == used)
-      count *= getExtent(index).estimate();
-  return count;
-}
-
-static double countVectors(ComputeOp compute, Value index, int64_t lanes) {
-  int64_t extent = getExtent(index).estimate();
-  return countTerms(compute) / extent * llvm::divideCeil(extent, lanes);
-}
-
-/// Results whose rows share nothing wait for loads, not for arithmetic.
-constexpr double kNoReusePenalty = 2;
-/// A weight is packed for free, and streams from memory in order.
-constexpr double kRunTimePanelPenalty = 1.5;
-
-static std::optional<Plan> makePlan(ComputeOp compute, LoadOp panel,
-                                    LoadOp other, Value column, int64_t lanes,
-                                    bool isConstant) {
-  bool isShared = dependsOn(other, column);
-  if (isShared)
-    lanes = countRegularLanes(other, column, lanes);
-  if (!dependsOn(panel, column) || lanes == 1)
-    return std::nullopt;
-
-  double rows = countPoints(compute.getIndices(), panel, /*used=*/false);
-  double elements = countTerms(compute) / rows;
-  // A constant that a sliding window reads would be stored many times over.
-  isConstant &= elements <= estimateElements(panel.getTensor());
-  constexpr double kRowsThatRepayPacking = 256;
-  bool isContiguous = getLaneStride(panel, column, lanes) == 1;
-  bool packs = isConstant || !isContiguous ||
-               (rows >= kRowsThatRepayPacking && !isShared);
-
-  double cost = countVectors(compute, column, lanes);
-  if (isShared || rows == 1)
-    cost *= kNoReusePenalty;
-  if (!isConstant)
-    cost = cost * kRunTimePanelPenalty + (isContiguous ? 0 : 2 * elements);
-  // Of two equal plans, prefer the one that needs no transpose afterwards. A
-  // weight's layout mostly spreads to the next layer, and an input's does not.
-  if (column != getInnermost(compute.getIndices()))
-    cost =
-        cost * 1.01 + (isConstant ? 0 : estimateElements(compute.getResult(0)));
-  return Plan{panel, other, column, packs, cost};
-}
-
-/// The cost of dot products along whichever index of the reduction suits both.
-static double estimateDotProducts(ComputeOp compute, int64_t lanes) {
-  ReduceOp reduce = getAnchor(compute);
-  double best = std::numeric_limits<double>::infinity();
-  for (Value index : reduce.getIndices())
-    if (llvm::all_of(getLoads(reduce), [&](LoadOp load) {
-          return getLaneStride(load, index, lanes) == 1;
-        }))
-      best = std::min(best, countVectors(compute, index, lanes));
-  return best * kNoReusePenalty * kRunTimePanelPenalty +
-         estimateProduct(getExtents(compute)) * 8;
-}
-
 static TypedAttr getPadAttr(LoadOp load) {
   Attribute pad = Builder(load.getContext()).getZeroAttr(load.getType());
   if (load.getPad())
@@ -102,15 +33,9 @@ static TypedAttr getPadAttr(LoadOp load) {
   return cast<TypedAttr>(pad);
 }
 
-/// Whether a copy of what `load` reads could be made ahead of time.
-static bool readsConstant(LoadOp load, const DenseSet<Value> &constants) {
-  return constants.contains(load.getTensor()) &&
-         llvm::all_of(getSubscripts(load), std::mem_fn(&IndexExpr::isStatic));
-}
-
 /// Replaces a guarded load by a plain one from a padded copy.
-static void padInCopy(ComputeOp compute, LoadOp load,
-                      DenseSet<Value> &constants) {
+static void padInCopy(const Contraction &contraction, LoadOp load,
+                      ConstantSet &constants) {
   if (!load.getPad())
     return;
   IndexExprs subscripts = getSubscripts(load);
@@ -123,16 +48,16 @@ static void padInCopy(ComputeOp compute, LoadOp load,
     Size extent = range->max - range->min + 1;
     shape.push_back(extent - std::min<int64_t>(extent.getBounds().min, 0));
     if (extent.getBounds().min < -kMaxElements ||
-        estimateProduct(shape) > countTerms(compute))
+        estimateProduct(shape) > contraction.estimateProducts())
       return;
     starts.push_back(range->min);
     subscript = subscript - range->min;
   }
 
-  OpBuilder builder(compute);
+  OpBuilder builder(contraction.compute);
   ComputeOp padded =
-      createCopy(builder, compute.getLoc(), load.getTensor(), shape,
-                 getPadAttr(load), [&](ArrayRef<IndexExpr> indices) {
+      createCopy(builder, contraction.compute->getLoc(), load.getTensor(),
+                 shape, getPadAttr(load), [&](ArrayRef<IndexExpr> indices) {
                    IndexExprs shifted(indices);
                    for (auto [index, start] : llvm::zip(shifted, starts))
                      index = index + start;
@@ -144,50 +69,94 @@ static void padInCopy(ComputeOp compute, LoadOp load,
   redirect(load, padded.getResult(0), subscripts);
 }
 
-/// Copies the panel operand to [batch..., panel, terms..., column in panel].
-static void pack(ComputeOp compute, const Plan &plan, int64_t width,
-                 DenseSet<Value> &constants) {
-  LoadOp load = plan.panel;
-  auto isUsed = [&](Value index) {
-    return index != plan.column && dependsOn(load, index);
-  };
-  SmallVector<Value> indices;
-  llvm::copy_if(compute.getIndices(), std::back_inserter(indices), isUsed);
-  size_t panelAxis = indices.size();
-  indices.push_back(plan.column);
-  llvm::copy_if(getAnchor(compute).getIndices(), std::back_inserter(indices),
-                isUsed);
+/// The axes of a packed copy that follow those that data picks:
+/// [batch..., panel, terms..., column in panel].
+static SmallVector<Packing::IndexAxis> arrangeAxes(const Packing &packing,
+                                                   const ContractionPlan &plan,
+                                                   OpBuilder &builder) {
+  SmallVector<Packing::IndexAxis> axes;
+  for (const Packing::IndexAxis &axis : packing.resultAxes)
+    if (axis.index != plan.column)
+      axes.push_back(axis);
+  int64_t width = plan.panelWidth;
+  IndexExpr column = getIndexExpr(plan.column);
+  Size panels = (getExtent(plan.column) + (width - 1)).floorDiv(width, builder);
+  axes.push_back({column.floorDiv(width), panels, plan.column, width});
+  llvm::append_range(axes, packing.reductionAxes);
+  axes.push_back({column.mod(width), width, plan.column});
+  return axes;
+}
 
-  IndexExprs subscripts = getIndexExprs(indices);
-  subscripts.push_back(subscripts[panelAxis].mod(width));
-  subscripts[panelAxis] = subscripts[panelAxis].floorDiv(width);
+/// The subscripts of the source for the element `at` of its packed copy.
+static IndexExprs findInSource(const Packing &packing,
+                               ArrayRef<Packing::IndexAxis> axes,
+                               ArrayRef<IndexExpr> at) {
+  llvm::SmallMapVector<Value, IndexExpr, 4> indices;
+  for (auto [axis, own] : llvm::zip_equal(axes, at.take_back(axes.size())))
+    indices[axis.index] = indices[axis.index] + own * axis.step;
+  IndexExprs subscripts =
+      getSubscripts(packing.load, llvm::to_vector(indices.keys()),
+                    llvm::to_vector<4>(indices.values()));
+  for (auto [axis, own] : llvm::zip_first(packing.dataAxes, at))
+    subscripts[axis.sourceAxis] =
+        subscripts[axis.sourceAxis] + (own - axis.subscript) * axis.step;
+  return subscripts;
+}
+
+/// Makes a load read a copy in panels, unless its tensor lies that way already.
+static void pack(ComputeOp compute, const Packing &packing,
+                 const ContractionPlan &plan, ConstantSet &constants) {
   OpBuilder builder(compute);
-  Sizes shape = getExtents(indices);
-  shape.push_back(width);
-  shape[panelAxis] = (shape[panelAxis] + (width - 1)).floorDiv(width, builder);
-  if (!load.getPad() && linearize(subscripts, shape) == getOffset(load))
+  SmallVector<Packing::IndexAxis> axes = arrangeAxes(packing, plan, builder);
+  IndexExprs subscripts;
+  Sizes shape;
+  auto addAxis = [&](const auto &axis) {
+    subscripts.push_back(axis.subscript);
+    shape.push_back(axis.extent);
+  };
+  llvm::for_each(packing.dataAxes, addAxis);
+  llvm::for_each(axes, addAxis);
+  LoadOp load = packing.load;
+  Value source = load.getTensor();
+  // A guard tests each subscript, so there the axes must be the same too.
+  if (load.getPad()
+          ? subscripts == getSubscripts(load) && shape == getSizes(source)
+          : linearize(subscripts, shape) == getOffset(load))
     return;
 
   // A weight is packed first of all, so that any reader can use the copy.
-  Value source = load.getTensor();
   bool isConstant = readsConstant(load, constants);
   if (isConstant)
     builder.setInsertionPointAfterValue(source);
-  ComputeOp packed =
-      createCopy(builder, compute.getLoc(), source, shape, getPadAttr(load),
-                 [&](ArrayRef<IndexExpr> packedIndices) {
-                   IndexExprs to(packedIndices.drop_back());
-                   to[panelAxis] = to[panelAxis] * width + packedIndices.back();
-                   return getSubscripts(load, indices, to);
-                 });
-  if (countPoints(compute.getIndices(), load, /*used=*/true) *
-          countPoints(getAnchor(compute).getIndices(), load, /*used=*/true) <=
-      estimateElements(source))
+  ComputeOp packed = createCopy(
+      builder, compute.getLoc(), source, shape, getPadAttr(load),
+      [&](ArrayRef<IndexExpr> at) { return findInSource(packing, axes, at); });
+  if (!packing.repeatsElements(/*mayPad=*/isConstant))
     packed->setAttr(kPackedAttr, builder.getUnitAttr());
   if (isConstant)
     constants.insert(packed.getResult(0));
-  load.getPadMutable().clear();
+  // The copy holds the padding, but data may still pick a matrix that it lacks.
+  if (packing.dataAxes.empty())
+    load.getPadMutable().clear();
   redirect(load, packed.getResult(0), subscripts);
+}
+
+/// Packs a scale or a zero point in the panels of its operand, if vectors could
+/// not load it otherwise, or if that is free and puts its groups in order.
+static void packAlongside(const Contraction &contraction,
+                          const GroupedLoad &grouped,
+                          const ContractionPlan &plan, ConstantSet &constants) {
+  std::optional<Packing> packing = Packing::find(contraction, grouped.load);
+  if (!packing || !packing->canBeColumn(plan.column))
+    return;
+  std::optional<Size> stride =
+      getLaneStride(grouped.load, plan.column, plan.panelWidth);
+  bool hasGroups =
+      llvm::any_of(grouped.groupShape, [](int64_t size) { return size != 0; });
+  if (stride == 0 ||
+      (stride == 1 && !(hasGroups && readsConstant(grouped.load, constants))))
+    return;
+  pack(contraction.compute, *packing, plan, constants);
 }
 
 /// Indices with the same key stay in order.
@@ -199,96 +168,51 @@ static SmallVector<Value> sortBy(ValueRange indices,
   return llvm::to_vector(llvm::make_second_range(sorted));
 }
 
-static std::optional<Plan> planForCPU(ComputeOp compute, int64_t lanes,
-                                      const DenseSet<Value> &constants) {
-  std::array<LoadOp, 2> factors = *getFactors(getAnchor(compute));
-  std::optional<Plan> best;
-  for (Value column : compute.getIndices())
-    for (int side : {1, 0}) {
-      LoadOp panel = factors[side], other = factors[1 - side];
-      std::optional<Plan> plan = makePlan(compute, panel, other, column, lanes,
-                                          readsConstant(panel, constants));
-      if (plan && (!best || plan->cost < best->cost))
-        best = plan;
-    }
-  if (best && estimateDotProducts(compute, lanes) < best->cost)
-    return std::nullopt;
-  return best;
-}
-
-/// Tiles in shared memory take a factor either way round, so only a weight is
-/// packed. Its outputs are the columns, which keeps channels last.
-static std::optional<Plan> planForGPU(ComputeOp compute,
-                                      std::array<LoadOp, 2> factors,
-                                      const DenseSet<Value> &constants) {
-  std::optional<Plan> best;
-  std::tuple<bool, bool, int64_t> bestMerit;
-  for (BlockArgument column : compute.getIndices())
-    for (int side : {0, 1}) {
-      LoadOp panel = factors[side], other = factors[1 - side];
-      double elements =
-          countTerms(compute) / countPoints(compute.getIndices(), panel, false);
-      bool packs = readsConstant(panel, constants) &&
-                   elements <= estimateElements(panel.getTensor());
-      bool isOwn = !dependsOn(other, column);
-      if (!dependsOn(panel, column) || (!packs && !isOwn))
-        continue;
-      std::tuple merit(packs, isOwn, packs ? getExtent(column).estimate() : 0);
-      if (best && merit < bestMerit)
-        continue;
-      best = Plan{panel, other, column, packs, /*cost=*/0};
-      bestMerit = merit;
-    }
-  return best;
-}
-
-static int64_t getPanelWidth(const Plan &plan, int64_t lanes,
-                             const Target &target) {
-  Size columns = getExtent(plan.column);
-  if (!(target.architecture == Architecture::NVPTX))
-    return getRegisterTile(columns, lanes, target).vectors * lanes;
-  // Terms come last, unless the columns share too little to fill a tile.
-  return getLaneStride(plan.other, plan.column, kTileGrain) == 0
-             ? 1
-             : columns.getStatic();
-}
-
-bool te::layOutContraction(ComputeOp compute, const Target &target,
-                           DenseSet<Value> &constants) {
-  ReduceOp reduce = getAnchor(compute);
-  auto factors = getFactors(reduce);
-  if (!factors)
-    return false;
-  int64_t lanes = getFullLanes(compute, target);
-  std::optional<Plan> best = (target.architecture == Architecture::NVPTX)
-                                 ? planForGPU(compute, *factors, constants)
-                                 : planForCPU(compute, lanes, constants);
-  if (!best)
-    return false;
-
-  // A GPU pads a tile as it fetches it.
-  if (!(target.architecture == Architecture::NVPTX)) {
-    padInCopy(compute, best->other, constants);
-    if (!best->packs)
-      padInCopy(compute, best->panel, constants);
-  }
-
-  // The operand that keeps its layout decides the order of the terms.
-  IndexExpr offset = getOffset(best->other);
+/// Puts the index that moves `load` least innermost.
+static void orderByStride(ReduceOp reduce, LoadOp load) {
+  IndexExpr offset = getOffset(load);
   reorderIndices(reduce, sortBy(reduce.getIndices(), [&](Value index) {
                    int64_t stride =
                        std::abs(offset.getStride(index).value_or(0).estimate());
                    return stride ? -stride
                                  : std::numeric_limits<int64_t>::min();
                  }));
+}
 
-  if (best->packs)
-    pack(compute, *best, getPanelWidth(*best, lanes, target), constants);
-  mergeContiguousIndices(reduce);
+bool te::layOutContraction(ComputeOp compute, const Target &target,
+                           ConstantSet &constants) {
+  std::optional<Contraction> contraction = Contraction::match(compute);
+  if (!contraction)
+    return false;
+  std::optional<ContractionPlan> plan =
+      target.backend->planContraction(*contraction, constants);
+  if (!plan)
+    return false;
+
+  if (plan->padsInCopies) {
+    padInCopy(*contraction, plan->other, constants);
+    if (!plan->packs)
+      padInCopy(*contraction, plan->panel, constants);
+  }
+
+  // The operand that keeps its layout decides the order of the terms.
+  SmallVector<ReduceOp, 2> sums = {contraction->reduce};
+  if (contraction->groupSum)
+    sums.push_back(contraction->groupSum);
+  for (ReduceOp sum : sums)
+    orderByStride(sum, plan->other);
+
+  if (plan->packs)
+    pack(compute, *Packing::find(*contraction, plan->panel), *plan, constants);
+  for (const ContractionOperand *operand : contraction->getOperandsAsWritten())
+    for (const GroupedLoad &grouped :
+         llvm::concat<const GroupedLoad>(operand->scales, operand->zeroPoints))
+      packAlongside(*contraction, grouped, *plan, constants);
+  llvm::for_each(sums, mergeContiguousIndices);
 
   // Rows, which share the panel, come right before the column.
   SmallVector<Value> order = sortBy(compute.getIndices(), [&](Value index) {
-    return index == best->column ? 2 : dependsOn(best->panel, index) ? 0 : 1;
+    return index == plan->column ? 2 : dependsOn(plan->panel, index) ? 0 : 1;
   });
   auto withoutUnits = [](ValueRange indices) {
     return llvm::filter_to_vector(
@@ -299,11 +223,19 @@ bool te::layOutContraction(ComputeOp compute, const Target &target,
   return true;
 }
 
+bool te::isPackedCopyOf(ComputeOp compute, Value source) {
+  // The mark is a hint, which a compute that does more than copy may have too.
+  auto load = compute.getYielded().front().getDefiningOp<LoadOp>();
+  return compute->hasAttr(kPackedAttr) && compute.getNumResults() == 1 &&
+         load && load->getParentOp() == compute && load.getTensor() == source &&
+         llvm::all_of(load.getDims(), isIndex);
+}
+
 /// Where `packed` holds the element of its source at `subscripts`, if it holds
 /// every element, and each axis in one index of its own or split over two.
 static std::optional<IndexExprs> findInPacked(ComputeOp packed,
                                               ArrayRef<IndexExpr> subscripts) {
-  LoadOp source = getLoads(packed).front();
+  auto source = packed.getYielded().front().getDefiningOp<LoadOp>();
   IndexExprs result(packed.getShape().size());
   DenseSet<Value> taken;
   for (auto [own, extent, wanted] :
@@ -324,7 +256,7 @@ static std::optional<IndexExprs> findInPacked(ComputeOp packed,
   return result;
 }
 
-void te::readThroughPacking(Value weight, const DenseSet<Value> &constants) {
+void te::readThroughPacking(Value weight, const ConstantSet &constants) {
   SmallVector<LoadOp> readers;
   ComputeOp packed;
   for (Operation *user : weight.getUsers()) {
@@ -332,7 +264,7 @@ void te::readThroughPacking(Value weight, const DenseSet<Value> &constants) {
     auto owner = dyn_cast<ComputeOp>(user->getParentOp());
     if (!load || !owner)
       continue;
-    if (owner->hasAttr(kPackedAttr) && isStatic(owner))
+    if (isPackedCopyOf(owner, weight) && isStatic(owner))
       packed = owner;
     else if (!load.getPad() && !constants.contains(owner.getResult(0)))
       readers.push_back(load);

@@ -3,9 +3,8 @@
 #ifndef INGLE_LIB_OPTIMIZE_CONTRACTIONLAYOUT_H
 #define INGLE_LIB_OPTIMIZE_CONTRACTIONLAYOUT_H
 
+#include "ingle/Backend/Common/ContractionPlan.h"
 #include "ingle/Backend/Common/Costs.h"
-
-#include "llvm/ADT/DenseSet.h"
 
 namespace ingle::te {
 
@@ -14,12 +13,14 @@ namespace ingle::te {
 /// Returns false, with nothing changed, if `compute` is not a contraction or
 /// its vectors had better run along its reduction.
 bool layOutContraction(ComputeOp compute, const Target &target,
-                       llvm::DenseSet<mlir::Value> &constants);
+                       ConstantSet &constants);
+
+/// Whether `compute` is marked as packed, and only copies from `source`.
+bool isPackedCopyOf(ComputeOp compute, mlir::Value source);
 
 /// Makes the run-time maps that read a weight read its packed copy instead, if
 /// it has one that holds all of it.
-void readThroughPacking(mlir::Value weight,
-                        const llvm::DenseSet<mlir::Value> &constants);
+void readThroughPacking(mlir::Value weight, const ConstantSet &constants);
 
 } // namespace ingle::te
 

@@ -6,6 +6,7 @@
 #include "ingle/Backend/Target.h"
 #include "ingle/Dialect/Ingle/IR/Attributes.h"
 #include "ingle/Dialect/Ingle/IR/Phase.h"
+#include "ingle/Dialect/TE/Analysis/Contraction.h"
 #include "ingle/Dialect/TE/Analysis/Limits.h"
 #include "ingle/Dialect/TE/Analysis/Structure.h"
 #include "ingle/Dialect/TE/Analysis/Updates.h"
@@ -111,7 +112,7 @@ static void fuseIntoReader(ComputeOp producer) {
   if (reader == read || isa<ScatterOp>(reader) ||
       reader->getBlock() != producer->getBlock() || !hasFixedExtents(reader) ||
       !hasFixedExtents(producer) || !readsEachElementOnce(read) ||
-      getFactors(dyn_cast<ReduceOp>(read->getParentOp())) ||
+      isContraction(dyn_cast<ReduceOp>(read->getParentOp())) ||
       read->getParentOfType<FallbackOp>() ||
       countOps(reader) + countOps(producer) > kMaxBodyOps ||
       wouldMoveToHost(producer, reader) || wouldMoveToHost(reader, producer))

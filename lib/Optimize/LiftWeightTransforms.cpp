@@ -159,7 +159,7 @@ static DictionaryAttr getAttrs(BlockArgument argument) {
 static ComputeOp findPacking(Value weight) {
   for (Operation *user : weight.getUsers())
     if (auto owner = dyn_cast<ComputeOp>(user->getParentOp());
-        owner && owner->hasAttr(kPackedAttr) &&
+        owner && isPackedCopyOf(owner, weight) &&
         llvm::all_of(getInputs(owner), [&](Value input) {
           return input == weight || matchPattern(input, m_Constant());
         }))

@@ -7,6 +7,7 @@
 #include "ingle/Backend/MatrixInstruction.h"
 #include "ingle/Backend/Target.h"
 #include "ingle/Dialect/Ingle/IR/Attributes.h"
+#include "ingle/Dialect/TE/Analysis/Contraction.h"
 #include "ingle/Dialect/TE/Analysis/Structure.h"
 #include "ingle/Dialect/TE/Builder/Builder.h"
 #include "ingle/Optimize/Passes.h"
@@ -31,72 +32,71 @@ using dsl::Indices;
 using dsl::Scalar;
 
 namespace {
-/// A sum of products that has a weight as a factor.
-struct WeightProduct {
-  static std::optional<WeightProduct> match(LoadOp weight);
-  /// The axes of the weight that the sum runs along.
-  SmallVector<int64_t> getSummedAxes() const;
-  /// The axis of the other factor that goes with one of the weight's, if the
-  /// same index runs over all of both and does nothing else.
-  std::optional<int64_t> findPartner(int64_t axis) const;
-
-  ReduceOp reduce;
-  LoadOp weight, other;
-};
-
 /// The loads of one weight in one function.
 struct Readers {
   /// A product of `constants` is worked out once, and does not count.
   Readers(BlockArgument weight, const DenseSet<Value> &constants);
 
   BlockArgument weight;
-  SmallVector<WeightProduct> products;
+  /// Each has the weight as its `rhs`.
+  SmallVector<Contraction, 1> products;
   SmallVector<LoadOp> others;
 };
 } // namespace
 
-std::optional<WeightProduct> WeightProduct::match(LoadOp weight) {
-  auto reduce = dyn_cast<ReduceOp>(weight->getParentOp());
-  auto factors = getFactors(reduce);
-  auto compute = factors ? dyn_cast<ComputeOp>(reduce->getParentOp()) : nullptr;
-  if (!compute || !llvm::is_contained(*factors, weight) ||
-      !reduce.getType(0).isF32() || !weight->hasOneUse() ||
-      countTerms(compute) == 0)
+/// The contraction that multiplies by `weight`, if fewer bits would suit it.
+/// The weight is its `rhs`, whatever the layout.
+static std::optional<Contraction> findProductOf(LoadOp weight) {
+  std::optional<Contraction> product =
+      Contraction::match(dyn_cast<ReduceOp>(weight->getParentOp()));
+  if (!product || !product->isPlainFloat32() ||
+      !product->getOperandOpposite(weight) || !weight->hasOneUse() ||
+      product->estimateProducts() == 0)
     return std::nullopt;
-  LoadOp other = (*factors)[(*factors)[0] == weight];
+  if (product->rhs.load != weight)
+    std::swap(product->lhs, product->rhs);
+  LoadOp other = product->lhs.load;
   // A depthwise convolution's weight is small, and sensitive.
-  bool hasColumns = llvm::any_of(compute.getIndices(), [&](Value index) {
-    return dependsOn(weight, index) && !dependsOn(other, index);
-  });
+  bool hasColumns =
+      llvm::any_of(product->compute.getIndices(), [&](Value index) {
+        return dependsOn(weight, index) && !dependsOn(other, index);
+      });
   // So is a short sum, such as the angles of positions, and it gains nothing.
   constexpr int64_t kFewestTerms = 16;
-  if (!hasColumns || estimateProduct(getExtents(reduce)) < kFewestTerms ||
+  if (!hasColumns ||
+      estimateProduct(getExtents(product->reduce)) < kFewestTerms ||
       !isa<FloatType>(other.getType()) ||
       other.getTensor() == weight.getTensor())
     return std::nullopt;
-  return WeightProduct{reduce, weight, other};
+  return product;
 }
 
-SmallVector<int64_t> WeightProduct::getSummedAxes() const {
+/// The axes of the weight that the sum runs along.
+static SmallVector<int64_t> getSummedAxes(const Contraction &product) {
   SmallVector<int64_t> axes;
-  for (auto [axis, subscript] : llvm::enumerate(getSubscripts(weight)))
-    if (llvm::any_of(ReduceOp(reduce).getIndices(),
+  for (auto [axis, subscript] :
+       llvm::enumerate(getSubscripts(product.rhs.load)))
+    if (llvm::any_of(product.getReductionIndices(),
                      [&](Value index) { return subscript.uses(index); }))
       axes.push_back(axis);
   return axes;
 }
 
-std::optional<int64_t> WeightProduct::findPartner(int64_t axis) const {
+/// The axis of the other operand that goes with one of the weight's, if the
+/// same index runs over all of both and does nothing else.
+static std::optional<int64_t> findPartner(const Contraction &product,
+                                          int64_t axis) {
+  LoadOp weight = product.rhs.load, other = product.lhs.load;
   IndexExpr subscript = getSubscripts(weight)[axis];
-  Size extent = getSizes(LoadOp(weight).getTensor())[axis];
-  for (Value index : ReduceOp(reduce).getIndices()) {
+  Size extent = getSizes(weight.getTensor())[axis];
+  for (Value index : product.getReductionIndices()) {
     auto usesIndex = [&](const IndexExpr &own) { return own.uses(index); };
     IndexExprs others = getSubscripts(other);
     int64_t partner = llvm::find(others, subscript) - others.begin();
     if (subscript == getIndexExpr(index) && getExtent(index) == extent &&
         llvm::count_if(getSubscripts(weight), usesIndex) == 1 &&
         llvm::count_if(others, usesIndex) == 1 && partner < others.size() &&
-        getSizes(LoadOp(other).getTensor())[partner] == extent)
+        getSizes(other.getTensor())[partner] == extent)
       return partner;
   }
   return std::nullopt;
@@ -122,8 +122,8 @@ Readers::Readers(BlockArgument weight, const DenseSet<Value> &constants)
         users.push_back(reader);
       }
     }
-    std::optional<WeightProduct> product = WeightProduct::match(load);
-    if (product && !constants.contains(product->other.getTensor()))
+    std::optional<Contraction> product = findProductOf(load);
+    if (product && !constants.contains(product->lhs.load.getTensor()))
       products.push_back(*product);
     else
       others.push_back(load);
@@ -177,25 +177,25 @@ static void roundToBF16(dsl::Builder &te, Readers &readers) {
     return original[i].to(DType::BFloat16).rounded();
   });
   auto read = [&](const Indices &i) { return rounded.loadInBounds(i); };
-  for (const WeightProduct &product : readers.products)
-    replaceLoad(te, product.weight, read);
+  for (const Contraction &product : readers.products)
+    replaceLoad(te, product.rhs.load, read);
   for (LoadOp load : readers.others)
     replaceLoad(te, load, read);
 }
 
 /// Tensor cores take both factors in 16 bits.
 static void roundOtherFactors(dsl::Builder &te, const Readers &readers) {
-  for (WeightProduct product : readers.products) {
-    dsl::Tensor other = asFloats(te, product.other.getTensor());
-    Value pad = product.other.getPad();
-    if (!product.other.getType().isF32() ||
+  for (Contraction product : readers.products) {
+    dsl::Tensor other = asFloats(te, product.lhs.load.getTensor());
+    Value pad = product.lhs.load.getPad();
+    if (!product.lhs.load.getType().isF32() ||
         (pad && !matchPattern(pad, m_AnyZeroFloat())))
       continue;
     te.insertBefore(getTensorOp(product.reduce));
     dsl::Tensor rounded = te.compute(other.extents(), [&](const Indices &i) {
       return other.loadInBounds(i).to(DType::BFloat16).rounded();
     });
-    replaceLoad(te, product.other, [&](const Indices &i) {
+    replaceLoad(te, product.lhs.load, [&](const Indices &i) {
       return pad ? rounded.loadOr(i, 0) : rounded.loadInBounds(i);
     });
   }
@@ -218,25 +218,26 @@ static dsl::Tensor makePairs(dsl::Builder &te, Value tensor, int64_t axis) {
   });
 }
 
-static void multiplyPairs(dsl::Builder &te, WeightProduct product,
+static void multiplyPairs(dsl::Builder &te, Contraction product,
                           dsl::Tensor weightPairs, int64_t axis) {
-  int64_t partner = *product.findPartner(axis);
+  int64_t partner = *findPartner(product, axis);
   te.insertBefore(getTensorOp(product.reduce));
-  dsl::Tensor otherPairs = makePairs(te, product.other.getTensor(), partner);
+  dsl::Tensor otherPairs = makePairs(te, product.lhs.load.getTensor(), partner);
 
   ReduceOp reduce = product.reduce;
-  Value index = getSubscripts(product.weight)[axis].getVariables().front();
+  Value index = getSubscripts(product.rhs.load)[axis].getVariables().front();
   SmallVector<int64_t> extents(reduce.getStaticExtents());
-  Indices atWeight = getIndices(product.weight);
-  Indices atOther = getIndices(product.other);
+  Indices atWeight = getIndices(product.rhs.load);
+  Indices atOther = getIndices(product.lhs.load);
   extents[cast<BlockArgument>(index).getArgNumber()] /= 2;
   reduce.setStaticExtents(extents);
   atWeight[axis] = atOther[partner] = getIndexExpr(index);
 
   Operation *yield = reduce.getBody()->getTerminator();
   te.insertBefore(yield);
-  Value lhs = product.other.getPad() ? otherPairs.loadOr(atOther, 0).value
-                                     : otherPairs.loadInBounds(atOther).value;
+  Value lhs = product.lhs.load.getPad()
+                  ? otherPairs.loadOr(atOther, 0).value
+                  : otherPairs.loadInBounds(atOther).value;
   Value rhs = weightPairs.loadInBounds(atWeight).value;
   Type bf16 = te.getOpBuilder().getBF16Type();
   yield->setOperand(0, DotOp::create(te.getOpBuilder(), yield->getLoc(),
@@ -248,9 +249,9 @@ static std::optional<int64_t> findPairedAxis(const Readers &readers) {
   auto shape = cast<ShapedType>(readers.weight.getType()).getShape();
   for (auto [axis, extent] : llvm::enumerate(shape))
     if (extent % 2 == 0 && extent > 2 &&
-        llvm::all_of(readers.products, [&, axis = axis](WeightProduct product) {
-          Value pad = product.other.getPad();
-          return product.findPartner(axis) &&
+        llvm::all_of(readers.products, [&, axis = axis](Contraction product) {
+          Value pad = product.lhs.load.getPad();
+          return findPartner(product, axis) &&
                  (!pad || matchPattern(pad, m_AnyZeroFloat()));
         }))
       return axis;
@@ -260,7 +261,7 @@ static std::optional<int64_t> findPairedAxis(const Readers &readers) {
 static void storeInPairs(dsl::Builder &te, Readers &readers, int64_t axis) {
   startAt(te, readers.weight);
   dsl::Tensor pairs = makePairs(te, readers.weight, axis);
-  for (const WeightProduct &product : readers.products)
+  for (const Contraction &product : readers.products)
     multiplyPairs(te, product, pairs, axis);
   int64_t half = pairs.size(axis);
   for (LoadOp load : readers.others)
@@ -279,8 +280,8 @@ static void storeInPairs(dsl::Builder &te, Readers &readers, int64_t axis) {
 static void quantize(dsl::Builder &te, Readers &readers) {
   // A scale can leave a sum only if all its terms have the same one.
   dsl::Axes summed;
-  for (const WeightProduct &product : readers.products)
-    for (int64_t axis : product.getSummedAxes())
+  for (const Contraction &product : readers.products)
+    for (int64_t axis : getSummedAxes(product))
       summed.insert(axis);
   dsl::Tensor original = asFloats(te, readers.weight);
   if (summed.empty() || dsl::countElements(summed.drop(original.shape())) == 1)
@@ -308,9 +309,9 @@ static void quantize(dsl::Builder &te, Readers &readers) {
     return select(isNaN(count), 0, count).to(DType::Int8);
   });
 
-  for (WeightProduct product : readers.products) {
-    Indices at = getIndices(product.weight).drop(summed);
-    replaceLoad(te, product.weight, [&](const Indices &i) {
+  for (Contraction product : readers.products) {
+    Indices at = getIndices(product.rhs.load).drop(summed);
+    replaceLoad(te, product.rhs.load, [&](const Indices &i) {
       return steps.loadInBounds(i).to(DType::Float32);
     });
     Value sum = product.reduce.getResult(0);
@@ -372,14 +373,12 @@ void LowerPrecisionPass::runOnOperation() {
         << "unknown precision '" << precision << "'; use bf16, int8 or tf32";
     return signalPassFailure();
   }
-  FailureOr<WeightArguments> weights = findWeights(module);
-  if (failed(weights))
-    return signalPassFailure();
+  WeightArguments weights = findWeights(module);
 
-  DenseSet<Value> constants = findConstants(module, *weights);
+  DenseSet<Value> constants = findConstants(module, weights);
   dsl::Builder te(&getContext());
   Type bf16 = BFloat16Type::get(&getContext());
-  for (const auto &[key, arguments] : *weights) {
+  for (const auto &[key, arguments] : weights) {
     Type element = getElementTypeOrSelf(key.second);
     if (!element.isF32() && !element.isF16() && !element.isBF16())
       continue;

@@ -4,7 +4,7 @@
 
 #include "ingle/Backend/Common/Sharing.h"
 #include "ingle/Backend/NVIDIA/ScheduleLimits.h"
-#include "ingle/Dialect/TE/Analysis/Accesses.h"
+#include "ingle/Dialect/TE/Analysis/Contraction.h"
 
 using namespace mlir;
 using namespace ingle;
@@ -18,7 +18,8 @@ constexpr double kMaxSharedWeightBytes = 8 << 20;
 static Group groupByRows(Operation *first, const Target &target) {
   auto start = dyn_cast<ComputeOp>(first);
   auto mayShare = [&](ComputeOp compute) {
-    return compute && canBeTiled(compute) && !getFactors(getAnchor(compute)) &&
+    return compute && canBeTiled(compute) &&
+           !isContraction(getAnchor(compute)) &&
            !((target.architecture == Architecture::NVPTX) &&
              findCPUOnlyOp(compute));
   };
@@ -67,10 +68,10 @@ static bool areNeighbours(Operation *op, Operation *next) {
 
 /// The bytes of the panel of a contraction, or 0.
 static double getPanelBytes(Operation *op) {
-  auto compute = cast<ComputeOp>(op);
-  if (!getFactors(getAnchor(compute)))
+  std::optional<Contraction> product = Contraction::match(cast<ComputeOp>(op));
+  if (!product)
     return 0;
-  Value panel = getPanel(compute).getTensor();
+  Value panel = product->rhs.load.getTensor();
   return isa<BlockArgument>(panel) ? estimateBytes(panel) : 0;
 }
 
@@ -79,10 +80,10 @@ static Value getFewRows(Operation *op, const Target &target) {
   auto compute = dyn_cast<ComputeOp>(op);
   if (!compute || !isStatic(compute) || !isTiledProduct(compute, target))
     return nullptr;
-  Value column = getInnermost(compute.getIndices());
-  LoadOp panel = getPanel(compute);
-  LoadOp other = getOtherFactor(compute);
-  if (dependsOn(other, column) || countBatchAxes(compute, panel))
+  Contraction product = *Contraction::match(compute);
+  Value column = product.getColumn();
+  LoadOp other = product.lhs.load;
+  if (dependsOn(other, column) || !product.batch.empty())
     return nullptr;
   RegisterTile tile =
       getRegisterTile(getExtent(column), getLanes(compute, target), target);

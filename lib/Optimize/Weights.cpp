@@ -13,13 +13,13 @@
 using namespace mlir;
 using namespace ingle;
 
-FailureOr<te::WeightArguments> te::findWeights(ModuleOp module) {
+te::WeightArguments te::findWeights(ModuleOp module) {
   WeightArguments weights;
   if (getPhase(module) != Phase::Tensors)
     return weights;
   for (func::FuncOp function : module.getOps<func::FuncOp>()) {
     if (function->hasAttr(kPrepareAttr))
-      return WeightArguments();
+      return {};
     if (!function.isPublic() || function.isExternal())
       continue;
     unsigned numInputs = getNumInputs(function, function.getNumArguments());

@@ -15,7 +15,7 @@ using WeightArguments =
                     llvm::SmallVector<mlir::BlockArgument, 1>>;
 
 /// Gives none for a module whose weights are prepared or fetched already.
-mlir::FailureOr<WeightArguments> findWeights(mlir::ModuleOp module);
+WeightArguments findWeights(mlir::ModuleOp module);
 
 /// Adds the results of `op` to `constants`, the values that no run-time input
 /// affects, if it reads only those.

@@ -8,6 +8,7 @@
 
 #include "Weights.h"
 #include "WinogradGuards.h"
+#include "ingle/Dialect/TE/Analysis/Contraction.h"
 #include "ingle/Dialect/TE/Transforms/Rewriting.h"
 
 #include "ingle/Backend/Backend.h"
@@ -67,16 +68,18 @@ static std::optional<SlidingAxis> findSlidingAxis(ComputeOp compute,
 
 std::optional<Convolution> Convolution::match(LoadOp weight) {
   auto reduce = dyn_cast<ReduceOp>(weight->getParentOp());
-  auto factors = getFactors(reduce);
+  std::optional<Contraction> product = Contraction::match(reduce);
+  if (!product || !product->isPlain())
+    return std::nullopt;
+  const ContractionOperand *input = product->getOperandOpposite(weight);
   Convolution conv;
-  conv.compute = factors ? dyn_cast<ComputeOp>(reduce->getParentOp()) : nullptr;
-  if (!conv.compute || !llvm::is_contained(*factors, weight) ||
-      !llvm::equal(conv.compute.getYielded(), reduce.getResults()) ||
+  conv.compute = product->compute;
+  if (!input || !llvm::equal(conv.compute.getYielded(), reduce.getResults()) ||
       reduce.getIndices().size() != 3 || countTerms(conv.compute) == 0 ||
       !hasFixedExtents(conv.compute))
     return std::nullopt;
   conv.weight = weight;
-  conv.input = (*factors)[(*factors)[0] == weight];
+  conv.input = input->load;
   if (!reduce.getType(0).isF32() || !weight.getType().isF32() ||
       !conv.input.getType().isF32() || weight.getPad() ||
       (conv.input.getPad() &&
@@ -650,14 +653,12 @@ static void chooseTiles(MutableArrayRef<Candidate> candidates, double spare) {
 }
 
 void UseWinogradPass::runOnOperation() {
-  FailureOr<WeightArguments> weights = findWeights(getOperation());
-  if (failed(weights))
-    return signalPassFailure();
+  WeightArguments weights = findWeights(getOperation());
   // The padding of other weights' panels needs a little room too.
   constexpr double kMostGrowth = 0.9;
   double spare = 0;
   std::vector<Candidate> candidates;
-  for (const auto &[key, arguments] : *weights) {
+  for (const auto &[key, arguments] : weights) {
     int64_t bytes = getBytes(key.second);
     spare += kMostGrowth * bytes;
     FailureOr<Candidate> candidate = findCandidate(arguments);

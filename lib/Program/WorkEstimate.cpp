@@ -2,7 +2,7 @@
 
 #include "WorkEstimate.h"
 
-#include "ingle/Dialect/TE/Analysis/Accesses.h"
+#include "ingle/Dialect/TE/Analysis/Contraction.h"
 #include "ingle/Dialect/TE/Analysis/Structure.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -109,7 +109,7 @@ static StringRef getKernelKind(Operation *op, te::ReduceOp anchor) {
     return op->getName().stripDialect();
   if (!anchor)
     return "map";
-  return te::getFactors(anchor) ? "contraction" : "reduction";
+  return te::isContraction(anchor) ? "contraction" : "reduction";
 }
 
 Work ingle::countWork(Operation *root, ValueRange results) {

@@ -25,7 +25,7 @@ func.func @shape_unknown_to_the_caller(%n: index) {
 func.func private @declaration(tensor<4xf32>)
 
 // -----
-// expected-error @+1 {{the schedule of @for_a_gpu does not fit: it must be a #te.schedule}}
+// expected-error @+1 {{the schedule of @for_a_gpu does not fit: it must be a #te.schedule, not #te.gpu_map<threads = 128, lanes = 4>}}
 func.func @for_a_gpu(%v: f32) attributes {te.schedule = #te.gpu_map<threads = 128, lanes = 4>} {
   %y = te.compute (%i) : tensor<4xf32> { te.yield %v : f32 }
   return
@@ -33,7 +33,7 @@ func.func @for_a_gpu(%v: f32) attributes {te.schedule = #te.gpu_map<threads = 12
 
 // -----
 #schedule = #te.schedule<batch_axes = 0, split = [1, 1, 1], [<lanes = 4>, <lanes = 4>]>
-// expected-error @+1 {{with a stage for each compute, in a function of computes alone}}
+// expected-error @+1 {{it has 2 stages, but needs 1, one for each compute}}
 func.func @stage_count(%v: f32) attributes {te.schedule = #schedule} {
   %y = te.compute (%i) : tensor<4xf32> { te.yield %v : f32 }
   return
@@ -41,7 +41,7 @@ func.func @stage_count(%v: f32) attributes {te.schedule = #schedule} {
 
 // -----
 #schedule = #te.schedule<batch_axes = 1, split = [1, 1, 1], [<lanes = 4>, <lanes = 4>]>
-// expected-error @+1 {{the stages do not share the batch axes}}
+// expected-error @+1 {{stage 1 reads stage 0 at another index of the batch than its own}}
 func.func @reads_another_row(%v: f32) attributes {te.schedule = #schedule} {
   %x = te.compute (%i) : tensor<4xf32> { te.yield %v : f32 }
   %y = te.compute (%i) : tensor<4xf32> {
@@ -53,7 +53,7 @@ func.func @reads_another_row(%v: f32) attributes {te.schedule = #schedule} {
 
 // -----
 #schedule = #te.schedule<batch_axes = 0, split = [1, 1, 1], [<lanes = 4>, <lanes = 4>]>
-// expected-error @+1 {{or pass on more than 64 KiB for each index}}
+// expected-error @+1 {{the stages pass on 65540 bytes for each index of the batch, but at most 65536 fit}}
 func.func @large_intermediate(%v: f32) attributes {te.schedule = #schedule} {
   %x = te.compute (%i) : tensor<16385xf32> { te.yield %v : f32 }
   %y = te.compute (%i) : tensor<4xf32> { te.yield %v : f32 }
@@ -62,7 +62,7 @@ func.func @large_intermediate(%v: f32) attributes {te.schedule = #schedule} {
 
 // -----
 #schedule = #te.schedule<batch_axes = 0, split = [1, 1, 1], [<lanes = 4>]>
-// expected-error @+1 {{an empty compute needs none}}
+// expected-error @+1 {{stage 0 is empty, and takes no schedule}}
 func.func @empty(%v: f32) attributes {te.schedule = #schedule} {
   %y = te.compute (%i) : tensor<0xf32> { te.yield %v : f32 }
   return
@@ -70,7 +70,7 @@ func.func @empty(%v: f32) attributes {te.schedule = #schedule} {
 
 // -----
 #schedule = #te.schedule<batch_axes = 1, split = [1, 1, 1], [<column_axes = 1>]>
-// expected-error @+1 {{it has more axes than the compute}}
+// expected-error @+1 {{stage 0 has 1 batch_axes and 1 column_axes, but its compute has rank 1}}
 func.func @axes(%v: f32) attributes {te.schedule = #schedule} {
   %y = te.compute (%i) : tensor<4xf32> { te.yield %v : f32 }
   return
@@ -78,7 +78,7 @@ func.func @axes(%v: f32) attributes {te.schedule = #schedule} {
 
 // -----
 #schedule = #te.schedule<batch_axes = 0, split = [1, 1, 2], [<column_axes = 1, lanes = 4>]>
-// expected-error @+1 {{it has more parts than tiles}}
+// expected-error @+1 {{split cuts the tiles of columns into 2 parts, but there can be at most 1}}
 func.func @parts(%v: f32) attributes {te.schedule = #schedule} {
   %y = te.compute (%i) : tensor<4xf32> { te.yield %v : f32 }
   return
@@ -86,7 +86,7 @@ func.func @parts(%v: f32) attributes {te.schedule = #schedule} {
 
 // -----
 #schedule = #te.schedule<batch_axes = 0, split = [1, 1, 1], [<reduction_blocks = 1>]>
-// expected-error @+1 {{blocks need a reduction of one result}}
+// expected-error @+1 {{reduction_blocks is 1 in stage 0, but its compute has no reduction}}
 func.func @blocks_of_a_map(%v: f32) attributes {te.schedule = #schedule} {
   %y = te.compute (%i) : tensor<4xf32> { te.yield %v : f32 }
   return
@@ -94,7 +94,7 @@ func.func @blocks_of_a_map(%v: f32) attributes {te.schedule = #schedule} {
 
 // -----
 #schedule = #te.schedule<batch_axes = 0, split = [1, 1, 1], [<reduction_blocks = 2>]>
-// expected-error @+1 {{the blocks do not divide the reduction's indices}}
+// expected-error @+1 {{reduction_blocks is 2 in stage 0, but the reduction's extents [7] do not fall into so many equal blocks}}
 func.func @uneven_blocks(%v: f32) attributes {te.schedule = #schedule} {
   %y = te.compute (%i) : tensor<4xf32> {
     %sum = te.reduce add (%k < 7) : f32 { te.yield %v : f32 }
@@ -105,7 +105,7 @@ func.func @uneven_blocks(%v: f32) attributes {te.schedule = #schedule} {
 
 // -----
 #schedule = #te.schedule<batch_axes = 0, split = [1, 1, 1], [<reduction_blocks = 2>]>
-// expected-error @+1 {{an item's sums take more than 64 KiB}}
+// expected-error @+1 {{an item of stage 0 keeps the sums of 16385 tiles, but only those of 16384 fit in 65536 bytes}}
 func.func @too_many_sums(%v: f32) attributes {te.schedule = #schedule} {
   %y = te.compute (%i) : tensor<16385xf32> {
     %sum = te.reduce add (%k < 8) : f32 { te.yield %v : f32 }
@@ -135,7 +135,7 @@ func.func private @task(%n: index) -> tensor<?xi1> attributes {
 }
 
 // -----
-// expected-error @+1 {{it must return what may not fit on the stack}}
+// expected-error @+1 {{a result of stage 0 may not fit on the stack, so the task must return it}}
 func.func private @task(%n: index) attributes {
     te.schedule = #te.schedule<batch_axes = 0, split = [1, 1, 1], [<column_axes = 1>], item_terms = 8>} {
   %true = arith.constant true
@@ -146,7 +146,7 @@ func.func private @task(%n: index) attributes {
 }
 
 // -----
-// expected-error @+1 {{its reductions must have the same extents for every element}}
+// expected-error @+1 {{the reductions of stage 0 must have the same extents for every element}}
 func.func private @task() -> tensor<4xi1> attributes {
     te.schedule = #te.schedule<batch_axes = 0, split = [1, 1, 1], [<column_axes = 1>]>} {
   %true = arith.constant true
@@ -161,7 +161,7 @@ func.func private @task() -> tensor<4xi1> attributes {
 
 // -----
 #schedule = #te.schedule<batch_axes = 0, split = [1, 2, 1], [<lanes = 4>, <lanes = 4>]>
-// expected-error @+1 {{several stages cannot be split by rows}}
+// expected-error @+1 {{split cuts the rows into 2 parts, but several stages must have 1}}
 func.func @split_rows(%v: f32) attributes {te.schedule = #schedule} {
   %x = te.compute (%i) : tensor<4xf32> { te.yield %v : f32 }
   %y = te.compute (%i) : tensor<4xf32> {
@@ -173,7 +173,7 @@ func.func @split_rows(%v: f32) attributes {te.schedule = #schedule} {
 
 // -----
 #schedule = #te.schedule<batch_axes = 0, split = [1, 1, 2], [<lanes = 4>, <lanes = 4>]>
-// expected-error @+1 {{stages that share out their columns must have static shapes and no batch, and be returned, not read}}
+// expected-error @+1 {{stages that share out their columns must be returned and not read, which stage 0 is not}}
 func.func @siblings_read(%v: f32) attributes {te.schedule = #schedule} {
   %x = te.compute (%i) : tensor<4xf32> { te.yield %v : f32 }
   %y = te.compute (%i) : tensor<4xf32> {
@@ -185,7 +185,7 @@ func.func @siblings_read(%v: f32) attributes {te.schedule = #schedule} {
 
 // -----
 #schedule = #te.schedule<batch_axes = 0, split = [1, 1, 1], patch = [2, 2], [<lanes = 4>, <lanes = 4>]>
-// expected-error @+1 {{a patch must have the axes of the last stage}}
+// expected-error @+1 {{the patch has 2 lengths, but the last stage has rank 1}}
 func.func @patch_axes(%v: f32) attributes {te.schedule = #schedule} {
   %x = te.compute (%i) : tensor<4xf32> { te.yield %v : f32 }
   %y = te.compute (%i) : tensor<4xf32> {
@@ -197,7 +197,7 @@ func.func @patch_axes(%v: f32) attributes {te.schedule = #schedule} {
 
 // -----
 #schedule = #te.schedule<batch_axes = 0, split = [1, 1, 1], patch = [200000], [<lanes = 4>, <lanes = 4>]>
-// expected-error @+1 {{pass on at most 768 KiB}}
+// expected-error @+1 {{the stages pass on 1600000 bytes in each patch, but at most 786432 fit}}
 func.func @patch_too_large(%v: f32) attributes {te.schedule = #schedule} {
   %x = te.compute (%i) : tensor<400000xf32> { te.yield %v : f32 }
   %y = te.compute (%i) : tensor<400000xf32> {
@@ -209,7 +209,7 @@ func.func @patch_too_large(%v: f32) attributes {te.schedule = #schedule} {
 
 // -----
 #schedule = #te.schedule<batch_axes = 0, split = [1, 1, 1], patch = [2], [<lanes = 4>, <lanes = 4>]>
-// expected-error @+1 {{and compute each result once}}
+// expected-error @+1 {{stage 0 is returned, but the patches would not compute each of its elements once}}
 func.func @patch_misses_a_result(%v: f32) -> tensor<4xf32> attributes {te.schedule = #schedule} {
   %x = te.compute (%i) : tensor<4xf32> { te.yield %v : f32 }
   %y = te.compute (%i) : tensor<4xf32> {
@@ -229,7 +229,7 @@ func.func @nowhere_to_store(%v: f32)
 
 // -----
 #schedule = #te.schedule<batch_axes = 0, split = [1, 1, 1], patch = [0, 2], [<column_axes = 2>]>
-// expected-error @+1 {{a patch may cut only the first axis of the columns}}
+// expected-error @+1 {{column_axes is 2 in stage 0, but can be at most 1, as a patch may cut only the first of them}}
 func.func @patch_cuts_columns(%v: f32) attributes {te.schedule = #schedule} {
   %y = te.compute (%i, %j) : tensor<4x4xf32> { te.yield %v : f32 }
   return
@@ -237,7 +237,7 @@ func.func @patch_cuts_columns(%v: f32) attributes {te.schedule = #schedule} {
 
 // -----
 #schedule = #te.schedule<batch_axes = 0, split = [1, 1, 1], patch = [2], [<reduction_blocks = 2>]>
-// expected-error @+1 {{several blocks need a lone compute, and no patch}}
+// expected-error @+1 {{reduction_blocks is 2 in stage 0, but it can be at most 1 in a patch}}
 func.func @blocks_in_patch(%v: f32) attributes {te.schedule = #schedule} {
   %y = te.compute (%i) : tensor<4xf32> {
     %sum = te.reduce add (%k < 8) : f32 { te.yield %v : f32 }

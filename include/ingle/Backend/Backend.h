@@ -22,6 +22,8 @@ namespace ingle {
 
 namespace te {
 class ComputeOp;
+struct Contraction;
+struct ContractionPlan;
 } // namespace te
 
 class Backend {
@@ -56,6 +58,12 @@ public:
   /// Whether Winograd's transforms can take less time than the products that
   /// they save.
   virtual bool canGainFromWinograd() const = 0;
+
+  /// How to lay a contraction out, given the tensors that no input affects.
+  /// Nothing if it had better be laid out as any other reduction.
+  virtual std::optional<te::ContractionPlan>
+  planContraction(const te::Contraction &contraction,
+                  const llvm::DenseSet<mlir::Value> &constants) const = 0;
 
   //===--------------------------------------------------------------------===//
   // Tasks and their schedules

@@ -5,7 +5,6 @@
 #include "DefaultSchedules.h"
 #include "Machines.h"
 #include "ingle/Backend/Common/Sharing.h"
-#include "ingle/Backend/Common/Tiling.h"
 #include "ingle/Backend/MatrixInstruction.h"
 
 using namespace mlir;
@@ -23,9 +22,4 @@ bool CPUBackend::canShareTask(ArrayRef<ComputeOp> stages) const {
 
 Attribute CPUBackend::getDefaultSchedule(ArrayRef<ComputeOp> stages) const {
   return scheduleForCPU(stages, target);
-}
-
-std::string CPUBackend::findMisfit(func::FuncOp task,
-                                   Attribute schedule) const {
-  return findCPUMisfit(task, dyn_cast_if_present<ScheduleAttr>(schedule));
 }

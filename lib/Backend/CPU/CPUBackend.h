@@ -20,6 +20,9 @@ public:
   bool hasLibm() const override { return true; }
 
   bool canGainFromWinograd() const override { return true; }
+  std::optional<te::ContractionPlan>
+  planContraction(const te::Contraction &contraction,
+                  const llvm::DenseSet<mlir::Value> &constants) const override;
 
   bool canShareTask(llvm::ArrayRef<te::ComputeOp> stages) const override;
   mlir::Attribute

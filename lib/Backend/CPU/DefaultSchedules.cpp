@@ -4,7 +4,7 @@
 
 #include "ingle/Backend/Common/Sharing.h"
 #include "ingle/Backend/Common/Tiling.h"
-#include "ingle/Dialect/TE/Analysis/Accesses.h"
+#include "ingle/Dialect/TE/Analysis/Contraction.h"
 
 using namespace mlir;
 using namespace ingle;
@@ -160,14 +160,15 @@ static int64_t countReductionBlocks(ReduceOp reduce, int64_t panelBytes,
 }
 
 /// Chooses a contraction's tile and its loop over the terms, in one block.
-static void tileContraction(Stage &stage, const Target &target) {
+static void tileContraction(Stage &stage, const Contraction &product,
+                            const Target &target) {
   ComputeOp compute = stage.compute;
-  ReduceOp reduce = getAnchor(compute);
-  Value column = getInnermost(compute.getIndices());
+  ReduceOp reduce = product.reduce;
+  Value column = product.getColumn();
   int64_t columnAxis = cast<BlockArgument>(column).getArgNumber();
-  LoadOp panel = getPanel(compute);
+  LoadOp panel = product.rhs.load;
 
-  stage.batchAxes = countBatchAxes(compute, panel);
+  stage.batchAxes = product.batch.size();
   stage.columnAxes = std::ssize(stage.footprint) - columnAxis;
   stage.lanes = getLanes(compute, target);
   RegisterTile tile = getRegisterTile(getExtent(column), stage.lanes, target);
@@ -176,10 +177,13 @@ static void tileContraction(Stage &stage, const Target &target) {
   Sizes extents = getExtents(reduce);
   int64_t innermost = extents.empty() ? 1 : extents.back().getStatic();
   stage.unroll = innermost > 0 && innermost <= 7 ? innermost : 2;
+  // A term that is the sum of a group is a loop already.
+  if (product.groupSum)
+    stage.unroll = 1;
 
   // Where both operands change with the column, as in a grouped convolution,
   // neighbours along one axis may share their loads, and need registers for it.
-  if (dependsOn(getOtherFactor(compute), column)) {
+  if (dependsOn(product.lhs.load, column)) {
     constexpr int64_t kNeighbours = 7;
     stage.batchAxes = std::max(stage.batchAxes, columnAxis - 1);
     stage.vectors = std::min(stage.vectors, target.vectorRegisters / 16);
@@ -204,32 +208,34 @@ static void tileContraction(Stage &stage, const Target &target) {
 }
 
 /// A panel that is read only once takes as long as several rows would.
-static double estimateInstructions(Stage &stage) {
+static double estimateInstructions(const Stage &stage,
+                                   const Contraction &product) {
   constexpr double kRowsToFetch = 16;
-  return countTerms(stage.compute) / stage.lanes *
+  return product.estimateProducts() / stage.lanes *
          (stage.spread ? kRowsToFetch / stage.rows : 1);
 }
 
 static ScheduleAttr scheduleContraction(ComputeOp compute,
                                         const Target &target) {
-  ReduceOp reduce = getAnchor(compute);
-  LoadOp other = getOtherFactor(compute);
+  Contraction product = *Contraction::match(compute);
+  ReduceOp reduce = product.reduce;
+  LoadOp other = product.lhs.load;
   Stage stage(compute);
-  tileContraction(stage, target);
+  tileContraction(stage, product, target);
 
   // Nothing hides the fetch of an item's first block, so blocks are small.
-  int64_t terms =
-      std::min<double>(estimateProduct(getExtents(reduce)), kMaxElements);
+  int64_t terms = std::min<double>(
+      estimateProduct(getExtents(product.getReductionIndices())), kMaxElements);
   int64_t tileWidth = stage.vectors * stage.lanes;
   int64_t panelBytes =
-      terms * tileWidth * getElementBytes(getPanel(compute).getType());
+      terms * tileWidth * getElementBytes(product.rhs.load.getType());
   int64_t rowTiles = stage.countRowTiles(), panels = stage.countColumnTiles();
   if (stage.reductionBlocks && rowTiles > 1)
     stage.reductionBlocks =
         countReductionBlocks(reduce, panelBytes, target.l1Bytes);
 
   // Threads share out whichever is larger, and each reads all of the other.
-  double instructions = estimateInstructions(stage);
+  double instructions = estimateInstructions(stage, product);
   double panelsBytes = double(panels) * panelBytes;
   bool sharesPanels =
       panelsBytes > 0.5 * target.l2Bytes ||
@@ -273,9 +279,10 @@ static ScheduleAttr scheduleSideBySide(ArrayRef<ComputeOp> computes,
   double instructions = 0;
   int64_t panels = 0;
   for (ComputeOp compute : computes) {
+    Contraction product = *Contraction::match(compute);
     Stage stage(compute);
-    tileContraction(stage, target);
-    instructions += estimateInstructions(stage);
+    tileContraction(stage, product, target);
+    instructions += estimateInstructions(stage, product);
     panels += stage.countColumnTiles();
     stages.push_back(stage.getAttr());
   }
@@ -294,7 +301,7 @@ static ScheduleAttr scheduleByPatches(ArrayRef<ComputeOp> computes,
   for (ComputeOp compute : computes) {
     Stage stage(compute, footprints[compute.getResult(0)]);
     if (isTiledProduct(compute, target)) {
-      tileContraction(stage, target);
+      tileContraction(stage, *Contraction::match(compute), target);
     } else {
       scheduleSimple(stage, target);
       // A loop for each axis spares the rows their divisions.

@@ -3,7 +3,7 @@
 #include "ingle/Backend/CPU/Tiles.h"
 
 #include "ingle/Backend/Common/Costs.h"
-#include "ingle/Dialect/TE/Analysis/Accesses.h"
+#include "ingle/Dialect/TE/Analysis/Contraction.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -27,7 +27,8 @@ class TileEmitter : Tiling {
 public:
   TileEmitter(const Tiling &tiling, KernelBuilder &builder,
               BodyEmitter &emitter, ArrayRef<IndexExpr> batch)
-      : Tiling(tiling), builder(builder), emitter(emitter), batch(batch) {}
+      : Tiling(tiling), builder(builder), emitter(emitter), batch(batch),
+        product(Contraction::match(compute)) {}
 
   void emitInRegisters(const Span &rowSpan, const Span &columnSpan);
   void emitStaged(const Span &rowSpan, const Span &columnSpan, Value sums);
@@ -63,6 +64,7 @@ private:
   KernelBuilder &builder;
   BodyEmitter &emitter;
   ArrayRef<IndexExpr> batch;
+  std::optional<Contraction> product;
 };
 } // namespace
 
@@ -200,7 +202,9 @@ void TileEmitter::prefetchPanel(const Run &rowRun, const Run &columnRun,
              getSubscripts(rowRun.first, columnRun.first));
   start.bind(reduce.getIndices(),
              delinearize(block.index * terms, getExtents(reduce)));
-  LoadOp panel = getPanel(compute);
+  for (Operation *op : product->rhs.indexOps)
+    emitter.emitOp(*op, start);
+  LoadOp panel = product->rhs.load;
   auto [memory, offset] = emitter.locate(panel, start);
   constexpr int64_t kLineBytes = 64, kKeepInL1 = 3, kKeepInL2 = 2;
   int64_t line = kLineBytes / getElementBytes(panel.getType());
@@ -246,7 +250,7 @@ void TileEmitter::accumulate(const Run &rowRun, const Run &columnRun,
   auto prefetch = [&](const IndexExpr &term) {
     prefetchPanel(rowRun, columnRun, block, term, tileInItem, tilesInItem);
   };
-  if (stage.getPrefetch() && getFactors(reduce) &&
+  if (stage.getPrefetch() && product && !product->groupSum &&
       reduce.getDynamicExtents().empty())
     block.onIteration = prefetch;
 

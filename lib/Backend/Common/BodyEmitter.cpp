@@ -6,7 +6,7 @@
 
 #include "ingle/Backend/Common/Costs.h"
 #include "ingle/Backend/MatrixInstruction.h"
-#include "ingle/Dialect/TE/Analysis/Accesses.h"
+#include "ingle/Dialect/TE/Analysis/Contraction.h"
 #include "ingle/Support/Types.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -347,6 +347,9 @@ Values BodyEmitter::addTerms(ReduceOp reduce, MutableArrayRef<Point> terms,
                  product->getBlock() == body;
   const MatrixInstruction *instruction =
       mayFuse ? findInstructionFor(product, *target) : nullptr;
+  // The sums of a group share one loop, as the points of any reduction do.
+  if (!body->getOps<ReduceOp>().empty() && isContraction(reduce))
+    emit(body->without_terminator(), terms);
   size_t count = reduce.getNumResults();
   Values sums;
   for (Point &term : terms) {

@@ -2,7 +2,7 @@
 
 #include "ingle/Backend/Common/Costs.h"
 
-#include "ingle/Dialect/TE/Analysis/Accesses.h"
+#include "ingle/Dialect/TE/Analysis/Contraction.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
 
@@ -21,7 +21,7 @@ ComputeKind te::classify(ComputeOp compute, const Target &target) {
       (!column || estimateCost(compute, term, lanes) <
                       estimateCost(compute, column, lanes)))
     return ComputeKind::RowReduction;
-  return getFactors(anchor) ? ComputeKind::Contraction : ComputeKind::Window;
+  return isContraction(anchor) ? ComputeKind::Contraction : ComputeKind::Window;
 }
 
 int64_t te::getFullLanes(ComputeOp compute, const Target &target) {
@@ -33,10 +33,10 @@ int64_t te::getFullLanes(ComputeOp compute, const Target &target) {
 
 int64_t te::getLanes(ComputeOp compute, const Target &target) {
   int64_t full = getFullLanes(compute, target), lanes = full;
-  Value column = getInnermost(compute.getIndices());
-  if (auto factors = getFactors(getAnchor(compute)); factors && column)
-    for (LoadOp factor : *factors)
-      lanes = countRegularLanes(factor, column, lanes);
+  std::optional<Contraction> product = Contraction::match(compute);
+  if (product && product->getColumn())
+    for (const ContractionOperand *operand : product->getOperandsAsWritten())
+      lanes = countRegularLanes(operand->load, product->getColumn(), lanes);
   return lanes > 1 ? lanes : full;
 }
 
@@ -80,11 +80,11 @@ double te::estimateWork(ComputeOp compute, const Target &target) {
     each -= double(getOptionOps(choice).size()) *
             (1 - 1 / estimateProduct(toSizes(getBlockShape(compute))));
   double work = std::max(each, 1.0) * estimateProduct(getExtents(compute));
-  if (ReduceOp anchor = getAnchor(compute))
+  if (std::optional<Contraction> product = Contraction::match(compute))
+    work += product->estimateProducts();
+  else if (ReduceOp anchor = getAnchor(compute))
     work += countTerms(compute) *
-            (getFactors(anchor)
-                 ? 1
-                 : countInstructions(anchor.getBody(), nullptr, lanes));
+            countInstructions(anchor.getBody(), nullptr, lanes);
   return work / lanes;
 }
 
@@ -107,50 +107,4 @@ RegisterTile te::getRegisterTile(const Size &columns, int64_t lanes,
   constexpr int64_t kMaxRows = 8;
   int64_t rows = (target.vectorRegisters - vectors - 1) / vectors;
   return {std::min(rows, kMaxRows), vectors};
-}
-
-bool te::canRunByRows(ArrayRef<ComputeOp> stages, int64_t axes) {
-  Sizes batch = getExtents(stages.front());
-  double scratchBytes = 0;
-  for (ComputeOp stage : stages) {
-    Sizes shape = getExtents(stage);
-    if (shape.size() < axes ||
-        ArrayRef(shape).take_front(axes) != ArrayRef(batch).take_front(axes))
-      return false;
-    if (stage != stages.back())
-      for (Value result : stage.getResults())
-        if (!mayOutgrowStack(result, axes))
-          scratchBytes += getSliceBytes(result, axes);
-
-    IndexExprs leading = getIndexExprs(stage.getIndices().take_front(axes));
-    for (LoadOp load : getLoads(stage))
-      if (llvm::is_contained(stages,
-                             load.getTensor().getDefiningOp<ComputeOp>()) &&
-          !llvm::equal(ArrayRef(getSubscripts(load)).take_front(axes), leading))
-        return false;
-  }
-  return scratchBytes <= kMaxScratchBytes;
-}
-
-double te::getSliceBytes(Value tensor, int64_t axes) {
-  double bytes = getElementBytes(tensor.getType());
-  Sizes shape = getSizes(tensor);
-  for (const Size &size : llvm::drop_begin(shape, axes))
-    bytes *= size.getBounds().max;
-  return bytes;
-}
-
-bool te::mayOutgrowStack(Value tensor, int64_t axes) {
-  ArrayRef<int64_t> shape = cast<ShapedType>(tensor.getType()).getShape();
-  return ShapedType::isDynamicShape(shape.drop_front(axes)) &&
-         4 * getSliceBytes(tensor, axes) > kMaxScratchBytes;
-}
-
-bool te::returnsWhatMayOutgrowStack(ComputeOp stage, int64_t axes) {
-  return llvm::all_of(stage.getResults(), [&](Value result) {
-    return !mayOutgrowStack(result, axes) ||
-           llvm::any_of(result.getUsers(), [](Operation *user) {
-             return user->hasTrait<OpTrait::ReturnLike>();
-           });
-  });
 }

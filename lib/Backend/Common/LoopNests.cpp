@@ -284,7 +284,7 @@ void te::emitScheduledLoops(KernelBuilder &builder, func::FuncOp task,
       .Case(
           [&](GPURowsAttr rows) { launchRows(builder, stages, rows, target); })
       .Case([&](GPUTilesAttr tiles) {
-        launchProduct(builder, *MatrixProduct::match(stages[0]), tiles);
+        launchProduct(builder, *matchTiledProduct(stages[0]), tiles);
       })
       .Case([&](GPUAttentionAttr pass) {
         launchAttention(builder, *Attention::match(stages), pass);

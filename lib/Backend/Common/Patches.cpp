@@ -2,7 +2,9 @@
 
 #include "ingle/Backend/Common/Patches.h"
 
-#include "ingle/Dialect/TE/Analysis/Accesses.h"
+#include "ingle/Dialect/TE/Analysis/Contraction.h"
+
+#include "llvm/Support/FormatVariadic.h"
 
 using namespace mlir;
 using namespace ingle;
@@ -111,7 +113,7 @@ const PatchAnalysis::Summary &PatchAnalysis::summarize(ComputeOp compute) {
   if (kind == ComputeKind::Contraction) {
     width *= getRegisterTile(getExtent(column), width, target).vectors;
     summary.rowAxes = llvm::to_vector(llvm::seq<unsigned>(
-        countBatchAxes(compute, getPanel(compute)), column.getArgNumber()));
+        Contraction::match(compute)->batch.size(), column.getArgNumber()));
   }
   return summary;
 }
@@ -146,11 +148,17 @@ static bool isCoveredOnce(const Footprint &own, ArrayRef<Size> shape,
 
 std::optional<PatchAnalysis::Footprints>
 PatchAnalysis::findFootprints(ArrayRef<ComputeOp> stages,
-                              ArrayRef<int64_t> patch) {
+                              ArrayRef<int64_t> patch, std::string *why) {
+  auto refuse = [&](const char *format, auto... values) {
+    if (why)
+      *why = llvm::formatv(format, values...);
+    return std::nullopt;
+  };
   ComputeOp last = stages.back();
   const Sizes &lastShape = summarize(last).shape;
   if (patch.size() != lastShape.size())
-    return std::nullopt;
+    return refuse("the patch has {0} lengths, but the last stage has rank {1}",
+                  patch.size(), lastShape.size());
   Footprint lastFootprint;
   for (auto [axis, length] : llvm::enumerate(patch))
     lastFootprint.push_back(length == 0 || lastShape[axis].isAtMost(length)
@@ -160,16 +168,21 @@ PatchAnalysis::findFootprints(ArrayRef<ComputeOp> stages,
   footprints[last.getResult(0)] = lastFootprint;
 
   double scratchBytes = 0;
-  for (ComputeOp stage : llvm::reverse(stages)) {
+  for (size_t number : llvm::reverse(llvm::seq(stages.size()))) {
+    ComputeOp stage = stages[number];
     if (!footprints.contains(stage.getResult(0)))
-      return std::nullopt;
+      return refuse(
+          "no later stage reads stage {0}, so it has no part in a patch",
+          number);
     Footprint own = footprints[stage.getResult(0)];
     const Summary &summary = summarize(stage);
     for (Value result : stage.getResults()) {
       if (!isOutput(result, stages))
         scratchBytes += getMostBytes(own, result);
       else if (!isCoveredOnce(own, summary.shape, lastFootprint, lastShape))
-        return std::nullopt;
+        return refuse("stage {0} is returned, but the patches would not "
+                      "compute each of its elements once",
+                      number);
     }
 
     auto follow = [&](const Reach &reach) -> Stretch {
@@ -196,7 +209,9 @@ PatchAnalysis::findFootprints(ArrayRef<ComputeOp> stages,
     }
   }
   if (scratchBytes > kMaxPatchBytes)
-    return std::nullopt;
+    return refuse(
+        "the stages pass on {0:F0} bytes in each patch, but at most {1} fit",
+        scratchBytes, kMaxPatchBytes);
   return footprints;
 }
 

@@ -2,7 +2,7 @@
 
 #include "ingle/Backend/Common/Sharing.h"
 
-#include "ingle/Dialect/TE/Analysis/Accesses.h"
+#include "ingle/Dialect/TE/Analysis/Contraction.h"
 
 using namespace mlir;
 using namespace ingle;
@@ -17,14 +17,15 @@ bool te::isTiledProduct(ComputeOp compute, const Target &target) {
          classify(compute, target) == ComputeKind::Contraction;
 }
 
-bool te::canRunSideBySide(ArrayRef<ComputeOp> stages) {
+std::optional<size_t> te::findStageThatIsNoOutput(ArrayRef<ComputeOp> stages) {
   auto isStage = [&](Operation *user) {
     return llvm::is_contained(stages, dyn_cast<ComputeOp>(getTensorOp(user)));
   };
-  return llvm::none_of(stages, [&](ComputeOp stage) {
-    return llvm::any_of(stage->getUsers(), isStage) ||
-           llvm::any_of(stage.getResults(), std::mem_fn(&Value::use_empty));
-  });
+  for (auto [number, stage] : llvm::enumerate(stages))
+    if (llvm::any_of(stage->getUsers(), isStage) ||
+        llvm::any_of(stage->getResults(), std::mem_fn(&Value::use_empty)))
+      return number;
+  return std::nullopt;
 }
 
 /// Rows suit a task that starts with a reduction of rows, and has no products
@@ -32,7 +33,7 @@ bool te::canRunSideBySide(ArrayRef<ComputeOp> stages) {
 static bool suitsRows(ArrayRef<ComputeOp> stages, const Target &target) {
   return classify(stages.front(), target) == ComputeKind::RowReduction &&
          llvm::none_of(stages, [](ComputeOp stage) {
-           return getFactors(getAnchor(stage)) || getChoice(stage);
+           return isContraction(getAnchor(stage)) || getChoice(stage);
          });
 }
 

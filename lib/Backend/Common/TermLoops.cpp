@@ -2,8 +2,7 @@
 
 #include "ingle/Backend/Common/TermLoops.h"
 
-#include "ingle/Dialect/TE/Analysis/Accesses.h"
-#include "ingle/Dialect/TE/Analysis/Structure.h"
+#include "ingle/Dialect/TE/Analysis/Contraction.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 
@@ -25,7 +24,7 @@ static bool needsCascade(ReduceOp reduce, int64_t terms, size_t points) {
   // A tile of several rows of products leaves no registers for more sums.
   constexpr size_t kMaxVectorsInRow = 5;
   constexpr int64_t kFewProducts = 128;
-  if (getFactors(reduce))
+  if (isContraction(reduce))
     return terms > kFewProducts && points <= kMaxVectorsInRow;
   return terms > kCascadeRadix;
 }

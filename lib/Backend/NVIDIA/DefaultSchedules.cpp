@@ -62,14 +62,14 @@ constexpr Tile kPlainTiles[] = {{128, 128, 256, 128, 256, 2},
 
 /// The largest tile that leaves enough blocks, or else the smallest. Those of
 /// 16 columns are only for matrices that are no wider.
-static Attribute scheduleTiles(const MatrixProduct &product) {
+static Attribute scheduleTiles(const Contraction &product) {
   int64_t rows = product.countRows().estimate();
   int64_t columns = product.countColumns().estimate();
   int64_t terms = product.countTerms().estimate();
   if (std::min({rows, columns, terms}) < kTileGrain / 2)
     return nullptr;
 
-  Type type = product.getTensorCoreType();
+  Type type = getTensorCoreType(product);
   double batches = estimateProduct(getExtents(product.batch));
   GPUTilesAttr best;
   for (Tile tile : type ? kTensorCoreTiles : kPlainTiles) {
@@ -135,7 +135,7 @@ Attribute ingle::scheduleForGPU(ArrayRef<ComputeOp> computes,
     return scheduleRows(computes);
 
   ComputeOp compute = computes.front();
-  if (std::optional<MatrixProduct> product = MatrixProduct::match(compute))
+  if (std::optional<Contraction> product = matchTiledProduct(compute))
     if (Attribute tiles = scheduleTiles(*product))
       return tiles;
   return classify(compute, target) == ComputeKind::RowReduction

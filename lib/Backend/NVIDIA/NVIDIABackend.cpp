@@ -47,5 +47,5 @@ Attribute NVIDIABackend::getDefaultSchedule(ArrayRef<ComputeOp> stages) const {
 
 std::string NVIDIABackend::findMisfit(func::FuncOp task,
                                       Attribute schedule) const {
-  return std::string(findGPUMisfit(task, schedule));
+  return findGPUMisfit(task, schedule);
 }

@@ -19,6 +19,9 @@ public:
   bool hasLibm() const override { return false; }
 
   bool canGainFromWinograd() const override { return false; }
+  std::optional<te::ContractionPlan>
+  planContraction(const te::Contraction &contraction,
+                  const llvm::DenseSet<mlir::Value> &constants) const override;
 
   bool canShareTask(llvm::ArrayRef<te::ComputeOp> stages) const override;
   mlir::Attribute

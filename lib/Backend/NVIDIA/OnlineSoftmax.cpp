@@ -85,7 +85,7 @@ Value AttentionEmitter::combineRow(vector::CombiningKind kind, Value own) {
 
 /// Scales and masks the products in place, and gives the row's new peak.
 Value AttentionEmitter::finishScores(const IndexExpr &firstKey, Value peak) {
-  const MatrixProduct &product = attention.scores;
+  const Contraction &product = attention.scores;
   ComputeOp compute = product.compute;
   int64_t lanes = keys.lanes;
   IndexExpr query = builder.clamp(scoring.firstRow + line, product.countRows());
@@ -144,17 +144,17 @@ void AttentionEmitter::publish(Value value) {
 }
 
 void AttentionEmitter::emit() {
-  const MatrixProduct &first = attention.scores, &second = attention.mix;
+  const Contraction &first = attention.scores, &second = attention.mix;
   bool usesTensorCores = schedule.getTensorCores();
-  Type element = usesTensorCores ? attention.getTensorCoreType() : f32;
+  Type element = usesTensorCores ? getTensorCoreType(attention) : f32;
   int64_t height = schedule.getQueries(), step = schedule.getKeys();
   int64_t depth = llvm::alignTo(first.countTerms().getStatic(), kTileGrain);
   int64_t width = llvm::alignTo(second.countColumns().getStatic(), kTileGrain);
 
   Point origin = scoring.getOrigin(builder);
-  Fetcher queryFetcher(builder, emitter, first.lhs, first.rows, origin);
-  Fetcher keyFetcher(builder, emitter, first.rhs, first.columns, origin);
-  Fetcher valueFetcher(builder, emitter, second.rhs, second.columns,
+  Fetcher queryFetcher(builder, emitter, first.lhs.load, first.rows, origin);
+  Fetcher keyFetcher(builder, emitter, first.rhs.load, first.columns, origin);
+  Fetcher valueFetcher(builder, emitter, second.rhs.load, second.columns,
                        mixing.getOrigin(builder));
   SharedTile queries = queryFetcher.makeTile(element, height, depth);
   SharedTile keyTile = keyFetcher.makeTile(element, step, depth);

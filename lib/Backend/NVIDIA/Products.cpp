@@ -62,12 +62,12 @@ void BlockOfProduct::finish(
 
 static void emitProduct(BlockBuilder &builder, const BlockOfProduct &own,
                         GPUTilesAttr schedule) {
-  const MatrixProduct &product = own.product;
+  const Contraction &product = own.product;
   BodyEmitter emitter(builder, builder.mapping);
   Point origin = own.getOrigin(builder);
-  Fetcher left(builder, emitter, product.lhs, product.rows, origin);
-  Fetcher right(builder, emitter, product.rhs, product.columns, origin);
-  Type element = schedule.getTensorCores() ? product.getTensorCoreType()
+  Fetcher left(builder, emitter, product.lhs.load, product.rows, origin);
+  Fetcher right(builder, emitter, product.rhs.load, product.columns, origin);
+  Type element = schedule.getTensorCores() ? getTensorCoreType(product)
                                            : builder.getF32Type();
   int64_t terms = schedule.getTerms(), stages = schedule.getStages();
   SharedTile lhs = left.makeTile(element, schedule.getRows(), terms);
@@ -110,7 +110,7 @@ static void emitProduct(BlockBuilder &builder, const BlockOfProduct &own,
   own.finish(builder, emitter, results);
 }
 
-void te::launchProduct(KernelBuilder &host, const MatrixProduct &product,
+void te::launchProduct(KernelBuilder &host, const Contraction &product,
                        GPUTilesAttr schedule) {
   Sizes grid = getExtents(product.batch);
   grid.push_back(host.divideCeil(product.countRows(), schedule.getRows()));

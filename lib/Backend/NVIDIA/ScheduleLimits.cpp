@@ -7,6 +7,7 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "llvm/ADT/TypeSwitch.h"
+#include "llvm/Support/FormatVariadic.h"
 
 using namespace mlir;
 using namespace ingle;
@@ -53,45 +54,62 @@ std::optional<WorkerGrid> te::shareTile(int64_t rows, int64_t columns,
   return best;
 }
 
-static bool isPowerOfTwoUpTo(int64_t number, int64_t most) {
-  return number > 0 && number <= most && llvm::isPowerOf2_64(number);
+static std::string checkPowerOfTwo(StringRef name, int64_t number,
+                                   int64_t least, int64_t most) {
+  if (number >= least && number <= most && llvm::isPowerOf2_64(number))
+    return "";
+  return llvm::formatv("{0} is {1}, but must be a power of two from {2} to {3}",
+                       name, number, least, most);
 }
 
-static StringRef checkTeam(int64_t threads, int64_t team, int64_t lanes) {
-  if (threads < kWarpSize || !isPowerOfTwoUpTo(threads, 1024))
-    return "threads must be a power of two from 32 to 1024";
-  if (!isPowerOfTwoUpTo(team, threads) || !isPowerOfTwoUpTo(lanes, 16))
-    return "a team must be a power of two up to the threads, and lanes one up "
-           "to 16";
-  return "";
+static std::string checkTeam(int64_t threads, int64_t team, int64_t lanes) {
+  std::string why = checkPowerOfTwo("threads", threads, kWarpSize, 1024);
+  if (why.empty())
+    why = checkPowerOfTwo("team", team, 1, threads);
+  return why.empty() ? checkPowerOfTwo("lanes", lanes, 1, 16) : why;
 }
 
-static StringRef findMisfit(GPUMapAttr schedule, ArrayRef<ComputeOp> stages) {
-  if (stages.size() != 1 || (schedule.getTeam() > 1 && schedule.getLanes() > 1))
-    return "a map is one compute, and has a team or lanes but not both";
+static std::string checkIsAlone(ArrayRef<ComputeOp> stages) {
+  if (stages.size() == 1)
+    return "";
+  return llvm::formatv("it is for 1 compute, but the task has {0}",
+                       stages.size());
+}
+
+static std::string findMisfit(GPUMapAttr schedule, ArrayRef<ComputeOp> stages) {
+  if (std::string why = checkIsAlone(stages); !why.empty())
+    return why;
+  if (schedule.getTeam() > 1 && schedule.getLanes() > 1)
+    return llvm::formatv("team is {0} and lanes is {1}, but one of them must "
+                         "be 1",
+                         schedule.getTeam(), schedule.getLanes());
   return checkTeam(schedule.getThreads(), schedule.getTeam(),
                    schedule.getLanes());
 }
 
-StringRef te::findMisfit(GPURowsAttr schedule, ArrayRef<ComputeOp> stages) {
-  if (StringRef why = checkTeam(schedule.getThreads(), schedule.getTeam(),
-                                schedule.getLanes());
+std::string te::findMisfit(GPURowsAttr schedule, ArrayRef<ComputeOp> stages) {
+  if (std::string why = checkTeam(schedule.getThreads(), schedule.getTeam(),
+                                  schedule.getLanes());
       !why.empty())
     return why;
   int64_t axes = schedule.getBatchAxes();
-  if (axes < 0 || !canRunByRows(stages, axes))
-    return "the computes do not share the batch axes";
+  if (std::string why = findRowMisfit(stages, axes); !why.empty())
+    return why;
   double bytes = 0;
   for (ComputeOp stage : stages)
     for (Value result : stage.getResults())
-      if (llvm::none_of(result.getUsers(), llvm::IsaPred<func::ReturnOp>))
+      if (llvm::none_of(result.getUsers(), [](Operation *user) {
+            return user->hasTrait<OpTrait::ReturnLike>();
+          }))
         bytes += getSliceBytes(result, axes) + kGPUVectorBytes;
   // The rest is for teams to combine their sums in.
   constexpr int64_t kMostRowBytes = kMaxScratchBytes + 1024;
   int64_t rows = schedule.getThreads() / schedule.getTeam();
-  return bytes * rows > kMostRowBytes
-             ? "the rows of a block pass on more than 64 KiB"
-             : "";
+  if (bytes * rows > kMostRowBytes)
+    return llvm::formatv("the {0} rows of a block pass on {1:F0} bytes, but at "
+                         "most {2} fit",
+                         rows, bytes * rows, kMostRowBytes);
+  return "";
 }
 
 GPURowsAttr te::fitRowsSchedule(ArrayRef<ComputeOp> stages, int64_t team,
@@ -112,47 +130,67 @@ static int64_t getTileBytes(int64_t rows, int64_t columns, int64_t element) {
   return rows * columns * element + std::max(rows, columns) * kGPUVectorBytes;
 }
 
-static StringRef checkTile(int64_t rows, int64_t columns, int64_t terms,
-                           int64_t threads, bool usesTensorCores) {
-  for (int64_t side : {rows, columns, terms})
+static std::string checkTile(int64_t rows, int64_t columns, int64_t terms,
+                             int64_t threads, bool usesTensorCores) {
+  for (auto [name, side] :
+       {std::pair("rows", rows), {"columns", columns}, {"terms", terms}})
     if (side < 1 || side > 256 || side % kTileGrain != 0)
-      return "each side of a tile must be a multiple of 16 up to 256";
-  if (StringRef why = checkTeam(threads, 1, 1); !why.empty())
+      return llvm::formatv(
+          "a tile has {0} {1}, but must have a multiple of {2} "
+          "up to 256",
+          side, name, kTileGrain);
+  if (std::string why = checkTeam(threads, 1, 1); !why.empty())
     return why;
-  if (!shareTile(rows, columns, threads, usesTensorCores) ||
-      rows * columns > 128 * threads)
-    return "the threads cannot share a tile evenly, with at most 128 sums each";
+  if (!shareTile(rows, columns, threads, usesTensorCores))
+    return llvm::formatv("{0} threads cannot share a tile of {1} by {2} evenly",
+                         threads, rows, columns);
+  constexpr int64_t kMostSums = 128;
+  if (rows * columns > kMostSums * threads)
+    return llvm::formatv("each thread has {0} sums, but at most {1} fit",
+                         rows * columns / threads, kMostSums);
   return "";
 }
 
-static constexpr StringLiteral kNeedsHalves =
-    "tensor cores need factors of 16 bits, or a task with ingle.tf32";
-static constexpr StringLiteral kTooLarge =
-    "its tiles take more than 99 KiB of shared memory";
+static std::string explainNoTensorCores(const Contraction &product) {
+  return llvm::formatv(
+      "tensor cores need operands of one type of 16 bits, or a "
+      "task with ingle.tf32, but they are {0} and {1}",
+      LoadOp(product.lhs.load).getType(), LoadOp(product.rhs.load).getType());
+}
 
-StringRef te::findMisfit(GPUTilesAttr schedule, const MatrixProduct &product) {
+static std::string checkSharedBytes(int64_t bytes) {
+  if (bytes <= kMaxSharedBytes)
+    return "";
+  return llvm::formatv("its tiles take {0} bytes of shared memory, but at most "
+                       "{1} fit",
+                       bytes, kMaxSharedBytes);
+}
+
+std::string te::findMisfit(GPUTilesAttr schedule, const Contraction &product) {
   int64_t rows = schedule.getRows(), columns = schedule.getColumns();
   int64_t terms = schedule.getTerms(), stages = schedule.getStages();
-  if (StringRef why = checkTile(rows, columns, terms, schedule.getThreads(),
-                                schedule.getTensorCores());
+  if (std::string why = checkTile(rows, columns, terms, schedule.getThreads(),
+                                  schedule.getTensorCores());
       !why.empty())
     return why;
   if (stages < 2 || stages > 8)
-    return "there must be 2 to 8 stages";
+    return llvm::formatv("stages is {0}, but must be from 2 to 8", stages);
   if (!product.sharesRowsOver(columns))
-    return "the columns of a tile do not multiply the same rows";
-  Type type = product.getTensorCoreType();
+    return llvm::formatv("the {0} columns of a tile do not all multiply the "
+                         "same rows",
+                         columns);
+  Type type = getTensorCoreType(product);
   if (schedule.getTensorCores() && !type)
-    return kNeedsHalves;
+    return explainNoTensorCores(product);
   int64_t element = schedule.getTensorCores() ? getElementBytes(type) : 4;
   int64_t bytes = std::max(stages * (getTileBytes(rows, terms, element) +
                                      getTileBytes(columns, terms, element)),
                            getTileBytes(rows, columns, 4));
-  return bytes > kMaxSharedBytes ? StringRef(kTooLarge) : "";
+  return checkSharedBytes(bytes);
 }
 
-static StringRef findMisfit(GPUAttentionAttr schedule,
-                            const Attention &attention) {
+static std::string findMisfit(GPUAttentionAttr schedule,
+                              const Attention &attention) {
   int64_t queries = schedule.getQueries(), keys = schedule.getKeys();
   int64_t threads = schedule.getThreads();
   int64_t depth =
@@ -160,16 +198,19 @@ static StringRef findMisfit(GPUAttentionAttr schedule,
   int64_t width =
       llvm::alignTo(attention.mix.countColumns().getStatic(), kTileGrain);
   bool usesTensorCores = schedule.getTensorCores();
-  for (StringRef why :
+  for (const std::string &why :
        {checkTile(queries, keys, depth, threads, usesTensorCores),
         checkTile(queries, width, keys, threads, usesTensorCores)})
     if (!why.empty())
       return why;
   if (threads % queries != 0 || threads > queries * kWarpSize)
-    return "each query must have 1 to 32 threads";
-  Type type = attention.getTensorCoreType();
+    return llvm::formatv("there are {0} threads for {1} queries, but each "
+                         "query must have a whole number from 1 to {2}",
+                         threads, queries, kWarpSize);
+  Type type = getTensorCoreType(attention);
   if (usesTensorCores && !type)
-    return kNeedsHalves;
+    return explainNoTensorCores(
+        getTensorCoreType(attention.scores) ? attention.mix : attention.scores);
   int64_t element = usesTensorCores ? getElementBytes(type) : 4;
   int64_t bytes = getTileBytes(queries, depth, element) +
                   getTileBytes(keys, depth, element) +
@@ -177,7 +218,7 @@ static StringRef findMisfit(GPUAttentionAttr schedule,
                   getTileBytes(queries, keys, 4) +
                   (element == 4 ? 0 : getTileBytes(queries, keys, element));
   bytes = std::max(bytes, getTileBytes(queries, width, 4)) + queries * 4;
-  return bytes > kMaxSharedBytes ? StringRef(kTooLarge) : "";
+  return checkSharedBytes(bytes);
 }
 
 GPUAttentionAttr te::chooseAttentionSchedule(const Attention &attention) {
@@ -185,7 +226,7 @@ GPUAttentionAttr te::chooseAttentionSchedule(const Attention &attention) {
   double heads = estimateProduct(getExtents(attention.scores.batch));
   if (rows < kTileGrain / 2)
     return nullptr;
-  bool usesTensorCores = attention.getTensorCoreType() != nullptr;
+  bool usesTensorCores = getTensorCoreType(attention) != nullptr;
   for (int64_t queries : {64, 32, 16}) {
     if (queries > kTileGrain &&
         (queries >= 2 * rows ||
@@ -206,30 +247,44 @@ GPUAttentionAttr te::chooseAttentionSchedule(const Attention &attention) {
   return nullptr;
 }
 
-static StringRef findMisfitOfKind(Attribute schedule,
-                                  ArrayRef<ComputeOp> stages) {
-  return TypeSwitch<Attribute, StringRef>(schedule)
+static std::string findTilesMisfit(GPUTilesAttr schedule,
+                                   ArrayRef<ComputeOp> stages) {
+  if (std::string why = checkIsAlone(stages); !why.empty())
+    return why;
+  if (std::optional<Contraction> product = matchTiledProduct(stages[0]))
+    return te::findMisfit(schedule, *product);
+  if (std::string why = Contraction::explainMismatch(stages[0]); !why.empty())
+    return "tiles are for a contraction, which the compute is not: " + why;
+  return "tiles are for a matrix of float32 sums, whose operands are at most "
+         "widened";
+}
+
+static std::string findMisfitOfKind(Attribute schedule,
+                                    ArrayRef<ComputeOp> stages) {
+  return TypeSwitch<Attribute, std::string>(schedule)
       .Case([&](GPUMapAttr map) { return ::findMisfit(map, stages); })
       .Case([&](GPURowsAttr rows) { return te::findMisfit(rows, stages); })
-      .Case([&](GPUTilesAttr tiles) {
-        std::optional<MatrixProduct> product = MatrixProduct::match(stages[0]);
-        return product && stages.size() == 1
-                   ? te::findMisfit(tiles, *product)
-                   : "tiles are for one sum of products in float32";
-      })
+      .Case([&](GPUTilesAttr tiles) { return findTilesMisfit(tiles, stages); })
       .Case([&](GPUAttentionAttr pass) {
         std::optional<Attention> attention = Attention::match(stages);
         return attention ? ::findMisfit(pass, *attention)
                          : "its computes are not those of attention";
       })
-      .Default(StringRef("a task for a GPU needs a schedule for a GPU"));
+      .Default([](Attribute other) {
+        return llvm::formatv("a task for a GPU needs a schedule for a GPU, not "
+                             "{0}",
+                             other)
+            .str();
+      });
 }
 
-StringRef te::findGPUMisfit(func::FuncOp task, Attribute schedule) {
+std::string te::findGPUMisfit(func::FuncOp task, Attribute schedule) {
   SmallVector<ComputeOp> stages = getStages(task.getBody());
-  if (stages.empty() || !llvm::all_of(stages, hasFixedExtents))
-    return "it must be in a function of computes alone, with fixed extents";
-  if (StringRef why = findMisfitOfKind(schedule, stages); !why.empty())
+  if (stages.empty())
+    return "it must be on a function of computes alone";
+  if (!llvm::all_of(stages, hasFixedExtents))
+    return "its reductions must have the same extents for every element";
+  if (std::string why = findMisfitOfKind(schedule, stages); !why.empty())
     return why;
   // Only a kernel of rows has memory for what it does not return.
   if (!isa<GPURowsAttr>(schedule) &&

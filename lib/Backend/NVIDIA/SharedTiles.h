@@ -123,7 +123,7 @@ struct BlockOfProduct {
               llvm::function_ref<void(Point &, const IndexExpr &)> onPoint =
                   nullptr) const;
 
-  const MatrixProduct &product;
+  const Contraction &product;
   IndexExprs batch;
   IndexExpr firstRow, firstColumn;
 };

@@ -120,7 +120,7 @@ RowEmitter::RowEmitter(BlockBuilder &builder, GPURowsAttr schedule,
   rows = getProduct(shape);
   // In a product of a few rows, those of one column run side by side, so that
   // its weights come from memory once.
-  bool isReversed = getFactors(getAnchor(first)).has_value();
+  bool isReversed = isContraction(getAnchor(first));
   if (isReversed)
     std::ranges::reverse(shape);
   batch = delinearize(builder.clamp(row, rows), shape);

@@ -31,7 +31,7 @@
 // MISSING: error: cannot read the tuning records 'nowhere': No such file or directory
 
 // RUN: sed 's/1, 1, 3/1, 1, 99/' good.jsonl > stale && %{schedule}=stale 2>&1 | FileCheck %s --check-prefixes=UNFIT,DEFAULT
-// UNFIT: stale:2:{{.*}} warning: using the default schedule for @tuned in place of this record's: {{.*}}more parts than tiles
+// UNFIT: stale:2:{{.*}} warning: using the default schedule for @tuned in place of this record's: {{.*}}into 99 parts
 // RUN: sed 's/vectors/wings/' good.jsonl > stale && %{schedule}=stale 2>&1 | FileCheck %s --check-prefixes=FIELD,DEFAULT
 // FIELD: stale:2:{{.*}} warning: using the default schedule for @tuned in place of this record's: {{.*}}wings
 // RUN: sed 's/#te.schedule/#gpu.plan/' good.jsonl > stale && %{schedule}=stale 2>&1 | FileCheck %s --check-prefixes=KIND,DEFAULT

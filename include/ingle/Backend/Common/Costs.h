@@ -8,9 +8,6 @@
 
 namespace ingle::te {
 
-/// The stack that a kernel's intermediate values may take.
-inline constexpr int64_t kMaxScratchBytes = 64 << 10;
-
 enum class ComputeKind {
   /// No reduction.
   Map,
@@ -53,20 +50,6 @@ struct RegisterTile {
 /// number of rows.
 RegisterTile getRegisterTile(const Size &columns, int64_t lanes,
                              const Target &target);
-
-/// Whether all `stages` can run in turn for each value of their first `axes`
-/// indices: they read one another only there, and what passes between them fits
-/// on the stack.
-bool canRunByRows(llvm::ArrayRef<ComputeOp> stages, int64_t axes);
-
-/// The most bytes of a tensor for one value of its first `axes` indices.
-double getSliceBytes(mlir::Value tensor, int64_t axes);
-
-/// Whether that size varies and may be too large for the stack, so that a task
-/// has to pass the tensor on in memory, as one of its results.
-bool mayOutgrowStack(mlir::Value tensor, int64_t axes);
-/// Whether a stage's task returns each such result of it.
-bool returnsWhatMayOutgrowStack(ComputeOp stage, int64_t axes);
 
 } // namespace ingle::te
 

@@ -56,8 +56,10 @@ public:
   /// What a patch needs of each stage and of each tensor that they read.
   /// Nothing if no later stage reads a stage, if the patches would not compute
   /// each element of an output once, or if the rest outgrow a thread's memory.
+  /// `why`, if it is given, is then set to the cause.
   std::optional<Footprints> findFootprints(llvm::ArrayRef<ComputeOp> stages,
-                                           llvm::ArrayRef<int64_t> patch);
+                                           llvm::ArrayRef<int64_t> patch,
+                                           std::string *why = nullptr);
 
   struct Choice {
     Patch patch;

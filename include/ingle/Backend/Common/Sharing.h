@@ -9,6 +9,7 @@
 #define INGLE_BACKEND_COMMON_SHARING_H
 
 #include "ingle/Backend/Common/Patches.h"
+#include "ingle/Backend/Common/RowStages.h"
 
 #include <variant>
 
@@ -33,8 +34,12 @@ bool canBeTiled(ComputeOp compute);
 /// Whether vectors run along the columns of a sum of products.
 bool isTiledProduct(ComputeOp compute, const Target &target);
 
-/// Whether none of `stages` reads another, and each result is used.
-bool canRunSideBySide(llvm::ArrayRef<ComputeOp> stages);
+/// The number of the first stage that another reads, or that has an unused
+/// result.
+std::optional<size_t> findStageThatIsNoOutput(llvm::ArrayRef<ComputeOp> stages);
+inline bool canRunSideBySide(llvm::ArrayRef<ComputeOp> stages) {
+  return !findStageThatIsNoOutput(stages);
+}
 
 /// The best way for a CPU to run the stages of a task, if there is any. A lone
 /// stage is one row.

@@ -4,6 +4,7 @@
 #define INGLE_BACKEND_COMMON_TILING_H
 
 #include "ingle/Backend/Common/Patches.h"
+#include "ingle/Backend/Common/RowStages.h"
 #include "ingle/Dialect/TE/IR/TEAttrs.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -46,9 +47,6 @@ bool areSideBySide(ScheduleAttr schedule);
 /// For a schedule that has a patch. Nothing if that does not fit.
 std::optional<PatchAnalysis::Footprints> findFootprints(mlir::func::FuncOp task,
                                                         ScheduleAttr schedule);
-
-/// Why a schedule, which may be null, does not fit a task, or "".
-std::string findCPUMisfit(mlir::func::FuncOp task, ScheduleAttr schedule);
 
 } // namespace ingle::te
 

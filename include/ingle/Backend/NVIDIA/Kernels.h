@@ -22,7 +22,7 @@ void launchMap(KernelBuilder &host, ComputeOp compute, GPUMapAttr schedule,
 void launchRows(KernelBuilder &host, llvm::ArrayRef<ComputeOp> computes,
                 GPURowsAttr schedule, const Target &target);
 
-void launchProduct(KernelBuilder &host, const MatrixProduct &product,
+void launchProduct(KernelBuilder &host, const Contraction &product,
                    GPUTilesAttr schedule);
 
 void launchAttention(KernelBuilder &host, const Attention &attention,

@@ -3,6 +3,7 @@
 #ifndef INGLE_BACKEND_NVIDIA_SCHEDULELIMITS_H
 #define INGLE_BACKEND_NVIDIA_SCHEDULELIMITS_H
 
+#include "ingle/Backend/Common/RowStages.h"
 #include "ingle/Backend/NVIDIA/Matrices.h"
 #include "ingle/Dialect/TE/IR/TEAttrs.h"
 
@@ -39,11 +40,9 @@ std::optional<WorkerGrid> shareTile(int64_t rows, int64_t columns,
                                     int64_t threads, bool usesTensorCores);
 
 /// These give why a schedule does not fit, or "".
-llvm::StringRef findMisfit(GPURowsAttr schedule,
-                           llvm::ArrayRef<ComputeOp> stages);
-llvm::StringRef findMisfit(GPUTilesAttr schedule, const MatrixProduct &product);
-llvm::StringRef findGPUMisfit(mlir::func::FuncOp task,
-                              mlir::Attribute schedule);
+std::string findMisfit(GPURowsAttr schedule, llvm::ArrayRef<ComputeOp> stages);
+std::string findMisfit(GPUTilesAttr schedule, const Contraction &product);
+std::string findGPUMisfit(mlir::func::FuncOp task, mlir::Attribute schedule);
 
 /// Null if one pass does not fit, or has too few queries to fill a tile.
 GPUAttentionAttr chooseAttentionSchedule(const Attention &attention);

@@ -7,6 +7,8 @@
 #include "mlir/Transforms/RegionUtils.h"
 #include "llvm/ADT/TypeSwitch.h"
 
+#include <numeric>
+
 using namespace mlir;
 using namespace ingle;
 using namespace ingle::te;
@@ -126,8 +128,7 @@ double te::estimateBytes(Value tensor) {
   return estimateElements(tensor) * getElementBytes(tensor.getType());
 }
 
-/// Whether an index of `load` is computed from `index`.
-static bool dependsThroughData(LoadOp load, Value index) {
+bool te::dependsThroughData(LoadOp load, Value index) {
   Operation *scope = getTensorOp(load);
   SetVector<Value> sources;
   sources.insert_range(llvm::make_filter_range(
@@ -145,6 +146,27 @@ bool te::dependsOn(LoadOp load, Value index) {
          llvm::any_of(getSubscripts(load), [&](const IndexExpr &subscript) {
            return subscript.uses(index);
          });
+}
+
+int64_t te::getGroupSize(LoadOp load, Value index) {
+  if (dependsThroughData(load, index))
+    return 1;
+  Block placeholders;
+  Value inner = placeholders.addArgument(index.getType(), index.getLoc());
+  int64_t count = 0;
+  for (const IndexExpr &subscript : getSubscripts(load)) {
+    if (!subscript.uses(index))
+      continue;
+    int64_t period = subscript.getPeriod(index);
+    if (period <= 1 ||
+        subscript
+            .substitute(index, getIndexExpr(index) * period +
+                                   IndexExpr::variable(inner, period))
+            .uses(inner))
+      return 1;
+    count = std::gcd(count, period);
+  }
+  return count;
 }
 
 std::optional<Size> te::getLaneStride(LoadOp load, Value index, int64_t lanes) {

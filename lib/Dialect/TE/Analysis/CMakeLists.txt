@@ -1,7 +1,10 @@
 ingle_add_library(IngleTEAnalysis
   Accesses.cpp
+  Attention.cpp
+  Contraction.cpp
   IndexExpr.cpp
   Limits.cpp
+  Packing.cpp
   Size.cpp
   Structure.cpp
   Updates.cpp

@@ -4,9 +4,6 @@
 
 #include "ingle/Dialect/TE/Analysis/Accesses.h"
 
-#include "mlir/Dialect/Arith/IR/Arith.h"
-#include "mlir/IR/Matchers.h"
-
 #include <numeric>
 
 using namespace mlir;
@@ -45,24 +42,7 @@ SetVector<Operation *> te::getOptionOps(ChooseOp choice) {
 /// for any number.
 static int64_t countSharing(Operation *op, Value index) {
   auto load = dyn_cast<LoadOp>(op);
-  if (!load)
-    return getInputs(op).contains(index);
-  Block placeholders;
-  Value inner = placeholders.addArgument(index.getType(), index.getLoc());
-  int64_t count = 0;
-  for (const IndexExpr &subscript : getSubscripts(load)) {
-    if (!subscript.uses(index))
-      continue;
-    int64_t period = subscript.getPeriod(index);
-    if (period <= 1 ||
-        subscript
-            .substitute(index, getIndexExpr(index) * period +
-                                   IndexExpr::variable(inner, period))
-            .uses(inner))
-      return 1;
-    count = std::gcd(count, period);
-  }
-  return count;
+  return load ? getGroupSize(load, index) : getInputs(op).contains(index);
 }
 
 SmallVector<int64_t> te::getBlockShape(ComputeOp compute) {
@@ -83,61 +63,11 @@ SmallVector<int64_t> te::getBlockShape(ComputeOp compute) {
   return block;
 }
 
-static bool isAffine(LoadOp load) {
-  return load && llvm::all_of(load.getDims(), isIndex) &&
-         (!load.getPad() || matchPattern(load.getPad(), m_Constant()));
-}
-
-std::optional<std::array<LoadOp, 2>> te::getFactors(ReduceOp reduce) {
-  if (!reduce || reduce.getKind() != ReduceKind::Add)
-    return std::nullopt;
-  Operation *product = reduce.getYielded().front().getDefiningOp();
-  if (!isa_and_present<arith::MulFOp, arith::MulIOp, DotOp>(product))
-    return std::nullopt;
-  auto getLoad = [&](unsigned side) {
-    Value factor = product->getOperand(side);
-    if (Operation *op = factor.getDefiningOp();
-        isa_and_present<arith::ExtFOp, arith::SIToFPOp>(op))
-      factor = op->getOperand(0);
-    return factor.getDefiningOp<LoadOp>();
-  };
-  std::array factors = {getLoad(0), getLoad(1)};
-  for (LoadOp factor : factors)
-    if (!isAffine(factor) || factor->getParentOp() != reduce)
-      return std::nullopt;
-  // A sum of squares reuses nothing, and is an ordinary reduction.
-  if (factors[0].getTensor() == factors[1].getTensor() &&
-      getSubscripts(factors[0]) == getSubscripts(factors[1]))
-    return std::nullopt;
-  return factors;
-}
-
-LoadOp te::getPanel(ComputeOp compute) {
-  auto [first, second] = *getFactors(getAnchor(compute));
-  Value column = getInnermost(compute.getIndices());
-  auto rank = [&](LoadOp load) {
-    return std::pair(!dependsOn(load, column), countBatchAxes(compute, load));
-  };
-  return column && rank(first) < rank(second) ? first : second;
-}
-
-LoadOp te::getOtherFactor(ComputeOp compute) {
-  auto factors = *getFactors(getAnchor(compute));
-  return factors[factors[0] == getPanel(compute)];
-}
-
-int64_t te::countBatchAxes(ComputeOp compute, LoadOp load) {
-  Value column = getInnermost(compute.getIndices());
-  for (BlockArgument index : llvm::reverse(compute.getIndices()))
-    if (index != column && dependsOn(load, index))
-      return index.getArgNumber() + 1;
-  return 0;
-}
-
 LoadOp te::getViewedLoad(ComputeOp compute) {
   auto load = compute.getYielded().front().getDefiningOp<LoadOp>();
-  bool isView = compute.getNumResults() == 1 && isAffine(load) &&
-                !load.getPad() && load->getParentOp() == compute;
+  bool isView = compute.getNumResults() == 1 && load && !load.getPad() &&
+                load->getParentOp() == compute &&
+                llvm::all_of(load.getDims(), isIndex);
   return isView ? load : nullptr;
 }
 

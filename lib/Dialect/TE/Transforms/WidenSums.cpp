@@ -1,7 +1,6 @@
 //===- WidenSums.cpp - Accumulate long float32 sums in float64 ------------===//
 
-#include "ingle/Dialect/TE/Analysis/Accesses.h"
-#include "ingle/Dialect/TE/Analysis/Structure.h"
+#include "ingle/Dialect/TE/Analysis/Contraction.h"
 #include "ingle/Dialect/TE/Transforms/Passes.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -25,7 +24,7 @@ static bool isLong(ReduceOp reduce) {
                    ? Size(std::min(symbol.getBounds().max, kMaxTerms))
                    : Size(symbol);
       });
-  return !terms.isAtMost(getFactors(reduce) ? kMaxProducts : kMaxTerms);
+  return !terms.isAtMost(isContraction(reduce) ? kMaxProducts : kMaxTerms);
 }
 
 static void widenSum(ReduceOp reduce) {

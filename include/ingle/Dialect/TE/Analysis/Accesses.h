@@ -44,6 +44,12 @@ double estimateBytes(mlir::Value tensor);
 
 /// Whether what `load` reads changes with `index`, be it through data.
 bool dependsOn(LoadOp load, mlir::Value index);
+/// Whether a data index of `load` is computed from `index`.
+bool dependsThroughData(LoadOp load, mlir::Value index);
+
+/// How many neighbouring values of `index` read the same element, or 0 if all
+/// do. A group starts at a multiple of that.
+int64_t getGroupSize(LoadOp load, mlir::Value index);
 
 /// How far apart neighbouring lanes read when vectors run along `index`: 0 is a
 /// broadcast and 1 a plain load. Nothing if the lanes are unevenly spaced.

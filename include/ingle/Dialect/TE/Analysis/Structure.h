@@ -13,7 +13,7 @@
 #include "ingle/Dialect/TE/IR/TEOps.h"
 
 #include "llvm/ADT/SetVector.h"
-#include <array>
+
 #include <optional>
 
 namespace ingle::te {
@@ -28,17 +28,6 @@ llvm::SetVector<mlir::Operation *> getOptionOps(ChooseOp choice);
 /// For each axis, how many neighbouring elements share the options of the
 /// compute's choice. A block starts at a multiple of that.
 llvm::SmallVector<int64_t> getBlockShape(ComputeOp compute);
-
-/// The two loads of a sum of products that has only affine subscripts. Either
-/// may be widened first, or be an integer that becomes a float.
-std::optional<std::array<LoadOp, 2>> getFactors(ReduceOp reduce);
-
-/// The factor of a contraction that its vectors load: of those that change with
-/// the last axis, the one that more of the axes before it leave unchanged.
-LoadOp getPanel(ComputeOp compute);
-LoadOp getOtherFactor(ComputeOp compute);
-/// The axes before the first one from which `load` changes with the last alone.
-int64_t countBatchAxes(ComputeOp compute, LoadOp load);
 
 /// The load, if a compute only moves elements of one tensor around.
 LoadOp getViewedLoad(ComputeOp compute);

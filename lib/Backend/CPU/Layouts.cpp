@@ -1,0 +1,135 @@
+//===- Layouts.cpp - A CPU's layouts for contractions ---------------------===//
+//
+// A kernel keeps a tile of results in registers. For each term it loads a few
+// vectors along the tile's columns from one operand, the panel, and broadcasts
+// an element for each row from the other. Any index of the result may be the
+// column, and either operand the panel, so each such pair gets a cost.
+//
+//===----------------------------------------------------------------------===//
+
+#include "CPUBackend.h"
+
+#include "ingle/Backend/Common/ContractionPlan.h"
+#include "ingle/Backend/Common/Costs.h"
+#include "ingle/Dialect/TE/Analysis/Packing.h"
+
+using namespace mlir;
+using namespace ingle;
+using namespace ingle::te;
+
+/// Results whose rows share nothing wait for loads, not for arithmetic.
+constexpr double kNoReusePenalty = 2;
+/// A weight is packed for free, and streams from memory in order.
+constexpr double kRunTimePanelPenalty = 1.5;
+
+static double countVectors(const Contraction &contraction, Value index,
+                           int64_t lanes) {
+  int64_t extent = getExtent(index).estimate();
+  return contraction.estimateProducts() / extent *
+         llvm::divideCeil(extent, lanes);
+}
+
+namespace {
+/// An operand, as the one that vectors load.
+struct PanelCandidate {
+  PanelCandidate(const Contraction &contraction, LoadOp load,
+                 const ConstantSet &constants);
+
+  struct Rating {
+    /// Roughly the vector instructions.
+    double cost;
+    bool packs;
+  };
+  std::optional<Rating> rate(Value column, int64_t lanes) const;
+
+  const Contraction &contraction;
+  LoadOp load, other;
+  std::optional<Packing> packing;
+  /// Whether its packed copy can be made ahead of time, and stored.
+  bool isStored;
+  /// The elements of the result that share what it loads.
+  double rows = 1;
+};
+} // namespace
+
+PanelCandidate::PanelCandidate(const Contraction &contraction, LoadOp load,
+                               const ConstantSet &constants)
+    : contraction(contraction), load(load),
+      other(contraction.getOperandOpposite(load)->load),
+      packing(Packing::find(contraction, load)),
+      isStored(packing && readsConstant(load, constants) &&
+               !packing->repeatsElements(/*mayPad=*/true)) {
+  for (Value index : ComputeOp(contraction.compute).getIndices())
+    if (!dependsOn(load, index))
+      rows *= getExtent(index).estimate();
+}
+
+std::optional<PanelCandidate::Rating>
+PanelCandidate::rate(Value column, int64_t lanes) const {
+  if (packing ? !packing->canBeColumn(column) : !dependsOn(load, column))
+    return std::nullopt;
+  bool isShared = dependsOn(other, column);
+  if (isShared)
+    lanes = countRegularLanes(other, column, lanes);
+  bool isContiguous = getLaneStride(load, column, lanes) == 1;
+  if (lanes == 1 || (!packing && !isContiguous))
+    return std::nullopt;
+
+  // A copy has the matrices of all experts, and few of them may be picked.
+  double elements = packing ? packing->estimateElements() : 0;
+  constexpr double kUsesThatRepayPacking = 256;
+  bool repaysPacking =
+      packing && !isShared && rows >= kUsesThatRepayPacking &&
+      contraction.estimateProducts() >= kUsesThatRepayPacking * elements;
+
+  double cost = countVectors(contraction, column, lanes);
+  if (isShared || rows == 1)
+    cost *= kNoReusePenalty;
+  if (!isStored)
+    cost = cost * kRunTimePanelPenalty + (isContiguous ? 0 : 2 * elements);
+  // Of two equal plans, prefer the one that needs no transpose afterwards. A
+  // weight's layout mostly spreads to the next layer, and an input's does not.
+  if (column != contraction.getColumn())
+    cost = cost * 1.01 +
+           (isStored ? 0 : estimateElements(contraction.compute->getResult(0)));
+  return Rating{cost, isStored || !isContiguous || repaysPacking};
+}
+
+/// The cost of dot products along whichever index of the reduction suits both
+/// operands.
+static double estimateDotProducts(const Contraction &contraction,
+                                  int64_t lanes) {
+  double best = std::numeric_limits<double>::infinity();
+  for (Value index : ReduceOp(contraction.reduce).getIndices())
+    if (getLaneStride(contraction.lhs.load, index, lanes) == 1 &&
+        getLaneStride(contraction.rhs.load, index, lanes) == 1)
+      best = std::min(best, countVectors(contraction, index, lanes));
+  return best * kNoReusePenalty * kRunTimePanelPenalty +
+         estimateProduct(getExtents(contraction.compute)) * 8;
+}
+
+std::optional<ContractionPlan>
+CPUBackend::planContraction(const Contraction &contraction,
+                            const ConstantSet &constants) const {
+  ComputeOp compute = contraction.compute;
+  int64_t lanes = getFullLanes(compute, target);
+  // Of two equal plans, the second operand's wins.
+  auto [first, second] = contraction.getOperandsAsWritten();
+  std::array candidates = {PanelCandidate(contraction, second->load, constants),
+                           PanelCandidate(contraction, first->load, constants)};
+  std::optional<ContractionPlan> best;
+  double least = std::numeric_limits<double>::infinity();
+  for (Value column : compute.getIndices())
+    for (const PanelCandidate &panel : candidates) {
+      std::optional<PanelCandidate::Rating> rating = panel.rate(column, lanes);
+      if (!rating || rating->cost >= least)
+        continue;
+      least = rating->cost;
+      RegisterTile tile = getRegisterTile(getExtent(column), lanes, target);
+      best = {panel.load,           panel.other,   column,
+              tile.vectors * lanes, rating->packs, /*padsInCopies=*/true};
+    }
+  if (best && estimateDotProducts(contraction, lanes) < least)
+    return std::nullopt;
+  return best;
+}
