@@ -259,22 +259,25 @@ def import_calls(
     """With `compare`, the traces are checked against the module's own calls."""
     import torch
 
+    functions = check_externals(externals)
+    if isinstance(module, torch.jit.ScriptModule):
+        if externals:
+            raise Error(
+                "a TorchScript module takes no externals, since only tracing finds the shapes of a "
+                "custom op's results; compile the module that it was made from"
+            )
+        from ingle._frontend.script import import_script_module
+
+        with show_steps("tracing the module"):
+            return import_script_module(module, calls)
+
     from ingle._frontend.importer import import_module
     from ingle._frontend.mlir.external_calls import Bindings
-    from ingle._frontend.script import import_script_module
     from ingle._verify.traces import check_traces
 
-    bindings = Bindings(check_externals(externals))
-    if externals and isinstance(module, torch.jit.ScriptModule):
-        raise Error(
-            "a TorchScript module takes no externals, since only tracing finds the shapes of a "
-            "custom op's results; compile the module that it was made from"
-        )
     with show_steps("tracing the module"):
-        if isinstance(module, torch.jit.ScriptModule):
-            return import_script_module(module, calls)
         check = functools.partial(check_traces, compare=compare)
-        return import_module(module, calls, bindings, check)
+        return import_module(module, calls, Bindings(functions), check)
 
 
 def _run_compiler(
