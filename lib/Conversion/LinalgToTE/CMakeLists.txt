@@ -1,6 +1,6 @@
 ingle_add_library(IngleLinalgToTE
+  ComputeBuilder.cpp
   ConvertLinalgToTE.cpp
-  Restater.cpp
   StructuredOps.cpp
   TensorOps.cpp
 

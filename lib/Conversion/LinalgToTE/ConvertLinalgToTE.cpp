@@ -1,6 +1,6 @@
 //===- ConvertLinalgToTE.cpp - From linalg to tensor expressions ----------===//
 
-#include "Restater.h"
+#include "ComputeBuilder.h"
 
 #include "ingle/Conversion/LinalgToTE/Passes.h"
 #include "ingle/Dialect/Ingle/IR/Attributes.h"
@@ -79,8 +79,9 @@ public:
   LogicalResult run();
 
 private:
-  FailureOr<Restater::Elements> restate(Operation *op);
-  FailureOr<Restater::Elements> restateConstant(arith::ConstantOp constant);
+  FailureOr<ComputeBuilder::Elements> convert(Operation *op);
+  FailureOr<ComputeBuilder::Elements>
+  convertConstant(arith::ConstantOp constant);
   std::string nameWeight(Attribute data);
 
   func::FuncOp function;
@@ -104,26 +105,26 @@ std::string FunctionConverter::nameWeight(Attribute data) {
       return name;
 }
 
-FailureOr<Restater::Elements>
-FunctionConverter::restateConstant(arith::ConstantOp constant) {
-  Restater te(constant);
+FailureOr<ComputeBuilder::Elements>
+FunctionConverter::convertConstant(arith::ConstantOp constant) {
+  ComputeBuilder te(constant);
   Attribute data = constant.getValue();
   if (auto splat = dyn_cast<SplatElementsAttr>(data))
-    return Restater::Elements{
+    return ComputeBuilder::Elements{
         te.fill(constant.getType(), splat.getSplatValue<TypedAttr>())};
   if (Value known = weights.lookup(data))
-    return Restater::Elements{known};
+    return ComputeBuilder::Elements{known};
 
   auto resource = dyn_cast<DenseResourceElementsAttr>(data);
   if (resource && resource.getRawHandle().getKey() == "__elided__")
-    return refuseToRestate(constant)
+    return refuseToConvert(constant)
            << "its data was elided; print the IR with its large attributes";
   if (!function.isPublic())
-    return refuseToRestate(constant)
+    return refuseToConvert(constant)
            << "a weight must be in a public function; run --inline first";
   if (weights.empty() &&
       !SymbolTable::symbolKnownUseEmpty(function, function->getParentOp()))
-    return refuseToRestate(constant)
+    return refuseToConvert(constant)
            << "@" << function.getName()
            << " takes it as a weight, so it cannot be called; run --inline "
               "first";
@@ -138,16 +139,16 @@ FunctionConverter::restateConstant(arith::ConstantOp constant) {
                                          kNameAttr, te.getStringAttr(name))),
                                      constant.getLoc())))
     return failure();
-  return Restater::Elements{weights[data] = function.getArgument(count)};
+  return ComputeBuilder::Elements{weights[data] = function.getArgument(count)};
 }
 
-FailureOr<Restater::Elements> FunctionConverter::restate(Operation *op) {
+FailureOr<ComputeBuilder::Elements> FunctionConverter::convert(Operation *op) {
   auto isDynamic = [](Type type) {
     return isa<TensorType>(type) && !cast<TensorType>(type).hasStaticShape();
   };
   if (llvm::any_of(op->getOperandTypes(), isDynamic) ||
       llvm::any_of(op->getResultTypes(), isDynamic))
-    return refuseToRestate(op)
+    return refuseToConvert(op)
            << "its shapes must be static; give the function's arguments fixed "
               "sizes, and run --canonicalize";
   // A reshape's second operand goes unread.
@@ -156,10 +157,10 @@ FailureOr<Restater::Elements> FunctionConverter::restate(Operation *op) {
       failed(verifyTensorTypes(op->getLoc(), op->getResultTypes())))
     return failure();
   if (auto constant = dyn_cast<arith::ConstantOp>(op))
-    return restateConstant(constant);
+    return convertConstant(constant);
   return isa<linalg::LinalgDialect>(op->getDialect())
-             ? Restater(op).restateStructured(op)
-             : Restater(op).restateTensorOp(op);
+             ? ComputeBuilder(op).convertStructured(op)
+             : ComputeBuilder(op).convertTensorOp(op);
 }
 
 LogicalResult FunctionConverter::run() {
@@ -183,9 +184,9 @@ LogicalResult FunctionConverter::run() {
   // and what nothing reads is dropped whatever it is.
   bool ok = true;
   for (Operation *op : llvm::reverse(ops)) {
-    FailureOr<Restater::Elements> results = Restater::Elements();
+    FailureOr<ComputeBuilder::Elements> results = ComputeBuilder::Elements();
     if (!isOpTriviallyDead(op))
-      results = restate(op);
+      results = convert(op);
     ok &= succeeded(results);
     if (failed(results))
       continue;

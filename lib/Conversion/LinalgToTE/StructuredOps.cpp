@@ -1,6 +1,6 @@
 //===- StructuredOps.cpp - The structured ops of linalg -------------------===//
 
-#include "Restater.h"
+#include "ComputeBuilder.h"
 
 #include "ingle/Dialect/TE/Analysis/Limits.h"
 #include "ingle/Dialect/TE/IR/Subscripts.h"
@@ -20,14 +20,14 @@ namespace {
 /// One structured op. A point has an index for each of its loops.
 class StructuredOp {
 public:
-  using Elements = Restater::Elements;
+  using Elements = ComputeBuilder::Elements;
 
-  StructuredOp(Restater &te, linalg::LinalgOp op)
+  StructuredOp(ComputeBuilder &te, linalg::LinalgOp op)
       : te(te), op(op), body(op.getBlock()), ranges(op.getStaticLoopRanges()) {
     op.getReductionDims(reduced);
   }
 
-  FailureOr<Elements> restate();
+  FailureOr<Elements> convert();
 
 private:
   bool isOnePointEach(OpOperand &init);
@@ -48,12 +48,12 @@ private:
   Value reduce(ReduceKind kind, ArrayRef<int64_t> extents,
                function_ref<Value(const IndexExprs &)> getTerm);
   bool dependsOnSums(Value value);
-  Value holdsEverywhere(Value value, Restater::Test test);
+  Value holdsEverywhere(Value value, ComputeBuilder::Test test);
   LogicalResult emitChecks(Operation &inner);
-  Value restateAlone(unsigned result);
-  Elements restateInOrder();
+  Value convertAlone(unsigned result);
+  Elements convertInOrder();
 
-  Restater &te;
+  ComputeBuilder &te;
   linalg::LinalgOp op;
   Block *body;
   SmallVector<int64_t> ranges;
@@ -137,7 +137,7 @@ Value StructuredOp::emit(Value value, const IndexExprs &point,
 Value StructuredOp::reduce(ReduceKind kind, ArrayRef<int64_t> extents,
                            function_ref<Value(const IndexExprs &)> getTerm) {
   auto define = [&](OpBuilder &, Location, ValueRange indices) {
-    return Elements{getTerm(Restater::getVariables(indices, extents))};
+    return Elements{getTerm(ComputeBuilder::getVariables(indices, extents))};
   };
   return ReduceOp::create(
              te, kind, getAsIndexOpFoldResult(te.getContext(), extents), define)
@@ -153,7 +153,7 @@ bool StructuredOp::dependsOnSums(Value value) {
          });
 }
 
-Value StructuredOp::holdsEverywhere(Value value, Restater::Test test) {
+Value StructuredOp::holdsEverywhere(Value value, ComputeBuilder::Test test) {
   // One step is enough for a loop that the value does not depend on.
   auto extents = llvm::map_to_vector(
       ranges, [](int64_t range) { return std::min<int64_t>(range, 1); });
@@ -181,7 +181,7 @@ LogicalResult StructuredOp::emitChecks(Operation &inner) {
     return success();
   if (llvm::any_of(inner.getOperands(),
                    [&](Value operand) { return dependsOnSums(operand); }))
-    return refuseToRestate(op) << "a " << inner.getName().getStringRef()
+    return refuseToConvert(op) << "a " << inner.getName().getStringRef()
                                << " in its body depends on a partial result";
   if (auto assertion = dyn_cast<cf::AssertOp>(inner)) {
     auto same = [](Value holds) { return holds; };
@@ -189,7 +189,7 @@ LogicalResult StructuredOp::emitChecks(Operation &inner) {
                          assertion.getMsg());
   } else {
     te.checkBounds(cast<tensor::ExtractOp>(inner),
-                   [&](Value subscript, Restater::Test test) {
+                   [&](Value subscript, ComputeBuilder::Test test) {
                      return holdsEverywhere(subscript, test);
                    });
   }
@@ -214,7 +214,7 @@ static std::optional<ReduceKind> getReduceKind(Operation *update) {
 
 /// Null unless the result is a map, or a reduction of a known kind whose terms
 /// depend on no result.
-Value StructuredOp::restateAlone(unsigned result) {
+Value StructuredOp::convertAlone(unsigned result) {
   Type type = op->getResult(result).getType();
   ValueRange inits = op.getDpsInits();
   if (reduced.empty())
@@ -246,7 +246,7 @@ Value StructuredOp::restateAlone(unsigned result) {
   });
 }
 
-StructuredOp::Elements StructuredOp::restateInOrder() {
+StructuredOp::Elements StructuredOp::convertInOrder() {
   Sizes extents = toSizes(getReducedRanges());
   Size count = getProduct(extents);
   auto step = [&](OpBuilder &, Location, Value number, ValueRange before) {
@@ -275,19 +275,19 @@ static bool isScalarOp(Operation *op) {
           llvm::all_of(op->getOperandTypes(), isScalar));
 }
 
-FailureOr<StructuredOp::Elements> StructuredOp::restate() {
+FailureOr<StructuredOp::Elements> StructuredOp::convert() {
   for (AffineMap map : op.getIndexingMapsArray())
     for (AffineExpr subscript : map.getResults())
       if (StringRef problem = findSubscriptProblem(subscript); !problem.empty())
-        return refuseToRestate(op) << problem;
+        return refuseToConvert(op) << problem;
   for (OpOperand &init : op.getDpsInitsMutable())
     if (!isOnePointEach(init))
-      return refuseToRestate(op)
+      return refuseToConvert(op)
              << "each element of a result must be one point of its parallel "
                 "loops";
   for (Operation &inner : body->without_terminator()) {
     if (!isScalarOp(&inner))
-      return refuseToRestate(op)
+      return refuseToConvert(op)
              << "its body has " << inner.getName().getStringRef();
     if (failed(verifyTensorTypes(inner.getLoc(), inner.getOperandTypes())))
       return failure();
@@ -299,16 +299,17 @@ FailureOr<StructuredOp::Elements> StructuredOp::restate() {
   for (OpResult result : op->getResults()) {
     if (result.use_empty())
       continue;
-    results[result.getResultNumber()] = restateAlone(result.getResultNumber());
+    results[result.getResultNumber()] = convertAlone(result.getResultNumber());
     if (!results[result.getResultNumber()])
-      return restateInOrder();
+      return convertInOrder();
   }
   return results;
 }
 
-FailureOr<Restater::Elements> Restater::restateStructured(Operation *op) {
+FailureOr<ComputeBuilder::Elements>
+ComputeBuilder::convertStructured(Operation *op) {
   auto structured = dyn_cast<linalg::LinalgOp>(op);
   if (!structured || !structured.hasPureTensorSemantics())
-    return refuseToRestate(op) << "state it with linalg.generic on tensors";
-  return StructuredOp(*this, structured).restate();
+    return refuseToConvert(op) << "state it with linalg.generic on tensors";
+  return StructuredOp(*this, structured).convert();
 }

@@ -1,6 +1,6 @@
 //===- TensorOps.cpp - Views and joins of tensors -------------------------===//
 
-#include "Restater.h"
+#include "ComputeBuilder.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -22,11 +22,11 @@ static IndexExprs locateInWhole(SliceOp slice, const IndexExprs &at) {
   return whole;
 }
 
-static Value restateInsertion(Restater &te, tensor::InsertSliceOp slice) {
+static Value convertInsertion(ComputeBuilder &te, tensor::InsertSliceOp slice) {
   ArrayRef<int64_t> shape = slice.getSourceType().getShape();
   auto scatter = ScatterOp::create(te, slice.getDest(), shape, ValueRange());
   te.setInsertionPointToEnd(scatter.getBody());
-  IndexExprs at = Restater::getVariables(scatter.getIndices(), shape);
+  IndexExprs at = ComputeBuilder::getVariables(scatter.getIndices(), shape);
   Value element = te.load(slice.getSource(), at);
   auto [map, operands] = toAffineMap(te.getContext(), locateInWhole(slice, at));
   PutOp::create(te, element, map, operands);
@@ -34,7 +34,7 @@ static Value restateInsertion(Restater &te, tensor::InsertSliceOp slice) {
 }
 
 /// Each part is the pad of the one before it.
-static Value restateJoin(Restater &te, tensor::ConcatOp join) {
+static Value convertJoin(ComputeBuilder &te, tensor::ConcatOp join) {
   return te.compute(join.getType(), [&](const IndexExprs &at) {
     Value element = arith::ConstantOp::create(
         te, te.getZeroAttr(join.getType().getElementType()));
@@ -49,16 +49,17 @@ static Value restateJoin(Restater &te, tensor::ConcatOp join) {
   });
 }
 
-FailureOr<Restater::Elements> Restater::restateTensorOp(Operation *op) {
+FailureOr<ComputeBuilder::Elements>
+ComputeBuilder::convertTensorOp(Operation *op) {
   if (auto slice = dyn_cast<OffsetSizeAndStrideOpInterface>(op);
       slice && !(slice.getOffsets().empty() && slice.getStrides().empty()))
-    return refuseToRestate(op) << "its offsets and strides must be constants";
+    return refuseToConvert(op) << "its offsets and strides must be constants";
   if (auto padded = dyn_cast<tensor::PadOp>(op);
       padded && !hasConstantPadding(padded))
-    return refuseToRestate(op) << "it must pad with one value, by constants";
+    return refuseToConvert(op) << "it must pad with one value, by constants";
   if (auto join = dyn_cast<tensor::ConcatOp>(op);
       join && join.getDim() >= uint64_t(join.getRank()))
-    return refuseToRestate(op) << "it has no axis " << int64_t(join.getDim());
+    return refuseToConvert(op) << "it has no axis " << int64_t(join.getDim());
 
   Type type = op->getNumResults() == 1 ? op->getResult(0).getType() : nullptr;
   Value result =
@@ -93,11 +94,11 @@ FailureOr<Restater::Elements> Restater::restateTensorOp(Operation *op) {
             });
           })
           .Case([&](tensor::InsertSliceOp slice) {
-            return restateInsertion(*this, slice);
+            return convertInsertion(*this, slice);
           })
-          .Case([&](tensor::ConcatOp join) { return restateJoin(*this, join); })
+          .Case([&](tensor::ConcatOp join) { return convertJoin(*this, join); })
           .Default(Value());
   if (!result)
-    return refuseToRestate(op) << "state it with linalg.generic or te.compute";
+    return refuseToConvert(op) << "state it with linalg.generic or te.compute";
   return Elements{result};
 }

@@ -4,7 +4,7 @@
 
 #include "Ops/Families.h"
 
-#include "WaysRound.h"
+#include "Workarounds.h"
 
 namespace ingle::lowering {
 

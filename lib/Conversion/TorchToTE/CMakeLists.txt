@@ -1,13 +1,13 @@
 ingle_add_library(IngleTorchToTE
+  AbstractValue.cpp
   ArgumentSizes.cpp
   Arguments.cpp
   ControlFlow.cpp
   ConvertTorchToTE.cpp
   Externals.cpp
-  Forms.cpp
   Lowering.cpp
   Types.cpp
-  WaysRound.cpp
+  Workarounds.cpp
 
   Ops/Arithmetic.cpp
   Ops/Assembly.cpp

@@ -5,8 +5,8 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "AbstractValue.h"
 #include "Converter.h"
-#include "Forms.h"
 
 #include "ingle/Support/Walks.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -25,7 +25,7 @@ namespace ingle::lowering {
 static constexpr int64_t kMaxDepth = 256;
 static constexpr int64_t kMaxOpsInLoops = 1 << 20;
 
-using Forms = SmallVector<Form, 2>;
+using AbstractValues = SmallVector<AbstractValue, 2>;
 
 namespace {
 
@@ -50,32 +50,35 @@ static void setBody(mlir::Region &region, std::unique_ptr<Block> block) {
   region.push_back(block.release());
 }
 
-static FailureOr<Forms> merge(Lowering &te, ArrayRef<TorchValue> first,
-                              ArrayRef<TorchValue> second,
-                              Form::Meeting meeting, size_t firstOwnList) {
-  Forms forms;
+static FailureOr<AbstractValues> merge(Lowering &te, ArrayRef<TorchValue> first,
+                                       ArrayRef<TorchValue> second,
+                                       AbstractValue::Meeting meeting,
+                                       size_t firstOwnList) {
+  AbstractValues abstracts;
   for (auto [a, b] : llvm::zip_equal(first, second)) {
-    FailureOr<Form> form = Form::merge(te, a, b, meeting, firstOwnList);
-    if (failed(form))
+    FailureOr<AbstractValue> abstract =
+        AbstractValue::merge(te, a, b, meeting, firstOwnList);
+    if (failed(abstract))
       return failure();
-    forms.push_back(std::move(*form));
+    abstracts.push_back(std::move(*abstract));
   }
-  return forms;
+  return abstracts;
 }
 
-static SmallVector<Value> pack(Lowering &te, const Forms &forms,
+static SmallVector<Value> pack(Lowering &te, const AbstractValues &abstracts,
                                ArrayRef<TorchValue> values) {
   SmallVector<Value> packed;
-  for (auto [form, value] : llvm::zip_equal(forms, values))
-    form.pack(te, value, packed);
+  for (auto [abstract, value] : llvm::zip_equal(abstracts, values))
+    abstract.pack(te, value, packed);
   return packed;
 }
 
-static TorchValues unpack(Lowering &te, const Forms &forms, ValueRange packed) {
+static TorchValues unpack(Lowering &te, const AbstractValues &abstracts,
+                          ValueRange packed) {
   auto next = packed.begin();
   TorchValues values;
-  for (const Form &form : forms)
-    values.push_back(form.unpack(te, [&](mlir::Type) { return *next++; }));
+  for (const AbstractValue &abstract : abstracts)
+    values.push_back(abstract.unpack(te, [&](mlir::Type) { return *next++; }));
   return values;
 }
 
@@ -139,8 +142,8 @@ struct FunctionConverter::Loop {
 
 Outcome FunctionConverter::convertControl(Operation *op, StringRef name,
                                           ArrayRef<TorchValue> operands) {
-  auto refuse = [&](const llvm::Twine &cause, StringRef wayRound = "") {
-    te.refuse(wayRound.empty() ? llvm::Twine() : wayRound) << cause;
+  auto refuse = [&](const llvm::Twine &cause, StringRef workaround = "") {
+    te.refuse(workaround.empty() ? llvm::Twine() : workaround) << cause;
     return Outcome::Failed;
   };
   if (operands.empty() ||
@@ -272,14 +275,14 @@ Outcome FunctionConverter::convertIf(torch::PrimIfOp op, Scalar condition) {
     return bindResults(op, ifTrue);
   }
 
-  FailureOr<Forms> forms =
-      merge(te, ifTrue, ifFalse, Form::Meeting::Branches, firstOwnList);
-  if (failed(forms))
+  FailureOr<AbstractValues> abstracts = merge(
+      te, ifTrue, ifFalse, AbstractValue::Meeting::Branches, firstOwnList);
+  if (failed(abstracts))
     return Outcome::Failed;
   OpBuilder &ops = te.getOpBuilder();
   auto finish = [&](Block &block, ArrayRef<TorchValue> results) {
     AppendTo inside(te, block);
-    return scf::YieldOp::create(ops, loc, pack(te, *forms, results));
+    return scf::YieldOp::create(ops, loc, pack(te, *abstracts, results));
   };
   finish(*thenBlock, ifTrue);
   auto types = llvm::to_vector(finish(*elseBlock, ifFalse).getOperandTypes());
@@ -288,7 +291,7 @@ Outcome FunctionConverter::convertIf(torch::PrimIfOp op, Scalar condition) {
                         /*addThenBlock=*/false, /*addElseBlock=*/false);
   setBody(branch.getThenRegion(), std::move(thenBlock));
   setBody(branch.getElseRegion(), std::move(elseBlock));
-  return bindResults(op, unpack(te, *forms, branch.getResults()));
+  return bindResults(op, unpack(te, *abstracts, branch.getResults()));
 }
 
 //===----------------------------------------------------------------------===//
@@ -350,20 +353,21 @@ static ValueRange buildWhile(Lowering &te, Location loc, Scalar limit,
   return loop.getResults().drop_front();
 }
 
-/// Lowers the body again for as long as it widens the forms that it is given.
+/// Lowers the body again for as long as it widens the values that it is given.
 Outcome FunctionConverter::keepLoop(const Loop &loop) {
   torch::PrimLoopOp op = loop.op;
   Location loc = op.getLoc();
   size_t firstOwnList = te.countLists();
   te.begin(op, "a loop");
-  FailureOr<Forms> forms = merge(te, loop.initial, loop.initial,
-                                 Form::Meeting::Iterations, firstOwnList);
-  if (failed(forms))
+  FailureOr<AbstractValues> abstracts =
+      merge(te, loop.initial, loop.initial, AbstractValue::Meeting::Iterations,
+            firstOwnList);
+  if (failed(abstracts))
     return Outcome::Failed;
   // The body may read from a tensor that is empty only in the first iteration.
   if (!te.surroundings.canUnroll)
-    for (Form &form : *forms)
-      form.expectGrowth();
+    for (AbstractValue &abstract : *abstracts)
+      abstract.expectGrowth();
 
   while (true) {
     auto block = std::make_unique<Block>();
@@ -374,8 +378,8 @@ Outcome FunctionConverter::keepLoop(const Loop &loop) {
                                     addArgument(loop.limit.value.getType()),
                                     DType::Int64}},
                 yielded;
-    for (const Form &form : *forms)
-      arguments.push_back(form.unpack(te, addArgument));
+    for (const AbstractValue &abstract : *abstracts)
+      arguments.push_back(abstract.unpack(te, addArgument));
     Outcome outcome =
         convertInto(*block, op.getRegion().front(), arguments, yielded);
     if (outcome == Outcome::Failed)
@@ -387,12 +391,13 @@ Outcome FunctionConverter::keepLoop(const Loop &loop) {
       yielded[0] = Number(false);
 
     ArrayRef<TorchValue> next = ArrayRef(yielded).drop_front();
-    FailureOr<Forms> wider = merge(te, ArrayRef(arguments).drop_front(), next,
-                                   Form::Meeting::Iterations, firstOwnList);
+    FailureOr<AbstractValues> wider =
+        merge(te, ArrayRef(arguments).drop_front(), next,
+              AbstractValue::Meeting::Iterations, firstOwnList);
     if (failed(wider))
       return Outcome::Failed;
-    if (*wider != *forms) {
-      forms = std::move(wider);
+    if (*wider != *abstracts) {
+      abstracts = std::move(wider);
       continue;
     }
 
@@ -400,16 +405,16 @@ Outcome FunctionConverter::keepLoop(const Loop &loop) {
     {
       AppendTo inside(te, *body.block);
       body.goesOn = te.toScalar(yielded[0]).to(DType::Bool);
-      body.carried = pack(te, *forms, next);
+      body.carried = pack(te, *abstracts, next);
     }
-    SmallVector<Value> initial = pack(te, *forms, loop.initial);
+    SmallVector<Value> initial = pack(te, *abstracts, loop.initial);
     bool counts = loop.starts.getConstant() &&
                   body.goesOn.getConstant().value_or(false).is(1);
     ValueRange results =
         counts ? buildFor(te, loc, loop.limit, initial, std::move(body))
                : buildWhile(te, loc, loop.limit, loop.starts, initial,
                             std::move(body));
-    return bindResults(op, unpack(te, *forms, results));
+    return bindResults(op, unpack(te, *abstracts, results));
   }
 }
 

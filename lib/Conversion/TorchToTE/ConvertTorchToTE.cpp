@@ -7,7 +7,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Converter.h"
-#include "WaysRound.h"
+#include "Workarounds.h"
 
 #include "ingle/Conversion/TorchToTE/Passes.h"
 #include "ingle/Dialect/Ingle/IR/Attributes.h"
@@ -278,7 +278,7 @@ void FunctionConverter::refuseUnsupported(Operation *op) {
       return;
     Advice advice = adviseOnUnsupportedOp(name, isa<torch::OperatorOp>(inner));
     te.begin(inner, name.str());
-    te.refuse(advice.wayRound) << advice.cause;
+    te.refuse(advice.workaround) << advice.cause;
   });
 }
 

@@ -2,7 +2,7 @@
 
 #include "ingle/Conversion/TorchToTE/Lowering.h"
 
-#include "WaysRound.h"
+#include "Workarounds.h"
 
 #include "ingle/Dialect/Ingle/IR/Diagnostics.h"
 #include "ingle/Dialect/Torch/IR/TorchTypes.h"
@@ -35,7 +35,7 @@ bool Lowering::givesVaryingSize(int64_t axis) const {
   });
 }
 
-mlir::InFlightDiagnostic Lowering::refuse(const llvm::Twine &wayRound) {
+mlir::InFlightDiagnostic Lowering::refuse(const llvm::Twine &workaround) {
   mlir::InFlightDiagnostic diag = emitModelError(current->getLoc());
   diag << "cannot compile ";
   // The importer records which op of the user's it has decomposed.
@@ -44,8 +44,8 @@ mlir::InFlightDiagnostic Lowering::refuse(const llvm::Twine &wayRound) {
               ->findInstanceOf<mlir::FusedLocWith<mlir::StringAttr>>())
     diag << origin.getMetadata().getValue() << " at its step ";
   diag << subject << ": ";
-  if (!wayRound.isTriviallyEmpty())
-    diag.attachNote() << wayRound;
+  if (!workaround.isTriviallyEmpty())
+    diag.attachNote() << workaround;
   return diag;
 }
 

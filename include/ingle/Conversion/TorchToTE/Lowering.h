@@ -37,8 +37,8 @@ public:
   bool givesVaryingSize(int64_t axis) const;
 
   /// Starts the error "cannot compile aten.x: ", for the cause to follow. What
-  /// eager PyTorch accepts needs a way round.
-  mlir::InFlightDiagnostic refuse(const llvm::Twine &wayRound = "");
+  /// eager PyTorch accepts needs a workaround.
+  mlir::InFlightDiagnostic refuse(const llvm::Twine &workaround = "");
 
   /// Counts a negative `dim` from the end.
   FailureOr<int64_t> wrapAxis(int64_t dim, int64_t rank);

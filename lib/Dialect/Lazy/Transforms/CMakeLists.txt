@@ -1,6 +1,6 @@
 ingle_add_library(IngleLazyTransforms
   Lifetimes.cpp
-  Passes.cpp
+  Requests.cpp
 
   LINK
   IngleLazy

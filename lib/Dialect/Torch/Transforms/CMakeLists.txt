@@ -2,14 +2,14 @@ ingle_add_library(IngleTorchTransforms
   Calls.cpp
   Flattening.cpp
   Functionalize.cpp
-  Globalize.cpp
   GlobalSlots.cpp
+  Globalize.cpp
   Heap.cpp
   Interpreter.cpp
   InterpreterFlow.cpp
   ObjectGraph.cpp
+  SimplifyValues.cpp
   Utils.cpp
-  Values.cpp
   Views.cpp
   WeightsToArguments.cpp
 

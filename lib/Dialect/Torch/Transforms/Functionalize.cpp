@@ -89,7 +89,7 @@ private:
   void leaveContainer(Place &place, Object *object, Location loc);
   void noteSharing(Place &place, Object *object);
   void refuse(Place &place, Location loc, const Twine &cause,
-              StringRef wayRound);
+              StringRef workaround);
   void addResult(Value value, ArrayRef<NamedAttribute> attrs);
   void returnInputs(Location loc);
   void finish(Location loc);
@@ -302,11 +302,11 @@ Object *FunctionRewriter::enter(Place &place) {
 }
 
 void FunctionRewriter::refuse(Place &place, Location loc, const Twine &cause,
-                              StringRef wayRound) {
+                              StringRef workaround) {
   findings.refusals.push_back(
       {loc,
        ("cannot keep '" + place.name.getValue() + "' as state: " + cause).str(),
-       wayRound.str()});
+       workaround.str()});
 }
 
 void FunctionRewriter::noteSharing(Place &place, Object *object) {
@@ -476,13 +476,13 @@ static void report(ArrayRef<Refusal> refusals) {
   DenseSet<std::pair<Location, StringRef>> seen;
   for (const Refusal &refusal : refusals) {
     // One write may leave many tensors in doubt, and the first says enough.
-    StringRef key = refusal.notes.empty() ? refusal.cause : refusal.wayRound;
+    StringRef key = refusal.notes.empty() ? refusal.cause : refusal.workaround;
     if (!seen.insert({refusal.loc, key}).second)
       continue;
     InFlightDiagnostic diag = emitModelError(refusal.loc) << refusal.cause;
     for (const auto &[loc, text] : refusal.notes)
       diag.attachNote(loc) << text;
-    diag.attachNote() << refusal.wayRound;
+    diag.attachNote() << refusal.workaround;
   }
 }
 

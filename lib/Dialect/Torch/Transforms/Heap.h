@@ -79,7 +79,7 @@ using CellStates = llvm::MapVector<Cell *, Cell::State>;
 struct Refusal {
   mlir::Location loc;
   std::string cause;
-  std::string wayRound;
+  std::string workaround;
   llvm::SmallVector<std::pair<mlir::Location, std::string>, 0> notes = {};
 };
 

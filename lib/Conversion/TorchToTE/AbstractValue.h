@@ -1,7 +1,7 @@
-//===- Forms.h - Torch values that pass through scf ops ---------*- C++ -*-===//
+//===- AbstractValue.h - Torch values across scf ops ------------*- C++ -*-===//
 
-#ifndef INGLE_CONVERSION_TORCHTOTE_FORMS_H
-#define INGLE_CONVERSION_TORCHTOTE_FORMS_H
+#ifndef INGLE_CONVERSION_TORCHTOTE_ABSTRACTVALUE_H
+#define INGLE_CONVERSION_TORCHTOTE_ABSTRACTVALUE_H
 
 #include "ingle/Conversion/TorchToTE/Lowering.h"
 
@@ -9,7 +9,7 @@ namespace ingle::lowering {
 
 /// What is known at compile time of a value that a branch chooses or a loop
 /// carries. The rest of it travels as SSA values.
-class Form {
+class AbstractValue {
 public:
   enum class Meeting {
     /// What both sides give stays what it is.
@@ -18,17 +18,17 @@ public:
     Iterations,
   };
 
-  /// The most exact form that holds both values, or an error that says why
+  /// The most exact one that holds both values, or an error that says why
   /// there is none. Lists from `firstOwnList` on were made inside the op.
-  static FailureOr<Form> merge(Lowering &te, const TorchValue &a,
-                               const TorchValue &b, Meeting meeting,
-                               size_t firstOwnList);
+  static FailureOr<AbstractValue> merge(Lowering &te, const TorchValue &a,
+                                        const TorchValue &b, Meeting meeting,
+                                        size_t firstOwnList);
 
-  bool operator==(const Form &other) const;
+  bool operator==(const AbstractValue &other) const;
   /// Makes the sizes of 0 dynamic.
   void expectGrowth();
 
-  /// Appends the SSA values for a value that the form holds.
+  /// Appends the SSA values for a value that this one holds.
   void pack(Lowering &te, const TorchValue &value,
             SmallVector<mlir::Value> &packed) const;
   /// The reverse. `next` gives each SSA value, which has the given type.
@@ -45,9 +45,9 @@ private:
   TorchValue fixed;
   DType dtype = DType::Bool;
   Shape shape;
-  std::vector<Form> elements;
+  std::vector<AbstractValue> elements;
 };
 
 } // namespace ingle::lowering
 
-#endif // INGLE_CONVERSION_TORCHTOTE_FORMS_H
+#endif // INGLE_CONVERSION_TORCHTOTE_ABSTRACTVALUE_H

@@ -1,6 +1,6 @@
-//===- WaysRound.cpp - Advice for what cannot be compiled -----------------===//
+//===- Workarounds.cpp - Advice for what cannot be compiled ---------------===//
 
-#include "WaysRound.h"
+#include "Workarounds.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringSwitch.h"

@@ -1,4 +1,4 @@
-//===- Passes.cpp - Turn weights and results into requests ----------------===//
+//===- Requests.cpp - Turn weights and results into requests --------------===//
 
 #include "ingle/Dialect/Lazy/Transforms/Passes.h"
 

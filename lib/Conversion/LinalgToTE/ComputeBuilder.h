@@ -1,7 +1,7 @@
-//===- Restater.h - States upstream ops as tensor expressions ---*- C++ -*-===//
+//===- ComputeBuilder.h - Computes for upstream ops -------------*- C++ -*-===//
 
-#ifndef INGLE_LIB_CONVERSION_LINALGTOTE_RESTATER_H
-#define INGLE_LIB_CONVERSION_LINALGTOTE_RESTATER_H
+#ifndef INGLE_LIB_CONVERSION_LINALGTOTE_COMPUTEBUILDER_H
+#define INGLE_LIB_CONVERSION_LINALGTOTE_COMPUTEBUILDER_H
 
 #include "ingle/Dialect/TE/Analysis/Accesses.h"
 
@@ -11,17 +11,17 @@
 namespace ingle::te {
 
 /// Makes the computes that stand for one op, right before it.
-class Restater : public mlir::ImplicitLocOpBuilder {
+class ComputeBuilder : public mlir::ImplicitLocOpBuilder {
 public:
   using Elements = llvm::SmallVector<mlir::Value>;
 
-  explicit Restater(mlir::Operation *op)
+  explicit ComputeBuilder(mlir::Operation *op)
       : ImplicitLocOpBuilder(op->getLoc(), op) {}
 
   /// Each of these gives what replaces the op's results, or reports why not.
   /// A result that nothing uses may get null.
-  mlir::FailureOr<Elements> restateStructured(mlir::Operation *op);
-  mlir::FailureOr<Elements> restateTensorOp(mlir::Operation *op);
+  mlir::FailureOr<Elements> convertStructured(mlir::Operation *op);
+  mlir::FailureOr<Elements> convertTensorOp(mlir::Operation *op);
 
   Elements compute(mlir::TypeRange types,
                    llvm::function_ref<Elements(const IndexExprs &)> body);
@@ -49,8 +49,8 @@ public:
 bool hasConstantPadding(mlir::tensor::PadOp padded);
 
 /// Starts the error for an op that has no tensor expression.
-mlir::InFlightDiagnostic refuseToRestate(mlir::Operation *op);
+mlir::InFlightDiagnostic refuseToConvert(mlir::Operation *op);
 
 } // namespace ingle::te
 
-#endif // INGLE_LIB_CONVERSION_LINALGTOTE_RESTATER_H
+#endif // INGLE_LIB_CONVERSION_LINALGTOTE_COMPUTEBUILDER_H

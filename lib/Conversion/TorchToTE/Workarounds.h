@@ -1,7 +1,7 @@
-//===- WaysRound.h - Advice for what cannot be compiled ---------*- C++ -*-===//
+//===- Workarounds.h - Advice for what cannot be compiled -------*- C++ -*-===//
 
-#ifndef INGLE_CONVERSION_TORCHTOTE_WAYSROUND_H
-#define INGLE_CONVERSION_TORCHTOTE_WAYSROUND_H
+#ifndef INGLE_CONVERSION_TORCHTOTE_WORKAROUNDS_H
+#define INGLE_CONVERSION_TORCHTOTE_WORKAROUNDS_H
 
 #include "llvm/ADT/StringRef.h"
 
@@ -16,7 +16,7 @@ inline constexpr llvm::StringLiteral kUseFixedSize =
     "give the tensor a fixed size there, by padding it or writing to its parts";
 
 struct Advice {
-  llvm::StringRef cause, wayRound;
+  llvm::StringRef cause, workaround;
 };
 
 /// Why the op of this name has no lowering, and what a user can do about it.
@@ -25,4 +25,4 @@ Advice adviseOnUnsupportedOp(llvm::StringRef name, bool isOperator);
 
 } // namespace ingle::lowering
 
-#endif // INGLE_CONVERSION_TORCHTOTE_WAYSROUND_H
+#endif // INGLE_CONVERSION_TORCHTOTE_WORKAROUNDS_H

@@ -1,6 +1,6 @@
-//===- Restater.cpp - States upstream ops as tensor expressions -----------===//
+//===- ComputeBuilder.cpp - Computes for upstream ops ---------------------===//
 
-#include "Restater.h"
+#include "ComputeBuilder.h"
 
 #include "ingle/Dialect/Ingle/IR/Diagnostics.h"
 
@@ -13,22 +13,22 @@ using namespace mlir;
 using namespace ingle;
 using namespace ingle::te;
 
-InFlightDiagnostic te::refuseToRestate(Operation *op) {
+InFlightDiagnostic te::refuseToConvert(Operation *op) {
   return emitModelError(op->getLoc())
          << "cannot compile " << op->getName().getStringRef() << ": ";
 }
 
-IndexExprs Restater::getVariables(ValueRange indices,
-                                  ArrayRef<int64_t> extents) {
+IndexExprs ComputeBuilder::getVariables(ValueRange indices,
+                                        ArrayRef<int64_t> extents) {
   IndexExprs variables;
   for (auto [index, extent] : llvm::zip_equal(indices, extents))
     variables.push_back(extent == 1 ? 0 : IndexExpr::variable(index, extent));
   return variables;
 }
 
-Restater::Elements
-Restater::compute(TypeRange types,
-                  function_ref<Elements(const IndexExprs &)> body) {
+ComputeBuilder::Elements
+ComputeBuilder::compute(TypeRange types,
+                        function_ref<Elements(const IndexExprs &)> body) {
   // The callback's builder is this one.
   auto define = [&](OpBuilder &, Location, ValueRange indices) {
     return body(getVariables(indices, cast<ShapedType>(types[0]).getShape()));
@@ -36,13 +36,13 @@ Restater::compute(TypeRange types,
   return ComputeOp::create(*this, types, ValueRange(), define).getResults();
 }
 
-Value Restater::compute(Type type,
-                        function_ref<Value(const IndexExprs &)> body) {
+Value ComputeBuilder::compute(Type type,
+                              function_ref<Value(const IndexExprs &)> body) {
   return compute(TypeRange(type),
                  [&](const IndexExprs &at) { return Elements{body(at)}; })[0];
 }
 
-Value Restater::fill(Type type, TypedAttr element) {
+Value ComputeBuilder::fill(Type type, TypedAttr element) {
   Value constant = arith::ConstantOp::create(*this, element);
   return compute(type, [&](const IndexExprs &) { return constant; });
 }
@@ -54,7 +54,7 @@ bool te::hasConstantPadding(tensor::PadOp padded) {
           !padded->isAncestor(value.getParentBlock()->getParentOp()));
 }
 
-Value Restater::load(Value tensor, IndexExprs subscripts, Value pad) {
+Value ComputeBuilder::load(Value tensor, IndexExprs subscripts, Value pad) {
   if (auto padded = tensor.getDefiningOp<tensor::PadOp>();
       padded && !pad && hasConstantPadding(padded)) {
     for (auto [subscript, low] : llvm::zip(subscripts, padded.getMixedLowPad()))
@@ -68,7 +68,7 @@ Value Restater::load(Value tensor, IndexExprs subscripts, Value pad) {
   return LoadOp::create(*this, tensor, map, operands, pad);
 }
 
-Value Restater::gather(Value tensor, ValueRange subscripts) {
+Value ComputeBuilder::gather(Value tensor, ValueRange subscripts) {
   Value zero = arith::ConstantOp::create(
       *this, getZeroAttr(getElementTypeOrSelf(tensor)));
   return LoadOp::create(*this, tensor,
@@ -76,8 +76,9 @@ Value Restater::gather(Value tensor, ValueRange subscripts) {
                         zero);
 }
 
-void Restater::checkBounds(tensor::ExtractOp extract,
-                           function_ref<Value(Value, Test)> holdsEverywhere) {
+void ComputeBuilder::checkBounds(
+    tensor::ExtractOp extract,
+    function_ref<Value(Value, Test)> holdsEverywhere) {
   for (auto [subscript, extent] : llvm::zip_equal(
            extract.getIndices(), extract.getTensor().getType().getShape())) {
     if (uint64_t(getConstantIntValue(subscript).value_or(extent)) <

@@ -1,4 +1,4 @@
-//===- Values.cpp - From tuples and casts to plain values -----------------===//
+//===- SimplifyValues.cpp - From tuples and casts to plain values ---------===//
 
 #include "Utils.h"
 

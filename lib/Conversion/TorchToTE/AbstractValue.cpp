@@ -1,6 +1,6 @@
-//===- Forms.cpp - Torch values that pass through scf ops -----------------===//
+//===- AbstractValue.cpp - Torch values across scf ops --------------------===//
 
-#include "Forms.h"
+#include "AbstractValue.h"
 
 #include "llvm/Support/SaveAndRestore.h"
 
@@ -50,12 +50,13 @@ static std::string describe(const TorchValue &value) {
                               : "an int";
 }
 
-class Form::Merger {
+class AbstractValue::Merger {
 public:
   Merger(Lowering &te, Meeting meeting, size_t firstOwnList)
       : te(te), meeting(meeting), firstOwnList(firstOwnList) {}
 
-  FailureOr<Form> merge(const TorchValue &first, const TorchValue &second) {
+  FailureOr<AbstractValue> merge(const TorchValue &first,
+                                 const TorchValue &second) {
     // Lists that hold each other could be of any size.
     constexpr int64_t kMaxValues = 1 << 16, kMaxDepth = 32;
     llvm::SaveAndRestore deeper(depth, depth + 1);
@@ -65,40 +66,41 @@ public:
 
     const TorchValue &a = first.is<Undefined>() ? second : first;
     const TorchValue &b = second.is<Undefined>() ? first : second;
-    Form form;
+    AbstractValue merged;
     if ((meeting == Meeting::Branches && isSame(first, second)) ||
         (isSame(a, b) && needsNoValues(a))) {
-      form.fixed = a;
-      return form;
+      merged.fixed = a;
+      return merged;
     }
     if (a.isNumber() && b.isNumber() &&
         getNumberDType(a) == getNumberDType(b)) {
-      form.kind = Kind::Scalar;
-      form.dtype = getNumberDType(a);
-      return form;
+      merged.kind = Kind::Scalar;
+      merged.dtype = getNumberDType(a);
+      return merged;
     }
     const auto *x = std::get_if<Tensor>(&a), *y = std::get_if<Tensor>(&b);
     if (x && y && x->dtype == y->dtype && x->rank() == y->rank()) {
-      form.kind = Kind::Tensor;
-      form.dtype = x->dtype;
+      merged.kind = Kind::Tensor;
+      merged.dtype = x->dtype;
       for (int64_t axis = 0; axis < x->rank(); ++axis)
-        form.shape.push_back(x->size(axis) == y->size(axis)
-                                 ? x->size(axis)
-                                 : ShapedType::kDynamic);
-      return form;
+        merged.shape.push_back(x->size(axis) == y->size(axis)
+                                   ? x->size(axis)
+                                   : ShapedType::kDynamic);
+      return merged;
     }
     const List *left = a.getList(), *right = b.getList();
     if (!left || !right || left->elements.size() != right->elements.size())
       return refuse(a, b);
-    form.kind = left->isTuple ? Kind::Tuple : Kind::List;
+    merged.kind = left->isTuple ? Kind::Tuple : Kind::List;
     for (auto [one, other] : llvm::zip_equal(left->elements, right->elements)) {
-      FailureOr<Form> element = merge(first.is<Undefined>() ? first : one,
-                                      second.is<Undefined>() ? second : other);
+      FailureOr<AbstractValue> element =
+          merge(first.is<Undefined>() ? first : one,
+                second.is<Undefined>() ? second : other);
       if (failed(element))
         return failure();
-      form.elements.push_back(std::move(*element));
+      merged.elements.push_back(std::move(*element));
     }
-    return form;
+    return merged;
   }
 
 private:
@@ -131,25 +133,27 @@ private:
   int64_t count = 0, depth = 0;
 };
 
-FailureOr<Form> Form::merge(Lowering &te, const TorchValue &a,
-                            const TorchValue &b, Meeting meeting,
-                            size_t firstOwnList) {
+FailureOr<AbstractValue> AbstractValue::merge(Lowering &te, const TorchValue &a,
+                                              const TorchValue &b,
+                                              Meeting meeting,
+                                              size_t firstOwnList) {
   return Merger(te, meeting, firstOwnList).merge(a, b);
 }
 
-bool Form::operator==(const Form &other) const {
+bool AbstractValue::operator==(const AbstractValue &other) const {
   return kind == other.kind && isSame(fixed, other.fixed) &&
          dtype == other.dtype && shape == other.shape &&
          elements == other.elements;
 }
 
-void Form::expectGrowth() {
+void AbstractValue::expectGrowth() {
   llvm::replace(shape, int64_t(0), ShapedType::kDynamic);
-  for (Form &element : elements)
+  for (AbstractValue &element : elements)
     element.expectGrowth();
 }
 
-mlir::Value Form::packTensor(Lowering &te, const TorchValue &value) const {
+mlir::Value AbstractValue::packTensor(Lowering &te,
+                                      const TorchValue &value) const {
   const auto *tensor = std::get_if<Tensor>(&value);
   if (tensor && tensor->shape() == shape)
     return tensor->value;
@@ -166,8 +170,8 @@ mlir::Value Form::packTensor(Lowering &te, const TorchValue &value) const {
   return te.round(packed).value;
 }
 
-void Form::pack(Lowering &te, const TorchValue &value,
-                SmallVector<mlir::Value> &packed) const {
+void AbstractValue::pack(Lowering &te, const TorchValue &value,
+                         SmallVector<mlir::Value> &packed) const {
   if (kind == Kind::Scalar)
     packed.push_back(
         (value.isNumber() ? te.toScalar(value) : te.constant(0, dtype)).value);
@@ -180,8 +184,9 @@ void Form::pack(Lowering &te, const TorchValue &value,
     element.pack(te, list ? list->elements[position] : value, packed);
 }
 
-TorchValue Form::unpack(Lowering &te,
-                        function_ref<mlir::Value(mlir::Type)> next) const {
+TorchValue
+AbstractValue::unpack(Lowering &te,
+                      function_ref<mlir::Value(mlir::Type)> next) const {
   mlir::Type type = getElementType(dtype, te.getContext());
   if (kind == Kind::Fixed)
     return fixed;
@@ -191,7 +196,7 @@ TorchValue Form::unpack(Lowering &te,
     return Tensor{&te, next(mlir::RankedTensorType::get(shape, type)), dtype};
   std::vector<TorchValue> values;
   values.reserve(elements.size());
-  for (const Form &element : elements)
+  for (const AbstractValue &element : elements)
     values.push_back(element.unpack(te, next));
   List *list = te.makeList(std::move(values), kind == Kind::Tuple);
   list->isFrozen = true;
