@@ -1,5 +1,6 @@
 ingle_add_library(IngleBackend
   Backend.cpp
+  EmitLoops.cpp
   MatrixInstruction.cpp
   ScheduleTasks.cpp
   SetTarget.cpp
@@ -21,6 +22,7 @@ ingle_add_library(IngleBackend
   CPU/CPUBackend.cpp
   CPU/ConvertToLLVM.cpp
   CPU/DefaultSchedules.cpp
+  CPU/Emit.cpp
   CPU/Instructions.cpp
   CPU/Machines.cpp
   CPU/Layouts.cpp
@@ -29,6 +31,7 @@ ingle_add_library(IngleBackend
   NVIDIA/BlockBuilder.cpp
   NVIDIA/ConvertToNVVM.cpp
   NVIDIA/DefaultSchedules.cpp
+  NVIDIA/Emit.cpp
   NVIDIA/Fetcher.cpp
   NVIDIA/Instructions.cpp
   NVIDIA/Layouts.cpp

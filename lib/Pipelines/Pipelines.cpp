@@ -50,9 +50,9 @@ void ingle::buildToLLVMPipeline(OpPassManager &pm,
   pm.addNestedPass<func::FuncOp>(createDelayChecks());
   pm.addPass(lazy::createGetInput());
   pm.addPass(lazy::createSetOutput());
-  pm.addPass(createShortenLoans());
+  pm.addPass(createShortenLiveRanges());
   pm.addPass(createMarkSteps());
-  pm.addPass(createConvertTEToLoops());
+  buildToLoopsPipeline(pm);
   pm.addPass(lazy::createVerifyReleases());
 
   pm.addPass(createPlanWorkspace());

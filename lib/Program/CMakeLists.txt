@@ -1,17 +1,19 @@
 ingle_add_library(IngleProgram
   ABIBuilder.cpp
+  Bufferize.cpp
   DelayChecks.cpp
   DescribeFunctions.cpp
   DropCopiedWeights.cpp
   EntryPoints.cpp
   ExternalCalls.cpp
+  InsertTransfers.cpp
   LibraryDescription.cpp
   LowerToABI.cpp
   MarkSteps.cpp
   OutlineWorkItems.cpp
   PlanWorkspace.cpp
   Polls.cpp
-  ShortenLifetimes.cpp
+  ShortenLiveRanges.cpp
   TEToLoops.cpp
   VerifyInput.cpp
   VerifyLibrary.cpp

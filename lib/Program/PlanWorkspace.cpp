@@ -138,9 +138,9 @@ public:
     return total;
   }
 
-  /// Gives buffers of dynamic shape the same slot if their lives are apart. A
-  /// slot grows to its largest buffer, so those of a kind should share one.
-  void assignSlots(MutableArrayRef<memref::AllocOp> allocs) {
+  /// Gives allocations of dynamic shape the same dynamic buffer if their lives
+  /// are apart. It grows to the largest, so those of a kind should share one.
+  void assignDynamicBuffers(MutableArrayRef<memref::AllocOp> allocs) {
     auto getKind = [&](memref::AllocOp alloc) {
       double bytes = te::estimateBytes(alloc.getResult());
       return std::pair(-bytes, spans.lookup(alloc).begin);
@@ -151,7 +151,7 @@ public:
     Occupancy occupancy(now);
     Builder builder(function.getContext());
     for (memref::AllocOp alloc : allocs) {
-      // Asking for a slot ends the life of what it held.
+      // Asking for a dynamic buffer ends the life of what it held.
       Span life = findLife(alloc).value_or(Span{0, now});
       life.include(spans.lookup(alloc));
       alloc->setAttr(kDynamicBufferAttr,
@@ -276,7 +276,7 @@ struct PlanWorkspacePass : ingle::impl::PlanWorkspaceBase<PlanWorkspacePass> {
       if (allocs.empty() && dynamic.empty())
         continue;
       Planner planner(function);
-      planner.assignSlots(dynamic);
+      planner.assignDynamicBuffers(dynamic);
       if (allocs.empty())
         continue;
       FailureOr<int64_t> bytes = planner.plan(allocs);

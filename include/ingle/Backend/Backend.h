@@ -24,6 +24,9 @@ namespace te {
 class ComputeOp;
 struct Contraction;
 struct ContractionPlan;
+class KernelBuilder;
+class ScatterOp;
+class SortOp;
 } // namespace te
 
 class Backend {
@@ -83,6 +86,31 @@ public:
   //===--------------------------------------------------------------------===//
   // Kernels
   //===--------------------------------------------------------------------===//
+
+  // --ingle-emit-loops calls these where the code is to go. The builder's
+  // mapping has the buffer of each tensor that has one.
+
+  /// Emits all computes of a task whose schedule fits it. A result that has no
+  /// buffer is kept in scratch memory, a part at a time.
+  virtual void emitTask(te::KernelBuilder &builder,
+                        mlir::func::FuncOp task) const = 0;
+
+  /// Emits a compute or a scan that has no schedule, as scalar code.
+  virtual void emitPlain(te::KernelBuilder &builder,
+                         mlir::Operation *op) const = 0;
+
+  /// Emits the writes of a scatter that is not empty. The buffer of its result
+  /// holds the destination already.
+  virtual void emitScatter(te::KernelBuilder &builder,
+                           te::ScatterOp scatter) const = 0;
+
+  /// Emits a sort, or reports that the target has none.
+  virtual mlir::LogicalResult emitSort(te::KernelBuilder &builder,
+                                       te::SortOp sort) const = 0;
+
+  /// Copies between two dense buffers of one type, both in the kernels' memory.
+  virtual void emitCopy(te::KernelBuilder &builder, mlir::Value from,
+                        mlir::Value to) const = 0;
 
   /// Compiles the kernels that are not the host's code, and leaves them in the
   /// library as data for the runtime to load.

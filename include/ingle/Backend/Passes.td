@@ -101,6 +101,59 @@ def SetTarget : Pass<"ingle-set-target", "mlir::ModuleOp"> {
   ];
 }
 
+def EmitLoops : Pass<"ingle-emit-loops", "mlir::ModuleOp"> {
+  let summary = "Turn each kernel into loops or a launch";
+  let description = [{
+    Hands each `te.kernel` and each `memref.copy` to the back end of its
+    function's `ingle.target`, or else the host's. Sizes become arithmetic. A
+    function that has not been through `--ingle-bufferize` is left alone.
+
+    On a CPU, the kernel of a task with a `te.schedule` becomes tiled vector
+    code under `scf.parallel`. Any other compute becomes plain scalar loops,
+    which every schedule is tested against. On a GPU, each kernel and each copy
+    becomes a `gpu.launch`, and a sort is refused. So is a schedule that does
+    not fit its task.
+
+    ```mlir
+    func.func @negate(%x: memref<4xf32>, %y: memref<4xf32>) {
+      te.kernel ins(%x : memref<4xf32>) outs(%y : memref<4xf32>) {
+      ^body(%input: tensor<4xf32>):
+        %negated = te.compute (%i) : tensor<4xf32> {
+          %v = te.load %input[%i] : tensor<4xf32>
+          %r = arith.negf %v : f32
+          te.yield %r : f32
+        }
+        te.return %negated : tensor<4xf32>
+      }
+      return
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    func.func @negate(%x: memref<4xf32>, %y: memref<4xf32>) {
+      %c0 = arith.constant 0 : index
+      %c4 = arith.constant 4 : index
+      %c1 = arith.constant 1 : index
+      scf.for %i = %c0 to %c4 step %c1 {
+        %v = memref.load %x[%i] : memref<4xf32>
+        %r = arith.negf %v : f32
+        memref.store %r, %y[%i] : memref<4xf32>
+      }
+      return
+    }
+    ```
+  }];
+  let dependentDialects = [
+    "mlir::LLVM::LLVMDialect", "mlir::NVVM::NVVMDialect",
+    "mlir::arith::ArithDialect", "mlir::gpu::GPUDialect",
+    "mlir::math::MathDialect", "mlir::memref::MemRefDialect",
+    "mlir::nvgpu::NVGPUDialect", "mlir::scf::SCFDialect",
+    "mlir::vector::VectorDialect", "mlir::x86vector::X86VectorDialect"
+  ];
+}
+
 def ExpandMath : Pass<"ingle-expand-math", "mlir::func::FuncOp"> {
   let summary = "Turn hot math functions into inline arithmetic";
   let description = [{

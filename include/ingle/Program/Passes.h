@@ -14,6 +14,9 @@ namespace ingle {
 #define GEN_PASS_REGISTRATION
 #include "ingle/Program/Passes.h.inc"
 
+/// Adds the three passes that --convert-te-to-loops runs.
+void buildToLoopsPipeline(mlir::OpPassManager &pm);
+
 } // namespace ingle
 
 #endif // INGLE_PROGRAM_PASSES_H

@@ -81,7 +81,7 @@ def DelayChecks : Pass<"ingle-delay-checks", "mlir::func::FuncOp"> {
   }];
 }
 
-def ShortenLoans : Pass<"ingle-shorten-loans", "mlir::ModuleOp"> {
+def ShortenLiveRanges : Pass<"ingle-shorten-live-ranges", "mlir::ModuleOp"> {
   let summary = "Hold less of each large weight, and for less time";
   let description = [{
     Lowers the memory in which a method can run, in two ways. Both apply to
@@ -208,33 +208,16 @@ def DescribeFunctions : Pass<"ingle-describe-functions", "mlir::ModuleOp"> {
 def ConvertTEToLoops : Pass<"convert-te-to-loops", "mlir::ModuleOp"> {
   let summary = "Give tensors buffers, and turn computes into loops";
   let description = [{
-    Tensors become memrefs, with a byte for each bool. A function writes its
-    tensor results to buffers that its caller appends to the arguments. A value
-    that goes to a sink is computed right in the sink's memory; any other gets a
-    `memref.alloc`, for the workspace planner to place.
+    Runs `--ingle-bufferize`, `--ingle-insert-transfers` and
+    `--ingle-emit-loops`, whose descriptions have the details. The input must
+    pass `--te-verify-supported`.
 
-    A state has one buffer for its old and its new value. The new one is copied
-    there at the end, or computed there if the old one is dead and nothing can
-    fail any more. `lazy.mark_written` comes before the first write.
-
-    A scatter, and a branch or a loop of scatters, works in the buffer of the
-    tensor that it updates, if that is a temporary or a state of more than 256
-    bytes and nothing reads it afterwards. Otherwise it works on a copy, and a
-    state that is copied gets a remark.
-
-    A tensor of dynamic shape is copied at each edge of a region, since its
-    `memref.alloc` lasts only until that runs again, but not by an `scf.for` that
-    is marked `te.keeps_shapes`. A call's result must have a shape that follows
-    from its arguments.
-
-    A task with a `te.schedule` becomes tiled vector code under `scf.parallel`.
-    Any other compute becomes plain scalar loops, which every schedule is tested
-    against. The input must pass `--te-verify-supported`.
-
-    In a function for a GPU, all buffers lie on the device, and each task,
-    compute, scatter and copy becomes a `gpu.launch`. A lone `te.load` becomes a
-    `gpu.memcpy` to the stack, and a task for the CPU gets copies of its
-    operands and results.
+    Tensors become memrefs, and a function writes its tensor results to buffers
+    that its caller appends to the arguments. A state has one buffer, which is
+    updated in place where that is safe. A task with a `te.schedule` becomes
+    tiled vector code, and any other compute plain scalar loops. In a function
+    for a GPU, each of them becomes a `gpu.launch`, and the host gets a copy of
+    what it reads.
 
     ```mlir
     func.func @negate(%x: tensor<4xf32>) -> tensor<4xf32> {
@@ -263,18 +246,123 @@ def ConvertTEToLoops : Pass<"convert-te-to-loops", "mlir::ModuleOp"> {
     }
     ```
   }];
+}
+
+def Bufferize : Pass<"ingle-bufferize", "mlir::ModuleOp"> {
+  let summary = "Choose the buffer that holds each tensor";
+  let description = [{
+    Tensors become memrefs, with a byte for each bool. Each compute, scan,
+    scatter and sort moves into a `te.kernel` that names its buffers; the
+    computes of a task with a `te.schedule` share one. A `te.load` outside them
+    becomes a `memref.load`, and a `te.external` a `te.invoke` and a check. The
+    result is the same for every target.
+
+    A function writes its tensor results to buffers that its caller appends to
+    the arguments. A value that goes to a sink is computed right in the sink's
+    memory. Any other gets a `memref.alloc`, for the workspace planner to place.
+
+    A state has one buffer for its old and its new value. The new one is copied
+    there at the end, or computed there if the old one is dead and nothing can
+    fail any more. `lazy.mark_written` comes before the first write.
+
+    A scatter, and a branch or a loop of scatters, works in the buffer of the
+    tensor that it updates, if that is a temporary or a state of more than 256
+    bytes and nothing reads it afterwards. Otherwise it works on a copy, and a
+    state that is copied gets a remark.
+
+    A tensor of dynamic shape is copied at each edge of a region, since its
+    `memref.alloc` lasts only until that runs again. An `scf.for` that is marked
+    `te.keeps_shapes` keeps one buffer instead, and checks each extent that is
+    not known to stay the same. A call's result must have a shape that follows
+    from its arguments.
+
+    ```mlir
+    func.func @forward(%x: tensor<4xf32>, %sink: !lazy.sink) {
+      %y = te.compute (%i) : tensor<4xf32> {
+        %v = te.load %x[3 - %i] : tensor<4xf32>
+        te.yield %v : f32
+      }
+      lazy.set %sink[0], %y : tensor<4xf32>
+      return
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    func.func @forward(%x: memref<4xf32>, %sink: !lazy.sink) {
+      %y = lazy.reserve %sink[0] : memref<4xf32>
+      te.kernel ins(%x : memref<4xf32>) outs(%y : memref<4xf32>) {
+      ^body(%input: tensor<4xf32>):
+        %reversed = te.compute (%i) : tensor<4xf32> {
+          %v = te.load %input[3 - %i] : tensor<4xf32>
+          te.yield %v : f32
+        }
+        te.return %reversed : tensor<4xf32>
+      }
+      lazy.set %sink[0], %y : memref<4xf32>
+      return
+    }
+    ```
+  }];
   let dependentDialects = [
-    "ingle::lazy::LazyDialect",
-    "mlir::x86vector::X86VectorDialect",
-    "mlir::LLVM::LLVMDialect",
-    "mlir::NVVM::NVVMDialect",
-    "mlir::arith::ArithDialect",
-    "mlir::gpu::GPUDialect",
-    "mlir::math::MathDialect",
-    "mlir::memref::MemRefDialect",
-    "mlir::nvgpu::NVGPUDialect",
-    "mlir::scf::SCFDialect",
-    "mlir::vector::VectorDialect",
+    "ingle::lazy::LazyDialect", "ingle::te::TEDialect",
+    "mlir::arith::ArithDialect", "mlir::memref::MemRefDialect"
+  ];
+}
+
+def InsertTransfers : Pass<"ingle-insert-transfers", "mlir::ModuleOp"> {
+  let summary = "Copy what the host works on from and to its device";
+  let description = [{
+    If a function's target has memory of its own, as a GPU has, the function's
+    buffers lie there, while the function itself runs on the host. This pass
+    adds a `gpu.memcpy` wherever the host touches such a buffer:
+
+    - A `memref.load` downloads its one element to the stack.
+    - A `te.invoke`, and a call of a function whose target has no such memory,
+      get a host buffer for each operand. It is downloaded unless the callee
+      overwrites it, and uploaded unless the callee only reads it. A `te.invoke`
+      gets a remark.
+
+    A host buffer is a `memref.alloc` with an `ingle.host_slot`, the number of
+    one of the runtime's buffers. A function for a CPU is left alone, as is one
+    that has not been through `--ingle-bufferize`.
+
+    ```mlir
+    func.func @forward(%x: memref<4xf32>, %y: memref<4xf32>)
+        attributes {ingle.target = "cuda:sm_80"} {
+      call @task(%x, %y) : (memref<4xf32>, memref<4xf32>) -> ()
+      return
+    }
+    func.func private @task(%x: memref<4xf32>, %y: memref<4xf32>)
+        attributes {ingle.target = "x86-64"} {
+      memref.copy %x, %y : memref<4xf32> to memref<4xf32>
+      return
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    func.func @forward(%x: memref<4xf32>, %y: memref<4xf32>)
+        attributes {ingle.target = "cuda:sm_80"} {
+      %host_x = memref.alloc() {ingle.host_slot = 0} : memref<4xf32>
+      gpu.memcpy %host_x, %x : memref<4xf32>, memref<4xf32>
+      %host_y = memref.alloc() {ingle.host_slot = 1} : memref<4xf32>
+      call @task(%host_x, %host_y) : (memref<4xf32>, memref<4xf32>) -> ()
+      gpu.memcpy %y, %host_y : memref<4xf32>, memref<4xf32>
+      return
+    }
+    func.func private @task(%x: memref<4xf32>, %y: memref<4xf32>)
+        attributes {ingle.target = "x86-64"} {
+      memref.copy %x, %y : memref<4xf32> to memref<4xf32>
+      return
+    }
+    ```
+  }];
+  let dependentDialects = [
+    "mlir::arith::ArithDialect", "mlir::gpu::GPUDialect",
+    "mlir::memref::MemRefDialect"
   ];
 }
 
@@ -287,8 +375,9 @@ def PlanWorkspace : Pass<"ingle-plan-workspace", "mlir::ModuleOp"> {
     for the whole of a loop or branch that uses it from outside. The largest are
     placed first, each as low as it fits. The function info gets the total.
 
-    A buffer of dynamic shape stays, and gets an `ingle.slot`: one of the
-    runtime's buffers, which grow as needed and are shared in the same way.
+    A buffer of dynamic shape stays. Its `ingle.slot` is the number of a dynamic
+    buffer: one that the runtime enlarges as needed. These are shared in the
+    same way.
 
     ```mlir
     func.func @forward(%x: memref<4xf32>) {

@@ -6,7 +6,6 @@
 #include "ingle/Support/Types.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
-#include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -209,26 +208,6 @@ Value KernelBuilder::allocateScratch(int64_t size, Type element) {
                                   getI64IntegerAttr(64));
 }
 
-Value KernelBuilder::download(Value memory, Value address) {
-  Type element = getElementTypeOrSelf(memory);
-  Value &landing = landings[element];
-  if (!landing) {
-    InsertionGuard guard(*this);
-    setInsertionPointToStart(
-        &memory.getParentRegion()->getParentOfType<func::FuncOp>().back());
-    landing = memref::AllocaOp::create(*this, MemRefType::get(1, element));
-  }
-  OpFoldResult one = getIndexAttr(1);
-  Value part = memref::ReinterpretCastOp::create(
-      *this,
-      MemRefType::get(
-          1, element,
-          StridedLayoutAttr::get(getContext(), ShapedType::kDynamic, 1)),
-      memory, OpFoldResult(address), ArrayRef(one), ArrayRef(one));
-  gpu::MemcpyOp::create(*this, Type(), ValueRange(), landing, part);
-  return memref::LoadOp::create(*this, landing, materialize(0));
-}
-
 /// A GPU moves a vector at once only if it is known to be aligned.
 llvm::MaybeAlign KernelBuilder::getAlignment(Value memory,
                                              const IndexExpr &offset,
@@ -254,8 +233,6 @@ Value KernelBuilder::loadStored(Value memory, const IndexExpr &offset,
     return mask ? arith::SelectOp::create(*this, mask, address, materialize(0))
                 : address;
   };
-  if (drivesGPU())
-    return download(memory, getAddress(offset));
   if (varying.empty() && !isPerLane)
     return memref::LoadOp::create(*this, memory, getAddress(offset));
 

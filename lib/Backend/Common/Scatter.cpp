@@ -89,14 +89,14 @@ static void emitPut(KernelBuilder &builder, ScatterOp scatter,
   builder.store(value, memory, offset, width);
 }
 
-/// Points that may write the same element go to one thread, in order.
-static void launchScatter(KernelBuilder &host, ScatterOp scatter) {
+void te::emitParallelScatter(KernelBuilder &outer, ScatterOp scatter,
+                             ForEachPoint forEachPoint) {
   DenseSet<Value> independent = findIndependentIndices(scatter);
   Sizes apart = getExtents(scatter), inTurn = apart;
   for (auto [axis, index] : llvm::enumerate(scatter.getIndices()))
     (independent.contains(index) ? inTurn : apart)[axis] = 1;
   forEachPoint(
-      host, apart, [&](KernelBuilder &builder, ArrayRef<IndexExpr> own) {
+      outer, apart, [&](KernelBuilder &builder, ArrayRef<IndexExpr> own) {
         builder.nest(inTurn, {}, [&](ArrayRef<IndexExpr> turn, const Values &) {
           IndexExprs indices(own);
           for (auto [index, step] : llvm::zip(indices, turn))
@@ -107,14 +107,8 @@ static void launchScatter(KernelBuilder &host, ScatterOp scatter) {
       });
 }
 
-void te::emitScatter(KernelBuilder &builder, ScatterOp scatter) {
+void te::emitSerialScatter(KernelBuilder &builder, ScatterOp scatter) {
   Sizes extents = getExtents(scatter);
-  if (llvm::is_contained(extents, 0) ||
-      llvm::is_contained(getSizes(scatter.getResult()), 0))
-    return;
-  if (builder.drivesGPU())
-    return launchScatter(builder, scatter);
-
   auto column =
       cast_if_present<BlockArgument>(getInnermost(scatter.getIndices()));
   bool hasVectors = column && writesInOrder(scatter, column);

@@ -24,12 +24,12 @@ struct HeapEntry {
 
 /// Emits the operations on one row's heap.
 struct Heap {
-  HeapEntry get(Value slot);
-  void set(Value slot, HeapEntry entry);
+  HeapEntry get(Value node);
+  void set(Value node, HeapEntry entry);
   /// Positions break ties, which keeps the sort stable.
   Value precedes(HeapEntry a, HeapEntry b);
-  /// Puts `entry` at `slot`, or as far below as it belongs in `size` slots.
-  void sink(HeapEntry entry, Value slot, Value size);
+  /// Puts `entry` at `node`, or as far below as it belongs in `size` nodes.
+  void sink(HeapEntry entry, Value node, Value size);
 
   KernelBuilder &builder;
   /// Flat memrefs, and where the row starts in them.
@@ -42,14 +42,14 @@ static Value isLess(KernelBuilder &builder, Value a, Value b) {
   return arith::CmpIOp::create(builder, arith::CmpIPredicate::slt, a, b);
 }
 
-HeapEntry Heap::get(Value slot) {
-  Value at = arith::AddIOp::create(builder, start, slot);
+HeapEntry Heap::get(Value node) {
+  Value at = arith::AddIOp::create(builder, start, node);
   return {memref::LoadOp::create(builder, keys, at),
           memref::LoadOp::create(builder, positions, at)};
 }
 
-void Heap::set(Value slot, HeapEntry entry) {
-  Value at = arith::AddIOp::create(builder, start, slot);
+void Heap::set(Value node, HeapEntry entry) {
+  Value at = arith::AddIOp::create(builder, start, node);
   memref::StoreOp::create(builder, entry.key, keys, at);
   memref::StoreOp::create(builder, entry.position, positions, at);
 }
@@ -63,14 +63,14 @@ Value Heap::precedes(HeapEntry a, HeapEntry b) {
                               arith::AndIOp::create(builder, ties, isEarlier));
 }
 
-void Heap::sink(HeapEntry entry, Value slot, Value size) {
+void Heap::sink(HeapEntry entry, Value node, Value size) {
   Value one = builder.materialize(1);
   Value last = arith::SubIOp::create(builder, size, one);
   // The callbacks' builder is this one.
   auto findChild = [&](OpBuilder &, Location, ValueRange hole) {
     Value first = arith::AddIOp::create(
         builder, arith::AddIOp::create(builder, hole[0], hole[0]), one);
-    // Reading the last slot in place of a missing one spares a branch.
+    // Reading the last node in place of a missing one spares a branch.
     Value left = arith::MinSIOp::create(builder, first, last);
     Value right = arith::MinSIOp::create(
         builder, arith::AddIOp::create(builder, first, one), last);
@@ -87,13 +87,12 @@ void Heap::sink(HeapEntry entry, Value slot, Value size) {
     scf::YieldOp::create(builder, holeAndChild[1]);
   };
   Type index = builder.getIndexType();
-  auto loop = scf::WhileOp::create(builder, TypeRange{index, index}, slot,
+  auto loop = scf::WhileOp::create(builder, TypeRange{index, index}, node,
                                    findChild, raiseChild);
   set(loop.getResult(0), entry);
 }
 
-void te::emitSort(KernelBuilder &builder, SortOp sort,
-                  const IRMapping &mapping) {
+void te::emitHeapSort(KernelBuilder &builder, SortOp sort) {
   // Fewer keys do not pay for waking other threads.
   constexpr int64_t kMinSharedKeys = 1 << 12;
   Sizes shape = getSizes(sort.getSorted());
@@ -101,7 +100,9 @@ void te::emitSort(KernelBuilder &builder, SortOp sort,
   Size rows = getProduct(shape);
   if (rows == 0 || count == 0)
     return;
-  auto flatten = [&](Value x) { return builder.flatten(mapping.lookup(x)); };
+  auto flatten = [&](Value x) {
+    return builder.flatten(builder.mapping.lookup(x));
+  };
   Value source = flatten(sort.getKeys()), keys = flatten(sort.getSorted());
   Value positions = flatten(sort.getPositions());
 
@@ -116,10 +117,10 @@ void te::emitSort(KernelBuilder &builder, SortOp sort,
                                      builder.materialize(position))};
     };
     builder.loop(0, count, count, [&](const IndexExpr &done) {
-      IndexExpr slot = IndexExpr(count - 1) - done;
-      HeapEntry entry = read(slot);
-      heap.set(builder.materialize(slot), entry);
-      heap.sink(entry, builder.materialize(slot), size);
+      IndexExpr node = IndexExpr(count - 1) - done;
+      HeapEntry entry = read(node);
+      heap.set(builder.materialize(node), entry);
+      heap.sink(entry, builder.materialize(node), size);
     });
     // A count that varies may be 0, and then the heap has no top.
     Size end =

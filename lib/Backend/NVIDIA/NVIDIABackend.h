@@ -29,6 +29,16 @@ public:
   std::string findMisfit(mlir::func::FuncOp task,
                          mlir::Attribute schedule) const override;
 
+  void emitTask(te::KernelBuilder &builder,
+                mlir::func::FuncOp task) const override;
+  void emitPlain(te::KernelBuilder &builder,
+                 mlir::Operation *op) const override;
+  void emitScatter(te::KernelBuilder &builder,
+                   te::ScatterOp scatter) const override;
+  mlir::LogicalResult emitSort(te::KernelBuilder &builder,
+                               te::SortOp sort) const override;
+  void emitCopy(te::KernelBuilder &builder, mlir::Value from,
+                mlir::Value to) const override;
   mlir::LogicalResult embedKernels(mlir::ModuleOp library) const override;
 
 private:

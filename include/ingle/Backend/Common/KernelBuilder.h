@@ -25,12 +25,7 @@ mlir::Type getBufferType(mlir::Type type);
 mlir::Type getStoredType(mlir::Type element);
 
 /// What runs the code that is being built.
-enum class Processor {
-  CPU,
-  /// A CPU whose buffers lie on a GPU.
-  HostOfGPU,
-  GPU,
-};
+enum class Processor { CPU, GPU };
 
 /// Builds loops over index expressions, and the loads and stores in them. A
 /// value of `width` lanes is a vector, or a scalar if all its lanes are equal.
@@ -40,8 +35,6 @@ public:
                 Processor processor)
       : ImplicitLocOpBuilder(loc, loc.getContext()), mapping(mapping),
         processor(processor) {}
-
-  bool drivesGPU() const { return processor == Processor::HostOfGPU; }
 
   mlir::Value materialize(const IndexExpr &expr);
   /// A value that is not negative, as a size.
@@ -97,13 +90,10 @@ public:
 private:
   mlir::Value loadStored(mlir::Value memory, const IndexExpr &offset,
                          int64_t width, mlir::Value mask);
-  mlir::Value download(mlir::Value memory, mlir::Value address);
   llvm::MaybeAlign getAlignment(mlir::Value memory, const IndexExpr &offset,
                                 int64_t width) const;
 
   Processor processor;
-  /// Where an element of each type is downloaded to.
-  llvm::DenseMap<mlir::Type, mlir::Value> landings;
 };
 
 } // namespace ingle::te

@@ -1,35 +1,37 @@
-//===- LoopNests.h - The loops around bodies --------------------*- C++ -*-===//
+//===- LoopNests.h - The loops of ops that have no schedule -----*- C++ -*-===//
+//
+// The builder's mapping has the buffers of each op's inputs and results.
+//
+//===----------------------------------------------------------------------===//
 
 #ifndef INGLE_BACKEND_COMMON_LOOPNESTS_H
 #define INGLE_BACKEND_COMMON_LOOPNESTS_H
 
 #include "ingle/Backend/Common/BodyEmitter.h"
 
-#include "mlir/Dialect/Func/IR/FuncOps.h"
-
 namespace ingle::te {
 
-/// Runs `body` for each point of a shape: in loops, or in a GPU's threads.
-void forEachPoint(
-    KernelBuilder &builder, llvm::ArrayRef<Size> shape,
-    llvm::function_ref<void(KernelBuilder &, llvm::ArrayRef<IndexExpr>)> body);
+/// Emits the work for the point that has these indices.
+using PointBody =
+    llvm::function_ref<void(KernelBuilder &, llvm::ArrayRef<IndexExpr>)>;
 
-/// Emits a compute or a scan as scalar code for each point. `mapping` has the
-/// buffers of its inputs and results.
+/// A back end's way to run a body for each point of a shape, in any order.
+using ForEachPoint =
+    llvm::function_ref<void(KernelBuilder &, llvm::ArrayRef<Size>, PointBody)>;
+
+/// Emits a compute or a scan as scalar code for each point.
 void emitPlainLoops(KernelBuilder &outer, mlir::Operation *op,
-                    const mlir::IRMapping &mapping);
+                    ForEachPoint forEachPoint);
 
-/// Emits a scatter's writes. Its result's buffer must hold the destination.
-void emitScatter(KernelBuilder &builder, ScatterOp scatter);
+/// Emits a scatter's writes for one thread, as vectors where they are in order.
+void emitSerialScatter(KernelBuilder &builder, ScatterOp scatter);
 
-/// Emits a sort into the buffers that `mapping` has for its results.
-void emitSort(KernelBuilder &builder, SortOp sort,
-              const mlir::IRMapping &mapping);
+/// Emits them for many threads. Points that may write the same element go to
+/// one thread, in order.
+void emitParallelScatter(KernelBuilder &outer, ScatterOp scatter,
+                         ForEachPoint forEachPoint);
 
-/// Emits all computes of a task whose schedule is valid. Results that have no
-/// buffer in `mapping` are kept on the stack.
-void emitScheduledLoops(KernelBuilder &builder, mlir::func::FuncOp task,
-                        const mlir::IRMapping &mapping);
+void emitHeapSort(KernelBuilder &builder, SortOp sort);
 
 } // namespace ingle::te
 

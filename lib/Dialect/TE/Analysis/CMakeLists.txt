@@ -1,6 +1,7 @@
 ingle_add_library(IngleTEAnalysis
   Accesses.cpp
   Attention.cpp
+  Buffers.cpp
   Contraction.cpp
   IndexExpr.cpp
   Limits.cpp

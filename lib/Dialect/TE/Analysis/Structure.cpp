@@ -116,6 +116,8 @@ SmallVector<ComputeOp> te::getStages(Region &task) {
   SmallVector<ComputeOp> stages;
   if (task.empty())
     return {};
+  if (auto kernels = task.getOps<KernelOp>(); llvm::hasSingleElement(kernels))
+    return getStages((*kernels.begin()).getRegion());
   for (Operation &op : task.front().without_terminator()) {
     if (auto compute = dyn_cast<ComputeOp>(op))
       stages.push_back(compute);

@@ -1,5 +1,5 @@
-// RUN: ingle-opt %s --ingle-shorten-loans > %t && FileCheck %s < %t
-// RUN: ingle-opt %t --ingle-shorten-loans | diff %t -
+// RUN: ingle-opt %s --ingle-shorten-live-ranges > %t && FileCheck %s < %t
+// RUN: ingle-opt %t --ingle-shorten-live-ranges | diff %t -
 
 !table = tensor<1024x64xf32>
 !rows = tensor<8x64xf32>

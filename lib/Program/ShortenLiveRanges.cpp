@@ -1,4 +1,11 @@
-//===- ShortenLifetimes.cpp - Hold less of a weight, for less time --------===//
+//===- ShortenLiveRanges.cpp - Hold less of a weight, for less time -------===//
+//
+// A weight's live range runs from its lazy.get to its lazy.release, and the
+// weights that are live at once set a method's least memory budget. Two
+// rewrites lower it: a task that looks up rows gets a range of its own for just
+// those rows, and a range is split wherever another weight is read inside it.
+//
+//===----------------------------------------------------------------------===//
 
 #include "WorkEstimate.h"
 #include "ingle/Backend/Backend.h"
@@ -14,14 +21,14 @@
 #include "mlir/IR/IRMapping.h"
 
 namespace ingle {
-#define GEN_PASS_DEF_SHORTENLOANS
+#define GEN_PASS_DEF_SHORTENLIVERANGES
 #include "ingle/Program/Passes.h.inc"
 } // namespace ingle
 
 using namespace mlir;
 using namespace ingle;
 
-static constexpr int64_t kMinLoanBytes = 64 << 10;
+static constexpr int64_t kMinWeightBytes = 64 << 10;
 
 namespace {
 /// What decides the row that one load in a task reads.
@@ -123,8 +130,8 @@ private:
   func::FuncOp getTask(Operation *op) const;
   bool canShorten(lazy::GetOp get) const;
   Value emitRows(OpOperand &use);
-  void lend(lazy::GetOp like, ArrayRef<OpOperand *> uses, Operation *first,
-            Operation *last, Value rows = nullptr);
+  void addLiveRange(lazy::GetOp like, ArrayRef<OpOperand *> uses,
+                    Operation *first, Operation *last, Value rows = nullptr);
   void split(lazy::GetOp get, const DenseMap<Operation *, int64_t> &turns);
 
   SymbolTable symbols;
@@ -151,7 +158,7 @@ func::FuncOp Shortener::getTask(Operation *op) const {
 bool Shortener::canShorten(lazy::GetOp get) const {
   auto type = dyn_cast<RankedTensorType>(get.getType());
   return type && !get.getRows() &&
-         getBufferBytes(type).value_or(0) >= kMinLoanBytes &&
+         getBufferBytes(type).value_or(0) >= kMinWeightBytes &&
          llvm::all_of(get->getUsers(), [&](Operation *user) {
            return get->getBlock()->findAncestorOpInBlock(*user) &&
                   (isa<lazy::ReleaseOp, te::LoadOp>(user) || getTask(user));
@@ -212,7 +219,7 @@ Value Shortener::emitRows(OpOperand &use) {
       return nullptr;
     choices.push_back(std::move(*choice));
   }
-  // The runtime tells loans apart by their weight.
+  // The runtime tells live ranges apart by their weight.
   if (choices.empty() || llvm::count(call.getOperands(), use.get()) != 1)
     return nullptr;
   IRMapping inCaller = mapToCaller(task, call);
@@ -253,9 +260,9 @@ Value Shortener::emitRows(OpOperand &use) {
       .getResult(0);
 }
 
-/// Gives `uses` a loan of their own, from before `first` to after `last`.
-void Shortener::lend(lazy::GetOp like, ArrayRef<OpOperand *> uses,
-                     Operation *first, Operation *last, Value rows) {
+/// Gives `uses` a live range of their own, from before `first` to after `last`.
+void Shortener::addLiveRange(lazy::GetOp like, ArrayRef<OpOperand *> uses,
+                             Operation *first, Operation *last, Value rows) {
   builder.setInsertionPoint(first);
   auto get = cast<lazy::GetOp>(builder.clone(*like));
   if (rows)
@@ -267,7 +274,7 @@ void Shortener::lend(lazy::GetOp like, ArrayRef<OpOperand *> uses,
                           get.getIndex(), get);
 }
 
-/// Replaces `get` by a loan for each run of uses whose `turns` follow on.
+/// Replaces `get` by a live range for each run of uses whose `turns` follow on.
 void Shortener::split(lazy::GetOp get,
                       const DenseMap<Operation *, int64_t> &turns) {
   auto getReader = [&](OpOperand *use) {
@@ -283,8 +290,8 @@ void Shortener::split(lazy::GetOp get,
     while (count < rest.size() &&
            getTurn(rest[count]) <= getTurn(rest[count - 1]) + 1)
       ++count;
-    lend(get, rest.take_front(count), getReader(rest.front()),
-         getReader(rest[count - 1]));
+    addLiveRange(get, rest.take_front(count), getReader(rest.front()),
+                 getReader(rest[count - 1]));
     rest = rest.drop_front(count);
   }
   for (Operation *release : llvm::make_early_inc_range(get->getUsers()))
@@ -303,7 +310,7 @@ void Shortener::run(func::FuncOp function) {
     for (OpOperand *use : getWeightReads(get))
       if (Value rows =
               getBackend(function).hasOwnMemory() ? nullptr : emitRows(*use))
-        lend(get, use, use->getOwner(), use->getOwner(), rows);
+        addLiveRange(get, use, use->getOwner(), use->getOwner(), rows);
 
   // Numbers the ops of each block that read a weight, or hold one that does.
   DenseMap<Operation *, int64_t> turns;
@@ -324,7 +331,8 @@ void Shortener::run(func::FuncOp function) {
 }
 
 namespace {
-struct ShortenLoansPass : ingle::impl::ShortenLoansBase<ShortenLoansPass> {
+struct ShortenLiveRangesPass
+    : ingle::impl::ShortenLiveRangesBase<ShortenLiveRangesPass> {
   void runOnOperation() override {
     Shortener shortener(getOperation());
     for (auto function : getOperation().getOps<func::FuncOp>())
