@@ -1,6 +1,6 @@
 //===- GpuLibrary.cpp - A hand-written model.so for a GPU -----------------===//
 //
-// test/python/runtime/cuda/test_gpu_runtime.py runs it on the emulator. It
+// test/python/runtime/cuda/gpu_library.py runs it on the emulator. It
 // edits the bytes of the built file to get other targets.
 //
 //===----------------------------------------------------------------------===//

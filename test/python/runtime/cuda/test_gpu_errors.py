@@ -76,6 +76,22 @@ def test_code_that_cannot_run(make_folder, old, new, message):
     assert message in refusal(ingle.load, make_folder(old, new))
 
 
+def test_code_for_the_cpu_that_uses_a_gpu(make_folder):
+    mislabelled = make_folder('"cuda:sm_80"', '"x86-64"    ')
+    assert "the library used a GPU in code for the CPU" in refusal(ingle.load, mislabelled)
+
+
+def test_the_least_budget_is_the_gpus_even_where_it_cannot_run(monkeypatch):
+    def refuse(target, chip):
+        monkeypatch.setenv("INGLE_EMULATOR_CHIP", str(chip))
+        module, args = torch.nn.Linear(4, 4).eval(), (torch.ones(1, 4),)
+        return refusal(ingle.compile, module, args, target=target, memory_budget=1)
+
+    message = refuse("cuda:sm_90", chip=75)
+    assert "the least that works is" in message
+    assert message == refuse("cuda:sm_90", chip=90) != refuse("host", chip=90)
+
+
 def test_out_of_device_memory(model, monkeypatch):
     gc.collect()
     capacity = emulator.counters()["live_bytes"] + 2 * WEIGHT_BYTES

@@ -92,7 +92,7 @@ def test_a_budget_that_is_too_small(folder):
     assert f"the least that works is {LEAST_BUDGET} bytes" in message
 
 
-def test_weights_and_slots_give_way_to_each_other(folder):
+def test_weights_and_dynamic_buffers_give_way_to_each_other(folder):
     model = ingle.load(folder, memory_budget=LEAST_BUDGET)
     model(X)
     assert count(model.triple, X).growth == 0
