@@ -16,6 +16,11 @@
 // TENSORS:      te.compute
 // TENSORS-NOT:  te.compute
 
+// The passes on tensors do not reach into a te.kernel.
+// RUN: ingle-opt %t/buffers.mlir -o %t/before
+// RUN: ingle-opt %t/buffers.mlir --te-collapse-scatters --te-merge-duplicates --te-fuse \
+// RUN:   | diff %t/before -
+
 // Only loops become a library.
 // RUN: ingle-opt %t/lazy.mlir --ingle-set-target --ingle-describe-functions --ingle-lower-to-abi \
 // RUN:   | FileCheck %s --check-prefix=LAZY --implicit-check-not=llvm.
@@ -38,4 +43,21 @@ func.func @forward(%source: !lazy.source) -> tensor<4xf32> {
     te.yield %r : f32
   }
   return %y : tensor<4xf32>
+}
+
+//--- buffers.mlir
+func.func @forward(%x: memref<4xf32>, %y: memref<2xf32>) {
+  %one = arith.constant 1.0 : f32
+  %same = arith.constant 1.0 : f32
+  te.kernel ins(%x : memref<4xf32>) outs(%x, %y : memref<4xf32>, memref<2xf32>) {
+  ^body(%old: tensor<4xf32>):
+    %ones = te.compute (%i) : tensor<2xf32> { te.yield %same : f32 }
+    %new = te.scatter (%i < 2) into %old : tensor<4xf32> {
+      %v = te.load %ones[%i] : tensor<2xf32>
+      %sum = arith.addf %v, %one : f32
+      te.put %sum at [%i] : f32
+    }
+    te.return %new, %ones : tensor<4xf32>, tensor<2xf32>
+  }
+  return
 }

@@ -4,6 +4,8 @@
 // RUN: ingle-opt %s --ingle-describe-functions | FileCheck %s
 // RUN: ingle-opt %s --lazy-get-input --lazy-set-output --ingle-describe-functions | FileCheck %s
 // RUN: ingle-opt %s --lazy-set-output --lazy-get-input --ingle-describe-functions | FileCheck %s
+// RUN: ingle-opt %s --lazy-get-input --lazy-set-output --convert-te-to-loops \
+// RUN:   --ingle-describe-functions | FileCheck %s
 
 // CHECK:      outputs = [{dtype = "uint8", name = "y", shape = array<i64: 4>},
 // CHECK-SAME:            {dtype = "uint8", name = "x", shape = array<i64: 4>, writes_back = 0 : i64}]

@@ -83,13 +83,14 @@ static std::vector<AttributeRule> getTERules() {
        {"scf.for"},
        kUnitValue,
        "Each tensor that the loop carries keeps its shape, so one buffer holds "
-       "it throughout."},
+       "it throughout. Where the sizes do not show that, the call checks it."},
       {kPackedAttr,
        {"te.compute"},
        kUnitValue,
        "The compute lays out a contraction's operand, and is larger than that "
        "only by padding. Its layout is final, and `prepare` stores it if it "
-       "would store the operand."},
+       "would store the operand. This is a hint: a pass that needs a plain "
+       "copy checks the body."},
       {kScheduleAttr,
        {kOnFunction},
        {"a #te.schedule or one of the #te.gpu_* schedules", isSchedule},

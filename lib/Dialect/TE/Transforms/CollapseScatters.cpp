@@ -2,6 +2,7 @@
 
 #include "ingle/Dialect/TE/Transforms/Rewriting.h"
 
+#include "ingle/Dialect/Ingle/IR/Phase.h"
 #include "ingle/Dialect/TE/Analysis/Updates.h"
 #include "ingle/Dialect/TE/Transforms/Passes.h"
 #include "ingle/Support/Walks.h"
@@ -182,7 +183,7 @@ Value CollapseScattersPass::collapse(Operation *outer) {
 
 void CollapseScattersPass::runOnOperation() {
   func::FuncOp function = getOperation();
-  if (!containsOp<ScatterOp>(function))
+  if (!containsOp<ScatterOp>(function) || getPhase(function) == Phase::Buffers)
     return;
   auto findMoves = [&] {
     SmallVector<Operation *> ops;

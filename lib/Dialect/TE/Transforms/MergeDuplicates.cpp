@@ -7,6 +7,7 @@
 
 #include "ingle/Dialect/TE/Transforms/Rewriting.h"
 
+#include "ingle/Dialect/Ingle/IR/Phase.h"
 #include "ingle/Dialect/TE/Transforms/Passes.h"
 #include "ingle/Support/Walks.h"
 
@@ -93,6 +94,9 @@ void te::mergeDuplicates(func::FuncOp function) {
 namespace {
 struct MergeDuplicatesPass
     : te::impl::MergeDuplicatesBase<MergeDuplicatesPass> {
-  void runOnOperation() override { te::mergeDuplicates(getOperation()); }
+  void runOnOperation() override {
+    if (getPhase(getOperation()) != Phase::Buffers)
+      te::mergeDuplicates(getOperation());
+  }
 };
 } // namespace
