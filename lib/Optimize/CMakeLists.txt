@@ -6,9 +6,11 @@ ingle_add_library(IngleOptimize
   LowerPrecision.cpp
   OutlineTasks.cpp
   TaskGroups.cpp
+  UseDotProducts.cpp
   Weights.cpp
   Winograd.cpp
   WinogradGuards.cpp
+  Words.cpp
 
   LINK
   IngleBackend

@@ -1,6 +1,7 @@
 //===- LowerPrecision.cpp - Weights of products in fewer bits -------------===//
 
 #include "Weights.h"
+#include "Words.h"
 #include "ingle/Dialect/TE/Transforms/Rewriting.h"
 
 #include "ingle/Backend/Backend.h"
@@ -82,26 +83,6 @@ static SmallVector<int64_t> getSummedAxes(const Contraction &product) {
   return axes;
 }
 
-/// The axis of the other operand that goes with one of the weight's, if the
-/// same index runs over all of both and does nothing else.
-static std::optional<int64_t> findPartner(const Contraction &product,
-                                          int64_t axis) {
-  LoadOp weight = product.rhs.load, other = product.lhs.load;
-  IndexExpr subscript = getSubscripts(weight)[axis];
-  Size extent = getSizes(weight.getTensor())[axis];
-  for (Value index : product.getReductionIndices()) {
-    auto usesIndex = [&](const IndexExpr &own) { return own.uses(index); };
-    IndexExprs others = getSubscripts(other);
-    int64_t partner = llvm::find(others, subscript) - others.begin();
-    if (subscript == getIndexExpr(index) && getExtent(index) == extent &&
-        llvm::count_if(getSubscripts(weight), usesIndex) == 1 &&
-        llvm::count_if(others, usesIndex) == 1 && partner < others.size() &&
-        getSizes(other.getTensor())[partner] == extent)
-      return partner;
-  }
-  return std::nullopt;
-}
-
 Readers::Readers(BlockArgument weight, const DenseSet<Value> &constants)
     : weight(weight) {
   // A product may see the weight through a transpose.
@@ -128,14 +109,6 @@ Readers::Readers(BlockArgument weight, const DenseSet<Value> &constants)
     else
       others.push_back(load);
   }
-}
-
-static dsl::Tensor asFloats(dsl::Builder &te, Value tensor) {
-  Type element = getElementTypeOrSelf(tensor);
-  return {&te, tensor,
-          element.isF16()    ? DType::Float16
-          : element.isBF16() ? DType::BFloat16
-                             : DType::Float32};
 }
 
 static Indices getIndices(LoadOp load) {
@@ -169,7 +142,7 @@ static void startAt(dsl::Builder &te, BlockArgument weight) {
 //===----------------------------------------------------------------------===//
 
 static void roundToBF16(dsl::Builder &te, Readers &readers) {
-  dsl::Tensor original = asFloats(te, readers.weight);
+  dsl::Tensor original = wrapTensor(te, readers.weight);
   if (original.dtype != DType::Float32)
     return;
   startAt(te, readers.weight);
@@ -186,7 +159,7 @@ static void roundToBF16(dsl::Builder &te, Readers &readers) {
 /// Tensor cores take both factors in 16 bits.
 static void roundOtherFactors(dsl::Builder &te, const Readers &readers) {
   for (Contraction product : readers.products) {
-    dsl::Tensor other = asFloats(te, product.lhs.load.getTensor());
+    dsl::Tensor other = wrapTensor(te, product.lhs.load.getTensor());
     Value pad = product.lhs.load.getPad();
     if (!product.lhs.load.getType().isF32() ||
         (pad && !matchPattern(pad, m_AnyZeroFloat())))
@@ -201,68 +174,12 @@ static void roundOtherFactors(dsl::Builder &te, const Readers &readers) {
   }
 }
 
-/// Halves an axis. Pairing the halves, not neighbours, keeps vectors whole.
-static dsl::Tensor makePairs(dsl::Builder &te, Value tensor, int64_t axis) {
-  dsl::Tensor floats = asFloats(te, tensor);
-  Sizes shape = floats.extents();
-  int64_t half = shape[axis].getStatic() / 2;
-  shape[axis] = half;
-  return te.compute(shape, [&](const Indices &i) {
-    auto getBits = [&](int64_t first) {
-      Scalar element = floats.loadInBounds(i.with(axis, i[axis] + first));
-      Scalar rounded = element.to(DType::BFloat16).rounded().to(DType::Float32);
-      return reinterpret(rounded, DType::Int32);
-    };
-    Scalar low = (getBits(0) >> 16) & 0xFFFF;
-    return low | getBits(half);
-  });
-}
-
-static void multiplyPairs(dsl::Builder &te, Contraction product,
-                          dsl::Tensor weightPairs, int64_t axis) {
-  int64_t partner = *findPartner(product, axis);
-  te.insertBefore(getTensorOp(product.reduce));
-  dsl::Tensor otherPairs = makePairs(te, product.lhs.load.getTensor(), partner);
-
-  ReduceOp reduce = product.reduce;
-  Value index = getSubscripts(product.rhs.load)[axis].getVariables().front();
-  SmallVector<int64_t> extents(reduce.getStaticExtents());
-  Indices atWeight = getIndices(product.rhs.load);
-  Indices atOther = getIndices(product.lhs.load);
-  extents[cast<BlockArgument>(index).getArgNumber()] /= 2;
-  reduce.setStaticExtents(extents);
-  atWeight[axis] = atOther[partner] = getIndexExpr(index);
-
-  Operation *yield = reduce.getBody()->getTerminator();
-  te.insertBefore(yield);
-  Value lhs = product.lhs.load.getPad()
-                  ? otherPairs.loadOr(atOther, 0).value
-                  : otherPairs.loadInBounds(atOther).value;
-  Value rhs = weightPairs.loadInBounds(atWeight).value;
-  Type bf16 = te.getOpBuilder().getBF16Type();
-  yield->setOperand(0, DotOp::create(te.getOpBuilder(), yield->getLoc(),
-                                     reduce.getType(0), lhs, rhs, bf16, bf16));
-}
-
-/// An axis of even length that every product can take in pairs.
-static std::optional<int64_t> findPairedAxis(const Readers &readers) {
-  auto shape = cast<ShapedType>(readers.weight.getType()).getShape();
-  for (auto [axis, extent] : llvm::enumerate(shape))
-    if (extent % 2 == 0 && extent > 2 &&
-        llvm::all_of(readers.products, [&, axis = axis](Contraction product) {
-          Value pad = product.lhs.load.getPad();
-          return findPartner(product, axis) &&
-                 (!pad || matchPattern(pad, m_AnyZeroFloat()));
-        }))
-      return axis;
-  return std::nullopt;
-}
-
-static void storeInPairs(dsl::Builder &te, Readers &readers, int64_t axis) {
+static void storeInPairs(dsl::Builder &te, Readers &readers, int64_t axis,
+                         const MatrixInstruction &dot) {
   startAt(te, readers.weight);
-  dsl::Tensor pairs = makePairs(te, readers.weight, axis);
+  dsl::Tensor pairs = packIntoWords(te, readers.weight, axis, dot.rhs);
   for (const Contraction &product : readers.products)
-    multiplyPairs(te, product, pairs, axis);
+    multiplyWords(te, product, pairs, axis, dot);
   int64_t half = pairs.size(axis);
   for (LoadOp load : readers.others)
     replaceLoad(te, load, [&](const Indices &i) {
@@ -283,7 +200,7 @@ static void quantize(dsl::Builder &te, Readers &readers) {
   for (const Contraction &product : readers.products)
     for (int64_t axis : getSummedAxes(product))
       summed.insert(axis);
-  dsl::Tensor original = asFloats(te, readers.weight);
+  dsl::Tensor original = wrapTensor(te, readers.weight);
   if (summed.empty() || dsl::countElements(summed.drop(original.shape())) == 1)
     return;
 
@@ -326,16 +243,6 @@ static void quantize(dsl::Builder &te, Readers &readers) {
       Scalar count = steps.loadInBounds(i).to(DType::Float32);
       return count * scales.loadInBounds(i.drop(summed));
     });
-}
-
-/// The weights, and the tensors that follow from them alone.
-static DenseSet<Value> findConstants(ModuleOp module,
-                                     const WeightArguments &weights) {
-  DenseSet<Value> constants;
-  for (const auto &[key, arguments] : weights)
-    constants.insert_range(arguments);
-  module.walk([&](ComputeOp compute) { noteIfConstant(compute, constants); });
-  return constants;
 }
 
 static LogicalResult allowTF32(ModuleOp module) {
@@ -390,15 +297,14 @@ void LowerPrecisionPass::runOnOperation() {
       Readers readers(weight, constants);
       if (readers.products.empty())
         continue;
+      const MatrixInstruction *dot = findLaneInstruction(
+          *target, bf16, bf16, Float32Type::get(&getContext()));
       std::optional<int64_t> pairedAxis =
-          findLaneInstruction(*target, bf16, bf16,
-                              Float32Type::get(&getContext()))
-              ? findPairedAxis(readers)
-              : std::nullopt;
+          dot ? findWordAxis(readers.products, *dot) : std::nullopt;
       if (precision == "int8")
         quantize(te, readers);
       else if (pairedAxis)
-        storeInPairs(te, readers, *pairedAxis);
+        storeInPairs(te, readers, *pairedAxis, *dot);
       else
         roundToBF16(te, readers);
       if (precision == "bf16" && findTileInstruction(*target, bf16) &&

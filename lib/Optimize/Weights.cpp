@@ -39,3 +39,12 @@ void te::noteIfConstant(Operation *op, DenseSet<Value> &constants) {
       }))
     constants.insert_range(op->getResults());
 }
+
+DenseSet<Value> te::findConstants(ModuleOp module,
+                                  const WeightArguments &weights) {
+  DenseSet<Value> constants;
+  for (const auto &[key, arguments] : weights)
+    constants.insert_range(arguments);
+  module.walk([&](ComputeOp compute) { noteIfConstant(compute, constants); });
+  return constants;
+}

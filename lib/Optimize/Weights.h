@@ -22,6 +22,10 @@ WeightArguments findWeights(mlir::ModuleOp module);
 void noteIfConstant(mlir::Operation *op,
                     llvm::DenseSet<mlir::Value> &constants);
 
+/// The weights, and the tensors that follow from them alone.
+llvm::DenseSet<mlir::Value> findConstants(mlir::ModuleOp module,
+                                          const WeightArguments &weights);
+
 } // namespace ingle::te
 
 #endif // INGLE_LIB_OPTIMIZE_WEIGHTS_H

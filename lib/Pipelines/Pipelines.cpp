@@ -32,6 +32,7 @@ void ingle::buildToTasksPipeline(OpPassManager &pm,
   pm.addNestedPass<func::FuncOp>(te::createWidenSums());
   pm.addPass(te::createUseWinograd());
   pm.addPass(te::createLowerPrecision({options.precision}));
+  pm.addPass(te::createUseDotProducts());
   pm.addNestedPass<func::FuncOp>(te::createChooseLayouts());
   // Layers often compute the same mask or the same positions.
   pm.addNestedPass<func::FuncOp>(te::createMergeDuplicates());

@@ -53,6 +53,21 @@ def LowerPrecision : Pass<"te-lower-precision", "mlir::ModuleOp"> {
                            "mlir::math::MathDialect"];
 }
 
+def UseDotProducts : Pass<"te-use-dot-products", "mlir::ModuleOp"> {
+  let summary = "Multiply several narrow integers in each lane";
+  let description = [{
+    Applies to a contraction of two widened integers, if the target's table of
+    matrix instructions has a dot product for their types. Both operands are
+    packed into 32-bit words along one reduction axis, and the sum adds a
+    `te.dot` of each two words. The result is exact.
+
+    The length of that axis must be a multiple of the terms in a word. An operand
+    that is no weight is packed in each call, so each of its elements must be
+    used at least 8 times.
+  }];
+  let dependentDialects = ["mlir::arith::ArithDialect"];
+}
+
 def ChooseLayouts : Pass<"te-choose-layouts", "mlir::func::FuncOp"> {
   let summary = "Lay tensors out so that vectors read and write them whole";
   let description = [{

@@ -50,21 +50,26 @@ namespace ingle {
 using namespace mlir;
 using namespace ingle;
 
-/// Calls libm where LLVM has no intrinsic or upstream's formula would cancel.
-static LogicalResult convertToLibm(ModuleOp module) {
+/// Converts the ops that become calls: of libm, where LLVM has no intrinsic or
+/// upstream's formula would cancel, and of x86's intrinsics, which need their
+/// bf16 as it is.
+static LogicalResult convertToCalls(ModuleOp module) {
   SmallVector<Operation *> ops;
   module.walk([&](Operation *op) {
     if (isa<math::AcoshOp, math::AsinhOp, math::AtanhOp, math::CbrtOp,
-            math::ErfOp, math::ErfcOp, math::ExpM1Op, math::Log1pOp>(op))
+            math::ErfOp, math::ErfcOp, math::ExpM1Op, math::Log1pOp,
+            x86vector::X86IntrinsicOp>(op))
       ops.push_back(op);
   });
   if (ops.empty())
     return success();
   RewritePatternSet patterns(module.getContext());
   populateMathToLibmConversionPatterns(patterns);
+  LLVMTypeConverter converter(module.getContext());
+  populateX86VectorLegalizeForLLVMExportPatterns(converter, patterns);
   ConversionTarget target(*module.getContext());
   target.addLegalDialect<arith::ArithDialect, func::FuncDialect,
-                         vector::VectorDialect>();
+                         LLVM::LLVMDialect, vector::VectorDialect>();
   return applyPartialConversion(ops, target, std::move(patterns));
 }
 
@@ -96,7 +101,6 @@ static LogicalResult convertToLLVM(ModuleOp module) {
   ub::populateUBToLLVMConversionPatterns(converter, patterns);
   populateVectorToLLVMConversionPatterns(converter, patterns,
                                          /*reassociateFPReductions=*/true);
-  populateX86VectorLegalizeForLLVMExportPatterns(converter, patterns);
   if (failed(applyPartialConversion(module, LLVMConversionTarget(*context),
                                     std::move(patterns))))
     return failure();
@@ -144,8 +148,8 @@ struct ConvertLibraryToLLVMPass
     if (containsOp<scf::ParallelOp>(module))
       first.addPass(createSCFToControlFlowPass());
     if ((!first.empty() && failed(runPipeline(first, module))) ||
-        failed(expandBF16Arithmetic(module)) || failed(convertToLibm(module)) ||
-        failed(convertToLLVM(module)))
+        failed(expandBF16Arithmetic(module)) ||
+        failed(convertToCalls(module)) || failed(convertToLLVM(module)))
       return signalPassFailure();
     for (auto function : module.getOps<LLVM::LLVMFuncOp>())
       if (!function.isExternal() && failed(setAttributes(function)))

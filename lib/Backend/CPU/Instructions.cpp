@@ -3,6 +3,8 @@
 #include "CPUBackend.h"
 #include "ingle/Backend/MatrixInstruction.h"
 
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/Dialect/X86Vector/X86VectorDialect.h"
 
@@ -30,6 +32,23 @@ static SmallVector<Value> emitBF16Dot(ImplicitLocOpBuilder &builder,
   return {x86vector::DotBF16Op::create(builder, sums[0], left, right)};
 }
 
+/// Upstream has no op for it.
+static SmallVector<Value> emitPmaddwd(ImplicitLocOpBuilder &builder,
+                                      const MatrixInstruction &row,
+                                      ValueRange lhs, ValueRange rhs,
+                                      ValueRange sums) {
+  auto type = cast<VectorType>(sums[0].getType());
+  StringRef name = type.getNumElements() == 4 ? "llvm.x86.sse2.pmadd.wd"
+                   : type.getNumElements() == 8
+                       ? "llvm.x86.avx2.pmadd.wd"
+                       : "llvm.x86.avx512.pmaddw.d.512";
+  Value left = unpack(builder, lhs[0], row.lhs);
+  Value right = unpack(builder, rhs[0], row.rhs);
+  auto pairs = LLVM::CallIntrinsicOp::create(
+      builder, type, builder.getStringAttr(name), ValueRange{left, right});
+  return {arith::AddIOp::create(builder, sums[0], pairs.getResult(0))};
+}
+
 ArrayRef<MatrixInstruction> CPUBackend::getInstructionTable() {
   using enum Element;
   using enum Feature;
@@ -49,6 +68,7 @@ ArrayRef<MatrixInstruction> CPUBackend::getInstructionTable() {
        F32,
        2,
        emitBF16Dot},
+      {"pmaddwd", {X86V1}, 1, kLanes, 2, I16, I16, I32, 2, emitPmaddwd},
   };
   return kTable;
 }

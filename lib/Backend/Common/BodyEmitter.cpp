@@ -205,7 +205,7 @@ Value BodyEmitter::emitFallback(FallbackOp fallback, Point &point) {
     allOk =
         vector::ReductionOp::create(builder, vector::CombiningKind::AND, ok);
   // LLVM would otherwise give the registers to the loops of the careful way.
-  if (target)
+  if (target && target->architecture != Architecture::NVPTX)
     allOk = LLVM::ExpectOp::create(
         builder, allOk,
         arith::ConstantOp::create(builder, builder.getBoolAttr(true)));

@@ -69,21 +69,22 @@ static Attribute scheduleTiles(const Contraction &product) {
   if (std::min({rows, columns, terms}) < kTileGrain / 2)
     return nullptr;
 
-  Type type = getTensorCoreType(product);
+  const MatrixInstruction *mma = findMma(product);
+  MLIRContext *context = product.compute->getContext();
   double batches = estimateProduct(getExtents(product.batch));
   GPUTilesAttr best;
-  for (Tile tile : type ? kTensorCoreTiles : kPlainTiles) {
+  for (Tile tile : mma ? kTensorCoreTiles : kPlainTiles) {
     if (best && tile.columns == kTileGrain)
       break;
     if ((tile.rows > kTileGrain && tile.rows >= 2 * rows) ||
         (tile.columns > kTileGrain && tile.columns >= 2 * columns))
       continue;
     int64_t step = std::min<int64_t>(
-        tile.stepBytes / (type ? getElementBytes(type) : 4),
+        tile.stepBytes / getElementBytes(getTileElement(mma, context)),
         llvm::alignTo(product.countTerms().getBounds().max, kTileGrain));
     auto schedule = GPUTilesAttr::get(
-        product.compute->getContext(), tile.threads, tile.rows, tile.columns,
-        step, /*stages=*/terms > 2 * step ? tile.stages : 2, type != nullptr);
+        context, tile.threads, tile.rows, tile.columns, step,
+        /*stages=*/terms > 2 * step ? tile.stages : 2, mma != nullptr);
     if (!findMisfit(schedule, product).empty())
       continue;
     best = schedule;

@@ -2,6 +2,7 @@
 
 #include "ingle/Backend/NVIDIA/Matrices.h"
 
+#include "ingle/Backend/Backend.h"
 #include "ingle/Dialect/Ingle/IR/Attributes.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -18,9 +19,8 @@ std::optional<Contraction> te::matchTiledProduct(ComputeOp compute) {
   return product;
 }
 
-/// The type of all `factors`, if it has 16 bits or may be rounded to TF32. Any
-/// of those holds a byte exactly.
-static Type findTensorCoreType(ArrayRef<LoadOp> factors) {
+/// All `factors` must have one type, but for bytes, which any float holds.
+static const MatrixInstruction *findMmaFor(ArrayRef<LoadOp> factors) {
   LoadOp first = factors.front();
   Type type = first.getType();
   for (LoadOp load : factors) {
@@ -29,19 +29,25 @@ static Type findTensorCoreType(ArrayRef<LoadOp> factors) {
     if (load.getType() != type && !load.getType().isInteger(8))
       return nullptr;
   }
-  bool mayRound = first->getParentOfType<func::FuncOp>()->hasAttr(kTF32Attr);
-  return type.isF16() || type.isBF16() || (type.isF32() && mayRound) ? type
-                                                                     : nullptr;
+  auto function = first->getParentOfType<func::FuncOp>();
+  if (type.isF32() && function->hasAttr(kTF32Attr))
+    type = FloatTF32Type::get(type.getContext());
+  return findTileInstruction(getBackend(function).getTarget(), type);
 }
 
-Type te::getTensorCoreType(const Contraction &product) {
-  return findTensorCoreType({product.lhs.load, product.rhs.load});
+const MatrixInstruction *te::findMma(const Contraction &product) {
+  return findMmaFor({product.lhs.load, product.rhs.load});
 }
 
-Type te::getTensorCoreType(const Attention &attention) {
-  return findTensorCoreType({attention.scores.lhs.load,
-                             attention.scores.rhs.load,
-                             attention.mix.rhs.load});
+const MatrixInstruction *te::findMma(const Attention &attention) {
+  return findMmaFor({attention.scores.lhs.load, attention.scores.rhs.load,
+                     attention.mix.rhs.load});
+}
+
+Type te::getTileElement(const MatrixInstruction *mma, MLIRContext *context) {
+  // A float32 is rounded to TF32 only as it leaves shared memory.
+  return getElementType(
+      !mma || mma->lhs == Element::TF32 ? Element::F32 : mma->lhs, context);
 }
 
 int64_t te::countAlignedLanes(LoadOp load, Value index, int64_t lanes) {

@@ -1,7 +1,7 @@
 //===- Multiplier.cpp - Products of tiles in shared memory ----------------===//
 //
 // The PTX manual gives the layouts, under "Matrix Fragments for mma.m16n8k16"
-// and "mma.m16n8k8". Upstream's nvgpu.mma.sync cannot lower bfloat16.
+// and "mma.m16n8k8".
 //
 //===----------------------------------------------------------------------===//
 
@@ -35,14 +35,13 @@ static IndexExprs dealLines(const SharedTile &tile, const IndexExpr &worker,
 }
 
 Multiplier::Multiplier(BlockBuilder &builder, const SharedTile &lhs,
-                       const SharedTile &rhs, bool usesTensorCores)
-    : builder(builder), usesTensorCores(usesTensorCores) {
-  WorkerGrid grid =
-      *shareTile(lhs.lines, rhs.lines, builder.threads, usesTensorCores);
-  IndexExpr worker = builder.thread.floorDiv(usesTensorCores ? kWarpSize : 1);
+                       const SharedTile &rhs, const MatrixInstruction *mma)
+    : builder(builder), mma(mma) {
+  WorkerGrid grid = *shareTile(lhs.lines, rhs.lines, builder.threads, mma);
+  IndexExpr worker = builder.thread.floorDiv(mma ? kWarpSize : 1);
   IndexExpr down = worker.floorDiv(grid.columns);
   IndexExpr across = worker.mod(grid.columns);
-  if (!usesTensorCores) {
+  if (!mma) {
     rows = dealLines(lhs, down, grid.rows);
     columns = dealLines(rhs, across, grid.columns);
     return;
@@ -73,7 +72,7 @@ Multiplier::Fragment Multiplier::loadFragment(const SharedTile &tile,
   IndexExpr lane = builder.thread.mod(kWarpSize);
   Type word = builder.getI32Type();
   Fragment fragment;
-  if (tile.element.isF32()) {
+  if (mma->lhs == Element::TF32) {
     for (int64_t quarter : llvm::seq(4)) {
       Value exact =
           builder.load(tile.memory,
@@ -105,12 +104,6 @@ Multiplier::Fragment Multiplier::loadFragment(const SharedTile &tile,
 
 void Multiplier::addOnTensorCores(const SharedTile &lhs, const SharedTile &rhs,
                                   const IndexExpr &term, Values &sums) {
-  using NVVM::MMALayout, NVVM::MMATypes;
-  MMATypes type = lhs.element.isF32()   ? MMATypes::tf32
-                  : lhs.element.isF16() ? MMATypes::f16
-                                        : MMATypes::bf16;
-  auto fourSums = LLVM::LLVMStructType::getLiteral(
-      builder.getContext(), SmallVector<Type>(4, builder.getF32Type()));
   size_t width = columns.size();
   SmallVector<Fragment> right;
   for (size_t column = 0; column < width; column += 4)
@@ -122,14 +115,12 @@ void Multiplier::addOnTensorCores(const SharedTile &lhs, const SharedTile &rhs,
       const Fragment &b = right[column / 4];
       size_t half = column / 2 % 2, at = row * width + column;
       std::array places = {at, at + 1, at + width, at + width + 1};
-      Value added = NVVM::MmaOp::create(
-          builder, fourSums, ValueRange{a[0][0], a[0][1], a[1][0], a[1][1]},
+      SmallVector<Value> added = mma->emit(
+          builder, *mma, ValueRange{a[0][0], a[0][1], a[1][0], a[1][1]},
           ValueRange{b[0][half], b[1][half]},
-          llvm::map_to_vector(places, [&](size_t i) { return sums[i]; }),
-          {16, 8, type == MMATypes::tf32 ? 8 : 16}, std::nullopt, std::nullopt,
-          std::array{type, type}, std::array{MMALayout::row, MMALayout::col});
-      for (auto [number, place] : llvm::enumerate(places))
-        sums[place] = LLVM::ExtractValueOp::create(builder, added, number);
+          llvm::map_to_vector(places, [&](size_t i) { return sums[i]; }));
+      for (auto [place, sum] : llvm::zip_equal(places, added))
+        sums[place] = sum;
     }
   }
 }
@@ -167,12 +158,10 @@ void Multiplier::addInThreads(const SharedTile &lhs, const SharedTile &rhs,
 
 Values Multiplier::multiply(const SharedTile &lhs, const SharedTile &rhs,
                             Values sums) {
-  int64_t step = !usesTensorCores      ? kFloatsPerLoad
-                 : lhs.element.isF32() ? 8
-                                       : 16;
+  int64_t step = mma ? mma->terms : kFloatsPerLoad;
   return builder.loop(lhs.terms / step, std::move(sums),
                       [&](const IndexExpr &number, Values sums) {
-                        if (usesTensorCores)
+                        if (mma)
                           addOnTensorCores(lhs, rhs, number * step, sums);
                         else
                           addInThreads(lhs, rhs, number * step, sums);

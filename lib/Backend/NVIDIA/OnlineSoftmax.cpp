@@ -145,8 +145,9 @@ void AttentionEmitter::publish(Value value) {
 
 void AttentionEmitter::emit() {
   const Contraction &first = attention.scores, &second = attention.mix;
-  bool usesTensorCores = schedule.getTensorCores();
-  Type element = usesTensorCores ? getTensorCoreType(attention) : f32;
+  const MatrixInstruction *mma =
+      schedule.getTensorCores() ? findMma(attention) : nullptr;
+  Type element = getTileElement(mma, builder.getContext());
   int64_t height = schedule.getQueries(), step = schedule.getKeys();
   int64_t depth = llvm::alignTo(first.countTerms().getStatic(), kTileGrain);
   int64_t width = llvm::alignTo(second.countColumns().getStatic(), kTileGrain);
@@ -169,8 +170,8 @@ void AttentionEmitter::emit() {
     weights.element = element;
     weights.allocate(builder);
   }
-  Multiplier scorer(builder, queries, keyTile, usesTensorCores);
-  Multiplier mixer(builder, weights, values, usesTensorCores);
+  Multiplier scorer(builder, queries, keyTile, mma);
+  Multiplier mixer(builder, weights, values, mma);
 
   // Values arrive while scores are computed, and the next keys after that.
   Size steps = builder.divideCeil(first.countColumns(), step);

@@ -67,8 +67,9 @@ static void emitProduct(BlockBuilder &builder, const BlockOfProduct &own,
   Point origin = own.getOrigin(builder);
   Fetcher left(builder, emitter, product.lhs.load, product.rows, origin);
   Fetcher right(builder, emitter, product.rhs.load, product.columns, origin);
-  Type element = schedule.getTensorCores() ? getTensorCoreType(product)
-                                           : builder.getF32Type();
+  const MatrixInstruction *mma =
+      schedule.getTensorCores() ? findMma(product) : nullptr;
+  Type element = getTileElement(mma, builder.getContext());
   int64_t terms = schedule.getTerms(), stages = schedule.getStages();
   SharedTile lhs = left.makeTile(element, schedule.getRows(), terms);
   SharedTile rhs = right.makeTile(element, schedule.getColumns(), terms);
@@ -89,7 +90,7 @@ static void emitProduct(BlockBuilder &builder, const BlockOfProduct &own,
   builder.loop(stages - 1, {}, [&](const IndexExpr &step, const Values &) {
     return fetch(step);
   });
-  Multiplier multiplier(builder, lhs, rhs, schedule.getTensorCores());
+  Multiplier multiplier(builder, lhs, rhs, mma);
   Values sums = builder.loop(
       steps, multiplier.getZeros(), [&](const IndexExpr &step, Values sums) {
         // Its barrier also frees the stage that the last step multiplied.

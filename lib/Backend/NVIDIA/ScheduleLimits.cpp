@@ -37,9 +37,10 @@ Operation *te::findCPUOnlyOp(Operation *root) {
 }
 
 std::optional<WorkerGrid> te::shareTile(int64_t rows, int64_t columns,
-                                        int64_t threads, bool usesTensorCores) {
-  int64_t workers = usesTensorCores ? threads / kWarpSize : threads;
-  int64_t grain = usesTensorCores ? kTileGrain : 1;
+                                        int64_t threads,
+                                        const MatrixInstruction *mma) {
+  int64_t workers = mma ? threads / kWarpSize : threads;
+  int64_t grain = mma ? kTileGrain : 1;
   auto countLoads = [&](WorkerGrid grid) {
     return rows / grid.rows + columns / grid.columns;
   };
@@ -131,7 +132,7 @@ static int64_t getTileBytes(int64_t rows, int64_t columns, int64_t element) {
 }
 
 static std::string checkTile(int64_t rows, int64_t columns, int64_t terms,
-                             int64_t threads, bool usesTensorCores) {
+                             int64_t threads, const MatrixInstruction *mma) {
   for (auto [name, side] :
        {std::pair("rows", rows), {"columns", columns}, {"terms", terms}})
     if (side < 1 || side > 256 || side % kTileGrain != 0)
@@ -141,7 +142,7 @@ static std::string checkTile(int64_t rows, int64_t columns, int64_t terms,
           side, name, kTileGrain);
   if (std::string why = checkTeam(threads, 1, 1); !why.empty())
     return why;
-  if (!shareTile(rows, columns, threads, usesTensorCores))
+  if (!shareTile(rows, columns, threads, mma))
     return llvm::formatv("{0} threads cannot share a tile of {1} by {2} evenly",
                          threads, rows, columns);
   constexpr int64_t kMostSums = 128;
@@ -169,8 +170,12 @@ static std::string checkSharedBytes(int64_t bytes) {
 std::string te::findMisfit(GPUTilesAttr schedule, const Contraction &product) {
   int64_t rows = schedule.getRows(), columns = schedule.getColumns();
   int64_t terms = schedule.getTerms(), stages = schedule.getStages();
-  if (std::string why = checkTile(rows, columns, terms, schedule.getThreads(),
-                                  schedule.getTensorCores());
+  const MatrixInstruction *mma =
+      schedule.getTensorCores() ? findMma(product) : nullptr;
+  if (schedule.getTensorCores() && !mma)
+    return explainNoTensorCores(product);
+  if (std::string why =
+          checkTile(rows, columns, terms, schedule.getThreads(), mma);
       !why.empty())
     return why;
   if (stages < 2 || stages > 8)
@@ -179,10 +184,7 @@ std::string te::findMisfit(GPUTilesAttr schedule, const Contraction &product) {
     return llvm::formatv("the {0} columns of a tile do not all multiply the "
                          "same rows",
                          columns);
-  Type type = getTensorCoreType(product);
-  if (schedule.getTensorCores() && !type)
-    return explainNoTensorCores(product);
-  int64_t element = schedule.getTensorCores() ? getElementBytes(type) : 4;
+  int64_t element = getElementBytes(getTileElement(mma, schedule.getContext()));
   int64_t bytes = std::max(stages * (getTileBytes(rows, terms, element) +
                                      getTileBytes(columns, terms, element)),
                            getTileBytes(rows, columns, 4));
@@ -197,21 +199,20 @@ static std::string findMisfit(GPUAttentionAttr schedule,
       llvm::alignTo(attention.scores.countTerms().getStatic(), kTileGrain);
   int64_t width =
       llvm::alignTo(attention.mix.countColumns().getStatic(), kTileGrain);
-  bool usesTensorCores = schedule.getTensorCores();
-  for (const std::string &why :
-       {checkTile(queries, keys, depth, threads, usesTensorCores),
-        checkTile(queries, width, keys, threads, usesTensorCores)})
+  const MatrixInstruction *mma =
+      schedule.getTensorCores() ? findMma(attention) : nullptr;
+  if (schedule.getTensorCores() && !mma)
+    return explainNoTensorCores(findMma(attention.scores) ? attention.mix
+                                                          : attention.scores);
+  for (const std::string &why : {checkTile(queries, keys, depth, threads, mma),
+                                 checkTile(queries, width, keys, threads, mma)})
     if (!why.empty())
       return why;
   if (threads % queries != 0 || threads > queries * kWarpSize)
     return llvm::formatv("there are {0} threads for {1} queries, but each "
                          "query must have a whole number from 1 to {2}",
                          threads, queries, kWarpSize);
-  Type type = getTensorCoreType(attention);
-  if (usesTensorCores && !type)
-    return explainNoTensorCores(
-        getTensorCoreType(attention.scores) ? attention.mix : attention.scores);
-  int64_t element = usesTensorCores ? getElementBytes(type) : 4;
+  int64_t element = getElementBytes(getTileElement(mma, schedule.getContext()));
   int64_t bytes = getTileBytes(queries, depth, element) +
                   getTileBytes(keys, depth, element) +
                   getTileBytes(keys, width, element) +
@@ -226,7 +227,7 @@ GPUAttentionAttr te::chooseAttentionSchedule(const Attention &attention) {
   double heads = estimateProduct(getExtents(attention.scores.batch));
   if (rows < kTileGrain / 2)
     return nullptr;
-  bool usesTensorCores = getTensorCoreType(attention) != nullptr;
+  const MatrixInstruction *mma = findMma(attention);
   for (int64_t queries : {64, 32, 16}) {
     if (queries > kTileGrain &&
         (queries >= 2 * rows ||
@@ -236,7 +237,7 @@ GPUAttentionAttr te::chooseAttentionSchedule(const Attention &attention) {
       for (int64_t threads : {128, 64, 32}) {
         auto schedule =
             GPUAttentionAttr::get(attention.totals->getContext(), threads,
-                                  queries, keys, usesTensorCores);
+                                  queries, keys, mma != nullptr);
         // More sums than this would not stay in registers.
         int64_t width = attention.mix.countColumns().getStatic();
         if (queries * (keys + width) <= 96 * threads &&

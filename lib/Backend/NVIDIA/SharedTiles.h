@@ -78,9 +78,9 @@ void waitForFetches(BlockBuilder &builder, int64_t latest);
 /// Multiplies tiles, with the sums in the registers of a block's threads.
 class Multiplier {
 public:
-  /// For tiles that lie as these do.
+  /// For tiles that lie as these do. With no `mma`, each thread uses FMAs.
   Multiplier(BlockBuilder &builder, const SharedTile &lhs,
-             const SharedTile &rhs, bool usesTensorCores);
+             const SharedTile &rhs, const MatrixInstruction *mma);
 
   Values getZeros();
   Values multiply(const SharedTile &lhs, const SharedTile &rhs, Values sums);
@@ -104,7 +104,7 @@ private:
                     const IndexExpr &term, Values &sums);
 
   BlockBuilder &builder;
-  bool usesTensorCores;
+  const MatrixInstruction *mma;
   /// A thread has a sum for each pair of these, in row-major order.
   IndexExprs rows, columns;
   /// On tensor cores: where the warp's part of the tile starts.

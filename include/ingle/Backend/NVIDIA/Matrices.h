@@ -3,6 +3,7 @@
 #ifndef INGLE_BACKEND_NVIDIA_MATRICES_H
 #define INGLE_BACKEND_NVIDIA_MATRICES_H
 
+#include "ingle/Backend/MatrixInstruction.h"
 #include "ingle/Dialect/TE/Analysis/Attention.h"
 #include "ingle/Dialect/TE/Analysis/Structure.h"
 
@@ -11,9 +12,14 @@ namespace ingle::te {
 /// The contraction of `compute`, if tiles in shared memory can run it.
 std::optional<Contraction> matchTiledProduct(ComputeOp compute);
 
-/// What tensor cores would take the operands as, or null if they may not.
-mlir::Type getTensorCoreType(const Contraction &product);
-mlir::Type getTensorCoreType(const Attention &attention);
+/// The instruction of tensor cores that may multiply the operands, or null.
+const MatrixInstruction *findMma(const Contraction &product);
+const MatrixInstruction *findMma(const Attention &attention);
+
+/// The elements of tiles in shared memory. With no `mma`, threads multiply
+/// them.
+mlir::Type getTileElement(const MatrixInstruction *mma,
+                          mlir::MLIRContext *context);
 
 /// The most neighbours along `index`, up to `lanes`, that `load` finds side by
 /// side at a multiple of their number, and all in bounds or all out.

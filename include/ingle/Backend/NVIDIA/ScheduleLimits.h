@@ -37,7 +37,8 @@ struct WorkerGrid {
 
 /// The grid that needs the fewest loads. Nothing if none divides the tile.
 std::optional<WorkerGrid> shareTile(int64_t rows, int64_t columns,
-                                    int64_t threads, bool usesTensorCores);
+                                    int64_t threads,
+                                    const MatrixInstruction *mma);
 
 /// These give why a schedule does not fit, or "".
 std::string findMisfit(GPURowsAttr schedule, llvm::ArrayRef<ComputeOp> stages);

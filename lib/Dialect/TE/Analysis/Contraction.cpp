@@ -423,6 +423,18 @@ bool ContractionOperand::isPlain() const {
            isa<arith::ExtFOp, arith::SIToFPOp>(decoding.front())));
 }
 
+Type ContractionOperand::getWidenedInteger() const {
+  if (decoding.size() != 1 || !scales.empty() || !dataIndices.empty() ||
+      !isa<arith::ExtSIOp, arith::ExtUIOp>(decoding.front()))
+    return nullptr;
+  Type stored = LoadOp(load).getType();
+  return isa<arith::ExtSIOp>(decoding.front())
+             ? stored
+             : IntegerType::get(stored.getContext(),
+                                stored.getIntOrFloatBitWidth(),
+                                IntegerType::Unsigned);
+}
+
 bool Contraction::isPlain() const {
   return lhs.isPlain() && rhs.isPlain() &&
          ReduceOp(reduce).getYielded().front().getDefiningOp() == product;

@@ -54,6 +54,9 @@ struct ContractionOperand {
   /// Whether it is an affine load that is at most widened to a larger float, or
   /// converted to one from a signed integer.
   bool isPlain() const;
+  /// If it is an affine load of integers that is only widened: their type,
+  /// which is unsigned if the widening is. Otherwise null.
+  mlir::Type getWidenedInteger() const;
 
   /// Reads the stored elements. With a table, those are the codes.
   LoadOp load;

@@ -1,0 +1,93 @@
+//===- UseDotProducts.cpp - Several integer terms at a time ---------------===//
+
+#include "Weights.h"
+#include "Words.h"
+#include "ingle/Dialect/TE/Analysis/Structure.h"
+#include "ingle/Dialect/TE/Transforms/Rewriting.h"
+#include "ingle/Optimize/Passes.h"
+#include "ingle/Support/Walks.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+
+namespace ingle::te {
+#define GEN_PASS_DEF_USEDOTPRODUCTS
+#include "ingle/Optimize/Passes.h.inc"
+} // namespace ingle::te
+
+using namespace mlir;
+using namespace ingle;
+using namespace ingle::te;
+
+/// Packing an operand in each call pays only if its elements are used so often.
+constexpr double kFewestUsesOfPackedInput = 8;
+
+static bool isWorthPacking(const Contraction &product, LoadOp load,
+                           const DenseSet<Value> &constants) {
+  Value tensor = load.getTensor();
+  return constants.contains(tensor) ||
+         product.estimateProducts() >=
+             kFewestUsesOfPackedInput * estimateProduct(getSizes(tensor));
+}
+
+/// Returns whether the target has an instruction that takes the operands this
+/// way round.
+static bool useDotProduct(dsl::Builder &te, const Contraction &product,
+                          const Target &target) {
+  const MatrixInstruction *instruction = findLaneInstruction(
+      target, product.lhs.getWidenedInteger(), product.rhs.getWidenedInteger(),
+      product.getAccumulatorType());
+  std::optional<int64_t> axis = instruction && instruction->termsPerWord > 1
+                                    ? findWordAxis(product, *instruction)
+                                    : std::nullopt;
+  if (!axis)
+    return false;
+  LoadOp rhs = product.rhs.load;
+  te.insertBefore(product.compute);
+  multiplyWords(te, product,
+                packIntoWords(te, rhs.getTensor(), *axis, instruction->rhs),
+                *axis, *instruction);
+  return true;
+}
+
+namespace {
+struct UseDotProductsPass : te::impl::UseDotProductsBase<UseDotProductsPass> {
+  void runOnOperation() override;
+};
+} // namespace
+
+void UseDotProductsPass::runOnOperation() {
+  ModuleOp module = getOperation();
+  SmallVector<Contraction, 0> products;
+  module.walk([&](ReduceOp reduce) {
+    if (!reduce.getType(0).isInteger())
+      return;
+    std::optional<Contraction> product = Contraction::match(reduce);
+    if (product && !product->groupSum && product->lhs.getWidenedInteger() &&
+        product->rhs.getWidenedInteger() && product->estimateProducts() > 0)
+      products.push_back(*product);
+  });
+  if (products.empty())
+    return markAllAnalysesPreserved();
+
+  DenseSet<Value> constants = findConstants(module, findWeights(module));
+  dsl::Builder te(&getContext());
+  SetVector<Operation *> changed;
+  for (Contraction &product : products) {
+    auto function = product.compute->getParentOfType<func::FuncOp>();
+    // A task must keep the computes that its schedule was made for.
+    if (!function || !function.isPublic() ||
+        !isWorthPacking(product, product.lhs.load, constants) ||
+        !isWorthPacking(product, product.rhs.load, constants))
+      continue;
+    FailureOr<Target> target = getTargetOrHost(function);
+    if (failed(target))
+      return signalPassFailure();
+    Contraction swapped = product;
+    std::swap(swapped.lhs, swapped.rhs);
+    if (useDotProduct(te, product, *target) ||
+        useDotProduct(te, swapped, *target))
+      changed.insert(function);
+  }
+  for (Operation *function : changed)
+    eraseUnused(function);
+}

@@ -1,0 +1,84 @@
+// RUN: ingle-opt %s --ingle-set-target=target=x86-64-v3 --te-use-dot-products | FileCheck %s
+// RUN: ingle-opt %s --ingle-set-target=target=aarch64 --te-use-dot-products | FileCheck %s --check-prefix=NONE
+// RUN: ingle-opt %s --ingle-to-llvm=target=x86-64 | FileCheck %s --check-prefix=SSE
+// RUN: ingle-opt %s --ingle-to-llvm=target=x86-64-v4 | FileCheck %s --check-prefix=AVX512
+
+// NONE-NOT: te.dot
+// SSE:      llvm.x86.sse2.pmadd.wd
+// AVX512:   llvm.x86.avx512.pmaddw.d.512
+
+// CHECK-LABEL: @both_become_words
+// CHECK-DAG:   te.compute {{.*}} : tensor<4x8xi32>
+// CHECK-DAG:   te.compute {{.*}} : tensor<32x8xi32>
+// CHECK:       te.reduce add (%{{.*}} < 8)
+// CHECK-NEXT:    te.load {{.*}} : tensor<4x8xi32>
+// CHECK-NEXT:    te.load {{.*}} : tensor<32x8xi32>
+// CHECK-NEXT:    te.dot {{.*}} : i16, i16 -> i32
+func.func @both_become_words(%x: tensor<4x16xi16>, %w: tensor<32x16xi16> {ingle.name = "w"})
+    -> tensor<4x32xi32> attributes {ingle.num_inputs = 1} {
+  %y = te.compute (%m, %n) : tensor<4x32xi32> {
+    %sum = te.reduce add (%k < 16) : i32 {
+      %a = te.load %x[%m, %k] : tensor<4x16xi16>
+      %b = te.load %w[%n, %k] : tensor<32x16xi16>
+      %left = arith.extsi %a : i16 to i32
+      %right = arith.extsi %b : i16 to i32
+      %term = arith.muli %left, %right : i32
+      te.yield %term : i32
+    }
+    te.yield %sum : i32
+  }
+  return %y : tensor<4x32xi32>
+}
+
+// CHECK-LABEL: @no_row_for_unsigned
+// CHECK-NOT:   te.dot
+func.func @no_row_for_unsigned(%x: tensor<4x16xi16>, %w: tensor<32x16xi16> {ingle.name = "w"})
+    -> tensor<4x32xi32> attributes {ingle.num_inputs = 1} {
+  %y = te.compute (%m, %n) : tensor<4x32xi32> {
+    %sum = te.reduce add (%k < 16) : i32 {
+      %a = te.load %x[%m, %k] : tensor<4x16xi16>
+      %b = te.load %w[%n, %k] : tensor<32x16xi16>
+      %left = arith.extui %a : i16 to i32
+      %right = arith.extsi %b : i16 to i32
+      %term = arith.muli %left, %right : i32
+      te.yield %term : i32
+    }
+    te.yield %sum : i32
+  }
+  return %y : tensor<4x32xi32>
+}
+
+// CHECK-LABEL: @odd_length
+// CHECK-NOT:   te.dot
+func.func @odd_length(%x: tensor<4x15xi16>, %w: tensor<32x15xi16> {ingle.name = "v"})
+    -> tensor<4x32xi32> attributes {ingle.num_inputs = 1} {
+  %y = te.compute (%m, %n) : tensor<4x32xi32> {
+    %sum = te.reduce add (%k < 15) : i32 {
+      %a = te.load %x[%m, %k] : tensor<4x15xi16>
+      %b = te.load %w[%n, %k] : tensor<32x15xi16>
+      %left = arith.extsi %a : i16 to i32
+      %right = arith.extsi %b : i16 to i32
+      %term = arith.muli %left, %right : i32
+      te.yield %term : i32
+    }
+    te.yield %sum : i32
+  }
+  return %y : tensor<4x32xi32>
+}
+
+// CHECK-LABEL: @input_used_too_seldom
+// CHECK-NOT:   te.dot
+func.func @input_used_too_seldom(%x: tensor<4x16xi16>, %w: tensor<32x16xi16>) -> tensor<4x32xi32> {
+  %y = te.compute (%m, %n) : tensor<4x32xi32> {
+    %sum = te.reduce add (%k < 16) : i32 {
+      %a = te.load %x[%m, %k] : tensor<4x16xi16>
+      %b = te.load %w[%n, %k] : tensor<32x16xi16>
+      %left = arith.extsi %a : i16 to i32
+      %right = arith.extsi %b : i16 to i32
+      %term = arith.muli %left, %right : i32
+      te.yield %term : i32
+    }
+    te.yield %sum : i32
+  }
+  return %y : tensor<4x32xi32>
+}

@@ -1,0 +1,99 @@
+"""`te.dot`, and the instructions that run it, give what PyTorch does on the packed elements."""
+
+import pytest
+import torch
+from conftest import CPU_TARGETS, run_tool
+
+DTYPES = {
+    "i8": torch.int8,
+    "ui8": torch.uint8,
+    "i16": torch.int16,
+    "ui16": torch.uint16,
+    "f16": torch.float16,
+    "bf16": torch.bfloat16,
+}
+DOTS = [
+    ("i8", "i8"),
+    ("ui8", "i8"),
+    ("i16", "i16"),
+    ("i16", "ui16"),
+    ("bf16", "bf16"),
+    ("f16", "bf16"),
+]
+
+
+def draw(element, *shape):
+    """Integers of the whole range, and floats whose sums of products are exact."""
+    dtype = DTYPES[element]
+    if dtype.is_floating_point:
+        return (torch.randint(-40, 40, shape) / 4).to(dtype)
+    limits = torch.iinfo(dtype)
+    values = torch.randint(limits.min, limits.max + 1, shape)
+    values[0] = limits.min
+    return values.to(dtype)
+
+
+def multiply(x, w):
+    if x.is_floating_point():
+        return x.float() @ w.float().T
+    return (x.long() @ w.long().T).int()
+
+
+def write_dot(name, lhs, rhs):
+    total = "f32" if "f" in lhs else "i32"
+    return f"""
+func.func @{name}(%x: tensor<7x9xi32>, %w: tensor<45x9xi32>) -> tensor<7x45x{total}> {{
+  %y = te.compute (%m, %n) : tensor<7x45x{total}> {{
+    %sum = te.reduce add (%k < 9) : {total} {{
+      %a = te.load %x[%m, %k] : tensor<7x9xi32>
+      %b = te.load %w[%n, %k] : tensor<45x9xi32>
+      %term = te.dot %a, %b : {lhs}, {rhs} -> {total}
+      te.yield %term : {total}
+    }}
+    te.yield %sum : {total}
+  }}
+  return %y : tensor<7x45x{total}>
+}}"""
+
+
+CONVOLUTION = """
+func.func @convolve(%x: tensor<20x18xi16>, %w: tensor<45x18x3xi16> {ingle.name = "w"})
+    -> tensor<20x45xi32> attributes {ingle.num_inputs = 1} {
+  %zero = arith.constant 0 : i16
+  %y = te.compute (%m, %n) : tensor<20x45xi32> {
+    %sum = te.reduce add (%c < 18, %t < 3) : i32 {
+      %a = te.load %x[%m + %t - 1, %c] else %zero : tensor<20x18xi16>
+      %b = te.load %w[%n, %c, %t] : tensor<45x18x3xi16>
+      %left = arith.extsi %a : i16 to i32
+      %right = arith.extsi %b : i16 to i32
+      %term = arith.muli %right, %left : i32
+      te.yield %term : i32
+    }
+    te.yield %sum : i32
+  }
+  return %y : tensor<20x45xi32>
+}"""
+
+
+@pytest.mark.parametrize("target", CPU_TARGETS)
+def test_dots_equal_products_of_their_elements(runner, tmp_path, target):
+    text, calls, expected = "", [], []
+    for lhs, rhs in DOTS:
+        terms = 9 * 4 // DTYPES[lhs].itemsize
+        x, w = draw(lhs, 7, terms), draw(rhs, 45, terms)
+        text += write_dot(f"{lhs}_{rhs}", lhs, rhs)
+        calls.append((f"{lhs}_{rhs}", [x.view(torch.int32), w.view(torch.int32)]))
+        expected.append(multiply(x, w))
+    answers = runner.run(text, target, tmp_path, calls)
+    for (name, _), answer, wanted in zip(calls, answers, expected, strict=True):
+        assert torch.equal(answer.outputs[0], wanted), name
+
+
+@pytest.mark.parametrize("target", CPU_TARGETS)
+def test_a_product_packed_into_words_is_exact(runner, tmp_path, target):
+    tasks = run_tool("ingle-opt", f"--ingle-to-tasks=target={target}", text=CONVOLUTION)
+    assert ("te.dot" in tasks) == (target != "aarch64")
+    x, w = draw("i16", 20, 18), draw("i16", 45, 18, 3)
+    windows = torch.nn.functional.pad(x, (0, 0, 1, 1)).unfold(0, 3, 1)
+    (answer,) = runner.run(CONVOLUTION, target, tmp_path, [("convolve", [x])], {"w": w})
+    assert torch.equal(answer.outputs[0], multiply(windows.flatten(1), w.flatten(1)))
