@@ -55,20 +55,13 @@ ArrayRef<MatrixInstruction> CPUBackend::getInstructionTable() {
   constexpr int64_t kLanes = MatrixInstruction::kLanes;
   // Name, features, shape as rows, columns and terms, types as lhs, rhs and
   // sum, terms in a word, and emitter.
+  // clang-format off
   static constexpr MatrixInstruction kTable[] = {
-      {"fma", {FMA}, 1, kLanes, 1, F32, F32, F32, 1, emitFMA},
-      {"fma", {FMA}, 1, kLanes, 1, F64, F64, F64, 1, emitFMA},
-      {"vdpbf16ps",
-       {AVX512BF16},
-       1,
-       kLanes,
-       2,
-       BF16,
-       BF16,
-       F32,
-       2,
-       emitBF16Dot},
-      {"pmaddwd", {X86V1}, 1, kLanes, 2, I16, I16, I32, 2, emitPmaddwd},
+    {"fma",       {FMA},        1, kLanes, 1, F32,  F32,  F32, 1, emitFMA},
+    {"fma",       {FMA},        1, kLanes, 1, F64,  F64,  F64, 1, emitFMA},
+    {"vdpbf16ps", {AVX512BF16}, 1, kLanes, 2, BF16, BF16, F32, 2, emitBF16Dot},
+    {"pmaddwd",   {X86V1},      1, kLanes, 2, I16,  I16,  I32, 2, emitPmaddwd},
   };
+  // clang-format on
   return kTable;
 }

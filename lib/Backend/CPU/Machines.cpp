@@ -78,6 +78,15 @@ static LLVMFeatures getX86Features(StringRef cpu) {
   return features;
 }
 
+static LLVMFeatures getArmFeatures(const llvm::AArch64::CpuInfo &cpu) {
+  std::vector<StringRef> listed;
+  llvm::AArch64::getExtensionFeatures(cpu.getImpliedExtensions(), listed);
+  LLVMFeatures features;
+  for (StringRef feature : listed)
+    features[feature.ltrim('+')] = true;
+  return features;
+}
+
 static bool hasLevelOf(const LLVMFeatures &cpu, const TargetSpec &spec) {
   if (spec.architecture != Architecture::X86)
     return true;
@@ -112,8 +121,8 @@ const TargetSpec *ingle::findBestTargetForCPU(StringRef cpu) {
                  llvm::sys::getHostCPUFeatures());
     return host;
   }
-  if (cpu != "generic" && llvm::AArch64::parseCpu(cpu))
-    return findBest(Architecture::AArch64, {});
+  if (auto arm = llvm::AArch64::parseCpu(cpu); arm && cpu != "generic")
+    return findBest(Architecture::AArch64, getArmFeatures(*arm));
   if (llvm::X86::parseArchX86(cpu, /*Only64Bit=*/true) != llvm::X86::CK_None)
     return findBest(Architecture::X86, getX86Features(cpu));
   return nullptr;
