@@ -1,7 +1,9 @@
 ingle_add_library(IngleBackend
   Backend.cpp
   EmitLoops.cpp
+  ExplainSchedules.cpp
   MatrixInstruction.cpp
+  Remarks.cpp
   ScheduleTasks.cpp
   SetTarget.cpp
   Target.cpp
@@ -14,19 +16,24 @@ ingle_add_library(IngleBackend
   Common/Patches.cpp
   Common/RowStages.cpp
   Common/Scatter.cpp
+  Common/ScheduleRemarks.cpp
   Common/Sharing.cpp
   Common/Sort.cpp
+  Common/TaskGroups.cpp
   Common/TermLoops.cpp
   Common/Tiling.cpp
   CPU/BFloat16.cpp
-  CPU/CPUBackend.cpp
   CPU/ConvertToLLVM.cpp
+  CPU/CPUBackend.cpp
   CPU/DefaultSchedules.cpp
   CPU/Emit.cpp
   CPU/Instructions.cpp
-  CPU/Machines.cpp
   CPU/Layouts.cpp
+  CPU/Machines.cpp
+  CPU/Neighbours.cpp
   CPU/ScheduleLimits.cpp
+  CPU/ScheduleRemarks.cpp
+  CPU/TaskGroups.cpp
   CPU/Tiles.cpp
   NVIDIA/BlockBuilder.cpp
   NVIDIA/ConvertToNVVM.cpp
@@ -37,15 +44,21 @@ ingle_add_library(IngleBackend
   NVIDIA/Layouts.cpp
   NVIDIA/Matrices.cpp
   NVIDIA/Multiplier.cpp
+  NVIDIA/Neighbours.cpp
   NVIDIA/NVIDIABackend.cpp
   NVIDIA/OnlineSoftmax.cpp
   NVIDIA/OutlineKernels.cpp
-  NVIDIA/PTX.cpp
   NVIDIA/Products.cpp
+  NVIDIA/PTX.cpp
   NVIDIA/ScheduleLimits.cpp
+  NVIDIA/ScheduleRemarks.cpp
+  NVIDIA/TaskGroups.cpp
   NVIDIA/Teams.cpp
+  Tuning/BuildBenchmark.cpp
   Tuning/ExportTasks.cpp
   Tuning/ExtractTasks.cpp
+  Tuning/ListNeighbours.cpp
+  Tuning/ScheduleText.cpp
   Tuning/TaskHash.cpp
   Tuning/TuningRecords.cpp
 

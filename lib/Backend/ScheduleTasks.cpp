@@ -1,8 +1,8 @@
 //===- ScheduleTasks.cpp - A schedule for each task -----------------------===//
 
-#include "Tuning/TuningRecords.h"
 #include "ingle/Backend/Backend.h"
 #include "ingle/Backend/Passes.h"
+#include "ingle/Backend/Tuning/TuningRecords.h"
 #include "ingle/Dialect/Ingle/IR/Attributes.h"
 #include "ingle/Dialect/Ingle/IR/Diagnostics.h"
 #include "ingle/Dialect/TE/Analysis/Limits.h"
@@ -32,7 +32,10 @@ struct ScheduleTasksPass : ingle::impl::ScheduleTasksBase<ScheduleTasksPass> {
   using Base::Base;
 
   LogicalResult initialize(MLIRContext *context) override {
-    return tuned.read(records, context);
+    FailureOr<TuningRecords> file = TuningRecords::read(records, context);
+    if (succeeded(file))
+      tuned = std::make_shared<TuningRecords>(std::move(*file));
+    return file;
   }
 
   void runOnOperation() override {
@@ -47,12 +50,16 @@ struct ScheduleTasksPass : ingle::impl::ScheduleTasksBase<ScheduleTasksPass> {
       target = target->getHost();
       moveToCPU(task, op, target->name);
     }
-    if (computes.empty() || tuned.apply(task, target->name))
+    if (computes.empty())
       return;
-    if (Attribute attr = target->backend->getDefaultSchedule(computes))
-      task->setAttr(kScheduleAttr, attr);
+    Attribute schedule = tuned->findSchedule(task, target->name);
+    if (!schedule)
+      schedule = target->backend->getDefaultSchedule(computes);
+    if (schedule)
+      task->setAttr(kScheduleAttr, schedule);
   }
 
-  TuningRecords tuned;
+  /// Each thread has its own copy of the pass.
+  std::shared_ptr<const TuningRecords> tuned;
 };
 } // namespace

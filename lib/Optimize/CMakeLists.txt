@@ -5,7 +5,6 @@ ingle_add_library(IngleOptimize
   LiftWeightTransforms.cpp
   LowerPrecision.cpp
   OutlineTasks.cpp
-  TaskGroups.cpp
   UseDotProducts.cpp
   Weights.cpp
   Winograd.cpp

@@ -1,19 +1,25 @@
 //===- Fuse.cpp - Compute values where they are read ----------------------===//
-
-#include "ingle/Dialect/TE/Transforms/Rewriting.h"
+//
+// Fusion substitutes a producer's body for the loads of it. Each function
+// `findWhyNot...` below gives the first reason against that, or "", and the
+// reason becomes a remark.
+//
+//===----------------------------------------------------------------------===//
 
 #include "ingle/Backend/Backend.h"
-#include "ingle/Backend/Target.h"
+#include "ingle/Backend/Remarks.h"
 #include "ingle/Dialect/Ingle/IR/Attributes.h"
 #include "ingle/Dialect/Ingle/IR/Phase.h"
 #include "ingle/Dialect/TE/Analysis/Contraction.h"
 #include "ingle/Dialect/TE/Analysis/Limits.h"
 #include "ingle/Dialect/TE/Analysis/Structure.h"
 #include "ingle/Dialect/TE/Analysis/Updates.h"
+#include "ingle/Dialect/TE/Transforms/Rewriting.h"
 #include "ingle/Optimize/Passes.h"
 #include "ingle/Support/Walks.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "llvm/Support/FormatVariadic.h"
 
 namespace ingle::te {
 #define GEN_PASS_DEF_FUSE
@@ -23,6 +29,7 @@ namespace ingle::te {
 using namespace mlir;
 using namespace ingle;
 using namespace ingle::te;
+using llvm::formatv;
 
 /// A body is unrolled several times, and LLVM is slow on long blocks.
 constexpr int64_t kMaxBodyOps = 256;
@@ -45,114 +52,194 @@ static bool hasCore(ComputeOp compute) {
          !compute.getBody()->getOps<FallbackOp>().empty();
 }
 
-/// The loads of `producer`, first one first, if they are all its uses and all
-/// read the same element in one block.
-static SmallVector<LoadOp> getOnlyReads(ComputeOp producer) {
+/// The loads of `producer`, with the first in its block at the front.
+static SmallVector<LoadOp> getReads(ComputeOp producer) {
   SmallVector<LoadOp> reads;
-  for (Operation *user : producer->getUsers()) {
-    auto load = dyn_cast<LoadOp>(user);
-    if (!load || load.getPad())
-      return {};
-    reads.push_back(load);
-    if (load->getBlock() != reads.front()->getBlock() ||
-        getSubscripts(load) != getSubscripts(reads.front()))
-      return {};
-    if (load->isBeforeInBlock(reads.front()))
-      std::swap(reads.front(), reads.back());
-  }
+  for (Operation *user : producer->getUsers())
+    if (auto load = dyn_cast<LoadOp>(user)) {
+      reads.push_back(load);
+      if (load->getBlock() == reads.front()->getBlock() &&
+          load->isBeforeInBlock(reads.front()))
+        std::swap(reads.front(), reads.back());
+    }
   return reads;
 }
 
-/// Whether `reader` visits the elements in their own order, with the same
-/// innermost extent, so that the producer's kernel can stay as it is.
-static bool canBeEpilogue(ComputeOp reader, LoadOp read, ComputeOp producer) {
+/// All uses of the producer must be `reads` of one element, in one block.
+static std::string findWhyNotOneRead(ComputeOp producer,
+                                     ArrayRef<LoadOp> reads) {
+  for (Operation *user : producer->getUsers())
+    if (!isa<LoadOp>(user))
+      return formatv("{0} needs its whole result too", user->getName());
+  SmallPtrSet<Operation *, 4> readers;
+  for (LoadOp load : reads)
+    readers.insert(getTensorOp(load));
+  if (readers.size() > 1)
+    return formatv("it has {0} readers, and each would repeat its work",
+                   readers.size());
+  LoadOp first = reads.front();
+  for (LoadOp load : reads) {
+    if (load.getPad())
+      return "the reader pads it, and so reads beyond its ends";
+    if (load != first && (load->getBlock() != first->getBlock() ||
+                          getSubscripts(load) != getSubscripts(first)))
+      return formatv("the reader has {0} loads of it, which would repeat its "
+                     "work",
+                     reads.size());
+  }
+  return "";
+}
+
+static std::string describeInnermostExtent(const Size &extent) {
+  return extent.isStatic() ? std::to_string(extent.getStatic()) : "varying";
+}
+
+/// A producer that has a core keeps its kernel, and the reader becomes that
+/// kernel's epilogue. So the reader must visit the elements in their own order.
+static std::string findWhyNotEpilogue(ComputeOp producer, LoadOp read) {
+  auto reader = dyn_cast<ComputeOp>(read->getParentOp());
+  if (!reader || hasCore(reader))
+    return "each of them needs a kernel of its own, as a reduction does";
   auto getInnermostExtent = [](ComputeOp compute) {
     Value index = getInnermost(compute.getIndices());
     return index ? getExtent(index) : Size(1);
   };
-  if (hasCore(reader) || read->getParentOp() != reader ||
-      getInnermostExtent(reader) != getInnermostExtent(producer) ||
-      getOffset(read) !=
-          linearize(getIndexExprs(reader.getIndices()), getExtents(reader)))
-    return false;
+  Size own = getInnermostExtent(producer), other = getInnermostExtent(reader);
+  if (own != other)
+    return formatv("its epilogue must keep its innermost extent, {0}, but the "
+                   "reader's is {1}",
+                   describeInnermostExtent(own),
+                   describeInnermostExtent(other));
+  if (getOffset(read) !=
+      linearize(getIndexExprs(reader.getIndices()), getExtents(reader)))
+    return "its epilogue must visit its elements in order, and the reader "
+           "does not";
 
-  // Merging a batch axis with a row axis would hide what the rows share.
   auto withoutUnits = [](ComputeOp compute) {
     Sizes shape = getExtents(compute);
     llvm::erase(shape, 1);
     return shape;
   };
-  IndexExprs at = getSubscripts(read);
   if (withoutUnits(reader) == withoutUnits(producer))
-    return true;
-  return !getChoice(producer) &&
-         llvm::all_of(at, [](const IndexExpr &subscript) {
-           return subscript.countTerms() == subscript.getVariables().size();
-         });
+    return "";
+  if (getChoice(producer))
+    return "the reader reshapes it, which would hide the blocks that share the "
+           "options of its te.choose";
+  for (const IndexExpr &subscript : getSubscripts(read))
+    if (subscript.countTerms() != subscript.getVariables().size())
+      return "the reader merges its axes, which would hide what its rows share";
+  return "";
 }
 
-/// Whether `op` is a reduction that the target could run, unless it takes in
-/// `other`.
-static bool wouldMoveToHost(Operation *op, Operation *other) {
+/// If `op` is a reduction that the target can run: the op in `other` that would
+/// send both to the host. Otherwise null.
+static Operation *findOpThatEvicts(Operation *op, Operation *other,
+                                   const Backend &backend) {
   auto compute = dyn_cast<ComputeOp>(op);
-  if (!compute || !getAnchor(compute))
-    return false;
-  const Backend &backend = getBackend(op->getParentOfType<func::FuncOp>());
-  return !backend.findUnsupportedOp(op) && backend.findUnsupportedOp(other);
+  Operation *unsupported = backend.findUnsupportedOp(other);
+  return unsupported && compute && getAnchor(compute) &&
+                 !backend.findUnsupportedOp(op)
+             ? unsupported
+             : nullptr;
 }
 
-static void fuseIntoReader(ComputeOp producer) {
-  SmallVector<LoadOp> reads = getOnlyReads(producer);
-  if (reads.empty())
-    return;
+static std::string findWhyNotFused(ComputeOp producer, ArrayRef<LoadOp> reads,
+                                   const Backend &backend) {
+  if (std::string why = findWhyNotOneRead(producer, reads); !why.empty())
+    return why;
   LoadOp read = reads.front();
   Operation *reader = getTensorOp(read);
-  // A reader in a loop would repeat the work, and a lone load is no kernel.
-  // A scatter runs on one thread, and must not read what it overwrites.
-  if (reader == read || isa<ScatterOp>(reader) ||
-      reader->getBlock() != producer->getBlock() || !hasFixedExtents(reader) ||
-      !hasFixedExtents(producer) || !readsEachElementOnce(read) ||
-      isContraction(dyn_cast<ReduceOp>(read->getParentOp())) ||
-      read->getParentOfType<FallbackOp>() ||
-      countOps(reader) + countOps(producer) > kMaxBodyOps ||
-      wouldMoveToHost(producer, reader) || wouldMoveToHost(reader, producer))
-    return;
-  bool reduces = hasCore(producer);
-  if (reduces && (!isa<ComputeOp>(reader) ||
-                  !canBeEpilogue(cast<ComputeOp>(reader), read, producer)))
-    return;
-  IndexExprs at = getSubscripts(read);
-  if (!staysSimple(producer, at) || wouldOutliveUpdate(producer, reader))
-    return;
+  if (reader == read)
+    return "one element of it is loaded outside any kernel";
+  if (isa<ScatterOp>(reader))
+    return "the reader is a scatter, which may run on one thread, and must not "
+           "read what it overwrites";
+  if (reader->getBlock() != producer->getBlock())
+    return formatv("the reader is inside {0}, and it is not",
+                   reader->getParentOp()->getName());
+  if (!hasFixedExtents(reader) || !hasFixedExtents(producer))
+    return "one of them works out the extent of its reduction, and so runs as "
+           "plain loops";
+  if (isContraction(dyn_cast<ReduceOp>(read->getParentOp())))
+    return "it is a factor of a contraction, which must load its factors";
+  if (read->getParentOfType<FallbackOp>())
+    return "it is read in a te.fallback, which has no vectors";
+  if (!readsEachElementOnce(read))
+    return "the reader is not known to load each element only once, so its "
+           "work might be repeated";
+  if (int64_t ops = countOps(reader) + countOps(producer); ops > kMaxBodyOps)
+    return formatv("the body would have {0} ops, over {1}", ops, kMaxBodyOps);
+  for (Operation *op : {findOpThatEvicts(producer, reader, backend),
+                        findOpThatEvicts(reader, producer, backend)})
+    if (op)
+      return formatv("a reduction would move to the host, as {0} has no {1}",
+                     backend.getTarget().name, op->getName());
+  if (hasCore(producer))
+    if (std::string why = findWhyNotEpilogue(producer, read); !why.empty())
+      return why;
+  if (!staysSimple(producer, getSubscripts(read)))
+    return "the subscripts of its loads would grow too long";
+  if (wouldOutliveUpdate(producer, reader))
+    return "it reads a part of a state that is updated before the reader runs, "
+           "so the whole state would be copied";
+  return "";
+}
 
+static void fuseIntoReader(ComputeOp producer, ArrayRef<LoadOp> reads) {
+  LoadOp read = reads.front();
+  if (hasCore(producer))
+    getTensorOp(read)->setLoc(producer.getLoc());
   OpBuilder builder(read);
-  SmallVector<Value> elements = inlineBody(builder, producer, at);
+  SmallVector<Value> elements =
+      inlineBody(builder, producer, getSubscripts(read));
   for (LoadOp load : reads) {
     load.replaceAllUsesWith(
         elements[cast<OpResult>(load.getTensor()).getResultNumber()]);
     load.erase();
   }
-  if (reduces)
-    reader->setLoc(producer.getLoc());
   producer.erase();
+}
+
+/// Each check reads such a value, and a remark on it would be noise.
+static bool isScalarForHost(LoadOp read) {
+  return getTensorOp(read) == read && read.getMap().getNumResults() == 0;
 }
 
 namespace {
 struct FusePass : te::impl::FuseBase<FusePass> {
   void runOnOperation() override {
-    if (getOperation()->hasAttr(kTaskAttr) ||
-        getPhase(getOperation()) != Phase::Tensors)
+    func::FuncOp function = getOperation();
+    if (function->hasAttr(kTaskAttr))
       return;
-    if (failed(verifyLimits(getOperation())))
+    MissedRemarks remarks(&getContext(), kFusionRemarks);
+    Phase phase = getPhase(function);
+    if (phase == Phase::Lazy)
+      remarks.add("NotFused", function,
+                  "the function releases weights, so no load may move");
+    if (phase != Phase::Tensors)
+      return;
+    if (failed(verifyLimits(function)))
       return signalPassFailure();
-    eraseUnused(getOperation());
+    eraseUnused(function);
     SmallVector<ComputeOp> computes;
-    getOperation().walk([&](ComputeOp op) { computes.push_back(op); });
+    function.walk([&](ComputeOp op) { computes.push_back(op); });
+    const Backend &backend = getBackend(function);
+    SmallVector<std::tuple<ComputeOp, Operation *, std::string>> misses;
     // Readers first: once they are one compute, a value that several of them
     // read has a single reader.
-    for (ComputeOp producer : llvm::reverse(computes))
-      fuseIntoReader(producer);
-    eraseUnused(getOperation());
+    for (ComputeOp producer : llvm::reverse(computes)) {
+      SmallVector<LoadOp> reads = getReads(producer);
+      if (reads.empty())
+        continue;
+      std::string why = findWhyNotFused(producer, reads, backend);
+      if (why.empty())
+        fuseIntoReader(producer, reads);
+      else if (remarks.isEnabled() && !isScalarForHost(reads.front()))
+        misses.emplace_back(producer, getTensorOp(reads.front()), why);
+    }
+    for (auto &[producer, reader, why] : llvm::reverse(misses))
+      remarks.add("NotFused", producer, std::move(why), reader);
+    eraseUnused(function);
   }
 };
 } // namespace

@@ -1,20 +1,23 @@
 //===- OutlineTasks.cpp - A function for each distinct kernel -------------===//
 
-#include "TaskGroups.h"
-
 #include "ingle/Backend/Backend.h"
-#include "ingle/Backend/Common/Sharing.h"
+#include "ingle/Backend/Common/RowStages.h"
+#include "ingle/Backend/Common/TaskGroups.h"
+#include "ingle/Backend/Remarks.h"
 #include "ingle/Dialect/Ingle/IR/Attributes.h"
 #include "ingle/Dialect/Ingle/IR/Locations.h"
+#include "ingle/Dialect/Ingle/IR/Phase.h"
 #include "ingle/Dialect/Ingle/IR/Symbols.h"
 #include "ingle/Dialect/TE/Analysis/Accesses.h"
 #include "ingle/Dialect/TE/Analysis/Limits.h"
+#include "ingle/Dialect/TE/Analysis/Structure.h"
 #include "ingle/Optimize/Passes.h"
 
 #include "mlir/IR/IRMapping.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/IR/OperationSupport.h"
 #include "mlir/IR/SymbolTable.h"
+#include "llvm/Support/FormatVariadic.h"
 
 #include <unordered_map>
 
@@ -88,15 +91,16 @@ namespace {
 class Outliner {
 public:
   explicit Outliner(ModuleOp module) : symbols(module) {}
-  /// Calls tasks beside `ops`, which stay to tell their results' shapes.
+  /// Calls tasks beside `ops`, which stay to tell their results' shapes. Adds
+  /// the ops of each call to `groups`.
   void outline(ArrayRef<Operation *> ops, func::FuncOp caller,
-               const Target &target);
+               const Backend &backend, SmallVectorImpl<TaskGroup> &groups);
   /// Puts the calls in the place of their groups.
   void finish();
 
 private:
-  LogicalResult outlineGroup(const Group &group, func::FuncOp caller,
-                             const Target &target);
+  LogicalResult outlineGroup(const TaskGroup &group, func::FuncOp caller,
+                             const Backend &backend);
   func::FuncOp findEquivalent(func::FuncOp task, size_t hash);
   func::FuncOp add(OwningOpRef<func::FuncOp> task, size_t hash);
 
@@ -145,8 +149,9 @@ func::FuncOp Outliner::add(OwningOpRef<func::FuncOp> task, size_t hash) {
 
 /// Fails if no schedule could run the task. That is judged on the task itself,
 /// which knows less than its caller of how sizes that vary are related.
-LogicalResult Outliner::outlineGroup(const Group &group, func::FuncOp caller,
-                                     const Target &target) {
+LogicalResult Outliner::outlineGroup(const TaskGroup &group,
+                                     func::FuncOp caller,
+                                     const Backend &backend) {
   OpBuilder builder(group.ops.front()->getContext());
   Location loc = group.ops.front()->getLoc();
   OwningOpRef<func::FuncOp> task =
@@ -188,7 +193,7 @@ LogicalResult Outliner::outlineGroup(const Group &group, func::FuncOp caller,
   func::FuncOp callee = findEquivalent(*task, hash);
   if (!callee) {
     if (group.ops.size() > 1 &&
-        !target.backend->canShareTask(getStages(task->getBody())))
+        !backend.canShareTask(getStages(task->getBody())))
       return failure();
     callee = add(std::move(task), hash);
   }
@@ -204,12 +209,18 @@ LogicalResult Outliner::outlineGroup(const Group &group, func::FuncOp caller,
 }
 
 void Outliner::outline(ArrayRef<Operation *> ops, func::FuncOp caller,
-                       const Target &target) {
-  for (const Group &group : formGroups(ops, target)) {
-    if (succeeded(outlineGroup(group, caller, target)))
+                       const Backend &backend,
+                       SmallVectorImpl<TaskGroup> &groups) {
+  for (TaskGroup &group : backend.groupIntoTasks(ops)) {
+    if (succeeded(outlineGroup(group, caller, backend))) {
+      groups.push_back(std::move(group));
       continue;
-    outline(ArrayRef(group.ops).drop_back(), caller, target);
-    outline(group.ops.back(), caller, target);
+    }
+    outline(ArrayRef(group.ops).drop_back(), caller, backend, groups);
+    groups.back().whyItEnds =
+        llvm::formatv("no schedule fits all {0} computes", group.ops.size());
+    outline(group.ops.back(), caller, backend, groups);
+    groups.back().whyItEnds = group.whyItEnds;
   }
 }
 
@@ -218,6 +229,29 @@ void Outliner::finish() {
     output.replaceAllUsesWith(result);
   for (Operation *op : llvm::reverse(outlined))
     op->erase();
+}
+
+/// Says for each group why it is apart from the first other one that reads it.
+static void explainGroups(ArrayRef<TaskGroup> groups, MissedRemarks &remarks) {
+  DenseMap<Operation *, size_t> numbers;
+  DenseSet<size_t> explained;
+  for (auto [number, group] : llvm::enumerate(groups))
+    for (Operation *op : group.ops) {
+      numbers[op] = number;
+      for (LoadOp read : getLoads(op)) {
+        auto found = numbers.find(read.getTensor().getDefiningOp());
+        if (found == numbers.end() || found->second == number ||
+            !explained.insert(found->second).second)
+          continue;
+        auto [producer, earlier] = *found;
+        std::string why = groups[earlier].whyItEnds;
+        if (number > earlier + 1)
+          why = llvm::formatv("only neighbours share a task, and the reader's "
+                              "is {0} tasks further on",
+                              number - earlier);
+        remarks.add("NotShared", producer, std::move(why), op);
+      }
+    }
 }
 
 namespace {
@@ -230,23 +264,27 @@ void OutlineTasksPass::runOnOperation() {
   if (failed(verifyLimits(getOperation())))
     return signalPassFailure();
   Outliner outliner(getOperation());
+  MissedRemarks remarks(&getContext(), kGroupingRemarks);
   for (auto function : llvm::to_vector(getOperation().getOps<func::FuncOp>())) {
+    const Backend &backend = getBackend(function);
     SmallVector<Operation *> ops;
     function.walk<WalkOrder::PreOrder>([&](Operation *op) {
-      // What a GPU cannot run needs a function with a target of its own.
+      // What the target cannot run needs a function with a target of its own.
       if ((isa<ComputeOp, ScanOp>(op) && hasFixedExtents(op)) ||
-          (isa<ComputeOp, ScanOp, SortOp>(op) &&
-           getBackend(function).findUnsupportedOp(op)))
+          (isa<ComputeOp, ScanOp, SortOp>(op) && backend.findUnsupportedOp(op)))
         ops.push_back(op);
     });
-    if (function->hasAttr(kTaskAttr) || ops.empty())
+    if (function->hasAttr(kTaskAttr) || ops.empty() ||
+        getPhase(function) == Phase::Buffers)
       continue;
-    FailureOr<Target> target = getTargetOrHost(function);
-    if (failed(target)) {
+    if (failed(getTargetOrHost(function))) {
       signalPassFailure();
       break;
     }
-    outliner.outline(ops, function, *target);
+    SmallVector<TaskGroup> groups;
+    outliner.outline(ops, function, backend, groups);
+    if (remarks.isEnabled())
+      explainGroups(groups, remarks);
   }
   outliner.finish();
 }

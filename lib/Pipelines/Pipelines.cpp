@@ -41,6 +41,7 @@ void ingle::buildToTasksPipeline(OpPassManager &pm,
   pm.addNestedPass<func::FuncOp>(te::createOrderUpdates());
   pm.addPass(te::createOutlineTasks());
   pm.addNestedPass<func::FuncOp>(createScheduleTasks({options.tuning}));
+  pm.addPass(createExplainSchedules());
 }
 
 void ingle::buildToLLVMPipeline(OpPassManager &pm,

@@ -1,6 +1,7 @@
 // DEFINE: %{schedule} = ingle-opt %s --split-input-file --ingle-set-target=target=x86-64-v4 --te-outline-tasks --te-schedule
 // RUN: %{schedule} | FileCheck %s
 // RUN: %{schedule} --convert-te-to-loops -o %t
+// RUN: %{schedule} --remarks-filter=grouping -o %t 2>&1 | FileCheck %s --check-prefix=WHY
 
 // A patch of the padded rows cuts the only row of the squares, so their columns end there.
 // CHECK-LABEL: @stretch_as_long_as_its_axis
@@ -49,6 +50,7 @@ func.func @axis_after_the_columns(%x: tensor<4xf32>, %w: tensor<4x16xf32>) -> te
 // -----
 
 // Only the caller knows that the pairs cover all the squares, so no task can make both.
+// WHY: remark: {{.*}}no schedule fits all 2 computes
 // CHECK-LABEL:   @related_sizes
 // CHECK-COUNT-2: call
 // CHECK-COUNT-2: te.schedule =

@@ -1,5 +1,8 @@
 //===- ingle-compile.cpp - Compiles IR to a saved model -------------------===//
 
+#include "ingle/Backend/Remarks.h"
+#include "ingle/Backend/Tuning/TuningRecords.h"
+#include "ingle/Dialect/TE/IR/TEDialect.h"
 #include "ingle/Dialect/Torch/IR/TorchDialect.h"
 #include "ingle/Driver/Driver.h"
 #include "ingle/Pipelines/Pipelines.h"
@@ -7,6 +10,7 @@
 
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/InitLLVM.h"
+#include "llvm/Support/Regex.h"
 
 #include <csignal>
 
@@ -21,6 +25,25 @@ static void listOps() {
         name.consume_front("torch.") &&
         (name.starts_with("aten.") || name.starts_with("prims.")))
       llvm::outs() << name << "\n";
+}
+
+static mlir::LogicalResult printRecords(llvm::StringRef path) {
+  mlir::MLIRContext context(mlir::MLIRContext::Threading::DISABLED);
+  context.loadDialect<ingle::te::TEDialect>();
+  mlir::ScopedDiagnosticHandler handler(
+      &context, [](mlir::Diagnostic &diag) { ingle::printDiagnostic(diag); });
+  mlir::FailureOr<ingle::TuningRecords> records =
+      ingle::TuningRecords::read(path, &context);
+  if (succeeded(records))
+    (llvm::outs() << records->toJSON() << "\n").flush();
+  return records;
+}
+
+/// MLIR would take a misspelt or malformed filter, and print nothing.
+static bool matchesSomeCategory(const std::string &filter) {
+  llvm::Regex whole("^(" + filter + ")$");
+  return llvm::any_of(ingle::kRemarkCategories,
+                      [&](llvm::StringRef name) { return whole.match(name); });
 }
 
 int main(int argc, char **argv) {
@@ -62,6 +85,11 @@ int main(int argc, char **argv) {
       "static-library", cl::value_desc("name"),
       cl::desc("Also write lib<name>.a and <name>.h, to link into a program"),
       cl::cat(category));
+  cl::opt<std::string> remarks(
+      "remarks-filter", cl::value_desc("regex"),
+      cl::desc("Print why optimizations were missed: fusion, grouping, "
+               "schedule, or '.*' for all"),
+      cl::cat(category));
   // For Python, which draws its own progress.
   cl::opt<bool> printSteps("print-steps", cl::Hidden,
                            cl::desc("Print each step as it begins"),
@@ -79,6 +107,13 @@ int main(int argc, char **argv) {
         listOps();
         std::exit(0);
       }));
+  // For Python's tuner, which has no reader of its own.
+  cl::opt<std::string> records(
+      "print-records", cl::Hidden, cl::value_desc("file"),
+      cl::desc("Print a file of tuning records as JSON, and exit"),
+      cl::cat(category), cl::callback([](const std::string &path) {
+        std::exit(failed(printRecords(path)));
+      }));
   cl::HideUnrelatedOptions(category);
   cl::ParseCommandLineOptions(argc, argv, "Compiles IR to a saved model\n");
 
@@ -88,12 +123,18 @@ int main(int argc, char **argv) {
       return path->error("the path is empty");
   if (staticLibrary.getNumOccurrences() != 0 && staticLibrary.empty())
     return staticLibrary.error("the name is empty");
+  if (remarks.getNumOccurrences() != 0 && !matchesSomeCategory(remarks))
+    return remarks.error(
+        "'" + remarks + "' matches none of the categories " +
+        llvm::join(llvm::ArrayRef(ingle::kRemarkCategories), ", ") +
+        "; '.*' matches all");
 
   ingle::CompileOptions options{input,        output, weights,
                                 std::nullopt, timing, printSteps};
   options.keepsHostPrepare = keepHostPrepare;
   options.staticLibrary = staticLibrary;
   options.isStrict = strict;
+  options.remarksFilter = remarks;
   if (target.getNumOccurrences() != 0)
     options.target = target;
   mlir::DialectRegistry registry;

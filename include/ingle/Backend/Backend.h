@@ -20,6 +20,8 @@
 
 namespace ingle {
 
+class MissedRemarks;
+struct TaskGroup;
 namespace te {
 class ComputeOp;
 struct Contraction;
@@ -72,6 +74,11 @@ public:
   // Tasks and their schedules
   //===--------------------------------------------------------------------===//
 
+  /// Puts each of a function's computes and scans, given in order, in the group
+  /// that is to become its task.
+  virtual std::vector<TaskGroup>
+  groupIntoTasks(llvm::ArrayRef<mlir::Operation *> ops) const = 0;
+
   /// Whether some schedule runs several computes as one task.
   virtual bool canShareTask(llvm::ArrayRef<te::ComputeOp> stages) const = 0;
 
@@ -82,6 +89,16 @@ public:
   /// Why `schedule` does not fit `task`, or "" if it does.
   virtual std::string findMisfit(mlir::func::FuncOp task,
                                  mlir::Attribute schedule) const = 0;
+
+  /// The tuner's candidates: the schedules that fit `task`, and are one step
+  /// from `schedule`, which fits too.
+  virtual llvm::SmallVector<mlir::Attribute>
+  findNeighbours(mlir::func::FuncOp task, mlir::Attribute schedule) const = 0;
+
+  /// Says which large work in `function` has no tile, no vectors or no threads.
+  /// If the function has a schedule, that fits.
+  virtual void explainSchedules(mlir::func::FuncOp function,
+                                MissedRemarks &remarks) const = 0;
 
   //===--------------------------------------------------------------------===//
   // Kernels

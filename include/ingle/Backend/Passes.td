@@ -58,15 +58,102 @@ def ExtractTasks : Pass<"te-extract-tasks", "mlir::ModuleOp"> {
   }];
 }
 
+def ExplainSchedules : Pass<"te-explain-schedules", "mlir::ModuleOp"> {
+  let summary = "Say which large work has no tile, no vectors or no threads";
+  let description = [{
+    Changes nothing, and does nothing unless `--remarks-filter` matches
+    `schedule`. Then each compute, scan, scatter or sort of 65,536 terms or more
+    gets a remark for what it lacks, with the reason:
+
+    - `NoTile`: a reduction loads the same elements for several of its results,
+      but has no tile that would share those loads.
+    - `NoVectors`: all or a part of it works on one element at a time.
+    - `NoThreads`: it runs on one thread of a CPU, or in one block of a GPU.
+
+    Work that runs once, in `prepare` or the initializer, gets no remark.
+  }];
+}
+
 def ExportTasks : Pass<"te-export-tasks", "mlir::ModuleOp"> {
   let summary = "Print what a tuner needs to run each task";
   let description = [{
     Prints a line of JSON to standard output for each task that has a schedule
-    and that a method calls, and changes nothing. Beside its `name`, `hash` and
-    the `count` of those calls, it has the `target`, the `schedule`, an estimate
-    of its `terms`, the types of its `inputs` and `results`, which inputs are
-    weights, and its `text` under the name `@task`.
+    and that a method calls, and changes nothing.
+
+    | Key | Value |
+    |---|---|
+    | `name`, `hash`, `target`, `schedule` | The task's own |
+    | `count` | The number of those calls |
+    | `terms` | An estimate of its work |
+    | `varies` | Whether it takes a size or a position at run time |
+    | `floats` | The types of float that it works in |
+    | `inputs`, `results` | Of each tensor: its `shape`, with -1 for a size that varies; its `element` type; the type of `number` that an element holds; and `is_weight` |
+    | `text` | Its IR, under the name `@task` |
   }];
+}
+
+def ListNeighbours : Pass<"te-list-neighbours", "mlir::ModuleOp"> {
+  let summary = "Print the schedules that a tuner could try next";
+  let description = [{
+    Asks the back end of each task that has a schedule for the schedules that
+    are one step from it, and that fit the task. A step changes a tile, the
+    unrolling, the cache blocks, prefetch, the patch or the split among threads.
+    Prints a line of JSON to standard output for each, with the task's `name`
+    and the `schedule`, and changes nothing.
+  }];
+  let options = [
+    Option<"schedule", "schedule", "std::string", "\"\"",
+           "The schedule to start from, in place of the task's own">
+  ];
+  let dependentDialects = ["ingle::te::TEDialect"];
+}
+
+def BuildBenchmark : Pass<"te-build-benchmark", "mlir::ModuleOp"> {
+  let summary = "Make methods that run one task under several schedules";
+  let description = [{
+    Takes a module of one task. For the first schedule it makes a copy `@task0`,
+    a method `@compute0` that returns its results, and a method `@time0` that
+    leaves them in the workspace; and so on for the others. The methods take the
+    task's tensors, and give 1 for each scalar. With
+    `schedules={{#te.schedule<batch_axes=0,split=[1,1,1],[<column_axes=1>]>}}`:
+
+    ```mlir
+    func.func private @task(%s: f32) -> tensor<8xf32> attributes {ingle.task} {
+      %y = te.compute (%i) : tensor<8xf32> {
+        te.yield %s : f32
+      }
+      return %y : tensor<8xf32>
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    func.func private @task0(%s: f32) -> tensor<8xf32> attributes {ingle.task,
+        te.schedule = #te.schedule<batch_axes = 0, split = [1, 1, 1],
+                                   [<column_axes = 1>]>} {
+      %y = te.compute (%i) : tensor<8xf32> {
+        te.yield %s : f32
+      }
+      return %y : tensor<8xf32>
+    }
+    func.func @compute0() -> tensor<8xf32> {
+      %one = arith.constant 1.0 : f32
+      %y = call @task0(%one) : (f32) -> tensor<8xf32>
+      return %y : tensor<8xf32>
+    }
+    func.func @time0() {
+      %one = arith.constant 1.0 : f32
+      %y = call @task0(%one) : (f32) -> tensor<8xf32>
+      return
+    }
+    ```
+  }];
+  let options = [
+    ListOption<"schedules", "schedules", "std::string",
+               "The schedules, each in braces, as in `{{first},{second}}`">
+  ];
+  let dependentDialects = ["ingle::te::TEDialect", "mlir::arith::ArithDialect"];
 }
 
 def SetTarget : Pass<"ingle-set-target", "mlir::ModuleOp"> {

@@ -7,6 +7,8 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "ingle/Backend/Common/ExpandMath.h"
+
 #include "ingle/Backend/Backend.h"
 #include "ingle/Backend/Passes.h"
 #include "ingle/Backend/Target.h"
@@ -306,32 +308,49 @@ static Value expandReduction(ImplicitLocOpBuilder &builder,
                      : result;
 }
 
+using Formula = Value (FloatMath::*)(Value);
+
+/// The inline code for a function of float32, or null.
+static Formula findFormula(Operation *op, const Backend &backend) {
+  auto withoutLibm = [&](Formula formula) {
+    return backend.hasLibm() ? nullptr : formula;
+  };
+  Formula formula =
+      TypeSwitch<Operation *, Formula>(op)
+          .Case([](math::ExpOp) { return &FloatMath::exp; })
+          .Case([](math::LogOp) { return &FloatMath::log; })
+          .Case([](math::TanhOp) { return &FloatMath::tanh; })
+          .Case([](math::ErfOp) { return &FloatMath::erf; })
+          .Case([&](math::ExpM1Op) { return withoutLibm(&FloatMath::expm1); })
+          .Case([&](math::Log1pOp) { return withoutLibm(&FloatMath::log1p); })
+          .Case([&](math::SinOp) { return withoutLibm(&FloatMath::sin); })
+          .Case([&](math::CosOp) { return withoutLibm(&FloatMath::cos); })
+          .Default(Formula());
+  return formula && getElementTypeOrSelf(op->getOperand(0)).isF32() ? formula
+                                                                    : nullptr;
+}
+
+bool ingle::callsLibm(Operation *op, const Backend &backend) {
+  return isa<arith::RemFOp, math::AcoshOp, math::AcosOp, math::AsinhOp,
+             math::AsinOp, math::Atan2Op, math::AtanhOp, math::AtanOp,
+             math::CbrtOp, math::CoshOp, math::CosOp, math::ErfcOp, math::ErfOp,
+             math::Exp2Op, math::ExpM1Op, math::ExpOp, math::Log10Op,
+             math::Log1pOp, math::Log2Op, math::LogOp, math::PowFOp,
+             math::SinhOp, math::SinOp, math::TanhOp, math::TanOp>(op) &&
+         !findFormula(op, backend);
+}
+
 /// Returns what replaces `op`, or null to keep it.
 static Value expand(Operation *op, const Target &target) {
+  if (Formula formula = findFormula(op, *target.backend))
+    return (FloatMath(op, target).*formula)(op->getOperand(0));
   ImplicitLocOpBuilder builder(op->getLoc(), op);
-  auto inF32 = [&](Value (FloatMath::*function)(Value)) -> Value {
-    Value x = op->getOperand(0);
-    if (!getElementTypeOrSelf(x).isF32())
-      return {};
-    return (FloatMath(op, target).*function)(x);
-  };
-  auto withoutLibm = [&](Value (FloatMath::*function)(Value)) {
-    return target.backend->hasLibm() ? Value() : inF32(function);
-  };
   auto classify = [&](llvm::FPClassTest classes) -> Value {
     return LLVM::IsFPClass::create(builder, op->getResult(0).getType(),
                                    op->getOperand(0),
                                    static_cast<uint32_t>(classes));
   };
   return TypeSwitch<Operation *, Value>(op)
-      .Case([&](math::ExpOp) { return inF32(&FloatMath::exp); })
-      .Case([&](math::LogOp) { return inF32(&FloatMath::log); })
-      .Case([&](math::TanhOp) { return inF32(&FloatMath::tanh); })
-      .Case([&](math::ErfOp) { return inF32(&FloatMath::erf); })
-      .Case([&](math::ExpM1Op) { return withoutLibm(&FloatMath::expm1); })
-      .Case([&](math::Log1pOp) { return withoutLibm(&FloatMath::log1p); })
-      .Case([&](math::SinOp) { return withoutLibm(&FloatMath::sin); })
-      .Case([&](math::CosOp) { return withoutLibm(&FloatMath::cos); })
       .Case([&](math::IsInfOp) { return classify(llvm::fcInf); })
       .Case([&](math::IsNormalOp) { return classify(llvm::fcNormal); })
       .Case([&](math::ClampFOp clamp) {

@@ -23,11 +23,18 @@ public:
   planContraction(const te::Contraction &contraction,
                   const llvm::DenseSet<mlir::Value> &constants) const override;
 
+  std::vector<TaskGroup>
+  groupIntoTasks(llvm::ArrayRef<mlir::Operation *> ops) const override;
   bool canShareTask(llvm::ArrayRef<te::ComputeOp> stages) const override;
   mlir::Attribute
   getDefaultSchedule(llvm::ArrayRef<te::ComputeOp> stages) const override;
   std::string findMisfit(mlir::func::FuncOp task,
                          mlir::Attribute schedule) const override;
+  llvm::SmallVector<mlir::Attribute>
+  findNeighbours(mlir::func::FuncOp task,
+                 mlir::Attribute schedule) const override;
+  void explainSchedules(mlir::func::FuncOp function,
+                        MissedRemarks &remarks) const override;
 
   void emitTask(te::KernelBuilder &builder,
                 mlir::func::FuncOp task) const override;

@@ -2,11 +2,13 @@
 
 #include "TaskHash.h"
 #include "ingle/Backend/Passes.h"
+#include "ingle/Backend/Remarks.h"
 #include "ingle/Dialect/Ingle/IR/Attributes.h"
 #include "ingle/Dialect/TE/Analysis/Structure.h"
 #include "ingle/Dialect/TE/IR/TEAttrs.h"
 
 #include "mlir/IR/SymbolTable.h"
+#include "mlir/IR/TypeUtilities.h"
 #include "llvm/Support/JSON.h"
 
 namespace ingle {
@@ -20,9 +22,7 @@ namespace json = llvm::json;
 
 template <typename Printable>
 static std::string toText(Printable printable) {
-  std::string text;
-  llvm::raw_string_ostream(text) << printable;
-  return text;
+  return llvm::formatv("{0}", printable);
 }
 
 static bool isMethodWeight(Value value) {
@@ -35,11 +35,41 @@ static bool isMethodWeight(Value value) {
   return numInputs && numInputs.getValue().ule(argument.getArgNumber());
 }
 
-/// Whether `user` is a call that runs in a method, and not once for a model.
-static bool isCallInMethod(Operation *user) {
-  auto caller = user->getParentOfType<func::FuncOp>();
-  return isa<func::CallOp>(user) && caller && !caller->hasAttr(kPrepareAttr) &&
-         !caller->hasAttr(kInitializerAttr);
+/// The tensors among `values`. An i32 holds `packed`, unless that is null.
+static json::Array describeTensors(ValueRange values, Type packed) {
+  json::Array tensors;
+  for (Value value : values) {
+    auto type = dyn_cast<RankedTensorType>(value.getType());
+    if (!type)
+      continue;
+    json::Array shape;
+    for (int64_t extent : type.getShape())
+      shape.push_back(ShapedType::isDynamic(extent) ? -1 : extent);
+    Type element = type.getElementType();
+    Type number = packed && element.isInteger(32) ? packed : element;
+    tensors.push_back(json::Object{{"shape", std::move(shape)},
+                                   {"element", toText(element)},
+                                   {"number", toText(number)},
+                                   {"is_weight", isMethodWeight(value)}});
+  }
+  return tensors;
+}
+
+/// Whether a type holds a position, or has a size that varies.
+static bool isDecidedAtRunTime(Type type) {
+  auto shaped = dyn_cast<ShapedType>(type);
+  return getElementTypeOrSelf(type).isIndex() ||
+         (shaped && !shaped.hasStaticShape());
+}
+
+static json::Array listFloats(func::FuncOp task) {
+  SetVector<Type> floats;
+  task.walk([&](Operation *op) {
+    for (Type type : op->getResultTypes())
+      if (isa<FloatType>(getElementTypeOrSelf(type)))
+        floats.insert(getElementTypeOrSelf(type));
+  });
+  return json::Array(llvm::map_range(floats, toText<Type>));
 }
 
 static std::string printAlone(func::FuncOp task) {
@@ -53,25 +83,30 @@ static std::string printAlone(func::FuncOp task) {
 
 static json::Object describeTask(func::FuncOp task,
                                  ArrayRef<Operation *> calls) {
-  json::Array inputs, results;
-  for (Value operand : calls.front()->getOperands())
-    inputs.push_back(json::Object{{"type", toText(operand.getType())},
-                                  {"is_weight", isMethodWeight(operand)}});
-  for (Type type : task.getResultTypes())
-    results.push_back(toText(type));
+  Operation *call = calls.front();
+  // Random bits would not be reasonable floats.
+  Type packed;
+  task.walk([&](te::DotOp dot) {
+    if (isa<FloatType>(dot.getLhsElement()))
+      packed = dot.getLhsElement();
+  });
   double terms = 0;
   for (te::ComputeOp compute : te::getStages(task.getBody()))
     terms += te::countTerms(compute);
   auto target = task->getAttrOfType<StringAttr>(kTargetAttr);
-  return json::Object{{"name", task.getName().str()},
-                      {"hash", hashTask(task)},
-                      {"count", calls.size()},
-                      {"target", target ? target.str() : ""},
-                      {"schedule", toText(task->getAttr(te::kScheduleAttr))},
-                      {"terms", terms},
-                      {"inputs", std::move(inputs)},
-                      {"results", std::move(results)},
-                      {"text", printAlone(task)}};
+  return json::Object{
+      {"name", task.getName().str()},
+      {"hash", hashTask(task)},
+      {"count", calls.size()},
+      {"target", target ? target.str() : ""},
+      {"schedule", toText(task->getAttr(te::kScheduleAttr))},
+      {"terms", terms},
+      {"varies", llvm::any_of(task.getArgumentTypes(), isDecidedAtRunTime) ||
+                     llvm::any_of(task.getResultTypes(), isDecidedAtRunTime)},
+      {"floats", listFloats(task)},
+      {"inputs", describeTensors(call->getOperands(), packed)},
+      {"results", describeTensors(call->getResults(), packed)},
+      {"text", printAlone(task)}};
 }
 
 namespace {

@@ -9,12 +9,24 @@
 
 using namespace mlir;
 
+/// Stored records hold hashes, so what has been respelt since is hashed in its
+/// first spelling.
+static std::string restoreSpellings(std::string text) {
+  const std::pair<StringRef, StringRef> spellings[] = {
+      {"\"te.dot\"", "\"te.dot_pairs\""},
+      {" <{lhsElement = bf16, rhsElement = bf16}>", ""}};
+  for (auto [now, first] : spellings)
+    text = llvm::join(llvm::to_vector(llvm::split(text, now)), first);
+  return text;
+}
+
 std::string ingle::hashTask(func::FuncOp task) {
   OwningOpRef<func::FuncOp> bare = func::FuncOp::create(
       task.getLoc(), /*name=*/"task", task.getFunctionType());
   IRMapping mapping;
   task.getBody().cloneInto(&bare->getBody(), mapping);
-  return llvm::utohexstr(llvm::xxh3_64bits(printForHash(*bare)),
-                         /*LowerCase=*/true,
-                         /*Width=*/16);
+  return llvm::utohexstr(
+      llvm::xxh3_64bits(restoreSpellings(printForHash(*bare))),
+      /*LowerCase=*/true,
+      /*Width=*/16);
 }

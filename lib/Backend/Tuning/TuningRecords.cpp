@@ -1,31 +1,28 @@
 //===- TuningRecords.cpp - Schedules that tuning found --------------------===//
 
-#include "TuningRecords.h"
+#include "ingle/Backend/Tuning/TuningRecords.h"
 
+#include "ScheduleText.h"
 #include "TaskHash.h"
-#include "ingle/Backend/Backend.h"
-#include "ingle/Backend/Common/Tiling.h"
-#include "ingle/Dialect/TE/IR/TEAttrs.h"
 #include "ingle/Runtime/Formats/JsonOutline.h"
 
-#include "mlir/AsmParser/AsmParser.h"
-#include "llvm/Support/JSON.h"
 #include "llvm/Support/MemoryBuffer.h"
 
-#include <thread>
+#include <cmath>
 
 using namespace mlir;
 using namespace ingle;
+namespace json = llvm::json;
 
 static constexpr int64_t kRecordVersion = 1;
-static constexpr size_t kMaxScheduleLength = 4096;
 /// How each line that Ingle writes begins.
 static constexpr StringLiteral kRecordStart = "{\"version\":";
 
-LogicalResult TuningRecords::read(StringRef path, MLIRContext *context) {
-  accepted.clear();
+FailureOr<TuningRecords> TuningRecords::read(StringRef path,
+                                             MLIRContext *context) {
+  TuningRecords all;
   if (path.empty())
-    return success();
+    return all;
   auto file = llvm::MemoryBuffer::getFile(path, /*IsText=*/false,
                                           /*RequiresNullTerminator=*/false,
                                           /*IsVolatile=*/true);
@@ -39,26 +36,46 @@ LogicalResult TuningRecords::read(StringRef path, MLIRContext *context) {
   text.split(lines, '\n');
   for (auto [index, line] : llvm::enumerate(lines))
     if (!line.trim().empty() &&
-        failed(readLine(line, /*mayBeTorn=*/index + 1 == lines.size(),
-                        FileLineColLoc::get(context, path, index + 1, 0))))
+        failed(all.readLine(line, /*mayBeCut=*/index + 1 == lines.size(),
+                            FileLineColLoc::get(context, path, index + 1, 0))))
       return failure();
-  return success();
+  return all;
 }
 
-LogicalResult TuningRecords::readLine(StringRef line, bool mayBeTorn,
+/// 0 unless the value is a positive, finite number.
+static double getSeconds(const json::Object &record, StringRef key) {
+  double seconds = record.getNumber(key).value_or(0);
+  return seconds > 0 && std::isfinite(seconds) ? seconds : 0;
+}
+
+static json::Object keepValidFields(const json::Object &record) {
+  json::Object fields;
+  for (StringRef key :
+       {"hash", "target", "status", "error", "default", "name", "cpu"})
+    if (std::optional<StringRef> text = record.getString(key))
+      fields[key] = text->str();
+  if (getSeconds(record, "seconds") && getSeconds(record, "default_seconds"))
+    for (StringRef key : {"seconds", "default_seconds"})
+      fields[key] = getSeconds(record, key);
+  fields["threads"] = record.getInteger("threads");
+  return fields;
+}
+
+LogicalResult TuningRecords::readLine(StringRef line, bool mayBeCut,
                                       Location loc) {
   runtime::JsonOutline outline(line);
   if (!outline.fault.empty())
     return emitError(loc) << "this is no tuning record: " << outline.fault;
-  if (mayBeTorn && !outline.isClosed &&
+  if (mayBeCut && !outline.isClosed &&
       kRecordStart.starts_with(line.take_front(kRecordStart.size()))) {
     emitWarning(loc, "ignoring this tuning record, which is cut short; copy "
                      "the file again, or let ingle.tune go on with it");
+    cutBytes = line.size();
     return success();
   }
-  llvm::Expected<llvm::json::Value> value = llvm::json::parse(line);
+  llvm::Expected<json::Value> value = json::parse(line);
   std::string cause = value ? "" : ": " + toString(value.takeError());
-  const llvm::json::Object *record = value ? value->getAsObject() : nullptr;
+  const json::Object *record = value ? value->getAsObject() : nullptr;
   if (!record)
     return emitError(loc) << "this is no tuning record: it is not a JSON "
                              "object on a line of its own"
@@ -80,63 +97,64 @@ LogicalResult TuningRecords::readLine(StringRef line, bool mayBeTorn,
       return refuse(key, "a string");
 
   auto get = [&](StringRef key) { return record->getString(key)->str(); };
-  auto &schedules = accepted[{get("hash"), get("target")}];
-  schedules.erase(get("schedule"));
-  if (get("status") != "accepted")
-    return success();
-  for (StringRef key : {"seconds", "default_seconds"})
-    if (record->getNumber(key).value_or(0) <= 0)
-      return refuse(key, "a positive number");
-  double speedup =
-      *record->getNumber("default_seconds") / *record->getNumber("seconds");
-  if (speedup > 1)
-    schedules.emplace(get("schedule"), Accepted{speedup, loc});
+  double speedup = 0;
+  if (get("status") == "accepted") {
+    for (StringRef key : {"seconds", "default_seconds"})
+      if (!getSeconds(*record, key))
+        return refuse(key, "a positive number");
+    speedup =
+        getSeconds(*record, "default_seconds") / getSeconds(*record, "seconds");
+  }
+  records[{get("hash"), get("target")}].push_back(
+      {loc, get("schedule"), speedup, keepValidFields(*record)});
   return success();
 }
 
-/// Returns why the schedule does not fit, and then leaves `task` with none.
-static std::optional<std::string> trySchedule(func::FuncOp task,
-                                              StringRef text) {
-  // Parsing another dialect's attribute would load it, which a pass may not.
-  if (!text.starts_with("#te.schedule<"))
-    return "it is not a #te.schedule";
-  // MLIR's parser recurses.
-  if (text.size() > kMaxScheduleLength)
-    return "it is longer than " + std::to_string(kMaxScheduleLength) + " bytes";
-  std::string why;
-  // A handler hears the whole context, and other threads have other tasks.
-  ScopedDiagnosticHandler handler(
-      task.getContext(),
-      [&, own = std::this_thread::get_id()](Diagnostic &diag) {
-        if (std::this_thread::get_id() != own)
-          return failure();
-        if (why.empty())
-          why = diag.str();
-        return success();
-      });
-  if (Attribute schedule = parseAttribute(text, task.getContext())) {
-    task->setAttr(te::kScheduleAttr, schedule);
-    if (succeeded(verifySchedule(task)))
-      return std::nullopt;
-    task->removeAttr(te::kScheduleAttr);
+/// The last record of each schedule, however its fields are ordered and spaced.
+/// Each is then spelt as the compiler prints it.
+std::vector<TuningRecords::Record>
+TuningRecords::keepLatest(ArrayRef<Record> lines) {
+  std::vector<Record> latest;
+  llvm::StringMap<size_t> positions;
+  for (Record record : lines) {
+    if (std::optional<Attribute> schedule = llvm::expectedToOptional(
+            parseSchedule(record.schedule, record.loc.getContext())))
+      record.schedule = llvm::formatv("{0}", *schedule);
+    auto [found, isNew] = positions.try_emplace(record.schedule, latest.size());
+    if (isNew)
+      latest.push_back(std::move(record));
+    else
+      latest[found->second] = std::move(record);
   }
-  return why;
+  return latest;
 }
 
-bool TuningRecords::apply(func::FuncOp task, StringRef target) const {
-  if (accepted.empty())
-    return false;
-  auto found = accepted.find({hashTask(task), target.str()});
-  if (found == accepted.end() || found->second.empty())
-    return false;
-  const auto &[schedule, best] =
-      *llvm::max_element(found->second, [](const auto &a, const auto &b) {
-        return a.second.speedup < b.second.speedup;
-      });
-  std::optional<std::string> why = trySchedule(task, schedule);
-  if (why)
-    emitWarning(best.loc) << "using the default schedule for @"
-                          << task.getName()
-                          << " in place of this record's: " << *why;
-  return !why;
+Attribute TuningRecords::findSchedule(func::FuncOp task,
+                                      StringRef target) const {
+  if (records.empty())
+    return nullptr;
+  auto found = records.find({hashTask(task), target.str()});
+  if (found == records.end())
+    return nullptr;
+  Record best =
+      std::ranges::max(keepLatest(found->second), {}, &Record::speedup);
+  if (best.speedup <= 1)
+    return nullptr;
+  llvm::Expected<Attribute> schedule = parseScheduleFor(task, best.schedule);
+  if (schedule)
+    return *schedule;
+  emitWarning(best.loc) << "using the default schedule for @" << task.getName()
+                        << " in place of this record's: "
+                        << toString(schedule.takeError());
+  return nullptr;
+}
+
+json::Value TuningRecords::toJSON() const {
+  json::Array all;
+  for (const std::vector<Record> &lines : llvm::make_second_range(records))
+    for (Record &record : keepLatest(lines)) {
+      record.fields["schedule"] = record.schedule;
+      all.push_back(std::move(record.fields));
+    }
+  return json::Object{{"records", std::move(all)}, {"cut_bytes", cutBytes}};
 }

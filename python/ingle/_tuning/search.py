@@ -9,10 +9,9 @@ from typing import Any
 
 from ingle._errors import Error
 from ingle._progress import is_on_terminal, make_bar
-from ingle._tuning.candidates import find_neighbours, normalize
 from ingle._tuning.jobs import Job, Outcome, run_job
 from ingle._tuning.records import Record, RecordFile, get_speedup
-from ingle._tuning.tasks import Task
+from ingle._tuning.tasks import Task, find_neighbours
 
 # Enough to share the cost of a process and of the default, and few enough to follow a winner soon.
 _CANDIDATES_PER_JOB = 8
@@ -37,6 +36,7 @@ class Search:
         self._cold_bytes = min(sum(t.count * t.weight_bytes for t in tasks), _MOST_COLD_BYTES)
         self._running: dict[Future[list[Outcome]], tuple[Job, float]] = {}
         self._durations: list[float] = []
+        self._neighbours: dict[tuple[str, str], list[str]] = {}
 
     def find_best(self, *statuses: str) -> list[Record]:
         """The fastest record with one of these statuses, of each task that has one."""
@@ -114,7 +114,7 @@ class Search:
     def _taken(self, task: Task) -> set[str]:
         running = (job for job, _ in self._running.values() if job.task is task)
         return {
-            normalize(task.schedule),
+            task.schedule,
             *(record["schedule"] for record in self._known(task)),
             *(schedule for job in running for schedule in job.candidates),
         }
@@ -147,8 +147,22 @@ class Search:
         faster.sort(key=lambda r: (r["status"] != "measured", get_speedup(r)), reverse=True)
         taken, chosen = self._taken(task), list[str]()
         for parent in [*(record["schedule"] for record in faster[:_PARENTS]), task.schedule]:
-            neighbours = find_neighbours(parent, has_reduction="te.reduce" in task.text)
+            neighbours = self._find_neighbours(task, parent)
+            chosen += [other for other in neighbours if other not in taken and other not in chosen]
+            if len(chosen) >= _CANDIDATES_PER_JOB:
+                break
+        return tuple(chosen[:_CANDIDATES_PER_JOB])
+
+    def _find_neighbours(self, task: Task, parent: str) -> list[str]:
+        if (task.name, parent) not in self._neighbours:
+            try:
+                neighbours = find_neighbours(task, parent)
+            except Error:
+                # A record from another release may no longer fit.
+                if parent == task.schedule:
+                    raise
+                neighbours = []
             # So that a short search tries some of each kind.
             random.Random(task.hash + parent).shuffle(neighbours)
-            chosen += [other for other in neighbours if other not in taken and other not in chosen]
-        return tuple(chosen[:_CANDIDATES_PER_JOB])
+            self._neighbours[task.name, parent] = neighbours
+        return self._neighbours[task.name, parent]

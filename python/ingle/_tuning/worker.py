@@ -14,14 +14,14 @@ from pathlib import Path
 import numpy as np
 
 from ingle._errors import Error
-from ingle._tuning.bench import Array, Bench, Inputs, find_refusal
+from ingle._tuning.bench import Array, Bench, Inputs
 from ingle._tuning.jobs import Job, Outcome
 from ingle._tuning.turns import find_speedup, is_faster, take_turns
 
 # Less than this is not worth leaving the default for.
 _LEAST_SPEEDUP = 1.02
 _FINALISTS = 2
-# For another order of sums, as a share of the largest result. The first type in a task counts.
+# For another order of sums, as a share of the largest result. A task's coarsest type counts.
 _TOLERANCES = {"bf16": 2e-2, "f16": 4e-3, "f32": 1e-4, "f64": 1e-10}
 
 
@@ -33,18 +33,32 @@ def main() -> None:
 
 
 def measure(job: Job) -> list[Outcome]:
-    errors = {schedule: find_refusal(job.task, schedule) for schedule in job.candidates}
-    outcomes = [Outcome(schedule, "failed", error=e) for schedule, e in errors.items() if e]
-    fitting = [schedule for schedule, error in errors.items() if not error]
-    if fitting or not job.candidates:
-        outcomes += _compare(job, [job.task.schedule, *fitting])
+    schedules = [job.task.schedule, *job.candidates]
+    outcomes = []
+    try:
+        bench = Bench(job.task, schedules, job.threads)
+    except Error:
+        # Candidates fit their task, so this is too rare to look for beforehand.
+        outcomes = [refusal for one in job.candidates if (refusal := _find_refusal(job, one))]
+        for outcome in outcomes:
+            schedules.remove(outcome.schedule)
+        bench = Bench(job.task, schedules, job.threads)
+    outcomes += _compare(job, bench, schedules)
     cpu = _name_cpu()
     return [replace(outcome, cpu=cpu) for outcome in outcomes]
 
 
-def _compare(job: Job, schedules: list[str]) -> list[Outcome]:
+def _find_refusal(job: Job, schedule: str) -> Outcome | None:
+    try:
+        Bench(job.task, [schedule], job.threads)
+    except Error as error:
+        cause = str(error).partition("\n")[0].rpartition("error: ")[2]
+        return Outcome(schedule, "failed", error=cause)
+    return None
+
+
+def _compare(job: Job, bench: Bench, schedules: list[str]) -> list[Outcome]:
     """The first schedule is the default."""
-    bench = Bench(job.task, schedules, job.threads)
     # Sums of positive numbers are too much alike, but a root or a logarithm needs them.
     for is_positive in (False, True):
         inputs = Inputs(job.task, job.cold_bytes, job.seed, is_positive)
@@ -54,9 +68,7 @@ def _compare(job: Job, schedules: list[str]) -> list[Outcome]:
 
     # All are kept, or a kernel that skips an element could find the right one in reused memory.
     results = {index: bench.compute(index, inputs) for index in range(1, len(schedules))}
-    tolerance = next(
-        (t for name, t in _TOLERANCES.items() if re.search(rf"[ x<(]{name}\b", job.task.text)), 0
-    )
+    tolerance = max((_TOLERANCES[name] for name in job.task.floats), default=0)
     right = [index for index, actual in results.items() if _agree(actual, expected, tolerance)]
     outcomes = {
         index: Outcome(schedules[index], "failed", error="its results differ from the default's")

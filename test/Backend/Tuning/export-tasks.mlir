@@ -2,11 +2,13 @@
 // RUN:   | FileCheck %s --implicit-check-not={{.}}
 
 // The work on the weight alone runs once, in `prepare`, and a scan has no schedule.
-// CHECK:      {"count":2,"hash":"{{[0-9a-f]+}}",
-// CHECK-SAME: "inputs":[{"is_weight":false,"type":"tensor<96xf32>"},{"is_weight":true,"type":"tensor<96xf32>"}],
-// CHECK-SAME: "name":"task.scale","results":["tensor<96xf32>"],
+// CHECK:      {"count":2,"floats":["f32"],"hash":"{{[0-9a-f]+}}",
+// CHECK-SAME: "inputs":[{"element":"f32","is_weight":false,"number":"f32","shape":[96]},
+// CHECK-SAME: {"element":"f32","is_weight":true,"number":"f32","shape":[96]}],
+// CHECK-SAME: "name":"task.scale",
+// CHECK-SAME: "results":[{"element":"f32","is_weight":false,"number":"f32","shape":[96]}],
 // CHECK-SAME: "schedule":"[[SCHEDULE:#te.schedule<[^"]+>]]","target":"x86-64-v3","terms":96,
-// CHECK-SAME: "text":"func.func private @task({{.*}}te.schedule = [[SCHEDULE]]{{.*}}arith.mulf{{.*}}"}
+// CHECK-SAME: "text":"func.func private @task({{.*}}te.schedule = [[SCHEDULE]]{{.*}}arith.mulf{{.*}}","varies":false}
 
 !row = tensor<96xf32>
 

@@ -39,6 +39,20 @@
 // RUN: sed 's/"default_seconds": 8/"default_seconds": 1/' good.jsonl > slower && %{schedule}=slower | FileCheck %s --check-prefix=DEFAULT
 // DEFAULT: func.func private @tuned({{.*}} split = [1, 1, 1], [<column_axes = 1, lanes = 8, vectors = 4>]>
 
+// A later line replaces an earlier one, however it spells the schedule.
+// RUN: sed -n '2{s/accepted/confirmed/; s/lanes = 4, vectors = 2/vectors=2, lanes=4/; p}' good.jsonl > line
+// RUN: cat good.jsonl line > respelt
+// RUN: %{schedule}=respelt | FileCheck %s --check-prefix=NEXT
+// NEXT: @tuned({{.*}} split = [1, 1, 2]
+
+// The tuner is told the latest record of each schedule, and how much of the file to drop.
+// RUN: head -c 40 good.jsonl >> respelt
+// RUN: ingle-compile --print-records=respelt | FileCheck %s --check-prefix=PRINT
+// PRINT:      {"cut_bytes":40,"records":[{"default_seconds":8,"hash":"fe8d27812172f82e",
+// PRINT-SAME: [1, 1, 2], [<column_axes = 1, lanes = 4>]>","seconds":5,"status":"accepted","target":"x86-64-v3","threads":null},
+// PRINT-SAME: [1, 1, 3], [<column_axes = 1, lanes = 4, vectors = 2>]>","seconds":4,"status":"confirmed"
+// PRINT-NOT:  [1, 1, 3]
+
 // The second is the best: the fourth was taken back, and the fifth never accepted.
 //--- good.jsonl
 {"version": 1, "hash": "fe8d27812172f82e", "target": "x86-64-v3", "status": "accepted", "seconds": 5, "default_seconds": 8, "schedule": "#te.schedule<batch_axes = 0, split = [1, 1, 2], [<column_axes = 1, lanes = 4>]>"}

@@ -4,6 +4,7 @@ import codecs
 import collections
 import dataclasses
 import json
+import os
 import pickle
 import signal
 import subprocess
@@ -13,17 +14,16 @@ from concurrent.futures import Executor, Future
 import numpy as np
 import pytest
 import torch
-from conftest import assert_close, refusal
+from conftest import ROOT, assert_close, refusal, try_tool
 from torch import nn
 
 import ingle
 from ingle import _compiler
 from ingle._tuning import jobs, search, whole_model, worker
-from ingle._tuning.bench import Bench, Inputs, find_refusal
-from ingle._tuning.candidates import find_neighbours, normalize
+from ingle._tuning.bench import Bench, Inputs
 from ingle._tuning.jobs import Job, Outcome
 from ingle._tuning.records import RecordFile
-from ingle._tuning.tasks import find_tasks
+from ingle._tuning.tasks import find_neighbours, find_tasks
 
 X = torch.randn(48, 64, generator=torch.Generator().manual_seed(0))
 RECORD = {"version": 1, "hash": "0", "target": "x86-64", "schedule": "s", "status": "measured"}
@@ -54,7 +54,7 @@ def path(tmp_path):
 
 
 class Pretend(Executor):
-    """Each task's first candidate that fits takes half the time, and any other twice the time."""
+    """Each task's first candidate takes half the time, and any other twice the time."""
 
     def __init__(self, most_jobs=None):
         self.jobs, self.winners, self.most_jobs = [], {}, most_jobs
@@ -69,7 +69,7 @@ class Pretend(Executor):
 
     def judge(self, task, schedule):
         default = 100 * task.estimate_seconds()
-        if task.hash not in self.winners and not find_refusal(task, schedule):
+        if task.hash not in self.winners:
             self.winners[task.hash] = schedule
             return Outcome(schedule, "confirmed", "Z80", default / 2, default)
         return Outcome(schedule, "measured", "Z80", default * 2, default)
@@ -106,7 +106,7 @@ def test_a_real_search_on_this_machine(path):
     module = make_module()
     report = ingle.tune(module, (X,), records=path, budget=0.1, threads=2)
     assert report.speedup >= 1 and 0 < report.tuned_seconds <= report.default_seconds
-    timed = [record for record in read(path) if record["status"] != "failed"]
+    timed = read(path)
     assert timed and all(r["seconds"] > 0 and r["cpu"] and r["threads"] == 2 for r in timed)
     assert_close(ingle.compile(module, (X,), tuning=path)(X), module(X))
 
@@ -157,7 +157,7 @@ def test_only_a_faster_model_keeps_its_winners(path, tuned_times):
 
     # A new winner that spoils the model leaves the earlier ones.
     better = read(path)[-1] | {"status": "confirmed", "seconds": 1e-12}
-    better["schedule"] = normalize(better["default"])
+    better["schedule"] = better["default"]
     RecordFile(str(path)).append([better])
     assert tune([1.1], [0.5], budget=0) == 2 and find_accepted(path) == first
     assert tune([1.0], [1.0], budget=0) == 1 and not find_accepted(path)
@@ -290,17 +290,49 @@ def test_other_files_are_refused_and_left_alone(path, line, message):
     assert path.read_bytes() == content
 
 
-def test_variations_keep_unknown_fields():
-    stages = "[<new = [1, 2], rows = 2, z = true>, <a = 3>]"
-    schedule = f"#te.schedule<split = [1, 4], patch = [0, 6], {stages}, b = 1>"
-    neighbours = find_neighbours(schedule, has_reduction=False)
-    assert schedule.replace("rows = 2, ", "") in neighbours
-    assert schedule.replace("a = 3", "a = 3, vectors = 2") in neighbours
-    assert schedule.replace("[1, 4]", "[2, 2]") in neighbours
-    assert schedule.replace("[0, 6]", "[0, 3]") in neighbours
-    assert schedule not in neighbours and len(set(neighbours)) == len(neighbours)
-    for part in ("new = [1, 2]", "z = true", "a = 3", "], b = 1>"):
-        assert all(part in other for other in neighbours)
+@pytest.mark.parametrize(
+    "release", sorted((ROOT / "test/python/runtime/released").iterdir()), ids=lambda p: p.name
+)
+def test_released_records_still_belong_to_their_tasks(release, path):
+    path.write_bytes((release / "records.jsonl").read_bytes())
+    text, stored = (release / "model.mlir").read_text(), read(path)
+    tasks, file = find_tasks(text, "x86-64-v2"), RecordFile(str(path))
+    assert {(r["hash"], r["default"]) for r in stored} == {(t.hash, t.schedule) for t in tasks}
+
+    def compile_tasks():
+        process = try_tool(
+            "ingle-opt", f'--ingle-to-tasks=target=x86-64-v2 tuning="{path}"', text=text
+        )
+        assert process.returncode == 0 and not process.stderr, process.stderr
+        return process.stdout
+
+    # The release ordered a schedule's fields otherwise, and yet nothing is measured again.
+    executor = Pretend()
+    search.Search(tasks, RecordFile(os.devnull), None).run(executor, 1, 60)
+    known = {(t.hash, r["schedule"]) for t in tasks for r in file.find(t)}
+    assert len(known & set(executor.list_tried())) >= 8
+
+    [winner] = (r for task in tasks for r in file.find(task) if r["status"] == "accepted")
+    assert winner["schedule"] in compile_tasks()
+    file.append([winner | {"status": "confirmed"}])
+    assert winner["schedule"] not in compile_tasks()
+
+
+def test_a_search_goes_on_from_a_winner_if_that_still_fits(path, product):
+    def find_tried(schedule):
+        path.write_bytes(b"")
+        record = RECORD | {"hash": product.hash, "target": product.target, "schedule": schedule}
+        times = {"seconds": 1, "default_seconds": 2, "default": product.schedule}
+        RecordFile(str(path)).append([record | times])
+        executor = Pretend(most_jobs=1)
+        with pytest.raises(KeyboardInterrupt):
+            search.Search([product], RecordFile(str(path)), None).run(executor, 1, 60)
+        return set(executor.jobs[0].candidates)
+
+    near = find_neighbours(product, product.schedule)
+    assert find_tried("#te.schedule<wings = 2>") <= set(near)
+    further = find_tried(near[0])
+    assert further <= set(find_neighbours(product, near[0])) and not further <= set(near)
 
 
 class Mixed(nn.Module):
@@ -330,14 +362,18 @@ def product():
     return task
 
 
-def test_a_worker_drops_what_is_wrong_or_refused(product):
-    # No schedule is known to be wrong, so these candidates replace a piece of the body.
-    task = dataclasses.replace(product, schedule="arith.mulf")
-    job = Job(task, ("arith.mulf ", "arith.addf", "arith.nonsense"), 1, 0, 0)
+def test_a_worker_drops_what_is_wrong_or_refused(product, monkeypatch):
+    # No schedule is known to be wrong, so the results of the second are spoilt.
+    compute = Bench.compute
+    monkeypatch.setattr(
+        Bench, "compute", lambda b, index, x: [y + (index == 2) for y in compute(b, index, x)]
+    )
+    right, wrong, *_ = find_neighbours(product, product.schedule)
+    job = Job(product, (right, "#te.nonsense<>", wrong), 1, 0, 0)
     errors = {outcome.schedule: outcome.error for outcome in worker.measure(job)}
-    assert errors["arith.mulf "] is None
-    assert errors["arith.addf"] == "its results differ from the default's"
-    assert "nonsense" in errors["arith.nonsense"]
+    assert errors[right] is None
+    assert errors[wrong] == "its results differ from the default's"
+    assert "nonsense" in errors["#te.nonsense<>"]
 
 
 def test_a_winner_must_win_twice(product, monkeypatch):
@@ -352,7 +388,7 @@ def test_a_winner_must_win_twice(product, monkeypatch):
     monkeypatch.setattr(
         worker, "take_turns", lambda t, least, *_, **__: take_turns(t, least, least, 0)
     )
-    job = Job(product, tuple(product.schedule + " " * n for n in (1, 2, 3)), 1, 0, 0)
+    job = Job(product, tuple(find_neighbours(product, product.schedule)[:3]), 1, 0, 0)
     found = [(outcome.status, outcome.seconds) for outcome in worker.measure(job)]
     assert found == [("confirmed", 0.5), ("measured", 1.25), ("measured", 2)]
 

@@ -1,0 +1,170 @@
+//===- ScheduleRemarks.cpp - Why large work is slow on a CPU --------------===//
+//
+// These go by the schedule that a task has, be it the default, a tuned one or
+// one written by hand. Each function `findWhyNo...` gives "" if nothing is
+// missing.
+//
+//===----------------------------------------------------------------------===//
+
+#include "CPUBackend.h"
+
+#include "ingle/Backend/Common/ExpandMath.h"
+#include "ingle/Backend/Common/ScheduleRemarks.h"
+#include "ingle/Backend/Common/Sharing.h"
+#include "ingle/Backend/Common/Tiling.h"
+#include "ingle/Dialect/TE/Analysis/Contraction.h"
+
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace mlir;
+using namespace ingle;
+using namespace ingle::te;
+using llvm::formatv;
+
+static std::string findWhyNoTile(ComputeOp compute, StageAttr stage) {
+  if (!wouldGainFromTile(compute))
+    return "";
+  if (!stage.getAlongReduction() && stage.getRows() > 1)
+    return "";
+  if (std::string why = Contraction::explainMismatch(compute); !why.empty())
+    return "it is no contraction: " + why;
+  if (!stage.getAlongReduction())
+    return stage.getReductionBlocks() || stage.getVectors() > 1
+               ? ""
+               : "its schedule has one row of one vector";
+  Value term = getInnermost(getAnchor(compute).getIndices());
+  Value column = getInnermost(compute.getIndices());
+  return formatv("its vectors run along the terms, for about {0:F0} "
+                 "instructions; along the columns it would take {1:F0}",
+                 estimateCost(compute, term, stage.getLanes()),
+                 estimateCost(compute, column, stage.getLanes()));
+}
+
+/// Why an op of a body, with vectors along `index`, goes lane by lane, or "".
+static std::string findWhyLaneByLane(Operation *op, Value index,
+                                     int64_t lanes) {
+  if (callsLibm(op, getBackend(op->getParentOfType<func::FuncOp>())))
+    return formatv("{0} of {1} calls libm for each element", op->getName(),
+                   op->getResult(0).getType());
+  auto load = dyn_cast<LoadOp>(op);
+  if (!load)
+    return "";
+  std::optional<Size> stride = getLaneStride(load, index, lanes);
+  if (stride == 0 || stride == 1)
+    return "";
+  std::string spacing = "not evenly spaced";
+  if (stride)
+    spacing = stride->isStatic()
+                  ? formatv("{0} elements apart", stride->getStatic()).str()
+                  : "apart by a size that varies";
+  return formatv("it loads {0} lane by lane, as the lanes are {1}",
+                 load.getTensor().getType(), spacing);
+}
+
+static std::string findWhyNoVectors(ComputeOp compute, StageAttr stage) {
+  ReduceOp anchor = getAnchor(compute);
+  bool isAlongTerms = anchor && stage.getAlongReduction();
+  ValueRange axes = isAlongTerms
+                        ? ValueRange(anchor.getIndices())
+                        : compute.getIndices().take_back(stage.getColumnAxes());
+  Value index = getInnermost(axes);
+  int64_t lanes = stage.getLanes();
+  if (lanes == 1 || !index)
+    return "its schedule has no lanes, or no axis for them";
+  double length =
+      estimateProduct(getExtents(isAlongTerms ? ValueRange(index) : axes));
+  if (4 * length <= lanes)
+    return formatv("its vectors have {0} lanes, but run along only {1:F0} "
+                   "elements",
+                   lanes, length);
+
+  // An epilogue runs once for each result, which may be seldom.
+  SmallVector<Block *, 2> bodies;
+  if (anchor)
+    bodies.push_back(anchor.getBody());
+  if (!isAlongTerms && estimateElements(compute.getResult(0)) >= kLargeWork)
+    bodies.push_back(compute.getBody());
+  for (Block *body : bodies)
+    for (Operation &op : *body)
+      if (std::string why = findWhyLaneByLane(&op, index, lanes); !why.empty())
+        return why;
+  return "";
+}
+
+static std::string findWhyNoThreads(ArrayRef<ComputeOp> stages,
+                                    ScheduleAttr schedule) {
+  if (areSideBySide(schedule))
+    return "";
+  // What the split can cut: patches, or else batches and tiles.
+  SmallVector<bool, 3> canCut(3);
+  if (!schedule.getPatch().empty()) {
+    for (auto [length, extent] :
+         llvm::zip(schedule.getPatch(), getExtents(stages.back())))
+      canCut[0] |= length != 0 && !extent.isAtMost(length);
+    if (!canCut[0])
+      return "one patch covers its whole result";
+  } else {
+    Tiling tiling(stages.front(), schedule.getStages().front(),
+                  schedule.getBatchAxes(), getExtents(stages.front()));
+    for (auto [axis, pieces] : llvm::enumerate(tiling.countPieces()))
+      canCut[axis] = pieces.getConstant() != 1;
+    if (stages.size() > 1 && !canCut[0])
+      return formatv("its {0} computes go row by row, and there is one row",
+                     stages.size());
+    if (!llvm::is_contained(canCut, true))
+      return formatv("its result is one tile, and threads do not share the "
+                     "{0:F0} terms of a tile",
+                     countTerms(stages.front()));
+  }
+  for (auto [parts, isCut] : llvm::zip(schedule.getSplit(), canCut))
+    if (isCut && parts > 1)
+      return "";
+  return "the split of its schedule makes one item";
+}
+
+/// For work that no schedule runs.
+static void explainPlainLoops(Operation *op, MissedRemarks &remarks) {
+  if (isa<ScatterOp>(op))
+    return remarks.add(kNoThreads, op, "a scatter makes its writes in order");
+  if (auto sort = dyn_cast<SortOp>(op)) {
+    remarks.add(kNoVectors, op, "a sort keeps a heap, one key at a time");
+    if (getProduct(ArrayRef(getSizes(sort.getKeys())).drop_back()) == 1)
+      remarks.add(kNoThreads, op,
+                  "threads share the rows of a sort, and there is one row");
+    return;
+  }
+  auto compute = dyn_cast<ComputeOp>(op);
+  StringRef why =
+      compute ? explainMissingSchedule(compute) : "a scan runs as plain loops";
+  if (wouldGainFromTile(op))
+    remarks.add(kNoTile, op, why.str());
+  remarks.add(kNoVectors, op, why.str());
+  remarks.add(kNoThreads, op, why.str());
+}
+
+void CPUBackend::explainSchedules(func::FuncOp function,
+                                  MissedRemarks &remarks) const {
+  SmallVector<Operation *> large = findLargeOps(function);
+  auto schedule = function->getAttrOfType<ScheduleAttr>(kScheduleAttr);
+  if (!schedule) {
+    for (Operation *op : large)
+      explainPlainLoops(op, remarks);
+    return;
+  }
+
+  auto report = [&](StringLiteral name, Operation *op, std::string why) {
+    if (!why.empty())
+      remarks.add(name, op, std::move(why));
+  };
+  SmallVector<ComputeOp> stages = getStages(function.getBody());
+  double instructions = 0;
+  for (auto [compute, stage] : llvm::zip(stages, schedule.getStages())) {
+    instructions += estimateWork(compute, getTarget());
+    if (!llvm::is_contained(large, compute))
+      continue;
+    report(kNoTile, compute, findWhyNoTile(compute, stage));
+    report(kNoVectors, compute, findWhyNoVectors(compute, stage));
+  }
+  if (instructions >= kLargeWork)
+    report(kNoThreads, stages.front(), findWhyNoThreads(stages, schedule));
+}

@@ -1,0 +1,79 @@
+//===- Remarks.cpp - Why an optimization was missed -----------------------===//
+
+#include "ingle/Backend/Remarks.h"
+
+#include "ingle/Dialect/Ingle/IR/Attributes.h"
+#include "ingle/Dialect/Ingle/IR/Locations.h"
+
+#include "mlir/IR/Remarks.h"
+
+#include <mutex>
+
+using namespace mlir;
+using namespace ingle;
+
+static bool runsOnlyOnce(func::FuncOp function) {
+  return function->hasAttr(kPrepareAttr) || function->hasAttr(kInitializerAttr);
+}
+
+bool ingle::isCallInMethod(Operation *op) {
+  auto caller = op->getParentOfType<func::FuncOp>();
+  return isa<func::CallOp>(op) && caller && !runsOnlyOnce(caller);
+}
+
+/// Without the module path around it, which MLIR's YAML output cannot see past.
+static Location getSourceLine(Location loc) {
+  auto line = loc->findInstanceOf<FileLineColLoc>();
+  return line ? Location(line) : UnknownLoc::get(loc.getContext());
+}
+
+MissedRemarks::MissedRemarks(MLIRContext *context, StringLiteral category)
+    : category(category) {
+  // The engine tells what its filter takes only by starting a remark. One that
+  // is overwritten is never reported.
+  auto probe = remark::missed(UnknownLoc::get(context),
+                              remark::RemarkOpts::name("").category(category));
+  enabled = static_cast<bool>(probe);
+  probe = {};
+}
+
+void MissedRemarks::add(StringLiteral name, Operation *op, std::string reason,
+                        Operation *reader) {
+  if (!enabled)
+    return;
+  auto function = isa<func::FuncOp>(op) ? cast<func::FuncOp>(op)
+                                        : op->getParentOfType<func::FuncOp>();
+  if (runsOnlyOnce(function))
+    return;
+  Type result = op->getNumResults() != 0 ? op->getResult(0).getType() : Type();
+  std::string key;
+  llvm::raw_string_ostream(key)
+      << name << function.getName() << getSourceLine(op->getLoc())
+      << getSourceLine((reader ? reader : op)->getLoc()) << reason;
+  Remark first{name,         function.getName(),
+               op->getLoc(), reader ? LocationAttr(reader->getLoc()) : nullptr,
+               result,       std::move(reason)};
+  ++remarks.try_emplace(std::move(key), std::move(first)).first->second.count;
+}
+
+MissedRemarks::~MissedRemarks() {
+  // Passes run on several functions at once, and MLIR's streamers take no lock.
+  static std::mutex mutex;
+  std::scoped_lock lock(mutex);
+  for (const Remark &each : remarks.values()) {
+    auto out = remark::missed(
+        getSourceLine(each.loc),
+        remark::RemarkOpts::name(each.name).category(category).function(
+            each.function));
+    out << remark::metric("Reason", each.reason);
+    if (each.count > 1)
+      out << remark::metric("Count", each.count);
+    if (StringRef path = getModulePath(each.loc); !path.empty())
+      out << remark::metric("Module", path);
+    if (each.result)
+      out << remark::metric("Result", each.result);
+    if (std::string place = each.reader ? describePlace(each.reader) : "";
+        !place.empty())
+      out << remark::metric("Reader", place);
+  }
+}
