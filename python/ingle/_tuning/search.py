@@ -157,10 +157,10 @@ class Search:
         if (task.name, parent) not in self._neighbours:
             try:
                 neighbours = find_neighbours(task, parent)
-            except Error:
+            except Error as error:
                 # A record from another release may no longer fit.
                 if parent == task.schedule:
-                    raise
+                    self.failures[task.name] = str(error)
                 neighbours = []
             # So that a short search tries some of each kind.
             random.Random(task.hash + parent).shuffle(neighbours)

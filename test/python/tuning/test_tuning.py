@@ -335,6 +335,16 @@ def test_a_search_goes_on_from_a_winner_if_that_still_fits(path, product):
     assert further <= set(find_neighbours(product, near[0])) and not further <= set(near)
 
 
+def test_a_task_that_the_compiler_refuses_costs_no_other(path, product):
+    both = search.Search(
+        [dataclasses.replace(product, name="odd", hash="0", text="?"), product],
+        RecordFile(str(path)),
+        None,
+    )
+    both.run(executor := Pretend(), 1, 60)
+    assert list(both.failures) == ["odd"] and {job.task for job in executor.jobs} == {product}
+
+
 class Mixed(nn.Module):
     def __init__(self):
         super().__init__()
