@@ -93,3 +93,33 @@ func.func @empty_reader(%x: tensor<300x500xf32>) -> (tensor<300xf32>, tensor<300
   }
   return %peaks, %none : tensor<300xf32>, tensor<300x0xf32>
 }
+
+// -----
+
+// As with @related_sizes, this group is split. That cuts a run of rows, which must not grow back.
+// CHECK-LABEL:   @rows_in_a_group_that_is_split
+// CHECK-COUNT-3: call
+func.func @rows_in_a_group_that_is_split(%n: index, %in: tensor<?x64xf32>)
+    -> (tensor<?x64xf32>, tensor<?xf32>) {
+  %x = te.sized %in [%n] : tensor<?x64xf32>
+  %half = te.size [(symbol(%n) + 1) floordiv 2]
+  %squares = te.compute (%i, %j) [%n] : tensor<?x64xf32> {
+    %v = te.load %x[%i, %j] : tensor<?x64xf32>
+    %square = arith.mulf %v, %v : f32
+    te.yield %square : f32
+  }
+  %pairs = te.compute (%i) [%half] : tensor<?xf32> {
+    %sum = te.reduce add (%k < 2, %j < 64) : f32 {
+      %zero = arith.constant 0.0 : f32
+      %v = te.load %squares[%i * 2 + %k, %j] else %zero : tensor<?x64xf32>
+      te.yield %v : f32
+    }
+    te.yield %sum : f32
+  }
+  %roots = te.compute (%i) [%half] : tensor<?xf32> {
+    %v = te.load %pairs[%i] : tensor<?xf32>
+    %root = math.sqrt %v : f32
+    te.yield %root : f32
+  }
+  return %squares, %roots : tensor<?x64xf32>, tensor<?xf32>
+}

@@ -186,6 +186,8 @@ def Fuse : Pass<"te-fuse", "mlir::func::FuncOp"> {
     - A body grows to at most 256 ops.
     - Nothing moves in a function that releases weights.
 
+    `--remarks-filter=fusion` prints the reason for each compute that stays.
+
     ```mlir
     func.func @f(%x: tensor<8xf32>) -> tensor<8xf32> {
       %e = te.compute (%i) : tensor<8xf32> {
@@ -231,6 +233,7 @@ def OutlineTasks : Pass<"te-outline-tasks", "mlir::ModuleOp"> {
     arguments. A compute stays where it is if its body works out an extent.
 
     Computes share a task only if `--te-schedule` has a way to run them together.
+    `--remarks-filter=grouping` prints why a compute and its reader do not.
 
     ```mlir
     func.func @f(%x: tensor<8xf32>) -> tensor<8xf32>

@@ -111,6 +111,17 @@ func.func private @gather(%x: !m, %at: tensor<512xi8>) -> !m attributes {ingle.t
   return %y : !m
 }
 
+// CHECK: remark: [Missed] NoVectors {{.*}}=varying {{.*}}as the lanes are apart by a size that varies
+func.func private @varying(%n: index, %in: tensor<2048x?xf32>) -> tensor<?x2048xf32>
+    attributes {ingle.task} {
+  %x = te.sized %in [%n] : tensor<2048x?xf32>
+  %y = te.compute (%i, %j) [%n] : tensor<?x2048xf32> {
+    %a = te.load %x[%j, %i] : tensor<2048x?xf32>
+    te.yield %a : f32
+  }
+  return %y : tensor<?x2048xf32>
+}
+
 // CHECK: remark: [Missed] NoVectors {{.*}}=libm {{.*}}math.atan of f32 calls libm for each element
 func.func private @libm(%x: !m) -> !m attributes {ingle.task} {
   %y = te.compute (%i, %j) : !m {
