@@ -13,8 +13,8 @@
 using namespace ingle::runtime;
 
 static cuda::Driver loadedDriver;
-/// That of the process that started the driver, or -1.
-static std::atomic<int64_t> driverForkDepth = -1;
+/// The process that started the driver, or 0.
+static std::atomic<int> driverOwner = 0;
 
 static constexpr const char *kForkAdvice =
     "start the process with multiprocessing's \"spawn\" method, or load the "
@@ -23,8 +23,8 @@ static constexpr const char *kForkAdvice =
 const cuda::Driver &cuda::driver() { return loadedDriver; }
 
 bool cuda::isForkedChild() {
-  int64_t depth = driverForkDepth;
-  return depth >= 0 && depth != getForkDepth();
+  int owner = driverOwner;
+  return owner != 0 && owner != getProcessId();
 }
 
 void cuda::checkNotForkedChild() {
@@ -108,7 +108,7 @@ void cuda::loadDriver() {
   checkNotForkedChild();
   static std::mutex mutex;
   std::scoped_lock lock(mutex);
-  if (driverForkDepth >= 0)
+  if (driverOwner != 0)
     return;
   findDriverFunctions();
   int devices = 0;
@@ -125,5 +125,5 @@ void cuda::loadDriver() {
   if (devices == 0)
     throw Error("the CUDA driver finds no GPU; check CUDA_VISIBLE_DEVICES, and "
                 "that nvidia-smi lists one");
-  driverForkDepth = getForkDepth();
+  driverOwner = getProcessId();
 }

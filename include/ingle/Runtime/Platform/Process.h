@@ -4,14 +4,12 @@
 #define INGLE_RUNTIME_PLATFORM_PROCESS_H
 
 #include <atomic>
-#include <cstdint>
 #include <memory>
 
 namespace ingle::runtime {
 
-/// How many forks lie between this process and the one that loaded the runtime.
-/// Unlike a process's id, it costs no system call.
-int64_t getForkDepth();
+/// Never 0. Where the system allows, only a process's first call asks it.
+int getProcessId();
 
 /// Whether the process began with this thread.
 bool isMainThread();
@@ -43,11 +41,11 @@ public:
 private:
   struct Entry {
     T value;
-    int64_t forkDepth = getForkDepth();
+    int owner = getProcessId();
   };
 
   static bool isOwn(const Entry *entry) {
-    return entry && entry->forkDepth == getForkDepth();
+    return entry && entry->owner == getProcessId();
   }
 
   std::atomic<Entry *> entry = nullptr;

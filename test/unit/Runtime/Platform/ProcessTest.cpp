@@ -6,6 +6,7 @@
 
 #include <functional>
 #include <optional>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <thread>
 #include <unistd.h>
@@ -13,8 +14,9 @@
 
 using namespace ingle::runtime;
 
-static bool holdsInChild(const std::function<bool()> &condition) {
-  pid_t child = fork();
+static bool holdsInChild(const std::function<bool()> &condition,
+                         pid_t (*makeChild)() = fork) {
+  pid_t child = makeChild();
   if (child == 0)
     _exit(condition() ? 0 : 1);
   int status = -1;
@@ -50,6 +52,19 @@ TEST(PerProcess, GivesAChildItsOwnAndLeavesTheParents) {
   EXPECT_EQ(holder->get().value, 1);
   holder.reset();
   EXPECT_EQ(Counted::destroyed, 1);
+}
+
+TEST(PerProcess, KnowsAChildInWhichNoForkHandlerHasRun) {
+  Counted::destroyed = 0;
+  std::optional<PerProcess<Counted>> holder(std::in_place);
+  holder->get();
+  auto leavesTheParents = [&] {
+    holder.reset();
+    return Counted::destroyed == 0;
+  };
+  EXPECT_TRUE(holdsInChild(leavesTheParents, [] {
+    return pid_t(syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0));
+  }));
 }
 
 TEST(MainThread, IsTheOneThatForkedInAChild) {
