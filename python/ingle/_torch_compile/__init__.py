@@ -33,6 +33,10 @@ def compile_graph(
     return Runner(Graph(module, example_inputs), checked).run
 
 
+# Stored pickles name the function by this module, wherever it is defined.
+compile_graph.__module__ = "ingle._dynamo"
+
+
 def _check_options(given: Mapping[str, Any]) -> Options:
     if unknown := [key for key in given if key not in Options._fields]:
         known = ", ".join(Options._fields)

@@ -17,7 +17,8 @@ COMPAT = "ingle._frontend.compat"
 LAYERS = {
     "ingle": [
         "__init__",
-        "_handle _structure _torch_compile _tuning",
+        "_dynamo _handle _structure",
+        "_torch_compile _tuning",
         "_compiler",
         "_verify",
         "_frontend",

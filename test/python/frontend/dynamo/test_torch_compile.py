@@ -3,6 +3,7 @@
 import copy
 import functools
 import gc
+import pickle
 import tomllib
 import weakref
 from importlib.metadata import entry_points
@@ -247,3 +248,10 @@ def test_a_product_of_ints_is_exact_or_an_error():
     for seed in 3, 4, 2**21 - 1:
         assert_close(fast(X, seed), function(X, seed))
     assert "must be below 2**63" in refusal(fast, X, 2**21)
+
+
+def test_a_pickle_names_the_backend_as_the_release_did():
+    module = nn.Linear(4, 2).eval()
+    stream = pickle.dumps(compiled(module), 0)
+    assert b"cingle._dynamo\ncompile_graph\n" in stream
+    assert_close(pickle.loads(stream)(X), module(X))
