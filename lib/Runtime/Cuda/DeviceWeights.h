@@ -1,5 +1,4 @@
 //===- DeviceWeights.h - Weights on a GPU, resident or streamed -*- C++ -*-===//
-//-*-===//
 
 #ifndef INGLE_LIB_RUNTIME_CUDA_DEVICEWEIGHTS_H
 #define INGLE_LIB_RUNTIME_CUDA_DEVICEWEIGHTS_H

@@ -1,5 +1,4 @@
 //===- DynamicBuffers.h - Memory that grows with the sizes ------*- C++ -*-===//
-//-*-===//
 
 #ifndef INGLE_LIB_RUNTIME_EXECUTION_DYNAMICBUFFERS_H
 #define INGLE_LIB_RUNTIME_EXECUTION_DYNAMICBUFFERS_H
