@@ -337,6 +337,10 @@ NB_MODULE(_runtime, module) {
                      return instance.program().description().state;
                    })
       .def_prop_ro("device", getGpuIndex)
+      .def_prop_ro("is_foreign",
+                   [](const Instance &instance) {
+                     return instance.program().getRefusal().has_value();
+                   })
       .def("find_default_method",
            [](const Instance &instance) {
              return instance.program().findDefaultMethod();
@@ -344,6 +348,10 @@ NB_MODULE(_runtime, module) {
       .def("find_method",
            [](const Instance &instance, std::string_view name) {
              return instance.program().findMethod(name);
+           })
+      .def("explain_missing_state",
+           [](const Instance &instance, std::string_view shown) {
+             return instance.program().explainMissingState(shown);
            })
       .def("run", run)
       .def("profile", profileMethod)

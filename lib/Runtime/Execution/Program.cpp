@@ -155,10 +155,13 @@ size_t Program::findDefaultMethod() const {
 size_t Program::findState(std::string_view name) const {
   if (auto found = stateIndices.find(name); found != stateIndices.end())
     return found->second;
-  throw Error(
-      "the model has no state '" + std::string(name) + "'; it has " +
-      listNames(description().state, kMaxNamesOffered, &TensorInfo::name) +
-      ", since only what a compiled method writes is state");
+  throw Error(explainMissingState("'" + std::string(name) + "'"));
+}
+
+std::string Program::explainMissingState(std::string_view shown) const {
+  return "the model has no state " + std::string(shown) + "; it has " +
+         listNames(description().state, kMaxNamesOffered, &TensorInfo::name) +
+         ", since only what a compiled method writes is state";
 }
 
 static void copy(const MappedFile &from, const PendingModel &model,

@@ -35,8 +35,10 @@ class Instance:
     methods: list[Function]
     state: list[TensorInfo]
     device: int | None
+    is_foreign: bool
     def find_default_method(self) -> int: ...
     def find_method(self, name: str, /) -> int: ...
+    def explain_missing_state(self, shown: str, /) -> str: ...
     def run(
         self,
         method: int,

@@ -25,23 +25,13 @@ class Handle:
     instance: _runtime.Instance
     threads: int
     budget: int | None
-    # False if there is no state, or if this machine cannot run the model.
-    holds_state: bool
     # The saved state of a model that this machine cannot run, for the next machine.
     foreign_state: bytes | None = None
 
-    @staticmethod
-    def of_new(
-        instance: _runtime.Instance, threads: int, budget: int | None, may_be_foreign: bool
-    ) -> "Handle":
-        """For an instance that has just been loaded with these options."""
-        handle = Handle(instance, threads, budget, bool(instance.state))
-        if may_be_foreign:
-            try:
-                instance.reset()
-            except Error:
-                handle.holds_state = False
-        return handle
+    @property
+    def holds_state(self) -> bool:
+        """False if there is no state, or if this machine cannot run the model."""
+        return bool(self.instance.state) and not self.instance.is_foreign
 
     def fork(self, threads: int) -> "Handle":
         instance = self.instance.fork(threads)
@@ -117,7 +107,7 @@ def _open(folder: Path, threads: int, budget: int | None) -> Handle:
         True,
         True,
     )
-    handle = Handle.of_new(instance, threads, budget, may_be_foreign=True)
+    handle = Handle(instance, threads, budget)
     state = folder / _STATE
     if state.exists() and handle.holds_state:
         instance.load_state(os.fsencode(state))

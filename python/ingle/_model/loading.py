@@ -96,7 +96,7 @@ class LoadOptions:
                 self.is_strict,
             )
         try:
-            return Model(Handle.of_new(instance, self.threads, self.budget, may_be_foreign))
+            return Model(Handle(instance, self.threads, self.budget))
         except Error as error:
             raise Error(f"{os.path.join(os.fsdecode(folder), 'model.so')}: {error}") from None
 

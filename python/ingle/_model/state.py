@@ -67,9 +67,4 @@ class State(Mapping[str, Any]):
     def _find(self, name: str) -> int:
         if name in self._indices:
             return self._indices[name]
-        names = ", ".join(repr(info.name) for info in self._infos[:20]) or "none"
-        raise _NoSuchState(
-            f"the model has no state {name!r}; it has {names}"
-            f"{' and more' if len(self) > 20 else ''}, "
-            "since only what a compiled method writes is state"
-        )
+        raise _NoSuchState(self._instance.explain_missing_state(repr(name)))

@@ -51,6 +51,13 @@ def test_state_is_a_mapping_of_copies(model):
     assert "a" not in state and state.get("other") is None
 
 
+@pytest.mark.parametrize("name", ["other", 3, None, "\udc80", "a\0b"])
+def test_any_key_that_is_no_state_is_a_key_error(model, name):
+    with pytest.raises(KeyError) as caught:
+        Model.state(model)[name]
+    assert str(caught.value).startswith(f"the model has no state {name!r}; it has 'used', ")
+
+
 @pytest.mark.parametrize(
     ("name", "value", "cause"),
     [

@@ -55,6 +55,8 @@ public:
   /// Indices are those of `description().state`. Throws if there is none of
   /// this name.
   size_t findState(std::string_view name) const;
+  /// The message of that error. `shown` is the name with its quotes.
+  std::string explainMissingState(std::string_view shown) const;
 
   const PackedWeights &weights() const { return *packed; }
 
