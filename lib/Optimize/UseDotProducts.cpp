@@ -2,6 +2,8 @@
 
 #include "Weights.h"
 #include "Words.h"
+#include "ingle/Dialect/Ingle/IR/Attributes.h"
+#include "ingle/Dialect/Ingle/IR/Phase.h"
 #include "ingle/Dialect/TE/Analysis/Structure.h"
 #include "ingle/Dialect/TE/Transforms/Rewriting.h"
 #include "ingle/Optimize/Passes.h"
@@ -20,6 +22,19 @@ using namespace ingle::te;
 
 /// Packing an operand in each call pays only if its elements are used so often.
 constexpr double kFewestUsesOfPackedInput = 8;
+
+static SmallVector<Contraction, 0> findIntegerProducts(func::FuncOp function) {
+  SmallVector<Contraction, 0> products;
+  function.walk([&](ReduceOp reduce) {
+    if (!reduce.getType(0).isInteger())
+      return;
+    std::optional<Contraction> product = Contraction::match(reduce);
+    if (product && product->lhs.getWidenedInteger() &&
+        product->rhs.getWidenedInteger() && product->estimateProducts() > 0)
+      products.push_back(*product);
+  });
+  return products;
+}
 
 static bool isWorthPacking(const Contraction &product, LoadOp load,
                            const DenseSet<Value> &constants) {
@@ -57,37 +72,35 @@ struct UseDotProductsPass : te::impl::UseDotProductsBase<UseDotProductsPass> {
 
 void UseDotProductsPass::runOnOperation() {
   ModuleOp module = getOperation();
-  SmallVector<Contraction, 0> products;
-  module.walk([&](ReduceOp reduce) {
-    if (!reduce.getType(0).isInteger())
-      return;
-    std::optional<Contraction> product = Contraction::match(reduce);
-    if (product && !product->groupSum && product->lhs.getWidenedInteger() &&
-        product->rhs.getWidenedInteger() && product->estimateProducts() > 0)
-      products.push_back(*product);
-  });
-  if (products.empty())
-    return markAllAnalysesPreserved();
-
-  DenseSet<Value> constants = findConstants(module, findWeights(module));
+  std::optional<DenseSet<Value>> constants;
   dsl::Builder te(&getContext());
-  SetVector<Operation *> changed;
-  for (Contraction &product : products) {
-    auto function = product.compute->getParentOfType<func::FuncOp>();
+  for (func::FuncOp function : module.getOps<func::FuncOp>()) {
     // A task must keep the computes that its schedule was made for.
-    if (!function || !function.isPublic() ||
-        !isWorthPacking(product, product.lhs.load, constants) ||
-        !isWorthPacking(product, product.rhs.load, constants))
+    if (!function.isPublic() || function->hasAttr(kTaskAttr) ||
+        function->hasAttr(kScheduleAttr))
+      continue;
+    SmallVector<Contraction, 0> products = findIntegerProducts(function);
+    if (products.empty() || getPhase(function) != Phase::Tensors)
       continue;
     FailureOr<Target> target = getTargetOrHost(function);
     if (failed(target))
       return signalPassFailure();
-    Contraction swapped = product;
-    std::swap(swapped.lhs, swapped.rhs);
-    if (useDotProduct(te, product, *target) ||
-        useDotProduct(te, swapped, *target))
-      changed.insert(function);
+    if (!constants)
+      constants = findConstants(module, findWeights(module));
+
+    bool hasChanged = false;
+    for (const Contraction &product : products) {
+      if (!isWorthPacking(product, product.lhs.load, *constants) ||
+          !isWorthPacking(product, product.rhs.load, *constants))
+        continue;
+      Contraction swapped = product;
+      std::swap(swapped.lhs, swapped.rhs);
+      hasChanged |= useDotProduct(te, product, *target) ||
+                    useDotProduct(te, swapped, *target);
+    }
+    if (hasChanged)
+      eraseUnused(function);
   }
-  for (Operation *function : changed)
-    eraseUnused(function);
+  if (!constants)
+    markAllAnalysesPreserved();
 }

@@ -21,8 +21,8 @@ dsl::Tensor te::wrapTensor(dsl::Builder &te, Value tensor) {
   return {&te, tensor, DType::Float32};
 }
 
-/// The axis of `lhs` that goes with one of `rhs`, if the
-/// same index runs over all of both and does nothing else.
+/// The axis of `lhs` that goes with one of `rhs`, if the same index runs over
+/// all of both and does nothing else.
 static std::optional<int64_t> findPartner(const Contraction &product,
                                           int64_t axis) {
   LoadOp rhs = product.rhs.load, lhs = product.lhs.load;
@@ -50,8 +50,17 @@ static bool padsWithZero(LoadOp load) {
          matchPattern(pad, m_Zero());
 }
 
+/// A dot product adds up its products at once, so nothing may scale or convert
+/// them on their way to the sum.
+static bool sumsBareProducts(const Contraction &product) {
+  ReduceOp reduce = product.reduce;
+  return reduce.getYielded().front().getDefiningOp() == product.product;
+}
+
 std::optional<int64_t> te::findWordAxis(ArrayRef<Contraction> products,
                                         const MatrixInstruction &instruction) {
+  if (!llvm::all_of(products, sumsBareProducts))
+    return std::nullopt;
   int64_t terms = instruction.termsPerWord;
   LoadOp rhs = products.front().rhs.load;
   for (auto [axis, extent] : llvm::enumerate(rhs.getShape()))

@@ -82,3 +82,42 @@ func.func @input_used_too_seldom(%x: tensor<4x16xi16>, %w: tensor<32x16xi16>) ->
   }
   return %y : tensor<4x32xi32>
 }
+
+// A dot product would lose the factor.
+// CHECK-LABEL: @scaled_terms
+// CHECK-NOT:   te.dot
+func.func @scaled_terms(%x: tensor<8x16xi16>, %w: tensor<32x16xi16>) -> tensor<8x32xi32> {
+  %y = te.compute (%m, %n) : tensor<8x32xi32> {
+    %sum = te.reduce add (%k < 16) : i32 {
+      %a = te.load %x[%m, %k] : tensor<8x16xi16>
+      %b = te.load %w[%n, %k] : tensor<32x16xi16>
+      %left = arith.extsi %a : i16 to i32
+      %right = arith.extsi %b : i16 to i32
+      %product = arith.muli %left, %right : i32
+      %factor = arith.index_cast %k : index to i32
+      %term = arith.muli %product, %factor : i32
+      te.yield %term : i32
+    }
+    te.yield %sum : i32
+  }
+  return %y : tensor<8x32xi32>
+}
+
+// These products wrap around before they are added.
+// CHECK-LABEL: @narrow_products
+// CHECK-NOT:   te.dot
+func.func @narrow_products(%x: tensor<8x16xi16>, %w: tensor<32x16xi16>) -> tensor<8x32xi32> {
+  %y = te.compute (%m, %n) : tensor<8x32xi32> {
+    %sum = te.reduce add (%k < 16) : i32 {
+      %a = te.load %x[%m, %k] : tensor<8x16xi16>
+      %b = te.load %w[%n, %k] : tensor<32x16xi16>
+      %left = arith.extsi %a : i16 to i24
+      %right = arith.extsi %b : i16 to i24
+      %product = arith.muli %left, %right : i24
+      %term = arith.extsi %product : i24 to i32
+      te.yield %term : i32
+    }
+    te.yield %sum : i32
+  }
+  return %y : tensor<8x32xi32>
+}

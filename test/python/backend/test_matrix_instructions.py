@@ -97,3 +97,42 @@ def test_a_product_packed_into_words_is_exact(runner, tmp_path, target):
     windows = torch.nn.functional.pad(x, (0, 0, 1, 1)).unfold(0, 3, 1)
     (answer,) = runner.run(CONVOLUTION, target, tmp_path, [("convolve", [x])], {"w": w})
     assert torch.equal(answer.outputs[0], multiply(windows.flatten(1), w.flatten(1)))
+
+
+def write_product(name, rows=20, subscripts="%n, %k", term="%product"):
+    """A method that multiplies by the weight `w`. `rows` may be "?"."""
+    x, y = f"tensor<{rows}x18xi16>", f"tensor<{rows}x18xi32>"
+    return f"""
+func.func @{name}(%x: {x}, %w: tensor<18x18xi16> {{ingle.name = "w"}}) -> {y}
+    attributes {{ingle.num_inputs = 1}} {{
+  %zero = arith.constant 0 : index
+  %three = arith.constant 3 : i32
+  %rows = tensor.dim %x, %zero : {x}
+  %y = te.compute (%m, %n) {"[%rows]" * (rows == "?")} : {y} {{
+    %sum = te.reduce add (%k < 18) : i32 {{
+      %a = te.load %x[%m, %k] : {x}
+      %b = te.load %w[{subscripts}] : tensor<18x18xi16>
+      %left = arith.extsi %a : i16 to i32
+      %right = arith.extsi %b : i16 to i32
+      %product = arith.muli %left, %right : i32
+      %tripled = arith.muli %product, %three : i32
+      te.yield {term} : i32
+    }}
+    te.yield %sum : i32
+  }}
+  return %y : {y}
+}}"""
+
+
+def test_methods_may_use_one_weight_in_different_ways(runner, tmp_path):
+    x, w = draw("i16", 20, 18), draw("i16", 18, 18)
+    methods = {
+        "dynamic": ({"rows": "?"}, multiply(x, w)),
+        "transposed": ({"subscripts": "%k, %n"}, multiply(x, w.T)),
+        "scaled": ({"term": "%tripled"}, multiply(x, w) * 3),
+    }
+    text = "".join(write_product(name, **options) for name, (options, _) in methods.items())
+    assert run_tool("ingle-opt", "--ingle-to-tasks=target=x86-64", text=text).count("te.dot") == 2
+    answers = runner.run(text, "x86-64", tmp_path, [(name, [x]) for name in methods], {"w": w})
+    for (name, (_, wanted)), answer in zip(methods.items(), answers, strict=True):
+        assert torch.equal(answer.outputs[0], wanted), name
