@@ -72,8 +72,19 @@ static bool crashes(function_ref<void()> step) {
   return !hasEnded;
 }
 
-/// Names the innermost op whose verifier crashes. The module's text comes after
+/// Such as "the gpu.launch at f.mlir:3". The module's text comes after
 /// `linesAbove` others in `file`.
+static std::string describeOp(Operation *op, StringRef file,
+                              size_t linesAbove) {
+  std::string name = op->getName().getStringRef().str();
+  if (auto place = op->getLoc()->findInstanceOf<FileLineColLoc>())
+    return llvm::formatv(
+        "the {0} at {1}:{2}", name, place.getFilename().getValue(),
+        place.getLine() + (place.getFilename() == file ? linesAbove : 0));
+  return "a " + name;
+}
+
+/// Names the innermost op whose verifier crashes.
 static std::string findCulprit(ModuleOp module, StringRef file,
                                size_t linesAbove) {
   ScopedDiagnosticHandler silence(module.getContext(), [](Diagnostic &) {});
@@ -86,12 +97,28 @@ static std::string findCulprit(ModuleOp module, StringRef file,
   };
   if (!crashes(verifyEach) || !culprit)
     return "an op";
-  std::string name = culprit->getName().getStringRef().str();
-  if (auto place = culprit->getLoc()->findInstanceOf<FileLineColLoc>())
-    return llvm::formatv(
-        "the {0} at {1}:{2}", name, place.getFilename().getValue(),
-        place.getLine() + (place.getFilename() == file ? linesAbove : 0));
-  return "a " + name;
+  return describeOp(culprit, file, linesAbove);
+}
+
+/// The verifiers of gpu.launch and gpu.func slice their block's arguments by
+/// this count, which they check only with arithmetic that wraps. What they then
+/// read crashes only now and then, so a trial cannot be relied on to show it.
+static constexpr StringLiteral kTrustedCount = "workgroup_attributions";
+
+static Operation *findWrongCount(ModuleOp module) {
+  Operation *found = nullptr;
+  module->walk([&](Operation *op) {
+    if (op->getNumRegions() == 0 ||
+        op->getName().getDialectNamespace() != "gpu")
+      return;
+    auto count = op->getAttrOfType<IntegerAttr>(kTrustedCount);
+    Region &body = op->getRegion(0);
+    if (count && (!count.getType().isSignlessInteger() ||
+                  count.getValue().isNegative() ||
+                  count.getValue().ugt(body.getNumArguments())))
+      found = op;
+  });
+  return found;
 }
 
 static llvm::Expected<OwningOpRef<ModuleOp>>
@@ -104,10 +131,12 @@ parseAndVerify(std::unique_ptr<llvm::MemoryBuffer> source, MLIRContext &context,
   bool hasThreads = context.isMultithreadingEnabled();
   context.disableMultithreading();
   OwningOpRef<ModuleOp> module;
+  Operation *miscounted = nullptr;
   if (crashes([&] {
         module = parseSourceFile<ModuleOp>(
             sources, ParserConfig(&context, /*verifyAfterParse=*/false));
-        if (module && failed(verify(*module)))
+        miscounted = module ? findWrongCount(*module) : nullptr;
+        if (module && !miscounted && failed(verify(*module)))
           module = nullptr;
       }))
     return llvm::createStringError(llvm::formatv(
@@ -115,6 +144,11 @@ parseAndVerify(std::unique_ptr<llvm::MemoryBuffer> source, MLIRContext &context,
         "check; compare its attributes and types with the op's documentation",
         name, module ? findCulprit(*module, name, linesAbove) : "an op"));
   context.enableMultithreading(hasThreads);
+  if (miscounted)
+    return llvm::createStringError(llvm::formatv(
+        "cannot read '{0}': '{1}' of {2} must be a signless integer from 0 to "
+        "the number of its block's arguments",
+        name, kTrustedCount, describeOp(miscounted, name, linesAbove)));
   return module;
 }
 
