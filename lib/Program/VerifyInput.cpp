@@ -2,6 +2,7 @@
 
 #include "ingle/Dialect/Ingle/IR/Diagnostics.h"
 #include "ingle/Program/Passes.h"
+#include "ingle/Support/AttributeRules.h"
 #include "ingle/Support/Nesting.h"
 
 #include "mlir/IR/AttrTypeSubElements.h"
@@ -84,6 +85,7 @@ struct InputChecks {
 
   explicit InputChecks(ModuleOp module)
       : havePassed(succeeded(verifyNesting(module)) &&
+                   succeeded(verifyStrayAttributes(module)) &&
                    succeeded(verifyCallsAreInFunctions(module)) &&
                    succeeded(verifyCallDepth(module)) &&
                    succeeded(verifyElementsHaveBits(module))) {}

@@ -3,6 +3,7 @@
 #include "ingle/Support/AttributeRules.h"
 
 #include "mlir/IR/BuiltinOps.h"
+#include "mlir/Interfaces/CallInterfaces.h"
 #include "mlir/Interfaces/FunctionInterfaces.h"
 #include "llvm/ADT/StringExtras.h"
 
@@ -147,4 +148,80 @@ LogicalResult AttributeRules::verify(const AttributeUse &use) const {
   if (!rule->values.contains(use.attr.getValue()))
     return use.refuseValue() << rule->values.description;
   return rule->verify ? rule->verify(use) : success();
+}
+
+//===----------------------------------------------------------------------===//
+// Attributes that no dialect is shown
+//===----------------------------------------------------------------------===//
+
+using RuleTables = DialectInterfaceCollection<AttributeRules>;
+
+/// Calls `verify` on the attributes of each argument and result of `op`.
+template <typename OpT>
+static LogicalResult
+verifySignature(OpT op,
+                function_ref<LogicalResult(const AttributeUse &)> verify) {
+  for (auto [holder, list] :
+       {std::pair(AttributeUse::Holder::Argument, op.getArgAttrsAttr()),
+        std::pair(AttributeUse::Holder::Result, op.getResAttrsAttr())})
+    for (auto [index, attrs] :
+         llvm::enumerate(list ? list.getValue() : ArrayRef<Attribute>()))
+      if (auto entries = dyn_cast<DictionaryAttr>(attrs))
+        for (NamedAttribute attr : entries)
+          if (failed(verify({attr, op, holder, static_cast<unsigned>(index)})))
+            return failure();
+  return success();
+}
+
+static bool hasRules(NamedAttribute attr, const RuleTables &tables) {
+  return llvm::any_of(tables, [&](const AttributeRules &table) {
+    return table.getDialect() == attr.getNameDialect();
+  });
+}
+
+/// MLIR takes `ingel.state` for an attribute of a dialect that it does not
+/// know.
+static LogicalResult verifyPrefix(const AttributeUse &use,
+                                  const RuleTables &tables) {
+  if (use.attr.getNameDialect())
+    return success();
+  StringRef name = use.attr.getName().getValue();
+  for (const AttributeRules &table : tables) {
+    // A short prefix is close to other projects': `tf` is no misspelt `te`.
+    unsigned maxEdits = (table.getDialect()->getNamespace().size() - 1) / 2;
+    for (const AttributeRule &rule : table.getRules())
+      if (llvm::AbsoluteDifference(name.size(), rule.name.size()) <= maxEdits &&
+          name.edit_distance_insensitive(rule.name) <= maxEdits)
+        return refuseName(use, rule);
+  }
+  return success();
+}
+
+LogicalResult ingle::verifyStrayAttributes(Operation *root) {
+  RuleTables tables(root->getContext());
+  auto verifyName = [&](const AttributeUse &use) {
+    return verifyPrefix(use, tables);
+  };
+  auto verifyOnCall = [&](const AttributeUse &use) -> LogicalResult {
+    if (!hasRules(use.attr, tables))
+      return success();
+    InFlightDiagnostic diag = emitError(use.op->getLoc())
+                              << use.attr.getName().getValue() << " is on "
+                              << use.getPlace() << " of " << use.op->getName()
+                              << ", where it has no effect";
+    diag.attachNote() << "only a function's own arguments and results have "
+                         "such attributes";
+    return diag;
+  };
+  auto verify = [&](Operation *op) -> WalkResult {
+    if (auto call = dyn_cast<CallOpInterface>(op))
+      return verifySignature(call, verifyOnCall);
+    auto function = dyn_cast<FunctionOpInterface>(op);
+    if (function || isa<ModuleOp>(op))
+      for (NamedAttribute attr : op->getDiscardableAttrs())
+        if (failed(verifyName({attr, op})))
+          return failure();
+    return function ? verifySignature(function, verifyName) : success();
+  };
+  return failure(root->walk(verify).wasInterrupted());
 }

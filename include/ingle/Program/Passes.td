@@ -13,6 +13,8 @@ def VerifyInput : Pass<"ingle-verify-input", "mlir::ModuleOp"> {
 
     - regions, types, attributes or locations that nest more than 512 deep;
     - a type or an attribute of more than 2^22 parts, which a few aliases make;
+    - an attribute with a misspelt prefix, such as `ingel.state`, and one of
+      Ingle's on a call's argument or result, since no dialect verifies those;
     - calls that nest more than 500 deep;
     - constants whose elements have no bits, which MLIR cannot print.
   }];

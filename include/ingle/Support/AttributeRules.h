@@ -81,6 +81,11 @@ private:
   std::vector<AttributeRule> rules;
 };
 
+/// Reports the mistakes that MLIR's verifier shows to no dialect: a misspelt
+/// prefix on a module, a function or its signature, and an attribute with rules
+/// on a call's argument or result.
+mlir::LogicalResult verifyStrayAttributes(mlir::Operation *root);
+
 } // namespace ingle
 
 /// Defines the three hooks through which MLIR has a dialect verify attributes,

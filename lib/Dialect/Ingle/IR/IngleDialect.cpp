@@ -228,8 +228,7 @@ static std::vector<AttributeRule> getIngleRules() {
         "torch.tensor.literal", "torch.vtensor.literal"},
        kString,
        "Its name in PyTorch, of any bytes. A function or a global slot has one "
-       "only "
-       "if its symbol could not be that name."},
+       "only if its symbol could not be that name."},
       {kStateAttr,
        {kOnArgument, kOnResult},
        kUnitValue,
