@@ -125,7 +125,8 @@ static void pack(ComputeOp compute, const Packing &packing,
     return;
 
   // A weight is packed first of all, so that any reader can use the copy.
-  bool isConstant = readsConstant(load, constants);
+  bool isConstant = readsConstant(load, constants) &&
+                    llvm::all_of(shape, std::mem_fn(&Size::isStatic));
   if (isConstant)
     builder.setInsertionPointAfterValue(source);
   ComputeOp packed = createCopy(

@@ -70,7 +70,7 @@ func.func @nibbles_in_groups(%x: tensor<23x70xf32>, %w: tensor<37x35xi8> {ingle.
   return %y : tensor<23x37xf32>
 }
 
-// The codes are packed, and the table stays as it is.
+// The codes are packed, and the table stays as it is. One row takes two panels at once.
 // LAYOUT-LABEL: @table_and_third_factor
 // LAYOUT:       te.reduce add (%k0 < 3, %k1 < 32)
 // LAYOUT-DAG:     [%i1 floordiv 16, %k0, %k1, %i1 mod 16] : tensor<3x3x32x16xi8>
@@ -81,7 +81,7 @@ func.func @nibbles_in_groups(%x: tensor<23x70xf32>, %w: tensor<37x35xi8> {ingle.
 // LIFTED-SAME:  tensor<256xf32> {ingle.name = "c.table"}
 // LIFTED-SAME:  tensor<3x3x16xf32> {ingle.name = "c.scale.packed"}
 // TILE-LABEL:   func.func private @task_2(
-// TILE-SAME:    lanes = 8, vectors = 2, unroll = 2, reduction_blocks = 1
+// TILE-SAME:    lanes = 8, vectors = 4, unroll = 2, reduction_blocks = 1
 func.func @table_and_third_factor(%x: tensor<1x96xf32>,
     %w: tensor<37x3x32xi8> {ingle.name = "c.w"}, %scales: tensor<37x3xf32> {ingle.name = "c.scale"},
     %table: tensor<256xf32> {ingle.name = "c.table"})

@@ -84,6 +84,9 @@ def ChooseLayouts : Pass<"te-choose-layouts", "mlir::func::FuncOp"> {
       kernel reads front to back, if that is a weight or is not contiguous.
       Gathers read a packed weight through its panels, so a tied embedding is
       stored once. For a GPU it pads nothing, and packs only weights.
+    - A packed operand keeps its type, and the kernel decodes it. Its scales and
+      zero points are packed in the same panels, one for each group. If data
+      picks one of several matrices, each of them is packed.
     - It orders a reduction's indices by stride, and merges contiguous ones.
 
     ```mlir

@@ -192,6 +192,16 @@ static void tileContraction(Stage &stage, const Contraction &product,
   }
   stage.reductionBlocks = 1;
 
+  // One row of a narrow tile has too few sums to hide the latency of adding to
+  // them, so it takes several panels. A plain operand waits for memory instead.
+  // More than four sums of floats would leave no registers for their cascade.
+  constexpr int64_t kFloatSums = 4, kIntegerSums = 8;
+  if (!product.isPlain() && stage.rows * stage.vectors < kFloatSums &&
+      stage.countColumnTiles() > 1)
+    stage.vectors *=
+        (product.getAccumulatorType().isInteger() ? kIntegerSums : kFloatSums) /
+        (stage.rows * stage.vectors);
+
   // Only packed panels follow one another in memory.
   Value term = getInnermost(reduce.getIndices());
   if (!term || !reduce.getDynamicExtents().empty() ||

@@ -77,6 +77,8 @@ PanelCandidate::rate(Value column, int64_t lanes) const {
 
   // A copy has the matrices of all experts, and few of them may be picked.
   double elements = packing ? packing->estimateElements() : 0;
+  if (!isStored && !isContiguous && elements > contraction.estimateProducts())
+    return std::nullopt;
   constexpr double kUsesThatRepayPacking = 256;
   bool repaysPacking =
       packing && !isShared && rows >= kUsesThatRepayPacking &&

@@ -48,7 +48,7 @@ private:
                      const ReductionBlock &block, const IndexExpr &term,
                      const IndexExpr &tileInItem, const Size &tilesInItem);
   void accumulate(const Run &rowRun, const Run &columnRun, ReductionBlock block,
-                  Value sums, const IndexExpr &slot,
+                  Value sums, const IndexExpr &start,
                   const IndexExpr &tileInItem, const Size &tilesInItem);
 
   /// Calls `body` for each vector of a tile, row by row.
@@ -238,10 +238,10 @@ void TileEmitter::prefetchPanel(const Run &rowRun, const Run &columnRun,
         kKeepInL2);
 }
 
-/// Adds a block of terms to a tile's sums, which start at `slot`.
+/// Adds a block of terms to a tile's sums, which lie in `sums` from `start` on.
 void TileEmitter::accumulate(const Run &rowRun, const Run &columnRun,
                              ReductionBlock block, Value sums,
-                             const IndexExpr &slot, const IndexExpr &tileInItem,
+                             const IndexExpr &start, const IndexExpr &tileInItem,
                              const Size &tilesInItem) {
   ReduceOp reduce = getAnchor(compute);
   SmallVector<Point> points = makePoints(rowRun, columnRun);
@@ -266,7 +266,7 @@ void TileEmitter::accumulate(const Run &rowRun, const Run &columnRun,
         forEachVector(
             rowRun, columnRun, [&](int64_t row, int64_t column, int64_t width) {
               Value earlier = builder.load(sums,
-                                           slot + row * tileWidth + column +
+                                           start + row * tileWidth + column +
                                                builder.getLane(width),
                                            width, reduce.getType(0));
               size_t number = totals.size();
@@ -278,7 +278,7 @@ void TileEmitter::accumulate(const Run &rowRun, const Run &columnRun,
   const Value *next = values.begin();
   forEachVector(
       rowRun, columnRun, [&](int64_t row, int64_t column, int64_t width) {
-        builder.store(*next++, sums, slot + row * tileWidth + column, width);
+        builder.store(*next++, sums, start + row * tileWidth + column, width);
       });
 }
 
@@ -289,11 +289,11 @@ void TileEmitter::emitStaged(const Span &rowSpan, const Span &columnSpan,
 
   // The epilogue is one loop over rows, whatever the tile's height.
   auto finishRows = [&](const IndexExpr &tile, const Run &columnRun,
-                        const IndexExpr &slot) {
+                        const IndexExpr &start) {
     IndexExpr first = getFirstRow(tile), end = getFirstRow(tile + 1);
     builder.loop(first, end, rows, [&](const IndexExpr &row) {
       SmallVector<Point> points = makePoints({row, 1}, columnRun);
-      IndexExpr at = slot + (row - first) * tileWidth;
+      IndexExpr at = start + (row - first) * tileWidth;
       for (Point &point : points) {
         point.values[reduce.getResult(0)] =
             builder.load(sums, at + builder.getLane(point.width), point.width,
@@ -309,15 +309,15 @@ void TileEmitter::emitStaged(const Span &rowSpan, const Span &columnSpan,
     Span(blocks).forEach(builder, [&](const IndexExpr &block) {
       rowSpan.forEach(builder, [&](const IndexExpr &tile) {
         IndexExpr tileInItem = tile - rowSpan.begin;
-        IndexExpr slot =
+        IndexExpr start =
             blocks > 1 ? tileInItem * (stage.getRows() * tileWidth) : 0;
         withRows(tile, [&](const Run &rowRun) {
-          accumulate(rowRun, columnRun, {block, blocks}, sums, slot, tileInItem,
+          accumulate(rowRun, columnRun, {block, blocks}, sums, start, tileInItem,
                      tilesInItem);
         });
         builder.branchBelow(block, blocks - 1, {}, [&](bool hasMore) {
           if (!hasMore)
-            finishRows(tile, columnRun, slot);
+            finishRows(tile, columnRun, start);
           return Values();
         });
       });

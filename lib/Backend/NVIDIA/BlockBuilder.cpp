@@ -177,18 +177,18 @@ Values BlockBuilder::combine(
 
   // What is left lies in other warps.
   int64_t before = getSharedBytes();
-  Values slots;
+  Values buffers;
   for (Value value : own) {
-    slots.push_back(allocateShared(threads, value.getType()));
-    store(value, slots.back(), thread, 1);
+    buffers.push_back(allocateShared(threads, value.getType()));
+    store(value, buffers.back(), thread, 1);
   }
   barrier();
   IndexExpr first = thread.floorDiv(end) * end + thread.mod(distance);
   Values total;
   for (int64_t offset = 0; offset < end; offset += distance) {
     Values part;
-    for (auto [slot, value] : llvm::zip(slots, own))
-      part.push_back(load(slot, first + offset, 1, value.getType()));
+    for (auto [buffer, value] : llvm::zip(buffers, own))
+      part.push_back(load(buffer, first + offset, 1, value.getType()));
     total = total.empty() ? part : combiner(total, part);
   }
   barrier();

@@ -183,7 +183,8 @@ bool TermMatcher::trace(Value value) {
       if (!traceOperands(op->getOperands(), set))
         return false;
     } else if (sum && !groupSum && sum->getParentOp() == reduce &&
-               sum.getKind() == ReduceKind::Add) {
+               sum.getKind() == ReduceKind::Add &&
+               estimateProduct(getExtents(sum)) != 0) {
       groupSum = sum;
       if (!traceOperands(sum.getYielded(), set))
         return false;

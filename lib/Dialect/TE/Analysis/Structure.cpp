@@ -2,7 +2,7 @@
 
 #include "ingle/Dialect/TE/Analysis/Structure.h"
 
-#include "ingle/Dialect/TE/Analysis/Accesses.h"
+#include "ingle/Dialect/TE/Analysis/Contraction.h"
 
 #include <numeric>
 
@@ -10,11 +10,22 @@ using namespace mlir;
 using namespace ingle;
 using namespace ingle::te;
 
+/// Counts those of the reductions in it too.
+static double estimateTerms(ReduceOp reduce) {
+  double each = 1;
+  for (ReduceOp inner : reduce.getBody()->getOps<ReduceOp>())
+    each = std::max(each, estimateTerms(inner));
+  return estimateProduct(getExtents(reduce)) * each;
+}
+
 ReduceOp te::getAnchor(ComputeOp compute) {
+  // A product may come with a sum of its input, which corrects a zero point.
+  auto rank = [](ReduceOp reduce) {
+    return std::pair(estimateTerms(reduce), isContraction(reduce));
+  };
   ReduceOp anchor;
   for (ReduceOp reduce : compute.getBody()->getOps<ReduceOp>())
-    if (!anchor || estimateProduct(getExtents(reduce)) >
-                       estimateProduct(getExtents(anchor)))
+    if (!anchor || rank(reduce) > rank(anchor))
       anchor = reduce;
   return anchor;
 }
