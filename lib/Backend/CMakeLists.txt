@@ -13,28 +13,29 @@ ingle_add_library(IngleBackend
   Common/KernelBuilder.cpp
   Common/LLVMBuilder.cpp
   Common/LoopNests.cpp
-  Common/Patches.cpp
   Common/RowStages.cpp
   Common/Scatter.cpp
   Common/ScheduleRemarks.cpp
-  Common/Sharing.cpp
   Common/Sort.cpp
   Common/TaskGroups.cpp
   Common/TermLoops.cpp
-  Common/Tiling.cpp
   CPU/BFloat16.cpp
-  CPU/ConvertToLLVM.cpp
   CPU/CPUBackend.cpp
+  CPU/ConvertToLLVM.cpp
   CPU/DefaultSchedules.cpp
   CPU/Emit.cpp
   CPU/Instructions.cpp
   CPU/Layouts.cpp
   CPU/Machines.cpp
   CPU/Neighbours.cpp
+  CPU/Patches.cpp
+  CPU/RegisterTile.cpp
   CPU/ScheduleLimits.cpp
   CPU/ScheduleRemarks.cpp
+  CPU/Sharing.cpp
   CPU/TaskGroups.cpp
   CPU/Tiles.cpp
+  CPU/Tiling.cpp
   NVIDIA/BlockBuilder.cpp
   NVIDIA/ConvertToNVVM.cpp
   NVIDIA/DefaultSchedules.cpp

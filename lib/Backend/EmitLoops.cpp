@@ -49,7 +49,7 @@ class FunctionEmitter {
 public:
   explicit FunctionEmitter(func::FuncOp function)
       : function(function), backend(getBackend(function)),
-        builder(function.getLoc(), mapping, Processor::CPU) {}
+        builder(function.getLoc(), mapping) {}
   LogicalResult run();
 
 private:

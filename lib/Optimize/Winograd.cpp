@@ -371,9 +371,8 @@ private:
 } // namespace
 
 static int64_t getTileWidth(const Convolution &conv, const Target &target) {
-  int64_t lanes = getFullLanes(conv.compute, target);
-  return getRegisterTile(getExtent(conv.outChannel), lanes, target).vectors *
-         lanes;
+  return target.backend->getPanelWidth(getExtent(conv.outChannel),
+                                       getFullLanes(conv.compute, target));
 }
 
 TiledConvolution::TiledConvolution(Convolution &conv, int64_t tile,

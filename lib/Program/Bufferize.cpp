@@ -79,7 +79,7 @@ class FunctionBufferizer {
 public:
   FunctionBufferizer(func::FuncOp function, const CallShapes &callShapes)
       : function(function), callShapes(callShapes),
-        builder(function.getLoc(), mapping, Processor::CPU) {}
+        builder(function.getLoc(), mapping) {}
   LogicalResult run();
 
 private:

@@ -26,6 +26,7 @@ namespace te {
 class ComputeOp;
 struct Contraction;
 struct ContractionPlan;
+class Size;
 class KernelBuilder;
 class ScatterOp;
 class SortOp;
@@ -63,6 +64,11 @@ public:
   /// Whether Winograd's transforms can take less time than the products that
   /// they save.
   virtual bool canGainFromWinograd() const = 0;
+
+  /// How many of its columns a packed weight has side by side, where a vector
+  /// holds `lanes` sums.
+  virtual int64_t getPanelWidth(const te::Size &columns,
+                                int64_t lanes) const = 0;
 
   /// How to lay a contraction out, given the tensors that no input affects.
   /// Nothing if it had better be laid out as any other reduction.

@@ -4,7 +4,7 @@
 
 #include "DefaultSchedules.h"
 #include "Machines.h"
-#include "ingle/Backend/Common/Sharing.h"
+#include "Sharing.h"
 #include "ingle/Backend/MatrixInstruction.h"
 
 using namespace mlir;

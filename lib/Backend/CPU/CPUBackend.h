@@ -20,6 +20,7 @@ public:
   bool hasLibm() const override { return true; }
 
   bool canGainFromWinograd() const override { return true; }
+  int64_t getPanelWidth(const te::Size &columns, int64_t lanes) const override;
   std::optional<te::ContractionPlan>
   planContraction(const te::Contraction &contraction,
                   const llvm::DenseSet<mlir::Value> &constants) const override;

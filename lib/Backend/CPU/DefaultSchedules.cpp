@@ -2,8 +2,9 @@
 
 #include "DefaultSchedules.h"
 
-#include "ingle/Backend/Common/Sharing.h"
-#include "ingle/Backend/Common/Tiling.h"
+#include "RegisterTile.h"
+#include "Sharing.h"
+#include "Tiling.h"
 #include "ingle/Dialect/TE/Analysis/Contraction.h"
 
 using namespace mlir;

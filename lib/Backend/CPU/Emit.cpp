@@ -14,7 +14,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "CPUBackend.h"
-#include "ingle/Backend/CPU/Tiles.h"
+#include "Tiles.h"
 #include "ingle/Backend/Common/LoopNests.h"
 #include "ingle/Dialect/TE/Analysis/Accesses.h"
 

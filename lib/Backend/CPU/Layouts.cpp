@@ -9,6 +9,7 @@
 
 #include "CPUBackend.h"
 
+#include "RegisterTile.h"
 #include "ingle/Backend/Common/ContractionPlan.h"
 #include "ingle/Backend/Common/Costs.h"
 #include "ingle/Dialect/TE/Analysis/Packing.h"
@@ -110,6 +111,10 @@ static double estimateDotProducts(const Contraction &contraction,
          estimateProduct(getExtents(contraction.compute)) * 8;
 }
 
+int64_t CPUBackend::getPanelWidth(const Size &columns, int64_t lanes) const {
+  return getRegisterTile(columns, lanes, target).vectors * lanes;
+}
+
 std::optional<ContractionPlan>
 CPUBackend::planContraction(const Contraction &contraction,
                             const ConstantSet &constants) const {
@@ -127,9 +132,9 @@ CPUBackend::planContraction(const Contraction &contraction,
       if (!rating || rating->cost >= least)
         continue;
       least = rating->cost;
-      RegisterTile tile = getRegisterTile(getExtent(column), lanes, target);
-      best = {panel.load,           panel.other,   column,
-              tile.vectors * lanes, rating->packs, /*padsInCopies=*/true};
+      best = {panel.load,    panel.other,
+              column,        getPanelWidth(getExtent(column), lanes),
+              rating->packs, /*padsInCopies=*/true};
     }
   if (best && estimateDotProducts(contraction, lanes) < least)
     return std::nullopt;

@@ -7,8 +7,8 @@
 
 #include "CPUBackend.h"
 
-#include "ingle/Backend/Common/Sharing.h"
-#include "ingle/Backend/Common/Tiling.h"
+#include "Sharing.h"
+#include "Tiling.h"
 #include "ingle/Dialect/TE/Analysis/Accesses.h"
 
 #include "llvm/Support/FormatVariadic.h"

@@ -8,10 +8,10 @@
 
 #include "CPUBackend.h"
 
+#include "Sharing.h"
+#include "Tiling.h"
 #include "ingle/Backend/Common/ExpandMath.h"
 #include "ingle/Backend/Common/ScheduleRemarks.h"
-#include "ingle/Backend/Common/Sharing.h"
-#include "ingle/Backend/Common/Tiling.h"
 #include "ingle/Dialect/TE/Analysis/Contraction.h"
 
 #include "llvm/Support/FormatVariadic.h"

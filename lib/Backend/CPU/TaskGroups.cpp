@@ -2,13 +2,14 @@
 //
 // First, products of the same few rows are put side by side, and reductions
 // along rows take their readers. Then runs of those groups are joined, where
-// going patch by patch is estimated to cost less (see Common/Patches.h).
+// going patch by patch is estimated to cost less (see Patches.h).
 //
 //===----------------------------------------------------------------------===//
 
 #include "CPUBackend.h"
 
-#include "ingle/Backend/Common/Sharing.h"
+#include "RegisterTile.h"
+#include "Sharing.h"
 #include "ingle/Backend/Common/TaskGroups.h"
 #include "ingle/Dialect/TE/Analysis/Contraction.h"
 

@@ -1,6 +1,6 @@
 //===- Tiles.cpp - A compute as tiles of vectors --------------------------===//
 
-#include "ingle/Backend/CPU/Tiles.h"
+#include "Tiles.h"
 
 #include "ingle/Backend/Common/Costs.h"
 #include "ingle/Dialect/TE/Analysis/Contraction.h"
@@ -241,7 +241,8 @@ void TileEmitter::prefetchPanel(const Run &rowRun, const Run &columnRun,
 /// Adds a block of terms to a tile's sums, which lie in `sums` from `start` on.
 void TileEmitter::accumulate(const Run &rowRun, const Run &columnRun,
                              ReductionBlock block, Value sums,
-                             const IndexExpr &start, const IndexExpr &tileInItem,
+                             const IndexExpr &start,
+                             const IndexExpr &tileInItem,
                              const Size &tilesInItem) {
   ReduceOp reduce = getAnchor(compute);
   SmallVector<Point> points = makePoints(rowRun, columnRun);
@@ -312,8 +313,8 @@ void TileEmitter::emitStaged(const Span &rowSpan, const Span &columnSpan,
         IndexExpr start =
             blocks > 1 ? tileInItem * (stage.getRows() * tileWidth) : 0;
         withRows(tile, [&](const Run &rowRun) {
-          accumulate(rowRun, columnRun, {block, blocks}, sums, start, tileInItem,
-                     tilesInItem);
+          accumulate(rowRun, columnRun, {block, blocks}, sums, start,
+                     tileInItem, tilesInItem);
         });
         builder.branchBelow(block, blocks - 1, {}, [&](bool hasMore) {
           if (!hasMore)

@@ -2,7 +2,7 @@
 
 #include "ingle/Backend/Common/KernelBuilder.h"
 
-#include "ingle/Backend/NVIDIA/ScheduleLimits.h"
+#include "ingle/Dialect/TE/Analysis/Accesses.h"
 #include "ingle/Support/Types.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -208,15 +208,14 @@ Value KernelBuilder::allocateScratch(int64_t size, Type element) {
                                   getI64IntegerAttr(64));
 }
 
-/// A GPU moves a vector at once only if it is known to be aligned.
 llvm::MaybeAlign KernelBuilder::getAlignment(Value memory,
                                              const IndexExpr &offset,
                                              int64_t width) const {
-  if (processor != Processor::GPU)
+  if (bufferAlignment == 0)
     return std::nullopt;
   int64_t bytes = getElementBytes(memory.getType());
   int64_t lanes =
-      std::min<int64_t>(llvm::PowerOf2Ceil(width), kGPUVectorBytes / bytes);
+      std::min<int64_t>(llvm::PowerOf2Ceil(width), bufferAlignment / bytes);
   while (lanes > 1 && offset.mod(lanes) != 0)
     lanes /= 2;
   return llvm::Align(lanes * bytes);

@@ -3,7 +3,8 @@
 #include "ingle/Backend/Common/TaskGroups.h"
 
 #include "ingle/Backend/Backend.h"
-#include "ingle/Backend/Common/Sharing.h"
+#include "ingle/Backend/Common/Costs.h"
+#include "ingle/Backend/Common/RowStages.h"
 #include "ingle/Dialect/TE/Analysis/Contraction.h"
 
 #include "llvm/Support/FormatVariadic.h"

@@ -1,8 +1,8 @@
 //===- BlockBuilder.cpp - A GPU's threads and shared memory ---------------===//
 
-#include "ingle/Backend/NVIDIA/BlockBuilder.h"
+#include "BlockBuilder.h"
 
-#include "ingle/Backend/NVIDIA/ScheduleLimits.h"
+#include "ScheduleLimits.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"

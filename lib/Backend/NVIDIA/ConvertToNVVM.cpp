@@ -1,6 +1,6 @@
 //===- ConvertToNVVM.cpp - The last steps to the NVVM dialect -------------===//
 
-#include "ingle/Backend/NVIDIA/ScheduleLimits.h"
+#include "ScheduleLimits.h"
 #include "ingle/Backend/Passes.h"
 #include "ingle/Dialect/Ingle/IR/Diagnostics.h"
 

@@ -2,7 +2,7 @@
 
 #include "DefaultSchedules.h"
 
-#include "ingle/Backend/NVIDIA/ScheduleLimits.h"
+#include "ScheduleLimits.h"
 
 using namespace mlir;
 using namespace ingle;

@@ -1,8 +1,8 @@
 //===- Emit.cpp - Kernels as launches on a GPU ----------------------------===//
 
+#include "Kernels.h"
 #include "NVIDIABackend.h"
 #include "ingle/Backend/Common/LoopNests.h"
-#include "ingle/Backend/NVIDIA/Kernels.h"
 #include "ingle/Dialect/Ingle/IR/Diagnostics.h"
 
 #include "llvm/ADT/TypeSwitch.h"

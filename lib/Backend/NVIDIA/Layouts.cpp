@@ -8,8 +8,8 @@
 
 #include "NVIDIABackend.h"
 
+#include "ScheduleLimits.h"
 #include "ingle/Backend/Common/ContractionPlan.h"
-#include "ingle/Backend/NVIDIA/ScheduleLimits.h"
 #include "ingle/Dialect/TE/Analysis/Packing.h"
 
 using namespace mlir;

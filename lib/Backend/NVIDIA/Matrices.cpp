@@ -1,6 +1,6 @@
 //===- Matrices.cpp - Which products a GPU runs in tiles ------------------===//
 
-#include "ingle/Backend/NVIDIA/Matrices.h"
+#include "Matrices.h"
 
 #include "ingle/Backend/Backend.h"
 #include "ingle/Dialect/Ingle/IR/Attributes.h"

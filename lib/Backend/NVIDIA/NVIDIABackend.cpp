@@ -3,8 +3,8 @@
 #include "NVIDIABackend.h"
 
 #include "DefaultSchedules.h"
+#include "ScheduleLimits.h"
 #include "ingle/Backend/MatrixInstruction.h"
-#include "ingle/Backend/NVIDIA/ScheduleLimits.h"
 
 using namespace mlir;
 using namespace ingle;

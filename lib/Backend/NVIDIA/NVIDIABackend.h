@@ -19,6 +19,10 @@ public:
   bool hasLibm() const override { return false; }
 
   bool canGainFromWinograd() const override { return false; }
+  /// Terms come last, since shared memory takes them either way round.
+  int64_t getPanelWidth(const te::Size &columns, int64_t lanes) const override {
+    return 1;
+  }
   std::optional<te::ContractionPlan>
   planContraction(const te::Contraction &contraction,
                   const llvm::DenseSet<mlir::Value> &constants) const override;

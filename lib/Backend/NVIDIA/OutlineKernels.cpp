@@ -5,7 +5,7 @@
 #include "ingle/Dialect/Ingle/IR/Diagnostics.h"
 #include "ingle/Dialect/Ingle/IR/Symbols.h"
 
-#include "ingle/Backend/NVIDIA/ScheduleLimits.h"
+#include "ScheduleLimits.h"
 #include "ingle/Backend/Passes.h"
 #include "ingle/Backend/Target.h"
 #include "ingle/Support/Types.h"

@@ -1,6 +1,6 @@
 //===- ScheduleLimits.cpp - What fits on a GPU ----------------------------===//
 
-#include "ingle/Backend/NVIDIA/ScheduleLimits.h"
+#include "ScheduleLimits.h"
 
 #include "ingle/Backend/Common/Costs.h"
 

@@ -2,8 +2,8 @@
 
 #include "NVIDIABackend.h"
 
+#include "ScheduleLimits.h"
 #include "ingle/Backend/Common/ScheduleRemarks.h"
-#include "ingle/Backend/NVIDIA/ScheduleLimits.h"
 
 #include "llvm/Support/FormatVariadic.h"
 

@@ -3,7 +3,7 @@
 #ifndef INGLE_LIB_BACKEND_NVIDIA_SHAREDTILES_H
 #define INGLE_LIB_BACKEND_NVIDIA_SHAREDTILES_H
 
-#include "ingle/Backend/NVIDIA/Kernels.h"
+#include "Kernels.h"
 
 namespace ingle::te {
 

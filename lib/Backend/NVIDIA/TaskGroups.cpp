@@ -2,8 +2,8 @@
 
 #include "NVIDIABackend.h"
 
+#include "ScheduleLimits.h"
 #include "ingle/Backend/Common/TaskGroups.h"
-#include "ingle/Backend/NVIDIA/ScheduleLimits.h"
 
 using namespace mlir;
 using namespace ingle;

@@ -1,7 +1,7 @@
 //===- Teams.cpp - Kernels of maps and of rows ----------------------------===//
 
+#include "Kernels.h"
 #include "ingle/Backend/Common/Costs.h"
-#include "ingle/Backend/NVIDIA/Kernels.h"
 
 #include "mlir/IR/TypeUtilities.h"
 

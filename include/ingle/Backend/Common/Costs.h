@@ -21,6 +21,10 @@ enum class ComputeKind {
 
 ComputeKind classify(ComputeOp compute, const Target &target);
 
+/// Whether a schedule can run a compute: it has terms, and each
+/// element has as many.
+bool canBeTiled(ComputeOp compute);
+
 /// How many of a compute's elements or accumulators fill a vector.
 int64_t getFullLanes(ComputeOp compute, const Target &target);
 
@@ -39,17 +43,6 @@ int64_t countInstructions(mlir::Block *body, mlir::Value laneIndex,
 
 /// Roughly the vector instructions of a whole compute, as it is laid out.
 double estimateWork(ComputeOp compute, const Target &target);
-
-/// The accumulators that a contraction keeps in registers.
-struct RegisterTile {
-  int64_t rows;
-  int64_t vectors;
-};
-
-/// The width depends on the columns alone, so that a weight's layout serves any
-/// number of rows.
-RegisterTile getRegisterTile(const Size &columns, int64_t lanes,
-                             const Target &target);
 
 } // namespace ingle::te
 

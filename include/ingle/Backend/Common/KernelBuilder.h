@@ -24,17 +24,16 @@ mlir::Type getBufferType(mlir::Type type);
 /// The element of such a memref.
 mlir::Type getStoredType(mlir::Type element);
 
-/// What runs the code that is being built.
-enum class Processor { CPU, GPU };
-
 /// Builds loops over index expressions, and the loads and stores in them. A
 /// value of `width` lanes is a vector, or a scalar if all its lanes are equal.
 class KernelBuilder : public mlir::ImplicitLocOpBuilder {
 public:
+  /// Give the bytes that every buffer is aligned to, if the machine moves a
+  /// vector at once only where that is known to be aligned.
   KernelBuilder(mlir::Location loc, const mlir::IRMapping &mapping,
-                Processor processor)
+                int64_t bufferAlignment = 0)
       : ImplicitLocOpBuilder(loc, loc.getContext()), mapping(mapping),
-        processor(processor) {}
+        bufferAlignment(bufferAlignment) {}
 
   mlir::Value materialize(const IndexExpr &expr);
   /// A value that is not negative, as a size.
@@ -93,7 +92,7 @@ private:
   llvm::MaybeAlign getAlignment(mlir::Value memory, const IndexExpr &offset,
                                 int64_t width) const;
 
-  Processor processor;
+  int64_t bufferAlignment;
 };
 
 } // namespace ingle::te

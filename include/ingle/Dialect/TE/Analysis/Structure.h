@@ -18,7 +18,8 @@
 
 namespace ingle::te {
 
-/// The reduction that does most of a compute's work, or null.
+/// The reduction that does most of a compute's work, or null. Of two with as
+/// many terms, it is a contraction, or else the first.
 ReduceOp getAnchor(ComputeOp compute);
 
 /// The first te.choose in a compute's own block, or null.
@@ -52,7 +53,7 @@ std::optional<llvm::SmallVector<int64_t>> cutIntoBlocks(ReduceOp reduce,
                                                         int64_t blocks);
 
 /// The computes of a task, or none if it holds more than constants and sizes
-/// beside them.
+/// beside them. After bufferization, they are those of its one te.kernel.
 llvm::SmallVector<ComputeOp> getStages(mlir::Region &task);
 
 } // namespace ingle::te

@@ -1,8 +1,9 @@
 //===- BlockBuilder.h - A GPU's threads and shared memory -------*- C++ -*-===//
 
-#ifndef INGLE_BACKEND_NVIDIA_BLOCKBUILDER_H
-#define INGLE_BACKEND_NVIDIA_BLOCKBUILDER_H
+#ifndef INGLE_LIB_BACKEND_NVIDIA_BLOCKBUILDER_H
+#define INGLE_LIB_BACKEND_NVIDIA_BLOCKBUILDER_H
 
+#include "ScheduleLimits.h"
 #include "ingle/Backend/Common/TermLoops.h"
 
 namespace ingle::te {
@@ -64,7 +65,7 @@ public:
 
 private:
   BlockBuilder(KernelBuilder &host, int64_t threads)
-      : KernelBuilder(host.getLoc(), host.mapping, Processor::GPU),
+      : KernelBuilder(host.getLoc(), host.mapping, kGPUVectorBytes),
         threads(threads) {}
 
   mlir::Value exchange(mlir::Value value, int64_t distance);
@@ -90,4 +91,4 @@ struct VectorShape {
 
 } // namespace ingle::te
 
-#endif // INGLE_BACKEND_NVIDIA_BLOCKBUILDER_H
+#endif // INGLE_LIB_BACKEND_NVIDIA_BLOCKBUILDER_H

@@ -1,16 +1,12 @@
 //===- Sharing.cpp - How several computes run in one task -----------------===//
 
-#include "ingle/Backend/Common/Sharing.h"
+#include "Sharing.h"
 
 #include "ingle/Dialect/TE/Analysis/Contraction.h"
 
 using namespace mlir;
 using namespace ingle;
 using namespace ingle::te;
-
-bool te::canBeTiled(ComputeOp compute) {
-  return hasFixedExtents(compute) && countTerms(compute) != 0;
-}
 
 bool te::isTiledProduct(ComputeOp compute, const Target &target) {
   return getInnermost(compute.getIndices()) &&

@@ -1,7 +1,7 @@
 //===- Matrices.h - Which products a GPU runs in tiles ----------*- C++ -*-===//
 
-#ifndef INGLE_BACKEND_NVIDIA_MATRICES_H
-#define INGLE_BACKEND_NVIDIA_MATRICES_H
+#ifndef INGLE_LIB_BACKEND_NVIDIA_MATRICES_H
+#define INGLE_LIB_BACKEND_NVIDIA_MATRICES_H
 
 #include "ingle/Backend/MatrixInstruction.h"
 #include "ingle/Dialect/TE/Analysis/Attention.h"
@@ -27,4 +27,4 @@ int64_t countAlignedLanes(LoadOp load, mlir::Value index, int64_t lanes);
 
 } // namespace ingle::te
 
-#endif // INGLE_BACKEND_NVIDIA_MATRICES_H
+#endif // INGLE_LIB_BACKEND_NVIDIA_MATRICES_H

@@ -1,6 +1,6 @@
 //===- Tiling.cpp - What a schedule makes of a task -----------------------===//
 
-#include "ingle/Backend/Common/Tiling.h"
+#include "Tiling.h"
 
 #include "ingle/Dialect/TE/Analysis/Accesses.h"
 

@@ -1,12 +1,12 @@
 //===- Kernels.h - The kernels of a GPU's schedules -------------*- C++ -*-===//
 
-#ifndef INGLE_BACKEND_NVIDIA_KERNELS_H
-#define INGLE_BACKEND_NVIDIA_KERNELS_H
+#ifndef INGLE_LIB_BACKEND_NVIDIA_KERNELS_H
+#define INGLE_LIB_BACKEND_NVIDIA_KERNELS_H
 
+#include "BlockBuilder.h"
 #include "ingle/Backend/Common/BodyEmitter.h"
-#include "ingle/Backend/NVIDIA/BlockBuilder.h"
 
-#include "ingle/Backend/NVIDIA/ScheduleLimits.h"
+#include "ScheduleLimits.h"
 
 namespace ingle::te {
 
@@ -32,4 +32,4 @@ void launchCopy(KernelBuilder &host, mlir::Value from, mlir::Value to);
 
 } // namespace ingle::te
 
-#endif // INGLE_BACKEND_NVIDIA_KERNELS_H
+#endif // INGLE_LIB_BACKEND_NVIDIA_KERNELS_H

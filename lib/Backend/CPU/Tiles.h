@@ -1,11 +1,11 @@
 //===- Tiles.h - A compute as tiles of vectors ------------------*- C++ -*-===//
 
-#ifndef INGLE_BACKEND_CPU_TILES_H
-#define INGLE_BACKEND_CPU_TILES_H
+#ifndef INGLE_LIB_BACKEND_CPU_TILES_H
+#define INGLE_LIB_BACKEND_CPU_TILES_H
 
 #include "ingle/Backend/Common/BodyEmitter.h"
 
-#include "ingle/Backend/Common/Tiling.h"
+#include "Tiling.h"
 
 namespace ingle::te {
 
@@ -38,4 +38,4 @@ void emitTiles(KernelBuilder &builder, BodyEmitter &emitter,
 
 } // namespace ingle::te
 
-#endif // INGLE_BACKEND_CPU_TILES_H
+#endif // INGLE_LIB_BACKEND_CPU_TILES_H

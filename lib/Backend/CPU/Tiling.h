@@ -1,9 +1,9 @@
 //===- Tiling.h - What a schedule makes of a task ---------------*- C++ -*-===//
 
-#ifndef INGLE_BACKEND_COMMON_TILING_H
-#define INGLE_BACKEND_COMMON_TILING_H
+#ifndef INGLE_LIB_BACKEND_CPU_TILING_H
+#define INGLE_LIB_BACKEND_CPU_TILING_H
 
-#include "ingle/Backend/Common/Patches.h"
+#include "Patches.h"
 #include "ingle/Backend/Common/RowStages.h"
 #include "ingle/Dialect/TE/IR/TEAttrs.h"
 
@@ -50,4 +50,4 @@ std::optional<PatchAnalysis::Footprints> findFootprints(mlir::func::FuncOp task,
 
 } // namespace ingle::te
 
-#endif // INGLE_BACKEND_COMMON_TILING_H
+#endif // INGLE_LIB_BACKEND_CPU_TILING_H

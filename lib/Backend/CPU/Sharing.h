@@ -5,10 +5,10 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef INGLE_BACKEND_COMMON_SHARING_H
-#define INGLE_BACKEND_COMMON_SHARING_H
+#ifndef INGLE_LIB_BACKEND_CPU_SHARING_H
+#define INGLE_LIB_BACKEND_CPU_SHARING_H
 
-#include "ingle/Backend/Common/Patches.h"
+#include "Patches.h"
 #include "ingle/Backend/Common/RowStages.h"
 
 #include <variant>
@@ -27,10 +27,6 @@ struct ByPatches {
 };
 using Sharing = std::variant<SideBySide, ByRows, ByPatches>;
 
-/// Whether a schedule for a CPU can run a compute: it has terms, and each
-/// element has as many.
-bool canBeTiled(ComputeOp compute);
-
 /// Whether vectors run along the columns of a sum of products.
 bool isTiledProduct(ComputeOp compute, const Target &target);
 
@@ -48,4 +44,4 @@ std::optional<Sharing> chooseSharing(llvm::ArrayRef<ComputeOp> stages,
 
 } // namespace ingle::te
 
-#endif // INGLE_BACKEND_COMMON_SHARING_H
+#endif // INGLE_LIB_BACKEND_CPU_SHARING_H

@@ -1,7 +1,8 @@
 //===- Patches.cpp - Running computes together, part by part --------------===//
 
-#include "ingle/Backend/Common/Patches.h"
+#include "Patches.h"
 
+#include "RegisterTile.h"
 #include "ingle/Dialect/TE/Analysis/Contraction.h"
 
 #include "llvm/Support/FormatVariadic.h"

@@ -6,8 +6,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef INGLE_BACKEND_COMMON_PATCHES_H
-#define INGLE_BACKEND_COMMON_PATCHES_H
+#ifndef INGLE_LIB_BACKEND_CPU_PATCHES_H
+#define INGLE_LIB_BACKEND_CPU_PATCHES_H
 
 #include "ingle/Backend/Common/Costs.h"
 #include "ingle/Dialect/TE/Analysis/IndexExpr.h"
@@ -105,4 +105,4 @@ bool isOutput(mlir::Value result, llvm::ArrayRef<ComputeOp> stages);
 
 } // namespace ingle::te
 
-#endif // INGLE_BACKEND_COMMON_PATCHES_H
+#endif // INGLE_LIB_BACKEND_CPU_PATCHES_H

@@ -1,10 +1,10 @@
 //===- ScheduleLimits.h - What fits on a GPU --------------------*- C++ -*-===//
 
-#ifndef INGLE_BACKEND_NVIDIA_SCHEDULELIMITS_H
-#define INGLE_BACKEND_NVIDIA_SCHEDULELIMITS_H
+#ifndef INGLE_LIB_BACKEND_NVIDIA_SCHEDULELIMITS_H
+#define INGLE_LIB_BACKEND_NVIDIA_SCHEDULELIMITS_H
 
+#include "Matrices.h"
 #include "ingle/Backend/Common/RowStages.h"
-#include "ingle/Backend/NVIDIA/Matrices.h"
 #include "ingle/Dialect/TE/IR/TEAttrs.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -60,4 +60,4 @@ GPURowsAttr fitRowsSchedule(llvm::ArrayRef<ComputeOp> stages, int64_t team,
 
 } // namespace ingle::te
 
-#endif // INGLE_BACKEND_NVIDIA_SCHEDULELIMITS_H
+#endif // INGLE_LIB_BACKEND_NVIDIA_SCHEDULELIMITS_H

@@ -1,0 +1,28 @@
+//===- RegisterTile.cpp - The sums that stay in registers -----------------===//
+
+#include "RegisterTile.h"
+
+using namespace mlir;
+using namespace ingle;
+using namespace ingle::te;
+
+RegisterTile te::getRegisterTile(const Size &columns, int64_t lanes,
+                                 const Target &target) {
+  int64_t needed =
+      std::max<int64_t>(llvm::divideCeil(columns.getBounds().max, lanes), 1);
+  int64_t vectors = std::min(needed, target.vectorRegisters / 8);
+  // Whole panels that are a little narrower or wider beat a ragged last one,
+  // and a small odd number, which threads cannot share out evenly.
+  auto rate = [&](int64_t width) {
+    int64_t panels = needed / width;
+    return needed % width != 0 ? 0 : panels % 2 != 0 && panels < 16 ? 1 : 2;
+  };
+  if (columns.isStatic() && vectors > 3 && needed > vectors)
+    vectors = std::max({vectors, vectors - 1, vectors + 1},
+                       [&](int64_t a, int64_t b) { return rate(a) < rate(b); });
+  // A row of the panel and a broadcast stay in registers too, and each row of
+  // the tile may take a general register for its address.
+  constexpr int64_t kMaxRows = 8;
+  int64_t rows = (target.vectorRegisters - vectors - 1) / vectors;
+  return {std::min(rows, kMaxRows), vectors};
+}
