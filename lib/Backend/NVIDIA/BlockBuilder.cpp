@@ -136,7 +136,7 @@ void BlockBuilder::share(const Size &count, Team team,
 Value BlockBuilder::exchange(Value value, int64_t distance) {
   // A shuffle moves 32 bits.
   auto shuffle = [&](Value word) {
-    return gpu::ShuffleOp::create(*this, word, distance, kWarpSize,
+    return gpu::ShuffleOp::create(*this, word, distance, kWarpThreads,
                                   gpu::ShuffleMode::XOR)
         .getShuffleResult();
   };
@@ -168,7 +168,7 @@ Values BlockBuilder::combine(
     Team team, Values own,
     function_ref<Values(const Values &, const Values &)> combiner) {
   int64_t distance = team.stride, end = team.stride * team.size;
-  for (; distance < std::min(end, kWarpSize); distance *= 2)
+  for (; distance < std::min(end, kWarpThreads); distance *= 2)
     own = combiner(own, llvm::map_to_vector(own, [&](Value value) {
                      return exchange(value, distance);
                    }));

@@ -104,9 +104,10 @@ static Attribute scheduleRows(ArrayRef<ComputeOp> computes) {
 
   // A warp combines its sums with no barrier, so it is enough for many rows.
   int64_t lanes = countFullLanes(computes);
-  int64_t team = std::min(
-      roundUpWithin(length / lanes / 2, kMaxRowTeam),
-      std::max(roundUpWithin(kEnoughThreads / rows, kMaxRowTeam), kWarpSize));
+  int64_t team =
+      std::min(roundUpWithin(length / lanes / 2, kMaxRowTeam),
+               std::max(roundUpWithin(kEnoughThreads / rows, kMaxRowTeam),
+                        kWarpThreads));
   return fitRowsSchedule(computes, team, lanes);
 }
 

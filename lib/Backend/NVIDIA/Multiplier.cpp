@@ -38,7 +38,7 @@ Multiplier::Multiplier(BlockBuilder &builder, const SharedTile &lhs,
                        const SharedTile &rhs, const MatrixInstruction *mma)
     : builder(builder), mma(mma) {
   WorkerGrid grid = *shareTile(lhs.lines, rhs.lines, builder.threads, mma);
-  IndexExpr worker = builder.thread.floorDiv(mma ? kWarpSize : 1);
+  IndexExpr worker = builder.thread.floorDiv(mma ? kWarpThreads : 1);
   IndexExpr down = worker.floorDiv(grid.columns);
   IndexExpr across = worker.mod(grid.columns);
   if (!mma) {
@@ -51,7 +51,7 @@ Multiplier::Multiplier(BlockBuilder &builder, const SharedTile &lhs,
   int64_t height = lhs.lines / grid.rows, width = rhs.lines / grid.columns;
   firstRow = down * height;
   firstColumn = across * width;
-  IndexExpr lane = builder.thread.mod(kWarpSize);
+  IndexExpr lane = builder.thread.mod(kWarpThreads);
   for (int64_t row = 0; row < height; row += 8)
     rows.push_back(firstRow + lane.floorDiv(4) + row);
   for (int64_t column = 0; column < width; column += 8)
@@ -69,7 +69,7 @@ Values Multiplier::getZeros() {
 Multiplier::Fragment Multiplier::loadFragment(const SharedTile &tile,
                                               const IndexExpr &line,
                                               const IndexExpr &term) {
-  IndexExpr lane = builder.thread.mod(kWarpSize);
+  IndexExpr lane = builder.thread.mod(kWarpThreads);
   Type word = builder.getI32Type();
   Fragment fragment;
   if (mma->lhs == Element::TF32) {

@@ -13,7 +13,7 @@ using namespace ingle::te;
 NVIDIABackend::NVIDIABackend(const TargetSpec &spec)
     : Backend(spec, getInstructionTable()),
       llvmFeatures("+ptx" + std::to_string(spec.ptxVersion)) {
-  target.vectorBytes = kWarpSize * int64_t{sizeof(float)};
+  target.vectorBytes = kWarpThreads * int64_t{sizeof(float)};
   // Only the estimates that all back ends share read these.
   target.vectorRegisters = 16;
   target.l1Bytes = 32 << 10;

@@ -39,7 +39,7 @@ Operation *te::findCPUOnlyOp(Operation *root) {
 std::optional<WorkerGrid> te::shareTile(int64_t rows, int64_t columns,
                                         int64_t threads,
                                         const MatrixInstruction *mma) {
-  int64_t workers = mma ? threads / kWarpSize : threads;
+  int64_t workers = mma ? threads / kWarpThreads : threads;
   int64_t grain = mma ? kTileGrain : 1;
   auto countLoads = [&](WorkerGrid grid) {
     return rows / grid.rows + columns / grid.columns;
@@ -64,7 +64,7 @@ static std::string checkPowerOfTwo(StringRef name, int64_t number,
 }
 
 static std::string checkTeam(int64_t threads, int64_t team, int64_t lanes) {
-  std::string why = checkPowerOfTwo("threads", threads, kWarpSize, 1024);
+  std::string why = checkPowerOfTwo("threads", threads, kWarpThreads, 1024);
   if (why.empty())
     why = checkPowerOfTwo("team", team, 1, threads);
   return why.empty() ? checkPowerOfTwo("lanes", lanes, 1, 16) : why;
@@ -208,10 +208,10 @@ static std::string findMisfit(GPUAttentionAttr schedule,
                                  checkTile(queries, width, keys, threads, mma)})
     if (!why.empty())
       return why;
-  if (threads % queries != 0 || threads > queries * kWarpSize)
+  if (threads % queries != 0 || threads > queries * kWarpThreads)
     return llvm::formatv("there are {0} threads for {1} queries, but each "
                          "query must have a whole number from 1 to {2}",
-                         threads, queries, kWarpSize);
+                         threads, queries, kWarpThreads);
   int64_t element = getElementBytes(getTileElement(mma, schedule.getContext()));
   int64_t bytes = getTileBytes(queries, depth, element) +
                   getTileBytes(keys, depth, element) +

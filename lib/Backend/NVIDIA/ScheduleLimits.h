@@ -11,7 +11,7 @@
 
 namespace ingle::te {
 
-inline constexpr int64_t kWarpSize = 32;
+inline constexpr int64_t kWarpThreads = 32;
 
 /// The widest load. Every buffer on a GPU is aligned to it.
 inline constexpr int64_t kGPUVectorBytes = 16;
