@@ -124,8 +124,7 @@ private:
   KernelBuilder builder;
   /// The computes that the function's schedule runs together, as one kernel.
   SmallVector<Operation *> stages;
-  /// By buffer and axis. Sizes are known to be equal only if they are one
-  /// value.
+  /// By buffer and axis. One value for each shows which sizes are equal.
   DenseMap<std::pair<Value, unsigned>, Value> bufferExtents;
   /// The deliveries whose value was computed in the sink's memory.
   DenseSet<Operation *> reserved;
@@ -403,9 +402,9 @@ void FunctionBufferizer::createKernel(ArrayRef<Operation *> ops,
     visitUsedValuesDefinedAbove(op->getRegions(),
                                 [&](OpOperand *use) { capture(use->get()); });
     builder.setInsertionPointToEnd(body);
-    Operation *copy = builder.clone(*op, inside);
+    Operation *clone = builder.clone(*op, inside);
     if (scatter)
-      cast<ScatterOp>(copy).getDestinationMutable().assign(destination);
+      cast<ScatterOp>(clone).getDestinationMutable().assign(destination);
   }
   te::ReturnOp::create(builder, llvm::map_to_vector(results, [&](Value result) {
                          return inside.lookup(result);
@@ -421,7 +420,7 @@ void FunctionBufferizer::lowerScatter(ScatterOp scatter) {
 
 void FunctionBufferizer::lowerDim(tensor::DimOp dim) {
   Size size = Size::of(dim);
-  // An axis that is no constant is all that is known of such a size.
+  // Only with a constant axis does the size follow from the tensor's shape.
   mapping.map(dim.getResult(),
               size == Size(Symbol{dim})
                   ? memref::DimOp::create(builder,
@@ -779,36 +778,52 @@ static bool writesState(func::FuncOp function) {
          });
 }
 
+using FunctionSet = SetVector<func::FuncOp>;
+
+/// A call and its callee change their signatures together, or not at all.
+static LogicalResult verifyCall(func::CallOp call, func::FuncOp callee,
+                                const FunctionSet &functions) {
+  auto refuse = [&] {
+    return emitError(call.getLoc())
+           << "cannot compile the call of @" << callee.getName() << ": ";
+  };
+  if (writesState(callee))
+    return refuse() << "it is a method that writes state";
+  if (hasTensors(call) &&
+      !(functions.contains(callee) &&
+        functions.contains(call->getParentOfType<func::FuncOp>())))
+    return refuse() << "both it and its caller must be a func.func with no "
+                       "torch op or type; run --ingle-to-te first";
+  return success();
+}
+
 namespace {
 struct BufferizePass : ingle::impl::BufferizeBase<BufferizePass> {
   void runOnOperation() override {
-    if (failed(verifyLimits(getOperation())))
+    ModuleOp module = getOperation();
+    if (failed(verifyLimits(module)))
       return signalPassFailure();
-    SymbolTable symbols(getOperation());
-    CallShapes shapes;
-    WalkResult found = getOperation().walk([&](func::CallOp call) {
-      auto callee = symbols.lookup<func::FuncOp>(call.getCallee());
-      // A call in a nested module is not ours.
-      if (!callee)
-        return WalkResult::advance();
-      if (writesState(callee))
-        return WalkResult(emitError(call.getLoc())
-                          << "cannot compile the call of @" << callee.getName()
-                          << ": it is a method that writes state");
-      return WalkResult(findShapes(call, callee, shapes));
-    });
-    if (found.wasInterrupted())
-      return signalPassFailure();
-
-    SmallVector<func::FuncOp> functions;
-    for (auto function : getOperation().getOps<func::FuncOp>())
+    FunctionSet functions;
+    for (auto function : module.getOps<func::FuncOp>())
       if (Phase phase = getPhase(function);
           phase == Phase::Tensors || phase == Phase::Lazy)
-        functions.push_back(function);
-    if (failed(failableParallelForEach(
-            &getContext(), functions, [&](func::FuncOp function) {
-              return FunctionBufferizer(function, shapes).run();
-            })))
+        functions.insert(function);
+
+    SymbolTable symbols(module);
+    CallShapes shapes;
+    auto visit = [&](func::CallOp call) -> WalkResult {
+      // A nested module has functions of its own.
+      if (SymbolTable::getNearestSymbolTable(call) != module)
+        return success();
+      auto callee = symbols.lookup<func::FuncOp>(call.getCallee());
+      return failure(failed(verifyCall(call, callee, functions)) ||
+                     failed(findShapes(call, callee, shapes)));
+    };
+    auto bufferize = [&](func::FuncOp function) {
+      return FunctionBufferizer(function, shapes).run();
+    };
+    if (module.walk(visit).wasInterrupted() ||
+        failed(failableParallelForEach(&getContext(), functions, bufferize)))
       signalPassFailure();
   }
 };

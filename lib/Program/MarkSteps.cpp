@@ -2,6 +2,7 @@
 
 #include "WorkEstimate.h"
 #include "ingle/Dialect/Ingle/IR/Attributes.h"
+#include "ingle/Dialect/Ingle/IR/Phase.h"
 #include "ingle/Dialect/Lazy/IR/LazyOps.h"
 #include "ingle/Dialect/TE/IR/TEOps.h"
 #include "ingle/Program/Passes.h"
@@ -67,6 +68,7 @@ static void markStep(Operation *step, Operation *root, const Work &work) {
 static bool needsMarks(func::FuncOp function) {
   return function.isPublic() && !function->hasAttr(kPrepareAttr) &&
          !function->hasAttr(kInitializerAttr) &&
+         getPhase(function) != Phase::Buffers &&
          !containsOp<lazy::BeginStepOp>(function);
 }
 

@@ -266,3 +266,15 @@ func.func @grow(%s: tensor<?xf32> {ingle.name = "s", ingle.state})
     -> (tensor<?xf32> {ingle.name = "s", ingle.state}) {
   return %s : tensor<?xf32>
 }
+
+// -----
+
+func.func private @task(%x: tensor<4xf32>) {
+  return
+}
+
+func.func @not_lowered_yet(%n: !torch.int, %x: tensor<4xf32>) {
+  // expected-error @below {{cannot compile the call of @task: both it and its caller must be a func.func with no torch op or type; run --ingle-to-te first}}
+  call @task(%x) : (tensor<4xf32>) -> ()
+  return
+}

@@ -39,6 +39,7 @@ TE_PASSES = [
     "--convert-te-to-loops",
 ]
 LAZY = ["--ingle-describe-functions", "--lazy-get-input", "--lazy-set-output"]
+BUFFER_PASSES = ["--ingle-bufferize", "--ingle-insert-transfers", "--ingle-emit-loops"]
 # Each stage is made from an earlier one, by these passes.
 STAGES = {
     "slots": ("objects", TORCH_PASSES[:2]),
@@ -46,6 +47,8 @@ STAGES = {
     "tasks": ("te", ["--ingle-to-tasks=target=x86-64-v3"]),
     "gpu tasks": ("te", ["--ingle-to-tasks=target=cuda:sm_80"]),
     "lazy": ("tasks", LAZY),
+    "buffers": ("lazy", BUFFER_PASSES[:1]),
+    "gpu buffers": ("gpu tasks", [*LAZY, *BUFFER_PASSES[:1]]),
 }
 # What each stage is given to. A single pass is drawn from the list, if there is one.
 RUNS = {
@@ -58,6 +61,8 @@ RUNS = {
     "tasks": ([CPU], TE_PASSES[-3:]),
     "gpu tasks": ([GPU], TE_PASSES[-3:]),
     "lazy": ([CPU], TE_PASSES),
+    "buffers": ([CPU], BUFFER_PASSES[-1:]),
+    "gpu buffers": ([GPU], TE_PASSES[-1:]),
     "loops": ([CPU, GPU], TE_PASSES),
 }
 
@@ -74,6 +79,7 @@ def _classify(text):
         "objects": "torch.(class_type|global_slot)",
         "torch": r"torch\.",
         "linalg": r'"linalg\.',
+        "buffers": r"te\.kernel",
         "loops": "memref<",
         "lazy": r"!lazy\.",
     }
