@@ -116,6 +116,7 @@ private:
   FailureOr<Values> addOutputs(Block *entry);
   void releaseReturnedWeights(Block &body);
   void lowerStages();
+  void markBools(ValueRange outputs);
 
   func::FuncOp function;
   const CallShapes &callShapes;
@@ -675,6 +676,43 @@ void FunctionBufferizer::lowerStages() {
   createKernel(stages, results.getArrayRef());
 }
 
+static bool holdsBools(Value value) {
+  auto type = dyn_cast<TensorType>(value.getType());
+  return type && type.getElementType().isInteger(1);
+}
+
+/// Lets a library be described later, when its bools look like int8. A function
+/// that has buffers for its results cannot be part of one.
+void FunctionBufferizer::markBools(ValueRange outputs) {
+  if (!function.isPublic() ||
+      function->getParentOp()->hasAttr(kFunctionInfoAttr) ||
+      !llvm::all_of(outputs,
+                    [&](Value output) { return states.contains(output); }))
+    return;
+  auto markArgument = [&](Value tensor, Value buffer) {
+    if (!holdsBools(tensor))
+      return;
+    DictionaryAttr &attrs =
+        argumentAttrs[cast<BlockArgument>(buffer).getArgNumber()];
+    NamedAttrList marked(attrs);
+    marked.set(kBoolAttr, builder.getUnitAttr());
+    attrs = marked.getDictionary(function.getContext());
+  };
+  for (Value argument : function.getArguments())
+    markArgument(argument, mapping.lookup(argument));
+  auto returned = llvm::make_filter_range(
+      function.front().getTerminator()->getOperands(),
+      [](Value value) { return isTensor(value.getType()); });
+  for (auto [tensor, buffer] : llvm::zip(returned, outputs))
+    markArgument(tensor, buffer);
+  function.front().walk([&](Operation *op) {
+    auto set = dyn_cast<lazy::SetOp>(op);
+    if (set ? holdsBools(set.getValue())
+            : isa<lazy::GetOp>(op) && holdsBools(op->getResult(0)))
+      mapping.lookup(op)->setAttr(kBoolAttr, builder.getUnitAttr());
+  });
+}
+
 static Operation *findLastFallible(Block &body) {
   for (Operation &op : llvm::reverse(body))
     if (containsOp<CheckOp, ExternalOp, lazy::GetOp, lazy::SetOp>(&op))
@@ -728,6 +766,7 @@ LogicalResult FunctionBufferizer::run() {
   if (!states.empty())
     releaseReturnedWeights(old);
   func::ReturnOp::create(builder, terminator->getLoc(), scalars);
+  markBools(*outputs);
   old.erase();
 
   function.setType(builder.getFunctionType(entry->getArgumentTypes(),

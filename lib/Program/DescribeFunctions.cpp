@@ -5,6 +5,7 @@
 #include "ingle/Dialect/Ingle/IR/FunctionInfo.h"
 #include "ingle/Dialect/Ingle/IR/Phase.h"
 #include "ingle/Dialect/Lazy/IR/LazyOps.h"
+#include "ingle/Dialect/TE/Analysis/Buffers.h"
 #include "ingle/Program/Passes.h"
 #include "ingle/Runtime/ABI.h"
 #include "ingle/Support/Walks.h"
@@ -80,7 +81,8 @@ namespace {
 /// Describes one public function, and reports all that a library cannot take.
 class Describer {
 public:
-  explicit Describer(func::FuncOp function) : function(function) {}
+  Describer(func::FuncOp function, const SymbolTable &symbols)
+      : function(function), symbols(symbols) {}
 
   FailureOr<FunctionInfo> describe() {
     FailureOr<Target> target = getTarget(function);
@@ -138,8 +140,11 @@ private:
     auto shaped = cast<ShapedType>(type);
     llvm::append_range(tensor.shape, shaped.getShape());
     llvm::replace(tensor.shape, ShapedType::kDynamic, abi::kDynamicExtent);
-    tensor.dtype = getDTypeName(shaped.getElementType(),
-                                attrs && attrs.contains(kUnsignedAttr));
+    Type element = shaped.getElementType();
+    if (attrs && attrs.contains(kBoolAttr) && element.isInteger(8))
+      element = IntegerType::get(type.getContext(), 1);
+    tensor.dtype =
+        getDTypeName(element, attrs && attrs.contains(kUnsignedAttr));
     if (tensor.dtype.empty())
       (refuseTensor() << "has an unsupported dtype: " << type).attachNote()
           << "use bool, uint8, int8 to int64, float16, bfloat16, float32 or "
@@ -193,6 +198,16 @@ private:
     return output;
   }
 
+  /// Without a sink, bufferization turns a result into an argument, which would
+  /// pass for an input or a weight.
+  bool mayBeBufferizedResult(unsigned index) {
+    ArrayRef<Type> types = function.getArgumentTypes();
+    return isa<MemRefType>(types[index]) && !function.isExternal() &&
+           llvm::none_of(types, llvm::IsaPred<lazy::SinkType>) &&
+           te::findWrites(function.getArgument(index), symbols) ==
+               te::Written::ByKnownOp;
+  }
+
   void describeArguments() {
     unsigned numInputs =
         getNumInputs(function, info.isPrepare ? 0 : function.getNumArguments());
@@ -211,6 +226,11 @@ private:
       else if (function.getArgAttr(index, kWorkspaceAttr))
         info.workspaceBytes =
             getBufferBytes(cast<ShapedType>(type)).value_or(0);
+      else if (mayBeBufferizedResult(index))
+        (refuse() << "it writes to argument " << index
+                  << ", but a library gives its results to a sink")
+                .attachNote()
+            << "run --lazy-set-output before --convert-te-to-loops";
       else if (index < numInputs)
         info.inputs.push_back(describeTensor("input", index, type, attrs));
       else
@@ -253,6 +273,7 @@ private:
   }
 
   func::FuncOp function;
+  const SymbolTable &symbols;
   FunctionInfo info;
   llvm::StringMap<size_t> statePlaces;
   bool refused = false;
@@ -272,7 +293,7 @@ struct DescribeFunctionsPass
     for (auto function : module.getOps<func::FuncOp>()) {
       if (!function.isPublic())
         continue;
-      FailureOr<FunctionInfo> info = Describer(function).describe();
+      FailureOr<FunctionInfo> info = Describer(function, symbols).describe();
       if (failed(info)) {
         refused = true;
         continue;

@@ -32,10 +32,6 @@ namespace ingle {
 using namespace mlir;
 using namespace ingle;
 
-//===----------------------------------------------------------------------===//
-// What a callee does with a buffer
-//===----------------------------------------------------------------------===//
-
 /// Whether all of an argument is written before any of it is read.
 static bool isOverwritten(BlockArgument buffer) {
   for (Operation &op : *buffer.getOwner()) {
@@ -50,35 +46,6 @@ static bool isOverwritten(BlockArgument buffer) {
   }
   return false;
 }
-
-/// Whether every use of a buffer, its views and its callees is known to read.
-static bool isOnlyRead(Value buffer, const SymbolTable &symbols) {
-  SetVector<Value> aliases;
-  aliases.insert(buffer);
-  for (size_t i = 0; i < aliases.size(); ++i) {
-    Value alias = aliases[i];
-    for (OpOperand &use : alias.getUses()) {
-      Operation *user = use.getOwner();
-      if (auto call = dyn_cast<func::CallOp>(user)) {
-        auto callee = symbols.lookup<func::FuncOp>(call.getCallee());
-        if (!callee || callee.isExternal())
-          return false;
-        aliases.insert(callee.getArgument(use.getOperandNumber()));
-      } else if (isa<ViewLikeOpInterface>(user)) {
-        aliases.insert_range(user->getResults());
-      } else if (!isa<memref::DimOp>(user) &&
-                 (!hasEffect<MemoryEffects::Read>(user, alias) ||
-                  hasEffect<MemoryEffects::Write>(user, alias))) {
-        return false;
-      }
-    }
-  }
-  return true;
-}
-
-//===----------------------------------------------------------------------===//
-// The copies
-//===----------------------------------------------------------------------===//
 
 namespace {
 /// The copies that an operand needs, for an op that runs on the host.
@@ -191,7 +158,8 @@ void TransferInserter::moveCall(func::CallOp call, func::FuncOp callee) {
     if (callee.isExternal())
       return Directions{true, true};
     BlockArgument buffer = callee.getArgument(number);
-    return Directions{!isOverwritten(buffer), !isOnlyRead(buffer, symbols)};
+    return Directions{!isOverwritten(buffer),
+                      te::findWrites(buffer, symbols) != te::Written::Never};
   });
 }
 

@@ -87,7 +87,7 @@ func.func private @task() {
 
 // -----
 
-func.func @forward(%x: memref<4xf32>, %y: memref<4xf32>) {
+func.func @forward(%x: memref<4xf32>, %y: memref<4xf32>, %sink: !lazy.sink) {
   // expected-error @below {{gpu.memcpy must copy a dense buffer between a function's GPU and its host}}
   gpu.memcpy %x, %y : memref<4xf32>, memref<4xf32>
   return

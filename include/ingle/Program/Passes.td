@@ -174,8 +174,10 @@ def DescribeFunctions : Pass<"ingle-describe-functions", "mlir::ModuleOp"> {
   let description = [{
     Writes the module's `ingle.function_info`, from which the library describes
     itself, and refuses what a library cannot take or give. It is best run on
-    tensors, before the lazy passes: later, a bool looks like an `int8`. A module
-    that has the attribute is left alone.
+    tensors, before the lazy passes: later, an unused weight no longer shows. A
+    function that has no sink and writes to an argument is refused, as one is
+    whose results were bufferized. A module that has the attribute is left
+    alone.
 
     The entry of `prepare` has a fingerprint of its code, which ties the weights
     that it packs to the libraries that can read them.
@@ -215,11 +217,13 @@ def ConvertTEToLoops : Pass<"convert-te-to-loops", "mlir::ModuleOp"> {
     pass `--te-verify-supported`.
 
     Tensors become memrefs, and a function writes its tensor results to buffers
-    that its caller appends to the arguments. A state has one buffer, which is
-    updated in place where that is safe. A task with a `te.schedule` becomes
-    tiled vector code, and any other compute plain scalar loops. In a function
-    for a GPU, each of them becomes a `gpu.launch`, and the host gets a copy of
-    what it reads.
+    that its caller appends to the arguments. A library gives its results to a
+    sink instead, so run `--lazy-set-output` first to compile further.
+
+    A state has one buffer, which is updated in place where that is safe. A task
+    with a `te.schedule` becomes tiled vector code, and any other compute plain
+    scalar loops. In a function for a GPU, each of them becomes a `gpu.launch`,
+    and the host gets a copy of what it reads.
 
     ```mlir
     func.func @negate(%x: tensor<4xf32>) -> tensor<4xf32> {

@@ -194,6 +194,11 @@ func.func private @f(tensor<4xf32> {ingle.unsigned})
 
 // -----
 
+// expected-error @+1 {{ingle.bool of argument 0 of @f is for a memref of i8, but the type is 'memref<4xf32>'}}
+func.func private @f(memref<4xf32> {ingle.bool})
+
+// -----
+
 // expected-error @+1 {{ingle.workspace of argument 0 of @f is for a memref of static shape}}
 func.func private @f(tensor<4xi8> {ingle.workspace})
 

@@ -123,6 +123,15 @@ static LogicalResult verifyUnsigned(const AttributeUse &use) {
   return success();
 }
 
+static LogicalResult verifyBool(const AttributeUse &use) {
+  Type type = use.getType();
+  if (auto buffer = dyn_cast_if_present<MemRefType>(type);
+      isa_and_present<ShapedType>(type) &&
+      !(buffer && buffer.getElementType().isSignlessInteger(8)))
+    return use.refuse() << "is for a memref of i8, but the type is " << type;
+  return success();
+}
+
 static LogicalResult verifyWorkspace(const AttributeUse &use) {
   auto type = dyn_cast<MemRefType>(use.getType());
   if (countArguments(use.op) && !(type && type.hasStaticShape()))
@@ -223,6 +232,12 @@ static std::vector<AttributeRule> getIngleRules() {
        "argument."},
 
       // Arguments and results.
+      {kBoolAttr,
+       {kOnArgument, "lazy.get", "lazy.set"},
+       kUnitValue,
+       "Its bytes stand for bools. Bufferization sets it in a module that has "
+       "no `ingle.function_info` yet.",
+       verifyBool},
       {kNameAttr,
        {kOnArgument, kOnResult, kOnFunction, "lazy.set", "torch.global_slot",
         "torch.tensor.literal", "torch.vtensor.literal"},

@@ -13,6 +13,7 @@
 
 namespace ingle {
 
+inline constexpr llvm::StringLiteral kBoolAttr = "ingle.bool";
 inline constexpr llvm::StringLiteral kCheckpointNamesAttr =
     "ingle.checkpoint_names";
 inline constexpr llvm::StringLiteral kDynamicBufferAttr = "ingle.slot";
