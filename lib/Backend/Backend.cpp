@@ -3,6 +3,7 @@
 #include "ingle/Backend/Backend.h"
 
 #include "ingle/Backend/MatrixInstruction.h"
+#include "ingle/Dialect/Ingle/IR/Diagnostics.h"
 #include "ingle/Dialect/TE/IR/TEAttrs.h"
 
 using namespace mlir;
@@ -33,4 +34,12 @@ LogicalResult ingle::verifySchedule(func::FuncOp task) {
     return success();
   return emitError(task.getLoc())
          << "the schedule of @" << task.getName() << " does not fit: " << why;
+}
+
+InFlightDiagnostic ingle::remarkOnMoveToHost(Location loc) {
+  InFlightDiagnostic diag = emitModelRemark(loc)
+                            << "this runs on the CPU, since ";
+  diag.attachNote()
+      << "each call copies its operands there, and its results back";
+  return diag;
 }

@@ -20,7 +20,7 @@ using namespace ingle::te;
 
 static void moveToCPU(func::FuncOp task, Operation *cause, StringRef cpu) {
   task->setAttr(kTargetAttr, StringAttr::get(task.getContext(), cpu));
-  InFlightDiagnostic diag = remarkOnMoveToCPU(cause->getLoc())
+  InFlightDiagnostic diag = remarkOnMoveToHost(cause->getLoc())
                             << "a GPU has no "
                             << cause->getName().getStringRef();
   if (!isa<SortOp>(cause))

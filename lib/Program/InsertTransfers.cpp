@@ -140,7 +140,7 @@ void TransferInserter::moveToHost(
 }
 
 void TransferInserter::moveInvoke(te::InvokeOp invoke) {
-  remarkOnMoveToCPU(invoke.getLoc())
+  remarkOnMoveToHost(invoke.getLoc())
       << invoke.getOrigin().value_or(invoke.getSymbol()) << " is a C function";
   // A function that has failed has no results to upload.
   Operation *next = invoke->getNextNode();

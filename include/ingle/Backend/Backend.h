@@ -153,6 +153,9 @@ private:
 /// Reports a task whose `te.schedule` does not fit it.
 mlir::LogicalResult verifySchedule(mlir::func::FuncOp task);
 
+/// Starts the remark that work leaves a device, for the cause to follow.
+mlir::InFlightDiagnostic remarkOnMoveToHost(mlir::Location loc);
+
 } // namespace ingle
 
 #endif // INGLE_BACKEND_BACKEND_H

@@ -17,10 +17,6 @@ InFlightDiagnostic ingle::emitModelError(Location loc) {
   return withModulePath(emitError(loc), loc);
 }
 
-InFlightDiagnostic ingle::remarkOnMoveToCPU(Location loc) {
-  InFlightDiagnostic diag = withModulePath(emitRemark(loc), loc)
-                            << "this runs on the CPU, since ";
-  diag.attachNote()
-      << "each call copies its operands there, and its results back";
-  return diag;
+InFlightDiagnostic ingle::emitModelRemark(Location loc) {
+  return withModulePath(emitRemark(loc), loc);
 }

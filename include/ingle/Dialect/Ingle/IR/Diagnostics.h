@@ -11,8 +11,8 @@ namespace ingle {
 /// Unlike Operation::emitError, it shows no IR.
 mlir::InFlightDiagnostic emitModelError(mlir::Location loc);
 
-/// Starts the remark that work leaves the GPU, for the cause to follow.
-mlir::InFlightDiagnostic remarkOnMoveToCPU(mlir::Location loc);
+/// The same for a remark.
+mlir::InFlightDiagnostic emitModelRemark(mlir::Location loc);
 
 } // namespace ingle
 
