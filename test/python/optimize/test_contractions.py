@@ -8,6 +8,7 @@ import torch
 from conftest import CPU_TARGETS, GPU, assert_close, choose_seeds, run_tool
 from contraction_programs import FORMS, Product
 from plain_loops import assert_equal_to_plain_loops, get_text, get_weights, run_plain_loops
+from te_programs import Program
 
 each_seed = pytest.mark.parametrize("seed", choose_seeds(1))
 
@@ -37,6 +38,29 @@ def test_products_of_inputs_equal_plain_loops(tmp_path, seed):
     for product in products:
         product.inputs, product.weights = product.inputs | product.weights, {}
     assert_equal_to_plain_loops(products, get_text(products), tmp_path)
+
+
+class OfBytes(Program):
+    """Has bytes in place of float32, and sums their products in 32 bits."""
+
+    def argument(self, shape, element="f32", **options):
+        return super().argument(shape, "i8" if element == "f32" else element, **options)
+
+    def dot(self, extents, factors):
+        def widen(value):
+            is_byte = value.element == "i8"
+            return self._emit("i32", f"arith.extsi {value} : i8 to i32") if is_byte else value
+
+        return super().dot(extents, lambda *k: map(widen, factors(*k)))
+
+
+@each_seed
+def test_networks_of_bytes_equal_plain_loops(tmp_path, seed):
+    """Here products read through views and padding, and share tasks."""
+    generator = random.Random(seed)
+    families = ["attention", "contraction", "convolution", "network"]
+    programs = [OfBytes(family, n, generator) for family in families for n in range(3)]
+    assert_equal_to_plain_loops(programs, get_text(programs), tmp_path)
 
 
 @each_seed
