@@ -102,6 +102,7 @@ const PatchAnalysis::Summary &PatchAnalysis::summarize(ComputeOp compute) {
   summary.shape = getExtents(compute);
   summary.isStatic = isStatic(compute);
   summary.work = estimateWork(compute, target);
+  summary.lanes = getLanes(compute, target);
   summary.grains = getBlockShape(compute);
   auto column =
       cast_if_present<BlockArgument>(getInnermost(compute.getIndices()));
@@ -110,7 +111,7 @@ const PatchAnalysis::Summary &PatchAnalysis::summarize(ComputeOp compute) {
     return summary;
   summary.columnAxes = std::ssize(summary.shape) - column.getArgNumber();
   int64_t &width = summary.grains[column.getArgNumber()];
-  width = getLanes(compute, target);
+  width = summary.lanes;
   if (kind == ComputeKind::Contraction) {
     width *= getRegisterTile(getExtent(column), width, target).vectors;
     summary.rowAxes = llvm::to_vector(llvm::seq<unsigned>(
@@ -372,7 +373,7 @@ PatchAnalysis::choosePatch(ArrayRef<ComputeOp> stages) {
       lengths.insert_range(listLengths(last.shape[axis], last.grains[axis]));
       if (axis != first)
         for (int64_t vectors = 1; vectors <= 5; ++vectors)
-          lengths.insert(vectors * getLanes(stages.back(), target));
+          lengths.insert(vectors * last.lanes);
       Patch patch = single;
       for (int64_t length : lengths) {
         patch[axis] = length;

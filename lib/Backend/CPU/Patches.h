@@ -82,6 +82,7 @@ private:
     Sizes shape;
     bool isStatic = false;
     double work = 0;
+    int64_t lanes = 1;
     /// For each axis, what a stretch had better start at a multiple of.
     llvm::SmallVector<int64_t> grains;
     /// The trailing axes that vectors need: the last whose extent is not 1,
