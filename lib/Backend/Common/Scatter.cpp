@@ -24,8 +24,10 @@ static DenseSet<Value> findVarying(ScatterOp scatter, ValueRange indices) {
   return varying;
 }
 
-/// Whether neighbouring values of `index` write neighbouring elements.
-static bool writesInOrder(ScatterOp scatter, Value index) {
+bool te::writesInOrder(ScatterOp scatter) {
+  Value index = getInnermost(scatter.getIndices());
+  if (!index)
+    return false;
   DenseSet<Value> varying = findVarying(scatter, index);
   PutOp put = scatter.getPut();
   return llvm::none_of(put.getIndices(),
@@ -57,6 +59,15 @@ static DenseSet<Value> findIndependentIndices(ScatterOp scatter) {
       found.insert_range(llvm::make_second_range(byStride));
   }
   return found;
+}
+
+Sizes te::getIndependentExtents(ScatterOp scatter) {
+  DenseSet<Value> independent = findIndependentIndices(scatter);
+  Sizes extents = getExtents(scatter);
+  for (auto [extent, index] : llvm::zip(extents, scatter.getIndices()))
+    if (!independent.contains(index))
+      extent = 1;
+  return extents;
 }
 
 /// Writes `width` elements. `first` has the indices of the first lane.
@@ -91,10 +102,10 @@ static void emitPut(KernelBuilder &builder, ScatterOp scatter,
 
 void te::emitParallelScatter(KernelBuilder &outer, ScatterOp scatter,
                              ForEachPoint forEachPoint) {
-  DenseSet<Value> independent = findIndependentIndices(scatter);
-  Sizes apart = getExtents(scatter), inTurn = apart;
-  for (auto [axis, index] : llvm::enumerate(scatter.getIndices()))
-    (independent.contains(index) ? inTurn : apart)[axis] = 1;
+  Sizes apart = getIndependentExtents(scatter), inTurn = getExtents(scatter);
+  for (auto [own, shared] : llvm::zip(inTurn, apart))
+    if (shared != 1)
+      own = 1;
   forEachPoint(
       outer, apart, [&](KernelBuilder &builder, ArrayRef<IndexExpr> own) {
         builder.nest(inTurn, {}, [&](ArrayRef<IndexExpr> turn, const Values &) {
@@ -111,7 +122,7 @@ void te::emitSerialScatter(KernelBuilder &builder, ScatterOp scatter) {
   Sizes extents = getExtents(scatter);
   auto column =
       cast_if_present<BlockArgument>(getInnermost(scatter.getIndices()));
-  bool hasVectors = column && writesInOrder(scatter, column);
+  bool hasVectors = writesInOrder(scatter);
   Size length =
       hasVectors ? std::exchange(extents[column.getArgNumber()], 1) : 1;
   builder.nest(extents, {}, [&](ArrayRef<IndexExpr> row, const Values &) {

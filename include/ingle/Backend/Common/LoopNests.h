@@ -23,11 +23,19 @@ using ForEachPoint =
 void emitPlainLoops(KernelBuilder &outer, mlir::Operation *op,
                     ForEachPoint forEachPoint);
 
-/// Emits a scatter's writes for one thread, as vectors where they are in order.
+/// Whether neighbouring values of the innermost index write neighbouring
+/// elements.
+bool writesInOrder(ScatterOp scatter);
+
+/// The extents of a scatter, with 1 for each index along which two points may
+/// write the same element.
+Sizes getIndependentExtents(ScatterOp scatter);
+
+/// Emits a scatter's writes for one thread, as vectors if they are in order.
 void emitSerialScatter(KernelBuilder &builder, ScatterOp scatter);
 
-/// Emits them for many threads. Points that may write the same element go to
-/// one thread, in order.
+/// Emits them with a thread for each point of the independent extents. Points
+/// that may write the same element go to one thread, in order.
 void emitParallelScatter(KernelBuilder &outer, ScatterOp scatter,
                          ForEachPoint forEachPoint);
 
