@@ -100,6 +100,11 @@ public:
     describeArguments();
     describeResults();
     describeRequests();
+    llvm::SmallDenseSet<int64_t> writtenBack;
+    for (const TensorInfo &output : info.outputs)
+      if (output.writesBack && !writtenBack.insert(*output.writesBack).second)
+        refuse() << kWritesBackAttr << " of output '" << output.name
+                 << "' names an input that another output writes back to";
     if (info.isPrepare && !info.inputs.empty())
       refuse() << "it prepares weights, so it cannot take inputs";
     if (info.isPrepare && (info.isInitializer || !info.state.empty()))

@@ -65,3 +65,11 @@ func.func @forward(%x: tensor<3xf32>, %y: tensor<4xf32>, %w: tensor<3xf32>)
     attributes {ingle.num_inputs = 2} {
   return %x, %x : tensor<3xf32>, tensor<3xf32>
 }
+
+// -----
+
+// expected-error @below {{ingle.writes_back of output 'output1' names an input that another output writes back to}}
+func.func @twice(%x: tensor<4xf32>)
+    -> (tensor<4xf32> {ingle.writes_back = 0}, tensor<4xf32> {ingle.writes_back = 0}) {
+  return %x, %x : tensor<4xf32>, tensor<4xf32>
+}
