@@ -7,6 +7,7 @@ ingle_add_library(IngleBackend
   ScheduleTasks.cpp
   SetTarget.cpp
   Target.cpp
+  TaskCalls.cpp
   Common/BodyEmitter.cpp
   Common/Costs.cpp
   Common/ExpandMath.cpp

@@ -3,10 +3,10 @@
 #include "ingle/Backend/Backend.h"
 #include "ingle/Backend/Passes.h"
 #include "ingle/Backend/Remarks.h"
+#include "ingle/Backend/TaskCalls.h"
+#include "ingle/Dialect/Ingle/IR/Attributes.h"
 #include "ingle/Dialect/TE/Analysis/Limits.h"
 #include "ingle/Dialect/TE/IR/TEAttrs.h"
-
-#include "mlir/IR/SymbolTable.h"
 
 namespace ingle {
 #define GEN_PASS_DEF_EXPLAINSCHEDULES
@@ -16,6 +16,21 @@ namespace ingle {
 using namespace mlir;
 using namespace ingle;
 
+/// A task is explained for each call, so its remarks name and count its layers.
+static void explainEachCall(func::FuncOp function, ArrayRef<func::CallOp> calls,
+                            MissedRemarks &remarks) {
+  const Backend &backend = getBackend(function);
+  if (calls.empty())
+    return backend.explainSchedules(function, remarks);
+  for (func::CallOp call : calls)
+    if (isCallInMethod(call)) {
+      remarks.setCall(function->hasAttr(kTaskAttr) ? call.getOperation()
+                                                   : nullptr);
+      backend.explainSchedules(function, remarks);
+    }
+  remarks.setCall(nullptr);
+}
+
 namespace {
 struct ExplainSchedulesPass
     : ingle::impl::ExplainSchedulesBase<ExplainSchedulesPass> {
@@ -24,20 +39,16 @@ struct ExplainSchedulesPass
     MissedRemarks remarks(&getContext(), kScheduleRemarks);
     if (!remarks.isEnabled())
       return;
-    SymbolTableCollection tables;
-    SymbolUserMap users(tables, getOperation());
+    // In the order of the IR, so that the first layer stands for the others.
+    llvm::StringMap<SmallVector<func::CallOp>> calls;
+    getOperation().walk(
+        [&](func::CallOp call) { calls[call.getCallee()].push_back(call); });
     for (func::FuncOp function : getOperation().getOps<func::FuncOp>()) {
       if (failed(te::verifyLimits(function)) ||
           (function->hasAttr(te::kScheduleAttr) &&
            failed(verifySchedule(function))))
         return signalPassFailure();
-      const Backend &backend = getBackend(function);
-      // A task is explained for each call, so its remarks count its layers.
-      ArrayRef<Operation *> calls = users.getUsers(function);
-      if (calls.empty())
-        backend.explainSchedules(function, remarks);
-      for (size_t left = llvm::count_if(calls, isCallInMethod); left-- > 0;)
-        backend.explainSchedules(function, remarks);
+      explainEachCall(function, calls[function.getName()], remarks);
     }
   }
 };

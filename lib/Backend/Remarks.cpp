@@ -2,7 +2,7 @@
 
 #include "ingle/Backend/Remarks.h"
 
-#include "ingle/Dialect/Ingle/IR/Attributes.h"
+#include "ingle/Backend/TaskCalls.h"
 #include "ingle/Dialect/Ingle/IR/Locations.h"
 
 #include "mlir/IR/Remarks.h"
@@ -11,15 +11,6 @@
 
 using namespace mlir;
 using namespace ingle;
-
-static bool runsOnlyOnce(func::FuncOp function) {
-  return function->hasAttr(kPrepareAttr) || function->hasAttr(kInitializerAttr);
-}
-
-bool ingle::isCallInMethod(Operation *op) {
-  auto caller = op->getParentOfType<func::FuncOp>();
-  return isa<func::CallOp>(op) && caller && !runsOnlyOnce(caller);
-}
 
 /// Without the module path around it, which MLIR's YAML output cannot see past.
 static Location getSourceLine(Location loc) {
@@ -39,20 +30,21 @@ MissedRemarks::MissedRemarks(MLIRContext *context, StringLiteral category)
 
 void MissedRemarks::add(StringLiteral name, Operation *op, std::string reason,
                         Operation *reader) {
-  if (!enabled)
+  if (!enabled || reason.empty())
     return;
   auto function = isa<func::FuncOp>(op) ? cast<func::FuncOp>(op)
                                         : op->getParentOfType<func::FuncOp>();
   if (runsOnlyOnce(function))
     return;
   Type result = op->getNumResults() != 0 ? op->getResult(0).getType() : Type();
+  Location loc = call ? locateInCall(op, call) : op->getLoc();
   std::string key;
   llvm::raw_string_ostream(key)
-      << name << function.getName() << getSourceLine(op->getLoc())
-      << getSourceLine((reader ? reader : op)->getLoc()) << reason;
-  Remark first{name,         function.getName(),
-               op->getLoc(), reader ? LocationAttr(reader->getLoc()) : nullptr,
-               result,       std::move(reason)};
+      << name << function.getName() << getSourceLine(loc)
+      << getSourceLine(reader ? reader->getLoc() : loc) << reason;
+  Remark first{name,   function.getName(),
+               loc,    reader ? LocationAttr(reader->getLoc()) : nullptr,
+               result, std::move(reason)};
   ++remarks.try_emplace(std::move(key), std::move(first)).first->second.count;
 }
 

@@ -29,9 +29,6 @@ inline constexpr llvm::StringLiteral kScheduleRemarks = "schedule";
 inline constexpr llvm::StringLiteral kRemarkCategories[] = {
     kFusionRemarks, kGroupingRemarks, kScheduleRemarks};
 
-/// Whether `op` is a call that runs in a method, and not once for a model.
-bool isCallInMethod(mlir::Operation *op);
-
 /// Collects the remarks of one category, and emits them when it is destroyed.
 class MissedRemarks {
 public:
@@ -42,8 +39,13 @@ public:
   /// Whether the user asked for this category.
   bool isEnabled() const { return enabled; }
 
-  /// Notes that `op` missed what `name` says. Work that runs only once is not
-  /// worth a remark, and gets none. The op may be erased afterwards.
+  /// Remarks on the ops of a task now name the layer that made this call of it.
+  /// With null, they name the ops' own locations.
+  void setCall(mlir::Operation *op) { call = op; }
+
+  /// Notes that `op` missed what `name` says, unless `reason` is empty. Work
+  /// that runs only once is not worth a remark, and gets none. The op may be
+  /// erased afterwards.
   void add(llvm::StringLiteral name, mlir::Operation *op, std::string reason,
            mlir::Operation *reader = nullptr);
 
@@ -60,6 +62,7 @@ private:
 
   llvm::StringRef category;
   bool enabled;
+  mlir::Operation *call = nullptr;
   /// By what they say, apart from the layers' names and types.
   llvm::MapVector<std::string, Remark, llvm::StringMap<unsigned>> remarks;
 };

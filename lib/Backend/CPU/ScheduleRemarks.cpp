@@ -11,6 +11,7 @@
 #include "Sharing.h"
 #include "Tiling.h"
 #include "ingle/Backend/Common/ExpandMath.h"
+#include "ingle/Backend/Common/LoopNests.h"
 #include "ingle/Backend/Common/ScheduleRemarks.h"
 #include "ingle/Dialect/TE/Analysis/Contraction.h"
 
@@ -53,10 +54,12 @@ static std::string findWhyLaneByLane(Operation *op, Value index,
   if (stride == 0 || stride == 1)
     return "";
   std::string spacing = "not evenly spaced";
-  if (stride)
-    spacing = stride->isStatic()
-                  ? formatv("{0} elements apart", stride->getStatic()).str()
-                  : "apart by a size that varies";
+  if (stride == -1)
+    spacing = "in reverse order";
+  else if (stride && stride->isStatic())
+    spacing = formatv("{0} elements apart", std::abs(stride->getStatic()));
+  else if (stride)
+    spacing = "apart by a size that varies";
   return formatv("it loads {0} lane by lane, as the lanes are {1}",
                  load.getTensor().getType(), spacing);
 }
@@ -124,8 +127,13 @@ static std::string findWhyNoThreads(ArrayRef<ComputeOp> stages,
 
 /// For work that no schedule runs.
 static void explainPlainLoops(Operation *op, MissedRemarks &remarks) {
-  if (isa<ScatterOp>(op))
-    return remarks.add(kNoThreads, op, "a scatter makes its writes in order");
+  if (auto scatter = dyn_cast<ScatterOp>(op)) {
+    if (!writesInOrder(scatter))
+      remarks.add(kNoVectors, op,
+                  "the writes of its innermost loop are not known to be "
+                  "adjacent");
+    return remarks.add(kNoThreads, op, "a scatter runs on one thread");
+  }
   if (auto sort = dyn_cast<SortOp>(op)) {
     remarks.add(kNoVectors, op, "a sort keeps a heap, one key at a time");
     if (getProduct(ArrayRef(getSizes(sort.getKeys())).drop_back()) == 1)
@@ -152,19 +160,15 @@ void CPUBackend::explainSchedules(func::FuncOp function,
     return;
   }
 
-  auto report = [&](StringLiteral name, Operation *op, std::string why) {
-    if (!why.empty())
-      remarks.add(name, op, std::move(why));
-  };
   SmallVector<ComputeOp> stages = getStages(function.getBody());
   double instructions = 0;
   for (auto [compute, stage] : llvm::zip(stages, schedule.getStages())) {
     instructions += estimateWork(compute, getTarget());
     if (!llvm::is_contained(large, compute))
       continue;
-    report(kNoTile, compute, findWhyNoTile(compute, stage));
-    report(kNoVectors, compute, findWhyNoVectors(compute, stage));
+    remarks.add(kNoTile, compute, findWhyNoTile(compute, stage));
+    remarks.add(kNoVectors, compute, findWhyNoVectors(compute, stage));
   }
   if (instructions >= kLargeWork)
-    report(kNoThreads, stages.front(), findWhyNoThreads(stages, schedule));
+    remarks.add(kNoThreads, stages.front(), findWhyNoThreads(stages, schedule));
 }

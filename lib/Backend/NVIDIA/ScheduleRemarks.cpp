@@ -2,7 +2,9 @@
 
 #include "NVIDIABackend.h"
 
+#include "Kernels.h"
 #include "ScheduleLimits.h"
+#include "ingle/Backend/Common/LoopNests.h"
 #include "ingle/Backend/Common/ScheduleRemarks.h"
 
 #include "llvm/Support/FormatVariadic.h"
@@ -33,8 +35,18 @@ static std::string explainMissingTile(ComputeOp compute) {
                  product->countTerms().estimate(), kTileGrain);
 }
 
-/// Why all of a compute falls to one block, or "".
+/// Why the task that starts with `compute` runs in one block, or "".
 static std::string findWhyOneBlock(ComputeOp compute, Attribute schedule) {
+  if (auto tiles = dyn_cast<GPUTilesAttr>(schedule)) {
+    Contraction product = *matchTiledProduct(compute);
+    if (!getProduct(getExtents(product.batch)).isAtMost(1) ||
+        !product.countRows().isAtMost(tiles.getRows()) ||
+        !product.countColumns().isAtMost(tiles.getColumns()))
+      return "";
+    return formatv("its result is one tile, and blocks do not share the {0} "
+                   "terms of a tile",
+                   product.countTerms().estimate());
+  }
   Sizes shape = getExtents(compute);
   int64_t threads = 0, team = 0;
   if (auto map = dyn_cast<GPUMapAttr>(schedule)) {
@@ -52,28 +64,45 @@ static std::string findWhyOneBlock(ComputeOp compute, Attribute schedule) {
                  threads);
 }
 
+/// Why an op that no schedule runs fills no more than one block, or "".
+static std::string findWhyFewThreads(Operation *op) {
+  Sizes points = getExtents(op);
+  StringRef rule = "it has no schedule, and so one thread for each result";
+  if (auto scan = dyn_cast<ScanOp>(op)) {
+    points[scan.getAxis()] = 1;
+    rule = "a scan has one thread for each row";
+  } else if (auto scatter = dyn_cast<ScatterOp>(op)) {
+    points = getIndependentExtents(scatter);
+    rule = "a scatter has one thread for all the writes that may hit the same "
+           "element";
+  }
+  Size threads = getProduct(points);
+  if (!threads.isAtMost(kPlainThreads))
+    return "";
+  return formatv("{0}, which makes {1}", rule, threads.getBounds().max);
+}
+
 void NVIDIABackend::explainSchedules(func::FuncOp function,
                                      MissedRemarks &remarks) const {
+  SmallVector<Operation *> large = findLargeOps(function);
+  // A sort that was not moved to the CPU is an error later.
+  llvm::erase_if(large, llvm::IsaPred<SortOp>);
+  if (large.empty())
+    return;
   Attribute schedule = function->getAttr(kScheduleAttr);
-  for (Operation *op : findLargeOps(function)) {
-    if (auto scan = dyn_cast<ScanOp>(op)) {
-      Sizes rows = getExtents(op);
-      rows[scan.getAxis()] = 1;
-      if (getProduct(rows).isAtMost(kBlockThreads))
-        remarks.add(
-            kNoThreads, op,
-            formatv("a scan has one thread for each row, which makes {0}",
-                    getProduct(rows).getBounds().max));
-    }
-    auto compute = dyn_cast<ComputeOp>(op);
-    if (!compute || isa_and_present<GPUTilesAttr, GPUAttentionAttr>(schedule))
-      continue;
-    if (wouldGainFromTile(op))
+  for (Operation *op : large) {
+    if (wouldGainFromTile(op) &&
+        !isa_and_present<GPUTilesAttr, GPUAttentionAttr>(schedule)) {
+      auto compute = cast<ComputeOp>(op);
       remarks.add(kNoTile, op,
                   schedule ? explainMissingTile(compute)
                            : explainMissingSchedule(compute).str());
-    if (std::string why = schedule ? findWhyOneBlock(compute, schedule) : "";
-        !why.empty())
-      remarks.add(kNoThreads, op, std::move(why));
+    }
+    if (!schedule)
+      remarks.add(kNoThreads, op, findWhyFewThreads(op));
   }
+  if (schedule)
+    remarks.add(
+        kNoThreads, large.front(),
+        findWhyOneBlock(getStages(function.getBody()).front(), schedule));
 }

@@ -2,7 +2,7 @@
 
 #include "TaskHash.h"
 #include "ingle/Backend/Passes.h"
-#include "ingle/Backend/Remarks.h"
+#include "ingle/Backend/TaskCalls.h"
 #include "ingle/Dialect/Ingle/IR/Attributes.h"
 #include "ingle/Dialect/TE/Analysis/Structure.h"
 #include "ingle/Dialect/TE/IR/TEAttrs.h"

@@ -68,14 +68,31 @@ func.func private @by_hand(%x: !m, %w: !m) -> !m attributes {ingle.task,
   return %y : !m
 }
 
+// Each call of a task stands for a layer, and those of one line are counted.
 // CHECK:      model.py:4:0: remark: [Missed] NoVectors | Category:schedule | Function=transpose |
 // CHECK-SAME: Count=2, Module=turn,
 // CHECK-SAME: Reason="it loads tensor<512x512xf32> lane by lane, as the lanes are 512 elements apart"
+// CHECK:      model.py:9:0: remark: [Missed] NoVectors {{.*}}=transpose | Module=other,
 func.func private @transpose(%x: !m) -> !m attributes {ingle.task} {
   %y = te.compute (%i, %j) : !m {
     %a = te.load %x[%j, %i] : !m
     te.yield %a : f32
   } loc("turn"("model.py":4:0))
+  return %y : !m
+}
+
+// CHECK: model.py:14:0: remark: [Missed] NoVectors {{.*}} Module=d, {{.*}}the lanes are in reverse order
+func.func private @two_stages(%x: !m) -> !m attributes {ingle.task} {
+  %p = te.compute (%i) : !row {
+    %sum = te.reduce add (%k < 512) : f32 { %a = te.load %x[%i, %k] : !m te.yield %a : f32 }
+    te.yield %sum : f32
+  } loc("a"("model.py":11:0))
+  %y = te.compute (%i, %j) : !m {
+    %a = te.load %x[%i, 511 - %j] : !m
+    %b = te.load %p[%i] : !row
+    %r = arith.divf %a, %b : f32
+    te.yield %r : f32
+  } loc("b"("model.py":12:0))
   return %y : !m
 }
 
@@ -90,9 +107,11 @@ func.func private @small(%x: !m) -> tensor<255x256xf32> attributes {ingle.task} 
 }
 
 func.func @forward(%x: !m) -> !m {
-  %y = call @transpose(%x) : (!m) -> !m
-  %z = call @transpose(%y) : (!m) -> !m
-  return %z : !m
+  %a = call @transpose(%x) : (!m) -> !m loc("turn"("model.py":4:0))
+  %b = call @transpose(%a) : (!m) -> !m loc("again"("model.py":4:0))
+  %c = call @transpose(%b) : (!m) -> !m loc("other"("model.py":9:0))
+  %d = call @two_stages(%c) : (!m) -> !m loc(fused["c"("model.py":13:0), "d"("model.py":14:0)])
+  return %d : !m
 }
 func.func @prepare(%x: !m) -> !m attributes {ingle.prepare} {
   %y = call @transpose(%x) : (!m) -> !m
@@ -176,7 +195,9 @@ func.func private @one_patch(%v: f32) -> !long attributes {ingle.task,
 // CHECK: remark: [Missed] NoThreads {{.*}}=plain {{.*}}it works out the extent of its reduction
 // CHECK: remark: [Missed] NoVectors {{.*}}=plain {{.*}}a scan runs as plain loops
 // CHECK: remark: [Missed] NoThreads {{.*}}=plain {{.*}}a scan runs as plain loops
-// CHECK: remark: [Missed] NoThreads {{.*}}=plain {{.*}}a scatter makes its writes in order
+// CHECK: remark: [Missed] NoThreads {{.*}}=plain {{.*}}a scatter runs on one thread
+// CHECK: remark: [Missed] NoVectors {{.*}}=plain {{.*}}are not known to be adjacent
+// CHECK: remark: [Missed] NoThreads {{.*}}=plain {{.*}}a scatter runs on one thread
 // CHECK: remark: [Missed] NoVectors {{.*}}=plain {{.*}}a sort keeps a heap
 // CHECK: remark: [Missed] NoThreads {{.*}}=plain {{.*}}threads share the rows of a sort, and there is one row
 func.func @plain(%x: !m, %keys: tensor<65536xi32>, %v: f32) {
@@ -194,6 +215,7 @@ func.func @plain(%x: !m, %keys: tensor<65536xi32>, %v: f32) {
     te.yield %v : f32
   } combine (%a: f32, %b: f32) { te.yield %b : f32 }
   %scatter = te.scatter (%i < 512, %j < 512) into %x : !m { te.put %v at [%i, %j] : f32 }
+  %turned = te.scatter (%i < 512, %j < 512) into %x : !m { te.put %v at [%j, %i] : f32 }
   %sorted, %positions = te.sort %keys : tensor<65536xi32> -> tensor<3xi32>, tensor<3xi64>
   return
 }

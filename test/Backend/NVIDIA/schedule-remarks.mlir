@@ -107,3 +107,49 @@ func.func private @scan(%v: f32) -> !long attributes {ingle.task} {
   } combine (%a: f32, %b: f32) { te.yield %b : f32 }
   return %y : !long
 }
+
+// The stages of a task are one kernel, and get one remark.
+// CHECK: remark: [Missed] NoThreads {{.*}}=one_row | Reason="one block of
+func.func private @one_row(%x: !long) -> !long attributes {ingle.task} {
+  %p = te.compute () : tensor<f32> {
+    %sum = te.reduce add (%k < 1048576) : f32 { %a = te.load %x[%k] : !long te.yield %a : f32 }
+    te.yield %sum : f32
+  }
+  %y = te.compute (%i) : !long { %a = te.load %p[] : tensor<f32> te.yield %a : f32 }
+  return %y : !long
+}
+
+// CHECK: remark: [Missed] NoThreads {{.*}}=one_tile {{.*}}blocks do not share the 65536 terms of a tile
+func.func private @one_tile(%x: tensor<16x65536xf32>, %w: tensor<65536x16xf32>) -> tensor<16x16xf32>
+    attributes {ingle.task} {
+  %y = te.compute (%i, %j) : tensor<16x16xf32> {
+    %dot = te.reduce add (%k < 65536) : f32 {
+      %a = te.load %x[%i, %k] : tensor<16x65536xf32>
+      %b = te.load %w[%k, %j] : tensor<65536x16xf32>
+      %r = arith.mulf %a, %b : f32
+      te.yield %r : f32
+    }
+    te.yield %dot : f32
+  }
+  return %y : tensor<16x16xf32>
+}
+
+// The first scatter has a thread for each element.
+// CHECK: remark: [Missed] NoThreads {{.*}}=plain {{.*}}may hit the same element, which makes 1"
+// CHECK: remark: [Missed] NoThreads {{.*}}=plain {{.*}}one thread for each result, which makes 4"
+func.func @plain(%x: !long, %bins: tensor<1048576xi8>, %v: f32) {
+  %fill = te.scatter (%i < 1048576) into %x : !long { te.put %v at [%i] : f32 }
+  %marks = te.scatter (%i < 1048576) into %x : !long {
+    %byte = te.load %bins[%i] : tensor<1048576xi8>
+    %bin = arith.index_castui %byte : i8 to index
+    te.put %v at [%bin] : f32
+  }
+  %ragged = te.compute (%i) : tensor<4xf32> {
+    %sum = te.reduce add (%k < %i, %l < 262144) : f32 {
+      %a = te.load %x[%k * 262144 + %l] else %v : !long
+      te.yield %a : f32
+    }
+    te.yield %sum : f32
+  }
+  return
+}
