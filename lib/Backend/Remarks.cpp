@@ -4,6 +4,7 @@
 
 #include "ingle/Backend/TaskCalls.h"
 #include "ingle/Dialect/Ingle/IR/Locations.h"
+#include "ingle/Dialect/TE/Analysis/Accesses.h"
 
 #include "mlir/IR/Remarks.h"
 
@@ -16,6 +17,17 @@ using namespace ingle;
 static Location getSourceLine(Location loc) {
   auto line = loc->findInstanceOf<FileLineColLoc>();
   return line ? Location(line) : UnknownLoc::get(loc.getContext());
+}
+
+/// A fused body has ops from many lines. They are those of the task's first
+/// layer, so a call from another line can only name its whole compute.
+static Location locateCause(Operation *op, Operation *call) {
+  Operation *whole = te::getTensorOp(op);
+  Location loc = call ? locateInCall(whole, call) : whole->getLoc();
+  if (op == whole || getSourceLine(loc) != getSourceLine(whole->getLoc()))
+    return loc;
+  // The op gives the line, and the compute the module.
+  return FusedLoc::get(op->getContext(), {op->getLoc(), loc});
 }
 
 MissedRemarks::MissedRemarks(MLIRContext *context, StringLiteral category)
@@ -36,8 +48,9 @@ void MissedRemarks::add(StringLiteral name, Operation *op, std::string reason,
                                         : op->getParentOfType<func::FuncOp>();
   if (runsOnlyOnce(function))
     return;
-  Type result = op->getNumResults() != 0 ? op->getResult(0).getType() : Type();
-  Location loc = call ? locateInCall(op, call) : op->getLoc();
+  ResultRange results = te::getTensorOp(op)->getResults();
+  Type result = results.empty() ? Type() : results.front().getType();
+  Location loc = locateCause(op, call);
   std::string key;
   llvm::raw_string_ostream(key)
       << name << function.getName() << getSourceLine(loc)

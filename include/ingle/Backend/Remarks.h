@@ -43,9 +43,9 @@ public:
   /// With null, they name the ops' own locations.
   void setCall(mlir::Operation *op) { call = op; }
 
-  /// Notes that `op` missed what `name` says, unless `reason` is empty. Work
-  /// that runs only once is not worth a remark, and gets none. The op may be
-  /// erased afterwards.
+  /// Notes that `op`, or the compute whose body has it, missed what `name`
+  /// says, unless `reason` is empty. Work that runs only once is not worth a
+  /// remark, and gets none. The op may be erased afterwards.
   void add(llvm::StringLiteral name, mlir::Operation *op, std::string reason,
            mlir::Operation *reader = nullptr);
 

@@ -18,7 +18,8 @@ bool runsOnlyOnce(mlir::func::FuncOp function);
 /// Whether `op` is a call that runs in a method, and not once for a model.
 bool isCallInMethod(mlir::Operation *op);
 
-/// The location that `op` of a task has in the layer that made `call`.
+/// The location that a compute, scan or sort of a task has in the layer that
+/// made `call`.
 mlir::Location locateInCall(mlir::Operation *op, mlir::Operation *call);
 
 } // namespace ingle

@@ -64,7 +64,8 @@ static std::string findWhyLaneByLane(Operation *op, Value index,
                  load.getTensor().getType(), spacing);
 }
 
-static std::string findWhyNoVectors(ComputeOp compute, StageAttr stage) {
+static void explainVectors(ComputeOp compute, StageAttr stage,
+                           MissedRemarks &remarks) {
   ReduceOp anchor = getAnchor(compute);
   bool isAlongTerms = anchor && stage.getAlongReduction();
   ValueRange axes = isAlongTerms
@@ -73,13 +74,16 @@ static std::string findWhyNoVectors(ComputeOp compute, StageAttr stage) {
   Value index = getInnermost(axes);
   int64_t lanes = stage.getLanes();
   if (lanes == 1 || !index)
-    return "its schedule has no lanes, or no axis for them";
+    return remarks.add(kNoVectors, compute,
+                       "its schedule has no lanes, or no axis for them");
   double length =
       estimateProduct(getExtents(isAlongTerms ? ValueRange(index) : axes));
   if (4 * length <= lanes)
-    return formatv("its vectors have {0} lanes, but run along only {1:F0} "
-                   "elements",
-                   lanes, length);
+    return remarks.add(
+        kNoVectors, compute,
+        formatv(
+            "its vectors have {0} lanes, but run along only {1:F0} elements",
+            lanes, length));
 
   // An epilogue runs once for each result, which may be seldom.
   SmallVector<Block *, 2> bodies;
@@ -90,8 +94,7 @@ static std::string findWhyNoVectors(ComputeOp compute, StageAttr stage) {
   for (Block *body : bodies)
     for (Operation &op : *body)
       if (std::string why = findWhyLaneByLane(&op, index, lanes); !why.empty())
-        return why;
-  return "";
+        return remarks.add(kNoVectors, &op, std::move(why));
 }
 
 static std::string findWhyNoThreads(ArrayRef<ComputeOp> stages,
@@ -167,7 +170,7 @@ void CPUBackend::explainSchedules(func::FuncOp function,
     if (!llvm::is_contained(large, compute))
       continue;
     remarks.add(kNoTile, compute, findWhyNoTile(compute, stage));
-    remarks.add(kNoVectors, compute, findWhyNoVectors(compute, stage));
+    explainVectors(compute, stage, remarks);
   }
   if (instructions >= kLargeWork)
     remarks.add(kNoThreads, stages.front(), findWhyNoThreads(stages, schedule));

@@ -75,7 +75,7 @@ func.func private @by_hand(%x: !m, %w: !m) -> !m attributes {ingle.task,
 // CHECK:      model.py:9:0: remark: [Missed] NoVectors {{.*}}=transpose | Module=other,
 func.func private @transpose(%x: !m) -> !m attributes {ingle.task} {
   %y = te.compute (%i, %j) : !m {
-    %a = te.load %x[%j, %i] : !m
+    %a = te.load %x[%j, %i] : !m loc("model.py":4:0)
     te.yield %a : f32
   } loc("turn"("model.py":4:0))
   return %y : !m
@@ -141,12 +141,14 @@ func.func private @varying(%n: index, %in: tensor<2048x?xf32>) -> tensor<?x2048x
   return %y : tensor<?x2048xf32>
 }
 
-// CHECK: remark: [Missed] NoVectors {{.*}}=libm {{.*}}math.atan of f32 calls libm for each element
+// The line is that of the op at fault, not of the last one that was fused.
+// CHECK:      model.py:20:0: remark: [Missed] NoVectors {{.*}}=libm {{.*}}math.atan of f32 calls libm
+// CHECK-SAME: Result=tensor<512x512xf32>
 func.func private @libm(%x: !m) -> !m attributes {ingle.task} {
   %y = te.compute (%i, %j) : !m {
     %a = te.load %x[%i, %j] : !m
     %e = math.exp %a : f32
-    %r = math.atan %e : f32
+    %r = math.atan %e : f32 loc("model.py":20:0)
     te.yield %r : f32
   }
   return %y : !m
