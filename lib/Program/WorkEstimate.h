@@ -1,5 +1,4 @@
-//===- WorkEstimate.h - The arithmetic and the traffic of a kernel -*- C++
-//-*-===//
+//===- WorkEstimate.h - A kernel's arithmetic and traffic -------*- C++ -*-===//
 
 #ifndef INGLE_LIB_PROGRAM_WORKESTIMATE_H
 #define INGLE_LIB_PROGRAM_WORKESTIMATE_H
