@@ -14,6 +14,7 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/IR/Matchers.h"
 
 using namespace mlir;
 using namespace ingle;
@@ -114,6 +115,12 @@ void BodyEmitter::store(Value tensor, Value element,
                 point.mask);
 }
 
+static bool dividesIntegers(Operation &op) {
+  using namespace arith;
+  return isa<DivSIOp, DivUIOp, RemSIOp, RemUIOp, CeilDivSIOp, CeilDivUIOp,
+             FloorDivSIOp>(op);
+}
+
 /// Every arith and math op also takes vectors, lane by lane.
 void BodyEmitter::emitScalarOp(Operation &op, Point &point) {
   Values operands = llvm::map_to_vector(
@@ -121,6 +128,14 @@ void BodyEmitter::emitScalarOp(Operation &op, Point &point) {
   int64_t width = llvm::any_of(operands, isVector) ? point.width : 1;
   for (Value &operand : operands)
     operand = builder.broadcast(operand, width);
+  // A lane that does not count may hold a divisor of 0, which would trap.
+  if (point.mask && width != 1 && dividesIntegers(op) &&
+      !matchPattern(op.getOperand(1), m_Constant())) {
+    Value one = arith::ConstantOp::create(
+        builder, builder.getOneAttr(operands[1].getType()));
+    operands[1] =
+        arith::SelectOp::create(builder, point.mask, operands[1], one);
+  }
 
   Operation *clone = builder.insert(op.cloneWithoutRegions());
   clone->setLoc(builder.getLoc());
