@@ -207,3 +207,29 @@ func.func @marked_but_no_copy(%x: tensor<8xf32>, %w: tensor<8xf32> {ingle.name =
   }
   return %doubled, %y : tensor<8xf32>, tensor<8xf32>
 }
+
+// A loaded index gives each term its group. The scale is no operand, though it
+// is loaded before the input and changes with every term.
+// LAYOUT-LABEL: @groups_from_data
+// LAYOUT:       te.reduce add
+// LAYOUT:         [%i1 floordiv 16, %k0, %i1 mod 16] : tensor<3x70x16xi8>
+// LAYOUT:         [%{{.+}}, %i1 floordiv 16, %i1 mod 16] : tensor<4x3x16xf32>
+func.func @groups_from_data(%x: tensor<23x70xf32>, %groups: tensor<70xi32> {ingle.name = "h.groups"},
+    %w: tensor<37x70xi8> {ingle.name = "h.w"}, %scales: tensor<37x4xf32> {ingle.name = "h.scale"})
+    -> tensor<23x37xf32> attributes {ingle.num_inputs = 1} {
+  %y = te.compute (%m, %n) : tensor<23x37xf32> {
+    %sum = te.reduce add (%k < 70) : f32 {
+      %steps = te.load %w[%n, %k] : tensor<37x70xi8>
+      %float = arith.sitofp %steps : i8 to f32
+      %number = te.load %groups[%k] : tensor<70xi32>
+      %group = arith.index_cast %number : i32 to index
+      %scale = te.load %scales[%n, %group] : tensor<37x4xf32>
+      %b = arith.mulf %float, %scale : f32
+      %a = te.load %x[%m, %k] : tensor<23x70xf32>
+      %p = arith.mulf %b, %a : f32
+      te.yield %p : f32
+    }
+    te.yield %sum : f32
+  }
+  return %y : tensor<23x37xf32>
+}

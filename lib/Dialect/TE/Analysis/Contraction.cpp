@@ -208,7 +208,19 @@ static double countDistinctTerms(LoadOp load, ValueRange indices) {
       count *=
           llvm::divideCeil(getExtent(index).estimate(),
                            std::max<int64_t>(getGroupSize(load, index), 1));
-  return count;
+  if (llvm::all_of(load.getDims(), isIndex))
+    return count;
+
+  // In `scale[n, group[k]]`, data has only the groups to pick from.
+  auto mayChange = [&](Value variable) {
+    return !isIndex(variable) || llvm::is_contained(indices, variable);
+  };
+  double reachable = 1;
+  for (auto [subscript, extent] :
+       llvm::zip(getSubscripts(load), getSizes(load.getTensor())))
+    if (llvm::any_of(subscript.getVariables(), mayChange))
+      reachable *= extent.estimate();
+  return std::min(count, reachable);
 }
 
 bool TermMatcher::chooseOperands() {
