@@ -5,7 +5,7 @@ import re
 
 import pytest
 import torch
-from conftest import CPU_TARGETS, GPU, assert_close, choose_seeds, run_tool
+from conftest import CPU_TARGETS, GPU, assert_close, choose_seeds, run_tool, try_tool
 from contraction_programs import FORMS, Product
 from plain_loops import assert_equal_to_plain_loops, get_text, get_weights, run_plain_loops
 from te_programs import Program
@@ -91,3 +91,40 @@ def test_products_get_a_packed_register_tile(target, rows):
         stage = re.search(r"<column_axes[^<]*reduction_blocks[^>]*>", task)
         assert stage and "vectors" in stage[0], shown + task
         assert ("rows =" in stage[0]) == (rows != 1 and product.rows_share_weight), shown + task
+
+
+def write_long_term(loads, ops, attributes):
+    """A product whose weight has many zero points. Its term has so many loads and ops in all."""
+    zeros = [f"%z{i} = te.load %zeros[{i}, %n] : tensor<32x37xi32>" for i in range(loads - 2)]
+    steps = ops - loads - 1
+    decoding = [f"%b{i + 1} = arith.subi %b{i}, %z{i % len(zeros)} : i32" for i in range(steps)]
+    return f"""
+    func.func @f(%x: tensor<23x70xi32>, %w: tensor<37x70xi32>, %zeros: tensor<32x37xi32>)
+        -> tensor<23x37xi32> attributes {{{attributes}}} {{
+      %y = te.compute (%m, %n) : tensor<23x37xi32> {{
+        %sum = te.reduce add (%k < 70) : i32 {{
+          %a = te.load %x[%m, %k] : tensor<23x70xi32>
+          %b0 = te.load %w[%n, %k] : tensor<37x70xi32>
+          {" ".join(zeros + decoding)}
+          %p = arith.muli %a, %b{steps} : i32
+          te.yield %p : i32
+        }}
+        te.yield %sum : i32
+      }}
+      return %y : tensor<23x37xi32>
+    }}"""
+
+
+@pytest.mark.parametrize(
+    ("loads", "ops", "excess"), [(32, 256, None), (33, 256, "32 loads"), (32, 257, "256 ops")]
+)
+def test_a_term_has_limits(loads, ops, excess):
+    text = write_long_term(loads, ops, 'ingle.target = "x86-64-v3", ingle.num_inputs = 1')
+    is_packed = "tensor<3x70x16xi32>" in run_tool("ingle-opt", "--te-choose-layouts", text=text)
+    assert is_packed == (excess is None)
+    if excess:
+        # A GPU's tiles need a contraction, so their error gives the reason.
+        tiles = "#te.gpu_tiles<threads = 32, rows = 16, columns = 16, terms = 16, stages = 2>"
+        text = write_long_term(loads, ops, f'ingle.target = "{GPU}", te.schedule = {tiles}')
+        refused = try_tool("ingle-opt", "--convert-te-to-loops", text=text)
+        assert f"its term has more than {excess}" in refused.stderr
