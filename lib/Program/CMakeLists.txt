@@ -1,11 +1,14 @@
 ingle_add_library(IngleProgram
   ABIBuilder.cpp
+  BufferDestinations.cpp
   Bufferize.cpp
+  BufferizeOps.cpp
   DelayChecks.cpp
   DescribeFunctions.cpp
   DropCopiedWeights.cpp
   EntryPoints.cpp
   ExternalCalls.cpp
+  FunctionBufferizer.cpp
   InsertTransfers.cpp
   LibraryDescription.cpp
   LowerToABI.cpp

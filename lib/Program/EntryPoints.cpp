@@ -8,6 +8,7 @@
 #include "ingle/Dialect/Ingle/IR/Locations.h"
 #include "ingle/Dialect/Ingle/IR/Symbols.h"
 #include "ingle/Dialect/Lazy/IR/LazyOps.h"
+#include "ingle/Dialect/TE/Analysis/Buffers.h"
 #include "ingle/Dialect/TE/IR/TEOps.h"
 #include "ingle/Runtime/ABI.h"
 #include "ingle/Support/Types.h"
@@ -84,8 +85,8 @@ private:
           info.liveRanges[place->second].until = info.liveRanges.size() - 1;
       }
     });
-    for (LiveRangeInfo &loan : info.liveRanges)
-      loan.until = std::min<uint64_t>(loan.until, info.liveRanges.size() - 1);
+    for (LiveRangeInfo &range : info.liveRanges)
+      range.until = std::min<uint64_t>(range.until, info.liveRanges.size() - 1);
   }
 
   void describeSteps(func::FuncOp function) {
@@ -292,15 +293,15 @@ private:
     return getBufferBytes(MemRefType::get({}, buffer.getElementType()));
   }
 
-  /// The planner leaves those of dynamic shape, and gives each a slot.
+  /// The planner leaves those of dynamic shape, and numbers their buffers.
   LogicalResult lower(memref::AllocOp op) {
     MemRefType type = op.getType();
     std::optional<int64_t> elementBytes = getElementBytes(type);
     bool isOnHost =
         op->hasAttr(kHostBufferAttr) && getBackend(entry).hasOwnMemory();
-    auto slot = op->getAttrOfType<IntegerAttr>(isOnHost ? kHostBufferAttr
-                                                        : kDynamicBufferAttr);
-    if (!elementBytes || (type.hasStaticShape() && !isOnHost) || !slot)
+    auto number = op->getAttrOfType<IntegerAttr>(isOnHost ? kHostBufferAttr
+                                                          : kDynamicBufferAttr);
+    if (!elementBytes || (type.hasStaticShape() && !isOnHost) || !number)
       return emitError(op.getLoc())
              << "cannot allocate " << type
              << ": --ingle-plan-workspace places buffers, which must be dense";
@@ -309,28 +310,22 @@ private:
         isOnHost ? offsetof(abi::Instance, allocateOnHost)
                  : offsetof(abi::Instance, allocate),
         builder.pointerType,
-        {instance, builder.constant(i64, slot.getInt()),
+        {instance, builder.constant(i64, number.getInt()),
          builder.storeOnStack(sizes).first, builder.constant(i64, sizes.size()),
          builder.constant(i64, *elementBytes)}));
     op.replaceAllUsesWith(builder.toBuffer(data, type, sizes));
     return success();
   }
 
-  static bool liesOnHost(Value buffer) {
-    Operation *maker = buffer.getDefiningOp();
-    return maker &&
-           (isa<memref::AllocaOp>(maker) || maker->hasAttr(kHostBufferAttr));
-  }
-
   LogicalResult lower(gpu::MemcpyOp op) {
-    bool isDownload = liesOnHost(op.getDst());
+    bool isDownload = te::liesOnHost(op.getDst());
     Value onHost = isDownload ? op.getDst() : op.getSrc();
     Value onDevice = isDownload ? op.getSrc() : op.getDst();
     auto type = cast<MemRefType>(onDevice.getType());
     std::optional<int64_t> elementBytes = getElementBytes(onHost.getType());
     bool isOneElement = type.hasStaticShape() && type.getNumElements() == 1;
     if (!getBackend(entry).hasOwnMemory() || op.getAsyncToken() ||
-        !elementBytes || isDownload == liesOnHost(op.getSrc()) ||
+        !elementBytes || isDownload == te::liesOnHost(op.getSrc()) ||
         !(type.getLayout().isIdentity() || isOneElement))
       return emitError(op.getLoc(), "gpu.memcpy must copy a dense buffer "
                                     "between a function's GPU and its host");
