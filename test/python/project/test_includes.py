@@ -82,6 +82,13 @@ def find_allowed(part):
     return allowed if part.startswith("Backend") else allowed - BACK_ENDS
 
 
+def may_include_foreign(part, name):
+    """Only the runtime is limited: it has no LLVM, and only Platform calls the operating system."""
+    if not part.startswith("Runtime") or not Path(name).suffix or name in PORTABLE_HEADERS:
+        return True
+    return part == "Runtime/Platform" and not name.startswith(("llvm", "mlir"))
+
+
 def find_violations(root):
     groups = defaultdict(list)
     for path in sorted(
@@ -98,9 +105,8 @@ def find_violations(root):
                 header = (root / name).resolve().relative_to(root)
                 if find_part(header) not in allowed:
                     violations.add(f"{part} includes {header}")
-            elif part.startswith("Runtime") and Path(name).suffix and name not in PORTABLE_HEADERS:
-                if part != "Runtime/Platform" or name.startswith(("llvm", "mlir")):
-                    violations.add(f"{part} includes {name}")
+            elif not may_include_foreign(part, name):
+                violations.add(f"{part} includes {name}")
     return sorted(violations)
 
 
