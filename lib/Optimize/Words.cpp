@@ -50,16 +50,10 @@ static bool padsWithZero(LoadOp load) {
          matchPattern(pad, m_Zero());
 }
 
-/// A dot product adds up its products at once, so nothing may scale or convert
-/// them on their way to the sum.
-static bool sumsBareProducts(const Contraction &product) {
-  ReduceOp reduce = product.reduce;
-  return reduce.getYielded().front().getDefiningOp() == product.product;
-}
-
 std::optional<int64_t> te::findWordAxis(ArrayRef<Contraction> products,
                                         const MatrixInstruction &instruction) {
-  if (!llvm::all_of(products, sumsBareProducts))
+  // A dot product adds up its products at once.
+  if (!llvm::all_of(products, std::mem_fn(&Contraction::sumsBareProducts)))
     return std::nullopt;
   int64_t terms = instruction.termsPerWord;
   LoadOp rhs = products.front().rhs.load;

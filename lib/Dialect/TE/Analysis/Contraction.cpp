@@ -448,9 +448,12 @@ Type ContractionOperand::getWidenedInteger() const {
                                 IntegerType::Unsigned);
 }
 
+bool Contraction::sumsBareProducts() const {
+  return ReduceOp(reduce).getYielded().front().getDefiningOp() == product;
+}
+
 bool Contraction::isPlain() const {
-  return lhs.isPlain() && rhs.isPlain() &&
-         ReduceOp(reduce).getYielded().front().getDefiningOp() == product;
+  return lhs.isPlain() && rhs.isPlain() && sumsBareProducts();
 }
 
 bool Contraction::isPlainFloat32() const {

@@ -87,6 +87,8 @@ struct Contraction {
   /// Why `compute` does not match, as a clause for a message, or "".
   static std::string explainMismatch(ComputeOp compute);
 
+  /// Whether nothing scales or converts a product on its way to the sum.
+  bool sumsBareProducts() const;
   /// Whether it is one sum over the product of two plain operands.
   bool isPlain() const;
   /// Whether it is plain, and multiplies single numbers in float32.
