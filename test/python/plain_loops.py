@@ -4,7 +4,7 @@ import random
 
 import numpy as np
 import torch
-from conftest import compile_text, run_tool
+from conftest import assert_close, compile_text, run_tool
 from te_programs import FAMILIES, Program
 
 TO_SCHEDULES = [
@@ -60,3 +60,14 @@ def assert_equal_to_plain_loops(programs, text, folder, *options):
         assert len(expected) == len(program.results)
         for pair in zip(actual, expected, strict=True):
             np.testing.assert_array_equal(*pair, program.text(with_weights=True), strict=True)
+
+
+def assert_target_equals_plain_loops(runner, programs, target, folder):
+    """The same for any CPU target, which `runner` need not be able to load in this process."""
+    calls = [(p.name, map(torch.from_numpy, p.inputs.values())) for p in programs]
+    answers = runner.run(get_text(programs), target, folder, calls, get_weights(programs))
+    for program, answer, expected in zip(
+        programs, answers, run_plain_loops(programs, folder / "plain"), strict=True
+    ):
+        expected = list(map(torch.from_numpy, expected))
+        assert_close(answer.outputs, expected, 0, program.text(with_weights=True))

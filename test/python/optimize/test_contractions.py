@@ -5,9 +5,9 @@ import re
 
 import pytest
 import torch
-from conftest import CPU_TARGETS, GPU, assert_close, choose_seeds, run_tool, try_tool
+from conftest import CPU_TARGETS, GPU, choose_seeds, run_tool, try_tool
 from contraction_programs import FORMS, Product
-from plain_loops import assert_equal_to_plain_loops, get_text, get_weights, run_plain_loops
+from plain_loops import assert_equal_to_plain_loops, assert_target_equals_plain_loops, get_text
 from te_programs import Program
 
 each_seed = pytest.mark.parametrize("seed", choose_seeds(1))
@@ -22,13 +22,7 @@ def draw_products(seed, **sizes):
 @pytest.mark.parametrize("target", CPU_TARGETS)
 def test_products_equal_plain_loops(runner, tmp_path, seed, target):
     products = draw_products(f"{target} {seed}")
-    calls = [(p.name, map(torch.from_numpy, p.inputs.values())) for p in products]
-    answers = runner.run(get_text(products), target, tmp_path, calls, get_weights(products))
-    for product, answer, expected in zip(
-        products, answers, run_plain_loops(products, tmp_path / "plain"), strict=True
-    ):
-        expected = list(map(torch.from_numpy, expected))
-        assert_close(answer.outputs, expected, 0, product.text(with_weights=True))
+    assert_target_equals_plain_loops(runner, products, target, tmp_path)
 
 
 @each_seed

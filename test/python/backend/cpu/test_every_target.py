@@ -12,7 +12,7 @@ import torch
 from conftest import CPU_TARGETS, as_module, assert_close, choose_seeds, run_llvm_tool, try_tool
 from graph_check import assert_call_matches_eager, define_graphs, draw_graphs
 from op_cases import combine_cases, get_label
-from plain_loops import get_text, get_weights, make_programs, run_plain_loops
+from plain_loops import assert_target_equals_plain_loops, make_programs
 from random_networks import Network, script_networks
 from torch.utils._pytree import tree_leaves
 
@@ -83,13 +83,7 @@ def test_random_graphs(runner, tmp_path, seed, target):
 def test_random_programs(runner, tmp_path, seed, target):
     """test_schedules.py has more of them for the targets that differ in their vectors."""
     programs = make_programs(f"every target {target} {seed}", each=1)
-    calls = [(p.name, map(torch.from_numpy, p.inputs.values())) for p in programs]
-    answers = runner.run(get_text(programs), target, tmp_path, calls, get_weights(programs))
-    for program, answer, expected in zip(
-        programs, answers, run_plain_loops(programs, tmp_path / "plain"), strict=True
-    ):
-        expected = list(map(torch.from_numpy, expected))
-        assert_close(answer.outputs, expected, 0, program.text(with_weights=True))
+    assert_target_equals_plain_loops(runner, programs, target, tmp_path)
 
 
 @each_target
