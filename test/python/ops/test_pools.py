@@ -1,25 +1,7 @@
-import pytest
-import torch
 import torch.nn.functional as F
 from op_cases import assert_family_matches_eager
 
 CASES = [
-    lambda image, kernel, bias: F.conv2d(image, kernel, bias),
-    lambda image, kernel: F.conv2d(image, kernel, None, (2, 3), (2, 1), (1, 2)),
-    lambda image, kernel: F.conv2d(image[0], kernel[:, :2], padding=1, groups=2),
-    lambda image, kernel: F.conv2d(image, kernel[:4, :1], stride=2, groups=4),
-    lambda image, kernel: F.conv2d(image[:0], kernel),
-    lambda image, kernel: F.conv2d(image, kernel, padding="same", dilation=(2, 3)),
-    lambda image, kernel, bias: F.conv1d(image[:, :, 0], kernel[..., 0], bias, 2, 4),
-    lambda image, kernel: F.conv1d(image[0, :, 0], kernel[..., 0], padding="valid"),
-    lambda image, kernel: F.conv3d(image[:, None], kernel[:2, None], padding=(1, 0, 1)),
-    lambda image, kernel: F.conv3d(image[None, :1], kernel[:2, None, :3, :, :1], padding="same"),
-    lambda image, kernel, row: F.conv_transpose2d(image, kernel[:4], row, (2, 3), 1, (1, 0)),
-    lambda image, kernel: F.conv_transpose2d(image[0], kernel[:4, :3], groups=2, dilation=2),
-    lambda image, kernel: F.conv_transpose1d(image[:, :, 0], kernel[:4, :, 0], stride=2),
-    lambda image, kernel: F.conv_transpose3d(image[:, None], kernel[:1, None], stride=2),
-    lambda image, kernel: torch.convolution(image, kernel, None, [2], [1], [1], False, [0], 1),
-    lambda image, kernel: torch.convolution(image, kernel[:4], None, [2], [0], [1], True, [1], 1),
     lambda image: (F.max_pool2d(image, 2), F.max_pool2d(image, (2, 3), 1, (1, 0), 2)),
     # The last window is dropped along one axis and kept along the other.
     lambda image: F.max_pool2d(image - 4, 3, 3, 1, ceil_mode=True),
@@ -41,11 +23,9 @@ CASES = [
         F.adaptive_max_pool2d(t, (2, 3), True) for t in (image.round(), s[None].log())
     ],
     lambda image: F.adaptive_max_pool3d(image, (2, 7, 3), True),
-    "torch._convolution(image, kernel, bias, [1], [1], [1], False, [0], 1, yes, yes, yes, yes)",
     "torch.ops.aten.max_pool2d_with_indices(image, [2, 2])",
 ]
 
 
-@pytest.mark.filterwarnings("ignore:Using padding=.same.")
 def test_cases():
-    assert_family_matches_eager("Windows", CASES)
+    assert_family_matches_eager("Pools", CASES)
