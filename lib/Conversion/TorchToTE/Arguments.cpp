@@ -214,6 +214,7 @@ Lowerings::Lowerings() {
       {"Arithmetic", addArithmetic},
       {"Assembly", addAssembly},
       {"Attention", addAttention},
+      {"Convolutions", addConvolutions},
       {"Creation", addCreation},
       {"Einsum", addEinsum},
       {"Functions", addFunctions},
@@ -221,6 +222,7 @@ Lowerings::Lowerings() {
       {"Lists", addLists},
       {"Normalization", addNormalization},
       {"Numbers", addNumbers},
+      {"Pools", addPools},
       {"Products", addProducts},
       {"Recurrent", addRecurrent},
       {"Reductions", addReductions},
@@ -231,7 +233,6 @@ Lowerings::Lowerings() {
       {"Sorting", addSorting},
       {"Strides", addStrides},
       {"Views", addViews},
-      {"Windows", addWindows},
   };
   for (auto [name, addFamily] : families) {
     family = name;

@@ -12,6 +12,7 @@ ingle_add_library(IngleTorchToTE
   Ops/Arithmetic.cpp
   Ops/Assembly.cpp
   Ops/Attention.cpp
+  Ops/Convolutions.cpp
   Ops/Creation.cpp
   Ops/Einsum.cpp
   Ops/Functions.cpp
@@ -19,6 +20,7 @@ ingle_add_library(IngleTorchToTE
   Ops/Lists.cpp
   Ops/Normalization.cpp
   Ops/Numbers.cpp
+  Ops/Pools.cpp
   Ops/Products.cpp
   Ops/Recurrent.cpp
   Ops/Reductions.cpp

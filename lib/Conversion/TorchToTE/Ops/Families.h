@@ -10,6 +10,7 @@ namespace ingle::lowering {
 void addArithmetic(Lowerings &table);
 void addAssembly(Lowerings &table);
 void addAttention(Lowerings &table);
+void addConvolutions(Lowerings &table);
 void addCreation(Lowerings &table);
 void addEinsum(Lowerings &table);
 void addFunctions(Lowerings &table);
@@ -17,6 +18,7 @@ void addIndexing(Lowerings &table);
 void addLists(Lowerings &table);
 void addNormalization(Lowerings &table);
 void addNumbers(Lowerings &table);
+void addPools(Lowerings &table);
 void addProducts(Lowerings &table);
 void addRecurrent(Lowerings &table);
 void addReductions(Lowerings &table);
@@ -27,7 +29,6 @@ void addScatter(Lowerings &table);
 void addSorting(Lowerings &table);
 void addStrides(Lowerings &table);
 void addViews(Lowerings &table);
-void addWindows(Lowerings &table);
 
 } // namespace ingle::lowering
 

@@ -92,7 +92,17 @@ def test_random_graphs_match_eager(tmp_path, seed):
 
 @pytest.mark.filterwarnings("ignore:.*runs on the CPU")
 @pytest.mark.parametrize(
-    "family", ["arithmetic", "indexing", "reductions", "scans", "scatter", "sorting", "windows"]
+    "family",
+    [
+        "arithmetic",
+        "convolutions",
+        "indexing",
+        "pools",
+        "reductions",
+        "scans",
+        "scatter",
+        "sorting",
+    ],
 )
 def test_ops(family):
     cases = importlib.import_module(f"test_{family}").CASES
