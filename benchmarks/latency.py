@@ -14,12 +14,14 @@ from pathlib import Path
 
 import torch
 from models import MODELS, SETS
+from ops import LARGE_OPS, OPS
 from peers import AVX2, AVX2_VARIABLES, PEERS, Workload
 from timing import (
     Engine,
     check,
     describe_setup,
     find_error,
+    format_time,
     make_parser,
     median_seconds,
     positive,
@@ -30,6 +32,9 @@ import ingle
 
 INGLE = "Ingle"
 BF16 = "Ingle bf16"
+BEST = "Best of them"
+SINGLE_OPS = OPS | LARGE_OPS
+GROUPS = SETS | {"ops": list(OPS), "large-ops": list(LARGE_OPS)}
 
 
 @dataclass
@@ -38,14 +43,17 @@ class Result:
 
     model: str
     compile_seconds: float
-    packed_ratio: float
+    # None if there are no weights.
+    packed_ratio: float | None
     seconds: dict[str, float] = field(default_factory=dict)
     errors: dict[str, float] = field(default_factory=dict)
     failures: dict[str, str] = field(default_factory=dict)
 
 
-def find_packed_ratio(model: ingle.Model, module: torch.nn.Module) -> float:
+def find_packed_ratio(model: ingle.Model, module: torch.nn.Module) -> float | None:
     originals = {tensor.data_ptr(): tensor.nbytes for tensor in module.state_dict().values()}
+    if not originals:
+        return None
     with tempfile.TemporaryDirectory() as folder:
         model.save(folder)
         return Path(folder, "weights.safetensors").stat().st_size / sum(originals.values())
@@ -53,7 +61,8 @@ def find_packed_ratio(model: ingle.Model, module: torch.nn.Module) -> float:
 
 def measure(name: str, options: argparse.Namespace) -> Result:
     torch.manual_seed(0)
-    module, inputs = MODELS[name](options.batch)
+    is_op = name in SINGLE_OPS
+    module, inputs = SINGLE_OPS[name]() if is_op else MODELS[name](options.batch)
     with torch.no_grad():
         expected = module(*inputs)
 
@@ -68,7 +77,7 @@ def measure(name: str, options: argparse.Namespace) -> Result:
         engines.append(Engine(BF16, [lambda: rounded(*inputs)]))
         result.errors[BF16] = find_error(engines[-1], expected)
 
-    work = Workload(name, module, inputs, options.threads, avx2=options.target == AVX2)
+    work = Workload(name, module, inputs, options.threads, options.target == AVX2, is_op)
     for peer in (PEERS[key] for key in options.peers):
         try:
             engine = Engine(peer.title, peer.prepare(work))
@@ -100,21 +109,24 @@ def describe_run(options: argparse.Namespace) -> str:
 
 
 def print_times(results: list[Result], peers: list[str]) -> None:
-    """A peer's cell has its time, and that over Ingle's."""
-    rows = [[f"`{r.model}`", f"{r.seconds[INGLE] * 1e3:.2f} ms"] for r in results]
+    """A peer's cell has its time, and that over Ingle's. The last column has the least of those."""
+    rows = [[f"`{r.model}`", format_time(r.seconds[INGLE])] for r in results]
     means, minima = ["Geometric mean", ""], ["Least", ""]
-    for peer in peers:
+    columns = {peer: [peer] for peer in peers} | ({BEST: peers} if len(peers) > 1 else {})
+    for title, members in columns.items():
         ratios = []
         for row, result in zip(rows, results, strict=True):
-            if peer in result.failures:
+            times = [result.seconds[peer] for peer in members if peer not in result.failures]
+            if not times:
                 row.append("Failed")
-            else:
-                ratios.append(result.seconds[peer] / result.seconds[INGLE])
-                row.append(f"{result.seconds[peer] * 1e3:.2f} ms ({ratios[-1]:.2f})")
+                continue
+            ratios.append(min(times) / result.seconds[INGLE])
+            shown = f"{ratios[-1]:.2f}"
+            row.append(shown if title == BEST else f"{format_time(min(times))} ({shown})")
         share = "" if len(ratios) == len(results) else f", of {len(ratios)} models"
         means.append(f"{statistics.geometric_mean(ratios):.2f}{share}" if ratios else "")
         minima.append(f"{min(ratios):.2f}{share}" if ratios else "")
-    print_table(["Model", INGLE, *peers], [*rows, means, minima] if peers else rows)
+    print_table(["Model", INGLE, *columns], [*rows, means, minima] if peers else rows)
     for result in results:
         for peer, reason in result.failures.items():
             print(f"{peer} failed on `{result.model}`. {reason}\n")
@@ -124,9 +136,10 @@ def print_details(results: list[Result]) -> None:
     header = ["Model", "Error", "Compile", "Packed weights over the originals"]
     rows = []
     for r in results:
-        row = [f"{r.errors[INGLE]:.1e}", f"{r.compile_seconds:.1f} s", f"{r.packed_ratio:.2f}"]
+        packed = "" if r.packed_ratio is None else f"{r.packed_ratio:.2f}"
+        row = [f"{r.errors[INGLE]:.1e}", f"{r.compile_seconds:.1f} s", packed]
         if BF16 in r.seconds:
-            row += [f"{r.seconds[BF16] * 1e3:.2f} ms", f"{r.seconds[INGLE] / r.seconds[BF16]:.2f}"]
+            row += [format_time(r.seconds[BF16]), f"{r.seconds[INGLE] / r.seconds[BF16]:.2f}"]
             row.append(f"{r.errors[BF16]:.1e}")
         rows.append([f"`{r.model}`", *row])
     if BF16 in results[0].seconds:
@@ -137,7 +150,8 @@ def print_details(results: list[Result]) -> None:
 def parse_options() -> argparse.Namespace:
     parser = make_parser(__doc__)
     add = parser.add_argument
-    add("--models", nargs="+", choices=[*SETS, *MODELS], default=["main"], help="sets or models")
+    names = [*GROUPS, *MODELS, *SINGLE_OPS]
+    add("--models", nargs="+", choices=names, default=["main"], help="sets, models or ops")
     add("--peers", nargs="*", choices=PEERS, default=list(PEERS), help="what to time beside Ingle")
     add("--threads", type=positive, default=2, help="for each engine")
     add("--batch", type=positive, default=1, help="images or texts in a call")
@@ -156,7 +170,7 @@ def main() -> None:
     torch.set_num_threads(options.threads)
 
     setup, results = describe_run(options), []
-    for name in (name for choice in options.models for name in SETS.get(choice, [choice])):
+    for name in (name for choice in options.models for name in GROUPS.get(choice, [choice])):
         print(f"Measuring {name}", file=sys.stderr)
         results.append(measure(name, options))
         if options.json:

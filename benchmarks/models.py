@@ -31,15 +31,31 @@ class TextModel(torch.nn.Module):
         return self.model(input_ids, attention_mask=attention_mask, use_cache=False)[0]
 
 
-class ImageModel(torch.nn.Module):
-    """Returns the first output of a model of images or sound: its logits or hidden states."""
+class FirstOutput(torch.nn.Module):
+    """Returns the first output of a model of one input: its logits or hidden states."""
 
     def __init__(self, model: torch.nn.Module) -> None:
         super().__init__()
         self.model = model
 
-    def forward(self, image: torch.Tensor) -> torch.Tensor:
-        return self.model(image)[0]
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        return self.model(x)[0]
+
+
+class Recommender(torch.nn.Module):
+    """Eight bags of embeddings and a dense input, all multiplied in pairs, as in DLRM."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        nn = torch.nn
+        self.bags = nn.ModuleList(nn.EmbeddingBag(50000, 32, mode="sum") for _ in range(8))
+        self.bottom = nn.Sequential(nn.Linear(13, 128), nn.ReLU(), nn.Linear(128, 32))
+        self.top = nn.Sequential(nn.Linear(81 + 32, 256), nn.ReLU(), nn.Linear(256, 1))
+
+    def forward(self, dense: torch.Tensor, ids: torch.Tensor) -> torch.Tensor:
+        own = self.bottom(dense)
+        features = torch.stack([own] + [bag(ids[k]) for k, bag in enumerate(self.bags)], 1)
+        return self.top(torch.cat([own, (features @ features.transpose(1, 2)).flatten(1)], 1))
 
 
 def _images(batch: int, size: int = IMAGE_SIZE) -> Inputs:
@@ -63,17 +79,17 @@ def _torchvision(name: str, batch: int, size: int = IMAGE_SIZE) -> Case:
 
 def _classifier(name: str, batch: int) -> Case:
     model = transformers.AutoModelForImageClassification.from_pretrained(name)
-    return ImageModel(model).eval(), _images(batch)
+    return FirstOutput(model).eval(), _images(batch)
 
 
 def _dinov2(batch: int) -> Case:
     model = transformers.AutoModel.from_pretrained("facebook/dinov2-small")
-    return ImageModel(model).eval(), _images(batch, 280)
+    return FirstOutput(model).eval(), _images(batch, 280)
 
 
 def _wav2vec2(batch: int) -> Case:
     model = transformers.AutoModelForCTC.from_pretrained("facebook/wav2vec2-base-960h")
-    return ImageModel(model).eval(), (torch.randn(batch, 2 * SAMPLES_PER_SECOND),)
+    return FirstOutput(model).eval(), (torch.randn(batch, 2 * SAMPLES_PER_SECOND),)
 
 
 def _text(
@@ -84,6 +100,53 @@ def _text(
     mask = torch.ones_like(ids)
     mask[:, -PADDING:] = 0
     return TextModel(model).eval(), (ids, mask)
+
+
+def _cspdarknet(batch: int) -> Case:
+    return timm.create_model("cspdarknet53", act_layer="mish").eval(), _images(batch, 256)
+
+
+def _recommender(batch: int) -> Case:
+    rows = 128 * batch
+    return Recommender().eval(), (torch.randn(rows, 13), torch.randint(50000, (8, rows, 20)))
+
+
+def _encodec_decoder(batch: int) -> Case:
+    model = transformers.EncodecModel(transformers.EncodecConfig())
+    return model.decoder.eval(), (torch.randn(batch, 128, 75),)
+
+
+def _experts(batch: int, tokens: int = 64) -> Case:
+    config = transformers.Qwen3MoeConfig(
+        vocab_size=2000,
+        hidden_size=256,
+        num_hidden_layers=2,
+        num_attention_heads=4,
+        num_key_value_heads=2,
+        num_experts=32,
+        num_experts_per_tok=2,
+        moe_intermediate_size=256,
+        use_cache=False,
+    )
+    model = transformers.Qwen3MoeForCausalLM(config)
+    return FirstOutput(model).eval(), (torch.randint(2000, (batch, tokens)),)
+
+
+def _whisper_encoder(batch: int) -> Case:
+    model = transformers.WhisperModel(transformers.WhisperConfig())
+    return FirstOutput(model.encoder).eval(), (torch.randn(batch, 80, 3000),)
+
+
+def _hifi_gan(batch: int) -> Case:
+    config = transformers.SpeechT5HifiGanConfig(
+        upsample_initial_channel=256, initializer_range=0.03
+    )
+    return transformers.SpeechT5HifiGan(config).eval(), (torch.randn(batch, 80, 80),)
+
+
+def _segformer(batch: int) -> Case:
+    model = transformers.SegformerForSemanticSegmentation(transformers.SegformerConfig())
+    return FirstOutput(model).eval(), _images(batch, 256)
 
 
 _encoder = partial(_text, partial(transformers.AutoModel.from_pretrained, add_pooling_layer=False))
@@ -99,6 +162,14 @@ MODELS: dict[str, Callable[[int], Case]] = {
     "minilm": partial(_encoder, "sentence-transformers/all-MiniLM-L6-v2"),
     "bert-base": partial(_encoder, "google-bert/bert-base-uncased"),
     "distilgpt2": partial(_decoder, "distilbert/distilgpt2"),
+    "cspdarknet-mish": _cspdarknet,
+    "recommender": _recommender,
+    "encodec-decoder": _encodec_decoder,
+    "experts": _experts,
+    "experts-1-token": partial(_experts, tokens=1),
+    "whisper-encoder": _whisper_encoder,
+    "hifi-gan": _hifi_gan,
+    "segformer": _segformer,
     "inception-v3": partial(_torchvision, "inception_v3", size=299),
     "mobilenet-v3": partial(_torchvision, "mobilenet_v3_large", size=256),
     "vgg16": partial(_torchvision, "vgg16_bn", size=160),
@@ -115,6 +186,15 @@ SETS = {
         "vit-b16",
         "minilm",
         "bert-base",
+    ],
+    "varied": [
+        "cspdarknet-mish",
+        "recommender",
+        "encodec-decoder",
+        "experts",
+        "whisper-encoder",
+        "hifi-gan",
+        "segformer",
     ],
     # These show whether the compiler's rules hold beyond the models that they were written for.
     "others": ["inception-v3", "mobilenet-v3", "vgg16", "dinov2-small", "wav2vec2"],

@@ -2,6 +2,7 @@
 
 import copy
 import hashlib
+import inspect
 import os
 import subprocess
 import sys
@@ -28,6 +29,12 @@ AVX2_VARIABLES = {
 IREE_STACK_BYTES = 2**20
 
 
+def find_source(module: torch.nn.Module) -> list[str]:
+    """The formula of a module that only calls a function, which its `repr` does not show."""
+    function = getattr(module, "function", None)
+    return [inspect.getsource(function)] if inspect.isfunction(function) else []
+
+
 @dataclass
 class Workload:
     name: str
@@ -35,6 +42,8 @@ class Workload:
     inputs: Inputs
     threads: int
     avx2: bool = False
+    # A single op is given its input's layout. A model's user is free to choose it.
+    keeps_layout: bool = False
 
     @cached_property
     def key(self) -> object:
@@ -45,6 +54,7 @@ class Workload:
             digest.update(parameter.detach().contiguous().numpy())
         return (
             repr(self.module),
+            *find_source(self.module),
             digest.hexdigest(),
             [(x.shape, x.dtype) for x in self.inputs],
             [version(name) for name in ("torch", "timm", "torchvision", "transformers")],
@@ -53,7 +63,7 @@ class Workload:
 
 def prepare_eager(work: Workload) -> list[Call]:
     calls: list[Call] = [lambda: work.module(*work.inputs)]
-    if work.inputs[0].dim() == 4:
+    if work.inputs[0].dim() == 4 and not work.keeps_layout:
         other = copy.deepcopy(work.module).to(memory_format=torch.channels_last)
         image = work.inputs[0].contiguous(memory_format=torch.channels_last)
         calls.append(lambda: other(image))

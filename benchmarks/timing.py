@@ -112,6 +112,10 @@ def describe_setup(options: argparse.Namespace) -> str:
     return f"{describe_machine()}; {threads}, batch {options.batch}"
 
 
+def format_time(seconds: float) -> str:
+    return f"{seconds * 1e3:.2f} ms" if seconds >= 1e-3 else f"{seconds * 1e6:.1f} µs"
+
+
 def print_table(header: list[str], rows: list[list[str]]) -> None:
     for row in (header, ["---"] * len(header), *rows):
         print(f"| {' | '.join(row)} |")

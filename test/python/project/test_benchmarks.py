@@ -80,6 +80,18 @@ def test_a_mean_says_when_it_leaves_models_out(capsys):
     assert "| Geometric mean |  | 4.00, of 2 models |\n| Least |  | 2.00, of 2 models |" in output
 
 
+def test_the_best_peer_is_chosen_for_each_model(capsys):
+    results = [
+        latency.Result("a", 1, 1, {"Ingle": 1, "One": 2, "Two": 3}),
+        latency.Result("b", 1, 1, {"Ingle": 1, "One": 9, "Two": 8}),
+        latency.Result("c", 1, 1, {"Ingle": 1, "Two": 4}, failures={"One": "No"}),
+    ]
+    latency.print_times(results, ["One", "Two"])
+    lines = capsys.readouterr().out.splitlines()
+    best = [line.split("|")[-2].strip() for line in lines[2:7]]
+    assert best == ["2.00", "8.00", "4.00", "4.00", "2.00"]
+
+
 @pytest.mark.parametrize("streams", bandwidth.STREAMS)
 def test_the_bandwidth_kernel_reads_every_word_once(streams):
     words = bandwidth.allocate(48 * bandwidth.LINE, huge=False)
