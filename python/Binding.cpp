@@ -4,7 +4,9 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Arrays.h"
 #include "Gil.h"
+#include "PlainCall.h"
 #include "ingle/Runtime/Error.h"
 #include "ingle/Runtime/Execution/InputChecks.h"
 #include "ingle/Runtime/Execution/Instance.h"
@@ -39,39 +41,6 @@ static void raiseIngleError(const std::exception_ptr &exception, void *) {
     nb::object type = nb::module_::import_("ingle._errors").attr("Error");
     PyErr_SetObject(type.ptr(), message.ptr());
   }
-}
-
-static DLTensor toDLTensor(const nb::ndarray<nb::ro> &array) {
-  return {const_cast<void *>(array.data()),
-          {DLDeviceType(array.device_type()), array.device_id()},
-          int(array.ndim()),
-          {array.dtype().code, array.dtype().bits, array.dtype().lanes},
-          const_cast<int64_t *>(array.shape_ptr()),
-          const_cast<int64_t *>(array.stride_ptr()),
-          /*byte_offset=*/0};
-}
-
-static std::vector<DLTensor>
-toDLTensors(const std::vector<nb::ndarray<nb::ro>> &arrays) {
-  std::vector<DLTensor> tensors;
-  tensors.reserve(arrays.size());
-  for (const auto &array : arrays)
-    tensors.push_back(toDLTensor(array));
-  return tensors;
-}
-
-/// NumPy has no bfloat16, so those elements go as their bits, in uint16.
-static nb::ndarray<nb::numpy> toNumPy(Tensor tensor) {
-  auto memory = std::make_unique<Memory>(std::move(tensor.memory));
-  nb::capsule owner(memory.get(), [](void *pointer) noexcept {
-    delete static_cast<Memory *>(pointer);
-  });
-  void *data = memory.release()->data();
-  auto [code, bits, lanes] = tensor.dtype->dlpack;
-  nb::dlpack::dtype dtype{code == kDLBfloat ? uint8_t(kDLUInt) : code, bits,
-                          lanes};
-  std::vector<size_t> shape(tensor.shape.begin(), tensor.shape.end());
-  return {data, shape.size(), shape.data(), owner, nullptr, dtype};
 }
 
 /// An output on the device stays a Tensor.
@@ -120,7 +89,7 @@ static void callSink(nb::handle sink, size_t index, Tensor output) {
 }
 
 static nb::list run(Instance &instance, size_t method,
-                    const std::vector<nb::ndarray<nb::ro>> &arrays,
+                    const std::vector<Array> &arrays,
                     const std::optional<nb::callable> &sink, uintptr_t stream,
                     const std::optional<nb::callable> &allocate,
                     const std::vector<size_t> &hostOutputs) {
@@ -158,7 +127,7 @@ static std::string toString(const nb::bytes &bytes) {
 }
 
 static Profile profileMethod(Instance &instance, size_t method,
-                             const std::vector<nb::ndarray<nb::ro>> &arrays,
+                             const std::vector<Array> &arrays,
                              uintptr_t stream) {
   std::vector<DLTensor> inputs = toDLTensors(arrays);
   Profile result{};
@@ -179,11 +148,9 @@ static nb::list getRows(const Profile &profile) {
   return rows;
 }
 
-static WeightData toWeight(const std::string &name,
-                           const nb::ndarray<nb::ro> &array) {
-  std::shared_ptr<nb::ndarray<nb::ro>> owner(
-      new nb::ndarray<nb::ro>(array),
-      [](nb::ndarray<nb::ro> *kept) { withGil([&] { delete kept; }); });
+static WeightData toWeight(const std::string &name, const Array &array) {
+  std::shared_ptr<Array> owner(
+      new Array(array), [](Array *kept) { withGil([&] { delete kept; }); });
   return WeightData::from(name, toDLTensor(array), std::move(owner));
 }
 
@@ -191,8 +158,8 @@ static std::shared_ptr<Instance>
 load(const nb::bytes &folder, int threads, std::optional<size_t> budget,
      const nb::bytes &checkpoint, const std::optional<nb::callable> &source,
      std::optional<std::vector<std::string>> names,
-     const std::map<std::string, nb::ndarray<nb::ro>> &own,
-     const nb::callable &progress, bool mayBeForeign, bool isStrict) {
+     const std::map<std::string, Array> &own, const nb::callable &progress,
+     bool mayBeForeign, bool isStrict) {
   std::string path = toString(folder);
   OriginalWeights originals{
       toString(checkpoint), nullptr, std::move(names), {}, isStrict};
@@ -205,7 +172,7 @@ load(const nb::bytes &folder, int threads, std::optional<size_t> budget,
       withGil([&] {
         nb::object given = callPython(*source, TensorInfo(wanted));
         if (!given.is_none())
-          weight = toWeight(wanted.name, nb::cast<nb::ndarray<nb::ro>>(given));
+          weight = toWeight(wanted.name, nb::cast<Array>(given));
       });
       return weight;
     };
@@ -248,8 +215,8 @@ static nb::ndarray<nb::numpy> getState(Instance &instance, size_t index) {
   return toNumPy(std::move(copy));
 }
 
-static void setState(Instance &instance, size_t index,
-                     const nb::ndarray<nb::ro> &array, uintptr_t stream) {
+static void setState(Instance &instance, size_t index, const Array &array,
+                     uintptr_t stream) {
   DLTensor tensor = toDLTensor(array);
   withoutGil([&] { instance.setState(index, tensor, fromInteger(stream)); });
 }
@@ -354,6 +321,7 @@ NB_MODULE(_runtime, module) {
              return instance.program().explainMissingState(shown);
            })
       .def("run", run)
+      .def("run_if_plain", runIfPlain)
       .def("profile", profileMethod)
       .def("save", save)
       .def("fork", forkInstance)

@@ -5,7 +5,10 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
 find_package(nanobind CONFIG REQUIRED)
 
 set(CMAKE_UNITY_BUILD OFF)
-nanobind_add_module(_runtime NB_SUPPRESS_WARNINGS Binding.cpp)
+nanobind_add_module(_runtime NB_SUPPRESS_WARNINGS NOMINSIZE Binding.cpp PlainCall.cpp)
+# Both are in the path of every call.
+target_compile_options(_runtime PRIVATE -O2)
+target_compile_options(nanobind-static PRIVATE -O2)
 target_link_libraries(_runtime PRIVATE IngleRuntimeCore)
 install(TARGETS _runtime DESTINATION _model COMPONENT Python EXCLUDE_FROM_ALL)
 

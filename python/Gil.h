@@ -16,6 +16,8 @@
 
 #include <nanobind/nanobind.h>
 
+#include <algorithm>
+#include <array>
 #include <thread>
 
 namespace ingle::python {
@@ -50,11 +52,15 @@ void withGil(Body &&body) {
 template <typename... Arguments>
 nanobind::object callPython(nanobind::handle function,
                             Arguments &&...arguments) {
-  nanobind::tuple packed =
-      nanobind::make_tuple(std::forward<Arguments>(arguments)...);
+  constexpr size_t kCount = sizeof...(arguments);
+  std::array<nanobind::object, kCount> owned{
+      nanobind::cast(std::forward<Arguments>(arguments))...};
+  std::array<PyObject *, kCount> raw;
+  std::ranges::transform(owned, raw.begin(), &nanobind::object::ptr);
   PyObject *result = nullptr;
-  sleepIfEnded(
-      [&] { result = PyObject_CallObject(function.ptr(), packed.ptr()); });
+  sleepIfEnded([&] {
+    result = PyObject_Vectorcall(function.ptr(), raw.data(), kCount, nullptr);
+  });
   if (!result)
     throw nanobind::python_error();
   return nanobind::steal(result);

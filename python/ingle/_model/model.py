@@ -167,6 +167,7 @@ class _Method:
             function.metadata, len(self._inputs), len(self._output_dtypes)
         )
         self.state_names = self._structure.state
+        self._can_be_plain = self._device is None and not self.written_inputs
 
     def __repr__(self) -> str:
         inputs = ", ".join(f"{info.name or '_'}: {info.type}" for info in self._inputs)
@@ -210,6 +211,10 @@ class _Method:
         return self._call(sink, args, kwargs)
 
     def _call(self, sink: Sink | None, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        if self._can_be_plain and sink is None:
+            plain = self._structure.bind_tensors(args, kwargs)
+            if plain and (results := self._instance.run_if_plain(self._index, plain)) is not None:
+                return self._structure.build_result(results)
         values, inputs, stream = self._bind(args, kwargs)
         outputs = _Outputs(self, values)
         arrays = self._instance.run(

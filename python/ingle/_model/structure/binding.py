@@ -59,7 +59,8 @@ class CallStructure:
         self.scalar_outputs: list[int] = []
         self.state = StateNames()
         self._demands: Demands | None = None
-        self._takes_inputs_by_position = False
+        # If the first parameters are just the inputs, in order: the keyword of each, or None.
+        self._keywords: list[Any] | None = None if metadata else [None] * input_count
         outputs = [{"tensor": i} for i in range(output_count)]
         self._result: Tree = outputs[0] if output_count == 1 else {"tuple": outputs}
         if not metadata:
@@ -96,21 +97,28 @@ class CallStructure:
                 self._demands = _read_demands(description["demands"], input_count)
             self.build_result(list(np.zeros(output_count)))
             first = self._positional[:input_count]
-            self._takes_inputs_by_position = (
+            if (
                 [self._values.get(name) for name in first]
                 == [{"tensor": index} for index in range(input_count)]
                 and set(self._required) <= set(first)
                 and not (self._defaults or self._demands)
-            )
+            ):
+                kinds = {name: self._signature.parameters[name].kind for name in first}
+                self._keywords = [
+                    name if kind == Parameter.POSITIONAL_OR_KEYWORD else None
+                    for name, kind in kinds.items()
+                ]
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
             raise Error(f"its metadata is malformed: {error!r}") from None
 
+    def bind_tensors(self, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> tuple[Any, ...]:
+        """What `bind` gives if all of these are tensors, but quickly. Empty if only it can tell."""
+        if self._keywords is None or len(args) + len(kwargs) != self._input_count:
+            return ()
+        return (*args, *map(kwargs.get, self._keywords[len(args) :])) if kwargs else args
+
     def bind(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> list[Any]:
         """What the call gives for each input. Refuses arguments unlike those compiled for."""
-        # Matching such a call would take a seventh of a small model's time.
-        is_plain = self._takes_inputs_by_position and len(args) == self._input_count and not kwargs
-        if is_plain and all(map(is_tensor, args)):
-            return list(args)
         if self._signature is None:
             if kwargs:
                 raise Error(f"got the keyword {next(iter(kwargs))!r}; pass the inputs by position")
