@@ -41,6 +41,7 @@ add_library(IngleRuntimeCore STATIC
   Formats/Safetensors.cpp
   Formats/StateDict.cpp
   Formats/StateFile.cpp
+  Formats/StridedCopy.cpp
   Formats/Tensor.cpp
   Platform/AvailableCPUs.cpp
   Platform/BusErrors.cpp

@@ -2,6 +2,7 @@
 
 #include "CpuDevice.h"
 
+#include "Formats/StridedCopy.h"
 #include "Platform/HostTarget.h"
 #include "Weights/MappedWeights.h"
 #include "ingle/Runtime/Error.h"
@@ -25,12 +26,19 @@ void CpuCall::refuse() {
 }
 
 static abi::Buffer toBuffer(const DLTensor &input, DynamicBuffers &staging,
-                            size_t index) {
+                            size_t index, ThreadPool &pool) {
   if (const void *data = findDenseData(input))
     return {const_cast<void *>(data), input.shape};
-  std::byte *copy = staging.allocate(index, getDenseSize(input));
-  copyToDense(input, copy);
-  return {copy, input.shape};
+  size_t size = getDenseSize(input);
+  std::byte *dense = staging.allocate(index, size);
+  if (size > 0) {
+    StridedCopy copy = StridedCopy::toDense(input, dense);
+    auto copyPart = [](void *context, int64_t part, void *) {
+      static_cast<StridedCopy *>(context)->copyPart(part);
+    };
+    pool.parallelFor(copyPart, &copy, copy.countParts());
+  }
+  return {dense, input.shape};
 }
 
 namespace {
@@ -89,7 +97,8 @@ public:
     Caches &own = caches.get();
     own.inputs.resize(inputs.size());
     for (size_t index = 0; index < inputs.size(); ++index)
-      own.inputs[index] = toBuffer(inputs[index], own.staging, index);
+      own.inputs[index] =
+          toBuffer(inputs[index], own.staging, index, context.pool);
     own.dynamicBuffers.beginCall();
     MappedSource mapped(weights, function, context.pool);
     WeightSource &source = capacity ? beginStreaming(own, function) : mapped;

@@ -2,6 +2,7 @@
 
 #include "ingle/Runtime/Formats/Tensor.h"
 
+#include "StridedCopy.h"
 #include "ingle/Runtime/ABI.h"
 #include "ingle/Runtime/Error.h"
 
@@ -133,57 +134,15 @@ size_t ingle::runtime::getDenseSize(const DLTensor &tensor) {
                      tensor.dtype.bits / 8);
 }
 
-/// Visits the elements along the axes from `axis` on, and returns the end of
-/// their part of `dense`.
-template <int64_t ElementSize, typename Dense, typename Copy>
-static Dense *walkStrided(const DLTensor &tensor, int axis, std::byte *strided,
-                          Dense *dense, Copy copy) {
-  int64_t extent = tensor.shape[axis];
-  int64_t step = extent == 1 ? 0 : tensor.strides[axis] * ElementSize;
-  if (axis + 1 < tensor.ndim) {
-    for (int64_t i = 0; i < extent; ++i)
-      dense = walkStrided<ElementSize>(tensor, axis + 1, strided + i * step,
-                                       dense, copy);
-    return dense;
-  }
-  for (int64_t i = 0; i < extent; ++i)
-    copy(strided + i * step, dense + i * ElementSize, ElementSize);
-  return dense + extent * ElementSize;
-}
-
-/// Calls `copy(strided, dense, bytes)` until all of `tensor` is covered.
-template <typename Dense, typename Copy>
-static void walk(const DLTensor &tensor, Dense *dense, Copy copy) {
-  size_t size = getDenseSize(tensor);
-  if (size == 0)
-    return;
-  std::byte *first = getFirstElement(tensor);
-  if (isRowMajor(tensor))
-    copy(first, dense, size);
-  else if (tensor.dtype.bits == 8)
-    walkStrided<1>(tensor, 0, first, dense, copy);
-  else if (tensor.dtype.bits == 16)
-    walkStrided<2>(tensor, 0, first, dense, copy);
-  else if (tensor.dtype.bits == 32)
-    walkStrided<4>(tensor, 0, first, dense, copy);
-  else
-    walkStrided<8>(tensor, 0, first, dense, copy);
-}
-
 void ingle::runtime::copyToDense(const DLTensor &tensor, std::byte *dense) {
-  walk(tensor, dense, [](const std::byte *from, std::byte *to, size_t size) {
-    std::memcpy(to, from, size);
-  });
-  if (tensor.dtype.code == kDLPackBool)
-    for (std::byte &byte : std::span(dense, getDenseSize(tensor)))
-      byte = std::min(byte, std::byte{1});
+  if (getDenseSize(tensor) > 0)
+    StridedCopy::toDense(tensor, dense).copyAll();
 }
 
 void ingle::runtime::copyFromDense(const std::byte *dense,
                                    const DLTensor &tensor) {
-  walk(tensor, dense, [](std::byte *to, const std::byte *from, size_t size) {
-    std::memcpy(to, from, size);
-  });
+  if (getDenseSize(tensor) > 0)
+    StridedCopy::fromDense(dense, tensor).copyAll();
 }
 
 static bool holdsOnlyZeroAndOne(std::span<const std::byte> bytes) {

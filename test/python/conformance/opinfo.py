@@ -42,6 +42,13 @@ class Sample:
         self._leaves, self._structure = tree_flatten(((sample.input, *sample.args), sample.kwargs))
         self.tensors = [leaf for leaf in self._leaves if isinstance(leaf, torch.Tensor)]
 
+    def map(self, function):
+        """The same call, with `function` applied to each tensor and constant."""
+        other = copy.copy(self)
+        other._leaves = list(map(function, self._leaves))
+        other.tensors = [leaf for leaf in other._leaves if isinstance(leaf, torch.Tensor)]
+        return other
+
     def arguments(self, tensors):
         tensors = iter(tensors)
         leaves = [next(tensors) if isinstance(x, torch.Tensor) else x for x in self._leaves]

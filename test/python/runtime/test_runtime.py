@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 import torch
-from conftest import BIN
+from conftest import BIN, as_module
 from hand_written import read_library, save_model
 from numpy.testing import assert_array_equal
 
@@ -80,6 +80,31 @@ def test_torch_in_torch_out(model, make):
     y = model.forward(x)
     assert type(y) is torch.Tensor
     assert torch.equal(y, x * torch.tensor(SCALE) + 1)
+
+
+@pytest.mark.parametrize("dtype", [torch.bool, torch.int16, torch.float32, torch.int64])
+def test_inputs_with_any_strides_are_read_and_written(dtype):
+    def swap(x, y):
+        old = x.clone()
+        x.copy_(y)
+        return old
+
+    axes = dict.fromkeys(range(3), torch.export.Dim.DYNAMIC)
+    examples = tuple(torch.zeros(3, 4, 5, dtype=dtype) for _ in "xy")
+    model = ingle.compile(as_module(swap), examples, dynamic_shapes=((axes, axes),), threads=2)
+    rng = np.random.default_rng(0)
+
+    def draw(shape):
+        order, steps = rng.permutation(3), rng.choice([1, 1, -1, 2], 3)
+        stored = rng.integers(-9, 9, np.take(shape, order) * abs(steps))
+        stored = torch.tensor(stored).to(dtype).numpy()
+        return stored[tuple(slice(None, None, step) for step in steps)].transpose(order.argsort())
+
+    for shape in [(2, 3, 4), (3, 700, 70), (2, 33, 17), (40000, 2, 2), (2, 2, 70001)] * 4:
+        x, y = draw(shape), draw(shape)
+        expected = x.copy()
+        assert_array_equal(model(x, y), expected)
+        assert_array_equal(x, y)
 
 
 def test_dtypes(model):
