@@ -48,8 +48,8 @@ class Growth:
 
 def _draw_like(x: torch.Tensor, shape: list[int], spread: float) -> torch.Tensor:
     """Random values in the range of `x`. They ascend if its own do."""
-    if x.dim() == 0 or x.numel() == 0:
-        return x if x.dim() == 0 else x.new_empty(shape)
+    if x.dim() == 0:
+        return x
     if x.dtype == torch.bool:
         return torch.rand(shape) < x.float().mean()
     finite = x.nan_to_num(0, 0, 0)
@@ -105,14 +105,14 @@ def _grow(growth: Growth, targets: list[int]) -> list[opinfo.Sample] | None:
     return grown
 
 
-def _is_dense(sample: opinfo.Sample) -> bool:
-    return all(x.layout == torch.strided and not x.is_complex() for x in sample.tensors)
+def _is_ordinary(sample: opinfo.Sample) -> bool:
+    return all(x.layout == torch.strided and x.numel() > 0 for x in sample.tensors)
 
 
 def enlarge(name: str, targets: list[int]) -> list[opinfo.Sample] | None:
     """For each target, a float32 sample of the entry with about so many elements in its largest
     tensor. None if no sample grows."""
-    samples = filter(_is_dense, opinfo.choose_samples(name, torch.float32, None, 30))
+    samples = filter(_is_ordinary, opinfo.choose_samples(name, torch.float32, None, 30))
     ranked = sorted(samples, key=count_elements, reverse=True)
     for growth in (growth for sample in ranked[:8] for growth in _guess_growths(sample)):
         try:
