@@ -322,6 +322,40 @@ TEST_F(IndexExprTest, SizesKeepTheirValueAndStayWithinTheirBounds) {
   }
 }
 
+TEST_F(IndexExprTest, QuotientsOfOneSizeCancel) {
+  OpBuilder builder(&context);
+  builder.setInsertionPointToEnd(&block);
+  Value given = block.addArgument(builder.getIndexType(), loc);
+  Value bounded =
+      BoundedOp::create(builder, loc, given.getType(), given, 0, 1000);
+  Size n = Size::of(bounded);
+  auto divideUp = [&](const Size &size, int64_t divisor) {
+    return (size + (divisor - 1)).floorDiv(divisor, builder);
+  };
+  // What "same" padding adds in a second strided layer.
+  for (auto [first, second] : {std::pair(2, 2), {3, 2}, {8, 5}}) {
+    Size input = divideUp(n, first);
+    Bounds added = (divideUp(input, second) * second - input).getBounds();
+    EXPECT_EQ(added.min, 0);
+    EXPECT_EQ(added.max, second - 1);
+  }
+
+  for (int seed = 0; seed < 300 && !HasFailure(); ++seed) {
+    random.seed(seed);
+    Size sum = 0;
+    for (int term = 0; term < 3; ++term)
+      sum = sum +
+            (n + pick({0, 1, 2, 5})).floorDiv(pick({1, 2, 3, 4, 6}), builder) *
+                pick({-3, -2, -1, 1, 2, 4});
+    Bounds bounds = sum.getBounds();
+    for (int64_t value : {0, 1, 2, 3, 4, 5, 7, 11, 994, 997, 999, 1000}) {
+      primes[bounded] = value;
+      EXPECT_LE(bounds.min, evaluate(sum)) << "seed " << seed;
+      EXPECT_GE(bounds.max, evaluate(sum)) << "seed " << seed;
+    }
+  }
+}
+
 TEST_F(IndexExprTest, AVectorStaysInOnePanel) {
   IndexExpr vector = index(0, 12), lane = index(1, 8);
   IndexExpr column = vector * 8 + lane;

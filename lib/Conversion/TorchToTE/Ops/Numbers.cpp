@@ -9,6 +9,8 @@
 #include "Arithmetic.h"
 #include "Families.h"
 
+#include "mlir/Dialect/Arith/IR/Arith.h"
+
 #include <cmath>
 
 namespace ingle::lowering {
@@ -142,6 +144,71 @@ static Scalar toInteger(Scalar x) {
   return x.to(DType::Int64);
 }
 
+namespace {
+/// A float such as `size / 2 + 1`. Rounding it gives a size again, so that the
+/// amounts of "same" padding cancel, and need no checks between the layers.
+struct SizeRatio {
+  /// Nothing unless floats are sure to round as the exact ratio does.
+  static optional<SizeRatio> of(Scalar x);
+
+  Size dividend;
+  int64_t divisor;
+};
+} // namespace
+
+optional<SizeRatio> SizeRatio::of(Scalar x) {
+  namespace arith = mlir::arith;
+  // Below this, the rounding error is less than 1 / divisor.
+  constexpr double kLargest = 0x1p51;
+  auto getWhole = [&](mlir::Value value) -> optional<double> {
+    optional<Number> known = Scalar{x.builder, value, x.dtype}.getConstant();
+    return known && std::trunc(known->toDouble()) == known->toDouble()
+               ? optional(known->toDouble())
+               : std::nullopt;
+  };
+  mlir::Operation *op = x.value.getDefiningOp();
+  optional<double> addend = 0;
+  if (llvm::isa_and_present<arith::AddFOp, arith::SubFOp>(op)) {
+    addend = getWhole(op->getOperand(1));
+    if (addend && llvm::isa<arith::SubFOp>(op))
+      addend = -*addend;
+    op = op->getOperand(0).getDefiningOp();
+  }
+  if (x.dtype != DType::Float64 || !addend ||
+      !llvm::isa_and_present<arith::DivFOp>(op))
+    return std::nullopt;
+  optional<double> divisor = getWhole(op->getOperand(1));
+  auto cast = op->getOperand(0).getDefiningOp<arith::SIToFPOp>();
+  if (!divisor || *divisor < 1 || !cast ||
+      !cast.getIn().getType().isInteger(64))
+    return std::nullopt;
+  Scalar integer{x.builder, cast.getIn(), DType::Int64};
+  if (getMagnitude(integer) + (std::abs(*addend) + 1) * *divisor > kLargest)
+    return std::nullopt;
+  return SizeRatio{*integer.getSize() + int64_t(*addend * *divisor),
+                   int64_t(*divisor)};
+}
+
+static Scalar roundDown(Scalar x) {
+  if (optional<SizeRatio> ratio = SizeRatio::of(x))
+    return x.builder->size(
+        x.builder->floorDiv(ratio->dividend, ratio->divisor));
+  return isFloat(x.dtype) ? toInteger(floor(x)) : x;
+}
+
+static Scalar roundUp(Scalar x) {
+  if (optional<SizeRatio> ratio = SizeRatio::of(x))
+    return x.builder->size(x.builder->floorDiv(
+        ratio->dividend + (ratio->divisor - 1), ratio->divisor));
+  return isFloat(x.dtype) ? toInteger(ceil(x)) : x;
+}
+
+static Scalar roundTowardZero(Scalar x) {
+  optional<SizeRatio> ratio = SizeRatio::of(x);
+  return ratio && Size(0).isAtMost(ratio->dividend) ? roundDown(x)
+                                                    : toInteger(x);
+}
+
 static auto onBits(Scalar (*formula)(Term, Term)) {
   return [=](Lowering &te, Scalar a, Scalar b) -> FailureOr<TorchValue> {
     if (isFloat(a.dtype) || isFloat(b.dtype))
@@ -218,15 +285,9 @@ static void addPythonArithmetic(Lowerings &table) {
   addUnary(table, "aten.round", unary(roundFinite, Float64));
   addUnary(table, "aten.neg", unary(negate, Int64));
   addUnary(table, "prim.abs", unary(absolute, Int64));
-  addUnary(
-      table, "aten.floor",
-      unary([](Scalar x) { return isFloat(x.dtype) ? toInteger(floor(x)) : x; },
-            Int64));
-  addUnary(
-      table, "aten.ceil",
-      unary([](Scalar x) { return isFloat(x.dtype) ? toInteger(ceil(x)) : x; },
-            Int64));
-  addUnary(table, "aten.Int", unary(toInteger, Int64));
+  addUnary(table, "aten.floor", unary(roundDown, Int64));
+  addUnary(table, "aten.ceil", unary(roundUp, Int64));
+  addUnary(table, "aten.Int", unary(roundTowardZero, Int64));
   addUnary(table, "aten.Float", unary([](Scalar x) { return x; }, Float64));
   addUnary(table, "aten.Bool", unary([](Scalar x) { return x != 0; }, Bool));
   table.addOnNumbers("aten.__not__", {""},

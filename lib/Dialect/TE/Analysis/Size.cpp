@@ -2,6 +2,7 @@
 
 #include "ingle/Dialect/TE/Analysis/Size.h"
 
+#include "ingle/Dialect/TE/Analysis/Quotient.h"
 #include "ingle/Dialect/TE/IR/TEOps.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -19,24 +20,15 @@ using namespace ingle::te;
 // Reading sizes from the IR
 //===----------------------------------------------------------------------===//
 
-namespace {
-/// What a te.size divides, and by what.
-struct Quotient {
-  static std::optional<Quotient> of(Value value) {
-    auto op = value.getDefiningOp<SizeOp>();
-    if (!op || op.getMap().getResult(0).getKind() != AffineExprKind::FloorDiv)
-      return std::nullopt;
-    auto expr = cast<AffineBinaryOpExpr>(op.getMap().getResult(0));
-    return Quotient{
-        Size::fromAffine(expr.getLHS(),
-                         llvm::map_to_vector(op.getSizes(), Size::of)),
-        cast<AffineConstantExpr>(expr.getRHS()).getValue()};
-  }
-
-  Size dividend;
-  int64_t divisor;
-};
-} // namespace
+std::optional<Quotient> Quotient::of(Value value) {
+  auto op = value.getDefiningOp<SizeOp>();
+  if (!op || op.getMap().getResult(0).getKind() != AffineExprKind::FloorDiv)
+    return std::nullopt;
+  auto expr = cast<AffineBinaryOpExpr>(op.getMap().getResult(0));
+  return Quotient{Size::fromAffine(expr.getLHS(), llvm::map_to_vector(
+                                                      op.getSizes(), Size::of)),
+                  cast<AffineConstantExpr>(expr.getRHS()).getValue()};
+}
 
 /// Working out a compute's other axes too would double the time with each layer
 /// that takes its extents from the last.
@@ -157,6 +149,14 @@ Size Size::operator+(const Size &other) const {
 Size Size::operator*(const Size &other) const {
   auto times = [](int64_t a, int64_t b) -> int64_t { return uint64_t(a) * b; };
   Size result = times(constant, other.constant);
+  // Most factors are constants, and then no two products can merge.
+  if (isStatic() || other.isStatic()) {
+    int64_t factor = isStatic() ? constant : other.constant;
+    for (const Product &product : (isStatic() ? other : *this).products)
+      if (int64_t coefficient = times(product.coefficient, factor))
+        result.products.push_back({coefficient, product.factors});
+    return result;
+  }
   for (const Product &right : other.products)
     result.add({times(constant, right.coefficient), right.factors});
   for (const Product &left : products) {
@@ -241,6 +241,17 @@ Size Size::substitute(function_ref<Size(const Symbol &)> replace) const {
   return result;
 }
 
+Size te::substituteInQuotients(const Size &size, OpBuilder &builder,
+                               function_ref<Size(const Symbol &)> replace) {
+  return size.substitute([&](const Symbol &symbol) {
+    std::optional<Quotient> quotient = Quotient::of(symbol.value);
+    if (!quotient)
+      return replace(symbol);
+    return quotient->dividend.substitute(replace).floorDiv(quotient->divisor,
+                                                           builder);
+  });
+}
+
 Size te::getProduct(ArrayRef<Size> sizes) {
   Size product = 1;
   for (const Size &size : sizes)
@@ -294,12 +305,22 @@ int64_t Size::getLeast(KnownBounds &known) const {
   auto getShift = [&](const Symbol &symbol) {
     return shifts ? getBounds(symbol, known).min : 0;
   };
-  Size shifted = substitute(
-      [&](const Symbol &symbol) { return Size(symbol) + getShift(symbol); });
+  Size shifted = *this;
+  if (llvm::all_of(products, [](const Product &product) {
+        return product.factors.size() == 1;
+      }))
+    for (const Product &product : products)
+      shifted.constant =
+          uint64_t(shifted.constant) +
+          uint64_t(product.coefficient) * getShift(product.factors.front());
+  else
+    shifted = substitute(
+        [&](const Symbol &symbol) { return Size(symbol) + getShift(symbol); });
   uint64_t drop = 0;
   for (const Product &product : shifted.products) {
-    uint64_t most =
-        product.coefficient < 0 ? -uint64_t(product.coefficient) : 0;
+    if (product.coefficient > 0)
+      continue;
+    uint64_t most = -uint64_t(product.coefficient);
     for (const Symbol &factor : product.factors)
       most = llvm::SaturatingMultiply<uint64_t>(
           most, uint64_t(getBounds(factor, known).max) - getShift(factor));
@@ -309,20 +330,36 @@ int64_t Size::getLeast(KnownBounds &known) const {
   if (drop > INT64_MAX ||
       llvm::SubOverflow(shifted.constant, int64_t(drop), least))
     least = -INT64_MAX;
-  if (known.size() > kMaxQuotients)
+  auto isNegative = [](const Product &own) { return own.coefficient < 0; };
+  if (known.size() > kMaxQuotients || llvm::all_of(products, isNegative) ||
+      llvm::none_of(products, isNegative))
     return least;
 
-  // A multiple of a quotient is close to its dividend, which may cancel.
+  // A multiple of a quotient is close to its dividend, which may cancel. If
+  // the multiple is too small for that, the whole size is scaled up.
+  auto isModest = [](const Size &size, int64_t scale) {
+    auto fits = [](int64_t n) { return n > -(1 << 24) && n < (1 << 24); };
+    return fits(scale) && fits(size.constant) &&
+           llvm::all_of(size.products, [&](const Product &product) {
+             return fits(product.coefficient);
+           });
+  };
   for (const Product &product : products) {
     std::optional<Quotient> quotient = Quotient::of(product.factors[0].value);
-    if (!quotient || product.factors.size() != 1 || products.size() == 1 ||
-        product.coefficient % quotient->divisor != 0)
+    if (!quotient || product.factors.size() != 1)
       continue;
-    Size nearest = quotient->dividend -
-                   (product.coefficient > 0 ? quotient->divisor - 1 : 0);
-    Size lower = *this - Size(product.factors[0]) * product.coefficient +
-                 nearest * (product.coefficient / quotient->divisor);
-    return std::max(least, lower.getLeast(known));
+    const auto &[dividend, divisor] = *quotient;
+    int64_t common = std::gcd(product.coefficient % divisor, divisor);
+    int64_t scale = divisor / common;
+    if (scale != 1 && !(isModest(*this, scale) && isModest(dividend, divisor)))
+      continue;
+    Size nearest = dividend - (product.coefficient > 0 ? divisor - 1 : 0);
+    Size others = *this - Size(product.factors[0]) * product.coefficient;
+    int64_t scaled = (others * scale + nearest * (product.coefficient / common))
+                         .getLeast(known);
+    return scaled == -INT64_MAX
+               ? least
+               : std::max(least, llvm::divideCeilSigned(scaled, scale));
   }
   return least;
 }
@@ -330,7 +367,8 @@ int64_t Size::getLeast(KnownBounds &known) const {
 Bounds Size::getBounds() const {
   if (isStatic())
     return {constant, constant};
-  return {getLeast(), -(*this * -1).getLeast()};
+  KnownBounds known;
+  return {getLeast(known), -(*this * -1).getLeast(known)};
 }
 
 bool Size::isAtMost(const Size &other) const {

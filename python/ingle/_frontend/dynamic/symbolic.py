@@ -17,6 +17,7 @@ from ingle._errors import Error
 from ingle._frontend.compat.ops import short_name_of
 from ingle._frontend.compat.patches.guards import few_guards, no_check_of_ranges, sizes_may_be_zero
 from ingle._frontend.compat.patches.python_numbers import keeping_python_meaning
+from ingle._frontend.compat.patches.quotients import short_quotients
 from ingle._frontend.compat.pytree import tree_leaves
 from ingle._frontend.compat.symbols import ShapeEnvironment, assume, expression_of, hint_of
 from ingle._frontend.compat.tensors import untraced
@@ -28,6 +29,8 @@ from ingle._frontend.locations import Location
 from ingle._frontend.tensors import static_extents
 
 _SQUEEZES = ("squeeze", "squeeze_", "squeeze_copy")
+# The compiled code refuses any longer one.
+_LONGEST_AXIS = 2**40
 
 
 class NeedsTypes(Error):
@@ -64,9 +67,14 @@ class SymbolicSizes:
             if self._axes:
                 stack.enter_context(few_guards())
                 stack.enter_context(no_check_of_ranges())
+                stack.enter_context(short_quotients(self._find_largest_size()))
             if any(self._declared_range(extent).least == 0 for _, _, extent in self._axes):
                 stack.enter_context(sizes_may_be_zero())
             yield
+
+    def _find_largest_size(self) -> int:
+        numbers = (extent for index, _, extent in self._axes if index in self.shapes.numbers)
+        return max([_LONGEST_AXIS, *(self._declared_range(extent).most for extent in numbers)])
 
     def _declared_range(self, extent: Extent) -> Range:
         least, most = self.shapes.sizes[extent.symbol].range

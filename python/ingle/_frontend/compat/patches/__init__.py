@@ -5,6 +5,7 @@
     guards               fewer guards on sizes that vary, and guards that export leaves out
     python_numbers       `max`, `min`, `math.pow` and `//` on numbers that vary
     rounding             arithmetic on floats that vary
+    quotients            short expressions for sizes that each layer divides
     global_hooks         the hooks of all modules, kept off Ingle's and export's wrappers
     transformer_encoder  the result that eager's fast path gives
     eager                what the checks against eager PyTorch change in its runs
