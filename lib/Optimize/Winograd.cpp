@@ -9,6 +9,7 @@
 #include "Weights.h"
 #include "WinogradGuards.h"
 #include "ingle/Dialect/TE/Analysis/Contraction.h"
+#include "ingle/Dialect/TE/Analysis/Samples.h"
 #include "ingle/Dialect/TE/Transforms/Rewriting.h"
 
 #include "ingle/Backend/Backend.h"
@@ -44,7 +45,7 @@ struct SlidingAxis {
 struct Convolution {
   static std::optional<Convolution> match(LoadOp weight);
   /// Roughly the vector instructions with tiles of this size, or 1 for none.
-  double estimateCost(int64_t tile, const Target &target) const;
+  Samples estimateCost(int64_t tile, const Target &target) const;
 
   ComputeOp compute;
   LoadOp input, weight;
@@ -124,7 +125,7 @@ std::optional<Convolution> Convolution::match(LoadOp weight) {
   return conv;
 }
 
-double Convolution::estimateCost(int64_t tile, const Target &target) const {
+Samples Convolution::estimateCost(int64_t tile, const Target &target) const {
   // What a vector of a transform takes, with its way to the cache and back.
   constexpr double kTransformCost = 20;
   // Weights come from memory, which delivers a few bytes in a cycle.
@@ -135,17 +136,21 @@ double Convolution::estimateCost(int64_t tile, const Target &target) const {
   double outVectors =
       llvm::divideCeil(getExtent(outChannel).getStatic(), lanes);
   double points = (tile + 2) * (tile + 2);
-  double tiles = estimateProduct(getExtents(batch));
-  for (const SlidingAxis &axis : axes)
-    tiles *= llvm::divideCeil(getExtent(axis.position).estimate(), tile);
-
-  double products = points * inputs * outVectors * tiles;
   double fetching =
       points * inputs * outVectors * target.vectorBytes * kWeightByteCost;
-  double transforms =
-      tile == 1 ? 0
-                : points * tiles * (inVectors + outVectors) * kTransformCost;
-  return std::hypot(products, fetching) + transforms;
+  Samples costs = sampleProduct(getExtents(batch));
+  for (const SlidingAxis &axis : axes)
+    for (auto [tiles, extent] :
+         llvm::zip(costs, sample(getExtent(axis.position))))
+      tiles *= std::ceil(extent / tile);
+  for (double &cost : costs) {
+    double tiles = cost, products = points * inputs * outVectors * tiles;
+    double transforms =
+        tile == 1 ? 0
+                  : points * tiles * (inVectors + outVectors) * kTransformCost;
+    cost = std::hypot(products, fetching) + transforms;
+  }
+  return costs;
 }
 
 //===----------------------------------------------------------------------===//
@@ -577,9 +582,12 @@ namespace {
 /// A weight that only convolutions read.
 struct Candidate {
   double getCost(int64_t size) const {
+    // A layer that takes some microseconds is quick with any tile.
+    constexpr double kNegligible = 1 << 19;
     double cost = 0;
     for (const auto &[conv, target] : uses)
-      cost += conv.estimateCost(size, target);
+      cost += weighCosts(conv.estimateCost(size, target),
+                         conv.estimateCost(1, target), kNegligible);
     return cost;
   }
   double getBytes(int64_t size) const {

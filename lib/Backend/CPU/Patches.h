@@ -11,6 +11,7 @@
 
 #include "ingle/Backend/Common/Costs.h"
 #include "ingle/Dialect/TE/Analysis/IndexExpr.h"
+#include "ingle/Dialect/TE/Analysis/Samples.h"
 
 #include "llvm/ADT/MapVector.h"
 
@@ -79,9 +80,8 @@ private:
   };
   struct Summary {
     llvm::MapVector<mlir::Value, llvm::SmallVector<Reach, 4>> reads;
-    Sizes shape;
     bool isStatic = false;
-    double work = 0;
+    Samples work = {};
     int64_t lanes = 1;
     /// For each axis, what a stretch had better start at a multiple of.
     llvm::SmallVector<int64_t> grains;
@@ -91,18 +91,32 @@ private:
     /// The axes whose elements share the panel of a contraction.
     llvm::SmallVector<unsigned> rowAxes;
   };
+  /// A search weighs many patches, so it asks these of each size once.
+  struct Axis {
+    Size extent;
+    int64_t most;
+    Samples samples;
+  };
+  struct TensorSummary {
+    llvm::SmallVector<Axis, 4> axes;
+    double elementBytes = 0;
+    /// The ops on tensors that use it.
+    llvm::SmallSetVector<mlir::Operation *, 2> readers;
+  };
+  class CostModel;
 
   static Reach findReach(ComputeOp compute, const IndexExpr &subscript);
   const Summary &summarize(ComputeOp compute);
-  double estimateCost(llvm::ArrayRef<ComputeOp> stages,
-                      llvm::ArrayRef<int64_t> patch);
+  const TensorSummary &describe(mlir::Value tensor);
+  /// Whether anything but `stages` uses `result`.
+  bool isOutput(mlir::Value result, llvm::ArrayRef<ComputeOp> stages);
+  bool isCoveredOnce(ComputeOp stage, const Footprint &own, ComputeOp last,
+                     const Footprint &lastFootprint);
 
   Target target;
   std::map<mlir::Operation *, Summary> summaries;
+  std::map<void *, TensorSummary> tensors;
 };
-
-/// Whether anything but `stages` uses `result`.
-bool isOutput(mlir::Value result, llvm::ArrayRef<ComputeOp> stages);
 
 } // namespace ingle::te
 

@@ -96,6 +96,9 @@ static void solve(Lowering &te, OpenAxis &axis, SymbolSizes &known,
                .str(),
            axis.given);
   Size size = bound(te, value, min, max);
+  if (mlir::Attribute example = symbol->getAttr(kExampleSizeAttr))
+    size.getSymbols().front().value.getDefiningOp()->setAttr(kExampleSizeAttr,
+                                                             example);
   known[symbol] = size;
   axis.size = size * factor + offset;
 }

@@ -53,3 +53,17 @@ func.func @a_declared_size_is_checked(%a: !y) -> !torch.vtensor<[3],f32> {
   %0 = torch.tensor_static_info_cast %a : !y to !torch.vtensor<[3],f32>
   return %0 : !torch.vtensor<[3],f32>
 }
+
+// CHECK-LABEL: @a_rounded_ratio_is_a_size
+// CHECK:      %[[N:.+]] = te.bounded %{{.+}} from 1 to 512 {ingle.example_size = 100 : i64}
+// CHECK:      te.size [(symbol(%[[N]]) + 2) floordiv 3]
+// CHECK-NOT:  {{te.check|math.ceil}}
+// CHECK:      return
+func.func @a_rounded_ratio_is_a_size(%y: !y) -> !torch.int {
+  %n = torch.symbolic_int "n" {min_val = 1, max_val = 512} {ingle.example_size = 100} : !torch.int
+  torch.bind_symbolic_shape %y, [%n], affine_map<()[s0] -> (s0)> : !y
+  %three = torch.constant.int 3
+  %ratio = torch.aten.div.int %n, %three : !torch.int, !torch.int -> !torch.float
+  %count = torch.aten.ceil.float %ratio : !torch.float -> !torch.int
+  return %count : !torch.int
+}

@@ -118,6 +118,18 @@ def test_sizes_that_vary():
             assert_close(model(x), module(x))
 
 
+def test_a_line_of_any_length_is_cut_too():
+    module, x = bottleneck(2), torch.randn(1, 16, 112, 112)
+    sizes = ({2: torch.export.Dim("height", min=4), 3: torch.export.Dim("width", min=4)},)
+    text = to_tasks(module, (x,), dynamic_shapes=sizes)
+    assert re.search(r"patch = \[0, [1-9]\d*, [1-9]\d*, 0\]", text)
+    model = ingle.compile(module, (x,), dynamic_shapes=sizes, threads=3)
+    for height, width in [(4, 4), (5, 113), (37, 29), (112, 112), (9, 700), (13, 14)]:
+        x = torch.randn(1, 16, height, width)
+        with torch.no_grad():
+            assert_close(model(x), module(x))
+
+
 @pytest.mark.parametrize(("inputs", "outputs"), [(4, 4), (8, 16), (24, 24), (32, 32), (3, 6)])
 def test_groups_of_a_convolution_run_in_vectors(inputs, outputs):
     grouped = nn.Conv2d(6 * inputs, 6 * outputs, 3, padding=1, groups=6)

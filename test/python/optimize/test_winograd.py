@@ -77,6 +77,13 @@ def test_sizes_that_vary():
             assert_close(model(x), module(x))
 
 
+@pytest.mark.parametrize(("side", "tiles"), [(64, []), (320, [2])])
+def test_the_example_tells_whether_a_late_layer_gains(side, tiles):
+    module = nn.Sequential(nn.AvgPool2d(32), nn.Conv2d(256, 256, 3, padding=1)).eval()
+    sizes = {axis: torch.export.Dim(f"side{axis}", min=64) for axis in (2, 3)}
+    assert find_tiles(module, (torch.randn(1, 256, side, side),), dynamic_shapes=(sizes,)) == tiles
+
+
 def test_weights_stay_within_twice_their_size(tmp_path):
     module = nn.Sequential(*[nn.Conv2d(64, 64, 3, padding=1) for _ in range(24)]).eval()
     x = torch.randn(1, 64, 32, 32)

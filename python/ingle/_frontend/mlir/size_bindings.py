@@ -24,7 +24,8 @@ def bind_shapes(
         if shapes.is_number(symbol):
             continue
         bounds = f"{{min_val = {least}, max_val = {most}}}"
-        op = f"torch.symbolic_int {text.quote(symbol.name)} {bounds} : !torch.int"
+        example = f"{{ingle.example_size = {shapes.sizes[symbol].example}}}"
+        op = f"torch.symbolic_int {text.quote(symbol.name)} {bounds} {example} : !torch.int"
         values[symbol] = block.define(symbol.name, "!torch.int", op, location)
     for index, (input, shape) in enumerate(zip(inputs, shapes.tensors, strict=True)):
         symbols = list(dict.fromkeys(e.symbol for e in shape if isinstance(e, Extent)))
