@@ -5,8 +5,8 @@
     (x + max(2 * ceil(x / 2) + 1 - x, 0) - 3) // 2 + 1
 
 which names `x` three times. So each such layer would triple the expression, which SymPy and PyTorch
-walk as a tree. But a formula of sums, maxima and quotients repeats, a constant higher, as `x` grows.
-Its values over one period therefore prove what it is for every `x`: here, `(x + 1) // 2`.
+walk as a tree. But a formula of sums, maxima and quotients repeats, a constant higher, as `x`
+grows. Its values over one period therefore prove what it is for every `x`: here, `(x + 1) // 2`.
 """
 
 import collections
