@@ -29,6 +29,7 @@ ingle_add_library(IngleBackend
   CPU/Layouts.cpp
   CPU/Machines.cpp
   CPU/Neighbours.cpp
+  CPU/PatchCosts.cpp
   CPU/Patches.cpp
   CPU/RegisterTile.cpp
   CPU/ScheduleLimits.cpp

@@ -1,6 +1,7 @@
 # Apart from the passes, so that ingle-opt needs no linker.
 ingle_add_library(IngleDriver NOT_INSTALLED
   CHeader.cpp
+  Divisions.cpp
   Driver.cpp
   EmbeddedWeights.cpp
   ExternalModules.cpp

@@ -3,6 +3,7 @@
 #include "MachineCode.h"
 
 #include "Builtins.h"
+#include "Divisions.h"
 #include "Files.h"
 
 #include "mlir/IR/Threading.h"
@@ -26,7 +27,8 @@ using namespace ingle;
 /// to share and hoist address arithmetic.
 static constexpr StringLiteral kPasses =
     "globaldce,function(lower-expect,sroa,early-cse,simplifycfg,"
-    "instcombine<no-verify-fixpoint>,loop-mssa(loop-rotate,licm),simplifycfg)";
+    "instcombine<no-verify-fixpoint>,loop-mssa(loop-rotate,licm),"
+    "multiply-by-reciprocals,simplifycfg)";
 
 /// The parts depend on the code alone, so any machine makes the same library.
 static constexpr unsigned kInstructionsPerPart = 1000;
@@ -54,6 +56,12 @@ static void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
   builder.registerCGSCCAnalyses(components);
   builder.registerModuleAnalyses(modules);
   builder.crossRegisterProxies(loops, functions, components, modules);
+  builder.registerPipelineParsingCallback(
+      [&](StringRef name, llvm::FunctionPassManager &passes, auto) {
+        if (name == "multiply-by-reciprocals")
+          passes.addPass(MultiplyByReciprocalsPass());
+        return name == "multiply-by-reciprocals";
+      });
   llvm::ModulePassManager passes;
   llvm::cantFail(builder.parsePassPipeline(passes, kPasses));
   passes.run(module, modules);

@@ -10,6 +10,8 @@
 #include "ingle/Dialect/Ingle/IR/Symbols.h"
 #include "ingle/Dialect/TE/Analysis/Accesses.h"
 #include "ingle/Dialect/TE/Analysis/Limits.h"
+#include "ingle/Dialect/TE/Analysis/Quotient.h"
+#include "ingle/Dialect/TE/Analysis/Samples.h"
 #include "ingle/Dialect/TE/Analysis/Structure.h"
 #include "ingle/Optimize/Passes.h"
 
@@ -59,14 +61,10 @@ Value TaskInputs::addArgument(Value operand) {
 }
 
 Size TaskInputs::take(const Size &size) {
-  return size.substitute([&](const Symbol &symbol) {
+  return substituteInQuotients(size, builder, [&](const Symbol &symbol) {
     Value &own = symbols[symbol.getValue()];
-    if (!own) {
-      own = addArgument(symbol.getValue());
-      if (auto [min, max] = symbol.getBounds(); min > 0 || max < kMaxElements)
-        own = BoundedOp::create(builder, own.getLoc(), own.getType(), own, min,
-                                max);
-    }
+    if (!own)
+      own = boundLike(builder, addArgument(symbol.getValue()), symbol);
     return Size(Symbol{own});
   });
 }

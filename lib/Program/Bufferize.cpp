@@ -5,6 +5,7 @@
 #include "ingle/Dialect/Ingle/IR/Attributes.h"
 #include "ingle/Dialect/Ingle/IR/Phase.h"
 #include "ingle/Dialect/TE/Analysis/Limits.h"
+#include "ingle/Dialect/TE/Analysis/Quotient.h"
 #include "ingle/Program/Passes.h"
 #include "ingle/Support/Types.h"
 
@@ -37,6 +38,7 @@ static LogicalResult findShapes(func::CallOp call, func::FuncOp callee,
       return 0;
     return Size(Symbol{call.getOperand(argument.getArgNumber()), symbol.axis});
   };
+  OpBuilder builder(call);
   for (OpResult result : call.getResults()) {
     if (!FunctionBufferizer::isDynamicTensor(result.getType()))
       continue;
@@ -45,7 +47,8 @@ static LogicalResult findShapes(func::CallOp call, func::FuncOp callee,
     if (isKnown)
       for (const Size &size :
            getSizes(callee.front().back().getOperand(result.getResultNumber())))
-        shapes[result].push_back(size.substitute(inCaller));
+        shapes[result].push_back(
+            substituteInQuotients(size, builder, inCaller));
   }
   if (!isKnown)
     return emitError(call.getLoc())

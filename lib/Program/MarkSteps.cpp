@@ -4,6 +4,7 @@
 #include "ingle/Dialect/Ingle/IR/Attributes.h"
 #include "ingle/Dialect/Ingle/IR/Phase.h"
 #include "ingle/Dialect/Lazy/IR/LazyOps.h"
+#include "ingle/Dialect/TE/Analysis/Quotient.h"
 #include "ingle/Dialect/TE/IR/TEOps.h"
 #include "ingle/Program/Passes.h"
 #include "ingle/Runtime/ABI.h"
@@ -25,7 +26,7 @@ using namespace ingle;
 static std::optional<te::Size>
 findBeforeStep(const te::Size &size, Operation *root, Operation *step) {
   bool isKnown = true;
-  te::Size found = size.substitute([&](const te::Symbol &symbol) -> te::Size {
+  auto inCaller = [&](const te::Symbol &symbol) -> te::Size {
     Value value = symbol.value;
     if (!root->isAncestor(value.getParentBlock()->getParentOp()))
       return te::Size(symbol);
@@ -42,7 +43,9 @@ findBeforeStep(const te::Size &size, Operation *root, Operation *step) {
     Value operand = step->getOperand(argument.getArgNumber());
     return symbol.axis ? te::getSizes(operand)[*symbol.axis]
                        : te::Size::of(operand);
-  });
+  };
+  OpBuilder builder(step);
+  te::Size found = te::substituteInQuotients(size, builder, inCaller);
   return isKnown ? std::optional(found) : std::nullopt;
 }
 

@@ -49,12 +49,14 @@ func.func @axis_after_the_columns(%x: tensor<4xf32>, %w: tensor<4x16xf32>) -> te
 
 // -----
 
-// Only the caller knows that the pairs cover all the squares, so no task can make both.
+// A task does not see into a quotient of a quotient. So only the caller knows that the pairs cover all the
+// squares, and no task can make both.
 // WHY: remark: {{.*}}no schedule fits all 2 computes
 // CHECK-LABEL:   @related_sizes
 // CHECK-COUNT-2: call
 // CHECK-COUNT-2: te.schedule =
-func.func @related_sizes(%n: index, %in: tensor<?xf32>) -> (tensor<?xf32>, tensor<?xf32>) {
+func.func @related_sizes(%m: index, %in: tensor<?xf32>) -> (tensor<?xf32>, tensor<?xf32>) {
+  %n = te.size [symbol(%m) floordiv 3]
   %x = te.sized %in [%n] : tensor<?xf32>
   %half = te.size [(symbol(%n) + 1) floordiv 2]
   %squares = te.compute (%i) [%n] : tensor<?xf32> {
@@ -99,8 +101,9 @@ func.func @empty_reader(%x: tensor<300x500xf32>) -> (tensor<300xf32>, tensor<300
 // As with @related_sizes, this group is split. That cuts a run of rows, which must not grow back.
 // CHECK-LABEL:   @rows_in_a_group_that_is_split
 // CHECK-COUNT-3: call
-func.func @rows_in_a_group_that_is_split(%n: index, %in: tensor<?x64xf32>)
+func.func @rows_in_a_group_that_is_split(%m: index, %in: tensor<?x64xf32>)
     -> (tensor<?x64xf32>, tensor<?xf32>) {
+  %n = te.size [symbol(%m) floordiv 3]
   %x = te.sized %in [%n] : tensor<?x64xf32>
   %half = te.size [(symbol(%n) + 1) floordiv 2]
   %squares = te.compute (%i, %j) [%n] : tensor<?x64xf32> {

@@ -40,8 +40,14 @@ static Sizes emitSplit(KernelBuilder &builder, const Tiling &tiling,
   Size items = builder.min(IndexExpr(terms).floorDiv(schedule.getItemTerms()),
                            *llvm::max_element(schedule.getSplit()));
   std::array<IndexExpr, 3> pieces = tiling.countPieces();
+  // An item with few rows waits for its panels, so there the columns are cut.
+  constexpr int64_t kTilesPerItem = 4, kManyPanels = 4;
+  std::array<IndexExpr, 3> mostParts = pieces;
+  if (tiling.stage.getPrefetch() && schedule.getSplit()[2] >= kManyPanels &&
+      pieces[2].getConstant() >= kManyPanels)
+    mostParts[1] = pieces[1].floorDiv(kTilesPerItem);
   Sizes split;
-  for (auto [most, count] : llvm::zip(schedule.getSplit(), pieces)) {
+  for (auto [most, count] : llvm::zip(schedule.getSplit(), mostParts)) {
     if (most == 1 || count == 1) {
       split.push_back(1);
       continue;

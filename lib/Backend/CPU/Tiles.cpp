@@ -97,6 +97,22 @@ void TileEmitter::withRows(const IndexExpr &tile,
       return body({tile * most, most, /*mayOverrun=*/true});
     // A lower tile spares a few last rows, or a single one, most of the cost.
     int64_t low = divideCeil(most, 3);
+    // Neighbours in a window share their loads only if all are sure to exist.
+    if (stage.getReductionBlocks() == 0) {
+      builder.branchBelow(
+          tile * most + (most - 1), rows, {}, [&](bool isWhole) {
+            if (isWhole)
+              body({tile * most, most});
+            else
+              Span(builder.evaluate(
+                       (tile * -most + rows + (low - 1)).floorDiv(low)))
+                  .forEach(builder, [&](const IndexExpr &part) {
+                    body({tile * most + part * low, low, /*mayOverrun=*/true});
+                  });
+            return Values();
+          });
+      return;
+    }
     builder.branchBelow(tile * most + low, rows, {}, [&](bool hasMore) {
       body({tile * most, hasMore ? most : low, /*mayOverrun=*/true});
       return Values();

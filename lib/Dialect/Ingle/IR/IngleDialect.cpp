@@ -189,6 +189,13 @@ static std::vector<AttributeRule> getIngleRules() {
        {"a dictionary of tensors", isDictionaryOf<isElements>},
        "The weights whose data came with the IR, by name."},
 
+      // Sizes.
+      {kExampleSizeAttr,
+       {"torch.symbolic_int", "te.bounded"},
+       kCount,
+       "The size in a typical call. It steers choices of speed, and claims "
+       "nothing."},
+
       // Functions.
       {kInitializerAttr,
        {kOnFunction},

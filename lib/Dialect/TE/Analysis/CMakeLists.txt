@@ -6,6 +6,7 @@ ingle_add_library(IngleTEAnalysis
   IndexExpr.cpp
   Limits.cpp
   Packing.cpp
+  Samples.cpp
   Size.cpp
   Structure.cpp
   Updates.cpp

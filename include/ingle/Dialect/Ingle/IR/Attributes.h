@@ -17,6 +17,7 @@ inline constexpr llvm::StringLiteral kBoolAttr = "ingle.bool";
 inline constexpr llvm::StringLiteral kCheckpointNamesAttr =
     "ingle.checkpoint_names";
 inline constexpr llvm::StringLiteral kDynamicBufferAttr = "ingle.slot";
+inline constexpr llvm::StringLiteral kExampleSizeAttr = "ingle.example_size";
 inline constexpr llvm::StringLiteral kExternalModulesAttr =
     "ingle.external_modules";
 inline constexpr llvm::StringLiteral kFunctionInfoAttr = "ingle.function_info";
