@@ -1,6 +1,7 @@
 //===- Convolutions.cpp - Convolutions, plain and transposed --------------===//
 
 #include "Families.h"
+#include "TransposedConvolution.h"
 #include "Windows.h"
 
 namespace ingle::lowering {
@@ -35,12 +36,6 @@ static LogicalResult requireGroups(Lowering &te, const Size &channels,
   return success();
 }
 
-/// Where the channels that a result's channel reads begin.
-static Index getGroupStart(const Index &channel, int64_t groups,
-                           int64_t outputs, int64_t inputs) {
-  return groups == 1 ? 0 : channel / outputs * inputs;
-}
-
 static FailureOr<Tensor> addChannelBias(Lowering &te, Tensor x, int64_t axis,
                                         optional<Tensor> bias) {
   if (failed(te.requireType("bias", bias, {x.size(axis)}, x.dtype)))
@@ -62,8 +57,9 @@ static FailureOr<Tensor> convolve(Lowering &te, Tensor input, Tensor weight,
     return failure();
   (*shape)[axis] = weight.size(0);
   Tensor product = te.compute(*shape, [&](const Indices &i) {
+    // The first input channel of the result's group.
     Index start =
-        getGroupStart(i[axis], groups, weight.size(0) / groups, weight.size(1));
+        groups == 1 ? 0 : i[axis] / (weight.size(0) / groups) * weight.size(1);
     return te.sum(Axes::from(1).take(weight.shape()), [&](const Indices &k) {
       Indices at = window.locate(i, k.drop(0)).with(axis, start + k[0]);
       return input.loadOr(at, 0) * weight[k.inserting(0, i[axis])];
@@ -105,25 +101,6 @@ static auto convWithNamedPadding(size_t rank) {
   };
 }
 
-/// Puts stride - 1 zeros between neighbours along each last axis.
-static Tensor spread(Lowering &te, Tensor x, const Shape &stride) {
-  if (countElements(stride) == 1)
-    return x;
-  size_t first = x.rank() - stride.size();
-  Sizes shape = x.extents();
-  for (auto [axis, step] : llvm::enumerate(stride))
-    shape[first + axis] = (shape[first + axis] - 1) * step + 1;
-  return te.compute(shape, [&](const Indices &i) {
-    Indices from = i;
-    Index offGrid = 0;
-    for (auto [axis, step] : llvm::enumerate(stride)) {
-      from[first + axis] = i[first + axis] / step;
-      offGrid = offGrid + i[first + axis] % step;
-    }
-    return select(te.position(offGrid) == 0, x[from], 0).rounded();
-  });
-}
-
 static auto convTranspose(size_t rank) {
   return [=](Lowering &te, Tensor input, Tensor weight, optional<Tensor> bias,
              const Shape &stride, const Shape &padding, Shape outputPadding,
@@ -145,27 +122,11 @@ static auto convTranspose(size_t rank) {
         return te.refuse() << "its result has more than 2^40 elements";
       extent = (extent - 1) * window->stride[axis] + window->getSpan(axis) -
                2 * window->padding[axis] + outputPadding[axis];
-      if (!extent.isStatic() && !te.isAtMost(1, extent))
+      if (extent != 0 && !te.isAtMost(1, extent))
         return te.refuse() << "its padding leaves no pixels";
     }
-
-    // It is a convolution of the spread input, with the kernel reversed.
-    Tensor x = spread(te, input, window->stride);
-    int64_t inputs = weight.size(0) / groups, outputs = weight.size(1);
-    Shape range = window->size;
-    range.insert(range.begin(), inputs);
-    Tensor product = te.compute(shape, [&](const Indices &i) {
-      Index output = i[channelAxis];
-      return te.sum(range, [&](const Indices &k) {
-        Index channel = getGroupStart(output, groups, outputs, inputs) + k[0];
-        Indices at = i.first(channelAxis).then({channel});
-        for (auto [axis, index] : llvm::enumerate(i.last(rank)))
-          at.push_back(index + window->padding[axis] -
-                       k[axis + 1] * window->dilation[axis]);
-        Indices pair = {channel, groups == 1 ? output : output % outputs};
-        return x.loadOr(at, 0) * weight[pair.then(k.drop(0))];
-      });
-    });
+    Tensor product =
+        convolveTransposed(te, input, weight, *window, groups, shape);
     return addChannelBias(te, product, channelAxis, bias);
   };
 }
