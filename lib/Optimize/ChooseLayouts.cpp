@@ -46,10 +46,19 @@ static bool guardCarriesOver(LoadOp load, ComputeOp view, LoadOp viewed) {
   return true;
 }
 
-static void readThroughView(LoadOp load, ComputeOp view, LoadOp viewed) {
+static void layOutMap(ComputeOp compute, int64_t lanes);
+
+static void readThroughView(LoadOp load, ComputeOp view, LoadOp viewed,
+                            const Target &target,
+                            const ConstantSet &constants) {
+  // Such a view will be a copy, which need not transpose its source as well.
+  if (load.getPad() && !guardCarriesOver(load, view, viewed)) {
+    if (!constants.contains(view.getResult(0)) && countTerms(view) != 0)
+      layOutMap(view, getFullLanes(view, target));
+    return;
+  }
   IndexExprs at = getSubscripts(load);
-  if ((load.getPad() && !guardCarriesOver(load, view, viewed)) ||
-      !staysSimple(view, at) || wouldOutliveUpdate(view, load))
+  if (!staysSimple(view, at) || wouldOutliveUpdate(view, load))
     return;
   IndexExprs subscripts = getSubscripts(viewed, view.getIndices(), at);
 
@@ -84,7 +93,8 @@ static bool isCheaperThanLoad(ComputeOp compute) {
          });
 }
 
-static void readThroughViews(Operation *op) {
+static void readThroughViews(Operation *op, const Target &target,
+                             const ConstantSet &constants) {
   auto compute = dyn_cast<ComputeOp>(op);
   bool isProduct = compute && isContraction(getAnchor(compute));
   for (LoadOp load : getLoads(op)) {
@@ -94,7 +104,7 @@ static void readThroughViews(Operation *op) {
       auto view = tried.getDefiningOp<ComputeOp>();
       if (view && !view->hasAttr(kPackedAttr))
         if (LoadOp viewed = getViewedLoad(view))
-          readThroughView(load, view, viewed);
+          readThroughView(load, view, viewed, target, constants);
     }
 
     auto producer = load.getTensor().getDefiningOp<ComputeOp>();
@@ -220,7 +230,7 @@ void ChooseLayoutsPass::runOnOperation() {
   constants.insert_range(weights);
   for (Operation *op : ops) {
     bool isLoad = isa<LoadOp>(op);
-    readThroughViews(op);
+    readThroughViews(op, *target, constants);
     if (isLoad)
       continue;
     Operation *next = op->getNextNode();

@@ -69,6 +69,24 @@ static void padInCopy(const Contraction &contraction, LoadOp load,
   redirect(load, padded.getResult(0), subscripts);
 }
 
+/// Makes a load read a copy of its tensor that has `axis` last.
+static void transposeInCopy(ComputeOp compute, LoadOp load, unsigned axis) {
+  auto moveLast = [&](auto list) {
+    std::rotate(list.begin() + axis, list.begin() + axis + 1, list.end());
+    return list;
+  };
+  OpBuilder builder(compute);
+  ComputeOp copy = createCopy(builder, compute.getLoc(), load.getTensor(),
+                              moveLast(getSizes(load.getTensor())), nullptr,
+                              [&](ArrayRef<IndexExpr> indices) {
+                                IndexExprs at(indices.drop_back());
+                                at.insert(at.begin() + axis, indices.back());
+                                return at;
+                              });
+  copy->setAttr(kPackedAttr, builder.getUnitAttr());
+  redirect(load, copy.getResult(0), moveLast(getSubscripts(load)));
+}
+
 /// The axes of a packed copy that follow those that data picks:
 /// [batch..., panel, terms..., column in panel].
 static SmallVector<Packing::IndexAxis> arrangeAxes(const Packing &packing,
@@ -78,6 +96,10 @@ static SmallVector<Packing::IndexAxis> arrangeAxes(const Packing &packing,
   for (const Packing::IndexAxis &axis : packing.resultAxes)
     if (axis.index != plan.column)
       axes.push_back(axis);
+  if (!plan.column) {
+    llvm::append_range(axes, packing.reductionAxes);
+    return axes;
+  }
   int64_t width = plan.panelWidth;
   IndexExpr column = getIndexExpr(plan.column);
   Size panels = (getExtent(plan.column) + (width - 1)).floorDiv(width, builder);
@@ -190,6 +212,10 @@ bool te::layOutContraction(ComputeOp compute, const Target &target,
   if (!plan)
     return false;
 
+  if (plan->lastOfPanel)
+    transposeInCopy(compute, plan->panel, *plan->lastOfPanel);
+  if (plan->lastOfOther)
+    transposeInCopy(compute, plan->other, *plan->lastOfOther);
   if (plan->padsInCopies) {
     padInCopy(*contraction, plan->other, constants);
     if (!plan->packs)
@@ -210,6 +236,8 @@ bool te::layOutContraction(ComputeOp compute, const Target &target,
          llvm::concat<const GroupedLoad>(operand->scales, operand->zeroPoints))
       packAlongside(*contraction, grouped, *plan, constants);
   llvm::for_each(sums, mergeContiguousIndices);
+  if (!plan->column)
+    return true;
 
   // Rows, which share the panel, come right before the column.
   SmallVector<Value> order = sortBy(compute.getIndices(), [&](Value index) {

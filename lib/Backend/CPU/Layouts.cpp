@@ -30,6 +30,50 @@ static double countVectors(const Contraction &contraction, Value index,
          llvm::divideCeil(extent, lanes);
 }
 
+/// The axis that a transposed copy would have last to make `load` contiguous
+/// along `index`, if there is one.
+static std::optional<unsigned> findAxisAlong(LoadOp load, Value index) {
+  if (!llvm::all_of(load.getDims(), isIndex))
+    return std::nullopt;
+  std::optional<unsigned> found;
+  for (auto [axis, subscript] : llvm::enumerate(getSubscripts(load))) {
+    if (!subscript.uses(index))
+      continue;
+    if (found || subscript.getStride(index) != 1)
+      return std::nullopt;
+    found = axis;
+  }
+  return found;
+}
+
+/// If few terms of the broadcast operand share a cache line, as with channels
+/// first, the kernel waits for them anew in each panel. Then this is the
+/// axis to move last, unless the copy would take longer than the waiting.
+static std::optional<unsigned> findTermAxis(const Contraction &contraction,
+                                            const ContractionPlan &plan) {
+  constexpr int64_t kLine = 16, kEnoughTermsInLine = 4;
+  constexpr double kUsesThatRepayTransposing = 128;
+  LoadOp load = plan.other;
+  if (!plan.packs || dependsOn(load, plan.column) ||
+      contraction.estimateProducts() <
+          kUsesThatRepayTransposing * estimateElements(load.getTensor()))
+    return std::nullopt;
+  std::optional<unsigned> found;
+  int64_t longest = kLine, termsInLine = 1;
+  IndexExpr offset = getOffset(load);
+  for (Value index : contraction.getReductionIndices()) {
+    int64_t extent = getExtent(index).estimate();
+    std::optional<Size> stride = offset.getStride(index);
+    if (!stride || std::abs(stride->estimate()) < kLine)
+      termsInLine *= extent;
+    else if (extent > longest)
+      std::tie(found, longest) = std::pair(findAxisAlong(load, index), extent);
+    if (termsInLine >= kEnoughTermsInLine)
+      return std::nullopt;
+  }
+  return found;
+}
+
 namespace {
 /// An operand, as the one that vectors load.
 struct PanelCandidate {
@@ -40,6 +84,7 @@ struct PanelCandidate {
     /// Roughly the vector instructions.
     double cost;
     bool packs;
+    std::optional<unsigned> transposedAxis;
   };
   std::optional<Rating> rate(Value column, int64_t lanes) const;
 
@@ -78,6 +123,12 @@ PanelCandidate::rate(Value column, int64_t lanes) const {
 
   // A copy has the matrices of all experts, and few of them may be picked.
   double elements = packing ? packing->estimateElements() : 0;
+  // To pack a sliding window would store each element many times.
+  std::optional<unsigned> transposedAxis;
+  if (!isStored && !isContiguous && packing->repeatsElements(/*mayPad=*/true))
+    transposedAxis = findAxisAlong(load, column);
+  if (transposedAxis)
+    elements = estimateElements(LoadOp(load).getTensor());
   if (!isStored && !isContiguous && elements > contraction.estimateProducts())
     return std::nullopt;
   constexpr double kUsesThatRepayPacking = 256;
@@ -95,17 +146,19 @@ PanelCandidate::rate(Value column, int64_t lanes) const {
   if (column != contraction.getColumn())
     cost = cost * 1.01 +
            (isStored ? 0 : estimateElements(contraction.compute->getResult(0)));
-  return Rating{cost, isStored || !isContiguous || repaysPacking};
+  bool packs = isStored || !isContiguous || repaysPacking;
+  return Rating{cost, packs && !transposedAxis, transposedAxis};
 }
 
-/// The cost of dot products along whichever index of the reduction suits both
-/// operands.
+/// The cost of dot products along whichever index of the reduction suits all of
+/// `loads`.
 static double estimateDotProducts(const Contraction &contraction,
-                                  int64_t lanes) {
+                                  ArrayRef<LoadOp> loads, int64_t lanes) {
   double best = std::numeric_limits<double>::infinity();
   for (Value index : ReduceOp(contraction.reduce).getIndices())
-    if (getLaneStride(contraction.lhs.load, index, lanes) == 1 &&
-        getLaneStride(contraction.rhs.load, index, lanes) == 1)
+    if (llvm::all_of(loads, [&](LoadOp load) {
+          return getLaneStride(load, index, lanes) == 1;
+        }))
       best = std::min(best, countVectors(contraction, index, lanes));
   return best * kNoReusePenalty * kRunTimePanelPenalty +
          estimateProduct(getExtents(contraction.compute)) * 8;
@@ -132,11 +185,30 @@ CPUBackend::planContraction(const Contraction &contraction,
       if (!rating || rating->cost >= least)
         continue;
       least = rating->cost;
-      best = {panel.load,    panel.other,
-              column,        getPanelWidth(getExtent(column), lanes),
-              rating->packs, /*padsInCopies=*/true};
+      best = {panel.load,
+              panel.other,
+              column,
+              getPanelWidth(getExtent(column), lanes),
+              rating->packs,
+              /*padsInCopies=*/true,
+              rating->transposedAxis};
     }
-  if (best && estimateDotProducts(contraction, lanes) < least)
-    return std::nullopt;
+  if (!best)
+    return best;
+  best->lastOfOther = findTermAxis(contraction, *best);
+  if (double cost =
+          estimateDotProducts(contraction, {first->load, second->load}, lanes);
+      cost < least) {
+    best.reset();
+    least = cost;
+  }
+  // A weight can be stored in whatever order the other operand has its terms.
+  for (const PanelCandidate &weight : candidates)
+    if (weight.isStored && contraction.isPlain() &&
+        estimateDotProducts(contraction, weight.other, lanes) < least)
+      return ContractionPlan{weight.load,          weight.other,
+                             /*column=*/nullptr,
+                             /*panelWidth=*/1,     /*packs=*/true,
+                             /*padsInCopies=*/true};
   return best;
 }

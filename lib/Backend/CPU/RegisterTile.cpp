@@ -26,3 +26,17 @@ RegisterTile te::getRegisterTile(const Size &columns, int64_t lanes,
   int64_t rows = (target.vectorRegisters - vectors - 1) / vectors;
   return {std::min(rows, kMaxRows), vectors};
 }
+
+int64_t te::countVectorsForFewRows(const Contraction &product,
+                                   RegisterTile tile, int64_t lanes) {
+  // Two units that each take four cycles.
+  constexpr int64_t kSumsInFlight = 8;
+  Value column = product.getColumn();
+  int64_t vectors =
+      std::min(llvm::divideCeil(kSumsInFlight, tile.rows),
+               llvm::divideCeil(getExtent(column).getBounds().max, lanes));
+  return vectors > tile.vectors && product.isPlain() &&
+                 getOffset(product.rhs.load).getStride(column) == 1
+             ? vectors
+             : tile.vectors;
+}

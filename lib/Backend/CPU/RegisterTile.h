@@ -4,7 +4,7 @@
 #define INGLE_LIB_BACKEND_CPU_REGISTERTILE_H
 
 #include "ingle/Backend/Target.h"
-#include "ingle/Dialect/TE/Analysis/Size.h"
+#include "ingle/Dialect/TE/Analysis/Contraction.h"
 
 namespace ingle::te {
 
@@ -18,6 +18,12 @@ struct RegisterTile {
 /// number of rows.
 RegisterTile getRegisterTile(const Size &columns, int64_t lanes,
                              const Target &target);
+
+/// The vectors of a tile with so few rows that it needs more sums to hide the
+/// latency of adding to them. Only an operand that is not in panels has more
+/// columns side by side.
+int64_t countVectorsForFewRows(const Contraction &product, RegisterTile tile,
+                               int64_t lanes);
 
 } // namespace ingle::te
 

@@ -22,10 +22,12 @@ static bool needsCascade(ReduceOp reduce, int64_t terms, size_t points) {
       reduce.getYielded().front().getDefiningOp<arith::ExtFOp>())
     return false;
   // A tile of several rows of products leaves no registers for more sums.
-  constexpr size_t kMaxVectorsInRow = 5;
-  constexpr int64_t kFewProducts = 128;
+  // A tile of a middling size spills them, which only a long sum repays.
+  constexpr size_t kMaxVectorsInRow = 5, kMaxSpilledVectors = 9;
+  constexpr int64_t kFewProducts = 128, kManyProducts = 1024;
   if (isContraction(reduce))
-    return terms > kFewProducts && points <= kMaxVectorsInRow;
+    return (terms > kFewProducts && points <= kMaxVectorsInRow) ||
+           (terms > kManyProducts && points <= kMaxSpilledVectors);
   return terms > kCascadeRadix;
 }
 

@@ -16,7 +16,8 @@ using ConstantSet = llvm::DenseSet<mlir::Value>;
 struct ContractionPlan {
   /// The load of the operand that is to have the columns, and the other's.
   LoadOp panel, other;
-  /// The index that is to be the last axis.
+  /// The index that is to be the last axis. If it is null, vectors run along
+  /// the terms, and `panel` is packed in the order that `other` has them in.
   mlir::Value column;
   /// The columns in one panel.
   int64_t panelWidth = 1;
@@ -24,6 +25,10 @@ struct ContractionPlan {
   bool packs = false;
   /// Whether a guarded load had better read a padded copy.
   bool padsInCopies = false;
+  /// For each operand that is to read a transposed copy of its tensor, the axis
+  /// that comes last there.
+  std::optional<unsigned> lastOfPanel = std::nullopt,
+                          lastOfOther = std::nullopt;
 };
 
 /// Whether a copy of what `load` reads could be made ahead of time.
