@@ -84,6 +84,8 @@ def ChooseLayouts : Pass<"te-choose-layouts", "mlir::func::FuncOp"> {
       kernel reads front to back, if that is a weight or is not contiguous.
       Gathers read a packed weight through its panels, so a tied embedding is
       stored once. For a GPU it pads nothing, and packs only weights.
+    - It transposes an operand in a copy if that is a sliding window, which
+      packing would store many times, or if its terms lie far apart.
     - A packed operand keeps its type, and the kernel decodes it. Its scales and
       zero points are packed in the same panels, one for each group. If data
       picks one of several matrices, each of them is packed.

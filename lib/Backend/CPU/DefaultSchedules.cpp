@@ -192,6 +192,8 @@ static void tileContraction(Stage &stage, const Contraction &product,
     return;
   }
   stage.reductionBlocks = 1;
+  stage.vectors =
+      countVectorsForFewRows(product, {stage.rows, stage.vectors}, stage.lanes);
 
   // One row of a narrow tile has too few sums to hide the latency of adding to
   // them, so it takes several panels. A plain operand waits for memory instead.

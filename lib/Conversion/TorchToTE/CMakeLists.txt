@@ -30,6 +30,7 @@ ingle_add_library(IngleTorchToTE
   Ops/Scatter.cpp
   Ops/Sorting.cpp
   Ops/Strides.cpp
+  Ops/TransposedConvolution.cpp
   Ops/Views.cpp
   Ops/Windows.cpp
 
