@@ -429,11 +429,15 @@ bool te::isContraction(ReduceOp reduce) { return TermMatcher(reduce).match(); }
 // Queries
 //===----------------------------------------------------------------------===//
 
+static bool isAtMostWidened(const ContractionOperand &operand) {
+  return operand.scales.empty() &&
+         (operand.decoding.empty() ||
+          (operand.decoding.size() == 1 &&
+           isa<arith::ExtFOp, arith::SIToFPOp>(operand.decoding.front())));
+}
+
 bool ContractionOperand::isPlain() const {
-  return dataIndices.empty() && scales.empty() &&
-         (decoding.empty() ||
-          (decoding.size() == 1 &&
-           isa<arith::ExtFOp, arith::SIToFPOp>(decoding.front())));
+  return dataIndices.empty() && isAtMostWidened(*this);
 }
 
 Type ContractionOperand::getWidenedInteger() const {
@@ -458,6 +462,16 @@ bool Contraction::isPlain() const {
 
 bool Contraction::isPlainFloat32() const {
   return isPlain() && rhs.value.getType().isF32();
+}
+
+bool Contraction::isPlainFloat32OncePicked() const {
+  auto isPlainOncePicked = [&](const ContractionOperand *operand) {
+    return isAtMostWidened(*operand) &&
+           llvm::none_of(operand->indexOps,
+                         [&](Operation *op) { return reduce->isAncestor(op); });
+  };
+  return llvm::all_of(getOperandsAsWritten(), isPlainOncePicked) &&
+         sumsBareProducts() && rhs.value.getType().isF32();
 }
 
 Type Contraction::getAccumulatorType() const {

@@ -10,12 +10,16 @@ from ingle._frontend.decompositions.rules import decomposes
 
 
 def multiply_groups(rows: Tensor, matrices: Tensor, ends: Tensor) -> Tensor:
-    """Multiplies each row by every matrix, and keeps one result. Rows past the last end give 0."""
+    """Multiplies each row by its group's matrix. Rows past the last end give 0.
+
+    The compiler folds the gather into the product, so no matrix is copied.
+    """
+    if matrices.shape[0] == 0:
+        return rows.new_zeros(rows.shape[0], matrices.shape[2])
     positions = torch.arange(rows.shape[0]).unsqueeze(1)
-    groups = (positions >= ends).sum(1, keepdim=True)
-    products = (rows @ matrices).transpose(0, 1)
-    is_own = groups == torch.arange(matrices.shape[0])
-    return products.where(is_own.unsqueeze(2), 0).sum(1)
+    groups = (positions >= ends[:-1]).sum(1)
+    products = rows.unsqueeze(1).bmm(matrices[groups]).squeeze(1)
+    return products.where(positions < ends[-1], 0)
 
 
 @decomposes(internal_ops.grouped_mm.default)

@@ -93,6 +93,8 @@ struct Contraction {
   bool isPlain() const;
   /// Whether it is plain, and multiplies single numbers in float32.
   bool isPlainFloat32() const;
+  /// The same, except that data may pick an operand's matrix before the sum.
+  bool isPlainFloat32OncePicked() const;
   /// The type that products are added up in. Sums of groups may have another.
   mlir::Type getAccumulatorType() const;
 
