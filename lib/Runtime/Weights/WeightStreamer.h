@@ -4,11 +4,16 @@
 // again last, and is the first to go. Those from the start of a call thus stay,
 // and the rest stream through the room that is left.
 //
+// Large rows, such as the experts of a mixture, are kept one by one. A call may
+// not need them again, so they go before any whole weight does. Of those, the
+// first to go are the ones that calls have stopped asking for.
+//
 //===----------------------------------------------------------------------===//
 
 #ifndef INGLE_LIB_RUNTIME_WEIGHTS_WEIGHTSTREAMER_H
 #define INGLE_LIB_RUNTIME_WEIGHTS_WEIGHTSTREAMER_H
 
+#include "MappedRow.h"
 #include "PackedWeights.h"
 #include "TrimmableMemory.h"
 #include "WeightSource.h"
@@ -59,20 +64,24 @@ public:
   void giveWayToBuffers() override;
 
 private:
-  /// A weight that is in the store.
+  /// A weight that is in the store, or else one large row of a weight.
   struct Entry {
     std::span<const std::byte> part;
     size_t size;
     std::shared_ptr<WeightStore::Copy> weight;
+    std::unique_ptr<MappedRow> row = nullptr;
     /// The live ranges, present and expected, that keep it from `idle`.
     int pins = 0;
+    /// The number of the last call that has held it.
+    size_t lastCall = 0;
   };
   using Entries = std::list<Entry>;
 
-  /// What a live range holds: a whole weight, or else a copy of some rows.
+  /// What a live range holds: a whole weight, some large rows, or else a copy
+  /// of some small ones.
   struct Held {
     size_t weight;
-    std::optional<Entries::iterator> entry;
+    std::vector<Entries::iterator> entries;
     Mapping rows;
     size_t rowsSize = 0;
   };
@@ -81,7 +90,16 @@ private:
   /// up enough room.
   bool makeRoom(size_t size);
   std::optional<Entries::iterator> pin(size_t weight, bool isAhead = false);
+  /// Nothing if no entry has this part of the file.
+  std::optional<Entries::iterator> pinPresent(std::span<const std::byte> part);
+  /// These take room that has been made, and pin what they add.
+  Entries::iterator addPinned(Entry entry);
+  Entries::iterator addRow(size_t weight, size_t row);
   void unpin(Entries::iterator entry);
+  Entries &getIdleList(const Entry &entry) {
+    return entry.row ? idleRows : idle;
+  }
+  Entries::iterator chooseEvicted();
 
   void advance(size_t weight, bool isForRows);
   void lookAhead();
@@ -90,6 +108,10 @@ private:
   /// `size` more bytes. Throws if nothing is left.
   void giveUpMore(size_t size);
   const void *getWhole(size_t index);
+  /// These take distinct rows that the weight has.
+  const void *mapRows(size_t index, std::span<const int64_t> rows);
+  const void *copyRows(size_t index, std::span<const int64_t> rows);
+  std::span<const std::byte> getRow(size_t weight, size_t row) const;
   size_t getSize(size_t weight,
                  std::optional<size_t> rows = std::nullopt) const;
 
@@ -100,10 +122,14 @@ private:
   /// The memory of all entries and rows, and that of the idle entries alone.
   size_t used = 0, idleSize = 0;
   /// The one that was released last is at the back.
-  Entries pinned, idle;
+  Entries pinned, idle, idleRows;
   /// By where each starts in the file, and its size.
   std::map<std::pair<const std::byte *, size_t>, Entries::iterator> entries;
 
+  /// By where its weight starts in the file: the mapping that rows share.
+  std::map<const std::byte *, std::weak_ptr<SparseMapping>> tables;
+
+  size_t calls = 0;
   const Function *function = nullptr;
   std::span<const std::span<const std::byte>> parts;
   std::vector<Held> held;
