@@ -1,10 +1,13 @@
 ingle_add_library(IngleOptimize
   ChooseLayouts.cpp
   ContractionLayout.cpp
+  FoldGathers.cpp
   Fuse.cpp
+  GroupRows.cpp
   LiftWeightTransforms.cpp
   LowerPrecision.cpp
   OutlineTasks.cpp
+  PickedMatrix.cpp
   UseDotProducts.cpp
   Weights.cpp
   Winograd.cpp

@@ -50,7 +50,7 @@ struct Readers {
 static std::optional<Contraction> findProductOf(LoadOp weight) {
   std::optional<Contraction> product =
       Contraction::match(dyn_cast<ReduceOp>(weight->getParentOp()));
-  if (!product || !product->isPlainFloat32() ||
+  if (!product || !product->isPlainFloat32OncePicked() ||
       !product->getOperandOpposite(weight) || !weight->hasOneUse() ||
       product->estimateProducts() == 0)
     return std::nullopt;

@@ -15,7 +15,8 @@ constexpr int64_t kWordBits = 32;
 dsl::Tensor te::wrapTensor(dsl::Builder &te, Value tensor) {
   Type element = getElementTypeOrSelf(tensor);
   for (DType dtype :
-       {DType::Int8, DType::Int16, DType::Float16, DType::BFloat16})
+       {DType::Bool, DType::Int8, DType::Int16, DType::Int32, DType::Int64,
+        DType::Float16, DType::BFloat16, DType::Float64})
     if (dsl::getElementType(dtype, element.getContext()) == element)
       return {&te, tensor, dtype};
   return {&te, tensor, DType::Float32};

@@ -30,10 +30,12 @@ void ingle::buildToTasksPipeline(OpPassManager &pm,
 
   pm.addNestedPass<func::FuncOp>(te::createCollapseScatters());
   pm.addNestedPass<func::FuncOp>(te::createWidenSums());
+  pm.addNestedPass<func::FuncOp>(te::createFoldGathers());
   pm.addPass(te::createUseWinograd());
   pm.addPass(te::createLowerPrecision({options.precision}));
   pm.addPass(te::createUseDotProducts());
   pm.addNestedPass<func::FuncOp>(te::createChooseLayouts());
+  pm.addNestedPass<func::FuncOp>(te::createGroupRows());
   // Layers often compute the same mask or the same positions.
   pm.addNestedPass<func::FuncOp>(te::createMergeDuplicates());
   pm.addPass(te::createLiftWeightTransforms());

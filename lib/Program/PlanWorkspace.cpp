@@ -12,6 +12,7 @@
 #include "mlir/Dialect/Bufferization/Transforms/BufferViewFlowAnalysis.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/IR/Matchers.h"
 #include "llvm/ADT/AddressRanges.h"
 
 namespace ingle {
@@ -21,6 +22,32 @@ namespace ingle {
 
 using namespace mlir;
 using namespace ingle;
+
+/// The largest shape of an allocation, if each of its dynamic extents is a
+/// minimum with a constant.
+static std::optional<MemRefType> findLargestType(memref::AllocOp alloc) {
+  SmallVector<int64_t> shape(alloc.getType().getShape());
+  for (Value extent : alloc.getDynamicSizes()) {
+    APInt most;
+    if (!matchPattern(extent, m_Op<arith::MinUIOp>(matchers::m_Any(),
+                                                   m_ConstantInt(&most))) ||
+        most.isNegative())
+      return std::nullopt;
+    *llvm::find(shape, ShapedType::kDynamic) = most.getSExtValue();
+  }
+  return alloc.getType().clone(shape);
+}
+
+/// A method whose inputs have static shapes should run within its least memory
+/// budget, which has no room for dynamic buffers.
+static bool belongsInWorkspace(memref::AllocOp alloc, func::FuncOp function) {
+  auto isDynamic = [](Type type) {
+    return isa<MemRefType>(type) && !cast<MemRefType>(type).hasStaticShape();
+  };
+  return alloc.getType().hasStaticShape() ||
+         (findLargestType(alloc) &&
+          llvm::none_of(function.getArgumentTypes(), isDynamic));
+}
 
 namespace {
 /// The times from `begin` up to, and without, `end`.
@@ -176,7 +203,7 @@ private:
   }
 
   FailureOr<Buffer> analyze(memref::AllocOp alloc) {
-    MemRefType type = alloc.getType();
+    MemRefType type = *findLargestType(alloc);
     if (!isDense(type) || !type.getElementType().isIntOrIndexOrFloat() ||
         alloc.getAlignment().value_or(1) > abi::kAlignment)
       return refuse(
@@ -243,7 +270,7 @@ private:
                                                     buffer.offset);
       rewriter.replaceOpWithNewOp<memref::ViewOp>(
           buffer.alloc, buffer.alloc.getType(), function.getArguments().back(),
-          offset, ValueRange());
+          offset, buffer.alloc.getDynamicSizes());
     }
     return success();
   }
@@ -270,7 +297,7 @@ struct PlanWorkspacePass : ingle::impl::PlanWorkspaceBase<PlanWorkspacePass> {
       SmallVector<memref::AllocOp> allocs, dynamic;
       function.walk([&](memref::AllocOp alloc) {
         if (!alloc->hasAttr(kHostBufferAttr))
-          (alloc.getType().hasStaticShape() ? allocs : dynamic)
+          (belongsInWorkspace(alloc, function) ? allocs : dynamic)
               .push_back(alloc);
       });
       if (allocs.empty() && dynamic.empty())

@@ -54,11 +54,13 @@ add_library(IngleRuntimeCore STATIC
   Platform/PeakRates.cpp
   Platform/PendingFile.cpp
   Platform/Process.cpp
+  Platform/SparseMapping.cpp
   Platform/StackSwitching.cpp
   Platform/ThreadPool.cpp
   Profile/Profile.cpp
   Profile/ProfileText.cpp
   Weights/FloatConversion.cpp
+  Weights/MappedRow.cpp
   Weights/MappedWeights.cpp
   Weights/OriginalTensor.cpp
   Weights/PackedWeights.cpp

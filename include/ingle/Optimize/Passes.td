@@ -5,6 +5,64 @@
 
 include "mlir/Pass/PassBase.td"
 
+def FoldGathers : Pass<"te-fold-gathers", "mlir::func::FuncOp"> {
+  let summary = "Multiply by gathered matrices where they lie";
+  let description = [{
+    Applies to a contraction whose operand is gathered from a stack of matrices,
+    as the chosen experts of a mixture are. The contraction then loads from the
+    stack itself, which can be packed and have its precision lowered, and no
+    matrix is copied. Views, widening and the scales of integers may lie between
+    the gather and the product.
+
+    If each matrix meets 16 rows or more, a copy costs little. The gather is
+    then folded only if the stack is a weight, and the back end can tile the
+    result.
+
+    ```mlir
+    func.func @experts(%x: tensor<2x8xf32>, %ids: tensor<2xi64>,
+                       %w: tensor<9x4x8xf32>) -> tensor<2x4xf32> {
+      %chosen = te.compute (%r, %n, %k) : tensor<2x4x8xf32> {
+        %id = te.load %ids[%r] : tensor<2xi64>
+        %e = arith.index_cast %id : i64 to index
+        %v = te.load %w[%e, %n, %k] : tensor<9x4x8xf32>
+        te.yield %v : f32
+      }
+      %y = te.compute (%r, %n) : tensor<2x4xf32> {
+        %dot = te.reduce add (%k < 8) : f32 {
+          %a = te.load %x[%r, %k] : tensor<2x8xf32>
+          %b = te.load %chosen[%r, %n, %k] : tensor<2x4x8xf32>
+          %p = arith.mulf %a, %b : f32
+          te.yield %p : f32
+        }
+        te.yield %dot : f32
+      }
+      return %y : tensor<2x4xf32>
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    func.func @experts(%x: tensor<2x8xf32>, %ids: tensor<2xi64>,
+                       %w: tensor<9x4x8xf32>) -> tensor<2x4xf32> {
+      %y = te.compute (%r, %n) : tensor<2x4xf32> {
+        %id = te.load %ids[%r] : tensor<2xi64>
+        %e = arith.index_cast %id : i64 to index
+        %dot = te.reduce add (%k < 8) : f32 {
+          %a = te.load %x[%r, %k] : tensor<2x8xf32>
+          %b = te.load %w[%e, %n, %k] : tensor<9x4x8xf32>
+          %p = arith.mulf %a, %b : f32
+          te.yield %p : f32
+        }
+        te.yield %dot : f32
+      }
+      return %y : tensor<2x4xf32>
+    }
+    ```
+  }];
+  let dependentDialects = ["mlir::arith::ArithDialect"];
+}
+
 def UseWinograd : Pass<"te-use-winograd", "mlir::ModuleOp"> {
   let summary = "Do 3 by 3 convolutions with fewer multiplications";
   let description = [{
@@ -132,6 +190,40 @@ def ChooseLayouts : Pass<"te-choose-layouts", "mlir::func::FuncOp"> {
     ```
   }];
   let dependentDialects = ["mlir::arith::ArithDialect"];
+}
+
+def GroupRows : Pass<"te-group-rows", "mlir::func::FuncOp"> {
+  let summary = "Multiply the rows that pick the same matrix together";
+  let description = [{
+    Applies to a contraction in which data picks a matrix for each row, as
+    `--te-fold-gathers` leaves it. The pass sorts the rows by their choice, and
+    makes a loop over the matrices. For each that is picked, the loop has an
+    ordinary product of its rows, and scatters that into the result. So each
+    matrix is read once at most, and only one is needed at a time.
+
+    ```text
+    y[r, n] = sum over k of x[r, k] * w[expert[r], n, k]
+    ```
+
+    turns into
+
+    ```text
+    order     = the rows, sorted by expert
+    starts[e] = how many rows pick a matrix before e
+    sorted[r] = x[order[r]]
+    for each e that some row picks:
+      part[i, n] = sum over k of sorted[starts[e] + i, k] * w[e, n, k]
+      y[order[starts[e] + i]] = part[i]
+    ```
+
+    A contraction stays as it is in these cases:
+
+    - It has at most 2 rows, or a quarter as many rows as matrices.
+    - Each choice serves 16 rows or more already.
+    - A matrix has fewer than 4,096 elements, or fewer than there are matrices.
+    - The choice is not one whole subscript, along an axis of static size.
+  }];
+  let dependentDialects = ["mlir::arith::ArithDialect", "mlir::scf::SCFDialect"];
 }
 
 def LiftWeightTransforms : Pass<"lift-weight-transforms", "mlir::ModuleOp"> {

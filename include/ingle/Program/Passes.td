@@ -383,7 +383,9 @@ def PlanWorkspace : Pass<"ingle-plan-workspace", "mlir::ModuleOp"> {
 
     A buffer of dynamic shape stays. Its `ingle.slot` is the number of a dynamic
     buffer: one that the runtime enlarges as needed. These are shared in the
-    same way.
+    same way. But if the function's arguments have static shapes, and each
+    dynamic extent is an `arith.minui` with a constant, the buffer gets room in
+    the workspace for its largest shape.
 
     ```mlir
     func.func @forward(%x: memref<4xf32>) {
