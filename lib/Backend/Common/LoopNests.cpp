@@ -3,10 +3,27 @@
 #include "ingle/Backend/Common/LoopNests.h"
 
 #include "ingle/Dialect/TE/Analysis/Accesses.h"
+#include "ingle/Support/Types.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/IR/TypeUtilities.h"
 
 using namespace mlir;
 using namespace ingle;
 using namespace ingle::te;
+
+Values te::roundToResults(KernelBuilder &builder, ScanOp scan, Values running) {
+  for (auto [value, result] : llvm::zip(running, scan.getResults())) {
+    Type element = getElementTypeOrSelf(result);
+    // As in PyTorch, a float64 becomes a 16-bit float by way of float32.
+    for (Type step : {Type(builder.getF32Type()), element})
+      if (getElementTypeOrSelf(value) != element &&
+          getElementTypeOrSelf(value) != step)
+        value = arith::TruncFOp::create(
+            builder, withElement(value.getType(), step), value);
+  }
+  return running;
+}
 
 void te::emitPlainLoops(KernelBuilder &outer, Operation *op,
                         ForEachPoint forEachPoint) {
@@ -31,7 +48,8 @@ void te::emitPlainLoops(KernelBuilder &outer, Operation *op,
                        at[scan.getAxis()] = step;
                        Values after = emitter.combine(op, before,
                                                       getElements(at), outside);
-                       emitter.store(op, after, at, outside);
+                       emitter.store(op, roundToResults(builder, scan, after),
+                                     at, outside);
                        return after;
                      });
       });

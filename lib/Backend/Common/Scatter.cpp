@@ -5,12 +5,11 @@
 #include "ingle/Dialect/TE/Analysis/Structure.h"
 #include "ingle/Dialect/TE/Analysis/Updates.h"
 
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+
 using namespace mlir;
 using namespace ingle;
 using namespace ingle::te;
-
-/// LLVM splits a vector that is wider than the target's.
-constexpr int64_t kLanes = 16;
 
 /// What the body works out from these indices, without themselves.
 static DenseSet<Value> findVarying(ScatterOp scatter, ValueRange indices) {
@@ -24,15 +23,20 @@ static DenseSet<Value> findVarying(ScatterOp scatter, ValueRange indices) {
   return varying;
 }
 
-bool te::writesInOrder(ScatterOp scatter) {
+bool te::writesWhereDataSays(ScatterOp scatter) {
   Value index = getInnermost(scatter.getIndices());
   if (!index)
     return false;
   DenseSet<Value> varying = findVarying(scatter, index);
-  PutOp put = scatter.getPut();
-  return llvm::none_of(put.getIndices(),
-                       [&](Value value) { return varying.contains(value); }) &&
-         linearize(getSubscripts(put), getSizes(scatter.getResult()))
+  return llvm::any_of(scatter.getPut().getIndices(),
+                      [&](Value value) { return varying.contains(value); });
+}
+
+bool te::writesInOrder(ScatterOp scatter) {
+  Value index = getInnermost(scatter.getIndices());
+  return index && !writesWhereDataSays(scatter) &&
+         linearize(getSubscripts(scatter.getPut()),
+                   getSizes(scatter.getResult()))
                  .getStride(index) == 1;
 }
 
@@ -62,42 +66,61 @@ static DenseSet<Value> findIndependentIndices(ScatterOp scatter) {
 }
 
 Sizes te::getIndependentExtents(ScatterOp scatter) {
-  DenseSet<Value> independent = findIndependentIndices(scatter);
   Sizes extents = getExtents(scatter);
+  if (scatter.getUnordered())
+    return extents;
+  DenseSet<Value> independent = findIndependentIndices(scatter);
   for (auto [extent, index] : llvm::zip(extents, scatter.getIndices()))
     if (!independent.contains(index))
       extent = 1;
   return extents;
 }
 
-/// Writes `width` elements. `first` has the indices of the first lane.
-static void emitPut(KernelBuilder &builder, ScatterOp scatter,
-                    ArrayRef<IndexExpr> first, int64_t width) {
+void te::emitPut(KernelBuilder &builder, ScatterOp scatter,
+                 ArrayRef<IndexExpr> first, int64_t width) {
   BodyEmitter emitter(builder, builder.mapping);
   Value memory = builder.flatten(builder.mapping.lookup(scatter.getResult()));
   PutOp put = scatter.getPut();
   Point point;
   point.width = width;
   point.bind(scatter.getIndices(), first);
-  if (Value column = getInnermost(scatter.getIndices()))
+  Value column = getInnermost(scatter.getIndices());
+  if (column)
     point.indices[column] = point.indices[column] + builder.getLane(width);
   Values operands = emitter.emitBody(scatter.getBody(), point);
-  auto getDim = [&](Value index) {
-    if (isIndex(index))
-      return first[cast<BlockArgument>(index).getArgNumber()];
-    auto found = llvm::find(put.getIndices(), index);
-    return IndexExpr::unknown(operands[found - put.getIndices().begin() + 1]);
+
+  // Writes `count` neighbouring elements, from this lane on.
+  auto write = [&](int64_t lane, int64_t count) {
+    auto getOperand = [&](size_t number) -> Value {
+      Value all = operands[number];
+      return count == width || !isVector(all)
+                 ? all
+                 : vector::ExtractOp::create(builder, all, lane);
+    };
+    auto getDim = [&](Value index) {
+      if (isIndex(index))
+        return first[cast<BlockArgument>(index).getArgNumber()] +
+               (index == column ? lane : 0);
+      auto found = llvm::find(put.getIndices(), index);
+      return IndexExpr::unknown(
+          getOperand(found - put.getIndices().begin() + 1));
+    };
+    IndexExpr offset =
+        linearize(fromAffineMap(put.getMap(), put.getIndices(), getDim),
+                  getSizes(scatter.getResult()));
+    Value value = getOperand(0);
+    if (!scatter.getCombiner().empty()) {
+      Value old = builder.load(memory, offset + builder.getLane(count), count,
+                               put.getValue().getType());
+      point.width = count;
+      value = emitter.combine(scatter, old, value, point).front();
+    }
+    builder.store(value, memory, offset, count);
   };
-  IndexExpr offset =
-      linearize(fromAffineMap(put.getMap(), put.getIndices(), getDim),
-                getSizes(scatter.getResult()));
-  Value value = operands.front();
-  if (!scatter.getCombiner().empty()) {
-    Value old = builder.load(memory, offset + builder.getLane(width), width,
-                             put.getValue().getType());
-    value = emitter.combine(scatter, old, value, point).front();
-  }
-  builder.store(value, memory, offset, width);
+  if (writesInOrder(scatter))
+    return write(0, width);
+  for (int64_t lane = 0; lane < width; ++lane)
+    write(lane, 1);
 }
 
 void te::emitParallelScatter(KernelBuilder &outer, ScatterOp scatter,
@@ -116,32 +139,4 @@ void te::emitParallelScatter(KernelBuilder &outer, ScatterOp scatter,
           return Values();
         });
       });
-}
-
-void te::emitSerialScatter(KernelBuilder &builder, ScatterOp scatter) {
-  Sizes extents = getExtents(scatter);
-  auto column =
-      cast_if_present<BlockArgument>(getInnermost(scatter.getIndices()));
-  bool hasVectors = writesInOrder(scatter);
-  Size length =
-      hasVectors ? std::exchange(extents[column.getArgNumber()], 1) : 1;
-  builder.nest(extents, {}, [&](ArrayRef<IndexExpr> row, const Values &) {
-    auto emitRun = [&](const IndexExpr &start, int64_t width) {
-      IndexExprs first(row);
-      if (hasVectors)
-        first[column.getArgNumber()] = start;
-      emitPut(builder, scatter, first, width);
-    };
-    Size runs = builder.evaluate(IndexExpr(length).floorDiv(kLanes));
-    builder.loop(runs, {}, [&](const IndexExpr &run, const Values &) {
-      emitRun(run * kLanes, kLanes);
-      return Values();
-    });
-    if (!length.isStatic())
-      builder.loop(runs * kLanes, length, length,
-                   [&](const IndexExpr &start) { emitRun(start, 1); });
-    else if (int64_t rest = length.getStatic() % kLanes)
-      emitRun(length - rest, rest);
-    return Values();
-  });
 }

@@ -14,6 +14,13 @@ func.func @arguments(%x: !x, %n: !n, %image: !image) {
   %left = torch.constant.str "left"
   // expected-error @below {{k is 4, but the size is 3}}
   %r0:2 = torch.aten.topk %x, %int4, %int0, %true, %true : !x, !torch.int, !torch.int, !torch.bool, !torch.bool -> !torch.vtensor, !torch.vtensor
+  // expected-error @below {{a dimension of size 3 has no value of rank 4}}
+  %k:2 = torch.aten.kthvalue %x, %int4, %int0, %true : !x, !torch.int, !torch.int, !torch.bool -> !torch.vtensor, !torch.vtensor
+  // expected-error @below {{unknown reduction 'left'}}
+  %s0 = torch.aten.segment_reduce %x, %left, %n, %none, %none, %int1, %true, %none : !x, !torch.str, !n, !torch.none, !torch.none, !torch.int, !torch.bool, !torch.none -> !torch.vtensor
+  %sum = torch.constant.str "sum"
+  // expected-error @below {{it needs integer lengths or offsets, with the data's dimensions up to the axis}}
+  %s1 = torch.aten.segment_reduce %x, %sum, %n, %none, %none, %int0, %true, %none : !x, !torch.str, !n, !torch.none, !torch.none, !torch.int, !torch.bool, !torch.none -> !torch.vtensor
   // expected-error @below {{side must be 'right', or 'left' without right=True}}
   %r1 = torch.aten.searchsorted.Tensor %x, %x, %true, %true, %left, %none : !x, !x, !torch.bool, !torch.bool, !torch.str, !torch.none -> !torch.vtensor
   // expected-error @below {{shape [3, 4] cannot be searched for values of shape []}}

@@ -21,3 +21,11 @@ func.func @sort_c2(%x: tensor<4xi32>) {
   %y:2 = te.sort %x : tensor<4xi32> -> tensor<5xi32>, tensor<5xi64>
   return
 }
+
+// -----
+
+func.func @sort_c3(%x: tensor<4xi32>, %ranks: tensor<2xi64>) {
+  // expected-error @+1 {{ranks and results must have one element for each row}}
+  %y:2 = te.sort %x at(%ranks : tensor<2xi64>) : tensor<4xi32> -> tensor<2xi32>, tensor<2xi64>
+  return
+}

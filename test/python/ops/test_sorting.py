@@ -11,6 +11,10 @@ CASES = [
     lambda s, real, empty: [t.sort() for t in (s.half(), real, empty, empty.t())],
     lambda long, cube: (long.topk(5), long.sort(stable=True), cube.topk(2, 1, False), cube.topk(0)),
     lambda s, real: (s.flatten().topk(4), real.topk(1)),
+    lambda s, n, real: [
+        (t.median(-1), t.nanmedian(0, True), t.kthvalue(1, 0)) for t in (s, n, real)
+    ],
+    lambda cube, empty: (cube.bfloat16().median(1), cube.kthvalue(2, 1, True), empty.median(1)),
     lambda long, s: searchsorted(long.abs().cumsum(0), s * 1000),
     lambda n, m: [searchsorted(m.abs().cumsum(1), n, side=side) for side in ("left", "right")],
     # Neither NaN nor a lack of order changes the steps of the search.

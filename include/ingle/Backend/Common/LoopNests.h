@@ -23,23 +23,29 @@ using ForEachPoint =
 void emitPlainLoops(KernelBuilder &outer, mlir::Operation *op,
                     ForEachPoint forEachPoint);
 
+/// A scan's running values, as the elements of its results.
+Values roundToResults(KernelBuilder &builder, ScanOp scan, Values running);
+
 /// Whether neighbouring values of the innermost index write neighbouring
 /// elements.
 bool writesInOrder(ScatterOp scatter);
+
+/// Whether the body works out from that index where to write, as by a load.
+bool writesWhereDataSays(ScatterOp scatter);
 
 /// The extents of a scatter, with 1 for each index along which two points may
 /// write the same element.
 Sizes getIndependentExtents(ScatterOp scatter);
 
-/// Emits a scatter's writes for one thread, as vectors if they are in order.
-void emitSerialScatter(KernelBuilder &builder, ScatterOp scatter);
+/// Runs the body as a vector of `width` lanes, and then does their writes, in
+/// order. `first` has the indices of the first lane.
+void emitPut(KernelBuilder &builder, ScatterOp scatter,
+             llvm::ArrayRef<IndexExpr> first, int64_t width);
 
-/// Emits them with a thread for each point of the independent extents. Points
-/// that may write the same element go to one thread, in order.
+/// Emits a scatter with a thread for each point of the independent extents.
+/// Points that may write the same element go to one thread, in order.
 void emitParallelScatter(KernelBuilder &outer, ScatterOp scatter,
                          ForEachPoint forEachPoint);
-
-void emitHeapSort(KernelBuilder &builder, SortOp sort);
 
 } // namespace ingle::te
 

@@ -8,8 +8,28 @@
 #include "Indexing.h"
 
 #include "Families.h"
+#include "ingle/Dialect/TE/Analysis/Accesses.h"
 
 namespace ingle::lowering {
+
+/// Whether `tensor` is known to be the same all along an axis. It looks through
+/// `depth` computes.
+static bool isBroadcast(mlir::Value tensor, size_t axis, int depth = 4) {
+  auto compute = tensor.getDefiningOp<te::ComputeOp>();
+  if (!compute || depth == 0)
+    return false;
+  mlir::Value index = compute.getIndices()[axis];
+  return llvm::all_of(index.getUsers(), [&](mlir::Operation *user) {
+    auto load = mlir::dyn_cast<te::LoadOp>(user);
+    if (!load || load.getPad())
+      return false;
+    for (auto [from, subscript] : llvm::enumerate(te::getSubscripts(load)))
+      if (subscript.uses(index) &&
+          !isBroadcast(load.getTensor(), from, depth - 1))
+        return false;
+    return true;
+  });
+}
 
 LogicalResult checkIndices(Lowering &te, Tensor indices, const Size &size,
                            Negative negative) {
@@ -20,20 +40,26 @@ LogicalResult checkIndices(Lowering &te, Tensor indices, const Size &size,
     return success();
   if (size == 0 && !indices.isDynamic())
     return te.refuse() << "it indexes a dimension of size 0";
-  auto extreme = [&](ReduceKind kind) {
-    Tensor reduced =
-        Reduction(indices, Axes::all()).apply(te, kind, [&](const Indices &i) {
-          return indices[i];
-        });
-    return reduced[{}].to(DType::Int64);
+  Sizes range = indices.extents();
+  for (auto [axis, extent] : llvm::enumerate(range))
+    if (Size(1).isAtMost(extent) && isBroadcast(indices.value, axis))
+      extent = 1;
+
+  // Without a sign, an index that is too low is further from the lowest than
+  // any good one, so one maximum finds both kinds. `bias` drops the sign.
+  Scalar lowest = te.size(negative == Negative::Wraps ? size * -1 : 0);
+  Number bias = Number::lowest(DType::Int64);
+  auto getDistance = [&](Scalar index) {
+    return (index.to(DType::Int64) - lowest) ^ bias;
   };
-  Scalar lowest = extreme(ReduceKind::Min), highest = extreme(ReduceKind::Max);
+  Scalar furthest = te.compute(Sizes(), [&](const Indices &) {
+    auto term = [&](const Indices &i) { return getDistance(indices[i]); };
+    return range.empty() ? term({}) : te.reduce(ReduceKind::Max, range, term);
+  })[{}];
   Scalar count = te.size(size);
-  Scalar isTooLow =
-      lowest < te.size(negative == Negative::Wraps ? size * -1 : 0);
-  te.check(~isTooLow & (highest < count),
+  te.check((furthest < getDistance(count)) | (te.size(getProduct(range)) == 0),
            "index {} is out of range for size {}",
-           {select(isTooLow, lowest, highest), count});
+           {(furthest ^ bias) + lowest, count});
   return success();
 }
 
@@ -116,21 +142,32 @@ static Tensors findNonzero(Lowering &te, Tensor x) {
   Sizes shape = x.extents();
   Size total = getProduct(shape);
   Tensor flat = te.reshape(te.convert(x, DType::Bool), {total});
-  auto asCount = [&](const Indices &i) { return flat[i].to(DType::Int64); };
-  Tensor seen = te.scan({total}, 0, te.size(0), asCount, operator+);
-  Size count =
-      te.extent(Reduction(flat, Axes::all()).sum(te, asCount)[{}], total);
+  DType dtype = total.isAtMost(INT32_MAX) ? DType::Int32 : DType::Int64;
+  Tensor seen = te.scan(
+      {total}, 0, te.constant(0, dtype),
+      [&](const Indices &i) { return flat[i].to(dtype); }, operator+,
+      Order::Any);
+  Size count = te.extent(seen.loadOr({total - 1}, 0).to(DType::Int64), total);
 
-  // The zeros all go to one more place at the end.
+  // The zeros go to spare places at the end. Each run of them has a cache line
+  // of its own, so that threads do not contend for one.
+  constexpr int64_t kRun = 4096, kSpacing = 16;
+  Size spare = te.floorDiv(total, kRun) * kSpacing + 1;
   Tensor places = te.scatter(
-      te.fill({count + 1}, 0, DType::Int64), {total}, [&](const Indices &i) {
-        Scalar place = select(flat[i], seen[i] - 1, te.size(count));
+      te.fill({count + spare}, 0, dtype), {total},
+      [&](const Indices &i) {
+        Scalar unused = te.size(count) + te.position(i[0] / kRun * kSpacing);
+        // A select would become a branch, which no predictor can follow.
+        Scalar place = unused + flat[i].to(DType::Int64) *
+                                    (seen[i].to(DType::Int64) - 1 - unused);
         return Put{{te.subscript(place)}, te.position(i[0])};
-      });
+      },
+      nullptr, Order::Any);
   Tensors positions;
   for (int64_t axis = 0; axis < x.rank(); ++axis)
     positions.push_back(te.compute({count}, [&](const Indices &i) {
-      return te.position(delinearize(te.subscript(places[i]), shape)[axis]);
+      return te.position(
+          delinearize(te.subscript(places.loadInBounds(i)), shape)[axis]);
     }));
   return positions;
 }
@@ -207,8 +244,14 @@ FailureOr<Selection> Selection::get(Lowering &te, Tensor self,
   size_t place = areAdjacent ? axes.front() : 0;
   Sizes shape = indexed.drop(self.extents());
   shape.insert(shape.begin() + place, common->begin(), common->end());
+  // What a mask gives is in range.
   for (int64_t axis : axes)
     if (getProduct(*common) != 0 &&
+        llvm::any_of(given,
+                     [&](const optional<Tensor> &own) {
+                       return own && !isUnsigned(own->dtype) &&
+                              own->value == (*indices)[axis]->value;
+                     }) &&
         failed(checkIndices(te, *(*indices)[axis], self.extent(axis),
                             Negative::Wraps)))
       return failure();
@@ -227,7 +270,18 @@ Indices Selection::locate(Lowering &te, const Indices &i) const {
 }
 
 static FailureOr<Tensor> index(Lowering &te, Tensor self,
-                               const SmallVector<optional<Tensor>> &indices) {
+                               SmallVector<optional<Tensor>> indices) {
+  // A flat mask spares splitting each position up, only to join it again.
+  if (optional<Tensor> mask = indices.size() == 1 ? indices[0] : std::nullopt;
+      mask && isUnsigned(mask->dtype) && mask->rank() > 1) {
+    Axes after = Axes::from(mask->rank());
+    if (after.drop(self.extents()) == mask->extents()) {
+      Sizes shape = after.take(self.extents());
+      shape.insert(shape.begin(), getProduct(mask->extents()));
+      self = te.reshape(self, shape);
+      indices[0] = te.reshape(*mask, {shape[0]});
+    }
+  }
   FailureOr<Selection> part = Selection::get(te, self, indices);
   if (failed(part))
     return failure();

@@ -19,7 +19,8 @@ static auto runningExtreme(ReduceKind kind) {
         isMax ? Number::lowest(self.dtype) : Number::highest(self.dtype);
     Tensor values = te.scan(
         self.extents(), *axis, te.constant(worst, self.dtype),
-        [&](const Indices &i) { return self[i]; }, isMax ? maximum : minimum);
+        [&](const Indices &i) { return self[i]; }, isMax ? maximum : minimum,
+        Order::Any);
     // The latest of equal values wins, and so does the latest NaN.
     Tensor positions = te.scan(
         self.extents(), *axis, te.constant(0, DType::Int64),
@@ -27,15 +28,17 @@ static auto runningExtreme(ReduceKind kind) {
           Scalar x = self[i];
           return select((x == values[i]) | isNaN(x), te.position(i[*axis]), 0);
         },
-        maximum);
+        maximum, Order::Any);
     return Tensors{values, positions};
   };
 }
 
-static Scalar logAddExp(Term a, Term b) {
+/// What it adds to the greater is at most log(2), and is worked out in `dtype`.
+static Scalar logAddExp(Term a, Term b, DType dtype) {
   Scalar high = maximum(a, b), low = minimum(a, b);
   // Equal infinities have no difference.
-  return high + log1p(exp(select(low == high, 0, low - high)));
+  Scalar difference = select(low == high, 0, low - high).to(dtype);
+  return high + log1p(exp(difference)).to(high.dtype);
 }
 
 static FailureOr<Tensor> logCumSumExp(Lowering &te, FloatTensor self,
@@ -45,10 +48,13 @@ static FailureOr<Tensor> logCumSumExp(Lowering &te, FloatTensor self,
     return failure();
   if (self.rank() == 0)
     return Tensor(self);
-  Tensor totals = te.scan(
+  return te.scan(
       self.extents(), *axis, te.constant(-HUGE_VAL, DType::Float64),
-      [&](const Indices &i) { return self[i].to(DType::Float64); }, logAddExp);
-  return te.convert(totals, self.dtype);
+      [&](const Indices &i) { return self[i].to(DType::Float64); },
+      [&](Term a, Term b) {
+        return logAddExp(a, b, getWorkingDType(self.dtype));
+      },
+      Order::Any, self.dtype);
 }
 
 void addScans(Lowerings &table) {

@@ -16,24 +16,111 @@ namespace ingle::lowering {
 /// What becomes of the value that an element has already.
 enum class Mode { Replace, Add, Multiply, Max, Min };
 
-static Tensor put(Lowering &te, Tensor self, const Sizes &range, Mode mode,
-                  function_ref<Put(const Indices &)> body) {
-  using Combine = Scalar (*)(Term, Term);
+using Combine = Scalar (*)(Term, Term);
+using PutBody = function_ref<Put(const Indices &)>;
+
+static Combine getCombiner(Mode mode) {
   constexpr Combine kCombiners[] = {nullptr, operator+, operator*, maximum,
                                     minimum};
-  Combine combine = kCombiners[llvm::to_underlying(mode)];
-  return combine ? te.scatter(self, range, body, combine)
-                 : te.scatter(self, range, body);
+  return kCombiners[llvm::to_underlying(mode)];
+}
+
+/// What leaves any element as it is, a negative zero too.
+static Number getIdentity(Mode mode, DType dtype) {
+  if (mode == Mode::Max || mode == Mode::Min)
+    return mode == Mode::Max ? Number::lowest(dtype) : Number::highest(dtype);
+  return mode == Mode::Multiply ? 1 : isFloat(dtype) ? Number(-0.0) : 0;
+}
+
+/// Points along `axis` may hit the same element, so one thread must do them
+/// all. But if they far outnumber the elements, as in a histogram, parts of the
+/// axis can each go into a copy of their own. This gives the number of copies.
+static Size countCopies(Lowering &te, Tensor self, const Sizes &range,
+                        int64_t axis, Mode mode) {
+  constexpr int64_t kMinPoints = 1 << 17, kPointsPerElement = 8;
+  constexpr int64_t kMostCopies = 32, kFewElements = 4096;
+  Size points = getProduct(range), elements = getProduct(self.extents());
+  // These round or overflow too soon for another order to give much the same.
+  bool keepsOrder = mode == Mode::Replace ||
+                    (mode == Mode::Multiply && isFloat(self.dtype)) ||
+                    (mode == Mode::Add && isHalf(self.dtype));
+  if (keepsOrder || axis >= std::ssize(range) ||
+      points.isAtMost(kMinPoints - 1) ||
+      getProduct(ArrayRef(range).take_front(axis)) != 1 ||
+      !(points.isStatic() || elements.isAtMost(kFewElements)))
+    return 1;
+  Scalar worth = te.size(points) /
+                 maximum(te.size(elements) * kPointsPerElement, kMinPoints / 4);
+  // An even number keeps both of two threads busy to the end.
+  Scalar copies = maximum(minimum(worth, kMostCopies) & -2, 1);
+  optional<Number> known = copies.getConstant();
+  return known ? known->toInt() : te.extent(copies, kMostCopies);
+}
+
+/// The builder cannot see that the parts of a static range stay within it,
+/// where their length varies. So it guards the loads of this scatter for
+/// nothing.
+static void dropGuards(Tensor result, const Sizes &range) {
+  auto scatter = result.value.getDefiningOp<te::ScatterOp>();
+  if (scatter && getProduct(range).isStatic())
+    for (te::LoadOp load : scatter.getBody()->getOps<te::LoadOp>())
+      if (load.getTensor().getType().hasStaticShape())
+        load.getPadMutable().clear();
+}
+
+/// The positions of `range` come from data along `axis`.
+static Tensor put(Lowering &te, Tensor self, const Sizes &range, int64_t axis,
+                  Mode mode, PutBody body) {
+  Combine combine = getCombiner(mode);
+  if (!combine)
+    return te.scatter(self, range, body);
+  Size copies = countCopies(te, self, range, axis, mode);
+  if (copies == 1)
+    return te.scatter(self, range, body, combine);
+
+  Scalar total = te.size(range[axis]), each = total / te.size(copies);
+  Sizes shape = self.extents(), parts = range, rest = range;
+  parts[axis] = te.extent(each);
+  rest[axis] = te.extent(total - each * te.size(copies));
+  Size length = parts[axis];
+  shape.insert(shape.begin(), copies);
+  parts.insert(parts.begin(), copies);
+  Number identity = getIdentity(mode, self.dtype);
+  Tensor partial = te.scatter(
+      te.round(te.fill(shape, identity, self.dtype)), parts,
+      [&](const Indices &i) {
+        Indices point = i.last(range.size());
+        Put own = body(point.with(axis, i[0] * length + point[axis]));
+        return Put{own.at.inserting(0, i[0]), own.value};
+      },
+      combine);
+  dropGuards(partial, range);
+  Tensor merged = te.compute(self.extents(), [&](const Indices &i) {
+    Scalars all = te.reduce(
+        te.constant(identity, self.dtype), {copies},
+        [&](const Indices &k) { return Scalars{partial[k.then(i)]}; },
+        [&](ArrayRef<Scalar> a, ArrayRef<Scalar> b) {
+          return Scalars{combine(a[0], b[0])};
+        });
+    return combine(self[i], all[0]);
+  });
+  Tensor result = te.scatter(
+      te.round(merged), rest,
+      [&](const Indices &i) {
+        return body(i.with(axis, i[axis] + copies * length));
+      },
+      combine);
+  dropGuards(result, range);
+  return result;
 }
 
 /// Like `put`, but sums and products of 16-bit floats are rounded only once.
 static Tensor putAccurately(Lowering &te, Tensor self, const Sizes &range,
-                            Mode mode,
-                            function_ref<Put(const Indices &)> body) {
+                            int64_t axis, Mode mode, PutBody body) {
   if (!isHalf(self.dtype) || (mode != Mode::Add && mode != Mode::Multiply))
-    return put(te, self, range, mode, body);
+    return put(te, self, range, axis, mode, body);
   Tensor wide = te.convert(self, DType::Float32);
-  wide = put(te, wide, range, mode, [&](const Indices &i) {
+  wide = put(te, wide, range, axis, mode, [&](const Indices &i) {
     Put narrow = body(i);
     return Put{narrow.at, narrow.value.to(DType::Float32)};
   });
@@ -111,7 +198,7 @@ static FailureOr<Tensor> putSlices(Lowering &te, Tensor self, int64_t dim,
   bool isAccurate = x.rank() > 1 && (*axis == 0 || *axis == x.rank() - 1) &&
                     scale.is(1) && indices.dtype == DType::Int64;
   auto *write = isAccurate ? putAccurately : put;
-  Tensor result = write(te, x, shape, mode, [&](const Indices &i) {
+  Tensor result = write(te, x, shape, *axis, mode, [&](const Indices &i) {
     Index at = clampIndex(te, positions[{i[*axis]}], size, Negative::IsError);
     return Put{i.with(*axis, at), scale.is(1) ? values[i] : values[i] * scale};
   });
@@ -170,25 +257,26 @@ static FailureOr<Tensor> putElements(Lowering &te, Tensor self, int64_t dim,
   Size size = x.extent(*axis);
   if (failed(checkIndices(te, indices, size, Negative::IsError)))
     return failure();
-  Tensor result = putAccurately(te, x, range, mode, [&](const Indices &i) {
-    Index at = clampIndex(te, positions[i], size, Negative::IsError);
-    return Put{i.with(*axis, at),
-               values ? (*values)[i] : source.read(te, i, self.dtype)};
-  });
+  Tensor result =
+      putAccurately(te, x, range, *axis, mode, [&](const Indices &i) {
+        Index at = clampIndex(te, positions[i], size, Negative::IsError);
+        return Put{i.with(*axis, at),
+                   values ? (*values)[i] : source.read(te, i, self.dtype)};
+      });
   return te.reshape(result, self.extents());
 }
 
 static FailureOr<Tensor> scatterReduce(Lowering &te, Tensor self, int64_t dim,
                                        Tensor indices, Tensor source,
                                        StringRef reduction, bool includesSelf) {
-  using Rule = std::pair<Mode, Number>; // With its identity.
-  auto [mode, identity] =
-      llvm::StringSwitch<Rule>(reduction)
-          .Cases({"sum", "mean"}, {Mode::Add, 0})
-          .Case("prod", {Mode::Multiply, 1})
-          .Cases({"amax", "max"}, {Mode::Max, Number::lowest(self.dtype)})
-          .Cases({"amin", "min"}, {Mode::Min, Number::highest(self.dtype)})
-          .Default({Mode::Replace, 0});
+  Mode mode = llvm::StringSwitch<Mode>(reduction)
+                  .Cases({"sum", "mean"}, Mode::Add)
+                  .Case("prod", Mode::Multiply)
+                  .Cases({"amax", "max"}, Mode::Max)
+                  .Cases({"amin", "min"}, Mode::Min)
+                  .Default(Mode::Replace);
+  // Eager starts a sum from a positive zero.
+  Number identity = mode == Mode::Add ? 0 : getIdentity(mode, self.dtype);
   if (mode == Mode::Replace)
     return te.refuse() << "unknown reduction '" << reduction << "'";
   FailureOr<Tensor> result = self;
@@ -250,7 +338,7 @@ static FailureOr<Tensor> indexPut(Lowering &te, Tensor self,
   if (failed(part) ||
       failed(te.requireBroadcast(values.extents(), part->shape)))
     return failure();
-  return put(te, self, part->shape, mode, [&](const Indices &i) {
+  return put(te, self, part->shape, part->place, mode, [&](const Indices &i) {
     return Put{part->locate(te, i), values.broadcast(i)};
   });
 }

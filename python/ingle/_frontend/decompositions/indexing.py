@@ -88,52 +88,6 @@ def index_reduce(
     return x.scatter_reduce(dim, index, source, reduce, include_self=include_self)
 
 
-def _find_segments(offsets: Tensor, count: int) -> Tensor:
-    """For each of `count` positions, how many offsets in the last dimension are not beyond it."""
-    positions = torch.arange(count).expand(*offsets.shape[:-1], count)
-    return torch.searchsorted(offsets.long(), positions, right=True)
-
-
-@decomposes(aten.segment_reduce.default)
-def segment_reduce(
-    data: Tensor,
-    reduce: str,
-    *,
-    lengths: Tensor | None = None,
-    indices: Tensor | None = None,
-    offsets: Tensor | None = None,
-    axis: int = 0,
-    unsafe: bool = False,
-    initial: float | None = None,
-) -> Tensor:
-    axis %= data.dim()
-    if offsets is None:
-        assert lengths is not None
-        offsets = torch.constant_pad_nd(lengths.cumsum(-1), (1, 0))
-        if not unsafe:
-            fits = (lengths >= 0).all() & (offsets[..., -1] == data.shape[axis]).all()
-            internal_ops.assert_async.msg(
-                fits, "the lengths of the segments do not add up to the size"
-            )
-    lengths = offsets.diff()
-    inner = (..., *[None] * (data.dim() - 1 - axis))
-    # Two more segments take what comes before the first offset and after the last.
-    shape = [*data.shape[:axis], lengths.shape[-1] + 2, *data.shape[axis + 1 :]]
-    segments = _find_segments(offsets, data.shape[axis])[inner].expand(data.shape)
-    kind, identity = {
-        "sum": ("sum", 0),
-        "mean": ("sum", 0),
-        "prod": ("prod", 1),
-        "max": ("amax", -math.inf),
-        "min": ("amin", math.inf),
-    }[reduce]
-    start = data.new_full(shape, identity if initial is None else initial)
-    totals = start.scatter_reduce(axis, segments, data, kind).narrow(axis, 1, lengths.shape[-1])
-    if reduce != "mean":
-        return totals
-    return totals / (lengths if initial is None else lengths.clamp_min(1))[inner]
-
-
 @decomposes(aten.embedding_renorm.default)
 def limit_norms(weight: Tensor, indices: Tensor, max_norm: float, norm_type: float) -> Tensor:
     norms = torch.linalg.vector_norm(weight, norm_type, dim=1, keepdim=True).double()
@@ -149,6 +103,25 @@ def _stops_at_last_offset(weight: Tensor, mode: int, padding_idx: int) -> bool:
     """
     is_sum = _BAG_REDUCTIONS[mode] != "amax"
     return is_sum and padding_idx < 0 and weight.dtype != torch.float64 and weight.stride(1) == 1
+
+
+def _reduce_bags(rows: Tensor, reduction: str, bounds: Tensor) -> Tensor:
+    return torch.segment_reduce(rows, reduction, offsets=bounds)
+
+
+def _find_maxima(weight: Tensor, indices: Tensor, bounds: Tensor, is_kept: Tensor | None) -> Tensor:
+    """Eager starts from a bag's first row and takes what is greater, so only a NaN there counts."""
+    rows = weight.index_select(0, indices)
+    is_skipped, first = rows.isnan(), bounds[:-1]
+    if is_kept is not None:
+        is_skipped = is_skipped | ~is_kept.unsqueeze(1)
+        positions = torch.where(is_kept, torch.arange(rows.shape[0]).double(), math.inf)
+        first = _reduce_bags(positions, "min", bounds).clamp_max(rows.shape[0]).long()
+    maxima = _reduce_bags(rows.masked_fill(is_skipped, -math.inf), "max", bounds)
+    # An index is added for the bags that have no first row.
+    fronts = weight.index_select(0, torch.constant_pad_nd(indices, (0, 1))[first])
+    maxima = torch.where(fronts.isnan(), fronts, maxima)
+    return torch.where((first < bounds[1:]).unsqueeze(1), maxima, 0)
 
 
 @decomposes(internal_ops.embedding_bag.default, internal_ops.embedding_bag_forward_only.default)
@@ -170,20 +143,19 @@ def embedding_bag(
         in_order & (offsets <= indices.shape[0]).all(),
         "the offsets of bags must rise from 0 to at most the number of indices",
     )
+    bounds = torch.cat([offsets[:bag_count].long(), torch.full((1,), indices.shape[0])])
+    is_kept = indices != padding_idx if padding_idx >= 0 else None
+    if _BAG_REDUCTIONS[mode] == "amax":
+        return _find_maxima(weight, indices, bounds, is_kept), None, None, None
+
     rows = widen(weight.index_select(0, indices))
     if per_sample_weights is not None:
         rows = rows * per_sample_weights.unsqueeze(1)
-    bags = (_find_segments(offsets[:bag_count], indices.shape[0]) - 1).clamp_min(0)
-    if include_last_offset and _stops_at_last_offset(weight, mode, padding_idx):
-        is_beyond = torch.arange(indices.shape[0]) >= offsets[-1]
-        rows = rows.masked_fill(is_beyond.unsqueeze(1), 0)
-    # One more bag takes the padding.
-    bags = bags.masked_fill(indices == padding_idx, bag_count)
-    totals = rows.new_zeros(bag_count + 1, weight.shape[1]).scatter_reduce(
-        0,
-        bags.unsqueeze(1).expand_as(rows),
-        rows,
-        _BAG_REDUCTIONS[mode],
-        include_self=False,
-    )
-    return totals[:bag_count].to(weight.dtype), None, None, None
+    if is_kept is not None:
+        rows = torch.where(is_kept.unsqueeze(1), rows, 0)
+    stops = include_last_offset and _stops_at_last_offset(weight, mode, padding_idx)
+    totals = _reduce_bags(rows, "sum", offsets if stops else bounds)
+    if _BAG_REDUCTIONS[mode] == "mean":
+        counts = bounds.diff() if is_kept is None else _reduce_bags(is_kept.double(), "sum", bounds)
+        totals = totals / counts.clamp_min(1).to(totals.dtype).unsqueeze(1)
+    return totals.to(weight.dtype), None, None, None

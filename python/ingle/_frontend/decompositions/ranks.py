@@ -31,36 +31,14 @@ def _pick(x: Tensor, ordered: Picked, rank: Tensor, dim: int, keepdim: bool) -> 
     return values.squeeze(dim), positions.squeeze(dim)
 
 
-@decomposes(aten.kthvalue.default)
-def kthvalue(x: Tensor, k: int, dim: int = -1, keepdim: bool = False) -> Picked:
-    ordered = _sort(x, dim)
-    return _pick(x, ordered, torch.full_like(ordered[1].narrow(dim, 0, 1), k - 1), dim, keepdim)
-
-
-@decomposes(aten.median.dim)
-def median(x: Tensor, dim: int, keepdim: bool = False) -> Picked:
-    ordered = _sort(x, dim)
-    size, numbers = ordered[0].shape[dim], (~ordered[0].isnan()).sum(dim, keepdim=True)
-    # NaN sorts last, and the first one is the result.
-    return _pick(x, ordered, torch.where(numbers < size, numbers, (size - 1) // 2), dim, keepdim)
-
-
-@decomposes(aten.nanmedian.dim)
-def nanmedian(x: Tensor, dim: int, keepdim: bool = False) -> Picked:
-    ordered = _sort(x, dim)
-    numbers = (~ordered[0].isnan()).sum(dim, keepdim=True)
-    numbers = numbers.masked_fill(numbers == 0, ordered[0].shape[dim])
-    return _pick(x, ordered, (numbers - 1) // 2, dim, keepdim)
-
-
 @decomposes(aten.median.default)
 def median_of_all(x: Tensor) -> Tensor:
-    return median(x.flatten(), 0)[0] if x.numel() else x.new_full((), torch.nan)
+    return x.flatten().median(0).values if x.numel() else x.new_full((), torch.nan)
 
 
 @decomposes(aten.nanmedian.default)
 def nanmedian_of_all(x: Tensor) -> Tensor:
-    return nanmedian(x.flatten(), 0)[0] if x.numel() else x.new_full((), torch.nan)
+    return x.flatten().nanmedian(0).values if x.numel() else x.new_full((), torch.nan)
 
 
 def _quantile(op: OpOverload, x: Tensor, q: Tensor, *options: Any, **named: Any) -> Tensor:

@@ -17,15 +17,9 @@ def _find_runs(x: Tensor) -> Runs:
     """The first row of each run of equal ones, the run of each row, and the runs' lengths."""
     differs = (x != x.roll(1, 0)).unsqueeze(-1).flatten(1).any(1)
     is_start = differs | (torch.arange(x.shape[0]) == 0)
-    starts, runs = is_start.nonzero().squeeze(1), is_start.cumsum(0) - 1
-    lengths = torch.zeros_like(runs).index_add(0, runs, torch.ones_like(runs))
-    return x[starts], runs, lengths[runs[starts]]
-
-
-def _find_groups(x: Tensor, order: Tensor) -> Runs:
-    """The same, for the rows in this order."""
-    values, runs, lengths = _find_runs(x[order])
-    return values, runs.scatter(0, order, runs), lengths
+    starts = is_start.nonzero().squeeze(1)
+    bounds = torch.cat([starts, starts.new_full((1,), x.shape[0])])
+    return x[starts], is_start.cumsum(0) - 1, bounds[1:] - starts
 
 
 def _if_wanted(result: Tensor, is_wanted: bool) -> Tensor:
@@ -36,8 +30,10 @@ def _if_wanted(result: Tensor, is_wanted: bool) -> Tensor:
 def unique(
     x: Tensor, _sorted: bool = True, return_inverse: bool = False, return_counts: bool = False
 ) -> Runs:
-    values, groups, counts = _find_groups(x.flatten(), x.flatten().argsort(stable=True))
-    groups = _if_wanted(groups.view(x.shape), return_inverse)
+    ordered, order = x.flatten().sort(stable=True)
+    values, runs, counts = _find_runs(ordered)
+    # A scatter checks its indices, so one that is not used would still cost time.
+    groups = runs.scatter(0, order, runs).view(x.shape) if return_inverse else runs.new_zeros(0)
     return values, groups, _if_wanted(counts, return_counts)
 
 
@@ -52,8 +48,8 @@ def unique_slices(x: Tensor, dim: int, *_flags: bool) -> Runs:
     order = torch.arange(rows.shape[0])
     for column in reversed(columns.unbind(1)):
         order = order[column[order].argsort(stable=True)]
-    values, groups, counts = _find_groups(rows, order)
-    return values.movedim(0, dim), groups, counts
+    values, runs, counts = _find_runs(rows[order])
+    return values.movedim(0, dim), runs.scatter(0, order, runs), counts
 
 
 @decomposes(aten.unique_consecutive.default)
@@ -77,7 +73,7 @@ def _read_size(size: Tensor) -> int:
 @decomposes(aten.bincount.default)
 def bincount(x: Tensor, weights: Tensor | None = None, minlength: int = 0) -> Tensor:
     x = x.long()
-    size = _read_size(torch.constant_pad_nd(x + 1, (0, 1), minlength).max())
+    size = _read_size(torch.constant_pad_nd(x, (0, 1), minlength - 1).max() + 1)
     if weights is None:
         weights = torch.ones_like(x)
     elif weights.dtype != torch.float32:
