@@ -1,6 +1,5 @@
 """Rules for ops that read or write at positions that a tensor gives."""
 
-import functools
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -9,7 +8,6 @@ import torch
 from torch import Tensor
 
 from ingle._frontend.compat import internal_ops
-from ingle._frontend.compat.ops import OpOverload
 from ingle._frontend.decompositions.rules import (
     apply_pytorch_rule,
     at_least_vector,
@@ -40,15 +38,13 @@ def masked_scatter(x: Tensor, mask: Tensor, source: Tensor) -> Tensor:
     return torch.where(mask, source.flatten()[taken].view(x.shape), x)
 
 
-def _unpool(op: OpOverload, x: Tensor, indices: Tensor, sizes: Sequence[int], *rest: Any) -> Tensor:
+@decomposes(aten.max_unpool2d.default, aten.max_unpool3d.default)
+def unpool(x: Tensor, indices: Tensor, sizes: Sequence[int], *_window: Any) -> Tensor:
     """PyTorch's own rule lets a bad index write to another channel."""
-    fits = (indices >= 0) & (indices < math.prod(sizes))
-    internal_ops.assert_async.msg(fits.all(), "an index of max_unpool is outside the output")
-    return apply_pytorch_rule(op, x, indices, sizes, *rest)
-
-
-for _op in (aten.max_unpool2d.default, aten.max_unpool3d.default):
-    decomposes(_op)(functools.partial(_unpool, _op))
+    start = x.dim() - len(sizes)
+    planes = x.new_zeros(*x.shape[:start], math.prod(sizes))
+    planes = planes.scatter(start, indices.flatten(start), x.flatten(start))
+    return planes.view(*x.shape[:start], *sizes)
 
 
 @decomposes(internal_ops.unsafe_masked_index.default)
