@@ -17,7 +17,6 @@ ingle_add_library(IngleBackend
   Common/RowStages.cpp
   Common/Scatter.cpp
   Common/ScheduleRemarks.cpp
-  Common/Sort.cpp
   Common/TaskGroups.cpp
   Common/TermLoops.cpp
   CPU/BFloat16.cpp
@@ -26,18 +25,25 @@ ingle_add_library(IngleBackend
   CPU/DefaultSchedules.cpp
   CPU/Emit.cpp
   CPU/Instructions.cpp
+  CPU/IntegerCode.cpp
   CPU/Layouts.cpp
   CPU/Machines.cpp
   CPU/Neighbours.cpp
   CPU/PatchCosts.cpp
   CPU/Patches.cpp
   CPU/RegisterTile.cpp
+  CPU/Scans.cpp
+  CPU/Scatters.cpp
   CPU/ScheduleLimits.cpp
   CPU/ScheduleRemarks.cpp
+  CPU/Segments.cpp
   CPU/Sharing.cpp
+  CPU/Sort.cpp
+  CPU/SortSteps.cpp
   CPU/TaskGroups.cpp
   CPU/Tiles.cpp
   CPU/Tiling.cpp
+  CPU/Unscheduled.cpp
   NVIDIA/BlockBuilder.cpp
   NVIDIA/ConvertToNVVM.cpp
   NVIDIA/DefaultSchedules.cpp

@@ -213,8 +213,8 @@ void ChooseLayoutsPass::runOnOperation() {
   func::FuncOp function = getOperation();
   SmallVector<Operation *> ops;
   function.walk([&](Operation *op) {
-    if (isa<ComputeOp, ScanOp, LoadOp>(op) && getTensorOp(op) == op &&
-        hasFixedExtents(op))
+    if (isa<ComputeOp, ScanOp, ScatterOp, LoadOp>(op) &&
+        getTensorOp(op) == op && hasFixedExtents(op))
       ops.push_back(op);
   });
   if (!function.isPublic() || ops.empty() ||

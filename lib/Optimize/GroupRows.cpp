@@ -273,7 +273,7 @@ RowGrouper::updateIf(dsl::Scalar condition, dsl::Tensor result,
 void RowGrouper::run() {
   te.insertBefore(compute);
   dsl::Tensor choices = emitChoices();
-  order = te.findSmallest(choices, rows);
+  order = te.sort(choices, rows)[1];
   dsl::Tensor starts = te.compute({matrices + 1}, [&](const dsl::Indices &e) {
     return te.sum({rows}, [&](const dsl::Indices &row) {
       return (choices[row].to(dsl::DType::Int64) < te.position(e[0]))

@@ -268,8 +268,8 @@ void OutlineTasksPass::runOnOperation() {
     SmallVector<Operation *> ops;
     function.walk<WalkOrder::PreOrder>([&](Operation *op) {
       // What the target cannot run needs a function with a target of its own.
-      if ((isa<ComputeOp, ScanOp>(op) && hasFixedExtents(op)) ||
-          (isa<ComputeOp, ScanOp, SortOp>(op) && backend.findUnsupportedOp(op)))
+      if (isa<ComputeOp, ScanOp>(op) ||
+          (isa<SortOp>(op) && backend.findUnsupportedOp(op)))
         ops.push_back(op);
     });
     if (function->hasAttr(kTaskAttr) || ops.empty() ||

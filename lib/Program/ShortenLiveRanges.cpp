@@ -30,6 +30,13 @@ using namespace ingle;
 
 static constexpr int64_t kMinWeightBytes = 64 << 10;
 
+/// Whether `value` is the index of a reduction whose extent comes from data.
+static bool runsOverSegment(Value value) {
+  Operation *owner = value.getParentBlock()->getParentOp();
+  return te::isIndex(value) && isa<te::ReduceOp>(owner) &&
+         !te::hasFixedExtents(te::getTensorOp(owner));
+}
+
 namespace {
 /// What decides the row that one load in a task reads.
 class RowChoice {
@@ -53,8 +60,11 @@ public:
   /// The extents of the rows to work out, in the caller's terms. Some rows may
   /// turn out the same.
   te::Sizes getExtents(const IRMapping &inCaller) const {
-    return llvm::map_to_vector<4>(indices, [&](Value index) {
-      return te::getExtent(index).substitute([&](const te::Symbol &symbol) {
+    te::Sizes extents = te::getExtents(indices);
+    for (te::LoadOp list : lists)
+      extents.append(te::getSizes(list.getTensor()));
+    return llvm::map_to_vector<4>(extents, [&](const te::Size &extent) {
+      return extent.substitute([&](const te::Symbol &symbol) {
         Value value = inCaller.lookup(symbol.value);
         return symbol.axis ? te::getSizes(value)[*symbol.axis]
                            : te::Size::of(value);
@@ -65,9 +75,19 @@ public:
   /// Emits the row of this number.
   Value emit(OpBuilder &builder, Location loc, IRMapping mapping,
              const te::IndexExpr &number) const {
-    for (auto [index, at] :
-         llvm::zip_equal(indices, te::delinearize(number, getExtents(mapping))))
+    te::IndexExprs point = te::delinearize(number, getExtents(mapping));
+    for (auto [index, at] : llvm::zip(indices, point))
       mapping.map(index, at.materialize(builder, loc));
+    ArrayRef<te::IndexExpr> rest = ArrayRef(point).drop_front(indices.size());
+    for (te::LoadOp list : lists) {
+      size_t rank = list.getShape().size();
+      auto [map, at] =
+          te::toAffineMap(builder.getContext(), rest.take_front(rank));
+      rest = rest.drop_front(rank);
+      Value tensor = mapping.lookup(list.getTensor());
+      mapping.map(list.getResult(),
+                  te::LoadOp::create(builder, loc, tensor, map, at));
+    }
     for (Operation *op : ops)
       builder.clone(*op, mapping);
     SmallVector<Value> variables = row.getVariables().takeVector();
@@ -97,7 +117,13 @@ private:
       return false;
     if (te::isIndex(value)) {
       indices.push_back(value);
-      return te::getExtent(value) != 0;
+      return te::getExtent(value) != 0 && !runsOverSegment(value);
+    }
+    if (auto list = value.getDefiningOp<te::LoadOp>();
+        list && !list.getPad() &&
+        llvm::any_of(list.getDims(), runsOverSegment)) {
+      lists.push_back(list);
+      return !llvm::is_contained(list.getShape(), 0) && add(list.getTensor());
     }
     Operation *op = value.getDefiningOp();
     if (!op)
@@ -116,6 +142,8 @@ private:
   te::IndexExpr row;
   DenseSet<Value> seen;
   SmallVector<Value> indices;
+  /// Loads that step through segments, and so may read any of their elements.
+  SmallVector<te::LoadOp, 1> lists;
   /// Each comes after those that it uses.
   SetVector<Operation *> ops;
 };
@@ -180,8 +208,7 @@ static bool hasSizesOfArguments(func::FuncOp task) {
                         [&](Value v) { return known.contains(v); }))
         return false;
       known.insert(op.getResult(0));
-    } else if (!op.hasTrait<OpTrait::ConstantLike>() &&
-               !(isKernelOp(&op) && te::hasFixedExtents(&op))) {
+    } else if (!op.hasTrait<OpTrait::ConstantLike>() && !isKernelOp(&op)) {
       return false;
     }
   }

@@ -170,3 +170,29 @@ func.func @a_size_as_the_row(%ids: tensor<?xi64>, %source: !lazy.source) -> tens
   lazy.release %source[0], %table : !table
   return %y : tensor<64xf32>
 }
+
+func.func private @bags(%ids: tensor<4x5xi64>, %count: tensor<i64>, %table: !table) -> !rows attributes {ingle.task} {
+  %y = te.compute (%i, %j) : !rows {
+    %stored = te.load %count[] : tensor<i64>
+    %n = arith.index_cast %stored : i64 to index
+    %sum = te.reduce add (%k < %n) : f32 {
+      %id = te.load %ids[%k floordiv 5, %k mod 5] : tensor<4x5xi64>
+      %row = arith.index_cast %id : i64 to index
+      %v = te.load %table[%row, %j] : !table
+      te.yield %v : f32
+    }
+    te.yield %sum : f32
+  }
+  return %y : !rows
+}
+
+// Only the data says which ids the segments cover, so all of them count.
+// CHECK-LABEL: @rows_of_segments(
+// CHECK:       %[[ROWS:.+]] = te.compute (%{{.+}}) : tensor<20xi64>
+// CHECK:       lazy.get %{{.+}}[0] "table" rows(%[[ROWS]] : tensor<20xi64>)
+func.func @rows_of_segments(%ids: tensor<4x5xi64>, %count: tensor<i64>, %source: !lazy.source) -> !rows {
+  %table = lazy.get %source[0] "table" : !table
+  %y = call @bags(%ids, %count, %table) : (tensor<4x5xi64>, tensor<i64>, !table) -> !rows
+  lazy.release %source[0], %table : !table
+  return %y : !rows
+}

@@ -327,7 +327,7 @@ def OutlineTasks : Pass<"te-outline-tasks", "mlir::ModuleOp"> {
     row by row, so a softmax or a norm is one kernel. A run of computes shares one
     if it is likely to be faster patch by patch, and so do neighbouring products
     of a few rows that have an operand in common. Sizes that vary come in as
-    arguments. A compute stays where it is if its body works out an extent.
+    arguments.
 
     Computes share a task only if `--te-schedule` has a way to run them together.
     `--remarks-filter=grouping` prints why a compute and its reader do not.

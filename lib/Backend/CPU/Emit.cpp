@@ -15,7 +15,7 @@
 
 #include "CPUBackend.h"
 #include "Tiles.h"
-#include "ingle/Backend/Common/LoopNests.h"
+#include "Unscheduled.h"
 #include "ingle/Dialect/TE/Analysis/Accesses.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -258,15 +258,20 @@ static void loopOverPoints(KernelBuilder &builder, ArrayRef<Size> shape,
 }
 
 void CPUBackend::emitPlain(KernelBuilder &builder, Operation *op) const {
-  emitPlainLoops(builder, op, loopOverPoints);
+  if (isa<ScanOp>(op) && hasFixedExtents(op))
+    emitScanLoops(builder, cast<ScanOp>(op), target);
+  else if (isa<ComputeOp>(op) && !hasFixedExtents(op))
+    emitSegmentLoops(builder, cast<ComputeOp>(op), target);
+  else
+    emitPlainLoops(builder, op, loopOverPoints);
 }
 
 void CPUBackend::emitScatter(KernelBuilder &builder, ScatterOp scatter) const {
-  emitSerialScatter(builder, scatter);
+  emitScatterLoops(builder, scatter);
 }
 
 LogicalResult CPUBackend::emitSort(KernelBuilder &builder, SortOp sort) const {
-  emitHeapSort(builder, sort);
+  emitSortLoops(builder, sort, target);
   return success();
 }
 

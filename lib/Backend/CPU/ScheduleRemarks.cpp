@@ -10,8 +10,8 @@
 
 #include "Sharing.h"
 #include "Tiling.h"
+#include "Unscheduled.h"
 #include "ingle/Backend/Common/ExpandMath.h"
-#include "ingle/Backend/Common/LoopNests.h"
 #include "ingle/Backend/Common/ScheduleRemarks.h"
 #include "ingle/Dialect/TE/Analysis/Contraction.h"
 
@@ -135,18 +135,18 @@ static void explainPlainLoops(Operation *op, MissedRemarks &remarks) {
       remarks.add(kNoVectors, op,
                   "the writes of its innermost loop are not known to be "
                   "adjacent");
-    return remarks.add(kNoThreads, op, "a scatter runs on one thread");
+    return remarks.add(kNoThreads, op, findWhyNoThreads(scatter).str());
   }
-  if (auto sort = dyn_cast<SortOp>(op)) {
-    remarks.add(kNoVectors, op, "a sort keeps a heap, one key at a time");
-    if (getProduct(ArrayRef(getSizes(sort.getKeys())).drop_back()) == 1)
-      remarks.add(kNoThreads, op,
-                  "threads share the rows of a sort, and there is one row");
-    return;
+  if (auto sort = dyn_cast<SortOp>(op))
+    return remarks.add(kNoThreads, op, findWhyNoThreads(sort).str());
+  if (auto scan = dyn_cast<ScanOp>(op)) {
+    remarks.add(kNoVectors, op, findWhyNoVectors(scan).str());
+    return remarks.add(kNoThreads, op, findWhyNoThreads(scan).str());
   }
-  auto compute = dyn_cast<ComputeOp>(op);
-  StringRef why =
-      compute ? explainMissingSchedule(compute) : "a scan runs as plain loops";
+  auto compute = cast<ComputeOp>(op);
+  if (!hasFixedExtents(op))
+    return remarks.add(kNoVectors, op, findWhyNoVectors(compute).str());
+  StringRef why = explainMissingSchedule(compute);
   if (wouldGainFromTile(op))
     remarks.add(kNoTile, op, why.str());
   remarks.add(kNoVectors, op, why.str());

@@ -28,6 +28,7 @@ ingle_add_library(IngleTorchToTE
   Ops/Sampling.cpp
   Ops/Scans.cpp
   Ops/Scatter.cpp
+  Ops/Segments.cpp
   Ops/Sorting.cpp
   Ops/Strides.cpp
   Ops/TransposedConvolution.cpp
@@ -37,6 +38,7 @@ ingle_add_library(IngleTorchToTE
   LINK
   IngleSupport
   IngleTEBuilder
+  IngleTETransforms
   IngleTorch
 )
 target_include_directories(IngleTorchToTE PRIVATE .)

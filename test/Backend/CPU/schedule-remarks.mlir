@@ -192,20 +192,18 @@ func.func private @one_patch(%v: f32) -> !long attributes {ingle.task,
 
 // CHECK: remark: [Missed] NoVectors {{.*}}=plain {{.*}}it has no schedule
 // CHECK: remark: [Missed] NoThreads {{.*}}=plain {{.*}}it has no schedule
-// CHECK: remark: [Missed] NoTile {{.*}}=plain {{.*}}it works out the extent of its reduction
-// CHECK: remark: [Missed] NoVectors {{.*}}=plain {{.*}}it works out the extent of its reduction
-// CHECK: remark: [Missed] NoThreads {{.*}}=plain {{.*}}it works out the extent of its reduction
-// CHECK: remark: [Missed] NoVectors {{.*}}=plain {{.*}}a scan runs as plain loops
-// CHECK: remark: [Missed] NoThreads {{.*}}=plain {{.*}}a scan runs as plain loops
-// CHECK: remark: [Missed] NoThreads {{.*}}=plain {{.*}}a scatter runs on one thread
+// CHECK: remark: [Missed] NoVectors {{.*}}=plain {{.*}}may not have the same number of terms
+// CHECK: remark: [Missed] NoVectors {{.*}}=plain {{.*}}the scan must keep its order along the innermost axis
+// CHECK: remark: [Missed] NoVectors {{.*}}=plain {{.*}}the scan must keep its order along the innermost axis
+// CHECK: remark: [Missed] NoThreads {{.*}}=plain {{.*}}has too few rows to share
+// CHECK: remark: [Missed] NoThreads {{.*}}=plain {{.*}}the scan has too few columns to share
 // CHECK: remark: [Missed] NoVectors {{.*}}=plain {{.*}}are not known to be adjacent
-// CHECK: remark: [Missed] NoThreads {{.*}}=plain {{.*}}a scatter runs on one thread
-// CHECK: remark: [Missed] NoVectors {{.*}}=plain {{.*}}a sort keeps a heap
-// CHECK: remark: [Missed] NoThreads {{.*}}=plain {{.*}}threads share the rows of a sort, and there is one row
+// CHECK: remark: [Missed] NoThreads {{.*}}=plain {{.*}}one thread does all the writes that may hit the same element
+// CHECK: remark: [Missed] NoThreads {{.*}}=plain {{.*}}when a heap finds so few keys, and there is one row
 func.func @plain(%x: !m, %keys: tensor<65536xi32>, %v: f32) {
   %fill = te.compute (%i, %j) : !m { te.yield %v : f32 }
   %ragged = te.compute (%i, %j) : !m {
-    %dot = te.reduce add (%k < %i) : f32 {
+    %dot = te.reduce add (%k < %j) : f32 {
       %a = te.load %x[%i, %k] else %v : !m
       %b = te.load %x[%k, %j] else %v : !m
       %r = arith.mulf %a, %b : f32
@@ -216,8 +214,15 @@ func.func @plain(%x: !m, %keys: tensor<65536xi32>, %v: f32) {
   %scan = te.scan (%i, %j) along 1 from(%v) : !m {
     te.yield %v : f32
   } combine (%a: f32, %b: f32) { te.yield %b : f32 }
+  %row = te.scan (%i) along 0 from(%v) : tensor<262144xf32> {
+    te.yield %v : f32
+  } combine (%a: f32, %b: f32) { te.yield %b : f32 }
+  %narrow = te.scan (%i, %j) along 0 from(%v) : tensor<65536x4xf32> {
+    te.yield %v : f32
+  } combine (%a: f32, %b: f32) { te.yield %b : f32 }
   %scatter = te.scatter (%i < 512, %j < 512) into %x : !m { te.put %v at [%i, %j] : f32 }
   %turned = te.scatter (%i < 512, %j < 512) into %x : !m { te.put %v at [%j, %i] : f32 }
+  %piled = te.scatter (%i < 65536, %j < 4) into %x : !m { te.put %v at [0, %j] : f32 }
   %sorted, %positions = te.sort %keys : tensor<65536xi32> -> tensor<3xi32>, tensor<3xi64>
   return
 }

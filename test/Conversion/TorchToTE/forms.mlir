@@ -102,8 +102,8 @@ func.func @batch_norm_folds_its_weights_first(%x: !torch.vtensor<[1,3,8],f32>, %
 }
 
 // CHECK-LABEL: @a_gather_checks_and_clamps
-// CHECK: te.reduce min
 // CHECK: te.reduce max
+// CHECK-NOT: te.reduce
 // CHECK: te.check %{{.+}}, "index {} is out of range for size {}"
 // CHECK: te.compute ({{.+}}) : tensor<3x4xf32>
 // CHECK: arith.maxsi

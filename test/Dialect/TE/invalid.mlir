@@ -172,7 +172,15 @@ func.func @scan_c6(%v: f32) {
 }
 
 // -----
-func.func @scan_c7(%v: f32, %wide: f64) {
+func.func @scan_c7(%narrow: f16, %v: f32) {
+  // expected-error @+1 {{identities must have types ('f32')}}
+  %y = te.scan (%i) along 0 from(%narrow : f16) : tensor<2xf32> { te.yield %v : f32 }
+    combine (%a: f32, %b: f32) { te.yield %a : f32 }
+  return
+}
+
+// -----
+func.func @scan_c8(%v: f32, %wide: f64) {
   // expected-error @+1 {{combiner must yield ('f32')}}
   %y = te.scan (%i) along 0 from(%v) : tensor<2xf32> { te.yield %v : f32 }
     combine (%a: f32, %b: f32) { te.yield %wide : f64 }

@@ -40,6 +40,20 @@ func.func @argmax(%x: tensor<?x?xf32>, %n: index) -> tensor<?xi64> {
   return %y#1 : tensor<?xi64>
 }
 
+// CHECK-LABEL: @in_any_order
+// CHECK: te.scan (%i0) along 0 unordered from(%arg0 : f64) : tensor<8xf32> {
+// CHECK: te.scatter (%{{.+}} < 8) unordered into
+func.func @in_any_order(%wide: f64, %v: f32) -> tensor<8xf32> {
+  %x = te.scan (%i) along 0 unordered from(%wide : f64) : tensor<8xf32> {
+    te.yield %wide : f64
+  } combine (%a: f64, %b: f64) {
+    %sum = arith.addf %a, %b : f64
+    te.yield %sum : f64
+  }
+  %y = te.scatter (%i < 8) unordered into %x : tensor<8xf32> { te.put %v at [%i] : f32 }
+  return %y : tensor<8xf32>
+}
+
 // CHECK-LABEL: @cumsum
 // CHECK: te.scan (%i0, %i1) along 1 from(%c0_i64) : tensor<2x8xi64> {
 // CHECK: } combine (%a0: i64, %a1: i64) {

@@ -16,7 +16,7 @@ class Block(nn.Module):
 
     def forward(self, x):
         mixed = nn.functional.scaled_dot_product_attention(x, x, x)
-        return self.fc(mixed).cumsum(-1)
+        return self.fc(mixed).cumprod(-1)
 
 
 def test_a_remark_has_its_line_and_its_layer_and_comes_once_for_all_layers():
@@ -30,9 +30,9 @@ def test_a_remark_has_its_line_and_its_layer_and_comes_once_for_all_layers():
         [line] = (line for line in process.stderr.splitlines() if reason in line)
         return line
 
-    scan = find_remark("x86-64-v3", "NoThreads")
+    scan = find_remark("x86-64-v3", "the scan must")
     assert scan.startswith(f"{__file__}:{first + 2}:")
-    assert 'Count=2, Module=0, Reason="a scan runs as plain loops"' in scan
+    assert 'Count=2, Module=0, Reason="the scan must keep its order along' in scan
     attention = find_remark("cuda:sm_80", "it ends a kernel of attention")
     assert attention.startswith(f"{__file__}:{first + 1}:")
     assert "Count=2, Module=0, Reader=\"module '0.fc'" in attention

@@ -105,6 +105,11 @@ def test_a_loop_looks_up_rows_of_a_table_that_it_holds(tmp_path):
     assert_streams(torch.jit.script(Greedy().eval()), [(IDS, 3), (IDS, 0)], tmp_path)
 
 
+def test_bags_read_only_their_rows(tmp_path):
+    calls = [(IDS, torch.tensor(offsets)) for offsets in ([0, 2, 2], [0, 1, 5])]
+    assert assert_streams(nn.EmbeddingBag(8192, 256).eval(), calls, tmp_path) < MIB
+
+
 def resident_size_of(path):
     blocks = re.split(r"(?m)^(?=[0-9a-f]+-)", Path("/proc/self/smaps").read_text())
     sizes = (re.search(r"\nRss: +(\d+)", block)[1] for block in blocks if str(path) in block)

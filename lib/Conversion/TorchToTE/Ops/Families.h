@@ -26,6 +26,7 @@ void addResizing(Lowerings &table);
 void addSampling(Lowerings &table);
 void addScans(Lowerings &table);
 void addScatter(Lowerings &table);
+void addSegments(Lowerings &table);
 void addSorting(Lowerings &table);
 void addStrides(Lowerings &table);
 void addViews(Lowerings &table);

@@ -75,11 +75,13 @@ static auto running(int64_t identity, Scalar (*combine)(Term, Term)) {
       return te.convert(self, dtype);
     // PyTorch keeps the running total in double precision.
     DType wide = isFloat(dtype) ? DType::Float64 : dtype;
-    Tensor totals = te.scan(
+    // With no digits or range to spare, another order would show: a sum of
+    // positive terms could fall, and a product overflow.
+    bool keepsOrder = dtype == DType::Float64 || (isFloat(dtype) && identity);
+    return te.scan(
         self.extents(), *axis, te.constant(identity, wide),
         [&](const Indices &i) { return castElement(self[i], dtype).to(wide); },
-        combine);
-    return te.convert(totals, dtype);
+        combine, keepsOrder ? Order::Fixed : Order::Any, dtype);
   };
 }
 

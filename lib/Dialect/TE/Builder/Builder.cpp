@@ -116,12 +116,14 @@ Tensor Builder::fill(const Extents &extents, Number value, DType dtype) {
 }
 
 Tensor Builder::scan(const Extents &extents, int64_t axis, Scalar identity,
-                     Body body, function_ref<Scalar(Term, Term)> combine) {
+                     Body body, function_ref<Scalar(Term, Term)> combine,
+                     Order order, std::optional<DType> stored) {
+  DType dtype = stored.value_or(identity.dtype);
   if (extents.isEmpty())
-    return fill(extents, 0, identity.dtype);
+    return fill(extents, 0, dtype);
   llvm::SaveAndRestore restore(outside, std::optional(getOutside()));
   auto op = ScanOp::create(
-      ops, loc, getTensorType(extents, identity.value.getType()),
+      ops, loc, getTensorType(extents, getElementType(dtype, ops.getContext())),
       getDynamicExtents(extents), axis, identity.value,
       [&](OpBuilder &, Location inner, ValueRange indices) {
         return enterBody(inner, indices, extents,
@@ -131,16 +133,18 @@ Tensor Builder::scan(const Extents &extents, int64_t axis, Scalar identity,
         Scalars pair = wrap(values, {identity, identity});
         return enter(inner, [&] { return Scalars{combine(pair[0], pair[1])}; });
       });
-  return {this, op.getResult(0), identity.dtype};
+  op.setUnordered(order == Order::Any);
+  return {this, op.getResult(0), dtype};
 }
 
 Tensor Builder::scatter(Tensor destination, const Extents &range,
                         function_ref<Put(const Indices &)> body,
-                        function_ref<Scalar(Term, Term)> combine) {
+                        function_ref<Scalar(Term, Term)> combine, Order order) {
   if (range.isEmpty())
     return destination;
   auto op = ScatterOp::create(ops, loc, destination.value,
                               getStaticShape(range), getDynamicExtents(range));
+  op.setUnordered(order == Order::Any);
   llvm::SaveAndRestore restore(outside, std::optional(OpBuilder(op)));
   mlir::Type element = destination.getType().getElementType();
   OpBuilder::InsertionGuard guard(ops);
@@ -166,16 +170,18 @@ Tensor Builder::scatter(Tensor destination, const Extents &range,
   return {this, op.getResult(), destination.dtype};
 }
 
-Tensor Builder::findSmallest(Tensor keys, const Size &count) {
+Tensors Builder::sort(Tensor keys, const Size &count,
+                      std::optional<Tensor> ranks) {
   Sizes shape = keys.extents();
   shape.back() = count;
   if (Extents(shape).isEmpty())
-    return fill(shape, 0, DType::Int64);
+    return {fill(shape, 0, keys.dtype), fill(shape, 0, DType::Int64)};
   auto op = SortOp::create(
       ops, loc, getTensorType(shape, keys.getType().getElementType()),
       getTensorType(shape, ops.getI64Type()), keys.value,
-      getDynamicExtents(shape));
-  return {this, op.getPositions(), DType::Int64};
+      ranks ? ranks->value : Value(), getDynamicExtents(shape));
+  return {{this, op.getSorted(), keys.dtype},
+          {this, op.getPositions(), DType::Int64}};
 }
 
 Tensors

@@ -127,6 +127,7 @@ struct BodySyntax {
   OperationState &state;
   SmallVector<OpAsmParser::Argument> indices = {};
   SmallVector<OpAsmParser::UnresolvedOperand> extents = {}, identities = {};
+  SmallVector<Type> identityTypes = {};
 
   /// Parses `(%i, %j) [%n]`.
   ParseResult parseDomain() {
@@ -149,11 +150,19 @@ struct BodySyntax {
                                           parseOne);
   }
 
-  /// Parses `from(%a, %b)`.
+  /// Parses `from(%a, %b)`, or `from(%a, %b : types)`.
   ParseResult parseIdentities() {
-    return failure(
-        parser.parseKeyword("from") ||
-        parser.parseOperandList(identities, AsmParser::Delimiter::Paren));
+    return failure(parser.parseKeyword("from") || parser.parseLParen() ||
+                   parser.parseOperandList(identities) ||
+                   parser.parseOptionalColonTypeList(identityTypes) ||
+                   parser.parseRParen());
+  }
+
+  /// Parses `unordered`, if it is there.
+  UnitAttr parseUnordered() {
+    return succeeded(parser.parseOptionalKeyword("unordered"))
+               ? parser.getBuilder().getUnitAttr()
+               : nullptr;
   }
 
   /// Parses `{attributes} : types {body}`, and resolves the operands.
@@ -162,14 +171,16 @@ struct BodySyntax {
     for (OpAsmParser::Argument &index : indices)
       index.type = indexType;
     SMLoc loc = parser.getCurrentLocation();
-    return failure(
-        parser.parseOptionalAttrDict(state.attributes) ||
-        parser.parseColonTypeList(state.types) ||
-        parser.resolveOperands(extents, indexType, state.operands) ||
-        (!identities.empty() &&
-         parser.resolveOperands(identities, getElementTypes(state.types), loc,
-                                state.operands)) ||
-        parser.parseRegion(*state.addRegion(), indices));
+    return failure(parser.parseOptionalAttrDict(state.attributes) ||
+                   parser.parseColonTypeList(state.types) ||
+                   parser.resolveOperands(extents, indexType, state.operands) ||
+                   (!identities.empty() &&
+                    parser.resolveOperands(identities,
+                                           identityTypes.empty()
+                                               ? getElementTypes(state.types)
+                                               : identityTypes,
+                                           loc, state.operands)) ||
+                   parser.parseRegion(*state.addRegion(), indices));
   }
 
   std::array<int32_t, 2> getSegmentSizes() const {
@@ -223,7 +234,8 @@ static void printTypesAndBody(OpAsmPrinter &printer, Operation *op) {
 }
 
 /// The constraints of te.compute, which te.scan shares.
-static LogicalResult verifyDomain(Operation *op, ValueRange extents) {
+static LogicalResult verifyDomain(Operation *op, ValueRange extents,
+                                  TypeRange yields) {
   if (op->getNumResults() == 0)
     return op->emitOpError("must have a result");
   auto type = cast<RankedTensorType>(op->getResult(0).getType());
@@ -233,8 +245,7 @@ static LogicalResult verifyDomain(Operation *op, ValueRange extents) {
   if (failed(verifyExtents(op, extents)))
     return failure();
   return verifyRegion(op, op->getRegion(0), "body",
-                      getIndexTypes(op->getContext(), type.getRank()),
-                      getElementTypes(op->getResultTypes()));
+                      getIndexTypes(op->getContext(), type.getRank()), yields);
 }
 
 static LogicalResult verifyCombiner(Operation *op, ValueRange identities,
@@ -273,7 +284,8 @@ void ComputeOp::getAsmBlockArgumentNames(Region &region,
 }
 
 LogicalResult ComputeOp::verifyRegions() {
-  return verifyDomain(*this, getDynamicExtents());
+  return verifyDomain(*this, getDynamicExtents(),
+                      getElementTypes(getResultTypes()));
 }
 
 //===----------------------------------------------------------------------===//
@@ -425,10 +437,12 @@ ParseResult ScanOp::parse(OpAsmParser &parser, OperationState &state) {
   BodySyntax syntax{parser, state};
   int64_t axis = 0;
   if (syntax.parseDomain() || parser.parseKeyword("along") ||
-      parser.parseInteger(axis) || syntax.parseIdentities() ||
-      syntax.parseTypesAndBody())
+      parser.parseInteger(axis))
     return failure();
   auto &properties = state.getOrAddProperties<Properties>();
+  properties.unordered = syntax.parseUnordered();
+  if (syntax.parseIdentities() || syntax.parseTypesAndBody())
+    return failure();
   properties.axis = parser.getBuilder().getI64IntegerAttr(axis);
   properties.operandSegmentSizes = syntax.getSegmentSizes();
   return parseCombiner(parser, *state.addRegion());
@@ -436,7 +450,12 @@ ParseResult ScanOp::parse(OpAsmParser &parser, OperationState &state) {
 
 void ScanOp::print(OpAsmPrinter &printer) {
   printDomain(printer, getIndices(), getDynamicExtents());
-  printer << " along " << getAxis() << " from(" << getIdentities() << ")";
+  printer << " along " << getAxis() << (getUnordered() ? " unordered" : "")
+          << " from(" << getIdentities();
+  if (!llvm::equal(getIdentities().getTypes(),
+                   getElementTypes(getResultTypes())))
+    printer << " : " << getIdentities().getTypes();
+  printer << ")";
   printTypesAndBody(printer, *this);
   printCombiner(printer, getCombiner());
 }
@@ -447,12 +466,16 @@ void ScanOp::getAsmBlockArgumentNames(Region &region,
 }
 
 LogicalResult ScanOp::verifyRegions() {
-  if (failed(verifyDomain(*this, getDynamicExtents())))
+  SmallVector<Type> running = getElementTypes(getResultTypes());
+  for (auto [type, identity] : llvm::zip(running, getIdentities().getTypes()))
+    if (isa<FloatType>(type) && isa<FloatType>(identity) &&
+        type.getIntOrFloatBitWidth() < identity.getIntOrFloatBitWidth())
+      type = identity;
+  if (failed(verifyDomain(*this, getDynamicExtents(), running)))
     return failure();
   if (getAxis() >= getShape().size())
     return emitOpError() << "has no axis " << getAxisAttr().getInt();
-  return verifyCombiner(*this, getIdentities(),
-                        getElementTypes(getResultTypes()));
+  return verifyCombiner(*this, getIdentities(), running);
 }
 
 //===----------------------------------------------------------------------===//
@@ -468,6 +491,9 @@ LogicalResult SortOp::verify() {
       (ShapedType::isStatic(all.back()) && kept.back() > all.back()))
     return emitOpError("results must have the shape of the keys, or fewer "
                        "elements in each row");
+  if (getRanks() &&
+      (getRanks().getType().getShape() != kept || kept.back() != 1))
+    return emitOpError("ranks and results must have one element for each row");
   return verifyExtents(*this, getDynamicExtents());
 }
 
@@ -565,8 +591,11 @@ ParseResult ScatterOp::parse(OpAsmParser &parser, OperationState &state) {
   SmallVector<int64_t> extents;
   OpAsmParser::UnresolvedOperand destination;
   SmallVector<Value> first;
-  if (syntax.parseRange(extents) || parser.parseKeyword("into") ||
-      parser.parseOperand(destination) || syntax.parseTypesAndBody() ||
+  if (syntax.parseRange(extents))
+    return failure();
+  state.getOrAddProperties<Properties>().unordered = syntax.parseUnordered();
+  if (parser.parseKeyword("into") || parser.parseOperand(destination) ||
+      syntax.parseTypesAndBody() ||
       parser.resolveOperand(destination, state.types.front(), first))
     return failure();
   state.operands.insert(state.operands.begin(), first.front());
@@ -580,7 +609,8 @@ ParseResult ScatterOp::parse(OpAsmParser &parser, OperationState &state) {
 
 void ScatterOp::print(OpAsmPrinter &printer) {
   printRange(printer, getBody(), getStaticExtents(), getDynamicExtents());
-  printer << " into " << getDestination();
+  printer << (getUnordered() ? " unordered" : "") << " into "
+          << getDestination();
   printTypesAndBody(printer, *this);
   if (!getCombiner().empty())
     printCombiner(printer, getCombiner());

@@ -62,6 +62,9 @@ struct Put {
   Scalar value;
 };
 
+/// Whether the points of a scan or a scatter must be taken in order.
+enum class Order { Fixed, Any };
+
 using Scalars = SmallVector<Scalar, 2>;
 using Tensors = SmallVector<Tensor, 2>;
 using Body = function_ref<Scalar(const Indices &)>;
@@ -91,17 +94,22 @@ public:
   /// Gives such a result the type of its dtype.
   Tensor round(Tensor tensor);
   Tensor fill(const Extents &extents, Number value, DType dtype);
-  /// The running combination of the body's terms along an axis.
+  /// The running combination of the body's terms along an axis. Floats may be
+  /// `stored` with fewer bits than the identity has.
   Tensor scan(const Extents &extents, int64_t axis, Scalar identity, Body body,
-              function_ref<Scalar(Term, Term)> combine);
+              function_ref<Scalar(Term, Term)> combine, Order order,
+              std::optional<DType> stored = std::nullopt);
   /// `destination`, but for what `body` puts at each point of the range. That
   /// is cast to its dtype, and replaces the element unless there is a combiner.
   Tensor scatter(Tensor destination, const Extents &range,
                  function_ref<Put(const Indices &)> body,
-                 function_ref<Scalar(Term, Term)> combine = nullptr);
-  /// Where the `count` smallest keys of each row lie, in a stable order. Keys
-  /// are int32 or int64, and a row has at least `count` of them.
-  Tensor findSmallest(Tensor keys, const Size &count);
+                 function_ref<Scalar(Term, Term)> combine = nullptr,
+                 Order order = Order::Fixed);
+  /// The `count` smallest keys of each row in a stable order, and where they
+  /// lie. Keys are int32 or int64, and a row has at least `count` of them. With
+  /// `ranks`, `count` is 1, and each row gives the key of its rank.
+  Tensors sort(Tensor keys, const Size &count,
+               std::optional<Tensor> ranks = std::nullopt);
   /// Applies `step` to the tensors for each number below `count`. They must
   /// keep their shapes and dtypes.
   Tensors loop(const Size &count, const Tensors &initial,

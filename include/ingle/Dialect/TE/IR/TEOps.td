@@ -151,11 +151,15 @@ def TE_ScanOp : TE_RegionOp<"scan", [AttrSizedOperandSegments]> {
   let summary = "Define tensors as running combinations along an axis";
   let description = [{
     Each element combines the body's terms from the start of `axis` up to and
-    including its own index, in order. The constraints of `te.compute` hold.
+    including its own index. That is done in order, unless the scan is
+    `unordered`, which allows any order and grouping. The running values may be
+    wider floats than the results, as in `from(%zero : f64)`, and each element
+    is then rounded from them. The constraints of `te.compute` hold, with the
+    identities' types for what the body yields.
 
     - (C6) `axis` is one of the results' axes.
-    - (C7) The identities and what the combiner yields have the results'
-      element types, and the combiner takes them twice.
+    - (C7) Each identity has its result's element type, or is a wider float.
+    - (C8) The combiner takes the identities' types twice, and yields them.
 
     ```mlir
     func.func @cumsum(%x: tensor<8xi64>) -> tensor<8xi64> {
@@ -172,7 +176,7 @@ def TE_ScanOp : TE_RegionOp<"scan", [AttrSizedOperandSegments]> {
     ```
   }];
   let arguments = (ins I64Attr:$axis, Variadic<Index>:$dynamicExtents,
-                       Variadic<TE_Scalar>:$identities);
+                       Variadic<TE_Scalar>:$identities, UnitAttr:$unordered);
   let results = (outs Variadic<TE_Tensor>:$results);
   let regions = (region SizedRegion<1>:$region, SizedRegion<1>:$combiner);
   let builders = [
@@ -201,6 +205,9 @@ def TE_ScatterOp : TE_RegionOp<"scatter",
     an earlier one. With a combiner, the element becomes the combination of what
     it holds and the value.
 
+    In an `unordered` scatter the points may run at once, and an element that
+    several of them write gets any value.
+
     The destination does not change, as no tensor does. Its memory is reused
     when nothing reads it afterwards, and then the cost is that of the range.
 
@@ -227,7 +234,7 @@ def TE_ScatterOp : TE_RegionOp<"scatter",
     ```
   }];
   let arguments = (ins TE_Tensor:$destination, DenseI64ArrayAttr:$staticExtents,
-                       Variadic<Index>:$dynamicExtents);
+                       Variadic<Index>:$dynamicExtents, UnitAttr:$unordered);
   let results = (outs TE_Tensor:$result);
   let regions = (region SizedRegion<1>:$region, MaxSizedRegion<1>:$combiner);
   let builders = [
@@ -264,7 +271,7 @@ def TE_PutOp : TE_Op<"put", [Pure, Terminator, HasParent<"ScatterOp">]> {
   let hasCustomAssemblyFormat = 1;
 }
 
-def TE_SortOp : TE_Op<"sort", [NoMemoryEffect,
+def TE_SortOp : TE_Op<"sort", [NoMemoryEffect, AttrSizedOperandSegments,
                                AllElementTypesMatch<["keys", "sorted"]>]> {
   let summary = "Find the smallest keys of each row, in order";
   let description = [{
@@ -273,8 +280,12 @@ def TE_SortOp : TE_Op<"sort", [NoMemoryEffect,
     their order. Any other order is a matter of computing other keys. Extents
     that the results' type leaves open follow in square brackets.
 
+    With `at`, it is a selection: each row gives only the key that would come at
+    its rank, which counts from 0 and is clamped to the row.
+
     - (C1) The results have one shape, and an extent for each dynamic axis.
     - (C2) That is the shape of the keys, but its last axis may be shorter.
+    - (C3) Ranks have that shape too, and its last axis is 1.
 
     ```mlir
     func.func @three_smallest(%x: tensor<2x100xi32>) -> tensor<2x3xi64> {
@@ -282,14 +293,22 @@ def TE_SortOp : TE_Op<"sort", [NoMemoryEffect,
           : tensor<2x100xi32> -> tensor<2x3xi32>, tensor<2x3xi64>
       return %positions : tensor<2x3xi64>
     }
+
+    func.func @pick(%x: tensor<2x100xi32>, %ranks: tensor<2x1xi64>) -> tensor<2x1xi32> {
+      %picked, %positions = te.sort %x at(%ranks : tensor<2x1xi64>)
+          : tensor<2x100xi32> -> tensor<2x1xi32>, tensor<2x1xi64>
+      return %picked : tensor<2x1xi32>
+    }
     ```
   }];
   let arguments = (ins Non0RankedTensorOf<[I32, I64]>:$keys,
+                       Optional<RankedTensorOf<[I64]>>:$ranks,
                        Variadic<Index>:$dynamicExtents);
   let results = (outs RankedTensorOf<[I32, I64]>:$sorted,
                       RankedTensorOf<[I64]>:$positions);
   let assemblyFormat = [{
-    $keys (` ` `[` $dynamicExtents^ `]`)? attr-dict `:` type($keys) `->`
+    $keys (`at` `(` $ranks^ `:` type($ranks) `)`)?
+    (` ` `[` $dynamicExtents^ `]`)? attr-dict `:` type($keys) `->`
     type($sorted) `,` type($positions)
   }];
 }
