@@ -93,11 +93,41 @@ static int64_t countColumnAxes(Stage &stage) {
   return std::min(count, countMostColumnAxes(stage.footprint));
 }
 
+/// A body that has only narrow values, such as bools, fits more of them in a
+/// vector. Masks for so many lanes are slow, so its sizes must not vary.
+static int64_t chooseLanes(ComputeOp compute, const Target &target) {
+  int64_t widest = 1;
+  compute.getBody()->walk([&](Operation *op) {
+    for (Type type : op->getResultTypes())
+      widest = std::max(widest, getElementBytes(type));
+  });
+  bool isNarrow = widest < 4 && isStatic(compute) &&
+                  llvm::none_of(
+                      getLoads(compute),
+                      [](LoadOp load) { return load.getPad() != nullptr; });
+  return isNarrow ? target.vectorBytes / widest : getLanes(compute, target);
+}
+
+/// The terms of a short window that slides along the columns, or else 1.
+static int64_t countSlidingTerms(ReduceOp anchor, Value column, int64_t lanes) {
+  constexpr int64_t kMaxTerms = 5;
+  if (!anchor || !column || anchor.getIndices().empty())
+    return 1;
+  Value term = anchor.getIndices().back();
+  Size extent = getExtent(term);
+  bool slides =
+      extent.isStatic() && extent.isAtMost(kMaxTerms) &&
+      llvm::any_of(getLoads(anchor), [&](LoadOp load) {
+        return getLaneStride(load, term, lanes) == 1 && dependsOn(load, column);
+      });
+  return slides ? std::max<int64_t>(extent.getStatic(), 1) : 1;
+}
+
 /// Schedules a compute that is not a contraction. Returns its instructions.
 static double scheduleSimple(Stage &stage, const Target &target) {
   ComputeOp compute = stage.compute;
   ReduceOp anchor = getAnchor(compute);
-  stage.lanes = getLanes(compute, target);
+  stage.lanes = chooseLanes(compute, target);
   stage.alongReduction = classify(compute, target) == ComputeKind::RowReduction;
   Value laneIndex = getInnermost(stage.alongReduction ? anchor.getIndices()
                                                       : compute.getIndices());
@@ -106,6 +136,7 @@ static double scheduleSimple(Stage &stage, const Target &target) {
   stage.vectors = getJamFactor(perVector);
   if (!stage.alongReduction) {
     stage.columnAxes = countColumnAxes(stage);
+    stage.unroll = countSlidingTerms(anchor, laneIndex, stage.lanes);
     // The epilogue of a window is unrolled with it.
     if (anchor &&
         countInstructions(compute.getBody(), laneIndex, stage.lanes) > 32)

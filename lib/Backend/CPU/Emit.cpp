@@ -6,14 +6,15 @@
 //   by batches     a part of the batch, the rows and the columns, in each stage
 //   side by side   a run of the columns of all stages, laid end to end
 //   by patches     some patches of the last result, and what earlier stages
-//   must
-//                  compute for them
+//                  must compute for them
 //
-// Tiles.cpp emits the register tiles inside an item.
+// Tiles.cpp emits the register tiles inside an item, and Sweeps.cpp the loops
+// of a compute whose loads are irregular.
 //
 //===----------------------------------------------------------------------===//
 
 #include "CPUBackend.h"
+#include "Sweeps.h"
 #include "Tiles.h"
 #include "Unscheduled.h"
 #include "ingle/Dialect/TE/Analysis/Accesses.h"
@@ -68,7 +69,7 @@ namespace {
 class TaskEmitter {
 public:
   TaskEmitter(KernelBuilder &builder, func::FuncOp task, const Target &target)
-      : builder(builder), task(task),
+      : builder(builder), task(task), target(target),
         schedule(task->getAttrOfType<ScheduleAttr>(kScheduleAttr)),
         computes(getStages(task.getBody())),
         emitter(builder, builder.mapping, target) {}
@@ -88,6 +89,9 @@ private:
   void emitByPatches();
   void emitFootprint(ComputeOp compute, StageAttr stage,
                      const Footprint &footprint, ArrayRef<IndexExpr> position);
+
+  bool trySweep(const Tiling &tiling, ArrayRef<IndexExpr> batch,
+                const Footprint &footprint, const Share &share);
 
   Tiling tile(ComputeOp compute, StageAttr stage, Sizes shape,
               IndexExprs origin = {}) {
@@ -115,11 +119,36 @@ private:
 
   KernelBuilder &builder;
   func::FuncOp task;
+  const Target &target;
   ScheduleAttr schedule;
   SmallVector<ComputeOp> computes;
   BodyEmitter emitter;
 };
 } // namespace
+
+/// Emits a share of a stage whose first indices are `batch`, if it needs a
+/// sweep. Outside a patch, the footprint is empty.
+bool TaskEmitter::trySweep(const Tiling &tiling, ArrayRef<IndexExpr> batch,
+                           const Footprint &footprint, const Share &share) {
+  SmallVector<AxisPart> parts;
+  for (auto [axis, extent] : llvm::enumerate(llvm::concat<const Size>(
+           tiling.batchShape, tiling.ends, tiling.columnShape))) {
+    const IndexExpr &origin = tiling.origin[axis];
+    if (axis < batch.size())
+      parts.push_back({origin + batch[axis], 1, /*isWhole=*/false});
+    else
+      parts.push_back(
+          {origin, extent, footprint.empty() || footprint[axis].isWhole()});
+  }
+  std::optional<SweepPlan> plan =
+      SweepPlan::find(tiling.compute, tiling.stage, parts);
+  // The rows that stages pass on may leave no room on the stack for staging.
+  if (!plan ||
+      (!plan->staged.empty() && footprint.empty() && computes.size() > 1))
+    return false;
+  emitSweep(builder, emitter, *plan, tiling.stage, target, share);
+  return true;
+}
 
 void TaskEmitter::emitByBatches() {
   int64_t batchAxes = schedule.getBatchAxes();
@@ -142,12 +171,15 @@ void TaskEmitter::emitByBatches() {
     const Sizes &batchShape = tilings.front().batchShape;
     Span batches(getProduct(batchShape), split[0], parts[0]);
     batches.forEach(builder, [&](const IndexExpr &number) {
+      IndexExprs batch = delinearize(number, batchShape);
+      Share share = {parts[2] * split[2] + parts[1], split[1] * split[2]};
       for (const Tiling &tiling : tilings) {
+        if (trySweep(tiling, batch, {}, share))
+          continue;
         std::array<IndexExpr, 3> pieces = tiling.countPieces();
         Span rows(builder.evaluate(pieces[1]), split[1], parts[2]);
         Span columns(builder.evaluate(pieces[2]), split[2], parts[1]);
-        emitTiles(builder, emitter, tiling, schedule,
-                  delinearize(number, batchShape), rows, columns);
+        emitTiles(builder, emitter, tiling, schedule, batch, rows, columns);
       }
     });
   });
@@ -205,6 +237,8 @@ void TaskEmitter::emitFootprint(ComputeOp compute, StageAttr stage,
   }
 
   Tiling tiling = tile(compute, stage, shape, origin);
+  if (trySweep(tiling, {}, footprint, {}))
+    return;
   std::array<IndexExpr, 3> pieces = tiling.countPieces();
   Span rows(builder.evaluate(pieces[1])), columns(builder.evaluate(pieces[2]));
   builder.nest(
@@ -276,5 +310,28 @@ LogicalResult CPUBackend::emitSort(KernelBuilder &builder, SortOp sort) const {
 }
 
 void CPUBackend::emitCopy(KernelBuilder &builder, Value from, Value to) const {
-  memref::CopyOp::create(builder, from, to);
+  // Below two items' worth, libc's copy is as fast.
+  constexpr int64_t kItemBytes = 256 << 10, kMaxItems = 128;
+  Type element = getElementTypeOrSelf(from);
+  int64_t bytes = getElementBytes(element), perItem = kItemBytes / bytes;
+  Size size = getProduct(getSizes(from));
+  builder.branchBelow(size, 2 * perItem, {}, [&](bool isSmall) {
+    if (isSmall) {
+      memref::CopyOp::create(builder, from, to);
+      return Values();
+    }
+    Value source = builder.flatten(from), copy = builder.flatten(to);
+    int64_t width = 2 * target.vectorBytes / bytes;
+    Size vectors = builder.divideCeil(size, width);
+    Size items = builder.min(IndexExpr(size).floorDiv(perItem), kMaxItems);
+    builder.parallel(items, [&](const IndexExpr &item) {
+      Span(vectors, items, item).forEach(builder, [&](const IndexExpr &vector) {
+        IndexExpr first = builder.min(vector * width, size - width);
+        builder.store(builder.load(source, first + builder.getLane(width),
+                                   width, element),
+                      copy, first, width);
+      });
+    });
+    return Values();
+  });
 }

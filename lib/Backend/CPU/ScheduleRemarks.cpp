@@ -9,6 +9,7 @@
 #include "CPUBackend.h"
 
 #include "Sharing.h"
+#include "SweepPlan.h"
 #include "Tiling.h"
 #include "Unscheduled.h"
 #include "ingle/Backend/Common/ExpandMath.h"
@@ -51,12 +52,10 @@ static std::string findWhyLaneByLane(Operation *op, Value index,
   if (!load)
     return "";
   std::optional<Size> stride = getLaneStride(load, index, lanes);
-  if (stride == 0 || stride == 1)
+  if (stride == 0 || stride == 1 || isShuffled(stride))
     return "";
   std::string spacing = "not evenly spaced";
-  if (stride == -1)
-    spacing = "in reverse order";
-  else if (stride && stride->isStatic())
+  if (stride && stride->isStatic())
     spacing = formatv("{0} elements apart", std::abs(stride->getStatic()));
   else if (stride)
     spacing = "apart by a size that varies";
@@ -76,8 +75,10 @@ static void explainVectors(ComputeOp compute, StageAttr stage,
   if (lanes == 1 || !index)
     return remarks.add(kNoVectors, compute,
                        "its schedule has no lanes, or no axis for them");
-  double length =
-      estimateProduct(getExtents(isAlongTerms ? ValueRange(index) : axes));
+  std::optional<SweepPlan> sweep = SweepPlan::find(compute, stage);
+  double length = sweep ? double(sweep->loops.back().extent.estimate())
+                        : estimateProduct(getExtents(
+                              isAlongTerms ? ValueRange(index) : axes));
   if (4 * length <= lanes)
     return remarks.add(
         kNoVectors, compute,
@@ -92,9 +93,12 @@ static void explainVectors(ComputeOp compute, StageAttr stage,
   if (!isAlongTerms && estimateElements(compute.getResult(0)) >= kLargeWork)
     bodies.push_back(compute.getBody());
   for (Block *body : bodies)
-    for (Operation &op : *body)
+    for (Operation &op : *body) {
+      if (sweep && sweep->regularLoads.contains(&op))
+        continue;
       if (std::string why = findWhyLaneByLane(&op, index, lanes); !why.empty())
         return remarks.add(kNoVectors, &op, std::move(why));
+    }
 }
 
 static std::string findWhyNoThreads(ArrayRef<ComputeOp> stages,

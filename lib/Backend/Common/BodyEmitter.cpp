@@ -15,6 +15,7 @@
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/Matchers.h"
+#include "mlir/IR/TypeUtilities.h"
 
 using namespace mlir;
 using namespace ingle;
@@ -64,8 +65,10 @@ Value BodyEmitter::get(Value value, Point &point) {
 
 IndexExprs BodyEmitter::getSubscripts(LoadOp load, Point &point) {
   return fromAffineMap(load.getMap(), load.getIndices(), [&](Value value) {
-    return isIndex(value) ? point.indices.at(value)
-                          : IndexExpr::unknown(get(value, point));
+    if (isIndex(value))
+      return point.indices.at(value);
+    std::optional<IndexExpr> form = point.forms.lookup(value, point.indices);
+    return form ? *form : IndexExpr::unknown(get(value, point));
   });
 }
 
@@ -74,32 +77,92 @@ std::pair<Value, IndexExpr> BodyEmitter::locate(LoadOp load, Point &point) {
   return {memory, getOffset(load.getTensor(), getSubscripts(load, point))};
 }
 
+using Bound = std::pair<IndexExpr, Size>;
+
+/// Those of a load's `subscripts` that may be out of bounds, and their extents.
+static SmallVector<Bound> findOpenBounds(LoadOp load,
+                                         ArrayRef<IndexExpr> subscripts) {
+  SmallVector<Bound> open;
+  if (load.getPad())
+    for (auto [subscript, own, extent] : llvm::zip(
+             subscripts, te::getSubscripts(load), getSizes(load.getTensor())))
+      if (!own.isWithin(extent) && !subscript.isWithin(extent))
+        open.emplace_back(subscript, extent);
+  return open;
+}
+
+Value BodyEmitter::emitBoundsCheck(const IndexExpr &subscript,
+                                   const Size &extent, int64_t width) {
+  // A negative subscript is a huge unsigned one.
+  Value value = builder.materialize(subscript);
+  Value limit = builder.broadcast(builder.materialize(extent),
+                                  isVector(value) ? width : 1);
+  return arith::CmpIOp::create(builder, arith::CmpIPredicate::ult, value,
+                               limit);
+}
+
 Value BodyEmitter::emitGuard(LoadOp load, Point &point) {
   Value mask;
-  if (load.getPad())
-    for (auto [subscript, own, extent] :
-         llvm::zip(getSubscripts(load, point), te::getSubscripts(load),
-                   getSizes(load.getTensor()))) {
-      if (own.isWithin(extent) || subscript.isWithin(extent))
-        continue;
-      // A negative subscript is a huge unsigned one.
-      Value value = builder.materialize(subscript);
-      Value limit = builder.broadcast(builder.materialize(extent),
-                                      isVector(value) ? point.width : 1);
-      Value ok = arith::CmpIOp::create(builder, arith::CmpIPredicate::ult,
-                                       value, limit);
-      mask = builder.intersect(mask, ok, point.width);
-    }
+  for (auto [subscript, extent] :
+       findOpenBounds(load, getSubscripts(load, point)))
+    mask = builder.intersect(
+        mask, emitBoundsCheck(subscript, extent, point.width), point.width);
   return mask;
 }
 
+/// Clears the lanes that are out of bounds, if that is known of each lane.
+static bool clearLanesOutside(const Bound &bound, SmallVector<bool> &lanes) {
+  Value lane = findLane(bound.first);
+  if (!lane)
+    return false;
+  SmallVector<bool> kept = lanes;
+  for (auto [number, isKept] : llvm::enumerate(kept)) {
+    std::optional<bool> isInside = isInRange(
+        bound.first.substitute(lane, IndexExpr(number)), bound.second);
+    if (!isInside)
+      return false;
+    isKept &= *isInside;
+  }
+  lanes = kept;
+  return true;
+}
+
 Value BodyEmitter::emitLoad(LoadOp load, Point &point) {
-  Value mask = emitGuard(load, point);
-  auto [memory, offset] = locate(load, point);
-  if (llvm::any_of(offset.getVariables(), isVector))
-    mask = builder.intersect(mask, point.mask, point.width);
-  return builder.load(memory, offset, point.width, load.getType(), mask,
-                      load.getPad() ? get(load.getPad(), point) : nullptr);
+  Value pad = load.getPad() ? get(load.getPad(), point) : nullptr;
+  IndexExprs subscripts = getSubscripts(load, point);
+  SmallVector<Bound> bounds = findOpenBounds(load, subscripts);
+  for (const auto &[subscript, extent] : bounds)
+    if (isInRange(subscript, extent) == false)
+      return pad;
+  Value memory = getBuffer(load.getTensor()).memory;
+  IndexExpr offset = getOffset(load.getTensor(), subscripts);
+  bool varies = llvm::any_of(offset.getVariables(), isVector);
+  Value mask = varies ? point.mask : nullptr;
+
+  // Lanes that are known to be padding need no mask at run time.
+  SmallVector<bool> lanes(point.width, true);
+  if (!mask && (!varies || findLane(offset))) {
+    SmallVector<Bound> others = bounds;
+    llvm::erase_if(others, [&](const Bound &bound) {
+      return clearLanesOutside(bound, lanes);
+    });
+    if (llvm::any_of(others, [](const Bound &bound) {
+          return llvm::any_of(bound.first.getVariables(), isVector);
+        }))
+      lanes.assign(point.width, true);
+    else
+      bounds = others;
+  }
+  if (!llvm::is_contained(lanes, true))
+    return pad;
+  Value guard;
+  for (const auto &[subscript, extent] : bounds)
+    guard = builder.intersect(
+        guard, emitBoundsCheck(subscript, extent, point.width), point.width);
+  if (llvm::is_contained(lanes, false))
+    return builder.loadSome(memory, offset, lanes, load.getType(), guard, pad);
+  return builder.load(memory, offset, point.width, load.getType(),
+                      builder.intersect(guard, mask, point.width), pad);
 }
 
 void BodyEmitter::store(Operation *op, ValueRange elements,
@@ -121,8 +184,40 @@ static bool dividesIntegers(Operation &op) {
              FloorDivSIOp>(op);
 }
 
+/// The result of `op`, if what is known at the point gives a cheaper way to it.
+Value BodyEmitter::foldScalarOp(Operation &op, Point &point) {
+  std::optional<IndexExpr> form = point.forms.add(op, point.indices);
+  Type type = op.getResult(0).getType();
+  if (auto select = dyn_cast<arith::SelectOp>(op)) {
+    std::optional<IndexExpr> isTrue =
+        point.forms.lookup(select.getCondition(), point.indices);
+    return isTrue ? get(op.getOperand(*isTrue == 0 ? 2 : 1), point) : nullptr;
+  }
+  // A half float that has only been moved needs no rounding.
+  if (isa<arith::TruncFOp>(op)) {
+    auto widen = get(op.getOperand(0), point).getDefiningOp<arith::ExtFOp>();
+    return widen && getElementTypeOrSelf(widen.getIn()) == type ? widen.getIn()
+                                                                : nullptr;
+  }
+  if (!form)
+    return nullptr;
+  if (type.isInteger(1))
+    return arith::ConstantOp::create(builder, builder.getBoolAttr(*form != 0));
+  if (!findLane(*form))
+    return nullptr;
+  Value index = builder.materialize(*form);
+  return type.isIndex()
+             ? index
+             : arith::IndexCastOp::create(
+                   builder, withElement(index.getType(), type), index);
+}
+
 /// Every arith and math op also takes vectors, lane by lane.
 void BodyEmitter::emitScalarOp(Operation &op, Point &point) {
+  if (Value folded = foldScalarOp(op, point)) {
+    point.values[op.getResult(0)] = folded;
+    return;
+  }
   Values operands = llvm::map_to_vector(
       op.getOperands(), [&](Value operand) { return get(operand, point); });
   int64_t width = llvm::any_of(operands, isVector) ? point.width : 1;

@@ -44,13 +44,29 @@ int64_t te::getLanes(ComputeOp compute, const Target &target) {
   return lanes > 1 ? lanes : full;
 }
 
+bool te::isShuffled(const std::optional<Size> &stride) {
+  constexpr int64_t kMaxStride = 4;
+  return stride && stride->isStatic() && stride != 0 && stride != 1 &&
+         std::abs(stride->getStatic()) <= kMaxStride;
+}
+
+/// The instructions of a vector load, if going lane by lane takes `scattered`.
+static int64_t countLoadInstructions(LoadOp load, Value index, int64_t lanes,
+                                     int64_t scattered) {
+  std::optional<Size> stride = getLaneStride(load, index, lanes);
+  if (stride == 0 || stride == 1)
+    return 1;
+  return isShuffled(stride)
+             ? std::min(std::abs(stride->getStatic()) + 1, scattered)
+             : scattered;
+}
+
 double te::estimateCost(ComputeOp compute, Value index, int64_t lanes) {
   ReduceOp anchor = getAnchor(compute);
   int64_t extent = getExtent(index).estimate(), perVector = 1;
-  for (LoadOp load : getLoads(anchor)) {
-    std::optional<Size> stride = getLaneStride(load, index, lanes);
-    perVector += stride == 0 || stride == 1 ? 1 : std::min(lanes, extent);
-  }
+  for (LoadOp load : getLoads(anchor))
+    perVector +=
+        countLoadInstructions(load, index, lanes, std::min(lanes, extent));
   double cost = countTerms(compute) / extent * llvm::divideCeil(extent, lanes) *
                 perVector;
   // Each result folds its lanes into one, with a shuffle and an op per halving.
@@ -65,8 +81,7 @@ int64_t te::countInstructions(Block *body, Value laneIndex, int64_t lanes) {
   for (Operation &op : *body) {
     auto load = dyn_cast<LoadOp>(op);
     if (load && laneIndex) {
-      std::optional<Size> stride = getLaneStride(load, laneIndex, lanes);
-      count += stride == 0 || stride == 1 ? 1 : 2 * lanes;
+      count += countLoadInstructions(load, laneIndex, lanes, 2 * lanes);
     } else if (isa<math::MathDialect>(op.getDialect())) {
       count += isa<math::AbsFOp, math::FmaOp>(op) ? 1 : kTranscendental;
     } else {

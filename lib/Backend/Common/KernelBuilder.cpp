@@ -22,6 +22,13 @@ Type te::getStoredType(Type element) {
 
 bool te::isVector(Value value) { return isa<VectorType>(value.getType()); }
 
+Value te::findLane(const IndexExpr &expr) {
+  auto varying = llvm::filter_to_vector(expr.getVariables(), isVector);
+  return varying.size() == 1 && varying[0].getDefiningOp<arith::ConstantOp>()
+             ? varying[0]
+             : nullptr;
+}
+
 Type te::getBufferType(Type type) {
   auto tensor = dyn_cast<RankedTensorType>(type);
   if (!tensor)
@@ -225,63 +232,43 @@ llvm::MaybeAlign KernelBuilder::getAlignment(Value memory,
 Value KernelBuilder::loadStored(Value memory, const IndexExpr &offset,
                                 int64_t width, Value mask) {
   auto memoryType = cast<MemRefType>(memory.getType());
-  auto varying = llvm::filter_to_vector(offset.getVariables(), isVector);
   bool isPerLane = mask && isVector(mask);
   auto getAddress = [&](const IndexExpr &at) -> Value {
     Value address = materialize(at);
     return mask ? arith::SelectOp::create(*this, mask, address, materialize(0))
                 : address;
   };
-  if (varying.empty() && !isPerLane)
+  if (!isPerLane && llvm::none_of(offset.getVariables(), isVector))
     return memref::LoadOp::create(*this, memory, getAddress(offset));
+  Value lane = findLane(offset);
+  if (!lane)
+    return gather(memory, offset, width, mask);
 
-  auto type = VectorType::get(width, memoryType.getElementType());
-  auto getZeros = [&] {
-    return arith::ConstantOp::create(*this, getZeroAttr(type));
+  auto atLane = [&](int64_t number) {
+    return offset.substitute(lane, IndexExpr(number));
   };
-  bool variesByLaneOnly =
-      varying.size() == 1 && varying[0].getDefiningOp<arith::ConstantOp>();
-  if (variesByLaneOnly) {
-    auto atLane = [&](int64_t lane) {
-      return offset.substitute(varying, IndexExpr(lane));
-    };
-    bool isContiguous = offset.getStride(varying[0]) == 1;
-    if (isContiguous &&
-        (!mask || (!isPerLane && width <= memoryType.getDimSize(0))))
+  if (offset.getStride(lane) == 1) {
+    auto type = VectorType::get(width, memoryType.getElementType());
+    if (!mask || (!isPerLane && width <= memoryType.getDimSize(0)))
       return vector::LoadOp::create(*this, type, memory, getAddress(atLane(0)),
                                     /*nontemporal=*/false,
                                     getAlignment(memory, atLane(0), width));
-    if (isContiguous) {
-      Value address = materialize(atLane(0)), lanes = broadcast(mask, width);
-      return vector::MaskedLoadOp::create(*this, type, memory, address, lanes,
-                                          getZeros());
-    }
-    // Separate loads beat the gather instructions of most CPUs.
-    if (!isPerLane) {
-      Values elements;
-      for (int64_t lane = 0; lane < width; ++lane)
-        elements.push_back(
-            memref::LoadOp::create(*this, memory, getAddress(atLane(lane))));
-      return vector::FromElementsOp::create(*this, type, elements);
-    }
+    Value address = materialize(atLane(0)), lanes = broadcast(mask, width);
+    return vector::MaskedLoadOp::create(
+        *this, type, memory, address, lanes,
+        arith::ConstantOp::create(*this, getZeroAttr(type)));
   }
-
-  if (!mask)
-    mask = arith::ConstantOp::create(*this, getBoolAttr(true));
-  Value offsets = broadcast(materialize(offset), width);
-  Value base = materialize(0), lanes = broadcast(mask, width);
-  return vector::GatherOp::create(*this, type, memory, ValueRange(base),
-                                  offsets, lanes, getZeros());
+  if (isPerLane)
+    return gather(memory, offset, width, mask);
+  SmallVector<std::optional<IndexExpr>> offsets;
+  for (int64_t number : llvm::seq(width))
+    offsets.emplace_back(atLane(number));
+  return loadLanes(memory, offsets, mask);
 }
 
-Value KernelBuilder::load(Value memory, const IndexExpr &offset, int64_t width,
-                          Type element, Value mask, Value pad) {
-  // Only a guarded load, or a gather whose check has failed, reads from
-  // nothing.
-  if (cast<MemRefType>(memory.getType()).getDimSize(0) == 0)
-    return pad ? pad : arith::ConstantOp::create(*this, getZeroAttr(element));
-
-  Value value = loadStored(memory, offset, width, mask);
+Value KernelBuilder::finishLoad(Value stored, int64_t width, Type element,
+                                Value mask, Value pad) {
+  Value value = stored;
   if (element.isInteger(1))
     value = arith::TruncIOp::create(
         *this, withElement(value.getType(), element), value);
@@ -292,6 +279,33 @@ Value KernelBuilder::load(Value memory, const IndexExpr &offset, int64_t width,
     pad = broadcast(pad, width);
   }
   return arith::SelectOp::create(*this, mask, value, pad);
+}
+
+Value KernelBuilder::load(Value memory, const IndexExpr &offset, int64_t width,
+                          Type element, Value mask, Value pad) {
+  // Only a guarded load, or a gather whose check has failed, reads from
+  // nothing.
+  if (cast<MemRefType>(memory.getType()).getDimSize(0) == 0)
+    return pad ? pad : arith::ConstantOp::create(*this, getZeroAttr(element));
+  return finishLoad(loadStored(memory, offset, width, mask), width, element,
+                    mask, pad);
+}
+
+Value KernelBuilder::loadSome(Value memory, const IndexExpr &offset,
+                              ArrayRef<bool> lanes, Type element, Value mask,
+                              Value pad) {
+  if (cast<MemRefType>(memory.getType()).getDimSize(0) == 0)
+    return pad;
+  Value lane = findLane(offset);
+  int64_t width = std::ssize(lanes);
+  SmallVector<std::optional<IndexExpr>> offsets(width);
+  for (int64_t number : llvm::seq(width))
+    if (lanes[number])
+      offsets[number] =
+          lane ? offset.substitute(lane, IndexExpr(number)) : offset;
+  Value isRead = arith::ConstantOp::create(*this, getBoolVectorAttr(lanes));
+  return finishLoad(loadLanes(memory, offsets, mask), width, element,
+                    intersect(isRead, mask, width), pad);
 }
 
 void KernelBuilder::store(Value value, Value memory, const IndexExpr &offset,

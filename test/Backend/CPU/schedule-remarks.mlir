@@ -75,20 +75,20 @@ func.func private @by_hand(%x: !m, %w: !m) -> !m attributes {ingle.task,
 // CHECK:      model.py:9:0: remark: [Missed] NoVectors {{.*}}=transpose | Module=other,
 func.func private @transpose(%x: !m) -> !m attributes {ingle.task} {
   %y = te.compute (%i, %j) : !m {
-    %a = te.load %x[%j, %i] : !m loc("model.py":4:0)
+    %a = te.load %x[%j, (%i * 5) mod 512] : !m loc("model.py":4:0)
     te.yield %a : f32
   } loc("turn"("model.py":4:0))
   return %y : !m
 }
 
-// CHECK: model.py:14:0: remark: [Missed] NoVectors {{.*}} Module=d, {{.*}}the lanes are in reverse order
+// CHECK: model.py:14:0: remark: [Missed] NoVectors {{.*}} Module=d, {{.*}}the lanes are not evenly spaced
 func.func private @two_stages(%x: !m) -> !m attributes {ingle.task} {
   %p = te.compute (%i) : !row {
     %sum = te.reduce add (%k < 512) : f32 { %a = te.load %x[%i, %k] : !m te.yield %a : f32 }
     te.yield %sum : f32
   } loc("a"("model.py":11:0))
   %y = te.compute (%i, %j) : !m {
-    %a = te.load %x[%i, 511 - %j] : !m
+    %a = te.load %x[%i, (%j * 5) mod 512] : !m
     %b = te.load %p[%i] : !row
     %r = arith.divf %a, %b : f32
     te.yield %r : f32
@@ -98,11 +98,11 @@ func.func private @two_stages(%x: !m) -> !m attributes {ingle.task} {
 
 // These get no remark: one runs only in `prepare`, and the other is small.
 func.func private @pack(%x: !m) -> !m attributes {ingle.task} {
-  %y = te.compute (%i, %j) : !m { %a = te.load %x[%j, %i] : !m te.yield %a : f32 }
+  %y = te.compute (%i, %j) : !m { %a = te.load %x[%j, 0] : !m te.yield %a : f32 }
   return %y : !m
 }
 func.func private @small(%x: !m) -> tensor<255x256xf32> attributes {ingle.task} {
-  %y = te.compute (%i, %j) : tensor<255x256xf32> { %a = te.load %x[%j, %i] : !m te.yield %a : f32 }
+  %y = te.compute (%i, %j) : tensor<255x256xf32> { %a = te.load %x[%j, 0] : !m te.yield %a : f32 }
   return %y : tensor<255x256xf32>
 }
 
@@ -135,7 +135,7 @@ func.func private @varying(%n: index, %in: tensor<2048x?xf32>) -> tensor<?x2048x
     attributes {ingle.task} {
   %x = te.sized %in [%n] : tensor<2048x?xf32>
   %y = te.compute (%i, %j) [%n] : tensor<?x2048xf32> {
-    %a = te.load %x[%j, %i] : tensor<2048x?xf32>
+    %a = te.load %x[%j, 0] : tensor<2048x?xf32>
     te.yield %a : f32
   }
   return %y : tensor<?x2048xf32>

@@ -18,11 +18,13 @@ func.func private @the_last_columns_take_a_narrower_vector(%x: tensor<35xf32>) -
 }
 
 // CHECK-LABEL: @each_kind_of_load
-// CHECK:         vector.maskedload %arg0
+// CHECK:         vector.load %arg0{{.*}} vector<3xf32>
+// CHECK:         arith.select
+// CHECK-COUNT-2: vector.load %arg0{{.*}} vector<4xf32>
+// CHECK:         vector.shuffle
+// CHECK:         vector.load %arg1
 // CHECK-COUNT-4: memref.load %arg0
 // CHECK:         vector.from_elements
-// CHECK:         vector.load %arg1
-// CHECK:         vector.gather %arg0
 func.func private @each_kind_of_load(%x: tensor<8xf32>, %at: tensor<4xi64>, %pad: f32)
     -> tensor<4xf32> attributes {te.schedule = #te.schedule<batch_axes = 0, split = [1, 1, 1],
                                                             [<column_axes = 1, lanes = 4>]>} {

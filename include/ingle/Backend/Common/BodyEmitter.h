@@ -10,6 +10,7 @@
 
 #include "ingle/Backend/Common/KernelBuilder.h"
 
+#include "ingle/Backend/Common/IntegerForms.h"
 #include "ingle/Backend/Target.h"
 #include "ingle/Dialect/TE/IR/TEAttrs.h"
 #include "ingle/Dialect/TE/IR/TEOps.h"
@@ -30,6 +31,7 @@ struct Point {
   mlir::Value mask;
   llvm::DenseMap<mlir::Value, IndexExpr> indices;
   llvm::DenseMap<mlir::Value, mlir::Value> values;
+  IntegerForms forms;
 };
 
 /// The part of a reduction that one pass over a tile covers.
@@ -103,6 +105,9 @@ private:
   const Buffer &getBuffer(mlir::Value tensor);
   IndexExpr getOffset(mlir::Value tensor, llvm::ArrayRef<IndexExpr> subscripts);
   IndexExprs getSubscripts(LoadOp load, Point &point);
+  mlir::Value emitBoundsCheck(const IndexExpr &subscript, const Size &extent,
+                              int64_t width);
+  mlir::Value foldScalarOp(mlir::Operation &op, Point &point);
   void emitScalarOp(mlir::Operation &op, Point &point);
   mlir::Value expandDot(DotOp dot, Point &point, mlir::Value sum);
   mlir::Value emitChoice(ChooseOp choice, Point &point);

@@ -32,6 +32,10 @@ int64_t getFullLanes(ComputeOp compute, const Target &target);
 /// narrower ones make the factors of its sum regular.
 int64_t getLanes(ComputeOp compute, const Target &target);
 
+/// Whether lanes this far apart are not contiguous, but so close that a few
+/// loads and shuffles make a vector of them.
+bool isShuffled(const std::optional<Size> &stride);
+
 /// Roughly the instructions that the anchor takes with vectors along `index`,
 /// which is the compute's or the anchor's.
 double estimateCost(ComputeOp compute, mlir::Value index, int64_t lanes);

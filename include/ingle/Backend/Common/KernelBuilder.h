@@ -18,6 +18,10 @@ using NestedStep =
 
 bool isVector(mlir::Value value);
 
+/// The variable of `KernelBuilder::getLane`, if `expr` has that and no other
+/// vector. Otherwise null.
+mlir::Value findLane(const IndexExpr &expr);
+
 /// The memref that holds a tensor. Other types stay as they are.
 mlir::Type getBufferType(mlir::Type type);
 
@@ -79,6 +83,11 @@ public:
   mlir::Value load(mlir::Value memory, const IndexExpr &offset, int64_t width,
                    mlir::Type element, mlir::Value mask = {},
                    mlir::Value pad = {});
+  /// The same, where only the lanes that are set in `lanes` are read, and the
+  /// others give `pad`. `findLane` finds the lane of `offset`, if it has one.
+  mlir::Value loadSome(mlir::Value memory, const IndexExpr &offset,
+                       llvm::ArrayRef<bool> lanes, mlir::Type element,
+                       mlir::Value mask, mlir::Value pad);
   /// Writes `width` neighbouring elements, from `offset` on.
   void store(mlir::Value value, mlir::Value memory, const IndexExpr &offset,
              int64_t width, mlir::Value mask = {});
@@ -89,6 +98,14 @@ public:
 private:
   mlir::Value loadStored(mlir::Value memory, const IndexExpr &offset,
                          int64_t width, mlir::Value mask);
+  /// A lane with no offset gets any value. The mask is a scalar, or null.
+  mlir::Value loadLanes(mlir::Value memory,
+                        llvm::ArrayRef<std::optional<IndexExpr>> offsets,
+                        mlir::Value mask);
+  mlir::Value gather(mlir::Value memory, const IndexExpr &offset, int64_t width,
+                     mlir::Value mask);
+  mlir::Value finishLoad(mlir::Value stored, int64_t width, mlir::Type element,
+                         mlir::Value mask, mlir::Value pad);
   llvm::MaybeAlign getAlignment(mlir::Value memory, const IndexExpr &offset,
                                 int64_t width) const;
 
