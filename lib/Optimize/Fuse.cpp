@@ -2,7 +2,8 @@
 //
 // Fusion substitutes a producer's body for the loads of it. Each function
 // `findWhyNot...` below gives the first reason against that, or "", and the
-// reason becomes a remark.
+// reason becomes a remark. Guarded loads wait for a second round, since their
+// producer may yet become the epilogue of a reduction, where it costs less.
 //
 //===----------------------------------------------------------------------===//
 
@@ -65,6 +66,22 @@ static SmallVector<LoadOp> getReads(ComputeOp producer) {
   return reads;
 }
 
+/// Whether a compute can run at indices that are out of bounds, once its loads
+/// are guarded, and costs so little that its unused results do not matter.
+static bool isCheapAnywhere(ComputeOp compute) {
+  constexpr int64_t kMaxOps = 8;
+  int64_t count = 0;
+  for (Operation &op : compute.getBody()->without_terminator()) {
+    using namespace arith;
+    if (!isa<LoadOp>(op) && (!isa_and_present<ArithDialect>(op.getDialect()) ||
+                             isa<CeilDivSIOp, CeilDivUIOp, DivSIOp, DivUIOp,
+                                 FloorDivSIOp, RemFOp, RemSIOp, RemUIOp>(op)))
+      return false;
+    count += !isa<ConstantOp>(op);
+  }
+  return count <= kMaxOps;
+}
+
 /// All uses of the producer must be `reads` of one element, in one block.
 static std::string findWhyNotOneRead(ComputeOp producer,
                                      ArrayRef<LoadOp> reads) {
@@ -79,7 +96,7 @@ static std::string findWhyNotOneRead(ComputeOp producer,
                    readers.size());
   LoadOp first = reads.front();
   for (LoadOp load : reads) {
-    if (load.getPad())
+    if (load.getPad() && (reads.size() > 1 || !isCheapAnywhere(producer)))
       return "the reader pads it, and so reads beyond its ends";
     if (load != first && (load->getBlock() != first->getBlock() ||
                           getSubscripts(load) != getSubscripts(first)))
@@ -185,16 +202,52 @@ static std::string findWhyNotFused(ComputeOp producer, ArrayRef<LoadOp> reads,
   return "";
 }
 
+/// Makes the ops that stand in for a guarded `read` safe at any index, and
+/// gives `element` where the read is in bounds.
+static Value guardInlinedOps(llvm::iterator_range<Block::iterator> ops,
+                             LoadOp read, Value element) {
+  for (Operation &op : ops) {
+    auto load = dyn_cast<LoadOp>(op);
+    if (!load || load.getPad())
+      continue;
+    OpBuilder before(load);
+    load.getPadMutable().assign(arith::ConstantOp::create(
+        before, load.getLoc(), before.getZeroAttr(load.getType())));
+    redirect(load, load.getTensor(), getSubscripts(load));
+  }
+  OpBuilder builder(read);
+  Location loc = read.getLoc();
+  for (auto [subscript, extent] :
+       llvm::zip(getSubscripts(read), getSizes(read.getTensor()))) {
+    if (subscript.isWithin(extent))
+      continue;
+    Value position = subscript.materialize(builder, loc);
+    Value isInside =
+        arith::CmpIOp::create(builder, loc, arith::CmpIPredicate::ult, position,
+                              IndexExpr(extent).materialize(builder, loc));
+    element =
+        arith::SelectOp::create(builder, loc, isInside, element, read.getPad());
+  }
+  return element;
+}
+
 static void fuseIntoReader(ComputeOp producer, ArrayRef<LoadOp> reads) {
   LoadOp read = reads.front();
   if (hasCore(producer))
     getTensorOp(read)->setLoc(producer.getLoc());
   OpBuilder builder(read);
+  Operation *previous = read->getPrevNode();
   SmallVector<Value> elements =
       inlineBody(builder, producer, getSubscripts(read));
   for (LoadOp load : reads) {
-    load.replaceAllUsesWith(
-        elements[cast<OpResult>(load.getTensor()).getResultNumber()]);
+    Value element =
+        elements[cast<OpResult>(load.getTensor()).getResultNumber()];
+    if (load.getPad())
+      element = guardInlinedOps({previous ? std::next(previous->getIterator())
+                                          : read->getBlock()->begin(),
+                                 read->getIterator()},
+                                read, element);
+    load.replaceAllUsesWith(element);
     load.erase();
   }
   producer.erase();
@@ -221,24 +274,32 @@ struct FusePass : te::impl::FuseBase<FusePass> {
     if (failed(verifyLimits(function)))
       return signalPassFailure();
     eraseUnused(function);
-    SmallVector<ComputeOp> computes;
-    function.walk([&](ComputeOp op) { computes.push_back(op); });
     const Backend &backend = getBackend(function);
-    SmallVector<std::tuple<ComputeOp, Operation *, std::string>> misses;
-    // Readers first: once they are one compute, a value that several of them
-    // read has a single reader.
-    for (ComputeOp producer : llvm::reverse(computes)) {
-      SmallVector<LoadOp> reads = getReads(producer);
-      if (reads.empty())
-        continue;
+    SmallVector<std::pair<ComputeOp, std::string>> misses;
+    SmallVector<ComputeOp> computes, padded;
+    function.walk([&](ComputeOp op) { computes.push_back(op); });
+    auto fuse = [&](ComputeOp producer, ArrayRef<LoadOp> reads) {
       std::string why = findWhyNotFused(producer, reads, backend);
       if (why.empty())
         fuseIntoReader(producer, reads);
       else if (remarks.isEnabled() && !isScalarForHost(reads.front()))
-        misses.emplace_back(producer, getTensorOp(reads.front()), why);
+        misses.emplace_back(producer, why);
+    };
+    // Readers first: once they are one compute, a value that several of them
+    // read has a single reader.
+    for (ComputeOp producer : llvm::reverse(computes)) {
+      SmallVector<LoadOp> reads = getReads(producer);
+      if (reads.size() == 1 && reads.front().getPad() &&
+          isCheapAnywhere(producer))
+        padded.push_back(producer);
+      else if (!reads.empty())
+        fuse(producer, reads);
     }
-    for (auto &[producer, reader, why] : llvm::reverse(misses))
-      remarks.add("NotFused", producer, std::move(why), reader);
+    for (ComputeOp producer : padded)
+      fuse(producer, getReads(producer));
+    for (auto &[producer, why] : llvm::reverse(misses))
+      remarks.add("NotFused", producer, std::move(why),
+                  getTensorOp(getReads(producer).front()));
     eraseUnused(function);
   }
 };

@@ -53,7 +53,7 @@ func.func @readers(%v: f32) -> (!row, !row) {
 
 // CHECK: remark: {{.*}}=padded {{.*}}the reader pads it
 func.func @padded(%v: f32) -> !row {
-  %p = te.compute (%i) : !row { te.yield %v : f32 }
+  %p = te.compute (%i) : !row { %e = math.exp %v : f32 te.yield %e : f32 }
   %y = te.compute (%i) : !row { %a = te.load %p[%i + 1] else %v : !row te.yield %a : f32 }
   return %y : !row
 }

@@ -41,7 +41,7 @@ func.func @a_diamond_becomes_one_compute(%x: !row) -> !row {
 // CHECK-NEXT:  te.load %[[TWICE]][%i0, -%i1 + 7]
 func.func @no_work_is_repeated(%v: f32) -> (!rows, !rows) {
   %broadcast = te.compute (%i) : !row { te.yield %v : f32 }
-  %guarded = te.compute (%i, %j) : tensor<3x8xf32> { te.yield %v : f32 }
+  %guarded = te.compute (%i, %j) : tensor<3x8xf32> { %e = math.exp %v : f32 te.yield %e : f32 }
   %returned = te.compute (%i, %j) : !rows { te.yield %v : f32 }
   %twice = te.compute (%i, %j) : !rows { te.yield %v : f32 }
   %y = te.compute (%i, %j) : !rows {
@@ -55,6 +55,26 @@ func.func @no_work_is_repeated(%v: f32) -> (!rows, !rows) {
     te.yield %r : f32
   }
   return %y, %returned : !rows, !rows
+}
+
+// The slice has elements where the padding is, so its own guard is not enough.
+// CHECK-LABEL: @cheap_ops_enter_through_a_guard
+// CHECK-NEXT:  te.compute
+// CHECK:         %[[V:.+]] = te.load %arg0[%i0 - 2] else
+// CHECK-NEXT:    %[[N:.+]] = arith.negf %[[V]]
+// CHECK:         %[[INSIDE:.+]] = arith.cmpi ult, %{{.+}}, %c4
+// CHECK-NEXT:    arith.select %[[INSIDE]], %[[N]], %arg1
+func.func @cheap_ops_enter_through_a_guard(%x: !row, %pad: f32) -> !row {
+  %slice = te.compute (%i) : tensor<4xf32> {
+    %v = te.load %x[%i + 1] : !row
+    %r = arith.negf %v : f32
+    te.yield %r : f32
+  }
+  %y = te.compute (%i) : !row {
+    %v = te.load %slice[%i - 3] else %pad : tensor<4xf32>
+    te.yield %v : f32
+  }
+  return %y : !row
 }
 
 // CHECK-LABEL: @nothing_enters_a_loop

@@ -13,10 +13,11 @@ namespace ingle::lowering {
 Tensor join(Lowering &te, ArrayRef<Tensor> parts, int64_t axis, DType dtype) {
   if (parts.size() == 1)
     return te.convert(parts.front(), dtype);
-  // Each element looks at every part, so many parts are joined in stages.
-  constexpr size_t kMaxParts = 8;
+  // The body has a load for every part, so many parts are joined in stages.
+  constexpr size_t kMaxParts = 32;
   if (parts.size() > kMaxParts) {
-    size_t groupSize = llvm::divideCeil(parts.size(), kMaxParts);
+    size_t groupSize = std::max<size_t>(
+        llvm::divideCeil(parts.size(), kMaxParts), kMaxParts / 4);
     Tensors groups;
     for (size_t first = 0; first < parts.size(); first += groupSize)
       groups.push_back(
