@@ -156,6 +156,19 @@ void te::reorderIndices(ReduceOp reduce, ArrayRef<Value> order) {
   reorderArguments(reduce.getBody(), order);
 }
 
+void te::restrictIndex(ReduceOp reduce, unsigned number, const IndexExpr &first,
+                       const Size &extent) {
+  // The loads are read while the index still has its old extent.
+  Block *body = reduce.getBody();
+  Value index = body->getArgument(number);
+  OpBuilder builder = OpBuilder::atBlockBegin(body);
+  substitute(builder, llvm::to_vector(llvm::make_pointer_range(*body)), index,
+             first + IndexExpr::variable(index, extent));
+  Sizes extents = getExtents(reduce);
+  extents[number] = extent;
+  setExtents(reduce, extents);
+}
+
 void te::mergeContiguousIndices(ReduceOp reduce) {
   Block *body = reduce.getBody();
   for (int64_t axis = int64_t(body->getNumArguments()) - 2; axis >= 0; --axis) {

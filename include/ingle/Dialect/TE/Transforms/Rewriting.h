@@ -35,6 +35,10 @@ ComputeOp createCopy(
 void reorderAxes(ComputeOp compute, llvm::ArrayRef<mlir::Value> order);
 void reorderIndices(ReduceOp reduce, llvm::ArrayRef<mlir::Value> order);
 
+/// Leaves a reduction the `extent` values of one index from `first` on.
+void restrictIndex(ReduceOp reduce, unsigned number, const IndexExpr &first,
+                   const Size &extent);
+
 /// Makes one index of each run that all loads step through evenly.
 void mergeContiguousIndices(ReduceOp reduce);
 
