@@ -1,7 +1,10 @@
 //===- Pools.cpp - Maxima and averages over windows -----------------------===//
 
 #include "Families.h"
+#include "Resizing.h"
 #include "Windows.h"
+
+#include <numeric>
 
 namespace ingle::lowering {
 
@@ -17,16 +20,60 @@ static FailureOr<Sizes> resolvePool(Lowering &te, Window &window, size_t rank,
   return window.getResultShape(te, input, ceilMode);
 }
 
+/// The maximum or the sum of some terms.
+static Scalar combineTerms(Lowering &te, ReduceKind kind, const Extents &range,
+                           Body term) {
+  return kind == ReduceKind::Add ? te.accurateSum(range, term)
+                                 : te.reduce(kind, range, term);
+}
+
+static Number getMissingTerm(ReduceKind kind, DType dtype) {
+  return kind == ReduceKind::Add ? 0 : Number::lowest(dtype);
+}
+
+/// Large windows that overlap take less work one axis at a time.
+static bool goesByAxes(const Window &window) {
+  constexpr double kTermsPerPass = 2;
+  double together = 1, apart = 0;
+  for (auto [size, stride] : llvm::zip_equal(window.size, window.stride)) {
+    together *= size;
+    apart = apart * stride + size + kTermsPerPass;
+  }
+  return apart < together;
+}
+
+/// The maximum or the sum of each window.
+static Tensor combineWindows(Lowering &te, ReduceKind kind, Tensor x,
+                             const Window &window, const Sizes &shape) {
+  Number missing = getMissingTerm(kind, x.dtype);
+  if (!goesByAxes(window))
+    return te.compute(shape, [&](const Indices &i) {
+      return combineTerms(te, kind, window.size, [&](const Indices &k) {
+        return x.loadOr(window.locate(i, k), missing);
+      });
+    });
+  size_t rank = window.size.size();
+  for (size_t number = 0, axis = x.rank() - rank; number < rank;
+       ++number, ++axis) {
+    Sizes sizes = x.extents();
+    sizes[axis] = shape[axis];
+    x = te.compute(sizes, [&](const Indices &i) {
+      return combineTerms(
+          te, kind, {window.size[number]}, [&](const Indices &k) {
+            Index at = window.locate(i, Indices(rank, k[0]))[axis];
+            return x.loadOr(i.with(axis, at), missing);
+          });
+    });
+  }
+  return x;
+}
+
 static FailureOr<Tensor> findPeaks(Lowering &te, Window &window, size_t rank,
                                    Tensor self, bool ceilMode) {
   FailureOr<Sizes> shape = resolvePool(te, window, rank, self, ceilMode);
   if (failed(shape))
     return failure();
-  return te.compute(*shape, [&](const Indices &i) {
-    return te.reduce(ReduceKind::Max, window.size, [&](const Indices &k) {
-      return self.loadOr(window.locate(i, k), Number::lowest(self.dtype));
-    });
-  });
+  return combineWindows(te, ReduceKind::Max, self, window, *shape);
 }
 
 static auto maxPool(size_t rank) {
@@ -107,11 +154,7 @@ static auto averagePool(size_t rank) {
     FailureOr<Sizes> shape = resolvePool(te, window, rank, self, ceilMode);
     if (failed(shape))
       return failure();
-    Tensor sums = te.compute(*shape, [&](const Indices &i) {
-      return te.accurateSum(window.size, [&](const Indices &k) {
-        return self.loadOr(window.locate(i, k), 0);
-      });
-    });
+    Tensor sums = combineWindows(te, ReduceKind::Add, self, window, *shape);
     return te.compute(*shape, [&](const Indices &i) {
       if (divisor)
         return sums[i] / *divisor;
@@ -139,8 +182,14 @@ struct AdaptiveAxis {
   AdaptiveAxis(Lowering &te, const Size &input, int64_t count)
       : input(input), count(count),
         isEven(count == 0 || input.divideExactly(count)),
-        longest(te.floorDiv(input, std::max<int64_t>(count, 1)) +
-                (isEven ? 0 : 2)) {}
+        longest(te.floorDiv(input, std::max<int64_t>(count, 1))) {
+    if (isEven)
+      return;
+    // A window starts at most `late / count` into its first position.
+    int64_t late = count - std::gcd(input.getConstant().value_or(1), count);
+    Size most = te.floorDiv(input + (late + count - 1), count);
+    longest = te.extent(minimum(te.size(most), te.size(input)), input);
+  }
 
   Index getStart(const Index &window) const {
     return isEven ? window * longest : window * input / count;
@@ -150,6 +199,9 @@ struct AdaptiveAxis {
       return longest;
     return ((window + 1) * input + (count - 1)) / count - getStart(window);
   }
+
+  /// The maximum or the sum of each window along `axis`.
+  Tensor combine(Lowering &te, ReduceKind kind, Tensor x, int64_t axis) const;
 
   Size input;
   int64_t count;
@@ -166,19 +218,56 @@ struct AdaptiveWindows {
   /// window is that long.
   std::pair<Indices, Scalar> locate(Lowering &te, const Indices &i,
                                     const Indices &k) const;
-  Scalar read(Lowering &te, Tensor self, const Indices &i, const Indices &k,
-              Number pad) const {
-    auto [at, inside] = locate(te, i, k);
-    return llvm::all_of(axes, std::mem_fn(&AdaptiveAxis::isEven))
-               ? self[at]
-               : select(inside, self.loadOr(at, pad), pad);
-  }
+  /// The maximum or the sum of each window.
+  Tensor combine(Lowering &te, ReduceKind kind, Tensor x) const;
 
   Sizes resultShape, range = {};
   SmallVector<AdaptiveAxis> axes = {};
 };
 
 } // namespace
+
+Tensor AdaptiveAxis::combine(Lowering &te, ReduceKind kind, Tensor x,
+                             int64_t axis) const {
+  // Each window reads `longest` positions, all in bounds, and uses some of
+  // them.
+  DType narrow = getPositionDType(input);
+  Tensors table = te.compute({count}, 3, [&](const Indices &i) -> Scalars {
+    Scalar start = te.position(getStart(i[0]));
+    Scalar first = minimum(start, te.size(input - longest));
+    Scalar end = start + te.position(getLength(i[0]));
+    return {first.to(narrow), (start - first).to(narrow),
+            (end - first).to(narrow)};
+  });
+  Sizes shape = x.extents();
+  shape[axis] = count;
+  return te.compute(shape, [&](const Indices &i) {
+    Indices window = {i[axis]};
+    Index first = te.subscript(table[0][window]);
+    Scalar begin = table[1][window], end = table[2][window];
+    return combineTerms(te, kind, {longest}, [&](const Indices &k) {
+      Scalar step = te.position(k[0]).to(narrow);
+      return select((step >= begin) & (step < end),
+                    x.loadInBounds(i.with(axis, first + k[0])),
+                    getMissingTerm(kind, x.dtype));
+    });
+  });
+}
+
+Tensor AdaptiveWindows::combine(Lowering &te, ReduceKind kind, Tensor x) const {
+  if (Extents(resultShape).isEmpty() ||
+      llvm::all_of(axes, std::mem_fn(&AdaptiveAxis::isEven)))
+    return te.compute(resultShape, [&](const Indices &i) {
+      return combineTerms(te, kind, range, [&](const Indices &k) {
+        return x[locate(te, i, k).first];
+      });
+    });
+  // The last axis needs gathers, and so comes once the others have shrunk.
+  int64_t axis = x.rank() - std::ssize(axes);
+  for (const AdaptiveAxis &own : axes)
+    x = own.combine(te, kind, x, axis++);
+  return x;
+}
 
 FailureOr<AdaptiveWindows> AdaptiveWindows::get(Lowering &te, Tensor self,
                                                 size_t rank, Shape sizes) {
@@ -215,11 +304,7 @@ static auto adaptiveAveragePool(size_t rank) {
     auto windows = AdaptiveWindows::get(te, self, rank, sizes);
     if (failed(windows))
       return failure();
-    Tensor sums = te.compute(windows->resultShape, [&](const Indices &i) {
-      return te.accurateSum(windows->range, [&](const Indices &k) {
-        return windows->read(te, self, i, k, 0);
-      });
-    });
+    Tensor sums = windows->combine(te, ReduceKind::Add, self);
     return te.compute(windows->resultShape, [&](const Indices &i) {
       Scalar count = te.constant(1, DType::Int64);
       for (auto [axis, window] : llvm::zip_equal(windows->axes, i.last(rank)))
@@ -235,11 +320,7 @@ static auto adaptiveMaxPool(size_t rank) {
     auto windows = AdaptiveWindows::get(te, self, rank, sizes);
     if (failed(windows))
       return failure();
-    Tensor peaks = te.compute(windows->resultShape, [&](const Indices &i) {
-      return te.reduce(ReduceKind::Max, windows->range, [&](const Indices &k) {
-        return windows->read(te, self, i, k, Number::lowest(self.dtype));
-      });
-    });
+    Tensor peaks = windows->combine(te, ReduceKind::Max, self);
     auto locate = [&](const Indices &i, const Indices &k) {
       return windows->locate(te, i, k);
     };

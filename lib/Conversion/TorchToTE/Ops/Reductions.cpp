@@ -3,6 +3,7 @@
 #include "Reductions.h"
 
 #include "Families.h"
+#include "Resizing.h"
 
 #include <cmath>
 
@@ -135,16 +136,19 @@ static auto extremeAndPosition(ReduceKind kind) {
     Number worst = kind == ReduceKind::Max ? Number::lowest(self.dtype)
                                            : Number::highest(self.dtype);
     Size count = reduction.count();
+    DType narrow = getPositionDType(count);
     return te.compute(reduction.getResultShape(), 2, [&](const Indices &i) {
-      return te.reduce(
-          {te.constant(worst, self.dtype), te.size(count)}, {count},
+      Scalars best = te.reduce(
+          {te.constant(worst, self.dtype), te.size(count).to(narrow)}, {count},
           [&](const Indices &k) -> Scalars {
             Indices at = k.reshape({count}, reduction.getRange());
-            return {self[reduction.source(i, at)], te.position(k[0])};
+            return {self[reduction.source(i, at)],
+                    te.position(k[0]).to(narrow)};
           },
           [&](ArrayRef<Scalar> a, ArrayRef<Scalar> b) {
             return keepExtreme(kind, a, b);
           });
+      return Scalars{best[0], best[1].to(DType::Int64)};
     });
   };
 }

@@ -1,4 +1,9 @@
 //===- Resizing.cpp - Interpolation to another size -----------------------===//
+//
+// Which inputs an output reads, and their weights, depend on one axis alone. So
+// each axis gets a table of them, and the image's compute only looks them up.
+//
+//===----------------------------------------------------------------------===//
 
 #include "Resizing.h"
 
@@ -19,10 +24,12 @@ struct Resize {
   /// Where an output lies among the inputs.
   Scalar locate(Lowering &te, const Index &output, DType dtype,
                 bool alignsCorners) const;
-  /// The subscript of the input that is nearest to a whole place.
-  Index clamp(Lowering &te, Scalar place) const {
-    return te.subscript(
-        minimum(maximum(place.to(DType::Int64), 0), te.size(from) - 1));
+  /// The input that is nearest to a whole place.
+  Scalar clamp(Lowering &te, Scalar place) const {
+    return minimum(maximum(place.to(DType::Int64), 0), te.size(from) - 1);
+  }
+  Scalar toEntry(Scalar input) const {
+    return input.to(getPositionDType(from));
   }
   Sizes getResultSizes(Tensor x) const {
     Sizes sizes = x.extents();
@@ -107,6 +114,20 @@ static optional<int64_t> countExactRepeats(const Resize &resize) {
   return whole;
 }
 
+/// The same for any whole number, if rounding moves no output to another input.
+static optional<int64_t> countRepeats(const Resize &resize, bool centres) {
+  constexpr int64_t kMaxCompared = 1 << 16;
+  int64_t from = resize.from.getStatic(), to = resize.to.getStatic();
+  if (optional<int64_t> exact = countExactRepeats(resize);
+      exact || !resize.isStatic() || to % from != 0 || to > kMaxCompared)
+    return exact;
+  float step = resize.factor ? 1 / *resize.factor : double(from) / to;
+  for (int64_t output = 0; output < to; ++output)
+    if (int64_t((output + (centres ? 0.5F : 0)) * step) != output / (to / from))
+      return std::nullopt;
+  return to / from;
+}
+
 /// PyTorch has two kernels, chosen by size and memory format. One computes in
 /// the tensor's precision. The other uses float32, and without `centres` it
 /// ignores the factor if a size stays or doubles.
@@ -175,17 +196,26 @@ static auto nearest(size_t rank, bool centres) {
           failed(requireKernelsToAgree(te, resize, x.dtype, centres)))
         return failure();
     }
+    SmallVector<std::variant<int64_t, Tensor>> sources;
+    for (const Resize &resize : *resizes) {
+      if (optional<int64_t> repeats = countRepeats(resize, centres)) {
+        sources.emplace_back(*repeats);
+        continue;
+      }
+      sources.emplace_back(te.compute({resize.to}, [&](const Indices &i) {
+        Scalar position = te.position(i[0]).to(DType::Float32);
+        return resize.toEntry(
+            resize.clamp(te, (centres ? position + 0.5 : position) *
+                                 resize.getStep(te, DType::Float32)));
+      }));
+    }
     return te.compute(resultSizes, [&](const Indices &i) {
       Indices from = i;
-      for (const Resize &resize : *resizes) {
+      for (auto [resize, source] : llvm::zip_equal(*resizes, sources)) {
         Index &index = from[resize.axis];
-        if (optional<int64_t> repeats = countExactRepeats(resize)) {
-          index = index / *repeats;
-          continue;
-        }
-        Scalar position = te.position(index).to(DType::Float32);
-        index = resize.clamp(te, (centres ? position + 0.5 : position) *
-                                     resize.getStep(te, DType::Float32));
+        const auto *table = std::get_if<Tensor>(&source);
+        index = table ? te.subscript((*table)[{index}], resize.from)
+                      : index / std::get<int64_t>(source);
       }
       return x[from];
     });
@@ -196,20 +226,62 @@ static auto nearest(size_t rank, bool centres) {
 // Weighted sums, one axis at a time
 //===----------------------------------------------------------------------===//
 
+/// The weighted sum of `count` inputs for each output. `getInputs` takes the
+/// last input that is not past the output's place, which may be -1.
+static Tensor blendInputs(Lowering &te, Tensor x, const Resize &resize,
+                          bool alignsCorners, size_t count,
+                          function_ref<Scalar(const Index &)> getPlace,
+                          function_ref<Scalars(Scalar before)> getInputs,
+                          function_ref<Scalars(Scalar place)> getWeights) {
+  // Growing by a power of 2 rounds nothing, so the subscripts can be affine.
+  constexpr int64_t kMaxExactOutputs = 1 << 20;
+  int64_t repeats = countExactRepeats(resize).value_or(1);
+  bool isAffine =
+      repeats > 1 && !alignsCorners && resize.to.isAtMost(kMaxExactOutputs);
+  Tensors table = te.compute(
+      {resize.to}, isAffine ? count : 2 * count, [&](const Indices &i) {
+        Scalar place = getPlace(i[0]);
+        Scalars entries = getWeights(place);
+        if (!isAffine)
+          for (Scalar input : getInputs(floor(place).to(DType::Int64)))
+            entries.push_back(resize.toEntry(input));
+        return entries;
+      });
+  return te.compute(resize.getResultSizes(x), [&](const Indices &i) {
+    Indices output = {i[resize.axis]};
+    Scalars inputs;
+    if (isAffine)
+      inputs = getInputs(te.position((output[0] - repeats / 2) / repeats));
+    for (Tensor column : llvm::drop_begin(table, count))
+      inputs.push_back(column[output]);
+    optional<Scalar> total;
+    for (auto [input, weights] : llvm::zip(inputs, table)) {
+      Scalar term = x[i.with(resize.axis, te.subscript(input, resize.from))] *
+                    weights[output];
+      total = total ? *total + term : term;
+    }
+    return *total;
+  });
+}
+
 static Tensor resizeLinearly(Lowering &te, Tensor x, const Resize &resize,
                              bool alignsCorners) {
-  int64_t axis = resize.axis;
   Scalar keepsSize = te.size(resize.from) == te.size(resize.to);
-  return te.compute(resize.getResultSizes(x), [&](const Indices &i) {
-    Scalar place =
-        select(keepsSize, te.position(i[axis]).to(x.dtype),
-               maximum(resize.locate(te, i[axis], x.dtype, alignsCorners), 0));
-    Scalar before = minimum(place.to(DType::Int64), te.size(resize.from) - 1);
-    Scalar after = select(keepsSize, before, before + 1);
-    Scalar weight = minimum(place - before.to(x.dtype), 1);
-    return x[i.with(axis, resize.clamp(te, before))] * (1 - weight) +
-           x[i.with(axis, resize.clamp(te, after))] * weight;
-  });
+  auto getPlace = [&](const Index &output) {
+    return select(
+        keepsSize, te.position(output).to(x.dtype),
+        maximum(resize.locate(te, output, x.dtype, alignsCorners), 0));
+  };
+  auto getInputs = [&](Scalar before) -> Scalars {
+    Scalar first = resize.clamp(te, before);
+    return {first, resize.clamp(te, select(keepsSize, first, first + 1))};
+  };
+  auto getWeights = [&](Scalar place) -> Scalars {
+    Scalar weight = minimum(place - resize.clamp(te, place).to(x.dtype), 1);
+    return {1 - weight, weight};
+  };
+  return blendInputs(te, x, resize, alignsCorners, 2, getPlace, getInputs,
+                     getWeights);
 }
 
 /// Keys's cubic, whose slope at a distance of 1 is `slope`, within 1 and
@@ -230,19 +302,21 @@ Scalar weighCubicNeighbour(Scalar fraction, int step) {
 
 static Tensor resizeCubically(Lowering &te, Tensor x, const Resize &resize,
                               bool alignsCorners) {
-  int64_t axis = resize.axis;
-  return te.compute(resize.getResultSizes(x), [&](const Indices &i) {
-    Scalar place = resize.locate(te, i[axis], x.dtype, alignsCorners);
-    Scalar before = floor(place);
-    auto term = [&](int step) {
-      return x[i.with(axis, resize.clamp(te, before + step))] *
-             weighCubicNeighbour(place - before, step);
-    };
-    Scalar total = term(-1);
-    for (int step : {0, 1, 2})
-      total = total + term(step);
-    return total;
-  });
+  constexpr std::array kSteps = {-1, 0, 1, 2};
+  auto getPlace = [&](const Index &output) {
+    return resize.locate(te, output, x.dtype, alignsCorners);
+  };
+  auto getInputs = [&](Scalar before) {
+    return llvm::map_to_vector<2>(
+        kSteps, [&](int step) { return resize.clamp(te, before + step); });
+  };
+  auto getWeights = [&](Scalar place) {
+    return llvm::map_to_vector<2>(kSteps, [&](int step) {
+      return weighCubicNeighbour(place - floor(place), step);
+    });
+  };
+  return blendInputs(te, x, resize, alignsCorners, kSteps.size(), getPlace,
+                     getInputs, getWeights);
 }
 
 /// The triangle, the cubic or Lanczos's filter, by where it ends.
@@ -272,31 +346,42 @@ static Tensor resizeSmoothly(Lowering &te, Tensor x, const Resize &resize,
   Scalar most = ceil(reach).to(DType::Int64) * 2 + 1;
   Sizes taps = {te.extent(maximum(minimum(most, size), 0))};
 
-  // The input of a tap, whether the filter reaches it, and its weight.
-  auto getTap = [&](const Index &output, const Index &tap) {
-    Scalar centre = (te.position(output).to(x.dtype) + 0.5) * step;
-    Scalar input =
-        maximum((centre - reach + 0.5).to(DType::Int64), 0) + te.position(tap);
-    Scalar isUsed =
-        input < minimum((centre + reach + 0.5).to(DType::Int64), size);
+  auto getCentre = [&](const Index &output) {
+    return (te.position(output).to(x.dtype) + 0.5) * step;
+  };
+  auto getStart = [&](const Index &output) {
+    return maximum((getCentre(output) - reach + 0.5).to(DType::Int64), 0);
+  };
+  // Near the end the taps move back, so that all are in bounds.
+  Tensor firsts = te.compute(Sizes{resize.to}, [&](const Indices &i) {
+    return resize.toEntry(minimum(getStart(i[0]), size - te.size(taps[0])));
+  });
+  // The weight of a tap, and whether the filter reaches it.
+  auto getTap = [&](const Index &output, const Index &tap) -> Scalars {
+    Scalar centre = getCentre(output);
+    Scalar input = firsts[{output}].to(DType::Int64) + te.position(tap);
+    Scalar isUsed = (input >= getStart(output)) &
+                    (input < (centre + reach + 0.5).to(DType::Int64));
     Scalar weight =
         filter(Radius, abs((input.to(x.dtype) - centre + 0.5) / stretch));
-    return std::tuple(input, isUsed, select(isUsed, weight, 0));
+    return {select(isUsed, weight, 0), isUsed};
   };
   Tensor totals = te.compute(Sizes{resize.to}, [&](const Indices &i) {
-    return te.sum(taps, [&](const Indices &k) {
-      return std::get<2>(getTap(i[0], k[0]));
-    });
+    return te.sum(taps,
+                  [&](const Indices &k) { return getTap(i[0], k[0])[0]; });
   });
-  Tensor weights = te.compute(Sizes{resize.to, taps[0]}, [&](const Indices &i) {
-    Scalar total = totals[{i[0]}];
-    return std::get<2>(getTap(i[0], i[1])) / select(total == 0, 1, total);
-  });
+  Tensors table =
+      te.compute(Sizes{resize.to, taps[0]}, 2, [&](const Indices &i) {
+        Scalar total = totals[{i[0]}];
+        Scalars tap = getTap(i[0], i[1]);
+        return Scalars{tap[0] / select(total == 0, 1, total), tap[1]};
+      });
   return te.compute(resize.getResultSizes(x), [&](const Indices &i) {
+    Index first = te.subscript(firsts[{i[axis]}]);
     return te.sum(taps, [&](const Indices &k) {
-      auto [input, isUsed, unscaled] = getTap(i[axis], k[0]);
-      Scalar pixel = x[i.with(axis, resize.clamp(te, input))];
-      return select(isUsed, pixel * weights[{i[axis], k[0]}], 0);
+      Indices tap = {i[axis], k[0]};
+      Scalar pixel = x.loadInBounds(i.with(axis, first + k[0]));
+      return select(table[1][tap], pixel * table[0][tap], 0);
     });
   });
 }
@@ -309,9 +394,17 @@ static auto byAxis(size_t rank, AxisResizer resizeAxis) {
         getResizes(te, input, rank, sizes, factors);
     if (failed(resizes))
       return failure();
+    // The last axis costs most for each element, so it goes where those are
+    // fewest: after the axes that shrink, and before those that grow.
+    auto goesFirst = [&](const Resize &resize) {
+      return resize.axis != input.rank() - 1 &&
+             (resize.to + 1).isAtMost(resize.from);
+    };
     Tensor x = input;
-    for (const Resize &resize : llvm::reverse(*resizes))
-      x = resizeAxis(te, x, resize, alignsCorners);
+    for (bool isFirst : {true, false})
+      for (const Resize &resize : llvm::reverse(*resizes))
+        if (goesFirst(resize) == isFirst)
+          x = resizeAxis(te, x, resize, alignsCorners);
     return x;
   };
 }

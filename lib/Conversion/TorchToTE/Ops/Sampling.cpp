@@ -1,4 +1,9 @@
 //===- Sampling.cpp - Interpolation at places that a tensor gives ---------===//
+//
+// All channels read the same pixels with the same weights. So one compute finds
+// those for each point of the grid, and another blends each channel.
+//
+//===----------------------------------------------------------------------===//
 
 #include "Families.h"
 #include "Resizing.h"
@@ -73,21 +78,37 @@ Taps SampledAxis::getTaps(Scalar coordinate,
   return {{before, 1 - fraction}, {before + 1, fraction}};
 }
 
-/// The weighted sum of the pixels whose first subscripts are `at`.
-static Scalar blend(Lowering &te, Tensor image, const Indices &at,
-                    ArrayRef<Taps> axes) {
-  if (axes.empty())
-    return image.loadOr(at, 0);
-  optional<Scalar> total;
-  for (auto [pixel, weight] : axes.front()) {
-    // Far enough to be outside, and near enough for offsets not to overflow.
-    Scalar place = minimum(maximum(pixel.to(DType::Int64), -1), INT32_MAX);
-    Scalar term =
-        blend(te, image, at.then({te.subscript(place)}), axes.drop_front()) *
-        weight;
-    total = total ? *total + term : term;
+/// The offsets in an image of these sizes of each combination of the axes'
+/// taps, in row-major order. It is -1 for a pixel that lies outside.
+static Scalars locatePixels(Lowering &te, ArrayRef<Taps> axes,
+                            const Sizes &sizes) {
+  DType dtype = getPositionDType(getProduct(sizes));
+  Scalars offsets = {te.constant(0, dtype)};
+  for (auto [taps, extent] : llvm::zip_equal(axes, sizes)) {
+    Scalar size = te.size(extent).to(dtype);
+    Scalars outer = std::exchange(offsets, {});
+    for (Scalar offset : outer)
+      for (const Tap &tap : taps) {
+        Scalar fits = (tap.pixel > -1) & (tap.pixel < 0x1p31);
+        Scalar place = select(fits, tap.pixel, -1).to(dtype);
+        offsets.push_back(select((offset >= 0) & (place >= 0) & (place < size),
+                                 offset * size + place, -1));
+      }
   }
-  return *total;
+  return offsets;
+}
+
+/// Sums each run of values with these weights.
+static Scalars blendRuns(ArrayRef<Scalar> values, ArrayRef<Scalar> weights) {
+  Scalars totals;
+  for (auto [number, value] : llvm::enumerate(values)) {
+    Scalar term = value * weights[number % weights.size()];
+    if (number % weights.size() == 0)
+      totals.push_back(term);
+    else
+      totals.back() = totals.back() + term;
+  }
+  return totals;
 }
 
 static FailureOr<Tensor> sampleGrid(Lowering &te, FloatTensor image,
@@ -115,13 +136,37 @@ static FailureOr<Tensor> sampleGrid(Lowering &te, FloatTensor image,
     axes.push_back({te.size(image.extent(axis + 2)).to(image.dtype),
                     Border(border), alignsCorners, rank == 3});
   }
+  Sizes plane = Axes::from(2).take(image.extents());
+  size_t perAxis = std::array{2, 1, 4}[interpolation];
+  size_t pixels = countElements(Shape(rank, perAxis));
+  // The offsets of the pixels, and then the weights along each axis.
+  Tensors table = te.compute(
+      Axes::only(1).drop(sizes), pixels + rank * perAxis,
+      [&](const Indices &i) {
+        SmallVector<Taps> taps;
+        // A grid's coordinates start with that of the last axis.
+        for (int64_t axis = 0; axis < rank; ++axis)
+          taps.push_back(axes[axis].getTaps(grid[i.then({rank - 1 - axis})],
+                                            Interpolation(interpolation)));
+        Scalars entries = locatePixels(te, taps, plane);
+        for (const Taps &own : taps)
+          for (const Tap &tap : own)
+            entries.push_back(tap.weight);
+        return entries;
+      });
   return te.compute(sizes, [&](const Indices &i) {
-    SmallVector<Taps> taps;
-    // A grid's coordinates start with that of the last axis.
-    for (int64_t axis = 0; axis < rank; ++axis)
-      taps.push_back(axes[axis].getTaps(grid[i.drop(1).then({rank - 1 - axis})],
-                                        Interpolation(interpolation)));
-    return blend(te, image, i.first(2), taps);
+    Scalars entries = llvm::map_to_vector<2>(
+        table, [&](Tensor column) { return column[i.drop(1)]; });
+    Scalars values;
+    for (Scalar offset : ArrayRef(entries).take_front(pixels)) {
+      Indices at = i.first(2);
+      at.append(delinearize(te.subscript(maximum(offset, 0)), plane));
+      values.push_back(select(offset >= 0, image.loadInBounds(at), 0));
+    }
+    for (int64_t axis : llvm::reverse(llvm::seq(rank)))
+      values = blendRuns(
+          values, ArrayRef(entries).slice(pixels + axis * perAxis, perAxis));
+    return values.front();
   });
 }
 
