@@ -11,7 +11,9 @@ ingle_add_library(IngleBackend
   Common/BodyEmitter.cpp
   Common/Costs.cpp
   Common/ExpandMath.cpp
+  Common/IntegerForms.cpp
   Common/KernelBuilder.cpp
+  Common/LaneLoads.cpp
   Common/LLVMBuilder.cpp
   Common/LoopNests.cpp
   Common/RowStages.cpp
@@ -40,6 +42,8 @@ ingle_add_library(IngleBackend
   CPU/Sharing.cpp
   CPU/Sort.cpp
   CPU/SortSteps.cpp
+  CPU/SweepPlan.cpp
+  CPU/Sweeps.cpp
   CPU/TaskGroups.cpp
   CPU/Tiles.cpp
   CPU/Tiling.cpp

@@ -8,6 +8,7 @@ ingle_add_library(IngleOptimize
   LowerPrecision.cpp
   OutlineTasks.cpp
   PickedMatrix.cpp
+  SplitReductions.cpp
   UseDotProducts.cpp
   Weights.cpp
   Winograd.cpp

@@ -40,6 +40,7 @@ void ingle::buildToTasksPipeline(OpPassManager &pm,
   pm.addNestedPass<func::FuncOp>(te::createMergeDuplicates());
   pm.addPass(te::createLiftWeightTransforms());
   pm.addNestedPass<func::FuncOp>(te::createFuse());
+  pm.addNestedPass<func::FuncOp>(te::createSplitReductions());
   pm.addNestedPass<func::FuncOp>(te::createOrderUpdates());
   pm.addPass(te::createOutlineTasks());
   pm.addNestedPass<func::FuncOp>(createScheduleTasks({options.tuning}));

@@ -280,6 +280,8 @@ def Fuse : Pass<"te-fuse", "mlir::func::FuncOp"> {
     - Nothing enters a sum of products, whose operands must stay plain loads.
     - A reduction enters only a map that reads it in order. The map becomes its
       epilogue, and takes its layer's name.
+    - A reader that pads its producer, or joins it to others, takes in only a
+      few cheap ops, which also run where their result is not used.
     - A body grows to at most 256 ops.
     - Nothing moves in a function that releases weights.
 
@@ -312,6 +314,54 @@ def Fuse : Pass<"te-fuse", "mlir::func::FuncOp"> {
         te.yield %r : f32
       }
       return %y : tensor<8xf32>
+    }
+    ```
+  }];
+  let dependentDialects = ["mlir::arith::ArithDialect"];
+}
+
+def SplitReductions : Pass<"te-split-reductions", "mlir::func::FuncOp"> {
+  let summary = "Give a long reduction with few results to several threads";
+  let description = [{
+    Threads share out the elements of a compute. Where those are too few and
+    their terms are many, a new compute reduces each of several parts of the
+    terms, and the old one combines the parts. The parts depend on the shapes
+    and the target, and never on the number of threads.
+
+    ```mlir
+    func.func @f(%x: tensor<524288xf32>) -> tensor<f32>
+        attributes {ingle.target = "x86-64-v3"} {
+      %y = te.compute () : tensor<f32> {
+        %peak = te.reduce max (%k < 524288) : f32 {
+          %v = te.load %x[%k] : tensor<524288xf32>
+          te.yield %v : f32
+        }
+        te.yield %peak : f32
+      }
+      return %y : tensor<f32>
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    func.func @f(%x: tensor<524288xf32>) -> tensor<f32>
+        attributes {ingle.target = "x86-64-v3"} {
+      %parts = te.compute (%p) : tensor<8xf32> {
+        %peak = te.reduce max (%k < 65536) : f32 {
+          %v = te.load %x[%p * 65536 + %k] : tensor<524288xf32>
+          te.yield %v : f32
+        }
+        te.yield %peak : f32
+      }
+      %y = te.compute () : tensor<f32> {
+        %peak = te.reduce max (%p < 8) : f32 {
+          %v = te.load %parts[%p] : tensor<8xf32>
+          te.yield %v : f32
+        }
+        te.yield %peak : f32
+      }
+      return %y : tensor<f32>
     }
     ```
   }];

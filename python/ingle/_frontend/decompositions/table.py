@@ -24,6 +24,7 @@ from ingle._frontend.decompositions import (  # noqa: F401  They register their 
     statistics,
     strides,
     unique,
+    windows,
 )
 from ingle._frontend.decompositions.rules import MISTYPED, OWN_RULES
 from ingle._tools import run_tool
