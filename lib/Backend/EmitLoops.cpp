@@ -91,6 +91,14 @@ LogicalResult FunctionEmitter::emitUnscheduled(Operation *op) {
               "the function a te.schedule";
   if (auto sort = dyn_cast<SortOp>(op))
     return backend.emitSort(builder, sort);
+  if (auto attention = dyn_cast<AttentionOp>(op)) {
+    if (!backend.hasKernelFor(attention))
+      return emitModelError(op->getLoc())
+             << "cannot compile te.attention: " << backend.getTarget().name
+             << " has no kernel for this one; run --te-expand-attention first";
+    backend.emitAttention(builder, attention);
+    return success();
+  }
   auto scatter = dyn_cast<ScatterOp>(op);
   if (!scatter)
     backend.emitPlain(builder, op);

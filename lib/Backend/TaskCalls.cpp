@@ -31,7 +31,7 @@ Location ingle::locateInCall(Operation *op, Operation *call) {
   // order. So a location has the same rank in all layers.
   SmallVector<Location> locs;
   for (Operation &each : *op->getBlock())
-    if (isa<te::ComputeOp, te::ScanOp, te::SortOp>(each))
+    if (isa<te::AttentionOp, te::ComputeOp, te::ScanOp, te::SortOp>(each))
       locs.push_back(each.getLoc());
   SmallVector<Location> own =
       getFusedParts(FusedLoc::get(op->getContext(), locs));

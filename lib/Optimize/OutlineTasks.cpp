@@ -268,7 +268,7 @@ void OutlineTasksPass::runOnOperation() {
     SmallVector<Operation *> ops;
     function.walk<WalkOrder::PreOrder>([&](Operation *op) {
       // What the target cannot run needs a function with a target of its own.
-      if (isa<ComputeOp, ScanOp>(op) ||
+      if (isa<AttentionOp, ComputeOp, ScanOp>(op) ||
           (isa<SortOp>(op) && backend.findUnsupportedOp(op)))
         ops.push_back(op);
     });

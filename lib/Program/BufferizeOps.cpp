@@ -224,7 +224,7 @@ LogicalResult FunctionBufferizer::lowerRegions(Operation *op) {
 
 LogicalResult FunctionBufferizer::lower(Operation *op) {
   builder.setLoc(op->getLoc());
-  if (isa<ComputeOp, ScanOp, SortOp>(op)) {
+  if (isa<AttentionOp, ComputeOp, ScanOp, SortOp>(op)) {
     if (stages.empty())
       createKernel(op, op->getResults());
   } else if (auto scatter = dyn_cast<ScatterOp>(op)) {

@@ -4,6 +4,7 @@
 
 #include "ingle/Dialect/TE/Analysis/Contraction.h"
 #include "ingle/Dialect/TE/Analysis/Structure.h"
+#include "ingle/Runtime/ABI.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -13,8 +14,8 @@ using namespace mlir;
 using namespace ingle;
 
 bool ingle::isKernelOp(Operation *op) {
-  return isa<te::ComputeOp, te::ScanOp, te::ExternalOp, te::ScatterOp,
-             te::SortOp>(op);
+  return isa<te::AttentionOp, te::ComputeOp, te::ScanOp, te::ExternalOp,
+             te::ScatterOp, te::SortOp>(op);
 }
 
 /// How often the regions around `op` run it.
@@ -112,6 +113,27 @@ static StringRef getKernelKind(Operation *op, te::ReduceOp anchor) {
   return te::isContraction(anchor) ? "contraction" : "reduction";
 }
 
+/// Counts the two products, over the keys that the causal bound leaves.
+static void countAttention(te::AttentionOp op, Work &work) {
+  te::Size queries = te::getExtent(op.getQueryIndex());
+  te::Size keys = te::getExtent(op.getKeyIndex()),
+           twicePairs = queries * keys * 2;
+  if (op.getCausal()) {
+    te::Size side = chooseSmaller(queries, keys);
+    twicePairs = side * (side + 1) + (queries - side) * keys * 2;
+  }
+  te::Sizes batch = te::getExtents(op.getRowIndices());
+  batch[op.getQueryAxis()] = 1;
+  work.flops = work.flops + te::getProduct(batch) * twicePairs *
+                                (te::getExtent(op.getDepthIndex()) +
+                                 te::getExtent(op.getColumnIndex()));
+  // Only the call knows how many keys lie within bounds that come from data.
+  if (op.getAttend().getFirst() || op.getAttend().getEnd())
+    work.flops = work.bytes = abi::kUnknownWork;
+  work.kind = "attention";
+  work.shape = formatExtents(te::getSizes(op)) + " over " + formatExtents(keys);
+}
+
 Work ingle::countWork(Operation *root, ValueRange results) {
   Work work;
   work.bytes = countBytes(root, results);
@@ -119,6 +141,10 @@ Work ingle::countWork(Operation *root, ValueRange results) {
   // How many elements share each op that makes the options of a choice.
   DenseMap<Operation *, te::Size> sharers;
   root->walk<WalkOrder::PreOrder>([&](Operation *op) {
+    if (auto attention = dyn_cast<te::AttentionOp>(op))
+      countAttention(attention, work);
+    if (isa<te::AttentionOp>(te::getTensorOp(op)))
+      return;
     if (op != te::getTensorOp(op) && !op->getParentOfType<te::FallbackOp>())
       work.flops = work.flops + (countOwnFlops(op) * countRuns(op))
                                     .divide(sharers.lookup_or(op, 1))

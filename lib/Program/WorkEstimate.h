@@ -20,7 +20,8 @@ struct Work {
   std::string kind, shape;
 };
 
-/// Whether `op` is a compute, a scan, a scatter, a sort or an external call.
+/// Whether `op` is a compute, a scan, a scatter, a sort, attention or an
+/// external call.
 bool isKernelOp(mlir::Operation *op);
 
 /// Adds up the kernel ops in `root`, which may be one itself. What passes

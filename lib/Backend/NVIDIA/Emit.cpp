@@ -42,6 +42,13 @@ void NVIDIABackend::emitScatter(KernelBuilder &builder,
   emitParallelScatter(builder, scatter, launchThreadPerPoint);
 }
 
+/// The online softmax is found in the computes that the op expands to.
+bool NVIDIABackend::hasKernelFor(AttentionOp) const { return false; }
+
+void NVIDIABackend::emitAttention(KernelBuilder &, AttentionOp) const {
+  llvm_unreachable("a GPU takes attention as computes");
+}
+
 LogicalResult NVIDIABackend::emitSort(KernelBuilder &, SortOp sort) const {
   return emitModelError(sort.getLoc())
          << "cannot sort on a GPU: put te.sort in a task for the CPU";

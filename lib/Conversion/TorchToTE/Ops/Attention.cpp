@@ -1,13 +1,9 @@
 //===- Attention.cpp - Scaled dot-product attention -----------------------===//
-//
-// Keys past the last one that any query sees are left out, by a size that the
-// mask decides. So a cache costs what it holds, and not what it has room for.
-//
-//===----------------------------------------------------------------------===//
 
-#include "Assembly.h"
 #include "Families.h"
 #include "Products.h"
+
+#include "ingle/Dialect/TE/Analysis/Accesses.h"
 
 #include <cmath>
 
@@ -39,95 +35,6 @@ static Scalar getMaskTerm(Lowering &te, Scalar mask, DType dtype) {
   return mask.to(dtype);
 }
 
-/// `count` elements of an axis, from `first` on, which must all be there. An
-/// axis that is broadcast stays so.
-static Tensor takeRun(Lowering &te, Tensor x, int64_t fromEnd, int64_t first,
-                      const Size &count) {
-  int64_t axis = x.rank() - fromEnd;
-  if (axis < 0 || x.extent(axis) == 1 || x.extent(axis) == count)
-    return x;
-  Sizes shape = x.extents();
-  shape[axis] = count;
-  return te.compute(shape, [&](const Indices &i) {
-    return x.loadInBounds(i.with(axis, i[axis] + first));
-  });
-}
-
-/// The keys up to the last that the mask leaves to any query, and one at least.
-static Size countSeenKeys(Lowering &te, Tensor mask, const Size &keys) {
-  Axes others = Axes::only(mask.rank() - 1);
-  Tensor lastOfRow =
-      Reduction(mask, others).apply(te, ReduceKind::Max, [&](const Indices &i) {
-        Scalar isSeen =
-            mask.dtype == DType::Bool ? mask[i] : mask[i] != -HUGE_VAL;
-        return select(isSeen, te.position(i.back()).to(DType::Int32), 0);
-      });
-  Tensor last = Reduction(lastOfRow, Axes::all())
-                    .apply(te, ReduceKind::Max,
-                           [&](const Indices &i) { return lastOfRow[i]; });
-  return te.extent(maximum(last[{}], 0).to(DType::Int64), keys - 1) + 1;
-}
-
-namespace {
-/// Operands whose shapes fit.
-struct Attention {
-  /// The result for some queries.
-  Tensor apply(Lowering &te, int64_t first, const Size &count) const;
-
-  Tensor query, key, value;
-  optional<Tensor> mask;
-  bool isCausal;
-  optional<double> scale;
-  /// Whether it pays to look for the last key that the mask leaves.
-  bool trimsKeys;
-};
-} // namespace
-
-Tensor Attention::apply(Lowering &te, int64_t first, const Size &count) const {
-  Size keys = key.extent(-2);
-  if (isCausal && Size(1).isAtMost(count) && (count + first).isAtMost(keys))
-    keys = count + first;
-  optional<Tensor> ownMask;
-  if (mask) {
-    ownMask = takeRun(te, takeRun(te, *mask, 2, first, count), 1, 0, keys);
-    if (trimsKeys && keys != 1)
-      keys = countSeenKeys(te, *ownMask, keys);
-    ownMask = takeRun(te, *ownMask, 1, 0, keys);
-  }
-
-  Tensor products = *multiply(te, takeRun(te, query, 2, first, count),
-                              takeRun(te, key, 2, 0, keys), Second::Transposed);
-  int64_t keyAxis = products.rank() - 1;
-  Tensor scores = te.compute(products.extents(), [&](const Indices &i) {
-    Scalar depth = maximum(te.size(query.extent(-1)), 1).to(DType::Float64);
-    Scalar factor = scale ? te.constant(*scale, depth.dtype) : 1 / sqrt(depth);
-    Scalar score = products[i] * factor.to(query.dtype);
-    if (ownMask)
-      score = score + getMaskTerm(te, ownMask->broadcast(i), score.dtype);
-    if (isCausal)
-      score =
-          select(te.position(i[keyAxis]) <= te.position(i[keyAxis - 1] + first),
-                 score, -HUGE_VAL);
-    return score;
-  });
-
-  // A row that is all masked gives zeros. Dividing last takes fewer divisions.
-  Reduction rows(scores, Axes::only(keyAxis));
-  Tensor peaks = rows.apply(te, ReduceKind::Max,
-                            [&](const Indices &i) { return scores[i]; });
-  Tensor e = te.compute(scores.extents(), [&](const Indices &i) {
-    Scalar peak = peaks[i.drop(keyAxis)];
-    return exp(scores[i] - select(peak == -HUGE_VAL, 0, peak));
-  });
-  Tensor totals = rows.sum(te, [&](const Indices &i) { return e[i]; });
-  Tensor mixed =
-      *multiply(te, e, takeRun(te, value, 2, 0, keys), Second::Plain);
-  return te.compute(mixed.extents(), [&](const Indices &i) {
-    Scalar total = totals.broadcast(i.drop(mixed.rank() - 1));
-    return mixed[i] / select(total == 0, 1, total);
-  });
-}
-
 static FailureOr<Tensor> attention(Lowering &te, FloatTensor query, Tensor key,
                                    Tensor value, optional<Tensor> mask,
                                    double dropout, bool isCausal,
@@ -147,35 +54,52 @@ static FailureOr<Tensor> attention(Lowering &te, FloatTensor query, Tensor key,
     *x = *shared;
   }
 
-  // These are never run. They check the shapes.
+  // These are never run. They check the shapes, and give the result's.
   FailureOr<Tensor> scores = multiply(te, query, key, Second::Transposed);
   if (failed(scores) ||
-      (mask &&
-       failed(te.requireBroadcast(mask->extents(), scores->extents()))) ||
-      failed(multiply(te, *scores, value, Second::Plain)))
+      (mask && failed(te.requireBroadcast(mask->extents(), scores->extents()))))
     return failure();
+  FailureOr<Tensor> mixed = multiply(te, *scores, value, Second::Plain);
+  if (failed(mixed))
+    return failure();
+  Sizes extents = mixed->extents();
+  if (Extents(extents).isEmpty() || key.extent(-2) == 0)
+    return te.fill(extents, 0, query.dtype);
+  extents.append({key.extent(-2), query.extent(-1)});
 
-  // Sizes that vary cost a little, and a short text has few keys to spare.
-  constexpr int64_t kFewKeys = 64, kLongRun = 256, kMaxRuns = 4;
-  Size queries = query.extent(-2), keys = key.extent(-2);
-  bool trimsKeys = mask && mask->rank() > 0 && mask->extent(-1) != 1 &&
-                   Size(1).isAtMost(keys) && keys.isAtMost(INT32_MAX) &&
-                   !keys.isAtMost(queries == keys ? kLongRun : kFewKeys);
-  Attention whole{query, key, value, mask, isCausal, scale, trimsKeys};
+  Scalar depth = maximum(te.size(query.extent(-1)), 1).to(DType::Float64);
+  Scalar factor = scale ? te.constant(*scale, depth.dtype) : 1 / sqrt(depth);
+  factor = factor.to(query.dtype);
 
-  // Under a causal mask, each run of queries sees fewer keys than the next.
-  int64_t count = queries.getStatic();
-  int64_t runs = std::min(count / kLongRun, kMaxRuns);
-  bool variesByQuery =
-      isCausal || (trimsKeys && mask->rank() > 1 && mask->extent(-2) != 1);
-  if (!variesByQuery || runs < 2)
-    return whole.apply(te, 0, queries);
-  Tensors parts;
-  for (int64_t run = 0; run < runs; ++run) {
-    int64_t first = count * run / runs;
-    parts.push_back(whole.apply(te, first, count * (run + 1) / runs - first));
-  }
-  return join(te, parts, parts[0].rank() - 2, query.dtype);
+  mlir::OpBuilder &builder = te.getOpBuilder();
+  auto op = te::AttentionOp::create(
+      builder, mixed->value.getLoc(), factor.value.getType(),
+      te::getStaticShape(extents), te::getDynamicExtents(builder, extents));
+  op.setCausal(isCausal);
+  op.setOrZero(true);
+
+  mlir::OpBuilder::InsertionGuard guard(builder);
+  builder.setInsertionPointToStart(op.getBody());
+  te.setLocation(op.getProduct().getLoc());
+  te::IndexExprs indices = te::getIndexExprs(op.getIndices());
+  auto read = [&](Tensor x, mlir::Value row, mlir::Value column) {
+    Indices at(indices.begin(), indices.end() - 4);
+    return x.broadcast(
+        at.then({te::getIndexExpr(row), te::getIndexExpr(column)}));
+  };
+  mlir::Value i = op.getQueryIndex(), j = op.getKeyIndex();
+  Scalar ofQuery = read(query, i, op.getDepthIndex());
+  Scalar ofKey = read(key, j, op.getDepthIndex());
+  Scalar ofValue = read(value, j, op.getColumnIndex());
+  Scalar score = Scalar{&te, op.getProduct(), query.dtype} * factor;
+  if (mask)
+    score = score + getMaskTerm(te, read(*mask, i, j), score.dtype);
+  te::AttendOp::create(builder, op.getProduct().getLoc(), ofQuery.value,
+                       ofKey.value, ofValue.value, score.value,
+                       /*first=*/nullptr,
+                       /*end=*/nullptr);
+  te.setLocation(op.getLoc());
+  return Tensor{&te, op.getResult(), query.dtype};
 }
 
 void addAttention(Lowerings &table) {

@@ -52,9 +52,10 @@ LogicalResult KernelOp::verifyRegions() {
     return failure();
 
   for (Operation &op : getBody()->without_terminator()) {
-    if (!isa<ComputeOp, ScanOp, ScatterOp, SizedOp, SortOp>(op))
-      return op.emitOpError("cannot be in a te.kernel, which holds only "
-                            "computes, scans, scatters, sorts and te.sized");
+    if (!isa<AttentionOp, ComputeOp, ScanOp, ScatterOp, SizedOp, SortOp>(op))
+      return op.emitOpError(
+          "cannot be in a te.kernel, which holds only "
+          "computes, scans, scatters, sorts, attention and te.sized");
     if (isa<ScatterOp>(op) &&
         !llvm::is_contained(getReturned(), op.getResult(0)))
       return emitOpError("must return the result of a scatter");
@@ -67,7 +68,7 @@ LogicalResult KernelOp::verifyRegions() {
     return emitOpError("body must not use a tensor from outside");
 
   for (auto [tensor, output] : llvm::zip(getReturned(), getOutputs())) {
-    if (!isa_and_present<ComputeOp, ScanOp, ScatterOp, SortOp>(
+    if (!isa_and_present<AttentionOp, ComputeOp, ScanOp, ScatterOp, SortOp>(
             tensor.getDefiningOp()) ||
         llvm::count(getReturned(), tensor) != 1)
       return emitOpError("must compute each tensor that it returns, and "

@@ -78,6 +78,11 @@ static LogicalResult verifyRegion(Operation *op, Region &region, StringRef role,
     auto put = dyn_cast<PutOp>(block.back());
     if (!put || put.getValue().getType() != yields.front())
       return op->emitOpError() << role << " must put " << yields;
+  } else if (isa<AttentionOp>(op)) {
+    auto attend = dyn_cast<AttendOp>(block.back());
+    if (!attend || attend.getScore().getType() != yields.front())
+      return op->emitOpError()
+             << role << " must end with a te.attend of " << yields;
   } else if (!yield || TypeRange(yield.getOperandTypes()) != yields) {
     return op->emitOpError() << role << " must yield (" << yields << ")";
   }
@@ -169,7 +174,8 @@ struct BodySyntax {
   ParseResult parseTypesAndBody() {
     Type indexType = parser.getBuilder().getIndexType();
     for (OpAsmParser::Argument &index : indices)
-      index.type = indexType;
+      if (!index.type)
+        index.type = indexType;
     SMLoc loc = parser.getCurrentLocation();
     return failure(parser.parseOptionalAttrDict(state.attributes) ||
                    parser.parseColonTypeList(state.types) ||
@@ -200,7 +206,8 @@ static void printRange(OpAsmPrinter &printer, Block *body,
                        ArrayRef<int64_t> extents, ValueRange dynamicExtents) {
   printer << " (";
   auto dynamicExtent = dynamicExtents.begin();
-  llvm::interleaveComma(body->getArguments(), printer, [&](BlockArgument i) {
+  auto indices = body->getArguments().take_front(extents.size());
+  llvm::interleaveComma(indices, printer, [&](BlockArgument i) {
     printer << i << " < ";
     if (ShapedType::isDynamic(extents[i.getArgNumber()]))
       printer << *dynamicExtent++;
@@ -495,6 +502,82 @@ LogicalResult SortOp::verify() {
       (getRanks().getType().getShape() != kept || kept.back() != 1))
     return emitOpError("ranks and results must have one element for each row");
   return verifyExtents(*this, getDynamicExtents());
+}
+
+//===----------------------------------------------------------------------===//
+// AttentionOp
+//===----------------------------------------------------------------------===//
+
+void AttentionOp::build(OpBuilder &builder, OperationState &state, Type element,
+                        ArrayRef<int64_t> extents, ValueRange dynamicExtents) {
+  state.addOperands(dynamicExtents);
+  state.addTypes(RankedTensorType::get(extents.drop_back(2), element));
+  auto &properties = state.getOrAddProperties<Properties>();
+  properties.staticExtents = builder.getDenseI64ArrayAttr(extents);
+  properties.queryAxis = builder.getI64IntegerAttr(std::ssize(extents) - 4);
+  SmallVector<Type> types = getIndexTypes(builder.getContext(), extents.size());
+  types.push_back(element);
+  state.addRegion()->emplaceBlock().addArguments(
+      types, SmallVector<Location>(types.size(), withoutName(state.location)));
+}
+
+ParseResult AttentionOp::parse(OpAsmParser &parser, OperationState &state) {
+  BodySyntax syntax{parser, state};
+  SmallVector<int64_t> extents;
+  int64_t axis = 0;
+  if (syntax.parseRange(extents) || parser.parseKeyword("query_axis") ||
+      parser.parseInteger(axis) || parser.parseKeyword("product") ||
+      parser.parseLParen() ||
+      parser.parseArgument(syntax.indices.emplace_back(), /*allowType=*/true) ||
+      parser.parseRParen())
+    return failure();
+  Builder &builder = parser.getBuilder();
+  auto &properties = state.getOrAddProperties<Properties>();
+  properties.staticExtents = builder.getDenseI64ArrayAttr(extents);
+  properties.queryAxis = builder.getI64IntegerAttr(axis);
+  if (succeeded(parser.parseOptionalKeyword("causal")))
+    properties.causal = builder.getUnitAttr();
+  if (succeeded(parser.parseOptionalKeyword("or_zero")))
+    properties.orZero = builder.getUnitAttr();
+  return syntax.parseTypesAndBody();
+}
+
+void AttentionOp::print(OpAsmPrinter &printer) {
+  printRange(printer, getBody(), getStaticExtents(), getDynamicExtents());
+  printer << " query_axis " << getQueryAxis() << " product(" << getProduct()
+          << ": " << getProduct().getType() << ")"
+          << (getCausal() ? " causal" : "") << (getOrZero() ? " or_zero" : "");
+  printTypesAndBody(printer, *this);
+}
+
+void AttentionOp::getAsmBlockArgumentNames(Region &region,
+                                           OpAsmSetValueNameFn setName) {
+  constexpr std::array kLastNames = {"j", "d", "product"};
+  for (BlockArgument argument : region.getArguments()) {
+    size_t left = region.getNumArguments() - argument.getArgNumber();
+    setName(argument, left <= kLastNames.size()
+                          ? kLastNames[kLastNames.size() - left]
+                          : "i" + std::to_string(argument.getArgNumber()));
+  }
+}
+
+LogicalResult AttentionOp::verifyRegions() {
+  ArrayRef<int64_t> extents = getStaticExtents();
+  if (failed(verifyRange(*this, extents, getDynamicExtents())))
+    return failure();
+  if (extents.size() < 4 || extents.drop_back(2) != getType().getShape())
+    return emitOpError("must have the result's extents, two or more, and then "
+                       "those of the keys and the depth");
+  if (getQueryAxis() >= extents.size() - 3)
+    return emitOpError() << "cannot have its queries along axis "
+                         << getQueryAxisAttr().getInt();
+  Type element = getType().getElementType();
+  SmallVector<Type> takes = getIndexTypes(getContext(), extents.size());
+  takes.push_back(element);
+  if (failed(verifyRegion(*this, getRegion(), "body", takes, element)))
+    return failure();
+  std::string why = findStrayDependence();
+  return why.empty() ? success() : emitOpError(why);
 }
 
 //===----------------------------------------------------------------------===//

@@ -313,6 +313,125 @@ def TE_SortOp : TE_Op<"sort", [NoMemoryEffect, AttrSizedOperandSegments,
   }];
 }
 
+def TE_AttentionOp : TE_RegionOp<"attention"> {
+  let summary = "Mix values by the softmax of their keys' scores";
+  let description = [{
+    The indices are those of the result, then the key `j`, then the depth `d`.
+    Of the result's, the one at `query_axis` is the query `i`, the last is the
+    column `e`, and the others are the batch `b`. The body says what an element
+    of the queries, the keys and the values is, and makes a score of a product:
+
+    ```text
+    product[b, i, j] = sum over d of query[b, i, d] * key[b, j, d]
+    result[b, i, e]  = sum over j of softmax(score[b, i, :])[j] * value[b, j, e]
+    ```
+
+    A key is *hidden* from a query if its score is -inf. With `causal`, so is
+    each key with `j > i`, and `te.attend` may bound the keys too. The value of
+    a hidden key need not be read. A query that sees none of one or more keys
+    gets NaN, or zeros with `or_zero`. `--te-expand-attention` gives the same
+    result as computes.
+
+    - (C1) No extent is negative. The result has the first extents, two or
+      more, and elements of `f32` or `f64`.
+    - (C2) `query_axis` is one of the result's axes, and not the last.
+    - (C3) The body takes an index for each extent, and the product. It holds
+      only loads, and scalar ops without regions or side effects.
+    - (C4) It ends with a `te.attend` of the result's element type.
+    - (C5) Each operand of that depends only on what the formulas above give
+      it. The score may also depend on the product, and the bounds on the keys
+      depend only on `b` and `i`.
+
+    ```mlir
+    func.func @attend(%q: tensor<4x9x16xf32>, %kv: tensor<2x9x16xf32>)
+        -> tensor<4x9x16xf32> {
+      %scale = arith.constant 0.25 : f32
+      %y = te.attention (%h < 4, %i < 9, %e < 16, %j < 9, %d < 16) query_axis 1
+          product(%p: f32) causal : tensor<4x9x16xf32> {
+        %query = te.load %q[%h, %i, %d] : tensor<4x9x16xf32>
+        %key = te.load %kv[%h floordiv 2, %j, %d] : tensor<2x9x16xf32>
+        %value = te.load %kv[%h floordiv 2, %j, %e] : tensor<2x9x16xf32>
+        %score = arith.mulf %p, %scale : f32
+        te.attend %query, %key, %value, %score : f32
+      }
+      return %y : tensor<4x9x16xf32>
+    }
+    ```
+  }];
+  let arguments = (ins DenseI64ArrayAttr:$staticExtents,
+                       Variadic<Index>:$dynamicExtents, I64Attr:$queryAxis,
+                       UnitAttr:$causal, UnitAttr:$orZero);
+  let results = (outs RankedTensorOf<[F32, F64]>:$result);
+  let regions = (region SizedRegion<1>:$region);
+  let builders = [
+    // The body has its arguments, and nothing else yet. The queries are the
+    // result's last axis but one.
+    OpBuilder<(ins "::mlir::Type":$element,
+                   "::llvm::ArrayRef<int64_t>":$staticExtents,
+                   "::mlir::ValueRange":$dynamicExtents)>
+  ];
+  let extraClassDeclaration = [{
+    ::mlir::Block *getBody() { return &getRegion().front(); }
+    ::mlir::Block::BlockArgListType getIndices() {
+      return getBody()->getArguments().drop_back();
+    }
+    /// The batch and the query, in the result's order.
+    ::mlir::Block::BlockArgListType getRowIndices() {
+      return getIndices().drop_back(3);
+    }
+    ::mlir::Value getQueryIndex() { return getIndices()[getQueryAxis()]; }
+    ::mlir::Value getColumnIndex() { return getIndices().drop_back(2).back(); }
+    ::mlir::Value getKeyIndex() { return getIndices().drop_back().back(); }
+    ::mlir::Value getDepthIndex() { return getIndices().back(); }
+    ::mlir::Value getProduct() { return getBody()->getArguments().back(); }
+    AttendOp getAttend();
+
+    /// The ops of the body that work out `value`, in order, if those that
+    /// `isKnown` accepts are given.
+    ::llvm::SmallVector<::mlir::Operation *>
+    getSlice(::mlir::Value value,
+             ::llvm::function_ref<bool(::mlir::Value)> isKnown = nullptr);
+    /// Whether `value` is `source`, or the body works it out from that.
+    bool dependsOn(::mlir::Value value, ::mlir::Value source);
+    /// Why the body breaks (C5), or "".
+    ::std::string findStrayDependence();
+  }];
+}
+
+def TE_AttendOp : TE_Op<"attend", [
+    Pure, Terminator, AttrSizedOperandSegments, HasParent<"AttentionOp">,
+    AllTypesMatch<["query", "key", "value", "score"]>]> {
+  let summary = "End the body of a `te.attention`";
+  let description = [{
+    Gives an element of the queries, the keys and the values, and the score. The
+    keys before `first`, and those from `end` on, are hidden from the query. So
+    `end` can be the length of a padded sequence, and both can state a window.
+
+    ```mlir
+    func.func @padded(%x: tensor<2x9x16xf32>, %lengths: tensor<2xi64>)
+        -> tensor<2x9x16xf32> {
+      %y = te.attention (%b < 2, %i < 9, %e < 16, %j < 9, %d < 16) query_axis 1
+          product(%p: f32) : tensor<2x9x16xf32> {
+        %query = te.load %x[%b, %i, %d] : tensor<2x9x16xf32>
+        %key = te.load %x[%b, %j, %d] : tensor<2x9x16xf32>
+        %value = te.load %x[%b, %j, %e] : tensor<2x9x16xf32>
+        %length = te.load %lengths[%b] : tensor<2xi64>
+        te.attend %query, %key, %value, %p to %length : f32
+      }
+      return %y : tensor<2x9x16xf32>
+    }
+    ```
+  }];
+  let arguments = (ins AnyFloat:$query, AnyFloat:$key, AnyFloat:$value,
+                       AnyFloat:$score, Optional<I64>:$first,
+                       Optional<I64>:$end);
+  let assemblyFormat = [{
+    $query `,` $key `,` $value `,` $score (`from` $first^)? (`to` $end^)?
+    attr-dict `:` type($score)
+  }];
+  let hasVerifier = 0;
+}
+
 def TE_LoadOp : TE_Op<"load", [NoMemoryEffect, AttrSizedOperandSegments]> {
   let summary = "Read one element of a tensor";
   let description = [{
@@ -654,8 +773,8 @@ def TE_KernelOp : TE_Op<"kernel", [AttrSizedOperandSegments, SingleBlock]> {
     - (C1) The body takes a tensor for each input, and returns one for each
       output. Each buffer is dense, and has its tensor's shape and element type,
       with `i8` for a bool.
-    - (C2) The body holds only computes, scans, scatters, sorts and `te.sized`,
-      and uses no tensor from outside.
+    - (C2) The body holds only computes, scans, scatters, sorts, attention and
+      `te.sized`, and uses no tensor from outside.
     - (C3) Each returned tensor is computed in the body, and is returned once.
     - (C4) A scatter works in place: its destination is an input that nothing
       else reads, and it is returned to the same buffer. No other output is also

@@ -1,0 +1,80 @@
+// RUN: ingle-opt %s --inline --convert-linalg-to-te --te-recognize-attention | FileCheck %s
+// RUN: ingle-opt %s --inline --convert-linalg-to-te --ingle-set-target=target=cuda:sm_80 \
+// RUN:   --te-recognize-attention | FileCheck %s --check-prefix=GPU
+
+// GPU-NOT: te.attention
+
+!square = tensor<8x8xf32>
+#each = affine_map<(i, j) -> (i, j)>
+#row = affine_map<(i, j) -> (i)>
+
+func.func private @product(%a: !square, %b: !square) -> !square {
+  %zero = arith.constant dense<0.0> : !square
+  %y = linalg.matmul ins(%a, %b : !square, !square) outs(%zero : !square) -> !square
+  return %y : !square
+}
+
+func.func private @softmax(%x: !square) -> !square {
+  %lowest = arith.constant dense<0xFF800000> : tensor<8xf32>
+  %zero = arith.constant dense<0.0> : tensor<8xf32>
+  %peaks = linalg.reduce { arith.maximumf } ins(%x : !square) outs(%lowest : tensor<8xf32>) dimensions = [1]
+  %powers = linalg.generic {indexing_maps = [#each, #row, #each], iterator_types = ["parallel", "parallel"]}
+      ins(%x, %peaks : !square, tensor<8xf32>) outs(%x : !square) {
+  ^body(%score: f32, %peak: f32, %unused: f32):
+    %less = arith.subf %score, %peak : f32
+    %power = math.exp %less : f32
+    linalg.yield %power : f32
+  } -> !square
+  %totals = linalg.reduce { arith.addf } ins(%powers : !square) outs(%zero : tensor<8xf32>) dimensions = [1]
+  %y = linalg.generic {indexing_maps = [#each, #row, #each], iterator_types = ["parallel", "parallel"]}
+      ins(%powers, %totals : !square, tensor<8xf32>) outs(%powers : !square) {
+  ^body(%power: f32, %total: f32, %unused: f32):
+    %weight = arith.divf %power, %total : f32
+    linalg.yield %weight : f32
+  } -> !square
+  return %y : !square
+}
+
+// CHECK-LABEL: @from_linalg
+// CHECK-SAME:    (%[[Q:.+]]: tensor<8x8xf32>, %[[K:.+]]: tensor<8x8xf32>, %[[V:.+]]: tensor<8x8xf32>)
+// CHECK-NOT:   te.reduce
+// CHECK:       te.attention (%i0 < 8, %i1 < 8, %j < 8, %d < 8) query_axis 0
+// CHECK-DAG:     %[[QUERY:.+]] = te.load %[[Q]][%i0, %d]
+// CHECK-DAG:     %[[KEY:.+]] = te.load %[[K]][%d, %j]
+// CHECK-DAG:     %[[VALUE:.+]] = te.load %[[V]][%j, %i1]
+// CHECK:         te.attend %[[QUERY]], %[[KEY]], %[[VALUE]],
+// CHECK-NOT:   te.reduce
+func.func @from_linalg(%q: !square, %k: !square, %v: !square) -> !square {
+  %scores = call @product(%q, %k) : (!square, !square) -> !square
+  %weights = call @softmax(%scores) : (!square) -> !square
+  %y = call @product(%weights, %v) : (!square, !square) -> !square
+  return %y : !square
+}
+
+// CHECK-LABEL: @sum_along_the_queries
+// CHECK-NOT:   te.attention
+func.func @sum_along_the_queries(%q: !square, %k: !square, %v: !square) -> !square {
+  %scores = call @product(%q, %k) : (!square, !square) -> !square
+  %weights = call @softmax(%scores) : (!square) -> !square
+  %y = call @product(%v, %weights) : (!square, !square) -> !square
+  return %y : !square
+}
+
+// CHECK-LABEL: @scores_are_returned
+// CHECK-NOT:   te.attention
+func.func @scores_are_returned(%q: !square, %k: !square, %v: !square) -> (!square, !square) {
+  %scores = call @product(%q, %k) : (!square, !square) -> !square
+  %weights = call @softmax(%scores) : (!square) -> !square
+  %y = call @product(%weights, %v) : (!square, !square) -> !square
+  return %y, %scores : !square, !square
+}
+
+// CHECK-LABEL: @values_are_weights
+// CHECK-NOT:   te.attention
+func.func @values_are_weights(%q: !square, %k: !square, %v: !square {ingle.name = "v"}) -> !square
+    attributes {ingle.num_inputs = 2} {
+  %scores = call @product(%q, %k) : (!square, !square) -> !square
+  %weights = call @softmax(%scores) : (!square) -> !square
+  %y = call @product(%weights, %v) : (!square, !square) -> !square
+  return %y : !square
+}
