@@ -21,6 +21,9 @@ ingle_add_library(IngleBackend
   Common/ScheduleRemarks.cpp
   Common/TaskGroups.cpp
   Common/TermLoops.cpp
+  CPU/Attention.cpp
+  CPU/AttentionFewQueries.cpp
+  CPU/AttentionManyQueries.cpp
   CPU/BFloat16.cpp
   CPU/CPUBackend.cpp
   CPU/ConvertToLLVM.cpp

@@ -1,6 +1,9 @@
 ingle_add_library(IngleOptimize
+  Attention.cpp
+  BoundAttention.cpp
   ChooseLayouts.cpp
   ContractionLayout.cpp
+  ExpandAttention.cpp
   FoldGathers.cpp
   Fuse.cpp
   GroupRows.cpp
@@ -8,6 +11,7 @@ ingle_add_library(IngleOptimize
   LowerPrecision.cpp
   OutlineTasks.cpp
   PickedMatrix.cpp
+  RecognizeAttention.cpp
   SplitReductions.cpp
   UseDotProducts.cpp
   Weights.cpp

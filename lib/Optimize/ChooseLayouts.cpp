@@ -1,5 +1,6 @@
 //===- ChooseLayouts.cpp - Lay tensors out for vectors --------------------===//
 
+#include "Attention.h"
 #include "ContractionLayout.h"
 #include "Weights.h"
 #include "ingle/Dialect/TE/Transforms/Rewriting.h"
@@ -213,7 +214,7 @@ void ChooseLayoutsPass::runOnOperation() {
   func::FuncOp function = getOperation();
   SmallVector<Operation *> ops;
   function.walk([&](Operation *op) {
-    if (isa<ComputeOp, ScanOp, ScatterOp, LoadOp>(op) &&
+    if (isa<AttentionOp, ComputeOp, ScanOp, ScatterOp, LoadOp>(op) &&
         getTensorOp(op) == op && hasFixedExtents(op))
       ops.push_back(op);
   });
@@ -237,6 +238,8 @@ void ChooseLayoutsPass::runOnOperation() {
     noteIfConstant(op, constants);
     if (auto compute = dyn_cast<ComputeOp>(op))
       layOut(compute, *target);
+    else if (auto attention = dyn_cast<AttentionOp>(op))
+      layOutAttention(attention);
     for (Operation *view = op->getNextNode(); view != next;
          view = view->getNextNode())
       noteIfConstant(view, constants);

@@ -87,7 +87,7 @@ void Method::findConstants() {
     constants[weight] = {weight, getBytes(weight.getType()), true};
 
   function.getBody().walk<WalkOrder::PreOrder>([&](Operation *op) {
-    if (!isa<ComputeOp, ScanOp, ScatterOp, SortOp, LoadOp>(op) &&
+    if (!isa<AttentionOp, ComputeOp, ScanOp, ScatterOp, SortOp, LoadOp>(op) &&
         !op->hasTrait<OpTrait::ConstantLike>())
       return WalkResult::advance();
     Constant sources = {nullptr, 0, true};

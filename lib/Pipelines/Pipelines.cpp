@@ -29,6 +29,8 @@ void ingle::buildToTasksPipeline(OpPassManager &pm,
   pm.addNestedPass<func::FuncOp>(te::createVerifySupported());
 
   pm.addNestedPass<func::FuncOp>(te::createCollapseScatters());
+  pm.addPass(te::createRecognizeAttention());
+  pm.addNestedPass<func::FuncOp>(te::createExpandAttention());
   pm.addNestedPass<func::FuncOp>(te::createWidenSums());
   pm.addNestedPass<func::FuncOp>(te::createFoldGathers());
   pm.addPass(te::createUseWinograd());
@@ -36,6 +38,7 @@ void ingle::buildToTasksPipeline(OpPassManager &pm,
   pm.addPass(te::createUseDotProducts());
   pm.addNestedPass<func::FuncOp>(te::createChooseLayouts());
   pm.addNestedPass<func::FuncOp>(te::createGroupRows());
+  pm.addNestedPass<func::FuncOp>(te::createBoundAttention());
   // Layers often compute the same mask or the same positions.
   pm.addNestedPass<func::FuncOp>(te::createMergeDuplicates());
   pm.addPass(te::createLiftWeightTransforms());

@@ -23,6 +23,7 @@ namespace ingle {
 class MissedRemarks;
 struct TaskGroup;
 namespace te {
+class AttentionOp;
 class ComputeOp;
 struct Contraction;
 struct ContractionPlan;
@@ -64,6 +65,9 @@ public:
   /// Whether Winograd's transforms can take less time than the products that
   /// they save.
   virtual bool canGainFromWinograd() const = 0;
+
+  /// Whether it has a kernel for `attention`, which must else become computes.
+  virtual bool hasKernelFor(te::AttentionOp attention) const = 0;
 
   /// How many of its columns a packed weight has side by side, where a vector
   /// holds `lanes` sums.
@@ -130,6 +134,10 @@ public:
   /// Emits a sort, or reports that the target has none.
   virtual mlir::LogicalResult emitSort(te::KernelBuilder &builder,
                                        te::SortOp sort) const = 0;
+
+  /// Emits attention that it has a kernel for.
+  virtual void emitAttention(te::KernelBuilder &builder,
+                             te::AttentionOp attention) const = 0;
 
   /// Copies between two dense buffers of one type, both in the kernels' memory.
   virtual void emitCopy(te::KernelBuilder &builder, mlir::Value from,

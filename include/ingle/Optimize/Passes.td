@@ -5,6 +5,289 @@
 
 include "mlir/Pass/PassBase.td"
 
+def RecognizeAttention : Pass<"te-recognize-attention", "mlir::ModuleOp"> {
+  let summary = "Make one op of attention that is written out";
+  let description = [{
+    Looks for a product, a softmax of its rows, and a product of that. Views and
+    elementwise work may come between them, and end up in the op's body. It
+    leaves them alone if anything else reads what passes between them, if the
+    keys or the values are weights, or if the target has no kernel for the op.
+
+    ```mlir
+    func.func @attend(%x: tensor<8x4xf32>) -> tensor<8x4xf32> {
+      %scores = te.compute (%i, %j) : tensor<8x8xf32> {
+        %sum = te.reduce add (%d < 4) : f32 {
+          %a = te.load %x[%i, %d] : tensor<8x4xf32>
+          %b = te.load %x[%j, %d] : tensor<8x4xf32>
+          %p = arith.mulf %a, %b : f32
+          te.yield %p : f32
+        }
+        te.yield %sum : f32
+      }
+      %peaks = te.compute (%i) : tensor<8xf32> {
+        %peak = te.reduce max (%j < 8) : f32 {
+          %s = te.load %scores[%i, %j] : tensor<8x8xf32>
+          te.yield %s : f32
+        }
+        te.yield %peak : f32
+      }
+      %powers = te.compute (%i, %j) : tensor<8x8xf32> {
+        %s = te.load %scores[%i, %j] : tensor<8x8xf32>
+        %peak = te.load %peaks[%i] : tensor<8xf32>
+        %less = arith.subf %s, %peak : f32
+        %power = math.exp %less : f32
+        te.yield %power : f32
+      }
+      %totals = te.compute (%i) : tensor<8xf32> {
+        %total = te.reduce add (%j < 8) : f32 {
+          %power = te.load %powers[%i, %j] : tensor<8x8xf32>
+          te.yield %power : f32
+        }
+        te.yield %total : f32
+      }
+      %weights = te.compute (%i, %j) : tensor<8x8xf32> {
+        %power = te.load %powers[%i, %j] : tensor<8x8xf32>
+        %total = te.load %totals[%i] : tensor<8xf32>
+        %weight = arith.divf %power, %total : f32
+        te.yield %weight : f32
+      }
+      %y = te.compute (%i, %e) : tensor<8x4xf32> {
+        %sum = te.reduce add (%j < 8) : f32 {
+          %a = te.load %weights[%i, %j] : tensor<8x8xf32>
+          %b = te.load %x[%j, %e] : tensor<8x4xf32>
+          %p = arith.mulf %a, %b : f32
+          te.yield %p : f32
+        }
+        te.yield %sum : f32
+      }
+      return %y : tensor<8x4xf32>
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    func.func @attend(%arg0: tensor<8x4xf32>) -> tensor<8x4xf32> {
+      %0 = te.attention (%i0 < 8, %i1 < 4, %j < 8, %d < 4) query_axis 0 product(%product: f32) : tensor<8x4xf32> {
+        %2 = te.load %arg0[%i0, %d] : tensor<8x4xf32>
+        %3 = te.load %arg0[%j, %d] : tensor<8x4xf32>
+        %4 = te.load %arg0[%j, %i1] : tensor<8x4xf32>
+        te.attend %2, %3, %4, %product : f32
+      }
+      %1 = te.compute (%i0, %i1) : tensor<8x4xf32> {
+        %2 = te.load %0[%i0, %i1] : tensor<8x4xf32>
+        te.yield %2 : f32
+      }
+      return %1 : tensor<8x4xf32>
+    }
+    ```
+  }];
+  let dependentDialects = ["mlir::arith::ArithDialect"];
+}
+
+def ExpandAttention : Pass<"te-expand-attention", "mlir::func::FuncOp"> {
+  let summary = "State attention as computes";
+  let description = [{
+    Replaces each `te.attention` that the target has no kernel for by computes:
+    the products, the scores, each row's peak, the exponentials, their total,
+    and their product with the values, which is divided last.
+
+    The computes leave out the keys after the last one that any query sees, by
+    a size that the mask decides. If that differs among 512 or more queries,
+    they are cut into up to four runs, each with its own size.
+
+    Here it runs with `all=true`:
+
+    ```mlir
+    func.func @attend(%x: tensor<8x4xf32>) -> tensor<8x4xf32> {
+      %y = te.attention (%i < 8, %e < 4, %j < 8, %d < 4) query_axis 0
+          product(%p: f32) or_zero : tensor<8x4xf32> {
+        %query = te.load %x[%i, %d] : tensor<8x4xf32>
+        %key = te.load %x[%j, %d] : tensor<8x4xf32>
+        %value = te.load %x[%j, %e] : tensor<8x4xf32>
+        te.attend %query, %key, %value, %p : f32
+      }
+      return %y : tensor<8x4xf32>
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    func.func @attend(%arg0: tensor<8x4xf32>) -> tensor<8x4xf32> {
+      %0 = te.compute (%i0, %i1) : tensor<8x8xf32> {
+        %7 = te.reduce add (%k0 < 4) : f32 {
+          %8 = te.load %arg0[%i0, %k0] : tensor<8x4xf32>
+          %9 = te.load %arg0[%i1, %k0] : tensor<8x4xf32>
+          %10 = arith.mulf %8, %9 : f32
+          te.yield %10 : f32
+        }
+        te.yield %7 : f32
+      }
+      %1 = te.compute (%i0, %i1) : tensor<8x8xf32> {
+        %7 = te.load %0[%i0, %i1] : tensor<8x8xf32>
+        te.yield %7 : f32
+      }
+      %2 = te.compute (%i0) : tensor<8xf32> {
+        %7 = te.reduce max (%k0 < 8) : f32 {
+          %8 = te.load %1[%i0, %k0] : tensor<8x8xf32>
+          te.yield %8 : f32
+        }
+        te.yield %7 : f32
+      }
+      %3 = te.compute (%i0, %i1) : tensor<8x8xf32> {
+        %7 = te.load %2[%i0] : tensor<8xf32>
+        %8 = te.load %1[%i0, %i1] : tensor<8x8xf32>
+        %cst = arith.constant 0xFF800000 : f32
+        %9 = arith.cmpf oeq, %7, %cst : f32
+        %cst_0 = arith.constant 0.000000e+00 : f32
+        %10 = arith.select %9, %cst_0, %7 : f32
+        %11 = arith.subf %8, %10 : f32
+        %12 = math.exp %11 : f32
+        te.yield %12 : f32
+      }
+      %4 = te.compute (%i0) : tensor<8xf32> {
+        %7 = te.reduce add (%k0 < 8) : f32 {
+          %8 = te.load %3[%i0, %k0] : tensor<8x8xf32>
+          te.yield %8 : f32
+        }
+        te.yield %7 : f32
+      }
+      %5 = te.compute (%i0, %i1) : tensor<8x4xf32> {
+        %7 = te.reduce add (%k0 < 8) : f32 {
+          %8 = te.load %3[%i0, %k0] : tensor<8x8xf32>
+          %9 = te.load %arg0[%k0, %i1] : tensor<8x4xf32>
+          %10 = arith.mulf %8, %9 : f32
+          te.yield %10 : f32
+        }
+        te.yield %7 : f32
+      }
+      %6 = te.compute (%i0, %i1) : tensor<8x4xf32> {
+        %7 = te.load %4[%i0] : tensor<8xf32>
+        %cst = arith.constant 0.000000e+00 : f32
+        %8 = arith.cmpf oeq, %7, %cst : f32
+        %9 = te.load %5[%i0, %i1] : tensor<8x4xf32>
+        %cst_0 = arith.constant 1.000000e+00 : f32
+        %10 = arith.select %8, %cst_0, %7 : f32
+        %11 = arith.divf %9, %10 : f32
+        te.yield %11 : f32
+      }
+      return %6 : tensor<8x4xf32>
+    }
+    ```
+  }];
+  let options = [
+    Option<"all", "all", "bool", "false",
+           "Expand the ops that the target has a kernel for, too">
+  ];
+  let dependentDialects = ["mlir::arith::ArithDialect",
+                           "mlir::math::MathDialect"];
+}
+
+def BoundAttention : Pass<"te-bound-attention", "mlir::func::FuncOp"> {
+  let summary = "Find the keys that a mask leaves to each query";
+  let description = [{
+    If a mask is added to the scores of a `te.attention` or selects among them,
+    and there may be more than 64 keys, two computes find the first and the last
+    key that it shows to each query. They become the op's bounds, so its kernel
+    skips what a causal mask, a window, padding or an unfilled cache hides.
+    Layers with the same mask share the computes.
+
+    A mask hides a key with -inf, or with a number near the lowest float. A row
+    that has only the latter keeps all its keys, since they then weigh the same.
+
+    ```mlir
+    func.func @attend(%x: tensor<99x4xf32>, %mask: tensor<99xf32>) -> tensor<99x4xf32> {
+      %y = te.attention (%i < 99, %e < 4, %j < 99, %d < 4) query_axis 0
+          product(%p: f32) : tensor<99x4xf32> {
+        %query = te.load %x[%i, %d] : tensor<99x4xf32>
+        %key = te.load %x[%j, %d] : tensor<99x4xf32>
+        %value = te.load %x[%j, %e] : tensor<99x4xf32>
+        %bias = te.load %mask[%j] : tensor<99xf32>
+        %score = arith.addf %p, %bias : f32
+        te.attend %query, %key, %value, %score : f32
+      }
+      return %y : tensor<99x4xf32>
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    func.func @attend(%arg0: tensor<99x4xf32>, %arg1: tensor<99xf32>) -> tensor<99x4xf32> {
+      %0 = te.compute () : tensor<i64> {
+        %3 = te.reduce min (%k0 < 99) : i32 {
+          %cst = arith.constant 0.000000e+00 : f32
+          %7 = te.load %arg1[%k0] : tensor<99xf32>
+          %8 = arith.addf %cst, %7 : f32
+          %9 = arith.index_cast %k0 : index to i64
+          %10 = arith.trunci %9 : i64 to i32
+          %cst_0 = arith.constant -3.36879526E+38 : f32
+          %11 = arith.cmpf ole, %8, %cst_0 : f32
+          %true = arith.constant true
+          %12 = arith.xori %11, %true : i1
+          %cst_1 = arith.constant 0xFF800000 : f32
+          %13 = arith.cmpf une, %8, %cst_1 : f32
+          %c2147483647_i32_2 = arith.constant 2147483647 : i32
+          %14 = arith.select %12, %10, %c2147483647_i32_2 : i32
+          te.yield %14 : i32
+        }
+        %c2147483647_i32 = arith.constant 2147483647 : i32
+        %4 = arith.cmpi eq, %3, %c2147483647_i32 : i32
+        %c0_i32 = arith.constant 0 : i32
+        %5 = arith.select %4, %c0_i32, %3 : i32
+        %6 = arith.extsi %5 : i32 to i64
+        te.yield %6 : i64
+      }
+      %1 = te.compute () : tensor<i64> {
+        %3 = te.reduce max (%k0 < 99) : i32 {
+          %cst = arith.constant 0.000000e+00 : f32
+          %9 = te.load %arg1[%k0] : tensor<99xf32>
+          %10 = arith.addf %cst, %9 : f32
+          %11 = arith.index_cast %k0 : index to i64
+          %12 = arith.trunci %11 : i64 to i32
+          %cst_2 = arith.constant -3.36879526E+38 : f32
+          %13 = arith.cmpf ole, %10, %cst_2 : f32
+          %true = arith.constant true
+          %14 = arith.xori %13, %true : i1
+          %cst_3 = arith.constant 0xFF800000 : f32
+          %15 = arith.cmpf une, %10, %cst_3 : f32
+          %c-1_i32_4 = arith.constant -1 : i32
+          %c-2_i32 = arith.constant -2 : i32
+          %16 = arith.select %15, %c-1_i32_4, %c-2_i32 : i32
+          %17 = arith.select %14, %12, %16 : i32
+          te.yield %17 : i32
+        }
+        %c-1_i32 = arith.constant -1 : i32
+        %4 = arith.cmpi eq, %3, %c-1_i32 : i32
+        %c99_i64 = arith.constant 99 : i64
+        %c0_i32 = arith.constant 0 : i32
+        %c0_i32_0 = arith.constant 0 : i32
+        %5 = arith.maxsi %3, %c0_i32_0 : i32
+        %6 = arith.extsi %5 : i32 to i64
+        %c1_i64 = arith.constant 1 : i64
+        %c1_i64_1 = arith.constant 1 : i64
+        %7 = arith.addi %6, %c1_i64_1 : i64
+        %8 = arith.select %4, %c99_i64, %7 : i64
+        te.yield %8 : i64
+      }
+      %2 = te.attention (%i0 < 99, %i1 < 4, %j < 99, %d < 4) query_axis 0 product(%product: f32) : tensor<99x4xf32> {
+        %3 = te.load %arg0[%i0, %d] : tensor<99x4xf32>
+        %4 = te.load %arg0[%j, %d] : tensor<99x4xf32>
+        %5 = te.load %arg0[%j, %i1] : tensor<99x4xf32>
+        %6 = te.load %arg1[%j] : tensor<99xf32>
+        %7 = arith.addf %product, %6 : f32
+        %8 = te.load %0[] : tensor<i64>
+        %9 = te.load %1[] : tensor<i64>
+        te.attend %3, %4, %5, %7 from %8 to %9 : f32
+      }
+      return %2 : tensor<99x4xf32>
+    }
+    ```
+  }];
+  let dependentDialects = ["mlir::arith::ArithDialect"];
+}
+
 def FoldGathers : Pass<"te-fold-gathers", "mlir::func::FuncOp"> {
   let summary = "Multiply by gathered matrices where they lie";
   let description = [{

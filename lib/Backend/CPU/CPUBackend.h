@@ -20,6 +20,7 @@ public:
   bool hasLibm() const override { return true; }
 
   bool canGainFromWinograd() const override { return true; }
+  bool hasKernelFor(te::AttentionOp attention) const override;
   int64_t getPanelWidth(const te::Size &columns, int64_t lanes) const override;
   std::optional<te::ContractionPlan>
   planContraction(const te::Contraction &contraction,
@@ -46,6 +47,8 @@ public:
                    te::ScatterOp scatter) const override;
   mlir::LogicalResult emitSort(te::KernelBuilder &builder,
                                te::SortOp sort) const override;
+  void emitAttention(te::KernelBuilder &builder,
+                     te::AttentionOp attention) const override;
   void emitCopy(te::KernelBuilder &builder, mlir::Value from,
                 mlir::Value to) const override;
   mlir::LogicalResult embedKernels(mlir::ModuleOp library) const override {

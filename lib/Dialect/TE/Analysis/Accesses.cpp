@@ -15,7 +15,7 @@ using namespace ingle::te;
 
 bool te::isIndex(Value value) {
   return isa<BlockArgument>(value) && value.getType().isIndex() &&
-         isa_and_present<ComputeOp, ReduceOp, ScanOp, ScatterOp>(
+         isa_and_present<AttentionOp, ComputeOp, ReduceOp, ScanOp, ScatterOp>(
              value.getParentBlock()->getParentOp());
 }
 
@@ -24,6 +24,8 @@ Sizes te::getExtents(Operation *op) {
     return toSizes(reduce.getStaticExtents(), reduce.getDynamicExtents());
   if (auto scatter = dyn_cast<ScatterOp>(op))
     return toSizes(scatter.getStaticExtents(), scatter.getDynamicExtents());
+  if (auto attention = dyn_cast<AttentionOp>(op))
+    return toSizes(attention.getStaticExtents(), attention.getDynamicExtents());
   return getSizes(op->getResult(0));
 }
 
@@ -61,8 +63,8 @@ SmallVector<LoadOp> te::getLoads(Operation *op) {
 }
 
 Operation *te::getTensorOp(Operation *op) {
-  while (isa_and_present<ComputeOp, FallbackOp, ReduceOp, ScanOp, ScatterOp>(
-      op->getParentOp()))
+  while (isa_and_present<AttentionOp, ComputeOp, FallbackOp, ReduceOp, ScanOp,
+                         ScatterOp>(op->getParentOp()))
     op = op->getParentOp();
   return op;
 }
@@ -80,7 +82,7 @@ bool te::isStatic(Operation *op) {
   };
   return !containsOp(op, [&](Operation *inner) {
     bool hasSizes = TypeSwitch<Operation *, bool>(inner)
-                        .Case<ReduceOp, ScatterOp>([](auto range) {
+                        .Case<AttentionOp, ReduceOp, ScatterOp>([](auto range) {
                           return !range.getDynamicExtents().empty();
                         })
                         .Case<LoadOp, PutOp>([](auto access) {

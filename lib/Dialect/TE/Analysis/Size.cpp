@@ -91,6 +91,8 @@ Sizes te::getSizes(Value tensor) {
     return toSizes(type.getShape(), compute.getDynamicExtents());
   if (auto scan = tensor.getDefiningOp<ScanOp>())
     return toSizes(type.getShape(), scan.getDynamicExtents());
+  if (auto attention = tensor.getDefiningOp<AttentionOp>())
+    return toSizes(type.getShape(), attention.getDynamicExtents());
   if (auto sort = tensor.getDefiningOp<SortOp>())
     return toSizes(type.getShape(), sort.getDynamicExtents());
   if (auto call = tensor.getDefiningOp<ExternalOp>())

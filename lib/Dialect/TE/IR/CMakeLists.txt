@@ -1,4 +1,5 @@
 ingle_add_library(IngleTE
+  AttentionBody.cpp
   ExternalOps.cpp
   KernelOp.cpp
   Subscripts.cpp
