@@ -14,6 +14,7 @@ ingle_add_library(IngleOptimize
   RecognizeAttention.cpp
   SplitReductions.cpp
   UseDotProducts.cpp
+  WeightReaders.cpp
   Weights.cpp
   Winograd.cpp
   WinogradGuards.cpp

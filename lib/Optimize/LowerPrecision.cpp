@@ -1,5 +1,6 @@
 //===- LowerPrecision.cpp - Weights of products in fewer bits -------------===//
 
+#include "WeightReaders.h"
 #include "Weights.h"
 #include "Words.h"
 #include "ingle/Dialect/TE/Transforms/Rewriting.h"
@@ -32,46 +33,6 @@ using dsl::DType;
 using dsl::Indices;
 using dsl::Scalar;
 
-namespace {
-/// The loads of one weight in one function.
-struct Readers {
-  /// A product of `constants` is worked out once, and does not count.
-  Readers(BlockArgument weight, const DenseSet<Value> &constants);
-
-  BlockArgument weight;
-  /// Each has the weight as its `rhs`.
-  SmallVector<Contraction, 1> products;
-  SmallVector<LoadOp> others;
-};
-} // namespace
-
-/// The contraction that multiplies by `weight`, if fewer bits would suit it.
-/// The weight is its `rhs`, whatever the layout.
-static std::optional<Contraction> findProductOf(LoadOp weight) {
-  std::optional<Contraction> product =
-      Contraction::match(dyn_cast<ReduceOp>(weight->getParentOp()));
-  if (!product || !product->isPlainFloat32OncePicked() ||
-      !product->getOperandOpposite(weight) || !weight->hasOneUse() ||
-      product->estimateProducts() == 0)
-    return std::nullopt;
-  if (product->rhs.load != weight)
-    std::swap(product->lhs, product->rhs);
-  LoadOp other = product->lhs.load;
-  // A depthwise convolution's weight is small, and sensitive.
-  bool hasColumns =
-      llvm::any_of(product->compute.getIndices(), [&](Value index) {
-        return dependsOn(weight, index) && !dependsOn(other, index);
-      });
-  // So is a short sum, such as the angles of positions, and it gains nothing.
-  constexpr int64_t kFewestTerms = 16;
-  if (!hasColumns ||
-      estimateProduct(getExtents(product->reduce)) < kFewestTerms ||
-      !isa<FloatType>(other.getType()) ||
-      other.getTensor() == weight.getTensor())
-    return std::nullopt;
-  return product;
-}
-
 /// The axes of the weight that the sum runs along.
 static SmallVector<int64_t> getSummedAxes(const Contraction &product) {
   SmallVector<int64_t> axes;
@@ -83,65 +44,11 @@ static SmallVector<int64_t> getSummedAxes(const Contraction &product) {
   return axes;
 }
 
-Readers::Readers(BlockArgument weight, const DenseSet<Value> &constants)
-    : weight(weight) {
-  // A product may see the weight through a transpose.
-  SmallVector<Operation *> users(weight.getUsers());
-  while (!users.empty()) {
-    auto load = dyn_cast<LoadOp>(users.pop_back_val());
-    if (!load || load.getPad())
-      continue;
-    auto view = dyn_cast<ComputeOp>(load->getParentOp());
-    if (view && getViewedLoad(view) == load) {
-      for (Operation *user : llvm::to_vector(view->getUsers())) {
-        auto reader = dyn_cast<LoadOp>(user);
-        if (!reader || reader.getPad() ||
-            !staysSimple(view, getSubscripts(reader)))
-          continue;
-        redirect(reader, weight,
-                 getSubscripts(load, view.getIndices(), getSubscripts(reader)));
-        users.push_back(reader);
-      }
-    }
-    std::optional<Contraction> product = findProductOf(load);
-    if (product && !constants.contains(product->lhs.load.getTensor()))
-      products.push_back(*product);
-    else
-      others.push_back(load);
-  }
-}
-
-static Indices getIndices(LoadOp load) {
-  IndexExprs subscripts = getSubscripts(load);
-  return Indices(subscripts.begin(), subscripts.end());
-}
-
-/// Puts what `read` gives for its subscripts in the place of a load.
-static void replaceLoad(dsl::Builder &te, LoadOp load, dsl::Body read) {
-  te.insertBefore(load);
-  Value value = read(getIndices(load)).value;
-  if (!load.getType().isF32()) {
-    // What was widened is wide already.
-    for (Operation *user : llvm::to_vector(load->getUsers()))
-      if (isa<arith::ExtFOp>(user) && user->getResult(0).getType().isF32())
-        user->getResult(0).replaceAllUsesWith(value);
-    value = arith::TruncFOp::create(te.getOpBuilder(), load.getLoc(),
-                                    load.getType(), value);
-  }
-  load.replaceAllUsesWith(value);
-  load.erase();
-}
-
-static void startAt(dsl::Builder &te, BlockArgument weight) {
-  te.getOpBuilder().setInsertionPointToStart(weight.getOwner());
-  te.setLocation(weight.getLoc());
-}
-
 //===----------------------------------------------------------------------===//
 // bfloat16
 //===----------------------------------------------------------------------===//
 
-static void roundToBF16(dsl::Builder &te, Readers &readers) {
+static void roundToBF16(dsl::Builder &te, WeightReaders &readers) {
   dsl::Tensor original = wrapTensor(te, readers.weight);
   if (original.dtype != DType::Float32)
     return;
@@ -157,7 +64,7 @@ static void roundToBF16(dsl::Builder &te, Readers &readers) {
 }
 
 /// Tensor cores take both factors in 16 bits.
-static void roundOtherFactors(dsl::Builder &te, const Readers &readers) {
+static void roundOtherFactors(dsl::Builder &te, const WeightReaders &readers) {
   for (Contraction product : readers.products) {
     dsl::Tensor other = wrapTensor(te, product.lhs.load.getTensor());
     Value pad = product.lhs.load.getPad();
@@ -174,27 +81,11 @@ static void roundOtherFactors(dsl::Builder &te, const Readers &readers) {
   }
 }
 
-static void storeInPairs(dsl::Builder &te, Readers &readers, int64_t axis,
-                         const MatrixInstruction &dot) {
-  startAt(te, readers.weight);
-  dsl::Tensor pairs = packIntoWords(te, readers.weight, axis, dot.rhs);
-  for (const Contraction &product : readers.products)
-    multiplyWords(te, product, pairs, axis, dot);
-  int64_t half = pairs.size(axis);
-  for (LoadOp load : readers.others)
-    replaceLoad(te, load, [&](const Indices &i) {
-      Scalar pair = pairs.loadInBounds(i.with(axis, i[axis] % half));
-      return reinterpret(
-          select(te.position(i[axis]) < half, pair << 16, pair & -65536),
-          DType::Float32);
-    });
-}
-
 //===----------------------------------------------------------------------===//
 // int8
 //===----------------------------------------------------------------------===//
 
-static void quantize(dsl::Builder &te, Readers &readers) {
+static void quantize(dsl::Builder &te, WeightReaders &readers) {
   // A scale can leave a sum only if all its terms have the same one.
   dsl::Axes summed;
   for (const Contraction &product : readers.products)
@@ -227,7 +118,7 @@ static void quantize(dsl::Builder &te, Readers &readers) {
   });
 
   for (Contraction product : readers.products) {
-    Indices at = getIndices(product.rhs.load).drop(summed);
+    Indices at = getLoadIndices(product.rhs.load).drop(summed);
     replaceLoad(te, product.rhs.load, [&](const Indices &i) {
       return steps.loadInBounds(i).to(DType::Float32);
     });
@@ -294,18 +185,12 @@ void LowerPrecisionPass::runOnOperation() {
           getTargetOrHost(weight.getOwner()->getParentOp());
       if (failed(target))
         return signalPassFailure();
-      Readers readers(weight, constants);
+      WeightReaders readers(weight, constants);
       if (readers.products.empty())
         continue;
-      const MatrixInstruction *dot = findLaneInstruction(
-          *target, bf16, bf16, Float32Type::get(&getContext()));
-      std::optional<int64_t> pairedAxis =
-          dot ? findWordAxis(readers.products, *dot) : std::nullopt;
       if (precision == "int8")
         quantize(te, readers);
-      else if (pairedAxis)
-        storeInPairs(te, readers, *pairedAxis, *dot);
-      else
+      else if (!useBF16DotProducts(te, readers, *target))
         roundToBF16(te, readers);
       if (precision == "bf16" && findTileInstruction(*target, bf16) &&
           !element.isF16())

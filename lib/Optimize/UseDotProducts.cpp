@@ -1,5 +1,6 @@
-//===- UseDotProducts.cpp - Several integer terms at a time ---------------===//
+//===- UseDotProducts.cpp - Several narrow terms at a time ----------------===//
 
+#include "WeightReaders.h"
 #include "Weights.h"
 #include "Words.h"
 #include "ingle/Dialect/Ingle/IR/Attributes.h"
@@ -10,6 +11,7 @@
 #include "ingle/Support/Walks.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/IR/TypeUtilities.h"
 
 namespace ingle::te {
 #define GEN_PASS_DEF_USEDOTPRODUCTS
@@ -64,6 +66,48 @@ static bool useDotProduct(dsl::Builder &te, const Contraction &product,
   return true;
 }
 
+static bool useIntegerDotProducts(dsl::Builder &te,
+                                  ArrayRef<Contraction> products,
+                                  const Target &target,
+                                  const DenseSet<Value> &constants) {
+  bool hasChanged = false;
+  for (const Contraction &product : products) {
+    if (!isWorthPacking(product, product.lhs.load, constants) ||
+        !isWorthPacking(product, product.rhs.load, constants))
+      continue;
+    Contraction swapped = product;
+    std::swap(swapped.lhs, swapped.rhs);
+    hasChanged |= useDotProduct(te, product, target) ||
+                  useDotProduct(te, swapped, target);
+  }
+  return hasChanged;
+}
+
+static SmallVector<BlockArgument>
+findBF16Weights(func::FuncOp function, const WeightArguments &weights) {
+  SmallVector<BlockArgument> found;
+  for (const auto &[key, arguments] : weights)
+    if (getElementTypeOrSelf(key.second).isBF16())
+      llvm::copy_if(arguments, std::back_inserter(found),
+                    [&](BlockArgument weight) {
+                      return weight.getOwner()->getParentOp() == function;
+                    });
+  return found;
+}
+
+/// Takes a weight only if that rounds nothing.
+static bool useBF16DotProductsIfExact(dsl::Builder &te, BlockArgument weight,
+                                      const Target &target,
+                                      const DenseSet<Value> &constants) {
+  WeightReaders readers(weight, constants);
+  return !readers.products.empty() &&
+         llvm::all_of(readers.products,
+                      [](Contraction &product) {
+                        return product.lhs.load.getType().isBF16();
+                      }) &&
+         useBF16DotProducts(te, readers, target);
+}
+
 namespace {
 struct UseDotProductsPass : te::impl::UseDotProductsBase<UseDotProductsPass> {
   void runOnOperation() override;
@@ -72,6 +116,7 @@ struct UseDotProductsPass : te::impl::UseDotProductsBase<UseDotProductsPass> {
 
 void UseDotProductsPass::runOnOperation() {
   ModuleOp module = getOperation();
+  WeightArguments weights = findWeights(module);
   std::optional<DenseSet<Value>> constants;
   dsl::Builder te(&getContext());
   for (func::FuncOp function : module.getOps<func::FuncOp>()) {
@@ -80,24 +125,21 @@ void UseDotProductsPass::runOnOperation() {
         function->hasAttr(kScheduleAttr))
       continue;
     SmallVector<Contraction, 0> products = findIntegerProducts(function);
-    if (products.empty() || getPhase(function) != Phase::Tensors)
+    SmallVector<BlockArgument> bf16Weights = findBF16Weights(function, weights);
+    if ((products.empty() && bf16Weights.empty()) ||
+        getPhase(function) != Phase::Tensors)
       continue;
     FailureOr<Target> target = getTargetOrHost(function);
     if (failed(target))
       return signalPassFailure();
     if (!constants)
-      constants = findConstants(module, findWeights(module));
+      constants = findConstants(module, weights);
 
-    bool hasChanged = false;
-    for (const Contraction &product : products) {
-      if (!isWorthPacking(product, product.lhs.load, *constants) ||
-          !isWorthPacking(product, product.rhs.load, *constants))
-        continue;
-      Contraction swapped = product;
-      std::swap(swapped.lhs, swapped.rhs);
-      hasChanged |= useDotProduct(te, product, *target) ||
-                    useDotProduct(te, swapped, *target);
-    }
+    bool hasChanged = useIntegerDotProducts(te, products, *target, *constants);
+    if (findBF16DotProduct(*target, &getContext()))
+      for (BlockArgument weight : bf16Weights)
+        hasChanged |=
+            useBF16DotProductsIfExact(te, weight, *target, *constants);
     if (hasChanged)
       eraseUnused(function);
   }

@@ -395,7 +395,7 @@ def LowerPrecision : Pass<"te-lower-precision", "mlir::ModuleOp"> {
 }
 
 def UseDotProducts : Pass<"te-use-dot-products", "mlir::ModuleOp"> {
-  let summary = "Multiply several narrow integers in each lane";
+  let summary = "Multiply several narrow numbers in each lane";
   let description = [{
     Applies to a contraction of two widened integers, if the target's table of
     matrix instructions has a dot product for their types. Both operands are
@@ -405,6 +405,9 @@ def UseDotProducts : Pass<"te-use-dot-products", "mlir::ModuleOp"> {
     The length of that axis must be a multiple of the terms in a word. An operand
     that is no weight is packed in each call, so each of its elements must be
     used at least 8 times.
+
+    The pass does the same for a bfloat16 weight, if all that it is multiplied
+    by is bfloat16 too. So it rounds no operand.
   }];
   let dependentDialects = ["mlir::arith::ArithDialect"];
 }

@@ -95,8 +95,8 @@ def test_int8_from_weights_of_16_bits():
     assert_close(ingle.compile(module, (x,), precision="int8")(x), expected, 4e-3)
 
 
-def lay_out_for_dot_products(module, x):
-    options = "--ingle-to-tasks=target=x86-64-v4+bf16 precision=bf16"
+def lay_out_for_dot_products(module, x, precision=" precision=bf16"):
+    options = f"--ingle-to-tasks=target=x86-64-v4+bf16{precision}"
     return run_tool("ingle-opt", options, text=ingle.to_mlir(module, (x,)))
 
 
@@ -124,8 +124,38 @@ def test_pairs_for_dot_products(tmp_path, kind):
     assert_close(model(x), expected(x), 3e-4)
 
 
-def test_the_library_has_the_instruction(tmp_path):
-    text = lay_out_for_dot_products(nn.Linear(256, 128).eval(), torch.randn(12, 256))
+@pytest.mark.parametrize("kind", ["tied", "convolutions"])
+def test_a_bfloat16_module_gets_dot_products_unasked(tmp_path, kind):
+    if kind == "convolutions":
+        module, x = make_convolutions(), torch.randn(2, 3, 21, 20).bfloat16()
+    else:
+        module, x = Tied().eval(), torch.randint(960, (1, 11))
+    asked = lay_out_for_dot_products(module, x.float() if x.is_floating_point() else x)
+    text = lay_out_for_dot_products(module.bfloat16(), x, precision="")
+    assert text.count("te.dot ") == asked.count("te.dot ") > 0
+
+    text = text.replace("x86-64-v4+bf16", find_host_target())
+    model = compile_text(text, tmp_path, weights=module.state_dict())
+    assert_close(model(x), module(x).detach(), 4e-3)
+    model.save(tmp_path / "saved")
+    count = sum(parameter.numel() for parameter in module.parameters())
+    if kind == "tied":
+        assert (tmp_path / "saved/weights.safetensors").stat().st_size < 1.05 * 2 * count
+
+
+def test_a_float32_input_of_a_bfloat16_weight_is_not_rounded():
+    class Widened(nn.Linear):
+        def forward(self, x):
+            return x @ self.weight.float().T
+
+    module = Widened(64, 64).bfloat16().eval()
+    assert "te.dot " not in lay_out_for_dot_products(module, torch.randn(8, 64), precision="")
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_the_library_has_the_instruction(tmp_path, dtype):
+    layer, x = nn.Linear(256, 128, dtype=dtype).eval(), torch.randn(12, 256, dtype=dtype)
+    text = lay_out_for_dot_products(layer, x, " precision=bf16" * (dtype == torch.float32))
     run_tool("ingle-compile", "-", "-o", tmp_path, text=text)
     command = [shutil.which("objdump"), "-d", tmp_path / "model.so"]
     code = subprocess.run(command, capture_output=True, text=True, check=True).stdout
