@@ -98,23 +98,20 @@ def test_inline_math_is_accurate_and_calls_nothing(tmp_path, target, lanes):
     assert (model.exp(x)[x == 0] == 1).all() and (model.log(x)[x == 1] == 0).all()
 
 
-@pytest.mark.parametrize(("element", "dtype"), [("f32", np.float32), ("f64", np.float64)])
-def test_other_math_comes_from_libm(tmp_path, element, dtype):
+def test_functions_of_python_numbers_come_from_libm(tmp_path):
     """Each method has the name of the function that it calls, which must not clash."""
-    functions = OTHERS | ({f: f for f in INLINE} if element == "f64" else {})
-    suffix = "f" if element == "f32" else ""
+    functions = OTHERS | {f: f for f in INLINE}
     count = 1 << 12
     text = "".join(
-        map_method(f + suffix, f"%r = math.{f} %v0 : TYPE", element, 4, count=count)
-        for f in functions
+        map_method(f, f"%r = math.{f} %v0 : TYPE", "f64", 1, count=count) for f in functions
     )
     model = compile_text(text, tmp_path)
-    x = hard_inputs(dtype)
+    x = hard_inputs(np.float64)
     x = np.concatenate([x[:64], x[:: COUNT // count][64:]])
     # PyTorch's float64 sinh and cosh overflow early.
     x[(np.abs(x) > 700) & (np.abs(x) < 711)] = 1
     for ours, theirs in functions.items():
-        assert_within_ulps(getattr(model, ours + suffix)(x), theirs, x, 4)
+        assert_within_ulps(getattr(model, ours)(x), theirs, x, 4)
     # A program that has not loaded libm gets it with the model.
     assert b"libm.so.6" in (tmp_path / "model.so").read_bytes()
 

@@ -7,10 +7,9 @@
 
 namespace ingle {
 
-class Backend;
-
-/// Whether `op` ends as a call of libm for each of its elements.
-bool callsLibm(mlir::Operation *op, const Backend &backend);
+/// Whether `op` is a function that --ingle-expand-math has a formula for, on
+/// every target.
+bool isInlineFunction(mlir::Operation *op);
 
 } // namespace ingle
 
