@@ -218,6 +218,16 @@ static FailureOr<Tensor> powByNumber(Lowering &te, Tensor self,
   });
 }
 
+/// Goes by the exponent's lowest `bits`.
+static Scalar powBySquaring(Scalar base, Scalar exponent, unsigned bits) {
+  Scalar power = select((exponent & 1) != 0, base, 1);
+  for (unsigned bit = 1; bit < bits; ++bit) {
+    base = base * base;
+    power = select((exponent & (uint64_t(1) << bit)) != 0, power * base, power);
+  }
+  return power;
+}
+
 static FailureOr<Tensor> powByTensor(Lowering &te, Operand base,
                                      Operand exponent) {
   DType dtype = promote({base, exponent});
@@ -226,11 +236,11 @@ static FailureOr<Tensor> powByTensor(Lowering &te, Operand base,
   return te.map({base, exponent}, dtype, [&](Elements x) {
     if (isFloat(dtype))
       return pow(x[0], x[1]);
-    Scalar power = te.constant(1, dtype), square = x[0];
-    for (unsigned bit = 0; bit < getBitWidth(dtype); ++bit) {
-      power = select((x[1] & (uint64_t(1) << bit)) != 0, power * square, power);
-      square = square * square;
-    }
+    // Any larger exponent overflows, unless the base is -1, 0 or 1.
+    unsigned width = getBitWidth(dtype);
+    Scalar power = te.fallback(
+        x[1] < width, powBySquaring(x[0], x[1], llvm::Log2_32(width)),
+        [&] { return powBySquaring(x[0], x[1], width); });
     return select((x[1] < 0) & (abs(x[0]) != 1), 0, power);
   });
 }

@@ -94,7 +94,12 @@ static Scalar logSigmoid(Scalar x) {
   return select(x < 0, x, 0) - log1p(exp(-abs(x)));
 }
 
-static Scalar mish(Scalar x) { return x * tanh(log1p(exp(x))); }
+/// tanh(log(1 + e)) is n / (n + 2), where n = e (e + 2). From an x of 20 on
+/// that is 1.
+static Scalar mish(Scalar x) {
+  Scalar e = exp(select(x > 20, 20, x)), n = e * (e + 2);
+  return x * (n / (n + 2));
+}
 
 static Scalar relu6(Scalar x) { return select(x > 6, 6, relu(x)); }
 
