@@ -1,10 +1,16 @@
-"""Rules for special functions. Each works in float64, and rounds once."""
+"""Rules for special functions. Each is elementwise throughout, so that it fuses into one map.
 
+Most work in float64, and round once.
+"""
+
+import functools
 import math
+import operator
+import statistics
 from collections.abc import Sequence
 
 import torch
-from numpy.polynomial import Polynomial
+from numpy.polynomial import Chebyshev, Polynomial
 from torch import Tensor
 
 from ingle._frontend.decompositions.rules import aten, decomposes, float_dtype, widen
@@ -23,9 +29,12 @@ def _polynomial(x: Tensor, coefficients: Sequence[float]) -> Tensor:
     return total
 
 
-def _steps_from(x: Tensor) -> Tensor:
-    """x, x + 1 and so on, along a new last dimension."""
-    return x.unsqueeze(-1) + torch.arange(_SHIFT, dtype=x.dtype)
+def _steps_from(x: Tensor) -> list[Tensor]:
+    return [x, *(x + step for step in range(1, _SHIFT))]
+
+
+def _sum(terms: list[Tensor]) -> Tensor:
+    return functools.reduce(operator.add, terms)
 
 
 def _half_turns(x: Tensor) -> Tensor:
@@ -40,8 +49,9 @@ def lgamma(argument: Tensor) -> Tensor:
     is_small = positive < _SHIFT
     z = torch.where(is_small, positive + _SHIFT, positive)
     series = _polynomial(z**-2, [b / (k * (k - 1)) for k, b in _BERNOULLI.items()]) / z
+    product = functools.reduce(operator.mul, _steps_from(positive))
     stirling = (z - 0.5) * z.log() - z + math.log(2 * math.pi) / 2 + series
-    value = stirling - torch.where(is_small, _steps_from(positive).prod(-1).log(), 0)
+    value = stirling - torch.where(is_small, product.log(), 0)
     value = torch.where(x < 0, math.log(math.pi) - _half_turns(x).sin().abs().log() - value, value)
     value = value.masked_fill((x == 1) | (x == 2), 0).masked_fill(x.isinf(), math.inf)
     return value.to(float_dtype(argument))
@@ -53,7 +63,7 @@ def digamma(argument: Tensor) -> Tensor:
     positive = torch.where(x < 0, 1 - x, x)
     z = positive + _SHIFT
     series = _polynomial(z**-2, [0, *(b / k for k, b in _BERNOULLI.items())])
-    value = z.log() - 0.5 / z - series - _steps_from(positive).reciprocal().sum(-1)
+    value = z.log() - 0.5 / z - series - _sum([step.reciprocal() for step in _steps_from(positive)])
     value = torch.where(x < 0, value - math.pi / _half_turns(x).tan(), value)
     value = torch.where(x == 0, -1 / x, value.masked_fill((x < 0) & (x == x.round()), math.nan))
     return value.to(float_dtype(argument))
@@ -69,7 +79,8 @@ def polygamma(n: int, argument: Tensor) -> Tensor:
     # The sum of (positive + k) ** -(n + 1) over all k, with its tail by Euler and Maclaurin.
     terms = [1 / n, *(b * math.comb(n + k - 1, n) / k for k, b in _BERNOULLI.items())]
     tail = (_polynomial(z**-2, terms) + 0.5 / z) * z**-n
-    size = (_steps_from(positive).pow(-n - 1).sum(-1) + tail) * float(math.factorial(n))
+    head = _sum([step.reciprocal() ** (n + 1) for step in _steps_from(positive.abs())])
+    size = (head + tail) * float(math.factorial(n))
     sign = (-1) ** (n + 1)
 
     # Each derivative of the cotangent is a polynomial in it.
@@ -87,29 +98,46 @@ def polygamma(n: int, argument: Tensor) -> Tensor:
     return torch.where(x < 0, reflected, sign * size).to(dtype)
 
 
+@functools.cache
+def _fit_erfinv(most: float, degree: int) -> tuple[float, float, list[float]]:
+    """erfinv(y) / y as a polynomial in offset + scale / (9 + w), where w = -log(1 - y^2)."""
+
+    def ratio(t: float) -> float:
+        w = 1 / t - 9
+        y = math.sqrt(-math.expm1(-w))
+        return -statistics.NormalDist().inv_cdf(math.exp(-w) / (2 + 2 * y)) / (y * math.sqrt(2))
+
+    domain = [1 / (9 + most), 1 / 9]
+    series = Chebyshev.interpolate(lambda points: list(map(ratio, points)), degree, domain)
+    offset, scale = map(float, series.mapparms())
+    return offset, scale, series.convert(domain, Polynomial).coef.tolist()
+
+
 @decomposes(aten.erfinv.default)
 def erfinv(argument: Tensor) -> Tensor:
-    y = argument.double().abs()
-    # Winitzki's approximation is within 0.3%, and each of Halley's steps triples the digits.
-    log = (-y).log1p() + y.log1p()
-    middle = 2 / (math.pi * 0.147) + log / 2
-    x = ((middle.square() - log / 0.147).sqrt() - middle).clamp_min(0).sqrt()
-    for _ in range(3):
-        excess = torch.where(y < 0.5, x.erf() - y, (1 - y) - x.erfc())
+    dtype = float_dtype(argument)
+    y = widen(argument.to(dtype))
+    is_double, size = dtype == torch.float64, y.abs()
+    # The float before 1 gives the largest w.
+    offset, scale, coefficients = _fit_erfinv(37, 13) if is_double else _fit_erfinv(16, 14)
+    w = -((1 - size) * (1 + size)).log()
+    x = _polynomial(offset + scale / (9 + w), coefficients) * size
+    if is_double:
+        # One of Halley's steps triples the digits.
+        excess = torch.where(size < 0.5, x.erf() - size, (1 - size) - x.erfc())
         step = excess * x.square().exp() * (math.sqrt(math.pi) / 2)
         x = x - step / (1 + x * step)
-    return x.masked_fill(y == 1, math.inf).copysign(argument.double()).to(float_dtype(argument))
+    return x.masked_fill(size == 1, math.inf).copysign(y).to(dtype)
 
 
 @decomposes(aten.i0.default)
 def i0(argument: Tensor) -> Tensor:
-    x = argument.double().abs()
-    # I0(x) is the mean of exp(x cos t), for which 32 points are exact while x is below 40.
-    angles = (torch.arange(32, dtype=x.dtype) + 0.5) * (math.pi / 32)
-    near = (x.unsqueeze(-1) * (angles.cos() - 1)).exp().mean(-1)
-    terms = [math.prod((2 * j + 1) ** 2 / (8 * j + 8) for j in range(k)) for k in range(12)]
+    x, dtype = argument.double().abs(), float_dtype(argument)
+    # Up to the limit a power series, and from there on an asymptotic one.
+    limit, count = (20, 35) if dtype == torch.float64 else (10, 18)
+    near = _polynomial(x.square() / 4, [1 / math.factorial(k) ** 2 for k in range(count)])
+    terms = [math.prod((2 * j + 1) ** 2 / (8 * j + 8) for j in range(k)) for k in range(limit + 2)]
     far = _polynomial(1 / x, terms) / (2 * math.pi * x).sqrt()
     # Eager's result overflows when its exponential does.
-    dtype = float_dtype(argument)
     growth = x.exp() if dtype == torch.float64 else x.float().exp()
-    return (torch.where(x < 40, near, far) * growth).to(dtype)
+    return torch.where(x < limit, near, far * growth).to(dtype)
