@@ -16,6 +16,13 @@ ingle_add_library(IngleBackend
   Common/LaneLoads.cpp
   Common/LLVMBuilder.cpp
   Common/LoopNests.cpp
+  Common/Math/Exponentials.cpp
+  Common/Math/Halves.cpp
+  Common/Math/Interleave.cpp
+  Common/Math/Lanes.cpp
+  Common/Math/Logarithms.cpp
+  Common/Math/Rounding.cpp
+  Common/Math/Trigonometry.cpp
   Common/RowStages.cpp
   Common/Scatter.cpp
   Common/ScheduleRemarks.cpp

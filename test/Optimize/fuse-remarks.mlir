@@ -139,17 +139,17 @@ func.func @fallback(%ok: i1, %v: f32) -> !row {
   return %y : !row
 }
 
-// CHECK: remark: {{.*}}=evicted {{.*}}a reduction would move to the host, as cuda:sm_80 has no arith.remf
-// CHECK: remark: {{.*}}=evicted {{.*}}a reduction would move to the host, as cuda:sm_80 has no arith.remf
+// CHECK: remark: {{.*}}=evicted {{.*}}a reduction would move to the host, as cuda:sm_80 has no math.fpowi
+// CHECK: remark: {{.*}}=evicted {{.*}}a reduction would move to the host, as cuda:sm_80 has no math.fpowi
 func.func @evicted(%v: f32) -> !row attributes {ingle.target = "cuda:sm_80"} {
-  %p = te.compute (%i, %j) : !rows { %r = arith.remf %v, %v : f32 te.yield %r : f32 }
+  %p = te.compute (%i, %j) : !rows { %three = arith.constant 3 : i32 %r = math.fpowi %v, %three : f32, i32 te.yield %r : f32 }
   %q = te.compute (%j) : !row {
     %sum = te.reduce add (%k < 4) : f32 { %a = te.load %p[%k, %j] : !rows te.yield %a : f32 }
     te.yield %sum : f32
   }
   %y = te.compute (%j) : !row {
     %a = te.load %q[%j] : !row
-    %r = arith.remf %a, %v : f32
+    %three = arith.constant 3 : i32 %r = math.fpowi %a, %three : f32, i32
     te.yield %r : f32
   }
   return %y : !row

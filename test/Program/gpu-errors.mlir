@@ -10,14 +10,14 @@ func.func @forward(%x: tensor<4xi32>) {
 
 // -----
 
-func.func @forward(%x: tensor<4xf32>, %sink: !lazy.sink) {
-  // expected-error @below {{cannot compile math.tan of 'f32' for a GPU: put it in a task}}
-  %y = te.compute (%i) : tensor<4xf32> {
-    %v = te.load %x[%i] : tensor<4xf32>
-    %r = math.tan %v : f32
-    te.yield %r : f32
+func.func @forward(%x: tensor<4xi32>, %sink: !lazy.sink) {
+  // expected-error @below {{cannot compile math.ipowi of 'i32' for a GPU: put it in a task}}
+  %y = te.compute (%i) : tensor<4xi32> {
+    %v = te.load %x[%i] : tensor<4xi32>
+    %r = math.ipowi %v, %v : i32
+    te.yield %r : i32
   }
-  lazy.set %sink[0], %y : tensor<4xf32>
+  lazy.set %sink[0], %y : tensor<4xi32>
   return
 }
 

@@ -55,9 +55,6 @@ public:
   /// an op runs on the host.
   virtual mlir::Operation *findUnsupportedOp(mlir::Operation *root) const = 0;
 
-  /// Whether a kernel can call the functions of libm.
-  virtual bool hasLibm() const = 0;
-
   //===--------------------------------------------------------------------===//
   // Rewrites and layouts
   //===--------------------------------------------------------------------===//

@@ -242,12 +242,19 @@ def EmitLoops : Pass<"ingle-emit-loops", "mlir::ModuleOp"> {
 }
 
 def ExpandMath : Pass<"ingle-expand-math", "mlir::func::FuncOp"> {
-  let summary = "Turn hot math functions into inline arithmetic";
+  let summary = "Turn math functions into inline arithmetic";
   let description = [{
-    Expands `exp`, `log`, `tanh` and `erf` of `f32` scalars and vectors, with
-    FMAs if the target has them. Results are within 4 ulp, denormal ones too, and
-    NaN, the infinities and the zeros give what libm gives. Other functions, and
-    `f64`, are left for libm.
+    Expands the functions of the `math` dialect and `arith.remf`, on scalars and
+    vectors of any float type, with FMAs if the target has them. Results are
+    within 4 ulp, denormal ones too, and NaN, the infinities and the zeros give
+    what libm gives. `1 + exp(x)`, `log1p(exp(x))`, and the sine and the cosine
+    of one value each get one shorter formula. The `f64` scalars of a method
+    itself are Python's numbers, and are left for libm.
+
+    On a CPU, up to four copies of a formula are interleaved, so that their
+    latencies overlap. The pass also expands what a CPU would do lane by lane: a
+    division of integers and, on the older x86 targets, rounding and the casts of
+    `f16` and `i64`.
 
     Maxima and minima of floats become comparisons that x86 has one instruction
     for. They keep NaN but, as in PyTorch, may give either zero for +0 and -0.
@@ -274,7 +281,8 @@ def ExpandMath : Pass<"ingle-expand-math", "mlir::func::FuncOp"> {
   }];
   let dependentDialects = [
     "mlir::arith::ArithDialect", "mlir::LLVM::LLVMDialect",
-    "mlir::math::MathDialect"
+    "mlir::math::MathDialect", "mlir::scf::SCFDialect",
+    "mlir::vector::VectorDialect"
   ];
 }
 

@@ -17,7 +17,6 @@ public:
   mlir::Operation *findUnsupportedOp(mlir::Operation *root) const override {
     return nullptr;
   }
-  bool hasLibm() const override { return true; }
 
   bool canGainFromWinograd() const override { return true; }
   bool hasKernelFor(te::AttentionOp attention) const override;

@@ -5,6 +5,7 @@
 #include "RegisterTile.h"
 #include "Sharing.h"
 #include "Tiling.h"
+#include "ingle/Backend/Common/ExpandMath.h"
 #include "ingle/Dialect/TE/Analysis/Contraction.h"
 
 using namespace mlir;
@@ -134,6 +135,10 @@ static double scheduleSimple(Stage &stage, const Target &target) {
   int64_t perVector = countInstructions(
       anchor ? anchor.getBody() : compute.getBody(), laneIndex, stage.lanes);
   stage.vectors = getJamFactor(perVector);
+  // A function is a long chain of ops, and those of several vectors overlap.
+  if (!anchor && llvm::any_of(llvm::make_pointer_range(*compute.getBody()),
+                              isInlineFunction))
+    stage.vectors = perVector <= 80 ? 4 : 2;
   if (!stage.alongReduction) {
     stage.columnAxes = countColumnAxes(stage);
     stage.unroll = countSlidingTerms(anchor, laneIndex, stage.lanes);

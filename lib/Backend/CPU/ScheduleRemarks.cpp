@@ -12,7 +12,6 @@
 #include "SweepPlan.h"
 #include "Tiling.h"
 #include "Unscheduled.h"
-#include "ingle/Backend/Common/ExpandMath.h"
 #include "ingle/Backend/Common/ScheduleRemarks.h"
 #include "ingle/Dialect/TE/Analysis/Contraction.h"
 
@@ -45,9 +44,6 @@ static std::string findWhyNoTile(ComputeOp compute, StageAttr stage) {
 /// Why an op of a body, with vectors along `index`, goes lane by lane, or "".
 static std::string findWhyLaneByLane(Operation *op, Value index,
                                      int64_t lanes) {
-  if (callsLibm(op, getBackend(op->getParentOfType<func::FuncOp>())))
-    return formatv("{0} of {1} calls libm for each element", op->getName(),
-                   op->getResult(0).getType());
   auto load = dyn_cast<LoadOp>(op);
   if (!load)
     return "";

@@ -16,7 +16,6 @@ public:
   bool hasOwnMemory() const override { return true; }
   mlir::Operation *findUnsupportedOp(mlir::Operation *root) const override;
   /// NVIDIA's comes only with its toolkit.
-  bool hasLibm() const override { return false; }
 
   bool canGainFromWinograd() const override { return false; }
   /// Terms come last, since shared memory takes them either way round.

@@ -3,8 +3,8 @@
 #include "ScheduleLimits.h"
 
 #include "ingle/Backend/Common/Costs.h"
+#include "ingle/Backend/Common/ExpandMath.h"
 
-#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "llvm/ADT/TypeSwitch.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -14,12 +14,10 @@ using namespace ingle;
 using namespace ingle::te;
 
 static bool isCPUOnly(Operation *op) {
-  // LLVM's remainder for a GPU is not exact.
-  if (isa<SortOp, arith::RemFOp>(op))
+  if (isInlineFunction(op))
+    return false;
+  if (isa<SortOp>(op))
     return true;
-  if (isa<math::CosOp, math::ErfOp, math::ExpM1Op, math::ExpOp, math::Log1pOp,
-          math::LogOp, math::SinOp, math::TanhOp>(op))
-    return !getElementTypeOrSelf(op->getResult(0)).isF32();
   return isa_and_present<math::MathDialect>(op->getDialect()) &&
          !isa<math::AbsFOp, math::AbsIOp, math::CeilOp, math::ClampFOp,
               math::CopySignOp, math::FloorOp, math::FmaOp, math::IsFiniteOp,

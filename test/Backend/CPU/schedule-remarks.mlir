@@ -142,13 +142,12 @@ func.func private @varying(%n: index, %in: tensor<2048x?xf32>) -> tensor<?x2048x
 }
 
 // The line is that of the op at fault, not of the last one that was fused.
-// CHECK:      model.py:20:0: remark: [Missed] NoVectors {{.*}}=libm {{.*}}math.atan of f32 calls libm
+// CHECK:      model.py:20:0: remark: [Missed] NoVectors {{.*}}=fused {{.*}}lane by lane
 // CHECK-SAME: Result=tensor<512x512xf32>
-func.func private @libm(%x: !m) -> !m attributes {ingle.task} {
+func.func private @fused(%x: !m) -> !m attributes {ingle.task} {
   %y = te.compute (%i, %j) : !m {
-    %a = te.load %x[%i, %j] : !m
-    %e = math.exp %a : f32
-    %r = math.atan %e : f32 loc("model.py":20:0)
+    %a = te.load %x[%i, (%j * 5) mod 511] : !m loc("model.py":20:0)
+    %r = math.atan %a : f32
     te.yield %r : f32
   }
   return %y : !m

@@ -68,15 +68,15 @@ func.func private @product(%x: tensor<2048x2048xf32>) -> tensor<2048x2048xf32>
   return %y : tensor<2048x2048xf32>
 }
 
-// CHECK-LABEL: @needs_libm
+// CHECK-LABEL: @needs_a_cpu
 // CHECK-SAME:  ingle.target = "{{x86-64-v2|aarch64}}", ingle.task, te.schedule = #te.schedule<
-func.func private @needs_libm(%x: tensor<8xf64>) -> tensor<8xf64> attributes {ingle.task} {
-  %y = te.compute (%i) : tensor<8xf64> {
-    %v = te.load %x[%i] : tensor<8xf64>
-    // expected-remark @below {{this runs on the CPU, since a GPU has no math.exp of 'f64'}}
+func.func private @needs_a_cpu(%x: tensor<8xi64>) -> tensor<8xi64> attributes {ingle.task} {
+  %y = te.compute (%i) : tensor<8xi64> {
+    %v = te.load %x[%i] : tensor<8xi64>
+    // expected-remark @below {{this runs on the CPU, since a GPU has no math.ipowi of 'i64'}}
     // expected-note @below {{each call copies its operands there, and its results back}}
-    %r = math.exp %v : f64
-    te.yield %r : f64
+    %r = math.ipowi %v, %v : i64
+    te.yield %r : i64
   }
-  return %y : tensor<8xf64>
+  return %y : tensor<8xi64>
 }

@@ -13,7 +13,7 @@ func.func @map(%v: f32) -> !row {
 
 // CHECK: remark: {{.*}}=rows {{.*}}te.check comes between them
 // CHECK: remark: {{.*}}=rows {{.*}}one of them is a contraction
-// CHECK: remark: {{.*}}=rows {{.*}}one of them runs on the host, as cuda:sm_80 has no arith.remf
+// CHECK: remark: {{.*}}=rows {{.*}}one of them runs on the host, as cuda:sm_80 has no math.fpowi
 // CHECK: remark: {{.*}}=rows {{.*}}they cannot go row by row: {{.+}}
 // CHECK: remark: {{.*}}=rows {{.*}}the reader makes 2048 KiB for each row, over 1024 KiB
 // CHECK: remark: {{.*}}=rows {{.*}}a compute that does not read it comes between them
@@ -45,7 +45,7 @@ func.func @rows(%x: !rows, %ok: i1) {
   }
   %rest = te.compute (%i) : !row {
     %a = te.load %s[%i] : !row
-    %r = arith.remf %a, %a : f32
+    %three = arith.constant 3 : i32 %r = math.fpowi %a, %three : f32, i32
     te.yield %r : f32
   }
 

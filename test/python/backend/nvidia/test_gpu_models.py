@@ -109,13 +109,13 @@ def test_ops(family):
     assert_cases_match_eager([case for case in cases if callable(case)][::2])
 
 
-def test_a_task_that_needs_libm_runs_on_the_cpu_and_says_so():
+def test_a_task_that_sorts_runs_on_the_cpu_and_says_so():
     module = as_module(lambda x: (x @ x.T).atan().softmax(-1).topk(3).values + 1)
     x, rows = torch.randn(9, 20), torch.export.Dim("rows", min=3)
     with pytest.warns(UserWarning) as caught:
         model = ingle.compile(module, (x,), dynamic_shapes=(({0: rows},),))
     messages = "\n".join(str(warning.message) for warning in caught)
-    assert "this runs on the CPU, since a GPU has no math.atan of 'f32'" in messages
+    assert "math.atan" not in messages
     assert "this runs on the CPU, since a GPU has no te.sort" in messages
     for x in (torch.randn(3, 20), torch.randn(40, 20)):
         assert_close(model(x), module(x))

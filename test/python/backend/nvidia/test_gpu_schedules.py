@@ -144,7 +144,7 @@ def test_a_function_at_arguments_of_any_size(name, ulps):
     ("make", "shape", "precision"),
     [
         (lambda: [nn.Linear(64, 48), nn.Mish()], (20, 64), "int8"),
-        (lambda: [nn.Linear(64, 48), as_module(torch.atan)], (20, 64), ""),
+        (lambda: [nn.Linear(64, 48), as_module(lambda x: x.sort().values)], (20, 64), ""),
         (lambda: [nn.ConvTranspose2d(16, 24, 4, 2, 1)], (1, 16, 5, 5), ""),
     ],
 )
