@@ -251,11 +251,12 @@ dsl::Tensor RowGrouper::multiply(const Group &group, dsl::Tensor result) {
     return inlineBody(builder, compute, at).front();
   });
   readGroupInPlace(part, group);
-  return te.scatter(result, shape, [&](const dsl::Indices &i) {
+  auto put = [&](const dsl::Indices &i) {
     IndexExprs at = findInResult(group, i);
     return dsl::Put{{at.begin(), at.end()},
                     wrapTensor(te, part.getResult(0)).loadInBounds(i)};
-  });
+  };
+  return te.scatter(result, shape, put, /*combine=*/nullptr, dsl::Order::Any);
 }
 
 /// A loop that runs once or not at all. Unlike a branch, it keeps the result's

@@ -5,6 +5,7 @@ import math
 
 import pytest
 import torch
+import transformers
 from conftest import (
     GPU,
     assert_close,
@@ -19,6 +20,7 @@ from expert_layers import Experts
 from safetensors.torch import load_file
 from torch import nn
 from torch.export import Dim
+from transformers.models.gpt_oss import modeling_gpt_oss
 
 import ingle
 
@@ -145,7 +147,8 @@ def test_rows_past_the_last_group_are_zero():
             return torch._grouped_mm(rows, matrices, ends)
 
     expected = torch.cat([rows[:2] @ matrices[0], rows[2:7] @ matrices[1], torch.zeros(2, 64)])
-    model = ingle.compile(Grouped().eval(), (rows, matrices, ends))
+    # Eager leaves such rows uninitialised, so the example has none.
+    model = ingle.compile(Grouped().eval(), (rows, matrices, ends + 2))
     assert_close(model(rows, matrices, ends), expected)
 
 
@@ -167,3 +170,17 @@ def test_a_gpu():
         assert_close(method(*args), module(*args))
     text = ingle.to_mlir(module, module.draw(13, SOUND))
     assert "#te.gpu_tiles" in run_tool("ingle-opt", f"--ingle-to-tasks=target={GPU}", text=text)
+
+
+def test_the_implementations_of_transformers(tmp_path):
+    """This model's experts are transposed, and have biases."""
+    config = transformers.GptOssConfig(hidden_size=64, intermediate_size=96, num_local_experts=16)
+    module, x = modeling_gpt_oss.GptOssMLP(config).eval(), torch.randn(1, 9, 64)
+    for parameter in module.parameters():
+        nn.init.normal_(parameter, std=0.1)
+    for implementation in "grouped_mm", "batched_mm":
+        config._experts_implementation = implementation
+        assert_matches_eager(module, x).save(tmp_path)
+        assert find_least_budget(tmp_path) < module.experts.down_proj.nbytes / 2
+    config._experts_implementation = "eager"
+    assert 'call set_experts_implementation("grouped_mm")' in refusal(ingle.compile, module, (x,))
