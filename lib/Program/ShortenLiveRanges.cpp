@@ -4,6 +4,8 @@
 // weights that are live at once set a method's least memory budget. Two
 // rewrites lower it: a task that looks up rows gets a range of its own for just
 // those rows, and a range is split wherever another weight is read inside it.
+// A third spares reading: a task that data may leave with no work, such as an
+// expert that no token has picked, asks for all rows or for none.
 //
 //===----------------------------------------------------------------------===//
 
@@ -19,6 +21,7 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/IRMapping.h"
+#include "llvm/ADT/MapVector.h"
 
 namespace ingle {
 #define GEN_PASS_DEF_SHORTENLIVERANGES
@@ -158,6 +161,8 @@ private:
   func::FuncOp getTask(Operation *op) const;
   bool canShorten(lazy::GetOp get) const;
   Value emitRows(OpOperand &use);
+  Value findCountOfWork(OpOperand &use) const;
+  void skipUnneeded(ArrayRef<lazy::GetOp> gets);
   void addLiveRange(lazy::GetOp like, ArrayRef<OpOperand *> uses,
                     Operation *first, Operation *last, Value rows = nullptr);
   void split(lazy::GetOp get, const DenseMap<Operation *, int64_t> &turns);
@@ -287,6 +292,94 @@ Value Shortener::emitRows(OpOperand &use) {
       .getResult(0);
 }
 
+/// Whether a size comes from data, and may be 0.
+static bool isCountFromData(Value size) {
+  auto bounded = size.getDefiningOp<te::BoundedOp>();
+  return bounded && bounded.getMin() == 0 &&
+         bounded.getSize().getDefiningOp<arith::IndexCastOp>();
+}
+
+/// Whether `op` is a compute of a task that is empty if `argument` is 0.
+static bool isEmptyWithout(Operation *op, Value argument) {
+  auto withZero = [&](const te::Symbol &symbol) {
+    auto bounded = symbol.value.getDefiningOp<te::BoundedOp>();
+    return (bounded ? bounded.getSize() : symbol.value) == argument
+               ? te::Size(0)
+               : te::Size(symbol);
+  };
+  return isa<te::ComputeOp>(op) &&
+         te::getProduct(te::getExtents(op)).substitute(withZero) == 0;
+}
+
+/// A size from data without which the call does not read this operand, or null.
+Value Shortener::findCountOfWork(OpOperand &use) const {
+  Operation *call = use.getOwner();
+  func::FuncOp task = getTask(call);
+  if (!task || llvm::count(call->getOperands(), use.get()) != 1)
+    return nullptr;
+  Value weight = task.getArgument(use.getOperandNumber());
+  for (auto [size, argument] :
+       llvm::zip(call->getOperands(), task.getArguments()))
+    if (isCountFromData(size) &&
+        llvm::all_of(weight.getUsers(), [&](Operation *user) {
+          return isEmptyWithout(te::getTensorOp(user), argument);
+        }))
+      return size;
+  return nullptr;
+}
+
+/// Each row's number, or -1 for each if `count` is 0.
+static Value emitAllRowsOrNone(OpBuilder &builder, Location loc, int64_t rows,
+                               Value count) {
+  auto emitBody = [&](OpBuilder &b, Location loc, ValueRange indices) {
+    Value isNeeded =
+        arith::CmpIOp::create(b, loc, arith::CmpIPredicate::ne, count,
+                              arith::ConstantIndexOp::create(b, loc, 0));
+    Value row = arith::IndexCastOp::create(b, loc, b.getI64Type(), indices[0]);
+    return SmallVector<Value>{arith::SelectOp::create(
+        b, loc, isNeeded, row, arith::ConstantIntOp::create(b, loc, -1, 64))};
+  };
+  return te::ComputeOp::create(
+             builder, loc, RankedTensorType::get({rows}, builder.getI64Type()),
+             ValueRange(), emitBody)
+      .getResult(0);
+}
+
+void Shortener::skipUnneeded(ArrayRef<lazy::GetOp> gets) {
+  // Naming a shorter row would take a good part of the time of using it.
+  constexpr int64_t kMinRowBytes = 1024;
+  struct Reads {
+    SmallVector<OpOperand *> uses;
+    int64_t bytes = 0;
+  };
+  llvm::MapVector<Value, Reads> byCount;
+  int64_t total = 0;
+  for (lazy::GetOp get : gets)
+    for (OpOperand *use : getWeightReads(get)) {
+      int64_t bytes = *getBufferBytes(get.getType());
+      total += bytes;
+      Value count = findCountOfWork(*use);
+      if (count && bytes / get.getType().getDimSize(0) >= kMinRowBytes) {
+        byCount[count].uses.push_back(use);
+        byCount[count].bytes += bytes;
+      }
+    }
+  for (auto &[count, reads] : byCount) {
+    // A count that most of the method runs on is seldom 0, and rows are not
+    // read ahead.
+    if (2 * reads.bytes > total)
+      continue;
+    for (OpOperand *use : reads.uses) {
+      auto get = use->get().getDefiningOp<lazy::GetOp>();
+      Operation *call = use->getOwner();
+      builder.setInsertionPoint(call);
+      addLiveRange(get, use, call, call,
+                   emitAllRowsOrNone(builder, call->getLoc(),
+                                     get.getType().getDimSize(0), count));
+    }
+  }
+}
+
 /// Gives `uses` a live range of their own, from before `first` to after `last`.
 void Shortener::addLiveRange(lazy::GetOp like, ArrayRef<OpOperand *> uses,
                              Operation *first, Operation *last, Value rows) {
@@ -333,11 +426,13 @@ void Shortener::run(func::FuncOp function) {
       gets.push_back(get);
   });
   // The host would have to wait for a GPU to learn the rows.
-  for (lazy::GetOp get : gets)
-    for (OpOperand *use : getWeightReads(get))
-      if (Value rows =
-              getBackend(function).hasOwnMemory() ? nullptr : emitRows(*use))
-        addLiveRange(get, use, use->getOwner(), use->getOwner(), rows);
+  if (!getBackend(function).hasOwnMemory()) {
+    for (lazy::GetOp get : gets)
+      for (OpOperand *use : getWeightReads(get))
+        if (Value rows = emitRows(*use))
+          addLiveRange(get, use, use->getOwner(), use->getOwner(), rows);
+    skipUnneeded(gets);
+  }
 
   // Numbers the ops of each block that read a weight, or hold one that does.
   DenseMap<Operation *, int64_t> turns;

@@ -8,8 +8,9 @@ from pathlib import Path
 
 import pytest
 import torch
-from conftest import assert_close, find_least_budget, refusal
+from conftest import assert_close, find_largest_workspace, find_least_budget, refusal
 from expert_layers import Experts
+from torch import nn
 from torch.export import Dim
 
 import ingle
@@ -44,18 +45,24 @@ def find_stack(folder):
     return 8 + length + json.loads(data[8 : 8 + length])["stacks.0.packed"]["data_offsets"][0]
 
 
+def list_mappings(folder):
+    """For each mapping of the weights: its access, its offset, its length, and what is resident."""
+    for block in re.split(r"(?m)^(?=[0-9a-f]+-)", Path("/proc/self/smaps").read_text()):
+        if str(folder / "weights.safetensors") in block:
+            places, access, offset = block.split()[:3]
+            first, last = (int(place, 16) for place in places.split("-"))
+            resident = int(re.search(r"\nRss: +(\d+)", block)[1]) * 1024
+            yield access, int(offset, 16), last - first, resident
+
+
 def find_resident_experts(folder):
     """Those that the process has mapped for reading, which must be all that is resident."""
     start, experts, resident = find_stack(folder), set(), 0
-    for block in re.split(r"(?m)^(?=[0-9a-f]+-)", Path("/proc/self/smaps").read_text()):
-        if str(folder / "weights.safetensors") not in block:
-            continue
-        places, access, offset = block.split()[:3]
-        first, last = (int(place, 16) for place in places.split("-"))
-        resident += int(re.search(r"\nRss: +(\d+)", block)[1]) * 1024
-        if access == "r--p" and last - first < COUNT * EXPERT:
-            begin = int(offset, 16) - start
-            experts |= set(range(-(-begin // EXPERT), (begin + last - first) // EXPERT))
+    for access, offset, length, size in list_mappings(folder):
+        resident += size
+        if access == "r--p" and length < COUNT * EXPERT:
+            begin = offset - start
+            experts |= set(range(-(-begin // EXPERT), (begin + length) // EXPERT))
     assert 0 <= resident - len(experts) * EXPERT <= 2 * (len(experts) + 1) * mmap.PAGESIZE
     return experts
 
@@ -63,7 +70,7 @@ def find_resident_experts(folder):
 def test_the_least_budget_holds_the_experts_of_one_token(saved):
     module, folder = saved
     least = find_least_budget(folder)
-    assert 2 * EXPERT < least < 3 * EXPERT
+    assert 2 * EXPERT < least - find_largest_workspace(folder) < 2.1 * EXPERT
     resident = ingle.load(folder)
     for budget in least, least + 3 * EXPERT, "1g":
         model = ingle.load(folder, memory_budget=budget)
@@ -106,3 +113,27 @@ def test_damage_shows_only_in_a_call_that_picks_the_expert(saved, folder):
         model(*saved[0].draw(24, [5, 7]))
         assert "does not match its checksum" in refusal(decode, model, 5, 6)
         assert "does not match its checksum" in refusal(model, *saved[0].draw(24, [6]))
+
+
+class Loop(nn.Module):
+    """Each expert is a layer of its own, and finds its tokens."""
+
+    def __init__(self):
+        super().__init__()
+        self.experts = nn.ModuleList(nn.Linear(260, 256, bias=False) for _ in range(4))
+
+    def forward(self, x, ids):
+        y = x.new_zeros(len(x), 256)
+        for number, expert in enumerate(self.experts):
+            [tokens] = torch.where(ids == number)
+            y.index_add_(0, tokens, expert(x[tokens]))
+        return y
+
+
+def test_a_loop_reads_no_expert_that_has_no_tokens(tmp_path):
+    module, x = Loop().eval().requires_grad_(False), torch.randn(3, 260)
+    ingle.compile(module, (x, torch.tensor([0, 1, 2]))).save(tmp_path)
+    model = ingle.load(tmp_path, memory_budget="1g")
+    for ids, picked in ([2, 2, 2], 1), ([3, 2, 3], 2), ([0, 1, 2], 4):
+        assert_close(model(x, torch.tensor(ids)), module(x, torch.tensor(ids)))
+        assert sum(size for *_, size in list_mappings(tmp_path)) // EXPERT == picked
