@@ -86,11 +86,14 @@ def DelayChecks : Pass<"ingle-delay-checks", "mlir::func::FuncOp"> {
 def ShortenLiveRanges : Pass<"ingle-shorten-live-ranges", "mlir::ModuleOp"> {
   let summary = "Hold less of each large weight, and for less time";
   let description = [{
-    Lowers the memory in which a method can run, in two ways. Both apply to
+    Lowers the memory that a method's weights take, in three ways. They apply to
     weights of 64 KiB or more, and cost next to nothing when they are resident.
 
     - A task that reads at most half of a weight's rows, as an embedding does,
       asks for just those. A small compute before it works out which they are.
+    - A task that is empty if a size from data is 0, as an expert is that no token
+      has picked, asks for all rows or for none. This does not apply to a size on
+      which more than half of the weights depend.
     - A weight is given back after a use, and fetched again, if another weight is
       read before its next use.
 

@@ -233,10 +233,24 @@ def _check_statistics(program: ExportedProgram) -> None:
             raise Error((location_of(node) or Location()).error(message))
 
 
+def _is_in_experts_of_transformers(error: Exception) -> bool:
+    """Their "eager" implementation loops over the experts that the router has picked."""
+    layers = (frame.f_locals.get("self") for frame, _ in traceback.walk_tb(error.__traceback__))
+    return any(
+        "has_gate" in vars(layer)
+        and getattr(getattr(layer, "config", None), "_experts_implementation", "")
+        in ("eager", None)
+        for layer in layers
+        if isinstance(layer, torch.nn.Module)
+    )
+
+
 def _explain_failure(error: Exception) -> str:
     location = location_of_frames(traceback.extract_tb(error.__traceback__))
     # The first line, and the next if the first only announces it.
     cause = re.sub(r":\s*\n\s*", ": ", str(error).strip(), count=1).partition("\n")[0]
     advice = next(advice for sign, advice in _ADVICE.items() if sign in cause)
+    if "data-dependent" in cause and _is_in_experts_of_transformers(error):
+        advice = 'call set_experts_implementation("grouped_mm") on the model, and compile it again'
     message = f"torch.export cannot trace the module: {type(error).__name__}: {cause}"
     return "\n".join([location.error(message), *getattr(error, "__notes__", ()), f"note: {advice}"])
