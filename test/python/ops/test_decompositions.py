@@ -106,10 +106,23 @@ def test_a_mask_may_not_outrun_its_source():
         (lambda x: (x.unfold(0, 1, 2).neg_(), x), "it writes through the windows of unfold"),
         (lambda x: (x.as_strided((2, 2), (1, 1)).add_(1), x), "or write to an element twice"),
         (lambda x: x.as_strided((2,), (4,)), "outside the tensor's own elements"),
+        (
+            lambda x: x.clone().resize_(1, 2, 2, 1, memory_format=torch.channels_last),
+            "cannot compile a resize to torch.channels_last",
+        ),
     ],
 )
 def test_strides_that_cannot_be_followed_are_refused(function, message):
     assert message in refusal(ingle.compile, as_module(function), (torch.ones(4),))
+
+
+def test_a_resize_keeps_the_strides_only_of_the_same_shape():
+    def resized(x, other):
+        restrided = x.mT.clone().resize_(3, 2, memory_format=torch.contiguous_format)
+        kept = x.mT.clone().resize_(3, 2), x.mT.clone().resize_as_(other)
+        return restrided, kept, x.mT.clone().resize_(2, 3), x.mT.clone().resize_as_(x)
+
+    assert_matches_eager(resized, torch.randn(2, 3), torch.randn(3, 2))
 
 
 def test_what_has_a_lowering_stays_whole():

@@ -8,7 +8,7 @@ from torch.fx import GraphModule
 from ingle._frontend.compat import internal_ops
 from ingle._frontend.compat.decomposing import without_autograd_rules
 from ingle._frontend.decompositions.rules import MISTYPED, OWN_RULES
-from ingle._frontend.decompositions.strides import anchor_strided_views
+from ingle._frontend.decompositions.strides import anchor_strided_views, drop_idle_resizes
 from ingle._frontend.decompositions.table import build_table
 
 
@@ -16,6 +16,7 @@ def decompose(program: ExportedProgram) -> ExportedProgram:
     """Also makes the program functional."""
     for module in program.graph_module.modules():
         if isinstance(module, GraphModule):
+            drop_idle_resizes(module)
             anchor_strided_views(module)
             _forget_wrong_dtypes(module)
     with without_autograd_rules(OWN_RULES):

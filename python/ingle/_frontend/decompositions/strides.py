@@ -8,8 +8,10 @@ import torch
 from torch import Tensor
 from torch.fx import GraphModule, Node
 
+from ingle._errors import Error
 from ingle._frontend.compat.decomposing import disable_proxy_modes_tracing
 from ingle._frontend.decompositions.rules import aten, decomposes
+from ingle._frontend.locations import Location, location_of
 from ingle._frontend.module.state import repeats_elements
 
 
@@ -23,6 +25,22 @@ def anchor_strided_views(module: GraphModule) -> None:
                 offset = view.meta["val"].storage_offset()
             if isinstance(offset, int | Node):
                 node.args, node.kwargs = (find_owner(view), size, stride, offset), {}
+    module.recompile()
+
+
+def drop_idle_resizes(module: GraphModule) -> None:
+    """Eager keeps the strides of a tensor that is resized to its own shape. PyTorch's functional
+    form of a resize always gives row-major ones, whatever `memory_format` says."""
+    for op in (aten.resize_.default, aten.resize_as_.default):
+        for node in module.graph.find_nodes(op="call_function", target=op):
+            source, wanted = node.args[0], node.kwargs.get("memory_format")
+            before, after = source.meta["val"], node.meta["val"]
+            if wanted is None and before.shape == after.shape:
+                node.replace_all_uses_with(source)
+                module.graph.erase_node(node)
+            elif not after.is_contiguous():
+                message = f"cannot compile a resize to {wanted}; use reshape, and then contiguous"
+                raise Error((location_of(node) or Location()).error(message))
     module.recompile()
 
 
