@@ -114,7 +114,7 @@ def prepare(
             except EAGER_ERRORS:
                 continue
             setattr(module, f"{size}_{layout}", _with_parameters(call, len(inputs)))
-            shapes = ", ".join("×".join(map(str, x.shape)) or "()" for x in tensors[:4])
+            shapes = ", ".join("x".join(map(str, x.shape)) or "()" for x in tensors[:4])
             cases[f"{size}_{layout}"] = size, layout, shapes, inputs, call, expected
     if not cases:
         return []

@@ -1,12 +1,34 @@
-"""Times a text model with a dynamic batch and length against its static build, in one run."""
+"""Times models whose sizes vary against their static builds, in one run."""
 
 import time
 
 import torch
-from models import MODELS, TOKENS, Inputs
-from timing import Engine, check, describe_setup, make_parser, median_seconds, positive, print_table
+from models import MODELS, Inputs
+from timing import (
+    Engine,
+    check,
+    describe_setup,
+    format_time,
+    make_parser,
+    median_seconds,
+    positive,
+    print_table,
+)
+from torch.export import Dim
 
 import ingle
+
+IMAGE = {2: Dim("height", min=64, max=2048), 3: Dim("width", min=64, max=2048)}
+TEXT = {0: Dim("batch", min=1), 1: Dim("length", min=1, max=512)}
+# The axes that vary in each of a model's inputs.
+AXES = {
+    "resnet18": IMAGE,
+    "mobilenet-v2": IMAGE,
+    "efficientnet-same": IMAGE,
+    "minilm": TEXT,
+    "bert-base": TEXT,
+    "distilgpt2": TEXT,
+}
 
 
 def compile_timed(
@@ -17,42 +39,46 @@ def compile_timed(
     return model, time.perf_counter() - start
 
 
-def main() -> None:
-    parser = make_parser(__doc__)
-    parser.add_argument(
-        "--model",
-        choices=["bert-base", "minilm", "distilgpt2"],
-        default="bert-base",
-        help="to time",
-    )
-    parser.add_argument("--threads", type=positive, default=2, help="for each build")
-    parser.add_argument("--batch", type=positive, default=1, help="texts in a call")
-    parser.add_argument("--rounds", type=positive, default=10, help="turns for each build")
-    options = parser.parse_args()
-    torch.set_num_threads(options.threads)
+def measure(name: str, batch: int, threads: int, rounds: int) -> list[str]:
     torch.manual_seed(0)
-
-    module, inputs = MODELS[options.model](options.batch)
-    axes = {0: torch.export.Dim("batch", min=1), 1: torch.export.Dim("length", min=1, max=512)}
-    static, static_seconds = compile_timed(module, inputs, None, options.threads)
-    dynamic, dynamic_seconds = compile_timed(module, inputs, (axes, axes), options.threads)
-    compiling = static_seconds, dynamic_seconds
-    engines = [
-        Engine("Static", [lambda: static(*inputs)]),
-        Engine("Dynamic", [lambda: dynamic(*inputs)]),
+    module, inputs = MODELS[name](batch)
+    builds = [
+        compile_timed(module, inputs, axes, threads) for axes in (None, [AXES[name]] * len(inputs))
     ]
+    engines = [Engine(name, [lambda model=model: model(*inputs)]) for model, _ in builds]
     with torch.no_grad():
         expected = module(*inputs)
-    errors = [check(engine, expected) for engine in engines]
-    seconds = median_seconds(engines, options.rounds)
-
-    print(f"{describe_setup(options)}\n")
-    rows = [
-        ["Call", *(f"{s * 1e3:.2f} ms" for s in seconds), f"{seconds[1] / seconds[0]:.2f}"],
-        ["Compile", *(f"{s:.1f} s" for s in compiling), f"{compiling[1] / compiling[0]:.2f}"],
-        ["Relative error", *(f"{error:.1e}" for error in errors), ""],
+    for engine in engines:
+        check(engine, expected)
+    static, dynamic = median_seconds(engines, rounds)
+    (_, static_compile), (_, dynamic_compile) = builds
+    return [
+        f"`{name}`",
+        format_time(static),
+        f"{format_time(dynamic)} ({dynamic / static:.2f})",
+        f"{static_compile:.1f} s",
+        f"{dynamic_compile:.1f} s ({dynamic_compile / static_compile:.2f})",
     ]
-    print_table([f"`{options.model}`, {TOKENS} tokens", "Static", "Dynamic", "Ratio"], rows)
+
+
+def main() -> None:
+    parser = make_parser(__doc__)
+    add = parser.add_argument
+    default = ["resnet18", "mobilenet-v2", "efficientnet-same", "bert-base"]
+    add("--models", nargs="+", choices=AXES, default=default, help="to time")
+    add("--threads", type=positive, default=2, help="for each build")
+    add("--batch", type=positive, default=1, help="images or texts in a call")
+    add("--rounds", type=positive, default=10, help="turns for each build")
+    options = parser.parse_args()
+    torch.set_num_threads(options.threads)
+
+    # The first compilation also imports much of PyTorch.
+    ingle.compile(torch.nn.ReLU().eval(), (torch.ones(8),), dynamic_shapes=[{0: Dim.DYNAMIC}])
+    rows = [
+        measure(name, options.batch, options.threads, options.rounds) for name in options.models
+    ]
+    print(f"{describe_setup(options)}\n")
+    print_table(["Model", "Static call", "Dynamic call", "Static compile", "Dynamic compile"], rows)
 
 
 if __name__ == "__main__":

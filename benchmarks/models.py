@@ -1,5 +1,6 @@
 """The models that the benchmarks run. Each takes tensors by position and returns one tensor."""
 
+import itertools
 from collections.abc import Callable
 from functools import partial
 
@@ -42,6 +43,15 @@ class FirstOutput(torch.nn.Module):
         return self.model(x)[0]
 
 
+class NamedOutput(torch.nn.Module):
+    def __init__(self, model: torch.nn.Module, name: str) -> None:
+        super().__init__()
+        self.model, self.name = model, name
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        return self.model(x)[self.name]
+
+
 class Recommender(torch.nn.Module):
     """Eight bags of embeddings and a dense input, all multiplied in pairs, as in DLRM."""
 
@@ -67,14 +77,21 @@ def _timm(name: str, batch: int) -> Case:
 
 
 @torch.no_grad()
-def _torchvision(name: str, batch: int, size: int = IMAGE_SIZE) -> Case:
-    # With random weights, the activations shrink to nothing unless the norms fit them.
-    module = torchvision.models.get_model(name)
+def _with_fitted_norms(module: torch.nn.Module, batch: int, size: int = IMAGE_SIZE) -> Case:
+    """With random weights, the activations shrink to nothing unless the norms fit them."""
     for layer in module.modules():
         if isinstance(layer, torch.nn.BatchNorm2d):
             layer.momentum = 1.0
     module(*_images(4, size))
     return module.eval(), _images(batch, size)
+
+
+def _torchvision(name: str, batch: int, size: int = IMAGE_SIZE, **options: object) -> Case:
+    return _with_fitted_norms(torchvision.models.get_model(name, **options), batch, size)
+
+
+def _same_padding(batch: int) -> Case:
+    return _with_fitted_norms(timm.create_model("tf_efficientnet_b0"), batch)
 
 
 def _classifier(name: str, batch: int) -> Case:
@@ -85,6 +102,35 @@ def _classifier(name: str, batch: int) -> Case:
 def _dinov2(batch: int) -> Case:
     model = transformers.AutoModel.from_pretrained("facebook/dinov2-small")
     return FirstOutput(model).eval(), _images(batch, 280)
+
+
+def _segmenter(batch: int) -> Case:
+    model, inputs = _torchvision("lraspp_mobilenet_v3_large", batch, 320, weights_backbone=None)
+    return NamedOutput(model, "out").eval(), inputs
+
+
+def _t5_encoder(batch: int) -> Case:
+    return _text(transformers.T5EncoderModel.from_pretrained, "google-t5/t5-small", batch, 256)
+
+
+def _tagger(batch: int) -> Case:
+    lstm = torch.nn.LSTM(128, 256, num_layers=2, batch_first=True, bidirectional=True)
+    return FirstOutput(lstm).eval(), (torch.randn(batch, 100, 128),)
+
+
+def _upscaler(batch: int) -> Case:
+    nn = torch.nn
+    body = [layer for _ in range(4) for layer in (nn.Conv2d(48, 48, 3, padding=1), nn.PReLU(48))]
+    head, tail = nn.Conv2d(3, 48, 5, padding=2), nn.Conv2d(48, 27, 3, padding=1)
+    return nn.Sequential(head, *body, tail, nn.PixelShuffle(3)).eval(), _images(batch, 120)
+
+
+def _generator(batch: int) -> Case:
+    nn = torch.nn
+    layers = [nn.ConvTranspose2d(100, 512, 4)]
+    for wide, narrow in itertools.pairwise([512, 256, 128, 64, 3]):
+        layers += [nn.BatchNorm2d(wide), nn.ReLU(), nn.ConvTranspose2d(wide, narrow, 4, 2, 1)]
+    return nn.Sequential(*layers, nn.Tanh()).eval(), (torch.randn(4 * batch, 100, 1, 1),)
 
 
 def _wav2vec2(batch: int) -> Case:
@@ -162,6 +208,7 @@ MODELS: dict[str, Callable[[int], Case]] = {
     "minilm": partial(_encoder, "sentence-transformers/all-MiniLM-L6-v2"),
     "bert-base": partial(_encoder, "google-bert/bert-base-uncased"),
     "distilgpt2": partial(_decoder, "distilbert/distilgpt2"),
+    "efficientnet-same": _same_padding,
     "cspdarknet-mish": _cspdarknet,
     "recommender": _recommender,
     "encodec-decoder": _encodec_decoder,
@@ -175,6 +222,16 @@ MODELS: dict[str, Callable[[int], Case]] = {
     "vgg16": partial(_torchvision, "vgg16_bn", size=160),
     "dinov2-small": _dinov2,
     "wav2vec2": _wav2vec2,
+    "convnext-t": partial(_torchvision, "convnext_tiny"),
+    "swin-t": partial(_torchvision, "swin_t"),
+    "densenet-121": partial(_torchvision, "densenet121"),
+    "shufflenet-v2": partial(_torchvision, "shufflenet_v2_x1_0"),
+    "lr-aspp": _segmenter,
+    "t5-encoder": _t5_encoder,
+    "gpt2-512": partial(_decoder, "distilbert/distilgpt2", tokens=512),
+    "bilstm": _tagger,
+    "upscaler": _upscaler,
+    "dcgan": _generator,
 }
 
 SETS = {
@@ -197,5 +254,18 @@ SETS = {
         "segformer",
     ],
     # These show whether the compiler's rules hold beyond the models that they were written for.
+    "unseen": [
+        "convnext-t",
+        "swin-t",
+        "densenet-121",
+        "shufflenet-v2",
+        "lr-aspp",
+        "t5-encoder",
+        "gpt2-512",
+        "bilstm",
+        "upscaler",
+        "dcgan",
+    ],
     "others": ["inception-v3", "mobilenet-v3", "vgg16", "dinov2-small", "wav2vec2"],
 }
+SETS["wide"] = SETS["main"] + SETS["varied"] + SETS["unseen"]
