@@ -131,7 +131,7 @@ PanelCandidate::rate(Value column, int64_t lanes) const {
     elements = estimateElements(LoadOp(load).getTensor());
   if (!isStored && !isContiguous && elements > contraction.estimateProducts())
     return std::nullopt;
-  constexpr double kUsesThatRepayPacking = 256;
+  constexpr double kUsesThatRepayPacking = 64;
   bool repaysPacking =
       packing && !isShared && rows >= kUsesThatRepayPacking &&
       contraction.estimateProducts() >= kUsesThatRepayPacking * elements;

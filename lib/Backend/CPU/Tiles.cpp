@@ -35,6 +35,7 @@ public:
   void emitBlocks(const Span &rowSpan, const Span &columnSpan);
 
 private:
+  bool goesRowByRow() const;
   void emitBlock(Point &point, const IndexExpr &row, const IndexExpr &column);
   void forEachColumnTile(const Span &span, function_ref<void(Run)> body);
   void withRows(const IndexExpr &tile, function_ref<void(Run)> body);
@@ -299,6 +300,21 @@ void TileEmitter::accumulate(const Run &rowRun, const Run &columnRun,
       });
 }
 
+/// Whether the inner loop is that over the columns. In a batch of small
+/// products, little is in the cache yet. Going through memory in order, which
+/// the CPU's prefetcher can follow, then matters more than reusing a panel.
+bool TileEmitter::goesRowByRow() const {
+  constexpr int64_t kMostPanelBytes = 64 << 10;
+  if (!product || getProduct(batchShape) == 1 ||
+      stage.getReductionBlocks() != 1 || stage.getPrefetch())
+    return false;
+  Size elements = product->countTerms() * columns;
+  return elements.isStatic() &&
+         elements.getStatic() <=
+             kMostPanelBytes /
+                 getElementBytes(LoadOp(product->rhs.load).getType());
+}
+
 void TileEmitter::emitStaged(const Span &rowSpan, const Span &columnSpan,
                              Value sums) {
   ReduceOp reduce = getAnchor(compute);
@@ -322,21 +338,31 @@ void TileEmitter::emitStaged(const Span &rowSpan, const Span &columnSpan,
   };
 
   Size tilesInItem = builder.max(rowSpan.least, 1);
+  auto emitTile = [&](const IndexExpr &tile, const Run &columnRun,
+                      const IndexExpr &block) {
+    IndexExpr tileInItem = tile - rowSpan.begin;
+    IndexExpr start =
+        blocks > 1 ? tileInItem * (stage.getRows() * tileWidth) : 0;
+    withRows(tile, [&](const Run &rowRun) {
+      accumulate(rowRun, columnRun, {block, blocks}, sums, start, tileInItem,
+                 tilesInItem);
+    });
+    builder.branchBelow(block, blocks - 1, {}, [&](bool hasMore) {
+      if (!hasMore)
+        finishRows(tile, columnRun, start);
+      return Values();
+    });
+  };
+  if (goesRowByRow())
+    return rowSpan.forEach(builder, [&](const IndexExpr &tile) {
+      forEachColumnTile(columnSpan, [&](const Run &columnRun) {
+        emitTile(tile, columnRun, 0);
+      });
+    });
   forEachColumnTile(columnSpan, [&](const Run &columnRun) {
     Span(blocks).forEach(builder, [&](const IndexExpr &block) {
       rowSpan.forEach(builder, [&](const IndexExpr &tile) {
-        IndexExpr tileInItem = tile - rowSpan.begin;
-        IndexExpr start =
-            blocks > 1 ? tileInItem * (stage.getRows() * tileWidth) : 0;
-        withRows(tile, [&](const Run &rowRun) {
-          accumulate(rowRun, columnRun, {block, blocks}, sums, start,
-                     tileInItem, tilesInItem);
-        });
-        builder.branchBelow(block, blocks - 1, {}, [&](bool hasMore) {
-          if (!hasMore)
-            finishRows(tile, columnRun, start);
-          return Values();
-        });
+        emitTile(tile, columnRun, block);
       });
     });
   });

@@ -9,7 +9,7 @@ from math import inf, nan
 
 import pytest
 import torch
-from conftest import assert_close, choose_seeds
+from conftest import as_module, assert_close, choose_seeds
 from torch import nn
 
 import ingle
@@ -125,6 +125,7 @@ def test_layouts_of_narrow_and_wide_layers(runner, tmp_path, target):
         (after_a_layer(nn.Conv2d(32, 3, 7, 1, 3)), (1, 2, 20, 75)),
         (after_a_layer(nn.Conv1d(32, 1, 7, 1, 3)), (2, 2, 77)),
         (after_a_layer(nn.Conv1d(48, 2, 3, 2, 1)), (1, 2, 41)),
+        (after_a_layer(nn.Conv2d(24, 192, 3, 1, 1, groups=3)), (2, 2, 5, 7)),
         (nn.Conv1d(1, 1, 1100), (1, 1, 1300)),
         (nn.Conv2d(3, 3, 5, 1, 2, groups=3), (1, 3, 9, 150)),
         (nn.Conv2d(33, 150, 1), (2, 33, 5, 7)),
@@ -132,3 +133,11 @@ def test_layouts_of_narrow_and_wide_layers(runner, tmp_path, target):
         (nn.ConvTranspose1d(18, 1, 128, 32), (1, 18, 9)),
     ]
     check_on_target(runner, tmp_path, target, cases)
+
+
+def test_products_with_their_own_order_of_loops():
+    """A batch goes row by row, and rows that outgrow the cache go in parts."""
+    module = as_module(lambda bias, a, b, x, w: (torch.baddbmm(bias, a, b), x @ w))
+    shapes = [(3, 70, 75), (3, 70, 19), (3, 19, 75), (2203, 512), (512, 270)]
+    args = tuple(torch.randn(shape) for shape in shapes)
+    assert_close(ingle.compile(module, args)(*args), module(*args))
