@@ -220,7 +220,8 @@ static void tileContraction(Stage &stage, const Contraction &product,
 
   // Where both operands change with the column, as in a grouped convolution,
   // neighbours along one axis may share their loads, and need registers for it.
-  if (dependsOn(product.lhs.load, column)) {
+  // A tile that lies within one group is an ordinary one.
+  if (!product.sharesRowsOver(stage.vectors * stage.lanes)) {
     constexpr int64_t kNeighbours = 7;
     stage.batchAxes = std::max(stage.batchAxes, columnAxis - 1);
     stage.vectors = std::min(stage.vectors, target.vectorRegisters / 16);
@@ -264,6 +265,22 @@ static double estimateInstructions(const Stage &stage,
          (stage.spread ? kRowsToFetch / stage.rows : 1);
 }
 
+/// Rows that far outgrow L2 would come from memory again for each panel. An
+/// item then takes as many as stay in L2, and runs several panels over them.
+static void keepRowsInCache(Stage &stage, std::array<int64_t, 3> &split,
+                            double rowsBytes, double panelsBytes,
+                            const Target &target) {
+  constexpr int64_t kFewestParts = 8, kFewestTiles = 4, kFewestPanels = 4;
+  constexpr int64_t kEnoughItems = 32;
+  double parts = std::ceil(rowsBytes / (0.5 * target.l2Bytes));
+  if (parts < kFewestParts || parts * kFewestTiles > stage.countRowTiles() ||
+      panelsBytes > 2 * rowsBytes)
+    return;
+  split[1] = parts;
+  split[2] = std::min(divideCeil(kEnoughItems, split[0] * split[1]),
+                      divideCeil(stage.countColumnTiles(), kFewestPanels));
+}
+
 static ScheduleAttr scheduleContraction(ComputeOp compute,
                                         const Target &target) {
   Contraction product = *Contraction::match(compute);
@@ -303,6 +320,9 @@ static ScheduleAttr scheduleContraction(ComputeOp compute,
       split[2] = std::min(panels, items);
       split[1] = std::min<int64_t>(
           {rowTiles, items, int64_t(divideCeil(enough, split[0] * split[2]))});
+      keepRowsInCache(stage, split,
+                      estimateBytes(other.getTensor()) / stage.countBatches(),
+                      panelsBytes, target);
     }
     // An item with few rows waits for its panels, if they are not in L1.
     constexpr int64_t kTilesPerItem = 4;
