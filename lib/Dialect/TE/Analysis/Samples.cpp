@@ -28,26 +28,30 @@ static int64_t sampleSymbol(const Symbol &symbol, size_t call) {
   return std::max(std::min(values[call], bounds.max), bounds.min);
 }
 
-/// Looks through `depth` levels of quotients.
-static int64_t sampleSize(const Size &size, size_t call, int depth) {
+static int64_t sampleSize(const Size &size, size_t call,
+                          llvm::SmallDenseMap<Value, int64_t> &quotients) {
+  // Further down a chain of quotients, each is sampled as if it stood alone.
+  constexpr size_t kMaxQuotients = 64;
   auto getValue = [&](const Symbol &symbol) -> Size {
+    if (auto found = quotients.find(symbol.value); found != quotients.end())
+      return found->second;
     std::optional<Quotient> quotient = Quotient::of(symbol.value);
-    if (!quotient || depth == 0)
+    if (!quotient || quotients.size() >= kMaxQuotients)
       return sampleSymbol(symbol, call);
-    return sampleSize(quotient->dividend, call, depth - 1) / quotient->divisor;
+    quotients[symbol.value] = 0;
+    int64_t dividend = sampleSize(quotient->dividend, call, quotients);
+    return quotients[symbol.value] = dividend / quotient->divisor;
   };
   return size.substitute(getValue).getStatic();
 }
 
-/// Nested quotients mostly merge into one.
-constexpr int kSampledDepth = 4;
-
 Samples te::sample(const Size &size) {
   Samples samples;
-  for (auto [call, value] : llvm::enumerate(samples))
-    value = size.isStatic()
-                ? size.getStatic()
-                : std::max<int64_t>(sampleSize(size, call, kSampledDepth), 1);
+  for (auto [call, value] : llvm::enumerate(samples)) {
+    llvm::SmallDenseMap<Value, int64_t> quotients;
+    value = std::clamp<int64_t>(sampleSize(size, call, quotients),
+                                size.isStatic() ? 0 : 1, kMaxElements);
+  }
   return samples;
 }
 

@@ -33,7 +33,7 @@ Samples sampleProduct(llvm::ArrayRef<Size> sizes);
 /// One figure for `costs`: the example's `baseline`, times the mean of their
 /// ratios to it. A call whose baseline is far below `negligible` counts little.
 double weighCosts(const Samples &costs, const Samples &baseline,
-                  double negligible = 0);
+                  double negligible);
 
 /// A te.bounded of `value`, which stands for `symbol` in another function, with
 /// its range and its example. It is `value` itself if nothing is known.
