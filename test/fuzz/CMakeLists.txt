@@ -17,6 +17,7 @@ set(sources
   Formats/Safetensors
   Formats/StateDict
   Formats/StateFile
+  Formats/StridedCopy
   Formats/Tensor
   Platform/AvailableCPUs
   Platform/BusErrors
