@@ -1,6 +1,7 @@
 """The parts of benchmarks/ that decide what is reported. No test depends on a time."""
 
 import json
+import math
 import sys
 
 import bandwidth
@@ -90,6 +91,24 @@ def test_the_best_peer_is_chosen_for_each_model(capsys):
     lines = capsys.readouterr().out.splitlines()
     best = [line.split("|")[-2].strip() for line in lines[2:7]]
     assert best == ["2.00", "8.00", "4.00", "4.00", "2.00"]
+
+
+def test_the_search_for_cliffs_times_or_names_each_entry(monkeypatch, capsys, tmp_path):
+    import cliffs
+
+    monkeypatch.setattr(cliffs, "ELEMENTS", {"small": 300, "large": 5000})
+    path, threads = tmp_path / "rows.json", torch.get_num_threads()
+    options = f"gather view_as linalg.inv item --dtypes float32 --rounds 1 --threads {threads}"
+    monkeypatch.setattr(sys, "argv", ["cliffs.py", *options.split(), f"--json={path}"])
+    cliffs.main()
+    output, rows = capsys.readouterr().out, json.loads(path.read_text())
+    assert "Refused: linalg.inv in float32" in output and "No sample grows: item" in output
+    gathers = [(row["size"], row["layout"]) for row in rows if row["entry"] == "gather"]
+    assert gathers == [(size, layout) for size in cliffs.ELEMENTS for layout in cliffs.LAYOUTS]
+    assert all(row["agrees"] and row["ingle_seconds"] > 0 < row["eager_seconds"] for row in rows)
+    for row in rows:
+        sizes = [math.prod(map(int, shape.split("x"))) for shape in row["shapes"].split(", ")]
+        assert max(sizes) >= cliffs.ELEMENTS[row["size"]]
 
 
 @pytest.mark.parametrize("streams", bandwidth.STREAMS)
