@@ -7,11 +7,13 @@ import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
-from conftest import CPU_TARGETS, GPU, as_module, assert_close, compile_text, run_llvm_tool
+from conftest import GPU, as_module, assert_close, compile_text, run_llvm_tool
 
 import ingle
 
 COUNT = 20011
+# The other CPUs have the formulas of one of these.
+TARGETS = ["x86-64", "x86-64-v3", "x86-64-v4", "aarch64"]
 TYPES = {"f32": np.float32, "f64": np.float64}
 
 
@@ -179,9 +181,8 @@ def assert_calls_nothing(library):
 
 
 @pytest.mark.parametrize("element", TYPES)
-@pytest.mark.parametrize("target", CPU_TARGETS[:1] + CPU_TARGETS[2:4] + CPU_TARGETS[-1:])
+@pytest.mark.parametrize("target", TARGETS)
 def test_on_a_cpu(runner, tmp_path, target, element):
-    """The other targets have the formulas of one of these."""
     text, calls, expected = make_cases(element)
     answers = runner.run(text, target, tmp_path, calls)
     assert_accurate([answer.outputs for answer in answers], calls, expected)
@@ -232,7 +233,7 @@ def test_results_that_a_float_holds_are_exact(tmp_path, target, element):
         np.testing.assert_array_equal(getattr(model, f"f{n}")(a, b), exact, body)
 
 
-@pytest.mark.parametrize("target", ["x86-64", "x86-64-v3", "x86-64-v4", "aarch64"])
+@pytest.mark.parametrize("target", TARGETS)
 def test_integer_division(runner, tmp_path, target):
     random, count = np.random.default_rng(0), 4001
     ops = ["arith.divsi %a, %b", "arith.remsi %a, %b", "arith.divui %a, %b", "arith.remui %a, %b"]
@@ -281,7 +282,9 @@ def test_functions_that_are_made_of_others(dtype, tolerance):
     y = torch.cat([x, near_one, -near_one])
 
     def compute(x, y):
-        return F.mish(x), F.softplus(x), F.logsigmoid(x), F.elu(x), F.silu(x), x.i0(), y.erfinv()
+        activations = F.mish(x), F.softplus(x), F.logsigmoid(x), F.elu(x), F.silu(x)
+        # Near the zeros of lgamma only its absolute error is small.
+        return *activations, x.i0(), y.erfinv(), x.lgamma().abs() + 1
 
     actual = ingle.compile(as_module(compute), (x, y))(x, y)
     expected = [result.to(dtype) for result in compute(x.double(), y.double())]

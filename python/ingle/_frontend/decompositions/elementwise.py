@@ -84,9 +84,12 @@ def fmin(a: Tensor, b: Tensor) -> Tensor:
 def hypot(a: Tensor, b: Tensor) -> Tensor:
     dtype = torch.result_type(a, b)
     a, b = a.to(dtype).double().abs(), b.to(dtype).double().abs()
-    long, short = a.maximum(b), a.minimum(b)
-    # Squaring the ratio cannot overflow.
-    length = torch.where(long == 0, 0, long * (1 + (short / long).square()).sqrt())
+    if dtype == torch.float64:
+        long, short = a.maximum(b), a.minimum(b)
+        # Squaring the ratio cannot overflow.
+        length = torch.where(long == 0, 0, long * (1 + (short / long).square()).sqrt())
+    else:
+        length = (a.square() + b.square()).sqrt()
     return length.masked_fill(a.isinf() | b.isinf(), math.inf).to(dtype)
 
 

@@ -29,6 +29,15 @@ def _polynomial(x: Tensor, coefficients: Sequence[float]) -> Tensor:
     return total
 
 
+def _long_polynomial(x: Tensor, coefficients: Sequence[float]) -> Tensor:
+    """By Estrin's scheme, in which few steps wait for each other."""
+    terms: list[Tensor | float] = list(coefficients)
+    while len(terms) > 2:
+        pairs = [x * odd + even for even, odd in zip(terms[::2], terms[1::2], strict=False)]
+        terms, x = [*pairs, *terms[2 * len(pairs) :]], x.square()
+    return x * terms[1] + terms[0]
+
+
 def _steps_from(x: Tensor) -> list[Tensor]:
     return [x, *(x + step for step in range(1, _SHIFT))]
 
@@ -45,14 +54,20 @@ def _half_turns(x: Tensor) -> Tensor:
 @decomposes(aten.lgamma.default)
 def lgamma(argument: Tensor) -> Tensor:
     x = argument.double()
-    positive = torch.where(x < 0, 1 - x, x)
-    is_small = positive < _SHIFT
-    z = torch.where(is_small, positive + _SHIFT, positive)
+    # The sine of a tiny x would make a quotient overflow, and the recurrence serves there too.
+    is_reflected = x < -0.5
+    start = torch.where(is_reflected, 1 - x, x)
+    is_small = start < _SHIFT
+    z = torch.where(is_small, start + _SHIFT, start)
     series = _polynomial(z**-2, [b / (k * (k - 1)) for k, b in _BERNOULLI.items()]) / z
-    product = functools.reduce(operator.mul, _steps_from(positive))
     stirling = (z - 0.5) * z.log() - z + math.log(2 * math.pi) / 2 + series
-    value = stirling - torch.where(is_small, product.log(), 0)
-    value = torch.where(x < 0, math.log(math.pi) - _half_turns(x).sin().abs().log() - value, value)
+    # Factors from opposite ends make shorter chains than a running product.
+    steps = _steps_from(start)
+    pairs = [steps[k] * steps[-1 - k] for k in range(_SHIFT // 2)]
+    product = torch.where(is_small, functools.reduce(operator.mul, pairs), 1)
+    reflection = torch.where(is_reflected, math.pi / _half_turns(x).sin(), 1)
+    value = stirling - (product * reflection).abs().log()
+    value = torch.where(is_reflected, -value, value)
     value = value.masked_fill((x == 1) | (x == 2), 0).masked_fill(x.isinf(), math.inf)
     return value.to(float_dtype(argument))
 
@@ -121,7 +136,7 @@ def erfinv(argument: Tensor) -> Tensor:
     # The float before 1 gives the largest w.
     offset, scale, coefficients = _fit_erfinv(37, 13) if is_double else _fit_erfinv(16, 14)
     w = -((1 - size) * (1 + size)).log()
-    x = _polynomial(offset + scale / (9 + w), coefficients) * size
+    x = _long_polynomial(offset + scale / (9 + w), coefficients) * size
     if is_double:
         # One of Halley's steps triples the digits.
         excess = torch.where(size < 0.5, x.erf() - size, (1 - size) - x.erfc())
@@ -135,9 +150,9 @@ def i0(argument: Tensor) -> Tensor:
     x, dtype = argument.double().abs(), float_dtype(argument)
     # Up to the limit a power series, and from there on an asymptotic one.
     limit, count = (20, 35) if dtype == torch.float64 else (10, 18)
-    near = _polynomial(x.square() / 4, [1 / math.factorial(k) ** 2 for k in range(count)])
+    near = _long_polynomial(x.square() / 4, [1 / math.factorial(k) ** 2 for k in range(count)])
     terms = [math.prod((2 * j + 1) ** 2 / (8 * j + 8) for j in range(k)) for k in range(limit + 2)]
-    far = _polynomial(1 / x, terms) / (2 * math.pi * x).sqrt()
+    far = _long_polynomial(1 / x, terms) / (2 * math.pi * x).sqrt()
     # Eager's result overflows when its exponential does.
     growth = x.exp() if dtype == torch.float64 else x.float().exp()
     return torch.where(x < limit, near, far * growth).to(dtype)
