@@ -198,7 +198,7 @@ static Value expandSinOrCos(MathBuilder &builder, Operation *op) {
   Value x = op->getOperand(0);
   auto others = llvm::filter_to_vector(x.getUsers(), [&](Operation *user) {
     return isa<math::SinOp, math::CosOp>(user) && user != op &&
-           user->getBlock() == op->getBlock() && !user->use_empty();
+           user->getBlock() == op->getBlock();
   });
   if (llvm::any_of(others,
                    [&](Operation *o) { return o->isBeforeInBlock(op); }))
@@ -344,14 +344,15 @@ static void replaceWithExpansion(Operation *op, const Target &target,
     return;
   op->getResult(0).replaceAllUsesWith(replacement);
   // A GPU has other threads to run meanwhile.
-  if (target.needsHost() || !mayGetFormula(op))
-    return;
-  vmath::Expansion &chain =
-      chains.emplace_back(vmath::Expansion{op->getName(), {}});
-  for (Operation *made = op->getPrevNode(); made != previous;
-       made = made->getPrevNode())
-    chain.ops.push_back(made);
-  std::ranges::reverse(chain.ops);
+  if (!target.needsHost() && mayGetFormula(op)) {
+    vmath::Expansion &chain =
+        chains.emplace_back(vmath::Expansion{op->getName(), {}});
+    for (Operation *made = op->getPrevNode(); made != previous;
+         made = made->getPrevNode())
+      chain.ops.push_back(made);
+    std::ranges::reverse(chain.ops);
+  }
+  op->erase();
 }
 
 namespace {
@@ -374,11 +375,11 @@ struct ExpandMathPass : ingle::impl::ExpandMathBase<ExpandMathPass> {
     SmallVector<vmath::Expansion, 0> chains;
     for (Operation *op : llvm::reverse(ops)) {
       bool isLaunched = op->getParentOfType<gpu::LaunchOp>() != nullptr;
-      if (!op->use_empty() && (isLaunched || !isOnPythonNumbers(op, function)))
+      if (isa<math::ExpOp>(op) && op->use_empty())
+        op->erase();
+      else if (isLaunched || !isOnPythonNumbers(op, function))
         replaceWithExpansion(op, isLaunched ? *target : target->getHost(),
                              chains);
-      if (op->use_empty())
-        op->erase();
     }
     std::ranges::reverse(chains);
     vmath::interleave(chains);

@@ -62,6 +62,16 @@ func.func @one_angle(%x: vector<8xf32>) -> (vector<8xf32>, vector<8xf32>)
   return %a, %b : vector<8xf32>, vector<8xf32>
 }
 
+// CHECK-LABEL: @unused_sine
+// CHECK-NOT:   {{math.sin|math.cos}}
+// CHECK:       return
+func.func @unused_sine(%x: f32) -> f32 attributes {ingle.target = "x86-64-v3"} {
+  %a = math.sin %x : f32
+  %unused = arith.negf %a : f32
+  %b = math.cos %x : f32
+  return %b : f32
+}
+
 // The addition becomes part of the last multiplication.
 // CHECK-LABEL: @one_plus_exp
 // CHECK-NOT:   math.exp

@@ -1,8 +1,8 @@
 //===- Functions.h - The math functions, as inline code ---------*- C++ -*-===//
 //
-// Each takes float32 or float64, and is within 4 ulp over its whole range,
-// denormal numbers included. NaN, the infinities and the zeros give what libm
-// gives. A lane's result never depends on the other lanes.
+// Each takes float32 or float64, and is within 4 ulp (erfc within 5) over its
+// whole range, denormal numbers included. NaN, the infinities and the zeros
+// give what libm gives. A lane's result never depends on the other lanes.
 //
 //===----------------------------------------------------------------------===//
 
