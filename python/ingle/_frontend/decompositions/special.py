@@ -9,6 +9,7 @@ import operator
 import statistics
 from collections.abc import Sequence
 
+import numpy as np
 import torch
 from numpy.polynomial import Chebyshev, Polynomial
 from torch import Tensor
@@ -123,9 +124,9 @@ def _fit_erfinv(most: float, degree: int) -> tuple[float, float, list[float]]:
         return -statistics.NormalDist().inv_cdf(math.exp(-w) / (2 + 2 * y)) / (y * math.sqrt(2))
 
     domain = [1 / (9 + most), 1 / 9]
-    series = Chebyshev.interpolate(lambda points: list(map(ratio, points)), degree, domain)
+    series = Chebyshev.interpolate(np.vectorize(ratio), degree, domain)
     offset, scale = map(float, series.mapparms())
-    return offset, scale, series.convert(domain, Polynomial).coef.tolist()
+    return offset, scale, list(map(float, series.convert(domain, Polynomial).coef))
 
 
 @decomposes(aten.erfinv.default)
