@@ -339,6 +339,11 @@ static LogicalResult recognize(Contraction mix, const Contraction &scores,
   mix.reduce.getResult(0).replaceAllUsesWith(LoadOp::create(
       builder, mix.reduce.getLoc(), op.getResult(), map, operands));
   mix.reduce.erase();
+  // What only copies the result would cost a kernel, if that is returned.
+  if (getViewedLoad(mix.compute) &&
+      at == getIndexExprs(mix.compute.getIndices()) &&
+      mix.compute.getType(0) == op.getType())
+    mix.compute->replaceAllUsesWith(op);
   return success();
 }
 

@@ -69,16 +69,12 @@ def RecognizeAttention : Pass<"te-recognize-attention", "mlir::ModuleOp"> {
     ```mlir
     func.func @attend(%arg0: tensor<8x4xf32>) -> tensor<8x4xf32> {
       %0 = te.attention (%i0 < 8, %i1 < 4, %j < 8, %d < 4) query_axis 0 product(%product: f32) : tensor<8x4xf32> {
-        %2 = te.load %arg0[%i0, %d] : tensor<8x4xf32>
-        %3 = te.load %arg0[%j, %d] : tensor<8x4xf32>
-        %4 = te.load %arg0[%j, %i1] : tensor<8x4xf32>
-        te.attend %2, %3, %4, %product : f32
+        %1 = te.load %arg0[%i0, %d] : tensor<8x4xf32>
+        %2 = te.load %arg0[%j, %d] : tensor<8x4xf32>
+        %3 = te.load %arg0[%j, %i1] : tensor<8x4xf32>
+        te.attend %1, %2, %3, %product : f32
       }
-      %1 = te.compute (%i0, %i1) : tensor<8x4xf32> {
-        %2 = te.load %0[%i0, %i1] : tensor<8x4xf32>
-        te.yield %2 : f32
-      }
-      return %1 : tensor<8x4xf32>
+      return %0 : tensor<8x4xf32>
     }
     ```
   }];

@@ -9,6 +9,7 @@
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/TypeUtilities.h"
 
@@ -72,12 +73,17 @@ bool CPUBackend::hasKernelFor(AttentionOp op) const {
 void CPUBackend::emitAttention(KernelBuilder &builder, AttentionOp op) const {
   AttentionEmitter shared(builder, op, target);
   const Size &rows = shared.countRows();
-  if (shared.getGroupSize() > kFewRows)
-    return emitForManyQueries(shared);
-  builder.branchBelow(rows, kFewRows + 1, {}, [&](bool areFew) {
+  // One query of a large group is still one job for the other kernel, and only
+  // this one can share out the keys.
+  constexpr int64_t kFewRows = 8, kLargestGroup = 32;
+  int64_t group = shared.getGroupSize();
+  int64_t most = group <= kLargestGroup ? std::max(group, kFewRows) : kFewRows;
+  int64_t all = rows.getConstant().value_or(group), together = kFewRows;
+  while (all % together != 0)
+    --together;
+  builder.branchBelow(rows, most + 1, {}, [&](bool areFew) {
     if (areFew)
-      emitForFewQueries(shared,
-                        rows.getConstant().value_or(shared.getGroupSize()));
+      emitForFewQueries(shared, together);
     else
       emitForManyQueries(shared);
     return Values();
@@ -150,9 +156,15 @@ void AttentionEmitter::forEach(const Size &count,
   });
 }
 
-void AttentionEmitter::forEachVector(const Size &count, VectorBody body) {
+void AttentionEmitter::forEachVector(const Size &count, VectorBody body,
+                                     bool unrolls) {
   Size whole = builder.evaluate(IndexExpr(count).floorDiv(lanes));
-  forEach(whole, [&](const IndexExpr &number) { body(number * lanes, {}); });
+  constexpr int64_t kMostUnrolled = 16;
+  if (unrolls && whole.isStatic() && whole.isAtMost(kMostUnrolled))
+    for (int64_t number : llvm::seq(whole.getStatic()))
+      body(number * lanes, {});
+  else
+    forEach(whole, [&](const IndexExpr &number) { body(number * lanes, {}); });
   Size rest = builder.evaluate(count - whole * lanes);
   builder.branchBelow(0, rest, {}, [&](bool hasRest) {
     if (hasRest)
@@ -244,6 +256,24 @@ Value AttentionEmitter::restoreType(Value vector, Type type) {
   if (type == element)
     return vector;
   return arith::TruncFOp::create(builder, VectorType::get(lanes, type), vector);
+}
+
+void AttentionEmitter::prefetch(Value value, Point point, const IndexExpr &key,
+                                Value index) {
+  point.bind({op.getKeyIndex(), index}, {key, 0});
+  constexpr int64_t kLineBytes = 64, kKeepInL2 = 2;
+  for (Operation *inner : op.getSlice(value)) {
+    auto load = dyn_cast<LoadOp>(inner);
+    if (!load || !llvm::all_of(load.getDims(), isIndex) ||
+        getOffset(load).getStride(index) != 1)
+      continue;
+    auto [memory, offset] = emitter.locate(load, point);
+    int64_t line = kLineBytes / getElementBytes(load.getType());
+    for (int64_t at = 0; at < getExtent(index).getStatic(); at += line)
+      memref::PrefetchOp::create(
+          builder, memory, ValueRange(builder.materialize(offset + at)),
+          /*isWrite=*/false, kKeepInL2, /*isDataCache=*/true);
+  }
 }
 
 bool AttentionEmitter::dependsOnRow(Value value) {
@@ -350,32 +380,45 @@ Value AttentionEmitter::getShift(Value peak) {
 
 /// This takes half the instructions of math.exp. It cannot overflow, and a
 /// weight below the normal numbers becomes 0, which keeps the products fast.
-Value AttentionEmitter::weigh(Value score, Value shift) {
-  Value x = subtract(score, shift);
+Values AttentionEmitter::weighEach(ValueRange scores, ValueRange shifts) {
+  // Each step is done for all vectors before the next, which hides its latency.
+  auto forAll = [&](function_ref<Value(size_t)> step) {
+    return llvm::map_to_vector(llvm::seq(scores.size()), step);
+  };
+  Values x = forAll([&](size_t i) { return subtract(scores[i], shifts[i]); });
   if (!element.isF32())
-    return math::ExpOp::create(builder, x);
+    return forAll([&](size_t i) { return math::ExpOp::create(builder, x[i]); });
 
   // e^x is 2^n * 2^r, where n is the integer nearest to x / ln 2. Adding the
   // rounder leaves n and the exponent's bias in the low bits, and at the least
   // x those are all 0.
   constexpr double kLeast = -88, kRounder = 0x1.8p23 + 127;
   constexpr int32_t kMantissaBits = 23;
-  x = raise(x, constant(kLeast));
   Value log2e = constant(std::numbers::log2e), rounder = constant(kRounder);
-  Value rounded = multiplyAdd(x, log2e, rounder);
-  Value r = multiplyAdd(x, log2e, subtract(rounder, rounded));
-  auto words = VectorType::get(lanes, builder.getI32Type());
-  Value bits = arith::BitcastOp::create(builder, words, rounded);
-  bits = arith::ShLIOp::create(builder, bits, toLanesOfI32(kMantissaBits));
+  x = forAll([&](size_t i) { return raise(x[i], constant(kLeast)); });
+  Values rounded =
+      forAll([&](size_t i) { return multiplyAdd(x[i], log2e, rounder); });
+  Values minusN =
+      forAll([&](size_t i) { return subtract(rounder, rounded[i]); });
+  Values r =
+      forAll([&](size_t i) { return multiplyAdd(x[i], log2e, minusN[i]); });
 
   // A minimax fit of the relative error, from the highest power down.
   constexpr std::array kPowerOfTwo = {0.00132647273, 0.00967151299,
                                       0.0555073358,  0.240222424,
                                       0.693147004,   1.0};
-  Value power = constant(kPowerOfTwo.front());
+  Values power(scores.size(), constant(kPowerOfTwo.front()));
   for (double coefficient : llvm::drop_begin(kPowerOfTwo))
-    power = multiplyAdd(power, r, constant(coefficient));
-  return multiply(power, arith::BitcastOp::create(builder, x.getType(), bits));
+    power = forAll([&](size_t i) {
+      return multiplyAdd(power[i], r[i], constant(coefficient));
+    });
+  return forAll([&](size_t i) {
+    auto words = VectorType::get(lanes, builder.getI32Type());
+    Value bits = arith::BitcastOp::create(builder, words, rounded[i]);
+    bits = arith::ShLIOp::create(builder, bits, toLanesOfI32(kMantissaBits));
+    return multiply(power[i],
+                    arith::BitcastOp::create(builder, x[i].getType(), bits));
+  });
 }
 
 Value AttentionEmitter::invertTotal(Value total) {

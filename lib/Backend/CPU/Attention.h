@@ -26,9 +26,6 @@
 
 namespace ingle::te {
 
-/// The most rows that the kernel for few queries takes.
-inline constexpr int64_t kFewRows = 8;
-
 /// The keys from `first` up to, and without, `end`. There may be none, and
 /// `end` may then be the lesser.
 struct KeyRange {
@@ -59,7 +56,8 @@ protected:
   void forEach(const Size &count,
                llvm::function_ref<void(const IndexExpr &)> body);
   /// Covers `count` elements with vectors. Only the last may have a mask.
-  void forEachVector(const Size &count, VectorBody body);
+  /// With `unrolls`, a few vectors take no loop.
+  void forEachVector(const Size &count, VectorBody body, bool unrolls = false);
   /// Covers a range with blocks of up to `length` keys.
   void forEachBlock(
       const KeyRange &range, int64_t length,
@@ -81,6 +79,10 @@ protected:
   mlir::Value evaluateLanes(mlir::Value value, const Point &point);
   /// Undoes that conversion.
   mlir::Value restoreType(mlir::Value vector, mlir::Type type);
+  /// Fetches what `value` loads for a key, which need not exist, and for all of
+  /// `index`, if that is contiguous.
+  void prefetch(mlir::Value value, Point point, const IndexExpr &key,
+                mlir::Value index);
   bool dependsOnRow(mlir::Value value);
   KeyRange getKeyRange(const Point &row);
   /// Runs `body` for `count` rows, and gives a range that covers theirs.
@@ -108,7 +110,10 @@ protected:
   /// What is taken from the scores: their peak, or 0 while all are hidden.
   mlir::Value getShift(mlir::Value peak);
   /// exp(score - shift), where the score is no greater.
-  mlir::Value weigh(mlir::Value score, mlir::Value shift);
+  Values weighEach(mlir::ValueRange scores, mlir::ValueRange shifts);
+  mlir::Value weigh(mlir::Value score, mlir::Value shift) {
+    return weighEach(score, shift).front();
+  }
   /// What the mix is multiplied by in the end.
   mlir::Value invertTotal(mlir::Value total);
   /// Gives -inf where `key` is outside the bounds. All are vectors of i32.

@@ -17,8 +17,6 @@
 #include "ingle/Backend/Common/RowStages.h"
 #include "ingle/Dialect/TE/Analysis/Accesses.h"
 
-#include "mlir/Dialect/MemRef/IR/MemRef.h"
-
 using namespace mlir;
 using namespace ingle;
 using namespace ingle::te;
@@ -66,7 +64,6 @@ private:
   void weighKeys(const IndexExpr &row, const Size &first, const Size &count);
   void mixValues(const Size &first, const Size &count);
   void mergeParts(Value memory, const IndexExpr &firstPart, const Size &parts);
-  void prefetch(Value value, const Point &point, Value index);
   Value sumEach(Values vectors);
   Value foldLanes(Value vector, function_ref<Value(Value, Value)> combine);
 
@@ -173,30 +170,11 @@ void FewQueries::emitPart(const IndexExpr &part, const Size &parts) {
   });
 }
 
-/// Fetches what `value` loads for all of `index`, if that is contiguous.
-void FewQueries::prefetch(Value value, const Point &point, Value index) {
-  constexpr int64_t kLineBytes = 64, kKeepInL2 = 2;
-  for (Operation *inner : op.getSlice(value)) {
-    auto load = dyn_cast<LoadOp>(inner);
-    if (!load || !llvm::all_of(load.getDims(), isIndex) ||
-        getOffset(load).getStride(index) != 1)
-      continue;
-    Point start = point;
-    start.bind(index, IndexExpr(0));
-    auto [memory, offset] = emitter.locate(load, start);
-    int64_t line = kLineBytes / getElementBytes(load.getType());
-    for (int64_t at = 0; at < getExtent(index).getStatic(); at += line)
-      memref::PrefetchOp::create(
-          builder, memory, ValueRange(builder.materialize(offset + at)),
-          /*isWrite=*/false, kKeepInL2, /*isDataCache=*/true);
-  }
-}
-
 void FewQueries::multiplyKeys(const Size &first, const Size &count) {
   Point shared = locate(batch, 0);
   forEach(count, [&](const IndexExpr &key) {
     Point point = withKey(shared, key + first);
-    prefetch(attend.getValue(), point, op.getColumnIndex());
+    prefetch(attend.getValue(), shared, key + first, op.getColumnIndex());
     Values sums(unitRows);
     for (int64_t d = 0; d < depth; d += lanes) {
       Value own =
@@ -296,11 +274,9 @@ void FewQueries::mixValues(const Size &first, const Size &count) {
     int64_t width = vectors * (pass + 1) / passes - begin;
     auto addKey = [&](const IndexExpr &key, Values sums) {
       Point point = withKey(shared, key + first);
-      if (pass == 0) {
-        Point next = shared;
-        next.bind(op.getKeyIndex(), key + first + kBlockKeys);
-        prefetch(attend.getKey(), next, op.getDepthIndex());
-      }
+      if (pass == 0)
+        prefetch(attend.getKey(), shared, key + first + kBlockKeys,
+                 op.getDepthIndex());
       Values own;
       for (int64_t vector : llvm::seq(begin, begin + width))
         own.push_back(

@@ -58,6 +58,7 @@ private:
   void multiplyKeys(const Visit &visit);
   void transposeTerms(const Visit &visit);
   Values findScores(const Visit &visit, bool hides);
+  Values weighScores(const Visit &visit, ValueRange shifts);
   void mixValues(const Visit &visit);
 
   /// Rows past the last repeat it.
@@ -206,10 +207,13 @@ void ManyQueries::emitJob(const Size &count) {
 void ManyQueries::copyRun(Value value, const Point &point, Value index,
                           const IndexExpr &first, const Size &count,
                           Value memory, const IndexExpr &offset) {
-  forEachVector(count, [&](const IndexExpr &at, Value mask) {
-    store(evaluateLanes(value, withLanes(point, index, first + at, mask)),
-          memory, offset + at);
-  });
+  forEachVector(
+      count,
+      [&](const IndexExpr &at, Value mask) {
+        store(evaluateLanes(value, withLanes(point, index, first + at, mask)),
+              memory, offset + at);
+      },
+      /*unrolls=*/true);
 }
 
 Values ManyQueries::transpose(Values vectors) {
@@ -238,6 +242,7 @@ void ManyQueries::transposeStaged(const Size &count, Value memory,
 KeyRange ManyQueries::startRows(const IndexExpr &vector) {
   KeyRange range = uniteRanges(lanes, [&](const IndexExpr &lane) {
     IndexExpr row = vector * lanes + lane;
+    prefetch(attend.getQuery(), locateRow(row + lanes), 0, op.getDepthIndex());
     Point point = locateRow(row);
     copyRun(attend.getQuery(), point, op.getDepthIndex(), 0, depth, staged,
             lane * stagedStride);
@@ -275,16 +280,23 @@ void ManyQueries::finishRows(const IndexExpr &vector, const Size &count) {
   });
   forEach(count, [&](const IndexExpr &lane) {
     Point point = locate(batch, firstRow + vector * lanes + lane);
-    forEachVector(columns, [&](const IndexExpr &column, Value mask) {
-      storeResult(load(staged, lane * stagedStride + column), point, column,
-                  mask);
-    });
+    forEachVector(
+        columns,
+        [&](const IndexExpr &column, Value mask) {
+          storeResult(load(staged, lane * stagedStride + column), point, column,
+                      mask);
+        },
+        /*unrolls=*/true);
   });
 }
 
 void ManyQueries::copyBlock(const Size &first, const Size &count) {
   Point row = locate(batch, 0);
   forEach(count, [&](const IndexExpr &key) {
+    // The keys of a head may be a page apart, where the CPU fetches none ahead.
+    constexpr int64_t kAhead = 8;
+    prefetch(attend.getKey(), row, key + first + kAhead, op.getDepthIndex());
+    prefetch(attend.getValue(), row, key + first + kAhead, op.getColumnIndex());
     Point point = withKey(row, key + first);
     copyRun(attend.getKey(), point, op.getDepthIndex(), 0, depth, keyBlock,
             key * keyStride);
@@ -423,6 +435,36 @@ Values ManyQueries::findScores(const Visit &visit, bool hides) {
   });
 }
 
+/// Turns the scores into weights, and gives the sum for each row.
+Values ManyQueries::weighScores(const Visit &visit, ValueRange shifts) {
+  // A step takes enough keys for this many vectors, and hidden ones fill the
+  // last step.
+  constexpr int64_t kVectorsAtOnce = 4;
+  int64_t keysAtOnce = std::max<int64_t>(kVectorsAtOnce / visit.vectors, 1);
+  auto getOffset = [&](const IndexExpr &first, int64_t number) {
+    return (first + number / visit.vectors) * tileWidth +
+           number % visit.vectors * lanes;
+  };
+  for (int64_t number : llvm::seq((keysAtOnce - 1) * visit.vectors))
+    store(constant(-HUGE_VAL), scores, getOffset(visit.count, number));
+  auto addKeys = [&](const IndexExpr &step, Values sums) {
+    Values own, ownShifts;
+    for (int64_t number : llvm::seq(keysAtOnce * visit.vectors)) {
+      own.push_back(load(scores, getOffset(step * keysAtOnce, number)));
+      ownShifts.push_back(shifts[number % visit.vectors]);
+    }
+    own = weighEach(own, ownShifts);
+    for (int64_t number : llvm::seq(std::ssize(own))) {
+      store(own[number], scores, getOffset(step * keysAtOnce, number));
+      Value &sum = sums[number % visit.vectors];
+      sum = add(sum, own[number]);
+    }
+    return sums;
+  };
+  return builder.loop(builder.divideCeil(visit.count, keysAtOnce),
+                      Values(visit.vectors, constant(0)), addKeys);
+}
+
 void ManyQueries::mixValues(const Visit &visit) {
   IndexExpr offset = getTileOffset(visit.firstVector, padToVectors(columns));
   auto mixColumns = [&](const IndexExpr &first, int64_t height) {
@@ -470,16 +512,7 @@ void ManyQueries::emitVisit(Visit visit) {
     for (Value peak : newPeaks)
       shifts.push_back(getShift(peak));
 
-    Values sums =
-        builder.loop(visit.count, zeros, [&](const IndexExpr &key, Values own) {
-          for (int64_t vector : llvm::seq(visit.vectors)) {
-            IndexExpr offset = key * tileWidth + vector * lanes;
-            Value weight = weigh(load(scores, offset), shifts[vector]);
-            store(weight, scores, offset);
-            own[vector] = add(own[vector], weight);
-          }
-          return own;
-        });
+    Values sums = weighScores(visit, shifts);
     for (int64_t vector : llvm::seq(visit.vectors)) {
       IndexExpr row = (visit.firstVector + vector) * lanes;
       Value fade = weigh(load(peaks, row), shifts[vector]);

@@ -4,7 +4,7 @@ import math
 
 import pytest
 import torch
-from conftest import as_module, assert_close, assert_matches_eager
+from conftest import as_module, assert_close, compile_text, run_tool
 from torch.nn.functional import scaled_dot_product_attention as attend
 
 import ingle
@@ -46,9 +46,16 @@ def test_what_lies_past_the_last_shown_key_is_not_read():
 
 
 @pytest.mark.parametrize(("queries", "keys"), [(530, 530), (515, 300), (40, 90)])
-def test_runs_of_causal_queries(queries, keys):
+def test_causal_queries_in_the_kernel_and_in_runs_of_computes(tmp_path, queries, keys):
+    def both(query, key, value, mask):
+        causal = attend(query, key, value, is_causal=True, enable_gqa=True)
+        return causal, with_mask(query, key, value, mask)
+
     operands = make_operands(queries, keys)
-    assert_matches_eager(lambda *qkv: attend(*qkv, is_causal=True, enable_gqa=True), *operands)
-    causal = torch.ones(queries, keys, dtype=torch.bool).tril()
-    model = assert_matches_eager(with_mask, *operands, causal)
-    assert_close(model(*operands, ~causal), with_mask(*operands, ~causal))
+    mask = torch.ones(queries, keys, dtype=torch.bool).tril()
+    text = ingle.to_mlir(as_module(both), (*operands, mask))
+    expanded = run_tool("ingle-opt", "--ingle-to-te", "--te-expand-attention=all", text=text)
+    for name, source in {"kernel": text, "computes": expanded}.items():
+        model = compile_text(source, tmp_path / name)
+        for own in (mask, ~mask):
+            assert_close(model(*operands, own), both(*operands, own))

@@ -68,7 +68,7 @@ def import_each_form():
             (masked, *draw(37, 410), draw_window(37, 410)),
             (masked, *draw(2, 700), draw_window(2, 700)),
             (written_out, *draw(19, 70, dtype=torch.bfloat16), draw_window(19, 70)),
-            (causal, *draw(3, 5, 3, 1, (1, 1), torch.float64)),
+            (masked, *draw(1, 5, 3, 1, (12, 1), torch.float64), torch.randn(12, 1, 5).double()),
         ]
     )
     return ingle.to_mlir(as_module(run_all), args), args, run_all(*args)
