@@ -91,9 +91,58 @@ static SmallVector<Bound> findOpenBounds(LoadOp load,
   return open;
 }
 
+static bool fitsInWord(const IndexExpr &expr) {
+  std::optional<IndexRange> range = expr.getRange();
+  return range && Size(INT32_MIN).isAtMost(range->min) &&
+         range->max.isAtMost(INT32_MAX);
+}
+
+/// `expr` in lanes of 32 bits, or null if it does not fit or is no vector that
+/// follows from the lane. Most CPUs compare and convert wider lanes slowly.
+static Value materializeInWords(KernelBuilder &builder, const IndexExpr &expr) {
+  Value lane = findLane(expr);
+  if (!lane || !fitsInWord(expr))
+    return nullptr;
+  IndexExpr first = expr.substitute(lane, IndexExpr(0));
+  SmallVector<int32_t> steps;
+  for (int64_t number :
+       llvm::seq(cast<VectorType>(lane.getType()).getDimSize(0))) {
+    std::optional<int64_t> step =
+        (expr.substitute(lane, IndexExpr(number)) - first).getConstant();
+    if (!step)
+      return nullptr;
+    steps.push_back(int32_t(*step));
+  }
+  Value start = arith::IndexCastOp::create(builder, builder.getI32Type(),
+                                           builder.materialize(first));
+  start = builder.broadcast(start, std::ssize(steps));
+  return arith::AddIOp::create(
+      builder, start,
+      arith::ConstantOp::create(builder, builder.getI32VectorAttr(steps)));
+}
+
+/// The same for a comparison of a vector with a scalar.
+static Value compareInWords(KernelBuilder &builder,
+                            arith::CmpIPredicate predicate,
+                            const IndexExpr &lanes, const IndexExpr &limit) {
+  Value lhs = llvm::none_of(limit.getVariables(), isVector) && fitsInWord(limit)
+                  ? materializeInWords(builder, lanes)
+                  : nullptr;
+  if (!lhs)
+    return nullptr;
+  Value rhs = arith::IndexCastOp::create(builder, builder.getI32Type(),
+                                         builder.materialize(limit));
+  return arith::CmpIOp::create(
+      builder, predicate, lhs,
+      builder.broadcast(rhs, cast<VectorType>(lhs.getType()).getDimSize(0)));
+}
+
 Value BodyEmitter::emitBoundsCheck(const IndexExpr &subscript,
                                    const Size &extent, int64_t width) {
   // A negative subscript is a huge unsigned one.
+  if (Value narrow =
+          compareInWords(builder, arith::CmpIPredicate::ult, subscript, extent))
+    return narrow;
   Value value = builder.materialize(subscript);
   Value limit = builder.broadcast(builder.materialize(extent),
                                   isVector(value) ? width : 1);
@@ -184,6 +233,28 @@ static bool dividesIntegers(Operation &op) {
              FloorDivSIOp>(op);
 }
 
+/// A conversion or a comparison of forms that fit in 32 bits, or else null.
+static Value emitInWords(KernelBuilder &builder, Operation &op, Point &point) {
+  if (!isa<arith::CmpIOp, arith::SIToFPOp, arith::TruncIOp>(op))
+    return nullptr;
+  auto getForm = [&](unsigned operand) {
+    return point.forms.lookup(op.getOperand(operand), point.indices);
+  };
+  std::optional<IndexExpr> form = getForm(0);
+  if (auto comparison = dyn_cast<arith::CmpIOp>(op)) {
+    std::optional<IndexExpr> limit = getForm(1);
+    return form && limit ? compareInWords(builder, comparison.getPredicate(),
+                                          *form, *limit)
+                         : nullptr;
+  }
+  Value words = form ? materializeInWords(builder, *form) : nullptr;
+  Type type = op.getResult(0).getType();
+  if (!words || isa<arith::TruncIOp>(op))
+    return type.isInteger(32) ? words : nullptr;
+  return arith::SIToFPOp::create(builder, withElement(words.getType(), type),
+                                 words);
+}
+
 /// The result of `op`, if what is known at the point gives a cheaper way to it.
 Value BodyEmitter::foldScalarOp(Operation &op, Point &point) {
   std::optional<IndexExpr> form = point.forms.add(op, point.indices);
@@ -200,7 +271,7 @@ Value BodyEmitter::foldScalarOp(Operation &op, Point &point) {
                                                                 : nullptr;
   }
   if (!form)
-    return nullptr;
+    return point.width == 1 ? nullptr : emitInWords(builder, op, point);
   if (type.isInteger(1))
     return arith::ConstantOp::create(builder, builder.getBoolAttr(*form != 0));
   if (!findLane(*form))

@@ -84,3 +84,15 @@ func.func @interleave(%x: tensor<3x64xf32>) -> tensor<64x3xf32> {
   }
   return %y : tensor<64x3xf32>
 }
+
+// Positions that fit in 32 bits are compared and converted as such.
+// CHECK-LABEL: func.func private @task_5(
+// CHECK:       arith.sitofp %{{.+}} : vector<8xi32> to vector<8xf32>
+func.func @range() -> tensor<64xf32> {
+  %y = te.compute (%i) : tensor<64xf32> {
+    %number = arith.index_cast %i : index to i64
+    %v = arith.sitofp %number : i64 to f32
+    te.yield %v : f32
+  }
+  return %y : tensor<64xf32>
+}

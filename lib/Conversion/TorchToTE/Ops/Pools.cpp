@@ -85,32 +85,41 @@ static auto maxPool(size_t rank) {
 }
 
 /// Where in its image each of `peaks` lies. `locate` gives the element `k` of a
-/// result's window, and whether the window has it.
+/// result's window, and whether the window has it. That element is at most
+/// `overhang` beyond the end of each axis.
 static Tensor locatePeaks(
     Lowering &te, Tensor self, Tensor peaks, const Extents &range,
+    int64_t overhang,
     function_ref<std::pair<Indices, Scalar>(const Indices &, const Indices &)>
         locate) {
+  size_t firstAxis = self.rank() - range.size();
+  Shape reach = {4};
+  for (const Size &extent : Axes::from(firstAxis).take(self.extents()))
+    reach.push_back(std::min(extent.getBounds().max, kMaxElements) + overhang);
+  DType dtype = getPositionDType(countElements(reach));
+  int64_t missed = int64_t(1) << (getBitWidth(dtype) - 3);
   return te.compute(peaks.extents(), [&](const Indices &i) {
     // PyTorch takes the last NaN, or else the first of the greatest, or else
     // where a window that misses the image starts. These rank in that order.
-    constexpr int64_t kMissed = int64_t(1) << 60;
     Scalar best = te.reduce(ReduceKind::Max, range, [&](const Indices &k) {
       auto [at, isInside] = locate(i, k);
-      Scalar place = te.size(0), isCandidate = isInside;
-      for (size_t axis = i.size() - range.size(); axis < i.size(); ++axis) {
+      Scalar place = te.constant(0, dtype), isCandidate = isInside;
+      for (size_t axis = firstAxis; axis < i.size(); ++axis) {
         Scalar position = te.position(at[axis]),
                size = te.size(self.extent(axis));
-        place = place * size + position;
+        place = place * size.to(dtype) + position.to(dtype);
+        if (overhang == 0)
+          continue;
         isCandidate = isCandidate & (position >= 0);
         isInside = isInside & (position >= 0) & (position < size);
       }
-      Scalar x = self.loadOr(at, 0);
+      Scalar x = overhang == 0 ? self.loadInBounds(at) : self.loadOr(at, 0);
       Scalar rank =
-          select(isInside & (x == peaks[i]), ~place, ~(place + kMissed));
+          select(isInside & (x == peaks[i]), ~place, ~(place + missed));
       return select(isInside & isNaN(x), place,
-                    select(isCandidate, rank, INT64_MIN));
+                    select(isCandidate, rank, Number::lowest(dtype)));
     });
-    return select(best < 0, ~best & (kMissed - 1), best);
+    return select(best < 0, ~best & (missed - 1), best).to(DType::Int64);
   });
 }
 
@@ -125,7 +134,12 @@ static auto maxPoolWithIndices(size_t rank) {
     auto locate = [&](const Indices &i, const Indices &k) {
       return std::pair(window.locate(i, k), te.constant(true, DType::Bool));
     };
-    return Tensors{*peaks, locatePeaks(te, self, *peaks, window.size, locate)};
+    int64_t overhang = 1;
+    for (size_t axis = 0; axis < rank; ++axis)
+      overhang =
+          std::max(overhang, std::min(window.getSpan(axis), kMaxElements));
+    return Tensors{
+        *peaks, locatePeaks(te, self, *peaks, window.size, overhang, locate)};
   };
 }
 
@@ -177,36 +191,25 @@ static FailureOr<Tensor> averagePool1d(Lowering &te, FloatTensor self,
 
 namespace {
 
-/// The windows that cover `input` positions with `count` of them.
+/// The windows that cover `input` positions with `count` of them. Each reads
+/// `longest` positions, all in bounds, and uses those that are its own.
 struct AdaptiveAxis {
-  AdaptiveAxis(Lowering &te, const Size &input, int64_t count)
-      : input(input), count(count),
-        isEven(count == 0 || input.divideExactly(count)),
-        longest(te.floorDiv(input, std::max<int64_t>(count, 1))) {
-    if (isEven)
-      return;
-    // A window starts at most `late / count` into its first position.
-    int64_t late = count - std::gcd(input.getConstant().value_or(1), count);
-    Size most = te.floorDiv(input + (late + count - 1), count);
-    longest = te.extent(minimum(te.size(most), te.size(input)), input);
+  AdaptiveAxis(Lowering &te, const Size &input, int64_t count);
+
+  bool isEven() const { return table.empty(); }
+  /// The position that a window reads at `step`, and whether it uses it.
+  std::pair<Index, Scalar> locate(Lowering &te, const Index &window,
+                                  const Index &step) const;
+  Scalar getLength(Lowering &te, const Index &window, DType dtype) const {
+    return (isEven() ? te.size(longest)
+                     : table[2][{window}] - table[1][{window}])
+        .to(dtype);
   }
 
-  Index getStart(const Index &window) const {
-    return isEven ? window * longest : window * input / count;
-  }
-  Index getLength(const Index &window) const {
-    if (isEven)
-      return longest;
-    return ((window + 1) * input + (count - 1)) / count - getStart(window);
-  }
-
-  /// The maximum or the sum of each window along `axis`.
-  Tensor combine(Lowering &te, ReduceKind kind, Tensor x, int64_t axis) const;
-
-  Size input;
-  int64_t count;
-  bool isEven;
   Size longest;
+  /// For each window: its first position, and the steps that its own start and
+  /// end at.
+  Tensors table;
 };
 
 /// Such windows along each last axis of a tensor.
@@ -215,7 +218,7 @@ struct AdaptiveWindows {
                                         Shape sizes);
 
   /// The element `k` of the window of the result's element `i`, and whether the
-  /// window is that long.
+  /// window uses it.
   std::pair<Indices, Scalar> locate(Lowering &te, const Indices &i,
                                     const Indices &k) const;
   /// The maximum or the sum of each window.
@@ -227,31 +230,31 @@ struct AdaptiveWindows {
 
 } // namespace
 
-Tensor AdaptiveAxis::combine(Lowering &te, ReduceKind kind, Tensor x,
-                             int64_t axis) const {
-  // Each window reads `longest` positions, all in bounds, and uses some of
-  // them.
+AdaptiveAxis::AdaptiveAxis(Lowering &te, const Size &input, int64_t count)
+    : longest(te.floorDiv(input, std::max<int64_t>(count, 1))) {
+  if (count == 0 || input.divideExactly(count))
+    return;
+  // A window starts at most `late / count` into its first position.
+  int64_t late = count - std::gcd(input.getConstant().value_or(1), count);
+  Size most = te.floorDiv(input + (late + count - 1), count);
+  longest = te.extent(minimum(te.size(most), te.size(input)), input);
   DType narrow = getPositionDType(input);
-  Tensors table = te.compute({count}, 3, [&](const Indices &i) -> Scalars {
-    Scalar start = te.position(getStart(i[0]));
+  table = te.compute({count}, 3, [&](const Indices &i) -> Scalars {
+    Scalar start = te.position(i[0] * input / count);
+    Scalar end = te.position(((i[0] + 1) * input + (count - 1)) / count);
     Scalar first = minimum(start, te.size(input - longest));
-    Scalar end = start + te.position(getLength(i[0]));
     return {first.to(narrow), (start - first).to(narrow),
             (end - first).to(narrow)};
   });
-  Sizes shape = x.extents();
-  shape[axis] = count;
-  return te.compute(shape, [&](const Indices &i) {
-    Indices window = {i[axis]};
-    Index first = te.subscript(table[0][window]);
-    Scalar begin = table[1][window], end = table[2][window];
-    return combineTerms(te, kind, {longest}, [&](const Indices &k) {
-      Scalar step = te.position(k[0]).to(narrow);
-      return select((step >= begin) & (step < end),
-                    x.loadInBounds(i.with(axis, first + k[0])),
-                    getMissingTerm(kind, x.dtype));
-    });
-  });
+}
+
+std::pair<Index, Scalar> AdaptiveAxis::locate(Lowering &te, const Index &window,
+                                              const Index &step) const {
+  if (isEven())
+    return {window * longest + step, te.constant(true, DType::Bool)};
+  Scalar own = te.position(step).to(table[0].dtype);
+  return {te.subscript(table[0][{window}]) + step,
+          (own >= table[1][{window}]) & (own < table[2][{window}])};
 }
 
 Tensor AdaptiveWindows::combine(Lowering &te, ReduceKind kind, Tensor x) const {
@@ -264,8 +267,18 @@ Tensor AdaptiveWindows::combine(Lowering &te, ReduceKind kind, Tensor x) const {
     });
   // The last axis needs gathers, and so comes once the others have shrunk.
   int64_t axis = x.rank() - std::ssize(axes);
-  for (const AdaptiveAxis &own : axes)
-    x = own.combine(te, kind, x, axis++);
+  for (const AdaptiveAxis &own : axes) {
+    Sizes shape = x.extents();
+    shape[axis] = resultShape[axis];
+    x = te.compute(shape, [&](const Indices &i) {
+      return combineTerms(te, kind, {own.longest}, [&](const Indices &k) {
+        auto [at, isUsed] = own.locate(te, i[axis], k[0]);
+        return select(isUsed, x.loadInBounds(i.with(axis, at)),
+                      getMissingTerm(kind, x.dtype));
+      });
+    });
+    ++axis;
+  }
   return x;
 }
 
@@ -292,8 +305,9 @@ std::pair<Indices, Scalar> AdaptiveWindows::locate(Lowering &te,
   Scalar inside = te.constant(true, DType::Bool);
   for (auto [axis, window, step] :
        llvm::zip_equal(axes, i.last(axes.size()), k)) {
-    at.push_back(axis.getStart(window) + step);
-    inside = inside & (te.position(axis.getLength(window) - step) > 0);
+    auto [position, isUsed] = axis.locate(te, window, step);
+    at.push_back(position);
+    inside = inside & isUsed;
   }
   return {at, inside};
 }
@@ -306,9 +320,10 @@ static auto adaptiveAveragePool(size_t rank) {
       return failure();
     Tensor sums = windows->combine(te, ReduceKind::Add, self);
     return te.compute(windows->resultShape, [&](const Indices &i) {
-      Scalar count = te.constant(1, DType::Int64);
+      DType dtype = getPositionDType(getProduct(windows->range));
+      Scalar count = te.constant(1, dtype);
       for (auto [axis, window] : llvm::zip_equal(windows->axes, i.last(rank)))
-        count = count * te.position(axis.getLength(window));
+        count = count * axis.getLength(te, window, dtype);
       return sums[i] / count.to(self.dtype);
     });
   };
@@ -324,7 +339,8 @@ static auto adaptiveMaxPool(size_t rank) {
     auto locate = [&](const Indices &i, const Indices &k) {
       return windows->locate(te, i, k);
     };
-    return Tensors{peaks, locatePeaks(te, self, peaks, windows->range, locate)};
+    return Tensors{peaks, locatePeaks(te, self, peaks, windows->range,
+                                      /*overhang=*/0, locate)};
   };
 }
 
