@@ -102,11 +102,8 @@ static int64_t chooseLanes(ComputeOp compute, const Target &target) {
     for (Type type : op->getResultTypes())
       widest = std::max(widest, getElementBytes(type));
   });
-  bool isNarrow = widest < 4 && isStatic(compute) &&
-                  llvm::none_of(
-                      getLoads(compute),
-                      [](LoadOp load) { return load.getPad() != nullptr; });
-  return isNarrow ? target.vectorBytes / widest : getLanes(compute, target);
+  return widest < 4 && isStatic(compute) ? target.vectorBytes / widest
+                                         : getLanes(compute, target);
 }
 
 /// The terms of a short window that slides along the columns, or else 1.
@@ -384,6 +381,25 @@ static ScheduleAttr scheduleByPatches(ArrayRef<ComputeOp> computes,
                            {kMaxItems, 1, 1}, stages, /*itemTerms=*/0, patch);
 }
 
+/// A long reduction of a few ops waits for memory, and then takes a tile of
+/// eight vectors. Memory delivers several streams faster than one, and a long
+/// run of each row faster than a short one.
+static void widenForMemory(Stage &stage) {
+  constexpr int64_t kLongRow = 4096, kManyRows = 64, kEnoughTiles = 4;
+  ReduceOp anchor = getAnchor(stage.compute);
+  if (!anchor || anchor.getNumResults() != 1 || stage.vectors != 4 ||
+      stage.unroll != 1 || !isStatic(stage.compute))
+    return;
+  double terms = estimateProduct(getExtents(anchor));
+  if (!stage.alongReduction) {
+    if (terms >= kManyRows && stage.countColumnTiles() >= 4 * kEnoughTiles)
+      stage.vectors = 8;
+  } else if (terms >= kLongRow && stage.countRows() >= 4 * kEnoughTiles) {
+    stage.rows = 4;
+    stage.vectors = 2;
+  }
+}
+
 static ScheduleAttr scheduleByRows(ArrayRef<ComputeOp> computes,
                                    int64_t batchAxes, const Target &target) {
   ComputeOp first = computes.front();
@@ -393,6 +409,8 @@ static ScheduleAttr scheduleByRows(ArrayRef<ComputeOp> computes,
   for (ComputeOp compute : computes) {
     stage = Stage(compute, batchAxes);
     instructions += scheduleSimple(stage, target);
+    if (computes.size() == 1)
+      widenForMemory(stage);
     stages.push_back(stage.getAttr());
   }
   // A vector that is written takes longer than a few instructions do.

@@ -66,6 +66,9 @@ WINDOWS = [
 REDUCTIONS = [
     lambda line: (line.abs().sum(), line.max(), line.round().argmax(), line.var(), line @ line),
     lambda line, tall: (line.softmax(0), (line.repeat(9) > 4).any(), tall.abs().mean(0)),
+    lambda line: (line[:77_900].view(19, -1).amax(1), line[:72_100].view(70, -1).abs().sum(0)),
+    lambda image: F.adaptive_max_pool2d(image.round(), (4, 11), return_indices=True),
+    lambda image: F.max_pool2d(image.round(), 3, 2, 1, return_indices=True),
     lambda tall: (tall.sum(1), tall.round().min(0), tall[:, :2].norm(), tall.t().amax(1)),
 ]
 FAMILIES = {"transposes": TRANSPOSES, "pieces": PIECES, "windows": WINDOWS, "sums": REDUCTIONS}
