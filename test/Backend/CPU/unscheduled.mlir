@@ -63,7 +63,11 @@ func.func @a_scatter_within_rows(%x: !m, %places: tensor<512x512xi8>, %v: f32) -
   return %y : !m
 }
 
+// Only the copy of its destination uses threads.
 // CHECK-LABEL: @a_scatter_that_may_collide
+// CHECK:       scf.parallel
+// CHECK-NOT:   memref.store
+// CHECK:       scf.reduce
 // CHECK-NOT:   scf.parallel
 // CHECK:       return
 func.func @a_scatter_that_may_collide(%x: !m, %places: tensor<512x512xi8>, %v: f32) -> !m {

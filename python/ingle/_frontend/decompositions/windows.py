@@ -45,13 +45,15 @@ def fold(
         + 1
         for axis in (0, 1)
     ]
-    x = columns.unflatten(-2, (columns.shape[-2] // (kernel[0] * kernel[1]), *kernel))
+    channels = columns.shape[-2] // (kernel[0] * kernel[1])
+    x = torch.unflatten(columns, -2, (channels, *kernel))
     spare = [taps[axis] * stride[axis] - kernel[axis] for axis in (0, 1)]
     x = torch.constant_pad_nd(
-        x.unflatten(-1, counts),
+        torch.unflatten(x, -1, counts),
         (reach[1], reach[1], reach[0], reach[0], 0, spare[1], 0, spare[0]),
     )
-    x = x.unflatten(-4, (taps[0], stride[0])).unflatten(-3, (taps[1], stride[1]))
+    for axis in (0, 1):
+        x = torch.unflatten(x, axis - 4, (taps[axis], stride[axis]))
     # The last dimensions are now: row tap, row phase, column tap, column phase, row, column.
     x = _slide(x, -2, taps[0], dilation[0], 1).flip(-1).diagonal(0, -7, -1)
     x = _slide(x, -2, taps[1], dilation[1], 1).flip(-1).diagonal(0, -6, -1)
