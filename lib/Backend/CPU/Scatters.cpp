@@ -29,7 +29,7 @@ static Blocks cutColumns(ScatterOp scatter, unsigned axis) {
   Sizes extents = getExtents(scatter), apart = getIndependentExtents(scatter);
   Size columns = extents[axis];
   if (apart[axis] == 1)
-    return {columns, columns.getBounds().max};
+    return {columns};
   if (apart == extents)
     return {columns, kWide};
   apart[axis] = 1;
@@ -46,7 +46,7 @@ static Blocks cutColumns(ScatterOp scatter, unsigned axis) {
 StringRef te::findWhyNoThreads(ScatterOp scatter) {
   Sizes apart = getIndependentExtents(scatter);
   if (std::optional<unsigned> axis = findColumnAxis(scatter))
-    if (apart[*axis].isAtMost(cutColumns(scatter, *axis).length))
+    if (cutColumns(scatter, *axis).isWhole())
       apart[*axis] = 1;
   return getProduct(apart) != 1
              ? ""

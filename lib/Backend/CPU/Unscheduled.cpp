@@ -33,11 +33,11 @@ void te::sharePoints(KernelBuilder &builder, ArrayRef<Size> shape,
 }
 
 Size Blocks::count(KernelBuilder &builder) const {
-  return extent.isAtMost(length) ? 1 : builder.divideCeil(extent, length);
+  return isWhole() ? 1 : builder.divideCeil(extent, length);
 }
 
 Size Blocks::getLength(KernelBuilder &builder, const IndexExpr &block) const {
-  if (extent.isAtMost(length))
+  if (isWhole())
     return extent;
   return extent.divideExactly(length)
              ? length

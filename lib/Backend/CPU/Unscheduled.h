@@ -42,11 +42,13 @@ void sharePoints(KernelBuilder &builder, llvm::ArrayRef<Size> shape,
 
 /// An axis, cut into blocks of which the last may be shorter.
 struct Blocks {
+  bool isWhole() const { return length == 0 || extent.isAtMost(length); }
   Size count(KernelBuilder &builder) const;
   Size getLength(KernelBuilder &builder, const IndexExpr &block) const;
 
   Size extent;
-  int64_t length;
+  /// 0 leaves it whole.
+  int64_t length = 0;
 };
 
 /// Runs `body` with the start and the width of each vector that `length`

@@ -113,6 +113,19 @@ def scatters(x, rows, each):
     )
 
 
+def test_scatters_of_sizes_that_vary():
+    def run(x, each):
+        flat = x.flatten()
+        piled = flat.index_add(0, each.flatten(), flat)
+        return piled, x.new_zeros(50).scatter_add(0, each.flatten(), flat), x.scatter(1, each, x)
+
+    args = (torch.randn(3, 4), torch.randint(4, (3, 4)))
+    model = ingle.compile(as_module(run), args, dynamic_shapes=([[FREE, FREE]] * 2,))
+    for shape in [(2, 2), (301, 1001)]:
+        args = (torch.randn(shape), torch.randint(min(shape[1], 50), shape))
+        assert_close(model(*args), run(*args))
+
+
 def bags(weight, indices, offsets, factors):
     return [
         F.embedding_bag(indices, weight, offsets, mode=mode, padding_idx=padding, **options)
@@ -159,7 +172,13 @@ def test_threads_do_not_change_results():
 @functools.cache
 def import_all_kinds():
     def run(x, long, weight, indices, offsets, factors):
-        orders = (*order(x, 20), *x[:, :21].long().sort(stable=True), *x.topk(2), *long.median(0))
+        orders = (
+            *order(x, 20),
+            *x[:, :21].long().sort(stable=True),
+            *x.topk(2),
+            *x[:, :45].topk(3),
+            *long.median(0),
+        )
         totals = (x.cumsum(0), x.cumsum(1), *x.cummax(1), long.cumsum(0), (x > 1).nonzero())
         return *orders, *totals, F.embedding_bag(indices, weight, offsets, mode="sum")
 
