@@ -3,6 +3,7 @@
 // A sort wants k of the n keys of each row, or the key of one rank:
 //
 //   k is tiny beside n   a heap, which most keys pass by as vectors
+//   k is at most 4       the minimum of what is left, k times
 //   one rank             a selection, and a search for where its key lies
 //   k is up to half      a selection of the last key, then a sort of the k
 //   otherwise            a sort of all n
@@ -35,6 +36,8 @@ constexpr int64_t kKeysPerItem = 1 << 11;
 constexpr int64_t kMinSharedKeys = 1 << 15;
 /// A heap is best if it gets at most one in so many keys.
 constexpr int64_t kKeysPerHeapNode = 128;
+/// Up to so many keys, a pass for each beats a selection.
+constexpr int64_t kMostMinima = 4;
 /// Counting beats a selection, and a radix sort, up to so many vectors of keys.
 constexpr int64_t kVectorsNotSelected = 8, kVectorsCounted = 24;
 
@@ -207,10 +210,18 @@ void SortEmitter::emit() {
   auto byEntries = [&] {
     when(isShared, [&] { emitLongRows(); }, [&] { emitShortRows(longest); });
   };
+  auto byMinima = [&] {
+    shareRows(/*needsScratch=*/false, [&](Int row) {
+      Row keys = getKeys(row);
+      sortByMinima(keys, get(count), getResults(row));
+    });
+  };
+  bool wantsFew = !sort.getRanks() && count.isAtMost(kMostMinima);
   // A selection from an empty row has no key to give.
   Int hasWork = isAtMost(1, count * rows);
-  when(hasWork & isAtMost(count, length),
-       [&] { when(usesHeap, byHeaps, byEntries); });
+  when(hasWork & isAtMost(count, length), [&] {
+    when(usesHeap, byHeaps, [&] { wantsFew ? byMinima() : byEntries(); });
+  });
 }
 
 } // namespace ingle::te::code

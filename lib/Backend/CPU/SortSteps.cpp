@@ -390,6 +390,41 @@ Int sortByDigits(const Row &row, const Entries &entries, Int room, Int count,
   return (passes & 1) * room;
 }
 
+void sortByMinima(const Row &row, Int count, const SortedRow &to) {
+  Type type = getElementTypeOrSelf(row.keys.memory);
+  int64_t width = countKeysAtOnce(row), bits = type.getIntOrFloatBitWidth();
+  Int zero = count.like(0),
+      most = convert(zero, type).like(llvm::maxIntN(bits));
+  // The least of what `get` gives for each key and its position.
+  auto findLeast = [&](function_ref<Int(Int, Int)> get) {
+    Ints lanes =
+        forEachVector(row, zero, row.length, most, {broadcast(most, width)},
+                      [&](Int keys, Int at, Int, const Ints &least) -> Ints {
+                        Int positions = getLanes(*at.builder, type, width) +
+                                        convert(at, type);
+                        return {min(least[0], get(keys, positions))};
+                      });
+    return reduce(CombiningKind::MINSI, lanes[0]);
+  };
+  Ints before = {most.like(llvm::minIntN(bits)), most.like(-1)};
+  forEach(zero, count, 1, before, [&](Int i, const Ints &last) -> Ints {
+    auto isLeft = [&](Int keys, Int positions) {
+      Int isGreater = last[0] < keys, ties = keys == last[0];
+      return isGreater | (ties & (last[1] < positions));
+    };
+    Int key = findLeast([&](Int keys, Int positions) {
+      return select(isLeft(keys, positions), keys, most);
+    });
+    Int after = select(key == last[0], last[1], -1);
+    Int position = findLeast([&](Int keys, Int positions) {
+      Int isEqual = keys == key;
+      return select(isEqual & (after < positions), positions, most);
+    });
+    to.set(i, key, position);
+    return {key, position};
+  });
+}
+
 namespace {
 /// The smallest keys so far, with the largest of them on top.
 struct Heap {

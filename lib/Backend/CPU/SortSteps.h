@@ -80,6 +80,9 @@ void sortByCounting(const Entries &from, const Entries &to, Int count,
 /// `entries` and `entries + room`. Returns 0 or `room`, for where they end up.
 Int sortByDigits(const Row &row, const Entries &entries, Int room, Int count,
                  const Team &team);
+/// Takes the least key that is left, `count` times, with no branch and no other
+/// memory. The row's positions must fit in a key.
+void sortByMinima(const Row &row, Int count, const SortedRow &to);
 /// Finds the `count` smallest keys in O(length * log(count)) steps at worst,
 /// and needs no other memory. `count` is at least 1.
 void sortByHeap(const Row &row, Int count, const SortedRow &to);

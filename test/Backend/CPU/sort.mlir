@@ -55,3 +55,12 @@ func.func private @in_a_task(%x: tensor<100000xi32>) -> tensor<100000xi64> {
   %y:2 = te.sort %x : tensor<100000xi32> -> tensor<100000xi32>, tensor<100000xi64>
   return %y#1 : tensor<100000xi64>
 }
+
+// CHECK-LABEL:   @a_router
+// CHECK-NOT:     {{memref.alloca|scf.while|scf.if}}
+// CHECK-COUNT-2: vector.reduction <minsi>
+// CHECK-NOT:     {{memref.alloca|scf.while|scf.if}}
+func.func @a_router(%x: tensor<8x32xi32>) -> tensor<8x2xi64> {
+  %y:2 = te.sort %x : tensor<8x32xi32> -> tensor<8x2xi32>, tensor<8x2xi64>
+  return %y#1 : tensor<8x2xi64>
+}
