@@ -161,19 +161,21 @@ void SortEmitter::emitShortRows(int64_t longest) {
                 .value_or(std::min(longest, length.getBounds().max));
   int64_t room = longest + kMaxKeysAtOnce;
   shareRows(/*needsScratch=*/true, [&](Int row) {
-    Value counters = builder.allocateScratch(
-        Team::countCounters(/*isShared=*/false, longest, /*selects=*/false),
-        builder.getI64Type());
+    Team team{/*isShared=*/false};
+    Value counters = team.countCounters(get(length), /*selects=*/false).value;
+    team.counters = {builder.allocateScratch(*getConstantIntValue(counters),
+                                             builder.getI64Type()),
+                     get(0)};
     Entries entries{{builder.allocateScratch(4 * room, type), get(0)}};
-    emitRow(row, {/*isShared=*/false, {counters, get(0)}}, entries, get(room));
+    emitRow(row, team, entries, get(room));
   });
 }
 
 void SortEmitter::emitLongRows() {
-  int64_t counters = Team::countCounters(
-      /*isShared=*/true, length.getBounds().max, mayHold(selects()));
-  Team team{/*isShared=*/true,
-            allocateInWorkspace(get(counters), builder.getI64Type())};
+  Team team{/*isShared=*/true};
+  team.counters =
+      allocateInWorkspace(team.countCounters(get(length), mayHold(selects())),
+                          builder.getI64Type());
   Int room = countEntries() + 1;
   Entries entries;
   if (!sort.getRanks())

@@ -37,11 +37,10 @@ void SortedRow::set(Int i, Int key, Int position) const {
   positions.set(i, convert(position, i.builder->getI64Type()));
 }
 
-int64_t Team::countCounters(bool isShared, int64_t longest, bool selects) {
-  if (!isShared)
-    return getCounterStride(kSortDigitBits);
-  return std::clamp<int64_t>(longest / kMinChunkKeys, 2, kMaxChunks) *
-         getCounterStride(selects ? kSelectDigitBits : kSortDigitBits);
+Int Team::countCounters(Int length, bool selects) const {
+  return countChunks(length) * getCounterStride(isShared && selects
+                                                    ? kSelectDigitBits
+                                                    : kSortDigitBits);
 }
 
 Int Team::countChunks(Int length) const {

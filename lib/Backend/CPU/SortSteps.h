@@ -47,15 +47,14 @@ struct SortedRow {
 /// into chunks by its length alone.
 struct Team {
   /// The elements that `counters` must have.
-  static int64_t countCounters(bool isShared, int64_t longest, bool selects);
-
+  Int countCounters(Int length, bool selects) const;
   Int countChunks(Int length) const;
   /// Runs `body` with the number, the start and the end of each chunk.
   void run(Int length, llvm::function_ref<void(Int, Int, Int)> body) const;
 
   bool isShared;
   /// Memory for the steps, whose elements are i64.
-  Array counters;
+  Array counters = {};
 };
 
 /// Where the key of some rank is: among the keys from `low` to `high`, which
