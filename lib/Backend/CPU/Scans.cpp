@@ -20,6 +20,7 @@
 #include "ingle/Dialect/TE/Analysis/Accesses.h"
 #include "ingle/Dialect/TE/Analysis/Structure.h"
 
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
 using namespace mlir;
@@ -145,6 +146,7 @@ private:
   void write(const Values &values, const Values &memory, const IndexExpr &at,
              int64_t width);
 
+  void prefetch(ArrayRef<IndexExpr> at);
   Values scanLanes(Values terms);
   Values addUp(const IndexExpr &row, const IndexExpr &first, const Size &count);
   void scanPart(const IndexExpr &row, const IndexExpr &first, const Size &count,
@@ -181,7 +183,25 @@ void ScanEmitter::write(const Values &values, const Values &memory,
     builder.store(value, own, at, width);
 }
 
+/// Fetches what an element reads and writes. It may lie past the end.
+void ScanEmitter::prefetch(ArrayRef<IndexExpr> at) {
+  auto fetch = [&](Value memory, const IndexExpr &offset) {
+    memref::PrefetchOp::create(builder, memory, builder.materialize(offset),
+                               /*isWrite=*/false, /*localityHint=*/3,
+                               /*isDataCache=*/true);
+  };
+  Point point;
+  point.bind(scan.getIndices(), at);
+  for (LoadOp load : scan.getBody()->getOps<LoadOp>())
+    if (llvm::all_of(load.getDims(), isIndex))
+      std::apply(fetch, emitter.locate(load, point));
+  for (Value result : scan.getResults())
+    fetch(builder.flatten(builder.mapping.lookup(result)),
+          linearize(at, shape));
+}
+
 void ScanEmitter::emitAcrossColumns() {
+  constexpr int64_t kStepsAhead = 2;
   auto [firstColumnAxis, columns] = findScanColumns(scan);
   ArrayRef<Size> columnShape = ArrayRef(shape).drop_front(firstColumnAxis);
   Sizes parts(ArrayRef(shape).take_front(firstColumnAxis));
@@ -205,6 +225,12 @@ void ScanEmitter::emitAcrossColumns() {
         return at;
       };
       auto emitRun = [&](const IndexExpr &start, int64_t width) {
+        // The CPU's own prefetcher starts anew with each row of a block.
+        if (!columns.isWhole() && width > 1) {
+          IndexExprs ahead = locateColumn(start);
+          ahead[axis] = step + kStepsAhead;
+          prefetch(ahead);
+        }
         Values terms =
             getTerms(locateColumn(start + builder.getLane(width)), width);
         Values next = combine(read(running, start, width), terms, width);
