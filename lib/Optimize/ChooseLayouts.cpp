@@ -80,6 +80,14 @@ static void readThroughView(LoadOp load, ComputeOp view, LoadOp viewed,
         after.getStride(column) != 1)
       return;
   }
+  // A scatter cannot change its layout, and a copy transposes faster.
+  if (auto scatter = dyn_cast<ScatterOp>(getTensorOp(load))) {
+    Value column = getInnermost(scatter.getIndices());
+    IndexExpr after = linearize(subscripts, getSizes(viewed.getTensor()));
+    if (column && getOffset(load).getStride(column) == 1 &&
+        after.uses(column) && after.getStride(column) != 1)
+      return;
+  }
   redirect(load, viewed.getTensor(), subscripts);
 }
 

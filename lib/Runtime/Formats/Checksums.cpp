@@ -64,17 +64,22 @@ Checksums::findTensor(const std::byte *place) const {
   });
 }
 
+size_t Checksums::findUnchecked(size_t next, size_t stop) const {
+  while (next < stop) {
+    uint64_t bits = checked[next / kBitsPerWord] >> next % kBitsPerWord;
+    if (!(bits & 1))
+      return next;
+    next += std::countr_one(bits);
+  }
+  return stop;
+}
+
 void Checksums::addUnchecked(const Tensor &tensor, uint64_t begin, uint64_t end,
                              std::vector<size_t> &blocks) const {
   size_t next = tensor.firstBlock + begin / blockSize;
   size_t stop = tensor.firstBlock + countBlocks(end, blockSize);
-  while (next < stop) {
-    uint64_t bits = checked[next / kBitsPerWord] >> next % kBitsPerWord;
-    if (bits & 1)
-      next += std::countr_one(bits);
-    else
-      blocks.push_back(next++ - tensor.firstBlock);
-  }
+  while ((next = findUnchecked(next, stop)) < stop)
+    blocks.push_back(next++ - tensor.firstBlock);
 }
 
 std::span<const std::byte> Checksums::getBytes(const Tensor &tensor,
@@ -146,6 +151,10 @@ void Checksums::checkRows(std::span<const std::byte> part, int64_t extent,
   if (part.empty())
     return;
   const Tensor &tensor = *findTensor(part.data());
+  // To look at each row takes as long as a kernel takes to read it.
+  size_t stop = tensor.firstBlock + countBlocks(part.size(), blockSize);
+  if (findUnchecked(tensor.firstBlock, stop) == stop)
+    return;
   uint64_t rowSize = part.size() / extent;
   std::vector<size_t> blocks;
   for (int64_t row : rows)

@@ -63,6 +63,8 @@ public:
 private:
   /// The first tensor that ends after `place`.
   std::vector<Tensor>::const_iterator findTensor(const std::byte *place) const;
+  /// The first checksum from `next` on that has not been checked, or `stop`.
+  size_t findUnchecked(size_t next, size_t stop) const;
   /// Blocks count from the start of their tensor. Adds to `blocks` those that
   /// overlap its bytes from `begin` to `end`, and have not been checked.
   void addUnchecked(const Tensor &tensor, uint64_t begin, uint64_t end,

@@ -101,6 +101,7 @@ def test_random_graphs_match_eager(tmp_path, seed):
         "reductions",
         "scans",
         "scatter",
+        "segments",
         "sorting",
     ],
 )
