@@ -27,6 +27,16 @@ using namespace ingle::te;
 // Reading through views
 //===----------------------------------------------------------------------===//
 
+/// Such a guard carries over no view, since the axis's index is always 0.
+static bool guardsUnitAxis(LoadOp load) {
+  return llvm::any_of(
+      llvm::zip(getSubscripts(load), getSizes(load.getTensor())),
+      [](auto subscriptAndExtent) {
+        auto [subscript, extent] = subscriptAndExtent;
+        return extent.isAtMost(1) && !subscript.isWithin(extent);
+      });
+}
+
 /// Whether `load` fails its guard just when it would on the view's source. That
 /// holds if each axis that may be out of bounds is a whole axis of the source.
 static bool guardCarriesOver(LoadOp load, ComputeOp view, LoadOp viewed) {
@@ -39,25 +49,14 @@ static bool guardCarriesOver(LoadOp load, ComputeOp view, LoadOp viewed) {
     auto isWholeAxis = [&](auto innerAndExtent) {
       return innerAndExtent == std::tuple(getIndexExpr(index), extent);
     };
-    if (extent.isAtMost(1) ||
-        llvm::none_of(llvm::zip(inner, getSizes(viewed.getTensor())),
+    if (llvm::none_of(llvm::zip(inner, getSizes(viewed.getTensor())),
                       isWholeAxis))
       return false;
   }
-  return true;
+  return !guardsUnitAxis(load);
 }
 
-static void layOutMap(ComputeOp compute, int64_t lanes);
-
-static void readThroughView(LoadOp load, ComputeOp view, LoadOp viewed,
-                            const Target &target,
-                            const ConstantSet &constants) {
-  // Such a view will be a copy, which need not transpose its source as well.
-  if (load.getPad() && !guardCarriesOver(load, view, viewed)) {
-    if (!constants.contains(view.getResult(0)) && countTerms(view) != 0)
-      layOutMap(view, getFullLanes(view, target));
-    return;
-  }
+static void readThroughView(LoadOp load, ComputeOp view, LoadOp viewed) {
   IndexExprs at = getSubscripts(load);
   if (!staysSimple(view, at) || wouldOutliveUpdate(view, load))
     return;
@@ -102,18 +101,37 @@ static bool isCheaperThanLoad(ComputeOp compute) {
          });
 }
 
+/// Returns the view that `load` still reads, if that is because of its guard.
+static ComputeOp readThroughChain(LoadOp load) {
+  // A view that could not read through its own source is tried in turn.
+  while (true) {
+    auto view = load.getTensor().getDefiningOp<ComputeOp>();
+    LoadOp viewed =
+        view && !view->hasAttr(kPackedAttr) ? getViewedLoad(view) : nullptr;
+    if (!viewed)
+      return nullptr;
+    if (load.getPad() && !guardCarriesOver(load, view, viewed))
+      return view;
+    Value tried = load.getTensor();
+    readThroughView(load, view, viewed);
+    if (load.getTensor() == tried)
+      return nullptr;
+  }
+}
+
+static void layOutMap(ComputeOp compute, int64_t lanes);
+
 static void readThroughViews(Operation *op, const Target &target,
                              const ConstantSet &constants) {
   auto compute = dyn_cast<ComputeOp>(op);
   bool isProduct = compute && isContraction(getAnchor(compute));
   for (LoadOp load : getLoads(op)) {
-    // A view that could not read through its own source is tried in turn.
-    for (Value tried; tried != load.getTensor();) {
-      tried = load.getTensor();
-      auto view = tried.getDefiningOp<ComputeOp>();
-      if (view && !view->hasAttr(kPackedAttr))
-        if (LoadOp viewed = getViewedLoad(view))
-          readThroughView(load, view, viewed, target, constants);
+    // Such a view will be a copy, which need not transpose its source as well.
+    ComputeOp copy = readThroughChain(load);
+    if (copy && !guardsUnitAxis(load) &&
+        !constants.contains(copy.getResult(0)) && countTerms(copy) != 0) {
+      layOutMap(copy, getFullLanes(copy, target));
+      readThroughChain(load);
     }
 
     auto producer = load.getTensor().getDefiningOp<ComputeOp>();

@@ -74,3 +74,20 @@ func.func @a_padded_reshape_keeps_its_layout(%x: tensor<64x32xf32>, %pad: f32)
   }
   return %y : tensor<32x8x8xf32>
 }
+
+// The guard of an axis of 1 stops at any transpose, so another is of no use.
+// CHECK-LABEL: @a_padded_transpose_of_one_row
+// CHECK-NEXT:  %[[IMAGE:.+]] = te.compute {{.+}} tensor<32x1x8xf32>
+// CHECK:       te.load %[[IMAGE]][%i0, %i1 - 1, %i2] else
+func.func @a_padded_transpose_of_one_row(%x: tensor<1x8x32xf32>, %pad: f32)
+    -> tensor<32x3x8xf32> {
+  %image = te.compute (%c, %h, %w) : tensor<32x1x8xf32> {
+    %v = te.load %x[%h, %w, %c] : tensor<1x8x32xf32>
+    te.yield %v : f32
+  }
+  %y = te.compute (%c, %h, %w) : tensor<32x3x8xf32> {
+    %v = te.load %image[%c, %h - 1, %w] else %pad : tensor<32x1x8xf32>
+    te.yield %v : f32
+  }
+  return %y : tensor<32x3x8xf32>
+}
