@@ -9,7 +9,7 @@ from math import inf, nan
 
 import pytest
 import torch
-from conftest import as_module, assert_close, choose_seeds
+from conftest import as_module, assert_close, choose_seeds, find_largest_workspace
 from torch import nn
 
 import ingle
@@ -107,6 +107,22 @@ def test_transposed_with_varying_sizes(seed):
         assert_match(layers, xs, model(xs))
 
 
+def test_transposed_with_long_kernels(tmp_path):
+    """Their phases differ in length, yet not every product is stored."""
+    cases = [
+        (nn.ConvTranspose1d(2, 2, 255, 2, 100, 1), (1, 2, 4000)),
+        (nn.ConvTranspose1d(9, 9, 53, 3, groups=9), (2, 9, 1)),
+        (nn.ConvTranspose2d(3, 2, (35, 41), (2, 2), (0, 20)), (3, 5, 9)),
+        (nn.ConvTranspose2d(4, 3, (5, 23), (2, 3), 2, dilation=(2, 1)), (1, 4, 6, 7)),
+    ]
+    layers, xs = [layer for layer, _ in cases], [draw_input(shape) for _, shape in cases]
+    model = ingle.compile(torch.jit.script(Layers(layers).eval()), (xs,))
+    results = model(xs)
+    assert_match(layers, xs, results)
+    model.save(tmp_path)
+    assert find_largest_workspace(tmp_path) < 10 * sum(result.nbytes for result in results)
+
+
 def test_transposed_on_a_gpu(on_gpu):
     rng = random.Random("gpu")
     layers, shapes = zip(*(draw_transposed(rng) for _ in range(6)), strict=True)
@@ -126,6 +142,7 @@ def test_layouts_of_narrow_and_wide_layers(runner, tmp_path, target):
         (after_a_layer(nn.Conv1d(32, 1, 7, 1, 3)), (2, 2, 77)),
         (after_a_layer(nn.Conv1d(48, 2, 3, 2, 1)), (1, 2, 41)),
         (after_a_layer(nn.Conv2d(24, 192, 3, 1, 1, groups=3)), (2, 2, 5, 7)),
+        (after_a_layer(nn.Conv2d(16, 16, 3, 1, 1)), (2, 2, 1, 20)),
         (nn.Conv1d(1, 1, 1100), (1, 1, 1300)),
         (nn.Conv2d(3, 3, 5, 1, 2, groups=3), (1, 3, 9, 150)),
         (nn.Conv2d(33, 150, 1), (2, 33, 5, 7)),

@@ -14,7 +14,8 @@
 //
 // The first suits any axis, but stores more than the result has. The second is
 // an ordinary convolution for each phase r, and needs as many taps in each. It
-// reads padding at both ends, which matters if the input is short.
+// reads padding at both ends, which matters if the input is short. A long
+// kernel with a few taps too many for that is split in two.
 //
 // The contraction's columns are the output channels of several r side by side,
 // so they fill vectors even if there is one channel.
@@ -344,13 +345,50 @@ Tensor TransposedConvolution::build() {
   });
 }
 
+/// If overlap-add would store many times the result, the axis that adds most to
+/// that and whose kernel could mostly go by phases.
+static optional<size_t> findAxisToSplit(const Window &window) {
+  constexpr double kMostGrowth = 16;
+  optional<size_t> found;
+  double total = 1, most = 1;
+  for (size_t axis = 0; axis < window.size.size(); ++axis) {
+    if (TransposedAxis(window, axis, 1).hasEvenPhases())
+      continue;
+    double growth = double(window.size[axis]) / window.stride[axis];
+    total *= growth;
+    if (window.dilation[axis] == 1 && growth > most)
+      std::tie(found, most) = std::pair(axis, growth);
+  }
+  return total > kMostGrowth ? found : std::nullopt;
+}
+
 Tensor convolveTransposed(Lowering &te, Tensor input, Tensor weight,
                           const Window &window, int64_t groups,
                           const Sizes &shape) {
   if (Extents(shape).isEmpty())
     return te.fill(shape, 0, input.dtype);
-  return TransposedConvolution(te, input, weight, window, groups, shape)
-      .build();
+  optional<size_t> axis = findAxisToSplit(window);
+  if (!axis)
+    return TransposedConvolution(te, input, weight, window, groups, shape)
+        .build();
+
+  // Zeros could fill up the last phases, but would make NaN of an infinity.
+  auto convolveWithTaps = [&](int64_t first, int64_t count) {
+    size_t tapAxis = 2 + *axis;
+    Sizes extents = weight.extents();
+    extents[tapAxis] = count;
+    Tensor taps = te.compute(extents, [&](const Indices &i) {
+      return weight[i.with(tapAxis, i[tapAxis] + first)];
+    });
+    Window part = window;
+    part.size[*axis] = count;
+    part.padding[*axis] -= first;
+    return convolveTransposed(te, input, taps, part, groups, shape);
+  };
+  int64_t spare = window.size[*axis] % window.stride[*axis];
+  int64_t even = window.size[*axis] - spare;
+  Tensor most = convolveWithTaps(0, even), rest = convolveWithTaps(even, spare);
+  return te.compute(shape, [&](const Indices &i) { return most[i] + rest[i]; });
 }
 
 } // namespace ingle::lowering
