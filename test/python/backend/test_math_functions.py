@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
-from conftest import GPU, as_module, assert_close, compile_text, run_llvm_tool
+from conftest import GPU, as_module, assert_close, assert_matches_eager, compile_text, run_llvm_tool
 
 import ingle
 
@@ -290,6 +290,11 @@ def test_functions_that_are_made_of_others(dtype, tolerance):
     expected = [result.to(dtype) for result in compute(x.double(), y.double())]
     least = torch.finfo(dtype).tiny
     torch.testing.assert_close(actual, expected, rtol=tolerance, atol=least, equal_nan=True)
+
+
+def test_special_functions_overflow_to_infinity():
+    x = torch.tensor([1e308, 3e305, 2.0**52, 2.0**53, torch.inf], dtype=torch.float64)
+    assert_matches_eager(lambda x: (x.lgamma(), x.i0()), torch.cat([x, -x]))
 
 
 @pytest.mark.parametrize("dtype", [torch.uint8, torch.int8, torch.int32, torch.int64])

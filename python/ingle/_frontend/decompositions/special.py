@@ -69,7 +69,9 @@ def lgamma(argument: Tensor) -> Tensor:
     reflection = torch.where(is_reflected, math.pi / _half_turns(x).sin(), 1)
     value = stirling - (product * reflection).abs().log()
     value = torch.where(is_reflected, -value, value)
-    value = value.masked_fill((x == 1) | (x == 2), 0).masked_fill(x.isinf(), math.inf)
+    # Far to the left every float is a pole, whose infinity Stirling's overflow would cancel.
+    is_infinite = (x < -(2.0**52)) | (x == math.inf)
+    value = value.masked_fill((x == 1) | (x == 2), 0).masked_fill(is_infinite, math.inf)
     return value.to(float_dtype(argument))
 
 
@@ -153,7 +155,7 @@ def i0(argument: Tensor) -> Tensor:
     limit, count = (20, 35) if dtype == torch.float64 else (10, 18)
     near = _long_polynomial(x.square() / 4, [1 / math.factorial(k) ** 2 for k in range(count)])
     terms = [math.prod((2 * j + 1) ** 2 / (8 * j + 8) for j in range(k)) for k in range(limit + 2)]
-    far = _long_polynomial(1 / x, terms) / (2 * math.pi * x).sqrt()
+    far = _long_polynomial(1 / x, terms) / (math.sqrt(2 * math.pi) * x.sqrt())
     # Eager's result overflows when its exponential does.
     growth = x.exp() if dtype == torch.float64 else x.float().exp()
     return torch.where(x < limit, near, far * growth).to(dtype)
