@@ -246,10 +246,10 @@ def ExpandMath : Pass<"ingle-expand-math", "mlir::func::FuncOp"> {
   let description = [{
     Expands the functions of the `math` dialect and `arith.remf`, on scalars and
     vectors of any float type, with FMAs if the target has them. Results are
-    within 4 ulp, denormal ones too, and NaN, the infinities and the zeros give
-    what libm gives. `1 + exp(x)`, `log1p(exp(x))`, and the sine and the cosine
-    of one value each get one shorter formula. The `f64` scalars of a method
-    itself are Python's numbers, and are left for libm.
+    within 4 ulp (`erfc` within 5), denormal ones too, and NaN, the infinities
+    and the zeros give what libm gives. `1 + exp(x)`, `log1p(exp(x))`, and the
+    sine and the cosine of one value each get one shorter formula. The `f64`
+    scalars of a method itself are Python's numbers, and are left for libm.
 
     On a CPU, up to four copies of a formula are interleaved, so that their
     latencies overlap. The pass also expands what a CPU would do lane by lane: a

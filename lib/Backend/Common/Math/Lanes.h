@@ -55,10 +55,7 @@ struct Lanes {
   /// Adding this rounds a float to an integer, which is then in the low bits of
   /// the sum.
   double getRounder() const { return 1.5 * getWholeLimit(); }
-  /// The nearest float, and its bits.
-  double round(double number) const {
-    return pick<double>(float(number), number);
-  }
+  /// The bits of the nearest float.
   int64_t getBitsOf(double number) const;
 
   /// As many lanes of the same type.
