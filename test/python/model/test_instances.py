@@ -232,3 +232,23 @@ def test_eight_forks_on_eight_threads_match_eager():
         for name, buffer in eager.named_buffers():
             assert_close(state[name], buffer)
             assert_close(model.state[name], module.get_buffer(name))
+
+
+def test_tensors_alone_bind_as_in_python():
+    class Mixed(torch.nn.Module):
+        def forward(self, a, /, b, c, *rest):
+            return a + 10 * b + 100 * c + sum(1000 * x for x in rest)
+
+    a, b, c, d = torch.arange(1.0, 5).split(1)
+    short, long = (ingle.compile(Mixed().eval(), args) for args in [(a, b, c), (a, b, c, d)])
+    assert [short(a, b, c), short(a, c=c, b=b), short(a, b, c=c)] == [321] * 3
+    assert long(a, b, c, d) == 4321
+    for call in (
+        lambda: short(a=a, b=b, c=c),
+        lambda: short(a, b, b=c),
+        lambda: short(a, b, d=c),
+        lambda: long(a, b, c),
+        lambda: long(a, b, c, rest=d),
+    ):
+        with pytest.raises(ingle.Error):
+            call()

@@ -96,20 +96,28 @@ class CallStructure:
             if "demands" in description:
                 self._demands = _read_demands(description["demands"], input_count)
             self.build_result(list(np.zeros(output_count)))
-            first = self._positional[:input_count]
-            if (
-                [self._values.get(name) for name in first]
-                == [{"tensor": index} for index in range(input_count)]
-                and set(self._required) <= set(first)
-                and not (self._defaults or self._demands)
-            ):
-                kinds = {name: self._signature.parameters[name].kind for name in first}
-                self._keywords = [
-                    name if kind == Parameter.POSITIONAL_OR_KEYWORD else None
-                    for name, kind in kinds.items()
-                ]
+            self._keywords = self._find_keywords(self._signature)
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
             raise Error(f"its metadata is malformed: {error!r}") from None
+
+    def _find_keywords(self, signature: inspect.Signature) -> list[str | None] | None:
+        trees: list[Tree | None] = []
+        keywords: list[str | None] = []
+        named = set()
+        for name, parameter in signature.parameters.items():
+            if len(trees) >= self._input_count or parameter.kind > Parameter.VAR_POSITIONAL:
+                break
+            tree = self._values.get(name)
+            is_variadic = parameter.kind == Parameter.VAR_POSITIONAL
+            items = (sequence_items(tree or {}) or []) if is_variadic else [tree]
+            trees += items
+            keywords += [name if parameter.kind == Parameter.POSITIONAL_OR_KEYWORD else None] * len(
+                items
+            )
+            named.add(name)
+        are_inputs = trees == [{"tensor": index} for index in range(self._input_count)]
+        is_enough = named.issuperset(self._required) and not (self._defaults or self._demands)
+        return keywords if are_inputs and is_enough else None
 
     def bind_tensors(self, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> tuple[Any, ...]:
         """What `bind` gives if all of these are tensors, but quickly. Empty if only it can tell."""
