@@ -6,7 +6,6 @@
 #include "ingle/Dialect/TE/Transforms/Rewriting.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
-#include "mlir/IR/Matchers.h"
 
 #include <cmath>
 
@@ -58,10 +57,15 @@ static Value undoMasking(AttentionOp op, Value score) {
       });
   if (earlier.size() != 1 || !isa<FloatType>(earlier.front().getType()))
     return nullptr;
-  bool scales = isa<arith::MulFOp, arith::DivFOp>(step) &&
-                matchPattern(step->getOperand(1), m_Constant());
+  bool scales =
+      (isa<arith::MulFOp>(step) ||
+       (isa<arith::DivFOp>(step) && step->getOperand(0) == earlier.front())) &&
+      llvm::all_of(step->getOperands(), [&](Value operand) {
+        return operand == earlier.front() ||
+               !op.dependsOn(operand, op.getKeyIndex());
+      });
   return scales || isa<arith::AddFOp, arith::ExtFOp, arith::MaximumFOp,
-                       arith::SelectOp, arith::TruncFOp>(step)
+                       arith::SelectOp, arith::SubFOp, arith::TruncFOp>(step)
              ? earlier.front()
              : nullptr;
 }
@@ -69,8 +73,15 @@ static Value undoMasking(AttentionOp op, Value score) {
 std::optional<ScoreMask> ScoreMask::find(AttentionOp op) {
   Value score = op.getAttend().getScore();
   ScoreMask mask(op, score);
-  while (Value earlier = undoMasking(op, mask.unmasked))
-    mask.unmasked = earlier;
+  // An earlier mask may hide all that the later ones show, and then the keys
+  // that those hide count again. So none may be left out.
+  while (llvm::any_of(op.getIndices(), [&](Value index) {
+    return op.dependsOn(mask.unmasked, index);
+  })) {
+    mask.unmasked = undoMasking(op, mask.unmasked);
+    if (!mask.unmasked)
+      return std::nullopt;
+  }
   DenseSet<Value> used;
   for (Operation *inner :
        op.getSlice(score, [&](Value own) { return own == mask.unmasked; }))

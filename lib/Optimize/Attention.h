@@ -24,7 +24,8 @@ dsl::Scalar emitSlice(dsl::Builder &te, AttentionOp op, mlir::Value value,
                       mlir::IRMapping known = {});
 
 /// The last steps that make a score, if they may hide keys whatever the product
-/// is: they add a bias, or select by a condition, that differs by key.
+/// is: they add a bias, or select by a condition, that differs by key. The
+/// steps before them treat all products alike.
 class ScoreMask {
 public:
   static std::optional<ScoreMask> find(AttentionOp op);

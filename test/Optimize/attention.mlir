@@ -57,6 +57,27 @@ func.func @cap_after_mask(%x: tensor<512x8xf32>, %mask: tensor<512xf32>) -> tens
   return %y : tensor<512x8xf32>
 }
 
+// The bias may hide the keys that the mask shows, and the bounds could not tell.
+
+// CPU-LABEL: @bias_before_other_work
+// CPU-NOT:   te.reduce
+// CPU:       te.attend %{{[^ ]+}}, %{{[^ ]+}}, %{{[^ ]+}}, %{{[^ ]+}} : f32
+// GPU-LABEL: @bias_before_other_work
+// GPU-NOT:   te.bounded
+func.func @bias_before_other_work(%x: tensor<512x8xf32>, %masks: tensor<2x512xf32>) -> tensor<512x8xf32> {
+  %y = te.attention (%i < 512, %e < 8, %j < 512, %d < 8) query_axis 0 product(%p: f32) : tensor<512x8xf32> {
+    %q = te.load %x[%i, %d] : tensor<512x8xf32>
+    %k = te.load %x[%j, %d] : tensor<512x8xf32>
+    %v = te.load %x[%j, %e] : tensor<512x8xf32>
+    %bias = te.load %masks[0, %j] : tensor<2x512xf32>
+    %mask = te.load %masks[1, %j] : tensor<2x512xf32>
+    %least = arith.minimumf %p, %bias : f32
+    %score = arith.addf %least, %mask : f32
+    te.attend %q, %k, %v, %score : f32
+  }
+  return %y : tensor<512x8xf32>
+}
+
 // CPU-LABEL: @heads_are_joined
 // CPU:       %[[Y:.+]] = te.attention (%i0 < 9, %i1 < 2, %i2 < 8, %j < 9, %d < 8) query_axis 0 {{.+}} causal
 // CPU-NEXT:    te.load %{{.+}}[%i1, %i0, %d]
