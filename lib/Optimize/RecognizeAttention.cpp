@@ -98,23 +98,6 @@ static SetVector<ComputeOp> findChain(ComputeOp product, LoadOp weights) {
   return chain;
 }
 
-/// Looks through what only rounds, and through a reduction's initial value.
-static Value skipRounding(Value value) {
-  while (Operation *op = value.getDefiningOp()) {
-    APFloat start(0.0);
-    bool hasStart = op->getNumOperands() == 2 &&
-                    matchPattern(op->getOperand(0), m_ConstantFloat(&start));
-    bool isLowest =
-        start.isNegative() && (start.isInfinity() || start.isLargest());
-    if (!isa<arith::ExtFOp, arith::TruncFOp>(op) &&
-        !(hasStart && isa<arith::AddFOp>(op) && start.isZero()) &&
-        !(hasStart && isa<arith::MaximumFOp>(op) && isLowest))
-      break;
-    value = op->getOperands().back();
-  }
-  return value;
-}
-
 namespace {
 /// Tries one mix with one chain.
 class ChainInliner {
@@ -135,6 +118,7 @@ private:
   Value inlineReduction(ReduceOp reduce, IRMapping &mapping, ValueRange from,
                         ArrayRef<IndexExpr> to);
   Value inlineElement(ComputeOp compute, const IndexExprs &at);
+  Value skipRounding(Value value);
   Value getReducedTerm(Value value, ReduceKind kind);
   Value findScore(Value weight);
 
@@ -146,6 +130,8 @@ private:
   /// The kind and the term of the reduction that each placeholder stands for.
   DenseMap<Value, std::pair<std::optional<ReduceKind>, Value>> placeholders;
   Value query, key;
+  /// The type that the mix loads its weights and its values in, if that is one.
+  Type mixedType;
 };
 } // namespace
 
@@ -228,6 +214,28 @@ Value ChainInliner::inlineElement(ComputeOp compute, const IndexExprs &at) {
   return element;
 }
 
+/// Looks through a reduction's initial value, and through what rounds no more
+/// than the mix does. A coarser cast is part of what the program computes.
+Value ChainInliner::skipRounding(Value value) {
+  while (Operation *op = value.getDefiningOp()) {
+    APFloat start(0.0);
+    bool hasStart = op->getNumOperands() == 2 &&
+                    matchPattern(op->getOperand(0), m_ConstantFloat(&start));
+    bool isLowest =
+        start.isNegative() && (start.isInfinity() || start.isLargest());
+    Type type = value.getType();
+    bool isFine =
+        type == mixedType ||
+        getElementBytes(type) >= getElementBytes(scores.getAccumulatorType());
+    if (!isa<arith::ExtFOp>(op) && !(isa<arith::TruncFOp>(op) && isFine) &&
+        !(hasStart && isa<arith::AddFOp>(op) && start.isZero()) &&
+        !(hasStart && isa<arith::MaximumFOp>(op) && isLowest))
+      break;
+    value = op->getOperands().back();
+  }
+  return value;
+}
+
 /// The term, if `value` is a reduction of this kind along the keys.
 Value ChainInliner::getReducedTerm(Value value, ReduceKind kind) {
   auto [own, term] = placeholders.lookup(skipRounding(value));
@@ -257,6 +265,9 @@ Value ChainInliner::findScore(Value weight) {
 
 LogicalResult ChainInliner::run(const Contraction &mix, ValueRange from,
                                 ArrayRef<IndexExpr> to) {
+  if (Type type = LoadOp(mix.lhs.load).getType();
+      type == LoadOp(mix.rhs.load).getType())
+    mixedType = type;
   IRMapping mapping;
   if (failed(inlineOps(ReduceOp(mix.reduce).getBody(), mapping, from, to)))
     return failure();

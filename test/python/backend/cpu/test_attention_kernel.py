@@ -149,6 +149,39 @@ def test_what_is_written_out_is_one_op_unless_its_parts_are_needed():
     assert_close(ingle.compile(as_module(run_all), args)(*args), run_all(*args))
 
 
+def test_a_mask_counts_again_where_an_earlier_one_hides_the_rest():
+    def around(step):
+        def function(query, key, value, hidden, other):
+            scores = step((query @ key.mT).masked_fill(hidden, LOWEST), other)
+            return scores.masked_fill(~hidden, LOWEST).softmax(-1) @ value
+
+        return function
+
+    args = *draw(3, 70, 4, 4, (1, 1)), torch.arange(70) < 30
+    run_all, args = combine(
+        [
+            (around(torch.sub), *args, torch.randn(70)),
+            (around(torch.mul), *args, torch.full((2, 1, 1, 1), 2.0)),
+            (around(torch.minimum), *args, torch.randn(70)),
+        ]
+    )
+    assert_close(ingle.compile(as_module(run_all), args)(*args), run_all(*args))
+
+
+def test_a_cast_that_is_coarser_than_the_products_is_kept():
+    def of_weights(x):
+        return (x @ x.mT).softmax(-1).bfloat16().float() @ x
+
+    def of_scores(x):
+        return (x @ x.mT).bfloat16().float().softmax(-1) @ x
+
+    # The products are exact, so no rounding tips a cast.
+    x = torch.randint(-16, 17, (6, 4)) / 16
+    run_all, args = combine([(of_weights, x), (of_scores, x)])
+    assert count_kernels(ingle.to_mlir(as_module(run_all), args)) == 1
+    assert_close(ingle.compile(as_module(run_all), args)(*args), run_all(*args))
+
+
 WINDOW = """
 func.func @forward(%x: tensor<{n}x2x24xf32>, %kv: tensor<400x24xf32>, %bounds: tensor<2x{n}xi64>)
     -> tensor<{n}x2x24xf32> {{
