@@ -298,9 +298,12 @@ void RowGrouper::run() {
         updateIf(count == 1, before.front(),
                  [&](dsl::Tensor sofar) { return multiply(group, sofar); });
     return dsl::Tensors{updateIf(count > 1, result, [&](dsl::Tensor sofar) {
-      // The workspace's planner finds the bound in the minimum.
-      Value several = arith::MinUIOp::create(builder, loc, toIndex(count),
-                                             Size(mostRows).getValue(builder));
+      // A minimum makes the workspace's planner keep room for so many rows. If
+      // their number varies, its bound may be far more than memory holds.
+      Value several = toIndex(count);
+      if (rows.isStatic())
+        several = arith::MinUIOp::create(builder, loc, several,
+                                         rows.getValue(builder));
       return multiply({group.matrix, group.start, bound(several, 2, mostRows)},
                       sofar);
     })};

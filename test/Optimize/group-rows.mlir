@@ -12,7 +12,8 @@
 // CHECK:           te.load %[[SORTED]][symbol(%[[START]]), %k0]
 // CHECK-NEXT:      te.load %arg2[symbol(%[[E]]), %k0, %i1]
 // CHECK:         te.scatter
-// CHECK:         %[[COUNT:.+]] = te.bounded %{{.+}} from 2 to 20
+// CHECK:         %[[SEVERAL:.+]] = arith.minui %{{.+}}, %c20
+// CHECK:         %[[COUNT:.+]] = te.bounded %[[SEVERAL]] from 2 to 20
 // CHECK:         te.compute (%i0, %i1) [%[[COUNT]]] : tensor<?x64xf32>
 // CHECK:           te.load %[[SORTED]][%i0 + symbol(%[[START]]), %k0]
 // CHECK-NEXT:      te.load %arg2[symbol(%[[E]]), %k0, %i1]

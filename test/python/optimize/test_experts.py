@@ -74,6 +74,18 @@ def test_a_varying_number_of_tokens():
         assert_close(model(*args), module(*args))
 
 
+def test_a_number_of_tokens_that_has_no_bound():
+    class Repeated(Experts):
+        def forward(self, x, ids, counts):
+            tokens = torch.repeat_interleave(counts)
+            return x[tokens, None] @ self.stacks[0].mT[ids[tokens, 0]]
+
+    module = Repeated(SHAPE, ["bmm of rows"])
+    args, counts = module.draw(4), torch.tensor([1, 0, 9, 2])
+    model = assert_matches_eager(module, *args, counts)
+    assert_close(model(*args, 0 * counts), module(*args, 0 * counts))
+
+
 def round_to_int8(w):
     scales = w.abs().amax(2, keepdim=True) / 127
     return (w / scales).round() * scales
