@@ -151,6 +151,12 @@ struct SizeRatio {
   /// Nothing unless floats are sure to round as the exact ratio does.
   static optional<SizeRatio> of(Scalar x);
 
+  /// `(dividend + rise) // divisor`, if that is a size.
+  optional<Scalar> divide(int64_t rise = 0) const {
+    return divideSizes(builder->size(dividend + rise), builder->size(divisor));
+  }
+
+  te::dsl::Builder *builder;
   Size dividend;
   int64_t divisor;
 };
@@ -185,21 +191,21 @@ optional<SizeRatio> SizeRatio::of(Scalar x) {
   Scalar integer{x.builder, cast.getIn(), DType::Int64};
   if (getMagnitude(integer) + (std::abs(*addend) + 1) * *divisor > kLargest)
     return std::nullopt;
-  return SizeRatio{*integer.getSize() + int64_t(*addend * *divisor),
+  return SizeRatio{x.builder, *integer.getSize() + int64_t(*addend * *divisor),
                    int64_t(*divisor)};
 }
 
 static Scalar roundDown(Scalar x) {
   if (optional<SizeRatio> ratio = SizeRatio::of(x))
-    return x.builder->size(
-        x.builder->floorDiv(ratio->dividend, ratio->divisor));
+    if (optional<Scalar> size = ratio->divide())
+      return *size;
   return isFloat(x.dtype) ? toInteger(floor(x)) : x;
 }
 
 static Scalar roundUp(Scalar x) {
   if (optional<SizeRatio> ratio = SizeRatio::of(x))
-    return x.builder->size(x.builder->floorDiv(
-        ratio->dividend + (ratio->divisor - 1), ratio->divisor));
+    if (optional<Scalar> size = ratio->divide(ratio->divisor - 1))
+      return *size;
   return isFloat(x.dtype) ? toInteger(ceil(x)) : x;
 }
 

@@ -93,6 +93,26 @@ def test_rounded_ratios_of_a_size():
         assert model(torch.ones(length)) == ratios(torch.ones(length))
 
 
+def test_a_negative_size_over_a_huge_divisor():
+    def ratios(x):
+        n = x.shape[0]
+        return math.floor((2 - n) / 10**15), math.ceil(-n / 10**15), -n // 2**50, -n % 2**50
+
+    shapes = ({0: Dim("n", min=2)},)
+    model = ingle.compile(as_module(ratios), (torch.ones(7),), dynamic_shapes=shapes)
+    for length in 2, 3, 20_000:
+        assert model(torch.ones(length)) == ratios(torch.ones(length))
+
+
+def test_a_branch_that_only_a_huge_int_takes():
+    def is_exact(x, n):
+        return x + 1 if 2 * math.trunc(n / 2) <= n else x - 1
+
+    x = torch.zeros(2)
+    model = ingle.compile(as_module(is_exact), (x, 5), dynamic_shapes=(None, Dim.DYNAMIC))
+    assert_close(model(x, 7), is_exact(x, 7))
+
+
 def test_a_huge_int_is_divided_as_a_float():
     def is_exact(x, n):
         return x + 1 if 2 * math.ceil(n / 2) >= n else x - 1
