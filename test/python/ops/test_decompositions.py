@@ -125,6 +125,19 @@ def test_a_resize_keeps_the_strides_only_of_the_same_shape():
     assert_matches_eager(resized, torch.randn(2, 3), torch.randn(3, 2))
 
 
+def test_an_out_argument_is_resized():
+    def resized(x):
+        total, values, indices = torch.empty(0), torch.empty(0), torch.empty(0, dtype=torch.int64)
+        torch.add(x, 1, out=total)
+        torch.sort(x, out=(values, indices))
+        joined = torch.cat([x, x], out=x.new_empty(0))
+        return [y.flatten() for y in (total, values, indices, joined)], total.t(), total[-1]
+
+    assert_matches_eager(resized, torch.randn(2, 3))
+    module = as_module(lambda x: torch.add(x, 1, out=x.clone()[:0]))
+    assert "tensor that is passed as out=" in refusal(ingle.compile, module, (torch.ones(2, 3),))
+
+
 def test_what_has_a_lowering_stays_whole():
     module = as_module(lambda x: F.softmin(F.layer_norm(F.linear(x, x), [4]), 0).kron(x))
     text = ingle.to_mlir(module, (torch.ones(4, 4),))

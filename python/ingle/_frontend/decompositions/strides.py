@@ -10,9 +10,12 @@ from torch.fx import GraphModule, Node
 
 from ingle._errors import Error
 from ingle._frontend.compat.decomposing import disable_proxy_modes_tracing
+from ingle._frontend.compat.ops import OpOverload, schema_of
+from ingle._frontend.compat.pytree import tree_leaves
 from ingle._frontend.decompositions.rules import aten, decomposes
 from ingle._frontend.locations import Location, location_of
 from ingle._frontend.module.state import repeats_elements
+from ingle._frontend.tensors import static_extents
 
 
 def anchor_strided_views(module: GraphModule) -> None:
@@ -41,6 +44,31 @@ def drop_idle_resizes(module: GraphModule) -> None:
             elif not after.is_contiguous():
                 message = f"cannot compile a resize to {wanted}; use reshape, and then contiguous"
                 raise Error((location_of(node) or Location()).error(message))
+    module.recompile()
+
+
+def size_out_arguments(module: GraphModule) -> None:
+    """Eager resizes a tensor that is passed as `out=`. PyTorch's functional form leaves it the old
+    shape, and later ops go by that. So the op gets a new tensor, of the result's shape."""
+    for node in list(module.graph.nodes):
+        if not isinstance(node.target, OpOverload) or node.target.namespace != "aten":
+            continue
+        names = (argument.name for argument in schema_of(node.target).arguments if argument.is_out)
+        for name, after in zip(names, tree_leaves(node.meta.get("val")), strict=False):
+            if not isinstance(after, Tensor):
+                continue
+            out, shape = node.kwargs[name], static_extents(after)
+            if static_extents(out.meta["val"]) == shape:
+                continue
+            if None in shape or out.op != "call_function" or find_owner(out) is not out:
+                message = f"cannot resize the tensor that is passed as {name}=; use the op's result"
+                raise Error((location_of(node) or Location()).error(message))
+            with module.graph.inserting_before(node):
+                layout = shape, list(after.stride())
+                options = {"dtype": after.dtype, "device": after.device}
+                sized = module.graph.call_function(aten.empty_strided.default, layout, options)
+            sized.meta.update(out.meta, val=after)
+            node.update_kwarg(name, sized)
     module.recompile()
 
 
