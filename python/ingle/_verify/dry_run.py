@@ -30,6 +30,8 @@ def zeros_like(tensor: torch.Tensor) -> torch.Tensor:
             return tensor.detach().clone()
         steps = zip(tensor.shape, tensor.stride(), strict=True)
         count = 1 + sum(max(length - 1, 0) * stride for length, stride in steps)
+        if tensor.numel() == 0:
+            count = 1  # Its other axes may be longer than any mapping.
         flags = mmap.MAP_PRIVATE | _MAP_NORESERVE
         memory = mmap.mmap(-1, count * tensor.element_size(), flags=flags)
         storage = torch.frombuffer(memory, dtype=torch.uint8).untyped_storage()

@@ -252,8 +252,13 @@ std::optional<Scalar> divideSizes(Scalar a, Scalar b) {
   auto sizes = SizePair::of(a, b);
   if (!sizes || !Size(1).isAtMost(sizes->b))
     return std::nullopt;
-  if (std::optional<int64_t> known = sizes->b.getConstant())
+  if (std::optional<int64_t> known = sizes->b.getConstant()) {
+    // As a size, -n / d is (d - 1) * n / d - n, whose product must not wrap.
+    if (*known > INT64_MAX / kMaxElements &&
+        sizes->a.divide(*known).first.getBounds().min < INT64_MIN / *known)
+      return std::nullopt;
     return a.builder->size(a.builder->floorDiv(sizes->a, *known));
+  }
   std::optional<Size> quotient = sizes->a.divideExactly(sizes->b);
   return quotient ? std::optional(a.builder->size(*quotient)) : std::nullopt;
 }

@@ -8,7 +8,11 @@ from torch.fx import GraphModule
 from ingle._frontend.compat import internal_ops
 from ingle._frontend.compat.decomposing import without_autograd_rules
 from ingle._frontend.decompositions.rules import MISTYPED, OWN_RULES
-from ingle._frontend.decompositions.strides import anchor_strided_views, drop_idle_resizes
+from ingle._frontend.decompositions.strides import (
+    anchor_strided_views,
+    drop_idle_resizes,
+    size_out_arguments,
+)
 from ingle._frontend.decompositions.table import build_table
 
 
@@ -17,6 +21,7 @@ def decompose(program: ExportedProgram) -> ExportedProgram:
     for module in program.graph_module.modules():
         if isinstance(module, GraphModule):
             drop_idle_resizes(module)
+            size_out_arguments(module)
             anchor_strided_views(module)
             _forget_wrong_dtypes(module)
     with without_autograd_rules(OWN_RULES):

@@ -23,6 +23,8 @@ from ingle._frontend.locations import Location
 _MOST_POINTS_TRIED = 4096
 # An unbounded range gets a bound only if there is one below this.
 _LARGEST_BOUND = 2**40
+# If interval arithmetic cannot decide a guard, a round cuts off only the points that it tries.
+_MOST_ROUNDS = 8
 
 
 class _CodePrinter(PythonPrinter):
@@ -85,12 +87,14 @@ class Region:
 
     def simplified(self, inside: Point) -> "Region":
         """The same points, with the smallest box that can be found and only the guards it needs."""
-        box, before = dict(self.box), None
-        while box != before:
+        box = dict(self.box)
+        for _ in range(_MOST_ROUNDS):
             before = dict(box)
             for guard in self.guards:
                 for symbol in guard.condition.free_symbols:
                     box[symbol] = _narrow(box, symbol, guard, inside[symbol])
+            if box == before:
+                break
         return Region(box, [guard for guard in self.guards if not guard.is_always(True, box)])
 
     def guards_within(self, outer: Box) -> list[Guard]:
