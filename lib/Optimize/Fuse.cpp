@@ -66,6 +66,22 @@ static SmallVector<LoadOp> getReads(ComputeOp producer) {
   return reads;
 }
 
+/// Whether a subscript may be divided by a size of 0, as in an empty compute.
+/// Its remainder would pass for being in bounds, and get no guard.
+static bool mayDivideByZero(ComputeOp compute) {
+  if (Size(1).isAtMost(getProduct(getExtents(compute))))
+    return false;
+  bool dividesBySize = false;
+  for (LoadOp load : getLoads(compute))
+    load.getMap().walkExprs([&](AffineExpr expr) {
+      dividesBySize |=
+          llvm::is_contained({AffineExprKind::FloorDiv, AffineExprKind::Mod},
+                             expr.getKind()) &&
+          !isa<AffineConstantExpr>(cast<AffineBinaryOpExpr>(expr).getRHS());
+    });
+  return dividesBySize;
+}
+
 /// Whether a compute can run at indices that are out of bounds, once its loads
 /// are guarded, and costs so little that its unused results do not matter.
 static bool isCheapAnywhere(ComputeOp compute) {
@@ -79,7 +95,7 @@ static bool isCheapAnywhere(ComputeOp compute) {
       return false;
     count += !isa<ConstantOp>(op);
   }
-  return count <= kMaxOps;
+  return count <= kMaxOps && !mayDivideByZero(compute);
 }
 
 /// All uses of the producer must be `reads` of one element, in one block.

@@ -77,6 +77,26 @@ func.func @cheap_ops_enter_through_a_guard(%x: !row, %pad: f32) -> !row {
   return %y : !row
 }
 
+// Where %x is empty, no remainder is in bounds.
+// CHECK-LABEL: @a_divisor_that_may_be_zero_stays_behind_its_guard
+// CHECK:       %[[REPEATED:.+]] = te.compute
+// CHECK:       te.compute
+// CHECK-NEXT:    te.load %[[REPEATED]][%i0] else
+func.func @a_divisor_that_may_be_zero_stays_behind_its_guard(%x: tensor<?xf32>, %pad: f32) -> !row {
+  %c0 = arith.constant 0 : index
+  %n = tensor.dim %x, %c0 : tensor<?xf32>
+  %thrice = te.size [symbol(%n) * 3]
+  %repeated = te.compute (%i) [%thrice] : tensor<?xf32> {
+    %v = te.load %x[%i mod symbol(%n)] : tensor<?xf32>
+    te.yield %v : f32
+  }
+  %y = te.compute (%i) : !row {
+    %v = te.load %repeated[%i] else %pad : tensor<?xf32>
+    te.yield %v : f32
+  }
+  return %y : !row
+}
+
 // CHECK-LABEL: @nothing_enters_a_loop
 // CHECK-NEXT:  %[[OUTSIDE:.+]] = te.compute
 // CHECK:       scf.for

@@ -126,6 +126,15 @@ def test_sizes_that_vary():
         assert_close(model(x), module(x), name=str(size))
 
 
+def test_padding_reads_nothing_of_an_empty_tensor():
+    # The padding is so long that a read at its indices would leave the process's memory.
+    module = as_module(lambda x: F.pad(x[x > 0].repeat(3), (0, 50_000_000)).sum())
+    x = torch.arange(-9.0, 9.0)
+    model = ingle.compile(module, (x,))
+    for example in (x, -x.abs()):
+        assert_close(model(example), module(example))
+
+
 def test_sums_do_not_depend_on_the_threads(tmp_path):
     tall = INPUTS["tall"]
     ingle.compile(as_module(lambda t: (t.sum(), t[:4000].sum())), (tall,)).save(tmp_path / "model")
