@@ -292,6 +292,12 @@ bool SweepPlanner::shouldInterleave() {
          (length <= 4 || loadsPerVector <= std::ssize(whole.loads));
 }
 
+/// Whether its op has other results. A staged value stands for all of its op.
+static bool hasSiblings(Value value) {
+  Operation *op = value.getDefiningOp();
+  return op && op->getNumResults() > 1;
+}
+
 /// Stages the loads that are scattered along the columns but contiguous along
 /// another loop, or else the results, if that is less to transpose.
 bool SweepPlanner::findStaged() {
@@ -312,6 +318,7 @@ bool SweepPlanner::findStaged() {
         values.push_back(access.load);
     }
     if (values.size() > compute.getNumResults() && areAllRegular &&
+        llvm::none_of(compute.getYielded(), hasSiblings) &&
         llvm::hasNItemsOrLess(*compute.getBody(), kMaxOps))
       values = compute.getYielded();
     int64_t bytes = 0;

@@ -96,3 +96,17 @@ func.func @range() -> tensor<64xf32> {
   }
   return %y : tensor<64xf32>
 }
+
+// One result of an op that has two cannot be staged, so its operands are.
+// CHECK-LABEL: func.func private @task_6(
+// CHECK-COUNT-2: memref.alloca
+// CHECK:       arith.mulsi_extended {{.*}} vector<8xi32>
+func.func @two_results(%x: tensor<64x64xi32>, %z: tensor<64x64xi32>) -> tensor<64x64xi32> {
+  %y = te.compute (%i, %j) : tensor<64x64xi32> {
+    %a = te.load %x[%j, %i] : tensor<64x64xi32>
+    %b = te.load %z[%j, %i] : tensor<64x64xi32>
+    %low, %high = arith.mulsi_extended %a, %b : i32
+    te.yield %high : i32
+  }
+  return %y : tensor<64x64xi32>
+}
