@@ -67,14 +67,14 @@ static std::pair<size_t, Blocks> findScanColumns(ScanOp scan) {
 }
 
 StringRef te::findWhyNoVectors(ScanOp scan) {
-  return scan.getUnordered() || !runsAlongRows(scan)
+  return scan.isUnordered() || !runsAlongRows(scan)
              ? ""
              : "the scan must keep its order along the innermost axis";
 }
 
 StringRef te::findWhyNoThreads(ScanOp scan) {
   if (runsAlongRows(scan))
-    return scan.getUnordered() || !countScanRows(scan).isAtMost(kScanRowsAtOnce)
+    return scan.isUnordered() || !countScanRows(scan).isAtMost(kScanRowsAtOnce)
                ? ""
                : "the scan must keep its order, and has too few rows to share";
   auto [first, columns] = findScanColumns(scan);
@@ -374,7 +374,7 @@ void te::emitScanLoops(KernelBuilder &builder, ScanOp scan,
   ScanEmitter emitter(builder, scan, target);
   if (!runsAlongRows(scan))
     emitter.emitAcrossColumns();
-  else if (scan.getUnordered())
+  else if (scan.isUnordered())
     emitter.emitUnorderedRows();
   else
     emitter.emitRowsInOrder();

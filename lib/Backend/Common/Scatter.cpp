@@ -67,7 +67,7 @@ static DenseSet<Value> findIndependentIndices(ScatterOp scatter) {
 
 Sizes te::getIndependentExtents(ScatterOp scatter) {
   Sizes extents = getExtents(scatter);
-  if (scatter.getUnordered())
+  if (scatter.isUnordered())
     return extents;
   DenseSet<Value> independent = findIndependentIndices(scatter);
   for (auto [extent, index] : llvm::zip(extents, scatter.getIndices()))

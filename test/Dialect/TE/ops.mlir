@@ -54,6 +54,13 @@ func.func @in_any_order(%wide: f64, %v: f32) -> tensor<8xf32> {
   return %y : tensor<8xf32>
 }
 
+// CHECK-LABEL: @selection
+// CHECK: te.sort %arg0 at(%arg1 : tensor<?x1xi64>) [%arg2] : tensor<?x9xi32> ->
+func.func @selection(%x: tensor<?x9xi32>, %ranks: tensor<?x1xi64>, %n: index) -> tensor<?x1xi32> {
+  %y:2 = te.sort %x at(%ranks : tensor<?x1xi64>) [%n] : tensor<?x9xi32> -> tensor<?x1xi32>, tensor<?x1xi64>
+  return %y#0 : tensor<?x1xi32>
+}
+
 // CHECK-LABEL: @cumsum
 // CHECK: te.scan (%i0, %i1) along 1 from(%c0_i64) : tensor<2x8xi64> {
 // CHECK: } combine (%a0: i64, %a1: i64) {

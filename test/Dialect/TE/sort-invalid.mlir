@@ -29,3 +29,11 @@ func.func @sort_c3(%x: tensor<4xi32>, %ranks: tensor<2xi64>) {
   %y:2 = te.sort %x at(%ranks : tensor<2xi64>) : tensor<4xi32> -> tensor<2xi32>, tensor<2xi64>
   return
 }
+
+// -----
+
+func.func @sort_c3_order(%x: tensor<?x4xi32>, %ranks: tensor<?x1xi64>) {
+  // expected-error @+1 {{must have only extents after its keys and ranks}}
+  %y:2 = "te.sort"(%x, %ranks, %ranks) : (tensor<?x4xi32>, tensor<?x1xi64>, tensor<?x1xi64>) -> (tensor<?x1xi32>, tensor<?x1xi64>)
+  return
+}

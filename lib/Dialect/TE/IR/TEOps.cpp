@@ -22,6 +22,39 @@ parseSameTypes(OpAsmParser &, ArrayRef<OpAsmParser::UnresolvedOperand> options,
 static void printSameTypes(OpAsmPrinter &, Operation *, ValueRange, Type,
                            TypeRange) {}
 
+static TypedValue<RankedTensorType> findRanks(ValueRange operands) {
+  return dyn_cast_if_present<TypedValue<RankedTensorType>>(
+      operands.empty() ? Value() : operands.front());
+}
+
+/// Parses a sort's `at(%ranks : type) [%n]`, of which both parts are optional.
+static ParseResult
+parseRanksAndExtents(OpAsmParser &parser,
+                     SmallVectorImpl<OpAsmParser::UnresolvedOperand> &operands,
+                     SmallVectorImpl<Type> &types) {
+  RankedTensorType ranks;
+  if (succeeded(parser.parseOptionalKeyword("at"))) {
+    if (parser.parseLParen() || parser.parseOperand(operands.emplace_back()) ||
+        parser.parseColonType(ranks) || parser.parseRParen())
+      return failure();
+    types.push_back(ranks);
+  }
+  if (parser.parseOperandList(operands, AsmParser::Delimiter::OptionalSquare))
+    return failure();
+  types.resize(operands.size(), parser.getBuilder().getIndexType());
+  return success();
+}
+
+static void printRanksAndExtents(OpAsmPrinter &printer, Operation *,
+                                 ValueRange operands, TypeRange) {
+  if (Value ranks = findRanks(operands)) {
+    printer << " at(" << ranks << " : " << ranks.getType() << ")";
+    operands = operands.drop_front();
+  }
+  if (!operands.empty())
+    printer << " [" << operands << "]";
+}
+
 #define GET_OP_CLASSES
 #include "ingle/Dialect/TE/IR/TEOps.cpp.inc"
 
@@ -164,10 +197,9 @@ struct BodySyntax {
   }
 
   /// Parses `unordered`, if it is there.
-  UnitAttr parseUnordered() {
-    return succeeded(parser.parseOptionalKeyword("unordered"))
-               ? parser.getBuilder().getUnitAttr()
-               : nullptr;
+  void parseUnordered() {
+    if (succeeded(parser.parseOptionalKeyword("unordered")))
+      state.addAttribute(kUnorderedAttr, parser.getBuilder().getUnitAttr());
   }
 
   /// Parses `{attributes} : types {body}`, and resolves the operands.
@@ -235,7 +267,8 @@ static LogicalResult verifyExtents(Operation *op, ValueRange extents) {
 }
 
 static void printTypesAndBody(OpAsmPrinter &printer, Operation *op) {
-  printer.printOptionalAttrDict(llvm::to_vector(op->getDiscardableAttrs()));
+  printer.printOptionalAttrDict(llvm::to_vector(op->getDiscardableAttrs()),
+                                {kUnorderedAttr});
   printer << " : " << op->getResultTypes() << " ";
   printer.printRegion(op->getRegion(0), /*printEntryBlockArgs=*/false);
 }
@@ -446,10 +479,10 @@ ParseResult ScanOp::parse(OpAsmParser &parser, OperationState &state) {
   if (syntax.parseDomain() || parser.parseKeyword("along") ||
       parser.parseInteger(axis))
     return failure();
-  auto &properties = state.getOrAddProperties<Properties>();
-  properties.unordered = syntax.parseUnordered();
+  syntax.parseUnordered();
   if (syntax.parseIdentities() || syntax.parseTypesAndBody())
     return failure();
+  auto &properties = state.getOrAddProperties<Properties>();
   properties.axis = parser.getBuilder().getI64IntegerAttr(axis);
   properties.operandSegmentSizes = syntax.getSegmentSizes();
   return parseCombiner(parser, *state.addRegion());
@@ -457,7 +490,7 @@ ParseResult ScanOp::parse(OpAsmParser &parser, OperationState &state) {
 
 void ScanOp::print(OpAsmPrinter &printer) {
   printDomain(printer, getIndices(), getDynamicExtents());
-  printer << " along " << getAxis() << (getUnordered() ? " unordered" : "")
+  printer << " along " << getAxis() << (isUnordered() ? " unordered" : "")
           << " from(" << getIdentities();
   if (!llvm::equal(getIdentities().getTypes(),
                    getElementTypes(getResultTypes())))
@@ -489,7 +522,13 @@ LogicalResult ScanOp::verifyRegions() {
 // SortOp
 //===----------------------------------------------------------------------===//
 
+TypedValue<RankedTensorType> SortOp::getRanks() {
+  return findRanks(getRanksAndExtents());
+}
+
 LogicalResult SortOp::verify() {
+  if (!llvm::all_of(getDynamicExtents().getTypes(), llvm::IsaPred<IndexType>))
+    return emitOpError("must have only extents after its keys and ranks");
   ArrayRef<int64_t> all = getKeys().getType().getShape();
   ArrayRef<int64_t> kept = getSorted().getType().getShape();
   if (getPositions().getType().getShape() != kept)
@@ -676,7 +715,7 @@ ParseResult ScatterOp::parse(OpAsmParser &parser, OperationState &state) {
   SmallVector<Value> first;
   if (syntax.parseRange(extents))
     return failure();
-  state.getOrAddProperties<Properties>().unordered = syntax.parseUnordered();
+  syntax.parseUnordered();
   if (parser.parseKeyword("into") || parser.parseOperand(destination) ||
       syntax.parseTypesAndBody() ||
       parser.resolveOperand(destination, state.types.front(), first))
@@ -692,7 +731,7 @@ ParseResult ScatterOp::parse(OpAsmParser &parser, OperationState &state) {
 
 void ScatterOp::print(OpAsmPrinter &printer) {
   printRange(printer, getBody(), getStaticExtents(), getDynamicExtents());
-  printer << (getUnordered() ? " unordered" : "") << " into "
+  printer << (isUnordered() ? " unordered" : "") << " into "
           << getDestination();
   printTypesAndBody(printer, *this);
   if (!getCombiner().empty())

@@ -1,4 +1,9 @@
 //===- TEOps.td - The ops of tensor expressions ------------*- tablegen -*-===//
+//
+// Bytecode stores an op's properties by position, and they include the sizes of
+// its operand segments. So an op that has been released cannot gain either.
+//
+//===----------------------------------------------------------------------===//
 
 #ifndef INGLE_DIALECT_TE_IR_TEOPS_TD
 #define INGLE_DIALECT_TE_IR_TEOPS_TD
@@ -176,7 +181,7 @@ def TE_ScanOp : TE_RegionOp<"scan", [AttrSizedOperandSegments]> {
     ```
   }];
   let arguments = (ins I64Attr:$axis, Variadic<Index>:$dynamicExtents,
-                       Variadic<TE_Scalar>:$identities, UnitAttr:$unordered);
+                       Variadic<TE_Scalar>:$identities);
   let results = (outs Variadic<TE_Tensor>:$results);
   let regions = (region SizedRegion<1>:$region, SizedRegion<1>:$combiner);
   let builders = [
@@ -193,6 +198,7 @@ def TE_ScanOp : TE_RegionOp<"scan", [AttrSizedOperandSegments]> {
     ::llvm::ArrayRef<int64_t> getShape() {
       return ::llvm::cast<::mlir::ShapedType>(getType(0)).getShape();
     }
+    bool isUnordered() { return (*this)->hasAttr(kUnorderedAttr); }
   }];
 }
 
@@ -234,7 +240,7 @@ def TE_ScatterOp : TE_RegionOp<"scatter",
     ```
   }];
   let arguments = (ins TE_Tensor:$destination, DenseI64ArrayAttr:$staticExtents,
-                       Variadic<Index>:$dynamicExtents, UnitAttr:$unordered);
+                       Variadic<Index>:$dynamicExtents);
   let results = (outs TE_Tensor:$result);
   let regions = (region SizedRegion<1>:$region, MaxSizedRegion<1>:$combiner);
   let builders = [
@@ -249,6 +255,7 @@ def TE_ScatterOp : TE_RegionOp<"scatter",
       return getBody()->getArguments();
     }
     PutOp getPut();
+    bool isUnordered() { return (*this)->hasAttr(kUnorderedAttr); }
   }];
 }
 
@@ -271,7 +278,7 @@ def TE_PutOp : TE_Op<"put", [Pure, Terminator, HasParent<"ScatterOp">]> {
   let hasCustomAssemblyFormat = 1;
 }
 
-def TE_SortOp : TE_Op<"sort", [NoMemoryEffect, AttrSizedOperandSegments,
+def TE_SortOp : TE_Op<"sort", [NoMemoryEffect,
                                AllElementTypesMatch<["keys", "sorted"]>]> {
   let summary = "Find the smallest keys of each row, in order";
   let description = [{
@@ -285,7 +292,8 @@ def TE_SortOp : TE_Op<"sort", [NoMemoryEffect, AttrSizedOperandSegments,
 
     - (C1) The results have one shape, and an extent for each dynamic axis.
     - (C2) That is the shape of the keys, but its last axis may be shorter.
-    - (C3) Ranks have that shape too, and its last axis is 1.
+    - (C3) Ranks have that shape too, and its last axis is 1. They come before
+      the extents.
 
     ```mlir
     func.func @three_smallest(%x: tensor<2x100xi32>) -> tensor<2x3xi64> {
@@ -302,14 +310,20 @@ def TE_SortOp : TE_Op<"sort", [NoMemoryEffect, AttrSizedOperandSegments,
     ```
   }];
   let arguments = (ins Non0RankedTensorOf<[I32, I64]>:$keys,
-                       Optional<RankedTensorOf<[I64]>>:$ranks,
-                       Variadic<Index>:$dynamicExtents);
+                       Variadic<AnyTypeOf<[RankedTensorOf<[I64]>, Index]>>
+                           :$ranksAndExtents);
   let results = (outs RankedTensorOf<[I32, I64]>:$sorted,
                       RankedTensorOf<[I64]>:$positions);
   let assemblyFormat = [{
-    $keys (`at` `(` $ranks^ `:` type($ranks) `)`)?
-    (` ` `[` $dynamicExtents^ `]`)? attr-dict `:` type($keys) `->`
-    type($sorted) `,` type($positions)
+    $keys `` custom<RanksAndExtents>($ranksAndExtents, type($ranksAndExtents))
+    attr-dict `:` type($keys) `->` type($sorted) `,` type($positions)
+  }];
+  let extraClassDeclaration = [{
+    /// Null unless it is a selection.
+    ::mlir::TypedValue<::mlir::RankedTensorType> getRanks();
+    ::mlir::OperandRange getDynamicExtents() {
+      return getRanksAndExtents().drop_front(getRanks() ? 1 : 0);
+    }
   }];
 }
 
