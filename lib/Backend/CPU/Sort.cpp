@@ -234,8 +234,7 @@ StringRef te::findWhyNoThreads(SortOp sort) {
   return getProduct(rows) == 1 && !sort.getRanks() &&
                  (count * code::kKeysPerHeapNode).isAtMost(length)
              ? "threads share the rows when a heap finds so few keys, and "
-               "there "
-               "is one row"
+               "there is one row"
              : "";
 }
 

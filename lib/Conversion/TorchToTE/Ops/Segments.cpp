@@ -117,7 +117,7 @@ segmentReduce(Lowering &te, FloatTensor data, StringRef reduction,
                                                 ops.getIndexType(), x.value);
       };
       start = toIndex(begin);
-      // Like eager, a combiner adds the terms in order, in their own precision.
+      // Like eager, a combiner adds the terms in order, and not in float64.
       total = te.reduce(
           total, {Size(te::Symbol{toIndex(count)})},
           [&](const Indices &k) {

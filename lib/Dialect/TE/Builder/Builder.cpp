@@ -133,7 +133,8 @@ Tensor Builder::scan(const Extents &extents, int64_t axis, Scalar identity,
         Scalars pair = wrap(values, {identity, identity});
         return enter(inner, [&] { return Scalars{combine(pair[0], pair[1])}; });
       });
-  op.setUnordered(order == Order::Any);
+  if (order == Order::Any)
+    op->setAttr(kUnorderedAttr, ops.getUnitAttr());
   return {this, op.getResult(0), dtype};
 }
 
@@ -144,7 +145,8 @@ Tensor Builder::scatter(Tensor destination, const Extents &range,
     return destination;
   auto op = ScatterOp::create(ops, loc, destination.value,
                               getStaticShape(range), getDynamicExtents(range));
-  op.setUnordered(order == Order::Any);
+  if (order == Order::Any)
+    op->setAttr(kUnorderedAttr, ops.getUnitAttr());
   llvm::SaveAndRestore restore(outside, std::optional(OpBuilder(op)));
   mlir::Type element = destination.getType().getElementType();
   OpBuilder::InsertionGuard guard(ops);
@@ -176,10 +178,12 @@ Tensors Builder::sort(Tensor keys, const Size &count,
   shape.back() = count;
   if (Extents(shape).isEmpty())
     return {fill(shape, 0, keys.dtype), fill(shape, 0, DType::Int64)};
+  SmallVector<Value> operands = getDynamicExtents(shape);
+  if (ranks)
+    operands.insert(operands.begin(), ranks->value);
   auto op = SortOp::create(
       ops, loc, getTensorType(shape, keys.getType().getElementType()),
-      getTensorType(shape, ops.getI64Type()), keys.value,
-      ranks ? ranks->value : Value(), getDynamicExtents(shape));
+      getTensorType(shape, ops.getI64Type()), keys.value, operands);
   return {{this, op.getSorted(), keys.dtype},
           {this, op.getPositions(), DType::Int64}};
 }

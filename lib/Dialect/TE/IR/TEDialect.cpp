@@ -102,6 +102,11 @@ static std::vector<AttributeRule> getTERules() {
        "If only weights affect the compute, `prepare` stores its result even "
        "though it is larger than they are.",
        verifyStored},
+      {kUnorderedAttr,
+       {"te.scan", "te.scatter"},
+       kUnitValue,
+       "The op may take its points in any order. Its own syntax writes this as "
+       "the keyword `unordered`."},
   };
 }
 

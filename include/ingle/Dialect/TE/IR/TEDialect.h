@@ -14,6 +14,7 @@ inline constexpr llvm::StringLiteral kKeepsShapesAttr = "te.keeps_shapes";
 inline constexpr llvm::StringLiteral kPackedAttr = "te.packed";
 inline constexpr llvm::StringLiteral kScheduleAttr = "te.schedule";
 inline constexpr llvm::StringLiteral kStoredAttr = "te.stored";
+inline constexpr llvm::StringLiteral kUnorderedAttr = "te.unordered";
 
 } // namespace ingle::te
 
