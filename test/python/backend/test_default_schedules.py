@@ -19,7 +19,8 @@ CPUS = ["x86-64", "x86-64-v3", "x86-64-v4", "aarch64"]
 def assert_each_task_has_a_schedule_that_fits(text, target):
     tasks = run_tool("ingle-opt", f"--ingle-to-tasks=target={target}", text=text)
     for task in re.findall(r"(?s)  func.func private.*?\n  }\n", tasks):
-        assert "te.schedule" in task, f"{target} would run plain loops for\n{task}"
+        # Attention has a kernel of its own, which takes no schedule.
+        assert "te.schedule" in task or "te.attention" in task, f"{target} would run plain loops for\n{task}"
     run_tool("ingle-opt", "--convert-te-to-loops", text=tasks)
 
 
