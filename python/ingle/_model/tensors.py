@@ -35,6 +35,10 @@ def convert_tensor(value: Any, expected: str, torch: Any, stream: int = 0) -> ob
         else:
             try:
                 plain = value.detach()
+                # As under torch.func.functionalize. The runtime could not tell from the address.
+                offset = plain.storage_offset() * plain.element_size()
+                if offset and plain.numel() and plain.data_ptr() == offset:
+                    raise BufferError("it is a view of a tensor that has no memory")
                 return torch.utils.dlpack.to_dlpack(
                     plain.resolve_neg() if plain.is_neg() else plain
                 )

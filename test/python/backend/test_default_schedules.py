@@ -20,7 +20,9 @@ def assert_each_task_has_a_schedule_that_fits(text, target):
     tasks = run_tool("ingle-opt", f"--ingle-to-tasks=target={target}", text=text)
     for task in re.findall(r"(?s)  func.func private.*?\n  }\n", tasks):
         # Attention has a kernel of its own, which takes no schedule.
-        assert "te.schedule" in task or "te.attention" in task, f"{target} would run plain loops for\n{task}"
+        assert "te.schedule" in task or "te.attention" in task, (
+            f"{target} would run plain loops for\n{task}"
+        )
     run_tool("ingle-opt", "--convert-te-to-loops", text=tasks)
 
 

@@ -48,6 +48,13 @@ def test_a_tangent_is_not_dropped(model):
         assert_close(model(X, torch.zeros(2, 3))[0], X @ X.T)
 
 
+@pytest.mark.parametrize("start", [0, 4])
+def test_a_functional_tensor_has_no_memory_to_read(start):
+    negate = ingle.compile(as_module(torch.neg), (torch.ones(8 - start),))
+    message = refusal(torch.func.functionalize(lambda x: negate(x[start:])), torch.ones(8))
+    assert "forward: input 0" in message
+
+
 def test_autocast_is_refused_where_it_would_apply(model):
     with torch.autocast("cpu"):
         assert "under torch.autocast" in refusal(model, X, torch.zeros(2, 3))
