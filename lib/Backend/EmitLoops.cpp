@@ -8,6 +8,7 @@
 
 #include "ingle/Backend/Backend.h"
 #include "ingle/Backend/Common/KernelBuilder.h"
+#include "ingle/Backend/Common/LoopNests.h"
 #include "ingle/Backend/Passes.h"
 #include "ingle/Dialect/Ingle/IR/Diagnostics.h"
 #include "ingle/Dialect/Ingle/IR/FunctionInfo.h"
@@ -47,8 +48,9 @@ using namespace ingle::te;
 namespace {
 class FunctionEmitter {
 public:
-  explicit FunctionEmitter(func::FuncOp function)
+  FunctionEmitter(func::FuncOp function, bool wantsScalarCode)
       : function(function), backend(getBackend(function)),
+        isScalar(wantsScalarCode && !backend.hasOwnMemory()),
         builder(function.getLoc(), mapping) {}
   LogicalResult run();
 
@@ -61,6 +63,8 @@ private:
 
   func::FuncOp function;
   const Backend &backend;
+  /// Whether scans, scatters and copies bypass the back end.
+  bool isScalar;
   /// The buffer of each tensor, and the value of each size.
   IRMapping mapping;
   KernelBuilder builder;
@@ -78,6 +82,14 @@ void FunctionEmitter::mapBuffers(KernelOp kernel) {
     mapping.map(sized.getResult(), mapping.lookup(sized.getTensor()));
   visitUsedValuesDefinedAbove(kernel->getRegions(), [&](OpOperand *use) {
     mapping.map(use->get(), mapping.lookupOrDefault(use->get()));
+  });
+}
+
+static void visitPointsInOrder(KernelBuilder &builder, ArrayRef<Size> shape,
+                               PointBody body) {
+  builder.nest(shape, {}, [&](ArrayRef<IndexExpr> point, const Values &) {
+    body(builder, point);
+    return Values();
   });
 }
 
@@ -100,11 +112,17 @@ LogicalResult FunctionEmitter::emitUnscheduled(Operation *op) {
     return success();
   }
   auto scatter = dyn_cast<ScatterOp>(op);
-  if (!scatter)
-    backend.emitPlain(builder, op);
-  else if (!llvm::is_contained(getExtents(scatter), 0) &&
-           !llvm::is_contained(getSizes(scatter.getResult()), 0))
+  if (scatter && (llvm::is_contained(getExtents(scatter), 0) ||
+                  llvm::is_contained(getSizes(scatter.getResult()), 0)))
+    return success();
+  if (isScalar && scatter)
+    emitParallelScatter(builder, scatter, visitPointsInOrder);
+  else if (isScalar && isa<ScanOp>(op))
+    emitPlainLoops(builder, op, visitPointsInOrder);
+  else if (scatter)
     backend.emitScatter(builder, scatter);
+  else
+    backend.emitPlain(builder, op);
   return success();
 }
 
@@ -148,7 +166,7 @@ LogicalResult FunctionEmitter::emit(Operation *op) {
     mapping.map(bounded.getResult(),
                 mapping.lookupOrDefault(bounded.getSize()));
   } else if (auto copy = dyn_cast<memref::CopyOp>(op);
-             copy && copiesWholeBuffer(copy)) {
+             copy && !isScalar && copiesWholeBuffer(copy)) {
     backend.emitCopy(builder, copy.getSource(), copy.getTarget());
   } else {
     return success();
@@ -212,6 +230,7 @@ static void cleanUp(func::FuncOp function) {
 
 namespace {
 struct EmitLoopsPass : ingle::impl::EmitLoopsBase<EmitLoopsPass> {
+  using Base::Base;
   void runOnOperation() override {
     SmallVector<func::FuncOp> functions;
     bool hasKernels = false;
@@ -226,7 +245,7 @@ struct EmitLoopsPass : ingle::impl::EmitLoopsBase<EmitLoopsPass> {
     }
 
     auto emitFunction = [&](func::FuncOp function) {
-      if (failed(FunctionEmitter(function).run()))
+      if (failed(FunctionEmitter(function, scalar).run()))
         return failure();
       // A module that was loops already stays as its author wrote it.
       if (hasKernels)

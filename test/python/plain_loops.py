@@ -19,7 +19,9 @@ TO_LOOPS = [
     "--ingle-describe-functions",
     "--lazy-get-input",
     "--lazy-set-output",
-    "--convert-te-to-loops",
+    "--ingle-bufferize",
+    "--ingle-insert-transfers",
+    "--ingle-emit-loops=scalar",
 ]
 
 

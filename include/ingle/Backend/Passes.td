@@ -232,6 +232,10 @@ def EmitLoops : Pass<"ingle-emit-loops", "mlir::ModuleOp"> {
     }
     ```
   }];
+  let options = [
+    Option<"scalar", "scalar", "bool", "false",
+           "On a CPU, make scans, scatters and copies scalar code too, to test their kernels against">
+  ];
   let dependentDialects = [
     "mlir::LLVM::LLVMDialect", "mlir::NVVM::NVVMDialect",
     "mlir::arith::ArithDialect", "mlir::gpu::GPUDialect",

@@ -1,4 +1,9 @@
 // RUN: ingle-opt %s --ingle-set-target=target=x86-64-v3 --convert-te-to-loops | FileCheck %s
+// RUN: ingle-opt %s --ingle-bufferize --ingle-emit-loops=scalar | FileCheck %s --check-prefix=SCALAR
+
+// SCALAR-LABEL: @a_scan_across_columns
+// SCALAR-NOT:   vector<
+// SCALAR-LABEL: @bags
 
 !m = tensor<512x512xf32>
 

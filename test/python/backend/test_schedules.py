@@ -20,7 +20,7 @@ def test_the_pipeline_equals_plain_loops(tmp_path, target, seed):
     text = get_text(programs)
     passes = [f"--ingle-set-target=target={target}", *TO_SCHEDULES]
     scheduled = run_tool("ingle-opt", *passes, text=text)
-    loops = run_tool("ingle-opt", *TO_LOOPS, text=scheduled)
+    loops = run_tool("ingle-opt", *TO_LOOPS[:-1], "--ingle-emit-loops", text=scheduled)
     operation = "arith.mulf" if target == "x86-64" else "math.fma"
     assert re.search(rf"{operation} .* : vector<{LANES[target]}xf32>", loops)
     assert "scf.parallel" in loops

@@ -81,10 +81,15 @@ def test_products_get_a_packed_register_tile(target, rows):
             shape = list(map(int, found[1].split("x")))
             assert torch.Size(shape).numel() < 1.5 * torch.Size(weight.shape).numel(), shown
         tasks = [functions[name] for name in re.findall(r"call @([\w.]+)", method)]
-        (task,) = [task for task in tasks if "te.reduce" in task]
-        stage = re.search(r"<column_axes[^<]*reduction_blocks[^>]*>", task)
-        assert stage and "vectors" in stage[0], shown + task
-        assert ("rows =" in stage[0]) == (rows != 1 and product.rows_share_weight), shown + task
+        tasks = [task for task in tasks if "te.reduce" in task]
+        wants_rows = [rows != 1 and product.rows_share_weight]
+        if "scf.for" in method:
+            # The rows are counted and grouped by expert. A group has one row, or several.
+            tasks, wants_rows = tasks[-2:], [False, True]
+        for task, has_rows in zip(tasks, wants_rows, strict=True):
+            stage = re.search(r"<column_axes[^<]*reduction_blocks[^>]*>", task)
+            assert stage and "vectors" in stage[0], shown + task
+            assert ("rows =" in stage[0]) == has_rows, shown + task
 
 
 def write_long_term(loads, ops, attributes):

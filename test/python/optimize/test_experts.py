@@ -8,6 +8,7 @@ import torch
 import transformers
 from conftest import (
     GPU,
+    as_module,
     assert_close,
     assert_matches_eager,
     find_largest_workspace,
@@ -23,6 +24,7 @@ from torch.export import Dim
 from transformers.models.gpt_oss import modeling_gpt_oss
 
 import ingle
+from ingle._frontend.decompositions.experts import multiply_groups
 
 SHAPE = (9, 136, 72)
 # The others hold NaN.
@@ -154,13 +156,9 @@ def test_rows_past_the_last_group_are_zero():
     matrices[2] = math.nan
     ends = torch.tensor([2, 7, 7], dtype=torch.int32)
 
-    class Grouped(nn.Module):
-        def forward(self, rows, matrices, ends):
-            return torch._grouped_mm(rows, matrices, ends)
-
     expected = torch.cat([rows[:2] @ matrices[0], rows[2:7] @ matrices[1], torch.zeros(2, 64)])
-    # Eager leaves such rows uninitialised, so the example has none.
-    model = ingle.compile(Grouped().eval(), (rows, matrices, ends + 2))
+    # Eager's own op leaves such rows uninitialised, so this compiles the rule for it.
+    model = ingle.compile(as_module(multiply_groups), (rows, matrices, ends))
     assert_close(model(rows, matrices, ends), expected)
 
 

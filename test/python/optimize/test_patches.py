@@ -135,7 +135,12 @@ def test_groups_of_a_convolution_run_in_vectors(inputs, outputs):
     grouped = nn.Conv2d(6 * inputs, 6 * outputs, 3, padding=1, groups=6)
     module = nn.Sequential(nn.Conv2d(3, 6 * inputs, 1), grouped).eval()
     x = torch.randn(2, 3, 17, 18)
-    assert re.search(rf"te.compute .* tensor<2x17x18x{6 * outputs}xf32>", to_tasks(module, (x,)))
+    # Groups that fill no vector have their vectors along the pixels.
+    shape = "2x36x17x18" if outputs == 6 else f"2x17x18x{6 * outputs}"
+    text = ingle.to_mlir(module, (x,))
+    text = run_tool("ingle-opt", "--ingle-to-tasks=target=x86-64-v3", text=text)
+    assert re.search(rf"te.compute .* tensor<{shape}xf32> {{\n.*te.reduce", text)
+    assert "lanes = 1," not in text
     assert_matches_eager(module, x)
 
 
