@@ -57,7 +57,15 @@ static int64_t countWantedParts(ComputeOp compute, ReduceOp anchor,
   // Terms whose number varies are split if they can be many.
   if (!anchor.getDynamicExtents().empty()) {
     constexpr int64_t kManyTerms = 1 << 20, kPartsWhereSizesVary = 32;
-    return tiles == 1 && !getProduct(getExtents(anchor)).isAtMost(kManyTerms)
+    Size terms = getProduct(getExtents(anchor));
+    // A part's length hides how fast it grows, so its loop gets no polls for
+    // interrupts. That is safe only where memory bounds the terms.
+    bool isStored = llvm::any_of(getLoads(anchor), [&](LoadOp load) {
+      Size elements = getProduct(getSizes(load.getTensor()));
+      return elements ==
+             terms * int64_t(estimateElements(compute.getResult(0)));
+    });
+    return tiles == 1 && isStored && !terms.isAtMost(kManyTerms)
                ? kPartsWhereSizesVary
                : 1;
   }
