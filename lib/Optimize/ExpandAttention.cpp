@@ -31,7 +31,6 @@ namespace ingle::te {
 using namespace mlir;
 using namespace ingle;
 using namespace ingle::te;
-using dsl::DType;
 using dsl::Indices;
 using dsl::Scalar;
 

@@ -248,7 +248,7 @@ KeyRange ManyQueries::startRows(const IndexExpr &vector) {
             lane * stagedStride);
     KeyRange own = getKeyRange(point);
     if (hasBounds)
-      for (auto [bound, memory] :
+      for (const auto &[bound, memory] :
            {std::pair(own.first, firsts), std::pair(own.end, ends)})
         builder.store(arith::IndexCastOp::create(builder, builder.getI64Type(),
                                                  builder.materialize(bound)),

@@ -259,17 +259,18 @@ void ScanEmitter::emitRowsInOrder() {
                     builder.materialize(builder.min(row, rows - 1)), rows));
       first.append(getIdentities(1));
     }
-    builder.loop(length, first, [&](const IndexExpr &step, Values before) {
-      size_t count = scan.getNumResults();
-      Values after;
-      for (const IndexExpr &row : own) {
-        Values running(ArrayRef(before).slice(after.size(), count));
-        running = combine(running, getTerms(locate(row, step), 1), 1);
-        store(running, locate(row, step), 1);
-        after.append(running);
-      }
-      return after;
-    });
+    builder.loop(
+        length, first, [&](const IndexExpr &step, const Values &before) {
+          size_t count = scan.getNumResults();
+          Values after;
+          for (const IndexExpr &row : own) {
+            Values running(ArrayRef(before).slice(after.size(), count));
+            running = combine(running, getTerms(locate(row, step), 1), 1);
+            store(running, locate(row, step), 1);
+            after.append(running);
+          }
+          return after;
+        });
   };
   sharePoints(builder, builder.divideCeil(rows, atOnce), getProduct(shape),
               emitRows);

@@ -220,7 +220,7 @@ bool SweepPlanner::divideLoop(size_t number) {
   Loop loop = loops[number];
   if (!loop.isWhole)
     return false;
-  for (auto [dividend, divisor] : findDivisions(whole, loop.variable)) {
+  for (const auto &[dividend, divisor] : findDivisions(whole, loop.variable)) {
     std::optional<Size> count = loop.extent.divideExactly(divisor);
     if (!count || count == 1 || divisor == 1)
       continue;
@@ -322,11 +322,13 @@ bool SweepPlanner::findStaged() {
         llvm::hasNItemsOrLess(*compute.getBody(), kMaxOps))
       values = compute.getYielded();
     int64_t bytes = 0;
-    for (auto [count, value] : llvm::enumerate(values))
-      if ((bytes += getElementBytes(value.getType())) > kMaxBytes) {
+    for (auto [count, value] : llvm::enumerate(values)) {
+      bytes += getElementBytes(value.getType());
+      if (bytes > kMaxBytes) {
         values.truncate(count);
         break;
       }
+    }
     if (!values.empty()) {
       staged = values;
       stagedLoop = number;
@@ -388,7 +390,7 @@ bool SweepPlanner::cut(const Loop &loop, const Piece &piece, Pieces &pieces,
   BodySurvey body = survey(loop, piece);
   // A subscript that wraps around a few times is regular in between.
   constexpr int64_t kMaxWraps = 8;
-  for (auto [dividend, divisor] : findDivisions(body, loop.variable)) {
+  for (const auto &[dividend, divisor] : findDivisions(body, loop.variable)) {
     std::optional<IndexRange> range = dividend.getRange();
     if (!range || divisor.isAtMost(lanes) ||
         length.estimate() > kMaxWraps * divisor.estimate())

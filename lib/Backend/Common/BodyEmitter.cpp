@@ -152,7 +152,7 @@ Value BodyEmitter::emitBoundsCheck(const IndexExpr &subscript,
 
 Value BodyEmitter::emitGuard(LoadOp load, Point &point) {
   Value mask;
-  for (auto [subscript, extent] :
+  for (const auto &[subscript, extent] :
        findOpenBounds(load, getSubscripts(load, point)))
     mask = builder.intersect(
         mask, emitBoundsCheck(subscript, extent, point.width), point.width);

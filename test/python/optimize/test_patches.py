@@ -121,7 +121,8 @@ def test_sizes_that_vary():
 def test_a_line_of_any_length_is_cut_too():
     module, x = bottleneck(2), torch.randn(1, 16, 112, 112)
     sizes = ({2: torch.export.Dim("height", min=4), 3: torch.export.Dim("width", min=4)},)
-    text = to_tasks(module, (x,), dynamic_shapes=sizes)
+    text = ingle.to_mlir(module, (x,), dynamic_shapes=sizes)
+    text = run_tool("ingle-opt", "--ingle-to-tasks=target=x86-64-v3", text=text)
     assert re.search(r"patch = \[0, [1-9]\d*, [1-9]\d*, 0\]", text)
     model = ingle.compile(module, (x,), dynamic_shapes=sizes, threads=3)
     for height, width in [(4, 4), (5, 113), (37, 29), (112, 112), (9, 700), (13, 14)]:
