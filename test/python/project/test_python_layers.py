@@ -43,7 +43,7 @@ WITHOUT_TORCH = ("ingle._model", "ingle._progress", "ingle._tools", "ingle._erro
 
 # Names with an underscore that belong to others.
 NOT_PYTORCHS = {
-    "_experts_implementation",
+    "_experts_implementation",  # Of transformers.
     *("_asdict", "_fields", "_make", "_replace"),  # A namedtuple's.
     "_getframe",  # Of `sys`.
     "_keys_to_ignore_on_load_unexpected",  # Of transformers.
