@@ -65,7 +65,7 @@ def size_out_arguments(module: GraphModule) -> None:
                 raise Error((location_of(node) or Location()).error(message))
             with module.graph.inserting_before(node):
                 layout = shape, list(after.stride())
-                options = {"dtype": after.dtype, "device": after.device}
+                options: dict[str, Any] = {"dtype": after.dtype, "device": after.device}
                 sized = module.graph.call_function(aten.empty_strided.default, layout, options)
             sized.meta.update(out.meta, val=after)
             node.update_kwarg(name, sized)
