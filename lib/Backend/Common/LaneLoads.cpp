@@ -41,7 +41,10 @@ findClusters(ArrayRef<std::optional<IndexExpr>> offsets) {
     if (!offset)
       continue;
     auto *own = llvm::find_if(clusters, [&](const LaneCluster &cluster) {
-      return (*offset - cluster.start).getConstant().has_value();
+      // No buffer is this long, and such distances could overflow.
+      constexpr int64_t kTooFar = int64_t(1) << 48;
+      std::optional<int64_t> distance = (*offset - cluster.start).getConstant();
+      return distance && -kTooFar < *distance && *distance < kTooFar;
     });
     if (own == clusters.end())
       own = &clusters.emplace_back(LaneCluster{*offset});
