@@ -19,7 +19,7 @@ def draw(times: dict[str, dict[str, float]]) -> Figure:
     """`times` has the seconds of each model on each engine that ran it."""
     names = dict.fromkeys(name for seconds in times.values() for name in seconds)
     peers = [name for name in names if name != "Ingle"]
-    figure = Figure(figsize=(9, 3.2), layout="constrained")
+    figure = Figure(figsize=(max(9, len(times) * 0.55), 4), layout="constrained")
     axes = figure.subplots()
     axes.set_prop_cycle(color=COLOURS)
     width = 0.85 / max(len(peers), 1)
@@ -31,7 +31,7 @@ def draw(times: dict[str, dict[str, float]]) -> Figure:
         axes.bar_label(bars, labels, fontsize=8, rotation=90, padding=2, bbox=BACKING)
     axes.axhline(1, color="black", linewidth=0.8, label="Ingle")
     axes.set(ylabel="Time over Ingle's (lower is faster)", ylim=(0, LIMIT * 1.15))
-    axes.set_xticks(range(len(times)), list(times))
+    axes.set_xticks(range(len(times)), list(times), rotation=35, ha="right")
     axes.set_yticks([0, 1, 2, LIMIT], ["0", "1", "2", f"≥ {LIMIT:g}"])
     axes.spines[["top", "right"]].set_visible(False)
     figure.legend(loc="outside upper center", ncols=len(peers) + 1, frameon=False)
