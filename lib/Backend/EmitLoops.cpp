@@ -85,14 +85,6 @@ void FunctionEmitter::mapBuffers(KernelOp kernel) {
   });
 }
 
-static void visitPointsInOrder(KernelBuilder &builder, ArrayRef<Size> shape,
-                               PointBody body) {
-  builder.nest(shape, {}, [&](ArrayRef<IndexExpr> point, const Values &) {
-    body(builder, point);
-    return Values();
-  });
-}
-
 LogicalResult FunctionEmitter::emitUnscheduled(Operation *op) {
   builder.setLoc(op->getLoc());
   if (!llvm::all_of(op->getResults(),
@@ -116,9 +108,9 @@ LogicalResult FunctionEmitter::emitUnscheduled(Operation *op) {
                   llvm::is_contained(getSizes(scatter.getResult()), 0)))
     return success();
   if (isScalar && scatter)
-    emitParallelScatter(builder, scatter, visitPointsInOrder);
+    emitParallelScatter(builder, scatter, loopOverPoints);
   else if (isScalar && isa<ScanOp>(op))
-    emitPlainLoops(builder, op, visitPointsInOrder);
+    emitPlainLoops(builder, op, loopOverPoints);
   else if (scatter)
     backend.emitScatter(builder, scatter);
   else

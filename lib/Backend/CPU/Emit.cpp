@@ -283,14 +283,6 @@ void CPUBackend::emitTask(KernelBuilder &builder, func::FuncOp task) const {
 // Ops that have no schedule
 //===----------------------------------------------------------------------===//
 
-static void loopOverPoints(KernelBuilder &builder, ArrayRef<Size> shape,
-                           PointBody body) {
-  builder.nest(shape, {}, [&](ArrayRef<IndexExpr> indices, const Values &) {
-    body(builder, indices);
-    return Values();
-  });
-}
-
 void CPUBackend::emitPlain(KernelBuilder &builder, Operation *op) const {
   if (isa<ScanOp>(op) && hasFixedExtents(op))
     emitScanLoops(builder, cast<ScanOp>(op), target);

@@ -54,3 +54,11 @@ void te::emitPlainLoops(KernelBuilder &outer, Operation *op,
                      });
       });
 }
+
+void te::loopOverPoints(KernelBuilder &builder, ArrayRef<Size> shape,
+                        PointBody body) {
+  builder.nest(shape, {}, [&](ArrayRef<IndexExpr> indices, const Values &) {
+    body(builder, indices);
+    return Values();
+  });
+}

@@ -19,6 +19,10 @@ using PointBody =
 using ForEachPoint =
     llvm::function_ref<void(KernelBuilder &, llvm::ArrayRef<Size>, PointBody)>;
 
+/// The `ForEachPoint` that runs on one thread, in order.
+void loopOverPoints(KernelBuilder &builder, llvm::ArrayRef<Size> shape,
+                    PointBody body);
+
 /// Emits a compute or a scan as scalar code for each point.
 void emitPlainLoops(KernelBuilder &outer, mlir::Operation *op,
                     ForEachPoint forEachPoint);
