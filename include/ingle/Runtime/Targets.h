@@ -26,7 +26,14 @@ enum class Feature {
   /// A multiplication and an addition with one rounding.
   FMA,
   AVX512BF16,
+  /// Dot products of bytes and of 16-bit integers. A CPU may have either
+  /// encoding without the other.
+  AVX512VNNI,
+  AVXVNNI,
   NEON,
+  /// Arm's dot products of bytes, and its products of small matrices of them.
+  DotProd,
+  I8MM,
   /// What NVIDIA's chips have from compute capability 8.0 on.
   SM80,
 };
@@ -66,6 +73,9 @@ struct TargetSpec {
 inline constexpr FeatureSet kX86V2 = {Feature::X86V1, Feature::X86V2};
 inline constexpr FeatureSet kX86V3 = kX86V2 + Feature::X86V3 + Feature::FMA;
 inline constexpr FeatureSet kX86V4 = kX86V3 + Feature::X86V4;
+inline constexpr FeatureSet kX86V4VNNI = kX86V4 + Feature::AVX512VNNI;
+inline constexpr FeatureSet kArm = {Feature::NEON, Feature::FMA};
+inline constexpr FeatureSet kArmDotProd = kArm + Feature::DotProd;
 inline constexpr FeatureSet kSM80 = {Feature::SM80, Feature::FMA};
 
 /// Of the targets that a CPU runs, the last is the best.
@@ -73,9 +83,13 @@ inline constexpr TargetSpec kTargets[] = {
     {"x86-64", Architecture::X86, {Feature::X86V1}},
     {"x86-64-v2", Architecture::X86, kX86V2},
     {"x86-64-v3", Architecture::X86, kX86V3},
+    {"x86-64-v3+vnni", Architecture::X86, kX86V3 + Feature::AVXVNNI},
     {"x86-64-v4", Architecture::X86, kX86V4},
-    {"x86-64-v4+bf16", Architecture::X86, kX86V4 + Feature::AVX512BF16},
-    {"aarch64", Architecture::AArch64, {Feature::NEON, Feature::FMA}},
+    {"x86-64-v4+vnni", Architecture::X86, kX86V4VNNI},
+    {"x86-64-v4+bf16", Architecture::X86, kX86V4VNNI + Feature::AVX512BF16},
+    {"aarch64", Architecture::AArch64, kArm},
+    {"aarch64+dotprod", Architecture::AArch64, kArmDotProd},
+    {"aarch64+i8mm", Architecture::AArch64, kArmDotProd + Feature::I8MM},
     {"cuda:sm_80", Architecture::NVPTX, kSM80, 78},
     {"cuda:sm_86", Architecture::NVPTX, kSM80, 78},
     {"cuda:sm_87", Architecture::NVPTX, kSM80, 78},

@@ -37,7 +37,11 @@ static constexpr Level kLevels[] = {
 
 static constexpr Extension kExtensions[] = {
     {Feature::AVX512BF16, "avx512bf16"},
+    {Feature::AVX512VNNI, "avx512vnni"},
+    {Feature::AVXVNNI, "avxvnni"},
     {Feature::NEON, "neon"},
+    {Feature::DotProd, "dotprod"},
+    {Feature::I8MM, "i8mm"},
 };
 
 static const Level &getLevel(FeatureSet features) {
