@@ -36,9 +36,11 @@ static constexpr Level kLevels[] = {
 };
 
 static constexpr Extension kExtensions[] = {
+    // x86
     {Feature::AVX512BF16, "avx512bf16"},
     {Feature::AVX512VNNI, "avx512vnni"},
     {Feature::AVXVNNI, "avxvnni"},
+    // Arm
     {Feature::NEON, "neon"},
     {Feature::DotProd, "dotprod"},
     {Feature::I8MM, "i8mm"},

@@ -98,7 +98,7 @@ static json::Object describeTask(func::FuncOp task,
       {"name", task.getName().str()},
       {"hash", hashTask(task)},
       {"count", calls.size()},
-      {"target", target ? target.str() : ""},
+      {"target", target ? getRecordTarget(target).str() : ""},
       {"schedule", toText(task->getAttr(te::kScheduleAttr))},
       {"terms", terms},
       {"varies", llvm::any_of(task.getArgumentTypes(), isDecidedAtRunTime) ||

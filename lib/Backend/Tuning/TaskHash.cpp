@@ -2,6 +2,7 @@
 
 #include "TaskHash.h"
 
+#include "ingle/Runtime/Targets.h"
 #include "ingle/Support/Walks.h"
 #include "mlir/IR/IRMapping.h"
 #include "llvm/ADT/StringExtras.h"
@@ -29,4 +30,16 @@ std::string ingle::hashTask(func::FuncOp task) {
       llvm::xxh3_64bits(restoreSpellings(printForHash(*bare))),
       /*LowerCase=*/true,
       /*Width=*/16);
+}
+
+StringRef ingle::getRecordTarget(StringRef target) {
+  const TargetSpec *own = findTargetSpec(target);
+  if (!own || own->architecture == Architecture::NVPTX)
+    return target;
+  auto isOwnButForDots = [&](const TargetSpec &spec) {
+    using enum Feature;
+    return (spec.features + AVX512VNNI + AVXVNNI + DotProd + I8MM)
+        .contains(own->features);
+  };
+  return llvm::find_if(kTargets, isOwnButForDots)->name;
 }

@@ -11,6 +11,11 @@ namespace ingle {
 /// no name, location, target or schedule.
 std::string hashTask(mlir::func::FuncOp task);
 
+/// The name under which a target's records are kept. Targets that differ only
+/// in their integer dot products have the same tiles, so they share the name of
+/// the lowest one.
+llvm::StringRef getRecordTarget(llvm::StringRef target);
+
 } // namespace ingle
 
 #endif // INGLE_LIB_BACKEND_TUNING_TASKHASH_H

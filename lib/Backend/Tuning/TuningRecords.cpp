@@ -50,8 +50,7 @@ static double getSeconds(const json::Object &record, StringRef key) {
 
 static json::Object keepValidFields(const json::Object &record) {
   json::Object fields;
-  for (StringRef key :
-       {"hash", "target", "status", "error", "default", "name", "cpu"})
+  for (StringRef key : {"hash", "status", "error", "default", "name", "cpu"})
     if (std::optional<StringRef> text = record.getString(key))
       fields[key] = text->str();
   if (getSeconds(record, "seconds") && getSeconds(record, "default_seconds"))
@@ -105,8 +104,11 @@ LogicalResult TuningRecords::readLine(StringRef line, bool mayBeCut,
     speedup =
         getSeconds(*record, "default_seconds") / getSeconds(*record, "seconds");
   }
-  records[{get("hash"), get("target")}].push_back(
-      {loc, get("schedule"), speedup, keepValidFields(*record)});
+  std::string target = getRecordTarget(get("target")).str();
+  json::Object fields = keepValidFields(*record);
+  fields["target"] = target;
+  records[{get("hash"), target}].push_back(
+      {loc, get("schedule"), speedup, std::move(fields)});
   return success();
 }
 
@@ -133,7 +135,7 @@ Attribute TuningRecords::findSchedule(func::FuncOp task,
                                       StringRef target) const {
   if (records.empty())
     return nullptr;
-  auto found = records.find({hashTask(task), target.str()});
+  auto found = records.find({hashTask(task), getRecordTarget(target).str()});
   if (found == records.end())
     return nullptr;
   Record best =

@@ -8,6 +8,18 @@
 // CHECK: @scheduled({{.*}} split = [1, 1, 1], [<column_axes = 1, lanes = 2>]>
 // RUN: ingle-opt tasks.mlir --ingle-to-tasks=tuning=good.jsonl | FileCheck %s
 
+// Targets that differ only in their integer dot products share their records.
+// DEFINE: %{on} = ingle-opt other.mlir --te-schedule=records=other.jsonl
+// RUN: cp good.jsonl other.jsonl && sed 's/-v3/-v3+vnni/' tasks.mlir > other.mlir
+// RUN: %{on} | FileCheck %s --check-prefix=SHARED
+// RUN: sed 's/-v3/-v4/' good.jsonl > other.jsonl && sed 's/-v3/-v4+vnni/' tasks.mlir > other.mlir
+// RUN: %{on} | FileCheck %s --check-prefix=SHARED
+// RUN: sed 's/-v3/-v4+bf16/' tasks.mlir > other.mlir && %{on} | FileCheck %s --check-prefix=APART
+// RUN: sed 's/x86-64-v3/aarch64+dotprod/' good.jsonl > other.jsonl
+// RUN: sed 's/x86-64-v3/aarch64+i8mm/' tasks.mlir > other.mlir && %{on} | FileCheck %s --check-prefix=SHARED
+// SHARED: @tuned({{.*}} split = [1, 1, 3]
+// APART:  @tuned({{.*}} split = [1, 1, 1]
+
 // As Windows would write it, and then as an interruption would leave it.
 // RUN: printf '\357\273\277' > other.jsonl && sed 's/$/\r/' good.jsonl >> other.jsonl
 // RUN: head -c 40 good.jsonl >> other.jsonl
