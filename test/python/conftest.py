@@ -22,9 +22,15 @@ BIN = Path(ingle.__file__).parent / "bin"
 BUILD = BIN.resolve().parent
 EMULATOR = BUILD / "lib/libingle-cuda-emulator.so"
 GPU = "cuda:sm_90a"
-# From the lowest level to the highest. A CPU runs its own and those before it.
-X86_TARGETS = ["x86-64", "x86-64-v2", "x86-64-v3", "x86-64-v4", "x86-64-v4+bf16"]
-CPU_TARGETS = [*X86_TARGETS, "aarch64"]
+X86_TARGETS = [
+    *["x86-64", "x86-64-v2", "x86-64-v3", "x86-64-v3+vnni"],
+    *["x86-64-v4", "x86-64-v4+vnni", "x86-64-v4+bf16"],
+]
+ARM_TARGETS = ["aarch64", "aarch64+dotprod", "aarch64+i8mm"]
+# For tests of integer products.
+ALL_CPU_TARGETS = [*X86_TARGETS, *ARM_TARGETS]
+# For other tests. Each target that is left out has the same code for floats as one of these.
+CPU_TARGETS = [name for name in ALL_CPU_TARGETS if not name.endswith(("vnni", "dotprod", "i8mm"))]
 
 # The relative L2 error allowed for each dtype. Every other dtype must be exact.
 TOLERANCES = {torch.float64: 1e-10, torch.float32: 1e-5, torch.float16: 2e-3, torch.bfloat16: 2e-2}
@@ -175,6 +181,9 @@ def find_host_target():
 
 
 def runs_here(target):
+    """A CPU runs its own target and those before it, but AVX-512 does not imply AVX-VNNI."""
+    if target == "x86-64-v3+vnni":
+        return "avx_vnni" in Path("/proc/cpuinfo").read_text().split()
     return target in ["host", *X86_TARGETS[: X86_TARGETS.index(find_host_target()) + 1]]
 
 

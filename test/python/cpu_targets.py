@@ -7,11 +7,14 @@ import subprocess
 from pathlib import Path
 
 import torch
-from conftest import ROOT, find_host_target, link_with_runtime, run_tool, runs_here
+from conftest import ARM_TARGETS, ROOT, find_host_target, link_with_runtime, run_tool, runs_here
 from safetensors.torch import save_file
 
-# The oldest kind of core, so that any instruction beyond the target's is caught.
-QEMU = ["qemu-aarch64", "-cpu", "cortex-a53", "-L", "/usr/aarch64-linux-gnu"]
+# For each target, the oldest core that qemu has, so that any instruction beyond it is caught.
+QEMU = {
+    target: ["qemu-aarch64", "-cpu", core, "-L", "/usr/aarch64-linux-gnu"]
+    for target, core in zip(ARM_TARGETS, ["cortex-a53", "neoverse-n1", "max,sve=off"], strict=True)
+}
 
 # By DLPack's code, and by bits.
 DTYPES = {
@@ -63,7 +66,7 @@ class Runner:
         link_with_runtime(source, folder / "here")
         arm = build_runtime_for_arm()
         link_with_runtime(source, folder / "arm", "--target=aarch64-linux-gnu", build=arm)
-        self._here, self._on_arm = [folder / "here"], [*QEMU, folder / "arm"]
+        self._here, self._on_arm = folder / "here", folder / "arm"
 
     def run(self, text, target, folder, calls, weights=None):
         """An answer for each call, which is a method's name and its inputs.
@@ -81,12 +84,12 @@ class Runner:
             return model
 
         model = build(text, target, folder / target)
-        if target != "aarch64" and not runs_here(target):
+        if target not in QEMU and not runs_here(target):
             host = find_host_target()
             tasks = run_tool("ingle-opt", f"--ingle-to-tasks=target={target}", text=text)
             model = build(tasks.replace(f'"{target}"', f'"{host}"'), host, folder / "stand-in")
 
-        command = [*(self._on_arm if target == "aarch64" else self._here), model]
+        command = [*QEMU[target], self._on_arm, model] if target in QEMU else [self._here, model]
         requests = b"".join(_encode(*call) for call in calls)
         process = subprocess.run(command, input=requests, capture_output=True)
         assert process.returncode == 0, f"{target}: {process.stderr.decode()}"

@@ -71,8 +71,10 @@ int main(int argc, char **argv) {
   cl::opt<std::string> target(
       "target", cl::value_desc("name"),
       cl::desc(
-          "host (the default), x86-64, x86-64-v2, x86-64-v3, x86-64-v4, "
-          "x86-64-v4+bf16, aarch64, LLVM's name of a CPU, or a GPU such as "
+          "host (the default), x86-64, x86-64-v2, x86-64-v3, x86-64-v3+vnni, "
+          "x86-64-v4, x86-64-v4+vnni, x86-64-v4+bf16, aarch64, "
+          "aarch64+dotprod, "
+          "aarch64+i8mm, LLVM's name of a CPU, or a GPU such as "
           "cuda:sm_80"),
       cl::cat(category));
   cl::opt<std::string> precision(

@@ -82,7 +82,8 @@ def ExportTasks : Pass<"te-export-tasks", "mlir::ModuleOp"> {
 
     | Key | Value |
     |---|---|
-    | `name`, `hash`, `target`, `schedule` | The task's own |
+    | `name`, `hash`, `schedule` | The task's own |
+    | `target` | The task's own, as tuning records spell it |
     | `count` | The number of those calls |
     | `terms` | An estimate of its work |
     | `varies` | Whether it takes a size or a position at run time |
@@ -160,7 +161,7 @@ def SetTarget : Pass<"ingle-set-target", "mlir::ModuleOp"> {
   let summary = "Say which machine each function runs on";
   let description = [{
     Gives an `ingle.target` to each function that has none. The targets are
-    `x86-64`, `x86-64-v2`, `x86-64-v3`, `x86-64-v4`, `x86-64-v4+bf16` and `aarch64`;
+    those of `Runtime/Targets.h`, such as `x86-64-v3` and `aarch64+dotprod`;
     `host` and LLVM's names of CPUs stand for the highest that the CPU runs. A
     public function with no `ingle.num_inputs` and no source takes all its
     arguments as inputs, unless it is `prepare`.

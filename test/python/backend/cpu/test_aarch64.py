@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from conftest import as_module, assert_close, link_with_runtime, refusal, run_tool
+from conftest import ARM_TARGETS, as_module, assert_close, link_with_runtime, refusal, run_tool
 from cpu_targets import QEMU, build_runtime_for_arm
 from torch import nn
 
@@ -18,8 +18,8 @@ def build():
     return build_runtime_for_arm()
 
 
-def run_on_arm(build, *options):
-    command = [*QEMU, build / "bin/ingle-run", "--threads=2", *options]
+def run_on_arm(build, *options, cpu="aarch64"):
+    command = [*QEMU[cpu], build / "bin/ingle-run", "--threads=2", *options]
     return subprocess.run(command, capture_output=True, text=True)
 
 
@@ -90,7 +90,8 @@ def test_state_lasts_from_call_to_call(build, tmp_path):
     ingle.compile(module, (steps[0],), target="aarch64").save(tmp_path)
     source, program = Path(__file__).with_name("run_steps.c"), tmp_path / "run_steps"
     link_with_runtime(source, program, "--target=aarch64-linux-gnu", build=build)
-    output = subprocess.check_output([*QEMU, program, tmp_path], input=steps.numpy().tobytes())
+    command = [*QEMU["aarch64"], program, tmp_path]
+    output = subprocess.check_output(command, input=steps.numpy().tobytes())
     with torch.no_grad():
         expected = torch.cat([module(x) for x in steps])
     assert_close(torch.frombuffer(bytearray(output), dtype=torch.float32), expected.flatten())
@@ -111,3 +112,16 @@ def test_each_architecture_refuses_the_other(build, tmp_path):
     process = run_on_arm(build, tmp_path)
     assert process.returncode == 1
     assert "compiled for x86-64, but this CPU is aarch64" in process.stderr
+
+
+@pytest.mark.parametrize("target", ARM_TARGETS[1:])
+def test_a_core_refuses_instructions_that_it_lacks(build, tmp_path, target):
+    text = "func.func @forward(%x: tensor<4xf32>) -> tensor<4xf32> { return %x : tensor<4xf32> }"
+    run_tool("ingle-compile", "-", "-o", tmp_path, f"--target={target}", text=text)
+    np.save(tmp_path / "x.npy", np.zeros(4, np.float32))
+    for cpu in ARM_TARGETS:
+        process = run_on_arm(build, tmp_path, f"--input={tmp_path}/x.npy", cpu=cpu)
+        if ARM_TARGETS.index(cpu) >= ARM_TARGETS.index(target):
+            assert process.returncode == 0, process.stderr
+        else:
+            assert f"compiled for {target}, but this CPU is {cpu}; compile" in process.stderr

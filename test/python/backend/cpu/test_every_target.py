@@ -9,7 +9,16 @@ from pathlib import Path
 
 import pytest
 import torch
-from conftest import CPU_TARGETS, as_module, assert_close, choose_seeds, run_llvm_tool, try_tool
+from conftest import (
+    ALL_CPU_TARGETS,
+    CPU_TARGETS,
+    as_module,
+    assert_close,
+    choose_seeds,
+    run_llvm_tool,
+    run_tool,
+    try_tool,
+)
 from graph_check import assert_call_matches_eager, define_graphs, draw_graphs
 from op_cases import combine_cases, get_label
 from plain_loops import assert_target_equals_plain_loops, make_programs
@@ -27,7 +36,24 @@ SLICES = 16
 
 def test_the_list_has_each_target_that_the_compiler_knows():
     message = try_tool("ingle-opt", "--ingle-set-target=target=unknown").stderr
-    assert re.search(r"use host, (.*), or LLVM", message)[1].split(", ") == CPU_TARGETS
+    assert re.search(r"use host, (.*), or LLVM", message)[1].split(", ") == ALL_CPU_TARGETS
+
+
+@pytest.mark.parametrize("target", [name for name in ALL_CPU_TARGETS if name not in CPU_TARGETS])
+def test_integer_dot_products_change_no_code_for_floats(target):
+    """So the other tests need not be repeated for these targets."""
+
+    def lower(name):
+        code = run_tool("ingle-opt", f"--ingle-to-llvm=target={name}", text=import_float_layers())
+        return [line for line in code.splitlines() if not re.search(r"target|ingle_library", line)]
+
+    assert lower(target) == lower(target.partition("+")[0])
+
+
+@functools.cache
+def import_float_layers():
+    layers = [torch.nn.Conv1d(8, 24, 3), torch.nn.GELU(), torch.nn.Linear(30, 40)]
+    return ingle.to_mlir(torch.nn.Sequential(*layers).eval(), (torch.randn(2, 8, 32),))
 
 
 def get_tensors(results):

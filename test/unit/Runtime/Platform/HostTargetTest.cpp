@@ -26,6 +26,13 @@ TEST(Target, MustNotBeAboveTheCPU) {
             "the model again with the target x86-64-v4");
 }
 
+TEST(Target, NeedsItsOwnEncodingOfVNNI) {
+  EXPECT_EQ(check("x86-64-v4+vnni", "x86-64-v4+bf16"), "no error");
+  EXPECT_THAT(check("x86-64-v3+vnni", "x86-64-v4+vnni"),
+              testing::StartsWith("compiled for x86-64-v3+vnni, but"));
+  EXPECT_EQ(getBestTarget(kX86V4VNNI + Feature::AVXVNNI), "x86-64-v4+vnni");
+}
+
 TEST(Target, MustBeOfTheSameArchitecture) {
   EXPECT_EQ(check("aarch64", "aarch64"), "no error");
   EXPECT_THAT(check("aarch64", "x86-64-v4+bf16"),
