@@ -33,7 +33,7 @@ void ingle::buildToTasksPipeline(OpPassManager &pm,
   pm.addNestedPass<func::FuncOp>(te::createExpandAttention());
   pm.addNestedPass<func::FuncOp>(te::createWidenSums());
   pm.addNestedPass<func::FuncOp>(te::createFoldGathers());
-  pm.addPass(te::createUseWinograd());
+  pm.addPass(te::createUseWinograd({options.precision}));
   pm.addPass(te::createLowerPrecision({options.precision}));
   pm.addPass(te::createUseDotProducts());
   pm.addNestedPass<func::FuncOp>(te::createChooseLayouts());

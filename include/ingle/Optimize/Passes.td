@@ -360,7 +360,14 @@ def UseWinograd : Pass<"te-use-winograd", "mlir::ModuleOp"> {
     to its other results. So for the large tile, two more computes compare each
     window of the input with its tile. A `te.fallback` takes the plain sum for
     each result that is not finite or whose window is far smaller.
+
+    With `precision=int8`, a tile must also beat the integer products that
+    `--te-lower-precision` would give the convolution.
   }];
+  let options = [
+    Option<"precision", "precision", "std::string", "\"\"",
+           "The precision that --te-lower-precision will be given">
+  ];
   let dependentDialects = ["mlir::arith::ArithDialect",
                            "mlir::math::MathDialect"];
 }
