@@ -22,14 +22,15 @@
 namespace ingle {
 
 /// An element type that a table can name without an MLIRContext.
-enum class Element { F64, F32, TF32, F16, BF16, I32, I16, I8, U8 };
+enum class Element { F64, F32, TF32, F16, BF16, I32, I16, I8, U8, U7 };
 
-/// U8 is `ui8`, and the other integers are signless.
+/// U8 is `ui8` and U7 is `ui7`. The other integers are signless.
 mlir::Type getElementType(Element element, mlir::MLIRContext *context);
 
 struct MatrixInstruction {
   /// Gives the new sums. On a CPU each range holds one vector, with a lane for
-  /// each column. On a GPU it holds one thread's part of the tile.
+  /// each column, and the sums of a dot product fill a register. On a GPU it
+  /// holds one thread's part of the tile.
   using Emit = llvm::SmallVector<mlir::Value>(mlir::ImplicitLocOpBuilder &,
                                               const MatrixInstruction &,
                                               mlir::ValueRange lhs,
@@ -39,8 +40,11 @@ struct MatrixInstruction {
   /// For `columns`: as many as a vector has lanes.
   static constexpr int64_t kLanes = 0;
 
-  /// Whether it takes vectors of so many lanes on `target`.
-  bool takesLanes(int64_t lanes, const Target &target) const;
+  /// One step of an instruction that keeps a sum in each lane, for scalars or
+  /// for vectors of any length.
+  mlir::Value emitForLanes(mlir::ImplicitLocOpBuilder &builder,
+                           const Target &target, mlir::Value lhs,
+                           mlir::Value rhs, mlir::Value sums) const;
 
   /// As the maker's manual has it.
   llvm::StringLiteral name;
@@ -48,21 +52,28 @@ struct MatrixInstruction {
   int64_t rows, columns, terms;
   Element lhs, rhs, sum;
   /// How it packs the reduction axis. With more than one term to a word, both
-  /// operands are tensors of i32, and their product is a `te.dot`.
+  /// operands are tensors of words, and their product is a `te.dot`. A word is
+  /// an integer with room for so many elements.
   int64_t termsPerWord;
   Emit *emit;
 };
 
 /// The target's best instruction for these types that keeps one sum in each
-/// lane of a vector, or in each thread of a GPU. Null if it has none.
-const MatrixInstruction *findLaneInstruction(const Target &target,
-                                             mlir::Type lhs, mlir::Type rhs,
-                                             mlir::Type sum);
+/// lane of a vector, or in each thread of a GPU. Null if it has none. An
+/// instruction for bytes also takes `ui7`.
+const MatrixInstruction *
+findLaneInstruction(const Target &target, mlir::Type lhs, mlir::Type rhs,
+                    mlir::Type sum,
+                    std::optional<int64_t> termsPerWord = std::nullopt);
 
 /// The target's best instruction that multiplies whole tiles of `operand` into
 /// float32 sums, or null.
 const MatrixInstruction *findTileInstruction(const Target &target,
                                              mlir::Type operand);
+
+/// Sees a vector of words as one of the elements that they hold.
+mlir::Value unpackWords(mlir::ImplicitLocOpBuilder &builder, mlir::Value words,
+                        Element element);
 
 /// For the rows of both back ends' tables.
 MatrixInstruction::Emit emitFMA;

@@ -316,12 +316,20 @@ void BodyEmitter::emitScalarOp(Operation &op, Point &point) {
 /// Widens the element at `place` in each of `words`, counting from the low end.
 static Value widenFromWord(KernelBuilder &builder, Value words, int64_t width,
                            Type element, int64_t place) {
-  auto number = [&](int32_t value) {
-    return builder.broadcast(arith::ConstantIntOp::create(builder, value, 32),
+  auto number = [&](int32_t value, unsigned bits = 32) {
+    return builder.broadcast(arith::ConstantIntOp::create(builder, value, bits),
                              width);
   };
   auto lanesOf = [&](Type type) { return withElement(words.getType(), type); };
-  int32_t bits = element.getIntOrFloatBitWidth();
+  int32_t bits = llvm::PowerOf2Ceil(element.getIntOrFloatBitWidth());
+  Type i32 = lanesOf(builder.getI32Type());
+  if (getElementTypeOrSelf(words).isInteger(16)) {
+    words = arith::ExtUIOp::create(builder, i32, words);
+  } else if (getElementTypeOrSelf(words).isInteger(64)) {
+    words = arith::ShRUIOp::create(builder, words, number(bits * place, 64));
+    words = arith::TruncIOp::create(builder, i32, words);
+    place = 0;
+  }
   int32_t above = 32 - bits * (place + 1);
   if (above != 0)
     words = arith::ShLIOp::create(builder, words, number(above));
@@ -508,16 +516,23 @@ Values BodyEmitter::combine(Operation *op, ValueRange lhs, ValueRange rhs,
   return combined;
 }
 
-/// The target's instruction that adds `product` to a sum, or null.
-static const MatrixInstruction *findInstructionFor(Operation *product,
-                                                   const Target &target) {
+/// The target's instruction that adds `product` to a sum, or null, and the
+/// operand of `product` that it takes first.
+static std::pair<const MatrixInstruction *, unsigned>
+findInstructionFor(Operation *product, const Target &target) {
   Type sum = product->getResult(0).getType();
-  if (auto dot = dyn_cast<DotOp>(product))
-    return findLaneInstruction(target, dot.getLhsElement(), dot.getRhsElement(),
-                               sum);
-  return isa<arith::MulFOp, arith::MulIOp>(product)
-             ? findLaneInstruction(target, sum, sum, sum)
-             : nullptr;
+  if (isa<arith::MulFOp, arith::MulIOp>(product))
+    return {findLaneInstruction(target, sum, sum, sum), 0};
+  auto dot = dyn_cast<DotOp>(product);
+  if (!dot)
+    return {};
+  std::array elements = {dot.getLhsElement(), dot.getRhsElement()};
+  for (unsigned first : {0, 1})
+    if (const MatrixInstruction *instruction =
+            findLaneInstruction(target, elements[first], elements[1 - first],
+                                sum, dot.countTerms()))
+      return {instruction, first};
+  return {};
 }
 
 Values BodyEmitter::addTerms(ReduceOp reduce, MutableArrayRef<Point> terms,
@@ -526,8 +541,10 @@ Values BodyEmitter::addTerms(ReduceOp reduce, MutableArrayRef<Point> terms,
   Operation *product = reduce.getYielded().front().getDefiningOp();
   bool mayFuse = target && reduce.getKind() == ReduceKind::Add && product &&
                  product->getBlock() == body;
-  const MatrixInstruction *instruction =
-      mayFuse ? findInstructionFor(product, *target) : nullptr;
+  const MatrixInstruction *instruction = nullptr;
+  unsigned first = 0;
+  if (mayFuse)
+    std::tie(instruction, first) = findInstructionFor(product, *target);
   // The sums of a group share one loop, as the points of any reduction do.
   if (!body->getOps<ReduceOp>().empty() && isContraction(reduce))
     emit(body->without_terminator(), terms);
@@ -536,13 +553,14 @@ Values BodyEmitter::addTerms(ReduceOp reduce, MutableArrayRef<Point> terms,
   for (Point &term : terms) {
     Values yielded = emitBody(body, term);
     ValueRange own = accumulators.slice(sums.size(), count);
-    if (instruction && instruction->takesLanes(term.width, *target)) {
-      Value lhs =
-          builder.broadcast(get(product->getOperand(0), term), term.width);
-      Value rhs =
-          builder.broadcast(get(product->getOperand(1), term), term.width);
-      llvm::append_range(
-          sums, instruction->emit(builder, *instruction, lhs, rhs, own));
+    if (instruction) {
+      auto getFactor = [&](unsigned number) {
+        return builder.broadcast(get(product->getOperand(number), term),
+                                 term.width);
+      };
+      Value lhs = getFactor(first), rhs = getFactor(1 - first);
+      sums.push_back(
+          instruction->emitForLanes(builder, *target, lhs, rhs, own.front()));
     } else if (mayFuse && isa<DotOp>(product)) {
       sums.push_back(expandDot(cast<DotOp>(product), term, own.front()));
     } else {

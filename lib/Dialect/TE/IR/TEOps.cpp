@@ -55,6 +55,19 @@ static void printRanksAndExtents(OpAsmPrinter &printer, Operation *,
     printer << " [" << operands << "]";
 }
 
+static ParseResult parseWordTypes(OpAsmParser &parser, Type &lhs, Type &rhs) {
+  lhs = rhs = parser.getBuilder().getI32Type();
+  return failure(
+      succeeded(parser.parseOptionalKeyword("in")) &&
+      (parser.parseType(lhs) || parser.parseComma() || parser.parseType(rhs)));
+}
+
+static void printWordTypes(OpAsmPrinter &printer, Operation *, Type lhs,
+                           Type rhs) {
+  if (!lhs.isInteger(32) || !rhs.isInteger(32))
+    printer << " in " << lhs << ", " << rhs;
+}
+
 #define GET_OP_CLASSES
 #include "ingle/Dialect/TE/IR/TEOps.cpp.inc"
 
@@ -430,17 +443,27 @@ LogicalResult ReduceOp::verifyRegions() {
 // ChooseOp and FallbackOp
 //===----------------------------------------------------------------------===//
 
+static int64_t countElementsIn(Value word, Type element) {
+  return word.getType().getIntOrFloatBitWidth() /
+         llvm::PowerOf2Ceil(element.getIntOrFloatBitWidth());
+}
+
+int64_t DotOp::countTerms() {
+  return countElementsIn(getLhs(), getLhsElement());
+}
+
 LogicalResult DotOp::verify() {
-  Type lhs = getLhsElement(), rhs = getRhsElement();
-  for (Type element : {lhs, rhs})
+  for (Type element : {getLhsElement(), getRhsElement()})
     if (getType().isF32() ? !element.isBF16() && !element.isF16()
-                          : !element.isInteger(8) && !element.isInteger(16))
+                          : !element.isInteger(8) && !element.isInteger(16) &&
+                                !element.isUnsignedInteger(7))
       return emitOpError() << "cannot widen " << element << " to " << getType()
-                           << ": f32 takes bf16 or f16, and i32 takes integers "
-                              "of 8 or 16 bits";
-  if (lhs.getIntOrFloatBitWidth() != rhs.getIntOrFloatBitWidth())
-    return emitOpError() << "needs elements of one width, but has " << lhs
-                         << " and " << rhs;
+                           << ": f32 takes bf16 or f16, and i32 takes ui7 and "
+                              "integers of 8 or 16 bits";
+  int64_t lhs = countTerms(), rhs = countElementsIn(getRhs(), getRhsElement());
+  if (lhs != rhs || (lhs != 2 && lhs != 4))
+    return emitOpError() << "needs 2 elements in each word, or 4, but has "
+                         << lhs << " and " << rhs;
   return success();
 }
 

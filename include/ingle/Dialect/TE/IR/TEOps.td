@@ -493,16 +493,21 @@ def TE_LoadOp : TE_Op<"load", [NoMemoryEffect, AttrSizedOperandSegments]> {
 def TE_DotOp : TE_Op<"dot", [Pure]> {
   let summary = "Multiply the elements packed in two words, and add the products";
   let description = [{
-    Each operand is an `i32` that holds two elements of 16 bits or four of 8.
-    Elements in the same place are widened to the result's type and multiplied.
-    A `ui8` is unsigned, other integers are signed, and an integer sum wraps.
+    Each operand is a word: an integer that holds two or four elements. Elements
+    in the same place are widened to the result's type and multiplied. Words are
+    of type `i32`, unless `in` gives their types, as in
+    `te.dot %a, %b : i16, i8 in i32, i16 -> i32`.
+
+    A `ui8` or a `ui16` is unsigned, other integers are signed, and an integer
+    sum wraps. A `ui7` is a byte whose top bit is 0. If that bit is set, the
+    result depends on the target.
 
     In a sum, it is one instruction on a target that has a dot product for these
     types. The one for `bf16` takes denormal numbers as 0.
 
-    - (C1) Both element types have the same width, of 8 or 16 bits.
-    - (C2) Either they are `bf16` or `f16` and the result is `f32`, or they are
-      integers and the result is `i32`.
+    - (C1) Both words hold two elements, or both hold four.
+    - (C2) Either the elements are `bf16` or `f16` and the result is `f32`, or
+      they are `ui7` or integers of 8 or 16 bits and the result is `i32`.
 
     ```mlir
     func.func @dot(%a: tensor<8xi32>, %b: tensor<8xi32>) -> tensor<f32> {
@@ -519,14 +524,17 @@ def TE_DotOp : TE_Op<"dot", [Pure]> {
     }
     ```
   }];
-  let arguments = (ins I32:$lhs, I32:$rhs, TypeAttr:$lhsElement,
+  let arguments = (ins AnyTypeOf<[I16, I32, I64]>:$lhs,
+                       AnyTypeOf<[I16, I32, I64]>:$rhs, TypeAttr:$lhsElement,
                        TypeAttr:$rhsElement);
   let results = (outs AnyTypeOf<[F32, I32]>:$result);
   let assemblyFormat = [{
-    $lhs `,` $rhs attr-dict `:` $lhsElement `,` $rhsElement `->` type($result)
+    $lhs `,` $rhs attr-dict `:` $lhsElement `,` $rhsElement ``
+    custom<WordTypes>(type($lhs), type($rhs)) `->` type($result)
   }];
   let extraClassDeclaration = [{
-    int64_t countTerms() { return 32 / getLhsElement().getIntOrFloatBitWidth(); }
+    /// The elements in each word.
+    int64_t countTerms();
   }];
 }
 
