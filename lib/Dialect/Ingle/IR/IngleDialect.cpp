@@ -171,6 +171,11 @@ static std::vector<AttributeRule> getIngleRules() {
        {"a list of strings", isListOf<isString>},
        "The C sources, objects and static libraries that define the functions "
        "of `te.external` ops."},
+      {kFullPrecisionAttr,
+       {kOnModule},
+       {"a list of strings", isListOf<isString>},
+       "The weights that `--te-lower-precision` leaves as they are, each by "
+       "its `ingle.name`."},
       {kFunctionInfoAttr,
        {kOnModule},
        {"a list of dictionaries", isListOf<isDictionary>},

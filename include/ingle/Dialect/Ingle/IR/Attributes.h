@@ -20,6 +20,8 @@ inline constexpr llvm::StringLiteral kDynamicBufferAttr = "ingle.slot";
 inline constexpr llvm::StringLiteral kExampleSizeAttr = "ingle.example_size";
 inline constexpr llvm::StringLiteral kExternalModulesAttr =
     "ingle.external_modules";
+inline constexpr llvm::StringLiteral kFullPrecisionAttr =
+    "ingle.full_precision";
 inline constexpr llvm::StringLiteral kFunctionInfoAttr = "ingle.function_info";
 inline constexpr llvm::StringLiteral kHostBufferAttr = "ingle.host_slot";
 inline constexpr llvm::StringLiteral kInitializerAttr = "ingle.initializer";
