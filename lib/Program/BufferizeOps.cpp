@@ -111,10 +111,11 @@ LogicalResult FunctionBufferizer::lowerExternal(ExternalOp call) {
   }
   Values outputs = llvm::map_to_vector(
       call.getResults(), [&](Value result) { return getDestination(result); });
-  Value status =
+  auto invoke =
       InvokeOp::create(builder, builder.getI32Type(), call.getSymbol(),
-                       call.getDTypes(), inputs, outputs, call.getOriginAttr());
-  status = arith::ExtSIOp::create(builder, builder.getI64Type(), status);
+                       call.getDTypes(), inputs, outputs);
+  invoke->setAttr(kOriginAttr, call.getOriginAttr());
+  Value status = arith::ExtSIOp::create(builder, builder.getI64Type(), invoke);
   Value zero = arith::ConstantIntOp::create(builder, 0, 64);
   CheckOp::create(
       builder,

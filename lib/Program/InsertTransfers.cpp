@@ -140,8 +140,10 @@ void TransferInserter::moveToHost(
 }
 
 void TransferInserter::moveInvoke(te::InvokeOp invoke) {
+  auto origin = invoke->getAttrOfType<StringAttr>(te::kOriginAttr);
   remarkOnMoveToHost(invoke.getLoc())
-      << invoke.getOrigin().value_or(invoke.getSymbol()) << " is a C function";
+      << (origin ? origin.getValue() : invoke.getSymbol())
+      << " is a C function";
   // A function that has failed has no results to upload.
   Operation *next = invoke->getNextNode();
   while (next && isa_and_present<arith::ArithDialect>(next->getDialect()))

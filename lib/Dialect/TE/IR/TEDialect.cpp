@@ -84,6 +84,10 @@ static std::vector<AttributeRule> getTERules() {
        kUnitValue,
        "Each tensor that the loop carries keeps its shape, so one buffer holds "
        "it throughout. Where the sizes do not show that, the call checks it."},
+      {kOriginAttr,
+       {"te.invoke"},
+       {"a string", [](Attribute attr) { return isa<StringAttr>(attr); }},
+       "What diagnostics call the op that the function computes."},
       {kPackedAttr,
        {"te.compute"},
        kUnitValue,

@@ -11,6 +11,7 @@ namespace ingle::te {
 
 /// The table in TEDialect.cpp says what each means, and where it may stand.
 inline constexpr llvm::StringLiteral kKeepsShapesAttr = "te.keeps_shapes";
+inline constexpr llvm::StringLiteral kOriginAttr = "te.origin";
 inline constexpr llvm::StringLiteral kPackedAttr = "te.packed";
 inline constexpr llvm::StringLiteral kScheduleAttr = "te.schedule";
 inline constexpr llvm::StringLiteral kStoredAttr = "te.stored";

@@ -421,6 +421,10 @@ def TE_AttendOp : TE_Op<"attend", [
     keys before `first`, and those from `end` on, are hidden from the query. So
     `end` can be the length of a padded sequence, and both can state a window.
 
+    With `hint`, the bounds only save work: the score gives the keys outside
+    them no weight, unless a product overflows or is NaN. A query whose product
+    with key `first` does so then sees those keys too.
+
     ```mlir
     func.func @padded(%x: tensor<2x9x16xf32>, %lengths: tensor<2xi64>)
         -> tensor<2x9x16xf32> {
@@ -438,7 +442,7 @@ def TE_AttendOp : TE_Op<"attend", [
   }];
   let arguments = (ins AnyFloat:$query, AnyFloat:$key, AnyFloat:$value,
                        AnyFloat:$score, Optional<I64>:$first,
-                       Optional<I64>:$end);
+                       Optional<I64>:$end, UnitAttr:$hint);
   let assemblyFormat = [{
     $query `,` $key `,` $value `,` $score (`from` $first^)? (`to` $end^)?
     attr-dict `:` type($score)
@@ -758,7 +762,6 @@ def TE_InvokeOp : TE_Op<"invoke", [AttrSizedOperandSegments]> {
   let description = [{
     What `--ingle-bufferize` makes of a `te.external`, before a check of the
     status. `dtypes` has the header's number for each of the function's buffers.
-    `origin` names the op in diagnostics.
 
     - (C1) `symbol` is as for `te.external`.
     - (C2) There is an operand for each dtype but 0, which no output has. It is
@@ -774,12 +777,11 @@ def TE_InvokeOp : TE_Op<"invoke", [AttrSizedOperandSegments]> {
   }];
   let arguments = (ins StrAttr:$symbol, DenseI32ArrayAttr:$dtypes,
                        Variadic<AnyTypeOf<[AnyMemRef, TE_Scalar]>>:$inputs,
-                       Variadic<AnyMemRef>:$outputs,
-                       OptionalAttr<StrAttr>:$origin);
+                       Variadic<AnyMemRef>:$outputs);
   let results = (outs I32:$status);
   let assemblyFormat = [{
     $symbol $dtypes (`ins` `(` $inputs^ `:` type($inputs) `)`)?
-    `outs` `(` $outputs `:` type($outputs) `)` (`for` $origin^)? attr-dict
+    `outs` `(` $outputs `:` type($outputs) `)` attr-dict
   }];
 }
 
