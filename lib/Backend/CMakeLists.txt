@@ -15,6 +15,7 @@ ingle_add_library(IngleBackend
   Common/KernelBuilder.cpp
   Common/LaneLoads.cpp
   Common/LLVMBuilder.cpp
+  Common/Lookup.cpp
   Common/LoopNests.cpp
   Common/Math/Exponentials.cpp
   Common/Math/Halves.cpp

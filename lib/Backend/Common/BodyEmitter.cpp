@@ -4,6 +4,7 @@
 
 #include "ingle/Backend/Common/TermLoops.h"
 
+#include "Lookup.h"
 #include "ingle/Backend/Common/Costs.h"
 #include "ingle/Backend/MatrixInstruction.h"
 #include "ingle/Dialect/TE/Analysis/Contraction.h"
@@ -421,6 +422,9 @@ void BodyEmitter::emitOp(Operation &op, Point &point) {
     value = emitLoad(load, point);
   else if (auto dot = dyn_cast<DotOp>(op))
     value = expandDot(dot, point, /*sum=*/nullptr);
+  else if (auto lookup = dyn_cast<LookupOp>(op))
+    value = emitLookup(builder, get(lookup.getCodes(), point),
+                       lookup.getTable(), target);
   else if (auto choice = dyn_cast<ChooseOp>(op))
     value = emitChoice(choice, point);
   else if (auto fallback = dyn_cast<FallbackOp>(op))

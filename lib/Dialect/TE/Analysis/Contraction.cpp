@@ -179,7 +179,7 @@ bool TermMatcher::trace(Value value) {
     } else if (convertsInteger(op) &&
                op->getOperand(0).getType().isInteger(1)) {
       return refuse("it multiplies by a mask");
-    } else if (isArithmetic(op) || isa<DotOp>(op)) {
+    } else if (isArithmetic(op) || isa<DotOp, LookupOp>(op)) {
       if (!traceOperands(op->getOperands(), set))
         return false;
     } else if (sum && !groupSum && sum->getParentOp() == reduce &&

@@ -542,6 +542,32 @@ def TE_DotOp : TE_Op<"dot", [Pure]> {
   }];
 }
 
+def TE_LookupOp : TE_Op<"lookup", [Pure]> {
+  let summary = "Replace each byte of a word with an entry of a small table";
+  let description = [{
+    The low four bits of each byte of `codes` pick one of 16 bytes. The high
+    four bits are ignored. It decodes weights of 4 bits into a word for
+    `te.dot`. Most CPUs do that for a whole vector with one shuffle.
+
+    - (C1) The table has 16 entries.
+
+    ```mlir
+    func.func @count_bits(%codes: tensor<8xi32>) -> tensor<8xi32> {
+      %y = te.compute (%i) : tensor<8xi32> {
+        %word = te.load %codes[%i] : tensor<8xi32>
+        %counts = te.lookup %word in [0, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3, 3, 4]
+        te.yield %counts : i32
+      }
+      return %y : tensor<8xi32>
+    }
+    ```
+  }];
+  let arguments = (ins I32:$codes,
+      ConfinedAttr<DenseI8ArrayAttr, [DenseArrayCount<16>]>:$table);
+  let results = (outs I32:$result);
+  let assemblyFormat = "$codes `in` $table attr-dict";
+}
+
 def TE_ChooseOp : TE_Op<"choose", [Pure]> {
   let summary = "Pick one of several values by its position";
   let description = [{
