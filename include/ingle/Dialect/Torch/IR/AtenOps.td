@@ -403,6 +403,27 @@ def PrimMinSelfIntOp : Aten<"prim.min.self_int", ValueSemantics, (ins List<Int>:
 def PrimsConvertElementTypeOp : Aten<"prims.convert_element_type", ValueSemantics, (ins Tensor:$a, Int:$dtype)>;
 def PrimsSqueezeOp : Aten<"prims.squeeze", ReadOnly, (ins Tensor:$a, List<Int>:$dimensions)>;
 
+// Quantization.
+def AtenIntMmOp : Aten<"aten._int_mm", ValueSemantics, (ins Tensor:$self, Tensor:$mat2)>;
+def AtenWeightInt8packMmOp : Aten<"aten._weight_int8pack_mm", ValueSemantics, (ins Tensor:$self, Tensor:$mat2, Tensor:$scales)>;
+def AtenFakeQuantizePerChannelAffineOp : Aten<"aten.fake_quantize_per_channel_affine", ValueSemantics, (ins Tensor:$self, Tensor:$scale, Tensor:$zero_point, Int:$axis, Int:$quant_min, Int:$quant_max)>;
+def AtenFakeQuantizePerTensorAffineOp : Aten<"aten.fake_quantize_per_tensor_affine", ValueSemantics, (ins Tensor:$self, Float:$scale, Int:$zero_point, Int:$quant_min, Int:$quant_max)>;
+def AtenFakeQuantizePerTensorAffineTensorQparamsOp : Aten<"aten.fake_quantize_per_tensor_affine.tensor_qparams", ValueSemantics, (ins Tensor:$self, Tensor:$scale, Tensor:$zero_point, Int:$quant_min, Int:$quant_max)>;
+def QuantizedDecomposedChooseQparamsTensorOp : Aten<"quantized_decomposed.choose_qparams.tensor", ValueSemantics, (ins Tensor:$input, Int:$quant_min, Int:$quant_max, Float:$eps, Int:$dtype), (outs TensorResult:$result0, TensorResult:$result1)>;
+def QuantizedDecomposedChooseQparamsPerTokenAsymmetricOp : Aten<"quantized_decomposed.choose_qparams_per_token_asymmetric", ValueSemantics, (ins Tensor:$input, Int:$dtype), (outs TensorResult:$result0, TensorResult:$result1)>;
+def QuantizedDecomposedChooseQparamsSymmetricTensorOp : Aten<"quantized_decomposed.choose_qparams_symmetric.tensor", ValueSemantics, (ins Tensor:$input, Int:$quant_min, Int:$quant_max, Float:$eps, Int:$dtype), (outs TensorResult:$result0, TensorResult:$result1)>;
+def QuantizedDecomposedDequantizePerChannelOp : Aten<"quantized_decomposed.dequantize_per_channel", ValueSemantics, (ins Tensor:$input, Tensor:$scales, Opt<Tensor>:$zero_points, Int:$axis, Int:$quant_min, Int:$quant_max, Int:$dtype, Opt<Int>:$out_dtype)>;
+def QuantizedDecomposedDequantizePerChannelGroupOp : Aten<"quantized_decomposed.dequantize_per_channel_group", ValueSemantics, (ins Tensor:$input, Tensor:$scales, Opt<Tensor>:$zero_points, Int:$quant_min, Int:$quant_max, Int:$dtype, Int:$group_size, Int:$output_dtype)>;
+def QuantizedDecomposedDequantizePerTensorOp : Aten<"quantized_decomposed.dequantize_per_tensor", ValueSemantics, (ins Tensor:$input, Float:$scale, Int:$zero_point, Int:$quant_min, Int:$quant_max, Int:$dtype, Opt<Int>:$out_dtype)>;
+def QuantizedDecomposedDequantizePerTensorTensorOp : Aten<"quantized_decomposed.dequantize_per_tensor.tensor", ValueSemantics, (ins Tensor:$input, Tensor:$scale, Tensor:$zero_point, Int:$quant_min, Int:$quant_max, Int:$dtype, Opt<Int>:$out_dtype)>;
+def QuantizedDecomposedDequantizePerTensorTensor2Op : Aten<"quantized_decomposed.dequantize_per_tensor.tensor2", ValueSemantics, (ins Tensor:$input, Tensor:$scale, Tensor:$zero_point, Tensor:$quant_min, Tensor:$quant_max, Int:$dtype, Opt<Int>:$out_dtype)>;
+def QuantizedDecomposedDequantizePerTokenOp : Aten<"quantized_decomposed.dequantize_per_token", ValueSemantics, (ins Tensor:$input, Tensor:$scales, Tensor:$zero_points, Int:$quant_min, Int:$quant_max, Int:$dtype, Int:$output_dtype)>;
+def QuantizedDecomposedQuantizePerChannelOp : Aten<"quantized_decomposed.quantize_per_channel", ValueSemantics, (ins Tensor:$input, Tensor:$scales, Tensor:$zero_points, Int:$axis, Int:$quant_min, Int:$quant_max, Int:$dtype)>;
+def QuantizedDecomposedQuantizePerChannelGroupOp : Aten<"quantized_decomposed.quantize_per_channel_group", ValueSemantics, (ins Tensor:$input, Tensor:$scales, Tensor:$zero_points, Int:$quant_min, Int:$quant_max, Int:$dtype, Int:$group_size)>;
+def QuantizedDecomposedQuantizePerTensorOp : Aten<"quantized_decomposed.quantize_per_tensor", ValueSemantics, (ins Tensor:$input, Float:$scale, Int:$zero_point, Int:$quant_min, Int:$quant_max, Int:$dtype)>;
+def QuantizedDecomposedQuantizePerTensorTensorOp : Aten<"quantized_decomposed.quantize_per_tensor.tensor", ValueSemantics, (ins Tensor:$input, Tensor:$scale, Tensor:$zero_point, Int:$quant_min, Int:$quant_max, Int:$dtype)>;
+def QuantizedDecomposedQuantizePerTokenOp : Aten<"quantized_decomposed.quantize_per_token", ValueSemantics, (ins Tensor:$input, Tensor:$scales, Tensor:$zero_points, Int:$quant_min, Int:$quant_max, Int:$dtype)>;
+
 // Recurrent layers.
 def AtenGruInputOp : Aten<"aten.gru.input", ValueSemantics, (ins Tensor:$input, Tensor:$hx, List<Tensor>:$params, Bool:$has_biases, Int:$num_layers, Float:$dropout, Bool:$train, Bool:$bidirectional, Bool:$batch_first), (outs TensorResult:$result0, TensorResult:$result1)>;
 def AtenLstmInputOp : Aten<"aten.lstm.input", ValueSemantics, (ins Tensor:$input, List<Tensor>:$hx, List<Tensor>:$params, Bool:$has_biases, Int:$num_layers, Float:$dropout, Bool:$train, Bool:$bidirectional, Bool:$batch_first), (outs TensorResult:$result0, TensorResult:$result1, TensorResult:$result2)>;
