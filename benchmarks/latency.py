@@ -6,7 +6,6 @@ import os
 import re
 import statistics
 import sys
-import tempfile
 import time
 from dataclasses import asdict, dataclass, field
 from importlib.metadata import PackageNotFoundError, version
@@ -19,8 +18,8 @@ from peers import AVX2, AVX2_VARIABLES, PEERS, Workload
 from timing import (
     Engine,
     check,
+    count_weight_bytes,
     describe_setup,
-    find_error,
     format_time,
     make_parser,
     median_seconds,
@@ -31,7 +30,6 @@ from timing import (
 import ingle
 
 INGLE = "Ingle"
-BF16 = "Ingle bf16"
 BEST = "Best of them"
 SINGLE_OPS = OPS | LARGE_OPS
 GROUPS = SETS | {"ops": list(OPS), "large-ops": list(LARGE_OPS)}
@@ -52,11 +50,7 @@ class Result:
 
 def find_packed_ratio(model: ingle.Model, module: torch.nn.Module) -> float | None:
     originals = {tensor.data_ptr(): tensor.nbytes for tensor in module.state_dict().values()}
-    if not originals:
-        return None
-    with tempfile.TemporaryDirectory() as folder:
-        model.save(folder)
-        return Path(folder, "weights.safetensors").stat().st_size / sum(originals.values())
+    return count_weight_bytes(model) / sum(originals.values()) if originals else None
 
 
 def measure(name: str, options: argparse.Namespace) -> Result:
@@ -66,16 +60,11 @@ def measure(name: str, options: argparse.Namespace) -> Result:
     with torch.no_grad():
         expected = module(*inputs)
 
-    settings = {"threads": options.threads, "target": options.target}
     start = time.perf_counter()
-    model = ingle.compile(module, inputs, **settings)
+    model = ingle.compile(module, inputs, threads=options.threads, target=options.target)
     result = Result(name, time.perf_counter() - start, find_packed_ratio(model, module))
     engines = [Engine(INGLE, [lambda: model(*inputs)])]
     result.errors[INGLE] = check(engines[0], expected)
-    if options.precision:
-        rounded = ingle.compile(module, inputs, precision=options.precision, **settings)
-        engines.append(Engine(BF16, [lambda: rounded(*inputs)]))
-        result.errors[BF16] = find_error(engines[-1], expected)
 
     work = Workload(name, module, inputs, options.threads, options.target == AVX2, is_op)
     for peer in (PEERS[key] for key in options.peers):
@@ -138,12 +127,7 @@ def print_details(results: list[Result]) -> None:
     for r in results:
         packed = "" if r.packed_ratio is None else f"{r.packed_ratio:.2f}"
         row = [f"{r.errors[INGLE]:.1e}", f"{r.compile_seconds:.1f} s", packed]
-        if BF16 in r.seconds:
-            row += [format_time(r.seconds[BF16]), f"{r.seconds[INGLE] / r.seconds[BF16]:.2f}"]
-            row.append(f"{r.errors[BF16]:.1e}")
         rows.append([f"`{r.model}`", *row])
-    if BF16 in results[0].seconds:
-        header += ["In bf16", "Speed over float32", "Error in bf16"]
     print_table(header, rows)
 
 
@@ -157,7 +141,6 @@ def parse_options() -> argparse.Namespace:
     add("--batch", type=positive, default=1, help="images or texts in a call")
     add("--rounds", type=positive, default=10, help="turns for each engine")
     add("--target", default="host", help=f"for Ingle; {AVX2} holds the peers to AVX2 too")
-    add("--precision", choices=["bf16"], help="time Ingle at this precision as well")
     add("--json", type=Path, help="a file to write the results to, for plot.py")
     return parser.parse_args()
 

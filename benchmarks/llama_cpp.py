@@ -1,4 +1,4 @@
-"""Converts SmolLM2 for llama.cpp, and times it with llama-bench."""
+"""Converts a decoder for llama.cpp or ik_llama.cpp, and times it with llama-bench."""
 
 import json
 import subprocess
@@ -7,8 +7,11 @@ from pathlib import Path
 
 import torch
 from cache import cached
+from language_models import Config, Decoder, download
 from safetensors.torch import load_file
-from stateful_llama import Config
+
+# What is most like each of Ingle's precisions.
+KINDS = {"float32": "F32", "int8": "Q8_0", "int4": "Q4_0"}
 
 
 def _interleave_halves(weight: torch.Tensor, head_dim: int) -> torch.Tensor:
@@ -16,13 +19,27 @@ def _interleave_halves(weight: torch.Tensor, head_dim: int) -> torch.Tensor:
     return weight.unflatten(0, (-1, 2, head_dim // 2)).transpose(1, 2).flatten(0, 2)
 
 
-def _write_gguf(checkpoint: Path, tokenizer: Path, path: Path) -> None:
+def _split_halves(weight: torch.Tensor, head_dim: int) -> torch.Tensor:
+    return weight.unflatten(0, (-1, head_dim // 2, 2)).transpose(1, 2).flatten(0, 2)
+
+
+def _is_rotated(name: str) -> bool:
+    return "q_proj" in name or "k_proj" in name
+
+
+def _get_gguf_name(config: Config, name: str) -> str:
     import gguf
 
-    config = Config(max_length=8192)
+    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config.num_hidden_layers)
+    return names.get_name(name, try_suffixes=[".weight"])
+
+
+def _write_gguf(config: Config, checkpoint: Path, tokenizer: Path, path: Path) -> None:
+    import gguf
+
     writer = gguf.GGUFWriter(path, "llama")
     writer.add_file_type(gguf.LlamaFileType.ALL_F32)
-    writer.add_context_length(config.max_length)
+    writer.add_context_length(8192)
     writer.add_block_count(config.num_hidden_layers)
     writer.add_embedding_length(config.hidden_size)
     writer.add_feed_forward_length(config.intermediate_size)
@@ -37,22 +54,22 @@ def _write_gguf(checkpoint: Path, tokenizer: Path, path: Path) -> None:
     writer.add_token_list(sorted(encoding["vocab"], key=encoding["vocab"].get))
     writer.add_token_merges(encoding["merges"])
 
-    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config.num_hidden_layers)
     for name, weight in load_file(checkpoint).items():
-        if "q_proj" in name or "k_proj" in name:
+        if _is_rotated(name):
             weight = _interleave_halves(weight, config.head_dim)
-        writer.add_tensor(names.get_name(name, try_suffixes=[".weight"]), weight.float().numpy())
+        writer.add_tensor(_get_gguf_name(config, name), weight.float().numpy())
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()
     writer.close()
 
 
-def convert(tools: Path, checkpoint: Path, tokenizer: Path, kind: str) -> Path:
+def convert(tools: Path, decoder: Decoder, kind: str) -> Path:
     """A GGUF file whose weights are of `kind`, such as F32 or Q8_0."""
-    # The hub's client keeps a file under a hash of its content.
-    key = (checkpoint.resolve(), tokenizer.resolve(), version("gguf"), Path(__file__).read_text())
-    full = cached("F32.gguf", key, lambda path: _write_gguf(checkpoint, tokenizer, path))
+    # The hub's client keeps a file under a hash of its content, and so does `cached`.
+    files = decoder.get_checkpoint().resolve(), download("tokenizer.json").resolve()
+    key = (decoder.config, files, version("gguf"))
+    full = cached("F32.gguf", key, lambda path: _write_gguf(decoder.config, *files, path))
     if kind == "F32":
         return full
     quantize = tools / "llama-quantize"
@@ -63,12 +80,34 @@ def convert(tools: Path, checkpoint: Path, tokenizer: Path, kind: str) -> Path:
     )
 
 
-def time_step(
-    tools: Path, model: Path, threads: int, depth: int, steps: int, flash_attention: bool
-) -> float:
-    """The mean seconds of `steps` steps after `depth` tokens. llama-bench warms up by itself."""
-    options = {"-m": model, "-t": threads, "-p": 0, "-d": depth, "-n": steps, "-r": 1}
-    options |= {"-fa": int(flash_attention), "-ngl": 0, "-o": "json"}
-    command = [tools / "llama-bench", *(str(word) for pair in options.items() for word in pair)]
-    (record,) = json.loads(subprocess.run(command, check=True, capture_output=True).stdout)
-    return record["avg_ns"] / 1e9 / steps
+def count_bytes(model: Path) -> int:
+    import gguf
+
+    return sum(int(tensor.n_bytes) for tensor in gguf.GGUFReader(model).tensors)
+
+
+def read_weights(model: Path, decoder: Decoder) -> dict[str, torch.Tensor]:
+    """The values that a file's weights stand for, under the checkpoint's names."""
+    import gguf
+
+    stored = {tensor.name: tensor for tensor in gguf.GGUFReader(model).tensors}
+    weights = {}
+    for name in load_file(decoder.get_checkpoint()):
+        tensor = stored[_get_gguf_name(decoder.config, name)]
+        weight = torch.tensor(gguf.dequantize(tensor.data, tensor.tensor_type))
+        weights[name] = (
+            _split_halves(weight, decoder.config.head_dim) if _is_rotated(name) else weight
+        )
+    return weights
+
+
+def time_tokens(tools: Path, model: Path, settings: list[str], prompt: int, steps: int) -> float:
+    """The seconds for each token of a prompt, or else of steps from an empty cache. llama-bench
+    warms up by itself."""
+    options = {"-m": model, "-p": prompt, "-n": steps, "-r": 1, "-ngl": 0, "-o": "json"}
+    words = [str(word) for pair in options.items() for word in pair]
+    run = subprocess.run(
+        [tools / "llama-bench", *words, *settings], check=True, capture_output=True
+    )
+    (record,) = json.loads(run.stdout)
+    return record["avg_ns"] / 1e9 / (prompt + steps)

@@ -8,14 +8,16 @@ import subprocess
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from cache import FOLDER, cached
 from models import Inputs
+from numpy.typing import ArrayLike
 from timing import Call, describe_machine
 
 AVX2 = "x86-64-v3"
@@ -27,6 +29,9 @@ AVX2_VARIABLES = {
     "OV_CPU_MAX_ISA": "AVX2",
 }
 IREE_STACK_BYTES = 2**20
+
+# A model, as a function of its inputs.
+Runner = Callable[..., ArrayLike]
 
 
 def find_source(module: torch.nn.Module) -> list[str]:
@@ -70,6 +75,10 @@ def prepare_eager(work: Workload) -> list[Call]:
     return [torch.inference_mode()(call) for call in calls]
 
 
+def _call_on_arrays(run: Runner, work: Workload) -> list[Call]:
+    return [partial(run, *(x.numpy() for x in work.inputs))]
+
+
 def export_onnx(work: Workload) -> Path:
     return cached(
         f"{work.name}.onnx",
@@ -78,43 +87,61 @@ def export_onnx(work: Workload) -> Path:
     )
 
 
-def prepare_onnxruntime(work: Workload) -> list[Call]:
+def load_in_onnxruntime(path: Path, work: Workload) -> Runner:
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = work.threads
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_ALL
-    session = onnxruntime.InferenceSession(export_onnx(work), options, ["CPUExecutionProvider"])
-    feed = {info.name: x.numpy() for info, x in zip(session.get_inputs(), work.inputs, strict=True)}
-    return [lambda: session.run(None, feed)[0]]
+    session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+    names = [info.name for info in session.get_inputs()]
+    return lambda *inputs: session.run(
+        None, dict(zip(names, map(np.asarray, inputs), strict=True))
+    )[0]
 
 
-def prepare_openvino(work: Workload) -> list[Call]:
-    # Otherwise importing OpenVINO reports its use over the network.
+def prepare_onnxruntime(work: Workload) -> list[Call]:
+    return _call_on_arrays(load_in_onnxruntime(export_onnx(work), work), work)
+
+
+def import_openvino() -> Any:
+    # Otherwise importing OpenVINO or NNCF reports its use over the network.
     sys.modules["openvino_telemetry"] = None
     import openvino
+
+    return openvino
+
+
+def convert_for_openvino(work: Workload) -> Path:
+    openvino = import_openvino()
 
     def convert(path: Path) -> None:
         shapes = [list(x.shape) for x in work.inputs]
         model = openvino.convert_model(work.module, example_input=work.inputs, input=shapes)
         openvino.save_model(model, path, compress_to_fp16=False)
 
+    return cached(f"{work.name}.xml", (work.key, version("openvino")), convert)
+
+
+def load_in_openvino(path: Path, work: Workload) -> Runner:
     settings = {
         "PERFORMANCE_HINT": "LATENCY",
         "INFERENCE_PRECISION_HINT": "f32",
         "INFERENCE_NUM_THREADS": work.threads,
     }
-    path = cached(f"{work.name}.xml", (work.key, version("openvino")), convert)
-    model = openvino.Core().compile_model(path, "CPU", settings)
+    model = import_openvino().Core().compile_model(path, "CPU", settings)
     kernels = [
         op.rt_info["primitiveType"].astype(str) for op in model.get_runtime_model().get_ops()
     ]
     if work.avx2 and any("avx512" in kernel for kernel in kernels):
         raise RuntimeError("it chose AVX-512 kernels")
-    request = model.create_infer_request()
-    arrays = [x.numpy() for x in work.inputs]
-    return [lambda: request.infer(arrays, share_inputs=True, share_outputs=True)[0]]
+    infer = partial(model.create_infer_request().infer, share_inputs=True, share_outputs=True)
+    return lambda *inputs: infer(list(map(np.asarray, inputs)))[0]
+
+
+def prepare_openvino(work: Workload) -> list[Call]:
+    return _call_on_arrays(load_in_openvino(convert_for_openvino(work), work), work)
 
 
 def prepare_inductor(work: Workload) -> list[Call]:

@@ -5,6 +5,7 @@ import os
 import platform
 import re
 import statistics
+import tempfile
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -100,6 +101,12 @@ def positive(text: str) -> int:
     if int(text) < 1:
         raise argparse.ArgumentTypeError("must be 1 or more")
     return int(text)
+
+
+def count_weight_bytes(model: ingle.Model) -> int:
+    with tempfile.TemporaryDirectory() as folder:
+        model.save(folder)
+        return Path(folder, "weights.safetensors").stat().st_size
 
 
 def describe_machine() -> str:
