@@ -601,6 +601,7 @@ struct Candidate {
 };
 
 struct UseWinogradPass : te::impl::UseWinogradBase<UseWinogradPass> {
+  using Base::Base;
   void runOnOperation() override;
 };
 } // namespace
