@@ -5,12 +5,12 @@
 #include "ingle/Support/Types.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
-#include "mlir/Dialect/Arith/Transforms/Passes.h"
+#include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/IR/Matchers.h"
 #include "mlir/IR/TypeUtilities.h"
-#include "mlir/Transforms/DialectConversion.h"
 
 using namespace mlir;
 using namespace ingle;
@@ -62,8 +62,158 @@ static void widenToF32(Operation *op) {
   }
 }
 
-LogicalResult ingle::expandBF16Arithmetic(ModuleOp module) {
-  SmallVector<Operation *> casts;
+//===----------------------------------------------------------------------===//
+// Casts
+//===----------------------------------------------------------------------===//
+
+namespace {
+/// What it takes to make a bf16 of an f32, from the least to the most.
+enum class Narrowing {
+  /// It is made of the bits of other bf16, and need never be an f32.
+  Move,
+  /// Its low half is zero.
+  Shift,
+  /// Its low half is zero if it is NaN, so rounding cannot turn that to a
+  /// number.
+  Round,
+  RoundUnlessNaN,
+};
+
+/// Builds integer ops on the bits of a scalar or a vector.
+class BitsBuilder : public ImplicitLocOpBuilder {
+public:
+  explicit BitsBuilder(Operation *op)
+      : ImplicitLocOpBuilder(op->getLoc(), op) {}
+
+  Value widen(Value narrow);
+  Value narrow(Value wide);
+
+private:
+  Value move(Value wide);
+
+  template <typename Op = arith::BitcastOp>
+  Value convert(Value x, Type element) {
+    return Op::create(*this, withElement(x.getType(), element), x);
+  }
+  Value getLike(Value x, int64_t number) {
+    return createScalarOrSplatConstant(*this, getLoc(), x.getType(), number);
+  }
+  template <typename Op>
+  Value apply(Value x, int64_t number) {
+    return Op::create(*this, x, getLike(x, number));
+  }
+  Value takeHighHalf(Value bits) {
+    return convert<arith::TruncIOp>(apply<arith::ShRUIOp>(bits, 16),
+                                    getI16Type());
+  }
+};
+} // namespace
+
+/// It looks through `depth` ops.
+static Narrowing findNarrowing(Value wide, int depth = 8) {
+  using enum Narrowing;
+  Operation *op = wide.getDefiningOp();
+  if (!op || depth == 0)
+    return RoundUnlessNaN;
+  if (APFloat number(0.0); matchPattern(op, m_ConstantFloat(&number))) {
+    if (number.bitcastToAPInt().countr_zero() >= 16)
+      return Move;
+    return number.isNaN() ? RoundUnlessNaN : Round;
+  }
+  if (isa<arith::ExtFOp>(op) && isBF16Cast(op))
+    return Move;
+  if (isa<arith::SIToFPOp, arith::UIToFPOp>(op))
+    return getElementTypeOrSelf(op->getOperand(0)).isInteger(1) ? Shift : Round;
+
+  auto withOperands = [&](Narrowing own) {
+    for (Value operand : op->getOperands())
+      if (own != RoundUnlessNaN && getElementTypeOrSelf(operand).isF32())
+        own = std::max(own, findNarrowing(operand, depth - 1));
+    return own;
+  };
+  // The mask of a comparison of f32 has their width, and so suits them.
+  if (auto select = dyn_cast<arith::SelectOp>(op))
+    return withOperands(
+        select.getCondition().getDefiningOp<arith::CmpFOp>() ? Shift : Move);
+  if (isa<arith::NegFOp, math::AbsFOp, math::CopySignOp, vector::BroadcastOp>(
+          op))
+    return withOperands(Move);
+  if (isa<math::CeilOp, math::FloorOp, math::RoundEvenOp, math::TruncOp>(op))
+    return withOperands(Shift);
+  // A NaN from these has the payload of an operand, or none.
+  if (isa<arith::AddFOp, arith::DivFOp, arith::MulFOp, arith::SubFOp,
+          math::FmaOp, math::RsqrtOp, math::SqrtOp>(op))
+    return withOperands(Round);
+  return RoundUnlessNaN;
+}
+
+/// The i16 of a value whose narrowing is a move.
+Value BitsBuilder::move(Value wide) {
+  constexpr int64_t kSign = 0x8000, kSize = 0x7FFF;
+  Operation *op = wide.getDefiningOp();
+  if (isa<arith::ExtFOp>(op))
+    return convert(op->getOperand(0), getI16Type());
+  if (op->hasTrait<OpTrait::ConstantLike>())
+    return takeHighHalf(convert(wide, getI32Type()));
+  if (auto select = dyn_cast<arith::SelectOp>(op)) {
+    Value ifTrue = move(select.getTrueValue());
+    return arith::SelectOp::create(*this, select.getCondition(), ifTrue,
+                                   move(select.getFalseValue()));
+  }
+  Value x = move(op->getOperand(0));
+  if (isa<vector::BroadcastOp>(op))
+    return vector::BroadcastOp::create(
+        *this, withElement(wide.getType(), getI16Type()), x);
+  if (isa<arith::NegFOp>(op))
+    return apply<arith::XOrIOp>(x, kSign);
+  Value size = apply<arith::AndIOp>(x, kSize);
+  if (isa<math::AbsFOp>(op))
+    return size;
+  return arith::OrIOp::create(
+      *this, size, apply<arith::AndIOp>(move(op->getOperand(1)), kSign));
+}
+
+Value BitsBuilder::narrow(Value wide) {
+  constexpr int64_t kUnderHalf = 0x7FFF, kQuietNaN = 0x7FC00000;
+  Narrowing narrowing = findNarrowing(wide);
+  if (narrowing == Narrowing::Move)
+    return convert(move(wide), getBF16Type());
+  Value bits = convert(wide, getI32Type());
+  if (narrowing >= Narrowing::Round) {
+    // A tie goes to the even neighbour.
+    Value isOdd = apply<arith::AndIOp>(apply<arith::ShRUIOp>(bits, 16), 1);
+    bits = arith::AddIOp::create(*this, apply<arith::AddIOp>(bits, kUnderHalf),
+                                 isOdd);
+  }
+  if (narrowing == Narrowing::RoundUnlessNaN) {
+    Value isNaN =
+        arith::CmpFOp::create(*this, arith::CmpFPredicate::UNO, wide, wide);
+    bits =
+        arith::SelectOp::create(*this, isNaN, getLike(bits, kQuietNaN), bits);
+  }
+  return convert(takeHighHalf(bits), getBF16Type());
+}
+
+Value BitsBuilder::widen(Value narrow) {
+  Value bits =
+      convert<arith::ExtUIOp>(convert(narrow, getI16Type()), getI32Type());
+  return convert(apply<arith::ShLIOp>(bits, 16), getF32Type());
+}
+
+/// Replaces the casts of one direction.
+template <typename Cast>
+static void expandCasts(Operation *function,
+                        Value (BitsBuilder::*expand)(Value)) {
+  function->walk([&](Cast op) {
+    if (!isBF16Cast(op))
+      return;
+    BitsBuilder builder(op);
+    op.replaceAllUsesWith((builder.*expand)(op.getIn()));
+    op.erase();
+  });
+}
+
+void ingle::expandBF16Arithmetic(ModuleOp module) {
   // A GPU's kernels are in modules of their own, and keep their bf16.
   for (auto function : module.getOps<FunctionOpInterface>()) {
     function.walk([](Operation *op) {
@@ -75,20 +225,10 @@ LogicalResult ingle::expandBF16Arithmetic(ModuleOp module) {
       if (computesWithBF16(op) && !isBF16Cast(op))
         widenToF32(op);
     });
-    function.walk([&](Operation *op) {
-      if (isBF16Cast(op))
-        casts.push_back(op);
-    });
+    // Narrowing looks for the casts that widen, so those go last.
+    expandCasts<arith::TruncFOp>(function, &BitsBuilder::narrow);
+    expandCasts<arith::ExtFOp>(function, &BitsBuilder::widen);
   }
-  if (casts.empty())
-    return success();
-  RewritePatternSet patterns(module.getContext());
-  arith::populateExpandBFloat16Patterns(patterns);
-  ConversionTarget target(*module.getContext());
-  target.addLegalDialect<arith::ArithDialect>();
-  target.addDynamicallyLegalOp<arith::ExtFOp, arith::TruncFOp>(
-      [](Operation *op) { return !isBF16Cast(op); });
-  return applyPartialConversion(casts, target, std::move(patterns));
 }
 
 void ingle::keepBF16AsBits(LLVMTypeConverter &converter) {

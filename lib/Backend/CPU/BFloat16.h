@@ -6,7 +6,8 @@
 // 0. Without that feature it rounds with a call for each lane.
 //
 // So LLVM sees only the bits, as i16. Arithmetic is done in f32, and the casts
-// between the two are integer ops.
+// between the two are integer ops. Rounding takes more of those than most maps
+// have of their own, so a cast leaves out the steps that its value cannot need.
 //
 //===----------------------------------------------------------------------===//
 
@@ -20,7 +21,7 @@ namespace ingle {
 
 /// Leaves only ops that move bf16 around. It must run before a conversion that
 /// keeps bf16 as bits.
-mlir::LogicalResult expandBF16Arithmetic(mlir::ModuleOp module);
+void expandBF16Arithmetic(mlir::ModuleOp module);
 
 /// Has bf16 become i16.
 void keepBF16AsBits(mlir::LLVMTypeConverter &converter);

@@ -33,3 +33,38 @@ func.func @rounding_modes(%x: memref<f32>, %sink: !lazy.sink) {
   lazy.set %sink[0], %y : memref<bf16>
   return
 }
+
+// -----
+
+// A cast leaves out the steps that its value cannot need.
+// CHECK-LABEL: llvm.func internal @method.narrowings
+func.func @narrowings(%x: memref<bf16>, %z: memref<f32>, %sink: !lazy.sink) {
+  %y = lazy.reserve %sink[0] : memref<bf16>
+  %v = memref.load %x[] : memref<bf16>
+  %other = memref.load %z[] : memref<f32>
+
+  // CHECK: llvm.xor {{.*}} : i16
+  // CHECK-NOT: llvm.trunc
+  // CHECK: llvm.store {{.*}} : i16
+  %moved = arith.negf %v : bf16
+  memref.store %moved, %y[] : memref<bf16>
+
+  // CHECK: llvm.intr.floor
+  // CHECK-NOT: llvm.add
+  // CHECK: llvm.store {{.*}} : i16
+  %exact = math.floor %v : bf16
+  memref.store %exact, %y[] : memref<bf16>
+
+  // CHECK: llvm.fmul
+  // CHECK: llvm.add
+  // CHECK-NOT: llvm.fcmp
+  // CHECK: llvm.store {{.*}} : i16
+  %rounded = arith.mulf %v, %v : bf16
+  memref.store %rounded, %y[] : memref<bf16>
+
+  // CHECK: llvm.fcmp "uno"
+  %any = arith.truncf %other : f32 to bf16
+  memref.store %any, %y[] : memref<bf16>
+  lazy.set %sink[0], %y : memref<bf16>
+  return
+}
