@@ -6,7 +6,7 @@
 //   2. the buffer of the tensor that it updates, if nothing reads that later;
 //   3. the buffer of the state that it becomes, once the old value is dead and
 //      the call can no longer fail;
-//   4. the sink's memory, if it is delivered;
+//   4. the sink's memory, if it is delivered, at once or after some scatters;
 //   5. a memref.alloc, which the planner places in the workspace.
 //
 //===----------------------------------------------------------------------===//
@@ -88,6 +88,24 @@ Value FunctionBufferizer::findUpdatedBuffer(Value tensor) {
   return nullptr;
 }
 
+/// `tensor`, and the scatters that go on to update it in place, up to the first
+/// that is delivered.
+static Values followScatters(Value tensor) {
+  Values chain = {tensor};
+  while (llvm::none_of(tensor.getUsers(), llvm::IsaPred<lazy::SetOp>)) {
+    auto next = llvm::find_if(tensor.getUsers(), [&](Operation *user) {
+      auto scatter = dyn_cast<ScatterOp>(user);
+      return scatter && scatter.getDestination() == tensor &&
+             scatter->getBlock() == tensor.getParentBlock() &&
+             mayOverwrite(scatter, tensor);
+    });
+    if (next == tensor.user_end())
+      break;
+    chain.push_back(tensor = next->getResult(0));
+  }
+  return chain;
+}
+
 /// Chooses the buffer of a tensor that is about to be computed.
 Value FunctionBufferizer::getDestination(Value tensor) {
   if (Value known = mapping.lookupOrNull(tensor))
@@ -105,8 +123,10 @@ Value FunctionBufferizer::getDestination(Value tensor) {
   Values extents = getExtentsOf(
       tensor, known == callShapes.end() ? getSizes(tensor) : known->second);
   // `prepare` gives up what it delivers, so it cannot read that afterwards.
-  bool mayShare = !function->hasAttr(kPrepareAttr) || tensor.hasOneUse();
-  for (Operation *user : tensor.getUsers()) {
+  bool isPrepare = function->hasAttr(kPrepareAttr);
+  bool mayShare = !isPrepare || tensor.hasOneUse();
+  Values chain = isPrepare ? Values{tensor} : followScatters(tensor);
+  for (Operation *user : chain.back().getUsers()) {
     auto set = dyn_cast<lazy::SetOp>(user);
     if (!set || !mayShare || set->getBlock() != tensor.getParentBlock() ||
         !mapping.contains(set.getSink()))
@@ -119,7 +139,8 @@ Value FunctionBufferizer::getDestination(Value tensor) {
     for (int64_t axis : llvm::seq(type.getRank()))
       if (type.isDynamicDim(axis))
         bufferExtents[{buffer, axis}] = extents[type.getDynamicDimIndex(axis)];
-    mapping.map(tensor, buffer);
+    for (Value link : chain)
+      mapping.map(link, buffer);
     return buffer;
   }
   mapping.map(tensor, allocate(tensor.getType(), extents));

@@ -138,3 +138,28 @@ func.func @kept_shapes_are_checked(%v: f32, %n: index, %m: index) {
 func.func @not_lowered_yet(%n: !torch.int, %x: tensor<4xf32>) {
   return
 }
+
+// CHECK-LABEL: @scatters_build_a_result_in_its_own_memory(
+// CHECK-NEXT:  %[[Y:.+]] = lazy.reserve %{{.+}}[0]
+// CHECK-NEXT:  te.kernel outs(%[[Y]] :
+// CHECK-NOT:   memref.{{alloc|copy}}
+// CHECK:       lazy.set %{{.+}}[0], %[[Y]]
+func.func @scatters_build_a_result_in_its_own_memory(%v: f32, %w: f32, %sink: !lazy.sink) {
+  %x = te.compute (%i) : tensor<4xf32> { te.yield %v : f32 }
+  %y = te.scatter (%i < 2) into %x : tensor<4xf32> { te.put %w at [%i * 2] : f32 }
+  %z = te.scatter (%i < 1) into %y : tensor<4xf32> { te.put %w at [%i + 1] : f32 }
+  lazy.set %sink[0], %z : tensor<4xf32>
+  return
+}
+
+// CHECK-LABEL: @what_is_read_after_a_scatter_stays_apart(
+// CHECK-NEXT:  %[[X:.+]] = memref.alloc()
+// CHECK:       %[[Y:.+]] = lazy.reserve %{{.+}}[0]
+// CHECK-NEXT:  memref.copy %[[X]], %[[Y]]
+func.func @what_is_read_after_a_scatter_stays_apart(%v: f32, %w: f32, %sink: !lazy.sink) -> f32 {
+  %x = te.compute (%i) : tensor<4xf32> { te.yield %v : f32 }
+  %y = te.scatter (%i < 2) into %x : tensor<4xf32> { te.put %w at [%i * 2] : f32 }
+  lazy.set %sink[0], %y : tensor<4xf32>
+  %old = te.load %x[0] : tensor<4xf32>
+  return %old : f32
+}
