@@ -42,7 +42,23 @@ CASES = {
         lambda x, row: x.t().as_strided_scatter(row, (4,), (3,), 1),
         lambda x: write_through_views(x),
     ],
+    "diagonals": [
+        lambda s, row, empty: (s.diag_embed(-1, 2, 0), row.diag(2), empty.diag_embed(1, 1, 0)),
+        lambda image: image.diagonal_scatter(image[..., 0], 2, -2, -1),
+        lambda cube, x: (
+            cube.diagonal_scatter(x[:, :2], -1, 2, 0),
+            x.diagonal_scatter(x[0, :0], 9),
+        ),
+        lambda s, i8, real, empty: torch.block_diag(s, i8, real, empty, s[:, :0], s.T),
+    ],
     "indexing": [
+        lambda row: [
+            torch.combinations(row, r, repeats) for r in (0, 1, 3, 5) for repeats in (False, True)
+        ],
+        lambda s, empty: (
+            torch.combinations(s.flatten()),
+            torch.combinations(empty[:, 0], 2, True),
+        ),
         lambda x, b, y, c: (x.masked_scatter(b, y), x.masked_scatter(c & False, y[:0])),
         lambda x, whole, real: x.put(whole, real.float(), accumulate=True),
         lambda x, ids: F.embedding(ids, x.clone(), max_norm=3.5, norm_type=3),

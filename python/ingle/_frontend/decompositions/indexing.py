@@ -66,6 +66,26 @@ def nonzero_static(x: Tensor, *, size: int, fill_value: int = -1) -> Tensor:
     return torch.stack(columns, 1).masked_fill((found == x.numel()).unsqueeze(1), fill_value)
 
 
+@decomposes(aten.combinations.default)
+def combinations(x: Tensor, r: int = 2, with_replacement: bool = False) -> Tensor:
+    """Works out each from its rank, whereas PyTorch's own rule sifts all tuples."""
+    if r == 0:
+        return x.new_zeros(0)
+    # Adding 0, 1, 2, ... to a combination with repeats gives one without, of more elements.
+    size = x.shape[0] + (r - 1) * with_replacement
+    count = math.prod(size - k for k in range(r)) // math.factorial(r)
+    # binomials[k][c] is the number of ways to choose k + 1 of c.
+    binomials = [torch.arange(size)]
+    for _ in range(r - 1):
+        binomials.append(binomials[-1].cumsum(0) - binomials[-1])
+    rest, columns = count - 1 - torch.arange(count), []
+    for place, ways in enumerate(reversed(binomials)):
+        after = torch.searchsorted(ways, rest, right=True) - 1
+        rest = rest - ways[after]
+        columns.append(x[size - 1 - place * with_replacement - after])
+    return torch.stack(columns, 1)
+
+
 @decomposes(aten.scatter.reduce, aten.scatter.value_reduce)
 def scatter_with_reduce(
     x: Tensor, dim: int, index: Tensor, source: Tensor | float, *, reduce: str

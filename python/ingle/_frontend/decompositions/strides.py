@@ -1,7 +1,7 @@
 """Rules for ops that speak of a tensor's memory. Compiled tensors have only their elements."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -112,11 +112,6 @@ def as_strided(
     return view.squeeze(-1).expand(size)
 
 
-def _write_through(x: Tensor, view: Callable[[Tensor], Tensor], values: Tensor) -> Tensor:
-    positions = view(torch.arange(x.numel()).view(x.shape))
-    return x.reshape(-1).index_put([positions], values.to(x.dtype)).view(x.shape)
-
-
 @decomposes(aten.as_strided_scatter.default)
 def as_strided_scatter(
     x: Tensor,
@@ -129,17 +124,9 @@ def as_strided_scatter(
         is_ambiguous = repeats_elements(x.new_empty_strided(size, stride))
     if is_ambiguous or x.storage_offset() != 0:
         raise NotImplementedError("an element is written twice, or the memory starts earlier")
-    memory = _write_through(
-        _as_memory(x), lambda flat: as_strided(flat, size, stride, storage_offset), values
-    )
+    positions = as_strided(torch.arange(x.numel()), size, stride, storage_offset)
+    memory = _as_memory(x).index_put([positions], values.to(x.dtype))
     return as_strided(memory, x.shape, x.stride())
-
-
-@decomposes(aten.diagonal_scatter.default)
-def diagonal_scatter(
-    x: Tensor, values: Tensor, offset: int = 0, dim1: int = 0, dim2: int = 1
-) -> Tensor:
-    return _write_through(x, lambda whole: whole.diagonal(offset, dim1, dim2), values)
 
 
 @decomposes(aten.unfold_backward.default)

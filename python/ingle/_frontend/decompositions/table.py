@@ -12,6 +12,7 @@ from ingle._frontend.compat import decomposing
 from ingle._frontend.compat.decomposing import Rule
 from ingle._frontend.compat.ops import OpOverload, schema_of
 from ingle._frontend.decompositions import (  # noqa: F401  They register their rules.
+    diagonals,
     elementwise,
     experts,
     histograms,
