@@ -82,6 +82,11 @@ def _call_eagerly(call: Callable[..., Any], inputs: Sequence[torch.Tensor]) -> A
     return tree_map_only(torch.Tensor, own, result)
 
 
+def _call_and_clear(call: Callable[..., torch.Tensor], *inputs: torch.Tensor) -> torch.Tensor:
+    """Ingle gives zeros where eager leaves memory as it finds it, so eager must write them too."""
+    return call(*inputs).zero_()
+
+
 def _agrees(result: Any, expected: Any, dtype: str) -> bool:
     """Only floats count, since positions differ where values are tied."""
     for got, want in zip(tree_leaves(result), tree_leaves(expected), strict=True):
@@ -126,6 +131,8 @@ def prepare(
         result = method(*(x.clone() for x in inputs))
         agrees = entry in UNINITIALISED or _agrees(result, expected, dtype)
         row = Row(entry, size, layout, dtype, shapes, agrees)
+        if entry in UNINITIALISED:
+            call = partial(_call_and_clear, call)
         trials.append(Trial(row, partial(method, *inputs), partial(_call_eagerly, call, inputs)))
     return trials
 

@@ -147,9 +147,10 @@ struct ConvertLibraryToLLVMPass
     // thread can fail, and leave its body converted.
     if (containsOp<scf::ParallelOp>(module))
       first.addPass(createSCFToControlFlowPass());
-    if ((!first.empty() && failed(runPipeline(first, module))) ||
-        failed(expandBF16Arithmetic(module)) ||
-        failed(convertToCalls(module)) || failed(convertToLLVM(module)))
+    if (!first.empty() && failed(runPipeline(first, module)))
+      return signalPassFailure();
+    expandBF16Arithmetic(module);
+    if (failed(convertToCalls(module)) || failed(convertToLLVM(module)))
       return signalPassFailure();
     for (auto function : module.getOps<LLVM::LLVMFuncOp>())
       if (!function.isExternal() && failed(setAttributes(function)))

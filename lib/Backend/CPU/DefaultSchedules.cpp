@@ -150,7 +150,16 @@ static double scheduleSimple(Stage &stage, const Target &target) {
   }
   int64_t extent = stage.alongReduction ? getExtent(laneIndex).estimate()
                                         : stage.countColumns();
-  return countTerms(compute) / std::min(extent, stage.lanes) * perVector;
+  double instructions =
+      countTerms(compute) / std::min(extent, stage.lanes) * perVector;
+  // Two vectors of floats are packed into one of 16-bit results at once.
+  if (!anchor && stage.vectors > 1 && isStatic(compute) &&
+      getElementBytes(compute.getType(0)) == 2 &&
+      stage.lanes * 4 == target.vectorBytes) {
+    stage.lanes *= 2;
+    stage.vectors /= 2;
+  }
+  return instructions;
 }
 
 static int64_t countItems(double instructions) {

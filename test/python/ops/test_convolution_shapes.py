@@ -9,7 +9,7 @@ from math import inf, nan
 
 import pytest
 import torch
-from conftest import as_module, assert_close, choose_seeds, find_largest_workspace
+from conftest import as_module, assert_close, choose_seeds, find_largest_workspace, run_tool
 from torch import nn
 
 import ingle
@@ -105,6 +105,18 @@ def test_transposed_with_varying_sizes(seed):
     for sizes in [[1], [2], [1, 3, 7], [8, 17]]:
         xs = draw_inputs(sizes)
         assert_match(layers, xs, model(xs))
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_transposed_with_sparse_parts(runner, tmp_path, dtype):
+    cases = [
+        (nn.ConvTranspose1d(2, 4, 300, 2, 5, 3, groups=2, dilation=4), (2, 2, 4)),
+        (nn.ConvTranspose3d(3, 2, (5, 6, 3), (3, 2, 1), (1, 2, 3), dilation=4), (3, 4, 3, 5)),
+    ]
+    check_on_target(runner, tmp_path, "x86-64-v3", cases, dtype)
+    layer, shape = cases[0]
+    text = ingle.to_mlir(layer.eval(), (torch.ones(shape, dtype=dtype),))
+    assert "te.scatter" in run_tool("ingle-opt", "--ingle-to-te", text=text)
 
 
 def test_transposed_with_long_kernels(tmp_path):

@@ -82,6 +82,14 @@ public:
   /// One of the parts of the block that `pixel` is in.
   Landing land(const Index &pixel, const Index &number) const;
 
+  /// Where a part belongs, if the result began `getMargin()` earlier.
+  Index place(const Index &q, const Index &r) const {
+    return q * stride + r * dilation;
+  }
+  int64_t getMargin() const { return isByPhases ? padding % stride : padding; }
+  /// All such places lie below this.
+  Size getReach() const { return pixels * stride + (phases - 1) * dilation; }
+
   /// The extents of q and r, and the terms that the contraction adds up.
   Size pixels;
   int64_t phases, taps = 1;
@@ -200,6 +208,8 @@ private:
   Scalar readPart(const Indices &i, const Indices &q, const Indices &r) const;
   Scalar addOverlaps(const Indices &i);
   Scalar addInBlock(const Indices &i);
+  bool arePartsSparse() const;
+  Tensor scatterParts();
 
   Lowering &te;
   Tensor input, weight, parts;
@@ -324,6 +334,45 @@ Scalar TransposedConvolution::addInBlock(const Indices &i) {
                              : te.choose(linearize(within, block), options);
 }
 
+/// Whether a pixel that looks for its parts would seldom find one, as where a
+/// dilated kernel is far longer than the input.
+bool TransposedConvolution::arePartsSparse() const {
+  constexpr double kScatterCost = 8, kFewestLooks = 1 << 16;
+  double looks = 1, found = 1, places = 1;
+  for (auto [axis, extent] : llvm::zip(axes, ArrayRef(shape).take_back(rank))) {
+    looks *= double(extent.estimate()) * axis.countOverlaps();
+    found *= double(axis.pixels.estimate()) * axis.phases;
+    places *= axis.getReach().estimate();
+  }
+  return looks > std::max(kScatterCost * found + 2 * places, kFewestLooks);
+}
+
+/// Each part is added where it belongs.
+Tensor TransposedConvolution::scatterParts() {
+  Sizes reach(shape.begin(), shape.end() - rank), range = reach;
+  for (const TransposedAxis &axis : axes) {
+    reach.push_back(axis.getReach());
+    range.insert(range.end(), {axis.phases, axis.pixels});
+  }
+  auto put = [&](const Indices &i) {
+    Indices at = i.first(channelAxis + 1), q, r;
+    for (auto [number, axis] : llvm::enumerate(axes)) {
+      r.push_back(i[channelAxis + 1 + 2 * number]);
+      q.push_back(i[channelAxis + 2 + 2 * number]);
+      at.push_back(axis.place(q.back(), r.back()));
+    }
+    return Put{at, readPart(i, q, r)};
+  };
+  Tensor sums = te.scatter(te.fill(reach, 0, getWorkingDType(parts.dtype)),
+                           range, put, operator+);
+  return te.compute(shape, [&](Indices i) {
+    for (auto [axis, pixel] :
+         llvm::zip(axes, llvm::drop_begin(i, channelAxis + 1)))
+      pixel = pixel + axis.getMargin();
+    return sums.loadOr(i, 0).to(parts.dtype);
+  });
+}
+
 Tensor TransposedConvolution::build() {
   parts = multiply();
   constexpr int64_t kMostWrittenOut = 64;
@@ -331,8 +380,11 @@ Tensor TransposedConvolution::build() {
   for (const TransposedAxis &axis : axes)
     lengths.push_back(std::max(axis.getBlockLength(), axis.countLandings()));
   if (countElements(overlaps) == 1 || shape[channelAxis] == 1 ||
-      countElements(lengths) > kMostWrittenOut)
+      countElements(lengths) > kMostWrittenOut) {
+    if (arePartsSparse())
+      return scatterParts();
     return te.compute(shape, [&](const Indices &i) { return addOverlaps(i); });
+  }
 
   // Vectors run across blocks, along the channels, so those come last.
   Sizes channelsLast = Axes::only(channelAxis).drop(shape);

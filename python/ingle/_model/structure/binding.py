@@ -116,14 +116,20 @@ class CallStructure:
             )
             named.add(name)
         are_inputs = trees == [{"tensor": index} for index in range(self._input_count)]
-        is_enough = named.issuperset(self._required) and not (self._defaults or self._demands)
+        is_enough = named.issuperset(self._required) and not self._defaults
         return keywords if are_inputs and is_enough else None
 
     def bind_tensors(self, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> tuple[Any, ...]:
         """What `bind` gives if all of these are tensors, but quickly. Empty if only it can tell."""
         if self._keywords is None or len(args) + len(kwargs) != self._input_count:
             return ()
-        return (*args, *map(kwargs.get, self._keywords[len(args) :])) if kwargs else args
+        inputs = (*args, *map(kwargs.get, self._keywords[len(args) :])) if kwargs else args
+        if self._demands:
+            try:
+                self._check_demands(self._demands, inputs)
+            except (Error, AttributeError, TypeError):
+                return ()
+        return inputs
 
     def bind(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> list[Any]:
         """What the call gives for each input. Refuses arguments unlike those compiled for."""
@@ -152,7 +158,7 @@ class CallStructure:
             self._check_demands(self._demands, inputs)
         return inputs
 
-    def _check_demands(self, demands: Demands, inputs: list[Any]) -> None:
+    def _check_demands(self, demands: Demands, inputs: Sequence[Any]) -> None:
         for index in (i for i in demands.contiguous if not _is_contiguous(inputs[i])):
             raise Error(
                 f"argument '{self._name_input(index)}' is not contiguous, and what the module does "
