@@ -29,6 +29,7 @@ ingle_add_library(IngleBackend
   Common/ScheduleRemarks.cpp
   Common/TaskGroups.cpp
   Common/TermLoops.cpp
+  CPU/ArmInstructions.cpp
   CPU/Attention.cpp
   CPU/AttentionFewQueries.cpp
   CPU/AttentionManyQueries.cpp

@@ -1,5 +1,6 @@
 # Apart from the passes, so that ingle-opt needs no linker.
 ingle_add_library(IngleDriver NOT_INSTALLED
+  ArmDotProducts.cpp
   CHeader.cpp
   Divisions.cpp
   Driver.cpp

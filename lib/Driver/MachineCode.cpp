@@ -2,6 +2,7 @@
 
 #include "MachineCode.h"
 
+#include "ArmDotProducts.h"
 #include "Builtins.h"
 #include "Divisions.h"
 #include "Files.h"
@@ -28,7 +29,7 @@ using namespace ingle;
 static constexpr StringLiteral kPasses =
     "globaldce,function(lower-expect,sroa,early-cse,simplifycfg,"
     "instcombine<no-verify-fixpoint>,loop-mssa(loop-rotate,licm),"
-    "multiply-by-reciprocals,simplifycfg)";
+    "select-arm-dot-products,multiply-by-reciprocals,simplifycfg)";
 
 /// The parts depend on the code alone, so any machine makes the same library.
 static constexpr unsigned kInstructionsPerPart = 1000;
@@ -60,7 +61,11 @@ static void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
       [&](StringRef name, llvm::FunctionPassManager &passes, auto) {
         if (name == "multiply-by-reciprocals")
           passes.addPass(MultiplyByReciprocalsPass());
-        return name == "multiply-by-reciprocals";
+        else if (name == "select-arm-dot-products")
+          passes.addPass(SelectArmDotProductsPass());
+        else
+          return false;
+        return true;
       });
   llvm::ModulePassManager passes;
   llvm::cantFail(builder.parsePassPipeline(passes, kPasses));

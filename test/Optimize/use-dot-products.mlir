@@ -1,5 +1,5 @@
 // RUN: ingle-opt %s --ingle-set-target=target=x86-64-v3 --te-use-dot-products | FileCheck %s
-// RUN: ingle-opt %s --ingle-set-target=target=aarch64 --te-use-dot-products | FileCheck %s --check-prefix=NONE
+// RUN: ingle-opt %s --ingle-set-target=target=cuda:sm_80 --te-use-dot-products | FileCheck %s --check-prefix=NONE
 // RUN: ingle-opt %s --ingle-to-llvm=target=x86-64 | FileCheck %s --check-prefix=SSE
 // RUN: ingle-opt %s --ingle-to-llvm=target=x86-64-v4 | FileCheck %s --check-prefix=AVX512
 

@@ -1,5 +1,6 @@
 //===- Instructions.cpp - The matrix instructions of CPUs -----------------===//
 
+#include "ArmInstructions.h"
 #include "CPUBackend.h"
 #include "ingle/Backend/MatrixInstruction.h"
 
@@ -154,6 +155,19 @@ ArrayRef<MatrixInstruction> CPUBackend::getInstructionTable() {
     {"pmaddwd",   {X86V1},      1, kLanes, 4, I16,  I8,   I32, 4, emitPmaddwd},
     {"pmaddwd",   {X86V1},      1, kLanes, 4, I16,  U8,   I32, 4, emitPmaddwd},
     {"pmaddubsw", {X86V2},      1, kLanes, 4, U7,   I8,   I32, 4, emitPmaddubsw},
+
+    {"sdot",      {DotProd},    1, kLanes, 4, I8,   I8,   I32, 4, emitArmDot},
+    {"udot",      {DotProd},    1, kLanes, 4, U8,   U8,   I32, 4, emitArmDot},
+    {"usdot",     {I8MM},       1, kLanes, 4, U8,   I8,   I32, 4, emitArmDot},
+    {"usdot",     {I8MM},       1, kLanes, 4, I16,  I8,   I32, 4, emitTwoDots},
+
+    {"smull",     {NEON},       1, kLanes, 2, I8,   I8,   I32, 2, emitSmull},
+    {"smull",     {NEON},       1, kLanes, 4, I8,   I8,   I32, 4, emitSmull},
+    {"smlal",     {NEON},       1, kLanes, 2, I16,  I16,  I32, 2, emitSmlal},
+    {"smlal",     {NEON},       1, kLanes, 2, I16,  I8,   I32, 2, emitSmlal},
+    {"smlal",     {NEON},       1, kLanes, 2, I16,  U8,   I32, 2, emitSmlal},
+    {"smlal",     {NEON},       1, kLanes, 4, I16,  I8,   I32, 4, emitSmlal},
+    {"smlal",     {NEON},       1, kLanes, 4, I16,  U8,   I32, 4, emitSmlal},
   };
   // clang-format on
   return kTable;

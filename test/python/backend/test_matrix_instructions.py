@@ -92,7 +92,7 @@ def test_dots_equal_products_of_their_elements(runner, tmp_path, target):
 @pytest.mark.parametrize("target", CPU_TARGETS)
 def test_a_product_packed_into_words_is_exact(runner, tmp_path, target):
     tasks = run_tool("ingle-opt", f"--ingle-to-tasks=target={target}", text=CONVOLUTION)
-    assert ("te.dot" in tasks) == (target != "aarch64")
+    assert "te.dot" in tasks
     x, w = draw("i16", 20, 18), draw("i16", 45, 18, 3)
     windows = torch.nn.functional.pad(x, (0, 0, 1, 1)).unfold(0, 3, 1)
     (answer,) = runner.run(CONVOLUTION, target, tmp_path, [("convolve", [x])], {"w": w})
