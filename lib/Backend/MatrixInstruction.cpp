@@ -2,6 +2,9 @@
 
 #include "ingle/Backend/MatrixInstruction.h"
 
+#include "ingle/Dialect/TE/IR/TEOps.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
@@ -106,6 +109,23 @@ ingle::findLaneInstruction(const Target &target, Type lhs, Type rhs, Type sum,
         row.termsPerWord == termsPerWord.value_or(row.termsPerWord))
       return &row;
   return nullptr;
+}
+
+std::pair<const MatrixInstruction *, unsigned>
+ingle::findInstructionFor(Operation *product, const Target &target) {
+  Type sum = product->getResult(0).getType();
+  if (isa<arith::MulFOp, arith::MulIOp>(product))
+    return {findLaneInstruction(target, sum, sum, sum), 0};
+  auto dot = dyn_cast<te::DotOp>(product);
+  if (!dot)
+    return {};
+  std::array elements = {dot.getLhsElement(), dot.getRhsElement()};
+  for (unsigned first : {0, 1})
+    if (const MatrixInstruction *instruction =
+            findLaneInstruction(target, elements[first], elements[1 - first],
+                                sum, dot.countTerms()))
+      return {instruction, first};
+  return {};
 }
 
 const MatrixInstruction *ingle::findTileInstruction(const Target &target,

@@ -56,6 +56,8 @@ struct MatrixInstruction {
   /// an integer with room for so many elements.
   int64_t termsPerWord;
   Emit *emit;
+  /// The vector registers that it takes beside its operands and its sums.
+  int64_t temporaries = 0;
 };
 
 /// The target's best instruction for these types that keeps one sum in each
@@ -65,6 +67,11 @@ const MatrixInstruction *
 findLaneInstruction(const Target &target, mlir::Type lhs, mlir::Type rhs,
                     mlir::Type sum,
                     std::optional<int64_t> termsPerWord = std::nullopt);
+
+/// The target's instruction that adds `product`, a multiplication or a
+/// `te.dot`, to a sum, or null. With it comes the operand that it takes first.
+std::pair<const MatrixInstruction *, unsigned>
+findInstructionFor(mlir::Operation *product, const Target &target);
 
 /// The target's best instruction that multiplies whole tiles of `operand` into
 /// float32 sums, or null.

@@ -6,6 +6,7 @@
 #include "Sharing.h"
 #include "Tiling.h"
 #include "ingle/Backend/Common/ExpandMath.h"
+#include "ingle/Backend/Common/TermLoops.h"
 #include "ingle/Dialect/TE/Analysis/Contraction.h"
 
 using namespace mlir;
@@ -202,6 +203,46 @@ static int64_t countReductionBlocks(ReduceOp reduce, int64_t panelBytes,
   return least;
 }
 
+static bool multipliesIntegerWords(const Contraction &product) {
+  return isa<DotOp>(product.product) &&
+         product.getAccumulatorType().isInteger();
+}
+
+/// Whether a tile reads its panel from front to back, and finds the next one
+/// right behind it. Several terms of a short group may share their words.
+static bool readsPanelsInOrder(const Stage &stage, const Contraction &product) {
+  ReduceOp reduce = product.reduce, group = product.groupSum;
+  int64_t width = stage.vectors * stage.lanes;
+  if (!reduce.getDynamicExtents().empty())
+    return false;
+  if (!group)
+    return findPanelStep(product, reduce) == width;
+  return multipliesIntegerWords(product) && findPanelWidth(product) == width &&
+         group.getDynamicExtents().empty() &&
+         (isShortGroup(group) || findPanelStep(product, group) == width);
+}
+
+/// One tile of rows of integers only waits for its weights. Memory delivers a
+/// few long streams fastest, and each panel of a tile is one, since it goes on
+/// in the next tile. The parts of one panel are shorter streams.
+static void spreadOverPanels(Stage &stage, const Contraction &product,
+                             const Target &target) {
+  constexpr int64_t kStreams = 4, kFewestTiles = 6, kManyTiles = 16;
+  int64_t sums = stage.rows * stage.vectors, panels = kStreams;
+  // The sums of a group are kept beside those of the whole.
+  int64_t mostSums = target.vectorRegisters / (product.groupSum ? 4 : 2);
+  auto canBeSharedOut = [&](int64_t tiles) {
+    return tiles >= (tiles % 2 ? kManyTiles : kFewestTiles);
+  };
+  while (panels > 1 &&
+         (panels * sums > mostSums ||
+          !canBeSharedOut(divideCeil(stage.countColumnTiles(), panels))))
+    panels /= 2;
+  stage.vectors *= panels;
+  stage.unroll = product.groupSum ? 1 : kStreams / panels;
+  stage.spread = stage.prefetch = true;
+}
+
 /// Chooses a contraction's tile and its loop over the terms, in one block.
 static void tileContraction(Stage &stage, const Contraction &product,
                             const Target &target) {
@@ -214,7 +255,8 @@ static void tileContraction(Stage &stage, const Contraction &product,
   stage.batchAxes = product.batch.size();
   stage.columnAxes = std::ssize(stage.footprint) - columnAxis;
   stage.lanes = getLanes(compute, target);
-  RegisterTile tile = getRegisterTile(getExtent(column), stage.lanes, target);
+  RegisterTile tile = getRegisterTile(getExtent(column), stage.lanes, target,
+                                      countTemporaries(product, target));
   stage.vectors = tile.vectors;
   stage.rows = std::min(tile.rows, stage.countRows());
   Sizes extents = getExtents(reduce);
@@ -238,6 +280,15 @@ static void tileContraction(Stage &stage, const Contraction &product,
   stage.vectors =
       countVectorsForFewRows(product, {stage.rows, stage.vectors}, stage.lanes);
 
+  // Only packed panels follow one another in memory.
+  auto comesFromMemory = [&] {
+    return readsPanelsInOrder(stage, product) &&
+           estimateBytes(panel.getTensor()) > target.l1Bytes;
+  };
+  if (multipliesIntegerWords(product) && stage.countRowTiles() == 1 &&
+      comesFromMemory())
+    return spreadOverPanels(stage, product, target);
+
   // One row of a narrow tile has too few sums to hide the latency of adding to
   // them, so it takes several panels. A plain operand waits for memory instead.
   // More than four sums of floats would leave no registers for their cascade.
@@ -248,11 +299,7 @@ static void tileContraction(Stage &stage, const Contraction &product,
         (product.getAccumulatorType().isInteger() ? kIntegerSums : kFloatSums) /
         (stage.rows * stage.vectors);
 
-  // Only packed panels follow one another in memory.
-  Value term = getInnermost(reduce.getIndices());
-  if (!term || !reduce.getDynamicExtents().empty() ||
-      getOffset(panel).getStride(term) != stage.vectors * stage.lanes ||
-      estimateBytes(panel.getTensor()) <= target.l1Bytes)
+  if (!comesFromMemory())
     return;
   // With one tile of rows, all the time goes into reading the panel.
   constexpr int64_t kStreams = 8;

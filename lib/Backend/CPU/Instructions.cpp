@@ -132,8 +132,8 @@ ArrayRef<MatrixInstruction> CPUBackend::getInstructionTable() {
   constexpr auto *emitVpdpwssd = emitPairs<addWithVpdpwssd>;
   constexpr auto *emitPmaddwd = emitPairs<addWithPmaddwd>;
   // Name, features, shape as rows, columns and terms, types as lhs, rhs and
-  // sum, terms in a word, and emitter. The first row that takes a weight's
-  // elements decides how many of them share a word.
+  // sum, terms in a word, emitter, and temporaries. The first row that takes a
+  // weight's elements decides how many of them share a word.
   // clang-format off
   static constexpr MatrixInstruction kTable[] = {
     {"fma",       {FMA},        1, kLanes, 1, F32,  F32,  F32, 1, emitFMA},
@@ -142,19 +142,19 @@ ArrayRef<MatrixInstruction> CPUBackend::getInstructionTable() {
 
     {"vpdpbusd",  {AVX512VNNI}, 1, kLanes, 4, U8,   I8,   I32, 4, emitVpdpbusd},
     {"vpdpwssd",  {AVX512VNNI}, 1, kLanes, 2, I16,  I16,  I32, 2, emitVpdpwssd},
-    {"vpdpwssd",  {AVX512VNNI}, 1, kLanes, 4, I16,  I8,   I32, 4, emitVpdpwssd},
-    {"vpdpwssd",  {AVX512VNNI}, 1, kLanes, 4, I16,  U8,   I32, 4, emitVpdpwssd},
+    {"vpdpwssd",  {AVX512VNNI}, 1, kLanes, 4, I16,  I8,   I32, 4, emitVpdpwssd, 4},
+    {"vpdpwssd",  {AVX512VNNI}, 1, kLanes, 4, I16,  U8,   I32, 4, emitVpdpwssd, 4},
     {"vpdpbusd",  {AVXVNNI},    1, kLanes, 4, U8,   I8,   I32, 4, emitVpdpbusd},
     {"vpdpwssd",  {AVXVNNI},    1, kLanes, 2, I16,  I16,  I32, 2, emitVpdpwssd},
-    {"vpdpwssd",  {AVXVNNI},    1, kLanes, 4, I16,  I8,   I32, 4, emitVpdpwssd},
-    {"vpdpwssd",  {AVXVNNI},    1, kLanes, 4, I16,  U8,   I32, 4, emitVpdpwssd},
+    {"vpdpwssd",  {AVXVNNI},    1, kLanes, 4, I16,  I8,   I32, 4, emitVpdpwssd, 4},
+    {"vpdpwssd",  {AVXVNNI},    1, kLanes, 4, I16,  U8,   I32, 4, emitVpdpwssd, 4},
 
-    {"pmaddwd",   {X86V1},      1, kLanes, 2, I16,  I16,  I32, 2, emitPmaddwd},
-    {"pmaddwd",   {X86V1},      1, kLanes, 2, I16,  I8,   I32, 2, emitPmaddwd},
-    {"pmaddwd",   {X86V1},      1, kLanes, 2, I16,  U8,   I32, 2, emitPmaddwd},
-    {"pmaddwd",   {X86V1},      1, kLanes, 4, I16,  I8,   I32, 4, emitPmaddwd},
-    {"pmaddwd",   {X86V1},      1, kLanes, 4, I16,  U8,   I32, 4, emitPmaddwd},
-    {"pmaddubsw", {X86V2},      1, kLanes, 4, U7,   I8,   I32, 4, emitPmaddubsw},
+    {"pmaddwd",   {X86V1},      1, kLanes, 2, I16,  I16,  I32, 2, emitPmaddwd, 1},
+    {"pmaddwd",   {X86V1},      1, kLanes, 2, I16,  I8,   I32, 2, emitPmaddwd, 1},
+    {"pmaddwd",   {X86V1},      1, kLanes, 2, I16,  U8,   I32, 2, emitPmaddwd, 1},
+    {"pmaddwd",   {X86V1},      1, kLanes, 4, I16,  I8,   I32, 4, emitPmaddwd, 5},
+    {"pmaddwd",   {X86V1},      1, kLanes, 4, I16,  U8,   I32, 4, emitPmaddwd, 5},
+    {"pmaddubsw", {X86V2},      1, kLanes, 4, U7,   I8,   I32, 4, emitPmaddubsw, 2},
 
     {"sdot",      {DotProd},    1, kLanes, 4, I8,   I8,   I32, 4, emitArmDot},
     {"udot",      {DotProd},    1, kLanes, 4, U8,   U8,   I32, 4, emitArmDot},

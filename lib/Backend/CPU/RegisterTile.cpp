@@ -2,12 +2,15 @@
 
 #include "RegisterTile.h"
 
+#include "ingle/Backend/MatrixInstruction.h"
+#include "ingle/Dialect/TE/Analysis/Structure.h"
+
 using namespace mlir;
 using namespace ingle;
 using namespace ingle::te;
 
 RegisterTile te::getRegisterTile(const Size &columns, int64_t lanes,
-                                 const Target &target) {
+                                 const Target &target, int64_t temporaries) {
   int64_t needed =
       std::max<int64_t>(llvm::divideCeil(columns.getBounds().max, lanes), 1);
   int64_t vectors = std::min(needed, target.vectorRegisters / 8);
@@ -23,8 +26,27 @@ RegisterTile te::getRegisterTile(const Size &columns, int64_t lanes,
   // A row of the panel and a broadcast stay in registers too, and each row of
   // the tile may take a general register for its address.
   constexpr int64_t kMaxRows = 8;
-  int64_t rows = (target.vectorRegisters - vectors - 1) / vectors;
+  int64_t rows = (target.vectorRegisters - vectors - 1 - temporaries) / vectors;
   return {std::min(rows, kMaxRows), vectors};
+}
+
+int64_t te::countTemporaries(const Contraction &product, const Target &target) {
+  const MatrixInstruction *instruction =
+      findInstructionFor(product.product, target).first;
+  return instruction ? instruction->temporaries : 0;
+}
+
+int64_t te::findPanelWidth(const Contraction &product) {
+  Value column = product.getColumn();
+  int64_t period = column ? getOffset(product.rhs.load).getPeriod(column) : 0;
+  return period > 1 ? period : 0;
+}
+
+int64_t te::findPanelStep(const Contraction &product, ReduceOp sum) {
+  Value term = getInnermost(sum.getIndices());
+  Size step =
+      term ? getOffset(product.rhs.load).getStride(term).value_or(0) : 0;
+  return step.isStatic() ? step.getStatic() : 0;
 }
 
 int64_t te::countVectorsForFewRows(const Contraction &product,

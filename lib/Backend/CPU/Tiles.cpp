@@ -2,7 +2,9 @@
 
 #include "Tiles.h"
 
+#include "RegisterTile.h"
 #include "ingle/Backend/Common/Costs.h"
+#include "ingle/Backend/Common/TermLoops.h"
 #include "ingle/Dialect/TE/Analysis/Contraction.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -14,12 +16,18 @@ using namespace ingle::te;
 using llvm::divideCeil;
 
 namespace {
-/// Neighbouring columns, or rows, that are computed together.
+/// Columns, or rows, that are computed together.
 struct Run {
+  IndexExpr operator[](int64_t number) const {
+    return first + number + (piece ? number / piece * gap : 0);
+  }
+
   IndexExpr first;
   int64_t count;
   /// Whether it may go on past the last one.
   bool mayOverrun = false;
+  /// They are neighbours, except that `gap` are left out after each `piece`.
+  int64_t piece = 0, gap = 0;
 };
 
 /// Emits the tiles of one compute that fall to one item, for one batch index.
@@ -36,6 +44,7 @@ public:
 
 private:
   bool goesRowByRow() const;
+  Run getWholeTile(const IndexExpr &tile) const;
   void emitBlock(Point &point, const IndexExpr &row, const IndexExpr &column);
   void forEachColumnTile(const Span &span, function_ref<void(Run)> body);
   void withRows(const IndexExpr &tile, function_ref<void(Run)> body);
@@ -69,6 +78,17 @@ private:
 };
 } // namespace
 
+/// A spread tile of several panels takes each from its own part of the columns.
+/// The next tile then goes on in memory where each of them ends.
+Run TileEmitter::getWholeTile(const IndexExpr &tile) const {
+  int64_t panel = product && stage.getSpread() ? findPanelWidth(*product) : 0;
+  if (panel == 0 || tileWidth % panel != 0 || panel % stage.getLanes() != 0 ||
+      !columns.isStatic())
+    return {tile * tileWidth, tileWidth};
+  return {tile * panel, tileWidth, /*mayOverrun=*/false, panel,
+          (columns.getStatic() / tileWidth - 1) * panel};
+}
+
 void TileEmitter::forEachColumnTile(const Span &span,
                                     function_ref<void(Run)> body) {
   Size whole = builder.evaluate(IndexExpr(columns).floorDiv(tileWidth));
@@ -76,7 +96,7 @@ void TileEmitter::forEachColumnTile(const Span &span,
     builder.branchBelow(tile, whole, {}, [&](bool isWhole) {
       int64_t lanes = stage.getLanes();
       if (isWhole)
-        body({tile * tileWidth, tileWidth});
+        body(getWholeTile(tile));
       else if (columns.isStatic())
         body({whole * tileWidth, columns.getStatic() % tileWidth});
       else
@@ -173,10 +193,9 @@ SmallVector<Point> TileEmitter::makePoints(const Run &rowRun,
         if (columnRun.mayOverrun)
           point.mask =
               builder.getMask(IndexExpr(columns) - columnRun.first, width);
-        point.bind(
-            compute.getIndices(),
-            getSubscripts(getRow(rowRun, row),
-                          columnRun.first + column + builder.getLane(width)));
+        point.bind(compute.getIndices(),
+                   getSubscripts(getRow(rowRun, row),
+                                 columnRun[column] + builder.getLane(width)));
       });
   return points;
 }
@@ -189,7 +208,7 @@ void TileEmitter::finish(MutableArrayRef<Point> points, const Run &rowRun,
   const Point *point = points.begin();
   forEachVector(rowRun, columnRun, [&](int64_t row, int64_t column, int64_t) {
     emitter.store(compute, rest.take_front(compute.getNumResults()),
-                  getSubscripts(getRow(rowRun, row), columnRun.first + column),
+                  getSubscripts(getRow(rowRun, row), columnRun[column]),
                   *point++);
     rest = rest.drop_front(compute.getNumResults());
   });
@@ -211,21 +230,39 @@ void TileEmitter::prefetchPanel(const Run &rowRun, const Run &columnRun,
                                 const IndexExpr &term,
                                 const IndexExpr &tileInItem,
                                 const Size &tilesInItem) {
-  ReduceOp reduce = getAnchor(compute);
+  ReduceOp reduce = getAnchor(compute), group = product->groupSum;
+  LoadOp panel = product->rhs.load;
   int64_t terms =
       ShapedType::getNumElements(reduce.getStaticExtents()) / block.count;
   Point start;
-  start.bind(compute.getIndices(),
-             getSubscripts(rowRun.first, columnRun.first));
   start.bind(reduce.getIndices(),
              delinearize(block.index * terms, getExtents(reduce)));
-  for (Operation *op : product->rhs.indexOps)
-    emitter.emitOp(*op, start);
-  LoadOp panel = product->rhs.load;
-  auto [memory, offset] = emitter.locate(panel, start);
+  if (group)
+    start.bind(group.getIndices(), IndexExprs(group.getIndices().size()));
+
+  // What the innermost loop reads of one panel for each of its terms.
+  int64_t width = findPanelWidth(*product), unroll = stage.getUnroll();
+  if (width == 0 || !stage.getSpread())
+    width = tileWidth;
+  int64_t elements = width;
+  if (group && isShortGroup(group)) {
+    elements = std::clamp(findPanelStep(*product, reduce), width,
+                          width * getProduct(getExtents(group)).getStatic());
+  } else if (group) {
+    terms *= getProduct(getExtents(group)).getStatic();
+    unroll = 1;
+  }
+
   constexpr int64_t kLineBytes = 64, kKeepInL1 = 3, kKeepInL2 = 2;
   int64_t line = kLineBytes / getElementBytes(panel.getType());
-  auto fetch = [&](const IndexExpr &from, int64_t count, int64_t locality) {
+  auto fetch = [&](int64_t column, const IndexExpr &from, int64_t count,
+                   int64_t locality) {
+    Point point = start;
+    point.bind(compute.getIndices(),
+               getSubscripts(rowRun.first, columnRun[column]));
+    for (Operation *op : product->rhs.indexOps)
+      emitter.emitOp(*op, point);
+    auto [memory, offset] = emitter.locate(panel, point);
     for (int64_t ahead = 0; ahead < count; ahead += line)
       memref::PrefetchOp::create(
           builder, memory,
@@ -236,22 +273,23 @@ void TileEmitter::prefetchPanel(const Run &rowRun, const Run &columnRun,
   // The CPU's own prefetcher starts anew with each page of each stream.
   if (stage.getSpread() && !reduce.getIndices().empty()) {
     constexpr int64_t kLinesAhead = 12;
-    int64_t step = getExtents(reduce).back().getStatic() / stage.getUnroll();
-    for (int64_t stream : llvm::seq(stage.getUnroll()))
-      fetch((term + stream * step) * tileWidth + kLinesAhead * line, tileWidth,
-            kKeepInL1);
+    int64_t step = getExtents(reduce).back().getStatic() / unroll;
+    for (int64_t column = 0; column < columnRun.count; column += width)
+      for (int64_t stream : llvm::seq(unroll))
+        fetch(column, (term + stream * step) * elements + kLinesAhead * line,
+              elements, kKeepInL1);
     return;
   }
 
   // Each of the item's tiles fetches its share of the panel's next block.
-  Size perTerm = builder.divideCeil(tileWidth, tilesInItem);
+  Size perTerm = builder.divideCeil(elements, tilesInItem);
   // A share that varies gets one line an iteration, or less.
   int64_t reach = line;
   if (perTerm.isStatic())
-    reach = perTerm.getStatic() * stage.getUnroll();
+    reach = perTerm.getStatic() * unroll;
   else
-    perTerm = builder.min(perTerm, divideCeil(line, stage.getUnroll()));
-  fetch(term * perTerm + (tileInItem * perTerm + tileWidth) * terms, reach,
+    perTerm = builder.min(perTerm, divideCeil(line, unroll));
+  fetch(0, term * perTerm + (tileInItem * perTerm + elements) * terms, reach,
         kKeepInL2);
 }
 
@@ -268,8 +306,8 @@ void TileEmitter::accumulate(const Run &rowRun, const Run &columnRun,
   auto prefetch = [&](const IndexExpr &term) {
     prefetchPanel(rowRun, columnRun, block, term, tileInItem, tilesInItem);
   };
-  if (stage.getPrefetch() && product && !product->groupSum &&
-      reduce.getDynamicExtents().empty())
+  if (stage.getPrefetch() && product && reduce.getDynamicExtents().empty() &&
+      (!product->groupSum || product->groupSum.getDynamicExtents().empty()))
     block.onIteration = prefetch;
 
   // Each block starts afresh, since a sum's rounding error grows with its

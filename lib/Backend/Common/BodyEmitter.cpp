@@ -520,25 +520,6 @@ Values BodyEmitter::combine(Operation *op, ValueRange lhs, ValueRange rhs,
   return combined;
 }
 
-/// The target's instruction that adds `product` to a sum, or null, and the
-/// operand of `product` that it takes first.
-static std::pair<const MatrixInstruction *, unsigned>
-findInstructionFor(Operation *product, const Target &target) {
-  Type sum = product->getResult(0).getType();
-  if (isa<arith::MulFOp, arith::MulIOp>(product))
-    return {findLaneInstruction(target, sum, sum, sum), 0};
-  auto dot = dyn_cast<DotOp>(product);
-  if (!dot)
-    return {};
-  std::array elements = {dot.getLhsElement(), dot.getRhsElement()};
-  for (unsigned first : {0, 1})
-    if (const MatrixInstruction *instruction =
-            findLaneInstruction(target, elements[first], elements[1 - first],
-                                sum, dot.countTerms()))
-      return {instruction, first};
-  return {};
-}
-
 Values BodyEmitter::addTerms(ReduceOp reduce, MutableArrayRef<Point> terms,
                              ValueRange accumulators) {
   Block *body = reduce.getBody();
@@ -600,6 +581,24 @@ Values BodyEmitter::accumulate(ReduceOp reduce, ArrayRef<Point> points,
   if (extents.empty())
     extents.push_back(1);
   int64_t unroll = reduce == anchor ? anchorStage.getUnroll() : 1;
+  if (anchor && reduce->getParentOp() == anchor && isShortGroup(reduce))
+    unroll = extents.back().getStatic();
+  // A long group has the innermost loop.
+  ReduceOp group;
+  if (block.onIteration)
+    if (std::optional<Contraction> product = Contraction::match(reduce);
+        product && product->groupSum && !isShortGroup(product->groupSum))
+      group = product->groupSum;
+  auto sumGroup = [&](MutableArrayRef<Point> terms, const IndexExpr &position) {
+    emit({reduce.getBody()->begin(), group->getIterator()}, terms);
+    auto onIteration = [&](const IndexExpr &term) {
+      block.onIteration(position * getProduct(getExtents(group)) + term);
+    };
+    Values sums = accumulate(group, terms, getIdentities(group, terms),
+                             {.onIteration = onIteration});
+    for (auto [term, sum] : llvm::zip_equal(terms, sums))
+      term.values[group.getResult(0)] = sum;
+  };
   TermLoops loops(builder, reduce, points.size());
 
   auto runInnermost = [&](ArrayRef<IndexExpr> outerIndices, Values sums) {
@@ -608,14 +607,18 @@ Values BodyEmitter::accumulate(ReduceOp reduce, ArrayRef<Point> points,
       for (int64_t i = 0; i < count; ++i) {
         IndexExprs indices(outerIndices);
         indices.push_back(first + step * i);
-        if (i == 0 && block.onIteration)
-          block.onIteration(linearize(indices, extents));
+        IndexExpr position =
+            block.onIteration ? linearize(indices, extents) : 0;
+        if (i == 0 && block.onIteration && !group)
+          block.onIteration(position);
         indices.truncate(starts.size());
         for (auto [index, start] : llvm::zip(indices, starts))
           index = index + start;
         SmallVector<Point> terms(points);
         for (Point &term : terms)
           term.bind(reduce.getIndices(), indices);
+        if (group)
+          sumGroup(terms, position);
         sums = addTerms(reduce, terms, sums);
       }
       return sums;

@@ -31,6 +31,15 @@ static bool needsCascade(ReduceOp reduce, int64_t terms, size_t points) {
   return terms > kCascadeRadix;
 }
 
+bool te::isShortGroup(ReduceOp sum) {
+  constexpr int64_t kMostTerms = 16, kMostUnrolled = 8;
+  Size terms = getProduct(getExtents(sum));
+  return terms.isStatic() && terms != 0 && terms.isAtMost(kMostTerms) &&
+         !sum.getIndices().empty() &&
+         sum.getStaticExtents().back() <= kMostUnrolled &&
+         !sum.getBody()->getOps<DotOp>().empty();
+}
+
 TermLoops::TermLoops(KernelBuilder &builder, ReduceOp reduce, size_t points)
     : builder(builder),
       mostTerms(getProduct(getExtents(reduce)).getBounds().max),

@@ -33,6 +33,9 @@ private:
   bool cascades;
 };
 
+/// Whether the sum of a group has so few dot products that it needs no loop.
+bool isShortGroup(ReduceOp sum);
+
 } // namespace ingle::te
 
 #endif // INGLE_BACKEND_COMMON_TERMLOOPS_H
