@@ -7,6 +7,7 @@ ingle_add_library(IngleOptimize
   FoldGathers.cpp
   Fuse.cpp
   GroupRows.cpp
+  IntegerWords.cpp
   LiftWeightTransforms.cpp
   LowerPrecision.cpp
   OutlineTasks.cpp

@@ -2,8 +2,9 @@
 //
 // Fusion substitutes a producer's body for the loads of it. Each function
 // `findWhyNot...` below gives the first reason against that, or "", and the
-// reason becomes a remark. Guarded loads wait for a second round, since their
-// producer may yet become the epilogue of a reduction, where it costs less.
+// reason becomes a remark. Guarded loads, and those that pack words, wait for a
+// second round, since their producer may yet become the epilogue of a
+// reduction, where it costs less.
 //
 //===----------------------------------------------------------------------===//
 
@@ -269,6 +270,25 @@ static void fuseIntoReader(ComputeOp producer, ArrayRef<LoadOp> reads) {
   producer.erase();
 }
 
+/// Whether `reads` take parts of a map of narrow integers, as the compute does
+/// that packs them into words. Fusing each of them then repeats no work.
+static bool readsPartsOfMap(ComputeOp producer, ArrayRef<LoadOp> reads) {
+  if (reads.size() < 2 || hasCore(producer))
+    return false;
+  LoadOp first = reads.front();
+  auto reader = dyn_cast<ComputeOp>(first->getParentOp());
+  int64_t count = std::ssize(reads);
+  return reader && first.getType().isInteger() &&
+         !first.getType().isInteger(1) &&
+         getElementBytes(reader.getType(0)) >
+             getElementBytes(first.getType()) &&
+         llvm::all_of(
+             reads,
+             [&](LoadOp read) { return read->getParentOp() == reader; }) &&
+         double(count) * countTerms(reader) <= countTerms(producer) &&
+         countOps(reader) + count * countOps(producer) <= kMaxBodyOps;
+}
+
 /// Each check reads such a value, and a remark on it would be noise.
 static bool isScalarForHost(LoadOp read) {
   return getTensorOp(read) == read && read.getMap().getNumResults() == 0;
@@ -292,7 +312,7 @@ struct FusePass : te::impl::FuseBase<FusePass> {
     eraseUnused(function);
     const Backend &backend = getBackend(function);
     SmallVector<std::pair<ComputeOp, std::string>> misses;
-    SmallVector<ComputeOp> computes, padded;
+    SmallVector<ComputeOp> computes, padded, packed;
     function.walk([&](ComputeOp op) { computes.push_back(op); });
     auto fuse = [&](ComputeOp producer, ArrayRef<LoadOp> reads) {
       std::string why = findWhyNotFused(producer, reads, backend);
@@ -308,11 +328,26 @@ struct FusePass : te::impl::FuseBase<FusePass> {
       if (reads.size() == 1 && reads.front().getPad() &&
           isCheapAnywhere(producer))
         padded.push_back(producer);
+      else if (readsPartsOfMap(producer, reads))
+        packed.push_back(producer);
       else if (!reads.empty())
         fuse(producer, reads);
     }
     for (ComputeOp producer : padded)
       fuse(producer, getReads(producer));
+    for (ComputeOp producer : packed) {
+      SmallVector<LoadOp> reads = getReads(producer);
+      if (!readsPartsOfMap(producer, reads) ||
+          llvm::any_of(reads, [&](LoadOp read) {
+            return !findWhyNotFused(producer, read, backend).empty();
+          })) {
+        fuse(producer, reads);
+        continue;
+      }
+      for (LoadOp read : reads)
+        fuseIntoReader(cast<ComputeOp>(OpBuilder(producer).clone(*producer)),
+                       read);
+    }
     for (auto &[producer, why] : llvm::reverse(misses))
       remarks.add("NotFused", producer, std::move(why),
                   getTensorOp(getReads(producer).front()));

@@ -1,11 +1,10 @@
 //===- UseDotProducts.cpp - Several narrow terms at a time ----------------===//
 
+#include "IntegerWords.h"
 #include "WeightReaders.h"
 #include "Weights.h"
-#include "Words.h"
 #include "ingle/Dialect/Ingle/IR/Attributes.h"
 #include "ingle/Dialect/Ingle/IR/Phase.h"
-#include "ingle/Dialect/TE/Analysis/Structure.h"
 #include "ingle/Dialect/TE/Transforms/Rewriting.h"
 #include "ingle/Optimize/Passes.h"
 #include "ingle/Support/Walks.h"
@@ -21,67 +20,6 @@ namespace ingle::te {
 using namespace mlir;
 using namespace ingle;
 using namespace ingle::te;
-
-/// Packing an operand in each call pays only if its elements are used so often.
-constexpr double kFewestUsesOfPackedInput = 8;
-
-static SmallVector<Contraction, 0> findIntegerProducts(func::FuncOp function) {
-  SmallVector<Contraction, 0> products;
-  function.walk([&](ReduceOp reduce) {
-    if (!reduce.getType(0).isInteger())
-      return;
-    std::optional<Contraction> product = Contraction::match(reduce);
-    if (product && product->lhs.getWidenedInteger() &&
-        product->rhs.getWidenedInteger() && product->estimateProducts() > 0)
-      products.push_back(*product);
-  });
-  return products;
-}
-
-static bool isWorthPacking(const Contraction &product, LoadOp load,
-                           const DenseSet<Value> &constants) {
-  Value tensor = load.getTensor();
-  return constants.contains(tensor) ||
-         product.estimateProducts() >=
-             kFewestUsesOfPackedInput * estimateProduct(getSizes(tensor));
-}
-
-/// Returns whether the target has an instruction that takes the operands this
-/// way round.
-static bool useDotProduct(dsl::Builder &te, const Contraction &product,
-                          const Target &target) {
-  const MatrixInstruction *instruction = findLaneInstruction(
-      target, product.lhs.getWidenedInteger(), product.rhs.getWidenedInteger(),
-      product.getAccumulatorType());
-  std::optional<int64_t> axis = instruction && instruction->termsPerWord > 1
-                                    ? findWordAxis(product, *instruction)
-                                    : std::nullopt;
-  if (!axis)
-    return false;
-  LoadOp rhs = product.rhs.load;
-  te.insertBefore(product.compute);
-  multiplyWords(te, product,
-                packIntoWords(te, rhs.getTensor(), *axis, instruction->rhs),
-                *axis, *instruction);
-  return true;
-}
-
-static bool useIntegerDotProducts(dsl::Builder &te,
-                                  ArrayRef<Contraction> products,
-                                  const Target &target,
-                                  const DenseSet<Value> &constants) {
-  bool hasChanged = false;
-  for (const Contraction &product : products) {
-    if (!isWorthPacking(product, product.lhs.load, constants) ||
-        !isWorthPacking(product, product.rhs.load, constants))
-      continue;
-    Contraction swapped = product;
-    std::swap(swapped.lhs, swapped.rhs);
-    hasChanged |= useDotProduct(te, product, target) ||
-                  useDotProduct(te, swapped, target);
-  }
-  return hasChanged;
-}
 
 static SmallVector<BlockArgument>
 findBF16Weights(func::FuncOp function, const WeightArguments &weights) {
@@ -124,7 +62,7 @@ void UseDotProductsPass::runOnOperation() {
     if (!function.isPublic() || function->hasAttr(kTaskAttr) ||
         function->hasAttr(kScheduleAttr))
       continue;
-    SmallVector<Contraction, 0> products = findIntegerProducts(function);
+    SmallVector<ReduceOp> products = findIntegerProducts(function);
     SmallVector<BlockArgument> bf16Weights = findBF16Weights(function, weights);
     if ((products.empty() && bf16Weights.empty()) ||
         getPhase(function) != Phase::Tensors)
@@ -135,7 +73,7 @@ void UseDotProductsPass::runOnOperation() {
     if (!constants)
       constants = findConstants(module, weights);
 
-    bool hasChanged = useIntegerDotProducts(te, products, *target, *constants);
+    bool hasChanged = useIntegerDotProducts(products, *target, *constants);
     if (findBF16DotProduct(*target, &getContext()))
       for (BlockArgument weight : bf16Weights)
         hasChanged |=

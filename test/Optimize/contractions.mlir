@@ -10,7 +10,7 @@
 // LAYOUT:       te.reduce add
 // LAYOUT:         te.load %[[W]][%i1 floordiv 16, %k0, %i1 mod 16]
 // LIFTED-LABEL: @integers
-// LIFTED-SAME:  tensor<3x70x16xi8> {ingle.name = "a.w.packed"}
+// LIFTED-SAME:  tensor<3x35x16xi16> {ingle.name = "a.w.packed"}
 // TILE-LABEL:   func.func private @task(
 // TILE-SAME:    lanes = 8, vectors = 2, rows = 6, unroll = 2, reduction_blocks = 1
 func.func @integers(%x: tensor<23x70xi8>, %w: tensor<37x70xi8> {ingle.name = "a.w"})
@@ -108,7 +108,7 @@ func.func @table_and_third_factor(%x: tensor<1x96xf32>,
 // LAYOUT:           [%i1 floordiv 16, %[[G]], %[[J]], %i1 mod 16] : tensor<3x3x32x16xi8>
 // LAYOUT:         [%i1 floordiv 16, %[[G]], %i1 mod 16] : tensor<3x3x16xf32>
 // LIFTED-LABEL: @sum_of_groups
-// LIFTED-SAME:  tensor<3x3x32x16xi8> {ingle.name = "d.w.packed"}
+// LIFTED-SAME:  tensor<3x3x16x16xi16> {ingle.name = "d.w.packed"}
 // LIFTED-SAME:  tensor<3x3x16xf32> {ingle.name = "d.scale.packed"}
 // TILE-LABEL:   func.func private @task_3(
 // TILE-SAME:    lanes = 8, vectors = 2, rows = 6, reduction_blocks = 1

@@ -30,9 +30,16 @@ func.func @both_become_words(%x: tensor<4x16xi16>, %w: tensor<32x16xi16> {ingle.
   return %y : tensor<4x32xi32>
 }
 
-// CHECK-LABEL: @no_row_for_unsigned
-// CHECK-NOT:   te.dot
-func.func @no_row_for_unsigned(%x: tensor<4x16xi16>, %w: tensor<32x16xi16> {ingle.name = "w"})
+// The input loses half its range, and the weight's sums put that right.
+// CHECK-LABEL: @offset
+// CHECK:       arith.xori
+// CHECK:       %[[EXCESS:.+]] = te.compute (%{{.*}}) : tensor<32xi32>
+// CHECK:         te.dot %c-2147450880_i32
+// CHECK:       te.compute
+// CHECK:         %[[SUM:.+]] = te.reduce add (%{{.*}} < 8)
+// CHECK:         %[[OWN:.+]] = te.load %[[EXCESS]][%i1]
+// CHECK:         arith.subi %[[SUM]], %[[OWN]]
+func.func @offset(%x: tensor<4x16xi16>, %w: tensor<32x16xi16> {ingle.name = "w"})
     -> tensor<4x32xi32> attributes {ingle.num_inputs = 1} {
   %y = te.compute (%m, %n) : tensor<4x32xi32> {
     %sum = te.reduce add (%k < 16) : i32 {
@@ -49,7 +56,9 @@ func.func @no_row_for_unsigned(%x: tensor<4x16xi16>, %w: tensor<32x16xi16> {ingl
 }
 
 // CHECK-LABEL: @odd_length
-// CHECK-NOT:   te.dot
+// CHECK:       te.compute {{.*}} {te.packed} : tensor<32x8xi32>
+// CHECK:         te.load %{{.*}}[%i0, %i1 + 8] else
+// CHECK:       te.reduce add (%{{.*}} < 8)
 func.func @odd_length(%x: tensor<4x15xi16>, %w: tensor<32x15xi16> {ingle.name = "v"})
     -> tensor<4x32xi32> attributes {ingle.num_inputs = 1} {
   %y = te.compute (%m, %n) : tensor<4x32xi32> {

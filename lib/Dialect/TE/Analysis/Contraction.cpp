@@ -67,6 +67,10 @@ public:
   SmallVector<GroupedLoad, 0> describeProductScales() const {
     return describeLoads(productScales);
   }
+  /// After a match: what is subtracted from the sum of a group.
+  SmallVector<GroupedLoad, 0> describeGroupOffsets() const {
+    return describeLoads(groupOffsets);
+  }
   /// After a mismatch.
   std::string explain() const;
 
@@ -106,7 +110,7 @@ private:
   llvm::SmallMapVector<Value, LoadSet, 8> sources;
   /// The load on each side of `product`.
   std::array<LoadSet, 2> sides = {};
-  LoadSet productScales = 0;
+  LoadSet productScales = 0, groupOffsets = 0;
   int64_t tracedValues = 0;
   StringRef why;
   Operation *culprit = nullptr;
@@ -262,6 +266,13 @@ bool TermMatcher::findProduct() {
       term = op->getOperand(0);
       continue;
     }
+    if (isa<arith::SubIOp>(op) && groupSum &&
+        op->getOperand(0).getDefiningOp() == groupSum &&
+        !getOperandsIn(op->getOperand(1))) {
+      groupOffsets |= sources.lookup(op->getOperand(1));
+      term = op->getOperand(0);
+      continue;
+    }
     if (!isMultiplication(op) && !isa<DotOp>(op))
       return refuse("its term is not a product, but the result of ", op);
 
@@ -411,6 +422,7 @@ std::optional<Contraction> Contraction::match(ReduceOp reduce) {
         found.rows, [&](Value row) { return dependsOn(scale.load, row); });
     (hasRows ? found.lhs : found.rhs).scales.push_back(std::move(scale));
   }
+  found.rhs.zeroPoints.append(matcher.describeGroupOffsets());
   return found;
 }
 
