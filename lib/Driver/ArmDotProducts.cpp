@@ -54,6 +54,14 @@ struct RowOfSums {
 };
 } // namespace
 
+static bool multipliesIntegers(llvm::Instruction &instruction) {
+  using namespace llvm::Intrinsic;
+  auto *call = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction);
+  return call && llvm::is_contained({aarch64_neon_sdot, aarch64_neon_udot,
+                                     aarch64_neon_usdot, aarch64_neon_smull},
+                                    call->getIntrinsicID());
+}
+
 static llvm::Value *getBroadcastWord(llvm::Value *bytes) {
   auto *cast = llvm::dyn_cast<llvm::BitCastInst>(bytes);
   return cast && cast->getSrcTy()->getScalarType()->isIntegerTy(32)
@@ -152,27 +160,31 @@ static void multiplyAsMatrices(llvm::Loop &loop, const RowOfSums &p,
   }
 }
 
-static bool useMatrixInstructions(llvm::Loop &loop) {
-  llvm::BasicBlock *exit = loop.getExitBlock();
+static void useMatrixInstructions(llvm::Loop &loop) {
+  llvm::BasicBlock *body = loop.getHeader(), *exit = loop.getExitBlock();
   if (loop.getNumBlocks() != 1 || !loop.getLoopPreheader() || !exit ||
       !exit->getSinglePredecessor())
-    return false;
+    return;
   using Columns = std::tuple<llvm::Value *, llvm::Value *, llvm::Intrinsic::ID>;
   llvm::MapVector<Columns, llvm::SmallVector<RowOfSums, 0>> tile;
-  for (llvm::PHINode &phi : loop.getHeader()->phis())
+  for (llvm::PHINode &phi : body->phis())
     if (std::optional<RowOfSums> row = RowOfSums::match(phi))
       tile[{row->first.columns, row->second.columns, row->first.forMatrices}]
           .push_back(*row);
-  // With one pair of rows, the shuffles cost all that is saved.
+
+  // With one pair of rows, the shuffles cost all that is saved. If some columns
+  // stayed as they are, each word would be needed in two forms.
   constexpr size_t kFewestRows = 4;
-  tile.remove_if([](auto &entry) { return entry.second.size() < kFewestRows; });
-  if (tile.empty())
-    return false;
+  size_t dots = 0;
+  for (const auto &[columns, rows] : tile)
+    dots += rows.size() < kFewestRows ? 0 : 2 * rows.size();
+  if (dots == 0 || dots != llvm::count_if(*body, multipliesIntegers))
+    return;
+
   llvm::FoldSingleEntryPHINodes(exit);
   for (const auto &[columns, rows] : tile)
     for (size_t row = 0; row + 1 < rows.size(); row += 2)
       multiplyAsMatrices(loop, rows[row], rows[row + 1]);
-  return true;
 }
 
 /// LLVM would load and broadcast the word with `ld1r`, which takes a turn in a
@@ -194,17 +206,18 @@ static llvm::Value *broadcastByElement(llvm::LoadInst *word,
 llvm::PreservedAnalyses
 ingle::SelectArmDotProductsPass::run(llvm::Function &function,
                                      llvm::FunctionAnalysisManager &analyses) {
-  llvm::StringRef features =
-      function.getFnAttribute("target-features").getValueAsString();
-  if (!features.contains("+dotprod"))
+  if (llvm::none_of(llvm::instructions(function), multipliesIntegers))
     return llvm::PreservedAnalyses::all();
+  // The generic core runs in order. A schedule for it starts so many loads and
+  // products early that a tile's sums no longer fit in registers.
+  function.addFnAttr("tune-cpu", "neoverse-v2");
 
-  if (features.contains("+i8mm"))
+  if (function.getFnAttribute("target-features")
+          .getValueAsString()
+          .contains("+i8mm"))
     for (llvm::Loop *loop :
          analyses.getResult<llvm::LoopAnalysis>(function).getLoopsInPreorder())
-      // The generic core runs in order, and a schedule for it spills sums.
-      if (useMatrixInstructions(*loop))
-        function.addFnAttr("tune-cpu", "neoverse-v2");
+      useMatrixInstructions(*loop);
 
   llvm::DenseMap<llvm::Value *, llvm::Value *> broadcasts;
   for (llvm::Instruction &instruction : llvm::instructions(function)) {

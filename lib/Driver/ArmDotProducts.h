@@ -9,7 +9,8 @@ namespace ingle {
 
 /// Turns the `sdot`s of a register tile into `smmla`s where the function has
 /// that instruction, and has the others take their broadcast word by element.
-/// Loops must be in LCSSA form, and InstCombine must not follow.
+/// A function with such products is scheduled for a core that runs out of
+/// order. Loops must be in LCSSA form, and InstCombine must not follow.
 struct SelectArmDotProductsPass
     : llvm::PassInfoMixin<SelectArmDotProductsPass> {
   llvm::PreservedAnalyses run(llvm::Function &function,

@@ -93,10 +93,22 @@ SmallVector<Value> ingle::emitSmlal(ImplicitLocOpBuilder &builder,
   Value left = unpackWords(builder, lhs[0], row.lhs);
   Value right = unpackWords(builder, rhs[0], row.rhs), total = sums[0];
   left = widenElements(builder, left, row.lhs, 16);
+  // One shuffle brings the lanes of each term together, while they are narrow.
+  constexpr int64_t kLanes = 4;
+  auto places =
+      llvm::map_to_vector(llvm::seq(row.terms * kLanes), [&](int64_t place) {
+        return place % kLanes * row.terms + place / kLanes;
+      });
+  right = vector::ShuffleOp::create(builder, right, right, places);
   right = widenElements(builder, right, row.rhs, 16);
   for (int64_t term : llvm::seq(row.terms)) {
-    Value a = takeFromEach(builder, left, row.terms, term);
-    Value b = takeFromEach(builder, right, row.terms, term);
+    // The instruction can name one element in place of a broadcast.
+    Value a = lhs[0].getDefiningOp<vector::BroadcastOp>()
+                  ? vector::ShuffleOp::create(
+                        builder, left, left, SmallVector<int64_t>(kLanes, term))
+                  : takeFromEach(builder, left, row.terms, term);
+    Value b =
+        takeFromEach(builder, right, row.terms * kLanes, term * kLanes, kLanes);
     total = arith::AddIOp::create(
         builder, total, callNeon(builder, "smull", total.getType(), {b, a}));
   }

@@ -56,10 +56,12 @@ def test_products_are_exact(runner, tmp_path, seed, target):
     torch.manual_seed(seed)
     text, calls, expected = "", [], []
     for number, (lhs, rhs, terms) in enumerate(DOTS):
-        # Only the first few have instructions for whole tiles.
-        rows = generator.randint(4, 13) if number < 4 else generator.randint(1, 3)
-        columns, words = generator.randint(4, 23), generator.randint(8, 21)
-        declared = "?" if number == seed % 4 else rows
+        rows, columns = generator.randint(1, 3), generator.randint(4, 23)
+        # The first three have instructions for matrices, which need whole vectors.
+        if number < 3:
+            rows, columns = generator.randint(4, 13), generator.choice([8, 12, 16])
+        words = generator.randint(8, 21)
+        declared = "?" if number == seed % 3 else rows
         text += write_product(f"f{number}", (lhs, rhs, terms), declared, columns, words)
         x, w = draw(lhs, rows, words * terms), draw(rhs, columns, words * terms)
         left, right = (factor.view(WORDS[terms * factor.itemsize]) for factor in (x, w))
@@ -68,6 +70,8 @@ def test_products_are_exact(runner, tmp_path, seed, target):
     answers = runner.run(text, target, tmp_path, calls)
     for dot, answer, wanted in zip(DOTS, answers, expected, strict=True):
         assert torch.equal(answer.outputs[0], wanted), dot
+    code = run_llvm_tool("llvm-objdump", "-d", tmp_path / target / "model.so")
+    assert len(set(re.findall(r"\w+mmla", code))) == (3 if "i8mm" in target else 0)
 
 
 @pytest.mark.parametrize(
