@@ -7,12 +7,15 @@ ingle_add_library(IngleOptimize
   FoldGathers.cpp
   Fuse.cpp
   GroupRows.cpp
+  Int8Linear.cpp
+  IntegerProducts.cpp
   IntegerWords.cpp
   LiftWeightTransforms.cpp
   LowerPrecision.cpp
   OutlineTasks.cpp
   PickedMatrix.cpp
   RecognizeAttention.cpp
+  Rotation.cpp
   SplitReductions.cpp
   UseDotProducts.cpp
   WeightReaders.cpp

@@ -9,6 +9,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "ingle/Backend/Backend.h"
+#include "ingle/Backend/Common/RowStages.h"
 #include "ingle/Backend/Remarks.h"
 #include "ingle/Dialect/Ingle/IR/Attributes.h"
 #include "ingle/Dialect/Ingle/IR/Phase.h"
@@ -165,6 +166,25 @@ static std::string findWhyNotEpilogue(ComputeOp producer, LoadOp read) {
   return "";
 }
 
+/// Whether `producer` rounds rows that a task keeps on its stack, and `read`
+/// would take it out of that task. The wider rows would then be stored instead.
+static bool endsTaskOfRows(ComputeOp producer, LoadOp read) {
+  for (LoadOp load : getLoads(producer)) {
+    auto source = load.getTensor().getDefiningOp<ComputeOp>();
+    if (!source || !choosesWithinRows(source) ||
+        getElementBytes(read.getType()) >= getElementBytes(load.getType()))
+      continue;
+    int64_t axes = countAxesOfRows(source);
+    auto reader = dyn_cast<ComputeOp>(getTensorOp(read));
+    return !reader ||
+           getExtents(reader.getIndices().take_front(axes)) !=
+               getExtents(source.getIndices().take_front(axes)) ||
+           !llvm::equal(ArrayRef(getSubscripts(read)).take_front(axes),
+                        getIndexExprs(reader.getIndices().take_front(axes)));
+  }
+  return false;
+}
+
 /// If `op` is a reduction that the target can run: the op in `other` that would
 /// send both to the host. Otherwise null.
 static Operation *findOpThatEvicts(Operation *op, Operation *other,
@@ -211,6 +231,9 @@ static std::string findWhyNotFused(ComputeOp producer, ArrayRef<LoadOp> reads,
   if (hasCore(producer))
     if (std::string why = findWhyNotEpilogue(producer, read); !why.empty())
       return why;
+  if (endsTaskOfRows(producer, read))
+    return "it rounds rows that stay on the stack, and the reader does not go "
+           "row by row";
   if (!staysSimple(producer, getSubscripts(read)))
     return "the subscripts of its loads would grow too long";
   if (wouldOutliveUpdate(producer, reader))

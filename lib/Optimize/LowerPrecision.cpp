@@ -1,5 +1,6 @@
 //===- LowerPrecision.cpp - Weights of products in fewer bits -------------===//
 
+#include "IntegerProducts.h"
 #include "WeightReaders.h"
 #include "Weights.h"
 #include "Words.h"
@@ -81,20 +82,30 @@ static void roundOtherFactors(dsl::Builder &te, const WeightReaders &readers) {
   }
 }
 
+static void lowerToBF16(dsl::Builder &te,
+                        MutableArrayRef<WeightReaders> methods,
+                        const Target &target) {
+  for (WeightReaders &readers : methods) {
+    if (readers.products.empty())
+      continue;
+    if (!useBF16DotProducts(te, readers, target))
+      roundToBF16(te, readers);
+    Type bf16 = BFloat16Type::get(readers.weight.getContext());
+    if (findTileInstruction(target, bf16) &&
+        !getElementTypeOrSelf(readers.weight).isF16())
+      roundOtherFactors(te, readers);
+  }
+}
+
 //===----------------------------------------------------------------------===//
 // int8
 //===----------------------------------------------------------------------===//
 
-static void quantize(dsl::Builder &te, WeightReaders &readers) {
-  // A scale can leave a sum only if all its terms have the same one.
-  dsl::Axes summed;
-  for (const Contraction &product : readers.products)
-    for (int64_t axis : getSummedAxes(product))
-      summed.insert(axis);
+/// Stores a weight with a scale for each index of the axes that are not
+/// `summed`. Its products widen it, and multiply floats.
+static void storeAsInt8(dsl::Builder &te, WeightReaders &readers,
+                        dsl::Axes summed) {
   dsl::Tensor original = wrapTensor(te, readers.weight);
-  if (summed.empty() || dsl::countElements(summed.drop(original.shape())) == 1)
-    return;
-
   constexpr int64_t kLargest = 127;
   startAt(te, readers.weight);
   dsl::Tensor scales =
@@ -136,6 +147,29 @@ static void quantize(dsl::Builder &te, WeightReaders &readers) {
     });
 }
 
+static void lowerToInt8(dsl::Builder &te,
+                        MutableArrayRef<WeightReaders> methods,
+                        const Target &target) {
+  if (useInt8InLinearLayers(te, methods, target))
+    return;
+
+  // A scale can leave a sum only if all its terms have the same one.
+  dsl::Axes summed;
+  for (const WeightReaders &readers : methods)
+    for (const Contraction &product : readers.products)
+      for (int64_t axis : getSummedAxes(product))
+        summed.insert(axis);
+  dsl::Shape shape = wrapTensor(te, methods.front().weight).shape();
+  if (summed.empty() || dsl::countElements(summed.drop(shape)) == 1)
+    return;
+  for (WeightReaders &readers : methods)
+    storeAsInt8(te, readers, summed);
+}
+
+//===----------------------------------------------------------------------===//
+// The pass
+//===----------------------------------------------------------------------===//
+
 static LogicalResult allowTF32(ModuleOp module) {
   auto functions = llvm::make_filter_range(
       module.getOps<func::FuncOp>(), [](func::FuncOp function) {
@@ -175,27 +209,25 @@ void LowerPrecisionPass::runOnOperation() {
 
   DenseSet<Value> constants = findConstants(module, weights);
   dsl::Builder te(&getContext());
-  Type bf16 = BFloat16Type::get(&getContext());
   for (const auto &[key, arguments] : weights) {
     Type element = getElementTypeOrSelf(key.second);
     if (!element.isF32() && !element.isF16() && !element.isBF16())
       continue;
-    for (BlockArgument weight : arguments) {
-      FailureOr<Target> target =
-          getTargetOrHost(weight.getOwner()->getParentOp());
-      if (failed(target))
-        return signalPassFailure();
-      WeightReaders readers(weight, constants);
-      if (readers.products.empty())
-        continue;
-      if (precision == "int8")
-        quantize(te, readers);
-      else if (!useBF16DotProducts(te, readers, *target))
-        roundToBF16(te, readers);
-      if (precision == "bf16" && findTileInstruction(*target, bf16) &&
-          !element.isF16())
-        roundOtherFactors(te, readers);
-    }
+    FailureOr<Target> target =
+        getTargetOrHost(arguments.front().getOwner()->getParentOp());
+    if (failed(target))
+      return signalPassFailure();
+    SmallVector<WeightReaders, 2> methods;
+    for (BlockArgument weight : arguments)
+      methods.emplace_back(weight, constants);
+    if (llvm::all_of(methods, [](const WeightReaders &readers) {
+          return readers.products.empty();
+        }))
+      continue;
+    if (precision == "bf16")
+      lowerToBF16(te, methods, *target);
+    else
+      lowerToInt8(te, methods, *target);
   }
   for (func::FuncOp function : module.getOps<func::FuncOp>())
     eraseUnused(function.getOperation());

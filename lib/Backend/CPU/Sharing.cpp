@@ -24,12 +24,14 @@ std::optional<size_t> te::findStageThatIsNoOutput(ArrayRef<ComputeOp> stages) {
   return std::nullopt;
 }
 
-/// Rows suit a task that starts with a reduction of rows, and has no products
-/// or choices to tile.
+/// Rows suit a task that starts with a reduction or a choice within rows, and
+/// has no products or other choices to tile.
 static bool suitsRows(ArrayRef<ComputeOp> stages, const Target &target) {
-  return classify(stages.front(), target) == ComputeKind::RowReduction &&
+  return (classify(stages.front(), target) == ComputeKind::RowReduction ||
+          choosesWithinRows(stages.front())) &&
          llvm::none_of(stages, [](ComputeOp stage) {
-           return isContraction(getAnchor(stage)) || getChoice(stage);
+           return isContraction(getAnchor(stage)) ||
+                  (getChoice(stage) && !choosesWithinRows(stage));
          });
 }
 
@@ -44,7 +46,7 @@ std::optional<Sharing> te::chooseSharing(ArrayRef<ComputeOp> stages,
       }))
     return SideBySide{};
 
-  int64_t axes = isAlone ? 0 : countRowAxes(stages.front());
+  int64_t axes = isAlone ? 0 : countAxesOfRows(stages.front());
   std::optional<Sharing> byRows;
   if (canRunByRows(stages, axes) && llvm::all_of(stages, [&](ComputeOp stage) {
         return returnsWhatMayOutgrowStack(stage, axes);

@@ -3,6 +3,7 @@
 #include "ingle/Backend/Common/RowStages.h"
 
 #include "ingle/Dialect/TE/Analysis/Accesses.h"
+#include "ingle/Dialect/TE/Analysis/Structure.h"
 
 #include "llvm/Support/FormatVariadic.h"
 
@@ -51,6 +52,32 @@ std::string te::findRowMisfit(ArrayRef<ComputeOp> stages, int64_t axes) {
                          "the batch, but at most {1} fit",
                          scratchBytes, kMaxScratchBytes);
   return "";
+}
+
+bool te::choosesWithinRows(ComputeOp compute) {
+  ChooseOp choice = getChoice(compute);
+  ValueRange indices = compute.getIndices();
+  if (!choice || indices.size() < 2 ||
+      choice.getPosition() != indices.drop_back().back() ||
+      !llvm::equal(compute.getYielded(), choice->getResults()))
+    return false;
+  // Winograd's input transform has that form too, but reads several rows.
+  SmallVector<LoadOp> loads = getLoads(compute);
+  if (loads.empty())
+    return false;
+  auto getStart = [&](LoadOp load) {
+    return getOffset(load).substitute(indices, IndexExprs(indices.size()));
+  };
+  LoadOp last = *llvm::find_if(llvm::reverse(loads), [&](LoadOp load) {
+    return load.getTensor() == loads.front().getTensor();
+  });
+  return (getStart(last) - getStart(loads.front()))
+      .isWithin(getProduct(getExtents(indices.take_back(2))));
+}
+
+int64_t te::countAxesOfRows(ComputeOp first) {
+  return choosesWithinRows(first) ? std::ssize(first.getShape()) - 2
+                                  : countRowAxes(first);
 }
 
 double te::getSliceBytes(Value tensor, int64_t axes) {

@@ -55,10 +55,11 @@ static std::string findWhyNotByRows(Operation *op, const Backend &backend) {
 /// Why `op` cannot follow `stages` row by row, or "".
 static std::string findWhyRowsEnd(ArrayRef<ComputeOp> stages, Operation *op,
                                   int64_t axes, const Backend &backend) {
-  constexpr size_t kMaxStages = 8;
-  if (stages.size() == kMaxStages)
+  // A norm has few enough of them to take a rotation and its rounding along.
+  size_t most = llvm::any_of(stages, choosesWithinRows) ? 12 : 8;
+  if (stages.size() == most)
     return formatv("a task that goes row by row has at most {0} computes",
-                   kMaxStages);
+                   most);
   if (!isa<ComputeOp, ScanOp>(op))
     return describeGap(op);
   if (std::string why = findWhyNotByRows(op, backend); !why.empty())
@@ -91,10 +92,11 @@ static TaskGroup groupByRows(ArrayRef<Operation *> ops,
   if (!why.empty())
     return {{first}, why};
   auto start = cast<ComputeOp>(first);
-  if (classify(start, backend.getTarget()) != ComputeKind::RowReduction)
+  if (classify(start, backend.getTarget()) != ComputeKind::RowReduction &&
+      !choosesWithinRows(start))
     return {{first}, "it is no reduction along rows, which would start a task"};
 
-  int64_t axes = countRowAxes(start);
+  int64_t axes = countAxesOfRows(start);
   SmallVector<ComputeOp> stages = {start};
   for (Operation *op = first->getNextNode(); stages.size() < ops.size();
        op = op->getNextNode()) {

@@ -20,6 +20,13 @@ inline bool canRunByRows(llvm::ArrayRef<ComputeOp> stages, int64_t axes) {
   return findRowMisfit(stages, axes).empty();
 }
 
+/// Whether a compute mixes the terms of each row by a choice, as a Hadamard
+/// transform does. Its last two axes are then those of one row.
+bool choosesWithinRows(ComputeOp compute);
+
+/// How many leading axes count the rows of a task that starts with `first`.
+int64_t countAxesOfRows(ComputeOp first);
+
 /// The most bytes of a tensor for one value of its first `axes` indices.
 double getSliceBytes(mlir::Value tensor, int64_t axes);
 
