@@ -2,6 +2,7 @@
 
 #include "ingle/Backend/MatrixInstruction.h"
 
+#include "ingle/Dialect/TE/IR/Portable.h"
 #include "ingle/Dialect/TE/IR/TEOps.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -117,7 +118,7 @@ ingle::findInstructionFor(Operation *product, const Target &target) {
   if (isa<arith::MulFOp, arith::MulIOp>(product))
     return {findLaneInstruction(target, sum, sum, sum), 0};
   auto dot = dyn_cast<te::DotOp>(product);
-  if (!dot)
+  if (!dot || dot->hasAttr(te::kPortableAttr))
     return {};
   std::array elements = {dot.getLhsElement(), dot.getRhsElement()};
   for (unsigned first : {0, 1})

@@ -13,6 +13,7 @@
 #include "ingle/Dialect/TE/Analysis/Quotient.h"
 #include "ingle/Dialect/TE/Analysis/Samples.h"
 #include "ingle/Dialect/TE/Analysis/Structure.h"
+#include "ingle/Dialect/TE/IR/Portable.h"
 #include "ingle/Optimize/Passes.h"
 
 #include "mlir/IR/IRMapping.h"
@@ -186,6 +187,12 @@ LogicalResult Outliner::outlineGroup(const TaskGroup &group,
                          }));
   task->setType(builder.getFunctionType(task->front().getArgumentTypes(),
                                         ValueRange(outputs).getTypes()));
+
+  if (caller->hasAttr(kPrepareAttr))
+    task->walk([&](Operation *op) {
+      if (isa<DotOp, LookupOp>(op))
+        op->setAttr(kPortableAttr, builder.getUnitAttr());
+    });
 
   size_t hash = hashStructure(*task);
   func::FuncOp callee = findEquivalent(*task, hash);

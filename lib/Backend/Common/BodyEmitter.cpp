@@ -3,6 +3,7 @@
 #include "ingle/Backend/Common/BodyEmitter.h"
 
 #include "ingle/Backend/Common/TermLoops.h"
+#include "ingle/Dialect/TE/IR/Portable.h"
 
 #include "Lookup.h"
 #include "ingle/Backend/Common/Costs.h"
@@ -423,8 +424,9 @@ void BodyEmitter::emitOp(Operation &op, Point &point) {
   else if (auto dot = dyn_cast<DotOp>(op))
     value = expandDot(dot, point, /*sum=*/nullptr);
   else if (auto lookup = dyn_cast<LookupOp>(op))
-    value = emitLookup(builder, get(lookup.getCodes(), point),
-                       lookup.getTable(), target);
+    value =
+        emitLookup(builder, get(lookup.getCodes(), point), lookup.getTable(),
+                   op.hasAttr(kPortableAttr) ? std::nullopt : target);
   else if (auto choice = dyn_cast<ChooseOp>(op))
     value = emitChoice(choice, point);
   else if (auto fallback = dyn_cast<FallbackOp>(op))

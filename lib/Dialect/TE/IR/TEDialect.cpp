@@ -3,6 +3,7 @@
 #include "ingle/Dialect/TE/IR/TEDialect.h"
 
 #include "ingle/Dialect/Ingle/IR/IngleDialect.h"
+#include "ingle/Dialect/TE/IR/Portable.h"
 #include "ingle/Dialect/TE/IR/TEAttrs.h"
 #include "ingle/Dialect/TE/IR/TEOps.h"
 #include "ingle/Support/AttributeRules.h"
@@ -95,6 +96,12 @@ static std::vector<AttributeRule> getTERules() {
        "only by padding. Its layout is final, and `prepare` stores it if it "
        "would store the operand. This is a hint: a pass that needs a plain "
        "copy checks the body."},
+      {kPortableAttr,
+       {"te.dot", "te.lookup"},
+       kUnitValue,
+       "The op becomes plain arithmetic, and no instruction of the target's "
+       "own. The tasks of `prepare` need that, since a machine that cannot run "
+       "the target compiles the same code for itself."},
       {kScheduleAttr,
        {kOnFunction},
        {"a #te.schedule or one of the #te.gpu_* schedules", isSchedule},

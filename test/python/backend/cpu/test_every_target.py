@@ -165,3 +165,32 @@ def test_short_floats_in_vectors_of_any_width(runner, tmp_path, dtype, target):
     # These round with denormal numbers taken for 0, or with a call for each lane.
     code = run_llvm_tool("llvm-objdump", "-d", tmp_path / target / "model.so")
     assert not re.search(r"vcvtne2?ps2bf16|(call|bl)\s.*__trunc[sd]fbf2", code)
+
+
+PRODUCT_OF_WEIGHTS = """
+!words = tensor<9x16xi32>
+func.func @forward(%w: !words {ingle.name = "w"}) -> tensor<16xi32>
+    attributes {ingle.num_inputs = 0} {
+  %ones = arith.constant 0x01010101 : i32
+  %y = te.compute (%n) : tensor<16xi32> {
+    %sum = te.reduce add (%k < 9) : i32 {
+      %codes = te.load %w[%k, %n] : !words
+      %bytes = te.lookup %codes in [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15]
+      %term = te.dot %ones, %bytes : ui8, i8 -> i32
+      te.yield %term : i32
+    }
+    te.yield %sum : i32
+  }
+  return %y : tensor<16xi32>
+}"""
+
+
+@pytest.mark.parametrize("target", ["x86-64-v3+vnni", "x86-64-v4+vnni", "aarch64+i8mm"])
+def test_any_machine_prepares_the_weights(runner, tmp_path, target):
+    """It does so with the target's code for `prepare`, which must then have no intrinsics."""
+    code = run_tool("ingle-opt", f"--ingle-to-llvm=target={target}", text=PRODUCT_OF_WEIGHTS)
+    assert "call_intrinsic" not in code
+    codes = torch.randint(16, (9, 16, 4), dtype=torch.int8)
+    weights = {"w": codes.view(torch.int32)[..., 0]}
+    (answer,) = runner.run(PRODUCT_OF_WEIGHTS, target, tmp_path, [("forward", [])], weights)
+    assert torch.equal(answer.outputs[0], codes.sum((0, 2)).int())
