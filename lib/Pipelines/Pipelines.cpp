@@ -33,6 +33,9 @@ void ingle::buildToTasksPipeline(OpPassManager &pm,
   pm.addNestedPass<func::FuncOp>(te::createExpandAttention());
   pm.addNestedPass<func::FuncOp>(te::createWidenSums());
   pm.addNestedPass<func::FuncOp>(te::createFoldGathers());
+  pm.addPass(te::createKeepPrecision({options.fullPrecision}));
+  if (options.switchesPrecision)
+    pm.addPass(te::createSwitchPrecision());
   pm.addPass(te::createUseWinograd({options.precision}));
   pm.addPass(te::createLowerPrecision({options.precision}));
   pm.addPass(te::createUseDotProducts());
@@ -78,7 +81,15 @@ struct CommonFlags : PassPipelineOptions<CommonFlags> {
   Option<std::string> tuning{*this, "tuning",
                              llvm::cl::desc("A file of tuning records")};
   Option<std::string> precision{*this, "precision",
-                                llvm::cl::desc("bf16, int8 or tf32")};
+                                llvm::cl::desc("bf16, int8, int4 or tf32")};
+  ListOption<std::string> fullPrecision{
+      *this, "full-precision",
+      llvm::cl::desc("The layers whose precision is not lowered")};
+
+  ingle::PipelineOptions getFor(std::string target) const {
+    return {std::move(target), tuning, precision,
+            llvm::to_vector(fullPrecision)};
+  }
 };
 
 struct PipelineFlags : CommonFlags {
@@ -86,7 +97,7 @@ struct PipelineFlags : CommonFlags {
                              llvm::cl::desc("The CPU or GPU to compile for"),
                              llvm::cl::init("host")};
 
-  ingle::PipelineOptions get() const { return {target, tuning, precision}; }
+  ingle::PipelineOptions get() const { return getFor(target); }
 };
 
 struct GPUFlags : CommonFlags {
@@ -95,7 +106,7 @@ struct GPUFlags : CommonFlags {
                            llvm::cl::init("sm_80")};
 
   ingle::PipelineOptions get() const {
-    return {"cuda:" + chip.getValue(), tuning, precision};
+    return getFor("cuda:" + chip.getValue());
   }
 };
 } // namespace

@@ -6,7 +6,7 @@ import functools
 import os
 import tempfile
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     import torch
 
     from ingle._frontend.mlir.module_op import Imported
+    from ingle._frontend.module.layer_names import Layer
 
 
 def to_mlir(
@@ -53,6 +54,7 @@ def compile(
     strict: bool = True,
     target: str = "host",
     precision: str | None = None,
+    full_precision: Iterable[str | torch.nn.Module] = (),
     tuning: str | os.PathLike[str] | None = None,
     threads: int | None = None,
     memory_budget: int | str | None = None,
@@ -79,9 +81,11 @@ def compile(
             was built on the meta device or under `empty_weights` needs them.
         target: The machine to compile for, as for `ingle-compile --target`: a CPU, or a GPU such
             as "cuda:sm_90a". If this one cannot run the result, the model can only be saved.
-        precision: "bf16" or "int8" stores the weights of linear layers and convolutions in fewer
-            bits. Inputs, results and sums keep their dtypes. "tf32" lets a GPU multiply float32 on
-            its tensor cores.
+        precision: "bf16", "int8" or "int4" gives linear layers and convolutions fewer bits. Inputs
+            and results keep their dtypes. "tf32" lets a GPU multiply float32 on its tensor cores.
+        full_precision: The layers that `precision` leaves as they are, or their names in
+            `named_modules()`. A name covers all that is beneath it, and `*` in it stands for any
+            text: `["lm_head", "*.down_proj"]`. `verify` says which are worth keeping.
         tuning: A file of records that `tune` wrote. A task that has none gets its default.
         strict, threads, memory_budget: As for `load`.
 
@@ -89,10 +93,10 @@ def compile(
         Error: If the module cannot be compiled. The message says why, and what to try.
     """
     options = LoadOptions.check(weights, threads, memory_budget, strict)
-    check_precision(precision)
+    kept = check_precision(precision, full_precision)
     records = None if tuning is None else check_records_path(tuning, "tuning")
     module, calls = read_calls(module, args, kwargs, methods, dynamic_shapes)
-    imported = import_calls(module, calls, externals, compare=True)
+    imported = keep_layers(import_calls(module, calls, externals, compare=True), module, kept)
     return build_model(imported, options, target, precision, records)
 
 
@@ -105,6 +109,8 @@ def verify(
     methods: Mapping[str, Method] | None = None,
     externals: Sequence[External] = (),
     target: str = "host",
+    precision: str | None = None,
+    full_precision: Iterable[str | torch.nn.Module] = (),
     threads: int | None = None,
     tolerance: float | None = None,
 ) -> float:
@@ -118,32 +124,76 @@ def verify(
         module, args, kwargs, externals, target, threads: As for `compile`, but the values matter.
         dynamic_shapes: As for `compile`. The call has the example's sizes.
         methods: As for `compile`. Each is called once, in this order, so state carries over.
+        precision, full_precision: As for `compile`. With a `precision`, the error of a tensor of
+            integers is the fraction of them that differ.
         tolerance: The relative L2 error allowed. The default is 1e-4, but 1e-2 if the call reads or
-            makes a tensor of float16, and 5e-2 for bfloat16.
+            makes a tensor of float16, and 5e-2 for bfloat16. It is at least 1e-2 for the precision
+            "tf32", 5e-2 for "bf16", 0.1 for "int8" and 0.5 for "int4".
 
     Returns:
-        The largest relative L2 error of any tensor.
+        The largest relative L2 error of any tensor. With a `precision`, this float prints as a
+        report. Its `shares` are the layers' shares of the error, largest first, its
+        `full_precision` is a list of layers to keep, and its `predicted_error` is the error then.
 
     Raises:
-        Error: On a mismatch, with the first layer that differs; or as for `compile`.
+        Error: On a mismatch, with the first layer that differs, or with that report; or as for
+            `compile`.
     """
     from ingle._verify.comparison import Comparison
+    from ingle._verify.eager import check_has_values
+    from ingle._verify.lowered import Builds, compare_lowered
     from ingle._verify.models import compare_model
 
+    kept = check_precision(precision, full_precision)
     module, calls = read_calls(module, args, kwargs, methods, dynamic_shapes)
-    comparison, options = Comparison(tolerance), LoadOptions.check(None, threads, None)
+    comparison, options = Comparison(tolerance, precision), LoadOptions.check(None, threads, None)
+    check_has_values(module)
 
-    def build(module: torch.nn.Module, calls: dict[str, Method]) -> Model:
-        imported = import_calls(module, calls, externals)
-        return build_model(imported, options, target, None, None)
+    def import_kept(module: torch.nn.Module, calls: dict[str, Method]) -> Imported:
+        return keep_layers(import_calls(module, calls, externals), module, kept)
 
-    compare_model(module, calls, build, comparison)
-    return comparison.largest_error
+    def build_exact(module: torch.nn.Module, calls: dict[str, Method]) -> Model:
+        return build_model(import_kept(module, calls), options, target, None, None)
+
+    if precision is None:
+        compare_model(module, calls, build_exact, comparison)
+        return comparison.largest_error
+
+    imported = import_kept(module, calls)
+    build = functools.partial(
+        build_model, options=options, target=target, precision=precision, records=None
+    )
+    builds = Builds(
+        imported,
+        lowered=build,
+        switched=None if precision == "tf32" else functools.partial(build, with_switches=True),
+        exact=build_exact,
+    )
+    return compare_lowered(module, calls, builds, comparison, kept)
 
 
-def check_precision(precision: object) -> None:
-    if precision not in (None, "bf16", "int8", "tf32"):
-        raise Error(f'precision is {precision!r}; give "bf16", "int8", "tf32" or None')
+def check_precision(precision: object, full_precision: object = None) -> list[Layer]:
+    """Returns the layers to keep."""
+    from ingle._frontend.module.layer_names import check_layers
+
+    if precision not in (None, "bf16", "int8", "int4", "tf32"):
+        raise Error(f'precision is {precision!r}; give "bf16", "int8", "int4", "tf32" or None')
+    layers = check_layers(full_precision)
+    if layers and precision == "tf32":
+        raise Error(
+            'precision="tf32" applies to all products, so no layer can be kept; leave out '
+            'full_precision, or give precision="bf16"'
+        )
+    return layers
+
+
+def keep_layers(imported: Imported, module: torch.nn.Module, layers: Sequence[Layer]) -> Imported:
+    from ingle._frontend.module.layer_names import LayerNames
+
+    if not layers:
+        return imported
+    names = LayerNames(module, [*imported.weights, *imported.literals])
+    return imported.keep_precision(names.find_paths(layers))
 
 
 def build_model(
@@ -152,6 +202,8 @@ def build_model(
     target: str,
     precision: str | None,
     records: str | None,
+    *,
+    with_switches: bool = False,
 ) -> Model:
     own = _choose_own_tensors(
         imported, has_weights=bool(options.checkpoint or options.source is not None)
@@ -160,6 +212,7 @@ def build_model(
         f"--target={target}",
         "--keep-host-prepare",
         *([f"--precision={precision}"] if precision else []),
+        *(["--switch-precision"] if with_switches else []),
         *([f"--tuning={records}"] if records else []),
     ]
     with tempfile.TemporaryDirectory(prefix="ingle-") as folder:

@@ -78,8 +78,17 @@ int main(int argc, char **argv) {
           "cuda:sm_80"),
       cl::cat(category));
   cl::opt<std::string> precision(
-      "precision", cl::value_desc("bf16|int8|tf32"),
+      "precision", cl::value_desc("bf16|int8|int4|tf32"),
       cl::desc("Give the factors of products fewer bits"), cl::cat(category));
+  cl::list<std::string> fullPrecision(
+      "full-precision", cl::value_desc("layer,..."), cl::CommaSeparated,
+      cl::desc("The layers that --precision leaves alone; * matches any text"),
+      cl::cat(category));
+  // For ingle.verify, which measures each layer's error.
+  cl::opt<bool> switchPrecision(
+      "switch-precision", cl::Hidden,
+      cl::desc("Let the model's state choose which weights have fewer bits"),
+      cl::cat(category));
   cl::opt<std::string> tuning("tuning", cl::value_desc("file"),
                               cl::desc("The records that ingle.tune wrote"),
                               cl::cat(category));
@@ -142,7 +151,9 @@ int main(int argc, char **argv) {
   mlir::DialectRegistry registry;
   ingle::registerDialects(registry);
   auto buildPipeline = [&](mlir::OpPassManager &pm, llvm::StringRef chosen) {
-    ingle::buildToLLVMPipeline(pm, {chosen.str(), tuning, precision});
+    ingle::buildToLLVMPipeline(pm, {chosen.str(), tuning, precision,
+                                    llvm::to_vector(fullPrecision),
+                                    switchPrecision});
   };
   return mlir::failed(ingle::compile(options, registry, buildPipeline));
 }

@@ -20,8 +20,12 @@ struct PipelineOptions {
   std::string target;
   /// A file of tuning records, or "" for none.
   std::string tuning;
-  /// "bf16", "int8", "tf32", or "" to keep the weights as they are.
+  /// "bf16", "int8", "int4", "tf32", or "" to keep the weights as they are.
   std::string precision;
+  /// The layers that `precision` leaves alone, as for `--te-keep-precision`.
+  llvm::SmallVector<std::string> fullPrecision = {};
+  /// Whether to run `--te-switch-precision`.
+  bool switchesPrecision = false;
 };
 
 /// `--ingle-to-tasks`: as far as tasks that have their schedules.

@@ -42,7 +42,8 @@ def _check_options(given: Mapping[str, Any]) -> Options:
         known = ", ".join(Options._fields)
         raise Error(f"the ingle backend has no option {unknown[0]!r}, only {known}")
     options = Options(**given)
-    _compiler.check_precision(options.precision)
+    kept = _compiler.check_precision(options.precision, options.full_precision)
+    options = options._replace(full_precision=kept)
     check_threads(options.threads)
     check_externals(options.externals)
     if options.tuning is None:

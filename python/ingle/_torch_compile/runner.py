@@ -9,6 +9,7 @@ import torch
 from ingle._errors import Error
 from ingle._frontend.dynamo.graph import Graph
 from ingle._model.model import Model
+from ingle._torch_compile.kept_layers import KeptLayers
 from ingle._torch_compile.variant import Options, Variant
 
 # Each has its own packed weights.
@@ -20,6 +21,7 @@ class Runner:
         self._graph, self._options = graph, options
         self._lock = threading.Lock()
         self._weights = graph.weights
+        self._kept = KeptLayers(options.full_precision)
         self._variants: dict[Hashable, Variant] = {}
         # The weights other than parameters that the previous call found changed.
         self._changed: set[int] = set()
@@ -73,8 +75,9 @@ class Runner:
         graph, is_dynamic = self._graph, self._refusal is None
         constants = self._choose_constants(values, is_dynamic)
         shapes = [values[i].shape for i, axes in enumerate(graph.axes) if axes and not is_dynamic]
+        kept = self._kept.find(values, self._weights)
         # As text, a NaN equals itself and 0.0 differs from -0.0.
-        key = repr(constants), *shapes
+        key = repr(constants), kept, *shapes
         if key in self._variants:
             return self._variants[key]
         if len(self._variants) == _MOST_VARIANTS:
@@ -84,7 +87,9 @@ class Runner:
                 f"one; use fewer, or pass numbers as tensors. The cause is this:\n{cause}"
             )
         try:
-            variant = Variant(graph, values, self._weights, constants, is_dynamic, self._options)
+            variant = Variant(
+                graph, values, self._weights, kept, constants, is_dynamic, self._options
+            )
         except Error as error:
             if not is_dynamic or not (graph.ints or any(graph.axes) or self._varying_floats):
                 raise

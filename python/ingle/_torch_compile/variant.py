@@ -13,6 +13,7 @@ from ingle._frontend.compat.tensors import storage_id
 from ingle._frontend.dynamo.graph import Graph
 from ingle._frontend.dynamo.graph_module import Roles, make_module
 from ingle._frontend.external import External
+from ingle._frontend.module.layer_names import Layer
 from ingle._model.loading import LoadOptions, load
 from ingle._model.model import Model
 from ingle._torch_compile.weights import Digests, locate
@@ -20,6 +21,7 @@ from ingle._torch_compile.weights import Digests, locate
 
 class Options(NamedTuple):
     precision: str | None = None
+    full_precision: Sequence[Layer] = ()
     tuning: str | None = None
     threads: int | None = None
     externals: Sequence[External] = ()
@@ -33,10 +35,12 @@ class Variant:
         graph: Graph,
         values: Sequence[Any],
         weights: Sequence[int],
+        kept: Sequence[int],
         constants: Mapping[int, int | float],
         is_dynamic: bool,
         options: Options,
     ) -> None:
+        """`kept` are the weights whose precision is not lowered."""
         self._graph, self._options = graph, options
         taken = {*weights, *constants}
         used = [i for i, node in enumerate(graph.inputs) if node.users and i not in taken]
@@ -59,6 +63,7 @@ class Variant:
         )
         module, call = make_module(graph.module, roles, graph.layouts.drop_views)
         imported = _compiler.import_calls(module, {"forward": call}, options.externals)
+        imported = imported.keep_precision([nodes[index].name for index in kept])
         self._weights = [index for index in weights if nodes[index].name in imported.weights]
         self._parameters = [index for index in self._weights if index in graph.parameters]
         loading = LoadOptions.check(self._name(values) or None, options.threads, None)

@@ -7,7 +7,7 @@ import math
 import numbers
 import os
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -61,6 +61,7 @@ def tune(
     strict: bool = True,
     target: str = "host",
     precision: str | None = None,
+    full_precision: Iterable[str | torch.nn.Module] = (),
     threads: int | None = None,
     executor: Executor | None = None,
     workers: int = 1,
@@ -74,8 +75,9 @@ def tune(
         records: The file that measurements are appended to. What it has is not measured again.
         budget: The seconds that the search may take. Compiling and timing the whole model, without
             the new schedules and with them, come on top.
-        dynamic_shapes, methods, externals, weights, strict, target, precision, threads: As for
-            `compile`. A task whose sizes vary keeps its default. The methods are called in order.
+        dynamic_shapes, methods, externals, weights, strict, target, precision, full_precision,
+            threads: As for `compile`. A task whose sizes vary keeps its default. The methods are
+            called in order.
         executor: Where candidates are measured, such as a Dask client's `get_executor()`. The
             default is this machine.
         workers: How many jobs the executor is given at once.
@@ -89,11 +91,11 @@ def tune(
     _check_search_options(budget, executor, workers)
     if str(target).startswith("cuda"):
         raise Error(f"cannot tune for {target}: only a CPU's schedules are searched; use compile")
-    _compiler.check_precision(precision)
+    kept = _compiler.check_precision(precision, full_precision)
     options = LoadOptions.check(weights, threads, None, strict)
     module, calls = _compiler.read_calls(module, args, kwargs, methods, dynamic_shapes)
     file = RecordFile(_compiler.check_records_path(records, "records"))
-    imported = _compiler.import_calls(module, calls, externals)
+    imported = _compiler.keep_layers(_compiler.import_calls(module, calls, externals), module, kept)
     build = functools.partial(_compiler.build_model, imported, options, target, precision)
     whole = WholeModel(build, calls)
 

@@ -16,6 +16,8 @@ Outcome = dict[str, Any]
 
 _TOLERANCE = 1e-4
 _COARSER_TOLERANCES = {torch.float16: 1e-2, torch.bfloat16: 5e-2}
+# Each is a few times what a pretrained model loses.
+_PRECISION_TOLERANCES = {"tf32": 1e-2, "bf16": 5e-2, "int8": 1e-1, "int4": 5e-1}
 _LEAST_MASK, _MASK_GAP = 5000, 20
 # How much further from eager than eager's other outcomes an open element may be.
 _SPREADS = 3
@@ -41,18 +43,22 @@ class Reference:
 
 
 class Comparison:
-    """Holds values to a tolerance, and remembers the largest error."""
+    """Holds values to a tolerance, and remembers the largest error.
 
-    def __init__(self, tolerance: float | None = None) -> None:
+    A lower `precision` tips choices such as `argmax`, so then some integers may differ too.
+    """
+
+    def __init__(self, tolerance: float | None = None, precision: str | None = None) -> None:
         if tolerance is not None and not (isinstance(tolerance, numbers.Real) and tolerance >= 0):
             raise Error(f"tolerance is {tolerance!r}; give a relative error, such as 1e-3")
-        self._given = tolerance
+        self._given, self._precision = tolerance, precision
         self._default = _TOLERANCE
         self.largest_error = 0.0
 
     @property
-    def _tolerance(self) -> float:
-        return self._default if self._given is None else self._given
+    def tolerance(self) -> float:
+        default = max(self._default, _PRECISION_TOLERANCES.get(self._precision or "", 0))
+        return default if self._given is None else self._given
 
     def find_difference(self, actual: Outcome, reference: Reference) -> str | None:
         expected = reference.outcome
@@ -84,19 +90,14 @@ class Comparison:
     def _compare(self, actual: Any, expected: Any) -> str | None:
         if (found := _describe(actual)) != (wanted := _describe(expected)):
             return f"is {found}, but in eager {wanted}"
-        if not isinstance(expected, torch.Tensor) or torch.equal(actual, expected):
-            return None
-        if not expected.is_floating_point():
-            return _describe_elements(actual, expected, actual != expected)
-        actual, expected = actual.double(), expected.double()
-        if not (agree := _agree_in_kind(actual, expected)).all():
+        error = measure_error(actual, expected)
+        if error and not expected.is_floating_point():
+            if not self._precision or error > self.tolerance:
+                return _describe_elements(actual, expected, actual != expected)
+        elif error == math.inf and not (agree := _agree_in_kind(actual, expected)).all():
             return _describe_elements(actual, expected, ~agree, " by a NaN or an infinity")
-        finite = expected.isfinite()
-        actual, expected = actual[finite], expected[finite]
-        masked = _find_masked(expected)
-        error = max(_relative_error(actual[part], expected[part]) for part in (masked, ~masked))
-        if error > self._tolerance:
-            return f"has a relative error of {error:.1e}, above {self._tolerance:.1e}"
+        elif error > self.tolerance:
+            return f"has a relative error of {error:.1e}, above {self.tolerance:.1e}"
         self.largest_error = max(self.largest_error, error)
         return None
 
@@ -124,6 +125,28 @@ class Comparison:
         if (actual - expected)[is_open].norm() <= _SPREADS * spread[is_open].norm():
             actual = torch.where(is_open, expected, actual)
         return actual, expected
+
+
+def measure_error(actual: Any, expected: Any) -> float:
+    """The relative L2 error of floats, or the fraction of integers that differ.
+
+    It is infinite if they differ in type, in shape, or in where their NaNs and infinities are.
+    """
+    actual, expected = _as_comparable(actual), _as_comparable(expected)
+    if _describe(actual) != _describe(expected):
+        return math.inf
+    if not isinstance(expected, torch.Tensor) or torch.equal(actual, expected):
+        return 0.0
+    if not expected.is_floating_point():
+        return int((actual != expected).sum()) / expected.numel()
+    actual, expected = actual.double(), expected.double()
+    if not (finite := actual.isfinite() & expected.isfinite()).all():
+        if not _agree_in_kind(actual, expected).all():
+            return math.inf
+        actual, expected = actual[finite], expected[finite]
+    if not (masked := _find_masked(expected)).any():
+        return _relative_error(actual, expected)
+    return max(_relative_error(actual[part], expected[part]) for part in (masked, ~masked))
 
 
 def _as_comparable(value: Any) -> Any:

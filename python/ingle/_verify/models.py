@@ -11,7 +11,7 @@ from ingle._frontend.method import Method
 from ingle._model.model import Model
 from ingle._model.structure import find_leaves
 from ingle._verify.comparison import Comparison, Outcome
-from ingle._verify.eager import Eager, check_has_values, copy_arguments
+from ingle._verify.eager import Eager, copy_arguments
 from ingle._verify.layers import explain_by_layers
 from ingle._verify.outcome import EagerCall, describe_call, describe_state
 
@@ -27,25 +27,39 @@ def compare_model(
     build: Callable[[torch.nn.Module, dict[str, Method]], Model],
     comparison: Comparison,
 ) -> None:
-    def run_probe(name: str, example: Method) -> Outcome:
-        return _run(build(module, {name: example}), name, example)
+    """Raises an error that names the first layer that differs."""
 
-    check_has_values(module)
-    model = build(module, calls)
+    def run_probe(name: str, example: Method) -> Outcome:
+        return run_method(build(module, {name: example}), name, example)
+
+    def explain(call: EagerCall) -> str:
+        return "\n" + explain_by_layers(call, calls[call.name], run_probe, comparison, _ADVICE)
+
+    if mismatch := find_mismatch(module, calls, build(module, calls), comparison, explain):
+        raise Error(mismatch)
+
+
+def find_mismatch(
+    module: torch.nn.Module,
+    calls: dict[str, Method],
+    model: Model,
+    comparison: Comparison,
+    explain: Callable[[EagerCall], str] = lambda call: "",
+) -> str | None:
     state = Model.state(model)
     with EXPORT_LOCK, Eager(module, state).fork() as eager:
         for place, (name, example) in enumerate(calls.items(), 1):
             call = EagerCall(eager, name, functools.partial(copy_arguments, example))
             reference = call.run()
-            actual = _run(model, name, example)
+            actual = run_method(model, name, example)
             actual |= describe_state({k: state.get(k, old) for k, old in call.before.items()})
             if difference := comparison.find_difference(actual, reference):
-                cause = explain_by_layers(call, example, run_probe, comparison, _ADVICE)
-                raise Error(f"{name} differs from eager PyTorch: {difference}\n{cause}")
+                return f"{name} differs from eager PyTorch: {difference}{explain(call)}"
             if place < len(calls):
                 eager.call(name, *copy_arguments(example))
+    return None
 
 
-def _run(model: Model, name: str, example: Method) -> Outcome:
+def run_method(model: Model, name: str, example: Method) -> Outcome:
     args, kwargs = copy_arguments(example)
     return describe_call(find_leaves(vars(model)[name](*args, **kwargs), "result"), args, kwargs)
