@@ -36,6 +36,7 @@ static void boundByMask(AttentionOp op) {
   dsl::Indices at(row.begin(), row.end());
   attend.getFirstMutable().assign(firsts.loadInBounds(at).value);
   attend.getEndMutable().assign(ends.loadInBounds(at).value);
+  attend.setHint(true);
 }
 
 namespace {

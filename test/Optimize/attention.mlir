@@ -16,7 +16,7 @@
 // CPU:       te.attention
 // CPU-DAG:     %[[FIRST:.+]] = te.load %[[FIRSTS]][%i1]
 // CPU-DAG:     %[[END:.+]] = te.load %[[ENDS]][%i1]
-// CPU:         te.attend {{.+}} from %[[FIRST]] to %[[END]]
+// CPU:         te.attend {{.+}} from %[[FIRST]] to %[[END]] {hint}
 
 // GPU-LABEL: @mask
 // GPU:       te.bounded

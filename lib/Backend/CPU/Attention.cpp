@@ -13,6 +13,7 @@
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/TypeUtilities.h"
 
+#include <cfloat>
 #include <numbers>
 #include <numeric>
 
@@ -281,12 +282,44 @@ bool AttentionEmitter::dependsOnRow(Value value) {
          (head && op.dependsOn(value, head));
 }
 
-KeyRange AttentionEmitter::getKeyRange(const Point &row) {
+/// The keys outside the bounds count only if no key within them has a finite
+/// score, or if the query makes a NaN of them. In both cases the product with
+/// the first key is not finite, so one product for each row tells.
+Value AttentionEmitter::findIfBoundsFail(const Point &row, Value memory,
+                                         const IndexExpr &offset) {
+  if (!attend.getHint())
+    return nullptr;
+  Size first = getKeyRange(row).first;
+  auto probe = [&](bool hasKey) -> Values {
+    if (!hasKey)
+      return {arith::ConstantOp::create(builder, builder.getBoolAttr(false))};
+    Point point = withKey(row, first);
+    Value sum = constant(0);
+    for (int64_t d = 0; d < depth; d += lanes) {
+      Point part = withLanes(point, op.getDepthIndex(), d, getMaskAt(d, depth));
+      sum = multiplyAdd(evaluateLanes(attend.getKey(), part),
+                        load(memory, offset + d), sum);
+    }
+    // This leaves room to add the lanes up, and to scale their sum.
+    double limit = (element.isF32() ? FLT_MAX : DBL_MAX) / 4096;
+    Value isHuge = arith::CmpFOp::create(builder, arith::CmpFPredicate::UGT,
+                                         math::AbsFOp::create(builder, sum),
+                                         constant(limit));
+    return {vector::ReductionOp::create(builder, vector::CombiningKind::OR,
+                                        isHuge)};
+  };
+  return builder.branchBelow(first, keys, builder.getI1Type(), probe).front();
+}
+
+KeyRange AttentionEmitter::getKeyRange(const Point &row, Value boundsFail) {
   auto getBound = [&](Value bound, const Size &otherwise) {
     if (!bound)
       return otherwise;
     Value index = arith::IndexCastOp::create(builder, builder.getIndexType(),
                                              evaluate(bound, row));
+    if (boundsFail)
+      index = arith::SelectOp::create(builder, boundsFail,
+                                      builder.materialize(otherwise), index);
     return builder.min(builder.max(IndexExpr::unknown(index), 0), keys);
   };
   Size first = getBound(attend.getFirst(), 0);
@@ -378,24 +411,49 @@ Value AttentionEmitter::getShift(Value peak) {
   return arith::SelectOp::create(builder, isHidden, constant(0), peak);
 }
 
+Values AttentionEmitter::weighEach(ValueRange scores, ValueRange shifts) {
+  Value count = arith::IndexCastOp::create(builder, builder.getI64Type(),
+                                           builder.materialize(keys));
+  Value width = arith::SubIOp::create(
+      builder, arith::ConstantIntOp::create(builder, 64, 64),
+      math::CountLeadingZerosOp::create(builder, count));
+  return exponentiate(scores, shifts, width);
+}
+
+Value AttentionEmitter::getFade(Value peak, Value shift) {
+  Value none = arith::ConstantIntOp::create(builder, 0, 64);
+  return exponentiate(peak, shift, none).front();
+}
+
 /// This takes half the instructions of math.exp. It cannot overflow, and a
 /// weight below the normal numbers becomes 0, which keeps the products fast.
-Values AttentionEmitter::weighEach(ValueRange scores, ValueRange shifts) {
+Values AttentionEmitter::exponentiate(ValueRange scores, ValueRange shifts,
+                                      Value halvings) {
   // Each step is done for all vectors before the next, which hides its latency.
   auto forAll = [&](function_ref<Value(size_t)> step) {
     return llvm::map_to_vector(llvm::seq(scores.size()), step);
   };
   Values x = forAll([&](size_t i) { return subtract(scores[i], shifts[i]); });
-  if (!element.isF32())
-    return forAll([&](size_t i) { return math::ExpOp::create(builder, x[i]); });
+  Value lowering = builder.broadcast(
+      arith::SIToFPOp::create(builder, element, halvings), lanes);
+  if (!element.isF32()) {
+    Value factor =
+        math::Exp2Op::create(builder, subtract(constant(0), lowering));
+    return forAll([&](size_t i) {
+      return multiply(math::ExpOp::create(builder, x[i]), factor);
+    });
+  }
 
   // e^x is 2^n * 2^r, where n is the integer nearest to x / ln 2. Adding the
   // rounder leaves n and the exponent's bias in the low bits, and at the least
-  // x those are all 0.
+  // x those are all 0. A smaller bias does the halving for free.
   constexpr double kLeast = -88, kRounder = 0x1.8p23 + 127;
   constexpr int32_t kMantissaBits = 23;
-  Value log2e = constant(std::numbers::log2e), rounder = constant(kRounder);
-  x = forAll([&](size_t i) { return raise(x[i], constant(kLeast)); });
+  Value log2e = constant(std::numbers::log2e);
+  Value rounder = subtract(constant(kRounder), lowering);
+  Value least =
+      add(multiply(lowering, constant(std::numbers::ln2)), constant(kLeast));
+  x = forAll([&](size_t i) { return raise(x[i], least); });
   Values rounded =
       forAll([&](size_t i) { return multiplyAdd(x[i], log2e, rounder); });
   Values minusN =

@@ -10,6 +10,10 @@
 // At the end, the result is mix / total. Keys outside the bounds of all of an
 // item's queries are not read.
 //
+// Each weight exp(score - peak') is also divided by a power of two that exceeds
+// the number of keys. That cancels in the result, and keeps the total below 1,
+// so the mix overflows only if the result does.
+//
 // Heads that share their keys and values form a group. A *row* is one query of
 // one head, and the rows of a group are taken together, query by query, so that
 // they share each load. A *batch* is one value of all other indices.
@@ -84,7 +88,12 @@ protected:
   void prefetch(mlir::Value value, Point point, const IndexExpr &key,
                 mlir::Value index);
   bool dependsOnRow(mlir::Value value);
-  KeyRange getKeyRange(const Point &row);
+  /// An i1 that says whether the row must ignore bounds that are only a hint,
+  /// or null if they are not. `memory` has the row's query, filled up with
+  /// zeros.
+  mlir::Value findIfBoundsFail(const Point &row, mlir::Value memory,
+                               const IndexExpr &offset);
+  KeyRange getKeyRange(const Point &row, mlir::Value boundsFail = nullptr);
   /// Runs `body` for `count` rows, and gives a range that covers theirs.
   KeyRange uniteRanges(const Size &count,
                        llvm::function_ref<KeyRange(const IndexExpr &)> body);
@@ -109,11 +118,10 @@ protected:
   mlir::Value raise(mlir::Value peak, mlir::Value score);
   /// What is taken from the scores: their peak, or 0 while all are hidden.
   mlir::Value getShift(mlir::Value peak);
-  /// exp(score - shift), where the score is no greater.
+  /// The weights of keys, whose scores are no greater than their shifts.
   Values weighEach(mlir::ValueRange scores, mlir::ValueRange shifts);
-  mlir::Value weigh(mlir::Value score, mlir::Value shift) {
-    return weighEach(score, shift).front();
-  }
+  /// exp(peak - shift), for sums that were made under an earlier peak.
+  mlir::Value getFade(mlir::Value peak, mlir::Value shift);
   /// What the mix is multiplied by in the end.
   mlir::Value invertTotal(mlir::Value total);
   /// Gives -inf where `key` is outside the bounds. All are vectors of i32.
@@ -123,6 +131,11 @@ protected:
   /// Swaps the odd runs of `run` lanes in `a` with the even ones in `b`.
   std::pair<mlir::Value, mlir::Value> exchange(mlir::Value a, mlir::Value b,
                                                int64_t run);
+  /// For the vector that starts at `first` of `count` elements. Null if whole.
+  mlir::Value getMaskAt(int64_t first, int64_t count) {
+    return count - first < lanes ? builder.getMask(count - first, lanes)
+                                 : nullptr;
+  }
   int64_t padToVectors(int64_t count) const {
     return llvm::alignTo(count, lanes);
   }
@@ -140,6 +153,10 @@ protected:
   bool hasBounds;
 
 private:
+  /// exp(score - shift) / 2^halvings, where `halvings` is an i64.
+  Values exponentiate(mlir::ValueRange scores, mlir::ValueRange shifts,
+                      mlir::Value halvings);
+
   /// The index whose neighbouring values form a group, or null.
   mlir::BlockArgument head;
   int64_t group = 1;

@@ -17,6 +17,8 @@
 #include "ingle/Backend/Common/RowStages.h"
 #include "ingle/Dialect/TE/Analysis/Accesses.h"
 
+#include "mlir/Dialect/Arith/IR/Arith.h"
+
 using namespace mlir;
 using namespace ingle;
 using namespace ingle::te;
@@ -40,11 +42,7 @@ private:
   Point locateRow(const IndexExpr &row) {
     return locate(batch, firstRow + row);
   }
-  KeyRange getUnitRange() {
-    return uniteRanges(unitRows, [&](const IndexExpr &row) {
-      return getKeyRange(locateRow(row));
-    });
-  }
+  KeyRange getRowRange(const IndexExpr &row);
   /// A row's state is its mix, then its peak in all lanes, then a vector whose
   /// lanes add up to its total.
   IndexExpr getPeakOffset(const IndexExpr &row) const {
@@ -52,10 +50,6 @@ private:
   }
   IndexExpr getTotalOffset(const IndexExpr &row) const {
     return getPeakOffset(row) + lanes;
-  }
-  Value getMaskAt(int64_t first, int64_t count) {
-    return count - first < lanes ? builder.getMask(count - first, lanes)
-                                 : nullptr;
   }
 
   Size findLongestRange(const Size &units);
@@ -77,15 +71,28 @@ private:
 
   /// Scratch memory. Each product is a vector whose lanes add up to it.
   Value queries, states, products, weights, fades;
+  /// For each row, a byte with what `findIfBoundsFail` gave, if it gave any.
+  Value failedBounds;
 };
 } // namespace
+
+KeyRange FewQueries::getRowRange(const IndexExpr &row) {
+  Value boundsFail;
+  if (failedBounds)
+    boundsFail = arith::TruncIOp::create(
+        builder, builder.getI1Type(),
+        builder.load(failedBounds, row, 1, builder.getI8Type()));
+  return getKeyRange(locateRow(row), boundsFail);
+}
 
 Size FewQueries::findLongestRange(const Size &units) {
   if (!hasBounds)
     return keys;
   auto measure = [&](const IndexExpr &unit) -> KeyRange {
     enterUnit(unit);
-    KeyRange range = getUnitRange();
+    KeyRange range = uniteRanges(unitRows, [&](const IndexExpr &row) {
+      return getKeyRange(locateRow(row));
+    });
     return {0, builder.max(range.end - range.first, 0)};
   };
   return uniteRanges(units, measure).end;
@@ -141,6 +148,8 @@ void FewQueries::emitPart(const IndexExpr &part, const Size &parts) {
   products = allocate(unitRows * kBlockKeys * lanes);
   weights = allocate(unitRows * kBlockKeys);
   fades = allocate(unitRows * lanes);
+  if (attend.getHint())
+    failedBounds = builder.allocateScratch(unitRows, builder.getI8Type());
   forEach(unitRows, [&](const IndexExpr &row) {
     Point point = locateRow(row);
     forEachVector(depth, [&](const IndexExpr &d, Value mask) {
@@ -148,13 +157,18 @@ void FewQueries::emitPart(const IndexExpr &part, const Size &parts) {
                           withLanes(point, op.getDepthIndex(), d, mask)),
             queries, row * padToVectors(depth) + d);
     });
+    if (Value fail =
+            findIfBoundsFail(point, queries, row * padToVectors(depth)))
+      builder.store(arith::ExtUIOp::create(builder, builder.getI8Type(), fail),
+                    failedBounds, row, 1);
     forEachVector(stateLength, [&](const IndexExpr &offset, Value) {
       store(constant(0), states, row * stateLength + offset);
     });
     store(constant(-HUGE_VAL), states, getPeakOffset(row));
   });
 
-  KeyRange range = getUnitRange();
+  KeyRange range = uniteRanges(
+      unitRows, [&](const IndexExpr &row) { return getRowRange(row); });
   if (parts != 1) {
     Size length = builder.divideCeil(builder.max(range.end - range.first, 0),
                                      parts * lanes) *
@@ -211,7 +225,7 @@ Value FewQueries::foldLanes(Value vector,
 void FewQueries::weighKeys(const IndexExpr &row, const Size &first,
                            const Size &count) {
   Point point = locateRow(row);
-  KeyRange range = getKeyRange(point);
+  KeyRange range = getRowRange(row);
   auto toBlock = [&](const Size &bound) {
     return toLanesOfI32(builder.min(builder.max(bound - first, 0), count));
   };
@@ -250,10 +264,10 @@ void FewQueries::weighKeys(const IndexExpr &row, const Size &first,
     return raise(soFar, load(weights, offset));
   });
   peak = foldLanes(peak, [&](Value a, Value b) { return raise(a, b); });
-  Value shift = getShift(peak), fade = weigh(old, shift);
+  Value shift = getShift(peak), fade = getFade(old, shift);
   Value sum =
       accumulate(constant(0), [&](Value soFar, const IndexExpr &offset) {
-        Value weight = weigh(load(weights, offset), shift);
+        Value weight = weighEach(load(weights, offset), shift).front();
         store(weight, weights, offset);
         return add(soFar, weight);
       });
@@ -323,7 +337,7 @@ void FewQueries::mergeParts(Value memory, const IndexExpr &firstPart,
           return raise(peak, load(memory, getPeakOffset(own)));
         }));
     Value total = overParts(constant(0), [&](Value sum, const IndexExpr &own) {
-      Value weight = weigh(load(memory, getPeakOffset(own)), shift);
+      Value weight = getFade(load(memory, getPeakOffset(own)), shift);
       store(weight, memory, getPeakOffset(own));
       return multiplyAdd(weight, load(memory, getTotalOffset(own)), sum);
     });

@@ -246,7 +246,8 @@ KeyRange ManyQueries::startRows(const IndexExpr &vector) {
     Point point = locateRow(row);
     copyRun(attend.getQuery(), point, op.getDepthIndex(), 0, depth, staged,
             lane * stagedStride);
-    KeyRange own = getKeyRange(point);
+    KeyRange own = getKeyRange(
+        point, findIfBoundsFail(point, staged, lane * stagedStride));
     if (hasBounds)
       for (const auto &[bound, memory] :
            {std::pair(own.first, firsts), std::pair(own.end, ends)})
@@ -515,7 +516,7 @@ void ManyQueries::emitVisit(Visit visit) {
     Values sums = weighScores(visit, shifts);
     for (int64_t vector : llvm::seq(visit.vectors)) {
       IndexExpr row = (visit.firstVector + vector) * lanes;
-      Value fade = weigh(load(peaks, row), shifts[vector]);
+      Value fade = getFade(load(peaks, row), shifts[vector]);
       store(fade, fades, vector * lanes);
       store(newPeaks[vector], peaks, row);
       store(multiplyAdd(load(totals, row), fade, sums[vector]), totals, row);

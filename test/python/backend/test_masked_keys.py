@@ -59,3 +59,41 @@ def test_causal_queries_in_the_kernel_and_in_runs_of_computes(tmp_path, queries,
         model = compile_text(source, tmp_path / name)
         for own in (mask, ~mask):
             assert_close(model(*operands, own), both(*operands, own))
+
+
+def written_out(query, key, value, mask):
+    return (query @ key.mT / 4 + mask).softmax(-1) @ value
+
+
+@pytest.mark.parametrize("queries", [1, 21])
+def test_skipped_keys_count_when_the_shown_ones_have_no_finite_product(queries):
+    def both(*operands):
+        return attend(*operands), written_out(*operands)
+
+    query, key = torch.rand(4, 1, queries, 20) + 1, torch.rand(4, 1, 300, 20) + 1
+    value, is_hidden = torch.randn(4, 1, 300, 20), (torch.arange(300)[None] - 100).abs() > 5
+    # The lowest float then outweighs the keys that are shown.
+    key[0, :, 95:106, 19] = -math.inf
+    # A product of +inf with a hidden key is NaN once it is masked.
+    query[1, :, -1, 3], key[1, :, 299, 3] = -math.inf, -1
+    query[2, :, 0], key[2, :, 95:106] = 1e20, -1e20
+    masks = [is_hidden * torch.finfo().min, torch.where(is_hidden, -math.inf, 0)]
+    model = ingle.compile(as_module(both), (query, key, value, masks[0]))
+    for mask in (*masks, torch.full_like(masks[0], -math.inf)):
+        assert_close(model(query, key, value, mask), both(query, key, value, mask))
+
+
+@pytest.mark.parametrize(
+    ("queries", "dtype"), [(1, torch.float32), (21, torch.float32), (2, torch.float64)]
+)
+def test_values_whose_sum_overflows_though_their_mean_does_not(queries, dtype):
+    query, key = torch.randn(queries, 16, dtype=dtype) / 9, torch.randn(700, 16, dtype=dtype)
+    value, mask = torch.rand(700, 8, dtype=dtype), torch.zeros(1, 700, dtype=dtype)
+    keys = torch.export.Dim("keys")
+    shapes = {"args": (None, {0: keys}, {0: keys}, {1: keys})}
+    model = ingle.compile(as_module(written_out), (query, key, value, mask), dynamic_shapes=shapes)
+    assert "attention" in [row.kind for row in model.profile(query, key, value, mask).rows]
+    for size in torch.finfo(dtype).max, torch.finfo(dtype).tiny * 1000:
+        for count in 700, 3:
+            operands = query, key[:count], value[:count] * size, mask[:, :count]
+            assert_close(model(*operands), written_out(*operands))
