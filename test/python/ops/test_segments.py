@@ -1,7 +1,9 @@
 import torch
-from conftest import assert_matches_eager, refusal
+from conftest import as_module, assert_close, assert_matches_eager, refusal
 from op_cases import assert_family_matches_eager
 from torch import segment_reduce
+
+import ingle
 
 REDUCTIONS = ("sum", "mean", "prod", "max", "min")
 
@@ -29,3 +31,30 @@ def test_lengths_must_add_up():
     )
     for bad in ([2, 4], [-1, 6], [2**40, 1]):
         assert "do not add up to the size" in refusal(model, x, torch.tensor(bad))
+
+
+def test_segments_must_lie_within_the_data():
+    """Eager refuses those that fall, and reads outside the data for the others."""
+
+    def reduce(x, offsets, lengths):
+        by_offsets = segment_reduce(x, "mean", offsets=offsets)
+        return by_offsets, segment_reduce(x, "sum", lengths=lengths, unsafe=True)
+
+    x, offsets, lengths = torch.randn(5, 2), torch.tensor([1, 2, 4]), torch.tensor([2, 2])
+    model = assert_matches_eager(reduce, x, offsets, lengths)
+    message = "the segments must follow one another within the 5 elements"
+    for bad in ([0, 3, 2], [-1, 2, 5], [0, 2, 6]):
+        assert message in refusal(model, x, torch.tensor(bad), lengths)
+    for bad in ([-1, 3], [2, 4], [2**62, 2**62]):
+        assert message in refusal(model, x, offsets, torch.tensor(bad))
+
+
+def test_a_sum_of_bfloat16_is_rounded_once():
+    """Eager rounds after each term, so its sum of ones stops at 256."""
+
+    def reduce(x):
+        return [segment_reduce(x, kind, offsets=torch.tensor([0, 3001])) for kind in REDUCTIONS[:2]]
+
+    x = torch.ones(3001, dtype=torch.bfloat16)
+    expected = [result.bfloat16() for result in reduce(x.double())]
+    assert_close(ingle.compile(as_module(reduce), (x,))(x), expected, 0)

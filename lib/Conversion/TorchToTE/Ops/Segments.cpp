@@ -48,27 +48,38 @@ static void fuseTerms(te::ReduceOp reduce, mlir::Value start) {
 }
 
 /// Where each segment starts, and where the last ends.
-static Tensor findOffsets(Lowering &te, Tensor lengths, const Size &size,
-                          bool isChecked) {
+static Tensor findOffsets(Lowering &te, Tensor lengths) {
   Sizes shape = lengths.extents();
   int64_t axis = lengths.rank() - 1;
   shape[axis] = shape[axis] + 1;
-  Tensor offsets = te.scan(
+  return te.scan(
       shape, axis, te.size(0),
       [&](const Indices &i) {
         return lengths.loadOr(i.with(axis, i[axis] - 1), 0).to(DType::Int64);
       },
       operator+, Order::Any);
-  if (isChecked) {
-    Tensor fits =
-        Reduction(offsets, Axes::all())
-            .apply(te, ReduceKind::And, [&](const Indices &i) {
-              return (lengths.loadOr(i, 0) >= 0) &
-                     (offsets[i.with(axis, shape[axis] - 1)] == te.size(size));
-            });
-    te.check(fits[{}], "the lengths of the segments do not add up to the size");
-  }
-  return offsets;
+}
+
+/// Eager refuses offsets that fall, and reads outside the data for those that
+/// leave it. With `areExact`, they come from lengths that must cover the data.
+static void checkOffsets(Lowering &te, Tensor offsets, const Size &size,
+                         bool areExact) {
+  int64_t axis = offsets.rank() - 1;
+  Tensor fit =
+      Reduction(offsets, Axes::all())
+          .apply(te, ReduceKind::And, [&](const Indices &i) {
+            auto read = [&](const Index &at) {
+              return offsets.loadOr(i.with(axis, at), 0).to(DType::Int64);
+            };
+            Scalar last = read(offsets.extent(axis) - 1);
+            return (read(i[axis] - 1) <= read(i[axis])) &
+                   (areExact ? last == te.size(size) : last <= te.size(size));
+          });
+  te.check(fit[{}],
+           areExact ? "the lengths of the segments do not add up to the size"
+                    : "the segments must follow one another within the {} "
+                      "elements of the data",
+           areExact ? Scalars() : Scalars{te.size(size)});
 }
 
 static FailureOr<Tensor>
@@ -95,7 +106,8 @@ segmentReduce(Lowering &te, FloatTensor data, StringRef reduction,
     return te.refuse() << "it needs integer lengths or offsets, with the "
                           "data's dimensions up to the axis";
   Size size = shape[axis];
-  Tensor offsets = given ? *given : findOffsets(te, *lengths, size, !isUnsafe);
+  Tensor offsets = given ? *given : findOffsets(te, *lengths);
+  checkOffsets(te, offsets, size, /*areExact=*/!given && !isUnsafe);
   shape[axis] = offsets.extent(axis) - 1;
   if (!Size(0).isAtMost(shape[axis]))
     shape[axis] = te.extent(maximum(te.size(offsets.extent(axis)) - 1, 0));
@@ -103,6 +115,7 @@ segmentReduce(Lowering &te, FloatTensor data, StringRef reduction,
   te::ReduceOp reduce;
   mlir::Value start;
   Tensor result = te.compute(shape, [&](const Indices &i) {
+    // The check may run after this.
     auto getOffset = [&](int64_t next, Term least) {
       Indices at = i.first(axis).then({i[axis] + next});
       return minimum(maximum(offsets[at].to(DType::Int64), least),
