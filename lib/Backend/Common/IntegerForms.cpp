@@ -13,7 +13,9 @@ using namespace ingle::te;
 
 std::optional<bool> te::isNonNegative(const IndexExpr &expr) {
   std::optional<IndexRange> range = expr.getRange();
-  if (range && Size(0).isAtMost(range->min))
+  // A range alone does not show that no remainder has a divisor of 0.
+  if (range && Size(0).isAtMost(range->min) &&
+      (expr.isStatic() || expr.isWithin(range->max + 1)))
     return true;
   if (range && range->max.isAtMost(-1))
     return false;
@@ -25,7 +27,7 @@ std::optional<bool> te::isInRange(const IndexExpr &subscript,
   std::optional<IndexRange> range = subscript.getRange();
   if (!range)
     return std::nullopt;
-  if (Size(0).isAtMost(range->min) && range->max.isAtMost(extent - 1))
+  if (subscript.isWithin(extent))
     return true;
   if (range->max.isAtMost(-1) || extent.isAtMost(range->min))
     return false;

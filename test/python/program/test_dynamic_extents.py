@@ -70,3 +70,34 @@ def test_impossible_size_is_an_error(model, count, cause):
     with pytest.raises(ingle.Error, match=cause):
         model.fill(np.array(count))
     np.testing.assert_array_equal(model.fill(np.array(2)), np.full((2, 4), 2))
+
+
+WRAP = """
+func.func @forward(%x: tensor<?xf32>, %w: tensor<16x16xf32>) -> (tensor<40xf32>, tensor<9x16xf32>) {
+  %c0 = arith.constant 0 : index
+  %pad = arith.constant 7.0 : f32
+  %n = tensor.dim %x, %c0 : tensor<?xf32>
+  %y = te.compute (%i) : tensor<40xf32> {
+    %v = te.load %x[(%i * 100000000) mod symbol(%n)] else %pad : tensor<?xf32>
+    te.yield %v : f32
+  }
+  %z = te.compute (%i, %j) : tensor<9x16xf32> {
+    %sum = te.reduce add (%k < 16) : f32 {
+      %a = te.load %x[(%i * 100000000 + %k) mod symbol(%n)] else %pad : tensor<?xf32>
+      %b = te.load %w[%k, %j] : tensor<16x16xf32>
+      %p = arith.mulf %a, %b : f32
+      te.yield %p : f32
+    }
+    te.yield %sum : f32
+  }
+  return %y, %z : tensor<40xf32>, tensor<9x16xf32>
+}
+"""
+
+
+def test_a_remainder_is_not_within_an_empty_axis(tmp_path):
+    model, w = compile_text(WRAP, tmp_path), np.eye(16, dtype=np.float32)
+    y, z = model(np.arange(3, dtype=np.float32), w)
+    np.testing.assert_array_equal(y, np.arange(40) % 3)
+    np.testing.assert_array_equal(z, (np.arange(9)[:, None] + np.arange(16)) % 3)
+    assert all((result == 7).all() for result in model(np.empty(0, np.float32), w))

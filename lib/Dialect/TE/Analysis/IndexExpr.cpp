@@ -345,10 +345,39 @@ std::optional<IndexRange> IndexExpr::getRange() const {
   return sum;
 }
 
+/// Whether `divisor` is 0 only if one of these extents is.
+static bool isPositiveWithin(const Size &divisor, ArrayRef<Size> extents) {
+  if (Size(1).isAtMost(divisor) || llvm::any_of(extents, [&](const Size &own) {
+        return own.isAtMost(divisor);
+      }))
+    return true;
+  // Constant factors do not matter to that.
+  Size ones = divisor.substitute([](const Symbol &) { return Size(1); });
+  Size points = getProduct(extents) * std::max<int64_t>(ones.getStatic(), 1);
+  return points.divideExactly(divisor).has_value();
+}
+
 bool IndexExpr::isWithin(const Size &extent) const {
   std::optional<IndexRange> range = getRange();
-  return range && Size(0).isAtMost(range->min) &&
-         range->max.isAtMost(extent - 1);
+  if (!range || !Size(0).isAtMost(range->min) ||
+      !range->max.isAtMost(extent - 1))
+    return false;
+
+  // `i mod n` has the range from 0 to n - 1, which is empty if n is 0. It is
+  // within n then only if `i` has no value either.
+  Sizes extents, divisors;
+  llvm::SmallDenseSet<Value> seen;
+  for (SmallVector<const IndexExpr *> rest = {this}; !rest.empty();)
+    for (const Term &term : rest.pop_back_val()->terms) {
+      if (term.dividend)
+        rest.push_back(term.dividend.get());
+      if (!term.bound.isStatic() &&
+          (term.dividend || seen.insert(term.variable).second))
+        (term.dividend ? divisors : extents).push_back(term.bound);
+    }
+  return llvm::all_of(divisors, [&](const Size &divisor) {
+    return isPositiveWithin(divisor, extents);
+  });
 }
 
 std::optional<Size> IndexExpr::getStride(Value variable) const {
