@@ -1,9 +1,13 @@
 // RUN: ingle-opt %s --convert-torch-to-te | FileCheck %s
 
-// Each of 4 phases sums 2 of the 8 taps.
+// Each of 4 phases sums 2 of the 8 taps. If a weight is not finite, it does so
+// again without the padding.
 // CHECK-LABEL: @by_phases
 // CHECK:       te.compute {{.+}} tensor<1x1x101x64xf32>
 // CHECK-NEXT:    te.reduce add (%k0 < 32, %k1 < 2)
+// CHECK:         te.fallback
+// CHECK-NEXT:      te.reduce add (%k0 < 32, %k1 < 2)
+// CHECK:             arith.select
 // CHECK-NOT:   te.reduce
 func.func @by_phases(%x: !torch.vtensor<[1,32,100],f32>, %w: !torch.vtensor<[32,16,8],f32>)
     -> !torch.vtensor<[1,16,404],f32> {

@@ -135,6 +135,25 @@ def test_transposed_with_long_kernels(tmp_path):
     assert find_largest_workspace(tmp_path) < 10 * sum(result.nbytes for result in results)
 
 
+@pytest.mark.parametrize("target", ["x86-64-v3", "x86-64-v4"])
+def test_transposed_weights_that_are_not_finite_meet_no_padding(runner, tmp_path, target):
+    cases = [
+        (nn.ConvTranspose2d(8, 16, 4, 2, 1), (2, 8, 19, 21)),
+        (nn.ConvTranspose1d(6, 4, 5, groups=2), (1, 6, 90)),
+        (nn.ConvTranspose2d(9, 9, 4, 2, output_padding=1, groups=9), (9, 14, 15)),
+        (nn.ConvTranspose1d(3, 5, 2, 2, output_padding=1), (1, 3, 50)),
+    ]
+    for layer, _ in cases:
+        layer.weight.data.view(-1)[[0, 7, -1]] = torch.tensor([inf, nan, -inf])
+    check_on_target(runner, tmp_path, target, cases)
+
+
+def test_transposed_weights_are_stored_once(tmp_path):
+    layer = nn.ConvTranspose1d(64, 64, 8, 4, 2).eval()
+    ingle.compile(layer, (torch.randn(1, 64, 200),)).save(tmp_path)
+    assert (tmp_path / "weights.safetensors").stat().st_size < 1.2 * layer.weight.nbytes
+
+
 def test_transposed_on_a_gpu(on_gpu):
     rng = random.Random("gpu")
     layers, shapes = zip(*(draw_transposed(rng) for _ in range(6)), strict=True)

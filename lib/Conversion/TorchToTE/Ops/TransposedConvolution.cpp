@@ -17,6 +17,9 @@
 // reads padding at both ends, which matters if the input is short. A long
 // kernel with a few taps too many for that is split in two.
 //
+// Padding times a weight that is not finite would be NaN, where PyTorch has no
+// such product at all. So with such weights, a fallback leaves the padding out.
+//
 // The contraction's columns are the output channels of several r side by side,
 // so they fill vectors even if there is one channel.
 //
@@ -255,20 +258,43 @@ Tensor TransposedConvolution::multiply() {
   Shape terms = {channels.inputs};
   for (const TransposedAxis &axis : axes)
     terms.push_back(axis.taps);
+  Tensor areFinite = Reduction(weight, Axes::all())
+                         .apply(te, ReduceKind::And, [&](const Indices &i) {
+                           return isFinite(weight[i]);
+                         });
   return te.compute(extents, [&](const Indices &merged) {
     Indices i = merged.first(outerShape.size());
     i.append(delinearize(merged.back(), columnShape));
     Indices q = i.slice(channelAxis + 1, rank), r = i.last(rank + 1);
-    return te.sum(terms, [&](const Indices &k) {
-      Index channel = i[channelAxis] * channels.inputs + k[0];
-      Indices pixel = i.first(channelAxis).then({channel});
-      Indices tap = {channel, i.back()};
-      for (auto [number, axis] : llvm::enumerate(axes)) {
-        pixel.push_back(axis.getInput(q[number], k[number + 1]));
-        tap.push_back(axis.getTap(r[number], k[number + 1]));
-      }
-      return input.loadOr(pixel, 0) * weight[tap];
-    });
+    bool readsPadding = false;
+    auto addUp = [&](bool skipsPadding) {
+      return te.sum(terms, [&](const Indices &k) {
+        Index channel = i[channelAxis] * channels.inputs + k[0];
+        Indices pixel = i.first(channelAxis).then({channel});
+        Indices tap = {channel, i.back()};
+        for (auto [number, axis] : llvm::enumerate(axes)) {
+          pixel.push_back(axis.getInput(q[number], k[number + 1]));
+          tap.push_back(axis.getTap(r[number], k[number + 1]));
+        }
+        Scalar term = input.loadOr(pixel, 0) * weight[tap];
+        for (size_t axis : llvm::seq(channelAxis + 1, pixel.size())) {
+          if (pixel[axis].isWithin(input.extent(axis)))
+            continue;
+          readsPadding = true;
+          if (!skipsPadding)
+            continue;
+          Scalar place = te.position(pixel[axis]);
+          term = select((place >= 0) & (place < te.size(input.extent(axis))),
+                        term, 0);
+        }
+        return term;
+      });
+    };
+    Scalar sum = addUp(/*skipsPadding=*/false);
+    if (!readsPadding || !isFloat(weight.dtype))
+      return sum;
+    return te.fallback(areFinite[{}], sum,
+                       [&] { return addUp(/*skipsPadding=*/true); });
   });
 }
 
