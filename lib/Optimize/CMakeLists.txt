@@ -1,6 +1,7 @@
 ingle_add_library(IngleOptimize
   Attention.cpp
   BoundAttention.cpp
+  CarefulSum.cpp
   ChooseLayouts.cpp
   ContractionLayout.cpp
   ExpandAttention.cpp
@@ -10,6 +11,7 @@ ingle_add_library(IngleOptimize
   Int8Linear.cpp
   IntegerProducts.cpp
   IntegerWords.cpp
+  KeptLayers.cpp
   LiftWeightTransforms.cpp
   LowerPrecision.cpp
   OutlineTasks.cpp
@@ -17,6 +19,7 @@ ingle_add_library(IngleOptimize
   RecognizeAttention.cpp
   Rotation.cpp
   SplitReductions.cpp
+  SwitchPrecision.cpp
   UseDotProducts.cpp
   WeightReaders.cpp
   Weights.cpp

@@ -13,6 +13,7 @@
 
 #include "ContractionLayout.h"
 
+#include "CarefulSum.h"
 #include "ingle/Backend/Backend.h"
 #include "ingle/Dialect/TE/Analysis/Packing.h"
 #include "ingle/Dialect/TE/IR/TEDialect.h"
@@ -52,6 +53,9 @@ static void padInCopy(const Contraction &contraction, LoadOp load,
       return;
     starts.push_back(range->min);
     subscript = subscript - range->min;
+    // A remainder may have a divisor of 0.
+    if (!subscript.isStatic() && !subscript.isWithin(shape.back()))
+      return;
   }
 
   OpBuilder builder(contraction.compute);
@@ -212,6 +216,7 @@ bool te::layOutContraction(ComputeOp compute, const Target &target,
   if (!plan)
     return false;
 
+  CarefulSum careful(*contraction);
   if (plan->lastOfPanel)
     transposeInCopy(compute, plan->panel, *plan->lastOfPanel);
   if (plan->lastOfOther)
@@ -223,6 +228,9 @@ bool te::layOutContraction(ComputeOp compute, const Target &target,
   }
 
   // The operand that keeps its layout decides the order of the terms.
+  careful.follow();
+  if (LoadOp twin = careful.getTwin(plan->other))
+    orderByStride(cast<ReduceOp>(twin->getParentOp()), twin);
   SmallVector<ReduceOp, 2> sums = {contraction->reduce};
   if (contraction->groupSum)
     sums.push_back(contraction->groupSum);
@@ -235,6 +243,7 @@ bool te::layOutContraction(ComputeOp compute, const Target &target,
     for (const GroupedLoad &grouped :
          llvm::concat<const GroupedLoad>(operand->scales, operand->zeroPoints))
       packAlongside(*contraction, grouped, *plan, constants);
+  careful.follow();
   llvm::for_each(sums, mergeContiguousIndices);
   if (!plan->column)
     return true;

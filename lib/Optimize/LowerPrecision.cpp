@@ -1,6 +1,7 @@
 //===- LowerPrecision.cpp - Weights of products in fewer bits -------------===//
 
 #include "IntegerProducts.h"
+#include "KeptLayers.h"
 #include "WeightReaders.h"
 #include "Weights.h"
 #include "Words.h"
@@ -210,6 +211,8 @@ void LowerPrecisionPass::runOnOperation() {
   DenseSet<Value> constants = findConstants(module, weights);
   dsl::Builder te(&getContext());
   for (const auto &[key, arguments] : weights) {
+    if (keepsPrecision(arguments.front()))
+      continue;
     Type element = getElementTypeOrSelf(key.second);
     if (!element.isF32() && !element.isF16() && !element.isBF16())
       continue;

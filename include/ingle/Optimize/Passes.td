@@ -342,6 +342,56 @@ def FoldGathers : Pass<"te-fold-gathers", "mlir::func::FuncOp"> {
   let dependentDialects = ["mlir::arith::ArithDialect"];
 }
 
+def KeepPrecision : Pass<"te-keep-precision", "mlir::ModuleOp"> {
+  let summary = "Choose the layers whose precision is not lowered";
+  let description = [{
+    Adds the weights of the given layers to the module's `ingle.full_precision`.
+    A name covers all that is beneath it, and `*` in it stands for any text. A
+    tied weight goes by any of its `ingle.checkpoint_names`. A name that covers
+    no tensor is an error. For example, with `layers=head`,
+
+    ```mlir
+    func.func @forward(%w: tensor<4xf32> {ingle.name = "head.weight"})
+        -> tensor<4xf32> attributes {ingle.num_inputs = 0 : i64} {
+      return %w : tensor<4xf32>
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    module attributes {ingle.full_precision = ["head.weight"]} {
+      func.func @forward(%w: tensor<4xf32> {ingle.name = "head.weight"})
+          -> tensor<4xf32> attributes {ingle.num_inputs = 0 : i64} {
+        return %w : tensor<4xf32>
+      }
+    }
+    ```
+  }];
+  let options = [
+    ListOption<"layers", "layers", "std::string",
+               "The layers' names in PyTorch; with none, nothing changes">
+  ];
+}
+
+def SwitchPrecision : Pass<"te-switch-precision", "mlir::ModuleOp"> {
+  let summary = "Let each call choose which weights have fewer bits";
+  let description = [{
+    This is how `ingle.verify` measures each layer's error with one compilation.
+    Each weight `W` that `--te-lower-precision` may change gets a twin,
+    `ingle.kept.W`, which is listed in `ingle.full_precision` and must be given
+    the same data. It also gets a bool state, `ingle.lowers.W`, which starts
+    false. So `y = product(x, W)` turns into
+
+    ```text
+    y = select(ingle.lowers.W, product(x, W), product(x, ingle.kept.W))
+    ```
+
+    and so does each other reader of `W`, such as a tied embedding's lookup.
+  }];
+  let dependentDialects = ["mlir::arith::ArithDialect"];
+}
+
 def UseWinograd : Pass<"te-use-winograd", "mlir::ModuleOp"> {
   let summary = "Do 3 by 3 convolutions with fewer multiplications";
   let description = [{

@@ -164,7 +164,7 @@ def test_the_library_has_the_instruction(tmp_path, dtype):
 
 def test_an_unknown_precision_is_refused():
     message = refusal(ingle.compile, nn.ReLU().eval(), (torch.ones(1),), precision="fp16")
-    assert message == 'precision is \'fp16\'; give "bf16", "int8", "tf32" or None'
+    assert message == 'precision is \'fp16\'; give "bf16", "int8", "int4", "tf32" or None'
 
 
 @pytest.mark.parametrize("precision", ["bf16", "int8"])

@@ -14,6 +14,7 @@ file imports only the part of PyTorch that it is about, since some parts take a 
     nodes         the metadata of the nodes of an FX graph
     exporting     the lock and the errors of torch.export
     dynamo        what Dynamo puts in a graph, and copy-on-write storages
+    callers       the module that torch.compile was given
     script        the objects and graphs behind a TorchScript module
     patches       the functions of PyTorch's that are replaced for a while
 """

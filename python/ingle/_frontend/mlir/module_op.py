@@ -1,7 +1,7 @@
 """Writes the outermost `module` op, whose attributes tie its weights to a checkpoint."""
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import torch
@@ -9,6 +9,8 @@ import torch
 from ingle._frontend.mlir import text
 from ingle._frontend.module.checkpoint import CheckpointNames
 from ingle._frontend.names import valid_unicode
+
+_START = "module attributes {"
 
 
 @dataclass
@@ -18,6 +20,13 @@ class Imported:
     weights: dict[str, torch.Tensor]
     # Those of them that no checkpoint replaces.
     constants: set[str]
+    # The tensors whose elements are in the text.
+    literals: Collection[str]
+
+    def keep_precision(self, names: Sequence[str]) -> "Imported":
+        """The same, but `precision` will leave the weights of these names alone."""
+        attribute = f"{_START}ingle.full_precision = {_write_list(names)}, "
+        return replace(self, text=attribute + self.text.removeprefix(_START)) if names else self
 
 
 def write_module(
@@ -30,8 +39,8 @@ def write_module(
     constants = {name for name, tensor in weights.items() if checkpoint.is_constant(tensor)}
     files = f"ingle.external_modules = [{', '.join(map(text.quote, sources))}]" if sources else None
     attributes = ", ".join(filter(None, [*_write_names(checkpoint, weights, literals), files]))
-    whole = text.region(f"module attributes {{{attributes}}}", ops)
-    return Imported(whole + "\n", weights, constants)
+    whole = text.region(_START + attributes + "}", ops)
+    return Imported(whole + "\n", weights, constants, list(literals))
 
 
 def _write_names(
