@@ -4,7 +4,9 @@ ingle_add_library(IngleOptimize
   CarefulSum.cpp
   ChooseLayouts.cpp
   ContractionLayout.cpp
+  Dequantization.cpp
   ExpandAttention.cpp
+  FoldDequantization.cpp
   FoldGathers.cpp
   Fuse.cpp
   GroupRows.cpp

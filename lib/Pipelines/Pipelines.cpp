@@ -31,6 +31,7 @@ void ingle::buildToTasksPipeline(OpPassManager &pm,
   pm.addNestedPass<func::FuncOp>(te::createCollapseScatters());
   pm.addPass(te::createRecognizeAttention());
   pm.addNestedPass<func::FuncOp>(te::createExpandAttention());
+  pm.addNestedPass<func::FuncOp>(te::createFoldDequantization());
   pm.addNestedPass<func::FuncOp>(te::createWidenSums());
   pm.addNestedPass<func::FuncOp>(te::createFoldGathers());
   pm.addPass(te::createKeepPrecision({options.fullPrecision}));

@@ -23,7 +23,8 @@ static void listOps() {
   for (mlir::RegisteredOperationName op : context.getRegisteredOperations())
     if (llvm::StringRef name = op.getStringRef();
         name.consume_front("torch.") &&
-        (name.starts_with("aten.") || name.starts_with("prims.")))
+        (name.starts_with("aten.") || name.starts_with("prims.") ||
+         name.starts_with("quantized_decomposed.")))
       llvm::outs() << name << "\n";
 }
 

@@ -284,6 +284,66 @@ def BoundAttention : Pass<"te-bound-attention", "mlir::func::FuncOp"> {
   let dependentDialects = ["mlir::arith::ArithDialect"];
 }
 
+def FoldDequantization : Pass<"te-fold-dequantization", "mlir::func::FuncOp"> {
+  let summary = "Multiply the bytes that quantized tensors are stored as";
+  let description = [{
+    Applies to a contraction whose operands are dequantized: each is a byte,
+    less a zero point, times scales. Views and conversions may lie between those
+    steps. If no scale or zero point changes along the sum, and the sum cannot
+    overflow int32, it becomes a product of the bytes. The zero points are taken
+    off afterwards, exactly, by way of each operand's own sum. Padding becomes
+    the zero point, which must be a constant for that.
+
+    Otherwise, an operand that is a dequantized weight is decoded inside the
+    sum, and its scales move out if they can. A gather from such a weight
+    decodes only what it picks.
+
+    ```mlir
+    func.func @linear(%a: tensor<2x8xi8>, %w: tensor<4x8xi8>, %scale: f32) -> tensor<2x4xf32> {
+      %x = te.compute (%m, %k) : tensor<2x8xf32> {
+        %level = te.load %a[%m, %k] : tensor<2x8xi8>
+        %steps = arith.uitofp %level : i8 to f32
+        %v = arith.mulf %steps, %scale : f32
+        te.yield %v : f32
+      }
+      %y = te.compute (%m, %n) : tensor<2x4xf32> {
+        %dot = te.reduce add (%k < 8) : f32 {
+          %left = te.load %x[%m, %k] : tensor<2x8xf32>
+          %level = te.load %w[%n, %k] : tensor<4x8xi8>
+          %right = arith.sitofp %level : i8 to f32
+          %p = arith.mulf %left, %right : f32
+          te.yield %p : f32
+        }
+        te.yield %dot : f32
+      }
+      return %y : tensor<2x4xf32>
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    func.func @linear(%a: tensor<2x8xi8>, %w: tensor<4x8xi8>, %scale: f32) -> tensor<2x4xf32> {
+      %y = te.compute (%m, %n) : tensor<2x4xf32> {
+        %dot = te.reduce add (%k < 8) : i32 {
+          %first = te.load %a[%m, %k] : tensor<2x8xi8>
+          %left = arith.extui %first : i8 to i32
+          %second = te.load %w[%n, %k] : tensor<4x8xi8>
+          %right = arith.extsi %second : i8 to i32
+          %p = arith.muli %left, %right : i32
+          te.yield %p : i32
+        }
+        %steps = arith.sitofp %dot : i32 to f32
+        %v = arith.mulf %steps, %scale : f32
+        te.yield %v : f32
+      }
+      return %y : tensor<2x4xf32>
+    }
+    ```
+  }];
+  let dependentDialects = ["mlir::arith::ArithDialect"];
+}
+
 def FoldGathers : Pass<"te-fold-gathers", "mlir::func::FuncOp"> {
   let summary = "Multiply by gathered matrices where they lie";
   let description = [{

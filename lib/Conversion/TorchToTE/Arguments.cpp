@@ -217,12 +217,12 @@ Lowerings::Lowerings() {
       {"Functions", addFunctions},   {"Indexing", addIndexing},
       {"Lists", addLists},           {"Normalization", addNormalization},
       {"Numbers", addNumbers},       {"Pools", addPools},
-      {"Products", addProducts},     {"Recurrent", addRecurrent},
-      {"Reductions", addReductions}, {"Resizing", addResizing},
-      {"Sampling", addSampling},     {"Scans", addScans},
-      {"Scatter", addScatter},       {"Segments", addSegments},
-      {"Sorting", addSorting},       {"Strides", addStrides},
-      {"Views", addViews},
+      {"Products", addProducts},     {"Quantization", addQuantization},
+      {"Recurrent", addRecurrent},   {"Reductions", addReductions},
+      {"Resizing", addResizing},     {"Sampling", addSampling},
+      {"Scans", addScans},           {"Scatter", addScatter},
+      {"Segments", addSegments},     {"Sorting", addSorting},
+      {"Strides", addStrides},       {"Views", addViews},
   };
   for (auto [name, addFamily] : families) {
     family = name;

@@ -22,6 +22,7 @@ ingle_add_library(IngleTorchToTE
   Ops/Numbers.cpp
   Ops/Pools.cpp
   Ops/Products.cpp
+  Ops/Quantization.cpp
   Ops/Recurrent.cpp
   Ops/Reductions.cpp
   Ops/Resizing.cpp

@@ -17,6 +17,7 @@ from ingle._frontend.mlir.object_graph import ObjectGraph
 from ingle._frontend.module.checkpoint import CheckpointNames
 from ingle._frontend.module.checks import check_module
 from ingle._frontend.module.meta_tensors import meta_tensors_on_cpu
+from ingle._frontend.quantized import plain_quantized_layers
 from ingle._model.structure import Demands
 
 
@@ -27,7 +28,7 @@ def import_module(
     check: Callable[[torch.nn.Module, dict[str, list[Trace]]], dict[str, Demands]],
 ) -> Imported:
     """`check` gets each method's traces, and says what the method needs of its arguments."""
-    with EXPORT_LOCK:
+    with EXPORT_LOCK, plain_quantized_layers(module):
         check_module(module)
         checkpoint = CheckpointNames(module)
         with meta_tensors_on_cpu(module):

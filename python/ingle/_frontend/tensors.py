@@ -42,6 +42,8 @@ def is_spellable(tensor: torch.Tensor) -> bool:
 
 def explain_unspellable(tensor: torch.Tensor) -> str | None:
     """A noun phrase and advice, for an error."""
+    if tensor.is_quantized:
+        return f"a tensor of dtype {tensor.dtype}; use its .dequantize(), or its .int_repr()"
     if tensor.dtype not in DTYPES:
         return f"a tensor of dtype {tensor.dtype}; convert it with .to()"
     return None if is_spellable(tensor) else "a sparse or nested tensor; use a dense one"

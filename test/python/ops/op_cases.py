@@ -165,4 +165,4 @@ def list_lowerings():
 
 def find_op_names(text):
     """The ATen ops in IR."""
-    return set(re.findall(r'(?:"|torch\.)((?:aten|prims?)\.[\w.]+)', text))
+    return set(re.findall(r'(?:"|torch\.)((?:aten|prims?|quantized_decomposed)\.[\w.]+)', text))

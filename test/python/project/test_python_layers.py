@@ -31,7 +31,7 @@ LAYERS = {
         "dynamo importer script",
         "mlir",
         "export",
-        "decompositions dynamic",
+        "decompositions dynamic quantized",
         "module",
         "effects",
         "empty_weights external locations method names tensors",

@@ -20,6 +20,7 @@ void addNormalization(Lowerings &table);
 void addNumbers(Lowerings &table);
 void addPools(Lowerings &table);
 void addProducts(Lowerings &table);
+void addQuantization(Lowerings &table);
 void addRecurrent(Lowerings &table);
 void addReductions(Lowerings &table);
 void addResizing(Lowerings &table);

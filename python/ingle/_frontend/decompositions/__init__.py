@@ -18,6 +18,7 @@ from ingle._frontend.decompositions.table import build_table
 
 def decompose(program: ExportedProgram) -> ExportedProgram:
     """Also makes the program functional."""
+    table = build_table()
     for module in program.graph_module.modules():
         if isinstance(module, GraphModule):
             drop_idle_resizes(module)
@@ -25,7 +26,7 @@ def decompose(program: ExportedProgram) -> ExportedProgram:
             anchor_strided_views(module)
             _forget_wrong_dtypes(module)
     with without_autograd_rules(OWN_RULES):
-        functional: ExportedProgram = program.run_decompositions(build_table())
+        functional: ExportedProgram = program.run_decompositions(table)
     return functional
 
 

@@ -19,6 +19,7 @@ from ingle._frontend.decompositions import (  # noqa: F401  They register their 
     indexing,
     losses,
     products,
+    quantization,
     ranks,
     resizing,
     special,
@@ -58,6 +59,7 @@ def build_table() -> dict[OpOverload, Rule]:
     """The table for `ExportedProgram.run_decompositions`."""
     # A library may define more ops in terms of others at any time.
     rules = decomposing.find_library_rules() | experts.find_library_rules()
+    rules |= quantization.find_library_rules()
     return _wrap(rules) | _build_aten_table()
 
 

@@ -32,6 +32,8 @@ from ingle._frontend.locations import (
 )
 from ingle._frontend.module.checks import check_plain, list_names
 from ingle._frontend.module.state import Attribute, MoreState, Writes
+from ingle._frontend.quantized.fake import find_switches
+from ingle._frontend.quantized.pinning import pin_zero_points
 
 # What to do about a failure of export, by a part of its message.
 _ADVICE = {
@@ -47,6 +49,10 @@ _ADVICE = {
     "Could not extract specialized integer": (
         "the module needs a tensor's value as a Python number; to reach several elements at a "
         "position that a tensor holds, use index_select and index_copy_"
+    ),
+    "Unable to cast NotImplemented to Tensor": (
+        "a weight that torchao has quantized can be the weight of a linear layer or an embedding; "
+        "give any other op its .dequantize()"
     ),
     "Pending unbacked symbols": (
         "PyTorch loses track of a position that a tensor holds; index with position.item(), or "
@@ -189,6 +195,7 @@ def _export(
                 spec = sizes.export_spec(len(examples))
                 program = torch.export.export(wrapper, examples, dynamic_shapes=spec, strict=False)
             _keep_assertions(program)
+            pin_zero_points(program, find_switches(module))
             _check_statistics(program)
             _check_strided_views(program, call)
             functional = decompose(program)

@@ -204,7 +204,7 @@ class TraceWriter:
         example = node.meta.get("val")
         examples = [example] if len(returns) == 1 else example or [None] * len(returns)
         results = [self._block.new_value(node.name, _type_of(item)) for item in examples]
-        if overload.namespace == "aten" and operands:
+        if overload.namespace in ("aten", "quantized_decomposed") and operands:
             arrow = f" -> {text.types(results)}" if results else ""
             spelling = f"{name} {text.names(operands)} : {text.types(operands)}{arrow}"
             self._block.add(results, spelling, self._location)

@@ -28,9 +28,14 @@ def check_module(module: torch.nn.Module) -> None:
                 "torch.jit.script of the whole module, or use the module that it was made from"
             )
     # What ExportedProgram.module() gives has an `eval` that only raises.
-    if module.training and isinstance(module, torch.fx.GraphModule) and "eval" in vars(module):
+    exported = [path for path, child in modules.items() if _is_exported(child)]
+    if "" in exported and module.training and not _is_quantized(module):
         raise Error("this module came from an ExportedProgram; compile the program itself")
-    refuse_training([path for path, child in modules.items() if child.training])
+    # So has what convert_pt2e gives. Its mode is fixed in the arguments of its ops.
+    fixed = {
+        id(m) for path in exported if _is_quantized(modules[path]) for m in modules[path].modules()
+    }
+    refuse_training([path for path, m in modules.items() if m.training and id(m) not in fixed])
     tensors = [(path, *item) for path, child in modules.items() for item in own_tensors(child)]
     check_plain((join_path(path, name), tensor) for path, name, tensor in tensors)
     # PyTorch has this rule for parameters and buffers, and export needs it of every tensor.
@@ -39,6 +44,15 @@ def check_module(module: torch.nn.Module) -> None:
             f"the name of a tensor attribute is empty or has a dot: {list_names(illegal)}; "
             "rename it"
         )
+
+
+def _is_exported(module: torch.nn.Module) -> bool:
+    return isinstance(module, torch.fx.GraphModule) and "eval" in vars(module)
+
+
+def _is_quantized(module: Any) -> bool:
+    spaces = (getattr(node.target, "namespace", "") for node in module.graph.nodes)
+    return any(space in ("quantized_decomposed", "torchao") for space in spaces)
 
 
 def refuse_training(paths: Sequence[str]) -> None:

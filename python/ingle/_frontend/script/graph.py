@@ -321,7 +321,8 @@ class GraphWriter:
         if is_size:
             self._sizes.update(results)
         # The syntax of a schema has no room for a node's attributes or blocks.
-        if name.startswith(("aten.", "prim.")) and not (node.hasAttributes() or [*node.blocks()]):
+        has_record = name.startswith(("aten.", "prim.", "quantized_decomposed."))
+        if has_record and not (node.hasAttributes() or [*node.blocks()]):
             self.add_schema_op(name, operands, results)
         else:
             self.add(results, text.operator(f"torch.{name}", operands, results))
