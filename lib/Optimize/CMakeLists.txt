@@ -10,6 +10,7 @@ ingle_add_library(IngleOptimize
   FoldGathers.cpp
   Fuse.cpp
   GroupRows.cpp
+  Int8Convolutions.cpp
   Int8Linear.cpp
   IntegerProducts.cpp
   IntegerWords.cpp
@@ -20,6 +21,7 @@ ingle_add_library(IngleOptimize
   PickedMatrix.cpp
   RecognizeAttention.cpp
   Rotation.cpp
+  Signs.cpp
   SplitReductions.cpp
   SwitchPrecision.cpp
   UseDotProducts.cpp

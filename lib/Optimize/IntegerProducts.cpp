@@ -55,29 +55,31 @@ static Scalar roundByAdding(Scalar x, Scalar factor, Scalar addend) {
   return reinterpret(x * factor + addend, DType::Int32);
 }
 
-Scalar te::countSteps(Scalar x, Scalar peak, int64_t largest) {
-  dsl::Scalars plan = planRounding(peak, largest);
-  return roundByAdding(x, plan[0], plan[1]);
-}
-
 QuantizedRows te::quantizeRows(dsl::Builder &te, dsl::Tensor rows,
                                int64_t largest) {
-  Sizes shape = rows.extents();
+  auto load = [&](const Indices &i) { return rows.loadInBounds(i); };
+  return quantizeRows(te, rows.extents(), load, largest, /*unit=*/1);
+}
+
+QuantizedRows te::quantizeRows(dsl::Builder &te, const dsl::Extents &extents,
+                               dsl::Body term, int64_t largest, double unit) {
+  Sizes shape = extents;
   Size length = shape.pop_back_val();
   dsl::Tensors plans = te.compute(shape, 3, [&](const Indices &row) {
-    Scalar peak = findPeak(te, {length}, [&](const Indices &k) {
-      return rows.loadInBounds(row.then(k));
-    });
+    Scalar peak = findPeak(te, {length},
+                           [&](const Indices &k) { return term(row.then(k)); });
     dsl::Scalars plan = planRounding(peak, largest);
-    plan.push_back(peak);
+    plan.push_back(unit == 1 ? peak : peak * unit);
     return plan;
   });
-  dsl::Tensor steps = te.compute(rows.extents(), [&](const Indices &i) {
+  DType dtype = largest <= INT8_MAX    ? DType::Int8
+                : largest == UINT8_MAX ? DType::UInt8
+                                       : DType::Int16;
+  dsl::Tensor steps = te.compute(extents, [&](const Indices &i) {
     Indices row = i.first(shape.size());
     Scalar factor = plans[0].loadInBounds(row);
     Scalar addend = plans[1].loadInBounds(row);
-    return roundByAdding(rows.loadInBounds(i), factor, addend)
-        .to(largest <= INT8_MAX ? DType::Int8 : DType::Int16);
+    return roundByAdding(term(i), factor, addend).to(dtype);
   });
   return {steps, plans[2], largest};
 }

@@ -34,13 +34,15 @@ struct QuantizedRows {
 dsl::Scalar findPeak(dsl::Builder &te, const dsl::Extents &extents,
                      dsl::Body term);
 
-/// The Int32 nearest to `x / peak * largest`, where `x` is at most `peak` in
-/// size. Only its low 16 bits are right, so the caller narrows it.
-dsl::Scalar countSteps(dsl::Scalar x, dsl::Scalar peak, int64_t largest);
-
 /// Quantizes a float32 tensor along its last axis. The steps are Int8 if
 /// `largest` fits that.
 QuantizedRows quantizeRows(dsl::Builder &te, dsl::Tensor rows, int64_t largest);
+
+/// The same for terms that are not stored, with the peaks multiplied by `unit`.
+/// If `largest` is 255, no term may be negative, and the steps are UInt8. A row
+/// that has an infinity gets only steps of 0, so its products become NaN.
+QuantizedRows quantizeRows(dsl::Builder &te, const dsl::Extents &extents,
+                           dsl::Body term, int64_t largest, double unit);
 
 /// The axis of the weight, if one index of the sum runs over all of it and over
 /// no other axis, and the sum has no other index that is longer than 1. Such a

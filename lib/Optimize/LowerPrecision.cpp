@@ -1,5 +1,6 @@
 //===- LowerPrecision.cpp - Weights of products in fewer bits -------------===//
 
+#include "Int8Convolutions.h"
 #include "IntegerProducts.h"
 #include "KeptLayers.h"
 #include "WeightReaders.h"
@@ -151,7 +152,8 @@ static void storeAsInt8(dsl::Builder &te, WeightReaders &readers,
 static void lowerToInt8(dsl::Builder &te,
                         MutableArrayRef<WeightReaders> methods,
                         const Target &target) {
-  if (useInt8InLinearLayers(te, methods, target))
+  if (useInt8InConvolutions(te, methods, target) ||
+      useInt8InLinearLayers(te, methods, target))
     return;
 
   // A scale can leave a sum only if all its terms have the same one.

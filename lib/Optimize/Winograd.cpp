@@ -6,6 +6,8 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "ConvolutionCosts.h"
+#include "Int8Convolutions.h"
 #include "Weights.h"
 #include "WinogradGuards.h"
 #include "ingle/Dialect/TE/Analysis/Contraction.h"
@@ -128,16 +130,13 @@ std::optional<Convolution> Convolution::match(LoadOp weight) {
 Samples Convolution::estimateCost(int64_t tile, const Target &target) const {
   // What a vector of a transform takes, with its way to the cache and back.
   constexpr double kTransformCost = 20;
-  // Weights come from memory, which delivers a few bytes in a cycle.
-  constexpr double kWeightByteCost = 0.35;
   int64_t lanes = getFullLanes(compute, target);
   double inputs = getExtent(inChannel).getStatic();
   double inVectors = std::ceil(inputs / lanes);
   double outVectors =
       llvm::divideCeil(getExtent(outChannel).getStatic(), lanes);
   double points = (tile + 2) * (tile + 2);
-  double fetching =
-      points * inputs * outVectors * target.vectorBytes * kWeightByteCost;
+  double weightBytes = points * inputs * outVectors * target.vectorBytes;
   Samples costs = sampleProduct(getExtents(batch));
   for (const SlidingAxis &axis : axes)
     for (auto [tiles, extent] :
@@ -148,7 +147,7 @@ Samples Convolution::estimateCost(int64_t tile, const Target &target) const {
     double transforms =
         tile == 1 ? 0
                   : points * tiles * (inVectors + outVectors) * kTransformCost;
-    cost = std::hypot(products, fetching) + transforms;
+    cost = overlapWithFetching(products, weightBytes) + transforms;
   }
   return costs;
 }
@@ -582,13 +581,11 @@ namespace {
 /// A weight that only convolutions read.
 struct Candidate {
   double getCost(int64_t size) const {
-    // A layer that takes some microseconds is quick with any tile.
-    constexpr double kNegligible = 1 << 19;
     double cost = 0;
     for (const auto &[conv, target] : uses)
       cost += weighCosts(conv.estimateCost(size, target),
-                         conv.estimateCost(1, target), kNegligible);
-    return cost;
+                         conv.estimateCost(1, target), kNegligibleLayerCost);
+    return size == 1 ? std::min(cost, int8Cost) : cost;
   }
   double getBytes(int64_t size) const {
     return bytes * (size + 2) * (size + 2) / 9;
@@ -597,6 +594,8 @@ struct Candidate {
   SmallVector<std::pair<Convolution, Target>, 1> uses;
   /// With the padding of its last panel.
   double bytes = 0;
+  /// What it costs with no tile, if it may have integer products then.
+  double int8Cost = HUGE_VAL;
   int64_t tile = 1;
 };
 
@@ -632,17 +631,27 @@ static FailureOr<Candidate> findCandidate(ArrayRef<BlockArgument> arguments) {
   return candidate;
 }
 
+static double estimateInt8Cost(const Candidate &candidate) {
+  double cost = 0;
+  for (const auto &[conv, target] : candidate.uses) {
+    std::optional<Samples> own = estimateInt8Convolution(conv.weight, target);
+    if (!own)
+      return HUGE_VAL;
+    cost +=
+        weighCosts(*own, conv.estimateCost(1, target), kNegligibleLayerCost);
+  }
+  return cost;
+}
+
 /// Takes the steps to larger tiles that save most for their bytes first.
 static void chooseTiles(MutableArrayRef<Candidate> candidates, double spare) {
-  // Smaller gains are within the error of the estimates.
-  constexpr double kWorthwhile = 0.9;
   std::multimap<double, std::pair<Candidate *, int64_t>, std::greater<>> steps;
   for (Candidate &candidate : candidates) {
     int64_t from = 1;
     double yield = HUGE_VAL;
     for (int64_t to : {2, 4}) {
       double before = candidate.getCost(from), after = candidate.getCost(to);
-      if (after >= kWorthwhile * before)
+      if (after >= kWorthwhileShare * before)
         continue;
       yield = std::min(yield, (before - after) / (candidate.getBytes(to) -
                                                   candidate.getBytes(from)));
@@ -675,6 +684,8 @@ void UseWinogradPass::runOnOperation() {
     if (candidate->uses.empty())
       continue;
     spare -= candidate->bytes - bytes;
+    if (precision == "int8")
+      candidate->int8Cost = estimateInt8Cost(*candidate);
     candidates.push_back(std::move(*candidate));
   }
 

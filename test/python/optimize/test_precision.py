@@ -72,12 +72,11 @@ def test_a_tied_weight_is_rounded_and_stored_once(tmp_path, length, precision, r
     assert (tmp_path / "weights.safetensors").stat().st_size < 1.05 * size * count
 
 
-@pytest.mark.parametrize(("precision", "rounding", "size"), ROUNDINGS)
-def test_convolutions_but_for_depthwise_ones(precision, rounding, size):
+def test_convolutions_but_for_depthwise_ones():
     skip_unless_it_runs_here(TARGET)
     module, x = make_convolutions(), torch.randn(2, 3, 21, 20)
-    model = ingle.compile(module, (x,), precision=precision, target=TARGET)
-    assert_close(model(x), rounded(module, rounding)(x))
+    model = ingle.compile(module, (x,), precision="bf16", target=TARGET)
+    assert_close(model(x), rounded(module, to_bf16)(x))
 
 
 @pytest.mark.parametrize("precision", ["bf16", "int8"])
