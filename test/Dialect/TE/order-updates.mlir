@@ -96,3 +96,29 @@ func.func @a_write_of_varying_size_waits_for_its_check(
   te.check %written, "something was written"
   return %y, %new : !big, !big
 }
+
+// CHECK-LABEL: @work_on_weights_stays_with_its_late_reader
+// CHECK:       te.check
+// CHECK:       te.scatter
+// CHECK:       arith.extsi
+// CHECK:       arith.muli
+func.func @work_on_weights_stays_with_its_late_reader(%ok: i1, %v: i64,
+    %old: !big {ingle.name = "s", ingle.state}, %w: tensor<8xi8> {ingle.name = "w"})
+    -> (tensor<8xi64>, !big {ingle.name = "s", ingle.state}) attributes {ingle.num_inputs = 3} {
+  %new = te.scatter () into %old : !big {
+    te.put %v at [2] : i64
+  }
+  %wide = te.compute (%i) : tensor<8xi64> {
+    %a = te.load %w[%i] : tensor<8xi8>
+    %b = arith.extsi %a : i8 to i64
+    te.yield %b : i64
+  }
+  %y = te.compute (%i) : tensor<8xi64> {
+    %a = te.load %wide[%i] : tensor<8xi64>
+    %b = te.load %new[%i] : !big
+    %p = arith.muli %a, %b : i64
+    te.yield %p : i64
+  }
+  te.check %ok, "late"
+  return %y, %new : tensor<8xi64>, !big
+}

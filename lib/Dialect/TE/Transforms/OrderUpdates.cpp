@@ -21,7 +21,8 @@ using namespace ingle::te;
 
 namespace {
 /// Sorts the ops of a block. Each step takes the earliest op that is ready, so
-/// all that moves is an update that waits, and what depends on it.
+/// all that moves is an update that waits, what depends on it, and what is made
+/// from weights for those alone.
 class BlockOrder {
 public:
   /// `states` are the tensors that a scatter would overwrite in the instance.
@@ -55,6 +56,16 @@ private:
   DenseMap<Operation *, size_t> numbers;
 };
 } // namespace
+
+static bool readsOnlyWeights(ComputeOp compute) {
+  auto function = compute->getParentOfType<func::FuncOp>();
+  auto weights = function.getArguments().drop_front(
+      getNumInputs(function, function.getNumArguments()));
+  SmallVector<LoadOp> loads = getLoads(compute);
+  return !loads.empty() && llvm::all_of(loads, [&](LoadOp load) {
+    return llvm::is_contained(weights, load.getTensor());
+  });
+}
 
 BlockOrder::BlockOrder(Block &block, std::optional<DenseSet<Value>> states)
     : block(block) {
@@ -95,6 +106,15 @@ BlockOrder::BlockOrder(Block &block, std::optional<DenseSet<Value>> states)
   }
   if (guards[0])
     addEdge(guards[0], 0, Need);
+
+  // Otherwise the unpacked weights of all layers would be held at once.
+  auto isLate = [&](Operation *user) {
+    std::optional<size_t> number = find(user);
+    return number && nodes[*number].isLate;
+  };
+  for (ComputeOp compute : block.getOps<ComputeOp>())
+    if (readsOnlyWeights(compute) && llvm::all_of(compute->getUsers(), isLate))
+      addEdge(0, numbers[compute], Need);
 
   for (auto [old, update] : lastUpdates)
     for (Operation *user : old.getUsers())
