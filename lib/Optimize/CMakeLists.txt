@@ -11,6 +11,8 @@ ingle_add_library(IngleOptimize
   Fuse.cpp
   GroupRows.cpp
   Int8Convolutions.cpp
+  Int4Linear.cpp
+  Int4Weight.cpp
   Int8Linear.cpp
   IntegerProducts.cpp
   IntegerWords.cpp

@@ -1,6 +1,7 @@
 //===- LowerPrecision.cpp - Weights of products in fewer bits -------------===//
 
 #include "Int8Convolutions.h"
+#include "Int4Linear.h"
 #include "IntegerProducts.h"
 #include "KeptLayers.h"
 #include "WeightReaders.h"
@@ -203,15 +204,17 @@ void LowerPrecisionPass::runOnOperation() {
       signalPassFailure();
     return;
   }
-  if (precision != "bf16" && precision != "int8") {
+  if (precision != "bf16" && precision != "int8" && precision != "int4") {
     emitError(UnknownLoc::get(&getContext()))
-        << "unknown precision '" << precision << "'; use bf16, int8 or tf32";
+        << "unknown precision '" << precision
+        << "'; use bf16, int8, int4 or tf32";
     return signalPassFailure();
   }
   WeightArguments weights = findWeights(module);
 
   DenseSet<Value> constants = findConstants(module, weights);
   dsl::Builder te(&getContext());
+  Int4Layers int4;
   for (const auto &[key, arguments] : weights) {
     if (keepsPrecision(arguments.front()))
       continue;
@@ -222,6 +225,11 @@ void LowerPrecisionPass::runOnOperation() {
         getTargetOrHost(arguments.front().getOwner()->getParentOp());
     if (failed(target))
       return signalPassFailure();
+    if (precision == "int4" && target->needsHost()) {
+      emitError(UnknownLoc::get(&getContext()))
+          << "only a CPU has the precision int4; use bf16 or int8";
+      return signalPassFailure();
+    }
     SmallVector<WeightReaders, 2> methods;
     for (BlockArgument weight : arguments)
       methods.emplace_back(weight, constants);
@@ -231,9 +239,10 @@ void LowerPrecisionPass::runOnOperation() {
       continue;
     if (precision == "bf16")
       lowerToBF16(te, methods, *target);
-    else
+    else if (precision != "int4" || !int4.add(methods, *target))
       lowerToInt8(te, methods, *target);
   }
+  int4.rewrite(te);
   for (func::FuncOp function : module.getOps<func::FuncOp>())
     eraseUnused(function.getOperation());
 }

@@ -2,7 +2,7 @@
 // RUN: ingle-opt %s --ingle-set-target=target=x86-64-v4+bf16 --te-lower-precision=precision=bf16 | FileCheck %s --check-prefix=PAIRS
 // RUN: ingle-opt %s --te-lower-precision=precision=int8 | FileCheck %s --check-prefix=INT8
 // RUN: ingle-opt %s --te-lower-precision | FileCheck %s --check-prefix=NONE
-// RUN: not ingle-opt %s --te-lower-precision=precision=int4 2>&1 | FileCheck %s --check-prefix=UNKNOWN
+// RUN: not ingle-opt %s --te-lower-precision=precision=int2 2>&1 | FileCheck %s --check-prefix=UNKNOWN
 
 // BF16:      %[[ROUNDED:.+]] = te.compute (%i0, %i1) : tensor<32x16xbf16>
 // BF16:      te.reduce add (%k0 < 16) : f32
@@ -31,7 +31,7 @@
 // NONE-COUNT-1: te.compute
 // NONE-NOT:     te.compute
 
-// UNKNOWN: error: unknown precision 'int4'; use bf16, int8 or tf32
+// UNKNOWN: error: unknown precision 'int2'; use bf16, int8, int4 or tf32
 func.func @linear(%x: tensor<5x16xf32>, %w: tensor<32x16xf32> {ingle.name = "w"},
                   %bias: tensor<32xf32> {ingle.name = "bias"})
     -> tensor<5x32xf32> attributes {ingle.num_inputs = 1} {

@@ -1,6 +1,6 @@
 //===- TaskGroups.cpp - Which computes share a task on a CPU --------------===//
 //
-// First, products of the same few rows are put side by side, and reductions
+// First, products of few rows are put side by side, and reductions
 // along rows take their readers. Then runs of those groups are joined, where
 // going patch by patch is estimated to cost less (see Patches.h).
 //
@@ -33,34 +33,33 @@ static double getPanelBytes(ComputeOp compute) {
   return isa<BlockArgument>(panel) ? estimateBytes(panel) : 0;
 }
 
-/// What a product of one tile of rows multiplies its panel by, or null.
-static Value getFewRows(Operation *op, const Target &target) {
+/// Whether `op` is a product of one tile of rows.
+static bool hasFewRows(Operation *op, const Target &target) {
   auto compute = dyn_cast<ComputeOp>(op);
   if (!compute || !isStatic(compute) || !isTiledProduct(compute, target))
-    return nullptr;
+    return false;
   Contraction product = *Contraction::match(compute);
   Value column = product.getColumn();
   LoadOp other = product.lhs.load;
   if (dependsOn(other, column) || !product.batch.empty())
-    return nullptr;
+    return false;
   RegisterTile tile =
       getRegisterTile(getExtent(column), getLanes(compute, target), target);
   double rows =
       estimateElements(compute.getResult(0)) / getExtent(column).estimate();
-  return rows <= tile.rows ? other.getTensor() : nullptr;
+  return rows <= tile.rows;
 }
 
-/// The products of the same few rows that `ops` start with. Alone, each might
-/// have too few columns for the threads.
+/// The independent products of few rows that `ops` start with. Alone, each
+/// might have too few columns for the threads.
 static TaskGroup groupSiblings(ArrayRef<Operation *> ops,
                                const Target &target) {
-  Value rows = getFewRows(ops.front(), target);
-  if (!rows)
+  if (!hasFewRows(ops.front(), target))
     return {};
   SmallVector<ComputeOp> stages = {cast<ComputeOp>(ops.front())};
   double bytes = getPanelBytes(stages.front());
   for (Operation *op : ops.drop_front().take_front(7)) {
-    if (!findGap(stages.back(), op).empty() || getFewRows(op, target) != rows)
+    if (!findGap(stages.back(), op).empty() || !hasFewRows(op, target))
       break;
     stages.push_back(cast<ComputeOp>(op));
     bytes += getPanelBytes(stages.back());
