@@ -285,10 +285,9 @@ Tensor Lowering::reshape(Tensor x, const Extents &shape) {
 }
 
 Scalar Lowering::accurateSum(const Extents &extents, Body body) {
-  // PyTorch sums in a tree. A running float32 total falls behind that as the
-  // terms grow many, and stops changing after 2^24 of them. Where their number
-  // varies, --te-widen-sums decides.
-  constexpr int64_t kMaxFloat32Terms = 1 << 14;
+  // A running float32 total stops changing after 2^24 terms. For fewer, and
+  // where their number varies, --te-widen-sums decides.
+  constexpr int64_t kMaxFloat32Terms = 1 << 24;
   DType dtype = DType::Float32;
   Scalar total = sum(extents, [&](const Indices &k) {
     Scalar term = body(k);

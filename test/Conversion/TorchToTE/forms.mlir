@@ -118,11 +118,11 @@ func.func @a_gather_checks_and_clamps(%table: !torch.vtensor<[10,4],f32>, %ids: 
 }
 
 // CHECK-LABEL: @a_long_sum_is_kept_in_double_precision
-// CHECK: te.reduce add (%{{.+}} < 100000) : f64
+// CHECK: te.reduce add (%{{.+}} < 20000000) : f64
 // CHECK: arith.truncf
-func.func @a_long_sum_is_kept_in_double_precision(%x: !torch.vtensor<[100000],f32>) -> !torch.vtensor {
+func.func @a_long_sum_is_kept_in_double_precision(%x: !torch.vtensor<[20000000],f32>) -> !torch.vtensor {
   %none = torch.constant.none
-  %r0 = torch.aten.sum %x, %none : !torch.vtensor<[100000],f32>, !torch.none -> !torch.vtensor
+  %r0 = torch.aten.sum %x, %none : !torch.vtensor<[20000000],f32>, !torch.none -> !torch.vtensor
   return %r0 : !torch.vtensor
 }
 

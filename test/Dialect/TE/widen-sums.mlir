@@ -3,7 +3,7 @@
 
 // CHECK-LABEL: @terms
 func.func @terms(%v: f32, %n: index, %count: i32) {
-  %y = te.compute () : tensor<f32> {
+  %y = te.compute (%i, %j) : tensor<2x2xf32> {
     // CHECK: te.reduce add (%k0 < 4096) : f32
     %short = te.reduce add (%k < 4096) : f32 { te.yield %v : f32 }
     // CHECK: te.reduce max (%k0 < 5000) : f32
@@ -23,9 +23,23 @@ func.func @terms(%v: f32, %n: index, %count: i32) {
   return
 }
 
+// CHECK-LABEL: @one_row_of_sums
+func.func @one_row_of_sums(%v: f32, %n: index) {
+  %y = te.compute (%i, %j) : tensor<1x9xf32> {
+    // CHECK: te.reduce add (%k0 < 16777216) : f32
+    %short = te.reduce add (%k < 16777216) : f32 { te.yield %v : f32 }
+    // CHECK: te.reduce add (%k0 < 16777217) : f64
+    %long = te.reduce add (%k < 16777217) : f32 { te.yield %v : f32 }
+    // CHECK: te.reduce add (%k0 < %arg1) : f64
+    %unknown = te.reduce add (%k < %n) : f32 { te.yield %v : f32 }
+    te.yield %long : f32
+  }
+  return
+}
+
 // CHECK-LABEL: @products
 func.func @products(%x: tensor<65537xf32>, %w: tensor<65537xf32>) {
-  %y = te.compute () : tensor<f32> {
+  %y = te.compute (%i, %j) : tensor<2x2xf32> {
     // CHECK: te.reduce add (%k0 < 65536) : f32
     %short = te.reduce add (%k < 65536) : f32 {
       %a = te.load %x[%k] : tensor<65537xf32>

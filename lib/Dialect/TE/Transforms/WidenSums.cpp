@@ -15,9 +15,17 @@ using namespace ingle::te;
 
 static bool isLong(ReduceOp reduce) {
   constexpr int64_t kMaxTerms = 1 << 12, kMaxProducts = 1 << 16;
+  constexpr int64_t kMaxTermsInCascade = 1 << 24;
+  // Fusion may yet make products of the terms, and a tile of several rows of
+  // those has no registers for a cascade. One row is sure to get it.
+  Sizes shape = getExtents(getTensorOp(reduce));
+  llvm::erase(shape, 1);
+  if (shape.size() <= 1 && !isContraction(reduce) &&
+      getProduct(getExtents(reduce)).isAtMost(kMaxTermsInCascade))
+    return false;
   // A size that counts the sums as well as their terms, as in attention, costs
   // its square, and so stays moderate.
-  Symbols ofResult = getProduct(getExtents(getTensorOp(reduce))).getSymbols();
+  Symbols ofResult = getProduct(shape).getSymbols();
   Size terms =
       getProduct(getExtents(reduce)).substitute([&](const Symbol &symbol) {
         return llvm::is_contained(ofResult, symbol)
