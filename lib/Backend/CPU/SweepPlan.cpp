@@ -313,7 +313,9 @@ bool SweepPlanner::findStaged() {
       std::optional<Size> along = getStride(access, loops.back());
       std::optional<Size> across = getStride(access, loops[number]);
       bool isAdjacent = across == 1 || across == -1;
-      areAllRegular &= across == 0 || isAdjacent;
+      // A gather goes lane by lane along either loop.
+      areAllRegular &= across == 0 || isAdjacent ||
+                       (access.comesFromData && !along && !across);
       if (isAdjacent && along != 0 && along != 1 && !isShuffled(along))
         values.push_back(access.load);
     }
@@ -497,7 +499,11 @@ std::optional<SweepPlan> SweepPlanner::run() {
     merge(loops.size() - 2);
 
   if (findStaged()) {
+    constexpr size_t kMaxStagedPieces = 4;
     columnPieces = {{0, loops.back().extent}};
+    stagedPieces = findPieces(loops[stagedLoop], kMaxStagedPieces);
+    if (stagedPieces.size() == 1)
+      stagedPieces.clear();
     for (const SweptLoad &access : whole.loads)
       if (std::optional<Size> stride = getStride(access, loops[stagedLoop]);
           stride == 1 || stride == -1)

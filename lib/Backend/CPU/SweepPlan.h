@@ -73,6 +73,8 @@ struct SweepPlan {
   /// The values of the body that are staged, and the loop that they run along.
   llvm::SmallVector<mlir::Value> staged;
   size_t stagedLoop = 0;
+  /// The pieces of that loop, or none.
+  Pieces stagedPieces;
   /// The loads that take whole vectors in the longest piece, or when staged.
   llvm::SmallPtrSet<mlir::Operation *, 4> regularLoads;
   /// Owns the variables.

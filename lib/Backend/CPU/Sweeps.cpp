@@ -99,6 +99,7 @@ private:
                         const LoopRange &range, const Share &share);
   void emitRow(IndexExprs at, ArrayRef<Piece> rowPieces, const Share &share);
 
+  void placeTile(const IndexExpr &start, ArrayRef<Piece> pieces, AtIndex body);
   void emitBlock(IndexExprs at, const LoopRange &rows,
                  const LoopRange &columns);
 
@@ -312,6 +313,28 @@ void SweepEmitter::emitRows(const Share &share) {
 // Blocks that are transposed
 //===----------------------------------------------------------------------===//
 
+/// Calls `body` with the start of a tile along the staged loop, in a form that
+/// shows which piece has all of the tile, if one has. That spares it the masks.
+void SweepEmitter::placeTile(const IndexExpr &start, ArrayRef<Piece> pieces,
+                             AtIndex body) {
+  if (pieces.empty())
+    return body(
+        bindBelow(start, plan.loops[plan.stagedLoop].extent - (side - 1)));
+  const Piece &piece = pieces.front();
+  Size starts = piece.end - piece.begin - (side - 1);
+  if (!Size(1).isAtMost(starts))
+    return placeTile(start, pieces.drop_front(), body);
+  IndexExpr within = start - piece.begin;
+  Size before = builder.max(within * -1, 0);
+  ifBelow(before + builder.max(within - (starts - 1), 0), 1,
+          [&](bool isInside) {
+            if (isInside)
+              body(bindBelow(within, starts) + piece.begin);
+            else
+              placeTile(start, pieces.drop_front(), body);
+          });
+}
+
 void SweepEmitter::emitBlock(IndexExprs at, const LoopRange &rows,
                              const LoopRange &columns) {
   Values scratch = llvm::map_to_vector(plan.staged, [&](Value value) {
@@ -329,28 +352,33 @@ void SweepEmitter::emitBlock(IndexExprs at, const LoopRange &rows,
 
   cover(columns.length, side, {}, [&](const IndexExpr &column) {
     cover(rows.length, side, {}, [&](const IndexExpr &row) {
-      place(plan.stagedLoop, rows.begin + row, side);
       place(columnLoop, columns.begin + column, side);
-      SmallVector<Point> points;
-      for (IndexExprs own = at; std::ssize(points) < side;
-           own.back() = own.back() + 1)
-        points.push_back(makePoint(own, plan.stagedLoop, side));
-      emitter.emit({body->begin(), end}, points);
-      for (auto [value, memory] : llvm::zip(plan.staged, scratch)) {
-        Values tile;
-        for (Point &point : points) {
-          Value own = builder.broadcast(emitter.get(value, point), side);
-          Type stored =
-              withElement(own.getType(), getStoredType(value.getType()));
-          tile.push_back(stored == own.getType()
-                             ? own
-                             : arith::ExtUIOp::create(builder, stored, own));
-        }
-        transposeInRegisters(builder, tile);
-        for (auto [step, own] : llvm::enumerate(tile))
-          builder.store(own, memory,
-                        (row + int64_t(step)) * blockColumns + column, side);
-      }
+      placeTile(
+          rows.begin + row, plan.stagedPieces, [&](const IndexExpr &first) {
+            at[plan.stagedLoop] = first;
+            SmallVector<Point> points;
+            for (IndexExprs own = at; std::ssize(points) < side;
+                 own.back() = own.back() + 1)
+              points.push_back(makePoint(own, plan.stagedLoop, side));
+            emitter.emit({body->begin(), end}, points);
+            for (auto [value, memory] : llvm::zip(plan.staged, scratch)) {
+              Values tile;
+              for (Point &point : points) {
+                Value own = builder.broadcast(emitter.get(value, point), side);
+                Type stored =
+                    withElement(own.getType(), getStoredType(value.getType()));
+                tile.push_back(
+                    stored == own.getType()
+                        ? own
+                        : arith::ExtUIOp::create(builder, stored, own));
+              }
+              transposeInRegisters(builder, tile);
+              for (auto [step, own] : llvm::enumerate(tile))
+                builder.store(own, memory,
+                              (row + int64_t(step)) * blockColumns + column,
+                              side);
+            }
+          });
     });
   });
 

@@ -39,6 +39,8 @@ TRANSPOSES = [
     lambda image: (image.permute(0, 2, 3, 1), image.permute(3, 1, 0, 2), image.mT.flatten(1)),
     lambda rgb: (rgb.permute(0, 2, 3, 1), rgb.view(19, 43, 3).permute(2, 0, 1)),
     lambda x: (F.pad(x.t(), (2, 1, 3, 0)), x[:5].t(), x[:, :6].t(), x.rot90()),
+    lambda y: [torch.cat([t.t(), t[:, :5].t(), t[:, 40:].t()]) for t in (y, y.bfloat16())],
+    lambda x, y: ((x * y.t()).t().cumsum(1), y.t()[(x[:, :5] > 0).long() * 99]),
 ]
 PIECES = [
     lambda image: [F.pad(image, (3, 11, 2, 1), mode) for mode in ("reflect", "replicate")],
@@ -62,6 +64,7 @@ WINDOWS = [
     lambda rgb: [F.interpolate(rgb, None, (2, 4), mode) for mode in ("bilinear", "bicubic")],
     lambda rgb: [F.interpolate(rgb, (7, 50), None, "bicubic", antialias=a) for a in (True, False)],
     lambda image, grid: F.grid_sample(image, grid, align_corners=False),
+    lambda image, grid: F.grid_sample(image, grid.transpose(1, 2), align_corners=True),
 ]
 REDUCTIONS = [
     lambda line: (line.abs().sum(), line.max(), line.round().argmax(), line.var(), line @ line),
@@ -70,6 +73,7 @@ REDUCTIONS = [
     lambda image: F.adaptive_max_pool2d(image.round(), (4, 11), return_indices=True),
     lambda image: F.max_pool2d(image.round(), 3, 2, 1, return_indices=True),
     lambda tall: (tall.sum(1), tall.round().min(0), tall[:, :2].norm(), tall.t().amax(1)),
+    lambda tall, image: (tall.t().abs().sum(), tall.t().min(), image.mT.flip(1).amax((1, 2, 3))),
 ]
 FAMILIES = {"transposes": TRANSPOSES, "pieces": PIECES, "windows": WINDOWS, "sums": REDUCTIONS}
 
