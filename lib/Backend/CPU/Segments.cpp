@@ -68,11 +68,14 @@ static void prefetchRow(KernelBuilder &builder, BodyEmitter &emitter,
   }
   auto [memory, offset] = emitter.locate(gather, point);
   int64_t perLine = kCacheLineBytes / getElementBytes(gather.getType());
-  for (int64_t column = 0; column < width; column += perLine)
-    memref::PrefetchOp::create(builder, memory,
-                               builder.materialize(offset + column),
-                               /*isWrite=*/false, /*localityHint=*/3,
-                               /*isDataCache=*/true);
+  // Columns that start within a line reach into one more.
+  int64_t reach = offset.mod(perLine) == 0 ? width : width + perLine - 1;
+  for (int64_t column = 0; column < reach; column += perLine)
+    memref::PrefetchOp::create(
+        builder, memory,
+        builder.materialize(offset + std::min(column, width - 1)),
+        /*isWrite=*/false, /*localityHint=*/3,
+        /*isDataCache=*/true);
 }
 
 /// The load by which each term of `reduce` reads a row of a table that is too
@@ -144,6 +147,17 @@ static Size estimateTerms(ComputeOp compute, Value column) {
   return 0;
 }
 
+/// Lets LLVM make one instruction of a weighted term and its addition.
+static void allowFusedProducts(ReduceOp reduce) {
+  auto product = reduce.getYielded().front().getDefiningOp<arith::MulFOp>();
+  if (!product || reduce.getCombiner().empty())
+    return;
+  for (auto sum : reduce.getCombiner().getOps<arith::AddFOp>()) {
+    sum.setFastmath(arith::FastMathFlags::contract);
+    product.setFastmath(arith::FastMathFlags::contract);
+  }
+}
+
 void te::emitSegmentLoops(KernelBuilder &builder, ComputeOp compute,
                           const Target &target) {
   Sizes rows = getExtents(compute);
@@ -158,6 +172,7 @@ void te::emitSegmentLoops(KernelBuilder &builder, ComputeOp compute,
   unsigned axis =
       cast<BlockArgument>(getInnermost(compute.getIndices())).getArgNumber();
   Size columns = std::exchange(rows[axis], 1);
+  compute.walk(allowFusedProducts);
   constexpr int64_t kVectors = 8;
   int64_t lanes =
       getFullLanes(compute, target) * (columns.isStatic() ? kVectors : 1);
