@@ -79,9 +79,12 @@ static void readThroughView(LoadOp load, ComputeOp view, LoadOp viewed) {
         after.getStride(column) != 1)
       return;
   }
-  // A scatter cannot change its layout, and a copy transposes faster.
-  if (auto scatter = dyn_cast<ScatterOp>(getTensorOp(load))) {
-    Value column = getInnermost(scatter.getIndices());
+  // A scan or a scatter cannot change its layout, and a copy transposes faster.
+  // The same goes for a gather that picks each row several times.
+  if (isa<ScanOp, ScatterOp>(getTensorOp(load)) ||
+      (reader && !llvm::all_of(load.getDims(), isIndex) && !getAnchor(reader) &&
+       countTerms(reader) >= 4 * countTerms(view))) {
+    Value column = getInnermost(getTensorOp(load)->getRegion(0).getArguments());
     IndexExpr after = linearize(subscripts, getSizes(viewed.getTensor()));
     if (column && getOffset(load).getStride(column) == 1 &&
         after.uses(column) && after.getStride(column) != 1)
@@ -194,8 +197,30 @@ static void layOutMap(ComputeOp compute, int64_t lanes) {
     reorderAxes(compute, moveLast(compute.getIndices(), best));
 }
 
+/// Has the terms follow the memory of the first tensor that all of them differ
+/// in, so that the indices of a transposed one can be merged.
+static void putTermsInOrder(ReduceOp reduce) {
+  auto order = llvm::to_vector(reduce.getBody()->getArguments());
+  for (LoadOp load : getLoads(reduce)) {
+    IndexExpr offset = getOffset(load);
+    auto getStep = [&](Value index) {
+      return getExtent(index) == 1
+                 ? INT64_MAX
+                 : std::abs(offset.getStride(index).value_or(0).estimate());
+    };
+    if (!llvm::all_of(order, getStep))
+      continue;
+    llvm::sort(order, [&](BlockArgument a, BlockArgument b) {
+      return std::pair(-getStep(a), a.getArgNumber()) <
+             std::pair(-getStep(b), b.getArgNumber());
+    });
+    return reorderIndices(reduce, llvm::to_vector_of<Value>(order));
+  }
+}
+
 static void layOutReduction(ComputeOp compute, int64_t lanes) {
   ReduceOp anchor = getAnchor(compute);
+  putTermsInOrder(anchor);
   mergeContiguousIndices(anchor);
   SmallVector<Value> candidates(anchor.getIndices());
   llvm::append_range(candidates, compute.getIndices());

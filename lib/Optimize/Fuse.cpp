@@ -197,6 +197,19 @@ static Operation *findOpThatEvicts(Operation *op, Operation *other,
              : nullptr;
 }
 
+/// Whether the lanes of `column` would lie far apart in one of the producer's
+/// loads, once that takes the place of `read`.
+static bool wouldTranspose(ComputeOp producer, LoadOp read, Value column) {
+  constexpr int64_t kLeastSide = 8;
+  return column && !getExtent(column).isAtMost(kLeastSide - 1) &&
+         llvm::any_of(producer.getBody()->getOps<LoadOp>(), [&](LoadOp load) {
+           IndexExpr offset = linearize(
+               getSubscripts(load, producer.getIndices(), getSubscripts(read)),
+               getSizes(load.getTensor()));
+           return offset.getStride(column).value_or(0).estimate() >= kLeastSide;
+         });
+}
+
 static std::string findWhyNotFused(ComputeOp producer, ArrayRef<LoadOp> reads,
                                    const Backend &backend) {
   if (std::string why = findWhyNotOneRead(producer, reads); !why.empty())
@@ -236,6 +249,10 @@ static std::string findWhyNotFused(ComputeOp producer, ArrayRef<LoadOp> reads,
            "row by row";
   if (!staysSimple(producer, getSubscripts(read)))
     return "the subscripts of its loads would grow too long";
+  if (auto scan = dyn_cast<ScanOp>(reader);
+      scan && wouldTranspose(producer, read, getInnermost(scan.getIndices())))
+    return "it transposes, and the reader is a scan, which would load lane by "
+           "lane";
   if (wouldOutliveUpdate(producer, reader))
     return "it reads a part of a state that is updated before the reader runs, "
            "so the whole state would be copied";

@@ -188,6 +188,37 @@ func.func @panels_of_a_diagonal_serve_no_other_reader(%row: index, %x: tensor<7x
   return %y, %z : tensor<32xf32>, tensor<32xf32>
 }
 
+// CHECK-LABEL: @terms_follow_memory
+// CHECK:       te.reduce max (%k0 < 3000)
+func.func @terms_follow_memory(%x: tensor<1000x3xf32>) -> tensor<f32> {
+  %y = te.compute () : tensor<f32> {
+    %peak = te.reduce max (%k < 3, %l < 1000) : f32 {
+      %v = te.load %x[%l, %k] : tensor<1000x3xf32>
+      te.yield %v : f32
+    }
+    te.yield %peak : f32
+  }
+  return %y : tensor<f32>
+}
+
+// CHECK-LABEL: @rows_that_are_picked_often_are_transposed_first
+// CHECK:       %[[ROWS:.+]] = te.compute (%i0, %i1) : tensor<8x16xf32>
+// CHECK:       te.load %[[ROWS]][%{{.+}}, %i1]
+func.func @rows_that_are_picked_often_are_transposed_first(%x: tensor<16x8xf32>,
+    %picks: tensor<64xi64>) -> tensor<64x16xf32> {
+  %rows = te.compute (%i, %j) : tensor<8x16xf32> {
+    %v = te.load %x[%j, %i] : tensor<16x8xf32>
+    te.yield %v : f32
+  }
+  %y = te.compute (%i, %j) : tensor<64x16xf32> {
+    %pick = te.load %picks[%i] : tensor<64xi64>
+    %row = arith.index_cast %pick : i64 to index
+    %v = te.load %rows[%row, %j] : tensor<8x16xf32>
+    te.yield %v : f32
+  }
+  return %y : tensor<64x16xf32>
+}
+
 // CHECK-LABEL: @a_private_function_is_left_alone
 // CHECK-NEXT:  te.compute (%i0, %i1) : tensor<16x8xf32>
 func.func private @a_private_function_is_left_alone(%x: tensor<8x16xf32>) -> tensor<16x8xf32> {

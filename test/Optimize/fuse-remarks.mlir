@@ -94,6 +94,22 @@ func.func @scatter(%x: !row, %v: f32) -> !row {
   return %y : !row
 }
 
+// CHECK: remark: {{.*}}=scan {{.*}}it transposes, and the reader is a scan
+func.func @scan(%x: tensor<8x8xf32>, %v: f32) -> tensor<8x8xf32> {
+  %p = te.compute (%i, %j) : tensor<8x8xf32> {
+    %a = te.load %x[%j, %i] : tensor<8x8xf32>
+    te.yield %a : f32
+  }
+  %y = te.scan (%i, %j) along 1 from(%v) : tensor<8x8xf32> {
+    %a = te.load %p[%i, %j] : tensor<8x8xf32>
+    te.yield %a : f32
+  } combine (%a: f32, %b: f32) {
+    %sum = arith.addf %a, %b : f32
+    te.yield %sum : f32
+  }
+  return %y : tensor<8x8xf32>
+}
+
 // CHECK: remark: {{.*}}=loop {{.*}}the reader is inside scf.for, and it is not
 func.func @loop(%x: !row, %v: f32, %n: index) -> !row {
   %p = te.compute (%i) : !row { te.yield %v : f32 }

@@ -18,6 +18,7 @@ def write_through_views(x):
 
 CASES = {
     "elementwise": [
+        lambda s, x: (F.softshrink(s), F.softshrink(s, 0), F.softshrink(x.bfloat16(), 0.3)),
         lambda s, n: (s.signbit()[1:], n.signbit(), s.angle(), n.angle()),
         lambda s, n, m: (s.fmax(s.flip(1)), s.fmin(s.flip(1)), n.fmax(m), s.fmin(n)),
         lambda s, x, double: (s.hypot(s[0, :, None, None]), (x * 1e30).hypot(x * 1e29)),

@@ -70,6 +70,15 @@ def rrelu(
     return torch.nn.functional.leaky_relu(x, (lower + upper) / 2), noise.clone()
 
 
+@decomposes(aten.softshrink.default)
+def softshrink(x: Tensor, lambd: float = 0.5) -> Tensor:
+    """PyTorch's own rule rounds a 16-bit float after each of its steps."""
+    if not 0 <= lambd <= torch.finfo(x.dtype).max:
+        raise NotImplementedError("a lambda that is out of range")
+    wide, limit = widen(x), widen(x.new_full((), lambd))
+    return torch.where(wide.abs() > limit, wide - limit.copysign(wide), wide * 0).to(x.dtype)
+
+
 @decomposes(aten.fmax.default)
 def fmax(a: Tensor, b: Tensor) -> Tensor:
     return torch.where(a.isnan() | (b > a), b, a)

@@ -123,13 +123,15 @@ def WidenSums : Pass<"te-widen-sums", "mlir::func::FuncOp"> {
     kernel can sum in a cascade. This pass widens a sum of more than 4,096 terms,
     or of more than 65,536 products, whose errors mostly cancel. A size that
     varies counts at its largest, but at most as 4,096 if the result has it too:
-    such work, as in attention, grows with its square and so stays moderate.
+    such work, as in attention, grows with its square and so stays moderate. Where
+    the result has at most one axis, a cascade is certain, and a sum that is not
+    of products may have up to 2^24 terms.
 
     ```mlir
-    func.func @sum(%x: tensor<5000xf32>) -> tensor<f32> {
+    func.func @sum(%x: tensor<20000000xf32>) -> tensor<f32> {
       %y = te.compute () : tensor<f32> {
-        %sum = te.reduce add (%k < 5000) : f32 {
-          %v = te.load %x[%k] : tensor<5000xf32>
+        %sum = te.reduce add (%k < 20000000) : f32 {
+          %v = te.load %x[%k] : tensor<20000000xf32>
           te.yield %v : f32
         }
         te.yield %sum : f32
@@ -141,10 +143,10 @@ def WidenSums : Pass<"te-widen-sums", "mlir::func::FuncOp"> {
     becomes
 
     ```mlir
-    func.func @sum(%x: tensor<5000xf32>) -> tensor<f32> {
+    func.func @sum(%x: tensor<20000000xf32>) -> tensor<f32> {
       %y = te.compute () : tensor<f32> {
-        %sum = te.reduce add (%k < 5000) : f64 {
-          %v = te.load %x[%k] : tensor<5000xf32>
+        %sum = te.reduce add (%k < 20000000) : f64 {
+          %v = te.load %x[%k] : tensor<20000000xf32>
           %wide = arith.extf %v : f32 to f64
           te.yield %wide : f64
         }
