@@ -158,15 +158,18 @@ Work ingle::countWork(Operation *root, ValueRange results) {
         sharers[shared] = count;
     }
     te::ReduceOp anchor = compute ? te::getAnchor(compute) : nullptr;
-    double steps = te::estimateProduct(te::getExtents(op)) *
-                   (anchor ? te::estimateProduct(te::getExtents(anchor)) : 1);
+    te::Sizes terms = anchor ? te::getExtents(anchor) : te::Sizes();
+    if (std::optional<te::Contraction> product = te::Contraction::match(anchor))
+      terms = te::getExtents(product->getReductionIndices());
+    double steps =
+        te::estimateProduct(te::getExtents(op)) * te::estimateProduct(terms);
     if (steps <= most)
       return;
     most = steps;
     work.kind = getKernelKind(op, anchor);
     work.shape = formatExtents(te::getExtents(op));
     if (anchor)
-      work.shape += " over " + formatExtents(te::getExtents(anchor));
+      work.shape += " over " + formatExtents(terms);
   });
   return work;
 }
