@@ -8,6 +8,7 @@
 
 #include "ConvolutionCosts.h"
 #include "Int8Convolutions.h"
+#include "KeptLayers.h"
 #include "Weights.h"
 #include "WinogradGuards.h"
 #include "ingle/Dialect/TE/Analysis/Contraction.h"
@@ -684,7 +685,9 @@ void UseWinogradPass::runOnOperation() {
     if (candidate->uses.empty())
       continue;
     spare -= candidate->bytes - bytes;
-    if (precision == "int8")
+    // Convolutions have 8 bits under int4 too.
+    if ((precision == "int8" || precision == "int4") &&
+        !keepsPrecision(arguments.front()))
       candidate->int8Cost = estimateInt8Cost(*candidate);
     candidates.push_back(std::move(*candidate));
   }

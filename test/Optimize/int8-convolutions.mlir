@@ -2,6 +2,8 @@
 // RUN:   --te-lower-precision=precision=int8 | FileCheck %s --check-prefixes=CHECK,VNNI
 // RUN: ingle-opt %s --ingle-set-target=target=x86-64-v3 --te-use-winograd=precision=int8 \
 // RUN:   --te-lower-precision=precision=int8 | FileCheck %s --check-prefixes=CHECK,AVX2
+// RUN: ingle-opt %s --ingle-to-tasks='target=x86-64-v4+vnni precision=int8 full-precision=square' \
+// RUN:   --ingle-mark-steps | FileCheck %s --check-prefix=STEPS
 
 // The quantized input has its padding, and each tap has the scale of its pixel.
 // CHECK-LABEL: @taps
@@ -18,6 +20,8 @@
 // CHECK-NEXT:      arith.extsi
 // CHECK:         arith.sitofp
 // CHECK-NEXT:    te.load %[[PLANS]]#2[%i1 * 2 + %[[TAP]]] :
+// STEPS-LABEL: func.func @taps
+// STEPS:       "contraction" "100x256 over 3x64"
 func.func @taps(%x: tensor<256x200xf32>, %w: tensor<256x256x3xf32> {ingle.name = "taps"})
     -> tensor<256x100xf32> attributes {ingle.num_inputs = 1} {
   %zero = arith.constant 0.0 : f32
@@ -122,6 +126,9 @@ func.func @few_channels_stay_in_float32(%x: tensor<3x1006xf32>, %w: tensor<64x3x
 // VNNI-NEXT:     te.reduce add (%{{.+}} < 128) : i32
 // AVX2-NOT:    xi8>
 // AVX2:        te.choose
+// A layer that keeps its precision has no integers to compete with.
+// STEPS-LABEL: func.func @three_by_three
+// STEPS:       "contraction" "16x16x16x128 over 128"
 func.func @three_by_three(%x: tensor<128x34x34xf32>, %w: tensor<128x128x3x3xf32> {ingle.name = "square"})
     -> tensor<128x32x32xf32> attributes {ingle.num_inputs = 1} {
   %y = te.compute (%o, %i, %j) : tensor<128x32x32xf32> {

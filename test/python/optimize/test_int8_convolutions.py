@@ -170,3 +170,26 @@ def test_rounding_keeps_the_sum_of_the_taps():
     expected[:, 3], expected[:, 4] = 0, torch.nan
     # The last frame meets only taps of 0, but for its first channel.
     torch.testing.assert_close(model(x)[..., :-1], expected[..., :-1], equal_nan=True)
+
+
+class Streaming(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.layer = nn.Conv1d(WIDTH, WIDTH, 3, bias=False)
+
+    def forward(self, x):
+        return self.layer(x)
+
+    def step(self, x):
+        return self.layer(x)
+
+
+def test_methods_share_one_copy_of_a_weight_and_its_arithmetic(tmp_path):
+    skip_unless_it_runs_here(TARGET)
+    x = torch.randn(1, WIDTH, 200)
+    window = x[..., :3].clone()
+    methods = {"forward": ingle.Method((x,)), "step": ingle.Method((window,))}
+    model = ingle.compile(Streaming().eval(), methods=methods, precision="int8", target=TARGET)
+    assert_close(model.step(window), model(x)[..., :1])
+    model.save(tmp_path)
+    assert (tmp_path / "weights.safetensors").stat().st_size < 1.05 * 3 * WIDTH * WIDTH
