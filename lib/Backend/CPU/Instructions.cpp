@@ -159,15 +159,15 @@ ArrayRef<MatrixInstruction> CPUBackend::getInstructionTable() {
     {"sdot",      {DotProd},    1, kLanes, 4, I8,   I8,   I32, 4, emitArmDot},
     {"udot",      {DotProd},    1, kLanes, 4, U8,   U8,   I32, 4, emitArmDot},
     {"usdot",     {I8MM},       1, kLanes, 4, U8,   I8,   I32, 4, emitArmDot},
-    {"usdot",     {I8MM},       1, kLanes, 4, I16,  I8,   I32, 4, emitTwoDots},
+    {"usdot",     {I8MM},       1, kLanes, 4, I16,  I8,   I32, 4, emitTwoDots, 3},
 
     {"smull",     {NEON},       1, kLanes, 2, I8,   I8,   I32, 2, emitSmull},
     {"smull",     {NEON},       1, kLanes, 4, I8,   I8,   I32, 4, emitSmull},
     {"smlal",     {NEON},       1, kLanes, 2, I16,  I16,  I32, 2, emitSmlal},
     {"smlal",     {NEON},       1, kLanes, 2, I16,  I8,   I32, 2, emitSmlal},
     {"smlal",     {NEON},       1, kLanes, 2, I16,  U8,   I32, 2, emitSmlal},
-    {"smlal",     {NEON},       1, kLanes, 4, I16,  I8,   I32, 4, emitSmlal},
-    {"smlal",     {NEON},       1, kLanes, 4, I16,  U8,   I32, 4, emitSmlal},
+    {"smlal",     {NEON},       1, kLanes, 4, I16,  I8,   I32, 4, emitSmlal, 4},
+    {"smlal",     {NEON},       1, kLanes, 4, I16,  U8,   I32, 4, emitSmlal, 4},
   };
   // clang-format on
   return kTable;

@@ -2,23 +2,31 @@
 
 import pytest
 import torch
-from conftest import CPU_TARGETS, run_tool
+from conftest import ALL_CPU_TARGETS, CPU_TARGETS, run_tool
 
 DTYPES = {
     "i8": torch.int8,
     "ui8": torch.uint8,
+    "ui7": torch.uint8,
     "i16": torch.int16,
     "ui16": torch.uint16,
     "f16": torch.float16,
     "bf16": torch.bfloat16,
 }
+WORDS = {2: torch.int16, 4: torch.int32, 8: torch.int64}
+# The two elements, and the terms in a word.
 DOTS = [
-    ("i8", "i8"),
-    ("ui8", "i8"),
-    ("i16", "i16"),
-    ("i16", "ui16"),
-    ("bf16", "bf16"),
-    ("f16", "bf16"),
+    ("i8", "i8", 4),
+    ("ui8", "i8", 4),
+    ("i8", "ui7", 4),
+    ("i16", "i8", 2),
+    ("ui8", "i16", 2),
+    ("i16", "i8", 4),
+    ("i16", "ui8", 4),
+    ("i16", "i16", 2),
+    ("i16", "ui16", 2),
+    ("bf16", "bf16", 2),
+    ("f16", "bf16", 2),
 ]
 
 
@@ -28,8 +36,9 @@ def draw(element, *shape):
     if dtype.is_floating_point:
         return (torch.randint(-40, 40, shape) / 4).to(dtype)
     limits = torch.iinfo(dtype)
-    values = torch.randint(limits.min, limits.max + 1, shape)
-    values[0] = limits.min
+    most = 127 if element == "ui7" else limits.max
+    values = torch.randint(limits.min, most + 1, shape)
+    values[0], values[1] = limits.min, most
     return values.to(dtype)
 
 
@@ -39,15 +48,15 @@ def multiply(x, w):
     return (x.long() @ w.long().T).int()
 
 
-def write_dot(name, lhs, rhs):
+def write_dot(name, lhs, rhs, left, right):
     total = "f32" if "f" in lhs else "i32"
     return f"""
-func.func @{name}(%x: tensor<7x9xi32>, %w: tensor<45x9xi32>) -> tensor<7x45x{total}> {{
+func.func @{name}(%x: tensor<7x9x{left}>, %w: tensor<45x9x{right}>) -> tensor<7x45x{total}> {{
   %y = te.compute (%m, %n) : tensor<7x45x{total}> {{
     %sum = te.reduce add (%k < 9) : {total} {{
-      %a = te.load %x[%m, %k] : tensor<7x9xi32>
-      %b = te.load %w[%n, %k] : tensor<45x9xi32>
-      %term = te.dot %a, %b : {lhs}, {rhs} -> {total}
+      %a = te.load %x[%m, %k] : tensor<7x9x{left}>
+      %b = te.load %w[%n, %k] : tensor<45x9x{right}>
+      %term = te.dot %a, %b : {lhs}, {rhs} in {left}, {right} -> {total}
       te.yield %term : {total}
     }}
     te.yield %sum : {total}
@@ -75,14 +84,15 @@ func.func @convolve(%x: tensor<20x18xi16>, %w: tensor<45x18x3xi16> {ingle.name =
 }"""
 
 
-@pytest.mark.parametrize("target", CPU_TARGETS)
+@pytest.mark.parametrize("target", ALL_CPU_TARGETS)
 def test_dots_equal_products_of_their_elements(runner, tmp_path, target):
     text, calls, expected = "", [], []
-    for lhs, rhs in DOTS:
-        terms = 9 * 4 // DTYPES[lhs].itemsize
-        x, w = draw(lhs, 7, terms), draw(rhs, 45, terms)
-        text += write_dot(f"{lhs}_{rhs}", lhs, rhs)
-        calls.append((f"{lhs}_{rhs}", [x.view(torch.int32), w.view(torch.int32)]))
+    for lhs, rhs, terms in DOTS:
+        x, w = draw(lhs, 7, 9 * terms), draw(rhs, 45, 9 * terms)
+        words = [operand.view(WORDS[terms * operand.itemsize]) for operand in (x, w)]
+        name = f"{lhs}_{rhs}_{terms}"
+        text += write_dot(name, lhs, rhs, *(f"i{8 * word.itemsize}" for word in words))
+        calls.append((name, words))
         expected.append(multiply(x, w))
     answers = runner.run(text, target, tmp_path, calls)
     for (name, _), answer, wanted in zip(calls, answers, expected, strict=True):
