@@ -227,19 +227,29 @@ static bool readsPanelsInOrder(const Stage &stage, const Contraction &product) {
 /// in the next tile. The parts of one panel are shorter streams.
 static void spreadOverPanels(Stage &stage, const Contraction &product,
                              const Target &target) {
-  constexpr int64_t kStreams = 4, kFewestTiles = 6, kManyTiles = 16;
-  int64_t sums = stage.rows * stage.vectors, panels = kStreams;
+  constexpr int64_t kStreams = 4, kFewestTiles = 6, kManyTiles = 15;
   // The sums of a group are kept beside those of the whole.
   int64_t mostSums = target.vectorRegisters / (product.groupSum ? 4 : 2);
-  auto canBeSharedOut = [&](int64_t tiles) {
-    return tiles >= (tiles % 2 ? kManyTiles : kFewestTiles);
-  };
-  while (panels > 1 &&
-         (panels * sums > mostSums ||
-          !canBeSharedOut(divideCeil(stage.countColumnTiles(), panels))))
-    panels /= 2;
+  int64_t panels =
+      std::clamp<int64_t>(std::min(mostSums / (stage.rows * stage.vectors),
+                                   stage.countColumnTiles()),
+                          1, kStreams);
+  // Threads share out the tiles, unless they share out patches.
+  bool isWhole = llvm::all_of(stage.footprint, std::mem_fn(&Stretch::isWhole));
+  for (; isWhole && panels > 1; --panels) {
+    int64_t tiles = divideCeil(stage.countColumnTiles(), panels);
+    if (tiles >= (tiles % 2 ? kManyTiles : kFewestTiles))
+      break;
+  }
+  constexpr int64_t kShortestStream = 8 << 10;
+  int64_t panelBytes = product.countTerms().estimate() * stage.vectors *
+                       stage.lanes *
+                       getElementBytes(LoadOp(product.rhs.load).getType());
   stage.vectors *= panels;
-  stage.unroll = product.groupSum ? 1 : kStreams / panels;
+  stage.unroll = product.groupSum
+                     ? 1
+                     : std::clamp<int64_t>(panelBytes / kShortestStream, 1,
+                                           kStreams / panels);
   stage.spread = stage.prefetch = true;
 }
 
@@ -313,9 +323,10 @@ static void tileContraction(Stage &stage, const Contraction &product,
 /// A panel that is read only once takes as long as several rows would.
 static double estimateInstructions(const Stage &stage,
                                    const Contraction &product) {
-  constexpr double kRowsToFetch = 16;
+  // A tile of integers may be several panels, and is then worth an item.
+  double rowsToFetch = multipliesIntegerWords(product) ? 64 : 16;
   return product.estimateProducts() / stage.lanes *
-         (stage.spread ? kRowsToFetch / stage.rows : 1);
+         (stage.spread ? rowsToFetch / stage.rows : 1);
 }
 
 /// Rows that far outgrow L2 would come from memory again for each panel. An

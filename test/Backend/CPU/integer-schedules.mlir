@@ -28,8 +28,8 @@ func.func @f(%x: tensor<1x512xi32>, %w: tensor<4096x512xi16> {ingle.name = "w"})
 }
 
 //--- few-panels.mlir
-// Threads could not share out wider tiles, so each panel is read in four parts.
-// FEW: lanes = 8, vectors = 2, unroll = 4, reduction_blocks = 1, prefetch = true, spread = true
+// Threads could not share out wider tiles, so each panel is read in two parts.
+// FEW: lanes = 8, vectors = 2, unroll = 2, reduction_blocks = 1, prefetch = true, spread = true
 func.func @f(%x: tensor<1x512xi32>, %w: tensor<96x512xi16> {ingle.name = "w"})
     -> tensor<1x96xi32> attributes {ingle.num_inputs = 1} {
   %y = te.compute (%m, %n) : tensor<1x96xi32> {
