@@ -510,14 +510,18 @@ def LowerPrecision : Pass<"te-lower-precision", "mlir::ModuleOp"> {
 def UseDotProducts : Pass<"te-use-dot-products", "mlir::ModuleOp"> {
   let summary = "Multiply several narrow numbers in each lane";
   let description = [{
-    Applies to a contraction of two widened integers, if the target's table of
-    matrix instructions has a dot product for their types. Both operands are
-    packed into 32-bit words along one reduction axis, and the sum adds a
-    `te.dot` of each two words. The result is exact.
+    Applies to a contraction of two widened integers, or to the sums of its
+    groups, if the target's table of matrix instructions has a dot product for
+    the weight's type. Both operands are packed into words along one reduction
+    axis, and the sum adds a `te.dot` of each two words. The result is exact.
 
-    The length of that axis must be a multiple of the terms in a word. An operand
-    that is no weight is packed in each call, so each of its elements must be
-    used at least 8 times.
+    - A weight's words depend only on the weight and the target, and its other
+      readers load those too.
+    - The other operand is widened, or offset by half its range, if the
+      instruction needs that. Sums of the weight undo the offset.
+    - An axis that the words do not divide is padded. Its length must not vary.
+    - An operand that is no weight is packed in each call, so each of its
+      elements must be used at least 8 times.
 
     The pass does the same for a bfloat16 weight, if all that it is multiplied
     by is bfloat16 too. So it rounds no operand.
@@ -681,6 +685,8 @@ def Fuse : Pass<"te-fuse", "mlir::func::FuncOp"> {
       epilogue, and takes its layer's name.
     - A reader that pads its producer, or joins it to others, takes in only a
       few cheap ops, which also run where their result is not used.
+    - A map of narrow integers enters the compute that packs it into words,
+      unless it can be an epilogue.
     - A body grows to at most 256 ops.
     - Nothing moves in a function that releases weights.
 

@@ -57,6 +57,9 @@ void ingle::describeCPU(Target &target, std::string &llvmFeatures) {
   for (const Extension &extension : kExtensions)
     if (target.has(extension.feature))
       extensions.push_back("+" + extension.llvmName.str());
+  // LLVM would otherwise split most of these into a product and a sum.
+  if (target.has(Feature::AVX512VNNI) || target.has(Feature::AVXVNNI))
+    extensions.push_back("+fast-dpwssd");
   llvmFeatures = llvm::join(extensions, ",");
 
   const Level &level = getLevel(target.features);

@@ -25,7 +25,7 @@ func.func @bytes(%x: tensor<24x64xi8>, %w: tensor<64x64xi8> {ingle.name = "bytes
     %sum = te.reduce add (%k < 64) : i32 {
       %a = te.load %x[%m, %k] : tensor<24x64xi8>
       %b = te.load %w[%n, %k] : tensor<64x64xi8>
-      %left = arith.extsi %a : i8 to i32
+      %left = arith.extui %a : i8 to i32
       %right = arith.extsi %b : i8 to i32
       %term = arith.muli %left, %right : i32
       te.yield %term : i32

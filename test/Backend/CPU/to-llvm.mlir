@@ -6,7 +6,7 @@
 // RUN: llvm-objdump --disassemble-symbols=task.fc.item %t.model/model.so | FileCheck %s --check-prefix=ASM
 // RUN: ingle-opt %s --ingle-to-llvm=target=x86-64-v4+bf16 | mlir-translate --mlir-to-llvmir | FileCheck %s --check-prefix=BF16
 
-// BF16: "target-cpu"="x86-64-v4" "target-features"="+avx512bf16,+avx512vnni"
+// BF16: "target-cpu"="x86-64-v4" "target-features"="+avx512bf16,+avx512vnni,+fast-dpwssd"
 
 // CHECK: @ingle_library = constant { i32, ptr, ptr } { i32 1,
 

@@ -13,6 +13,8 @@ FORMS = []
 # Each is an element, and whether it is widened as signed or as unsigned.
 INPUTS = [("i8", "s"), ("i8", "s"), ("i8", "u"), ("i16", "s"), ("i16", "u")]
 WEIGHTS = [("i8", "s"), ("i8", "s"), ("i8", "u")]
+# These two multiply such integers as the target before them does.
+TARGETS = [name for name in ALL_CPU_TARGETS if name not in ("x86-64-v2", "x86-64-v4+bf16")]
 
 
 def form(method):
@@ -167,7 +169,7 @@ class IntegerProduct(Product):
 
 
 @pytest.mark.parametrize("seed", choose_seeds(1))
-@pytest.mark.parametrize("target", ALL_CPU_TARGETS)
+@pytest.mark.parametrize("target", TARGETS)
 def test_integer_products_equal_plain_loops(runner, tmp_path, seed, target):
     generator = random.Random(f"{target} {seed}")
     products = [IntegerProduct(form, generator) for form in FORMS]

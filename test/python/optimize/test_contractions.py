@@ -76,9 +76,12 @@ def test_products_get_a_packed_register_tile(target, rows):
         for weight in product.packed:
             name = re.escape(f"{product.name}{weight}.packed")
             found = re.search(rf'tensor<([\dx]+)x(\w+)> {{ingle.name = "{name}"}}', method)
-            assert found and found[2] == weight.element, shown
+            assert found, shown
+            # Bytes may share a word, but no element is converted.
+            terms = {"i16": 2, "i32": 4}.get(found[2], 1) if weight.element == "i8" else 1
+            assert terms > 1 or found[2] == weight.element, shown
             # The last panel is padded, and so is a last group.
-            shape = list(map(int, found[1].split("x")))
+            shape = [*map(int, found[1].split("x")), terms]
             assert torch.Size(shape).numel() < 1.5 * torch.Size(weight.shape).numel(), shown
         tasks = [functions[name] for name in re.findall(r"call @([\w.]+)", method)]
         tasks = [task for task in tasks if "te.reduce" in task]

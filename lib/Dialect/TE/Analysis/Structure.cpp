@@ -10,9 +10,10 @@ using namespace mlir;
 using namespace ingle;
 using namespace ingle::te;
 
-/// Counts those of the reductions in it too.
+/// Counts those of the reductions in it too, and those in a word.
 static double estimateTerms(ReduceOp reduce) {
-  double each = 1;
+  auto dot = reduce.getYielded().front().getDefiningOp<DotOp>();
+  double each = dot ? dot.countTerms() : 1;
   for (ReduceOp inner : reduce.getBody()->getOps<ReduceOp>())
     each = std::max(each, estimateTerms(inner));
   return estimateProduct(getExtents(reduce)) * each;
