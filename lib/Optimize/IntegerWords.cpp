@@ -165,7 +165,7 @@ public:
   bool rewrite(Contraction product);
   /// Has gathers and the like read a weight's words, so that only those are
   /// stored.
-  void redirectOtherReaders();
+  void redirectOtherReaders(WordFormats &formats);
 
 private:
   bool isConstant(const ContractionOperand &operand) const {
@@ -268,6 +268,11 @@ void IntegerRewriter::undoOffset(const Contraction &product, DotOp dot,
                           dot.getLhsElement(), dot.getRhsElement());
   };
   te.insertBefore(product.compute);
+  // There `prepare` is done with one weight's words before it makes the next.
+  Operation *words = weight.tensor.value.getDefiningOp();
+  if (words->hasAttr(kPackedAttr) &&
+      llvm::all_of(shape, std::mem_fn(&Size::isStatic)))
+    te.getOpBuilder().setInsertionPointAfter(words);
   dsl::Tensor excess = te.compute(shape, [&](const dsl::Indices &i) {
     return te.sum(getExtents(sum),
                   [&](const dsl::Indices &k) { return multiplyByZeros(i, k); });
@@ -315,34 +320,57 @@ bool IntegerRewriter::rewrite(Contraction product) {
   return rewriteThisWayRound(product);
 }
 
-void IntegerRewriter::redirectOtherReaders() {
-  for (auto &[tensor, copies] : packed) {
-    if (!constants.contains(tensor))
+/// Has the readers of a constant that are no products read the first of its
+/// packed `copies`.
+static void redirectToWords(dsl::Builder &te, Value tensor,
+                            ArrayRef<Words> copies,
+                            const DenseSet<Value> &constants) {
+  for (Operation *user : llvm::to_vector(tensor.getUsers())) {
+    auto load = dyn_cast<LoadOp>(user);
+    auto reader = dyn_cast<ComputeOp>(getTensorOp(user));
+    auto isWords = [&](const Words &words) {
+      return words.tensor.value.getDefiningOp() == reader;
+    };
+    // A contraction that takes no words packs the weight in its own way.
+    if (!load || !reader || load.getPad() || llvm::any_of(copies, isWords) ||
+        constants.contains(reader.getResult(0)) ||
+        isContraction(dyn_cast<ReduceOp>(load->getParentOp())))
       continue;
-    for (Operation *user : llvm::to_vector(tensor.getUsers())) {
-      auto load = dyn_cast<LoadOp>(user);
-      auto reader = dyn_cast<ComputeOp>(getTensorOp(user));
-      auto isWords = [&](const Words &words) {
-        return words.tensor.value.getDefiningOp() == reader;
-      };
-      // A contraction that takes no words packs the weight in its own way.
-      if (!load || !reader || load.getPad() || llvm::any_of(copies, isWords) ||
-          constants.contains(reader.getResult(0)) ||
-          isContraction(dyn_cast<ReduceOp>(load->getParentOp())))
-        continue;
-      te.insertBefore(load);
-      IndexExprs at = getSubscripts(load);
-      load.replaceAllUsesWith(copies.front()
-                                  .loadElement({at.begin(), at.end()})
-                                  .to(wrapTensor(te, tensor).dtype)
-                                  .value);
-    }
+    te.insertBefore(load);
+    IndexExprs at = getSubscripts(load);
+    load.replaceAllUsesWith(copies.front()
+                                .loadElement({at.begin(), at.end()})
+                                .to(wrapTensor(te, tensor).dtype)
+                                .value);
   }
+}
+
+void IntegerRewriter::redirectOtherReaders(WordFormats &formats) {
+  for (auto &[tensor, copies] : packed)
+    if (constants.contains(tensor)) {
+      redirectToWords(te, tensor, copies, constants);
+      formats.try_emplace(getWeightKey(tensor), copies.front().format);
+    }
+}
+
+void te::readThroughWords(Value constant, const WordFormat &format,
+                          const DenseSet<Value> &constants) {
+  dsl::Builder te(constant.getContext());
+  te.getOpBuilder().setInsertionPointAfterValue(constant);
+  te.setLocation(constant.getLoc());
+  dsl::Tensor source = wrapTensor(te, constant);
+  if (format.element.isUnsignedInteger(8))
+    source.dtype = dsl::DType::UInt8;
+  Words words = Words::pack(source, format);
+  words.tensor.value.getDefiningOp()->setAttr(kPackedAttr,
+                                              te.getOpBuilder().getUnitAttr());
+  redirectToWords(te, constant, words, constants);
 }
 
 bool te::useIntegerDotProducts(ArrayRef<ReduceOp> products,
                                const Target &target,
-                               const DenseSet<Value> &constants) {
+                               const DenseSet<Value> &constants,
+                               WordFormats &formats) {
   if (products.empty())
     return false;
   ReduceOp first = products.front();
@@ -350,6 +378,6 @@ bool te::useIntegerDotProducts(ArrayRef<ReduceOp> products,
   bool hasChanged = false;
   for (ReduceOp reduce : products)
     hasChanged |= rewriter.rewrite(*Contraction::match(reduce));
-  rewriter.redirectOtherReaders();
+  rewriter.redirectOtherReaders(formats);
   return hasChanged;
 }

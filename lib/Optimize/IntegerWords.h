@@ -3,6 +3,8 @@
 #ifndef INGLE_LIB_OPTIMIZE_INTEGERWORDS_H
 #define INGLE_LIB_OPTIMIZE_INTEGERWORDS_H
 
+#include "WeightKey.h"
+#include "Words.h"
 #include "ingle/Backend/Target.h"
 #include "ingle/Dialect/TE/Analysis/Contraction.h"
 
@@ -13,11 +15,20 @@ namespace ingle::te {
 /// The sums, or sums of groups, of bare products of two widened integers.
 llvm::SmallVector<ReduceOp> findIntegerProducts(mlir::func::FuncOp function);
 
+/// How the constants that products read lie in words.
+using WordFormats = llvm::DenseMap<WeightKey, WordFormat>;
+
 /// Has those of `products` for which it pays multiply words, and returns
 /// whether any do. It leaves unused ops behind.
 bool useIntegerDotProducts(llvm::ArrayRef<ReduceOp> products,
                            const Target &target,
-                           const llvm::DenseSet<mlir::Value> &constants);
+                           const llvm::DenseSet<mlir::Value> &constants,
+                           WordFormats &formats);
+
+/// Has a method that only gathers from a constant read the words that another
+/// method multiplies. It leaves unused ops behind.
+void readThroughWords(mlir::Value constant, const WordFormat &format,
+                      const llvm::DenseSet<mlir::Value> &constants);
 
 } // namespace ingle::te
 

@@ -1,6 +1,7 @@
 //===- LiftWeightTransforms.cpp - Do the work on weights once -------------===//
 
 #include "ContractionLayout.h"
+#include "WeightKey.h"
 #include "ingle/Dialect/TE/Transforms/Rewriting.h"
 
 #include "ingle/Backend/Backend.h"
@@ -15,6 +16,7 @@
 #include "mlir/IR/Matchers.h"
 #include "mlir/IR/PatternMatch.h"
 #include "mlir/IR/SymbolTable.h"
+#include "mlir/IR/TypeUtilities.h"
 #include "llvm/ADT/StringSet.h"
 
 namespace ingle::te {
@@ -167,29 +169,38 @@ static ComputeOp findPacking(Value weight) {
   return nullptr;
 }
 
+/// A method's weights, and the integers that it rounds them to.
+static SmallVector<Value> findPackable(Method &method) {
+  method.findConstants();
+  SmallVector<Value> found(method.getWeights());
+  for (Operation *op : method.constantOps)
+    if (isa<ComputeOp>(op) &&
+        getElementTypeOrSelf(op->getResult(0)).isInteger())
+      found.push_back(op->getResult(0));
+  return found;
+}
+
 /// Lets a method that only gathers from a weight read another's packed copy.
 static void sharePackings(MutableArrayRef<Method> methods) {
-  auto getKey = [](BlockArgument weight) {
-    return std::pair(getAttrs(weight).get(kNameAttr), weight.getType());
-  };
-  DenseMap<std::pair<Attribute, Type>, ComputeOp> packings;
+  DenseMap<WeightKey, ComputeOp> packings;
   for (Method &method : methods)
-    for (BlockArgument weight : method.getWeights())
+    for (Value weight : findPackable(method))
       if (ComputeOp packing = findPacking(weight))
-        packings.try_emplace(getKey(weight), packing);
+        packings.try_emplace(getWeightKey(weight), packing);
 
   for (Method &method : methods) {
-    method.findConstants();
+    SmallVector<Value> packable = findPackable(method);
     DenseSet<Value> constants(llvm::from_range, method.constants.keys());
-    for (BlockArgument weight : method.getWeights()) {
-      ComputeOp packing = packings.lookup(getKey(weight));
+    for (Value weight : packable) {
+      ComputeOp packing = packings.lookup(getWeightKey(weight));
       if (!packing || findPacking(weight))
         continue;
-      OpBuilder builder = OpBuilder::atBlockBegin(weight.getOwner());
+      OpBuilder builder(weight.getContext());
+      builder.setInsertionPointAfterValue(weight);
       IRMapping mapping;
       for (Value input : getInputs(packing))
-        if (Operation *constant = input.getDefiningOp())
-          builder.clone(*constant, mapping);
+        if (matchPattern(input, m_Constant()))
+          builder.clone(*input.getDefiningOp(), mapping);
         else
           mapping.map(input, weight);
       builder.clone(*packing, mapping);

@@ -46,6 +46,29 @@ static bool useBF16DotProductsIfExact(dsl::Builder &te, BlockArgument weight,
          useBF16DotProducts(te, readers, target);
 }
 
+/// Lets the methods that only gather from a constant share the others' words.
+static void shareWords(ModuleOp module, const WeightArguments &weights,
+                       const WordFormats &formats) {
+  DenseSet<Value> constants = findConstants(module, weights);
+  SetVector<Value> gathered;
+  module.walk([&](LoadOp load) {
+    auto reader = dyn_cast<ComputeOp>(getTensorOp(load));
+    if (reader && !constants.contains(reader.getResult(0)) &&
+        load.getType().isInteger() && constants.contains(load.getTensor()))
+      gathered.insert(load.getTensor());
+  });
+  SetVector<Operation *> changed;
+  for (Value constant : gathered)
+    if (auto found = formats.find(getWeightKey(constant));
+        found != formats.end()) {
+      readThroughWords(constant, found->second, constants);
+      changed.insert(
+          constant.getParentRegion()->getParentOfType<func::FuncOp>());
+    }
+  for (Operation *function : changed)
+    eraseUnused(function);
+}
+
 namespace {
 struct UseDotProductsPass : te::impl::UseDotProductsBase<UseDotProductsPass> {
   void runOnOperation() override;
@@ -56,6 +79,7 @@ void UseDotProductsPass::runOnOperation() {
   ModuleOp module = getOperation();
   WeightArguments weights = findWeights(module);
   std::optional<DenseSet<Value>> constants;
+  WordFormats formats;
   dsl::Builder te(&getContext());
   for (func::FuncOp function : module.getOps<func::FuncOp>()) {
     // A task must keep the computes that its schedule was made for.
@@ -73,7 +97,8 @@ void UseDotProductsPass::runOnOperation() {
     if (!constants)
       constants = findConstants(module, weights);
 
-    bool hasChanged = useIntegerDotProducts(products, *target, *constants);
+    bool hasChanged =
+        useIntegerDotProducts(products, *target, *constants, formats);
     if (findBF16DotProduct(*target, &getContext()))
       for (BlockArgument weight : bf16Weights)
         hasChanged |=
@@ -81,6 +106,8 @@ void UseDotProductsPass::runOnOperation() {
     if (hasChanged)
       eraseUnused(function);
   }
+  if (!formats.empty())
+    shareWords(module, weights, formats);
   if (!constants)
     markAllAnalysesPreserved();
 }

@@ -487,7 +487,7 @@ def LowerPrecision : Pass<"te-lower-precision", "mlir::ModuleOp"> {
   let description = [{
     Applies to each weight that is a factor of a float32 sum of 16 or more
     products, but not to a depthwise convolution's, nor where both factors are
-    constant. Sums stay in float32. Other readers of such a weight, as a tied
+    constant. Other readers of such a weight, as a tied
     embedding is, get the same rounded values, so that it is stored once.
 
     - With `bf16`, the weight is rounded to bfloat16. On a target with bfloat16
@@ -496,6 +496,12 @@ def LowerPrecision : Pass<"te-lower-precision", "mlir::ModuleOp"> {
       GPU the other factor is rounded too, for tensor cores.
     - With `int8`, each slice of the weight that one sum reads is scaled so that
       its largest magnitude is 127, and rounded. The scale multiplies the sum.
+      On a target with integer dot products, a linear layer does the same to
+      each row of its input, and sums the products in `i32`. Both factors are
+      first rotated by Hadamard transforms, which spread their outliers. The
+      input takes `i16` if it has at most 4 rows. A layer keeps its float32
+      input if it has under 64 terms or columns, if it is a router, or if a
+      steep function such as a logarithm takes its result.
     - With `tf32`, each function for a GPU is marked `ingle.tf32`, and its
       schedules may round both factors of any float32 product.
   }];

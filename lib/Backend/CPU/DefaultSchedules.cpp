@@ -147,6 +147,9 @@ static double scheduleSimple(Stage &stage, const Target &target) {
   }
   if (getChoice(compute)) {
     stage.vectors = 1;
+    // A rotation shuffles runs of 8, and a part of one would go lane by lane.
+    if (choosesWithinRows(compute))
+      stage.lanes = std::max<int64_t>(stage.lanes, 8);
     return estimateWork(compute, target);
   }
   int64_t extent = stage.alongReduction ? getExtent(laneIndex).estimate()

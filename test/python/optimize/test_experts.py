@@ -88,16 +88,12 @@ def test_a_number_of_tokens_that_has_no_bound():
     assert_close(model(*args, 0 * counts), module(*args, 0 * counts))
 
 
-def round_to_int8(w):
-    scales = w.abs().amax(2, keepdim=True) / 127
-    return (w / scales).round() * scales
-
-
 @pytest.mark.parametrize(
-    ("precision", "rounding", "size"),
-    [("bf16", lambda w: w.bfloat16().float(), 2), ("int8", round_to_int8, 1)],
+    ("precision", "rounding", "tolerance", "size"),
+    # In int8 a row of 72 is padded to 80, and its input is rounded too.
+    [("bf16", lambda w: w.bfloat16().float(), None, 2), ("int8", lambda w: w, 0.011, 80 / 72)],
 )
-def test_lower_precision(precision, rounding, size, tmp_path):
+def test_lower_precision(precision, rounding, tolerance, size, tmp_path):
     # It has no bfloat16 dot products, so inputs are not rounded.
     skip_unless_it_runs_here("x86-64-v3")
     module = spoil(Experts(SHAPE, TWO_FORMS))
@@ -107,7 +103,7 @@ def test_lower_precision(precision, rounding, size, tmp_path):
         stack.copy_(rounding(stack))
     for method, tokens in (model.forward, 13), (model.decode, 1):
         args = module.draw(tokens, SOUND)
-        assert_close(method(*args), rounded(*args))
+        assert_close(method(*args), rounded(*args), tolerance)
     model.save(tmp_path)
     assert count_stored_bytes(tmp_path) < 1.2 * 2 * math.prod(SHAPE) * size
 

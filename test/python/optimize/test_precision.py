@@ -62,14 +62,19 @@ TARGET = "x86-64-v3"
 @pytest.mark.parametrize("length", [1, 11])
 def test_a_tied_weight_is_rounded_and_stored_once(tmp_path, length, precision, rounding, size):
     skip_unless_it_runs_here(TARGET)
-    module, tokens = Tied().eval(), torch.randint(960, (1, length))
+    # In int8, only layers this narrow multiply floats. test_int8_linear.py has the others.
+    module, tokens = (
+        Tied(48 if precision == "int8" else 192).eval(),
+        torch.randint(960, (1, length)),
+    )
     with torch.no_grad():
         module.up.weight[5] = 0
     model = ingle.compile(module, (tokens,), precision=precision, target=TARGET)
     assert_close(model(tokens), rounded(module, rounding)(tokens))
     model.save(tmp_path)
     count = sum(parameter.numel() for parameter in module.parameters())
-    assert (tmp_path / "weights.safetensors").stat().st_size < 1.05 * size * count
+    scales = 4 * (960 + 384 + 48) if precision == "int8" else 0
+    assert (tmp_path / "weights.safetensors").stat().st_size < 1.05 * size * count + scales
 
 
 def test_convolutions_but_for_depthwise_ones():
@@ -89,7 +94,7 @@ def test_a_weight_that_is_nan_still_shows(precision):
 
 
 def test_int8_from_weights_of_16_bits():
-    module, x = nn.Linear(96, 64).bfloat16().eval(), torch.randn(2, 96).bfloat16()
+    module, x = nn.Linear(96, 48).bfloat16().eval(), torch.randn(2, 96).bfloat16()
     expected = rounded(copy.deepcopy(module).float(), to_int8)(x.float()).bfloat16()
     assert_close(ingle.compile(module, (x,), precision="int8")(x), expected, 4e-3)
 
