@@ -54,3 +54,19 @@ LoadOp CarefulSum::getTwin(LoadOp load) const {
       return twin;
   return nullptr;
 }
+
+void CarefulSum::erase(SmallVectorImpl<LoadOp> &loads) {
+  if (twins.empty())
+    return;
+  auto fallback = cast<FallbackOp>(careful->getParentOp());
+  llvm::erase_if(loads,
+                 [&](LoadOp load) { return fallback->isAncestor(load); });
+  fallback.replaceAllUsesWith(fallback.getValue());
+  fallback.erase();
+  twins.clear();
+}
+
+void te::eraseCarefulSums(WeightReaders &readers) {
+  for (const Contraction &product : readers.products)
+    CarefulSum(product).erase(readers.others);
+}

@@ -12,7 +12,7 @@
 #ifndef INGLE_LIB_OPTIMIZE_CAREFULSUM_H
 #define INGLE_LIB_OPTIMIZE_CAREFULSUM_H
 
-#include "ingle/Dialect/TE/Analysis/Contraction.h"
+#include "WeightReaders.h"
 
 namespace ingle::te {
 
@@ -26,11 +26,18 @@ public:
   void follow() const;
   /// Its load that stands for one of the contraction's. Null if it has none.
   LoadOp getTwin(LoadOp load) const;
+  /// Leaves only the contraction's sum, and takes the loads that go with the
+  /// fallback out of `loads`.
+  void erase(llvm::SmallVectorImpl<LoadOp> &loads);
 
 private:
   ReduceOp quick, careful;
   llvm::SmallVector<std::pair<LoadOp, LoadOp>, 2> twins;
 };
+
+/// For a weight that is about to lose bits. Its careful sums would keep the
+/// original alive.
+void eraseCarefulSums(WeightReaders &readers);
 
 } // namespace ingle::te
 

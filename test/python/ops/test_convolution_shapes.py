@@ -148,10 +148,11 @@ def test_transposed_weights_that_are_not_finite_meet_no_padding(runner, tmp_path
     check_on_target(runner, tmp_path, target, cases)
 
 
-def test_transposed_weights_are_stored_once(tmp_path):
+@pytest.mark.parametrize(("precision", "most"), [(None, 1.2), ("int8", 0.45)])
+def test_transposed_weights_are_stored_once(tmp_path, precision, most):
     layer = nn.ConvTranspose1d(64, 64, 8, 4, 2).eval()
-    ingle.compile(layer, (torch.randn(1, 64, 200),)).save(tmp_path)
-    assert (tmp_path / "weights.safetensors").stat().st_size < 1.2 * layer.weight.nbytes
+    ingle.compile(layer, (torch.randn(1, 64, 200),), precision=precision).save(tmp_path)
+    assert (tmp_path / "weights.safetensors").stat().st_size < most * layer.weight.nbytes
 
 
 def test_transposed_on_a_gpu(on_gpu):
