@@ -1,5 +1,6 @@
 //===- LowerPrecision.cpp - Weights of products in fewer bits -------------===//
 
+#include "CarefulSum.h"
 #include "Int8Convolutions.h"
 #include "Int4Linear.h"
 #include "IntegerProducts.h"
@@ -232,7 +233,7 @@ void LowerPrecisionPass::runOnOperation() {
     }
     SmallVector<WeightReaders, 2> methods;
     for (BlockArgument weight : arguments)
-      methods.emplace_back(weight, constants);
+      eraseCarefulSums(methods.emplace_back(weight, constants));
     if (llvm::all_of(methods, [](const WeightReaders &readers) {
           return readers.products.empty();
         }))

@@ -58,7 +58,7 @@ class Switches:
         Model.reset(self._model)
         for weight in lowered:
             self._state[_SWITCH_PREFIX + weight] = True
-        outcomes = {}
+        outcomes: dict[_Key, object] = {}
         for name, example in self._calls.items():
             outcome = run_method(self._model, name, example)
             if with_state:

@@ -130,7 +130,8 @@ def make_chain():
             self.side, self.branch = nn.Linear(64, 64), nn.Linear(64, 64)
 
         def forward(self, x):
-            return self.layers(x) + self.side(x) + 1e-4 * self.branch(x)
+            # In int4, layers that read one tensor share factors, which keeping one would change.
+            return self.layers(x) + self.side(-x) + 1e-4 * self.branch(2 * x)
 
     module, x = Chain().eval(), torch.randn(24, 64)
     with torch.no_grad():

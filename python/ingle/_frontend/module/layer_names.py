@@ -4,6 +4,7 @@ import difflib
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
+from typing import Any
 
 import torch
 
@@ -16,11 +17,11 @@ Layer = str | torch.nn.Module
 _MOST_SHOWN = 3
 
 
-def check_layers(given: object) -> list[Layer]:
+def check_layers(given: Any) -> list[Layer]:
     if given is None:
         return []
     is_single = isinstance(given, Layer) or not isinstance(given, Iterable)
-    layers = [given] if is_single else list(given)  # type: ignore[call-overload]
+    layers: list[Any] = [given] if is_single else [*given]
     for layer in layers:
         if not isinstance(layer, Layer):
             raise Error(
