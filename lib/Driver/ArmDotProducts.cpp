@@ -192,6 +192,8 @@ static void useMatrixInstructions(llvm::Loop &loop) {
 /// its lane.
 static llvm::Value *broadcastByElement(llvm::LoadInst *word,
                                        llvm::Type *bytes) {
+  // LLVM would also load a row's next word with it, and run out of registers.
+  word->setVolatile(true);
   llvm::IRBuilder<> builder(word->getNextNode());
   auto *words = llvm::FixedVectorType::get(word->getType(), 4);
   auto *floats = llvm::FixedVectorType::get(builder.getFloatTy(), 4);

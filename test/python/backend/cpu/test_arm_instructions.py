@@ -91,3 +91,12 @@ def test_a_tile_uses_the_best_instruction(tmp_path, target, dot, rows, instructi
     run_tool("ingle-compile", "-", "-o", tmp_path, f"--target={target}", text=text)
     code = run_llvm_tool("llvm-objdump", "-d", tmp_path / "model.so")
     assert len(re.findall(instruction, code)) >= 4 * rows
+
+
+@pytest.mark.parametrize(("target", "terms"), [*zip(ARM_TARGETS, [2, 4, 4], strict=True)])
+def test_the_sums_of_a_tile_stay_in_registers(tmp_path, target, terms):
+    text = write_product("forward", ("i8", "i8", terms), rows=6, columns=16, words=16)
+    run_tool("ingle-compile", "-", "-o", tmp_path, f"--target={target}", text=text)
+    code = run_llvm_tool("llvm-objdump", "-d", tmp_path / "model.so")
+    products = [match.start() for match in re.finditer(r"\s(smull|sdot|smmla)\s", code)]
+    assert "[sp" not in code[products[0] : products[-1]]
