@@ -502,12 +502,18 @@ def LowerPrecision : Pass<"te-lower-precision", "mlir::ModuleOp"> {
       input takes `i16` if it has at most 4 rows. A layer keeps its float32
       input if it has under 64 terms or columns, if it is a router, or if a
       steep function such as a logarithm takes its result.
+    - With `int4`, the matrix of such a linear layer is stored as codes of 4
+      bits, with a multiplier for each 64. A product of up to 32 rows decodes
+      them with `te.lookup`, and any other first unpacks them into bytes. The
+      layer that makes attention's values, a last layer that widens, a tied
+      embedding and all other weights are treated as with `int8`. It is an error
+      on a GPU.
     - With `tf32`, each function for a GPU is marked `ingle.tf32`, and its
       schedules may round both factors of any float32 product.
   }];
   let options = [
     Option<"precision", "precision", "std::string", "\"\"",
-           "bf16, int8 or tf32; with none, nothing changes">
+           "bf16, int8, int4 or tf32; with none, nothing changes">
   ];
   let dependentDialects = ["mlir::arith::ArithDialect",
                            "mlir::math::MathDialect"];

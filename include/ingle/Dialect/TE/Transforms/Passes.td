@@ -81,7 +81,9 @@ def OrderUpdates : Pass<"te-order-updates", "mlir::func::FuncOp"> {
       them needs the new value too;
     - an update of a state until every check has passed that needs no updated
       state, so that a bad index leaves the state as it was;
-    - a scatter whose sizes vary until the checks before it have passed.
+    - a scatter whose sizes vary until the checks before it have passed;
+    - a compute that reads only weights, such as one that unpacks them, as long
+      as all its readers wait for the checks.
 
     A state of up to 256 bytes does not count, since it is written only when the
     call can no longer fail. A function with memrefs or `lazy` ops is left alone.
