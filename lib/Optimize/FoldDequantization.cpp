@@ -274,9 +274,11 @@ void DequantizationFolder::decodeInPlace(LoadOp load) {
   auto producer = load.getTensor().getDefiningOp<ComputeOp>();
   IndexExprs at = getSubscripts(load);
   if (!producer || producer.getNumResults() != 1 || load.getPad() ||
-      getAnchor(producer) ||
-      !(analysis.find(load.getTensor()) || getViewedLoad(producer)) ||
-      !staysSimple(producer, at))
+      getAnchor(producer) || !staysSimple(producer, at))
+    return;
+  // Zero points and scales may be expanded, or filled with one number.
+  if (!analysis.find(load.getTensor()) && !getViewedLoad(producer) &&
+      !matchPattern(producer.getYielded().front(), m_Constant()))
     return;
   OpBuilder builder(load);
   load.replaceAllUsesWith(inlineBody(builder, producer, at).front());

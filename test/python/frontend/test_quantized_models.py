@@ -115,6 +115,26 @@ def test_quantize_dynamic(monkeypatch):
         assert_close(model(*[other] * 5, ids), module(*[other] * 5, ids))
 
 
+def test_sizes_that_vary():
+    def run(x):
+        scales, zeros = torch.full([4], 0.1), torch.arange(4, dtype=torch.int32)
+        fake = torch.fake_quantize_per_channel_affine(x, scales, zeros, 1, 0, 255)
+        return module.layers(x), torch.fake_quantize_per_tensor_affine(fake, 0.3, 1, 0, 15)
+
+    module = as_module(run)
+    module.layers = eager_mode.quantize_dynamic(nn.Sequential(nn.Linear(4, 3)))
+    shapes = {"args": ({0: torch.export.Dim("rows", max=99)},)}
+    model = ingle.compile(module, (torch.randn(5, 4),), dynamic_shapes=shapes)
+    for x in (torch.randn(rows, 4) for rows in (1, 33)):
+        assert_close(model(x), module(x))
+
+
+def test_an_exported_program_with_torchao_weights():
+    module, ids = nn.Sequential(nn.Embedding(9, 32), nn.Linear(32, 5)).eval(), torch.tensor([8, 0])
+    ao.quantize_(module, ao.Int8WeightOnlyConfig(), filter_fn=lambda m, _: m is not module)
+    assert_close(ingle.compile(torch.export.export(module, (ids,)))(ids), module(ids))
+
+
 def make_fake(version, image):
     module = nn.Sequential(eager_mode.QuantStub(), nn.Conv2d(3, 4, 3, padding=1))
     module.qconfig = eager_mode.get_default_qat_qconfig("x86", version)
@@ -232,6 +252,11 @@ def test_layers_that_are_refused():
 
     levels = torch.quantize_per_tensor(image, 0.1, 0, torch.quint8)
     assert ".dequantize()" in refusal(ingle.compile, as_module(torch.dequantize), (levels,))
+
+    quantize = as_module(lambda x: torch.quantize_per_tensor(x, 0.1, 0, torch.quint8).dequantize())
+    assert "round with torch.fake_quantize" in refusal(ingle.compile, quantize, (image,))
+    script = torch.jit.script(recurrent[0].eval())
+    assert "module that the script was made from" in refusal(ingle.compile, script, (image,))
 
     layer = nn.Linear(4, 4).eval()
     ao.quantize_(layer, ao.Int8WeightOnlyConfig())

@@ -9,7 +9,7 @@ file imports only the part of PyTorch that it is about, since some parts take a 
     decomposing   PyTorch's tables of decompositions, and its dispatcher
     tensors       version counters, storages, fake tensors and dispatch modes
     modules       the tables and hooks inside an `nn.Module`
-    quantization  the packed weights of quantized layers
+    quantization  packed weights, and the ops behind fake quantization
     pytree        nested containers of tensors
     symbols       symbolic sizes, and their SymPy expressions
     nodes         the metadata of the nodes of an FX graph

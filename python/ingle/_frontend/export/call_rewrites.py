@@ -13,7 +13,7 @@ from ingle._frontend.export.recurrent import stand_in_for
 from ingle._frontend.export.swallowed_errors import CaughtErrors
 from ingle._frontend.locations import location_of_caller
 from ingle._frontend.module.state import version
-from ingle._frontend.quantized.subclasses import is_quantized_wrapper
+from ingle._frontend.quantized.subclasses import restate_wrapper_call
 
 # Functions that give a view or a copy, depending on the strides.
 _MAYBE_VIEWS = ("reshape", "reshape_as", "flatten", "ravel", "contiguous")
@@ -62,9 +62,8 @@ class TraceableCalls(TorchFunctionMode):
         if func in (torch.masked_select, torch.Tensor.masked_select) and len(args) == 2:
             # Export bounds the result by the size of the tensor, which the mask may stretch.
             args = torch.broadcast_tensors(*args)  # type: ignore[no-untyped-call]
-        if func is torch.nn.functional.embedding and takes_notes and is_quantized_wrapper(args[1]):
-            # Its class does just this, but in the dispatcher, where export cannot follow it.
-            args = args[0], args[1].dequantize(), *args[2:]
+        if takes_notes:
+            func, args = restate_wrapper_call(func, args)
         if func is torch.Tensor.__setitem__ and _put_at_position(*args):
             return None
         if func is torch.Tensor.__getitem__ and takes_notes:

@@ -218,6 +218,11 @@ def _constant(value: object) -> tuple[str, str]:
             return "int", str(_MEMORY_FORMATS[value])
         case torch.strided:
             return "int", "0"
+        case torch.quint8 | torch.qint8 | torch.qint32:
+            raise Unspellable(
+                f"a tensor of dtype {value}; round with torch.fake_quantize_per_tensor_affine, or "
+                "quantize the float module with prepare_pt2e and convert_pt2e of torchao"
+            )
     raise Unspellable(f"the argument {value!r}; use real numbers, int64 and dense tensors")
 
 

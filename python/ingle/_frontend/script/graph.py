@@ -9,6 +9,7 @@ from typing import Any
 import torch
 
 from ingle._errors import Error
+from ingle._frontend.compat.quantization import PACKED_CHILD
 from ingle._frontend.compat.script import parse_schema
 from ingle._frontend.locations import TORCH_FOLDER, Location
 from ingle._frontend.mlir import text
@@ -370,6 +371,11 @@ def _is_fixed(name: str, value: object) -> bool:
 
 
 def _check_storable(name: str, value: object) -> None:
+    if isinstance(value, torch.ScriptObject) and name == PACKED_CHILD:
+        raise text.Unspellable(
+            "the packed weights of a quantized layer in TorchScript; compile the module that the "
+            "script was made from"
+        )
     if not is_storable(value):
         raise text.Unspellable(
             f"the attribute '{name}', a {type(value).__name__}; keep dense tensors, numbers and "

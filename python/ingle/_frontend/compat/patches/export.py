@@ -16,6 +16,7 @@ import torch
 from ingle._frontend.compat.exporting import ValueNeeded
 from ingle._frontend.compat.patches.global_hooks import no_global_hooks_on_wrappers
 from ingle._frontend.compat.patches.replacing import patch, patch_for_this_thread
+from ingle._frontend.compat.quantization import tracing_fake_quantization
 from ingle._frontend.compat.version import get_private, private_names
 
 with private_names():
@@ -39,6 +40,7 @@ def mending_export() -> Iterator[None]:
         patch(_trace, "_detect_attribute_assignment", contextlib.nullcontext),
         no_global_hooks_on_wrappers(),
         _annotate_only_this_thread(),
+        tracing_fake_quantization(),
     ):
         yield
 
