@@ -12,7 +12,9 @@
 // show that it fits, and otherwise in float64.
 //
 // Where only a weight stands for bytes, the kernel decodes them as it goes, and
-// so does a gather of its rows. Either way, the floats are never stored.
+// so does a gather of its rows. Either way, the floats are never stored. The
+// same goes for a matrix of 16-bit floats that is widened before it is
+// multiplied.
 //
 //===----------------------------------------------------------------------===//
 
@@ -68,6 +70,18 @@ private:
   DenseSet<Value> constants;
 };
 } // namespace
+
+/// Whether `op` is a compute that only widens the floats of an argument.
+static bool widensArgument(Operation *op) {
+  auto compute = dyn_cast_if_present<ComputeOp>(op);
+  auto widened =
+      compute && compute.getNumResults() == 1
+          ? compute.getYielded().front().getDefiningOp<arith::ExtFOp>()
+          : nullptr;
+  auto load = widened ? widened.getIn().getDefiningOp<LoadOp>() : nullptr;
+  return load && isa<BlockArgument>(load.getTensor()) &&
+         widened.getType().isF32();
+}
 
 DequantizationFolder::DequantizationFolder(func::FuncOp function)
     : te(function.getContext()) {
@@ -278,6 +292,7 @@ void DequantizationFolder::decodeInPlace(LoadOp load) {
     return;
   // Zero points and scales may be expanded, or filled with one number.
   if (!analysis.find(load.getTensor()) && !getViewedLoad(producer) &&
+      !widensArgument(producer) &&
       !matchPattern(producer.getYielded().front(), m_Constant()))
     return;
   OpBuilder builder(load);
@@ -305,10 +320,16 @@ void DequantizationFolder::visit(ComputeOp compute) {
       (product->sumsBareProducts() && multiplyLevels(*product)) ||
       constants.contains(compute.getResult(0)))
     return;
-  for (const ContractionOperand *operand : product->getOperandsAsWritten())
-    if (readsQuantizedWeight(operand->load) &&
-        !scaleAfterSum(*product, *operand))
-      decodeInPlace(operand->load);
+  for (const ContractionOperand *operand : product->getOperandsAsWritten()) {
+    LoadOp load = operand->load;
+    // A convolution may do better by Winograd's method, which takes float32.
+    bool isWidenedMatrix = constants.contains(load.getTensor()) &&
+                           widensArgument(load.getTensor().getDefiningOp()) &&
+                           product->getReductionIndices().size() == 1;
+    if (isWidenedMatrix ||
+        (readsQuantizedWeight(load) && !scaleAfterSum(*product, *operand)))
+      decodeInPlace(load);
+  }
 }
 
 namespace {
@@ -318,7 +339,10 @@ struct FoldDequantizationPass
     func::FuncOp function = getOperation();
     if (!function.isPublic() || function->hasAttr(kTaskAttr) ||
         function->hasAttr(kScheduleAttr) || function->hasAttr(kPrepareAttr) ||
-        !containsOp(function, widensByte) ||
+        !containsOp(function,
+                    [](Operation *op) {
+                      return widensByte(op) || widensArgument(op);
+                    }) ||
         getPhase(function) != Phase::Tensors)
       return markAllAnalysesPreserved();
     SmallVector<ComputeOp> computes;

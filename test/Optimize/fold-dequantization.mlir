@@ -201,3 +201,27 @@ func.func @weight_only(%x: tensor<8xf32>, %id: tensor<i64>, %w: tensor<4x8xi8> {
   }
   return %y, %z, %row : tensor<4xf32>, tensor<4xf32>, tensor<8xf32>
 }
+
+// CHECK-LABEL: @widened_weight
+// CHECK-NOT:   tensor<4x8xf32>
+// CHECK:       te.reduce add
+// CHECK:         te.load {{.*}} : tensor<4x8xf16>
+// CHECK-NEXT:    arith.extf
+func.func @widened_weight(%x: tensor<8xf32>, %w: tensor<4x8xf16> {ingle.name = "w"}) -> tensor<4xf32>
+    attributes {ingle.num_inputs = 1 : i64} {
+  %wide = te.compute (%n, %k) : tensor<4x8xf32> {
+    %half = te.load %w[%n, %k] : tensor<4x8xf16>
+    %v = arith.extf %half : f16 to f32
+    te.yield %v : f32
+  }
+  %y = te.compute (%n) : tensor<4xf32> {
+    %dot = te.reduce add (%k < 8) : f32 {
+      %l = te.load %x[%k] : tensor<8xf32>
+      %r = te.load %wide[%n, %k] : tensor<4x8xf32>
+      %p = arith.mulf %l, %r : f32
+      te.yield %p : f32
+    }
+    te.yield %dot : f32
+  }
+  return %y : tensor<4xf32>
+}
