@@ -32,9 +32,9 @@ func.func @both_become_words(%x: tensor<4x16xi16>, %w: tensor<32x16xi16> {ingle.
 
 // The input loses half its range, and the weight's sums put that right.
 // CHECK-LABEL: @offset
-// CHECK:       arith.xori
 // CHECK:       %[[EXCESS:.+]] = te.compute (%{{.*}}) : tensor<32xi32>
 // CHECK:         te.dot %c-2147450880_i32
+// CHECK:       arith.xori
 // CHECK:       te.compute
 // CHECK:         %[[SUM:.+]] = te.reduce add (%{{.*}} < 8)
 // CHECK:         %[[OWN:.+]] = te.load %[[EXCESS]][%i1]
