@@ -9,6 +9,8 @@
 #include "ingle/Backend/Common/TermLoops.h"
 #include "ingle/Dialect/TE/Analysis/Contraction.h"
 
+#include <numeric>
+
 using namespace mlir;
 using namespace ingle;
 using namespace ingle::te;
@@ -256,6 +258,27 @@ static void spreadOverPanels(Stage &stage, const Contraction &product,
   stage.spread = stage.prefetch = true;
 }
 
+/// Whether one row of a tile broadcasts what another does a few terms later, as
+/// where a window slides over an image with channels first.
+static bool broadcastsAgain(Stage &stage, const Contraction &product) {
+  Value term = getInnermost(ReduceOp(product.reduce).getIndices());
+  Value row =
+      getInnermost(stage.compute.getIndices().drop_back(stage.columnAxes));
+  // That shows only where tiles cross the image's rows at known places.
+  Sizes rows = stage.getTiling().rowShape;
+  llvm::erase(rows, 1);
+  if (!term || rows.empty() ||
+      (rows.size() > 1 &&
+       std::gcd(rows.back().getConstant().value_or(1), stage.rows) == 1))
+    return false;
+  IndexExpr offset = getOffset(LoadOp(product.lhs.load));
+  std::optional<Size> along = offset.getStride(term);
+  std::optional<Size> across = offset.getStride(row);
+  return along && across && along != 0 &&
+         llvm::any_of(llvm::seq<int64_t>(1, stage.unroll),
+                      [&](int64_t terms) { return *along * terms == *across; });
+}
+
 /// Chooses a contraction's tile and its loop over the terms, in one block.
 static void tileContraction(Stage &stage, const Contraction &product,
                             const Target &target) {
@@ -290,6 +313,11 @@ static void tileContraction(Stage &stage, const Contraction &product,
     return;
   }
   stage.reductionBlocks = 1;
+  // LLVM would keep such an element in a register, and a full tile has none.
+  if (product.getAccumulatorType().isF32() &&
+      4 * stage.rows * stage.vectors >= 3 * target.vectorRegisters &&
+      broadcastsAgain(stage, product))
+    stage.unroll = 1;
   stage.vectors =
       countVectorsForFewRows(product, {stage.rows, stage.vectors}, stage.lanes);
 

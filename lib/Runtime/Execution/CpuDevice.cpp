@@ -4,6 +4,7 @@
 
 #include "Formats/StridedCopy.h"
 #include "Platform/HostTarget.h"
+#include "Platform/HugePages.h"
 #include "Weights/MappedWeights.h"
 #include "ingle/Runtime/Error.h"
 #include "ingle/Runtime/Execution/MemoryBudget.h"
@@ -59,8 +60,9 @@ public:
 
   void *reserve(size_t index, std::span<const int64_t> shape) override {
     const DType *dtype = function.results[index].info.dtype;
-    tensors[index] = {dtype, Shape(shape.begin(), shape.end()),
-                      Memory(getByteSize(shape, dtype->size()))};
+    size_t size = getByteSize(shape, dtype->size());
+    tensors[index] = {dtype, Shape(shape.begin(), shape.end()), Memory(size)};
+    adviseHugePages(tensors[index].memory.data(), size);
     return tensors[index].memory.data();
   }
 

@@ -3,6 +3,7 @@
 #include "ingle/Runtime/Platform/Memory.h"
 
 #include "BusErrors.h"
+#include "HugePages.h"
 #include "ingle/Runtime/ABI.h"
 #include "ingle/Runtime/Error.h"
 #include "ingle/Runtime/Platform/File.h"
@@ -72,6 +73,13 @@ static int advise(std::span<const std::byte> part, int advice) {
   size_t intoPage = getPlaceInPage(reinterpret_cast<uintptr_t>(part.data()));
   return madvise(const_cast<std::byte *>(part.data()) - intoPage,
                  part.size() + intoPage, advice);
+}
+
+void runtime::adviseHugePages(std::byte *start, size_t size) {
+  // glibc reuses a smaller block, but maps one of this size anew each time.
+  constexpr size_t kAlwaysMapped = size_t(32) << 20;
+  if (size >= kAlwaysMapped)
+    advise({start, size}, MADV_HUGEPAGE);
 }
 
 bool Mapping::populate(std::span<const std::byte> part) {
