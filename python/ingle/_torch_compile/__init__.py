@@ -4,7 +4,7 @@
 the model's weights equal to the tensors that each call passes.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from torch.fx import GraphModule
@@ -42,6 +42,9 @@ def _check_options(given: Mapping[str, Any]) -> Options:
         known = ", ".join(Options._fields)
         raise Error(f"the ingle backend has no option {unknown[0]!r}, only {known}")
     options = Options(**given)
+    # Each graph reads the options anew, and all but the first would find it empty.
+    if isinstance(options.full_precision, Iterator):
+        raise Error("full_precision is an iterator, which can be read only once; give a list")
     kept = _compiler.check_precision(options.precision, options.full_precision)
     options = options._replace(full_precision=kept)
     check_threads(options.threads)

@@ -66,7 +66,7 @@ def compare_lowered(
     names = LayerNames(module, [*imported.weights, *imported.literals])
     report = Report(comparison.largest_error)
     report.shares, report.predicted_error = {}, comparison.largest_error
-    report.full_precision = list(map(names.spell, kept))
+    report.full_precision = names.spell(kept)
     report.text = mismatch or f"The largest relative error is {comparison.largest_error:.1e}."
     if shares and shares.of_weights:
         _blame_layers(report, shares, names)

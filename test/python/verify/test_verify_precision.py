@@ -65,6 +65,14 @@ def test_a_name_covers_all_beneath_it_in_any_kind_of_module(convert):
     assert find_kept(model, module, x) == ["1 up", "1 down"]
 
 
+def test_a_slice_stands_for_its_layers():
+    module = nn.Sequential(nn.Linear(32, 32), nn.ReLU(), nn.Linear(32, 32), nn.Linear(32, 32))
+    report = ingle.verify(
+        module.eval(), (torch.randn(3, 32),), precision="int8", full_precision=module[:3]
+    )
+    assert list(report.shares) == ["3"] and report.full_precision == ["0", "2", "3"]
+
+
 def test_a_name_stays_text(tmp_path, monkeypatch):
     odd = 'a*b, {c} "d" \\ target=x\0é'
     module, x = Branches(odd, odd.replace("*", "-")).eval(), torch.randn(3, 32)
@@ -118,6 +126,8 @@ def test_the_option_of_torch_compile():
     assert find_kept(compile(lambda x: module(x), [module.blocks[0]]), module, x) == ["0 up"]
     for source, message in (module, "nearest names"), (lambda x: module(x), "the layer itself"):
         assert message in refusal(find_kept, compile(source, ["block.1"]), module, x)
+    with pytest.raises(Exception, match="can be read only once; give a list"):
+        find_kept(compile(module, module.blocks.children()), module, x)
 
 
 def make_chain():

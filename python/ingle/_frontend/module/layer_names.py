@@ -54,12 +54,20 @@ class LayerNames:
         self._aliases = {name: [name] for name in others}
         self._aliases |= {path: tied[id(tensor)] for path, tensor in self.tensors.items()}
 
-    def spell(self, layer: Layer) -> str:
+    def spell(self, layers: Iterable[Layer]) -> list[str]:
+        return [name for layer in layers for name in self._spell_one(layer)]
+
+    def _spell_one(self, layer: Layer) -> list[str]:
         if isinstance(layer, str):
-            return valid_unicode(layer)
+            return [valid_unicode(layer)]
         for path, candidate in self._layers.items():
             if candidate is layer:
-                return path
+                return [path]
+        # A slice, as in `module.layers[:2]`, is a new container of the module's own layers.
+        if isinstance(layer, torch.nn.ModuleList | torch.nn.Sequential):
+            holders = [child for child in layer.children() if LayerNames(child).tensors]
+            if holders:
+                return self.spell(holders)
         raise Error(
             f"full_precision has a {type(layer).__name__} that is no layer of this module; give "
             "one of the module's own layers, or its name"
@@ -68,7 +76,7 @@ class LayerNames:
     def find_paths(self, layers: Sequence[Layer]) -> list[str]:
         """Every path of each tensor in these layers."""
         found: list[str] = []
-        for name in map(self.spell, layers):
+        for name in self.spell(layers):
             if not (paths := self._match(name, self._aliases)):
                 raise Error(self._explain_no_match(name))
             found += (alias for path in paths for alias in self._aliases[path])
