@@ -183,6 +183,8 @@ private:
   const DenseSet<Value> &constants;
   /// What each tensor has been packed into.
   llvm::MapVector<Value, SmallVector<Words, 1>> packed;
+  /// For each tensor of words, whether it took its source as signed or not.
+  DenseMap<Value, Type> sourceIntegers;
 };
 } // namespace
 
@@ -203,7 +205,8 @@ Words IntegerRewriter::pack(const ContractionOperand &operand, Value index,
   format.run = getExtent(index).getStatic();
   SmallVector<Words, 1> &known = packed[tensor];
   for (const Words &words : known)
-    if (words.format == format)
+    if (words.format == format &&
+        sourceIntegers.lookup(words.tensor.value) == getIntegerOf(operand))
       return words;
 
   // There the words can share a task with the tensor. Its sizes come first.
@@ -219,6 +222,7 @@ Words IntegerRewriter::pack(const ContractionOperand &operand, Value index,
   if (getIntegerOf(operand).isUnsignedInteger(8))
     source.dtype = dsl::DType::UInt8;
   Words words = Words::pack(source, format);
+  sourceIntegers[words.tensor.value] = getIntegerOf(operand);
   // With its padding, it would count as too large to store.
   if (isConstant(operand))
     words.tensor.value.getDefiningOp()->setAttr(

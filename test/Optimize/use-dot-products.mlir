@@ -130,3 +130,38 @@ func.func @narrow_products(%x: tensor<8x16xi16>, %w: tensor<32x16xi16>) -> tenso
   }
   return %y : tensor<8x32xi32>
 }
+
+// Bytes that are widened in two ways give two tensors of words.
+// CHECK-LABEL: @signed_and_unsigned
+// CHECK:       %[[UNSIGNED:.+]] = te.compute {{.*}} : tensor<4x8xi32>
+// CHECK:         arith.extui
+// CHECK:       %[[SIGNED:.+]] = te.compute {{.*}} : tensor<4x8xi32>
+// CHECK:         arith.extsi
+// CHECK:       te.load %[[SIGNED]]
+// CHECK:       te.load %[[UNSIGNED]]
+func.func @signed_and_unsigned(%x: tensor<4x16xi8>, %w: tensor<32x16xi8> {ingle.name = "bytes"})
+    -> (tensor<4x32xi32>, tensor<4x32xi32>) attributes {ingle.num_inputs = 1} {
+  %y = te.compute (%m, %n) : tensor<4x32xi32> {
+    %sum = te.reduce add (%k < 16) : i32 {
+      %a = te.load %x[%m, %k] : tensor<4x16xi8>
+      %b = te.load %w[%n, %k] : tensor<32x16xi8>
+      %left = arith.extsi %a : i8 to i32
+      %right = arith.extsi %b : i8 to i32
+      %term = arith.muli %left, %right : i32
+      te.yield %term : i32
+    }
+    te.yield %sum : i32
+  }
+  %z = te.compute (%m, %n) : tensor<4x32xi32> {
+    %sum = te.reduce add (%k < 16) : i32 {
+      %a = te.load %x[%m, %k] : tensor<4x16xi8>
+      %b = te.load %w[%n, %k] : tensor<32x16xi8>
+      %left = arith.extui %a : i8 to i32
+      %right = arith.extsi %b : i8 to i32
+      %term = arith.muli %left, %right : i32
+      te.yield %term : i32
+    }
+    te.yield %sum : i32
+  }
+  return %y, %z : tensor<4x32xi32>, tensor<4x32xi32>
+}

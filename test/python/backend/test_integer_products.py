@@ -167,6 +167,16 @@ class IntegerProduct(Product):
         )
         return self.matmul(self.reader(rows, self.input_type[1]), w)
 
+    @form
+    def signed_and_unsigned(self):
+        """One tensor of bytes is widened in both ways."""
+        x = self.operand([self.rows, self.terms], ("i8", "s")).tensor
+        w = self.w(self.columns, self.terms)
+        first, second = (self.matmul(self.reader(x, sign), w) for sign in "su")
+        return self.compute(
+            first.shape, lambda *at: self.arith("sub", self.load(first, at), self.load(second, at))
+        )
+
 
 @pytest.mark.parametrize("seed", choose_seeds(1))
 @pytest.mark.parametrize("target", TARGETS)
