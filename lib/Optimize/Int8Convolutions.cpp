@@ -102,6 +102,9 @@ std::optional<PixelSum> PixelSum::match(const Contraction &product) {
   if (!product.isPlainFloat32() || !reduce.getDynamicExtents().empty() ||
       (input.getPad() && !matchPattern(input.getPad(), m_AnyZeroFloat())))
     return std::nullopt;
+  // The filters are rounded ahead of time, so no size may pick them.
+  if (!llvm::all_of(getSubscripts(weight), std::mem_fn(&IndexExpr::isStatic)))
+    return std::nullopt;
 
   PixelSum sum{product, {}, {}, {}, 0, {}};
   IndexExprs subscripts = getSubscripts(input);
