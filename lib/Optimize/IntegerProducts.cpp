@@ -6,6 +6,8 @@
 #include "ingle/Dialect/TE/Analysis/Structure.h"
 #include "ingle/Dialect/TE/Transforms/Rewriting.h"
 
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/Dominance.h"
 #include "mlir/IR/IRMapping.h"
 #include "mlir/IR/Matchers.h"
@@ -231,9 +233,12 @@ static int64_t chooseLargestInput(const Contraction &product, int64_t terms) {
   for (auto [subscript, extent] : llvm::zip(subscripts, weight.getShape()))
     if (!llvm::all_of(subscript.getVariables(), isIndex))
       rows /= extent;
-  return rows > kFewRows ? INT8_MAX
-                         : std::clamp<int64_t>(INT32_MAX / INT8_MAX / terms,
-                                               INT8_MAX, INT16_MAX);
+  if (rows > kFewRows)
+    return INT8_MAX;
+  int64_t largest =
+      std::clamp<int64_t>(INT32_MAX / INT8_MAX / terms, INT8_MAX, INT16_MAX);
+  // `quantizeRows` makes that many steps unsigned.
+  return largest == UINT8_MAX ? largest - 1 : largest;
 }
 
 namespace {
@@ -286,6 +291,14 @@ static InputRows copyInputRows(dsl::Builder &te, LoadOp load, Value term,
   return {copy.value, std::ssize(rows), toIndices(getIndexExprs(rows))};
 }
 
+/// The ops that give a tensor's sizes may follow it, and new computes use them.
+static void insertAfterSizesOf(OpBuilder &builder, Value tensor) {
+  builder.setInsertionPointAfterValue(tensor);
+  while (isa<tensor::DimOp, arith::ConstantOp, SizeOp>(
+      *builder.getInsertionPoint()))
+    builder.setInsertionPointAfter(&*builder.getInsertionPoint());
+}
+
 LinearInput te::quantizeInput(dsl::Builder &te, const Contraction &product,
                               std::optional<dsl::Tensor> factors) {
   LoadOp load = product.lhs.load;
@@ -300,8 +313,8 @@ LinearInput te::quantizeInput(dsl::Builder &te, const Contraction &product,
   bool waitsForFactors =
       factors && DominanceInfo().properlyDominates(
                      input->tensor, factors->value.getDefiningOp());
-  te.getOpBuilder().setInsertionPointAfterValue(
-      waitsForFactors ? factors->value : input->tensor);
+  insertAfterSizesOf(te.getOpBuilder(),
+                     waitsForFactors ? factors->value : input->tensor);
   te.setLocation(product.compute->getLoc());
   Rotation rotation(getExtent(term).getStatic());
   dsl::Tensor rotated =

@@ -103,3 +103,28 @@ func.func @logarithm(%x: tensor<64xf32>, %w: !w {ingle.name = "filters"}) -> ten
   }
   return %y : tensor<128xf32>
 }
+
+// The rotation follows the size that it needs.
+// CHECK-LABEL: @after_a_branch
+// CHECK:       %[[ROWS:.+]] = tensor.dim
+// CHECK:       te.compute (%i0, %i1, %i2) [%[[ROWS]]] : tensor<?x8x8xf32>
+func.func @after_a_branch(%x: tensor<?x64xf32>, %z: tensor<?x64xf32>, %first: i1, %w: !w {ingle.name = "w"})
+    -> tensor<?x128xf32> attributes {ingle.num_inputs = 3} {
+  %c0 = arith.constant 0 : index
+  %picked = scf.if %first -> tensor<?x64xf32> {
+    scf.yield %x : tensor<?x64xf32>
+  } else {
+    scf.yield %z : tensor<?x64xf32>
+  }
+  %rows = tensor.dim %picked, %c0 : tensor<?x64xf32>
+  %y = te.compute (%i, %j) [%rows] : tensor<?x128xf32> {
+    %dot = te.reduce add (%k < 64) : f32 {
+      %a = te.load %picked[%i, %k] : tensor<?x64xf32>
+      %b = te.load %w[%j, %k] : !w
+      %p = arith.mulf %a, %b : f32
+      te.yield %p : f32
+    }
+    te.yield %dot : f32
+  }
+  return %y : tensor<?x128xf32>
+}

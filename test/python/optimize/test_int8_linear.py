@@ -5,7 +5,7 @@ import re
 
 import pytest
 import torch
-from conftest import run_tool
+from conftest import compile_text, run_tool
 from safetensors.torch import load_file
 from torch import nn
 from torch.export import Dim
@@ -115,14 +115,18 @@ def test_few_rows_keep_more_bits():
     assert sum(errors) / len(errors) < 0.008
 
 
-@pytest.mark.parametrize(("terms", "rows"), [(4096, 1), (141_312, 5)])
+@pytest.mark.parametrize(("terms", "rows"), [(4096, 1), (66_304, 1), (141_312, 5)])
 @torch.no_grad()
-def test_the_largest_sum_does_not_overflow(terms, rows):
+def test_the_largest_sum_does_not_overflow(tmp_path, terms, rows):
     # A constant row stays flat when it is rotated, so each product is the largest there can be.
+    # The second length has room for 255 steps, which must keep their signs.
     layer, x = nn.Linear(terms, 64, bias=False).eval(), torch.ones(rows, terms)
     layer.weight.fill_(1)
-    assert count_integer_products(layer, x) == 1
-    result = ingle.compile(layer, (x,), precision="int8")(x)
+    # The whole pipeline would sum the longer two in float64.
+    text = ingle.to_mlir(layer, (x,))
+    text = run_tool("ingle-opt", "--ingle-to-te", "--te-lower-precision=precision=int8", text=text)
+    assert "arith.muli" in text
+    result = compile_text(text, tmp_path, weights=layer.state_dict())(x)
     torch.testing.assert_close(result, torch.full_like(result, terms), rtol=1e-5, atol=0)
 
 
