@@ -13,8 +13,10 @@ import torch
 from bandwidth import find_best_reader
 from language_models import DECODERS, Decoder
 from timing import (
+    Engine,
     count_weight_bytes,
     describe_machine,
+    find_error,
     make_parser,
     positive,
     print_table,
@@ -26,6 +28,7 @@ import ingle
 SHORT_CACHE = 256
 LONG_CACHE = 8192
 STEPS = 64
+TOLERANCE = 0.5
 # A reader's turn lasts about as long as a turn of steps, but no longer than this takes.
 MOST_READ_BYTES = 2**34
 
@@ -33,7 +36,7 @@ Turn = Callable[[], float]
 
 
 def time_prompt(model: ingle.Model, tokens: np.ndarray) -> float:
-    """The seconds for each token, after one token to warm up, as in llama-bench."""
+    """The seconds for each token, after one token to warm up."""
     model.rewind()
     model.prefill(tokens[None, :1])
     model.rewind()
@@ -62,10 +65,24 @@ def describe_rate(own: float, *peer: float) -> str:
     return f"{1 / own:,.0f}" + "".join(f" / {1 / other:,.0f} ({other / own:.2f})" for other in peer)
 
 
+def check_logits(model: ingle.Model, tokens: np.ndarray, expected: torch.Tensor) -> None:
+    """Goes through both methods. This finds garbage, and divergence.py measures the accuracy."""
+    model.prefill(tokens[None, : STEPS - 1])
+    step = partial(model.decode, tokens[None, STEPS - 1 : STEPS])
+    error = find_error(Engine("Ingle", [step]), expected)
+    if not error <= TOLERANCE:
+        raise ValueError(f"the logits have a relative error of {error:.2f}, above {TOLERANCE}")
+
+
 def measure(
-    decoder: Decoder, precision: str, tokens: np.ndarray, options: argparse.Namespace
+    decoder: Decoder,
+    precision: str,
+    tokens: np.ndarray,
+    expected: torch.Tensor,
+    options: argparse.Namespace,
 ) -> list[str]:
     model = decoder.compile(len(tokens), precision, options.threads)
+    check_logits(model, tokens, expected)
     peers = []
     if tools := options.llama_cpp:
         settings = ["-t", str(options.threads), *options.llama_settings.split()]
@@ -95,7 +112,7 @@ def measure_caches(decoder: Decoder, tokens: np.ndarray, options: argparse.Names
     models = [decoder.compile(n, "float32", options.threads) for n in (SHORT_CACHE, LONG_CACHE)]
     short, long = find_medians([partial(time_step, m, tokens) for m in models], options.rounds)
     row = [
-        "A step in float32",
+        "A step of `smollm2` in float32",
         f"{short * 1e3:.2f} ms",
         f"{long * 1e3:.2f} ms",
         f"{long / short:.2f}",
@@ -123,14 +140,16 @@ def main() -> None:
     for name in options.models:
         decoder = DECODERS[name]
         tokens = np.random.default_rng(0).integers(decoder.config.vocab_size, size=length)
+        expected = decoder.predict(torch.tensor(tokens[:STEPS]))
         rows += [
-            [f"`{name}`", p, *measure(decoder, p, tokens, options)] for p in options.precisions
+            [f"`{name}`", p, *measure(decoder, p, tokens, expected, options)]
+            for p in options.precisions
         ]
     print(f"{describe_machine()}; threads: {options.threads}\n")
     prompts = [f"A prompt of {length:,}" for length in options.prompts]
     print_table(["Model", "Precision", *prompts, "Decoding", "Weights", "Read at"], rows)
     if options.caches:
-        measure_caches(decoder, tokens, options)
+        measure_caches(DECODERS["smollm2"], tokens, options)
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ import huggingface_hub
 import torch
 from cache import cached
 from generate_text import MODEL, describe_methods
-from safetensors.torch import save_file
+from safetensors.torch import load_file, save_file
 from stateful_llama import Config, StatefulLlama
 
 import ingle
@@ -51,6 +51,12 @@ def _write_random(config: Config, path: Path) -> None:
 class Decoder:
     config: Config
     get_checkpoint: Callable[[], Path]
+
+    def predict(self, tokens: torch.Tensor) -> torch.Tensor:
+        """Eager's logits after a prompt, in float32."""
+        module = StatefulLlama(self.config).eval()
+        module.load_state_dict(load_file(self.get_checkpoint()), strict=False)
+        return module.prefill(tokens[None])
 
     def compile(self, max_length: int, precision: str, threads: int) -> ingle.Model:
         print(f"Compiling for {precision} and a cache of {max_length}", file=sys.stderr)

@@ -124,12 +124,10 @@ def convert_for_openvino(work: Workload) -> Path:
     return cached(f"{work.name}.xml", (work.key, version("openvino")), convert)
 
 
-def load_in_openvino(path: Path, work: Workload) -> Runner:
-    settings = {
-        "PERFORMANCE_HINT": "LATENCY",
-        "INFERENCE_PRECISION_HINT": "f32",
-        "INFERENCE_NUM_THREADS": work.threads,
-    }
+def load_in_openvino(path: Path, work: Workload, in_float32: bool = True) -> Runner:
+    settings = {"PERFORMANCE_HINT": "LATENCY", "INFERENCE_NUM_THREADS": work.threads}
+    if in_float32:
+        settings["INFERENCE_PRECISION_HINT"] = "f32"
     model = import_openvino().Core().compile_model(path, "CPU", settings)
     kernels = [
         op.rt_info["primitiveType"].astype(str) for op in model.get_runtime_model().get_ops()

@@ -1,6 +1,7 @@
 """The other engines' int8. Each gives a function of a model's inputs."""
 
 import hashlib
+import platform
 from importlib.metadata import version
 from pathlib import Path
 
@@ -38,12 +39,16 @@ def calibrate_openvino(work: Workload, samples: list[Inputs]) -> Runner:
         openvino.save_model(model, path, compress_to_fp16=False)
 
     key = (source.parent.name, _digest(samples), version("nncf"))
-    return load_in_openvino(cached(f"{work.name}-int8.xml", key, quantize), work)
+    return load_in_openvino(cached(f"{work.name}-int8.xml", key, quantize), work, in_float32=False)
 
 
 def quantize_onnxruntime(work: Workload) -> Runner:
     """Its dynamic int8, which needs no calibration and is meant for matrix products."""
     source = export_onnx(work)
+    # Without VNNI its products saturate, unless the weights have 7 bits.
+    reduce_range = (
+        platform.machine() == "x86_64" and "vnni" not in Path("/proc/cpuinfo").read_text()
+    )
 
     def quantize(path: Path) -> None:
         import onnx
@@ -52,7 +57,13 @@ def quantize_onnxruntime(work: Workload) -> Runner:
         model = onnx.load(source)
         # The quantiser transposes weights, and then trips over their recorded shapes.
         del model.graph.value_info[:]
-        quantize_dynamic(model, path, op_types_to_quantize=["MatMul"], per_channel=True)
+        quantize_dynamic(
+            model,
+            path,
+            op_types_to_quantize=["MatMul"],
+            per_channel=True,
+            reduce_range=reduce_range,
+        )
 
-    key = (source.parent.name, version("onnxruntime"))
+    key = (source.parent.name, reduce_range, version("onnxruntime"))
     return load_in_onnxruntime(cached(f"{work.name}-int8.onnx", key, quantize), work)
