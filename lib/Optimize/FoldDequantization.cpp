@@ -60,8 +60,6 @@ private:
   void finishSum(ReduceOp reduce, ArrayRef<Dequantized> factors,
                  function_ref<Scalar(Scalar)> correct);
   bool multiplyLevels(const Contraction &product);
-  bool scaleAfterSum(const Contraction &product,
-                     const ContractionOperand &weight);
   bool readsQuantizedWeight(LoadOp load) const;
   void decodeInPlace(LoadOp load);
 
@@ -260,24 +258,6 @@ bool DequantizationFolder::multiplyLevels(const Contraction &product) {
   return true;
 }
 
-bool DequantizationFolder::scaleAfterSum(const Contraction &product,
-                                         const ContractionOperand &weight) {
-  Type type = weight.value.getType();
-  if (!product.sumsBareProducts() || (!type.isF32() && !type.isF64()))
-    return false;
-  std::optional<Dequantized> factor = describeFactor(weight, product.reduce);
-  if (!factor)
-    return false;
-  DType dtype = type.isF32() ? DType::Float32 : DType::Float64;
-  te.insertBefore(product.product);
-  Scalar steps = factor->emitLevel(te).to(dtype);
-  if (factor->zero)
-    steps = steps - factor->zero->emit(te).to(dtype);
-  product.product->replaceUsesOfWith(weight.value, steps.value);
-  finishSum(product.reduce, *factor, [](Scalar total) { return total; });
-  return true;
-}
-
 bool DequantizationFolder::readsQuantizedWeight(LoadOp load) const {
   return !load.getPad() && constants.contains(load.getTensor()) &&
          analysis.find(load.getTensor());
@@ -326,8 +306,8 @@ void DequantizationFolder::visit(ComputeOp compute) {
     bool isWidenedMatrix = constants.contains(load.getTensor()) &&
                            widensArgument(load.getTensor().getDefiningOp()) &&
                            product->getReductionIndices().size() == 1;
-    if (isWidenedMatrix ||
-        (readsQuantizedWeight(load) && !scaleAfterSum(*product, *operand)))
+    // The scale stays in the sum, which huge inputs could else overflow.
+    if (isWidenedMatrix || readsQuantizedWeight(load))
       decodeInPlace(load);
   }
 }

@@ -145,14 +145,15 @@ func.func @long_sum_stays_in_floats(%a: tensor<131072xi8>, %w: tensor<4x131072xi
   return %y : tensor<4xf32>
 }
 
-// A scale for each row leaves the sum, and one for each group stays in it.
+// A scale stays in the sum, be it for a row or for a group.
 // CHECK-LABEL: @weight_only
 // CHECK-NOT:   tensor<4x8xf32>
-// CHECK:       %[[DOT:.+]] = te.reduce add
+// CHECK:       te.reduce add
 // CHECK:         arith.sitofp
+// CHECK-NEXT:    te.load {{.*}}, 0] : tensor<4x2xf32>
+// CHECK-NEXT:    arith.mulf
 // CHECK-NEXT:    arith.mulf
 // CHECK-NEXT:    te.yield
-// CHECK:       arith.mulf %[[DOT]]
 // CHECK:       te.reduce add
 // CHECK:         arith.sitofp
 // CHECK-NEXT:    te.load {{.*}} floordiv 4]

@@ -295,9 +295,8 @@ def FoldDequantization : Pass<"te-fold-dequantization", "mlir::func::FuncOp"> {
     the zero point, which must be a constant for that.
 
     Otherwise, an operand that is a dequantized weight is decoded inside the
-    sum, and its scales move out if they can. A gather from such a weight
-    decodes only what it picks. A matrix of 16-bit floats that is widened to
-    float32 is widened inside the sum too.
+    sum. A gather from such a weight decodes only what it picks. A matrix of
+    16-bit floats that is widened to float32 is widened inside the sum too.
 
     ```mlir
     func.func @linear(%a: tensor<2x8xi8>, %w: tensor<4x8xi8>, %scale: f32) -> tensor<2x4xf32> {

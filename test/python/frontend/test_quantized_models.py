@@ -135,6 +135,19 @@ def test_an_exported_program_with_torchao_weights():
     assert_close(ingle.compile(torch.export.export(module, (ids,)))(ids), module(ids))
 
 
+def test_huge_inputs_do_not_overflow_on_the_levels_of_a_weight():
+    def forward(self, x):
+        return x @ ops.dequantize_per_channel(self.w, self.s, None, 0, -128, 127, torch.int8).T
+
+    module = type("Layer", (nn.Module,), {"forward": forward})().eval()
+    module.register_buffer("w", torch.randint(64, 128, (20, 64), dtype=torch.int8))
+    module.register_buffer("s", torch.full((20,), 1e-4))
+    x = (1 + torch.rand(7, 64)) * 1e36
+    model, _, types = compile_and_describe(module, x)
+    assert "20x64xi8" in types
+    torch.testing.assert_close(model(x), module(x), rtol=1e-5, atol=0)
+
+
 def make_fake(version, image):
     module = nn.Sequential(eager_mode.QuantStub(), nn.Conv2d(3, 4, 3, padding=1))
     module.qconfig = eager_mode.get_default_qat_qconfig("x86", version)
