@@ -2,7 +2,6 @@
 
 #include "ingle/Backend/MatrixInstruction.h"
 
-#include "ingle/Dialect/TE/IR/Portable.h"
 #include "ingle/Dialect/TE/IR/TEOps.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"

@@ -13,7 +13,6 @@
 #include "ingle/Dialect/TE/Analysis/Quotient.h"
 #include "ingle/Dialect/TE/Analysis/Samples.h"
 #include "ingle/Dialect/TE/Analysis/Structure.h"
-#include "ingle/Dialect/TE/IR/Portable.h"
 #include "ingle/Optimize/Passes.h"
 
 #include "mlir/IR/IRMapping.h"

@@ -3,7 +3,6 @@
 #include "ingle/Backend/Common/BodyEmitter.h"
 
 #include "ingle/Backend/Common/TermLoops.h"
-#include "ingle/Dialect/TE/IR/Portable.h"
 
 #include "Lookup.h"
 #include "ingle/Backend/Common/Costs.h"

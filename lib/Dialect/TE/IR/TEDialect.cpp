@@ -3,7 +3,6 @@
 #include "ingle/Dialect/TE/IR/TEDialect.h"
 
 #include "ingle/Dialect/Ingle/IR/IngleDialect.h"
-#include "ingle/Dialect/TE/IR/Portable.h"
 #include "ingle/Dialect/TE/IR/TEAttrs.h"
 #include "ingle/Dialect/TE/IR/TEOps.h"
 #include "ingle/Support/AttributeRules.h"

@@ -467,8 +467,6 @@ LogicalResult DotOp::verify() {
   return success();
 }
 
-LogicalResult LookupOp::verify() { return success(); }
-
 LogicalResult ChooseOp::verify() {
   if (getOptions().empty() ||
       llvm::count(getOptions().getTypes(), getType()) != getOptions().size())

@@ -13,6 +13,7 @@ namespace ingle::te {
 inline constexpr llvm::StringLiteral kKeepsShapesAttr = "te.keeps_shapes";
 inline constexpr llvm::StringLiteral kOriginAttr = "te.origin";
 inline constexpr llvm::StringLiteral kPackedAttr = "te.packed";
+inline constexpr llvm::StringLiteral kPortableAttr = "te.portable";
 inline constexpr llvm::StringLiteral kScheduleAttr = "te.schedule";
 inline constexpr llvm::StringLiteral kStoredAttr = "te.stored";
 inline constexpr llvm::StringLiteral kUnorderedAttr = "te.unordered";

@@ -566,6 +566,7 @@ def TE_LookupOp : TE_Op<"lookup", [Pure]> {
       ConfinedAttr<DenseI8ArrayAttr, [DenseArrayCount<16>]>:$table);
   let results = (outs I32:$result);
   let assemblyFormat = "$codes `in` $table attr-dict";
+  let hasVerifier = 0;
 }
 
 def TE_ChooseOp : TE_Op<"choose", [Pure]> {
