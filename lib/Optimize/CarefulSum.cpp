@@ -15,7 +15,7 @@ static IndexExprs carrySubscripts(LoadOp load, ReduceOp from, ReduceOp to) {
   return getSubscripts(load, from.getIndices(), getIndexExprs(to.getIndices()));
 }
 
-static bool padsWithZero(LoadOp load) {
+static bool isGuardedByZero(LoadOp load) {
   return load.getPad() && matchPattern(load.getPad(), m_PosZeroFloat());
 }
 
@@ -30,7 +30,7 @@ CarefulSum::CarefulSum(const Contraction &contraction)
   for (LoadOp load : {contraction.lhs.load, contraction.rhs.load})
     for (LoadOp twin : careful.getBody()->getOps<LoadOp>())
       if (twin.getTensor() == load.getTensor() &&
-          (twin.getPad() ? padsWithZero(twin) && padsWithZero(load)
+          (twin.getPad() ? isGuardedByZero(twin) && isGuardedByZero(load)
                          : !load.getPad()) &&
           llvm::all_of(load.getDims(), isIndex) &&
           getSubscripts(twin) == carrySubscripts(load, quick, careful))
