@@ -1,8 +1,8 @@
 //===- LowerPrecision.cpp - Weights of products in fewer bits -------------===//
 
 #include "CarefulSum.h"
-#include "Int8Convolutions.h"
 #include "Int4Linear.h"
+#include "Int8Convolutions.h"
 #include "IntegerProducts.h"
 #include "KeptLayers.h"
 #include "WeightReaders.h"
