@@ -275,7 +275,7 @@ def BoundAttention : Pass<"te-bound-attention", "mlir::func::FuncOp"> {
         %7 = arith.addf %product, %6 : f32
         %8 = te.load %0[] : tensor<i64>
         %9 = te.load %1[] : tensor<i64>
-        te.attend %3, %4, %5, %7 from %8 to %9 : f32
+        te.attend %3, %4, %5, %7 from %8 to %9 {hint} : f32
       }
       return %2 : tensor<99x4xf32>
     }
