@@ -314,7 +314,9 @@ static void tileContraction(Stage &stage, const Contraction &product,
   }
   stage.reductionBlocks = 1;
   // LLVM would keep such an element in a register, and a full tile has none.
-  if (product.getAccumulatorType().isF32() &&
+  // Few taps keep few of them, and so short a loop needs its unrolling.
+  constexpr int64_t kFewTaps = 3;
+  if (product.getAccumulatorType().isF32() && stage.unroll > kFewTaps &&
       4 * stage.rows * stage.vectors >= 3 * target.vectorRegisters &&
       broadcastsAgain(stage, product))
     stage.unroll = 1;
