@@ -16,6 +16,8 @@ config.environment["PATH"] = os.pathsep.join(
     [str(build / "bin"), str(build / "test/bin"), config.llvm_tools_dir, os.environ["PATH"]]
 )
 config.substitutions.append(("%plugin", f'"{build}/lib/libingle-mlir.so"'))
+# Arguments are then numbered, as in the tests of upstream MLIR, whatever an input calls them.
+config.substitutions.append((r"\bingle-opt\b", "ingle-opt --keep-source-names=false"))
 
 # lit pastes paths into commands unquoted.
 if " " in config.test_source_root + config.test_exec_root:

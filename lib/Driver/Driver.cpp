@@ -6,6 +6,8 @@
 #include "SavedModel.h"
 #include "ingle/Backend/Target.h"
 #include "ingle/Dialect/Ingle/IR/Attributes.h"
+#include "ingle/Dialect/Ingle/IR/ValueNames.h"
+#include "ingle/Support/RepeatedErrors.h"
 #include "ingle/Support/Source.h"
 
 #include "mlir/IR/Remarks.h"
@@ -170,6 +172,12 @@ LogicalResult ingle::compile(const CompileOptions &options,
   passes.enableTiming(timing);
   passes.addInstrumentation(
       std::make_unique<PassCounter>(passes, *module, status));
+  if (options.printsIR) {
+    if (failed(applyPassManagerCLOptions(passes)))
+      return failure();
+    keepNamesReadable(passes);
+  }
+  countRepeatedErrors(passes);
   buildPipeline(passes, target->name);
   if (failed(passes.run(*module)))
     return failure();

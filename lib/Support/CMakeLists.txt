@@ -1,6 +1,8 @@
 ingle_add_library(IngleSupport
   AttributeRules.cpp
+  ForeignFiles.cpp
   Nesting.cpp
+  RepeatedErrors.cpp
   Source.cpp
   Types.cpp
   Walks.cpp

@@ -2,6 +2,7 @@
 
 #include "ingle/Support/Source.h"
 
+#include "ForeignFiles.h"
 #include "ingle/Support/Nesting.h"
 
 #include "mlir/Bytecode/BytecodeReader.h"
@@ -59,6 +60,8 @@ ingle::readSource(StringRef path) {
     return llvm::createStringError("cannot read '" + path +
                                    "': " + file.getError().message());
   StringRef name = (*file)->getBufferIdentifier(), text = (*file)->getBuffer();
+  if (StringRef kind = describeForeignFile(text); !kind.empty())
+    return llvm::createStringError("'" + name + "' is not MLIR, but " + kind);
   // Some editors start a text with a byte-order mark.
   if (text.consume_front("\xEF\xBB\xBF"))
     return llvm::MemoryBuffer::getMemBufferCopy(text, name);
@@ -125,6 +128,7 @@ static llvm::Expected<OwningOpRef<ModuleOp>>
 parseAndVerify(std::unique_ptr<llvm::MemoryBuffer> source, MLIRContext &context,
                size_t linesAbove) {
   std::string name = source->getBufferIdentifier().str();
+  std::string foreignWriter = ingle::describeForeignBytecode(*source);
   auto sources = std::make_shared<llvm::SourceMgr>();
   sources->AddNewSourceBuffer(std::move(source), llvm::SMLoc());
   // A crash is caught only on the thread that expects it.
@@ -132,13 +136,17 @@ parseAndVerify(std::unique_ptr<llvm::MemoryBuffer> source, MLIRContext &context,
   context.disableMultithreading();
   OwningOpRef<ModuleOp> module;
   Operation *miscounted = nullptr;
-  if (crashes([&] {
-        module = parseSourceFile<ModuleOp>(
-            sources, ParserConfig(&context, /*verifyAfterParse=*/false));
-        miscounted = module ? findWrongCount(*module) : nullptr;
-        if (module && !miscounted && failed(verify(*module)))
-          module = nullptr;
-      }))
+  bool hasCrashed = crashes([&] {
+    module = parseSourceFile<ModuleOp>(
+        sources, ParserConfig(&context, /*verifyAfterParse=*/false));
+    miscounted = module ? findWrongCount(*module) : nullptr;
+    if (module && !miscounted && failed(verify(*module)))
+      module = nullptr;
+  });
+  if (!module && !foreignWriter.empty())
+    return llvm::createStringError("cannot read '" + name + "': it is " +
+                                   foreignWriter);
+  if (hasCrashed)
     return llvm::createStringError(llvm::formatv(
         "cannot read '{0}': {1} is malformed in a way that MLIR does not "
         "check; compare its attributes and types with the op's documentation",

@@ -2,6 +2,7 @@
 
 #include "ingle/Backend/Remarks.h"
 #include "ingle/Backend/Tuning/TuningRecords.h"
+#include "ingle/Dialect/Ingle/IR/ValueNames.h"
 #include "ingle/Dialect/TE/IR/TEDialect.h"
 #include "ingle/Dialect/Torch/IR/TorchDialect.h"
 #include "ingle/Driver/Driver.h"
@@ -45,6 +46,26 @@ static bool matchesSomeCategory(const std::string &filter) {
   llvm::Regex whole("^(" + filter + ")$");
   return llvm::any_of(ingle::kRemarkCategories,
                       [&](llvm::StringRef name) { return whole.match(name); });
+}
+
+/// MLIR's own options for printing IR between passes.
+static llvm::SmallVector<cl::Option *>
+registerPrintingOptions(cl::OptionCategory &category) {
+  // The options name passes.
+  ingle::registerPasses();
+  ingle::printNamesByDefault();
+  mlir::registerMLIRContextCLOptions();
+  mlir::registerPassManagerCLOptions();
+  // Printing with --mlir-print-ir-module-scope needs the last.
+  llvm::Regex names("^mlir-(print-(ir|debuginfo|local)|elide|"
+                    "use-nameloc|disable-threading)");
+  llvm::SmallVector<cl::Option *> options;
+  for (auto &[name, option] : cl::getRegisteredOptions())
+    if (names.match(name)) {
+      option->addCategory(category);
+      options.push_back(option);
+    }
+  return options;
 }
 
 int main(int argc, char **argv) {
@@ -126,7 +147,9 @@ int main(int argc, char **argv) {
       cl::cat(category), cl::callback([](const std::string &path) {
         std::exit(failed(printRecords(path)));
       }));
-  cl::HideUnrelatedOptions(category);
+  cl::OptionCategory printing("Printing IR");
+  llvm::SmallVector<cl::Option *> printers = registerPrintingOptions(printing);
+  cl::HideUnrelatedOptions({&category, &printing});
   cl::ParseCommandLineOptions(argc, argv, "Compiles IR to a saved model\n");
 
   // As from an unset shell variable. Going on would drop the folder's weights.
@@ -147,6 +170,9 @@ int main(int argc, char **argv) {
   options.staticLibrary = staticLibrary;
   options.isStrict = strict;
   options.remarksFilter = remarks;
+  options.printsIR = llvm::any_of(printers, [](cl::Option *option) {
+    return option->getNumOccurrences() != 0;
+  });
   if (target.getNumOccurrences() != 0)
     options.target = target;
   mlir::DialectRegistry registry;

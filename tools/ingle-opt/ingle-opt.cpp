@@ -1,12 +1,15 @@
 //===- ingle-opt.cpp - Runs Ingle's passes and pipelines ------------------===//
 
+#include "Help.h"
 #include "Listings.h"
+#include "SourceNames.h"
+#include "ingle/Dialect/Ingle/IR/ValueNames.h"
 #include "ingle/Pipelines/Registration.h"
 #include "ingle/Program/Passes.h"
 #include "ingle/Runtime/Formats/FileKind.h"
+#include "ingle/Support/RepeatedErrors.h"
 #include "ingle/Support/Source.h"
 
-#include "mlir/IR/AsmState.h"
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/DialectRegistry.h"
 #include "mlir/Pass/PassManager.h"
@@ -48,16 +51,15 @@ static llvm::Error writeOutput(const std::string &path, llvm::StringRef text) {
 }
 
 int main(int argc, char **argv) {
+  ingle::hideLLVMOptions();
   mlir::DialectRegistry registry;
   ingle::registerDialects(registry);
   ingle::registerPasses();
+  ingle::printNamesByDefault();
 
-  // Values print under the name of their layer or weight, unless told not to.
-  mlir::registerAsmPrinterCLOptions();
-  static_cast<llvm::cl::opt<bool> *>(
-      llvm::cl::getRegisteredOptions()["mlir-use-nameloc-as-prefix"])
-      ->setInitialValue(true);
-
+  llvm::cl::opt<bool> keepsSourceNames(
+      "keep-source-names", llvm::cl::init(true),
+      llvm::cl::desc("With =false, forget the names of the input's values"));
   llvm::cl::opt<bool> listsAttributes(
       "list-attributes",
       llvm::cl::desc(
@@ -66,8 +68,9 @@ int main(int argc, char **argv) {
       "list-lowerings",
       llvm::cl::desc("Print the ops that have a lowering as JSON, and exit"));
 
-  auto [input, output] = mlir::registerAndParseCLIOptions(
-      argc, argv, "Ingle's pass driver\n", registry);
+  (void)mlir::registerCLIOptions("ingle-opt", registry);
+  auto [input, output] =
+      mlir::parseCLIOptions(argc, argv, ingle::arrangeHelp());
   if (listsAttributes || listsLowerings) {
     llvm::outs() << llvm::formatv(
         "{0:2}\n", listsAttributes ? ingle::listAttributes(registry)
@@ -78,12 +81,6 @@ int main(int argc, char **argv) {
   if (config.shouldShowDialects() || config.shouldListPasses())
     return failed(mlir::MlirOptMain(argc, argv, input, output, registry));
 
-  config.setPassPipelineSetupFn([requested = config](mlir::PassManager &pm) {
-    if (pm.getOpName() == mlir::ModuleOp::getOperationName())
-      pm.addPass(ingle::createVerifyInput());
-    return requested.setupPassPipeline(pm);
-  });
-
   llvm::InitLLVM init(argc, argv);
   llvm::ExitOnError orExit("ingle-opt: error: ");
   std::unique_ptr<llvm::MemoryBuffer> source = orExit(ingle::readSource(input));
@@ -92,6 +89,21 @@ int main(int argc, char **argv) {
     if (std::optional<std::string> fault = ingle::runtime::findOutputFault(
             output, listInputs(input, llvm::ArrayRef(argv, argc))))
       orExit(llvm::createStringError(*fault));
+
+  llvm::SourceMgr sources;
+  sources.AddNewSourceBuffer(llvm::MemoryBuffer::getMemBuffer(
+                                 *source, /*RequiresNullTerminator=*/false),
+                             llvm::SMLoc());
+  config.setPassPipelineSetupFn([&, requested = config](mlir::PassManager &pm) {
+    if (keepsSourceNames)
+      ingle::keepSourceNames(pm, sources);
+    ingle::keepNamesReadable(pm);
+    if (!requested.shouldVerifyDiagnostics())
+      ingle::countRepeatedErrors(pm);
+    if (pm.getOpName() == mlir::ModuleOp::getOperationName())
+      pm.addPass(ingle::createVerifyInput());
+    return requested.setupPassPipeline(pm);
+  });
 
   // A failure leaves the file as it was.
   std::string text;

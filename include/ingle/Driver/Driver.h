@@ -32,6 +32,9 @@ struct CompileOptions {
   bool isStrict = true;
   /// A regular expression for the categories of remarks to print, or "".
   std::string remarksFilter = "";
+  /// Whether to follow MLIR's options for printing IR, which must have been
+  /// registered and parsed.
+  bool printsIR = false;
 };
 
 /// Prints `file.py:12: error: ...` to standard error, and the notes likewise.

@@ -9,14 +9,15 @@
 
 namespace ingle {
 
-/// Reads text or bytecode for MLIR's parser, from standard input for "-".
+/// Reads text or bytecode for MLIR's parser, from standard input for "-". A
+/// model in another format gives an error that names the format.
 llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>>
 readSource(llvm::StringRef path);
 
 /// Parses and verifies a module, which is null if a diagnostic says why. Text
-/// that nests too deeply to be parsed gives an error. So do the few malformed
-/// ops of its own dialects on which MLIR crashes, and the process should then
-/// do no more than report it.
+/// that nests too deeply to be parsed gives an error, as does unreadable
+/// bytecode of another MLIR. So do the few malformed ops of its own dialects on
+/// which MLIR crashes, and the process should then do no more than report it.
 llvm::Expected<mlir::OwningOpRef<mlir::ModuleOp>>
 parseSource(std::unique_ptr<llvm::MemoryBuffer> source,
             mlir::MLIRContext &context);

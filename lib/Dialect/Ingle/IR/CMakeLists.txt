@@ -6,6 +6,7 @@ ingle_add_library(IngleDialect
   Locations.cpp
   Phase.cpp
   Symbols.cpp
+  ValueNames.cpp
 
   LINK
   IngleSupport

@@ -2,6 +2,8 @@
 
 #include "ingle/Dialect/Ingle/IR/Locations.h"
 
+#include "ingle/Dialect/Ingle/IR/ValueNames.h"
+
 #include "mlir/IR/BuiltinAttributes.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/StringExtras.h"
@@ -11,8 +13,15 @@
 using namespace mlir;
 
 StringRef ingle::getModulePath(Location loc) {
-  auto named = loc->findInstanceOf<NameLoc>();
-  return named ? named.getName().getValue() : "";
+  StringRef path;
+  loc->walk([&](Location part) {
+    auto named = dyn_cast<NameLoc>(part);
+    if (!named || isValueName(named))
+      return WalkResult::advance();
+    path = named.getName();
+    return WalkResult::interrupt();
+  });
+  return path;
 }
 
 std::string ingle::joinModulePaths(Location loc) {
