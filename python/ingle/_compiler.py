@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import os
+import re
 import tempfile
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -176,15 +177,19 @@ def check_precision(precision: object, full_precision: object = None) -> list[La
     """Returns the layers to keep."""
     from ingle._frontend.module.layer_names import check_layers
 
+    layers = check_layers(full_precision)
+    check_precision_name(precision, keeps_layers=bool(layers))
+    return layers
+
+
+def check_precision_name(precision: object, *, keeps_layers: bool) -> None:
     if precision not in (None, "bf16", "int8", "int4", "tf32"):
         raise Error(f'precision is {precision!r}; give "bf16", "int8", "int4", "tf32" or None')
-    layers = check_layers(full_precision)
-    if layers and precision == "tf32":
+    if keeps_layers and precision == "tf32":
         raise Error(
             'precision="tf32" applies to all products, so no layer can be kept; leave out '
             'full_precision, or give precision="bf16"'
         )
-    return layers
 
 
 def keep_layers(imported: Imported, module: torch.nn.Module, layers: Sequence[Layer]) -> Imported:
@@ -205,24 +210,39 @@ def build_model(
     *,
     with_switches: bool = False,
 ) -> Model:
-    own = _choose_own_tensors(
-        imported, has_weights=bool(options.checkpoint or options.source is not None)
-    )
+    own = _choose_own_tensors(imported, options.has_weights)
+    flags = ["--switch-precision"] if with_switches else []
+    return compile_ir(imported.text, own, options, target, precision, records, flags)
+
+
+def compile_ir(
+    source: str | Path,
+    own: Mapping[str, Any],
+    options: LoadOptions,
+    target: str | None,
+    precision: str | None,
+    records: str | None,
+    more_flags: Sequence[str] = (),
+) -> Model:
+    """Compiles and loads a text or a file. `own` has the weights that come with it."""
     flags = [
-        f"--target={target}",
+        *([] if target is None else [f"--target={target}"]),
         "--keep-host-prepare",
         *([f"--precision={precision}"] if precision else []),
-        *(["--switch-precision"] if with_switches else []),
         *([f"--tuning={records}"] if records else []),
+        *more_flags,
     ]
     with tempfile.TemporaryDirectory(prefix="ingle-") as folder:
         with show_steps("starting the compiler") as set_step:
-            messages = _run_compiler(imported.text, ["-o", folder, *flags], set_step)
+            messages = _run_compiler(source, ["-o", folder, *flags], set_step)
         for line in messages.splitlines():
             if records and line.startswith(f"{records}:"):
-                warnings.warn(line.replace(": warning: ", ": ", 1), stacklevel=3)
+                warnings.warn(line.replace(": warning: ", ": ", 1), stacklevel=4)
             elif ": remark: " in line:
-                warnings.warn(line.replace(": remark: ", ": ", 1), stacklevel=3)
+                warnings.warn(line.replace(": remark: ", ": ", 1), stacklevel=4)
+        lacking = re.search(r"there is no data for weight ('.*')", messages)
+        if lacking and not (own or options.has_weights):
+            raise Error(f"the IR has no data for the weight {lacking[1]}; give it with weights=")
         # Packing in this process reads the module's tensors where they are.
         return options.load(folder, own, may_be_foreign=True)
 
@@ -334,6 +354,8 @@ def import_calls(
 
 
 def _run_compiler(
-    text: str, options: list[str | Path], on_step: Callable[[str], None] = lambda step: None
+    source: str | Path,
+    options: list[str | Path],
+    on_step: Callable[[str], None] = lambda step: None,
 ) -> str:
-    return run_tool("ingle-compile", text, [*options, "--print-steps"], on_step)
+    return run_tool("ingle-compile", source, [*options, "--print-steps"], on_step)

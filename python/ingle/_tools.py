@@ -17,18 +17,22 @@ _BIN = Path(__file__).parent / "bin"
 
 def run_tool(
     name: str,
-    text: str,
+    source: str | Path,
     options: Sequence[str | Path],
     on_line: Callable[[str], object] = lambda line: None,
 ) -> str:
-    """Runs a tool on some IR, and returns its warnings. `on_line` hears its output as it comes."""
+    """Runs a tool on a text or a file of IR, and returns its warnings.
+
+    `on_line` hears its output as it comes.
+    """
+    path, text = ("-", source) if isinstance(source, str) else (source.absolute(), "")
     # With one pipe, neither process can be left waiting for the other.
-    with tempfile.TemporaryFile() as source, tempfile.TemporaryFile() as errors:
-        source.write(text.encode())
-        source.seek(0)
+    with tempfile.TemporaryFile() as stdin, tempfile.TemporaryFile() as errors:
+        stdin.write(text.encode())
+        stdin.seek(0)
         try:
             process = subprocess.Popen(
-                [_BIN / name, "-", *options], stdin=source, stdout=subprocess.PIPE, stderr=errors
+                [_BIN / name, path, *options], stdin=stdin, stdout=subprocess.PIPE, stderr=errors
             )
         except OSError as error:
             raise Error(_explain_failure_to_start(name, error)) from None

@@ -1,5 +1,6 @@
 """Makes the names of modules, weights and values."""
 
+import re
 from collections.abc import Iterable
 
 
@@ -25,3 +26,11 @@ def join_path(path: str, name: str) -> str:
 def valid_unicode(text: str) -> str:
     """Writes out lone surrogates, which neither UTF-8 nor a weights file can hold."""
     return text.encode(errors="backslashreplace").decode()
+
+
+def quote(text: str) -> str:
+    """The text as a string literal of MLIR."""
+    escaped = re.sub(
+        rb'[^ -~]|["\\]', lambda byte: b"\\%02X" % ord(byte[0]), valid_unicode(text).encode()
+    )
+    return f'"{escaped.decode()}"'

@@ -52,6 +52,10 @@ class LoadOptions:
     source: Callable[[str], Any] | None = None
     names: list[str] | None = None
 
+    @property
+    def has_weights(self) -> bool:
+        return bool(self.checkpoint) or self.source is not None
+
     @staticmethod
     def check(
         weights: object, threads: object, memory_budget: object, strict: object = True

@@ -18,7 +18,7 @@ LAYERS = {
     "ingle": [
         "__init__",
         "_dynamo _handle _structure",
-        "_torch_compile _tuning",
+        "_foreign _torch_compile _tuning",
         "_compiler",
         "_verify",
         "_frontend",
@@ -37,9 +37,27 @@ LAYERS = {
         "empty_weights external locations method names tensors",
         "compat",
     ],
+    "ingle._foreign.onnx": [
+        "__init__",
+        "model",
+        "nodes",
+        "corrections opsets quantized recurrent resizing",
+        "windows",
+        "shapes",
+        "graph",
+        "folding",
+        "audited values",
+        "text",
+    ],
 }
-# What a program that only loads models depends on.
-WITHOUT_TORCH = ("ingle._model", "ingle._progress", "ingle._tools", "ingle._errors")
+# What a program depends on that only loads models, or compiles those of other frontends.
+WITHOUT_TORCH = (
+    "ingle._foreign",
+    "ingle._model",
+    "ingle._progress",
+    "ingle._tools",
+    "ingle._errors",
+)
 
 # Names with an underscore that belong to others.
 NOT_PYTORCHS = {

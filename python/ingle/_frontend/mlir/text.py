@@ -11,7 +11,8 @@ from typing import Any
 import torch
 
 from ingle._frontend.locations import Location
-from ingle._frontend.names import Names, valid_unicode
+from ingle._frontend.names import Names
+from ingle._frontend.names import quote as quote
 from ingle._frontend.tensors import DTYPES, bits_of, explain_unspellable, has_data, static_extents
 
 _MEMORY_FORMATS = {
@@ -140,13 +141,6 @@ def region(start: str, lines: Iterable[str], end: str = "") -> str:
     return "\n".join(
         [start + " {", *("  " + line.replace("\n", "\n  ") for line in lines), "}" + end]
     )
-
-
-def quote(text: str) -> str:
-    escaped = re.sub(
-        rb'[^ -~]|["\\]', lambda byte: b"\\%02X" % ord(byte[0]), valid_unicode(text).encode()
-    )
-    return f'"{escaped.decode()}"'
 
 
 def identifier(text: str) -> str:

@@ -10,6 +10,7 @@ from ingle._model.structure.metadata import (
     StateNames,
     check_example_fits,
     describe_call,
+    describe_named_tensors,
     name_args,
 )
 from ingle._model.structure.trees import Scalar, find_leaves, flatten, is_tensor, map_leaves
@@ -22,6 +23,7 @@ __all__ = [
     "check_example_fits",
     "convert_scalar",
     "describe_call",
+    "describe_named_tensors",
     "find_leaves",
     "flatten",
     "is_tensor",

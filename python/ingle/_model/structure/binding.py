@@ -59,6 +59,8 @@ class CallStructure:
         self.scalar_outputs: list[int] = []
         self.state = StateNames()
         self._demands: Demands | None = None
+        # The parameters whose keywords are no identifiers, by those keywords.
+        self._renamed: dict[str, str] = {}
         # If the first parameters are just the inputs, in order: the keyword of each, or None.
         self._keywords: list[Any] | None = None if metadata else [None] * input_count
         outputs = [{"tensor": i} for i in range(output_count)]
@@ -76,6 +78,7 @@ class CallStructure:
             self._values = {p["name"]: p["value"] for p in parameters if "value" in p}
             self._required = [p["name"] for p in parameters if p["required"]]
             self._signature = inspect.Signature([_read_parameter(p) for p in parameters])
+            self._renamed = {p["keyword"]: p["name"] for p in parameters if "keyword" in p}
             self._positional = name_positional(self._signature)
             self._result = description["result"]
             self._defaults = {
@@ -104,6 +107,7 @@ class CallStructure:
         trees: list[Tree | None] = []
         keywords: list[str | None] = []
         named = set()
+        keyword_of = {name: keyword for keyword, name in self._renamed.items()}
         for name, parameter in signature.parameters.items():
             if len(trees) >= self._input_count or parameter.kind > Parameter.VAR_POSITIONAL:
                 break
@@ -111,9 +115,8 @@ class CallStructure:
             is_variadic = parameter.kind == Parameter.VAR_POSITIONAL
             items = (sequence_items(tree or {}) or []) if is_variadic else [tree]
             trees += items
-            keywords += [name if parameter.kind == Parameter.POSITIONAL_OR_KEYWORD else None] * len(
-                items
-            )
+            has_keyword = parameter.kind == Parameter.POSITIONAL_OR_KEYWORD
+            keywords += [keyword_of.get(name, name) if has_keyword else None] * len(items)
             named.add(name)
         are_inputs = trees == [{"tensor": index} for index in range(self._input_count)]
         is_enough = named.issuperset(self._required) and not self._defaults
@@ -137,6 +140,11 @@ class CallStructure:
             if kwargs:
                 raise Error(f"got the keyword {next(iter(kwargs))!r}; pass the inputs by position")
             return list(args)
+        for keyword, name in self._renamed.items():
+            if name in kwargs:
+                raise Error(f"got the keyword {name!r}, but the input's name is {keyword!r}")
+        if self._renamed:
+            kwargs = {self._renamed.get(keyword, keyword): v for keyword, v in kwargs.items()}
         try:
             # Binding takes a tenth of a small model's call.
             if kwargs or len(args) > len(self._positional):

@@ -3,6 +3,8 @@
 import dataclasses
 import inspect
 import json
+import keyword
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -86,6 +88,23 @@ def describe_call(
         metadata |= {"version": 2, "demands": dataclasses.asdict(demands)}
     if state and (state.scalars or state.tied):
         metadata["state"] = dataclasses.asdict(state)
+    return json.dumps(metadata, separators=(",", ":"))
+
+
+def describe_named_tensors(inputs: Sequence[str], outputs: Sequence[str]) -> str:
+    """The metadata of a method whose inputs and outputs are tensors with names of any text."""
+    parameters, taken = [], set(inputs)
+    for index, name in enumerate(inputs):
+        parameter = {"name": name, "kind": "positional_or_keyword", "required": True}
+        if not name.isidentifier() or keyword.iskeyword(name):
+            spelt = "_" + re.sub(r"\W", "_", name, flags=re.ASCII)
+            while spelt in taken:
+                spelt += "_"
+            taken.add(spelt)
+            parameter |= {"name": spelt, "keyword": name}
+        parameters.append(parameter | {"value": {"tensor": index}})
+    items = [[{"str": name}, {"tensor": index}] for index, name in enumerate(outputs)]
+    metadata = {"version": 1, "parameters": parameters, "result": {"dict": items, "record": []}}
     return json.dumps(metadata, separators=(",", ":"))
 
 
