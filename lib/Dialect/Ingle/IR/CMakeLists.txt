@@ -3,6 +3,7 @@ ingle_add_library(IngleDialect
   Diagnostics.cpp
   FunctionInfo.cpp
   IngleDialect.cpp
+  Inlining.cpp
   Locations.cpp
   Phase.cpp
   Symbols.cpp

@@ -3,28 +3,11 @@
 #include "Utils.h"
 
 #include "ingle/Dialect/Ingle/IR/Attributes.h"
-#include "ingle/Dialect/Ingle/IR/Diagnostics.h"
 #include "ingle/Support/Types.h"
-#include "llvm/Support/MathExtras.h"
 
 using namespace mlir;
 
 namespace ingle::torch {
-
-LogicalResult CopyBudget::spend(Operation *op, Location loc) {
-  uint64_t numOps = 0;
-  op->walk([&](Operation *) { ++numOps; });
-  return spend(numOps, loc);
-}
-
-LogicalResult CopyBudget::spend(uint64_t numOps, Location loc) {
-  constexpr uint64_t kMaxOps = 2'000'000;
-  spent = llvm::SaturatingAdd(spent, numOps);
-  if (spent <= kMaxOps)
-    return success();
-  return emitModelError(loc) << "the model grows past " << kMaxOps
-                             << " ops here; compile it in parts";
-}
 
 std::string UniqueNames::take(StringRef wanted) {
   std::string name = wanted.str();

@@ -3,6 +3,7 @@
 #ifndef INGLE_LIB_DIALECT_TORCH_TRANSFORMS_UTILS_H
 #define INGLE_LIB_DIALECT_TORCH_TRANSFORMS_UTILS_H
 
+#include "ingle/Dialect/Ingle/IR/Inlining.h"
 #include "ingle/Dialect/Torch/IR/TorchOps.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "llvm/ADT/StringMap.h"
@@ -14,18 +15,6 @@ inline constexpr unsigned kMaxDepth = 500;
 
 /// On an argument: the type that it really has.
 inline constexpr llvm::StringLiteral kTypeBoundAttr = "torch.type_bound";
-
-/// Bounds the ops that one pass copies, which a few lines of input could
-/// otherwise make exponentially many.
-class CopyBudget {
-public:
-  /// Counts more ops, or a copy of `op`. Reports at `loc` if that is too much.
-  mlir::LogicalResult spend(uint64_t numOps, mlir::Location loc);
-  mlir::LogicalResult spend(mlir::Operation *op, mlir::Location loc);
-
-private:
-  uint64_t spent = 0;
-};
 
 /// Hands out names that are all different and never empty.
 class UniqueNames {
