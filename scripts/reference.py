@@ -154,7 +154,10 @@ def render_pages() -> dict[str, str]:
     for folder in sorted({path.parent for path in INCLUDE.rglob("*.td")}):
         records = Records(folder)
         for dialect in records.of_class("Dialect"):
-            if folder.name == "IR" and dialect["name"] == folder.parent.name.lower():
+            if (
+                folder.name == "IR"
+                and dialect["name"].replace("_", "") == folder.parent.name.lower()
+            ):
                 name = f"{dialect['name']}.md"
                 pages[name] = join(render_dialect(records, dialect))
                 index.append([f"[The `{dialect['name']}` dialect]({name})", dialect["summary"]])

@@ -3,10 +3,12 @@ ingle_add_library(InglePipelines
   Registration.cpp
 
   LINK
+  IngleInput
   IngleLazyTransforms
   IngleLinalgToTE
   IngleOptimize
   IngleProgram
   IngleTorchToTE
+  IngleTMTensorToTE
   IngleTorchTransforms
 )

@@ -3,7 +3,9 @@
 #include "ingle/Pipelines/Pipelines.h"
 
 #include "ingle/Backend/Passes.h"
+#include "ingle/Conversion/Input/Passes.h"
 #include "ingle/Conversion/LinalgToTE/Passes.h"
+#include "ingle/Conversion/TMTensorToTE/Passes.h"
 #include "ingle/Conversion/TorchToTE/Passes.h"
 #include "ingle/Dialect/Lazy/Transforms/Passes.h"
 #include "ingle/Dialect/TE/Transforms/Passes.h"
@@ -19,7 +21,13 @@ void ingle::buildToTEPipeline(OpPassManager &pm) {
   pm.addPass(createVerifyInput());
   torch::buildFlatteningPipeline(pm);
   pm.addPass(createConvertTorchToTE());
+  pm.addPass(createInlineUpstreamCalls());
+  pm.addPass(createLowerTosa());
+  pm.addPass(createGlobalsToArguments());
+  pm.addPass(createDropSigns());
+  pm.addPass(createWrapScalars());
   pm.addPass(createConvertLinalgToTE());
+  pm.addPass(createConvertTMTensorToTE());
 }
 
 void ingle::buildToTasksPipeline(OpPassManager &pm,

@@ -3,13 +3,16 @@
 #include "ingle/Pipelines/Registration.h"
 
 #include "ingle/Backend/Passes.h"
+#include "ingle/Conversion/Input/Passes.h"
 #include "ingle/Conversion/LinalgToTE/Passes.h"
+#include "ingle/Conversion/TMTensorToTE/Passes.h"
 #include "ingle/Conversion/TorchToTE/Passes.h"
 #include "ingle/Dialect/Ingle/IR/IngleDialect.h"
 #include "ingle/Dialect/Lazy/IR/LazyDialect.h"
 #include "ingle/Dialect/Lazy/Transforms/Passes.h"
 #include "ingle/Dialect/TE/IR/TEDialect.h"
 #include "ingle/Dialect/TE/Transforms/Passes.h"
+#include "ingle/Dialect/TMTensor/IR/TMTensorOps.h"
 #include "ingle/Dialect/Torch/IR/TorchCOps.h"
 #include "ingle/Dialect/Torch/IR/TorchDialect.h"
 #include "ingle/Dialect/Torch/Transforms/Passes.h"
@@ -40,7 +43,8 @@ void ingle::registerDialects(DialectRegistry &registry) {
               scf::SCFDialect, tensor::TensorDialect, vector::VectorDialect>();
   registry.insert<gpu::GPUDialect, nvgpu::NVGPUDialect>();
   registry.insert<IngleDialect, lazy::LazyDialect, te::TEDialect,
-                  torch::TorchDialect, torch_c::TorchCDialect>();
+                  tm_tensor::TMTensorDialect, torch::TorchDialect,
+                  torch_c::TorchCDialect>();
   // Only a loaded dialect verifies its attributes, and neither bytecode nor a
   // builder loads one for an attribute's name. Dialects that have ops cannot be
   // loaded with the builtin one, since the context is not complete by then.
@@ -50,6 +54,7 @@ void ingle::registerDialects(DialectRegistry &registry) {
   registry.addExtension(+[](MLIRContext *context, func::FuncDialect *) {
     context->loadDialect<lazy::LazyDialect, te::TEDialect>();
   });
+  registerInputDialects(registry);
   registerLinalgDialects(registry);
   registerLLVMDependencies(registry);
   func::registerInlinerExtension(registry);
@@ -59,6 +64,8 @@ void ingle::registerPasses() {
   registerTransformsPasses();
   torch::registerTorchPasses();
   registerTorchToTEPasses();
+  registerTMTensorToTEPasses();
+  registerInputPasses();
   registerLinalgToTEPasses();
   te::registerTEPasses();
   registerBackendPasses();

@@ -1,0 +1,1 @@
+ingle_add_library(IngleTMTensor TMTensorOps.cpp)
