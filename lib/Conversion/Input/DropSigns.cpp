@@ -1,5 +1,7 @@
 //===- DropSigns.cpp - Signed and unsigned types become signless ----------===//
 
+#include "Signs.h"
+
 #include "ingle/Conversion/Input/Passes.h"
 #include "ingle/Dialect/Ingle/IR/Attributes.h"
 #include "ingle/Dialect/Ingle/IR/Diagnostics.h"
@@ -20,8 +22,7 @@ namespace ingle {
 using namespace mlir;
 using namespace ingle;
 
-/// A memref keeps its sign, which the ABI reads from its type.
-static Type dropSign(Type type) {
+Type ingle::dropSign(Type type) {
   if (auto tensor = dyn_cast<TensorType>(type)) {
     Type element = dropSign(tensor.getElementType());
     return element == tensor.getElementType() ? type : tensor.clone(element);

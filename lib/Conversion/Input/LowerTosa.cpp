@@ -1,5 +1,7 @@
 //===- LowerTosa.cpp - From TOSA to linalg, by upstream's passes ----------===//
 
+#include "Signs.h"
+
 #include "ingle/Conversion/Input/Passes.h"
 #include "ingle/Dialect/Ingle/IR/Diagnostics.h"
 #include "ingle/Support/Walks.h"
@@ -77,6 +79,26 @@ static LogicalResult verifyNoUnsignedArithmetic(ModuleOp module) {
   return success(ok);
 }
 
+/// Upstream's lowerings of these ops make invalid IR of unsigned tensors.
+static void hideSigns(Operation *op) {
+  if (!isa<tosa::ConcatOp, tosa::SliceOp>(op))
+    return;
+  Value result = op->getResult(0);
+  Type type = result.getType();
+  if (dropSign(type) == type)
+    return;
+  ImplicitLocOpBuilder builder(op->getLoc(), op);
+  for (OpOperand &operand : op->getOpOperands())
+    if (Value old = operand.get(); isa<TensorType>(old.getType()))
+      operand.set(UnrealizedConversionCastOp::create(
+                      builder, dropSign(old.getType()), old)
+                      .getResult(0));
+  result.setType(dropSign(type));
+  builder.setInsertionPointAfter(op);
+  auto back = UnrealizedConversionCastOp::create(builder, type, result);
+  result.replaceAllUsesExcept(back.getResult(0), back);
+}
+
 /// Upstream's own pipeline stops at linalg, and validates against a profile.
 static void buildTosaPipeline(OpPassManager &pm) {
   pm.addPass(tosa::createTosaInferShapesPass());
@@ -98,6 +120,7 @@ struct LowerTosaPass : ingle::impl::LowerTosaBase<LowerTosaPass> {
       return markAllAnalysesPreserved();
     if (failed(verifyNoUnsignedArithmetic(module)))
       return signalPassFailure();
+    module.walk(hideSigns);
 
     RewritePatternSet variables(&getContext());
     tosa::populateTosaToMLProgramConversionPatterns(&variables);

@@ -57,3 +57,14 @@ func.func @unsigned(%x: tensor<2xui8>, %v: tensor<2xf32>) {
   %y = tosa.clamp %x {min_val = 3 : ui8, max_val = 200 : ui8} : (tensor<2xui8>) -> tensor<2xui8>
   return
 }
+
+// -----
+
+// CHECK-LABEL: @slices_unsigned
+// CHECK:       tensor.extract_slice {{.+}} to tensor<2xi8>
+func.func @slices_unsigned(%x: tensor<3xui8>) -> tensor<2xui8> {
+  %start = tosa.const_shape {values = dense<1> : tensor<1xindex>} : () -> !tosa.shape<1>
+  %size = tosa.const_shape {values = dense<2> : tensor<1xindex>} : () -> !tosa.shape<1>
+  %y = tosa.slice %x, %start, %size : (tensor<3xui8>, !tosa.shape<1>, !tosa.shape<1>) -> tensor<2xui8>
+  return %y : tensor<2xui8>
+}

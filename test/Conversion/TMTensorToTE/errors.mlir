@@ -80,13 +80,19 @@ func.func @no_order(%x: tensor<4xf32>) {
   return
 }
 
-func.func @uneven(%x: tensor<4xf32>, %z: tensor<5xf32>) {
-  // expected-error @below {{shapes [5] and [4] differ}}
-  %y:2 = tm_tensor.sort dimension(0) outs(%x, %z : tensor<4xf32>, tensor<5xf32>) {
+func.func @uneven(%x: tensor<?xf32>, %v: f32) {
+  %axis = arith.constant 0 : index
+  %n = tensor.dim %x, %axis : tensor<?xf32>
+  %more = te.size [symbol(%n) + 1]
+  %z = te.compute (%i) [%more] : tensor<?xf32> {
+    te.yield %v : f32
+  }
+  // expected-error @below {{cannot compile tm_tensor.sort: shapes}}
+  %y:2 = tm_tensor.sort dimension(0) outs(%x, %z : tensor<?xf32>, tensor<?xf32>) {
   ^body(%a: f32, %b: f32, %c: f32, %d: f32):
     %holds = arith.cmpf olt, %a, %b : f32
     tm_tensor.yield %holds : i1
-  } -> tensor<4xf32>, tensor<5xf32>
+  } -> tensor<?xf32>, tensor<?xf32>
   return
 }
 

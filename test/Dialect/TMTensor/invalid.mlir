@@ -108,3 +108,15 @@ func.func @uncovered(%x: tensor<4x4xf32>, %u: tensor<4xf32>, %at: tensor<4x1xi64
   } -> tensor<4x4xf32>
   return
 }
+
+// -----
+
+func.func @uneven(%x: tensor<4xf32>, %z: tensor<5xf32>) {
+  // expected-error @below {{must have outs of one shape}}
+  %y:2 = tm_tensor.sort dimension(0) outs(%x, %z : tensor<4xf32>, tensor<5xf32>) {
+  ^body(%a: f32, %b: f32, %c: f32, %d: f32):
+    %holds = arith.cmpf olt, %a, %b : f32
+    tm_tensor.yield %holds : i1
+  } -> tensor<4xf32>, tensor<5xf32>
+  return
+}

@@ -70,6 +70,13 @@ static LogicalResult verifySameElements(Operation *op, Value in, Value out) {
          << in.getType() << " and " << out.getType();
 }
 
+static LogicalResult verifyOneShape(Operation *op, ValueRange outputs) {
+  auto getShape = [](Type type) { return cast<ShapedType>(type).getShape(); };
+  if (llvm::all_equal(llvm::map_range(outputs.getTypes(), getShape)))
+    return success();
+  return op->emitOpError("must have outs of one shape");
+}
+
 LogicalResult ScanOp::verify() {
   if (failed(verifyCounts(*this, 1, 1, 2)))
     return failure();
@@ -116,6 +123,7 @@ LogicalResult SortOp::verify() {
       succeeded(verifyCounts(*this, 0, 0,
                              std::max<size_t>(getOutputs().size(), 1))) &&
       succeeded(verifyAxis(*this, getDimension(), getOutputs())) &&
+      succeeded(verifyOneShape(*this, getOutputs())) &&
       succeeded(verifyBody(*this, pairs, IntegerType::get(getContext(), 1))));
 }
 
@@ -126,6 +134,7 @@ LogicalResult TopkOp::verify() {
     return emitOpError("must have positions of i32");
   Value in = getInputs()[0];
   return success(succeeded(verifyAxis(*this, getDimension(), getOperands())) &&
+                 succeeded(verifyOneShape(*this, getOutputs())) &&
                  succeeded(verifySameElements(*this, in, getOutputs()[0])) &&
                  succeeded(verifyBody(*this, {in, in},
                                       IntegerType::get(getContext(), 1))));
