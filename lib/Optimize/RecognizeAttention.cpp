@@ -11,6 +11,8 @@
 //
 //   exp(score - max(score)) / sum(exp(score - max(score)))
 //
+// or a select that gives 0 instead where all(score == -inf).
+//
 //===----------------------------------------------------------------------===//
 
 #include "Attention.h"
@@ -121,6 +123,7 @@ private:
   Value skipRounding(Value value);
   Value getReducedTerm(Value value, ReduceKind kind);
   Value findScore(Value weight);
+  bool hidesAllKeys(Value condition, Value score);
 
   const Contraction &scores;
   const SetVector<ComputeOp> &chain;
@@ -263,6 +266,21 @@ Value ChainInliner::findScore(Value weight) {
              : nullptr;
 }
 
+static Value skipWidening(Value value) {
+  while (auto wide = value.getDefiningOp<arith::ExtFOp>())
+    value = wide.getIn();
+  return value;
+}
+
+/// Whether `condition` says that `score` is -inf for each key.
+bool ChainInliner::hidesAllKeys(Value condition, Value score) {
+  Value term = getReducedTerm(condition, ReduceKind::And);
+  auto test = term ? term.getDefiningOp<arith::CmpFOp>() : nullptr;
+  return test && test.getPredicate() == arith::CmpFPredicate::OEQ &&
+         matchPattern(test.getRhs(), m_NegInfFloat()) &&
+         skipWidening(test.getLhs()) == skipWidening(score);
+}
+
 LogicalResult ChainInliner::run(const Contraction &mix, ValueRange from,
                                 ArrayRef<IndexExpr> to) {
   if (Type type = LoadOp(mix.lhs.load).getType();
@@ -271,7 +289,14 @@ LogicalResult ChainInliner::run(const Contraction &mix, ValueRange from,
   IRMapping mapping;
   if (failed(inlineOps(ReduceOp(mix.reduce).getBody(), mapping, from, to)))
     return failure();
-  Value score = findScore(mapping.lookup(mix.lhs.value));
+  Value weight = mapping.lookup(mix.lhs.value);
+  auto choice = skipRounding(weight).getDefiningOp<arith::SelectOp>();
+  Value score = findScore(choice ? choice.getFalseValue() : weight);
+  if (score && choice &&
+      !(matchPattern(choice.getTrueValue(), m_AnyZeroFloat()) &&
+        hidesAllKeys(choice.getCondition(), score)))
+    return failure();
+  op.setOrZero(bool(choice));
   if (!score || !query || score.getType() != query.getType() ||
       llvm::any_of(placeholders.keys(), [&](Value placeholder) {
         return op.dependsOn(score, placeholder);

@@ -78,3 +78,36 @@ func.func @values_are_weights(%q: !square, %k: !square, %v: !square {ingle.name 
   %y = call @product(%weights, %v) : (!square, !square) -> !square
   return %y : !square
 }
+
+func.func private @unless_all_are(%scores: !square, %hidden: f32) -> !square {
+  %weights = call @softmax(%scores) : (!square) -> !square
+  %true = arith.constant dense<true> : tensor<8xi1>
+  %zero = arith.constant dense<0.0> : !square
+  %same = tensor.splat %hidden : !square
+  %isHidden = arith.cmpf oeq, %scores, %same : !square
+  %all = linalg.reduce { arith.andi } ins(%isHidden : tensor<8x8xi1>) outs(%true : tensor<8xi1>) dimensions = [1]
+  %empty = tensor.empty() : tensor<8x8xi1>
+  %isBlank = linalg.broadcast ins(%all : tensor<8xi1>) outs(%empty : tensor<8x8xi1>) dimensions = [1]
+  %y = arith.select %isBlank, %zero, %weights : tensor<8x8xi1>, !square
+  return %y : !square
+}
+
+// CHECK-LABEL: @zeros_if_no_key_is_seen
+// CHECK:       te.attention {{.+}} or_zero
+func.func @zeros_if_no_key_is_seen(%q: !square, %k: !square, %v: !square) -> !square {
+  %hidden = arith.constant 0xFF800000 : f32
+  %scores = call @product(%q, %k) : (!square, !square) -> !square
+  %weights = call @unless_all_are(%scores, %hidden) : (!square, f32) -> !square
+  %y = call @product(%weights, %v) : (!square, !square) -> !square
+  return %y : !square
+}
+
+// CHECK-LABEL: @zeros_for_another_reason
+// CHECK-NOT:   te.attention
+func.func @zeros_for_another_reason(%q: !square, %k: !square, %v: !square) -> !square {
+  %hidden = arith.constant 1.0 : f32
+  %scores = call @product(%q, %k) : (!square, !square) -> !square
+  %weights = call @unless_all_are(%scores, %hidden) : (!square, f32) -> !square
+  %y = call @product(%weights, %v) : (!square, !square) -> !square
+  return %y : !square
+}

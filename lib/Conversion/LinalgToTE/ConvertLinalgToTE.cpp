@@ -1,19 +1,25 @@
 //===- ConvertLinalgToTE.cpp - From linalg to tensor expressions ----------===//
+//
+// Walks each function once, in order, since sizes flow forward from the
+// arguments. The walk goes on after an error, to report all the others.
+//
+//===----------------------------------------------------------------------===//
 
-#include "ComputeBuilder.h"
+#include "Constants.h"
+#include "Normalize.h"
+#include "ScalarConverter.h"
 
 #include "ingle/Conversion/LinalgToTE/Passes.h"
 #include "ingle/Dialect/Ingle/IR/Attributes.h"
+#include "ingle/Dialect/Ingle/IR/Phase.h"
 #include "ingle/Dialect/TE/Analysis/Limits.h"
 #include "ingle/Dialect/TE/IR/TEDialect.h"
+#include "ingle/Support/Types.h"
 #include "ingle/Support/Walks.h"
 
-#include "mlir/Dialect/Arith/IR/Arith.h"
-#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
-#include "mlir/Dialect/Func/IR/FuncOps.h"
-#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/Affine/IR/AffineOps.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
-#include "mlir/IR/DialectResourceBlobManager.h"
 
 namespace ingle {
 #define GEN_PASS_DEF_CONVERTLINALGTOTE
@@ -25,185 +31,164 @@ using namespace ingle;
 using namespace ingle::te;
 
 void ingle::registerLinalgDialects(DialectRegistry &registry) {
-  registry.insert<linalg::LinalgDialect>();
+  registry.insert<affine::AffineDialect, linalg::LinalgDialect>();
+}
+
+static bool isArithmetic(Operation *op) {
+  return isa_and_present<arith::ArithDialect, math::MathDialect>(
+      op->getDialect());
 }
 
 static bool isForeign(Operation *op) {
-  if (isa<arith::ConstantOp>(op))
-    return isa<TensorType>(op->getResult(0).getType());
   // The te dialect has tensor.dim for the sizes of its own tensors.
-  return isa_and_present<linalg::LinalgDialect, tensor::TensorDialect>(
-             op->getDialect()) &&
-         !isa<tensor::DimOp>(op);
-}
-
-/// Makes a divisor of 0 fail the call, and keeps the instruction from trapping.
-static void guardDivision(Operation *op) {
-  using namespace arith;
-  bool isSigned = isa<DivSIOp, CeilDivSIOp, FloorDivSIOp, RemSIOp>(op);
-  if (!isSigned && !isa<DivUIOp, CeilDivUIOp, RemUIOp>(op))
-    return;
-  Value dividend = op->getOperand(0), divisor = op->getOperand(1);
-  Type type = divisor.getType();
-  std::optional<int64_t> known = getConstantIntValue(divisor);
-  if (!type.isIntOrIndex() || (known && *known != 0 && *known != -1))
-    return;
-  ImplicitLocOpBuilder ops(op->getLoc(), op);
-  unsigned width = type.isIndex() ? IndexType::kInternalStorageBitWidth
-                                  : type.getIntOrFloatBitWidth();
-  auto constant = [&](const APInt &value) -> Value {
-    return ConstantOp::create(ops, ops.getIntegerAttr(type, value));
-  };
-  auto differs = [&](Value x, const APInt &value) -> Value {
-    return CmpIOp::create(ops, CmpIPredicate::ne, x, constant(value));
-  };
-  Value isSafe = differs(divisor, APInt::getZero(width));
-  cf::AssertOp::create(ops, isSafe, "integer division by zero");
-  if (isSigned) {
-    // The quotient that overflows wraps to its dividend.
-    Value isNotLeast = differs(dividend, APInt::getSignedMinValue(width));
-    Value isNotMinusOne = differs(divisor, APInt::getAllOnes(width));
-    isSafe = AndIOp::create(ops, isSafe,
-                            OrIOp::create(ops, isNotLeast, isNotMinusOne));
-  }
-  op->setOperand(
-      1, SelectOp::create(ops, isSafe, divisor, constant(APInt(width, 1))));
+  return (isArithmetic(op) && hasTensors(op)) ||
+         (isa_and_present<affine::AffineDialect, linalg::LinalgDialect,
+                          tensor::TensorDialect>(op->getDialect()) &&
+          !isa<tensor::DimOp>(op));
 }
 
 namespace {
 class FunctionConverter {
 public:
-  FunctionConverter(func::FuncOp function, NamedAttrList &weightData)
-      : function(function), weightData(weightData) {}
+  explicit FunctionConverter(func::FuncOp function) : te(function) {}
 
-  LogicalResult run();
+  /// `ops` are those that a block had before it was converted.
+  LogicalResult convertBlock(ArrayRef<Operation *> ops);
+  void eraseConverted();
 
 private:
-  FailureOr<ComputeBuilder::Elements> convert(Operation *op);
-  FailureOr<ComputeBuilder::Elements>
-  convertConstant(arith::ConstantOp constant);
-  std::string nameWeight(Attribute data);
+  LogicalResult convert(Operation *op);
+  FailureOr<ComputeBuilder::Elements> replace(Operation *op);
+  LogicalResult keep(Operation *op);
+  LogicalResult renew(OpOperand &operand);
 
-  func::FuncOp function;
-  NamedAttrList &weightData;
-  DenseMap<Attribute, Value> weights;
+  ComputeBuilder te;
+  SmallVector<Operation *> converted;
 };
 } // namespace
 
-/// Functions that have the same data share its name.
-std::string FunctionConverter::nameWeight(Attribute data) {
-  if (auto resource = dyn_cast<DenseResourceElementsAttr>(data))
-    if (StringRef key = resource.getRawHandle().getKey();
-        !weightData.get(key) || weightData.get(key) == data)
-      return key.str();
-  for (NamedAttribute known : weightData)
-    if (known.getValue() == data)
-      return known.getName().str();
-  for (size_t number = weightData.getAttrs().size();; ++number)
-    if (std::string name = "constant." + std::to_string(number);
-        !weightData.get(name))
-      return name;
+static SmallVector<Operation *> listOps(Block &block) {
+  return llvm::to_vector(llvm::make_pointer_range(block));
 }
 
-FailureOr<ComputeBuilder::Elements>
-FunctionConverter::convertConstant(arith::ConstantOp constant) {
-  ComputeBuilder te(constant);
-  Attribute data = constant.getValue();
-  if (auto splat = dyn_cast<SplatElementsAttr>(data))
-    return ComputeBuilder::Elements{
-        te.fill(constant.getType(), splat.getSplatValue<TypedAttr>())};
-  if (Value known = weights.lookup(data))
-    return ComputeBuilder::Elements{known};
-
-  auto resource = dyn_cast<DenseResourceElementsAttr>(data);
-  if (resource && resource.getRawHandle().getKey() == "__elided__")
-    return refuseToConvert(constant)
-           << "its data was elided; print the IR with its large attributes";
-  if (!function.isPublic())
-    return refuseToConvert(constant)
-           << "a weight must be in a public function; run --inline first";
-  if (weights.empty() &&
-      !SymbolTable::symbolKnownUseEmpty(function, function->getParentOp()))
-    return refuseToConvert(constant)
-           << "@" << function.getName()
-           << " takes it as a weight, so it cannot be called; run --inline "
-              "first";
-
-  std::string name = nameWeight(data);
-  weightData.set(name, data);
-  unsigned count = function.getNumArguments();
-  if (!function->hasAttr(kNumInputsAttr))
-    function->setAttr(kNumInputsAttr, te.getI64IntegerAttr(count));
-  if (failed(function.insertArgument(count, constant.getType(),
-                                     te.getDictionaryAttr(NamedAttribute(
-                                         kNameAttr, te.getStringAttr(name))),
-                                     constant.getLoc())))
-    return failure();
-  return ComputeBuilder::Elements{weights[data] = function.getArgument(count)};
-}
-
-FailureOr<ComputeBuilder::Elements> FunctionConverter::convert(Operation *op) {
-  auto isDynamic = [](Type type) {
-    return isa<TensorType>(type) && !cast<TensorType>(type).hasStaticShape();
-  };
-  if (llvm::any_of(op->getOperandTypes(), isDynamic) ||
-      llvm::any_of(op->getResultTypes(), isDynamic))
-    return refuseToConvert(op)
-           << "its shapes must be static; give the function's arguments fixed "
-              "sizes, and run --canonicalize";
-  // A reshape's second operand goes unread.
-  TypeRange read(op->getOperands().drop_back(isa<tensor::ReshapeOp>(op)));
-  if (failed(verifyTensorTypes(op->getLoc(), read)) ||
-      failed(verifyTensorTypes(op->getLoc(), op->getResultTypes())))
-    return failure();
-  if (auto constant = dyn_cast<arith::ConstantOp>(op))
-    return convertConstant(constant);
-  return isa<linalg::LinalgDialect>(op->getDialect())
-             ? ComputeBuilder(op).convertStructured(op)
-             : ComputeBuilder(op).convertTensorOp(op);
-}
-
-LogicalResult FunctionConverter::run() {
-  SmallVector<Operation *> ops;
-  function.walk<WalkOrder::PreOrder>([&](Operation *op) {
-    if (!isForeign(op))
-      return WalkResult::advance();
-    ops.push_back(op);
-    return WalkResult::skip();
-  });
-  if (ops.empty())
-    return success();
-
-  function.walk([](Operation *op) {
-    Operation *parent = op->getParentOp();
-    if (isa<linalg::LinalgOp, func::FuncOp>(parent))
-      guardDivision(op);
-  });
-
-  // Readers go first, so that they still see the pads that they read through,
-  // and what nothing reads is dropped whatever it is.
+LogicalResult FunctionConverter::convertBlock(ArrayRef<Operation *> ops) {
+  auto facts = te.sizes.enterBlock();
   bool ok = true;
-  for (Operation *op : llvm::reverse(ops)) {
-    FailureOr<ComputeBuilder::Elements> results = ComputeBuilder::Elements();
-    if (!isOpTriviallyDead(op))
-      results = convert(op);
-    ok &= succeeded(results);
-    if (failed(results))
-      continue;
-    for (auto [old, replacement] : llvm::zip(op->getResults(), *results))
-      if (replacement)
-        old.replaceAllUsesWith(replacement);
-    op->erase();
-  }
-
-  function.walk([](cf::AssertOp assertion) {
-    OpBuilder builder(assertion);
-    CheckOp::create(builder, assertion.getLoc(), assertion.getArg(),
-                    escapeBraces(assertion.getMsg()), ValueRange());
-    assertion.erase();
-  });
-  eraseUnused(function);
+  for (Operation *op : ops)
+    ok &= succeeded(convert(op));
   return success(ok);
+}
+
+LogicalResult FunctionConverter::convert(Operation *op) {
+  te.begin(op);
+  if (!isForeign(op) && !isa<cf::AssertOp, tensor::DimOp>(op) &&
+      (!isArithmetic(op) || isa<arith::ConstantOp>(op)))
+    return keep(op);
+  FailureOr<ComputeBuilder::Elements> results = replace(op);
+  if (failed(results))
+    return failure();
+  for (auto [old, result] : llvm::zip_equal(op->getResults(), *results))
+    if (result)
+      te.bind(old, result);
+  converted.push_back(op);
+  return success();
+}
+
+FailureOr<ComputeBuilder::Elements> FunctionConverter::replace(Operation *op) {
+  auto types = llvm::map_to_vector(
+      op->getOperands(), [&](Value old) { return te.lookup(old).getType(); });
+  llvm::append_range(types,
+                     llvm::map_range(op->getResultTypes(), getConvertedType));
+  if (failed(verifyTensorTypes(op->getLoc(), types)))
+    return failure();
+  if (isa<linalg::LinalgDialect>(op->getDialect()) &&
+      llvm::any_of(types, llvm::IsaPred<BaseMemRefType, VectorType>))
+    return refuseToConvert(op) << "state it with linalg.generic on tensors";
+  if (auto structured = dyn_cast<linalg::LinalgOp>(op))
+    return convertStructuredOp(te, structured);
+  if (isForeign(op) && !isa<tensor::ExtractOp, tensor::RankOp>(op))
+    return convertTensorOp(te, op);
+
+  ScalarConverter scalars(te, ScalarConverter::Place::Outside);
+  if (auto assertion = dyn_cast<cf::AssertOp>(op))
+    scalars.convertAssertion(assertion);
+  else
+    scalars.convert(op);
+  return ComputeBuilder::Elements(llvm::map_range(
+      op->getResults(), [&](Value old) { return scalars.lookup(old); }));
+}
+
+/// Gives an op that stays the new value of an operand, with the old type.
+LogicalResult FunctionConverter::renew(OpOperand &operand) {
+  Value value = te.lookup(operand.get());
+  if (value.getType() != operand.get().getType()) {
+    auto type = cast<RankedTensorType>(operand.get().getType());
+    if (failed(verifyTensorTypes(te.getLoc(), type)))
+      return failure();
+    Sizes shape = getSizes(value);
+    for (auto [size, stated] : llvm::zip_equal(shape, type.getShape()))
+      if (size.getStatic() != stated)
+        size =
+            Size::of(BoundedOp::create(te, te.getIndexType(), size.getValue(te),
+                                       size.getStatic(), size.getStatic()));
+    value = te.compute(shape, type.getElementType(), [&](const IndexExprs &at) {
+      return te.load(value, at);
+    });
+  }
+  operand.set(value);
+  return success();
+}
+
+LogicalResult FunctionConverter::keep(Operation *op) {
+  bool ok = true;
+  auto renewOperands = [&](Operation *user) {
+    for (OpOperand &operand : user->getOpOperands())
+      ok &= succeeded(renew(operand));
+  };
+  if (isa_and_present<TEDialect>(op->getDialect())) {
+    op->walk(renewOperands);
+    return success(ok);
+  }
+  renewOperands(op);
+  for (Region &region : op->getRegions())
+    for (Block &block : region)
+      ok &= succeeded(convertBlock(listOps(block)));
+  return success(ok);
+}
+
+/// A constant or a tensor.dim may serve the new ops too.
+void FunctionConverter::eraseConverted() {
+  for (Operation *op : llvm::reverse(converted))
+    if (op->use_empty())
+      op->erase();
+}
+
+static LogicalResult convertFunction(func::FuncOp function,
+                                     NamedAttrList &weightData) {
+  if (!containsOp(function, isForeign) &&
+      !(containsOp<cf::AssertOp>(function) &&
+        getPhase(function) == Phase::Tensors))
+    return success();
+  normalizeLinalg(function);
+
+  auto blocks = llvm::map_to_vector<1>(function.getBlocks(), listOps);
+  FunctionConverter converter(function);
+  bool ok = true;
+  for (ArrayRef<Operation *> ops : blocks)
+    ok &= succeeded(converter.convertBlock(ops));
+  if (ok) {
+    converter.eraseConverted();
+    eraseUnused(function);
+    function.getBody().walk([](Operation *op) {
+      if (Value isValid = getTensorOp(op) == op ? guardDivision(op) : nullptr) {
+        OpBuilder builder(op);
+        CheckOp::create(builder, op->getLoc(), isValid, kDivisionByZero,
+                        ValueRange());
+      }
+    });
+  }
+  return success(succeeded(turnConstantsIntoWeights(function, weightData)) &&
+                 ok);
 }
 
 namespace {
@@ -214,7 +199,7 @@ struct ConvertLinalgToTEPass
     NamedAttrList weightData(
         module->getAttrOfType<DictionaryAttr>(kWeightDataAttr));
     for (auto function : module.getOps<func::FuncOp>())
-      if (failed(FunctionConverter(function, weightData).run()))
+      if (failed(convertFunction(function, weightData)))
         signalPassFailure();
     if (!weightData.empty())
       module->setAttr(kWeightDataAttr, weightData.getDictionary(&getContext()));

@@ -1,15 +1,25 @@
 //===- StructuredOps.cpp - The structured ops of linalg -------------------===//
+//
+// Each result that is used takes the first of these forms that fits it:
+//
+// - A map, if one point of the loops gives each element.
+// - A te.reduce, if an associative op adds a term to the element at each point.
+// - The position of a maximum or a minimum, from three reductions.
+// - A te.scatter, whatever the result's indexing map is, if each point replaces
+//   the element or adds a term to it.
+//
+// Otherwise all results come from one loop over the terms, in order.
+//
+//===----------------------------------------------------------------------===//
 
-#include "ComputeBuilder.h"
+#include "ScalarConverter.h"
 
 #include "ingle/Dialect/TE/Analysis/Limits.h"
 #include "ingle/Dialect/TE/IR/Subscripts.h"
+#include "ingle/Dialect/TE/IR/TEDialect.h"
 
-#include "mlir/Dialect/Arith/IR/Arith.h"
-#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
-#include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
-#include "mlir/IR/IRMapping.h"
+#include "mlir/IR/Matchers.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
@@ -23,71 +33,139 @@ public:
   using Elements = ComputeBuilder::Elements;
 
   StructuredOp(ComputeBuilder &te, linalg::LinalgOp op)
-      : te(te), op(op), body(op.getBlock()), ranges(op.getStaticLoopRanges()) {
-    op.getReductionDims(reduced);
-  }
+      : te(te), op(op), body(op.getBlock()), maps(op.getIndexingMapsArray()) {}
 
   FailureOr<Elements> convert();
 
 private:
-  bool isOnePointEach(OpOperand &init);
-  SmallVector<int64_t> getReducedRanges() const {
-    return llvm::map_to_vector(reduced,
-                               [&](unsigned loop) { return ranges[loop]; });
+  struct Output {
+    Value accumulator, yielded, init;
+    AffineMap map;
+    /// Whether each subscript is a loop of its own, or 0 on an axis of size 1.
+    bool isProjection = true;
+    /// For a projection: the loops that give the terms of one element.
+    SmallVector<unsigned> reduced = {};
+    /// Nothing if the sizes prove it.
+    std::optional<dsl::Scalar> isInBounds = std::nullopt;
+
+    bool isMap() const { return isProjection && reduced.empty(); }
+  };
+  /// The op that yields `accumulator` combined with a term that depends on no
+  /// partial result.
+  struct Update {
+    Operation *op;
+    Value term;
+  };
+
+  void findRanges();
+  Output describeOutput(OpOperand &init);
+  Sizes getShape(const Output &output) const;
+  Sizes getReducedRanges(const Output &output) const {
+    return llvm::map_to_vector<4>(output.reduced,
+                                  [&](unsigned loop) { return ranges[loop]; });
   }
-  IndexExprs locate(unsigned result, const IndexExprs &at,
-                    const IndexExprs &terms);
-  Value getYielded(unsigned result) {
-    return body->getTerminator()->getOperand(result);
+  IndexExprs locate(const Output &output, const IndexExprs &at,
+                    const IndexExprs &terms) const;
+
+  SetVector<Value> findSources(Value value) const;
+  bool dependsOnSums(Value value) const;
+  std::optional<Update> findUpdate(const Output &output) const;
+  Value emit(Value value, const IndexExprs &point, ValueRange sums = {});
+  Value emitUpdate(const Output &output, const Update &update, Value sum,
+                   Value term);
+
+  std::optional<dsl::Scalar>
+  holdsEverywhere(function_ref<bool(unsigned)> varies,
+                  ComputeBuilder::Body test);
+  std::optional<dsl::Scalar> checkSubscripts(OpOperand &operand);
+  LogicalResult checkAssertion(cf::AssertOp assertion);
+
+  Value compute(const Output &output, ComputeBuilder::Body getElement) {
+    return te.compute(getShape(output), output.yielded.getType(), getElement);
   }
-  BlockArgument getAccumulator(unsigned result) {
-    return op.getMatchingBlockArgument(op.getDpsInitOperand(result));
-  }
-  SetVector<Value> findSources(Value value);
-  Value emit(Value value, const IndexExprs &point, ValueRange inits);
-  Value reduce(ReduceKind kind, ArrayRef<int64_t> extents,
-               function_ref<Value(const IndexExprs &)> getTerm);
-  bool dependsOnSums(Value value);
-  Value holdsEverywhere(Value value, ComputeBuilder::Test test);
-  LogicalResult emitChecks(Operation &inner);
-  Value convertAlone(unsigned result);
-  Elements convertInOrder();
+  Value convertReduction(const Output &output);
+  Value convertPosition(const Output &output);
+  Value convertScatter(const Output &output);
+  Value convertAlone(const Output &output);
+  FailureOr<Elements> convertInOrder();
 
   ComputeBuilder &te;
   linalg::LinalgOp op;
   Block *body;
-  SmallVector<int64_t> ranges;
-  SmallVector<unsigned> reduced;
+  SmallVector<AffineMap> maps;
+  Sizes ranges;
+  SmallVector<Output, 2> outputs;
 };
 } // namespace
 
-bool StructuredOp::isOnePointEach(OpOperand &init) {
-  AffineMap map = op.getMatchingIndexingMap(&init);
-  for (auto [subscript, extent] :
-       llvm::zip(map.getResults(), op.getShape(&init)))
-    if (isa<AffineConstantExpr>(subscript) && extent != 1)
-      return false;
-  return map.isProjectedPermutation(/*allowZeroInResults=*/true) &&
-         llvm::all_of(llvm::seq(op.getNumLoops()), [&](unsigned loop) {
-           return ranges[loop] == 1 || map.isFunctionOfDim(loop) !=
-                                           llvm::is_contained(reduced, loop);
-         });
+//===----------------------------------------------------------------------===//
+// Loops
+//===----------------------------------------------------------------------===//
+
+static IndexExprs applyMap(AffineMap map, const IndexExprs &point) {
+  return llvm::map_to_vector<4>(map.getResults(), [&](AffineExpr subscript) {
+    return IndexExpr::fromAffine(subscript, point);
+  });
 }
 
-IndexExprs StructuredOp::locate(unsigned result, const IndexExprs &at,
-                                const IndexExprs &terms) {
+/// The verifier has seen to it that each loop is some operand's subscript.
+void StructuredOp::findRanges() {
+  SmallVector<std::optional<Size>, 4> found(op.getNumLoops());
+  for (auto [operand, map] : llvm::zip_equal(op->getOperands(), maps)) {
+    if (!isa<TensorType>(operand.getType()))
+      continue;
+    for (auto [subscript, extent] :
+         llvm::zip_equal(map.getResults(), te.getShape(operand)))
+      if (auto loop = dyn_cast<AffineDimExpr>(subscript)) {
+        std::optional<Size> &range = found[loop.getPosition()];
+        range = range ? te.sizes.unify(*range, extent) : extent;
+      }
+  }
+  for (const std::optional<Size> &range : found)
+    ranges.push_back(te.sizes.resolve(*range));
+}
+
+StructuredOp::Output StructuredOp::describeOutput(OpOperand &init) {
+  Output output{op.getMatchingBlockArgument(&init),
+                op.getMatchingYieldValue(&init)->get(), te.lookup(init.get()),
+                maps[init.getOperandNumber()]};
+  ArrayRef<AffineExpr> subscripts = output.map.getResults();
+  for (auto [subscript, extent] :
+       llvm::zip_equal(subscripts, te.getShape(init.get())))
+    output.isProjection &= isa<AffineDimExpr>(subscript)
+                               ? llvm::count(subscripts, subscript) == 1
+                               : subscript == 0 && extent == 1;
+  for (auto [loop, kind] : llvm::enumerate(op.getIteratorTypesArray()))
+    if (!output.map.isFunctionOfDim(loop) &&
+        (ranges[loop] != 1 || kind == utils::IteratorType::reduction))
+      output.reduced.push_back(loop);
+  return output;
+}
+
+Sizes StructuredOp::getShape(const Output &output) const {
+  return llvm::map_to_vector<4>(output.map.getResults(), [&](AffineExpr own) {
+    auto loop = dyn_cast<AffineDimExpr>(own);
+    return loop ? ranges[loop.getPosition()] : Size(1);
+  });
+}
+
+IndexExprs StructuredOp::locate(const Output &output, const IndexExprs &at,
+                                const IndexExprs &terms) const {
   IndexExprs point(ranges.size());
-  AffineMap map = op.getMatchingIndexingMap(op.getDpsInitOperand(result));
-  for (auto [subscript, index] : llvm::zip(map.getResults(), at))
+  for (auto [subscript, index] : llvm::zip(output.map.getResults(), at))
     if (auto loop = dyn_cast<AffineDimExpr>(subscript))
       point[loop.getPosition()] = index;
-  for (auto [loop, term] : llvm::zip_equal(reduced, terms))
+  for (auto [loop, term] : llvm::zip_equal(output.reduced, terms))
     point[loop] = term;
   return point;
 }
 
+//===----------------------------------------------------------------------===//
+// The body
+//===----------------------------------------------------------------------===//
+
 /// `value`, and all in the body that it is made from.
-SetVector<Value> StructuredOp::findSources(Value value) {
+SetVector<Value> StructuredOp::findSources(Value value) const {
   SetVector<Value> sources;
   sources.insert(value);
   for (size_t i = 0; i < sources.size(); ++i)
@@ -97,104 +175,171 @@ SetVector<Value> StructuredOp::findSources(Value value) {
   return sources;
 }
 
-/// What a value of the body is at a point, if the results so far are `inits`.
-Value StructuredOp::emit(Value value, const IndexExprs &point,
-                         ValueRange inits) {
+/// Whether `value` is made from what earlier points have made of a result.
+bool StructuredOp::dependsOnSums(Value value) const {
   SetVector<Value> sources = findSources(value);
-  IRMapping mapping;
+  return llvm::any_of(outputs, [&](const Output &output) {
+    return !output.isMap() && sources.contains(output.accumulator);
+  });
+}
+
+std::optional<StructuredOp::Update>
+StructuredOp::findUpdate(const Output &output) const {
+  Operation *update = output.yielded.getDefiningOp();
+  if (!update || update->getNumOperands() != 2 ||
+      update->getNumResults() != 1 || output.yielded.getType().isIndex() ||
+      !llvm::is_contained(update->getOperands(), output.accumulator))
+    return std::nullopt;
+  Value term = update->getOperand(update->getOperand(0) == output.accumulator);
+  if (term.getType() != output.yielded.getType() || dependsOnSums(term))
+    return std::nullopt;
+  return Update{update, term};
+}
+
+/// What a value of the body is at a point. `sums` are the results so far, if
+/// those differ from the first ones.
+Value StructuredOp::emit(Value value, const IndexExprs &point,
+                         ValueRange sums) {
+  SetVector<Value> sources = findSources(value);
+  ScalarConverter scalars(te, ScalarConverter::Place::InBody);
   for (OpOperand *operand : op.getOpOperandsMatchingBBargs()) {
     BlockArgument argument = op.getMatchingBlockArgument(operand);
     if (!sources.contains(argument))
       continue;
-    Value source = op.isDpsInit(operand)
-                       ? inits[op.getTiedOpResult(operand).getResultNumber()]
-                       : operand->get();
-    IndexExprs subscripts;
-    for (AffineExpr subscript : op.getMatchingIndexingMap(operand).getResults())
-      subscripts.push_back(IndexExpr::fromAffine(subscript, point));
-    mapping.map(argument, isa<TensorType>(source.getType())
-                              ? te.load(source, subscripts)
-                              : source);
+    bool isInit = op.isDpsInit(operand);
+    Value source = isInit && !sums.empty()
+                       ? sums[op.getTiedOpResult(operand).getResultNumber()]
+                       : te.lookup(operand->get());
+    if (isa<TensorType>(source.getType())) {
+      IndexExprs at = applyMap(maps[operand->getOperandNumber()], point);
+      // A contraction must load its factors, be they all the same number.
+      source = isInit || op.getNumReductionLoops() == 0 ? te.read(source, at)
+                                                        : te.load(source, at);
+    }
+    scalars.bind(argument, source);
   }
   for (Operation &inner : body->without_terminator()) {
     if (llvm::none_of(inner.getResults(),
                       [&](Value own) { return sources.contains(own); }))
       continue;
-    if (auto index = dyn_cast<linalg::IndexOp>(inner)) {
-      mapping.map(index, point[index.getDim()].materialize(te, te.getLoc()));
-    } else if (auto extract = dyn_cast<tensor::ExtractOp>(inner)) {
-      auto subscripts = llvm::map_to_vector(extract.getIndices(), [&](Value i) {
-        return mapping.lookupOrDefault(i);
-      });
-      mapping.map(extract, te.gather(extract.getTensor(), subscripts));
-    } else {
-      te.clone(inner, mapping);
+    if (auto index = dyn_cast<linalg::IndexOp>(inner))
+      scalars.bind(index, point[index.getDim()]);
+    else
+      scalars.convert(&inner);
+  }
+  return scalars.lookup(value);
+}
+
+Value StructuredOp::emitUpdate(const Output &output, const Update &update,
+                               Value sum, Value term) {
+  IRMapping mapping;
+  mapping.map(output.accumulator, sum);
+  mapping.map(update.term, term);
+  return te.clone(*update.op, mapping)->getResult(0);
+}
+
+//===----------------------------------------------------------------------===//
+// Checks
+//===----------------------------------------------------------------------===//
+
+/// Nothing if that is certain.
+std::optional<dsl::Scalar>
+StructuredOp::holdsEverywhere(function_ref<bool(unsigned)> varies,
+                              ComputeBuilder::Body test) {
+  if (llvm::is_contained(ranges, 0))
+    return std::nullopt;
+  // One step is enough for a loop that the test does not depend on.
+  Sizes extents;
+  for (auto [loop, range] : llvm::enumerate(ranges))
+    extents.push_back(varies(loop) ? range : 1);
+  bool isCertain = false;
+  Value all = te.compute({}, te.getI1Type(), [&](const IndexExprs &) {
+    auto getTerm = [&](const IndexExprs &point) {
+      Value holds = test(point);
+      isCertain = matchPattern(holds, m_One());
+      return holds;
+    };
+    return getProduct(extents) == 1
+               ? getTerm(IndexExprs(extents.size()))
+               : te.reduce(ReduceKind::And, extents, getTerm);
+  });
+  if (isCertain)
+    return std::nullopt;
+  dsl::Builder &scalars = te.sizes.scalars;
+  dsl::Scalar holds{&scalars, te.load(all, {}), dsl::DType::Bool};
+  for (auto [extent, range] : llvm::zip_equal(extents, ranges))
+    if (extent != range)
+      holds = holds | (scalars.size(range) == 0);
+  return holds;
+}
+
+/// A subscript that is one loop is in bounds, since the sizes agree.
+std::optional<dsl::Scalar> StructuredOp::checkSubscripts(OpOperand &operand) {
+  std::optional<dsl::Scalar> isInBounds;
+  if (!isa<TensorType>(operand.get().getType()))
+    return isInBounds;
+  dsl::Builder &scalars = te.sizes.scalars;
+  Sizes shape = getSizes(te.lookup(operand.get()));
+  for (size_t axis : llvm::seq(shape.size())) {
+    AffineExpr subscript = maps[operand.getOperandNumber()].getResult(axis);
+    dsl::Scalar extent = scalars.size(shape[axis]);
+    std::optional<dsl::Scalar> holds;
+    if (auto loop = dyn_cast<AffineDimExpr>(subscript)) {
+      if (const Size &range = ranges[loop.getPosition()]; range != shape[axis])
+        holds = scalars.size(range) <= extent;
+    } else if (subscript != 0 || shape[axis] != 1) {
+      auto test = [&](const IndexExprs &point) -> Value {
+        IndexExpr at = IndexExpr::fromAffine(subscript, point);
+        if (at.isWithin(shape[axis]))
+          return arith::ConstantIntOp::create(te, 1, 1);
+        Value position = at.materialize(te, te.getLoc());
+        Value end = IndexExpr(shape[axis]).materialize(te, te.getLoc());
+        return arith::CmpIOp::create(te, arith::CmpIPredicate::ult, position,
+                                     end);
+      };
+      holds = holdsEverywhere(
+          [&](unsigned own) { return subscript.isFunctionOfDim(own); }, test);
+      if (holds)
+        scalars.check(*holds,
+                      te.sizes.describe("its loops go beyond axis " +
+                                        Twine(axis) + " of operand " +
+                                        Twine(operand.getOperandNumber()) +
+                                        ", whose size is {}"),
+                      extent);
     }
+    if (holds)
+      isInBounds = isInBounds ? *isInBounds & *holds : *holds;
   }
-  return mapping.lookupOrDefault(value);
+  return isInBounds;
 }
 
-Value StructuredOp::reduce(ReduceKind kind, ArrayRef<int64_t> extents,
-                           function_ref<Value(const IndexExprs &)> getTerm) {
-  auto define = [&](OpBuilder &, Location, ValueRange indices) {
-    return Elements{getTerm(ComputeBuilder::getVariables(indices, extents))};
+LogicalResult StructuredOp::checkAssertion(cf::AssertOp assertion) {
+  if (dependsOnSums(assertion.getArg()))
+    return refuseToConvert(op)
+           << "an index, a divisor or an assertion in its body depends on a "
+              "partial result; state the loop with scf.for";
+  SetVector<Value> sources = findSources(assertion.getArg());
+  auto varies = [&](unsigned loop) {
+    return llvm::any_of(sources, [&](Value source) {
+      if (auto index = source.getDefiningOp<linalg::IndexOp>())
+        return index.getDim() == loop;
+      auto argument = dyn_cast<BlockArgument>(source);
+      return argument && argument.getOwner() == body &&
+             maps[op.getMatchingOpOperand(argument)->getOperandNumber()]
+                 .isFunctionOfDim(loop);
+    });
   };
-  return ReduceOp::create(
-             te, kind, getAsIndexOpFoldResult(te.getContext(), extents), define)
-      .getResult(0);
-}
-
-/// Whether `value` is made from what a reduction has come to so far.
-bool StructuredOp::dependsOnSums(Value value) {
-  SetVector<Value> sources = findSources(value);
-  return !reduced.empty() &&
-         llvm::any_of(llvm::seq(op->getNumResults()), [&](unsigned result) {
-           return sources.contains(getAccumulator(result));
-         });
-}
-
-Value StructuredOp::holdsEverywhere(Value value, ComputeBuilder::Test test) {
-  // One step is enough for a loop that the value does not depend on.
-  auto extents = llvm::map_to_vector(
-      ranges, [](int64_t range) { return std::min<int64_t>(range, 1); });
-  for (Value source : findSources(value)) {
-    auto argument = dyn_cast<BlockArgument>(source);
-    auto index = source.getDefiningOp<linalg::IndexOp>();
-    for (unsigned loop : llvm::seq(op.getNumLoops()))
-      if ((index && index.getDim() == loop) ||
-          (argument && argument.getOwner() == body &&
-           op.getMatchingIndexingMap(op.getMatchingOpOperand(argument))
-               .isFunctionOfDim(loop)))
-        extents[loop] = ranges[loop];
-  }
-  Value holds = te.compute(
-      RankedTensorType::get({}, te.getI1Type()), [&](const IndexExprs &) {
-        return reduce(ReduceKind::And, extents, [&](const IndexExprs &point) {
-          return test(emit(value, point, op.getDpsInits()));
-        });
-      });
-  return te.load(holds, {});
-}
-
-LogicalResult StructuredOp::emitChecks(Operation &inner) {
-  if (!isa<cf::AssertOp, tensor::ExtractOp>(inner))
-    return success();
-  if (llvm::any_of(inner.getOperands(),
-                   [&](Value operand) { return dependsOnSums(operand); }))
-    return refuseToConvert(op) << "a " << inner.getName().getStringRef()
-                               << " in its body depends on a partial result";
-  if (auto assertion = dyn_cast<cf::AssertOp>(inner)) {
-    auto same = [](Value holds) { return holds; };
-    cf::AssertOp::create(te, holdsEverywhere(assertion.getArg(), same),
-                         assertion.getMsg());
-  } else {
-    te.checkBounds(cast<tensor::ExtractOp>(inner),
-                   [&](Value subscript, ComputeBuilder::Test test) {
-                     return holdsEverywhere(subscript, test);
-                   });
-  }
+  if (std::optional<dsl::Scalar> holds =
+          holdsEverywhere(varies, [&](const IndexExprs &point) {
+            return emit(assertion.getArg(), point);
+          }))
+    te.sizes.scalars.check(*holds, escapeBraces(assertion.getMsg()));
   return success();
 }
+
+//===----------------------------------------------------------------------===//
+// Results
+//===----------------------------------------------------------------------===//
 
 static std::optional<ReduceKind> getReduceKind(Operation *update) {
   // A reduction takes bools for signed numbers, which would turn their order.
@@ -212,57 +357,227 @@ static std::optional<ReduceKind> getReduceKind(Operation *update) {
       .Default(Kind());
 }
 
-/// Null unless the result is a map, or a reduction of a known kind whose terms
-/// depend on no result.
-Value StructuredOp::convertAlone(unsigned result) {
-  Type type = op->getResult(result).getType();
-  ValueRange inits = op.getDpsInits();
-  if (reduced.empty())
-    return te.compute(type, [&](const IndexExprs &at) {
-      return emit(getYielded(result), locate(result, at, {}), inits);
-    });
+/// For the associative ops that are no kind of reduction. Otherwise null.
+static TypedAttr getOtherIdentity(Operation *update) {
+  Type type = update->getResult(0).getType();
+  if (isa<arith::MaxNumFOp, arith::MinNumFOp>(update))
+    return FloatAttr::get(
+        type, APFloat::getQNaN(cast<FloatType>(type).getFloatSemantics()));
+  if (isa<arith::MaxUIOp, arith::XOrIOp>(update))
+    return IntegerAttr::get(type, 0);
+  if (isa<arith::MinUIOp>(update))
+    return IntegerAttr::get(type,
+                            APInt::getAllOnes(type.getIntOrFloatBitWidth()));
+  return nullptr;
+}
 
-  Operation *update = getYielded(result).getDefiningOp();
-  std::optional<ReduceKind> kind =
-      update ? getReduceKind(update) : std::nullopt;
-  Value accumulator = getAccumulator(result);
-  if (!kind || !llvm::is_contained(update->getOperands(), accumulator))
+static bool isIdentityOf(ReduceKind kind, Value start) {
+  APInt bits;
+  switch (kind) {
+  case ReduceKind::Add:
+  case ReduceKind::Or:
+    return matchPattern(start, m_AnyZeroFloat()) ||
+           matchPattern(start, m_Zero());
+  case ReduceKind::Mul:
+    return matchPattern(start, m_OneFloat()) || matchPattern(start, m_One());
+  case ReduceKind::And:
+    return matchPattern(start, m_ConstantInt(&bits)) && bits.isAllOnes();
+  case ReduceKind::Max:
+    return matchPattern(start, m_NegInfFloat());
+  case ReduceKind::Min:
+    return matchPattern(start, m_PosInfFloat());
+  }
+  llvm_unreachable("unknown kind");
+}
+
+Value StructuredOp::convertReduction(const Output &output) {
+  std::optional<Update> update = findUpdate(output);
+  if (!update)
     return nullptr;
-  Value term = update->getOperand(update->getOperand(0) == accumulator);
-  if (dependsOnSums(term))
+  std::optional<ReduceKind> kind = getReduceKind(update->op);
+  TypedAttr identity = getOtherIdentity(update->op);
+  if (!kind && !identity)
     return nullptr;
 
   // Alone in its compute, a sum of products has the form that schedules know.
-  Value total = te.compute(type, [&](const IndexExprs &at) {
-    return reduce(*kind, getReducedRanges(), [&](const IndexExprs &terms) {
-      return emit(term, locate(result, at, terms), inits);
-    });
+  auto combine = [&](Value sum, Value term) {
+    return emitUpdate(output, *update, sum, term);
+  };
+  Value total = compute(output, [&](const IndexExprs &at) {
+    auto getTerm = [&](const IndexExprs &terms) {
+      return emit(update->term, locate(output, at, terms));
+    };
+    return kind ? te.reduce(*kind, getReducedRanges(output), getTerm)
+                : te.reduce(arith::ConstantOp::create(te, identity), combine,
+                            getReducedRanges(output), getTerm);
   });
-  return te.compute(type, [&](const IndexExprs &at) {
-    IRMapping mapping;
-    mapping.map(accumulator, te.load(inits[result], at));
-    mapping.map(term, te.load(total, at));
-    return te.clone(*update, mapping)->getResult(0);
+  if (Value start = te.findUniform(output.init);
+      start && kind && isIdentityOf(*kind, start))
+    return total;
+  return compute(output, [&](const IndexExprs &at) {
+    Value start = te.read(output.init, at);
+    return combine(start, te.load(total, at));
   });
 }
 
-StructuredOp::Elements StructuredOp::convertInOrder() {
-  Sizes extents = toSizes(getReducedRanges());
-  Size count = getProduct(extents);
-  auto step = [&](OpBuilder &, Location, Value number, ValueRange before) {
-    IndexExprs terms = delinearize(IndexExpr::variable(number, count), extents);
-    Elements after;
-    for (auto [result, old] : llvm::enumerate(before))
-      after.push_back(te.compute(old.getType(), [&](const IndexExprs &at) {
-        return emit(getYielded(result), locate(result, at, terms), before);
-      }));
-    scf::YieldOp::create(te, after);
+/// The kind of extreme whose strict order `test` is.
+static std::optional<ReduceKind> getOrderKind(Operation *test) {
+  auto floats = dyn_cast_if_present<arith::CmpFOp>(test);
+  auto integers = dyn_cast_if_present<arith::CmpIOp>(test);
+  if ((floats && floats.getPredicate() == arith::CmpFPredicate::OGT) ||
+      (integers && integers.getPredicate() == arith::CmpIPredicate::sgt))
+    return ReduceKind::Max;
+  if ((floats && floats.getPredicate() == arith::CmpFPredicate::OLT) ||
+      (integers && integers.getPredicate() == arith::CmpIPredicate::slt))
+    return ReduceKind::Min;
+  return std::nullopt;
+}
+
+/// Takes `place = term > best ? here : place` beside `best = max(term, best)`.
+/// That is the first place of the peak, among the terms before any NaN.
+Value StructuredOp::convertPosition(const Output &output) {
+  auto choice = output.yielded.getDefiningOp<arith::SelectOp>();
+  if (!choice || output.reduced.size() != 1 ||
+      choice.getFalseValue() != output.accumulator ||
+      dependsOnSums(choice.getTrueValue()))
+    return nullptr;
+  Operation *test = choice.getCondition().getDefiningOp();
+  std::optional<ReduceKind> kind = getOrderKind(test);
+  const Output *best = llvm::find_if(outputs, [&](const Output &other) {
+    return kind && other.accumulator == test->getOperand(1) &&
+           other.isProjection && other.map == output.map;
+  });
+  std::optional<Update> update =
+      best == outputs.end() ? std::nullopt : findUpdate(*best);
+  if (!update || update->term != test->getOperand(0) ||
+      getReduceKind(update->op) != kind)
+    return nullptr;
+
+  Type wide = te.getI64Type(), type = update->term.getType();
+  Value never = arith::ConstantIntOp::create(te, INT64_MAX, 64);
+  // `getTerm` takes the element, and a term with its place.
+  auto reduce =
+      [&](ReduceKind own, Type result,
+          function_ref<Value(const IndexExprs &, Value, Value)> getTerm) {
+        return te.compute(getShape(output), result, [&](const IndexExprs &at) {
+          return te.reduce(
+              own, getReducedRanges(output), [&](const IndexExprs &k) {
+                Value term = emit(update->term, locate(output, at, k));
+                return getTerm(
+                    at, term,
+                    te.castTo(k[0].materialize(te, te.getLoc()), wide));
+              });
+        });
+      };
+  auto findFirst = [&](function_ref<Value(const IndexExprs &, Value)> matches) {
+    return reduce(ReduceKind::Min, wide,
+                  [&](const IndexExprs &at, Value term, Value place) -> Value {
+                    return arith::SelectOp::create(te, matches(at, term), place,
+                                                   never);
+                  });
   };
-  Value first = arith::ConstantIndexOp::create(te, 0);
-  Value end = arith::ConstantIndexOp::create(te, count.getStatic());
-  Value one = arith::ConstantIndexOp::create(te, 1);
-  return scf::ForOp::create(te, first, end, one, op.getDpsInits(), step)
-      .getResults();
+  auto beats = [&](Value first, Value second) {
+    IRMapping mapping;
+    mapping.map(test->getOperands(), ValueRange{first, second});
+    return te.clone(*test, mapping)->getResult(0);
+  };
+
+  Value ends;
+  if (isa<FloatType>(type))
+    ends = findFirst([&](const IndexExprs &, Value term) -> Value {
+      return arith::CmpFOp::create(te, arith::CmpFPredicate::UNO, term, term);
+    });
+  Value peaks = reduce(
+      *kind, type, [&](const IndexExprs &at, Value term, Value place) -> Value {
+        if (!ends)
+          return term;
+        Value counts = arith::CmpIOp::create(te, arith::CmpIPredicate::slt,
+                                             place, te.load(ends, at));
+        return arith::SelectOp::create(te, counts, term,
+                                       te.read(best->init, at));
+      });
+  Value firsts = findFirst([&](const IndexExprs &at, Value term) -> Value {
+    Value peak = te.load(peaks, at);
+    if (ends)
+      return arith::CmpFOp::create(te, arith::CmpFPredicate::OEQ, term, peak);
+    return arith::CmpIOp::create(te, arith::CmpIPredicate::eq, term, peak);
+  });
+  return compute(output, [&](const IndexExprs &at) -> Value {
+    Value peak = te.load(peaks, at);
+    Value isBetter = beats(peak, te.read(best->init, at));
+    Value first = te.castTo(te.load(firsts, at), te.getIndexType());
+    Value found = emit(choice.getTrueValue(),
+                       locate(output, at, {IndexExpr::unknown(first)}));
+    return arith::SelectOp::create(
+        te, isBetter, found,
+        te.castTo(te.read(output.init, at), found.getType()));
+  });
+}
+
+Value StructuredOp::convertScatter(const Output &output) {
+  std::optional<Update> update = findUpdate(output);
+  if (update ? output.isProjection : dependsOnSums(output.yielded))
+    return nullptr;
+  auto put = [&](const IndexExprs &point) {
+    return ComputeBuilder::Put{
+        applyMap(output.map, point),
+        emit(update ? update->term : output.yielded, point)};
+  };
+  if (!update)
+    return te.scatter(output.init, ranges, output.isInBounds, put);
+  return te.scatter(output.init, ranges, output.isInBounds, put,
+                    [&](Value sum, Value term) {
+                      return emitUpdate(output, *update, sum, term);
+                    });
+}
+
+/// Null if the result needs the others' partial results, or its own in order.
+Value StructuredOp::convertAlone(const Output &output) {
+  if (llvm::is_contained(ranges, 0))
+    return output.init;
+  if (output.isMap()) {
+    if (dependsOnSums(output.yielded))
+      return nullptr;
+    return compute(output, [&](const IndexExprs &at) {
+      return emit(output.yielded, locate(output, at, {}));
+    });
+  }
+  Value result = output.isProjection ? convertReduction(output) : nullptr;
+  if (!result && output.isProjection)
+    result = convertPosition(output);
+  return result ? result : convertScatter(output);
+}
+
+FailureOr<StructuredOp::Elements> StructuredOp::convertInOrder() {
+  if (!llvm::all_of(outputs, [&](const Output &output) {
+        return output.isProjection && output.reduced == outputs[0].reduced;
+      }))
+    return refuseToConvert(op)
+           << "where its body reads partial results, each element of a result "
+              "must be one point of the same parallel loops";
+  Sizes extents = getReducedRanges(outputs[0]);
+  Size count = getProduct(extents);
+  // The loop carries tensors of the types that its steps make.
+  Elements inits;
+  for (const Output &output : outputs)
+    inits.push_back(compute(output, [&](const IndexExprs &at) {
+      return te.read(output.init, at);
+    }));
+  Value first = Size(0).getValue(te), end = count.getValue(te);
+  auto loop = scf::ForOp::create(te, first, end, Size(1).getValue(te), inits);
+  loop->setAttr(kKeepsShapesAttr, te.getUnitAttr());
+  OpBuilder::InsertionGuard guard(te);
+  te.setInsertionPointToStart(loop.getBody());
+  IndexExprs terms =
+      delinearize(IndexExpr::variable(loop.getInductionVar(), count), extents);
+  Elements next;
+  for (const Output &output : outputs)
+    next.push_back(compute(output, [&](const IndexExprs &at) {
+      return emit(output.yielded, locate(output, at, terms),
+                  loop.getRegionIterArgs());
+    }));
+  scf::YieldOp::create(te, next);
+  return Elements(loop.getResults());
 }
 
 /// Whether a tensor expression can hold a copy of `op`.
@@ -271,45 +586,46 @@ static bool isScalarOp(Operation *op) {
   return op->getNumRegions() == 0 &&
          (isa<cf::AssertOp>(op) || isMemoryEffectFree(op)) &&
          llvm::all_of(op->getResultTypes(), isScalar) &&
-         (isa<tensor::ExtractOp>(op) ||
+         (isa<tensor::DimOp, tensor::ExtractOp, tensor::RankOp>(op) ||
           llvm::all_of(op->getOperandTypes(), isScalar));
 }
 
 FailureOr<StructuredOp::Elements> StructuredOp::convert() {
-  for (AffineMap map : op.getIndexingMapsArray())
+  for (AffineMap map : maps)
     for (AffineExpr subscript : map.getResults())
       if (StringRef problem = findSubscriptProblem(subscript); !problem.empty())
         return refuseToConvert(op) << problem;
-  for (OpOperand &init : op.getDpsInitsMutable())
-    if (!isOnePointEach(init))
-      return refuseToConvert(op)
-             << "each element of a result must be one point of its parallel "
-                "loops";
   for (Operation &inner : body->without_terminator()) {
     if (!isScalarOp(&inner))
       return refuseToConvert(op)
              << "its body has " << inner.getName().getStringRef();
-    if (failed(verifyTensorTypes(inner.getLoc(), inner.getOperandTypes())))
-      return failure();
-    if (failed(emitChecks(inner)))
-      return failure();
+    for (Value old : inner.getOperands())
+      if (failed(verifyTensorTypes(inner.getLoc(), te.lookup(old).getType())))
+        return failure();
   }
 
-  Elements results(op->getNumResults());
-  for (OpResult result : op->getResults()) {
-    if (result.use_empty())
-      continue;
-    results[result.getResultNumber()] = convertAlone(result.getResultNumber());
-    if (!results[result.getResultNumber()])
+  findRanges();
+  for (OpOperand &operand : op->getOpOperands()) {
+    std::optional<dsl::Scalar> isInBounds = checkSubscripts(operand);
+    if (op.isDpsInit(&operand))
+      outputs.emplace_back(describeOutput(operand)).isInBounds = isInBounds;
+  }
+  for (cf::AssertOp assertion : body->getOps<cf::AssertOp>())
+    if (failed(checkAssertion(assertion)))
+      return failure();
+
+  Elements results;
+  for (auto [old, output] : llvm::zip_equal(op->getResults(), outputs)) {
+    results.push_back(old.use_empty() ? nullptr : convertAlone(output));
+    if (!old.use_empty() && !results.back())
       return convertInOrder();
   }
   return results;
 }
 
 FailureOr<ComputeBuilder::Elements>
-ComputeBuilder::convertStructured(Operation *op) {
-  auto structured = dyn_cast<linalg::LinalgOp>(op);
-  if (!structured || !structured.hasPureTensorSemantics())
+te::convertStructuredOp(ComputeBuilder &te, linalg::LinalgOp op) {
+  if (!op.hasPureTensorSemantics())
     return refuseToConvert(op) << "state it with linalg.generic on tensors";
-  return StructuredOp(*this, structured).convert();
+  return StructuredOp(te, op).convert();
 }

@@ -37,29 +37,59 @@ func.func @in_order(%x: tensor<2x5xf32>, %first: tensor<2xf32>) -> tensor<2xf32>
 
 // -----
 
-func.func @dynamic(%x: tensor<?xf32>) -> tensor<?xf32> {
-  // expected-error @below {{cannot compile linalg.exp: its shapes must be static}}
-  %y = linalg.exp ins(%x : tensor<?xf32>) outs(%x : tensor<?xf32>) -> tensor<?xf32>
-  return %y : tensor<?xf32>
+// The places come from reductions, as the peaks do.
+// CHECK-LABEL: @argmax
+// CHECK-NOT:   scf.for
+// CHECK:       te.reduce min
+// CHECK:       te.reduce max
+// CHECK:       te.reduce min
+// CHECK-NOT:   scf.for
+func.func @argmax(%x: tensor<9xf32>, %low: tensor<f32>, %none: tensor<i64>) -> tensor<i64> {
+  %y:2 = linalg.generic {iterator_types = ["reduction"],
+      indexing_maps = [affine_map<(j) -> (j)>, affine_map<(j) -> ()>, affine_map<(j) -> ()>]}
+      ins(%x : tensor<9xf32>) outs(%low, %none : tensor<f32>, tensor<i64>) {
+  ^bb0(%v: f32, %best: f32, %place: i64):
+    %j = linalg.index 0 : index
+    %here = arith.index_cast %j : index to i64
+    %peak = arith.maximumf %v, %best : f32
+    %isBetter = arith.cmpf ogt, %v, %best : f32
+    %next = arith.select %isBetter, %here, %place : i64
+    linalg.yield %peak, %next : f32, i64
+  } -> (tensor<f32>, tensor<i64>)
+  return %y#1 : tensor<i64>
 }
 
-func.func @others(%x: tensor<4xf32>, %i: index, %v: f32, %buffer: memref<4xf32>)
-    -> (tensor<2xf32>, tensor<6xf32>, tensor<1xf32>, tensor<4xf32>) {
-  // expected-error @below {{cannot compile tensor.extract_slice: its offsets and strides must be constants}}
-  %slice = tensor.extract_slice %x[%i] [2] [1] : tensor<4xf32> to tensor<2xf32>
-  // expected-error @below {{cannot compile tensor.pad: it must pad with one value, by constants}}
-  %padded = tensor.pad %x low[1] high[1] {
-  ^bb0(%j: index):
-    %edge = tensor.extract %x[%i] : tensor<4xf32>
-    tensor.yield %edge : f32
-  } : tensor<4xf32> to tensor<6xf32>
-  // expected-error @below {{cannot compile tensor.from_elements: state it with linalg.generic or te.compute}}
-  %one = tensor.from_elements %v : tensor<1xf32>
+// -----
+
+// An argument may be found in a checkpoint under its name.
+// CHECK-LABEL: @name_is_taken
+// CHECK-SAME:  {ingle.name = "constant.0"}, %{{.+}}: tensor<2xi32> {ingle.name = "constant.1"}
+func.func @name_is_taken(%w: tensor<2xi32> {ingle.name = "constant.0"}) -> tensor<2xi32>
+    attributes {ingle.num_inputs = 0 : i64} {
+  %own = arith.constant dense<[1, 2]> : tensor<2xi32>
+  %y = arith.addi %w, %own : tensor<2xi32>
+  return %y : tensor<2xi32>
+}
+
+// -----
+
+func.func @others(%x: tensor<4xf32>, %v: f32, %buffer: memref<4xf32>, %any: tensor<*xf32>)
+    -> (tensor<4xi32>, tensor<4xf32>, tensor<4xf32>) {
+  // expected-error @below {{cannot compile tensor.bitcast: state it with linalg.generic or te.compute}}
+  %bits = tensor.bitcast %x : tensor<4xf32> to tensor<4xi32>
+  // expected-error @below {{the number of axes must be known when compiling}}
+  %ranked = tensor.cast %any : tensor<*xf32> to tensor<4xf32>
   // expected-error @below {{cannot compile linalg.fill: state it with linalg.generic on tensors}}
   linalg.fill ins(%v : f32) outs(%buffer : memref<4xf32>)
   // expected-error @below {{cannot compile arith.constant: its data was elided}}
   %elided = arith.constant dense_resource<__elided__> : tensor<4xf32>
-  return %slice, %padded, %one, %elided : tensor<2xf32>, tensor<6xf32>, tensor<1xf32>, tensor<4xf32>
+  return %bits, %ranked, %elided : tensor<4xi32>, tensor<4xf32>, tensor<4xf32>
+}
+
+func.func @softmax_of_integers(%x: tensor<4xi32>) -> tensor<4xi32> {
+  // expected-error @below {{its input, its output and its one result must have floats of one type}}
+  %y = linalg.softmax dimension(0) ins(%x : tensor<4xi32>) outs(%x : tensor<4xi32>) -> tensor<4xi32>
+  return %y : tensor<4xi32>
 }
 
 func.func private @hidden() -> tensor<2xi32> {
@@ -70,12 +100,13 @@ func.func private @hidden() -> tensor<2xi32> {
 
 func.func @bodies(%x: tensor<4xf32>, %y: tensor<4x4xf32>, %buffer: memref<f32>)
     -> (tensor<4x4xf32>, tensor<4xf32>) {
-  // expected-error @below {{each element of a result must be one point of its parallel loops}}
+  // expected-error @below {{where its body reads partial results, each element of a result must be one point}}
   %diagonal = linalg.generic {iterator_types = ["parallel"],
       indexing_maps = [affine_map<(i) -> (i)>, affine_map<(i) -> (i, i)>]}
       ins(%x : tensor<4xf32>) outs(%y : tensor<4x4xf32>) {
   ^bb0(%v: f32, %old: f32):
-    linalg.yield %v : f32
+    %e = math.exp %old : f32
+    linalg.yield %e : f32
   } -> tensor<4x4xf32>
   // expected-error @below {{cannot compile linalg.generic: its body has memref.store}}
   %stored = linalg.generic {iterator_types = ["parallel"], indexing_maps = [affine_map<(i) -> (i)>]}

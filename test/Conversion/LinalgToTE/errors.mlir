@@ -71,7 +71,7 @@ func.func @negative_divisor(%x: tensor<4xf32>) -> tensor<4xf32> {
 // -----
 
 func.func @chase(%next: tensor<4xi32>, %start: tensor<i32>) -> tensor<i32> {
-  // expected-error @below {{cannot compile linalg.reduce: a tensor.extract in its body depends on a partial result}}
+  // expected-error @below {{cannot compile linalg.reduce: an index, a divisor or an assertion in its body depends on a partial result}}
   %end = linalg.reduce ins(%next : tensor<4xi32>) outs(%start : tensor<i32>) dimensions = [0]
     (%unused: i32, %at: i32) {
       %i = arith.index_cast %at : i32 to index

@@ -8,16 +8,20 @@ include "mlir/Pass/PassBase.td"
 def ConvertLinalgToTE : Pass<"convert-linalg-to-te", "mlir::ModuleOp"> {
   let summary = "Turn linalg on tensors into tensor expressions";
   let description = [{
-    Takes every op of `linalg` that has indexing maps and a body, which leaves
-    out `softmax` and `pack`, and the ops of `tensor` that view, pad, join or
-    read tensors. All shapes must be static, and integers signless.
+    Takes the ops of `linalg` and `tensor`, `arith` and `math` on tensors, and
+    the index arithmetic of `affine`, with static or dynamic shapes. Integers
+    must be signless. `scf` ops on tensors stay as they are.
 
-    - A result that a sum, a product, a maximum, a minimum, `and` or `or` updates
-      becomes a `te.reduce`, whose terms may come in any order. Any other
-      reduction becomes a loop over its terms, in order, which is much slower.
-    - A `tensor.pad` by a constant becomes the guard of the loads that read it.
-    - A `cf.assert` becomes a `te.check`, also from inside a body. So do the
-      bounds of a `tensor.extract`, and an integer divisor that may be 0.
+    - A result that an associative op updates becomes a `te.reduce`, whose terms
+      may come in any order. Most other reductions become a loop over their
+      terms, in order, which is much slower.
+    - Arithmetic on sizes becomes `te.size`, and arithmetic on indices becomes
+      the subscripts of loads.
+    - A `tensor.pad` by one value becomes the guard of the loads that read it.
+    - An insertion becomes a `te.scatter`.
+    - A `cf.assert` becomes a `te.check`, also from inside a body. So do sizes
+      that must agree, the bounds of subscripts and slices, and an integer
+      divisor that may be 0, unless the sizes prove them right.
     - A constant tensor that is no splat becomes a weight, with the name of its
       resource if it has one, and its data in `ingle.weight_data`.
 
@@ -44,7 +48,8 @@ def ConvertLinalgToTE : Pass<"convert-linalg-to-te", "mlir::ModuleOp"> {
   }];
   let dependentDialects = [
     "ingle::te::TEDialect", "mlir::arith::ArithDialect",
-    "mlir::cf::ControlFlowDialect", "mlir::scf::SCFDialect"
+    "mlir::cf::ControlFlowDialect", "mlir::linalg::LinalgDialect",
+    "mlir::scf::SCFDialect"
   ];
 }
 
