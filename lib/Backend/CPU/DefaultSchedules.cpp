@@ -362,15 +362,14 @@ static double estimateInstructions(const Stage &stage,
          (stage.spread ? rowsToFetch / stage.rows : 1);
 }
 
-/// Rows that far outgrow L2 would come from memory again for each panel. An
-/// item then takes as many as stay in L2, and runs several panels over them.
+/// Cuts rows whose number is known. See kRowShareOfL2.
 static void keepRowsInCache(Stage &stage, std::array<int64_t, 3> &split,
                             double rowsBytes, double panelsBytes,
                             const Target &target) {
-  constexpr int64_t kFewestParts = 8, kFewestTiles = 4, kFewestPanels = 4;
-  constexpr int64_t kEnoughItems = 32;
-  double parts = std::ceil(rowsBytes / (0.5 * target.l2Bytes));
-  if (parts < kFewestParts || parts * kFewestTiles > stage.countRowTiles() ||
+  constexpr int64_t kFewestPanels = 4, kEnoughItems = 32;
+  double parts = std::ceil(rowsBytes / (kRowShareOfL2 * target.l2Bytes));
+  if (parts < kFewestRowParts ||
+      parts * kFewestTilesInPart > stage.countRowTiles() ||
       panelsBytes > 2 * rowsBytes)
     return;
   split[1] = parts;

@@ -18,6 +18,7 @@
 #include "Tiles.h"
 #include "Unscheduled.h"
 #include "ingle/Dialect/TE/Analysis/Accesses.h"
+#include "ingle/Dialect/TE/Analysis/Contraction.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/IR/TypeUtilities.h"
@@ -30,9 +31,30 @@ using namespace ingle::te;
 // Tasks
 //===----------------------------------------------------------------------===//
 
+/// For a product whose rows vary, how many parts keep an item's rows in the
+/// cache, or 0 while there are too few for that to pay.
+static Size emitRowParts(KernelBuilder &builder, const Tiling &tiling,
+                         ScheduleAttr schedule, const Target &target) {
+  std::optional<Contraction> product = Contraction::match(tiling.compute);
+  if (!product || tiling.rows.isStatic() || !tiling.stage.getPrefetch() ||
+      schedule.getStages().size() > 1)
+    return 0;
+  double tileBytes = estimateBytes(product->lhs.load.getTensor()) /
+                     estimateProduct(tiling.batchShape) /
+                     estimateProduct(tiling.rowShape) * tiling.stage.getRows();
+  double panelsBytes = estimateBytes(product->rhs.load.getTensor());
+  int64_t tilesInPart = std::max<double>(
+      kRowShareOfL2 * target.l2Bytes / tileBytes, kFewestTilesInPart);
+  int64_t fewest =
+      std::max<double>(panelsBytes / target.l2Bytes, kFewestRowParts);
+  IndexExpr tiles = tiling.countPieces()[1];
+  return builder.min(builder.divideCeil(builder.evaluate(tiles), tilesInPart),
+                     tiles.floorDiv(tilesInPart * fewest) * (2 * fewest));
+}
+
 /// How many parts the batch, the rows and the columns are cut into.
 static Sizes emitSplit(KernelBuilder &builder, const Tiling &tiling,
-                       ScheduleAttr schedule) {
+                       ScheduleAttr schedule, const Target &target) {
   if (!schedule.getItemTerms())
     return toSizes(schedule.getSplit());
   Size terms = getProduct(getExtents(tiling.compute));
@@ -56,6 +78,13 @@ static Sizes emitSplit(KernelBuilder &builder, const Tiling &tiling,
     split.push_back(
         builder.max(builder.min(builder.min(items, most), count), 1));
     items = builder.divideCeil(items, split.back());
+  }
+  if (Size parts = emitRowParts(builder, tiling, schedule, target);
+      parts != 0) {
+    // Each item then runs several panels over its rows.
+    split[2] =
+        builder.divideCeil(split[2] * split[1], builder.max(split[1], parts));
+    split[1] = builder.max(split[1], parts);
   }
   if (tiling.stage.getReductionBlocks() > 1)
     split[1] = builder.max(
@@ -153,7 +182,7 @@ bool TaskEmitter::trySweep(const Tiling &tiling, ArrayRef<IndexExpr> batch,
 void TaskEmitter::emitByBatches() {
   int64_t batchAxes = schedule.getBatchAxes();
   SmallVector<Tiling, 1> tilings = tileWhole();
-  Sizes split = emitSplit(builder, tilings.front(), schedule);
+  Sizes split = emitSplit(builder, tilings.front(), schedule, target);
   builder.parallel(getProduct(split), [&](const IndexExpr &item) {
     for (ComputeOp compute : computes)
       for (Value result : compute.getResults())

@@ -155,6 +155,7 @@ double PatchAnalysis::CostModel::estimateStage(ComputeOp stage,
   if (summary.columnAxes > countMostColumnAxes(own))
     return kNever;
   double share = patches, rows = 1, allRows = 1, tileRows = patches;
+  double mostRows = 1;
   bool divides = false;
   for (size_t axis = 0; axis < own.size(); ++axis) {
     const Stretch &stretch = own[axis];
@@ -169,8 +170,15 @@ double PatchAnalysis::CostModel::estimateStage(ComputeOp stage,
       divides |= rows > 1 && isCutShort(stretch);
       rows *= length;
       allRows *= extent;
+      mostRows *= stretch.isWhole() ? axes[axis].most : stretch.length;
     }
   }
+  // A patch that makes a few panels must run all rows over them. Many rows do
+  // not stay in the cache, and they repay a task that makes all panels first.
+  constexpr double kMostRowsOverOwnPanels = 128;
+  if (mostRows > kMostRowsOverOwnPanels && isStage(summary.panel) &&
+      !own[own.size() - summary.columnAxes].isWhole())
+    return kNever;
   // Work that varies may be far more than in any sample, so it is not repeated.
   for (size_t cut = 0; cut < counts.size(); ++cut)
     if (!summary.isStatic && share > 1.3 && counts[cut] > 1 &&

@@ -142,8 +142,10 @@ const PatchAnalysis::Summary &PatchAnalysis::summarize(ComputeOp compute) {
   width = summary.lanes;
   if (kind == ComputeKind::Contraction) {
     width *= getRegisterTile(getExtent(column), width, target).vectors;
-    summary.rowAxes = llvm::to_vector(llvm::seq<unsigned>(
-        Contraction::match(compute)->batch.size(), column.getArgNumber()));
+    Contraction product = *Contraction::match(compute);
+    summary.rowAxes = llvm::to_vector(
+        llvm::seq<unsigned>(product.batch.size(), column.getArgNumber()));
+    summary.panel = product.rhs.load.getTensor();
   }
   return summary;
 }

@@ -90,6 +90,7 @@ private:
     int64_t columnAxes = 0;
     /// The axes whose elements share the panel of a contraction.
     llvm::SmallVector<unsigned> rowAxes;
+    mlir::Value panel;
   };
   /// A search weighs many patches, so it asks these of each size once.
   struct Axis {

@@ -11,6 +11,12 @@
 
 namespace ingle::te {
 
+/// Rows of a product that far outgrow L2 would come from memory again for each
+/// panel. An item then takes those that fill this share of L2, and runs several
+/// panels over them. Fewer parts than these, or smaller ones, gain nothing.
+constexpr double kRowShareOfL2 = 0.5;
+constexpr int64_t kFewestRowParts = 8, kFewestTilesInPart = 4;
+
 /// A part of a compute as a batch of matrices, cut into tiles. A row is one
 /// element, or a block of those that share the options of a choice.
 struct Tiling {

@@ -190,3 +190,11 @@ def test_products_with_their_own_order_of_loops():
     shapes = [(3, 70, 75), (3, 70, 19), (3, 19, 75), (2203, 512), (512, 270)]
     args = tuple(torch.randn(shape) for shape in shapes)
     assert_close(ingle.compile(module, args)(*args), module(*args))
+
+
+def test_rows_that_vary_go_in_parts_once_they_outgrow_the_cache():
+    layer = torch.nn.Linear(1024, 270).eval()
+    x = torch.randn(4999, 1024)
+    model = ingle.compile(layer, (x[:9],), dynamic_shapes=({0: torch.export.Dim("rows")},))
+    for rows in (1, 479, 480, 1003, 4999):
+        assert_close(model(x[:rows]), layer(x[:rows]))
