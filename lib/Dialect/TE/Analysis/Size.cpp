@@ -9,6 +9,7 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
+#include "mlir/Interfaces/DestinationStyleOpInterface.h"
 
 #include <numeric>
 
@@ -71,6 +72,8 @@ Size Size::fromAffine(AffineExpr expr, ArrayRef<Size> symbols) {
 static Value getEarlierOfShape(Value tensor) {
   if (auto scatter = tensor.getDefiningOp<ScatterOp>())
     return scatter.getDestination();
+  if (auto op = tensor.getDefiningOp<DestinationStyleOpInterface>())
+    return op.getTiedOpOperand(cast<OpResult>(tensor))->get();
   auto carried = dyn_cast<BlockArgument>(tensor);
   auto loop = dyn_cast_if_present<scf::ForOp>(
       carried ? carried.getOwner()->getParentOp() : tensor.getDefiningOp());
