@@ -37,6 +37,25 @@ func.func @halve_until(%x: tensor<f32>) -> tensor<f32> {
   return %y : tensor<f32>
 }
 
+!rows = tensor<?x3xf32>
+func.func @branch(%negates: tensor<i1>, %x: !rows, %y: !rows) -> !rows {
+  %sum = tosa.add %x, %y : (!rows, !rows) -> !rows
+  %z = tosa.cond_if %negates : tensor<i1> -> !rows {
+    %twice = tosa.add %sum, %sum : (!rows, !rows) -> !rows
+    %negative = tosa.sub %sum, %twice : (!rows, !rows) -> !rows
+    tosa.yield %negative : !rows
+  } else {
+    tosa.yield %sum : !rows
+  }
+  return %z : !rows
+}
+
+!table = tensor<1x3x2xi32>
+func.func @scatter(%x: !table, %at: tensor<1x2xi32>, %rows: tensor<1x2x2xi32>) -> !table {
+  %y = tosa.scatter %x, %at, %rows : (!table, tensor<1x2xi32>, tensor<1x2x2xi32>) -> !table
+  return %y : !table
+}
+
 !u = tensor<3xui8>
 func.func @unsigned(%x: !u) -> (!f, tensor<6xui8>, tensor<3xi8>) {
   %floats = tosa.cast %x : (!u) -> !f
@@ -70,6 +89,13 @@ def test_tosa(tmp_path):
     model, x = compile_text(TOSA, tmp_path), torch.ones(3)
     assert [model.accumulate(x).tolist() for _ in range(2)] == [[2, 3, 4], [3, 4, 5]]
     assert model.halve_until(torch.tensor(12.0)) == 0.75
+    many = torch.randn(4, 3)
+    for negates, other in (True, many[:1]), (False, many):
+        expected = (many + other) * (-1 if negates else 1)
+        assert_close(model.branch(torch.tensor(negates), many, other), expected)
+    table = torch.arange(6).int().view(1, 3, 2)
+    scattered = model.scatter(table, table.new_tensor([[2, 0]]), -table[:, :2])
+    assert scattered.tolist() == [[[-2, -3], [2, 3], [0, -1]]]
     data = torch.tensor([1, 128, 255], dtype=torch.uint8)
     joined = data.new_tensor([255, 128, 1, 7, 8, 250])
     assert_close(model.unsigned(data), (data.float(), joined, (data.int() - 128).char()))
@@ -87,6 +113,7 @@ ml_program.global private @key(dense<[1, 4294967295]> : tensor<2xui32>) : tensor
 ml_program.global private mutable @total(dense<0.0> : !f) : !f
 ml_program.global private mutable @last(dense<[1.0, 2.0]> : !f) : !f
 ml_program.global private mutable @loaded(dense<0.0> : !f) : !f
+ml_program.global private mutable @bytes(dense<200> : tensor<2xui8>) : tensor<2xui8>
 ml_program.global private mutable @steps(5 : index) : index
 
 func.func private @add(%a: !f, %b: !f) -> !f {
@@ -121,6 +148,11 @@ func.func @read() -> (tensor<2xui8>, tensor<2xi32>, !f) {
   %bits = builtin.unrealized_conversion_cast %key : tensor<2xui32> to tensor<2xi32>
   %loaded = ml_program.global_load @loaded : !f
   return %levels, %bits, %loaded : tensor<2xui8>, tensor<2xi32>, !f
+}
+
+func.func @set_bytes(%bytes: tensor<2xui8>) {
+  ml_program.global_store @bytes = %bytes : tensor<2xui8>
+  return
 }
 
 func.func @swap() -> !f {
@@ -197,7 +229,10 @@ def test_mutable_globals_are_state(with_globals):
     def get_state():
         return {name: model.state[name].tolist() for name in ("total", "last", "steps")}
 
-    assert set(model.state) == {"total", "last", "loaded", "steps"}
+    assert set(model.state) == {"total", "last", "loaded", "bytes", "steps"}
+    assert model.state["bytes"].tolist() == [200, 200]
+    model.set_bytes(LEVELS)
+    assert_close(model.state["bytes"], LEVELS)
     assert [model.repeat(x, torch.tensor(count)) for count in (0, 3)] == [0, 2]
     assert get_state() == {"total": [2, 20], "last": [1, 2], "steps": 8}
     assert model.swap().tolist() == [2, 20]
@@ -362,28 +397,37 @@ def test_attention_with_a_mask(tm):
     assert "must be equal" in refusal(tm.attend, q, k, v[:, :5], mask)
 
 
-def export(module, inputs, dialect):
+def export(module, inputs, dialect, **options):
     fx = pytest.importorskip("torch_mlir.fx", reason="torch-mlir is not installed")
     # With its own decompositions, torch-mlir writes attention out as linalg.
-    options = {"output_type": dialect, "decomposition_table": {}}
+    options |= {"output_type": dialect, "decomposition_table": {}}
     return str(fx.export_and_import(module.eval(), *inputs, **options))
 
 
-def test_the_tm_tensor_ops_that_torch_mlir_writes(tmp_path):
-    def function(x, rows, q):
+@pytest.mark.parametrize("varies", [False, True])
+def test_the_tm_tensor_ops_that_torch_mlir_writes(varies, tmp_path):
+    def function(x, places, q):
         return (
-            x.cumsum(1),
-            *x.sort(1, descending=True),
+            x.cumsum(0) + x,
+            *x.sort(0, descending=True),
+            *x.topk(2, 1),
             *x.kthvalue(2, 1),
-            x.index_put((rows,), x[:3], accumulate=True),
+            x.index_put((places[:, 0],), x * 2, accumulate=True),
+            x.scatter_reduce(1, places, -x, "amax"),
             scaled_dot_product_attention(q, q + 1, q * 2, is_causal=True, scale=0.3),
         )
 
-    inputs = torch.randn(4, 5), torch.tensor([2, 0, 2]), torch.randn(2, 2, 5, 4)
-    text = export(Function(function), inputs, "linalg-on-tensors")
+    def make_inputs(size):
+        return torch.randn(size, 5), torch.randint(3, (size, 2)), torch.randn(2, 2, size, 4)
+
+    size = torch.export.Dim("size", min=3, max=64)
+    shapes = [({0: size}, {0: size}, {2: size})] if varies else None
+    text = export(Function(function), make_inputs(6), "linalg-on-tensors", dynamic_shapes=shapes)
     for op in "scan", "sort", "topk", "scatter", "attention":
         assert f"tm_tensor.{op}" in text
-    assert_close(compile_text(text, tmp_path).main(*inputs), function(*inputs))
+    model = compile_text(text, tmp_path)
+    for inputs in map(make_inputs, [3, 19] if varies else [6]):
+        assert_close(model.main(*inputs), function(*inputs))
 
 
 def test_the_tosa_that_torch_mlir_writes(tmp_path):
