@@ -1,6 +1,7 @@
 add_subdirectory(Backend)
 add_subdirectory(Conversion/Input)
 add_subdirectory(Conversion/LinalgToTE)
+add_subdirectory(Conversion/TEToLinalg)
 add_subdirectory(Conversion/TorchToTE)
 add_subdirectory(Conversion/TMTensorToTE)
 add_subdirectory(Dialect/Ingle)

@@ -8,6 +8,7 @@ ingle_add_library(InglePipelines
   IngleLinalgToTE
   IngleOptimize
   IngleProgram
+  IngleTEToLinalg
   IngleTorchToTE
   IngleTMTensorToTE
   IngleTorchTransforms

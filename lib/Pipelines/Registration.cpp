@@ -5,6 +5,7 @@
 #include "ingle/Backend/Passes.h"
 #include "ingle/Conversion/Input/Passes.h"
 #include "ingle/Conversion/LinalgToTE/Passes.h"
+#include "ingle/Conversion/TEToLinalg/Passes.h"
 #include "ingle/Conversion/TMTensorToTE/Passes.h"
 #include "ingle/Conversion/TorchToTE/Passes.h"
 #include "ingle/Dialect/Ingle/IR/IngleDialect.h"
@@ -72,5 +73,6 @@ void ingle::registerPasses() {
   lazy::registerLazyPasses();
   te::registerOptimizePasses();
   registerProgramPasses();
+  registerTEToLinalgPasses();
   registerPipelines();
 }

@@ -1,0 +1,1 @@
+ingle_tablegen(Passes.td Passes.h.inc "-gen-pass-decls -name TEToLinalg")
