@@ -27,15 +27,15 @@ TO_LLVM = [
     "--reconcile-unrealized-casts",
 ]
 DTYPES = {"i1": torch.bool, "i8": torch.int8, "i16": torch.int16, "i32": torch.int32}
-DTYPES |= {"i64": torch.int64, "index": torch.int64, "bf16": torch.bfloat16}
+DTYPES |= {"i64": torch.int64, "bf16": torch.bfloat16}
 DTYPES |= {"f16": torch.float16, "f32": torch.float32, "f64": torch.float64}
 
 
 class Place(NamedTuple):
-    """An argument or a result of a function. A scalar has no rank."""
+    """An argument or a result of a function."""
 
     element: str
-    rank: int | None
+    rank: int
     attributes: str
 
     @property
@@ -56,31 +56,18 @@ class CheckFailed(Exception):
 
 
 def _read_places(text):
-    items = re.findall(r"(?:%\S+: )?(?:tensor<((?:[\d?]+x)*)(\w+)>|(\w+))( \{.*?\})?", text)
-    return [
-        Place(element or scalar, shape.count("x") if element else None, attributes)
-        for shape, element, scalar, attributes in items
-    ]
+    items = re.findall(r"tensor<((?:[\d?]+x)*)(\w+)>( \{.*?\})?", text)
+    return [Place(element, shape.count("x"), attributes) for shape, element, attributes in items]
 
 
 def _pack(place, value):
-    tensor = torch.as_tensor(value, dtype=place.dtype if place.rank is None else None)
-    assert (tensor.dtype, tensor.dim()) == (place.dtype, place.rank or 0), place
-    if place.rank is None:
-        return place.element, None, tensor.item(), False
-    data = (
-        tensor.new_empty(tensor.numel())
-        .copy_(tensor.detach().flatten())
-        .view(torch.uint8)
-        .numpy()
-        .tobytes()
-    )
-    return place.element, tuple(tensor.shape), data, place.is_state
+    tensor = value.detach() if torch.is_tensor(value) else torch.tensor(value, dtype=place.dtype)
+    assert (tensor.dtype, tensor.dim()) == (place.dtype, place.rank), place
+    row = tensor.new_empty(tensor.numel()).copy_(tensor.flatten())
+    return tuple(tensor.shape), row.view(torch.uint8).numpy().tobytes(), place.is_state
 
 
 def _unpack(place, shape, data):
-    if place.rank is None:
-        return torch.tensor(data, dtype=place.dtype)
     if not data:
         return torch.empty(shape, dtype=place.dtype)
     return torch.frombuffer(bytearray(data), dtype=place.dtype).view(shape)
@@ -100,7 +87,7 @@ def _make_answer(inputs, places, results):
 
 
 class StockLibrary:
-    """What stock tools make of IR that `--ingle-to-te` takes."""
+    """What stock tools make of IR that `--ingle-to-te` takes. A number is a tensor here."""
 
     def __init__(self, text, folder):
         self.linalg = run_tool("ingle-opt", "--ingle-to-te", "--convert-te-to-linalg", text=text)
@@ -137,7 +124,7 @@ class StockLibrary:
             arguments, results = self._signatures[method]
             values = inputs + [named[place.name] for place in arguments[len(inputs) :]]
             packed = [_pack(*pair) for pair in zip(arguments, values, strict=True)]
-            shapes = [(place.element, place.rank, place.dtype.itemsize) for place in results]
+            shapes = [(place.rank, place.dtype.itemsize) for place in results]
             requests.append((method, packed, shapes))
 
         # A check that fails aborts its process.

@@ -19,6 +19,7 @@
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/TypeUtilities.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Transforms/Passes.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -133,6 +134,30 @@ static void protectArguments(func::FuncOp function) {
                           BoolAttr::get(function.getContext(), false));
 }
 
+/// Copies a slice wherever more is done with it than to read it. At a
+/// function's boundary, upstream's bufferization casts a slice whose strides
+/// are dynamic to a dense memref, and its rows are then read from the wrong
+/// places.
+static void copyWhereEscaping(Value slice) {
+  for (OpOperand &use : llvm::make_early_inc_range(slice.getUses())) {
+    Operation *user = use.getOwner();
+    if (isa<tensor::CastOp, tensor::CollapseShapeOp, tensor::ExpandShapeOp>(
+            user)) {
+      copyWhereEscaping(user->getResult(0));
+      continue;
+    }
+    auto updates = dyn_cast<DestinationStyleOpInterface>(user);
+    if (updates ? !updates.isDpsInit(&use)
+                : isa<tensor::DimOp, tensor::ExtractOp, tensor::ExtractSliceOp,
+                      tensor::PadOp>(user))
+      continue;
+    Ops ops(slice.getLoc(), user);
+    Value empty = tensor::EmptyOp::create(ops, getTensorExtents(ops, slice),
+                                          getElementTypeOrSelf(slice));
+    use.set(linalg::CopyOp::create(ops, slice, empty).getResult(0));
+  }
+}
+
 namespace {
 struct ConvertTEToLinalgPass
     : ingle::impl::ConvertTEToLinalgBase<ConvertTEToLinalgPass> {
@@ -156,7 +181,8 @@ struct ConvertTEToLinalgPass
     module.walk(dropAttributes);
     module.walk(protectArguments);
     if (failed(runPipeline(after, module)))
-      signalPassFailure();
+      return signalPassFailure();
+    module.walk([](tensor::ExtractSliceOp slice) { copyWhereEscaping(slice); });
   }
 };
 } // namespace

@@ -61,10 +61,12 @@ func.func @pool(%x: tensor<9xf32>) -> tensor<7xf32> {
   return %y : tensor<7xf32>
 }
 
+// A slice that is returned is copied, so that it bufferizes to a dense memref.
 // CHECK-LABEL: @views
 // CHECK-NEXT:  %[[FLAT:.+]] = tensor.collapse_shape %arg0 {{.+}} into tensor<?x24xf32>
 // CHECK-NEXT:  %[[PART:.+]] = tensor.extract_slice %[[FLAT]][%arg2, 1] [1, 8] [1, 3]
-// CHECK-NEXT:  return %[[PART]]
+// CHECK:       %[[COPY:.+]] = linalg.copy ins(%[[PART]] :
+// CHECK-NEXT:  return %[[COPY]]
 func.func @views(%x: tensor<?x2x3x4xf32>, %n: index, %row: index) -> tensor<1x8xf32> {
   %sized = te.sized %x [%n] : tensor<?x2x3x4xf32>
   %flat = te.compute (%i, %j) [%n] : tensor<?x24xf32> {

@@ -9,7 +9,7 @@ def ConvertTEToLinalg : Pass<"convert-te-to-linalg", "mlir::ModuleOp"> {
   let summary = "Turn tensor expressions into IR for stock MLIR";
   let description = [{
     Takes the output of `--ingle-to-te`, and leaves only ops of `linalg`,
-    `tensor`, `scf`, `arith`, `math`, `cf` and `func`, in canonical form.
+    `tensor`, `scf`, `arith`, `math`, `cf` and `func`.
 
     - A compute becomes a `linalg.generic`, after one for each of its
       reductions. A load whose subscripts are linear becomes an operand, by way

@@ -7,11 +7,14 @@ import torch
 from conftest import assert_close, choose_seeds, compile_text
 from contraction_programs import FORMS, Product
 from graph_check import assert_call_matches_eager, define_graphs, draw_graphs
+from op_cases import define_module
 from plain_loops import get_text, get_weights, make_programs
 from stock_mlir import CheckFailed, StockLibrary
 from test_every_target import import_op_cases
+from test_varying_ops import COLUMNS, INDEXING, ROWS, SHAPES, VIEWS, WINDOWS, make_arguments
 from torch import nn
 from torch.nn import functional
+from torch.utils._pytree import tree_leaves
 
 import ingle
 
@@ -52,6 +55,16 @@ def test_random_graphs(tmp_path, seed):
     for (graph, call), answer in zip(turns, library.run(calls, module.state_dict()), strict=True):
         arguments = dict(zip(graph.arguments[call], answer.inputs, strict=True))
         assert_call_matches_eager(graph, call, answer.outputs, arguments, answer.state)
+
+
+def test_op_cases_whose_sizes_vary(tmp_path):
+    cases = [*VIEWS, *WINDOWS, *INDEXING, "x[:, : x.size(1) - 1]"]
+    module, names = define_module(cases, dict.fromkeys(SHAPES, torch.Tensor))
+    dynamic = [{i: s for i, s in enumerate(SHAPES[n]) if s in (ROWS, COLUMNS)} for n in names]
+    text = ingle.to_mlir(module, make_arguments(names, 2, 3), dynamic_shapes=dynamic)
+    calls = [("forward", make_arguments(names, *size)) for size in [(1, 1), (2, 15), (9, 4)]]
+    for (_, args), answer in zip(calls, StockLibrary(text, tmp_path).run(calls), strict=True):
+        assert_close(answer.outputs, tree_leaves(module(*args)), 2e-5)
 
 
 class Tagger(nn.Module):
