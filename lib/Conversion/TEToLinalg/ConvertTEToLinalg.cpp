@@ -6,8 +6,6 @@
 #include "ingle/Dialect/Ingle/IR/Attributes.h"
 #include "ingle/Dialect/Ingle/IR/Diagnostics.h"
 #include "ingle/Dialect/Ingle/IR/Phase.h"
-#include "ingle/Dialect/TE/Analysis/Accesses.h"
-#include "ingle/Dialect/TE/Analysis/Contraction.h"
 #include "ingle/Dialect/TE/Analysis/Limits.h"
 #include "ingle/Dialect/TE/Transforms/Passes.h"
 #include "ingle/Optimize/Passes.h"
@@ -59,27 +57,6 @@ static LogicalResult verifyConvertible(ModuleOp module) {
       refuse() << "convert the output of --ingle-to-te, not a later stage";
   });
   return failure(!refused.empty() || failed(te::verifyLimits(module)));
-}
-
-/// --te-widen-sums leaves a long sum in float32 if the result has at most one
-/// axis, since Ingle's kernels add such terms in a cascade. Loops do not.
-static void widenCascadedSum(te::ReduceOp reduce) {
-  constexpr int64_t kMaxTerms = 1 << 12;
-  te::Sizes shape = te::getExtents(te::getTensorOp(reduce));
-  llvm::erase(shape, 1);
-  if (reduce.getKind() != te::ReduceKind::Add || !reduce.getType(0).isF32() ||
-      shape.size() > 1 || te::isContraction(reduce) ||
-      te::getProduct(te::getExtents(reduce)).isAtMost(kMaxTerms))
-    return;
-  Operation *yield = reduce.getBody()->getTerminator();
-  Ops ops(reduce.getLoc(), yield);
-  yield->setOperand(
-      0, arith::ExtFOp::create(ops, ops.getF64Type(), yield->getOperand(0)));
-  Value sum = reduce.getResult(0);
-  sum.setType(ops.getF64Type());
-  ops.setInsertionPointAfter(reduce);
-  auto narrow = arith::TruncFOp::create(ops, ops.getF32Type(), sum);
-  sum.replaceAllUsesExcept(narrow, narrow);
 }
 
 /// Moves what is the same for every element out of `root`, since pads, offsets
@@ -166,7 +143,8 @@ struct ConvertTEToLinalgPass
     OpPassManager before(ModuleOp::getOperationName()), after = before;
     before.addNestedPass<func::FuncOp>(
         te::createExpandAttention({/*all=*/true}));
-    before.addNestedPass<func::FuncOp>(te::createWidenSums());
+    before.addNestedPass<func::FuncOp>(
+        te::createWidenSums({/*cascades=*/false}));
     // This also replaces a generic that only copies by its operand.
     after.addPass(createCanonicalizerPass());
     after.addPass(createCSEPass());
@@ -175,7 +153,6 @@ struct ConvertTEToLinalgPass
         failed(runPipeline(before, module)) ||
         failed(makeWeightsConstants(module)))
       return signalPassFailure();
-    module.walk(widenCascadedSum);
     convertTensorOps(module);
     convertScalarOps(module);
     module.walk(dropAttributes);

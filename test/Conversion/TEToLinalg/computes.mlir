@@ -138,3 +138,18 @@ func.func @choices(%a: f32, %b: f32, %ok: i1) -> tensor<4xf32> {
   }
   return %y : tensor<4xf32>
 }
+
+// Ingle's kernels would keep this sum in f32, and add its terms in a cascade.
+// CHECK-LABEL: @long_sum
+// CHECK:       linalg.generic {{.+}} ["reduction"]} ins(%arg0 : {{.+}}) outs(%{{.+}} : tensor<f64>)
+// CHECK:       arith.truncf
+func.func @long_sum(%x: tensor<5000xf32>) -> tensor<f32> {
+  %y = te.compute () : tensor<f32> {
+    %sum = te.reduce add (%k < 5000) : f32 {
+      %v = te.load %x[%k] : tensor<5000xf32>
+      te.yield %v : f32
+    }
+    te.yield %sum : f32
+  }
+  return %y : tensor<f32>
+}

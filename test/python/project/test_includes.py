@@ -13,7 +13,7 @@ COMPILER = [
     ["tools"],
     ["Driver"],
     ["Pipelines"],
-    ["Conversion/Input", "Conversion/TMTensorToTE"],
+    ["Conversion/Input", "Conversion/TEToLinalg", "Conversion/TMTensorToTE"],
     ["Conversion/LinalgToTE", "Conversion/TorchToTE", "Optimize", "Program"],
     ["Backend"],
     ["Backend/CPU", "Backend/NVIDIA", "Backend/Tuning"],

@@ -13,14 +13,14 @@ namespace ingle::te {
 using namespace mlir;
 using namespace ingle::te;
 
-static bool isLong(ReduceOp reduce) {
+static bool isLong(ReduceOp reduce, bool cascades) {
   constexpr int64_t kMaxTerms = 1 << 12, kMaxProducts = 1 << 16;
   constexpr int64_t kMaxTermsInCascade = 1 << 24;
   // Fusion may yet make products of the terms, and a tile of several rows of
   // those has no registers for a cascade. One row is sure to get it.
   Sizes shape = getExtents(getTensorOp(reduce));
   llvm::erase(shape, 1);
-  if (shape.size() <= 1 && !isContraction(reduce) &&
+  if (cascades && shape.size() <= 1 && !isContraction(reduce) &&
       getProduct(getExtents(reduce)).isAtMost(kMaxTermsInCascade))
     return false;
   // A size that counts the sums as well as their terms, as in attention, costs
@@ -51,10 +51,12 @@ static void widenSum(ReduceOp reduce) {
 
 namespace {
 struct WidenSumsPass : ingle::te::impl::WidenSumsBase<WidenSumsPass> {
+  using Base::Base;
+
   void runOnOperation() override {
-    getOperation().walk([](ReduceOp reduce) {
+    getOperation().walk([&](ReduceOp reduce) {
       if (reduce.getKind() == ReduceKind::Add && reduce.getType(0).isF32() &&
-          isLong(reduce))
+          isLong(reduce, cascades))
         widenSum(reduce);
     });
   }

@@ -159,6 +159,10 @@ def WidenSums : Pass<"te-widen-sums", "mlir::func::FuncOp"> {
     }
     ```
   }];
+  let options = [
+    Option<"cascades", "cascades", "bool", "true",
+           "Count on a cascade where the result has at most one axis">
+  ];
   let dependentDialects = ["mlir::arith::ArithDialect"];
 }
 
