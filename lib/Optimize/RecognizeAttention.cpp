@@ -222,8 +222,11 @@ Value ChainInliner::inlineElement(ComputeOp compute, const IndexExprs &at) {
 Value ChainInliner::skipRounding(Value value) {
   while (Operation *op = value.getDefiningOp()) {
     APFloat start(0.0);
-    bool hasStart = op->getNumOperands() == 2 &&
-                    matchPattern(op->getOperand(0), m_ConstantFloat(&start));
+    auto isStart = [&](Value operand) {
+      return matchPattern(operand, m_ConstantFloat(&start));
+    };
+    bool hasStart =
+        op->getNumOperands() == 2 && llvm::any_of(op->getOperands(), isStart);
     bool isLowest =
         start.isNegative() && (start.isInfinity() || start.isLargest());
     Type type = value.getType();
@@ -234,7 +237,7 @@ Value ChainInliner::skipRounding(Value value) {
         !(hasStart && isa<arith::AddFOp>(op) && start.isZero()) &&
         !(hasStart && isa<arith::MaximumFOp>(op) && isLowest))
       break;
-    value = op->getOperands().back();
+    value = op->getOperand(hasStart && isStart(op->getOperand(0)));
   }
   return value;
 }

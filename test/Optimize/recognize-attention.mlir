@@ -15,9 +15,14 @@ func.func private @product(%a: !square, %b: !square) -> !square {
 }
 
 func.func private @softmax(%x: !square) -> !square {
-  %lowest = arith.constant dense<0xFF800000> : tensor<8xf32>
+  // As from TOSA, the peaks start at a finite number.
+  %lowest = arith.constant dense<-3.40282347E+38> : tensor<8xf32>
   %zero = arith.constant dense<0.0> : tensor<8xf32>
-  %peaks = linalg.reduce { arith.maximumf } ins(%x : !square) outs(%lowest : tensor<8xf32>) dimensions = [1]
+  %peaks = linalg.reduce ins(%x : !square) outs(%lowest : tensor<8xf32>) dimensions = [1]
+    (%score: f32, %peak: f32) {
+      %higher = arith.maximumf %score, %peak : f32
+      linalg.yield %higher : f32
+    }
   %powers = linalg.generic {indexing_maps = [#each, #row, #each], iterator_types = ["parallel", "parallel"]}
       ins(%x, %peaks : !square, tensor<8xf32>) outs(%x : !square) {
   ^body(%score: f32, %peak: f32, %unused: f32):
