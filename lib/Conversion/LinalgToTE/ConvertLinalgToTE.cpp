@@ -127,7 +127,9 @@ LogicalResult FunctionConverter::renew(OpOperand &operand) {
       return failure();
     Sizes shape = getSizes(value);
     for (auto [size, stated] : llvm::zip_equal(shape, type.getShape()))
-      if (size.getStatic() != stated)
+      if (ShapedType::isStatic(stated))
+        size = stated;
+      else if (size.isStatic())
         size =
             Size::of(BoundedOp::create(te, te.getIndexType(), size.getValue(te),
                                        size.getStatic(), size.getStatic()));

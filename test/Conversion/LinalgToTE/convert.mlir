@@ -61,6 +61,17 @@ func.func @argmax(%x: tensor<9xf32>, %low: tensor<f32>, %none: tensor<i64>) -> t
 
 // -----
 
+// No call gets past the checks, but the result has its stated type.
+// CHECK-LABEL: @contradiction
+// CHECK:       te.check %false, "linalg.add: sizes {} and {} must be equal"
+func.func @contradiction(%x: tensor<4xf32>, %first: tensor<5xf32>) -> tensor<5xf32> {
+  %open = tensor.cast %x : tensor<4xf32> to tensor<?xf32>
+  %y = linalg.add ins(%open, %open : tensor<?xf32>, tensor<?xf32>) outs(%first : tensor<5xf32>) -> tensor<5xf32>
+  return %y : tensor<5xf32>
+}
+
+// -----
+
 // An argument may be found in a checkpoint under its name.
 // CHECK-LABEL: @name_is_taken
 // CHECK-SAME:  {ingle.name = "constant.0"}, %{{.+}}: tensor<2xi32> {ingle.name = "constant.1"}

@@ -25,6 +25,12 @@ func.func @too_large() -> tensor<4294967296x4294967296xf32> {
   return %y : tensor<4294967296x4294967296xf32>
 }
 
+func.func @returns_indices(%i: index) -> tensor<1xindex> {
+  %y = tensor.from_elements %i : tensor<1xindex>
+  // expected-error @below {{cannot compile 'tensor<1xindex>': elements must be}}
+  return %y : tensor<1xindex>
+}
+
 func.func @no_such_axis(%x: tensor<4x6xf32>) -> tensor<8x6xf32> {
   // expected-error @below {{cannot compile tensor.concat: it has no axis -9223372036854775808}}
   %y = "tensor.concat"(%x, %x) <{dim = -9223372036854775808 : i64}>

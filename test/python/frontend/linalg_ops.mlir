@@ -70,21 +70,23 @@ func.func @slices(%x: !v, %spec: tensor<3xi64>) -> (!v, !v) {
   return %part, %y : !v, !v
 }
 
-func.func @initialize() -> (tensor<6x4xf32> {ingle.name = "cache", ingle.state})
+func.func @initialize() -> (tensor<6x32xf32> {ingle.name = "cache", ingle.state})
     attributes {ingle.initializer} {
-  %zeros = arith.constant dense<0.0> : tensor<6x4xf32>
-  return %zeros : tensor<6x4xf32>
+  %zeros = arith.constant dense<0.0> : tensor<6x32xf32>
+  return %zeros : tensor<6x32xf32>
 }
 
-func.func @append(%row: tensor<4xf32>, %at: !n,
-                  %cache: tensor<6x4xf32> {ingle.name = "cache", ingle.state})
-    -> (tensor<?x4xf32>, tensor<6x4xf32> {ingle.name = "cache", ingle.state}) {
+func.func @append(%row: tensor<32xf32>, %at: !n,
+                  %cache: tensor<6x32xf32> {ingle.name = "cache", ingle.state})
+    -> (tensor<?x32xf32>, tensor<6x32xf32> {ingle.name = "cache", ingle.state}) {
   %number = tensor.extract %at[] : !n
   %i = arith.index_cast %number : i64 to index
-  %new = tensor.insert_slice %row into %cache[%i, 0] [1, 4] [1, 1] : tensor<4xf32> into tensor<6x4xf32>
+  %new = tensor.insert_slice %row into %cache[%i, 0] [1, 32] [1, 1]
+      : tensor<32xf32> into tensor<6x32xf32>
   %count = affine.apply affine_map<(i) -> (i + 1)>(%i)
-  %filled = tensor.extract_slice %new[0, 0] [%count, 4] [1, 1] : tensor<6x4xf32> to tensor<?x4xf32>
-  return %filled, %new : tensor<?x4xf32>, tensor<6x4xf32>
+  %filled = tensor.extract_slice %new[0, 0] [%count, 32] [1, 1]
+      : tensor<6x32xf32> to tensor<?x32xf32>
+  return %filled, %new : tensor<?x32xf32>, tensor<6x32xf32>
 }
 
 func.func @elements(%x: !v, %at: !n) -> (!v, tensor<2x2xf32>, !v) {
@@ -242,4 +244,29 @@ func.func @grow(%x: !v, %other: !v) -> !v {
     scf.yield %long : !v
   }
   return %y : !v
+}
+
+func.func @bits(%x: tensor<?xi8>, %first: tensor<i8>) -> (tensor<i8>, tensor<i8>, tensor<i8>) {
+  %a = linalg.reduce { arith.xori } ins(%x : tensor<?xi8>) outs(%first : tensor<i8>) dimensions = [0]
+  %b = linalg.reduce { arith.maxui } ins(%x : tensor<?xi8>) outs(%first : tensor<i8>) dimensions = [0]
+  %c = linalg.reduce { arith.minui } ins(%x : tensor<?xi8>) outs(%first : tensor<i8>) dimensions = [0]
+  return %a, %b, %c : tensor<i8>, tensor<i8>, tensor<i8>
+}
+
+func.func @sizes(%x: !m, %which: !n) -> tensor<5xi64> {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %rows = tensor.dim %x, %c0 : !m
+  %columns = tensor.dim %x, %c1 : !m
+  %isWide = arith.cmpi sgt, %columns, %rows : index
+  cf.assert %isWide, "it must be {wide}"
+  %number = tensor.extract %which[] : !n
+  %axis = arith.index_cast %number : i64 to index
+  %size = tensor.dim %x, %axis : !m
+  %rank = tensor.rank %x : !m
+  %flat = affine.linearize_index [%rows, %axis] by (%columns) : index
+  %parts:2 = affine.delinearize_index %flat into (%rows) : index, index
+  %list = tensor.from_elements %size, %rank, %flat, %parts#0, %parts#1 : tensor<5xindex>
+  %y = arith.index_cast %list : tensor<5xindex> to tensor<5xi64>
+  return %y : tensor<5xi64>
 }

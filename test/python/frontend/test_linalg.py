@@ -36,6 +36,7 @@ def test_reshapes(ops):
     assert ops.views(randn(0, 4), tensor([5, 0]))[1].shape == (5, 0)
     assert "12 elements cannot take a shape that holds 14" in refusal(ops.views, x, tensor([2, 7]))
     assert "a size is -2, but must be from 0 to" in refusal(ops.views, x, tensor([-2, -6]))
+    assert refusal(ops.views, randn(0, 4), tensor([2**32, 2**32]))
     assert "sizes 9 and 8 must be equal" in refusal(ops.views, randn(3, 3), tensor([1, 9]))
     assert_close(ops.fixed(x[:, 0]), x[:, 0])
     assert "tensor.cast: sizes 3 and 4 must be equal" in refusal(ops.fixed, x[0])
@@ -69,7 +70,7 @@ def test_slices_at_run_time(ops):
 
 
 def test_a_cache_takes_rows_at_run_time(ops):
-    rows = randn(6, 4)
+    rows = randn(6, 32)
     for at, row in enumerate(rows):
         assert "is out of bounds" in refusal(ops.append, row + 1, tensor(6))
         assert_close(ops.append(row, tensor(at)), rows[: at + 1])
@@ -137,6 +138,19 @@ def test_reductions_give_what_their_loops_would(ops):
     x[1, 4], x[5] = 20, -inf
     for columns in 50, 1, 0:
         assert_close(ops.reductions(x[:, :columns], first), reduce_in_order(x[:, :columns], first))
+
+
+def test_reductions_of_bits(ops):
+    x = tensor([3, -2, 100], dtype=torch.int8)
+    assert [y.item() for y in ops.bits(x, x.new_tensor(9))] == [3 ^ -2 ^ 100 ^ 9, -2, 3]
+    assert [y.item() for y in ops.bits(x[:0], x.new_tensor(-9))] == [-9, -9, -9]
+
+
+def test_arithmetic_on_sizes(ops):
+    assert ops.sizes(randn(3, 4), tensor(1)).tolist() == [4, 2, 13, 4, 1]
+    assert "it must be {wide}" in refusal(ops.sizes, randn(3, 3), tensor(1))
+    assert "the axis must be below 2" in refusal(ops.sizes, randn(3, 4), tensor(2))
+    assert "integer division by zero" in refusal(ops.sizes, randn(0, 4), tensor(1))
 
 
 def test_points_may_share_an_element_of_the_result(ops):
