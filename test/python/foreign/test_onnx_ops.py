@@ -5,20 +5,20 @@ Each group of cases is one graph with named axes, compiled once and run at sever
 
 import random
 import re
-from unittest import mock
 
 import numpy as np
 import pytest
 from conftest import choose_seeds, run_tool
 
 import ingle
-from ingle import _compiler
 
 pytest.importorskip("torch_mlir", reason="torch-mlir is not installed")
 
 import onnx_nodes
 from onnx import TensorProto, numpy_helper
 from onnx_graphs import Op, assert_same, open_session, save
+
+from ingle._foreign.onnx.model import import_model
 
 RANDOM = np.random.default_rng(0)
 FIRST = -(2**63)
@@ -76,6 +76,8 @@ SIZES = {
 }
 CORRECTED = {
     "integer_division": Op("Div", "ints", np.int32(-3)),
+    "constant_division": Op("Add", Op("Div", np.int32(-7), np.int32(2)), "ints"),
+    "log_softmax": Op("LogSoftmax", Op("Round", "rows"), axis=1),
     "integer_sum": Op("ReduceSum", "ints", [1]),
     "softplus": Op("Softplus", HUGE),
     "logsumexp": Op("ReduceLogSumExp", Op("Mul", HUGE, 9.0), [-1], keepdims=0),
@@ -201,14 +203,28 @@ def test_quantized_products_are_of_integers(tmp_path):
         "concat": Op("QLinearConcat", 0.125, zero, *image, *image, axis=1, domain="com.microsoft"),
         "sigmoid": Op("QLinearSigmoid", *image, 2.0**-7, zero, domain="com.microsoft"),
     }
-    with mock.patch.object(_compiler, "_run_compiler", wraps=_compiler._run_compiler) as compiler:
-        check(save(tmp_path / "quantized.onnx", INPUTS, products | others))
+    path = save(tmp_path / "quantized.onnx", INPUTS, products | others)
+    check(path)
     passes = ["--ingle-to-te", "--te-fold-dequantization"]
-    text = run_tool("ingle-opt", *passes, text=compiler.call_args.args[0])
+    text = run_tool("ingle-opt", *passes, text=import_model(path, {}, {})[0])
     # Each term is a product of two bytes, with no zero point taken off.
     widened = r"arith.ext[su]i \S+ : i8 to i32\s+(?:\S+ = te.load.*\s+)?\S+ = "
     term = 2 * widened + r"arith.muli.*\s+te.yield"
     assert len(re.findall(term, text)) == len(products)
+
+
+def test_attention_with_a_guard_against_nan_is_one_op(tmp_path):
+    """A query that sees no key gives zeros, unless a value is not finite."""
+    inputs = {name: ("float32", [2, "n", 16]) for name in "qkv"} | {"mask": ("float32", ["n", "n"])}
+    scores = Op("Add", Op("MatMul", "q", Op("Transpose", "k", perm=[0, 2, 1])), "mask")
+    weights = Op("Softmax", scores)
+    y = Op("MatMul", Op("Where", Op("IsNaN", weights), 0.0, weights), "v")
+    path = save(tmp_path / "attention.onnx", inputs, {"y": y})
+    feeds = {name: floats(2, 5, 16) for name in "qkv"} | {"mask": floats(5, 5)}
+    feeds["mask"][1], feeds["q"][0, 2, 0], feeds["v"][1, 3, :2] = -np.inf, np.nan, [np.nan, np.inf]
+    assert_same(ingle.from_onnx(path)(**feeds).y, open_session(path)(**feeds)["y"])
+    passes = ["--ingle-to-te", "--ingle-set-target", "--te-recognize-attention"]
+    assert "te.attention" in run_tool("ingle-opt", *passes, text=import_model(path, {}, {})[0])
 
 
 @pytest.mark.parametrize("seed", choose_seeds(1))

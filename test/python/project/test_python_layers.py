@@ -41,7 +41,7 @@ LAYERS = {
         "__init__",
         "model",
         "nodes",
-        "corrections opsets quantized recurrent resizing",
+        "attention corrections opsets quantized recurrent resizing",
         "windows",
         "shapes",
         "graph",

@@ -8,7 +8,7 @@ a word. So the graph is rebuilt first, one node at a time. From the top down:
     nodes        walks a graph, with its functions and branches
     opsets       states an old op as the newest opset would
     corrections  the ops that the converter gets wrong, in terms of those that it gets right
-    quantized, recurrent, resizing, windows
+    attention, quantized, recurrent, resizing, windows
                  the same, for those families
     shapes       the ops that take sizes as operands
     graph        gives each op its types, and writes it for the converter

@@ -11,7 +11,7 @@ import numpy as np
 from ingle._foreign.onnx.graph import Graph, rule, to_code, to_dtype
 from ingle._foreign.onnx.shapes import along, arange, expand, pad, reshape, slice_axis
 from ingle._foreign.onnx.text import Unsupported
-from ingle._foreign.onnx.values import Tensor, constant, product
+from ingle._foreign.onnx.values import Tensor, constant, find_limits, product
 
 
 @rule("Identity")
@@ -32,8 +32,13 @@ def _dropout(
 
 @rule("Cast")
 def _cast(g: Graph, x: Tensor, *, to: int, saturate: int, round_mode: str) -> Tensor:
-    """The other attributes concern only floats of 8 bits, which are refused."""
-    return x if to_dtype(to) == x.dtype else g.convert("Cast", [x], {"to": to})[0]
+    """It lacks int16. The other attributes concern only floats of 8 bits, which are refused."""
+    dtype = to_dtype(to)
+    if dtype == x.dtype:
+        return x
+    if dtype == np.int16:
+        return g.aten("to.dtype", [x, dtype, False, False, None], dtype, x.shape)
+    return g.convert("Cast", [x], {"to": to})[0]
 
 
 @rule("CastLike")
@@ -148,6 +153,9 @@ def _reduce(
         return constant([product(g.read_extents(x))] if keepdims else product(g.read_extents(x)))
     kept = [1 if axis in reduced else size for axis, size in enumerate(x.shape)]
     shape = kept if keepdims else [size for i, size in enumerate(kept) if i not in reduced]
+    if op in ("ReduceMax", "ReduceMin") and 0 in x.shape:
+        # It takes the sizes of such a result from the wrong axes.
+        return expand(g, constant(find_limits(x.dtype)[op == "ReduceMin"], x.dtype), shape)
     if op == "ReduceLogSumExp":
         # Its exponentials overflow.
         return g.aten("logsumexp", [x, reduced, bool(keepdims)], x.dtype, shape)
@@ -187,6 +195,17 @@ def _sum_cumulatively(g: Graph, x: Tensor, axis: Tensor, *, exclusive: int, reve
     return g.cast(y, x.dtype)
 
 
+@rule("LogSoftmax")
+def _log_softmax(g: Graph, x: Tensor, *, axis: int) -> Tensor:
+    """PyTorch's op rounds the logarithm of a probability near 1 to 0, which ONNX's tests forbid."""
+    wide, axes = g.widen(x), constant([axis])
+    shifted = g.op("Sub", wide, g.op("ReduceMax", wide, axes))
+    is_peak = g.op("Equal", shifted, 0)
+    others = g.op("ReduceSum", g.op("Where", is_peak, 0, g.op("Exp", shifted)), axes)
+    ties = g.op("Sub", g.op("ReduceSum", g.cast(is_peak, wide.dtype), axes), 1)
+    return g.cast(g.op("Sub", shifted, g.op("Log1p", g.op("Add", others, ties))), x.dtype)
+
+
 @rule("LayerNormalization")
 def _normalize_layer(
     g: Graph,
@@ -214,7 +233,7 @@ def _normalize(g: Graph, x: Tensor, *, axis: int, p: int) -> Tensor:
     """It divides by a norm of 0."""
     if p not in (1, 2):
         raise Unsupported(f"p is {p}, but ONNX defines only 1 and 2")
-    wide = g.cast(x, np.float32) if x.dtype.itemsize < 4 else x
+    wide = g.widen(x)
     terms = g.op("Abs", wide) if p == 1 else g.op("Mul", wide, wide)
     total = g.op("ReduceSum", terms, constant([axis]))
     quotient = g.op("Div", wide, total if p == 1 else g.op("Sqrt", total))

@@ -93,9 +93,9 @@ def fold(
     if len(sizes) != len(shape) or math.prod(sizes) > limit:
         return None
     if all(array.dtype != object for array in arrays):
-        return constant(_evaluate(node, arrays), dtype)
+        return constant(_evaluate(node, arrays).reshape(sizes), dtype)
     if node.op_type in _MOVED:
-        return _move(node, arrays, dtype)
+        return _move(node, arrays, dtype, sizes)
     if node.op_type == "Cast":
         keeps_values = dtype == np.int64 or (dtype == np.int32 and are_natural(*arrays[0].flat))
         return constant(arrays[0], dtype) if keeps_values else None
@@ -122,7 +122,9 @@ def _evaluate(node: NodeProto, arrays: Sequence[Array]) -> Array:
     return np.asarray(results[0])
 
 
-def _move(node: NodeProto, arrays: list[Array], dtype: np.dtype[Any]) -> Tensor | None:
+def _move(
+    node: NodeProto, arrays: list[Array], dtype: np.dtype[Any], shape: list[int]
+) -> Tensor | None:
     """Runs the op on the elements' numbers, and then looks those up."""
     elements: list[Extent] = []
     for index in range(len(arrays))[_MOVED[node.op_type]]:
@@ -131,4 +133,4 @@ def _move(node: NodeProto, arrays: list[Array], dtype: np.dtype[Any]) -> Tensor 
         elements += array.ravel().tolist()
     if any(array.dtype == object for array in arrays):
         return None
-    return constant(np.array(elements, object)[_evaluate(node, arrays)], dtype)
+    return constant(np.array(elements, object)[_evaluate(node, arrays).reshape(shape)], dtype)

@@ -3,6 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -12,7 +13,7 @@ from onnx import helper, numpy_helper
 from ingle._foreign.onnx.audited import CONVERTED, OPSET
 from ingle._foreign.onnx.folding import can_fold, fold
 from ingle._foreign.onnx.text import DTYPES, INT, Array, Body, Ref, Unsupported, tensor_type
-from ingle._foreign.onnx.values import MAX_FOLDED, Extent, Size, Tensor, constant
+from ingle._foreign.onnx.values import MAX_FOLDED, Extent, Maker, Size, Tensor, constant
 from ingle._frontend.names import Names
 
 # A size that is None is one that nothing is known of.
@@ -145,6 +146,10 @@ class Graph:
     def cast(self, x: Tensor, dtype: Any) -> Tensor:
         return self.op("Cast", x, to=to_code(dtype))
 
+    def widen(self, x: Tensor) -> Tensor:
+        """Floats of 16 bits become float32, for a formula of several steps."""
+        return self.cast(x, np.float32) if x.is_float and x.dtype.itemsize < 4 else x
+
     def convert(
         self, op: str, inputs: Inputs, attributes: Mapping[str, Any], count: int = 1
     ) -> list[Tensor]:
@@ -221,7 +226,9 @@ class Graph:
         operands = [self.refer(x) for x in inputs]
         spelt = [tensor_type(*type) for type in known]
         refs = self.body.onnx_op(op, operands, attributes, spelt, regions)
-        return [self.wrap(ref, *type) for ref, type in zip(refs, known, strict=True)]
+        results = [self.wrap(ref, *type) for ref, type in zip(refs, known, strict=True)]
+        results[0].maker = Maker(op, inputs, attributes)
+        return results
 
     def aten(self, op: str, operands: Sequence[Any], dtype: np.dtype[Any], shape: Shape) -> Tensor:
         """Writes one of PyTorch's ops, past the converter."""
@@ -231,7 +238,9 @@ class Graph:
 
     def wrap(self, ref: Ref, dtype: np.dtype[Any], shape: Shape) -> Tensor:
         sizes = (self.measure(ref, i) if size is None else size for i, size in enumerate(shape))
-        return Tensor(dtype, tuple(sizes), ref)
+        # The op fails if a size is negative, so from here on none is.
+        known = (replace(s, is_natural=True) if isinstance(s, Size) else s for s in sizes)
+        return Tensor(dtype, tuple(known), ref)
 
     def measure(self, ref: Ref, axis: int) -> Size:
         size = self.body.torch_op("aten.size.int", [ref, self.body.constant(axis)], INT)

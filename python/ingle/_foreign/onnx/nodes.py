@@ -11,7 +11,7 @@ import onnx
 from onnx import numpy_helper
 
 from ingle._errors import Error
-from ingle._foreign.onnx import corrections, quantized, recurrent, resizing, windows  # noqa: F401
+from ingle._foreign.onnx import attention, corrections, quantized, recurrent, resizing, windows  # noqa: F401
 from ingle._foreign.onnx.audited import CONVERTED, OPSET
 from ingle._foreign.onnx.graph import (
     RULES,
@@ -118,13 +118,15 @@ class Walker:
         self, nodes: Sequence[onnx.NodeProto], outputs: Sequence[str], scope: Scope
     ) -> list[Tensor]:
         if scope.depth > _MAX_DEPTH:
-            raise Unsupported(f"its functions and branches nest more than {_MAX_DEPTH} deep")
+            raise Error(
+                f"{self._path}: its functions and branches nest more than {_MAX_DEPTH} deep"
+            )
         read = {*_list_read_names(nodes), *outputs} - {""}
         for node in nodes:
             if scope.is_definition:
                 self._run_node(node, scope, read)
                 continue
-            name = node.name or next(iter(node.output), "")
+            name = node.name or next(filter(None, node.output), "")
             description = f"the {node.op_type} node {'' if node.name else 'that gives '}{name!r}"
             self._g.body.begin_node(node.op_type, name, description)
             try:
@@ -201,6 +203,10 @@ class Walker:
             raise Unsupported(
                 f"its inputs and attributes do not fit each other ({error})"
             ) from error
+        if results is None and op == "Attention":
+            return attention.widen(
+                g, inputs, lambda x: self._expand(op, x, attributes, count, scope)
+            )
         if results is None:
             return self._expand(op, inputs, attributes, count, scope)
         for result, type in zip(results, expected, strict=False):
@@ -217,17 +223,20 @@ class Walker:
         self, op: str, inputs: Inputs, attributes: dict[str, Any], count: int, scope: Scope
     ) -> list[Tensor]:
         """Runs the function by which ONNX defines an op."""
-        schema: Any = find_schema(op)
-        attributes = find_defaults(op) | attributes
+        # A newer function may mean something else, as HammingWindow's does.
+        opset = next(v for v in range(scope.opset, OPSET + 1) if _find_function_version(op, v))
+        schema: Any = find_schema(op, opset)
+        version = _find_function_version(op, opset)
+        attributes = find_defaults(op, opset) | attributes
         node = make_node(op, inputs, attributes, count)
         self._g.infer(node, inputs)
-        if versions := schema.context_dependent_function_opset_versions:
+        if version in schema.context_dependent_function_opset_versions:
             given = [self._g.describe(x) if x else onnx.TypeProto() for x in inputs]
             serialized = schema.get_context_dependent_function_with_opset_version(
-                max(versions), node.SerializeToString(), [t.SerializeToString() for t in given]
+                version, node.SerializeToString(), [type.SerializeToString() for type in given]
             )
         else:
-            serialized = schema.get_function_with_opset_version(max(schema.function_opset_versions))
+            serialized = schema.get_function_with_opset_version(version)
         if not serialized:
             raise Unsupported(f"{op} is not supported with these inputs and attributes")
         function = onnx.FunctionProto.FromString(serialized)
@@ -284,16 +293,23 @@ class Walker:
         return g.write("If", [g.cast(condition, np.int64)], {}, merged, regions)
 
 
+def _find_function_version(op: str, opset: int) -> int:
+    """That of the function which defines the op in this opset, or 0 if there is none."""
+    if not (schema := find_schema(op, opset)):
+        return 0
+    kinds = "function_opset_versions", "context_dependent_function_opset_versions"
+    return max((v for kind in kinds for v in getattr(schema, kind) if v <= opset), default=0)
+
+
 def _check_supported(op: str, scope: Scope) -> None:
-    schema: Any = find_schema(op)
-    has_function = schema and (schema.has_function or schema.has_context_dependent_function)
-    if not (has_function or op in (*RULES, *CONVERTED, "Constant", "If", "Scatter", "Upsample")):
+    is_known = op in RULES or op in CONVERTED or op in ("Constant", "If", "Scatter", "Upsample")
+    if not (is_known or _find_function_version(op, OPSET)):
         if scope.is_definition:
             raise Unsupported(f"ONNX defines it by way of {op}, which is not supported")
         is_fused = op.startswith("com.microsoft.")
         advice = "; take the file from before ONNX Runtime optimized it" if is_fused else ""
         raise Unsupported(f"the op {op} is not supported{advice}")
-    if schema and not find_schema(op, scope.opset):
+    if find_schema(op) and not find_schema(op, scope.opset):
         raise Unsupported(f"opset {scope.opset} has no op {op}")
 
 

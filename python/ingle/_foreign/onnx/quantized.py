@@ -11,7 +11,7 @@ import numpy as np
 from ingle._foreign.onnx.graph import Graph, rule, to_dtype
 from ingle._foreign.onnx.shapes import along, expand, reshape, slice_axis
 from ingle._foreign.onnx.text import Unsupported
-from ingle._foreign.onnx.values import Tensor, constant, product
+from ingle._foreign.onnx.values import Tensor, constant, find_limits, product
 from ingle._foreign.onnx.windows import Ints, convolve
 
 
@@ -83,7 +83,7 @@ def _quantize(
     levels = g.op("Round", g.cast(g.op("Div", g.cast(x, working), step), np.float32))
     if zero:
         levels = g.op("Add", levels, g.cast(_align(g, zero, x, axis, block_size), np.float32))
-    return g.cast(g.op("Clip", levels, np.iinfo(dtype).min, np.iinfo(dtype).max), dtype)
+    return g.cast(g.op("Clip", levels, *find_limits(dtype)), dtype)
 
 
 @rule("MatMulInteger")
@@ -122,7 +122,7 @@ def _convolve_levels(
     )
 
 
-def _read(g: Graph, x: Tensor, scale: Tensor, zero: Tensor | None, axis: int = 1) -> Tensor:
+def _read(g: Graph, x: Tensor, scale: Tensor, zero: Tensor | None = None, axis: int = 1) -> Tensor:
     return _dequantize(g, x, g.cast(scale, np.float32), zero, axis=axis)
 
 

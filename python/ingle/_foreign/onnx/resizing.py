@@ -1,4 +1,4 @@
-"""Resize, one axis at a time. The converter gives it modes that only its own back end knows."""
+"""Resize and GridSample. The converter gives Resize modes that only its own back end knows."""
 
 import dataclasses
 
@@ -156,8 +156,7 @@ def _resize(
         )
 
     dtype = x.dtype
-    if mode != "nearest" and dtype.itemsize < 4:
-        x = g.cast(x, np.float32)
+    x = x if mode == "nearest" else g.widen(x)
     for change in reversed(changes):
         repeats = change.count_repeats()
         if repeats == 1:
@@ -170,3 +169,14 @@ def _resize(
         else:
             x = _pick(g, x, change, _round(g, _locate(g, change, placing), nearest_mode))
     return g.cast(x, dtype)
+
+
+@rule("GridSample")
+def _sample(
+    g: Graph, x: Tensor, grid: Tensor, *, align_corners: int, mode: str, padding_mode: str
+) -> Tensor:
+    """The converter refuses most of the modes that PyTorch's op has."""
+    blending = ["linear", "nearest", "cubic"].index(mode)
+    padding = ["zeros", "border", "reflection"].index(padding_mode)
+    operands = [x, grid, blending, padding, bool(align_corners)]
+    return g.aten("grid_sampler", operands, x.dtype, [*x.shape[:2], *grid.shape[1:-1]])

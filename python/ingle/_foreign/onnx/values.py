@@ -6,8 +6,8 @@ import collections
 import dataclasses
 import functools
 import operator
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -117,7 +117,13 @@ def minimum(a: Extent, b: Extent) -> Extent:
     return a if a == b else a.apply("prim.min.int", a, b, are_natural(a, b))
 
 
-@dataclasses.dataclass(eq=False)
+class Maker(NamedTuple):
+    op: str
+    inputs: Sequence[Any]
+    attributes: Mapping[str, Any]
+
+
+@dataclasses.dataclass(eq=False, repr=False)
 class Tensor:
     dtype: np.dtype[Any]
     shape: tuple[Extent, ...]
@@ -127,6 +133,8 @@ class Tensor:
     data: Array | None = None
     # What the file calls a constant.
     name: str = "constant"
+    # The op that the converter got for it.
+    maker: Maker | None = None
 
     @property
     def rank(self) -> int:
@@ -168,6 +176,13 @@ class Tensor:
                 f"axis {axis} of its input must have a fixed size; fix the named axes with sizes="
             )
         return extent
+
+
+def find_limits(dtype: np.dtype[Any]) -> tuple[float, float]:
+    """The least and the greatest value."""
+    if dtype.kind in "iu":
+        return np.iinfo(dtype).min, np.iinfo(dtype).max
+    return (False, True) if dtype.kind == "b" else (-np.inf, np.inf)
 
 
 def constant(value: Any, dtype: Any = np.int64, name: str = "constant") -> Tensor:

@@ -1,7 +1,6 @@
 """Convolutions and pools. PyTorch's ops pad both ends alike, and its pools by half a window."""
 
 import dataclasses
-import math
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,7 @@ import numpy as np
 from ingle._foreign.onnx.graph import Graph, Shape, rule
 from ingle._foreign.onnx.shapes import expand, pad, reshape, slice_axis
 from ingle._foreign.onnx.text import Unsupported
-from ingle._foreign.onnx.values import Extent, Tensor, constant, maximum, product
+from ingle._foreign.onnx.values import Extent, Tensor, constant, find_limits, maximum, product
 
 Ints = list[int] | None
 
@@ -176,7 +175,7 @@ def _max_pool(
     ceil_mode, shape = _read_pool(g, x, window, auto_pad, ceil_mode)
     is_direct = window.suits_a_pool()
     if not is_direct:
-        x = window.pad_first(g, x, -math.inf if x.is_float else int(np.iinfo(x.dtype).min))
+        x = window.pad_first(g, x, find_limits(x.dtype)[0])
     [y] = g.convert("MaxPool", [x], window.to_attributes() | {"ceil_mode": ceil_mode})
     return y if is_direct else _trim(g, y, shape, ceil_mode)
 
@@ -230,9 +229,10 @@ def _normalize_locally(
     g: Graph, x: Tensor, *, alpha: float, beta: float, bias: float, size: int
 ) -> Tensor:
     """The converter centres an even window on the wrong side, and needs fixed sizes."""
+    dtype, x = x.dtype, g.widen(x)
     batch, channels, *rest = x.shape
     squares = reshape(g, g.op("Mul", x, x), [batch, 1, channels, product(rest)])
     pads = [(size - 1) // 2, 0, size // 2, 0]
     means = g.op("AveragePool", squares, kernel_shape=[size, 1], pads=pads, count_include_pad=1)
     base = g.op("Add", g.op("Mul", reshape(g, means, x.shape), alpha), bias)
-    return g.op("Div", x, g.op("Pow", base, beta))
+    return g.cast(g.op("Div", x, g.op("Pow", base, beta)), dtype)
