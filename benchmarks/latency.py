@@ -14,7 +14,7 @@ from pathlib import Path
 import torch
 from models import MODELS, SETS
 from ops import LARGE_OPS, OPS
-from peers import AVX2, AVX2_VARIABLES, PEERS, Workload
+from peers import AVX2, AVX2_VARIABLES, PEERS, ROUTES, Peer, Workload
 from timing import (
     Engine,
     check,
@@ -53,6 +53,10 @@ def find_packed_ratio(model: ingle.Model, module: torch.nn.Module) -> float | No
     return count_weight_bytes(model) / sum(originals.values()) if originals else None
 
 
+def list_peers(options: argparse.Namespace) -> list[Peer]:
+    return [(PEERS | ROUTES)[key] for key in options.peers]
+
+
 def measure(name: str, options: argparse.Namespace) -> Result:
     torch.manual_seed(0)
     is_op = name in SINGLE_OPS
@@ -67,7 +71,7 @@ def measure(name: str, options: argparse.Namespace) -> Result:
     result.errors[INGLE] = check(engines[0], expected)
 
     work = Workload(name, module, inputs, options.threads, options.target == AVX2, is_op)
-    for peer in (PEERS[key] for key in options.peers):
+    for peer in list_peers(options):
         try:
             engine = Engine(peer.title, peer.prepare(work))
             result.errors[peer.title] = check(engine, expected)
@@ -84,13 +88,13 @@ def measure(name: str, options: argparse.Namespace) -> Result:
 
 def describe_run(options: argparse.Namespace) -> str:
     parts = [describe_setup(options), f"target {options.target}"]
-    for package in dict.fromkeys(["torch", *(PEERS[key].package for key in options.peers)]):
+    for package in dict.fromkeys(["torch", *(peer.package for peer in list_peers(options))]):
         try:
             parts.append(f"{package} {version(package)}")
         except PackageNotFoundError:
             parts.append(f"no {package}")
     if options.target == AVX2:
-        free = [PEERS[key].not_held for key in options.peers if PEERS[key].not_held]
+        free = [peer.not_held for peer in list_peers(options) if peer.not_held]
         parts += [f"not held to AVX2: {' and '.join(free)}"] if free else []
     elif options.target != "host":
         parts.append("the peers are not held to that target")
@@ -101,7 +105,8 @@ def print_times(results: list[Result], peers: list[str]) -> None:
     """A peer's cell has its time, and that over Ingle's. The last column has the least of those."""
     rows = [[f"`{r.model}`", format_time(r.seconds[INGLE])] for r in results]
     means, minima = ["Geometric mean", ""], ["Least", ""]
-    columns = {peer: [peer] for peer in peers} | ({BEST: peers} if len(peers) > 1 else {})
+    others = [peer for peer in peers if peer not in (route.title for route in ROUTES.values())]
+    columns = {peer: [peer] for peer in peers} | ({BEST: others} if len(others) > 1 else {})
     for title, members in columns.items():
         ratios = []
         for row, result in zip(rows, results, strict=True):
@@ -136,7 +141,10 @@ def parse_options() -> argparse.Namespace:
     add = parser.add_argument
     names = [*GROUPS, *MODELS, *SINGLE_OPS]
     add("--models", nargs="+", choices=names, default=["main"], help="sets, models or ops")
-    add("--peers", nargs="*", choices=PEERS, default=list(PEERS), help="what to time beside Ingle")
+    engines = [*PEERS, *ROUTES]
+    add(
+        "--peers", nargs="*", choices=engines, default=list(PEERS), help="what to time beside Ingle"
+    )
     add("--threads", type=positive, default=2, help="for each engine")
     add("--batch", type=positive, default=1, help="images or texts in a call")
     add("--rounds", type=positive, default=10, help="turns for each engine")
@@ -160,7 +168,7 @@ def main() -> None:
             record = {"setup": setup, "results": list(map(asdict, results))}
             options.json.write_text(json.dumps(record, indent=2) + "\n")
     print(f"{setup}\n")
-    print_times(results, [PEERS[key].title for key in options.peers])
+    print_times(results, [peer.title for peer in list_peers(options)])
     print_details(results)
 
 

@@ -20,6 +20,8 @@ from models import Inputs
 from numpy.typing import ArrayLike
 from timing import Call, describe_machine
 
+import ingle
+
 AVX2 = "x86-64-v3"
 # Inductor follows ATen. PyTorch and OpenVINO each have a copy of oneDNN.
 AVX2_VARIABLES = {
@@ -103,6 +105,13 @@ def load_in_onnxruntime(path: Path, work: Workload) -> Runner:
 
 def prepare_onnxruntime(work: Workload) -> list[Call]:
     return _call_on_arrays(load_in_onnxruntime(export_onnx(work), work), work)
+
+
+def prepare_from_onnx(work: Workload) -> list[Call]:
+    """Ingle itself, on the file that ONNX Runtime gets."""
+    target = AVX2 if work.avx2 else "host"
+    model = ingle.from_onnx(export_onnx(work), threads=work.threads, target=target)
+    return _call_on_arrays(lambda *inputs: model(*inputs)[0], work)
 
 
 def import_openvino() -> Any:
@@ -220,3 +229,5 @@ PEERS = {
     "inductor": Peer("torch.compile", "torch", prepare_inductor),
     "iree": Peer("IREE", "iree-base-compiler", prepare_iree),
 }
+# Ingle by other ways than `ingle.compile`. Each is timed as a peer is, but only if it is named.
+ROUTES = {"from-onnx": Peer("Ingle from ONNX", "torch-mlir", prepare_from_onnx)}

@@ -70,6 +70,13 @@ def test_a_missing_or_wrong_peer_is_named(monkeypatch, capsys, tmp_path):
     assert list(json.loads(path.read_text())["results"][0]["seconds"]) == ["Ingle", "Eager"]
 
 
+def test_a_route_is_not_among_the_best_peers(capsys):
+    route = peers.ROUTES["from-onnx"].title
+    seconds = {"Ingle": 1, "One": 4, "Other": 3, route: 2}
+    latency.print_times([latency.Result("a", 1, 1, seconds)], list(seconds)[1:])
+    assert "| Least |  | 4.00 | 3.00 | 2.00 | 3.00 |" in capsys.readouterr().out
+
+
 def test_a_mean_says_when_it_leaves_models_out(capsys):
     results = [
         latency.Result("a", 1, 1, {"Ingle": 1, "Peer": 2}),
