@@ -9,6 +9,7 @@ refused for that gets a second try with those as initializers, which is counted 
 
 import argparse
 import collections
+import functools
 import importlib
 import pkgutil
 import re
@@ -31,6 +32,7 @@ def list_modules():
     return sorted(m.name for m in pkgutil.iter_modules(node.__path__) if m.name[0] != "_")
 
 
+@functools.cache
 def load_cases(module):
     """A module adds its cases to a list when it is first imported."""
     cases = node._NodeTestCases

@@ -23,7 +23,7 @@ INPUTS = {"input:0": ("float32", ["batch", 64]), "lambda": ("float32", ["batch",
 PRODUCT = Op("MatMul", "input:0", WEIGHT)
 OUTPUTS = {"out/scaled": Op("Mul", PRODUCT, "lambda"), "logits": PRODUCT}
 X, SCALE = np.linspace(-1, 1, 192, dtype=np.float32).reshape(3, 64), np.ones((3, 1), np.float32)
-VECTOR = {"x": ("float32", [4])}
+VECTOR, ROW = {"x": ("float32", [4])}, Op("Reshape", "x", [1, 1, 4])
 
 
 @pytest.fixture(scope="module")
@@ -129,9 +129,14 @@ def test_an_index_out_of_range_fails_the_call(tmp_path):
         (Op("Add", "x", [1.0, 2.0]), "not valid for the inputs float32[4], float32[2]"),
         (Op("Add", "x", "nowhere"), "it reads 'nowhere', which nothing before it gives"),
         (Op("Cast", "x", to=onnx.TensorProto.UINT32), "tensors of uint32 are not supported"),
+        (Op("Slice", "x", [-1], [2**63 - 1], [0], [-1]), "disagree on slicing backwards"),
+        (
+            Op("MaxPool", ROW, kernel_shape=[3], strides=[2], auto_pad="VALID", ceil_mode=1),
+            "disagree on ceil_mode",
+        ),
         (Op("Dropout", "x", 0.5, True), "in training it draws random numbers"),
         (
-            Op("MaxPool", Op("Reshape", "x", [1, 1, 4]), kernel_shape=[2], outputs=2, output=1),
+            Op("MaxPool", ROW, kernel_shape=[2], outputs=2, output=1),
             "its output 'node1.1' is not supported",
         ),
         (

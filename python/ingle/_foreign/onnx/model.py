@@ -63,10 +63,11 @@ def _read_model(path: Path) -> onnx.ModelProto:
         raise Error(f"cannot read '{path}': {error.strerror}") from None
     if content.startswith(b"version https://git-lfs"):
         raise Error(f"'{path}' is only a pointer of Git LFS; fetch the file with git lfs pull")
+    model = onnx.ModelProto()
     try:
-        model = onnx.ModelProto.FromString(content)
+        model.ParseFromString(content)
     except DecodeError:
-        model = onnx.ModelProto()
+        model.Clear()
     # Protobuf takes any file that ends between two fields.
     domains = {"" if i.domain == "ai.onnx" else i.domain for i in model.opset_import}
     has_opset = "" in domains or all(node.domain in domains for node in model.graph.node)

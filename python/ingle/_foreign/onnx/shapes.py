@@ -219,6 +219,8 @@ def _slice(
     sliced = axes.require_ints("axes") if axes else range(len(firsts))
     strides = steps.require_ints("steps") if steps else [1] * len(firsts)
     for axis, start, end, step in zip(sliced, firsts, lasts, strides, strict=True):
+        if step < 0 and end in (2**31 - 1, 2**63 - 1):
+            raise Unsupported("ONNX and ONNX Runtime disagree on slicing backwards to INT_MAX")
         x = slice_axis(g, x, x.wrap_axis(axis), start, end, step)
     return x
 
@@ -241,7 +243,7 @@ def _split(
         ends.append(ends[-1] + size)
     x = reshape(g, x, [*x.shape[:axis], ends[-1], *x.shape[axis + 1 :]])
     if x.is_folded and _if_static(sizes):
-        return [slice_axis(g, x, axis, *ends[i : i + 2]) for i in range(len(sizes))]
+        return [slice_axis(g, x, axis, ends[i], ends[i + 1]) for i in range(len(sizes))]
     return [
         g.aten("narrow", [x, axis, start, size], x.dtype, x.with_extent(axis, size))
         for start, size in zip(ends, sizes, strict=False)

@@ -151,6 +151,8 @@ def _read_pool(
     g: Graph, x: Tensor, window: _Window, auto_pad: str, ceil_mode: int
 ) -> tuple[int, Shape]:
     """Its `ceil_mode`, which has no effect on automatic padding, and the shape of its result."""
+    if ceil_mode and auto_pad == "VALID" and max(window.strides) > 1:
+        raise Unsupported("ONNX's text and its code disagree on ceil_mode with auto_pad='VALID'")
     ceil_mode = ceil_mode if auto_pad == "NOTSET" else 0
     window.pad_automatically(x, auto_pad)
     if not all(isinstance(width, int) for width in window.pads):
