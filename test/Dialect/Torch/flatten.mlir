@@ -166,7 +166,7 @@ func.func private @Net.step(%self: !net, %x: !v {ingle.name = "x"}) -> (!v {ingl
 // CHECK-LABEL: module attributes {ingle.weight_data = {torch_tensor_2_torch.float32 = dense_resource<torch_tensor_2_torch.float32> : tensor<2xf32>}}
 // CHECK-NEXT:  func.func @main(%arg0: !torch.vtensor<[2],f32> {ingle.name = "arg0"}, %[[W:[^:]+]]:
 // CHECK-SAME:    attributes {ingle.num_inputs = 1 : i64, torch.assume_strict_symbolic_shapes}
-// CHECK:         torch.operator "torch.aten.frob"(%arg0, %[[W]], %{{.+}})
+// CHECK:         torch.aten.frob %arg0, %[[W]], %{{.+}}
 // CHECK:       torch_tensor_2_torch.float32: "0x040000000000803F00000040"
 !v = !torch.vtensor<[2],f32>
 func.func @main(%x: !v) -> !v attributes {torch.assume_strict_symbolic_shapes} {

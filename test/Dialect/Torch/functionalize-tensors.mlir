@@ -1,8 +1,5 @@
 // RUN: ingle-opt %s --torch-functionalize | FileCheck %s --implicit-check-not='!torch.tensor'
 
-// An op without a record prints as torch.operator "torch.NAME"(...), which the
-// checks allow for.
-
 !t = !torch.tensor
 !i = !torch.int
 !b = !torch.bool
@@ -24,7 +21,7 @@ func.func @in_place(%x: !t, %y: !t {torch.type_bound = !torch.vtensor<[2],f32>},
 // CHECK:         torch.aten.fill.Scalar %arg0, %int0
 // CHECK:         torch.aten.pow.Tensor_Scalar
 // CHECK:         torch.aten.__and__.Tensor
-// CHECK:         torch.operator "torch.aten.frob.Tensor"
+// CHECK:         torch.aten.frob.Tensor
 func.func @twins(%x: !t, %n: !i) {
   %0 = torch.aten.zero_ %x : !t -> !t
   %1 = torch.aten.pow_.Scalar %x, %n : !t, !i -> !t
@@ -118,7 +115,7 @@ func.func @unknown_alias_is_dead(%x: !t, %size: !ints) -> (!t, !ints) {
 // An unknown op is left for the lowering to report.
 
 // CHECK-LABEL: @unknown_op
-// CHECK:         %[[FROB:.+]] = torch.operator "torch.aten.frob"(%arg0)
+// CHECK:         %[[FROB:.+]] = torch.aten.frob %arg0
 // CHECK-NEXT:    torch.aten.relu %[[FROB]]
 func.func @unknown_op(%x: !t) {
   %0 = torch.aten.frob %x : !t -> !t

@@ -127,16 +127,20 @@ func.func @control(%go: !torch.bool, %n: !torch.int) {
 func.func @registry(%t: !torch.tensor, %none: !torch.none, %s: !torch.str) {
   // CHECK-NEXT: torch.aten.linear %arg0, %arg0, %arg1 {tag} : !torch.tensor, !torch.tensor, !torch.none -> !torch.tensor
   torch.aten.linear %t, %t, %none {tag} : !torch.tensor, !torch.tensor, !torch.none -> !torch.tensor
-  // CHECK-NEXT: torch.operator "torch.aten.frob.out"(%arg0) {tag} : (!torch.tensor) -> (!torch.int, !torch.str)
+  // CHECK-NEXT: torch.aten.frob.out %arg0 {tag} : !torch.tensor -> !torch.int, !torch.str
   %0:2 = torch.aten.frob.out %t {tag} : !torch.tensor -> !torch.int, !torch.str
-  // CHECK-NEXT: torch.operator "torch.mylib.log"(%arg2, %arg0) : (!torch.str, !torch.tensor) -> ()
+  // CHECK-NEXT: torch.mylib.log %arg2, %arg0 : !torch.str, !torch.tensor
   torch.mylib.log %s, %t : !torch.str, !torch.tensor
-  // CHECK-NEXT: torch.operator "torch.mylib.now"() : () -> !torch.int
+  // CHECK-NEXT: torch.mylib.now : !torch.int
   %1 = torch.mylib.now : !torch.int
-  // CHECK-NEXT: torch.operator "torch.aten.format"(%arg2, %arg0) : (!torch.str, !torch.tensor) -> !torch.str
+  // CHECK-NEXT: torch.aten.format(%arg2, %arg0) : !torch.str, !torch.tensor -> !torch.str
   %2 = torch.aten.format(%s, %t) : !torch.str, !torch.tensor -> !torch.str
-  // CHECK-NEXT: torch.operator "torch.prim.Print"(%arg2) : (!torch.str) -> ()
+  // CHECK-NEXT: torch.prim.Print(%arg2) : !torch.str
   torch.prim.Print(%s) : !torch.str
+  // CHECK-NEXT: torch.operator "torch.mylib.log"(%arg2) : (!torch.str) -> ()
+  torch.operator "torch.mylib.log"(%s) : (!torch.str) -> ()
+  // CHECK-NEXT: torch.operator "no name"(%arg2) {torch.schema_syntax = false}
+  torch.operator "no name"(%s) {torch.schema_syntax = false} : (!torch.str) -> ()
   // CHECK-NEXT: torch.operator "onnx.If"() : () -> !torch.str {
   // CHECK-NEXT:   torch.operator_terminator %arg2 : !torch.str
   // CHECK-NEXT: }, {

@@ -73,3 +73,18 @@ func.func @returned_lists(%n: !torch.int) -> (!torch.list<int>, !torch.list<int>
   %2 = torch.aten.append.t %1, %n : !torch.list<int>, !torch.int -> !torch.list<int>
   return %0, %1 : !torch.list<int>, !torch.list<int>
 }
+
+// -----
+
+!v = !torch.vtensor
+
+// CHECK-LABEL: @unused_positions
+// CHECK-NEXT:    %[[DIMS:.+]] = torch.prim.ListConstruct %arg1
+// CHECK-NEXT:    %[[PEAK:.+]] = torch.aten.amax %arg0, %[[DIMS]], %arg2
+// CHECK-NEXT:    torch.aten.min.dim
+// CHECK-NEXT:    return %[[PEAK]],
+func.func @unused_positions(%x: !v, %dim: !torch.int, %keep: !torch.bool) -> (!v, !v) {
+  %0:2 = torch.aten.max.dim %x, %dim, %keep : !v, !torch.int, !torch.bool -> !v, !v
+  %1:2 = torch.aten.min.dim %x, %dim, %keep : !v, !torch.int, !torch.bool -> !v, !v
+  return %0#0, %1#1 : !v, !v
+}

@@ -7,7 +7,7 @@
 // CHECK-SAME:    %b: !torch.vtensor<[2],f32> {ingle.name = "b"}, %a: !torch.vtensor<[2],f32> {ingle.name = "a"})
 // CHECK-SAME:    attributes {ingle.num_inputs = 2 : i64}
 // CHECK-NEXT:    %[[ONES:.+]] = torch.vtensor.literal(dense<1.0
-// CHECK-NEXT:    "torch.aten.frob"(%b, %a, %a, %[[ONES]])
+// CHECK-NEXT:    torch.aten.frob %b, %a, %a, %[[ONES]] :
 // CHECK-NEXT:    return
 !v = !torch.vtensor<[2],f32>
 func.func @order(%x: !torch.int loc("x"), %y: !torch.int) {
@@ -24,7 +24,7 @@ func.func @order(%x: !torch.int loc("x"), %y: !torch.int) {
 // CHECK-SAME:    ingle.num_inputs = 0
 // CHECK:         %[[CAST:.+]] = torch.tensor_static_info_cast %c
 // CHECK-NEXT:    torch.copy.to_tensor %[[CAST]] : !torch.tensor
-// CHECK-NEXT:    "torch.aten.frob"(%a)
+// CHECK-NEXT:    torch.aten.frob %a :
 func.func @has_weights(%w: !v {ingle.name = "a"}) attributes {ingle.num_inputs = 0 : i64} {
   %0 = torch.vtensor.literal(dense_resource<a> : tensor<2xf32>) : !v
   %c = torch.tensor.literal(dense_resource<c> : tensor<2xf32>) : !torch.tensor
@@ -42,7 +42,7 @@ func.func @has_weights(%w: !v {ingle.name = "a"}) attributes {ingle.num_inputs =
 // CHECK-SAME:    %[[A:[^:]+]]: {{[^{]+}} {ingle.name = ""},
 // CHECK-SAME:    %[[B:[^:]+]]: {{[^{]+}} {ingle.name = "ethos-u"},
 // CHECK-SAME:    %[[C:[^:]+]]: {{[^{]+}} {ingle.name = "0.\C3\A9\22\\\00\FF"})
-// CHECK-NEXT:    "torch.aten.frob"(%[[X]], %[[A]], %[[B]], %[[C]])
+// CHECK-NEXT:    torch.aten.frob %[[X]], %[[A]], %[[B]], %[[C]] :
 !v = !torch.vtensor<[2],f32>
 func.func @names(%x: !v {ingle.name = "ethos-u"}) {
   %0 = torch.vtensor.literal(dense_resource<""> : tensor<2xf32>) : !v
@@ -63,7 +63,7 @@ func.func @names(%x: !v {ingle.name = "ethos-u"}) {
 // CHECK-SAME:    constant_2 = dense<[3.0
 // CHECK-SAME:    fc.bias = dense<[1.0
 // CHECK:       func.func @data(
-// CHECK-NEXT:    "torch.aten.frob"(%constant_1, %constant_2, %constant_1, %fc.bias, %_1, %blob, %constant)
+// CHECK-NEXT:    torch.aten.frob %constant_1, %constant_2, %constant_1, %fc.bias, %_1, %blob, %constant :
 !v = !torch.vtensor<[2],f32>
 func.func @data() {
   %0 = torch.vtensor.literal(dense<[1.0, 2.0]> : tensor<2xf32>) : !v

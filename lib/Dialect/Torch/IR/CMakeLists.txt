@@ -1,5 +1,6 @@
 ingle_add_library(IngleTorch
   AtenOps.cpp
+  CalculationOps.cpp
   ExternalOps.cpp
   ObjectGraphOps.cpp
   TorchDialect.cpp

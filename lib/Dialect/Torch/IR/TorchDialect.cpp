@@ -3,7 +3,9 @@
 #include "ingle/Dialect/Torch/IR/TorchDialect.h"
 
 #include "ingle/Dialect/Ingle/IR/IngleDialect.h"
+#include "ingle/Dialect/Torch/IR/TorchAttributes.h"
 #include "ingle/Dialect/Torch/IR/TorchOps.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 #include "ingle/Dialect/Torch/IR/TorchDialect.cpp.inc"
@@ -40,12 +42,13 @@ Operation *TorchDialect::materializeConstant(OpBuilder &builder,
   return nullptr;
 }
 
-ParseResult parseSchemaOp(OpAsmParser &parser, OperationState &state) {
-  // Ops with a variable number of operands (aten.format) put them in
-  // parentheses.
+/// Ops with a variable number of operands (aten.format) put them in
+/// parentheses.
+static ParseResult parseSchemaSyntax(OpAsmParser &parser, OperationState &state,
+                                     bool &parenthesized) {
   SmallVector<OpAsmParser::UnresolvedOperand> operands;
   SMLoc loc = parser.getCurrentLocation();
-  bool parenthesized = succeeded(parser.parseOptionalLParen());
+  parenthesized = succeeded(parser.parseOptionalLParen());
   if (parser.parseOperandList(operands) ||
       (parenthesized && parser.parseRParen()) ||
       parser.parseOptionalAttrDict(state.attributes))
@@ -62,28 +65,43 @@ ParseResult parseSchemaOp(OpAsmParser &parser, OperationState &state) {
   return success();
 }
 
-void printSchemaOp(OpAsmPrinter &printer, Operation *op) {
+static void printSchemaSyntax(OpAsmPrinter &printer, Operation *op,
+                              bool parenthesized, ArrayRef<StringRef> elided) {
   bool hasOperands = op->getNumOperands() != 0;
-  if (hasOperands)
+  if (parenthesized)
+    printer << '(' << op->getOperands() << ')';
+  else if (hasOperands)
     printer << ' ' << op->getOperands();
-  printer.printOptionalAttrDict(op->getAttrs());
+  printer.printOptionalAttrDict(op->getAttrs(), elided);
   if (hasOperands)
     printer << " : " << op->getOperandTypes();
   if (op->getNumResults() != 0)
     printer << (hasOperands ? " -> " : " : ") << op->getResultTypes();
 }
 
+ParseResult parseSchemaOp(OpAsmParser &parser, OperationState &state) {
+  bool parenthesized = false;
+  return parseSchemaSyntax(parser, state, parenthesized);
+}
+
+void printSchemaOp(OpAsmPrinter &printer, Operation *op) {
+  printSchemaSyntax(printer, op, /*parenthesized=*/false, {});
+}
+
 static ParseResult parseUnknownOp(OpAsmParser &parser, OperationState &state) {
   StringAttr name = state.name.getIdentifier();
   state.name =
       OperationName(OperatorOp::getOperationName(), parser.getContext());
-  if (parseSchemaOp(parser, state))
+  bool parenthesized = false;
+  if (parseSchemaSyntax(parser, state, parenthesized))
     return failure();
   StringAttr key = OperatorOp::getNameAttrName(state.name);
   if (state.attributes.get(key))
     return parser.emitError(parser.getNameLoc())
            << "cannot have an attribute called " << key;
   state.addAttribute(key, name);
+  state.attributes.set(kSchemaSyntaxAttr,
+                       parser.getBuilder().getBoolAttr(parenthesized));
   return success();
 }
 
@@ -98,6 +116,33 @@ TorchDialect::getParseOperationHook(StringRef name) const {
   if (rest.empty() || llvm::is_contained(kOwnPrefixes, prefix))
     return std::nullopt;
   return ParseOpHook(parseUnknownOp);
+}
+
+/// Whether the parser's hook would read the op back from that syntax.
+static bool fitsSchemaSyntax(OperatorOp op) {
+  StringRef name = op.getName();
+  auto isInName = [](char c) {
+    return llvm::isAlnum(c) || c == '_' || c == '.' || c == '$';
+  };
+  return op->getNumRegions() == 0 &&
+         op->getNumOperands() + op->getNumResults() != 0 &&
+         name.starts_with("torch.") && llvm::all_of(name, isInName) &&
+         op->getDialect()->getParseOperationHook(name) &&
+         !RegisteredOperationName::lookup(name, op.getContext());
+}
+
+OperationName::PrintAssemblyFn OperatorOp::getPrintAssemblyFn() {
+  return [](Operation *any, OpAsmPrinter &printer, StringRef defaultDialect) {
+    auto op = cast<OperatorOp>(any);
+    auto parenthesized = op->getAttrOfType<BoolAttr>(kSchemaSyntaxAttr);
+    if (!parenthesized || !fitsSchemaSyntax(op)) {
+      printOpName(op, printer, defaultDialect);
+      return op.print(printer);
+    }
+    printer << op.getName();
+    printSchemaSyntax(printer, op, parenthesized.getValue(),
+                      {op.getNameAttrName(), kSchemaSyntaxAttr});
+  };
 }
 
 } // namespace ingle::torch

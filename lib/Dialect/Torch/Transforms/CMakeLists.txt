@@ -1,4 +1,5 @@
 ingle_add_library(IngleTorchTransforms
+  Calculations.cpp
   Calls.cpp
   Flattening.cpp
   Functionalize.cpp

@@ -15,6 +15,7 @@ namespace ingle::torch {
 #include "ingle/Dialect/Torch/Transforms/Passes.h.inc"
 
 void buildFlatteningPipeline(OpPassManager &pm) {
+  pm.addPass(createDropCalculations());
   pm.addPass(createPrepareForGlobalizeObjectGraph());
   pm.addPass(createGlobalizeObjectGraph());
   pm.addPass(createSealGlobalSlots());

@@ -81,6 +81,27 @@ static void simplify(Operation *op) {
 }
 
 //===----------------------------------------------------------------------===//
+// Unused results
+//===----------------------------------------------------------------------===//
+
+/// torch-mlir finds a softmax's maximum with `aten.max.dim`. Its positions take
+/// most of the time, and would hide the softmax from later passes.
+static void dropUnusedPositions(Operation *op) {
+  StringRef name = op->getName().getStringRef();
+  bool isMax = name == "torch.aten.max.dim";
+  if ((!isMax && name != "torch.aten.min.dim") || !op->getResult(1).use_empty())
+    return;
+  OpBuilder builder(op);
+  Value dim = op->getOperand(1);
+  Value dims = PrimListConstructOp::create(
+      builder, op->getLoc(), builder.getType<ListType>(dim.getType()), dim);
+  op->getResult(0).replaceAllUsesWith(createTorchOp(
+      builder, op->getLoc(), isMax ? "aten.amax" : "aten.amin",
+      {op->getOperand(0), dims, op->getOperand(2)}, op->getResultTypes()[0]));
+  op->erase();
+}
+
+//===----------------------------------------------------------------------===//
 // Signatures
 //===----------------------------------------------------------------------===//
 
@@ -194,6 +215,7 @@ struct SimplifyValuesPass : impl::SimplifyValuesBase<SimplifyValuesPass> {
         if (isTorchOp(op) && isOpTriviallyDead(op))
           op->erase();
       });
+      function.walk(dropUnusedPositions);
     }
   }
 };

@@ -3,6 +3,7 @@
 #include "Utils.h"
 
 #include "ingle/Dialect/Ingle/IR/Attributes.h"
+#include "ingle/Dialect/Torch/IR/TorchAttributes.h"
 #include "ingle/Support/Types.h"
 
 using namespace mlir;
@@ -21,9 +22,10 @@ Value createTorchOp(OpBuilder &builder, Location loc, StringRef name,
   StringAttr fullName = builder.getStringAttr("torch." + name);
   if (RegisteredOperationName::lookup(fullName, builder.getContext()))
     return builder.create(loc, fullName, operands, resultType)->getResult(0);
-  return OperatorOp::create(builder, loc, resultType, fullName, operands,
-                            /*bodiesCount=*/0)
-      .getResult(0);
+  auto op = OperatorOp::create(builder, loc, resultType, fullName, operands,
+                               /*bodiesCount=*/0);
+  op->setAttr(kSchemaSyntaxAttr, builder.getBoolAttr(false));
+  return op.getResult(0);
 }
 
 std::optional<int64_t> getConstantInt(Value value) {

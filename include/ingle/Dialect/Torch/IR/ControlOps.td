@@ -130,7 +130,8 @@ def Torch_OperatorOp : Torch_Op<"operator"> {
   let summary = "An op that Ingle does not know";
   let description = [{
     It may have any effect. The parser makes one of each op of PyTorch's
-    registry that has no record, such as `torch.aten.frob`.
+    registry that has no record, such as `torch.aten.frob`. That prints as it
+    was written.
 
     ```mlir
     func.func @f(%t: !torch.vtensor) {
@@ -145,6 +146,10 @@ def Torch_OperatorOp : Torch_Op<"operator"> {
   let assemblyFormat = [{
     $name `(` $arguments `)` attr-dict `:` functional-type($arguments,
     $results) ($bodies^)?
+  }];
+  let extraClassDeclaration = [{
+    /// Hides the default, which always starts with the op's own name.
+    static ::mlir::OperationName::PrintAssemblyFn getPrintAssemblyFn();
   }];
 }
 

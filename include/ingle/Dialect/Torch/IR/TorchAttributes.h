@@ -11,6 +11,10 @@ namespace ingle::torch {
 /// an op casts less freely than a copy does.
 inline constexpr llvm::StringLiteral kInPlaceAttr = "torch.in_place";
 
+/// On a `torch.operator` that was written in the syntax of PyTorch's registry:
+/// a bool, which says whether its operands were in parentheses.
+inline constexpr llvm::StringLiteral kSchemaSyntaxAttr = "torch.schema_syntax";
+
 } // namespace ingle::torch
 
 #endif // INGLE_DIALECT_TORCH_IR_TORCHATTRIBUTES_H

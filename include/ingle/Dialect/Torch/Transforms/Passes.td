@@ -9,6 +9,36 @@
 
 include "mlir/Pass/PassBase.td"
 
+def DropCalculations : Pass<"torch-drop-calculations", "mlir::ModuleOp"> {
+  let summary = "Replace each calculation of shapes or dtypes with its body";
+  let description = [{
+    torch-mlir wraps ops in these while it infers types. Ingle works out types
+    as it lowers each op, and so needs only the ops.
+
+    ```mlir
+    func.func @f(%x: !torch.vtensor) -> !torch.vtensor {
+      %0 = torch.dtype.calculate {
+        %1 = torch.aten.relu %x : !torch.vtensor -> !torch.vtensor
+        torch.dtype.calculate.yield %1 : !torch.vtensor
+      } dtypes {
+        %1 = torch.prim.dtype %x : !torch.vtensor -> !torch.int
+        torch.dtype.calculate.yield.dtypes %1 : !torch.int
+      } : !torch.vtensor
+      return %0 : !torch.vtensor
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    func.func @f(%x: !torch.vtensor) -> !torch.vtensor {
+      %0 = torch.aten.relu %x : !torch.vtensor -> !torch.vtensor
+      return %0 : !torch.vtensor
+    }
+    ```
+  }];
+}
+
 def PrepareForGlobalizeObjectGraph
     : Pass<"torch-prepare-for-globalize-object-graph", "mlir::ModuleOp"> {
   let summary = "Turn method calls and indirect calls into direct ones";
@@ -278,7 +308,9 @@ def SimplifyValues : Pass<"torch-simplify-values", "mlir::ModuleOp"> {
   let summary = "Look through tuples and casts, and flatten results";
   let description = [{
     Ops read past casts that only forget something, and take elements straight
-    from where a tuple was built. Unused ops without effects go.
+    from where a tuple was built. Unused ops without effects go. An
+    `aten.max.dim` or `aten.min.dim` whose positions are unused becomes
+    `aten.amax` or `aten.amin`.
 
     In a function that nothing calls, an argument takes the type of its
     `torch.type_bound`, a tuple result, or a list that is made only to be
