@@ -24,6 +24,7 @@ static void listOps() {
   for (mlir::RegisteredOperationName op : context.getRegisteredOperations())
     if (llvm::StringRef name = op.getStringRef();
         name.consume_front("torch.") &&
+        !op.hasTrait<ingle::torch::Composite>() &&
         (name.starts_with("aten.") || name.starts_with("prims.") ||
          name.starts_with("quantized_decomposed.")))
       llvm::outs() << name << "\n";

@@ -9,20 +9,27 @@ ingle_add_library(IngleTorchToTE
   Types.cpp
   Workarounds.cpp
 
+  Ops/Algebra.cpp
   Ops/Arithmetic.cpp
   Ops/Assembly.cpp
   Ops/Attention.cpp
+  Ops/Call.cpp
   Ops/Convolutions.cpp
   Ops/Creation.cpp
   Ops/Einsum.cpp
+  Ops/Formulas.cpp
   Ops/Functions.cpp
   Ops/Indexing.cpp
+  Ops/Levels.cpp
   Ops/Lists.cpp
+  Ops/Losses.cpp
   Ops/Normalization.cpp
   Ops/Numbers.cpp
   Ops/Pools.cpp
+  Ops/Positions.cpp
   Ops/Products.cpp
   Ops/Quantization.cpp
+  Ops/Rearranging.cpp
   Ops/Recurrent.cpp
   Ops/Reductions.cpp
   Ops/Resizing.cpp
@@ -31,8 +38,11 @@ ingle_add_library(IngleTorchToTE
   Ops/Scatter.cpp
   Ops/Segments.cpp
   Ops/Sorting.cpp
+  Ops/Special.cpp
   Ops/Strides.cpp
+  Ops/Summaries.cpp
   Ops/TransposedConvolution.cpp
+  Ops/Variants.cpp
   Ops/Views.cpp
   Ops/Windows.cpp
 

@@ -7,6 +7,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Converter.h"
+#include "Ops/Levels.h"
 #include "Workarounds.h"
 
 #include "ingle/Conversion/TorchToTE/Passes.h"
@@ -235,6 +236,8 @@ FunctionConverter::evaluate(Operation *op, ArrayRef<TorchValue> operands) {
             PrimUncheckedCastOp, TensorStaticInfoCastOp, CopyToValueTensorOp,
             CopyToNonValueTensorOp>([&](auto) { return operands.front(); })
       .Default([&](Operation *) {
+        if (isProductOfLevels(op, operands))
+          return multiplyLevels(te, getUserName(op), operands);
         return (*lowerings.find(getUserName(op)))(te, operands);
       });
 }
@@ -449,7 +452,7 @@ LogicalResult FunctionConverter::checkAgreement(Type declared,
     return te.refuse() << "its result is declared as " << declared
                        << ", which is no torch type";
   auto type = dyn_cast<torch::BaseTensorType>(declared);
-  if (!type || value.is<Undefined>())
+  if (!type || value.is<Undefined>() || (isQuantized(type) && value.getList()))
     return success();
   const auto *tensor = std::get_if<Tensor>(&value);
   if (!tensor)

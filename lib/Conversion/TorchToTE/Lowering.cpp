@@ -19,6 +19,10 @@ void Lowering::begin(mlir::Operation *op, std::string newSubject) {
   setLocation(op->getLoc());
 }
 
+mlir::Type Lowering::getResultType() const {
+  return current->getNumResults() == 0 ? nullptr : current->getResultTypes()[0];
+}
+
 bool Lowering::givesBools() const {
   return llvm::any_of(current->getResultTypes(), [](mlir::Type type) {
     auto tensor = mlir::dyn_cast<torch::BaseTensorType>(type);

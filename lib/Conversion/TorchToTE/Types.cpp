@@ -106,6 +106,11 @@ optional<DType> getDType(mlir::Type declared) {
   return std::nullopt;
 }
 
+mlir::Type getStatedDType(mlir::Type type) {
+  auto tensor = llvm::dyn_cast_if_present<torch::BaseTensorType>(type);
+  return tensor ? tensor.getDtype() : nullptr;
+}
+
 mlir::Type getDeclaredType(int64_t code, mlir::MLIRContext *context) {
   mlir::Builder types(context);
   switch (code) {

@@ -8,7 +8,7 @@ func.func @every_op_in_one_run(%x: !torch.vtensor<[4],f32>) -> !torch.vtensor {
   %1 = torch.aten.relu %0 : !torch.vtensor<[?,1],si64> -> !torch.vtensor
   %int0 = torch.constant.int 0
   %size = torch.aten.sym_size.int %0, %int0 : !torch.vtensor<[?,1],si64>, !torch.int -> !torch.int
-  torch.aten.sym_constrain_range_for_size %size : !torch.int
+  torch.aten.frob_size %size : !torch.int
   // expected-error @below {{cannot compile mine.frob: this op is not supported}}
   // expected-note @below {{bind it to a C function, with externals=[ingle.External(}}
   %2 = torch.operator "torch.mine.frob"(%1) : (!torch.vtensor) -> !torch.vtensor<[4],si64>

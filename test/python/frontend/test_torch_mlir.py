@@ -2,8 +2,11 @@
 
 import pytest
 import torch
+import transformers
 from conftest import assert_close, compile_text, refusal, run_llvm_tool, run_tool
 from torch import nn
+from torch.export import Dim
+from torch.utils._pytree import tree_leaves
 
 fx = pytest.importorskip("torch_mlir.fx", reason="torch-mlir is not installed")
 
@@ -56,6 +59,7 @@ def export(module, x, dialect):
             for dialect in ["raw", "linalg-on-tensors"]
             for make in [cnn, transformer]
         ),
+        ("torch", cnn),
         ("linalg-on-tensors", views),
         ("tosa", cnn),
         ("tosa", padding),
@@ -66,6 +70,27 @@ def test_a_model_matches_eager(dialect, make, tmp_path):
     model = compile_text(export(module, x, dialect), tmp_path).main
     with torch.no_grad():
         assert_close(model(x), module(x))
+
+
+@pytest.mark.parametrize(("family", "is_dynamic"), [("Llama", True), ("Bert", False)])
+def test_a_language_model_has_attention(family, is_dynamic, tmp_path):
+    sizes = {"hidden_size": 32, "intermediate_size": 48, "num_attention_heads": 2}
+    config = getattr(transformers, f"{family}Config")(
+        vocab_size=50, num_hidden_layers=1, use_cache=False, **sizes
+    )
+    module = getattr(transformers, f"{family}Model")(config).eval()
+    # torch-mlir imports only the buffers of a state_dict.
+    for layer in module.modules():
+        layer._non_persistent_buffers_set.clear()
+    shapes = ({0: Dim.AUTO, 1: Dim.AUTO},) if is_dynamic else None
+    program = torch.export.export(module, (torch.randint(50, (2, 8)),), dynamic_shapes=shapes)
+    ids = torch.randint(50, (3, 13) if is_dynamic else (2, 8))
+    for dialect in "raw", "torch":
+        text = str(fx.export_and_import(program, output_type=dialect))
+        assert "te.attention" in run_tool("ingle-opt", "--ingle-to-tasks", text=text)
+        with torch.no_grad():
+            expected = tree_leaves(module(ids))
+        assert_close(tree_leaves(compile_text(text, tmp_path / dialect).main(ids)), expected)
 
 
 def test_an_assertion_in_a_body_is_a_check(tmp_path):

@@ -17,6 +17,7 @@ from unittest import mock
 import pytest
 import torch
 from conftest import as_module, assert_close, run_tool
+from text_cases import assert_texts_match_eager
 
 import ingle
 from ingle import _compiler
@@ -139,9 +140,16 @@ def assert_scripts_match_eager(cases):
     return _compare(*script(cases), cases)
 
 
-def assert_family_matches_eager(family, cases):
-    """Also fails unless the cases reach every op that the family lowers."""
-    reached = set()
+def assert_family_matches_eager(family, cases=(), texts=(), varying=(), elsewhere=()):
+    """Also fails unless the cases reach every op that the family lowers.
+
+    The calls in `texts` and `varying` are written as text, the latter with sizes that vary. Other
+    tests in the family's file have the ops in `elsewhere`.
+    """
+    reached = set(elsewhere)
+    for calls, varies in ((texts, False), (varying, True)):
+        if calls:
+            reached |= find_op_names(assert_texts_match_eager(*combine_cases(calls), varies))
     if functions := [case for case in cases if callable(case)]:
         reached |= assert_cases_match_eager(functions)
     if scripts := [case for case in cases if isinstance(case, str)]:

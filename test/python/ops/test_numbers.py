@@ -29,6 +29,7 @@ CASES = [
     "torch.ops.prim.NumToTensor(seven), torch.ops.prim.NumToTensor(yes)",
     "x.size()[1], x.size(-2), torch.ops.aten.sym_size(x, 1), len(x), x.dim(), cube.numel()",
     "x.dtype, u8.dtype, b.dtype, x.layout, x.device == n.device",
+    "torch.fmod(minus7_5, half * 4)",
     "x.is_cuda, x.is_nested, x.is_sparse",
 ]
 

@@ -1,3 +1,7 @@
+import onnx.parser
+import onnxruntime
+import torch
+from conftest import assert_close, compile_text
 from op_cases import assert_family_matches_eager
 from torch.nn.functional import interpolate
 
@@ -28,7 +32,63 @@ CASES = [
     ],
     lambda s: interpolate(s[None, None], (2, 9), mode="bilinear", antialias=True),
 ]
+aten = torch.ops.aten
+TEXTS = [
+    lambda cube: (aten.upsample_nearest1d(cube, [6]), aten._upsample_nearest_exact1d(cube, [7])),
+    lambda image: aten.upsample_nearest2d(image, [10, 27], 2.0, 3.0),
+    lambda image: aten._upsample_nearest_exact2d(image, [3, 4]),
+    lambda q: aten.upsample_nearest3d(q[None], [2, 4, 5]),
+    lambda q: aten._upsample_nearest_exact3d(q[None], [2, 4, 5]),
+    lambda cube: aten.upsample_linear1d(cube, [6], False, 1.6),
+    lambda image: aten.upsample_bilinear2d(image, [3, 4], True, 9.0, None),
+    lambda image: aten.upsample_bicubic2d(image, [3, 4], False),
+    lambda q: aten.upsample_trilinear3d(q[None], [2, 4, 5], False),
+    lambda image: aten._upsample_bilinear2d_aa(image, [3, 4], False),
+    lambda image: aten._upsample_bicubic2d_aa(image, [3, 4], False),
+    lambda image: aten._upsample_lanczos2d_aa(image, [3, 4], False),
+    lambda image: [
+        getattr(aten, "__interpolate").size_list_scale_list(image, [7, 4], None, mode)
+        for mode in ("nearest", "bilinear")
+    ],
+]
 
 
 def test_cases():
-    assert_family_matches_eager("Resizing", CASES)
+    assert_family_matches_eager("Resizing", CASES, TEXTS)
+
+
+def resize_by_onnx(x, factor, mode):
+    kind, _, rest = mode.partition("_")
+    grid, _, rounding = rest.partition(",")
+    model = onnx.parser.parse_model(f"""<ir_version: 9, opset_import: ["": 19]>
+        resize (float[1, 1, 2, 7] x) => (float[1, 1, ?, ?] y)
+            <float[4] factors = {{1, 1, {factor}, {factor}}}> {{
+          y = Resize <mode = "{kind.removeprefix("bi")}", nearest_mode = "{rounding or "floor"}",
+                      coordinate_transformation_mode = "{grid}"> (x, "", factors)
+        }}""")
+    session = onnxruntime.InferenceSession(model.SerializeToString())
+    return torch.from_numpy(session.run(None, {"x": x.numpy()})[0])
+
+
+def test_the_modes_that_torch_mlir_writes_for_onnx(tmp_path):
+    roundings = "floor", "ceil", "round_prefer_floor", "round_prefer_ceil"
+    cases = [(2.0, f"nearest_asymmetric,{rounding}") for rounding in roundings]
+    cases += [(1.5, "nearest_half_pixel,round_prefer_floor"), (2.0, "bilinear_asymmetric")]
+    cases += [(0.75, "bilinear_pytorch_half_pixel"), (1.75, "bilinear_half_pixel_symmetric")]
+    cases += [(1.5, "cubic_align_corners"), (1.5, "cubic_asymmetric")]
+    lines = ["%none = torch.constant.none", "%no = torch.constant.bool false"]
+    for n, (factor, mode) in enumerate(cases):
+        lines.append(f"""%f{n} = torch.constant.float {factor}
+            %mode{n} = torch.constant.str "{mode}"
+            %list{n} = torch.prim.ListConstruct %f{n}, %f{n}
+                : (!torch.float, !torch.float) -> !torch.list<float>
+            %y{n} = torch.aten.__interpolate.size_list_scale_list
+                %x, %none, %list{n}, %mode{n}, %none, %none, %no : !x, !torch.none,
+                !torch.list<float>, !torch.str, !torch.none, !torch.none, !torch.bool -> !y""")
+    results, types = ",".join(f"%y{n}" for n in range(len(cases))), ",".join(["!y"] * len(cases))
+    text = f"""!x = !torch.vtensor<[1,1,2,7],f32>
+        !y = !torch.vtensor
+        func.func @forward(%x: !x) -> ({types}) {{ {" ".join(lines)}
+          return {results} : {types} }}"""
+    x = torch.randn(1, 1, 2, 7)
+    assert_close(compile_text(text, tmp_path)(x), [resize_by_onnx(x, *case) for case in cases])

@@ -91,6 +91,8 @@ DType getScalarDType(Number number);
 optional<DType> getScalarDType(mlir::Type declared);
 /// The dtype that a `!torch.vtensor` declares, if it is supported.
 optional<DType> getDType(mlir::Type declared);
+/// The dtype that a tensor's type states. Null for any other type.
+mlir::Type getStatedDType(mlir::Type type);
 /// The element type for a dtype's number in PyTorch. Null if it has none here.
 mlir::Type getDeclaredType(int64_t code, mlir::MLIRContext *context);
 

@@ -199,23 +199,26 @@ static Scalar multiplyOut(Scalar x, uint64_t exponent) {
   return exponent % 2 == 1 ? half * half * x : half * half;
 }
 
+Scalar raiseTo(Scalar x, Number exponent) {
+  constexpr int64_t kMaxMultiplied = 8;
+  int64_t whole = exponent.toInt();
+  if (!isFloat(x.dtype) ||
+      (exponent.is(whole) && whole >= 0 && whole <= kMaxMultiplied))
+    return multiplyOut(x, whole);
+  if (exponent.is(-1) || exponent.is(-2))
+    return 1 / multiplyOut(x, -whole);
+  if (exponent.is(0.5))
+    return sqrt(x);
+  return exponent.is(-0.5) ? rsqrt(x) : pow(x, exponent);
+}
+
 static FailureOr<Tensor> powByNumber(Lowering &te, Tensor self,
                                      Number exponent) {
-  constexpr int64_t kMaxMultiplied = 8;
   DType dtype = promote({self, exponent});
-  int64_t whole = exponent.toInt();
-  if (!isFloat(dtype) && whole < 0)
+  if (!isFloat(dtype) && exponent.toInt() < 0)
     return te.refuse() << "integers have no negative powers";
-  return te.map({self}, dtype, [&](Elements x) {
-    if (!isFloat(dtype) ||
-        (exponent.is(whole) && whole >= 0 && whole <= kMaxMultiplied))
-      return multiplyOut(x[0], whole);
-    if (exponent.is(-1) || exponent.is(-2))
-      return 1 / multiplyOut(x[0], -whole);
-    if (exponent.is(0.5))
-      return sqrt(x[0]);
-    return exponent.is(-0.5) ? rsqrt(x[0]) : pow(x[0], exponent);
-  });
+  return te.map({self}, dtype,
+                [&](Elements x) { return raiseTo(x[0], exponent); });
 }
 
 /// Goes by the exponent's lowest `bits`.

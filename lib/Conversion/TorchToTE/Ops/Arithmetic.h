@@ -12,6 +12,10 @@ namespace ingle::lowering {
 Scalar floorDivide(Scalar a, Scalar b);
 Scalar remainder(Scalar a, Scalar b);
 
+/// A power, by multiplying if the exponent is small. An integer's exponent must
+/// be whole, and not negative.
+Scalar raiseTo(Scalar x, Number exponent);
+
 } // namespace ingle::lowering
 
 #endif // INGLE_CONVERSION_TORCHTOTE_OPS_ARITHMETIC_H

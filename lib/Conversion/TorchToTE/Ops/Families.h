@@ -7,20 +7,26 @@
 
 namespace ingle::lowering {
 
+void addAlgebra(Lowerings &table);
 void addArithmetic(Lowerings &table);
 void addAssembly(Lowerings &table);
 void addAttention(Lowerings &table);
 void addConvolutions(Lowerings &table);
 void addCreation(Lowerings &table);
 void addEinsum(Lowerings &table);
+void addFormulas(Lowerings &table);
 void addFunctions(Lowerings &table);
 void addIndexing(Lowerings &table);
+void addLevels(Lowerings &table);
 void addLists(Lowerings &table);
+void addLosses(Lowerings &table);
 void addNormalization(Lowerings &table);
 void addNumbers(Lowerings &table);
 void addPools(Lowerings &table);
+void addPositions(Lowerings &table);
 void addProducts(Lowerings &table);
 void addQuantization(Lowerings &table);
+void addRearranging(Lowerings &table);
 void addRecurrent(Lowerings &table);
 void addReductions(Lowerings &table);
 void addResizing(Lowerings &table);
@@ -29,7 +35,10 @@ void addScans(Lowerings &table);
 void addScatter(Lowerings &table);
 void addSegments(Lowerings &table);
 void addSorting(Lowerings &table);
+void addSpecial(Lowerings &table);
 void addStrides(Lowerings &table);
+void addSummaries(Lowerings &table);
+void addVariants(Lowerings &table);
 void addViews(Lowerings &table);
 
 } // namespace ingle::lowering

@@ -90,7 +90,7 @@ Scalar sigmoid(Scalar x) { return 1 / (1 + exp(-x)); }
 
 static Scalar silu(Scalar x) { return x / (1 + exp(-x)); }
 
-static Scalar logSigmoid(Scalar x) {
+Scalar logSigmoid(Scalar x) {
   return select(x < 0, x, 0) - log1p(exp(-abs(x)));
 }
 

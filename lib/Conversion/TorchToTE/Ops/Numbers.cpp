@@ -9,6 +9,7 @@
 #include "Arithmetic.h"
 #include "Families.h"
 
+#include "ingle/Dialect/Torch/IR/TorchTypes.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 
 #include <cmath>
@@ -111,6 +112,14 @@ static Scalar checkDefined(Scalar result, Scalar a, Scalar b) {
              isFinite(result) | ~(isFinite(a) & isFinite(b))),
       "a power or a math function of a number is undefined, or overflows");
   return result;
+}
+
+/// TorchScript's gives a float. torch-mlir writes it for `%` on sizes.
+static TorchValue fmodOfNumbers(Lowering &te, Scalar a, Scalar b) {
+  if (llvm::isa_and_present<torch::IntType>(te.getResultType()))
+    return binary(modulo)(te, a, b);
+  auto formula = [](Scalar x, Scalar y) { return checkDefined(x % y, x, y); };
+  return binary(formula, DType::Float64)(te, a, b);
 }
 
 static Scalar power(Scalar a, Scalar b) {
@@ -273,6 +282,7 @@ static void addPythonArithmetic(Lowerings &table) {
   addBinary(table, "aten.pow", binary(power, Float64));
   addBinary(table, "aten.floordiv", binary(floorQuotient));
   addBinary(table, "aten.remainder", binary(modulo));
+  table.addOnNumbers("aten.fmod", {".int", ".float"}, fmodOfNumbers);
   addBinary(table, "prim.min", binary(least));
   addBinary(table, "prim.max", binary(greatest));
   addBinary(table, "aten.__and__", onBits(operator&));
@@ -320,8 +330,12 @@ static auto item(Scalar (*convert)(Scalar)) {
   };
 }
 
+/// torch-mlir declares the dtype that `torch.tensor` would give the number.
 static Tensor wrap(Lowering &te, Scalar number) {
-  return te.compute(Shape(), [&](const Indices &) { return number; });
+  mlir::Type stated = getStatedDType(te.getResultType());
+  DType dtype =
+      (stated ? getDType(stated) : std::nullopt).value_or(number.dtype);
+  return te.compute(Shape(), [&](const Indices &) { return number.to(dtype); });
 }
 
 static TorchValue sizes(Lowering &te, Tensor self) {

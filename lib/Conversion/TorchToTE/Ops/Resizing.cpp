@@ -7,6 +7,7 @@
 
 #include "Resizing.h"
 
+#include "Call.h"
 #include "Families.h"
 
 #include <cmath>
@@ -15,6 +16,17 @@
 namespace ingle::lowering {
 
 namespace {
+
+/// How outputs lie on the inputs, unless their corners align. PyTorch has only
+/// the first, and ONNX has them all.
+enum class PixelGrid {
+  HalfPixel,
+  Asymmetric,
+  /// Like the first, but a lone output lies on the first input.
+  LoneAtStart,
+  /// Like the first, but what rounding the size leaves over is on both sides.
+  Symmetric
+};
 
 /// The change of one axis.
 struct Resize {
@@ -41,6 +53,7 @@ struct Resize {
   Size from, to;
   /// As the caller gave it, which need not be to / from.
   optional<double> factor;
+  PixelGrid grid = PixelGrid::HalfPixel;
 };
 
 using Factors = SmallVector<double>;
@@ -60,7 +73,14 @@ Scalar Resize::locate(Lowering &te, const Index &output, DType dtype,
                       bool alignsCorners) const {
   Scalar position = te.position(output).to(dtype);
   Scalar step = getStep(te, dtype, alignsCorners);
-  return alignsCorners ? position * step : (position + 0.5) * step - 0.5;
+  if (alignsCorners || grid == PixelGrid::Asymmetric)
+    return position * step;
+  Scalar place = (position + 0.5) * step - 0.5;
+  if (grid == PixelGrid::LoneAtStart)
+    return select(te.size(to) == 1, 0, place);
+  if (grid == PixelGrid::Symmetric)
+    return place + (te.size(from).to(dtype) - te.size(to).to(dtype) * step) / 2;
+  return place;
 }
 
 static FailureOr<SmallVector<Resize>>
@@ -236,8 +256,9 @@ static Tensor blendInputs(Lowering &te, Tensor x, const Resize &resize,
   // Growing by a power of 2 rounds nothing, so the subscripts can be affine.
   constexpr int64_t kMaxExactOutputs = 1 << 20;
   int64_t repeats = countExactRepeats(resize).value_or(1);
-  bool isAffine =
-      repeats > 1 && !alignsCorners && resize.to.isAtMost(kMaxExactOutputs);
+  bool isAffine = repeats > 1 && !alignsCorners &&
+                  resize.grid != PixelGrid::Asymmetric &&
+                  resize.to.isAtMost(kMaxExactOutputs);
   Tensors table = te.compute(
       {resize.to}, isAffine ? count : 2 * count, [&](const Indices &i) {
         Scalar place = getPlace(i[0]);
@@ -386,7 +407,8 @@ static Tensor resizeSmoothly(Lowering &te, Tensor x, const Resize &resize,
   });
 }
 
-static auto byAxis(size_t rank, AxisResizer resizeAxis) {
+static auto byAxis(size_t rank, AxisResizer resizeAxis,
+                   PixelGrid grid = PixelGrid::HalfPixel) {
   return [=](Lowering &te, FloatTensor input, const optional<Sizes> &sizes,
              bool alignsCorners,
              const optional<Factors> &factors) -> FailureOr<Tensor> {
@@ -394,6 +416,8 @@ static auto byAxis(size_t rank, AxisResizer resizeAxis) {
         getResizes(te, input, rank, sizes, factors);
     if (failed(resizes))
       return failure();
+    for (Resize &resize : *resizes)
+      resize.grid = grid;
     // The last axis costs most for each element, so it goes where those are
     // fewest: after the axes that shrink, and before those that grow.
     auto goesFirst = [&](const Resize &resize) {
@@ -409,7 +433,136 @@ static auto byAxis(size_t rank, AxisResizer resizeAxis) {
   };
 }
 
+//===----------------------------------------------------------------------===//
+// Other forms
+//===----------------------------------------------------------------------===//
+
+/// The form of the op `name` that takes sizes, a flag for the corners if it
+/// `blends`, and then a factor for each axis.
+static Lowerings::Function withSizes(StringRef name, bool blends) {
+  return
+      [=](Lowering &te, ArrayRef<TorchValue> values) -> FailureOr<TorchValue> {
+        Arguments arguments(te, values);
+        Tensor x;
+        Sizes sizes;
+        bool alignsCorners = false;
+        if (failed(arguments.read(x)) || failed(arguments.read(sizes)) ||
+            (blends && failed(arguments.read(alignsCorners))))
+          return failure();
+        std::vector<TorchValue> given = values.take_front(blends ? 3 : 2);
+        ArrayRef<TorchValue> factors = values.drop_front(given.size());
+        given.emplace_back();
+        if (!alignsCorners &&
+            !llvm::all_of(factors, std::mem_fn(&TorchValue::isNone))) {
+          given[1] = TorchValue();
+          given.back() = te.makeList(factors);
+        }
+        FailureOr<TorchValue> result = callWith(te, name, given);
+        if (failed(result))
+          return failure();
+        Sizes made = Axes::from(2).take(std::get<Tensor>(*result).extents());
+        if (!te.agree(made, sizes))
+          return te.refuse("give either the sizes or the factors")
+                 << "its factors give sizes " << show(made) << ", not "
+                 << show(sizes);
+        return result;
+      };
+}
+
+/// ONNX's nearest input, for a way to round a place such as "ceil".
+static FailureOr<Tensor> pickRounded(Lowering &te, Tensor x,
+                                     ArrayRef<Resize> resizes, PixelGrid grid,
+                                     StringRef rounding) {
+  if (!llvm::is_contained(
+          {"", "floor", "ceil", "round_prefer_floor", "round_prefer_ceil"},
+          rounding))
+    return te.refuse() << "unknown rounding '" << rounding << "'";
+  double half = grid == PixelGrid::Asymmetric ? 0 : 0.5;
+  double tie = rounding == "round_prefer_floor"  ? -0.5
+               : rounding == "round_prefer_ceil" ? 0.5
+                                                 : 0;
+  bool roundsUp = rounding == "ceil" || tie < 0;
+  for (const Resize &resize : resizes) {
+    Tensor inputs = te.compute({resize.to}, [&](const Indices &i) {
+      // Multiplying by the inverse would tip other ties.
+      Scalar factor = resize.factor
+                          ? te.constant(*resize.factor, DType::Float32)
+                          : te.size(resize.to).to(DType::Float32) /
+                                te.size(resize.from).to(DType::Float32);
+      Scalar place =
+          (te.position(i[0]).to(DType::Float32) + half) / factor - half + tie;
+      return resize.toEntry(
+          resize.clamp(te, roundsUp ? ceil(place) : floor(place)));
+    });
+    x = te.compute(resize.getResultSizes(x), [&](const Indices &i) {
+      return x[i.with(resize.axis,
+                      te.subscript(inputs[{i[resize.axis]}], resize.from))];
+    });
+  }
+  return x;
+}
+
+/// torch-mlir adds ONNX's options to the mode: "nearest_half_pixel,ceil".
+static FailureOr<Tensor>
+interpolate(Lowering &te, Tensor x, const optional<Sizes> &sizes,
+            const optional<Factors> &factors, StringRef mode,
+            optional<bool> alignsCorners, optional<bool> recomputesFactors,
+            bool antialiases) {
+  auto [start, rounding] = mode.split(',');
+  auto [kind, gridName] = start.split('_');
+  bool isNearest = kind == "nearest",
+       isCubic = kind == "cubic" || kind == "bicubic";
+  auto grid =
+      llvm::StringSwitch<optional<PixelGrid>>(gridName)
+          .Case("", isNearest ? PixelGrid::Asymmetric : PixelGrid::HalfPixel)
+          .Cases({"half_pixel", "align_corners"}, PixelGrid::HalfPixel)
+          .Case("asymmetric", PixelGrid::Asymmetric)
+          .Case("pytorch_half_pixel", PixelGrid::LoneAtStart)
+          .Case("half_pixel_symmetric", PixelGrid::Symmetric)
+          .Default(std::nullopt);
+  bool aligns = alignsCorners.value_or(false) || gridName == "align_corners";
+  bool isKnown =
+      isNearest
+          ? !aligns && grid <= PixelGrid::Asymmetric
+          : isCubic ||
+                llvm::is_contained({"linear", "bilinear", "trilinear"}, kind);
+  if (!grid || !isKnown || antialiases || recomputesFactors.value_or(false))
+    return te.refuse("use the ops aten.upsample_*")
+           << "mode '" << mode << "' is not supported with these options";
+  if (failed(requireRank(te, x, 3, 5)))
+    return failure();
+  size_t rank = x.rank() - 2;
+  if (mode == "nearest")
+    return nearest(rank, /*centres=*/false)(te, x, sizes, factors);
+  if (!isNearest) {
+    if (failed(te.requireDType(x, promoteToFloat(x.dtype))))
+      return failure();
+    return byAxis(rank, isCubic ? resizeCubically : resizeLinearly,
+                  *grid)(te, {x}, sizes, aligns, factors);
+  }
+  FailureOr<SmallVector<Resize>> resizes =
+      getResizes(te, x, rank, sizes, factors);
+  if (failed(resizes))
+    return failure();
+  return pickRounded(te, x, *resizes, *grid, rounding);
+}
+
+static void addFormsWithSizes(Lowerings &table) {
+  for (StringRef name :
+       {"aten.upsample_nearest1d.vec", "aten.upsample_nearest2d.vec",
+        "aten.upsample_nearest3d.vec", "aten._upsample_nearest_exact1d.vec",
+        "aten._upsample_nearest_exact2d.vec",
+        "aten._upsample_nearest_exact3d.vec", "aten.upsample_linear1d.vec",
+        "aten.upsample_bilinear2d.vec", "aten.upsample_trilinear3d.vec",
+        "aten.upsample_bicubic2d.vec", "aten._upsample_bilinear2d_aa.vec",
+        "aten._upsample_bicubic2d_aa.vec", "aten._upsample_lanczos2d_aa.vec"})
+    table.addVariadic(name.rsplit('.').first,
+                      withSizes(name, !name.contains("nearest")));
+}
+
 void addResizing(Lowerings &table) {
+  addFormsWithSizes(table);
+  table.add("aten.__interpolate.size_list_scale_list", interpolate);
   table.add("aten.upsample_nearest1d.vec", nearest(1, false));
   table.add("aten.upsample_nearest2d.vec", nearest(2, false));
   table.add("aten.upsample_nearest3d.vec", nearest(3, false));

@@ -7,13 +7,13 @@ from torch.fx import GraphModule
 
 from ingle._frontend.compat import internal_ops
 from ingle._frontend.compat.decomposing import without_autograd_rules
-from ingle._frontend.decompositions.rules import MISTYPED, OWN_RULES
+from ingle._frontend.decompositions.rules import MISTYPED
 from ingle._frontend.decompositions.strides import (
     anchor_strided_views,
     drop_idle_resizes,
     size_out_arguments,
 )
-from ingle._frontend.decompositions.table import build_table
+from ingle._frontend.decompositions.table import build_table, list_overridden_ops
 
 
 def decompose(program: ExportedProgram) -> ExportedProgram:
@@ -25,7 +25,7 @@ def decompose(program: ExportedProgram) -> ExportedProgram:
             size_out_arguments(module)
             anchor_strided_views(module)
             _forget_wrong_dtypes(module)
-    with without_autograd_rules(OWN_RULES):
+    with without_autograd_rules(list_overridden_ops()):
         functional: ExportedProgram = program.run_decompositions(table)
     return functional
 

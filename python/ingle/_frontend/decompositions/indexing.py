@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import torch
 from torch import Tensor
@@ -10,41 +9,12 @@ from torch import Tensor
 from ingle._frontend.compat import internal_ops
 from ingle._frontend.decompositions.rules import (
     apply_pytorch_rule,
-    at_least_vector,
     aten,
     decomposes,
-    positions_along,
     widen,
 )
 
 _BAG_REDUCTIONS = ("sum", "mean", "amax")
-
-
-@decomposes(aten.put.default)
-def put(x: Tensor, index: Tensor, source: Tensor, accumulate: bool = False) -> Tensor:
-    return x.flatten().index_put([index.flatten()], source.flatten(), accumulate).view(x.shape)
-
-
-@decomposes(aten.masked_scatter.default)
-def masked_scatter(x: Tensor, mask: Tensor, source: Tensor) -> Tensor:
-    x, mask = torch.broadcast_tensors(x, mask)  # type: ignore[no-untyped-call]
-    internal_ops.assert_async.msg(
-        mask.sum() <= source.numel(), "the mask needs more source elements"
-    )
-    if source.numel() == 0:
-        return x.clone()
-    # The clamp keeps a short source from being reported twice.
-    taken = (mask.flatten().cumsum(0) - 1).clamp(0, source.numel() - 1)
-    return torch.where(mask, source.flatten()[taken].view(x.shape), x)
-
-
-@decomposes(aten.max_unpool2d.default, aten.max_unpool3d.default)
-def unpool(x: Tensor, indices: Tensor, sizes: Sequence[int], *_window: Any) -> Tensor:
-    """PyTorch's own rule lets a bad index write to another channel."""
-    start = x.dim() - len(sizes)
-    planes = x.new_zeros(*x.shape[:start], math.prod(sizes))
-    planes = planes.scatter(start, indices.flatten(start), x.flatten(start))
-    return planes.view(*x.shape[:start], *sizes)
 
 
 @decomposes(internal_ops.unsafe_masked_index.default)
@@ -55,15 +25,6 @@ def masked_index(x: Tensor, mask: Tensor, indices: Sequence[Tensor | None], fill
         for index, size in zip(indices, x.shape, strict=False)
     ]
     return apply_pytorch_rule(internal_ops.unsafe_masked_index.default, x, mask, wrapped, fill)
-
-
-@decomposes(aten.nonzero_static.default)
-def nonzero_static(x: Tensor, *, size: int, fill_value: int = -1) -> Tensor:
-    if x.numel() == 0 or x.dim() == 0:
-        return torch.full((size, x.dim()), fill_value)
-    found = torch.searchsorted((x != 0).flatten().cumsum(0), torch.arange(size) + 1)
-    columns = [found // math.prod(x.shape[dim + 1 :]) % x.shape[dim] for dim in range(x.dim())]
-    return torch.stack(columns, 1).masked_fill((found == x.numel()).unsqueeze(1), fill_value)
 
 
 @decomposes(aten.combinations.default)
@@ -84,24 +45,6 @@ def combinations(x: Tensor, r: int = 2, with_replacement: bool = False) -> Tenso
         rest = rest - ways[after]
         columns.append(x[size - 1 - place * with_replacement - after])
     return torch.stack(columns, 1)
-
-
-@decomposes(aten.scatter.reduce, aten.scatter.value_reduce)
-def scatter_with_reduce(
-    x: Tensor, dim: int, index: Tensor, source: Tensor | float, *, reduce: str
-) -> Tensor:
-    if not isinstance(source, Tensor):
-        source = x.new_full(index.shape, source)
-    return x.scatter_reduce(dim, index, source, {"add": "sum", "multiply": "prod"}[reduce])
-
-
-@decomposes(aten.index_reduce.default)
-def index_reduce(
-    x: Tensor, dim: int, index: Tensor, source: Tensor, reduce: str, *, include_self: bool = True
-) -> Tensor:
-    source = at_least_vector(source)
-    index = index.flatten()[positions_along(source, dim)].long().expand(source.shape)
-    return x.scatter_reduce(dim, index, source, reduce, include_self=include_self)
 
 
 @decomposes(aten.embedding_renorm.default)

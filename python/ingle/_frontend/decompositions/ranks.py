@@ -1,4 +1,4 @@
-"""Rules for ops that pick elements by their rank, or look values up in sorted order."""
+"""Rules for ops that pick elements by their rank."""
 
 import functools
 from typing import Any
@@ -29,16 +29,6 @@ def _pick(x: Tensor, ordered: Picked, rank: Tensor, dim: int, keepdim: bool) -> 
     if keepdim and x.dim():
         return values, positions
     return values.squeeze(dim), positions.squeeze(dim)
-
-
-@decomposes(aten.median.default)
-def median_of_all(x: Tensor) -> Tensor:
-    return x.flatten().median(0).values if x.numel() else x.new_full((), torch.nan)
-
-
-@decomposes(aten.nanmedian.default)
-def nanmedian_of_all(x: Tensor) -> Tensor:
-    return x.flatten().nanmedian(0).values if x.numel() else x.new_full((), torch.nan)
 
 
 def _quantile(op: OpOverload, x: Tensor, q: Tensor, *options: Any, **named: Any) -> Tensor:
@@ -82,10 +72,3 @@ def mode(x: Tensor, dim: int = -1, keepdim: bool = False) -> Picked:
     run_starts = torch.where(values != values.roll(1, dim), ranks, 0).cummax(dim).values
     # The end of the first of the longest runs.
     return _pick(x, ordered, (ranks - run_starts).argmax(dim, keepdim=True), dim, keepdim)
-
-
-@decomposes(aten.bucketize.Tensor, aten.bucketize.Scalar)
-def bucketize(
-    x: Tensor, boundaries: Tensor, *, out_int32: bool = False, right: bool = False
-) -> Tensor:
-    return torch.searchsorted(boundaries, x, out_int32=out_int32, right=right)

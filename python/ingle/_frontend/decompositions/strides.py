@@ -140,8 +140,3 @@ def resize(x: Tensor, size: Sequence[int], *, memory_format: Any = None) -> Tens
     if memory_format not in (None, torch.contiguous_format):
         raise NotImplementedError("another memory format")
     return torch.constant_pad_nd(_as_memory(x), (0, math.prod(size) - x.numel())).view(size)
-
-
-@decomposes(aten.empty_strided.default, aten.empty_permuted.default)
-def empty_with_layout(size: Sequence[int], _layout: Sequence[int], **options: Any) -> Tensor:
-    return torch.empty(size, **options)

@@ -21,9 +21,6 @@ from ingle._frontend.decompositions import (  # noqa: F401  They register their 
     products,
     quantization,
     ranks,
-    resizing,
-    special,
-    statistics,
     strides,
     unique,
     windows,
@@ -53,6 +50,14 @@ def list_lowered_ops() -> frozenset[str]:
     names: list[str] = []
     run_tool("ingle-compile", "", ["--list-ops"], names.append)
     return frozenset(names)
+
+
+@functools.cache
+def list_overridden_ops() -> list[OpOverload]:
+    """The ops whose rules in PyTorch must not run, since Ingle has a rule or a lowering."""
+    known = (op for op in decomposing.decomposition_table if isinstance(op, OpOverload))
+    lowered = (op for op in known if name_of(op) in list_lowered_ops())
+    return [*OWN_RULES, *(op for op in lowered if not decomposing.is_composite(op))]
 
 
 def build_table() -> dict[OpOverload, Rule]:

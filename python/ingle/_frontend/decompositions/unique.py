@@ -1,4 +1,4 @@
-"""Rules for ops that merge, count or repeat equal values. Their sizes depend on the data."""
+"""Rules for ops that merge or count equal values. Their sizes depend on the data."""
 
 import torch
 from torch import Tensor
@@ -79,16 +79,3 @@ def bincount(x: Tensor, weights: Tensor | None = None, minlength: int = 0) -> Te
     elif weights.dtype != torch.float32:
         weights = weights.double()
     return weights.new_zeros(size).index_add(0, x, weights)
-
-
-@decomposes(aten.repeat_interleave.Tensor)
-def repeat_positions(repeats: Tensor, *, output_size: int | None = None) -> Tensor:
-    internal_ops.assert_async.msg((repeats >= 0).all(), "a number of repeats is negative")
-    if output_size is None:
-        output_size = _read_size(repeats.sum())
-    else:
-        internal_ops.assert_async.msg(
-            repeats.sum() == output_size, "output_size is not the repeats' sum"
-        )
-    found = torch.searchsorted(repeats.cumsum(0), torch.arange(output_size), right=True)
-    return found.to(repeats.dtype)

@@ -25,6 +25,11 @@ struct ReadOnly : mlir::OpTrait::TraitBase<Op, ReadOnly> {};
 template <typename Op>
 struct Mutates : mlir::OpTrait::TraitBase<Op, Mutates> {};
 
+/// The op is there for text and TorchScript. While the importer exports a
+/// module, it decomposes the op by PyTorch's rule.
+template <typename Op>
+struct Composite : mlir::OpTrait::TraitBase<Op, Composite> {};
+
 // NOLINTEND(bugprone-crtp-constructor-accessibility)
 
 /// The syntax of the ops of PyTorch's registry: `%a, %b {attrs} : A, B -> R`.

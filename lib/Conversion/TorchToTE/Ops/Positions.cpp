@@ -1,0 +1,295 @@
+//===- Positions.cpp - More ops that read, write or find positions --------===//
+//
+// These are written with the ops of Indexing.cpp and Scatter.cpp.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Call.h"
+#include "Families.h"
+#include "Indexing.h"
+
+namespace ingle::lowering {
+
+//===----------------------------------------------------------------------===//
+// Reads
+//===----------------------------------------------------------------------===//
+
+static FailureOr<Tensor> takeAlong(Lowering &te, Tensor self, Tensor indices,
+                                   optional<Axis> dim) {
+  if (!dim)
+    return call(te, "aten.gather",
+                {flattenAll(te, self), 0, flattenAll(te, indices), false});
+  if (failed(requireRank(te, indices, self.rank(), self.rank())))
+    return failure();
+  Axes own = Axes::only(*dim);
+  FailureOr<Sizes> others =
+      te.broadcast({own.drop(self.extents()), own.drop(indices.extents())});
+  Size size = self.extent(*dim);
+  if (failed(others) ||
+      failed(checkIndices(te, indices, size, Negative::Wraps)))
+    return failure();
+  others->insert(others->begin() + *dim, indices.extent(*dim));
+  return te.compute(*others, [&](const Indices &i) {
+    Index at = clampIndex(te, indices.broadcast(i), size, Negative::Wraps);
+    return self.broadcast(i.with(*dim, at));
+  });
+}
+
+//===----------------------------------------------------------------------===//
+// Writes
+//===----------------------------------------------------------------------===//
+
+static FailureOr<Tensor> putFlat(Lowering &te, Tensor self, Tensor indices,
+                                 Tensor source, bool accumulate) {
+  FailureOr<Tensor> flat =
+      call(te, "aten.index_put",
+           {flattenAll(te, self), Tensors{flattenAll(te, indices)},
+            flattenAll(te, source), accumulate});
+  return call(te, "aten.view", {flat, self.extents()});
+}
+
+static FailureOr<Tensor> maskedScatter(Lowering &te, Tensor self, Tensor mask,
+                                       Tensor source) {
+  if (failed(te.requireDType(mask, DType::Bool)) ||
+      failed(te.requireDType(source, self.dtype)))
+    return failure();
+  FailureOr<Tensors> both =
+      callForAll(te, "aten.broadcast_tensors", {Tensors{self, mask}});
+  if (failed(both))
+    return failure();
+  Tensor x = both->front(), isSet = both->back(),
+         values = flattenAll(te, source);
+  FailureOr<Tensor> seen =
+      call(te, "aten.cumsum", {flattenAll(te, isSet), 0, kNone});
+  if (failed(seen))
+    return failure();
+  Size count = values.extent(0);
+  te.check(seen->loadOr({seen->extent(0) - 1}, 0) <= te.size(count),
+           "the mask needs more source elements");
+  if (count == 0)
+    return x;
+  Tensor taken = te.reshape(*seen, x.extents());
+  return te.compute(x.extents(), [&](const Indices &i) {
+    Index at = clampIndex(te, taken[i] - 1, count, Negative::IsError);
+    return select(isSet[i], values[{at}], x[i]);
+  });
+}
+
+static FailureOr<Tensor> scatterWithReduce(Lowering &te, Tensor self,
+                                           int64_t dim, Tensor indices,
+                                           const Operand &source,
+                                           StringRef reduction) {
+  if (reduction != "add" && reduction != "multiply")
+    return te.refuse() << "unknown reduction '" << reduction << "'";
+  FailureOr<Tensor> values =
+      std::holds_alternative<Tensor>(source)
+          ? std::get<Tensor>(source)
+          : call(te, "aten.full",
+                 {indices.extents(), source, self.dtype, kNone, kNone, kNone});
+  return call(
+      te, "aten.scatter_reduce.two",
+      {self, dim, indices, values, reduction == "add" ? "sum" : "prod", true});
+}
+
+static FailureOr<Tensor> indexReduce(Lowering &te, Tensor self, int64_t dim,
+                                     Tensor indices, Tensor source,
+                                     StringRef reduction, bool includesSelf) {
+  Tensor x = atLeastVector(te, self), values = atLeastVector(te, source);
+  Tensor positions = flattenAll(te, indices);
+  FailureOr<int64_t> axis = te.wrapAxis(dim, x.rank());
+  if (failed(axis))
+    return failure();
+  Sizes shape = x.extents();
+  shape[*axis] = positions.extent(0);
+  if (failed(te.requireType("source", values, shape, self.dtype)))
+    return failure();
+  Tensor spread = te.compute(
+      shape, [&](const Indices &i) { return positions[{i[*axis]}]; });
+  return call(te, "aten.scatter_reduce.two",
+              {self, dim, spread, values, reduction, includesSelf});
+}
+
+/// A bad index must not write to another channel.
+static FailureOr<Tensor> unpool(Lowering &te, Tensor self, Tensor indices,
+                                const Sizes &sizes) {
+  int64_t rank = std::ssize(sizes), start = self.rank() - rank;
+  if (failed(requireRank(te, self, rank + 1, rank + 2)) ||
+      failed(te.requireType("indices", indices, self.extents(), DType::Int64)))
+    return failure();
+  Sizes planes = Axes::from(start).drop(self.extents()), shape = planes;
+  planes.push_back(getProduct(sizes));
+  shape.append(sizes);
+  auto toRows = [&](Tensor x) {
+    return call(te, "aten.flatten.using_ints", {x, start, -1});
+  };
+  FailureOr<Tensor> zeros =
+      call(te, "aten.zeros", {planes, self.dtype, kNone, kNone, kNone});
+  return call(te, "aten.view",
+              {call(te, "aten.scatter.src",
+                    {zeros, start, toRows(indices), toRows(self)}),
+               shape});
+}
+
+//===----------------------------------------------------------------------===//
+// Searches
+//===----------------------------------------------------------------------===//
+
+static FailureOr<Tensor> bucketize(Lowering &te, const Operand &self,
+                                   Tensor boundaries, bool givesInt32,
+                                   bool right) {
+  if (failed(requireRank(te, boundaries, 1, 1)))
+    return failure();
+  return call(te,
+              std::holds_alternative<Tensor>(self) ? "aten.searchsorted.Tensor"
+                                                   : "aten.searchsorted.Scalar",
+              {boundaries, self, givesInt32, right, kNone, kNone});
+}
+
+/// For each number below `count`, how many of some rising `totals` it has
+/// reached.
+static FailureOr<Tensor> findRuns(Lowering &te, FailureOr<Tensor> totals,
+                                  const Size &count) {
+  FailureOr<Tensor> numbers =
+      call(te, "aten.arange", {count, kNone, kNone, kNone, kNone});
+  return call(te, "aten.searchsorted.Tensor",
+              {totals, numbers, false, true, kNone, kNone});
+}
+
+static FailureOr<Tensor> nonzeroStatic(Lowering &te, Tensor self,
+                                       const Size &count, int64_t filler) {
+  Sizes shape = self.extents();
+  Size total = getProduct(shape);
+  if (total == 0 || shape.empty())
+    return te.fill({count, self.rank()}, filler, DType::Int64);
+  Tensor flags = flattenAll(te, te.convert(self, DType::Bool));
+  FailureOr<Tensor> found =
+      findRuns(te, call(te, "aten.cumsum", {flags, 0, kNone}), count);
+  if (failed(found))
+    return failure();
+  return te.compute({count, self.rank()}, [&](const Indices &i) {
+    Scalar place = (*found)[{i[0]}], rest = place, position = place;
+    for (int64_t axis = self.rank() - 1; axis >= 0; --axis) {
+      position = select(te.position(i[1]) == axis, rest % te.size(shape[axis]),
+                        position);
+      rest = rest / te.size(shape[axis]);
+    }
+    return select(place == te.size(total), filler, position);
+  });
+}
+
+static FailureOr<Tensor> repeatPositions(Lowering &te, Tensor repeats,
+                                         const optional<Size> &outputSize) {
+  if (failed(requireRank(te, repeats, 1, 1)) ||
+      failed(te.requireDType(repeats, repeats.dtype == DType::Int32
+                                          ? DType::Int32
+                                          : DType::Int64)))
+    return failure();
+  checkEach(
+      te, repeats, [](Scalar n) { return n >= 0; },
+      "a number of repeats is negative");
+  FailureOr<Tensor> totals = call(te, "aten.cumsum", {repeats, 0, kNone});
+  if (failed(totals))
+    return failure();
+  Scalar sum = totals->loadOr({totals->extent(0) - 1}, 0);
+  if (outputSize)
+    te.check(sum == te.size(*outputSize),
+             "output_size is not the repeats' sum");
+  Size count =
+      outputSize ? *outputSize : te.toSize(sum, "there cannot be {} repeats");
+  return call(te, "prims.convert_element_type",
+              {findRuns(te, totals, count), repeats.dtype});
+}
+
+static FailureOr<Tensor> repeatSlices(Lowering &te, Tensor self, Tensor repeats,
+                                      optional<Axis> dim,
+                                      const optional<Size> &outputSize) {
+  Tensor x = dim ? self : flattenAll(te, self);
+  int64_t axis = dim.value_or(Axis());
+  FailureOr<Tensor> each =
+      call(te, "aten.broadcast_to", {repeats, Sizes{x.extent(axis)}});
+  return call(
+      te, "aten.index_select",
+      {x, axis, call(te, "aten.repeat_interleave.Tensor", {each, outputSize})});
+}
+
+/// The rows and the columns of a triangle's elements.
+static auto triangleIndices(bool isUpper) {
+  return [=](Lowering &te, const Size &rows, const Size &columns,
+             int64_t offset, TensorOptions options) -> FailureOr<Tensor> {
+    if (rows.isAtMost(-1) || columns.isAtMost(-1) ||
+        Size(INT32_MAX).isAtMost(rows + columns))
+      return te.refuse() << "there is no matrix of " << show(rows) << " by "
+                         << show(columns);
+    // Row r has `r + reach` elements to the left, if they fit.
+    int64_t reach = std::clamp(offset, -kMaxElements, kMaxElements) + !isUpper;
+    Scalar width = te.size(columns);
+    auto sumBelow = [&](Scalar end) {
+      end = maximum(end, 0);
+      Scalar rising = minimum(end, width + 1);
+      return rising * (rising - 1) / 2 + (end - rising) * width;
+    };
+    auto countBefore = [&](Scalar row) {
+      Scalar left = sumBelow(row + reach) - sumBelow(te.size(reach));
+      return isUpper ? row * width - left : left;
+    };
+    Size count = te.toSize(countBefore(te.size(rows)),
+                           "a triangle cannot have {} elements");
+    Tensor ends = te.compute({rows}, [&](const Indices &i) {
+      return countBefore(te.position(i[0]) + 1);
+    });
+    FailureOr<Tensor> found = findRuns(te, ends, count);
+    if (failed(found))
+      return failure();
+    return te.compute({2, count}, [&](const Indices &i) {
+      Scalar row = (*found)[{i[1]}], number = te.position(i[1]);
+      Scalar column = isUpper ? width - (countBefore(row + 1) - number)
+                              : number - countBefore(row);
+      return select(te.position(i[0]) == 0, row, column)
+          .to(options.dtype.value_or(DType::Int64));
+    });
+  };
+}
+
+static FailureOr<Tensor> isIn(Lowering &te, Tensor self, Tensor others,
+                              NoEffect /*assumesUnique*/, bool inverts) {
+  FailureOr<Tensor> same =
+      call(te, "aten.eq.Tensor",
+           {te.unsqueeze(self, self.rank()), flattenAll(te, others)});
+  FailureOr<Tensor> found = call(te, "aten.any.dim", {same, -1, false});
+  return inverts ? call(te, "aten.logical_not", {found}) : found;
+}
+
+void addPositions(Lowerings &table) {
+  table.add("aten.take",
+            [](Lowering &te, Tensor self, Tensor indices) -> FailureOr<Tensor> {
+              if (failed(te.requireDType(indices, DType::Int64)))
+                return failure();
+              return call(te, "aten.index.Tensor",
+                          {flattenAll(te, self), Tensors{indices}});
+            });
+  table.add("aten.take_along_dim", takeAlong);
+
+  table.add("aten.put", putFlat);
+  table.add("aten.masked_scatter", maskedScatter);
+  table.add({"aten.scatter.reduce", "aten.scatter.value_reduce"},
+            scatterWithReduce);
+  table.add("aten.index_reduce", indexReduce);
+  table.add("aten.max_unpool2d", unpool);
+  // The stride and the padding only serve to check the sizes.
+  addVariant(table, "aten.max_unpool3d", "aten.max_unpool2d", 2);
+
+  table.add({"aten.bucketize.Tensor", "aten.bucketize.Scalar"}, bucketize);
+  table.add("aten.nonzero_static", nonzeroStatic);
+  addVariant(table, "aten.argwhere", "aten.nonzero");
+  table.add("aten.nonzero_numpy", [](Lowering &te, Tensor self) {
+    return callForAll(te, "aten.unbind.int",
+                      {call(te, "aten.nonzero", {atLeastVector(te, self)}), 1});
+  });
+  table.add("aten.repeat_interleave.Tensor", repeatPositions);
+  table.add("aten.repeat_interleave.self_Tensor", repeatSlices);
+  table.add("aten.tril_indices", triangleIndices(/*isUpper=*/false));
+  table.add("aten.triu_indices", triangleIndices(/*isUpper=*/true));
+  table.add("aten.isin.Tensor_Tensor", isIn);
+}
+
+} // namespace ingle::lowering

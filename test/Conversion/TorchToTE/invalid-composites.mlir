@@ -1,0 +1,112 @@
+// RUN: ingle-opt %s --convert-torch-to-te --verify-diagnostics
+
+!row = !torch.vtensor<[4],f32>
+!x = !torch.vtensor<[3,4],f32>
+!cube = !torch.vtensor<[2,3,4],f32>
+!ids = !torch.vtensor<[4],si64>
+!long = !torch.vtensor<[2000],si64>
+!bytes = !torch.vtensor<[3,3],si8>
+!tall = !torch.vtensor<[4,3],f32>
+!deep = !torch.vtensor<[4,2,3],f32>
+!levels = !torch.vtensor<[3,3],!torch.qint8>
+
+func.func @f(%row: !row, %x: !x, %cube: !cube, %ids: !ids, %long: !long, %bytes: !bytes, %tall: !tall, %deep: !deep) {
+  %none = torch.constant.none
+  %int4 = torch.constant.int 4
+  %int2 = torch.constant.int 2
+  %int0 = torch.constant.int 0
+  %true = torch.constant.bool true
+  %float1.0 = torch.constant.float 1.0
+  %int-1 = torch.constant.int -1
+  %int1 = torch.constant.int 1
+  %list_row = torch.prim.ListConstruct %row : (!row) -> !torch.list<vtensor>
+  %ji = torch.constant.str "ji"
+  %list_0 = torch.prim.ListConstruct %int0 : (!torch.int) -> !torch.list<int>
+  %list_0_1 = torch.prim.ListConstruct %int0, %int1 : (!torch.int, !torch.int) -> !torch.list<int>
+  %list_0_0 = torch.prim.ListConstruct %int0, %int0 : (!torch.int, !torch.int) -> !torch.list<int>
+  %sum = torch.constant.str "sum"
+  %false = torch.constant.bool false
+  %float-1.0 = torch.constant.float -1.0
+  %list_2 = torch.prim.ListConstruct %int2 : (!torch.int) -> !torch.list<int>
+  %area = torch.constant.str "area"
+  %nearest_even = torch.constant.str "nearest,even"
+
+  // expected-error @below {{aten._assert_tensor_metadata: the tensor must be int64[3, 4], not float32[3, 4]}}
+  torch.aten._assert_tensor_metadata %x, %none, %none, %int4, %none, %none : !x, !torch.none, !torch.none, !torch.int, !torch.none, !torch.none
+  // expected-error @below {{aten.trace: it takes a tensor of 2 dimensions, not one of shape [4]}}
+  torch.aten.trace %row : !row -> !torch.vtensor
+  // expected-error @below {{aten.renorm: it takes a tensor of at least 2 dimensions}}
+  torch.aten.renorm %row, %int2, %int0, %int2 : !row, !torch.int, !torch.int, !torch.int -> !torch.vtensor
+  // expected-error @below {{aten.diag: it takes a tensor of at most 2 dimensions}}
+  torch.aten.diag %cube, %int0 : !cube, !torch.int -> !torch.vtensor
+  // expected-error @below {{aten.native_batch_norm: it updates its running statistics}}
+  // expected-note @below {{eval()}}
+  torch.aten.native_batch_norm %x, %none, %none, %row, %row, %true, %float1.0, %float1.0 : !x, !torch.none, !torch.none, !row, !row, !torch.bool, !torch.float, !torch.float -> !torch.vtensor, !torch.vtensor, !torch.vtensor
+  // expected-error @below {{aten.softshrink: lambd must be from 0 to the largest float32, not -1}}
+  torch.aten.softshrink %x, %int-1 : !x, !torch.int -> !torch.vtensor
+  // expected-error @below {{aten.polygamma: n must be from 0 to 170, not -1}}
+  torch.aten.polygamma %int-1, %x : !torch.int, !x -> !torch.vtensor
+  // expected-error @below {{aten.mvlgamma: p must be at least 1, not 0}}
+  torch.aten.mvlgamma %x, %int0 : !x, !torch.int -> !torch.vtensor
+  // expected-error @below {{aten.diag_embed: it needs two different dimensions}}
+  torch.aten.diag_embed %x, %int0, %int1, %int1 : !x, !torch.int, !torch.int, !torch.int -> !torch.vtensor
+  // expected-error @below {{aten.tensor_split.sections: the number of sections must be from 1 to 65536, not 0}}
+  torch.aten.tensor_split.sections %x, %int0, %int0 : !x, !torch.int, !torch.int -> !torch.list<vtensor>
+  // expected-error @below {{aten.vsplit.int: size 3 has no 2 equal sections}}
+  torch.aten.vsplit.int %x, %int2 : !x, !torch.int -> !torch.list<vtensor>
+  // expected-error @below {{aten.meshgrid.indexing: unknown indexing 'ji'}}
+  torch.aten.meshgrid.indexing %list_row, %ji : !torch.list<vtensor>, !torch.str -> !torch.list<vtensor>
+  // expected-error @below {{aten.movedim.intlist: it has 1 sources and 2 destinations}}
+  torch.aten.movedim.intlist %x, %list_0, %list_0_1 : !x, !torch.list<int>, !torch.list<int> -> !torch.vtensor
+  // expected-error @below {{aten.movedim.intlist: dimension 0 is listed twice}}
+  torch.aten.movedim.intlist %x, %list_0_1, %list_0_0 : !x, !torch.list<int>, !torch.list<int> -> !torch.vtensor
+  // expected-error @below {{aten.rot90: it needs two different dimensions}}
+  torch.aten.rot90 %x, %int1, %list_0 : !x, !torch.int, !torch.list<int> -> !torch.vtensor
+  // expected-error @below {{aten.pixel_unshuffle: shape [2, 3, 4] cannot be downscaled by 2}}
+  torch.aten.pixel_unshuffle %cube, %int2 : !cube, !torch.int -> !torch.vtensor
+  // expected-error @below {{aten.scatter.reduce: unknown reduction 'sum'}}
+  torch.aten.scatter.reduce %row, %int0, %ids, %row, %sum : !row, !torch.int, !ids, !row, !torch.str -> !torch.vtensor
+  // expected-error @below {{aten.tril_indices: there is no matrix of -1 by 2}}
+  torch.aten.tril_indices %int-1, %int2, %int0, %none, %none, %none, %none : !torch.int, !torch.int, !torch.int, !torch.none, !torch.none, !torch.none, !torch.none -> !torch.vtensor
+  // expected-error @below {{aten.linalg_norm: of the norms of a matrix, only Frobenius's is supported}}
+  // expected-note @below {{vector_norm}}
+  torch.aten.linalg_norm %x, %int1, %none, %false, %none : !x, !torch.int, !torch.none, !torch.bool, !torch.none -> !torch.vtensor
+  // expected-error @below {{aten.pdist: p must not be negative, but is -1}}
+  torch.aten.pdist %x, %float-1.0 : !x, !torch.float -> !torch.vtensor
+  // expected-error @below {{aten.cdist: shapes [3, 4] and [4, 3] have rows of different lengths}}
+  torch.aten.cdist %x, %tall, %float1.0, %none : !x, !tall, !torch.float, !torch.none -> !torch.vtensor
+  // expected-error @below {{aten.addbmm: shapes [2, 3, 4] and [4, 2, 3] cannot be multiplied}}
+  torch.aten.addbmm %x, %cube, %deep, %int1, %int1 : !x, !cube, !deep, !torch.int, !torch.int -> !torch.vtensor
+  // expected-error @below {{aten.tensordot: it sums over 1 dimensions of one tensor and 2 of the other}}
+  torch.aten.tensordot %x, %x, %list_0, %list_0_1 : !x, !x, !torch.list<int>, !torch.list<int> -> !torch.vtensor
+  // expected-error @below {{aten.tensordot: a dimension is listed twice}}
+  torch.aten.tensordot %x, %x, %list_0_0, %list_0_1 : !x, !x, !torch.list<int>, !torch.list<int> -> !torch.vtensor
+  // expected-error @below {{aten.cross: shapes [4] and [4] do not hold vectors of 3 elements}}
+  torch.aten.cross %row, %row, %none : !row, !row, !torch.none -> !torch.vtensor
+  // expected-error @below {{aten.linalg_multi_dot: it needs at least two tensors}}
+  torch.aten.linalg_multi_dot %list_row : !torch.list<vtensor> -> !torch.vtensor
+  // expected-error @below {{aten.mse_loss: unknown reduction 4}}
+  torch.aten.mse_loss %x, %x, %int4 : !x, !x, !torch.int -> !torch.vtensor
+  // expected-error @below {{aten.upsample_linear1d: its factors give sizes [4], not [2]}}
+  // expected-note @below {{either the sizes or the factors}}
+  torch.aten.upsample_linear1d %cube, %list_2, %false, %float1.0 : !cube, !torch.list<int>, !torch.bool, !torch.float -> !torch.vtensor
+  // expected-error @below {{aten.__interpolate.size_list_scale_list: mode 'area' is not supported with these options}}
+  // expected-note @below {{upsample_}}
+  torch.aten.__interpolate.size_list_scale_list %cube, %list_2, %none, %area, %none, %none, %false : !cube, !torch.list<int>, !torch.none, !torch.str, !torch.none, !torch.none, !torch.bool -> !torch.vtensor
+  // expected-error @below {{aten.__interpolate.size_list_scale_list: unknown rounding 'even'}}
+  torch.aten.__interpolate.size_list_scale_list %cube, %list_2, %none, %nearest_even, %none, %none, %false : !cube, !torch.list<int>, !torch.none, !torch.str, !torch.none, !torch.none, !torch.bool -> !torch.vtensor
+  // expected-error @below {{aten.dequantize.self: expected a quantized tensor}}
+  torch.aten.dequantize.self %x : !x -> !torch.vtensor
+  // expected-error @below {{aten.quantize_per_tensor: its result must be declared as a tensor of qint8}}
+  // expected-note @below {{quantized_decomposed}}
+  torch.aten.quantize_per_tensor %x, %float1.0, %int0, %int4 : !x, !torch.float, !torch.int, !torch.int -> !torch.vtensor
+  // expected-error @below {{prim.tolist: it makes 2000 numbers, and the limit is 1024}}
+  // expected-note @below {{work on the tensor}}
+  torch.prim.tolist(%long) : !long -> !torch.list<int>
+  %three = torch.aten.select.int %x, %int1, %int0 : !x, !torch.int, !torch.int -> !torch.vtensor
+  %q = torch.aten._make_per_channel_quantized_tensor %bytes, %three, %three, %int0 : !bytes, !torch.vtensor, !torch.vtensor, !torch.int -> !levels
+  // expected-error @below {{aten.mm: a factor has a scale for each channel}}
+  // expected-note @below {{dequantize the factors}}
+  torch.aten.mm %q, %q : !levels, !levels -> !torch.vtensor<[3,3],si32>
+  return
+}
