@@ -6,6 +6,7 @@ import random
 import warnings
 from dataclasses import dataclass
 
+import routes
 import torch
 from comparison import find_difference
 from torch.testing._internal.common_methods_invocations import op_db
@@ -22,7 +23,8 @@ _MOST_GENERATED = 400
 
 @dataclass
 class Verdict:
-    # "right", "refused" or "wrong". "untested" if eager runs no sample.
+    # "right", "refused" or "wrong". "untested" if eager runs no sample, and "unexportable" if
+    # another frontend takes none. Samples that it does not take are not counted.
     outcome: str
     right_samples: int = 0
     samples: int = 0
@@ -99,15 +101,20 @@ def _runs_eagerly(sample):
     return True
 
 
-def _judge_together(samples):
+def _judge_together(samples, route, is_dynamic):
     """A pair of an outcome and its detail for each sample."""
     inputs = [sample.copy_tensors() for sample in samples]
     try:
-        model = ingle.compile(Calls(samples).eval(), (inputs,))
-    except ingle.Error as error:
+        if route:
+            model = routes.compile_samples(samples, route, is_dynamic)
+        else:
+            model = ingle.compile(Calls(samples).eval(), (inputs,))
+    except (ingle.Error, routes.NotExportable) as error:
         if len(samples) > 1:
             # A wrong sample must not hide behind a refused one.
-            return [outcome for sample in samples for outcome in _judge_together([sample])]
+            return [_judge_together([sample], route, is_dynamic)[0] for sample in samples]
+        if isinstance(error, routes.NotExportable):
+            return [("unexportable", str(error))]
         return [("wrong" if "a bug in Ingle" in str(error) else "refused", str(error))]
     outcomes = []
     for sample, result, tensors in zip(samples, model(inputs), inputs, strict=True):
@@ -116,19 +123,22 @@ def _judge_together(samples):
     return outcomes
 
 
-def judge(name, dtype=torch.float32, seed=0, count=SAMPLES_PER_ENTRY):
+def judge(name, dtype=torch.float32, seed=0, count=SAMPLES_PER_ENTRY, route=None, is_dynamic=False):
     with warnings.catch_warnings(), torch.no_grad():
         warnings.simplefilter("ignore")
         samples = choose_samples(name, dtype, seed, count)
         if not samples:
             return Verdict("untested")
         try:
-            outcomes = _judge_together(samples)
+            outcomes = _judge_together(samples, route, is_dynamic)
         except Exception as error:  # Eager ran, so only a refusal when compiling is in order.
             return Verdict("wrong", 0, len(samples), f"{type(error).__name__}: {error}")
     right = sum(outcome == "right" for outcome, _ in outcomes)
+    taken = sum(outcome != "unexportable" for outcome, _ in outcomes)
+    if not taken:
+        return Verdict("unexportable", detail=outcomes[0][1])
     for worst in ("wrong", "refused"):
         for sample, (outcome, detail) in zip(samples, outcomes, strict=True):
             if outcome == worst:
-                return Verdict(worst, right, len(samples), f"sample {sample.number}: {detail}")
-    return Verdict("right", right, len(samples))
+                return Verdict(worst, right, taken, f"sample {sample.number}: {detail}")
+    return Verdict("right", right, taken)

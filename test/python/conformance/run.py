@@ -13,6 +13,7 @@ from pathlib import Path
 
 import opinfo
 import page
+import routes
 import torch
 from opinfo import Verdict
 
@@ -78,6 +79,10 @@ def parse_arguments():
     parser.add_argument("--seed", type=int, help="choose samples at random, not the first ones")
     parser.add_argument("--some", type=int, metavar="N", help="take N entries, chosen at random")
     parser.add_argument(
+        "--route", choices=routes.ROUTES, help="go through an output of torch-mlir, or TorchScript"
+    )
+    parser.add_argument("--dynamic", action="store_true", help="let sizes vary on that route")
+    parser.add_argument(
         "--again",
         action="append",
         default=[],
@@ -88,6 +93,10 @@ def parse_arguments():
     options = parser.parse_args()
     if options.write_page and (options.entries or options.some or options.dtype != "float32"):
         parser.error("the page needs every entry, in float32")
+    if options.write_page and options.route:
+        parser.error("the page takes no --route")
+    if options.dynamic and not options.route:
+        parser.error("--dynamic needs a --route")
     return options
 
 
@@ -101,18 +110,21 @@ def main():
         names = random.Random(f"{dtype} {options.seed}").sample(names, options.some)
 
     choice = "first" if options.seed is None else f"seed{options.seed}"
+    if options.route:
+        choice += f"-{options.route}-{'dynamic' if options.dynamic else 'static'}"
     path = ROOT / f"build/conformance/{options.dtype}-{options.samples}-{choice}.jsonl"
     path.parent.mkdir(exist_ok=True)
     known = read_results(path)
     pending = [
         n for n in names if options.entries or n not in known or known[n].outcome in options.again
     ]
-    with Worker(dtype=dtype, seed=options.seed, count=options.samples) as worker:
+    way = {"route": options.route, "is_dynamic": options.dynamic}
+    with Worker(dtype=dtype, seed=options.seed, count=options.samples, **way) as worker:
         for name in pending:
             verdict = known[name] = worker.judge(name)
             with path.open("a") as results:
                 print(json.dumps({"entry": name} | asdict(verdict)), file=results)
-            print(f"{verdict.outcome:9}{name}", *verdict.detail.splitlines()[:1], flush=True)
+            print(f"{verdict.outcome:13}{name}", *verdict.detail.splitlines()[:1], flush=True)
 
     verdicts = {name: known[name] for name in names}
     counts = collections.Counter(verdict.outcome for verdict in verdicts.values())

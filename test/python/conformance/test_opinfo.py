@@ -30,6 +30,23 @@ def test_other_dtypes(dtype):
     assert verdict.outcome == "right", f"{name}: {verdict.detail}"
 
 
+@pytest.mark.parametrize(
+    ("route", "is_dynamic", "name", "outcome"),
+    [
+        ("raw", False, "fmax", "right"),
+        ("torch", True, "take", "right"),
+        ("script", False, "hstack", "right"),
+        ("script", False, "linalg.inv", "refused"),
+        ("script", False, "equal", "unexportable"),
+    ],
+)
+def test_other_routes(route, is_dynamic, name, outcome):
+    if route != "script":
+        pytest.importorskip("torch_mlir")
+    verdict = opinfo.judge(name, seed=None, count=2, route=route, is_dynamic=is_dynamic)
+    assert verdict.outcome == outcome, verdict.detail
+
+
 def test_a_wrong_sample_does_not_hide_behind_a_refused_one():
     def compile_badly(module, args):
         (inputs,) = args
