@@ -216,6 +216,7 @@ Lowerings::Lowerings() {
       {"Assembly", addAssembly},
       {"Attention", addAttention},
       {"Convolutions", addConvolutions},
+      {"Counting", addCounting},
       {"Creation", addCreation},
       {"Einsum", addEinsum},
       {"Formulas", addFormulas},

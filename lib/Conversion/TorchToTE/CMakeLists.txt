@@ -15,6 +15,7 @@ ingle_add_library(IngleTorchToTE
   Ops/Attention.cpp
   Ops/Call.cpp
   Ops/Convolutions.cpp
+  Ops/Counting.cpp
   Ops/Creation.cpp
   Ops/Einsum.cpp
   Ops/Formulas.cpp

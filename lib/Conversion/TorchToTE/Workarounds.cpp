@@ -22,10 +22,6 @@ ingle::lowering::adviseOnUnsupportedOp(StringRef name, bool isOperator) {
             "bind it to a C function, with externals=[ingle.External(op, "
             "symbol, source)], or write it with supported ops"};
   return StringSwitch<Advice>((space + "." + base).str())
-      .Cases({"aten.unique_dim", "aten._unique2", "aten.unique_consecutive",
-              "aten.bincount"},
-             {"its size depends on tensor values",
-              "to keep a fixed shape, mask with torch.where(cond, x, 0)"})
       .Cases({"aten.rand", "aten.rand_like", "aten.randn", "aten.randn_like",
               "aten.randint", "aten.randint_like", "aten.randperm",
               "aten.bernoulli", "aten.normal", "aten.normal_functional",

@@ -10,7 +10,7 @@
 !deep = !torch.vtensor<[4,2,3],f32>
 !levels = !torch.vtensor<[3,3],!torch.qint8>
 
-func.func @f(%row: !row, %x: !x, %cube: !cube, %ids: !ids, %long: !long, %bytes: !bytes, %tall: !tall, %deep: !deep) {
+func.func @f(%row: !row, %x: !x, %cube: !cube, %ids: !ids, %long: !long, %bytes: !bytes, %tall: !tall, %deep: !deep, %wide: !torch.vtensor<[2,2000],f32>) {
   %none = torch.constant.none
   %int4 = torch.constant.int 4
   %int2 = torch.constant.int 2
@@ -108,5 +108,13 @@ func.func @f(%row: !row, %x: !x, %cube: !cube, %ids: !ids, %long: !long, %bytes:
   // expected-error @below {{aten.mm: a factor has a scale for each channel}}
   // expected-note @below {{dequantize the factors}}
   torch.aten.mm %q, %q : !levels, !levels -> !torch.vtensor<[3,3],si32>
+  // expected-error @below {{a slice may have a fixed number of at most 64 elements, not 2000}}
+  // expected-note @below {{give each slice a number}}
+  torch.aten.unique_dim %wide, %int0, %true, %true, %true : !torch.vtensor<[2,2000],f32>, !torch.int, !torch.bool, !torch.bool, !torch.bool -> !torch.vtensor, !torch.vtensor, !torch.vtensor
+  // expected-error @below {{aten.histc: it needs at least one bin, not 0}}
+  torch.aten.histc %x, %int0, %int0, %int1 : !x, !torch.int, !torch.int, !torch.int -> !torch.vtensor
+  %one = torch.prim.ListConstruct %float1.0 : (!torch.float) -> !torch.list<float>
+  // expected-error @below {{the range must have 2 numbers, not 1}}
+  torch.aten.histogram.bin_ct %x, %int2, %one, %none, %false : !x, !torch.int, !torch.list<float>, !torch.none, !torch.bool -> !torch.vtensor, !torch.vtensor
   return
 }

@@ -2,9 +2,9 @@
 
 // Each cause is reported once, and what follows from it is not.
 func.func @every_op_in_one_run(%x: !torch.vtensor<[4],f32>) -> !torch.vtensor {
-  // expected-error @below {{cannot compile aten.unique_consecutive: its size depends on tensor values}}
-  // expected-note @below {{torch.where(cond, x, 0)}}
-  %0 = torch.aten.unique_consecutive %x : !torch.vtensor<[4],f32> -> !torch.vtensor<[?,1],si64>
+  // expected-error @below {{cannot compile aten.frob: this op is not supported}}
+  // expected-note @below {{write it with supported ops}}
+  %0 = torch.aten.frob %x : !torch.vtensor<[4],f32> -> !torch.vtensor<[?,1],si64>
   %1 = torch.aten.relu %0 : !torch.vtensor<[?,1],si64> -> !torch.vtensor
   %int0 = torch.constant.int 0
   %size = torch.aten.sym_size.int %0, %int0 : !torch.vtensor<[?,1],si64>, !torch.int -> !torch.int

@@ -34,9 +34,6 @@ def normalize_batch(cube, column):
 
 
 CASES = {
-    "_adaptive_avg_pool2d": lambda image: aten._adaptive_avg_pool2d(image, [3, 4]),
-    "_adaptive_avg_pool3d": lambda image: aten._adaptive_avg_pool3d(image, [3, 2, 4]),
-    "_cdist_forward": lambda cube, x: aten._cdist_forward(cube, x.expand(2, 3, 4), 1.5, 2),
     "_embedding_bag": lambda x, ids, row: [
         bag(x, ids, *a) for a in ((0, row), (1, None), (2, None))
     ],
@@ -45,12 +42,9 @@ CASES = {
     "_native_batch_norm_legit.no_stats": lambda cube, column: (
         aten._native_batch_norm_legit.no_stats(cube, None, column[:, 0], True, 0.3, 0.1)
     ),
-    "_pdist_forward": lambda x: aten._pdist_forward(x, 3),
     "as_strided": lambda x: aten.as_strided(x, [2, 2], [3, 1], 5),
     "atan2.out": write_atan2,
     "col2im": lambda v: aten.col2im(v[0, :, :, :4], [3, 4], [2, 2], [1, 2], [1, 0], [2, 1]),
-    "empty_strided": lambda x: aten.empty_strided([3, 4], [1, 3], dtype=torch.int32).copy_(x),
-    "masked_scatter": lambda x, c, y: aten.masked_scatter(x, c, y),
     "native_group_norm": lambda image, row: aten.native_group_norm(
         image, row, row, 2, 4, 45, 2, 0.1
     ),

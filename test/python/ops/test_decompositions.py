@@ -1,4 +1,4 @@
-"""Ingle's own rules, on what the OpInfo samples leave out: NaN, infinity, ties and errors."""
+"""Less common ops, on what the OpInfo samples leave out: NaN, infinity, ties and errors."""
 
 import pytest
 import torch
@@ -42,6 +42,7 @@ CASES = {
         lambda x: (x.t().clone().as_strided((5,), (2,)), x.t().fmax(x.t()).t().view(-1)),
         lambda x, row: x.t().as_strided_scatter(row, (4,), (3,), 1),
         lambda x: write_through_views(x),
+        lambda x: torch.empty_strided([3, 4], [1, 3], dtype=torch.int32).copy_(x),
     ],
     "diagonals": [
         lambda s, row, empty: (s.diag_embed(-1, 2, 0), row.diag(2), empty.diag_embed(1, 1, 0)),

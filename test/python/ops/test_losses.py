@@ -4,6 +4,7 @@ from op_cases import assert_family_matches_eager
 aten = torch.ops.aten
 
 TEXTS = [
+    lambda s, y, row: aten.binary_cross_entropy(s.nan_to_num().sigmoid(), y.sigmoid(), row, 0),
     lambda x, y: [aten.mse_loss(x, y, reduction) for reduction in range(3)],
     lambda x, y: (aten.l1_loss(x, y), aten.smooth_l1_loss(x, y, 0, 1.5)),
     lambda x, y: (aten.kl_div(x, y.relu(), 0), aten.kl_div(x, y, log_target=True)),

@@ -10,6 +10,7 @@ TEXTS = [
     lambda real: (aten.atleast_1d(real), aten.numpy_T(real), aten.mH(real)),
 ]
 VARYING = [
+    lambda image: aten.im2col(image, [2, 3], [2, 1], [1, 0], [1, 2]),
     lambda x, y: [op([x, y]) for op in (aten.hstack, aten.vstack, aten.dstack, aten.column_stack)],
     lambda row: [op([row, -row]) for op in (aten.hstack, aten.vstack, aten.column_stack)],
     lambda image: [aten.tensor_split.sections(image, 4, -1), aten.vsplit.int(image, 2)],

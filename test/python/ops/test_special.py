@@ -10,7 +10,8 @@ TEXTS = [
     lambda x: (aten.polygamma(1, x.abs()), aten.mvlgamma(x.abs() + 1.5, 3)),
     lambda s, x, double: [aten.erfinv(v) for v in (s, x.tanh(), (double * 4).tanh())],
 ]
+CASES = ["(x * x).polygamma_(2)"]
 
 
 def test_cases():
-    assert_family_matches_eager("Special", texts=TEXTS)
+    assert_family_matches_eager("Special", CASES, texts=TEXTS)

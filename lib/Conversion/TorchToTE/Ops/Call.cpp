@@ -60,10 +60,25 @@ FailureOr<Tensors> callForAll(Lowering &te, StringRef name,
 
 FailureOr<Tensor> call(Lowering &te, StringRef name,
                        std::initializer_list<Given> arguments) {
-  FailureOr<Tensors> results = callForAll(te, name, arguments);
+  return getFirst(callForAll(te, name, arguments));
+}
+
+FailureOr<Tensor> getFirst(const FailureOr<Tensors> &results) {
   if (failed(results))
     return failure();
-  return results->front();
+  return (*results)[0];
+}
+
+FailureOr<Tensor> getSecond(const FailureOr<Tensors> &results) {
+  if (failed(results))
+    return failure();
+  return (*results)[1];
+}
+
+FailureOr<Tensors> makePair(FailureOr<Tensor> first, FailureOr<Tensor> second) {
+  if (failed(first) || failed(second))
+    return failure();
+  return Tensors{*first, *second};
 }
 
 void addVariant(Lowerings &table, StringRef name, StringRef target,

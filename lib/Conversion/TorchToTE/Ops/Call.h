@@ -65,6 +65,11 @@ FailureOr<Tensors> callForAll(Lowering &te, StringRef name,
 FailureOr<Tensor> call(Lowering &te, StringRef name,
                        std::initializer_list<Given> arguments);
 
+/// These pass on a refusal.
+FailureOr<Tensor> getFirst(const FailureOr<Tensors> &results);
+FailureOr<Tensor> getSecond(const FailureOr<Tensors> &results);
+FailureOr<Tensors> makePair(FailureOr<Tensor> first, FailureOr<Tensor> second);
+
 /// Adds `name` as the op `target`, whose arguments are its own without the last
 /// `dropped`, and then `appended`.
 void addVariant(Lowerings &table, StringRef name, StringRef target,

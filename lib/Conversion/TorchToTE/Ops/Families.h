@@ -12,6 +12,7 @@ void addArithmetic(Lowerings &table);
 void addAssembly(Lowerings &table);
 void addAttention(Lowerings &table);
 void addConvolutions(Lowerings &table);
+void addCounting(Lowerings &table);
 void addCreation(Lowerings &table);
 void addEinsum(Lowerings &table);
 void addFormulas(Lowerings &table);

@@ -87,6 +87,30 @@ static FailureOr<Tensor> binaryEntropyOfLogits(Lowering &te, Tensor self,
                       reduction);
 }
 
+static FailureOr<Tensor> binaryEntropy(Lowering &te, FloatTensor self,
+                                       Tensor target, optional<Tensor> weight,
+                                       int64_t reduction) {
+  constexpr double kLeastLog = -100;
+  if (failed(te.requireType("target", target, self.extents(), self.dtype)))
+    return failure();
+  for (auto [role, values] :
+       {std::pair<StringRef, Tensor>("input", self), {"target", target}})
+    checkEach(
+        te, values, [](Scalar x) { return (x >= 0) & (x <= 1); },
+        ("all elements of binary_cross_entropy's " + role +
+         " must be between 0 and 1")
+            .str());
+  return reduceLosses(te,
+                      te.map({self, target, orOne(weight)}, self.dtype,
+                             [&](ArrayRef<Scalar> x) {
+                               return ((x[1] - 1) *
+                                           maximum(log1p(-x[0]), kLeastLog) -
+                                       x[1] * maximum(log(x[0]), kLeastLog)) *
+                                      x[2];
+                             }),
+                      reduction);
+}
+
 static FailureOr<Tensor> rankingLoss(Lowering &te, Tensor a, Tensor b,
                                      Tensor target, double margin,
                                      int64_t reduction) {
@@ -238,12 +262,6 @@ static FailureOr<Tensors> labelLoss(Lowering &te, Tensor scores, Tensor target,
   return Tensors{*loss, *total};
 }
 
-static FailureOr<Tensor> getLossAlone(const FailureOr<Tensors> &results) {
-  if (failed(results))
-    return failure();
-  return results->front();
-}
-
 static FailureOr<Tensor> crossEntropy(Lowering &te, FloatTensor self,
                                       Tensor target, optional<Tensor> weights,
                                       int64_t reduction, int64_t ignored,
@@ -253,7 +271,7 @@ static FailureOr<Tensor> crossEntropy(Lowering &te, FloatTensor self,
   if (failed(scores))
     return failure();
   if (!isFloat(target.dtype))
-    return getLossAlone(
+    return getFirst(
         labelLoss(te, *scores, target, weights, reduction, ignored, smoothing));
   FailureOr<ClassScores> classes = ClassScores::get(te, *scores, weights);
   if (failed(classes) ||
@@ -280,6 +298,7 @@ void addLosses(Lowerings &table) {
     return smoothL1Loss(te, self, target, reduction, 0);
   });
   table.add("aten.smooth_l1_loss", smoothL1Loss);
+  table.add("aten.binary_cross_entropy", binaryEntropy);
   table.add("aten.kl_div", divergence);
   table.add("aten.poisson_nll_loss", poissonLoss);
   table.add("aten.binary_cross_entropy_with_logits", binaryEntropyOfLogits);
@@ -295,7 +314,7 @@ void addLosses(Lowerings &table) {
   table.add("aten.nll_loss_nd",
             [](Lowering &te, FloatTensor self, Tensor target,
                optional<Tensor> weights, int64_t reduction, int64_t ignored) {
-              return getLossAlone(
+              return getFirst(
                   labelLoss(te, self, target, weights, reduction, ignored, 0));
             });
   table.add("aten.cross_entropy_loss", crossEntropy);

@@ -2,6 +2,7 @@
 
 #include "Call.h"
 #include "Families.h"
+#include "Windows.h"
 
 #include <numeric>
 
@@ -230,6 +231,29 @@ static FailureOr<Tensor> unshufflePixels(Lowering &te, Tensor self,
   });
 }
 
+/// Each window of an image becomes a column.
+static FailureOr<Tensor> windowsToColumns(Lowering &te, Tensor self,
+                                          const Shape &size,
+                                          const Shape &dilation,
+                                          const Shape &padding,
+                                          const Shape &stride) {
+  Window window{size, stride, padding, dilation};
+  if (failed(window.resolve(te, self, 2)))
+    return failure();
+  FailureOr<Sizes> shape = window.getResultShape(te, self);
+  if (failed(shape))
+    return failure();
+  size_t first = self.rank() - 2;
+  shape->insert(shape->begin() + first, window.size.begin(), window.size.end());
+  Tensor windows = te.compute(*shape, [&](const Indices &i) {
+    return self.loadOr(
+        window.locate(i.first(first).then(i.last(2)), i.slice(first, 2)), 0);
+  });
+  FailureOr<Tensor> columns =
+      call(te, "aten.flatten.using_ints", {te.round(windows), -2, -1});
+  return call(te, "aten.flatten.using_ints", {columns, -4, -2});
+}
+
 static FailureOr<Tensor> diag(Lowering &te, Tensor self, int64_t offset) {
   if (failed(requireRank(te, self, 1, 2)))
     return failure();
@@ -278,6 +302,7 @@ void addRearranging(Lowerings &table) {
   table.add("aten.fft_ifftshift", shiftSpectrum(/*isInverse=*/true));
   table.add("aten.channel_shuffle", shuffleChannels);
   table.add("aten.pixel_unshuffle", unshufflePixels);
+  table.add("aten.im2col", windowsToColumns);
   table.add("aten.diag", diag);
   table.add("aten.diagflat", [](Lowering &te, Tensor self, int64_t offset) {
     return diag(te, flattenAll(te, self), offset);

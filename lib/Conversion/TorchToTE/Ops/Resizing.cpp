@@ -287,7 +287,9 @@ static Tensor blendInputs(Lowering &te, Tensor x, const Resize &resize,
 
 static Tensor resizeLinearly(Lowering &te, Tensor x, const Resize &resize,
                              bool alignsCorners) {
-  Scalar keepsSize = te.size(resize.from) == te.size(resize.to);
+  // Here PyTorch ignores a factor, and ONNX does not.
+  Scalar keepsSize = (te.size(resize.from) == te.size(resize.to)) &
+                     (resize.grid == PixelGrid::HalfPixel);
   auto getPlace = [&](const Index &output) {
     return select(
         keepsSize, te.position(output).to(x.dtype),

@@ -15,19 +15,6 @@ namespace ingle::lowering {
 // Statistics
 //===----------------------------------------------------------------------===//
 
-static FailureOr<Tensors> makePair(FailureOr<Tensor> first,
-                                   FailureOr<Tensor> second) {
-  if (failed(first) || failed(second))
-    return failure();
-  return Tensors{*first, *second};
-}
-
-static FailureOr<Tensor> getSecond(const FailureOr<Tensors> &results) {
-  if (failed(results))
-    return failure();
-  return results->back();
-}
-
 static FailureOr<Tensors> bothExtremes(Lowering &te, Tensor self,
                                        optional<int64_t> dim, bool keepDims) {
   FailureOr<Tensor> least = call(te, "aten.amin", {self, dim, keepDims});

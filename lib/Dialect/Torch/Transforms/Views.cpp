@@ -287,6 +287,9 @@ Value createFunctionalTwin(OpBuilder &builder, Operation *op,
     return aten.copy(operands[0], operands[1]);
   if (name == "aten._index_put_impl_" && operands.size() == 5)
     operands.pop_back();
+  if (name == "aten.polygamma_" && operands.size() == 2)
+    return aten.copy(operands[0],
+                     aten.op("aten.polygamma", {operands[1], operands[0]}));
   Value result = aten.op(getTwinName(op), operands);
   // These keep shape and dtype anyway, and a copy would hide that only a part
   // is written.

@@ -19,14 +19,6 @@ def _reduce(losses: Tensor, x: Tensor, reduction: int) -> Tensor:
     return losses.mean() if reduction == _MEAN else losses.sum()
 
 
-@decomposes(aten.binary_cross_entropy.default)
-def binary_cross_entropy(x: Tensor, target: Tensor, *options: Any, **named: Any) -> Tensor:
-    for role, values in (("input", x), ("target", target)):
-        message = f"all elements of binary_cross_entropy's {role} must be between 0 and 1"
-        internal_ops.assert_async.msg(((values >= 0) & (values <= 1)).all(), message)
-    return apply_pytorch_rule(aten.binary_cross_entropy.default, x, target, *options, **named)
-
-
 def _in_dtype_of_input(op: OpOverload, x: Tensor, *options: Any, **named: Any) -> Tensor:
     """The target may have a wider dtype, which eager does not pass on."""
     return apply_pytorch_rule(op, x, *options, **named).to(x.dtype)

@@ -15,14 +15,12 @@ from ingle._frontend.decompositions import (  # noqa: F401  They register their 
     diagonals,
     elementwise,
     experts,
-    histograms,
     indexing,
     losses,
     products,
     quantization,
     ranks,
     strides,
-    unique,
     windows,
 )
 from ingle._frontend.decompositions.rules import MISTYPED, OWN_RULES

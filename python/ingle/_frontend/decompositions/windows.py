@@ -1,4 +1,4 @@
-"""Rules for `unfold` and `fold`. PyTorch's own gather and scatter; these only make views."""
+"""The rule for `fold`. PyTorch's own scatters, whereas this one only makes views."""
 
 from collections.abc import Sequence
 
@@ -13,14 +13,6 @@ Pair = Sequence[int]
 def _slide(x: Tensor, dim: int, size: int, dilation: int, stride: int) -> Tensor:
     """The windows along `dim`, whose elements go in a new last dimension."""
     return x.unfold(dim, (size - 1) * dilation + 1, stride)[..., ::dilation]
-
-
-@decomposes(aten.im2col.default)
-def unfold(x: Tensor, kernel: Pair, dilation: Pair, padding: Pair, stride: Pair) -> Tensor:
-    windows = torch.constant_pad_nd(x, (padding[1], padding[1], padding[0], padding[0]))
-    for axis in (0, 1):
-        windows = _slide(windows, -2, kernel[axis], dilation[axis], stride[axis])
-    return windows.movedim((-2, -1), (-4, -3)).flatten(-2).flatten(-4, -2)
 
 
 @decomposes(aten.col2im.default)
