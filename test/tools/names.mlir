@@ -14,10 +14,12 @@
 // PIPE-NEXT:   %copy = te.compute (%i0)
 // PIPE-NEXT:     %pixel = te.load %image[%i0]
 
-// A value's name is not a layer's.
+// A value's name is not a layer's, nor that of a decomposed op.
 // RUN: not %{opt} unsupported.mlir --ingle-to-te 2>&1 \
 // RUN:   | FileCheck %s --check-prefix=ERROR --implicit-check-not='in module'
 // ERROR: unsupported.mlir:2:8: error: cannot compile
+// RUN: not %{opt} refused.mlir --ingle-to-te 2>&1 | FileCheck %s --check-prefix=REFUSED
+// REFUSED: error: cannot compile aten.mm:
 
 // Only the layer's tensor has its name.
 // RUN: %{opt} layer.mlir --ingle-to-tasks=target=x86-64-v3 --convert-te-to-loops \
@@ -59,6 +61,13 @@ func.func @second(%image: tensor<4xf32>) -> tensor<4xf32> {
 func.func @forward(%x: !torch.vtensor<[2],f32>) -> !torch.vtensor<[2],f32> {
   %y = torch.mine.frob %x : !torch.vtensor<[2],f32> -> !torch.vtensor<[2],f32>
   return %y : !torch.vtensor<[2],f32>
+}
+
+//--- refused.mlir
+!m = !torch.vtensor<[2,3],f32>
+func.func @forward(%x: !m) -> !m {
+  %y = torch.aten.mm %x, %x : !m, !m -> !m
+  return %y : !m
 }
 
 //--- layer.mlir

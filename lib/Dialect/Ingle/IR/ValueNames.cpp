@@ -3,6 +3,7 @@
 #include "ingle/Dialect/Ingle/IR/ValueNames.h"
 
 #include "mlir/IR/AsmState.h"
+#include "mlir/IR/Builders.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/Interfaces/LoopLikeInterface.h"
 #include "mlir/Pass/PassInstrumentation.h"
@@ -11,19 +12,21 @@
 using namespace mlir;
 using namespace ingle;
 
-/// The metadata of the location under a value name.
-static constexpr StringLiteral kValueNameMark = "value";
+/// The key in the metadata of the location under a value name. Metadata that is
+/// a plain string names the op that the importer has decomposed.
+static constexpr StringLiteral kValueNameMark = "value_name";
 
 Location ingle::addValueName(Location loc, StringRef name) {
-  MLIRContext *context = loc.getContext();
-  return NameLoc::get(
-      StringAttr::get(context, name),
-      FusedLoc::get(context, {loc}, StringAttr::get(context, kValueNameMark)));
+  Builder builder(loc.getContext());
+  DictionaryAttr mark = builder.getDictionaryAttr(
+      NamedAttribute(kValueNameMark, builder.getUnitAttr()));
+  return NameLoc::get(builder.getStringAttr(name),
+                      builder.getFusedLoc({loc}, mark));
 }
 
 bool ingle::isValueName(NameLoc loc) {
-  auto marked = dyn_cast<FusedLocWith<StringAttr>>(loc.getChildLoc());
-  return marked && marked.getMetadata() == kValueNameMark;
+  auto marked = dyn_cast<FusedLocWith<DictionaryAttr>>(loc.getChildLoc());
+  return marked && marked.getMetadata().contains(kValueNameMark);
 }
 
 bool ingle::namesItself(Operation *op) {
