@@ -3,6 +3,8 @@ ingle_add_library(IngleInput
   GlobalsToArguments.cpp
   InlineCalls.cpp
   LowerTosa.cpp
+  TosaChecks.cpp
+  TosaRepairs.cpp
   WrapScalars.cpp
 
   LINK

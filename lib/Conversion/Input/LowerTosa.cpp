@@ -1,9 +1,14 @@
-//===- LowerTosa.cpp - From TOSA to linalg, by upstream's passes ----------===//
+//===- LowerTosa.cpp - From TOSA to linalg, by upstream's patterns --------===//
+//
+// Upstream's passes would also run TOSA's folders, and several of those change
+// a result: a cast of a constant to or from bool, NaN times 0, and a sum with
+// zeros that broadcasts. So no TOSA op is folded here.
+//
+//===----------------------------------------------------------------------===//
 
-#include "Signs.h"
+#include "Tosa.h"
 
 #include "ingle/Conversion/Input/Passes.h"
-#include "ingle/Dialect/Ingle/IR/Diagnostics.h"
 #include "ingle/Support/Walks.h"
 
 #include "mlir/Conversion/TosaToArith/TosaToArith.h"
@@ -17,8 +22,8 @@
 #include "mlir/Dialect/MLProgram/IR/MLProgram.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
-#include "mlir/IR/TypeUtilities.h"
 #include "mlir/Pass/PassManager.h"
+#include "mlir/Transforms/DialectConversion.h"
 #include "mlir/Transforms/Passes.h"
 #include "mlir/Transforms/WalkPatternRewriteDriver.h"
 
@@ -45,70 +50,84 @@ static bool isTosaOp(Operation *op) {
   return isa_and_present<tosa::TosaDialect>(op->getDialect());
 }
 
-static bool canTakeUnsigned(Operation *op) {
-  using namespace tosa;
-  if (auto cast = dyn_cast<CastOp>(op))
-    return isa<FloatType>(getElementTypeOrSelf(cast.getType()));
-  return isa<ConcatOp, ConstOp, GatherOp, IdentityOp, IfOp, MaxPool2dOp, PadOp,
-             RescaleOp, ReshapeOp, ReverseOp, ScatterOp, SelectOp, SliceOp,
-             TileOp, TransposeOp, VariableReadOp, VariableWriteOp, WhileOp,
-             tosa::YieldOp>(op);
+/// Lowers the ops that have a pattern and are `wanted`. One that no pattern
+/// matches stays, for refuseUnlowered to report.
+static LogicalResult
+applyTosaPatterns(Operation *root,
+                  function_ref<void(RewritePatternSet *)> populate,
+                  function_ref<bool(Operation *)> wanted = isTosaOp) {
+  RewritePatternSet patterns(root->getContext());
+  populate(&patterns);
+  DenseSet<OperationName> kinds;
+  for (const auto &pattern : patterns.getNativePatterns())
+    kinds.insert(*pattern->getRootKind());
+  ConversionTarget target(*root->getContext());
+  target.markUnknownOpDynamicallyLegal([&](Operation *op) {
+    return kinds.contains(op->getName()) && wanted(op) ? std::nullopt
+                                                       : std::optional(true);
+  });
+  ConversionConfig config;
+  config.foldingMode = DialectConversionFoldingMode::Never;
+  return applyPartialConversion(root, target, std::move(patterns), config);
 }
 
-/// TOSA has no arithmetic on unsigned types. Its verifier lets them pass, and
-/// upstream's lowerings of a cast or a clamp then read them as signed.
-static LogicalResult verifyNoUnsignedArithmetic(ModuleOp module) {
-  bool ok = true;
-  module.walk([&](Operation *op) {
-    if (!isTosaOp(op) || canTakeUnsigned(op))
-      return;
-    SmallVector<Type> types(op->getOperandTypes());
-    llvm::append_range(types, op->getResultTypes());
-    const Type *found = llvm::find_if(types, [](Type type) {
-      return getElementTypeOrSelf(type).isUnsignedInteger();
-    });
-    if (found == types.end())
-      return;
-    InFlightDiagnostic diag =
-        emitModelError(op->getLoc())
-        << "cannot compile " << op->getName().getStringRef() << " with "
-        << *found << ": TOSA does not define it for unsigned integers";
-    diag.attachNote() << "convert to and from them with tosa.rescale";
-    ok = false;
+/// Lowers the ops that need repairs by themselves, to learn what they become.
+static LogicalResult
+lowerAndRepair(func::FuncOp function,
+               function_ref<void(RewritePatternSet *)> populate) {
+  DenseSet<Operation *> old;
+  function.walk([&](Operation *op) {
+    if (!isTosaOp(op))
+      old.insert(op);
   });
+  if (failed(applyTosaPatterns(function, populate, needsRepairOnceLowered)))
+    return failure();
+  function.walk([&](Operation *op) {
+    if (!old.contains(op))
+      repairLoweredOp(op);
+  });
+  return success();
+}
+
+static LogicalResult
+verifyEachTosaOp(func::FuncOp function,
+                 function_ref<LogicalResult(Operation *)> verify) {
+  bool ok = true;
+  function.walk(
+      [&](Operation *op) { ok &= !isTosaOp(op) || succeeded(verify(op)); });
   return success(ok);
 }
 
-/// Upstream's lowerings of these ops make invalid IR of unsigned tensors.
-static void hideSigns(Operation *op) {
-  if (!isa<tosa::ConcatOp, tosa::SliceOp>(op))
-    return;
-  Value result = op->getResult(0);
-  Type type = result.getType();
-  if (dropSign(type) == type)
-    return;
-  ImplicitLocOpBuilder builder(op->getLoc(), op);
-  for (OpOperand &operand : op->getOpOperands())
-    if (Value old = operand.get(); isa<TensorType>(old.getType()))
-      operand.set(UnrealizedConversionCastOp::create(
-                      builder, dropSign(old.getType()), old)
-                      .getResult(0));
-  result.setType(dropSign(type));
-  builder.setInsertionPointAfter(op);
-  auto back = UnrealizedConversionCastOp::create(builder, type, result);
-  result.replaceAllUsesExcept(back.getResult(0), back);
-}
+static LogicalResult lowerTosaOps(func::FuncOp function) {
+  using namespace tosa;
+  if (failed(verifyEachTosaOp(function, verifyTosaOp)))
+    return failure();
+  function.walk(restateTosaOp);
+  RewritePatternSet transposedConvolutions(function.getContext());
+  populateTosaDecomposeTransposeConv(function.getContext(),
+                                     transposedConvolutions);
+  walkAndApplyPatterns(function, std::move(transposedConvolutions));
 
-/// Upstream's own pipeline stops at linalg, and validates against a profile.
-static void buildTosaPipeline(OpPassManager &pm) {
-  pm.addPass(tosa::createTosaInferShapesPass());
-  pm.addPass(tosa::createTosaOptionalDecompositionsPass());
-  pm.addPass(createTosaToSCFPass());
-  pm.addPass(tosa::createTosaToLinalgNamed());
-  pm.addPass(tosa::createTosaToLinalg());
-  pm.addPass(createTosaToArithPass({/*includeApplyRescale=*/true}));
-  pm.addPass(createTosaToTensorPass());
-  pm.addPass(createCanonicalizerPass());
+  TypeConverter types;
+  populateTosaTypeConversion(types);
+  auto toLinalg = [&](RewritePatternSet *patterns) {
+    populateTosaToLinalgNamedConversionPatterns(types, patterns, {});
+    populateTosaToLinalgConversionPatterns(types, patterns);
+  };
+  auto toArith = [](RewritePatternSet *patterns) {
+    populateTosaToArithConversionPatterns(patterns);
+    populateTosaRescaleToArithConversionPatterns(patterns);
+  };
+  auto toTensor = [&](RewritePatternSet *patterns) {
+    populateTosaToTensorConversionPatterns(types, patterns);
+  };
+  return success(succeeded(applyTosaPatterns(
+                     function, populateTosaToSCFConversionPatterns)) &&
+                 succeeded(lowerAndRepair(function, toLinalg)) &&
+                 succeeded(applyTosaPatterns(function, toLinalg)) &&
+                 succeeded(applyTosaPatterns(function, toArith)) &&
+                 succeeded(applyTosaPatterns(function, toTensor)) &&
+                 succeeded(verifyEachTosaOp(function, refuseUnlowered)));
 }
 
 namespace {
@@ -118,19 +137,20 @@ struct LowerTosaPass : ingle::impl::LowerTosaBase<LowerTosaPass> {
     if (!getContext().getLoadedDialect<tosa::TosaDialect>() ||
         !containsOp(module, isTosaOp))
       return markAllAnalysesPreserved();
-    if (failed(verifyNoUnsignedArithmetic(module)))
-      return signalPassFailure();
-    module.walk(hideSigns);
 
     RewritePatternSet variables(&getContext());
     tosa::populateTosaToMLProgramConversionPatterns(&variables);
     walkAndApplyPatterns(module, std::move(variables));
 
-    OpPassManager pipeline(func::FuncOp::getOperationName());
-    buildTosaPipeline(pipeline);
+    OpPassManager before(func::FuncOp::getOperationName());
+    OpPassManager after(func::FuncOp::getOperationName());
+    before.addPass(tosa::createTosaInferShapesPass());
+    after.addPass(createCanonicalizerPass());
     for (auto function : module.getOps<func::FuncOp>())
       if (containsOp(function, isTosaOp) &&
-          failed(runPipeline(pipeline, function)))
+          (failed(runPipeline(before, function)) ||
+           failed(lowerTosaOps(function)) ||
+           failed(runPipeline(after, function))))
         signalPassFailure();
   }
 };

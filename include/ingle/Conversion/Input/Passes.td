@@ -37,12 +37,14 @@ def InlineUpstreamCalls : Pass<"ingle-inline-calls", "mlir::ModuleOp"> {
 }
 
 def LowerTosa : Pass<"ingle-lower-tosa", "mlir::ModuleOp"> {
-  let summary = "Run upstream's passes from TOSA to linalg";
+  let summary = "Lower TOSA to linalg, by upstream's patterns";
   let description = [{
     Turns `tosa` ops into ops of `linalg`, `tensor`, `arith` and `scf`, and
     variables into globals of `ml_program`. It leaves a function that has no
     `tosa` op as it is. It does not hold the program to a profile or a level,
-    but it refuses arithmetic on unsigned types, which TOSA does not define.
+    but it refuses arithmetic on unsigned types and on bools, which TOSA does not
+    define. Where upstream's passes depart from TOSA's definitions, as in the
+    maximum of infinities, it keeps to the definitions.
 
     ```mlir
     func.func @flatten(%x: tensor<2x3xf32>) -> tensor<6xf32> {
