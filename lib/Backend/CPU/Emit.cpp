@@ -42,6 +42,8 @@ static Size emitRowParts(KernelBuilder &builder, const Tiling &tiling,
   double tileBytes = estimateBytes(product->lhs.load.getTensor()) /
                      estimateProduct(tiling.batchShape) /
                      estimateProduct(tiling.rowShape) * tiling.stage.getRows();
+  // Rows that are all padding have no bytes.
+  tileBytes = std::max(tileBytes, 1.0);
   double panelsBytes = estimateBytes(product->rhs.load.getTensor());
   int64_t tilesInPart = std::max<double>(
       kRowShareOfL2 * target.l2Bytes / tileBytes, kFewestTilesInPart);

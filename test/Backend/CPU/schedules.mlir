@@ -115,3 +115,24 @@ func.func private @stages_pass_on_one_row(%x: tensor<9x64xf32>) -> tensor<9x64xf
   }
   return %y : tensor<9x64xf32>
 }
+
+// Rows that vary and have no bytes all fit in the cache.
+// CHECK-LABEL: @rows_of_padding
+// CHECK-NOT:   arith.constant {{-?([0-9]{10})}}
+// CHECK:       scf.parallel
+func.func private @rows_of_padding(%n: index, %x: tensor<?x0xf32>, %w: tensor<4x8xf32>)
+    -> tensor<?x8xf32> attributes {te.schedule = #te.schedule<batch_axes = 0, split = [1, 4, 1],
+      [<column_axes = 1, lanes = 8, rows = 2, prefetch = true>], item_terms = 8>} {
+  %rows = te.sized %x [%n] : tensor<?x0xf32>
+  %y = te.compute (%i, %j) [%n] : tensor<?x8xf32> {
+    %zero = arith.constant 0.0 : f32
+    %dot = te.reduce add (%k < 4) : f32 {
+      %a = te.load %rows[%i, %k] else %zero : tensor<?x0xf32>
+      %b = te.load %w[%k, %j] : tensor<4x8xf32>
+      %p = arith.mulf %a, %b : f32
+      te.yield %p : f32
+    }
+    te.yield %dot : f32
+  }
+  return %y : tensor<?x8xf32>
+}
