@@ -37,6 +37,7 @@
 //--- named.mlir
 func.func @first(%x: f32, %arg7: index) -> (f32, index) {
   %one = arith.constant 1 : index
+  // This comment ends like a list: %x,
   %fc.weight = arith.negf %x : f32
   %5 = arith.negf %fc.weight : f32
   %low, %high =

@@ -28,17 +28,22 @@ static StringRef readValueName(StringRef text) {
   return llvm::all_of(number, llvm::isDigit) ? "" : name;
 }
 
-/// The first name in the `%a, %b:2 =` that `text` ends with.
-static StringRef readResultName(StringRef text) {
+/// The first name in the `%a, %b:2 =` that `text` ends with. The results are
+/// counted, since a comment before them may end with a comma too.
+static StringRef readResultName(StringRef text, int64_t numResults) {
   StringRef name;
-  for (StringRef separator = "=";; separator = ",") {
+  for (StringRef separator = "="; numResults > 0; separator = ",") {
     text = text.rtrim();
     size_t start = text.consume_back(separator) ? text.rfind('%') : text.npos;
     if (start == text.npos)
-      return name;
-    name = readValueName(text.substr(start));
+      return "";
+    StringRef group = text.substr(start);
+    name = readValueName(group);
+    unsigned count = 0;
+    numResults -= to_integer(group.split(':').second.trim(), count) ? count : 1;
     text = text.take_front(start);
   }
+  return name;
 }
 
 namespace {
@@ -83,7 +88,8 @@ std::pair<StringRef, StringRef> SourceNamer::splitTextAt(Location loc) {
 void SourceNamer::nameResults(Operation *op) {
   if (op->getNumResults() == 0 || ingle::namesItself(op))
     return;
-  StringRef name = readResultName(splitTextAt(op->getLoc()).first);
+  StringRef name =
+      readResultName(splitTextAt(op->getLoc()).first, op->getNumResults());
   if (!name.empty())
     op->setLoc(ingle::addValueName(op->getLoc(), name));
 }
