@@ -80,6 +80,7 @@ CASES = {
     "unique": [
         lambda n, s: [t.unique(True, True, True) for t in (n, s[1:], n[:0])],
         lambda b: (b.unique(dim=1, return_inverse=True), b.unique_consecutive(True, True)),
+        lambda b: b.unique_consecutive(dim=-1),
         lambda ids, row: (ids.flatten().bincount(row, 5), ids[0].bincount()),
         lambda x, m: x.repeat_interleave(m[2].abs(), 1),
     ],

@@ -7,7 +7,7 @@ from torch.fx import GraphModule
 
 from ingle._frontend.compat import internal_ops
 from ingle._frontend.compat.decomposing import without_autograd_rules
-from ingle._frontend.decompositions.rules import MISTYPED
+from ingle._frontend.decompositions.rules import MISTYPED, aten
 from ingle._frontend.decompositions.strides import (
     anchor_strided_views,
     drop_idle_resizes,
@@ -25,6 +25,7 @@ def decompose(program: ExportedProgram) -> ExportedProgram:
             size_out_arguments(module)
             anchor_strided_views(module)
             _forget_wrong_dtypes(module)
+            _wrap_dims_of_runs(module)
     with without_autograd_rules(list_overridden_ops()):
         functional: ExportedProgram = program.run_decompositions(table)
     return functional
@@ -37,3 +38,11 @@ def _forget_wrong_dtypes(module: GraphModule) -> None:
         for node in find(target=internal_ops.assert_tensor_metadata.default):
             module.graph.erase_node(node)
         module.recompile()
+
+
+def _wrap_dims_of_runs(module: GraphModule) -> None:
+    """PyTorch traces `unique_consecutive` to a wrong shape if its dimension is -1."""
+    for node in module.graph.find_nodes(op="call_function", target=aten.unique_consecutive.default):
+        if node.args[3:] == (-1,):
+            node.update_arg(3, node.args[0].meta["val"].dim() - 1)
+            module.recompile()
