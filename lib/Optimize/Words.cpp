@@ -76,7 +76,8 @@ Words Words::pack(dsl::Tensor source, const WordFormat &format) {
 
 dsl::Scalar Words::loadElement(const dsl::Indices &i) const {
   int64_t words = format.countWordsInRun();
-  IndexExpr at = i[format.axis], term = at % format.run;
+  const IndexExpr &at = i[format.axis];
+  IndexExpr term = at % format.run;
   dsl::Scalar word = tensor.loadInBounds(
       i.with(format.axis, at / format.run * words + term % words));
   if (format.isOffset)

@@ -148,7 +148,7 @@ public:
 
   /// Makes one scalar op, or folds it.
   template <typename Op, typename... Args>
-  Scalar emit(DType dtype, Args... args) {
+  Scalar emit(DType dtype, const Args &...args) {
     return {this, ops.createOrFold<Op>(loc, args...), dtype};
   }
 
