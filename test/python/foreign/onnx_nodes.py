@@ -5,10 +5,12 @@
 A module is a file of onnx/backend/test/case/node, such as `resize`. The default is all of them.
 Many cases pass axes or scales as inputs, where a real model has constants. So a case that is
 refused for that gets a second try with those as initializers, which is counted apart.
+So is a case whose graph cannot give its stated result, if Ingle gives what ONNX's evaluator does.
 """
 
 import argparse
 import collections
+import contextlib
 import functools
 import importlib
 import pkgutil
@@ -22,10 +24,13 @@ import numpy as np
 import onnx
 from onnx import numpy_helper
 from onnx.backend.test.case import node
+from onnx.reference import ReferenceEvaluator
 
 import ingle
 
 RIGHT, WITH_CONSTANTS, REFUSED, WRONG = "right", "right with constants", "refused", "wrong"
+AS_EVALUATED = "as ONNX's evaluator"
+OUTCOMES = RIGHT, WITH_CONSTANTS, AS_EVALUATED, REFUSED, WRONG
 
 
 def list_modules():
@@ -61,7 +66,7 @@ def compare(actual, expected, case):
         np.testing.assert_array_equal(actual, expected)
 
 
-def attempt(case, path, is_constant):
+def attempt(case, path, is_constant, outcome):
     model = onnx.ModelProto.FromString(case.model.SerializeToString())
     [(inputs, outputs)] = case.data_sets
     feeds = {}
@@ -73,8 +78,23 @@ def attempt(case, path, is_constant):
             feeds[info.name] = value
     path.write_bytes(model.SerializeToString())
     results = ingle.from_onnx(path, threads=1)(**feeds)
-    for actual, expected in zip(results.values(), outputs, strict=True):
-        compare(np.asarray(actual), expected, case)
+
+    def compare_all(wanted):
+        for actual, expected in zip(results.values(), wanted, strict=True):
+            compare(np.asarray(actual), expected, case)
+
+    try:
+        compare_all(outputs)
+        return outcome, ""
+    except AssertionError as mismatch:
+        evaluated = ReferenceEvaluator(model).run(None, feeds)
+        compare_all(evaluated)
+        # If the evaluator has the stated result, then the mismatch is Ingle's.
+        with contextlib.suppress(AssertionError):
+            for value, expected in zip(evaluated, outputs, strict=True):
+                compare(np.asarray(value), expected, case)
+            return WRONG, str(mismatch)
+        return AS_EVALUATED, str(mismatch)
 
 
 def is_setting(index, value):
@@ -85,13 +105,11 @@ def run_case(case, path):
     """The outcome, and what was said."""
     try:
         try:
-            attempt(case, path, lambda index, value: False)
-            return RIGHT, ""
+            return attempt(case, path, lambda index, value: False, RIGHT)
         except ingle.Error as error:
             if "known only at run time" not in str(error):
                 raise
-        attempt(case, path, is_setting)
-        return WITH_CONSTANTS, ""
+        return attempt(case, path, is_setting, WITH_CONSTANTS)
     except ingle.Error as error:
         # A crash of the compiler is no refusal.
         return WRONG if "ended by a signal" in str(error) else REFUSED, str(error)
@@ -113,7 +131,7 @@ def main():
                 counts[outcome] += 1
                 said = " ".join(message.replace(f"{path}:", "").split())[:300]
                 print(f"{outcome}\t{case.name}\t{said}", flush=True)
-    print(", ".join(f"{counts[kind]} {kind}" for kind in (RIGHT, WITH_CONSTANTS, REFUSED, WRONG)))
+    print(", ".join(f"{counts[kind]} {kind}" for kind in OUTCOMES))
     return 1 if counts[WRONG] else 0
 
 

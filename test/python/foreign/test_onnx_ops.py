@@ -14,6 +14,7 @@ import ingle
 
 pytest.importorskip("torch_mlir", reason="torch-mlir is not installed")
 
+import ml_dtypes
 import onnx_nodes
 from onnx import TensorProto, numpy_helper
 from onnx_graphs import Op, assert_same, open_session, save
@@ -94,6 +95,7 @@ CORRECTED = {
     "scatter_nd": Op("ScatterND", "rows", [[0, -1], [-1, 1]], floats(2, 4)),
     "one_hot": Op("OneHot", Op("Cast", "ints", to=TensorProto.INT64), 5, [2.0, 3.0], axis=1),
     "sum": Op("Sum", floats(4), floats(1), "rows"),
+    "bfloat16": Op("Cast", floats(40).astype(ml_dtypes.bfloat16), to=TensorProto.FLOAT),
     "upper_bound": Op("Clip", "rows", None, 0.5),
     "ties": Op("TopK", Op("Sign", "rows"), [3], outputs=2, output=1),
 }
@@ -198,7 +200,11 @@ def test_quantized_products_are_of_integers(tmp_path):
             domain="com.microsoft",
         ),
     }
+    nibbles = [RANDOM.integers(-8, 8, (rows, 3)).astype(ml_dtypes.int4) for rows in (4, 2)]
+    blocks = Op("DequantizeLinear", nibbles[0], floats(2, 3), nibbles[1], axis=0, block_size=3)
     others = {
+        "int4": Op("MatMul", "rows", blocks),
+        "uint16": Op("DequantizeLinear", np.arange(40, dtype=np.uint16) * 1600, 0.5, np.uint16(9)),
         "add": Op("QLinearAdd", *image, *image, 0.25, zero, domain="com.microsoft"),
         "concat": Op("QLinearConcat", 0.125, zero, *image, *image, axis=1, domain="com.microsoft"),
         "sigmoid": Op("QLinearSigmoid", *image, 2.0**-7, zero, domain="com.microsoft"),

@@ -144,9 +144,8 @@ def _reduce(
     noop_with_empty_axes: int,
 ) -> Tensor:
     """It guesses the axes from the shapes, unless they are an attribute."""
-    is_given = axes and axes.shape != (0,)
-    reduced = [x.wrap_axis(axis) for axis in axes.require_ints("axes")] if axes and is_given else []
-    reduced = sorted(set(reduced)) or ([] if noop_with_empty_axes else [*range(x.rank)])
+    given = axes.require_ints("axes") if axes and axes.shape != (0,) else []
+    reduced = sorted({*map(x.wrap_axis, given)} if given or noop_with_empty_axes else range(x.rank))
     if not reduced:
         return x
     if op == "ReduceProd" and x.is_folded and x.rank == 1 and x.dtype == np.int64:
