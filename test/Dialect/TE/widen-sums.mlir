@@ -1,5 +1,6 @@
 // RUN: ingle-opt %s --te-widen-sums -o %t && FileCheck %s < %t
 // RUN: ingle-opt %t --te-widen-sums | diff %t -
+// RUN: ingle-opt %s --te-widen-sums=cascades=false | FileCheck %s --check-prefix=PLAIN
 
 // CHECK-LABEL: @terms
 func.func @terms(%v: f32, %n: index, %count: i32) {
@@ -27,6 +28,7 @@ func.func @terms(%v: f32, %n: index, %count: i32) {
 func.func @one_row_of_sums(%v: f32, %n: index) {
   %y = te.compute (%i, %j) : tensor<1x9xf32> {
     // CHECK: te.reduce add (%k0 < 16777216) : f32
+    // PLAIN: te.reduce add (%k0 < 16777216) : f64
     %short = te.reduce add (%k < 16777216) : f32 { te.yield %v : f32 }
     // CHECK: te.reduce add (%k0 < 16777217) : f64
     %long = te.reduce add (%k < 16777217) : f32 { te.yield %v : f32 }

@@ -127,7 +127,8 @@ def WidenSums : Pass<"te-widen-sums", "mlir::func::FuncOp"> {
     varies counts at its largest, but at most as 4,096 if the result has it too:
     such work, as in attention, grows with its square and so stays moderate. Where
     the result has at most one axis, a cascade is certain, and a sum that is not
-    of products may have up to 2^24 terms.
+    of products may have up to 2^24 terms. `cascades=false` drops that exception,
+    for loops that add their terms one by one.
 
     ```mlir
     func.func @sum(%x: tensor<20000000xf32>) -> tensor<f32> {
