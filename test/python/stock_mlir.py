@@ -60,11 +60,13 @@ def _read_places(text):
     return [Place(element, shape.count("x"), attributes) for shape, element, attributes in items]
 
 
-def _pack(place, value):
+def _pack(place, value, replaced):
+    """`replaced` names the state that the call returns, which alone it may overwrite."""
     tensor = value.detach() if torch.is_tensor(value) else torch.tensor(value, dtype=place.dtype)
     assert (tensor.dtype, tensor.dim()) == (place.dtype, place.rank), place
     row = tensor.new_empty(tensor.numel()).copy_(tensor.flatten())
-    return tuple(tensor.shape), row.view(torch.uint8).numpy().tobytes(), place.is_state
+    is_writable = place.is_state and place.name in replaced
+    return tuple(tensor.shape), row.view(torch.uint8).numpy().tobytes(), is_writable
 
 
 def _unpack(place, shape, data):
@@ -100,22 +102,13 @@ class StockLibrary:
         lowered = run_llvm_tool("mlir-opt", "--llvm-request-c-wrappers", *TO_LLVM, text=self.linalg)
         code = run_llvm_tool("mlir-translate", "--mlir-to-llvmir", text=lowered)
         folder.mkdir(exist_ok=True)
-        self._path, libraries = (
-            folder / "stock.so",
-            run_llvm_tool("llvm-config", "--libdir").strip(),
-        )
-        run_llvm_tool(
-            "llc",
-            "-O0",
-            "-relocation-model=pic",
-            "-filetype=obj",
-            f"-o={folder}/stock.o",
-            text=code,
-        )
+        self._path, compiled = folder / "stock.so", folder / "stock.o"
+        flags = ["-O0", "-relocation-model=pic", "-filetype=obj"]
+        run_llvm_tool("llc", *flags, f"-o={compiled}", text=code)
+        libraries = run_llvm_tool("llvm-config", "--libdir").strip()
         link = [f"-L{libraries}", f"-Wl,-rpath,{libraries}", "-lmlir_c_runner_utils"]
         link += ["-lmlir_float16_utils", "-lm", "-fuse-ld=lld"]
-        command = ["clang-22", "-shared", folder / "stock.o", "-o", self._path, *link]
-        subprocess.run(command, check=True)
+        subprocess.run(["clang-22", "-shared", compiled, "-o", self._path, *link], check=True)
 
     def run(self, calls, named=None):
         """An Answer for each method's name and inputs. `named` has the weights and the state."""
@@ -123,7 +116,8 @@ class StockLibrary:
         for method, inputs in calls:
             arguments, results = self._signatures[method]
             values = inputs + [named[place.name] for place in arguments[len(inputs) :]]
-            packed = [_pack(*pair) for pair in zip(arguments, values, strict=True)]
+            replaced = {place.name for place in results if place.is_state}
+            packed = [_pack(*pair, replaced) for pair in zip(arguments, values, strict=True)]
             shapes = [(place.rank, place.dtype.itemsize) for place in results]
             requests.append((method, packed, shapes))
 

@@ -17,7 +17,6 @@
 
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "mlir/IR/BuiltinOps.h"
-#include "mlir/IR/IRMapping.h"
 
 #include <optional>
 
@@ -66,6 +65,10 @@ findLinearSubscripts(Ops &ops, mlir::AffineMap map, mlir::ValueRange operands,
 /// term, and otherwise those between them too.
 mlir::Range getReach(Ops &ops, const LinearSubscript &subscript,
                      const Nest &nest);
+
+/// Whether upstream's verifier takes such a slice. It refuses one that is out
+/// of bounds even where it is empty or never runs, and te does not.
+bool isValidSlice(mlir::Value tensor, llvm::ArrayRef<mlir::Range> ranges);
 
 struct Operand {
   mlir::Value tensor;

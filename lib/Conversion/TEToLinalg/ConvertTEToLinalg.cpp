@@ -100,13 +100,24 @@ static void dropAttributes(Operation *op) {
       op->removeDiscardableAttr(attr.getName());
 }
 
-/// Upstream's bufferization would otherwise update a caller's input or weight
-/// in place.
+/// Whether the argument is state for which the function returns a new value.
+static bool isReplaced(func::FuncOp function, unsigned argument) {
+  Attribute name = function.getArgAttr(argument, kNameAttr);
+  return function.getArgAttr(argument, kStateAttr) &&
+         llvm::any_of(
+             llvm::seq(function.getNumResults()), [&](unsigned result) {
+               return function.getResultAttr(result, kStateAttr) &&
+                      function.getResultAttr(result, kNameAttr) == name;
+             });
+}
+
+/// Upstream's bufferization would otherwise reuse the memory of an input, a
+/// weight, or state that the function only reads.
 static void protectArguments(func::FuncOp function) {
   if (!function.isPublic())
     return;
   for (auto [number, type] : llvm::enumerate(function.getArgumentTypes()))
-    if (isa<TensorType>(type) && !function.getArgAttr(number, kStateAttr))
+    if (isa<TensorType>(type) && !isReplaced(function, number))
       function.setArgAttr(number, "bufferization.writable",
                           BoolAttr::get(function.getContext(), false));
 }

@@ -96,6 +96,8 @@ static Value emitSliceUpdate(Ops &ops, te::ScatterOp scatter,
     slice.indices.push_back(index);
     slice.extents.push_back(reaches.back().size);
   }
+  if (!isValidSlice(scatter.getDestination(), reaches))
+    return nullptr;
   for (auto [index, extent] : llvm::zip_equal(range.indices, range.extents)) {
     if (llvm::is_contained(slice.indices, index))
       continue;

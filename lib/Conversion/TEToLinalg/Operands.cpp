@@ -17,6 +17,7 @@
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "mlir/Interfaces/DestinationStyleOpInterface.h"
+#include "mlir/Interfaces/ViewLikeInterface.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
@@ -157,6 +158,17 @@ Range getReach(Ops &ops, const LinearSubscript &subscript, const Nest &nest) {
   return {subscript.offset, nest.extents[loop], ops.getIndexAttr(coefficient)};
 }
 
+bool isValidSlice(Value tensor, ArrayRef<Range> ranges) {
+  auto [offsets, sizes, strides] = getOffsetsSizesAndStrides(ranges);
+  auto isNegative = [](OpFoldResult offset) {
+    return getConstantIntValue(offset).value_or(0) < 0;
+  };
+  return llvm::none_of(offsets, isNegative) &&
+         verifyInBoundsSlice(cast<ShapedType>(tensor.getType()).getShape(),
+                             offsets, sizes, strides)
+             .isValid;
+}
+
 //===----------------------------------------------------------------------===//
 // Operands
 //===----------------------------------------------------------------------===//
@@ -205,7 +217,7 @@ public:
   /// for a load with no guard.
   LogicalResult pad(Value value);
   /// Leaves the subscripts no offsets, and no stride in one of a single term.
-  void slice();
+  LogicalResult slice();
   /// Gives each digit of a split axis its own.
   void expand();
   Operand finish();
@@ -230,7 +242,7 @@ LogicalResult OperandMaker::pad(Value value) {
                                             subscript.offset);
     OpFoldResult before = getExcess(ops, zero, subscript.offset);
     OpFoldResult after = getExcess(ops, end, extent);
-    // Such a load is valid where it never runs, but such a slice is not.
+    // Such a load is valid where it never runs, but such an operand is not.
     if (!value &&
         (getStatic(before).value_or(0) || getStatic(after).value_or(0)))
       return failure();
@@ -249,7 +261,7 @@ LogicalResult OperandMaker::pad(Value value) {
   return success();
 }
 
-void OperandMaker::slice() {
+LogicalResult OperandMaker::slice() {
   SmallVector<Range> ranges;
   bool isNeeded = false;
   for (auto [axis, subscript] : llvm::enumerate(subscripts)) {
@@ -271,8 +283,12 @@ void OperandMaker::slice() {
     if (subscript.terms.size() == 1)
       subscript.terms[0].coefficient = 1;
   }
-  if (isNeeded)
-    tensor = tensor::ExtractSliceOp::create(ops, tensor, ranges);
+  if (!isNeeded)
+    return success();
+  if (!isValidSlice(tensor, ranges))
+    return failure();
+  tensor = tensor::ExtractSliceOp::create(ops, tensor, ranges);
+  return success();
 }
 
 void OperandMaker::expand() {
@@ -335,9 +351,8 @@ std::optional<Operand> makeOperand(Ops &ops, te::LoadOp load,
   if (!subscripts)
     return std::nullopt;
   OperandMaker maker(ops, nest, load.getTensor(), std::move(*subscripts));
-  if (failed(maker.pad(load.getPad())))
+  if (failed(maker.pad(load.getPad())) || failed(maker.slice()))
     return std::nullopt;
-  maker.slice();
   maker.expand();
   return maker.finish();
 }

@@ -33,6 +33,38 @@ func.func @append(%x: tensor<1x4xf32>, %at: i64,
   return %new : tensor<99x4xf32>
 }
 
+// State that is only read must outlive the call.
+// CHECK-LABEL: @peek(
+// CHECK-SAME:    {bufferization.writable = false, ingle.name = "read", ingle.state}
+// CHECK-SAME:    {ingle.name = "written", ingle.state}) ->
+func.func @peek(%read: tensor<4xf32> {ingle.name = "read", ingle.state},
+                %written: tensor<4xf32> {ingle.name = "written", ingle.state})
+    -> (tensor<4xf32> {ingle.name = "read"}, tensor<4xf32> {ingle.name = "written", ingle.state}) {
+  return %written, %read : tensor<4xf32>, tensor<4xf32>
+}
+
+// These are valid if %n is 0, but upstream's verifier refuses them as slices.
+// CHECK-LABEL: @out_of_bounds
+// CHECK-NOT:     _slice
+// CHECK:         tensor.extract %arg0
+// CHECK-COUNT-2: tensor.insert %
+// CHECK-NOT:     _slice
+// CHECK:         return
+func.func @out_of_bounds(%x: tensor<4xf32>, %n: index, %v: f32)
+    -> (tensor<?xf32>, tensor<4xf32>, tensor<4xf32>) {
+  %tail = te.compute (%i) [%n] : tensor<?xf32> {
+    %element = te.load %x[%i + 4] : tensor<4xf32>
+    te.yield %element : f32
+  }
+  %after = te.scatter (%i < %n) into %x : tensor<4xf32> {
+    te.put %v at [%i + 4] : f32
+  }
+  %before = te.scatter (%i < %n) into %x : tensor<4xf32> {
+    te.put %v at [%i - 1] : f32
+  }
+  return %tail, %after, %before : tensor<?xf32>, tensor<4xf32>, tensor<4xf32>
+}
+
 // The last point wins, which a slice cannot say.
 // CHECK-LABEL: @overwrite
 // CHECK:       scf.for

@@ -137,6 +137,14 @@ module attributes {ingle.weight_data = {
         : tensor<?xi64>, tensor<?xi64>, tensor<9xi64>, tensor<9xi64>, tensor<?xi64>
   }
 
+  func.func @peek(%seen: tensor<3xi64> {ingle.name = "seen", ingle.state}) -> tensor<3xi64> {
+    %seven = arith.constant 7 : i64
+    %copy = te.scatter () into %seen : tensor<3xi64> {
+      te.put %seven at [1] : i64
+    }
+    return %copy : tensor<3xi64>
+  }
+
   func.func @total(%x: tensor<300000xf32>) -> tensor<f32> {
     %y = te.compute () : tensor<f32> {
       %sum = te.reduce add (%k < 300000) : f32 {
@@ -170,6 +178,12 @@ def test_any_length(edges):
         wrapped = x[(torch.arange(9) - 3) % len(x)] if len(x) else torch.full([9], 7)
         updated = x.slice_scatter(x[: len(x) // 2], 0, 1, None, 2)
         assert_close(answer.outputs, [*x.sort(stable=True), strided, wrapped, updated])
+
+
+def test_state_that_is_only_read_is_not_overwritten(edges):
+    # The call fails if it changes the argument.
+    (answer,) = edges.run([("peek", [])], {"seen": torch.arange(3)})
+    assert_close(answer.outputs, [torch.tensor([0, 7, 2])])
 
 
 def test_a_long_sum_stays_accurate(edges):
