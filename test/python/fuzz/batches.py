@@ -21,6 +21,8 @@ _SPLIT = "\n// -----\n"
 # A piece that does not parse marks the end of each module on stderr, which no crash loses.
 _END = "end_of_module"
 _END_REPORT = re.compile(rf"^.*error: custom op '{_END}'.*\n.*\n.*\n", re.M)
+# MLIR may have printed an LLVM ERROR before this, in the process that only tries to read.
+_UNREADABLE = re.compile(r"^ingle-\w+: error: cannot read ", re.M)
 _VERIFIED = "Pass Manager with"
 # An ATen op's record is what checks the operands of its in-place twin.
 _VERIFIER_ERROR = re.compile(r"error: ('(?!torch\.aten)[\w.]+' op |.*not dominate|.*no terminator)")
@@ -56,7 +58,7 @@ def _run_to_first_crash(tool, options, texts):
         outputs = sink.read().decode(errors="replace").split(_SPLIT[1:])[::2]
 
     # An op that would crash MLIR's verifier gets the whole input refused.
-    if not crash and errors.startswith("ingle-opt: error: cannot read"):
+    if not crash and _UNREADABLE.search(errors):
         if len(texts) == 1:
             return [Outcome("invalid", "", errors)]
         return _run_to_first_crash(tool, options, texts[: len(texts) // 2])
@@ -118,5 +120,7 @@ def _watch(command, **streams):
                     process.send_signal(signal.SIGABRT)
         code = process.wait()
     text = b"".join(errors).decode(errors="replace")
-    crashed = code not in (0, 1) or re.search("ERROR: AddressSanitizer|LLVM ERROR", text)
+    refusal = _UNREADABLE.search(text)
+    own = text[refusal.start() :] if refusal else text
+    crashed = code not in (0, 1) or re.search("ERROR: AddressSanitizer|LLVM ERROR", own)
     return text, excess or ("crash" if crashed else None)

@@ -29,6 +29,13 @@ def test_mutants_compile_or_are_refused(seed):
     assert any(m.command == "ingle-compile" and m.outcome.kind == "compiled" for m in mutants)
 
 
+def test_a_module_that_aborts_the_verifier_is_invalid():
+    huge = "func.func @f(%x: f32) { tensor.from_elements %x : tensor<4611686018427387904xf32> }"
+    outcomes = batches.run_batch(BIN / "ingle-opt", [], ["module {}", huge, "module {}"])
+    assert [o.kind for o in outcomes] == ["compiled", "invalid", "compiled"]
+    assert "LLVM ERROR" in outcomes[1].errors
+
+
 @pytest.mark.parametrize(
     ("action", "kind"),
     [
