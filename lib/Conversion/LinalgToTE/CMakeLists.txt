@@ -11,4 +11,5 @@ ingle_add_library(IngleLinalgToTE
 
   LINK
   IngleTEBuilder
+  IngleTETransforms
 )

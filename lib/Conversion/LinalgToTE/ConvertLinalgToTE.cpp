@@ -12,8 +12,12 @@
 #include "ingle/Conversion/LinalgToTE/Passes.h"
 #include "ingle/Dialect/Ingle/IR/Attributes.h"
 #include "ingle/Dialect/Ingle/IR/Phase.h"
+#include "ingle/Dialect/TE/Analysis/Contraction.h"
 #include "ingle/Dialect/TE/Analysis/Limits.h"
+#include "ingle/Dialect/TE/Analysis/Structure.h"
+#include "ingle/Dialect/TE/Analysis/Updates.h"
 #include "ingle/Dialect/TE/IR/TEDialect.h"
+#include "ingle/Dialect/TE/Transforms/Rewriting.h"
 #include "ingle/Support/Types.h"
 #include "ingle/Support/Walks.h"
 
@@ -165,6 +169,43 @@ void FunctionConverter::eraseConverted() {
       op->erase();
 }
 
+/// A frontend widens a tensor once for all the ops of a norm. Fusion would
+/// store that, as it has several readers, but it is cheaper to widen each load.
+static void widenInReaders(ComputeOp compute) {
+  auto wide = compute.getYielded().front().getDefiningOp<arith::ExtFOp>();
+  if (!wide || !wide.getIn().getDefiningOp<LoadOp>() ||
+      compute.getNumResults() != 1 || compute->hasOneUse() ||
+      !llvm::hasNItems(*compute.getBody(), 3))
+    return;
+  auto canWiden = [&](Operation *user) {
+    auto load = dyn_cast<LoadOp>(user);
+    auto reader = dyn_cast<ComputeOp>(getTensorOp(user));
+    return load && !load.getPad() && reader && !getViewedLoad(reader) &&
+           !isContraction(getAnchor(reader)) &&
+           staysSimple(compute, getSubscripts(load)) &&
+           !wouldOutliveUpdate(compute, reader);
+  };
+  if (!llvm::all_of(compute->getUsers(), canWiden))
+    return;
+  for (Operation *load : llvm::to_vector(compute->getUsers())) {
+    OpBuilder builder(load);
+    load->replaceAllUsesWith(
+        inlineBody(builder, compute, getSubscripts(cast<LoadOp>(load))));
+    load->erase();
+  }
+  compute.erase();
+}
+
+static void checkDivisors(func::FuncOp function) {
+  function.getBody().walk([](Operation *op) {
+    if (Value isValid = getTensorOp(op) == op ? guardDivision(op) : nullptr) {
+      OpBuilder builder(op);
+      CheckOp::create(builder, op->getLoc(), isValid, kDivisionByZero,
+                      ValueRange());
+    }
+  });
+}
+
 static LogicalResult convertFunction(func::FuncOp function,
                                      NamedAttrList &weightData) {
   if (!containsOp(function, isForeign) &&
@@ -181,13 +222,8 @@ static LogicalResult convertFunction(func::FuncOp function,
   if (ok) {
     converter.eraseConverted();
     eraseUnused(function);
-    function.getBody().walk([](Operation *op) {
-      if (Value isValid = getTensorOp(op) == op ? guardDivision(op) : nullptr) {
-        OpBuilder builder(op);
-        CheckOp::create(builder, op->getLoc(), isValid, kDivisionByZero,
-                        ValueRange());
-      }
-    });
+    function.walk(widenInReaders);
+    checkDivisors(function);
   }
   return success(succeeded(turnConstantsIntoWeights(function, weightData)) &&
                  ok);

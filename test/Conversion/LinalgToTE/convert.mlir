@@ -128,3 +128,31 @@ func.func @bodies(%x: tensor<4xf32>, %y: tensor<4x4xf32>, %buffer: memref<f32>)
   } -> tensor<4xf32>
   return %diagonal, %stored : tensor<4x4xf32>, tensor<4xf32>
 }
+
+// -----
+
+// CHECK-LABEL: @widened_by_each_reader
+// CHECK-NOT:   arith.extf
+// CHECK:       te.reduce add
+// CHECK-NEXT:    te.load %arg0
+// CHECK-NEXT:    arith.extf
+// CHECK:       te.load %arg0
+// CHECK-NEXT:  arith.extf
+// CHECK-NEXT:  math.exp
+func.func @widened_by_each_reader(%x: tensor<8xf32>) -> (tensor<f64>, tensor<8xf64>) {
+  %zero = arith.constant dense<0.0> : tensor<f64>
+  %wide = arith.extf %x : tensor<8xf32> to tensor<8xf64>
+  %sum = linalg.reduce { arith.addf } ins(%wide : tensor<8xf64>) outs(%zero : tensor<f64>) dimensions = [0]
+  %powers = math.exp %wide : tensor<8xf64>
+  return %sum, %powers : tensor<f64>, tensor<8xf64>
+}
+
+// CHECK-LABEL: @widened_once_for_a_product
+// CHECK:       arith.extf
+// CHECK-NOT:   arith.extf
+func.func @widened_once_for_a_product(%x: tensor<8x8xf32>) -> tensor<8x8xf64> {
+  %wide = arith.extf %x : tensor<8x8xf32> to tensor<8x8xf64>
+  %y = linalg.matmul ins(%wide, %wide : tensor<8x8xf64>, tensor<8x8xf64>)
+      outs(%wide : tensor<8x8xf64>) -> tensor<8x8xf64>
+  return %y : tensor<8x8xf64>
+}
