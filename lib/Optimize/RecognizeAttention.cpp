@@ -24,6 +24,7 @@
 #include "ingle/Dialect/TE/Analysis/Contraction.h"
 #include "ingle/Dialect/TE/Analysis/Limits.h"
 #include "ingle/Dialect/TE/Analysis/Structure.h"
+#include "ingle/Dialect/TE/Analysis/Updates.h"
 #include "ingle/Dialect/TE/Transforms/Rewriting.h"
 #include "ingle/Optimize/Passes.h"
 #include "ingle/Support/Walks.h"
@@ -100,6 +101,58 @@ static SetVector<ComputeOp> findChain(ComputeOp product, LoadOp weights) {
   return chain;
 }
 
+/// Whether a compute multiplies or divides one tensor by one number.
+static bool isScaling(ComputeOp compute) {
+  // The load, a constant and its cast, the op, and the yield.
+  constexpr unsigned kMaxOps = 5;
+  SmallVector<LoadOp> loads = getLoads(compute);
+  Operation *last = compute.getYielded().front().getDefiningOp();
+  return isa_and_present<arith::DivFOp, arith::MulFOp>(last) &&
+         llvm::hasNItemsOrLess(*compute.getBody(), kMaxOps) &&
+         !getAnchor(compute) && loads.size() == 1 && !loads[0].getPad() &&
+         llvm::is_contained(last->getOperands(), loads[0].getResult());
+}
+
+/// The computes from `factor` back to one that scales it, if only views lie
+/// between. The kernel can scale as it reads, which saves a copy, and leaves
+/// heads that were repeated before that shared.
+static SmallVector<ComputeOp> findScaling(LoadOp factor, ComputeOp mix) {
+  constexpr size_t kMaxComputes = 4;
+  SmallVector<ComputeOp> path;
+  for (LoadOp load = factor; load && path.size() < kMaxComputes;
+       load = getViewedLoad(path.back())) {
+    auto source = load.getTensor().getDefiningOp<ComputeOp>();
+    if (!source || load.getPad() || source->getNumResults() != 1 ||
+        !source->hasOneUse() || wouldOutliveUpdate(source, mix))
+      break;
+    path.push_back(source);
+    if (isScaling(source))
+      return path;
+  }
+  return {};
+}
+
+/// The axes that the mix's only reader makes of one of its own. A product with
+/// one batch axis has the heads in that, and only once they have their own can
+/// the result be laid out for joining them, and a mask be seen to serve all.
+static Sizes findAxesOfReader(ComputeOp mix, Value index) {
+  Sizes whole = {getExtent(index)};
+  auto load = mix->hasOneUse() ? dyn_cast<LoadOp>(*mix->user_begin()) : nullptr;
+  auto reader = load ? dyn_cast<ComputeOp>(load->getParentOp()) : nullptr;
+  if (!reader)
+    return whole;
+  IndexExpr subscript =
+      getSubscripts(load)[cast<BlockArgument>(index).getArgNumber()];
+  Sizes parts;
+  for (Value own : reader.getIndices())
+    if (subscript.uses(own))
+      parts.push_back(getExtent(own));
+  return parts.size() > 1 && getProduct(parts) == whole.front() &&
+                 getProduct(ArrayRef(parts).drop_front()).isStatic()
+             ? parts
+             : whole;
+}
+
 namespace {
 /// Tries one mix with one chain.
 class ChainInliner {
@@ -122,6 +175,7 @@ private:
   Value inlineElement(ComputeOp compute, const IndexExprs &at);
   Value skipRounding(Value value);
   Value getReducedTerm(Value value, ReduceKind kind);
+  Value getTermOfPeak(Value peak);
   Value findScore(Value weight);
   bool hidesAllKeys(Value condition, Value score);
 
@@ -170,6 +224,23 @@ LogicalResult ChainInliner::inlineOps(Block *body, IRMapping &mapping,
   return success();
 }
 
+/// A maximum that skips NaN is as good a peak as any, since the NaN still
+/// reaches the total of the exponentials, and from there each weight.
+static std::optional<ReduceKind> getKindInSoftmax(ReduceOp reduce) {
+  if (reduce.getKind() || reduce.getNumResults() != 1)
+    return reduce.getKind();
+  Block &combiner = reduce.getCombiner().front();
+  auto larger =
+      combiner.getTerminator()->getOperand(0).getDefiningOp<arith::MaxNumFOp>();
+  return larger && llvm::all_of(combiner.getArguments(),
+                                [&](Value own) {
+                                  return llvm::is_contained(
+                                      larger->getOperands(), own);
+                                })
+             ? std::optional(ReduceKind::Max)
+             : std::nullopt;
+}
+
 Value ChainInliner::inlineReduction(ReduceOp reduce, IRMapping &mapping,
                                     ValueRange from, ArrayRef<IndexExpr> to) {
   bool isProduct = reduce == scores.reduce;
@@ -179,7 +250,8 @@ Value ChainInliner::inlineReduction(ReduceOp reduce, IRMapping &mapping,
       return llvm::is_contained(op.getRowIndices(), variable);
     });
   };
-  if (!reduce.getKind() || getExtents(reduce) != Sizes{getExtent(index)} ||
+  std::optional<ReduceKind> kind = getKindInSoftmax(reduce);
+  if (!kind || getExtents(reduce) != Sizes{getExtent(index)} ||
       (isProduct ? bool(query) : !llvm::all_of(to, isOfRow)))
     return nullptr;
   SmallVector<Value> allFrom(from);
@@ -200,7 +272,7 @@ Value ChainInliner::inlineReduction(ReduceOp reduce, IRMapping &mapping,
                                          reduce.getType(0), ValueRange())
           .getResult(0);
   placeholders[placeholder] = {
-      reduce.getKind(), mapping.lookupOrDefault(reduce.getYielded().front())};
+      kind, mapping.lookupOrDefault(reduce.getYielded().front())};
   return placeholder;
 }
 
@@ -217,6 +289,10 @@ Value ChainInliner::inlineElement(ComputeOp compute, const IndexExprs &at) {
   return element;
 }
 
+static bool isLowest(const APFloat &number) {
+  return number.isNegative() && (number.isInfinity() || number.isLargest());
+}
+
 /// Looks through a reduction's initial value, and through what rounds no more
 /// than the mix does. A coarser cast is part of what the program computes.
 Value ChainInliner::skipRounding(Value value) {
@@ -227,15 +303,13 @@ Value ChainInliner::skipRounding(Value value) {
     };
     bool hasStart =
         op->getNumOperands() == 2 && llvm::any_of(op->getOperands(), isStart);
-    bool isLowest =
-        start.isNegative() && (start.isInfinity() || start.isLargest());
     Type type = value.getType();
     bool isFine =
         type == mixedType ||
         getElementBytes(type) >= getElementBytes(scores.getAccumulatorType());
     if (!isa<arith::ExtFOp>(op) && !(isa<arith::TruncFOp>(op) && isFine) &&
         !(hasStart && isa<arith::AddFOp>(op) && start.isZero()) &&
-        !(hasStart && isa<arith::MaximumFOp>(op) && isLowest))
+        !(hasStart && isa<arith::MaximumFOp>(op) && isLowest(start)))
       break;
     value = op->getOperand(hasStart && isStart(op->getOperand(0)));
   }
@@ -246,6 +320,17 @@ Value ChainInliner::skipRounding(Value value) {
 Value ChainInliner::getReducedTerm(Value value, ReduceKind kind) {
   auto [own, term] = placeholders.lookup(skipRounding(value));
   return own == kind ? skipRounding(term) : nullptr;
+}
+
+/// Anywhere else, a maximum that skips NaN would change the result.
+Value ChainInliner::getTermOfPeak(Value peak) {
+  if (auto larger = skipRounding(peak).getDefiningOp<arith::MaxNumFOp>())
+    for (unsigned side : {0, 1})
+      if (APFloat start(0.0);
+          matchPattern(larger->getOperand(side), m_ConstantFloat(&start)) &&
+          (start.isNaN() || isLowest(start)))
+        return getTermOfPeak(larger->getOperand(1 - side));
+  return getReducedTerm(peak, ReduceKind::Max);
 }
 
 /// What `weight` is the softmax of, or null.
@@ -263,8 +348,7 @@ Value ChainInliner::findScore(Value weight) {
   if (!exp || getReducedTerm(total, ReduceKind::Add) != exp)
     return nullptr;
   auto less = skipRounding(exp.getOperand()).getDefiningOp<arith::SubFOp>();
-  return less && getReducedTerm(less.getRhs(), ReduceKind::Max) ==
-                     skipRounding(less.getLhs())
+  return less && getTermOfPeak(less.getRhs()) == skipRounding(less.getLhs())
              ? less.getLhs()
              : nullptr;
 }
@@ -332,6 +416,8 @@ static LogicalResult recognize(Contraction mix, const Contraction &scores,
   Type element = mix.getAccumulatorType();
   if (chain.empty() || scores.getAccumulatorType() != element)
     return failure();
+  for (LoadOp factor : {scores.lhs.load, scores.rhs.load})
+    chain.insert_range(findScaling(factor, mix.compute));
 
   // The queries are the longest axis that the values do not change along.
   SmallVector<Value> batch, columns;
@@ -348,10 +434,15 @@ static LogicalResult recognize(Contraction mix, const Contraction &scores,
     return failure();
   llvm::erase(batch, query);
   Value key = mix.reduce.getIndices().front();
-  Sizes extents = getExtents(batch);
+  SmallVector<Sizes> parts;
+  Sizes extents;
+  IndexExprs at;
+  for (Value index : batch) {
+    extents.append(parts.emplace_back(findAxesOfReader(mix.compute, index)));
+    at.append(delinearize(getIndexExpr(index), parts.back()));
+  }
   extents.append({query ? getExtent(query) : 1, getExtent(columns.front()),
                   getExtent(key), scores.countTerms()});
-  IndexExprs at = getIndexExprs(batch);
   at.append({query ? getIndexExpr(query) : 0, getIndexExpr(columns.front())});
 
   OpBuilder builder(mix.compute);
@@ -360,7 +451,13 @@ static LogicalResult recognize(Contraction mix, const Contraction &scores,
                                 getDynamicExtents(builder, extents));
   SmallVector<Value> from(batch);
   from.append({query, columns.front(), key});
-  IndexExprs to = getIndexExprs(op.getIndices().drop_back());
+  IndexExprs to;
+  ValueRange rest = op.getIndices().drop_back();
+  for (const Sizes &own : parts) {
+    to.push_back(linearize(getIndexExprs(rest.take_front(own.size())), own));
+    rest = rest.drop_front(own.size());
+  }
+  to.append(getIndexExprs(rest));
   if (!query) {
     from.erase(from.begin() + batch.size());
     to.erase(to.begin() + batch.size());

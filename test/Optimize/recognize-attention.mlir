@@ -116,3 +116,102 @@ func.func @zeros_for_another_reason(%q: !square, %k: !square, %v: !square) -> !s
   %y = call @product(%weights, %v) : (!square, !square) -> !square
   return %y : !square
 }
+
+// This is upstream's decomposition of linalg.softmax, which starts at NaN.
+func.func private @skipping_nan(%x: !square, %start: f32, %floor: f32) -> !square {
+  %starts = tensor.splat %start : tensor<8xf32>
+  %zero = arith.constant dense<0.0> : tensor<8xf32>
+  %peaks = linalg.reduce { arith.maxnumf } ins(%x : !square) outs(%starts : tensor<8xf32>) dimensions = [1]
+  %wide = linalg.broadcast ins(%peaks : tensor<8xf32>) outs(%x : !square) dimensions = [1]
+  %less = arith.subf %x, %wide : !square
+  %floors = tensor.splat %floor : !square
+  %raised = arith.maxnumf %less, %floors : !square
+  %powers = math.exp %raised : !square
+  %totals = linalg.reduce { arith.addf } ins(%powers : !square) outs(%zero : tensor<8xf32>) dimensions = [1]
+  %divisors = linalg.broadcast ins(%totals : tensor<8xf32>) outs(%x : !square) dimensions = [1]
+  %y = arith.divf %powers, %divisors : !square
+  return %y : !square
+}
+
+// A floor of NaN does nothing.
+// CHECK-LABEL: @peak_skips_nan
+// CHECK-NOT:   te.reduce
+// CHECK-COUNT-2: te.attention
+// CHECK-NOT:   te.reduce
+func.func @peak_skips_nan(%q: !square, %k: !square, %v: !square) -> !square {
+  %nan = arith.constant 0xFFC00000 : f32
+  %lowest = arith.constant 0xFF800000 : f32
+  %scores = call @product(%q, %k) : (!square, !square) -> !square
+  %weights = call @skipping_nan(%scores, %nan, %nan) : (!square, f32, f32) -> !square
+  %x = call @product(%weights, %v) : (!square, !square) -> !square
+  %again = call @product(%x, %k) : (!square, !square) -> !square
+  %others = call @skipping_nan(%again, %lowest, %nan) : (!square, f32, f32) -> !square
+  %y = call @product(%others, %v) : (!square, !square) -> !square
+  return %y : !square
+}
+
+// CHECK-LABEL: @exponent_skips_nan
+// CHECK-NOT:   te.attention
+func.func @exponent_skips_nan(%q: !square, %k: !square, %v: !square) -> !square {
+  %lowest = arith.constant 0xFF800000 : f32
+  %scores = call @product(%q, %k) : (!square, !square) -> !square
+  %weights = call @skipping_nan(%scores, %lowest, %lowest) : (!square, f32, f32) -> !square
+  %y = call @product(%weights, %v) : (!square, !square) -> !square
+  return %y : !square
+}
+
+// CHECK-LABEL: @peak_starts_high
+// CHECK-NOT:   te.attention
+func.func @peak_starts_high(%q: !square, %k: !square, %v: !square) -> !square {
+  %nan = arith.constant 0xFFC00000 : f32
+  %high = arith.constant 1000.0 : f32
+  %scores = call @product(%q, %k) : (!square, !square) -> !square
+  %weights = call @skipping_nan(%scores, %high, %nan) : (!square, f32, f32) -> !square
+  %y = call @product(%weights, %v) : (!square, !square) -> !square
+  return %y : !square
+}
+
+// The keys are scaled for the result too, so they are stored anyway.
+// CHECK-LABEL: @scaled_factors
+// CHECK-SAME:    (%[[Q:.+]]: tensor<8x8xf32>, %{{.+}}: tensor<8x8xf32>, %{{.+}}: tensor<8x8xf32>)
+// CHECK:       %[[K:.+]] = te.compute
+// CHECK:         arith.mulf
+// CHECK:       te.attention
+// CHECK:         %[[PLAIN:.+]] = te.load %[[Q]][%d, %i0]
+// CHECK:         %[[QUERY:.+]] = arith.divf %[[PLAIN]],
+// CHECK:         %[[KEY:.+]] = te.load %[[K]][%d, %j]
+// CHECK:         te.attend %[[QUERY]], %[[KEY]],
+func.func @scaled_factors(%q: !square, %k: !square, %v: !square) -> (!square, !square) {
+  %scale = arith.constant dense<3.0> : !square
+  %divided = arith.divf %q, %scale : !square
+  %queries = linalg.transpose ins(%divided : !square) outs(%q : !square) permutation = [1, 0]
+  %keys = arith.mulf %k, %scale : !square
+  %scores = call @product(%queries, %keys) : (!square, !square) -> !square
+  %weights = call @softmax(%scores) : (!square) -> !square
+  %y = call @product(%weights, %v) : (!square, !square) -> !square
+  return %y, %keys : !square, !square
+}
+
+!heads = tensor<6x8x8xf32>
+
+// As from StableHLO for JAX's softmax, whose peak meets its start a second time.
+// CHECK-LABEL: @heads_in_the_batch
+// CHECK:       te.attention (%i0 < 2, %i1 < 3, %i2 < 8, %i3 < 8, %j < 8, %d < 8) query_axis 2
+// CHECK:         te.load %arg0[%i0 * 3 + %i1, %i2, %d]
+func.func @heads_in_the_batch(%q: !heads, %k: !heads, %v: !heads) -> tensor<2x3x8x8xf32> {
+  %zero = arith.constant dense<0.0> : !heads
+  %none = arith.constant dense<0.0> : tensor<6x8xf32>
+  %lowest = arith.constant dense<0xFF800000> : tensor<6x8xf32>
+  %scores = linalg.batch_matmul ins(%q, %k : !heads, !heads) outs(%zero : !heads) -> !heads
+  %most = linalg.reduce { arith.maximumf } ins(%scores : !heads) outs(%lowest : tensor<6x8xf32>) dimensions = [2]
+  %peaks = linalg.map { arith.maximumf } ins(%lowest, %most : tensor<6x8xf32>, tensor<6x8xf32>) outs(%none : tensor<6x8xf32>)
+  %wide = linalg.broadcast ins(%peaks : tensor<6x8xf32>) outs(%zero : !heads) dimensions = [2]
+  %less = arith.subf %scores, %wide : !heads
+  %powers = math.exp %less : !heads
+  %totals = linalg.reduce { arith.addf } ins(%powers : !heads) outs(%none : tensor<6x8xf32>) dimensions = [2]
+  %divisors = linalg.broadcast ins(%totals : tensor<6x8xf32>) outs(%zero : !heads) dimensions = [2]
+  %weights = arith.divf %powers, %divisors : !heads
+  %mix = linalg.batch_matmul ins(%weights, %v : !heads, !heads) outs(%zero : !heads) -> !heads
+  %y = tensor.expand_shape %mix [[0, 1], [2], [3]] output_shape [2, 3, 8, 8] : !heads into tensor<2x3x8x8xf32>
+  return %y : tensor<2x3x8x8xf32>
+}

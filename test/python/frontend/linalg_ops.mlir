@@ -270,3 +270,21 @@ func.func @sizes(%x: !m, %which: !n) -> tensor<5xi64> {
   %y = arith.index_cast %list : tensor<5xindex> to tensor<5xi64>
   return %y : tensor<5xi64>
 }
+
+!scores = tensor<20x20xf32>
+func.func @attention(%q: tensor<20x4xf32>, %k: tensor<4x20xf32>, %v: tensor<20x4xf32>, %bias: !scores)
+    -> tensor<20x4xf32> {
+  %start = arith.constant dense<0xFFC00000> : tensor<20xf32>
+  %none = arith.constant dense<0.0> : tensor<20xf32>
+  %zero = arith.constant dense<0.0> : tensor<20x4xf32>
+  %scores = linalg.matmul ins(%q, %k : tensor<20x4xf32>, tensor<4x20xf32>) outs(%bias : !scores) -> !scores
+  %peaks = linalg.reduce { arith.maxnumf } ins(%scores : !scores) outs(%start : tensor<20xf32>) dimensions = [1]
+  %wide = linalg.broadcast ins(%peaks : tensor<20xf32>) outs(%bias : !scores) dimensions = [1]
+  %less = arith.subf %scores, %wide : !scores
+  %powers = math.exp %less : !scores
+  %totals = linalg.reduce { arith.addf } ins(%powers : !scores) outs(%none : tensor<20xf32>) dimensions = [1]
+  %divisors = linalg.broadcast ins(%totals : tensor<20xf32>) outs(%bias : !scores) dimensions = [1]
+  %weights = arith.divf %powers, %divisors : !scores
+  %y = linalg.matmul ins(%weights, %v : !scores, tensor<20x4xf32>) outs(%zero : tensor<20x4xf32>) -> tensor<20x4xf32>
+  return %y : tensor<20x4xf32>
+}

@@ -1,5 +1,6 @@
 """Upstream's linalg and tensor ops give PyTorch's values, and bad sizes give errors."""
 
+import re
 from math import inf, nan
 from pathlib import Path
 
@@ -117,6 +118,16 @@ def test_softmax(ops):
     assert_close(ops.softmax(x), (x.softmax(0), x.bfloat16().softmax(1)))
 
 
+def test_a_nan_reaches_attention_whose_peak_skips_it(ops):
+    q, k, v = randn(3, 20, 4)
+    bias = torch.zeros(20, 20)
+    bias[0, 5], bias[1], bias[2], bias[3, 1:], bias[4, 0] = nan, nan, -inf, -inf, inf
+    assert_close(ops.attention(q, k.T, v, bias), (q @ k.T + bias).softmax(1) @ v)
+    assert [row.kind for row in ops.profile(q, k.T, v, bias, method="attention").rows] == [
+        "attention"
+    ]
+
+
 def test_pack_and_unpack(ops):
     x = randn(5, 7)
     tiles = nn.functional.pad(x, (0, 1, 0, 1), value=9).view(3, 2, 2, 4).permute(2, 0, 3, 1)
@@ -179,22 +190,26 @@ def export(module, args, axes):
 class Attention(nn.Module):
     def __init__(self):
         super().__init__()
-        self.project = nn.Linear(32, 96)
+        self.project, self.join = nn.Linear(32, 96), nn.Linear(32, 32)
 
     def forward(self, x, mask):
         heads = self.project(x).unflatten(2, (3, 2, 16)).permute(2, 0, 3, 1, 4)
         with nn.attention.sdpa_kernel(nn.attention.SDPBackend.MATH):
-            return nn.functional.scaled_dot_product_attention(*heads, mask)
+            mixed = nn.functional.scaled_dot_product_attention(*heads, mask)
+        return self.join(mixed.transpose(1, 2).flatten(2))
 
 
 def test_attention_of_any_length_gets_its_kernel(tmp_path):
     module, n = Attention(), torch.export.Dim("n")
     text = export(module, (randn(2, 5, 32), randn(5, 5)), ({1: n}, {0: n, 1: n}))
-    assert "tm_tensor" not in text and "or_zero" in run_tool(
-        "ingle-opt", "--ingle-to-te", "--te-recognize-attention", text=text
-    )
-    x, mask = randn(2, 70, 32), torch.full((70, 70), -inf).triu()
-    assert_close(compile_text(text, tmp_path).main(x, mask), module(x, mask).detach())
+    tasks = run_tool("ingle-opt", "--ingle-to-tasks", text=text)
+    assert "tm_tensor" not in text and "or_zero : tensor<2x?x2x16xf32>" in tasks
+    # No compute scales the queries or the keys, or moves the heads.
+    assert not re.search(r"te\.compute .* : tensor<[^>]*\?[^>]*x16xf32>", tasks)
+    model = compile_text(text, tmp_path)
+    for length in 70, 3:
+        x, mask = randn(2, length, 32), torch.full((length, length), -inf).triu()
+        assert_close(model.main(x, mask), module(x, mask).detach())
 
 
 def test_convolutions_of_any_size_get_their_kernels(tmp_path):
