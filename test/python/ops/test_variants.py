@@ -8,6 +8,10 @@ aten, prims = torch.ops.aten, torch.ops.prims
 CPU = torch.device("cpu")
 
 TEXTS = [
+    lambda: aten.logspace(-1, 2.5, 4, 3.0),
+    lambda real, whole: [op.Tensor_Tensor(real, whole, 5) for op in (aten.linspace, aten.logspace)],
+    lambda real: [op.Tensor_Scalar(real, 2, 1) for op in (aten.linspace, aten.logspace)],
+    lambda real: [op.Scalar_Tensor(2, real, 3) for op in (aten.linspace, aten.logspace)],
     lambda x: [
         op(x) for op in (aten.alias_copy, aten.detach_copy, aten.lift_fresh_copy, aten.t_copy)
     ],

@@ -155,12 +155,14 @@ static FailureOr<Tensor> arange(Lowering &te, Scalar start, Scalar end,
   });
 }
 
-static FailureOr<Tensor> linspace(Lowering &te, double start, double end,
+static FailureOr<Tensor> linspace(Lowering &te, Scalar start, Scalar end,
                                   const Size &steps, TensorOptions options) {
   DType dtype = options.dtype.value_or(DType::Float32);
   if (!isFloat(dtype))
     return te.refuse("make floats, and convert those")
            << "dtype " << show(dtype) << " is not supported";
+  start = start.to(DType::Float64);
+  end = end.to(DType::Float64);
   // Each half counts from its own end, so that both ends are exact.
   return te.compute({steps}, [&](const Indices &i) {
     Scalar k = te.position(i[0]).to(DType::Float64);

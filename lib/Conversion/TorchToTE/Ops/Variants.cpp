@@ -58,6 +58,35 @@ static FailureOr<Tensor> iota(Lowering &te, const Size &length, Integer start,
   });
 }
 
+static FailureOr<Tensor> logspace(Lowering &te, Scalar start, Scalar end,
+                                  const Size &steps, double base,
+                                  TensorOptions options) {
+  FailureOr<Tensor> exponents =
+      call(te, "aten.linspace",
+           {start, end, steps, DType::Float64, kNone, kNone, kNone});
+  if (failed(exponents))
+    return failure();
+  return te.map(*exponents, [&](Scalar x) {
+    return pow(base, x).to(options.dtype.value_or(DType::Float32));
+  });
+}
+
+/// The op `name`, where a tensor may stand for either end of the range.
+static Lowerings::Function withTensorEnds(StringRef name) {
+  return
+      [=](Lowering &te, ArrayRef<TorchValue> given) -> FailureOr<TorchValue> {
+        std::vector<TorchValue> arguments = given;
+        for (TorchValue &end : llvm::MutableArrayRef(arguments).take_front(2)) {
+          FailureOr<TorchValue> number =
+              end.is<Tensor>() ? callWith(te, "aten.item", end) : end;
+          if (failed(number))
+            return failure();
+          end = *number;
+        }
+        return callWith(te, name, arguments);
+      };
+}
+
 static FailureOr<Tensor> shapeAsTensor(Lowering &te, Tensor self) {
   if (self.rank() == 0)
     return te.fill({0}, 0, DType::Int64);
@@ -335,6 +364,12 @@ void addVariants(Lowerings &table) {
 
   table.add("prims.split_dim", splitDim);
   table.add("prims.iota", iota);
+  table.add("aten.logspace", logspace);
+  for (StringRef name :
+       {"aten.linspace.Tensor_Tensor", "aten.linspace.Tensor_Scalar",
+        "aten.linspace.Scalar_Tensor", "aten.logspace.Tensor_Tensor",
+        "aten.logspace.Tensor_Scalar", "aten.logspace.Scalar_Tensor"})
+    table.addVariadic(name, withTensorEnds(name.rsplit('.').first));
   table.add("aten._shape_as_tensor", shapeAsTensor);
   table.addVariadic("prim.tolist", toList);
   table.add("aten.all.bool", ofBools(/*needsAll=*/true));

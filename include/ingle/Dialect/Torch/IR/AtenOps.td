@@ -598,9 +598,16 @@ def AtenLinalgMultiDotOp : Composite<"aten.linalg_multi_dot", ValueSemantics, (i
 def AtenLinalgNormOp : Composite<"aten.linalg_norm", ValueSemantics, (ins Tensor:$self, Opt<Scalar>:$ord, Opt<List<Int>>:$dim, Bool:$keepdim, Opt<Int>:$dtype)>;
 def AtenLinalgVanderOp : Composite<"aten.linalg_vander", ValueSemantics, (ins Tensor:$x, Opt<Int>:$n)>;
 def AtenLinalgVecdotOp : Composite<"aten.linalg_vecdot", ValueSemantics, (ins Tensor:$x, Tensor:$y, Int:$dim)>;
+def AtenLinspaceScalarTensorOp : Composite<"aten.linspace.Scalar_Tensor", ValueSemantics, (ins Scalar:$start, Tensor:$end, Int:$steps, Opt<Int>:$dtype, Opt<Int>:$layout, Opt<Device>:$device, Opt<Bool>:$pin_memory)>;
+def AtenLinspaceTensorScalarOp : Composite<"aten.linspace.Tensor_Scalar", ValueSemantics, (ins Tensor:$start, Scalar:$end, Int:$steps, Opt<Int>:$dtype, Opt<Int>:$layout, Opt<Device>:$device, Opt<Bool>:$pin_memory)>;
+def AtenLinspaceTensorTensorOp : Composite<"aten.linspace.Tensor_Tensor", ValueSemantics, (ins Tensor:$start, Tensor:$end, Int:$steps, Opt<Int>:$dtype, Opt<Int>:$layout, Opt<Device>:$device, Opt<Bool>:$pin_memory)>;
 def AtenLogaddexpOp : Composite<"aten.logaddexp", ValueSemantics, (ins Tensor:$self, Tensor:$other)>;
 def AtenLogaddexp2Op : Composite<"aten.logaddexp2", ValueSemantics, (ins Tensor:$self, Tensor:$other)>;
 def AtenLogitOp : Composite<"aten.logit", ValueSemantics, (ins Tensor:$self, Opt<Float>:$eps)>;
+def AtenLogspaceOp : Composite<"aten.logspace", ValueSemantics, (ins Scalar:$start, Scalar:$end, Int:$steps, Float:$base, Opt<Int>:$dtype, Opt<Int>:$layout, Opt<Device>:$device, Opt<Bool>:$pin_memory)>;
+def AtenLogspaceScalarTensorOp : Composite<"aten.logspace.Scalar_Tensor", ValueSemantics, (ins Scalar:$start, Tensor:$end, Int:$steps, Float:$base, Opt<Int>:$dtype, Opt<Int>:$layout, Opt<Device>:$device, Opt<Bool>:$pin_memory)>;
+def AtenLogspaceTensorScalarOp : Composite<"aten.logspace.Tensor_Scalar", ValueSemantics, (ins Tensor:$start, Scalar:$end, Int:$steps, Float:$base, Opt<Int>:$dtype, Opt<Int>:$layout, Opt<Device>:$device, Opt<Bool>:$pin_memory)>;
+def AtenLogspaceTensorTensorOp : Composite<"aten.logspace.Tensor_Tensor", ValueSemantics, (ins Tensor:$start, Tensor:$end, Int:$steps, Float:$base, Opt<Int>:$dtype, Opt<Int>:$layout, Opt<Device>:$device, Opt<Bool>:$pin_memory)>;
 def AtenMHOp : Composite<"aten.mH", ReadOnly, (ins Tensor:$self)>;
 def AtenMTOp : Composite<"aten.mT", ReadOnly, (ins Tensor:$self)>;
 def AtenMTAOp : Composite<"aten.mT.a", ReadOnly, (ins Tensor:$self)>;
