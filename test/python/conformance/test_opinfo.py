@@ -36,6 +36,8 @@ def test_other_dtypes(dtype):
         ("raw", False, "fmax", "right"),
         ("torch", True, "take", "right"),
         ("script", False, "hstack", "right"),
+        # Its trace has two inputs of one name.
+        ("script", False, "masked.logaddexp", "right"),
         ("script", False, "linalg.inv", "refused"),
         ("script", False, "equal", "unexportable"),
     ],

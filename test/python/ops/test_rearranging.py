@@ -4,6 +4,8 @@ from op_cases import assert_family_matches_eager
 aten = torch.ops.aten
 
 TEXTS = [
+    lambda real, x: [op.Sequence([real, x]) for op in (aten.atleast_1d, aten.atleast_2d)],
+    lambda row, x: aten.atleast_3d.Sequence([row, x]),
     lambda real, row, x: [
         op(v) for op in (aten.atleast_2d, aten.atleast_3d) for v in (real, row, x)
     ],

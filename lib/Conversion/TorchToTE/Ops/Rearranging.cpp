@@ -22,11 +22,18 @@ static auto atLeast(int64_t rank) {
   return [=](Lowering &te, Tensor self) { return raiseRank(te, self, rank); };
 }
 
+static auto eachAtLeast(int64_t rank) {
+  return [=](Lowering &te, Tensors tensors) {
+    for (Tensor &x : tensors)
+      x = raiseRank(te, x, rank);
+    return tensors;
+  };
+}
+
 /// Joins along an axis, but vectors along their only one.
 static auto stackAlong(int64_t axis, int64_t rank) {
-  return [=](Lowering &te, Tensors parts) {
-    for (Tensor &part : parts)
-      part = raiseRank(te, part, rank);
+  return [=](Lowering &te, const Tensors &given) {
+    Tensors parts = eachAtLeast(rank)(te, given);
     return call(te, "aten.cat",
                 {parts, !parts.empty() && parts[0].rank() == 1 ? 0 : axis});
   };
@@ -265,6 +272,9 @@ void addRearranging(Lowerings &table) {
   table.add("aten.atleast_1d", atLeast(1));
   table.add("aten.atleast_2d", atLeast(2));
   table.add("aten.atleast_3d", atLeast(3));
+  table.add("aten.atleast_1d.Sequence", eachAtLeast(1));
+  table.add("aten.atleast_2d.Sequence", eachAtLeast(2));
+  table.add("aten.atleast_3d.Sequence", eachAtLeast(3));
   table.add("aten.vstack", stackAlong(0, 2));
   table.add("aten.hstack", stackAlong(1, 1));
   table.add("aten.dstack", stackAlong(2, 3));

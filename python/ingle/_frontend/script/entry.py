@@ -4,7 +4,7 @@ import collections
 import copy
 import functools
 import inspect
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -35,16 +35,16 @@ _SCALARS: dict[str, type[int] | type[float] | type[bool]] = {
 }
 
 
-def _read_signature(parameters: Sequence[Any]) -> inspect.Signature:
+def _read_signature(parameters: Mapping[str, Any]) -> inspect.Signature:
     Parameter = inspect.Parameter
     return inspect.Signature(
         [
             Parameter(
-                p.name,
+                name,
                 Parameter.KEYWORD_ONLY if p.kwarg_only else Parameter.POSITIONAL_OR_KEYWORD,
                 default=p.default_value if p.has_default_value() else Parameter.empty,
             )
-            for p in parameters
+            for name, p in parameters.items()
         ]
     )
 
@@ -103,8 +103,10 @@ class Entry:
     def _take_arguments(self) -> list[Operand]:
         """A parameter that the example leaves out has its default, as a constant."""
         args, kwargs = self._example.args, self._example.kwargs
-        parameters = {p.name: p for p in get_method(self._module, self._name).schema.arguments[1:]}
-        self._signature = _read_signature(list(parameters.values()))
+        # A trace names its inputs after local variables, and so may repeat a name.
+        unique, schema = Names(), get_method(self._module, self._name).schema
+        parameters = {unique.take(p.name): p for p in schema.arguments[1:]}
+        self._signature = _read_signature(parameters)
         method = f"{class_of(self._module).name()}.{self._name}"
         structure.check_example_fits(self._signature, args, kwargs, method)
 

@@ -531,8 +531,11 @@ def AtenArgsortOp : Composite<"aten.argsort", ValueSemantics, (ins Tensor:$self,
 def AtenArgsortStableOp : Composite<"aten.argsort.stable", ValueSemantics, (ins Tensor:$self, Bool:$stable, Int:$dim, Bool:$descending)>;
 def AtenArgwhereOp : Composite<"aten.argwhere", ValueSemantics, (ins Tensor:$self)>;
 def AtenAtleast1dOp : Composite<"aten.atleast_1d", ReadOnly, (ins Tensor:$self)>;
+def AtenAtleast1dSequenceOp : Composite<"aten.atleast_1d.Sequence", ReadOnly, (ins List<Tensor>:$tensors), (outs List<Tensor>:$result)>;
 def AtenAtleast2dOp : Composite<"aten.atleast_2d", ReadOnly, (ins Tensor:$self)>;
+def AtenAtleast2dSequenceOp : Composite<"aten.atleast_2d.Sequence", ReadOnly, (ins List<Tensor>:$tensors), (outs List<Tensor>:$result)>;
 def AtenAtleast3dOp : Composite<"aten.atleast_3d", ReadOnly, (ins Tensor:$self)>;
+def AtenAtleast3dSequenceOp : Composite<"aten.atleast_3d.Sequence", ReadOnly, (ins List<Tensor>:$tensors), (outs List<Tensor>:$result)>;
 def AtenBilinearOp : Composite<"aten.bilinear", ValueSemantics, (ins Tensor:$input1, Tensor:$input2, Tensor:$weight, Opt<Tensor>:$bias)>;
 def AtenBinaryCrossEntropyWithLogitsOp : Composite<"aten.binary_cross_entropy_with_logits", ValueSemantics, (ins Tensor:$self, Tensor:$target, Opt<Tensor>:$weight, Opt<Tensor>:$pos_weight, Int:$reduction)>;
 def AtenBroadcastTensorsOp : Composite<"aten.broadcast_tensors", ReadOnly, (ins List<Tensor>:$tensors), (outs List<Tensor>:$result)>;
