@@ -4,6 +4,7 @@
 
 #include "ingle/Dialect/Ingle/IR/Attributes.h"
 #include "ingle/Dialect/Ingle/IR/Phase.h"
+#include "ingle/Dialect/Ingle/IR/ValueNames.h"
 #include "ingle/Dialect/Torch/Transforms/Passes.h"
 #include "mlir/IR/DialectResourceBlobManager.h"
 #include "llvm/Support/MathExtras.h"
@@ -143,18 +144,22 @@ static void nameArguments(func::FuncOp function) {
 
   for (auto [argument, attrs] : llvm::zip(function.getArguments(), allAttrs)) {
     auto named = dyn_cast<NameLoc>(argument.getLoc());
+    // A name that only serves printing must not reach the library.
+    bool isForPrinting = named && isValueName(named);
     auto name = attrs.getAs<StringAttr>(kNameAttr);
     if (!name) {
       std::string wanted =
-          named ? named.getName().str()
-                : "arg" + std::to_string(argument.getArgNumber());
+          named && !isForPrinting
+              ? named.getName().str()
+              : "arg" + std::to_string(argument.getArgNumber());
       name = StringAttr::get(context, names.take(wanted));
       NamedAttrList withName(attrs);
       withName.set(kNameAttr, name);
       attrs = withName.getDictionary(context);
     }
-    argument.setLoc(
-        NameLoc::get(name, named ? named.getChildLoc() : argument.getLoc()));
+    if (!isForPrinting)
+      argument.setLoc(
+          NameLoc::get(name, named ? named.getChildLoc() : argument.getLoc()));
   }
   function.setAllArgAttrs(allAttrs);
 }
