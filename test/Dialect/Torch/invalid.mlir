@@ -49,7 +49,7 @@ func.func @f(%t: !torch.vtensor) {
 // -----
 
 func.func @f(%t: !torch.vtensor) {
-  // expected-error@+1 {{expected 1 result, but found 0}}
+  // expected-error@+1 {{requires one result}}
   torch.aten.relu %t : !torch.vtensor
   return
 }
