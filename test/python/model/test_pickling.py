@@ -167,6 +167,8 @@ def test_the_dask_example(capsys):
         mock.patch.object(handle, "_open", wraps=handle._open) as unpickled,
         Client(**options, **batch_inference.LOOPBACK) as client,
     ):
+        # Every two seconds it would drop a copy that no task is using yet.
+        client.amm.stop()
         batch_inference.classify(client, rows=4 * batch_inference.BATCH + 1)
     assert "1025 rows on 2 workers match" in capsys.readouterr().out
     assert unpickled.call_count == 2
