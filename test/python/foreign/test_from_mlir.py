@@ -58,6 +58,12 @@ def test_a_module_of_the_bindings():
     assert find_error(ir.Module.parse(LINEAR, ir.Context())) < 1e-5
 
 
+def test_comments_and_strings_do_not_make_a_text_stablehlo(monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch_mlir", None)
+    text = LINEAR.replace("tensor<2x64xf32>", 'tensor<2x64xf32> {ingle.name = "stablehlo.x"}', 1)
+    assert find_error(text + "\n// It was %y = stablehlo.dot %x, %w") < 1e-5
+
+
 def test_precision_and_kept_weights():
     assert 1e-4 < find_error(LINEAR, precision="bf16") < 0.1
     assert find_error(LINEAR, precision="bf16", full_precision="head") < 1e-5
