@@ -1,6 +1,8 @@
 """ingle.from_onnx: names, axes, files and errors."""
 
+import os
 import pickle
+import shutil
 import sys
 
 import numpy as np
@@ -24,6 +26,7 @@ PRODUCT = Op("MatMul", "input:0", WEIGHT)
 OUTPUTS = {"out/scaled": Op("Mul", PRODUCT, "lambda"), "logits": PRODUCT}
 X, SCALE = np.linspace(-1, 1, 192, dtype=np.float32).reshape(3, 64), np.ones((3, 1), np.float32)
 VECTOR, ROW = {"x": ("float32", [4])}, Op("Reshape", "x", [1, 1, 4])
+BRANCH = onnx.parser.parse_graph("branch () => (float[4] inner) { inner = Neg (x) }")
 
 
 @pytest.fixture(scope="module")
@@ -56,6 +59,18 @@ def test_inputs_and_outputs_keep_their_names(model, tmp_path):
             assert_same(result[0], X @ WEIGHT * 2)
     assert "the input's name is 'lambda'" in refusal(model, X, _lambda=SCALE)
     assert "input:0" in run_tool("ingle-run", tmp_path, "--describe")
+
+
+def test_a_name_may_be_any_text(tmp_path):
+    names = ["self", 'a"b\\', "é\n\0", "%v1", "_a_b_", "constant", "w0"]
+    graph = make_model(dict.fromkeys(names, ("float32", ['"}'])), {"keys": Op("Sum", *names[:-1])})
+    graph.graph.node[0].name = '"(x)\n'
+    graph.graph.output.extend(onnx.ValueInfoProto(name=name) for name in names)
+    onnx.save(graph, tmp_path / "m.onnx")
+    feeds = {name: X[0] * index for index, name in enumerate(reversed(names))}
+    result = pickle.loads(pickle.dumps(ingle.from_onnx(tmp_path / "m.onnx")))(**feeds)
+    for name, expected in (feeds | {"keys": X[0] * 21}).items():
+        assert_same(result[name], expected, name)
 
 
 def test_axes_of_one_name_must_be_equal(model):
@@ -109,6 +124,30 @@ def test_functions_and_branches(tmp_path):
         assert_same(model(**feeds).y, session(**feeds)["y"])
 
 
+def test_a_branch_of_a_function_may_read_an_input_that_is_left_out(tmp_path):
+    text = """
+    graph (float[2] x, float top, bool clips) => (float[2] y) { y = mine.limit (x, clips, , top) }
+    <domain: "mine", opset_import: ["": 18]>
+    limit (a, clips, least, most) => (b) {
+      b = If (clips) <
+        then_branch = a () => (float[2] p) { p = Clip (a, least, most) },
+        else_branch = b () => (float[2] q) { q = Identity (a) }>
+    }"""
+    model = ingle.from_onnx(parse(tmp_path / "m.onnx", text))
+    assert model(np.float32([-5, 5]), np.float32(1), np.array(True)).y.tolist() == [-5, 1]
+
+
+@pytest.mark.parametrize("op", ["Div", "Mod"])
+def test_a_constant_divided_by_zero_is_no_number(op, tmp_path):
+    path = save(tmp_path / "m.onnx", {}, {"y": Op(op, [1, 2], [1, 0])})
+    assert "division by zero" in refusal(lambda: ingle.from_onnx(path)())
+
+
+def test_the_mask_of_an_old_dropout_is_refused(tmp_path):
+    path = save(tmp_path / "m.onnx", VECTOR, {"y": Op("Dropout", "x", outputs=2, output=1)}, 7)
+    assert "leaves open what the mask holds" in refusal(ingle.from_onnx, path)
+
+
 def test_an_index_out_of_range_fails_the_call(tmp_path):
     inputs = {"x": ("float32", [2, 3]), "at": ("int64", [1, 2])}
     model = ingle.from_onnx(save(tmp_path / "m.onnx", inputs, {"y": Op("GatherND", "x", "at")}))
@@ -134,6 +173,11 @@ def test_an_index_out_of_range_fails_the_call(tmp_path):
             Op("MaxPool", ROW, kernel_shape=[3], strides=[2], auto_pad="VALID", ceil_mode=1),
             "disagree on ceil_mode",
         ),
+        (Op("Squeeze", ROW, np.int64([])), "disagree on squeezing an empty list of axes"),
+        (Op("Shrink", np.int32([1]), bias=0.5), "its bias must be whole"),
+        (Op("Constant", value_int="one"), "it must hold numbers"),
+        (Op("If", True, then_branch=1, else_branch=2), "one input and two branches"),
+        (Op("If", "x", then_branch=BRANCH, else_branch=BRANCH), "is float32[4], but must be bool"),
         (Op("Dropout", "x", 0.5, True), "in training it draws random numbers"),
         (
             Op("MaxPool", ROW, kernel_shape=[2], outputs=2, output=1),
@@ -172,6 +216,7 @@ def test_a_graph_that_cannot_be_compiled(inputs, opset, message, tmp_path):
 
 def test_damaged_files(path, tmp_path):
     copy, whole = tmp_path / "model.onnx", path.read_bytes()
+    nested = make_model(VECTOR, {"y": Op("If", True, then_branch=BRANCH, else_branch=BRANCH)})
     assert "No such file" in refusal(ingle.from_onnx, copy)
     assert "give the path of a file" in refusal(ingle.from_onnx, make_model(INPUTS, OUTPUTS))
     for content in (
@@ -179,6 +224,7 @@ def test_damaged_files(path, tmp_path):
         b"not a model",
         whole[: len(whole) // 2],
         whole.replace(b"mbda", b"\xff" * 4),
+        nested.SerializeToString().replace(b"inner", b"\xff" * 5),
     ):
         copy.write_bytes(content)
         assert "is not an ONNX model, or is damaged" in refusal(ingle.from_onnx, copy)
@@ -188,6 +234,21 @@ def test_damaged_files(path, tmp_path):
     assert "cannot read the tensor 'w0'" in refusal(ingle.from_onnx, copy)
     (tmp_path / "model.data").write_bytes(WEIGHT.tobytes()[:-4])
     assert "cannot read the tensor 'w0'" in refusal(ingle.from_onnx, copy)
+
+
+@pytest.mark.parametrize(
+    ("link", "cause"), [(os.symlink, "is a symbolic link"), (os.link, "has multiple hard links")]
+)
+def test_data_behind_a_link_is_refused_with_the_way_round(path, link, cause, tmp_path):
+    """The cache of the Hugging Face hub has a link for each file, to one with another name."""
+    linked, copied = tmp_path / "snapshot", tmp_path / "copy"
+    linked.mkdir()
+    for index, name in enumerate(["model.onnx", "model.data"]):
+        link(shutil.copy(path.with_name(name), tmp_path / f"blob{index}"), linked / name)
+    message = refusal(ingle.from_onnx, linked / "model.onnx")
+    assert f"'model.data' {cause}" in message and "cp -L" in message and "local_dir=" in message
+    shutil.copytree(linked, copied)
+    assert_same(import_model(copied / "model.onnx", None, None)[1]["w0"], WEIGHT)
 
 
 @pytest.mark.parametrize(("package", "name"), [("onnx", "onnx"), ("torch_mlir", "torch-mlir")])

@@ -57,8 +57,11 @@ def resize(scales, of="x", **attributes):
 WANTED = shape(size(0), -1, size(2))
 ONES = Op("ConstantOfShape", Op("Shape", WANTED), value=numpy_helper.from_array(np.array([1])))
 EXPANDED = Op("Where", Op("Equal", WANTED, Op("Mul", ONES, -1)), ONES, WANTED)
+FROM_DATA = Op("Cast", Op("ReduceMax", "ints", [0, 1], keepdims=0), to=TensorProto.INT64)
+FROM_DATA = Op("Unsqueeze", FROM_DATA, [0])
 HUGE = Op("Mul", "rows", 200.0)
 SPIKE = Op("Mul", "rows", [1, 1e30, 1, 1.0])
+HALVES = Op("Cast", Op("Round", HUGE), to=TensorProto.FLOAT16)
 
 SIZES = {
     "heads": Op("Reshape", "rows", shape(size(0), 0, 2, -1)),
@@ -69,6 +72,9 @@ SIZES = {
     "to_a_size": Op("Slice", floats(1, 20), [0], size(2), [1]),
     "uneven_split": Op("Split", "x", axis=3, num_outputs=2, outputs=2, output=1),
     "tile": Op("Tile", floats(2, 1), shape(size(0), 2)),
+    "backwards_to_data": Op("Slice", "x", [-1], Op("Min", FROM_DATA, FIRST), [2], [-1]),
+    "no_sizes_from_data": Op("ConstantOfShape", Op("Slice", FROM_DATA, [0], [0])),
+    "all_empty": Op("Concat", *[Op("Slice", "fixed", [0], [0], [1])] * 2, axis=-3),
     "flatten": Op("Flatten", "x", axis=-2),
     "sizes_as_data": Op("Mul", Op("Cast", Op("Shape", "x"), to=TensorProto.FLOAT), 0.5),
     "reflect": Op("Pad", "rows", [0, 2, 1, 0, 1, 3], mode="reflect"),
@@ -80,6 +86,15 @@ CORRECTED = {
     "constant_division": Op("Add", Op("Div", np.int32(-7), np.int32(2)), "ints"),
     "log_softmax": Op("LogSoftmax", Op("Round", "rows"), axis=1),
     "integer_sum": Op("ReduceSum", "ints", [1]),
+    "integer_mean": Op("ReduceMean", "ints", [-1]),
+    "norm_of_doubles": Op("ReduceL2", Op("Cast", SPIKE, to=TensorProto.DOUBLE), [1]),
+    "norm_of_halves": Op("ReduceL2", HALVES, [1]),
+    "diagonal": Op("EyeLike", "ints", k=-2),
+    "scatter_one": Op("ScatterND", "ints", [-1, 1], np.int32(99)),
+    "gather_by_int32": Op("GatherElements", "ints", np.int32([[-1, 0]]), axis=1),
+    "scatter_by_int32": Op("ScatterElements", "ints", *np.int32([[[-1, 0]], [[8, 9]]]), axis=1),
+    "no_bounds": Op("Clip", "rows"),
+    "cast_like": Op("CastLike", "ints", "rows"),
     "softplus": Op("Softplus", HUGE),
     "logsumexp": Op("ReduceLogSumExp", Op("Mul", HUGE, 9.0), [-1], keepdims=0),
     "gemm": Op("Gemm", Op("Flatten", "rows", axis=2), floats(3, 4), alpha=0.5, transB=1),
@@ -97,6 +112,7 @@ CORRECTED = {
     "sum": Op("Sum", floats(4), floats(1), "rows"),
     "bfloat16": Op("Cast", floats(40).astype(ml_dtypes.bfloat16), to=TensorProto.FLOAT),
     "upper_bound": Op("Clip", "rows", None, 0.5),
+    "lower_bound": Op("Clip", "bytes", np.uint8(9)),
     "ties": Op("TopK", Op("Sign", "rows"), [3], outputs=2, output=1),
 }
 WINDOWS = {

@@ -27,7 +27,6 @@ _ATTRIBUTES = {
     "CumSum": "reverse",
     "Einsum": "equation",
     "Elu": "alpha",
-    "EyeLike": "dtype k",
     "Gather": "axis",
     "GatherElements": "axis",
     "GatherND": "batch_dims",

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ingle._foreign.onnx.graph import Graph, rule, to_code, to_dtype
+from ingle._foreign.onnx.graph import Graph, rule, to_dtype
 from ingle._foreign.onnx.shapes import along, arange, expand, pad, reshape, slice_axis
 from ingle._foreign.onnx.text import Unsupported
 from ingle._foreign.onnx.values import Tensor, constant, find_limits, product
@@ -39,12 +39,6 @@ def _cast(g: Graph, x: Tensor, *, to: int, saturate: int, round_mode: str) -> Te
     if dtype == np.int16:
         return g.aten("to.dtype", [x, dtype, False, False, None], dtype, x.shape)
     return g.convert("Cast", [x], {"to": to})[0]
-
-
-@rule("CastLike")
-def _cast_like(g: Graph, x: Tensor, like: Tensor, *, saturate: int, round_mode: str) -> Tensor:
-    """It hides a constant."""
-    return g.cast(x, like.dtype)
 
 
 # Arithmetic
@@ -80,12 +74,6 @@ def _combine(op: str, g: Graph, *inputs: Tensor) -> Tensor:
     step = op if op in ("Max", "Min") else "Add"
     total = functools.reduce(lambda a, b: g.convert(step, [a, b], {})[0], inputs)
     return g.op("Div", total, len(inputs)) if op == "Mean" else total
-
-
-@rule("Clip")
-def _clip(g: Graph, x: Tensor, least: Tensor | None = None, most: Tensor | None = None) -> Tensor:
-    """It mishandles a missing bound."""
-    return g.convert("Clip", [x, least, most], {})[0] if least or most else x
 
 
 @rule("Softplus", "Log1p", "Expm1")
@@ -126,8 +114,18 @@ def _gemm(
 
 @rule("EyeLike")
 def _eye_like(g: Graph, x: Tensor, *, k: int, dtype: int = 0) -> Tensor:
-    """Its default is float32, not the input's dtype."""
-    return g.convert("EyeLike", [x], {"k": k, "dtype": dtype or to_code(x.dtype)})[0]
+    """Its default is float32, not the input's dtype, and it fails if `k` lies outside."""
+    rows, columns = (arange(g, size) for size in x.shape)
+    is_one = g.op("Equal", g.op("Sub", columns, along(g, rows, 0, 2)), k)
+    return g.cast(is_one, to_dtype(dtype) if dtype else x.dtype)
+
+
+@rule("Shrink")
+def _shrink(g: Graph, x: Tensor, *, bias: float, lambd: float) -> Any:
+    """It takes no integers, and on those ONNX's function drops the attributes' fractions."""
+    if not x.is_float and (bias % 1 or lambd < 0):
+        raise Unsupported("on integers, its bias must be whole, and its lambd not negative")
+    return NotImplemented
 
 
 # Reductions
@@ -159,7 +157,11 @@ def _reduce(
         # Its exponentials overflow.
         return g.aten("logsumexp", [x, reduced, bool(keepdims)], x.dtype, shape)
     # PyTorch's sums and products of integers are int64.
-    y = g.cast(x, np.int64) if not x.is_float and op in ("ReduceSum", "ReduceProd") else x
+    y = x if x.is_float or op in ("ReduceMax", "ReduceMin") else g.cast(x, np.int64)
+    if op == "ReduceMean" and not x.is_float:
+        # PyTorch has no mean of integers.
+        total = g.op("ReduceSum", y, constant(reduced), keepdims=keepdims)
+        return g.cast(g.op("Div", total, product(x.shape[axis] for axis in reduced)), x.dtype)
     if op == "ReduceProd":
         # It needs fixed sizes.
         for axis in reduced:
@@ -167,6 +169,17 @@ def _reduce(
         return g.cast(reshape(g, y, shape), x.dtype)
     [y] = g.write(op, [y], {"axes": reduced, "keepdims": keepdims}, [(y.dtype, shape)])
     return g.cast(y, x.dtype)
+
+
+@rule("ReduceL2")
+def _reduce_to_norm(
+    g: Graph, x: Tensor, axes: Tensor | None = None, *, keepdims: int, noop_with_empty_axes: int
+) -> Tensor:
+    """It and ONNX's function take the root in float32. Squares of 16 bits overflow from 256 on."""
+    wide = g.widen(x) if x.is_float else g.cast(x, np.float64)
+    options = {"keepdims": keepdims, "noop_with_empty_axes": noop_with_empty_axes}
+    total = g.op("ReduceSum", g.op("Mul", wide, wide), axes, **options)
+    return g.cast(g.op("Sqrt", total), x.dtype)
 
 
 @rule("ArgMax", "ArgMin")
@@ -254,21 +267,6 @@ def _gather(g: Graph, x: Tensor, indices: Tensor, *, axis: int) -> Tensor:
     return g.convert("Gather", [x, indices], {"axis": axis})[0]
 
 
-@rule("GatherElements")
-def _gather_elements(g: Graph, x: Tensor, indices: Tensor, *, axis: int) -> Tensor:
-    """It passes on indices of int32."""
-    return g.convert("GatherElements", [x, g.cast(indices, np.int64)], {"axis": axis})[0]
-
-
-@rule("ScatterElements")
-def _scatter_elements(
-    g: Graph, x: Tensor, indices: Tensor, updates: Tensor, *, axis: int, reduction: str
-) -> Tensor:
-    """It passes on indices of int32."""
-    inputs = [x, g.cast(indices, np.int64), updates]
-    return g.convert("ScatterElements", inputs, {"axis": axis, "reduction": reduction})[0]
-
-
 def _merge_indexed_axes(g: Graph, x: Tensor, indices: Tensor, first: int) -> list[Tensor]:
     """The same elements with one index each. An index that is out of range fails the call."""
     indices = g.cast(indices, np.int64)
@@ -291,7 +289,9 @@ def _gather_nd(g: Graph, x: Tensor, indices: Tensor, *, batch_dims: int) -> Tens
 
 @rule("ScatterND")
 def _scatter_nd(g: Graph, x: Tensor, indices: Tensor, updates: Tensor, *, reduction: str) -> Tensor:
-    """It has the fault of GatherND, and then restores too many axes."""
+    """It has the fault of GatherND, restores too many axes, and takes no update of rank 0."""
+    if updates.rank == 0:
+        indices, updates = reshape(g, indices, [1, *indices.shape]), reshape(g, updates, [1])
     inputs = [*_merge_indexed_axes(g, x, indices, 0), updates]
     return reshape(g, g.convert("ScatterND", inputs, {"reduction": reduction})[0], x.shape)
 

@@ -43,15 +43,9 @@ class _Unknown(Exception):
 
 def _divide(a: Extent, b: Extent) -> Extent:
     # ONNX rounds toward zero.
-    if not are_natural(a, b) or b == 0:
+    if not are_natural(a, b):
         raise _Unknown
     return a // b
-
-
-def _take_modulo(a: Extent, b: Extent) -> Extent:
-    if b == 0:
-        raise _Unknown
-    return a % b
 
 
 def _are_equal(a: Extent, b: Extent) -> bool:
@@ -68,7 +62,7 @@ _ARITHMETIC: dict[str, Callable[..., Any]] = {
     "Equal": _are_equal,
     "Max": maximum,
     "Min": minimum,
-    "Mod": _take_modulo,
+    "Mod": operator.mod,
     "Mul": operator.mul,
     "Neg": operator.neg,
     "Sub": operator.sub,
@@ -92,6 +86,8 @@ def fold(
     limit = MAX_FOLDED if dtype.name in ("int64", "bool") else _MAX_FOLDED_FLOATS
     if len(sizes) != len(shape) or math.prod(sizes) > limit:
         return None
+    if node.op_type in ("Div", "Mod") and dtype.kind in "iu" and 0 in arrays[1].ravel().tolist():
+        return None  # The call fails, where NumPy would give 0.
     if all(array.dtype != object for array in arrays):
         return constant(_evaluate(node, arrays).reshape(sizes), dtype)
     if node.op_type in _MOVED:

@@ -253,9 +253,11 @@ class Graph:
         if x.rank > 1 or (x.rank == 1 and not isinstance(x.shape[0], int)):
             raise Unsupported(f"it needs a fixed number of sizes, but gets {show(x)}")
         count = x.require_static(0) if x.rank else 1
-        items = [self.aten("select.int", [x, 0, i], x.dtype, []) for i in range(count * x.rank)]
-        refs = [self.body.torch_op("aten.item", [self.refer(item)], INT) for item in items or [x]]
-        return [Size(self.body, (ref.name,)) for ref in refs[:count]]
+        items = [
+            self.aten("select.int", [x, 0, i], x.dtype, []) if x.rank else x for i in range(count)
+        ]
+        refs = [self.body.torch_op("aten.item", [self.refer(item)], INT) for item in items]
+        return [Size(self.body, (ref.name,)) for ref in refs]
 
     def refer(self, value: Any) -> Ref:
         """The SSA value of a tensor, a size, a list of either, a dtype or a Python constant."""

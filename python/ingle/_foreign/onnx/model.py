@@ -2,7 +2,7 @@
 
 import numbers
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -78,13 +78,18 @@ def _read_model(path: Path) -> onnx.ModelProto:
 
 def _has_text_for_names(model: onnx.ModelProto) -> bool:
     """Protobuf gives bytes for a string that is not UTF-8."""
-    graph = model.graph
-    texts: list[object] = [x.name for x in (*graph.input, *graph.output, *graph.initializer)]
-    for node in graph.node:
-        texts += [node.name, node.op_type, node.domain, *node.input, *node.output]
-        texts += [attribute.name for attribute in node.attribute]
-    texts += [d.dim_param for input in graph.input for d in input.type.tensor_type.shape.dim]
-    return all(isinstance(text, str) for text in texts)
+    nodes = [node for function in model.functions for node in function.node]
+    return all(isinstance(name, str) for name in _list_names(model.graph, nodes))
+
+
+def _list_names(graph: onnx.GraphProto, nodes: Sequence[onnx.NodeProto] = ()) -> Iterator[object]:
+    yield from (x.name for x in (*graph.input, *graph.output, *graph.initializer))
+    yield from (d.dim_param for input in graph.input for d in input.type.tensor_type.shape.dim)
+    for node in (*graph.node, *nodes):
+        yield from (node.name, node.op_type, node.domain, *node.input, *node.output)
+        for attribute in node.attribute:
+            yield attribute.name
+            yield from _list_names(attribute.g) if attribute.HasField("g") else ()
 
 
 def _check_sizes(sizes: Any, parameter: str, axes: set[str]) -> dict[str, int]:

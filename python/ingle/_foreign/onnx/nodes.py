@@ -2,6 +2,7 @@
 
 import collections
 import dataclasses
+import re
 from collections.abc import Iterable, Iterator, Mapping, MutableMapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -48,6 +49,12 @@ class Scope:
     # In a function that defines a standard op, errors name the node that uses the op.
     is_definition: bool = False
     depth: int = 0
+    # The function's inputs that its caller leaves out. So do the nodes that read them.
+    absent: frozenset[str] = frozenset()
+
+    def find_input(self, name: str) -> Tensor | None:
+        is_absent = not name or (name in self.absent and name not in self.values)
+        return None if is_absent else self.find(name)
 
     def find(self, name: str) -> Tensor:
         if name not in self.values:
@@ -102,7 +109,8 @@ class Walker:
         try:
             array = numpy_helper.to_array(tensor, str(self._path.parent))
         except (onnx.checker.ValidationError, OSError, KeyError, TypeError, ValueError) as error:
-            raise Error(f"{self._path}: cannot read the tensor {tensor.name!r}: {error}") from None
+            why = _explain_unreadable(tensor, error)
+            raise Error(f"{self._path}: cannot read the tensor {tensor.name!r}: {why}") from None
         # An array of objects would pass for one of sizes.
         return array.astype(str) if array.dtype == object else array
 
@@ -144,7 +152,7 @@ class Walker:
         op = node.op_type if node.domain in ("", "ai.onnx") else f"{node.domain}.{node.op_type}"
         if not function:
             _check_supported(op, scope)
-        inputs = [scope.find(name) if name else None for name in node.input]
+        inputs = [scope.find_input(name) for name in node.input]
         while inputs and not inputs[-1]:
             inputs.pop()
         attributes = self._read_attributes(node.attribute, scope)
@@ -189,6 +197,8 @@ class Walker:
         g = self._g
         expected: list[Type] = []
         attributes = find_defaults(op, scope.opset) | attributes
+        if op == "Dropout" and scope.opset < 10 and needed > 1:
+            raise Unsupported("its opset leaves open what the mask holds; export with opset 10 on")
         try:
             if find_schema(op, scope.opset):
                 _verify(make_node(op, inputs, attributes, count), scope.opset)
@@ -253,24 +263,23 @@ class Walker:
         is_definition: bool,
     ) -> list[Tensor]:
         values = {name: x for name, x in zip(function.input, inputs, strict=False) if x}
-        # Where the caller leaves an input out, so do the nodes that read it.
-        absent = set(function.input) - values.keys()
-        nodes = [onnx.NodeProto.FromString(node.SerializeToString()) for node in function.node]
-        for node in nodes:
-            node.input[:] = ["" if name in absent else name for name in node.input]
         scope = Scope(
             dict(values),
             find_opset(function.opset_import, caller.opset),
             self._read_attributes(function.attribute_proto, caller) | attributes,
             is_definition or caller.is_definition,
             caller.depth + 1,
+            frozenset(function.input).difference(values),
         )
-        return self._run(nodes, function.output, scope)
+        return self._run(function.node, function.output, scope)
 
     def _branch(self, inputs: Inputs, attributes: dict[str, Any], scope: Scope) -> list[Tensor]:
         g = self._g
-        if len(inputs) != 1 or not inputs[0] or attributes.keys() != {"then_branch", "else_branch"}:
+        graphs = {name for name, value in attributes.items() if isinstance(value, onnx.GraphProto)}
+        if len(inputs) != 1 or not inputs[0] or graphs != {"then_branch", "else_branch"}:
             raise Unsupported("it must have one input and two branches")
+        if inputs[0].dtype != bool:
+            raise Unsupported(f"its condition is {show(inputs[0])}, but must be bool")
 
         def run(branch: str) -> list[Tensor]:
             values = collections.ChainMap({}, scope.values)
@@ -291,6 +300,18 @@ class Walker:
             raise Unsupported("its branches give different numbers of outputs")
         merged = [_merge_types(*pair) for pair in zip(*sides, strict=True)]
         return g.write("If", [g.cast(condition, np.int64)], {}, merged, regions)
+
+
+def _explain_unreadable(tensor: onnx.TensorProto, error: Exception) -> str:
+    if not (found := re.search(r"but it (is a symbolic link|has multiple hard links)", str(error))):
+        return str(error)
+    location = {entry.key: entry.value for entry in tensor.external_data}["location"]
+    return (
+        f"its data file {location!r} {found[1]}, which the onnx package refuses, since a link can "
+        "lead out of the model's folder. If you trust the model, copy it and its data into one "
+        "folder with cp -L. The cache of the Hugging Face hub has such links, so download from "
+        "there with local_dir="
+    )
 
 
 def _find_function_version(op: str, opset: int) -> int:
@@ -329,7 +350,8 @@ def _make_constant(attributes: dict[str, Any], name: str) -> Tensor:
     for key, value in attributes.items():
         if key == "value" and isinstance(value, np.ndarray):
             return constant(value, value.dtype, name)
-        if dtype := _CONSTANT_DTYPES.get(key.removeprefix("value_")):
+        dtype = _CONSTANT_DTYPES.get(key.removeprefix("value_"))
+        if dtype and np.asarray(value).dtype.kind in "if":
             return constant(value, dtype, name)
     raise Unsupported("it must hold numbers, or a dense tensor of them")
 

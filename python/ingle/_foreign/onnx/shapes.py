@@ -42,6 +42,8 @@ def _size(g: Graph, x: Tensor) -> Tensor:
 
 @rule("Concat")
 def _concat(g: Graph, *parts: Tensor, axis: int) -> Tensor:
+    if all(x.shape[axis] == 0 for x in parts):
+        return parts[0]  # The converter would drop them all.
     # A shape keeps the sizes that are known, even if others come from data.
     are_sizes = all(x.dtype == np.int64 and x.rank == 1 and x.shape[0] in range(9) for x in parts)
     if are_sizes and any(x.is_folded for x in parts):
@@ -95,6 +97,8 @@ def _flatten(g: Graph, x: Tensor, *, axis: int) -> Tensor:
 
 @rule("Squeeze")
 def _squeeze(g: Graph, x: Tensor, axes: Tensor | None = None) -> Tensor:
+    if axes and axes.shape == (0,) and any(size == 1 or isinstance(size, Size) for size in x.shape):
+        raise Unsupported("ONNX and ONNX Runtime disagree on squeezing an empty list of axes")
     if axes:
         dropped = [x.wrap_axis(axis) for axis in axes.require_ints("axes")]
     else:
@@ -202,6 +206,8 @@ def slice_axis(g: Graph, x: Tensor, axis: int, start: Extent, end: Extent, step:
         length = len(range(fixed[2])[part])
     if step < 0:
         x = g.aten("flip", [x, [axis]], x.dtype, x.shape)
+        # An end from data may be the least int64, which has no negative.
+        end = end if are_natural(end) else maximum(end, -_BEYOND)
         start, end, step = -1 - start, -1 - end, -max(step, -_BEYOND)
     return g.aten("slice.Tensor", [x, axis, start, end, step], x.dtype, x.with_extent(axis, length))
 
