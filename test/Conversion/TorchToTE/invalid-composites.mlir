@@ -68,9 +68,9 @@ func.func @f(%row: !row, %x: !x, %cube: !cube, %ids: !ids, %long: !long, %bytes:
   torch.aten.scatter.reduce %row, %int0, %ids, %row, %sum : !row, !torch.int, !ids, !row, !torch.str -> !torch.vtensor
   // expected-error @below {{aten.tril_indices: there is no matrix of -1 by 2}}
   torch.aten.tril_indices %int-1, %int2, %int0, %none, %none, %none, %none : !torch.int, !torch.int, !torch.int, !torch.none, !torch.none, !torch.none, !torch.none -> !torch.vtensor
-  // expected-error @below {{aten.linalg_norm: of the norms of a matrix, only Frobenius's is supported}}
+  // expected-error @below {{aten.linalg_norm: of the norms of a matrix, only Frobenius's and those of order 1, -1, inf and -inf are supported}}
   // expected-note @below {{vector_norm}}
-  torch.aten.linalg_norm %x, %int1, %none, %false, %none : !x, !torch.int, !torch.none, !torch.bool, !torch.none -> !torch.vtensor
+  torch.aten.linalg_norm %x, %int2, %none, %false, %none : !x, !torch.int, !torch.none, !torch.bool, !torch.none -> !torch.vtensor
   // expected-error @below {{aten.pdist: p must not be negative, but is -1}}
   torch.aten.pdist %x, %float-1.0 : !x, !torch.float -> !torch.vtensor
   // expected-error @below {{aten.cdist: shapes [3, 4] and [4, 3] have rows of different lengths}}

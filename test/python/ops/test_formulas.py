@@ -15,6 +15,8 @@ TEXTS = [
     lambda s, n: (aten.xlogy.Scalar_Other(s, 2), aten.xlogy.Scalar_Self(0, s), aten.fmax(n, -n)),
     lambda s, y, n: (aten.heaviside(s, y), aten.ldexp.Tensor(s, n), aten.ldexp.Tensor(s, y)),
     lambda x, n: (aten.float_power.Tensor_Tensor(x, n), aten.float_power.Tensor_Scalar(n, 0.5)),
+    lambda s: [aten.float_power.Tensor_Scalar(s, exponent) for exponent in (0.5, -0.5, -3)],
+    lambda x, y: aten.addcdiv(x.half(), (y / 1000).half(), x.half(), value=1e5),
     lambda s, y: (aten.logit(s), aten.logit(s, 0.1), aten.addcdiv(s, y, s.flip(0), value=2)),
     lambda s: [aten.isclose(s, s + 1e-3, 1e-3, 0.0, equal_nan) for equal_nan in (False, True)],
     lambda x: [aten.round.decimals(x * 100, decimals=decimals) for decimals in (1, -1)],

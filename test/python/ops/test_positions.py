@@ -6,6 +6,8 @@ aten = torch.ops.aten
 
 TEXTS = [
     lambda x, row: (aten.bucketize.Scalar(0.1, row.sort()[0]), aten.nonzero_static(x[:0], size=2)),
+    lambda real, row: aten.isin.Tensor_Tensor(real, row * 0 + 0.3),
+    lambda s, x: [aten.isin.Tensor_Tensor(s, t, invert=True) for t in (s[0], s[:, ::2], x[:0])],
     lambda: [
         op(4, 3, k) for op in (aten.tril_indices, aten.triu_indices) for k in (-5, -1, 0, 1, 5)
     ],
@@ -24,6 +26,7 @@ VARYING = [
     lambda x, row: aten.bucketize.Tensor(x, row.sort()[0], right=True, out_int32=True),
     lambda b: [aten.nonzero_static(b, size=size, fill_value=-7) for size in (3, 9)],
     lambda b, n, m: (aten.argwhere(b), aten.nonzero_numpy(b), aten.isin.Tensor_Tensor(n, m)),
+    lambda s, x: [aten.isin.Tensor_Tensor(s, t) for t in (s[:2], s[:, 0], x[:0])],
     lambda n: aten.repeat_interleave.Tensor(n[1].abs()),
     lambda x, m: aten.repeat_interleave.self_Tensor(x, m[2].abs(), 1),
 ]

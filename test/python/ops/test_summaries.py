@@ -7,6 +7,7 @@ aten = torch.ops.aten
 
 TEXTS = [
     lambda empty: aten.median(empty),
+    lambda u8, s, empty: [aten.trapezoid.dx(y, dim=0) for y in (u8, s, s[:1], empty)],
     lambda x: [aten._pdist_forward(x, 3.0), aten.pdist(x[:1])],
 ]
 VARYING = [
@@ -17,6 +18,9 @@ VARYING = [
     lambda x, n: (aten.argsort(x, 0, True), aten.argsort.stable(n, stable=True), aten.msort(x)),
     lambda x: (aten.trace(x), aten.norm.Scalar(x, 3), aten.frobenius_norm.dim(x, [0, 1], True)),
     lambda x, y: (aten.linalg_norm(x), aten.linalg_norm(x, 1, [1]), aten.renorm(x, 2, 0, 3.5)),
+    lambda x, cube: (aten.linalg_norm(x, 1), aten.linalg_norm(cube, -inf, [2, 0], True)),
+    lambda x, cube: (aten.linalg_norm(x, inf), aten.linalg_norm(cube, -1, [-1, 1])),
+    lambda empty: (aten.median(empty), aten.nanmedian(empty.half())),
     lambda x, row: (aten.dist(x, row, 1), aten.pairwise_distance(x, row), aten.pdist(x)),
     lambda cube, x: [aten.cdist(cube, x, order) for order in (0.0, 2.0, inf)],
     lambda x, y: aten._cdist_forward(x, y, 1.0, None),

@@ -9,6 +9,7 @@ CPU = torch.device("cpu")
 
 TEXTS = [
     lambda: aten.logspace(-1, 2.5, 4, 3.0),
+    lambda: [aten.logspace(1.9, 3.5, steps, 2.0, dtype=torch.int64) for steps in (1, 4)],
     lambda real, whole: [op.Tensor_Tensor(real, whole, 5) for op in (aten.linspace, aten.logspace)],
     lambda real: [op.Tensor_Scalar(real, 2, 1) for op in (aten.linspace, aten.logspace)],
     lambda real: [op.Scalar_Tensor(2, real, 3) for op in (aten.linspace, aten.logspace)],

@@ -38,7 +38,7 @@ class _Recorder(TorchFunctionMode):
 
 
 class _Function:
-    """With `varies`, each size of more than 1 is known only at run time."""
+    """With `varies`, each size but 1 is known only at run time."""
 
     def __init__(self, varies):
         self.varies = varies
@@ -46,7 +46,7 @@ class _Function:
 
     def type_of(self, value):
         if isinstance(value, torch.Tensor):
-            sizes = ",".join("?" if self.varies and n > 1 else str(n) for n in value.shape)
+            sizes = ",".join("?" if self.varies and n != 1 else str(n) for n in value.shape)
             return f"!torch.vtensor<[{sizes}],{_DTYPES[value.dtype]}>"
         if isinstance(value, list | tuple):
             first = self.type_of(value[0]) if value else "!torch.int"

@@ -3,6 +3,8 @@
 #include "Call.h"
 #include "Families.h"
 
+#include <cmath>
+
 namespace ingle::lowering {
 
 /// The subscripts of an einsum.
@@ -136,13 +138,59 @@ static FailureOr<Tensor> crossProduct(Lowering &te, Tensor a, Tensor b,
   });
 }
 
+/// For factors `first` to `last`, where the cheapest order splits them.
+using ChainSplits = llvm::DenseMap<std::pair<size_t, size_t>, size_t>;
+
+static ChainSplits planChain(const Tensors &factors) {
+  constexpr int64_t kGuessedSize = 256;
+  auto guess = [&](Tensor x, int64_t axis) -> double {
+    return x.extent(axis).getConstant().value_or(kGuessedSize);
+  };
+  SmallVector<double> sizes;
+  sizes.push_back(factors.front().rank() == 1 ? 1 : guess(factors.front(), 0));
+  for (Tensor factor : llvm::drop_begin(factors))
+    sizes.push_back(guess(factor, 0));
+  sizes.push_back(factors.back().rank() == 1 ? 1 : guess(factors.back(), 1));
+
+  ChainSplits splits;
+  llvm::DenseMap<std::pair<size_t, size_t>, double> costs;
+  for (size_t last = 1; last < factors.size(); ++last) {
+    for (size_t first : llvm::reverse(llvm::seq(last))) {
+      double least = HUGE_VAL;
+      for (size_t split = first; split < last; ++split) {
+        double cost = costs.lookup({first, split}) +
+                      costs.lookup({split + 1, last}) +
+                      sizes[first] * sizes[split + 1] * sizes[last + 1];
+        if (cost < least) {
+          least = cost;
+          splits[{first, last}] = split;
+        }
+      }
+      costs[{first, last}] = least;
+    }
+  }
+  return splits;
+}
+
+static FailureOr<Tensor> multiplyAsPlanned(Lowering &te, const Tensors &factors,
+                                           const ChainSplits &splits,
+                                           size_t first, size_t last) {
+  if (first == last)
+    return factors[first];
+  size_t split = splits.at({first, last});
+  return call(te, "aten.matmul",
+              {multiplyAsPlanned(te, factors, splits, first, split),
+               multiplyAsPlanned(te, factors, splits, split + 1, last)});
+}
+
 static FailureOr<Tensor> multiplyChain(Lowering &te, const Tensors &factors) {
   if (factors.size() < 2)
     return te.refuse() << "it needs at least two tensors";
-  FailureOr<Tensor> product = factors.front();
-  for (Tensor factor : llvm::drop_begin(factors))
-    product = call(te, "aten.matmul", {product, factor});
-  return product;
+  size_t last = factors.size() - 1;
+  for (auto [place, factor] : llvm::enumerate(factors))
+    if (failed(requireRank(te, factor, place == 0 || place == last ? 1 : 2, 2)))
+      return failure();
+  return multiplyAsPlanned(te, factors, planChain(factors), 0, last);
 }
 
 static FailureOr<Tensor> vandermonde(Lowering &te, Tensor self,

@@ -1,5 +1,4 @@
-//===- Counting.cpp - Ops that merge or count equal values, or values in bins
-//-===//
+//===- Counting.cpp - Ops that merge or count values ----------------------===//
 
 #include "Call.h"
 #include "Families.h"
@@ -232,20 +231,17 @@ static FailureOr<Tensor> countNumbers(Lowering &te, Tensor self,
   return addToBins(te, count, numbers, *weights);
 }
 
-/// The given ends, or else those of `x`, in its dtype. A range of no width
-/// grows by `margin` on each side.
-static FailureOr<Scalars>
-findBinRange(Lowering &te, Tensor x, SmallVector<double> given, double margin) {
-  if (given.empty() && getProduct(x.extents()) == 0)
-    given = {0, 1};
-  FailureOr<Tensors> ends =
-      given.empty() ? callForAll(te, "aten.aminmax", {x, kNone, false})
-                    : Tensors();
-  if (failed(ends))
-    return failure();
+/// The given ends, or else those of `x`, in its dtype, or else 0 and 1. A range
+/// of no width grows by `margin` on each side.
+static Scalars findBinRange(Lowering &te, Tensor x, ArrayRef<double> given,
+                            double margin) {
   auto getEnd = [&](size_t which) {
-    return given.empty() ? (*ends)[which][{}].to(DType::Float64)
-                         : te.constant(given[which], DType::Float64);
+    if (!given.empty())
+      return te.constant(given[which], DType::Float64);
+    Reduction all(x, Axes::all());
+    Tensor end = all.apply(te, which == 0 ? ReduceKind::Min : ReduceKind::Max,
+                           [&](const Indices &i) { return x[i]; });
+    return select(te.size(all.count()) == 0, which, end[{}].to(DType::Float64));
   };
   Scalar low = getEnd(0), high = getEnd(1);
   te.check(isFinite(low) & isFinite(high), "a histogram's range is not finite");
@@ -276,15 +272,12 @@ static FailureOr<Tensor> countInEqualBins(Lowering &te, FloatTensor self,
                                           int64_t bins, double min,
                                           double max) {
   Tensor x = flattenAll(te, self);
-  bool findsRange = min == max && x.extent(0) != 0;
-  FailureOr<Scalars> ends = findBinRange(
-      te, x, findsRange ? SmallVector<double>() : SmallVector{min, max}, 1);
-  if (failed(ends))
-    return failure();
-  Scalar low = ends->front(), width = (ends->back() - low).rounded();
+  Scalars ends = findBinRange(
+      te, x, min == max ? SmallVector<double>() : SmallVector{min, max}, 1);
+  Scalar low = ends.front(), width = (ends.back() - low).rounded();
   Tensor ones = te.fill(x.extents(), 1, getWorkingDType(x.dtype));
   FailureOr<Tensor> counts = fillBins(
-      te, std::max<int64_t>(bins, 0), x, ones, *ends, [&](const Indices &i) {
+      te, std::max<int64_t>(bins, 0), x, ones, ends, [&](const Indices &i) {
         return (((x[i] - low).rounded() * bins).rounded() / width)
             .rounded()
             .to(DType::Int64);
@@ -326,12 +319,10 @@ histogramOfEqualBins(Lowering &te, FloatTensor self, int64_t bins,
   if (range && range->size() != 2)
     return te.refuse() << "the range must have 2 numbers, not "
                        << range->size();
-  FailureOr<Scalars> ends =
+  Scalars ends =
       findBinRange(te, self, range.value_or(SmallVector<double>()), 0.5);
-  if (failed(ends))
-    return failure();
   bins = std::clamp<int64_t>(bins, 0, kMaxElements);
-  Scalar width = ((ends->back() - ends->front()).rounded() / bins)
+  Scalar width = ((ends.back() - ends.front()).rounded() / bins)
                      .rounded()
                      .to(DType::Float64);
   // As in linspace, each half counts from its own end, and a multiply and add
@@ -339,8 +330,8 @@ histogramOfEqualBins(Lowering &te, FloatTensor self, int64_t bins,
   Tensor edges = te.compute({bins + 1}, [&](const Indices &i) {
     Scalar step = te.position(i[0]).to(DType::Float64);
     return select(step < (bins + 1) / 2,
-                  ends->front().to(DType::Float64) + width * step,
-                  ends->back().to(DType::Float64) - width * (bins - step))
+                  ends.front().to(DType::Float64) + width * step,
+                  ends.back().to(DType::Float64) - width * (bins - step))
         .to(self.dtype);
   });
   return histogram(te, self, te.round(edges), weights, givesDensity);

@@ -1,5 +1,6 @@
 //===- Formulas.cpp - Elementwise ops that are short formulas -------------===//
 
+#include "Arithmetic.h"
 #include "Call.h"
 #include "Families.h"
 #include "Functions.h"
@@ -121,10 +122,21 @@ static Tensor roundToDecimals(Lowering &te, FloatTensor self,
   });
 }
 
+static FailureOr<Tensor> floatPower(Lowering &te, Tensor base,
+                                    const Operand &exponent) {
+  const auto *number = std::get_if<Number>(&exponent);
+  return te.map({base, exponent}, DType::Float64, [&](ArrayRef<Scalar> x) {
+    return number ? raiseTo(x[0], *number) : pow(x[0], x[1]);
+  });
+}
+
+/// Eager does not round `value` to a 16-bit float.
 static FailureOr<Tensor> addQuotient(Lowering &te, Tensor self, Tensor a,
-                                     Tensor b, const Operand &value) {
-  return te.map({self, a, b, value}, promoteToFloat(promote({self, a, b})),
-                [](ArrayRef<Scalar> x) { return x[0] + x[3] * x[1] / x[2]; });
+                                     Tensor b, Scalar value) {
+  return te.map({self, a, b}, promoteToFloat(promote({self, a, b})),
+                [&](ArrayRef<Scalar> x) {
+                  return x[0] + value.to(x[0].dtype) * x[1] / x[2];
+                });
 }
 
 static FailureOr<Tensor> isClose(Lowering &te, Tensor self, Tensor other,
@@ -237,10 +249,7 @@ void addFormulas(Lowerings &table) {
             }));
   table.add(
       {"aten.float_power.Tensor_Tensor", "aten.float_power.Tensor_Scalar"},
-      [](Lowering &te, Tensor base, const Operand &exponent) {
-        return te.map({base, exponent}, DType::Float64,
-                      [](ArrayRef<Scalar> x) { return pow(x[0], x[1]); });
-      });
+      floatPower);
   table.add("aten.addcdiv", addQuotient);
 
   table.add("aten.softshrink", softShrink);

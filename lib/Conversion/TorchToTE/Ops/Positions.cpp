@@ -252,11 +252,30 @@ static auto triangleIndices(bool isUpper) {
 
 static FailureOr<Tensor> isIn(Lowering &te, Tensor self, Tensor others,
                               NoEffect /*assumesUnique*/, bool inverts) {
-  FailureOr<Tensor> same =
-      call(te, "aten.eq.Tensor",
-           {te.unsqueeze(self, self.rank()), flattenAll(te, others)});
-  FailureOr<Tensor> found = call(te, "aten.any.dim", {same, -1, false});
-  return inverts ? call(te, "aten.logical_not", {found}) : found;
+  Size count = getProduct(others.extents());
+  if (count == 0)
+    return te.fill(self.extents(), inverts, DType::Bool);
+  DType dtype = promote({self, others});
+  Tensor x = te.round(te.convert(self, dtype));
+  FailureOr<Tensor> sorted =
+      call(te, "aten.sort",
+           {te.round(te.convert(flattenAll(te, others), dtype)), 0, false});
+  if (failed(sorted))
+    return failure();
+  // NaN sorts last, where it would mislead the search.
+  Tensor keys = te.map(*sorted, [&](Scalar v) {
+    return select(isNaN(v), Number::highest(dtype), v);
+  });
+  FailureOr<Tensor> places = bucketize(te, x, keys, /*givesInt32=*/false,
+                                       /*right=*/false);
+  if (failed(places))
+    return failure();
+  return te.compute(x.extents(), [&](const Indices &i) {
+    Index at = clampIndex(te, (*places)[i], count, Negative::IsError);
+    Scalar isFound =
+        ((*places)[i] < te.size(count)) & ((*sorted)[{at}] == x[i]);
+    return inverts ? ~isFound : isFound;
+  });
 }
 
 void addPositions(Lowerings &table) {

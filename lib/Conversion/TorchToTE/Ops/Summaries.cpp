@@ -39,9 +39,13 @@ static FailureOr<Tensors> deviationAndMean(Lowering &te, Tensor self,
 
 static auto medianOfAll(StringRef name) {
   return [=](Lowering &te, Tensor self) -> FailureOr<Tensor> {
-    if (getProduct(self.extents()) == 0 && isFloat(self.dtype))
-      return te.fill(Shape(), double(NAN), self.dtype);
-    return call(te, name, {flattenAll(te, self), 0, false});
+    Tensor x = flattenAll(te, self);
+    // The median of no floats is NaN.
+    if (isFloat(x.dtype) && !Size(1).isAtMost(x.extent(0)))
+      x = te.compute(
+          {te.extent(maximum(te.size(x.extent(0)), 1))},
+          [&](const Indices &i) { return x.loadOr(i, double(NAN)); });
+    return call(te, name, {x, 0, false});
   };
 }
 
@@ -84,11 +88,21 @@ static FailureOr<Tensor> linalgNorm(Lowering &te, Tensor self,
                                     optional<double> order,
                                     const optional<Shape> &dims, bool keepDims,
                                     optional<DType> dtype) {
-  if (order && (dims ? std::ssize(*dims) : self.rank()) > 1)
-    return te.refuse("use linalg.vector_norm, or sum the absolute values")
-           << "of the norms of a matrix, only Frobenius's is supported";
-  return call(te, "aten.linalg_vector_norm",
-              {self, order.value_or(2), dims, keepDims, dtype});
+  if (!order || (dims ? std::ssize(*dims) : self.rank()) < 2)
+    return call(te, "aten.linalg_vector_norm",
+                {self, order.value_or(2), dims, keepDims, dtype});
+  if (!dims && failed(requireRank(te, self, 2, 2)))
+    return failure();
+  Shape axes = dims.value_or(Shape{0, 1});
+  if (axes.size() != 2 || (std::abs(*order) != 1 && !std::isinf(*order)))
+    return te.refuse("use linalg.vector_norm for a norm of the elements")
+           << "of the norms of a matrix, only Frobenius's and those of order "
+              "1, -1, inf and -inf are supported";
+  FailureOr<Tensor> sums =
+      call(te, "aten.linalg_vector_norm",
+           {self, 1, axes[std::isinf(*order) ? 1 : 0], true, dtype});
+  return call(te, *order > 0 ? "aten.amax" : "aten.amin",
+              {sums, axes, keepDims});
 }
 
 static FailureOr<Tensor> renorm(Lowering &te, Tensor self, double order,
@@ -212,6 +226,22 @@ static auto trapezoids(bool isCumulative) {
   };
 }
 
+/// Eager's formula, in which narrow integers wrap and infinities cancel only at
+/// the ends.
+static FailureOr<Tensor> evenTrapezoids(Lowering &te, Tensor y, Scalar width,
+                                        Axis dim) {
+  auto total = [&](FailureOr<Tensor> x) {
+    return call(te, "aten.sum.dim_IntList", {x, dim, false, kNone});
+  };
+  FailureOr<Tensor> ends =
+      call(te, "aten.add.Tensor",
+           {call(te, "aten.slice.Tensor", {y, dim, 0, 1, 1}),
+            call(te, "aten.slice.Tensor", {y, dim, -1, kNone, 1}), 1});
+  FailureOr<Tensor> excess = call(te, "aten.mul.Scalar", {total(ends), 0.5});
+  return call(te, "aten.mul.Scalar",
+              {call(te, "aten.sub.Tensor", {total(y), excess, 1}), width});
+}
+
 void addSummaries(Lowerings &table) {
   table.add("aten.aminmax", bothExtremes);
   table.add({"aten.std_mean.correction", "aten.std_mean.dim"},
@@ -259,8 +289,8 @@ void addSummaries(Lowerings &table) {
   table.add({"aten._cdist_forward", "aten.cdist"}, crossDistances);
   table.add({"aten._pdist_forward", "aten.pdist"}, pairDistances);
 
-  table.add({"aten.trapezoid.x", "aten.trapezoid.dx", "aten.trapz.x",
-             "aten.trapz.dx"},
+  table.add({"aten.trapezoid.dx", "aten.trapz.dx"}, evenTrapezoids);
+  table.add({"aten.trapezoid.x", "aten.trapz.x"},
             trapezoids(/*isCumulative=*/false));
   table.add({"aten.cumulative_trapezoid.x", "aten.cumulative_trapezoid.dx"},
             trapezoids(/*isCumulative=*/true));

@@ -61,14 +61,19 @@ static FailureOr<Tensor> iota(Lowering &te, const Size &length, Integer start,
 static FailureOr<Tensor> logspace(Lowering &te, Scalar start, Scalar end,
                                   const Size &steps, double base,
                                   TensorOptions options) {
+  DType dtype = options.dtype.value_or(DType::Float32);
+  if (!isFloat(dtype)) {
+    // Eager makes the ends whole, unless there is only one step.
+    start = start.to(DType::Float64);
+    start = select(te.size(steps) == 1, start, trunc(start));
+    end = trunc(end.to(DType::Float64));
+  }
   FailureOr<Tensor> exponents =
       call(te, "aten.linspace",
            {start, end, steps, DType::Float64, kNone, kNone, kNone});
   if (failed(exponents))
     return failure();
-  return te.map(*exponents, [&](Scalar x) {
-    return pow(base, x).to(options.dtype.value_or(DType::Float32));
-  });
+  return te.map(*exponents, [&](Scalar x) { return pow(base, x).to(dtype); });
 }
 
 /// The op `name`, where a tensor may stand for either end of the range.

@@ -287,9 +287,9 @@ Value createFunctionalTwin(OpBuilder &builder, Operation *op,
     return aten.copy(operands[0], operands[1]);
   if (name == "aten._index_put_impl_" && operands.size() == 5)
     operands.pop_back();
+  Value self = operands[0];
   if (name == "aten.polygamma_" && operands.size() == 2)
-    return aten.copy(operands[0],
-                     aten.op("aten.polygamma", {operands[1], operands[0]}));
+    std::swap(operands[0], operands[1]);
   Value result = aten.op(getTwinName(op), operands);
   // These keep shape and dtype anyway, and a copy would hide that only a part
   // is written.
@@ -297,7 +297,7 @@ Value createFunctionalTwin(OpBuilder &builder, Operation *op,
               {"copy", "fill", "index_add", "index_copy", "index_fill",
                "index_put", "relu", "scatter", "scatter_add"}))
     return result;
-  Value stored = aten.copy(operands[0], result);
+  Value stored = aten.copy(self, result);
   stored.getDefiningOp()->setAttr(kInPlaceAttr, builder.getStringAttr(name));
   return stored;
 }

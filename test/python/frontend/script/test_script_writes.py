@@ -24,6 +24,7 @@ def test_an_in_place_op_may_round_or_wrap():
         ("u8 /= 255\nu8", "aten.div_.Scalar: its result is float32, which cannot be stored in a "),
         ("n[0] *= half\nn", "float32, which cannot be stored in a tensor of int64"),
         ("n.clone().sqrt_()", "float32, which cannot be stored in a tensor of int64"),
+        ("n.clone().polygamma_(2)", "float32, which cannot be stored in a tensor of int64"),
         ("b.clone().add_(n)", "int64, which cannot be stored in a tensor of bool"),
     ],
 )
