@@ -43,12 +43,3 @@ def float_dtype(x: torch.Tensor) -> torch.dtype:
 def widen(x: torch.Tensor) -> torch.Tensor:
     """Eager computes on 16-bit floats in float32."""
     return x.float() if x.dtype in (torch.float16, torch.bfloat16) else x
-
-
-def at_least_vector(x: torch.Tensor) -> torch.Tensor:
-    return x if x.dim() else x.unsqueeze(0)
-
-
-def positions_along(x: torch.Tensor, dim: int) -> torch.Tensor:
-    """Each element's position in a dimension, in a shape that broadcasts to that of `x`."""
-    return torch.arange(x.shape[dim]).view(-1, *[1] * (x.dim() - 1 - dim % x.dim()))
