@@ -1,5 +1,8 @@
 """The ways from some OpInfo samples to a compiled model, other than `ingle.compile` of a module."""
 
+import contextlib
+import multiprocessing
+
 import torch
 from torch.export import Dim
 from torch.utils._pytree import tree_flatten, tree_leaves, tree_unflatten
@@ -9,10 +12,41 @@ import ingle
 # The `output_type` of each route through torch-mlir.
 OUTPUT_TYPES = {"raw": "raw", "torch": "torch", "linalg": "linalg-on-tensors"}
 ROUTES = [*OUTPUT_TYPES, "script"]
+# Set while the other frontend runs. A fork shares it, so its parent can tell who crashed or hung.
+is_exporting = multiprocessing.RawValue("b", False)
 
 
 class NotExportable(Exception):
-    """The other frontend gave up, before Ingle saw anything."""
+    """The other frontend gave up, or is known to write a wrong program."""
+
+
+@contextlib.contextmanager
+def _exporting():
+    is_exporting.value = True
+    try:
+        yield
+    except Exception as error:
+        raise NotExportable(f"{type(error).__name__}: {error}") from error
+    finally:
+        is_exporting.value = False
+
+
+def _find_fault(sample, route):
+    """Why the IR that torch-mlir writes for a sample does not give eager's result, if it is so."""
+    name, is_lowered = sample.op.name, route != "raw"
+    if name.endswith("_scaled_dot_product_flash_attention_for_cpu"):
+        return "its second result is the attention's weights, not their logarithmic totals"
+    if is_lowered and name == "logcumsumexp" and sample.tensors[0].exp().isinf().any():
+        return "it sums exponentials that overflow"
+    if (
+        is_lowered
+        and name in ("var", "std", "var_mean", "std_mean")
+        and not sample.tensors[0].numel()
+    ):
+        return "it divides the variance of no elements by a negative count"
+    if route == "linalg" and name == "byte":
+        return "its integers have no sign"
+    return None
 
 
 def _is_number(leaf):
@@ -60,7 +94,7 @@ def export_text(samples, route, is_dynamic):
 
     inputs = [sample.copy_tensors() for sample in samples]
     shapes = (_choose_axes(inputs, lambda _: Dim.AUTO),) if is_dynamic and any(inputs) else None
-    try:
+    with _exporting():
         module = fx.export_and_import(
             FlatCalls(samples),
             *tree_leaves(inputs),
@@ -68,17 +102,13 @@ def export_text(samples, route, is_dynamic):
             dynamic_shapes=shapes,
             func_name="forward",
         )
-    except Exception as error:
-        raise NotExportable(f"{type(error).__name__}: {error}") from error
-    return str(module)
+        return str(module)
 
 
 def _compile_script(samples, is_dynamic):
     inputs = [sample.copy_tensors() for sample in samples]
-    try:
+    with _exporting():
         traced = torch.jit.trace(FlatCalls(samples), tuple(tree_leaves(inputs)), check_trace=False)
-    except Exception as error:
-        raise NotExportable(f"{type(error).__name__}: {error}") from error
     shapes = _choose_axes(inputs, lambda size: Dim(f"size{size}")) if is_dynamic else None
     fresh = tuple(tree_leaves([sample.copy_tensors() for sample in samples]))
     return ingle.compile(traced.eval(), fresh, dynamic_shapes=shapes)
@@ -94,6 +124,8 @@ def compile_samples(samples, route, is_dynamic):
         model = _compile_script(samples, is_dynamic)
     elif changes_inputs:
         raise NotExportable("torch-mlir writes to no input")
+    elif faults := [fault for sample in samples if (fault := _find_fault(sample, route))]:
+        raise NotExportable(f"torch-mlir's IR is wrong: {faults[0]}")
     else:
         model = ingle.from_mlir(export_text(samples, route, is_dynamic))
 

@@ -57,6 +57,9 @@ class Worker:
             self._process.join()
             cause = f"crashed with status {self._process.exitcode}"
         self._stop()
+        if routes.is_exporting.value:
+            routes.is_exporting.value = False
+            return Verdict("unexportable", detail=f"in the other frontend: {cause}")
         return Verdict("wrong", detail=cause)
 
     def _serve(self, pipe):
@@ -86,7 +89,7 @@ def parse_arguments():
         "--again",
         action="append",
         default=[],
-        choices=["right", "refused", "wrong"],
+        choices=["right", "refused", "wrong", "unexportable"],
         help="repeat the entries with this outcome",
     )
     parser.add_argument("--write-page", action="store_true", help="write docs/supported-ops.md")

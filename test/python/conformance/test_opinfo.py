@@ -35,6 +35,7 @@ def test_other_dtypes(dtype):
     [
         ("raw", False, "fmax", "right"),
         ("torch", True, "take", "right"),
+        ("torch", True, "logcumsumexp", "unexportable"),
         ("script", False, "hstack", "right"),
         # Its trace has two inputs of one name.
         ("script", False, "masked.logaddexp", "right"),
@@ -68,3 +69,17 @@ def test_a_crash_is_wrong_and_the_run_goes_on():
     with mock.patch.object(opinfo, "judge", judge), run.Worker() as worker:
         assert worker.judge("abs") == opinfo.Verdict("wrong", detail="crashed with status 3")
         assert worker.judge("neg").outcome == "right"
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_crash_in_the_other_frontend_is_not_wrong():
+    def trace(module, *_, **__):
+        return os._exit(3) if module.samples[0].op.name == "abs" else module
+
+    with (
+        mock.patch.object(torch.jit, "trace", trace),
+        mock.patch.object(ingle, "compile", lambda *_, **__: os._exit(4)),
+        run.Worker(route="script", count=1) as worker,
+    ):
+        assert worker.judge("abs").outcome == "unexportable"
+        assert worker.judge("neg") == opinfo.Verdict("wrong", detail="crashed with status 4")
