@@ -102,7 +102,11 @@ def export_text(samples, route, is_dynamic):
             dynamic_shapes=shapes,
             func_name="forward",
         )
-        return str(module)
+        text = str(module)
+    # At this depth it is in no branch.
+    if "\n    cf.assert %false," in text:
+        raise NotExportable("torch-mlir's IR is wrong: it always fails an assertion")
+    return text
 
 
 def _compile_script(samples, is_dynamic):
