@@ -152,7 +152,10 @@ def measure_error(actual: Any, expected: Any) -> float:
 def _as_comparable(value: Any) -> Any:
     if isinstance(value, float):
         return torch.tensor(value, dtype=torch.float64, device="cpu")
-    return value.detach() if isinstance(value, torch.Tensor) else value
+    if not isinstance(value, torch.Tensor):
+        return value
+    # PyTorch cannot compare complex halves.
+    return value.detach().to(torch.complex64) if value.dtype == torch.complex32 else value.detach()
 
 
 def _agree_in_kind(actual: torch.Tensor, expected: torch.Tensor) -> torch.Tensor:

@@ -438,3 +438,10 @@ def test_a_missing_file(lookup, tmp_path, name):
 
 def test_a_missing_folder(tmp_path):
     assert str(tmp_path / "absent") in refusal(ingle.load, tmp_path / "absent")
+
+
+@pytest.mark.filterwarnings("ignore:ComplexHalf")
+@pytest.mark.parametrize("dtype", [torch.complex32, torch.complex64, torch.float8_e5m2])
+def test_a_result_of_a_dtype_that_ingle_lacks(dtype):
+    module = as_module(lambda x: x.to(dtype))
+    assert "dtype" in refusal(ingle.compile, module, (torch.ones(3),))
