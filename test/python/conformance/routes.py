@@ -86,7 +86,12 @@ def _run_eagerly(samples):
     tensors = [sample.copy_tensors() for sample in samples]
     versions = [x._version for x in tree_leaves(tensors)]
     results = [sample(own) for sample, own in zip(samples, tensors, strict=True)]
-    return results, versions != [x._version for x in tree_leaves(tensors)]
+    # A batch norm writes its running statistics without raising their versions.
+    originals = tree_leaves([sample.copy_tensors() for sample in samples])
+    return results, any(
+        x._version != version or (x.layout == torch.strided and ((x != old) & (old == old)).any())
+        for x, old, version in zip(tree_leaves(tensors), originals, versions, strict=True)
+    )
 
 
 def export_text(samples, route, is_dynamic):
