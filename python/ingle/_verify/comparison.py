@@ -154,8 +154,9 @@ def _as_comparable(value: Any) -> Any:
         return torch.tensor(value, dtype=torch.float64, device="cpu")
     if not isinstance(value, torch.Tensor):
         return value
-    # PyTorch cannot compare complex halves.
-    return value.detach().to(torch.complex64) if value.dtype == torch.complex32 else value.detach()
+    # PyTorch compares neither sparse tensors nor complex halves, which are refused later.
+    value = value.detach().to_dense()
+    return value.to(torch.complex64) if value.dtype == torch.complex32 else value
 
 
 def _agree_in_kind(actual: torch.Tensor, expected: torch.Tensor) -> torch.Tensor:

@@ -36,6 +36,8 @@ def _find_fault(sample, route):
     name, is_lowered = sample.op.name, route != "raw"
     if name.endswith("_scaled_dot_product_flash_attention_for_cpu"):
         return "its second result is the attention's weights, not their logarithmic totals"
+    if name == "_native_batch_norm_legit":
+        return "it returns the running statistics too"
     if is_lowered and name == "logcumsumexp" and sample.tensors[0].exp().isinf().any():
         return "it sums exponentials that overflow"
     if (

@@ -445,3 +445,8 @@ def test_a_missing_folder(tmp_path):
 def test_a_result_of_a_dtype_that_ingle_lacks(dtype):
     module = as_module(lambda x: x.to(dtype))
     assert "dtype" in refusal(ingle.compile, module, (torch.ones(3),))
+
+
+def test_a_sparse_result():
+    module = as_module(lambda x: x.to_sparse())
+    assert "sparse" in refusal(ingle.compile, module, (torch.ones(3),))
