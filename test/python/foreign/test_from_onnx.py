@@ -269,3 +269,9 @@ def test_minilm():
         feeds = {"input_ids": ids, "attention_mask": mask, "token_type_ids": kinds}
         actual, expected = (run(**feeds)["last_hidden_state"] for run in (model, session))
         assert np.linalg.norm(actual - expected) < 1e-5 * np.linalg.norm(expected)
+
+
+def test_an_output_that_is_listed_twice(tmp_path):
+    graph = "g (float[4] x) => (float[4] y, float[4] y, float[4] z) { y = Neg (x) z = Abs (x) }"
+    parse(tmp_path / "twice.onnx", graph)
+    assert "lists the output 'y' twice" in refusal(ingle.from_onnx, tmp_path / "twice.onnx")

@@ -44,8 +44,12 @@ def import_model(
                 raise Unsupported(f"its inputs need distinct names, but one is {input.name!r}")
             scope.values[input.name] = arguments.add(input)
         outputs = Walker(g, path, model.functions).run_main(model.graph, scope)
-        # A dict has each name once.
-        results = {o.name: g.refer(x) for o, x in zip(model.graph.output, outputs, strict=True)}
+        results = {}
+        for output, x in zip(model.graph.output, outputs, strict=True):
+            # A dict has each name once, so the later outputs would change places.
+            if output.name in results:
+                raise Unsupported(f"it lists the output {output.name!r} twice; remove one of them")
+            results[output.name] = g.refer(x)
     except Unsupported as fault:
         raise Error(f"{path}: cannot compile the graph: {fault}") from None
     try:
