@@ -14,11 +14,14 @@ ingle_add_library(IngleTorchToTE
   Ops/Assembly.cpp
   Ops/Attention.cpp
   Ops/Call.cpp
+  Ops/Complex.cpp
   Ops/Convolutions.cpp
   Ops/Counting.cpp
   Ops/Creation.cpp
+  Ops/Detection.cpp
   Ops/Einsum.cpp
   Ops/Formulas.cpp
+  Ops/Fourier.cpp
   Ops/Functions.cpp
   Ops/Indexing.cpp
   Ops/Levels.cpp
@@ -30,6 +33,7 @@ ingle_add_library(IngleTorchToTE
   Ops/Positions.cpp
   Ops/Products.cpp
   Ops/Quantization.cpp
+  Ops/Random.cpp
   Ops/Rearranging.cpp
   Ops/Recurrent.cpp
   Ops/Reductions.cpp
@@ -38,6 +42,8 @@ ingle_add_library(IngleTorchToTE
   Ops/Scans.cpp
   Ops/Scatter.cpp
   Ops/Segments.cpp
+  Ops/Sequences.cpp
+  Ops/Solvers.cpp
   Ops/Sorting.cpp
   Ops/Special.cpp
   Ops/Strides.cpp

@@ -9,6 +9,11 @@
 #define INGLE_DIALECT_TORCH_IR_ATENOPS_TD
 
 include "ingle/Dialect/Torch/IR/AtenBase.td"
+include "ingle/Dialect/Torch/IR/ComplexOps.td"
+include "ingle/Dialect/Torch/IR/DetectionOps.td"
+include "ingle/Dialect/Torch/IR/RandomOps.td"
+include "ingle/Dialect/Torch/IR/SequenceOps.td"
+include "ingle/Dialect/Torch/IR/SolverOps.td"
 
 def AtenBoolTensorOp : Aten<"aten.Bool.Tensor", ValueSemantics, (ins Tensor:$a), (outs Bool:$result)>;
 def AtenFloatTensorOp : Aten<"aten.Float.Tensor", ValueSemantics, (ins Tensor:$a), (outs Float:$result)>;

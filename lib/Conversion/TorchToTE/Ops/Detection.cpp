@@ -1,0 +1,9 @@
+//===- Detection.cpp - The ops of torchvision -----------------------------===//
+
+#include "Families.h"
+
+namespace ingle::lowering {
+
+void addDetection(Lowerings &table) {}
+
+} // namespace ingle::lowering

@@ -1,0 +1,9 @@
+//===- Fourier.cpp - Fourier transforms -----------------------------------===//
+
+#include "Families.h"
+
+namespace ingle::lowering {
+
+void addFourier(Lowerings &table) {}
+
+} // namespace ingle::lowering
