@@ -1,9 +1,12 @@
 import onnx.parser
 import onnxruntime
 import torch
-from conftest import assert_close, compile_text
+from conftest import as_module, assert_close, compile_text
 from op_cases import assert_family_matches_eager
+from torch.export import Dim
 from torch.nn.functional import interpolate
+
+import ingle
 
 SMOOTH = ("bilinear", "bicubic", "lanczos")
 
@@ -31,6 +34,7 @@ CASES = [
         interpolate(image, (1, 4), None, mode, True, antialias=True) for mode in SMOOTH[:2]
     ],
     lambda s: interpolate(s[None, None], (2, 9), mode="bilinear", antialias=True),
+    lambda pixels: interpolate(pixels, (3, 4), mode="bilinear", antialias=True),
 ]
 aten = torch.ops.aten
 TEXTS = [
@@ -55,6 +59,33 @@ TEXTS = [
 
 def test_cases():
     assert_family_matches_eager("Resizing", CASES, TEXTS)
+
+
+def test_bytes_equal_eagers():
+    def resize(x, like):
+        size = like.shape
+        return [
+            *(interpolate(x, size, mode=mode, antialias=True) for mode in SMOOTH),
+            interpolate(x, size, mode="bilinear"),
+            interpolate(x, size, mode="bicubic", align_corners=True),
+            interpolate(x[..., :2, :2], None, (1.2, 4.6), "bicubic"),
+        ]
+
+    def make(height, width, *size):
+        return torch.randint(256, (1, 3, height, width), dtype=torch.uint8), torch.zeros(size)
+
+    height, width, *size = (Dim(name, min=2, max=512) for name in "hwyx")
+    axes = ({2: height, 3: width}, dict(enumerate(size)))
+    model = ingle.compile(as_module(resize), make(20, 21, 8, 9), dynamic_shapes=(axes,))
+    for sizes in (
+        (20, 20, 8, 8),
+        (2, 3, 11, 7),
+        (37, 50, 37, 123),
+        (300, 97, 2, 97),
+        (75, 9, 224, 5),
+    ):
+        args = make(*sizes)
+        assert_close(model(*args), resize(*args))
 
 
 def resize_by_onnx(x, factor, mode):

@@ -9,6 +9,7 @@
 
 #include "Call.h"
 #include "Families.h"
+#include "Segments.h"
 
 #include <cmath>
 #include <numbers>
@@ -54,6 +55,14 @@ struct Resize {
   /// As the caller gave it, which need not be to / from.
   optional<double> factor;
   PixelGrid grid = PixelGrid::HalfPixel;
+};
+
+/// Each output as a weighted sum of a run of inputs.
+struct InputRuns {
+  /// Where each output's run starts.
+  Tensor firsts;
+  /// For each output and each input of its run.
+  Tensor weights;
 };
 
 using Factors = SmallVector<double>;
@@ -355,22 +364,20 @@ static Scalar filter(int radius, Scalar distance) {
   return select(distance == 0, 1, select(distance < radius, lobes, 0));
 }
 
-/// Pillow's way: the filter widens with the step.
-template <int Radius>
-static Tensor resizeSmoothly(Lowering &te, Tensor x, const Resize &resize,
-                             bool alignsCorners) {
-  int64_t axis = resize.axis;
+/// Pillow's way: the filter widens with the step. Also gives whether the filter
+/// reaches each input of a run.
+static std::pair<InputRuns, Tensor> findSmoothRuns(Lowering &te,
+                                                   const Resize &resize,
+                                                   int radius, DType dtype,
+                                                   bool alignsCorners) {
   Scalar size = te.size(resize.from), keepsSize = size == te.size(resize.to);
-  if (keepsSize.getConstant().value_or(false).is(1))
-    return x;
-  Scalar step =
-      select(keepsSize, 1, resize.getStep(te, x.dtype, alignsCorners));
-  Scalar stretch = maximum(step, 1), reach = stretch * Radius;
+  Scalar step = select(keepsSize, 1, resize.getStep(te, dtype, alignsCorners));
+  Scalar stretch = maximum(step, 1), reach = stretch * radius;
   Scalar most = ceil(reach).to(DType::Int64) * 2 + 1;
   Sizes taps = {te.extent(maximum(minimum(most, size), 0))};
 
   auto getCentre = [&](const Index &output) {
-    return (te.position(output).to(x.dtype) + 0.5) * step;
+    return (te.position(output).to(dtype) + 0.5) * step;
   };
   auto getStart = [&](const Index &output) {
     return maximum((getCentre(output) - reach + 0.5).to(DType::Int64), 0);
@@ -386,7 +393,7 @@ static Tensor resizeSmoothly(Lowering &te, Tensor x, const Resize &resize,
     Scalar isUsed = (input >= getStart(output)) &
                     (input < (centre + reach + 0.5).to(DType::Int64));
     Scalar weight =
-        filter(Radius, abs((input.to(x.dtype) - centre + 0.5) / stretch));
+        filter(radius, abs((input.to(dtype) - centre + 0.5) * (1 / stretch)));
     return {select(isUsed, weight, 0), isUsed};
   };
   Tensor totals = te.compute(Sizes{resize.to}, [&](const Indices &i) {
@@ -399,12 +406,23 @@ static Tensor resizeSmoothly(Lowering &te, Tensor x, const Resize &resize,
         Scalars tap = getTap(i[0], i[1]);
         return Scalars{tap[0] / select(total == 0, 1, total), tap[1]};
       });
+  return {{firsts, table[0]}, table[1]};
+}
+
+template <int Radius>
+static Tensor resizeSmoothly(Lowering &te, Tensor x, const Resize &resize,
+                             bool alignsCorners) {
+  if (resize.from == resize.to)
+    return x;
+  int64_t axis = resize.axis;
+  auto [runs, isUsed] =
+      findSmoothRuns(te, resize, Radius, x.dtype, alignsCorners);
   return te.compute(resize.getResultSizes(x), [&](const Indices &i) {
-    Index first = te.subscript(firsts[{i[axis]}]);
-    return te.sum(taps, [&](const Indices &k) {
+    Index first = te.subscript(runs.firsts[{i[axis]}]);
+    return te.sum({isUsed.extent(1)}, [&](const Indices &k) {
       Indices tap = {i[axis], k[0]};
       Scalar pixel = x.loadInBounds(i.with(axis, first + k[0]));
-      return select(table[1][tap], pixel * table[0][tap], 0);
+      return select(isUsed[tap], pixel * runs.weights[tap], 0);
     });
   });
 }
@@ -431,6 +449,122 @@ static auto byAxis(size_t rank, AxisResizer resizeAxis,
       for (const Resize &resize : llvm::reverse(*resizes))
         if (goesFirst(resize) == isFirst)
           x = resizeAxis(te, x, resize, alignsCorners);
+    return x;
+  };
+}
+
+//===----------------------------------------------------------------------===//
+// Images of bytes
+//
+// Eager works in fixed point, and rounds to bytes after the width and again
+// after the height. The same steps give the same integers.
+//===----------------------------------------------------------------------===//
+
+/// The runs of a linear or a cubic resize, in which an input at the border
+/// takes the weights of those beyond it. Also gives the greatest value that
+/// each weight has while those are added up.
+static std::pair<InputRuns, Tensor> findPlainRuns(Lowering &te,
+                                                  const Resize &resize,
+                                                  int radius,
+                                                  bool alignsCorners) {
+  Scalar size = te.size(resize.from);
+  Size taps = te.extent(minimum(size, 2 * radius), 2 * radius);
+  auto getPlace = [&](const Index &output) {
+    return select(size == te.size(resize.to),
+                  te.position(output).to(DType::Float64),
+                  resize.locate(te, output, DType::Float64, alignsCorners));
+  };
+  Tensor firsts = te.compute({resize.to}, [&](const Indices &i) {
+    Scalar first = floor(getPlace(i[0])).to(DType::Int64) + (1 - radius);
+    return resize.toEntry(minimum(maximum(first, 0), size - te.size(taps)));
+  });
+  Tensors table = te.compute({resize.to, taps}, 2, [&](const Indices &i) {
+    Scalar place = getPlace(i[0]), fraction = place - floor(place);
+    Scalar input = firsts[{i[0]}].to(DType::Int64) + te.position(i[1]);
+    Scalar total = te.constant(0, DType::Float64), peak = total;
+    for (int step = 1 - radius; step <= radius; ++step) {
+      Scalar weight = radius == 1 ? filter(1, abs(step - fraction))
+                                  : weighCubicNeighbour(fraction, step);
+      total = total +
+              select(resize.clamp(te, floor(place) + step) == input, weight, 0);
+      peak = maximum(peak, total);
+    }
+    return Scalars{total, peak};
+  });
+  return {{firsts, table[0]}, table[1]};
+}
+
+/// The most bits after the point, up to 22, with which all `peaks` fit an
+/// int16.
+static Tensor countFractionBits(Lowering &te, Tensor peaks) {
+  constexpr int64_t kMaxBits = 22;
+  Tensor peak = Reduction(peaks, Axes::all())
+                    .apply(te, ReduceKind::Max,
+                           [&](const Indices &i) { return peaks[i]; });
+  return te.compute(Sizes(), [&](const Indices &) {
+    return te.sum({kMaxBits}, [&](const Indices &k) {
+      Scalar unit = (2 << te.position(k[0])).to(DType::Float64);
+      return (peak[{}] * unit + 0.5 < INT16_MAX + 1).to(DType::Int32);
+    });
+  });
+}
+
+/// Resizes axis 2 of `x`. Vectors run along axis 3.
+static Tensor blendRowsOfBytes(Lowering &te, Tensor x, const InputRuns &runs,
+                               Tensor peaks) {
+  Tensor bits = countFractionBits(te, peaks);
+  Tensor weights = te.compute(peaks.extents(), [&](const Indices &i) {
+    Scalar weight = runs.weights[i] * (1 << bits[{}]).to(DType::Float64);
+    return (weight + copySign(0.5, weight)).to(DType::Int32);
+  });
+  Tensor lengths =
+      Reduction(weights, Axes::only(1))
+          .apply(te, ReduceKind::Max, [&](const Indices &i) {
+            return select(weights[i] != 0, te.position(i[1]) + 1, 0);
+          });
+  Sizes shape = x.extents();
+  shape[2] = weights.extent(0);
+  return te.compute(shape, [&](const Indices &i) {
+    Index first = te.subscript(runs.firsts[{i[2]}]);
+    Size length = getExtentFromData(maximum(lengths[{i[2]}], 0));
+    Scalar total = te.sum({length}, [&](const Indices &k) {
+      return x.loadInBounds(i.with(2, first + k[0])).to(DType::Int32) *
+             weights.loadInBounds({i[2], k[0]});
+    });
+    Scalar whole = (total + (1 << (bits[{}] - 1))) >> bits[{}];
+    return minimum(maximum(whole, 0), UINT8_MAX).to(DType::UInt8);
+  });
+}
+
+/// A resize in two dimensions. Floats go to `resizeAxis`.
+static auto ofImage(AxisResizer resizeAxis, int radius, bool antialiases) {
+  return [=](Lowering &te, Tensor x, const optional<Sizes> &sizes,
+             bool alignsCorners,
+             const optional<Factors> &factors) -> FailureOr<Tensor> {
+    if (isFloat(x.dtype))
+      return byAxis(2, resizeAxis)(te, {x}, sizes, alignsCorners, factors);
+    if (x.dtype != DType::UInt8)
+      return te.refuse() << "it resizes floats or uint8, not " << show(x.dtype);
+    FailureOr<SmallVector<Resize>> resizes =
+        getResizes(te, x, 2, sizes, factors);
+    if (failed(resizes))
+      return failure();
+    for (const Resize &resize : llvm::reverse(*resizes)) {
+      if (resize.from == resize.to)
+        continue;
+      auto [runs, other] =
+          antialiases ? findSmoothRuns(te, resize, radius, DType::Float64,
+                                       alignsCorners)
+                      : findPlainRuns(te, resize, radius, alignsCorners);
+      // Two transposes cost less than a gather for each tap.
+      auto turn = [&](Tensor image) {
+        return resize.axis == 2
+                   ? image
+                   : *call(te, "aten.transpose.int", {image, 2, 3});
+      };
+      x = turn(blendRowsOfBytes(te, turn(x), runs,
+                                antialiases ? runs.weights : other));
+    }
     return x;
   };
 }
@@ -572,12 +706,15 @@ void addResizing(Lowerings &table) {
   table.add("aten._upsample_nearest_exact2d.vec", nearest(2, true));
   table.add("aten._upsample_nearest_exact3d.vec", nearest(3, true));
   table.add("aten.upsample_linear1d.vec", byAxis(1, resizeLinearly));
-  table.add("aten.upsample_bilinear2d.vec", byAxis(2, resizeLinearly));
+  table.add("aten.upsample_bilinear2d.vec", ofImage(resizeLinearly, 1, false));
   table.add("aten.upsample_trilinear3d.vec", byAxis(3, resizeLinearly));
-  table.add("aten.upsample_bicubic2d.vec", byAxis(2, resizeCubically));
-  table.add("aten._upsample_bilinear2d_aa.vec", byAxis(2, resizeSmoothly<1>));
-  table.add("aten._upsample_bicubic2d_aa.vec", byAxis(2, resizeSmoothly<2>));
-  table.add("aten._upsample_lanczos2d_aa.vec", byAxis(2, resizeSmoothly<3>));
+  table.add("aten.upsample_bicubic2d.vec", ofImage(resizeCubically, 2, false));
+  table.add("aten._upsample_bilinear2d_aa.vec",
+            ofImage(resizeSmoothly<1>, 1, true));
+  table.add("aten._upsample_bicubic2d_aa.vec",
+            ofImage(resizeSmoothly<2>, 2, true));
+  table.add("aten._upsample_lanczos2d_aa.vec",
+            ofImage(resizeSmoothly<3>, 3, true));
 }
 
 } // namespace ingle::lowering
