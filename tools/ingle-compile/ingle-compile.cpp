@@ -26,7 +26,8 @@ static void listOps() {
         name.consume_front("torch.") &&
         !op.hasTrait<ingle::torch::Composite>() &&
         (name.starts_with("aten.") || name.starts_with("prims.") ||
-         name.starts_with("quantized_decomposed.")))
+         name.starts_with("quantized_decomposed.") ||
+         name.starts_with("torchvision.")))
       llvm::outs() << name << "\n";
 }
 

@@ -14,6 +14,7 @@ from ingle._frontend.effects.thread_activity import Activity
 from ingle._frontend.effects.watch import unwatched
 from ingle._frontend.tensors import has_data, is_spellable
 from ingle._verify.trusted_libraries import is_caller_trusted
+from ingle._verify.unchecked_ops import check_operands
 
 # Gives the result of an op, or what stands for it.
 Compute = Callable[[OpOverload, Sequence[Any], Mapping[str, Any]], Any]
@@ -29,6 +30,7 @@ class TooManyOps(BaseException):
 
 def run_op(op: OpOverload, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
     """Memory that an op leaves as it finds it gets zeros, so that two runs can agree."""
+    check_operands(op, args)
     size = args[0].untyped_storage().nbytes() if short_name_of(op) in _RESIZES else None
     result = op(*args, **kwargs)
     if size is not None and size < result.untyped_storage().nbytes():

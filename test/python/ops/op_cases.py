@@ -173,4 +173,9 @@ def list_lowerings():
 
 def find_op_names(text):
     """The ATen ops in IR."""
-    return set(re.findall(r'(?:"|torch\.)((?:aten|prims?|quantized_decomposed)\.[\w.]+)', text))
+    return set(
+        re.findall(
+            r'(?:"|torch\.)((?:aten|prims?|quantized_decomposed|torchvision|ingle(?=\.nms))\.[\w.]+)',
+            text,
+        )
+    )

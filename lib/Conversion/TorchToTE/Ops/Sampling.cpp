@@ -5,6 +5,8 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Sampling.h"
+
 #include "Families.h"
 #include "Resizing.h"
 
@@ -15,12 +17,6 @@ namespace {
 /// In the order of PyTorch's codes.
 enum class Interpolation { Linear, Nearest, Cubic };
 enum class Border { Zeros, Nearest, Reflected };
-
-/// A pixel along one axis, and its share of a result.
-struct Tap {
-  Scalar pixel, weight;
-};
-using Taps = SmallVector<Tap, 4>;
 
 /// One axis of the image. Places are in pixels. As in PyTorch, each step toward
 /// one is rounded, which in 16 bits can decide the nearest pixel.
@@ -43,6 +39,11 @@ struct SampledAxis {
 };
 
 } // namespace
+
+Taps getLinearTaps(Scalar place) {
+  Scalar before = floor(place), fraction = place - before;
+  return {{before, 1 - fraction}, {before + 1, fraction}};
+}
 
 Scalar SampledAxis::confine(Scalar place) const {
   if (border == Border::Zeros)
@@ -74,8 +75,7 @@ Taps SampledAxis::getTaps(Scalar coordinate,
     return {{roundEven(place), place.builder->constant(1, place.dtype)}};
   if (isOfVolume)
     place = select(abs(place) < size + 1, place, -2);
-  Scalar before = floor(place), fraction = place - before;
-  return {{before, 1 - fraction}, {before + 1, fraction}};
+  return getLinearTaps(place);
 }
 
 /// The offsets in an image of these sizes of each combination of the axes'
@@ -111,6 +111,37 @@ static Scalars blendRuns(ArrayRef<Scalar> values, ArrayRef<Scalar> weights) {
   return totals;
 }
 
+PixelTable::PixelTable(Lowering &te, const Sizes &points, const Sizes &plane,
+                       size_t perAxis,
+                       function_ref<SmallVector<Taps>(const Indices &)> getTaps)
+    : te(te), plane(plane), perAxis(perAxis),
+      pixels(countElements(Shape(plane.size(), perAxis))) {
+  columns = te.compute(points, pixels + plane.size() * perAxis,
+                       [&](const Indices &i) {
+                         SmallVector<Taps> taps = getTaps(i);
+                         Scalars entries = locatePixels(te, taps, plane);
+                         for (const Taps &own : taps)
+                           for (const Tap &tap : own)
+                             entries.push_back(tap.weight);
+                         return entries;
+                       });
+}
+
+Scalar PixelTable::blend(const Indices &point, Body read) const {
+  Scalars entries = llvm::map_to_vector<2>(
+      columns, [&](Tensor column) { return column[point]; });
+  Scalars values;
+  for (Scalar offset : ArrayRef(entries).take_front(pixels)) {
+    Indices at;
+    at.append(delinearize(te.subscript(maximum(offset, 0)), plane));
+    values.push_back(select(offset >= 0, read(at), 0));
+  }
+  for (size_t axis : llvm::reverse(llvm::seq(plane.size())))
+    values = blendRuns(
+        values, ArrayRef(entries).slice(pixels + axis * perAxis, perAxis));
+  return values.front();
+}
+
 static FailureOr<Tensor> sampleGrid(Lowering &te, FloatTensor image,
                                     FloatTensor grid, int64_t interpolation,
                                     int64_t border, bool alignsCorners) {
@@ -136,37 +167,20 @@ static FailureOr<Tensor> sampleGrid(Lowering &te, FloatTensor image,
     axes.push_back({te.size(image.extent(axis + 2)).to(image.dtype),
                     Border(border), alignsCorners, rank == 3});
   }
-  Sizes plane = Axes::from(2).take(image.extents());
-  size_t perAxis = std::array{2, 1, 4}[interpolation];
-  size_t pixels = countElements(Shape(rank, perAxis));
-  // The offsets of the pixels, and then the weights along each axis.
-  Tensors table = te.compute(
-      Axes::only(1).drop(sizes), pixels + rank * perAxis,
-      [&](const Indices &i) {
+  PixelTable table(
+      te, Axes::only(1).drop(sizes), Axes::from(2).take(image.extents()),
+      std::array{2, 1, 4}[interpolation], [&](const Indices &i) {
         SmallVector<Taps> taps;
         // A grid's coordinates start with that of the last axis.
         for (int64_t axis = 0; axis < rank; ++axis)
           taps.push_back(axes[axis].getTaps(grid[i.then({rank - 1 - axis})],
                                             Interpolation(interpolation)));
-        Scalars entries = locatePixels(te, taps, plane);
-        for (const Taps &own : taps)
-          for (const Tap &tap : own)
-            entries.push_back(tap.weight);
-        return entries;
+        return taps;
       });
   return te.compute(sizes, [&](const Indices &i) {
-    Scalars entries = llvm::map_to_vector<2>(
-        table, [&](Tensor column) { return column[i.drop(1)]; });
-    Scalars values;
-    for (Scalar offset : ArrayRef(entries).take_front(pixels)) {
-      Indices at = i.first(2);
-      at.append(delinearize(te.subscript(maximum(offset, 0)), plane));
-      values.push_back(select(offset >= 0, image.loadInBounds(at), 0));
-    }
-    for (int64_t axis : llvm::reverse(llvm::seq(rank)))
-      values = blendRuns(
-          values, ArrayRef(entries).slice(pixels + axis * perAxis, perAxis));
-    return values.front();
+    return table.blend(i.drop(1), [&](const Indices &at) {
+      return image.loadInBounds(i.first(2).then(at));
+    });
   });
 }
 

@@ -22,6 +22,7 @@ from ingle._frontend.effects.snapshot import Snapshot
 from ingle._frontend.effects.thread_activity import Activity
 from ingle._frontend.export.flat_call import FlatCall, Notes, refuse_changes
 from ingle._frontend.export.scratch_attributes import OtherScratch
+from ingle._frontend.export.vision import restating_torchvision
 from ingle._frontend.locations import (
     Location,
     keep_user_frame,
@@ -188,6 +189,7 @@ def _export(
             torch.no_grad(),
             sizes.exporting(),
             mending_export(),
+            restating_torchvision(),
         ):
             with choosing_frames(keep_user_frame):
                 wrapper = _Wrapper(module, functools.partial(call.run, sizes))

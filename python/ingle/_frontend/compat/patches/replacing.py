@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import threading
+import types
 from collections.abc import Callable, Iterator
 from typing import Any
 from unittest import mock
@@ -27,6 +28,25 @@ def patch_for_this_thread(
         function = for_this_thread(get_private(owner, name), replacement, undo)
         with patch(owner, name, function):
             yield
+
+
+@contextlib.contextmanager
+def patch_body_for_this_thread(function: Any, replacement: Callable[..., Any]) -> Iterator[None]:
+    """For a plain function, which a module may have imported under a name of its own."""
+
+    def forward(*args: Any, ingle_target: Any, **kwargs: Any) -> Any:
+        return ingle_target(*args, **kwargs)
+
+    code, keywords = function.__code__, function.__kwdefaults__
+    original = types.FunctionType(code, function.__globals__, None, function.__defaults__)
+    original.__kwdefaults__ = keywords
+    with contextlib.ExitStack() as undo:
+        target = for_this_thread(original, lambda _, *a, **k: replacement(*a, **k), undo)
+        undo.callback(setattr, function, "__kwdefaults__", keywords)
+        undo.callback(setattr, function, "__code__", code)
+        function.__kwdefaults__ = (keywords or {}) | {"ingle_target": target}
+        function.__code__ = forward.__code__
+        yield
 
 
 def for_this_thread(
