@@ -8,6 +8,7 @@
 !bytes = !torch.vtensor<[3,3],si8>
 !tall = !torch.vtensor<[4,3],f32>
 !deep = !torch.vtensor<[4,2,3],f32>
+!void = !torch.vtensor<[3,0],f32>
 !levels = !torch.vtensor<[3,3],!torch.qint8>
 
 func.func @f(%row: !row, %x: !x, %cube: !cube, %ids: !ids, %long: !long, %bytes: !bytes, %tall: !tall, %deep: !deep, %wide: !torch.vtensor<[2,2000],f32>) {
@@ -116,5 +117,69 @@ func.func @f(%row: !row, %x: !x, %cube: !cube, %ids: !ids, %long: !long, %bytes:
   %one = torch.prim.ListConstruct %float1.0 : (!torch.float) -> !torch.list<float>
   // expected-error @below {{the range must have 2 numbers, not 1}}
   torch.aten.histogram.bin_ct %x, %int2, %one, %none, %false : !x, !torch.int, !torch.list<float>, !torch.none, !torch.bool -> !torch.vtensor, !torch.vtensor
+  return
+}
+
+func.func @bags_and_strides(%row: !row, %x: !x, %cube: !cube, %ids: !ids, %void: !void, %one: !torch.vtensor<[],si64>) {
+  %none = torch.constant.none
+  %false = torch.constant.bool false
+  %int0 = torch.constant.int 0
+  %int1 = torch.constant.int 1
+  %int2 = torch.constant.int 2
+  %int4 = torch.constant.int 4
+  %float0.0 = torch.constant.float 0.0
+  %nuc = torch.constant.str "nuc"
+  %linear = torch.constant.str "linear"
+  %list_1 = torch.prim.ListConstruct %int1 : (!torch.int) -> !torch.list<int>
+  %list_0 = torch.prim.ListConstruct %int0 : (!torch.int) -> !torch.list<int>
+  %list_4 = torch.prim.ListConstruct %int4 : (!torch.int) -> !torch.list<int>
+  %list_2_2 = torch.prim.ListConstruct %int2, %int2 : (!torch.int, !torch.int) -> !torch.list<int>
+  %t = torch.aten.t %x : !x -> !torch.vtensor
+  %none_of = torch.aten.select.int %void, %int0, %int0 : !void, !torch.int, !torch.int -> !torch.vtensor
+  %no_labels = torch.prims.convert_element_type %none_of, %int4 : !torch.vtensor, !torch.int -> !torch.vtensor
+
+  // expected-error @below {{delta must be positive, but is 0}}
+  torch.aten.huber_loss %x, %x, %int0, %float0.0 : !x, !x, !torch.int, !torch.float -> !torch.vtensor
+  // expected-error @below {{p must be 1 or 2, not 4}}
+  torch.aten.multi_margin_loss %x, %ids, %int4, %int1, %none, %int0 : !x, !ids, !torch.int, !torch.int, !torch.none, !torch.int -> !torch.vtensor
+  // expected-error @below {{shape [0] has no classes}}
+  torch.aten.multilabel_margin_loss %none_of, %no_labels, %int0 : !torch.vtensor, !torch.vtensor, !torch.int -> !torch.vtensor
+  // expected-error @below {{it takes two vectors}}
+  torch.aten.addr %x, %x, %row, %int1, %int1 : !x, !x, !row, !torch.int, !torch.int -> !torch.vtensor
+  // expected-error @below {{a tensor of int64 cannot be scaled by a float}}
+  torch.aten.addr %ids, %ids, %ids, %float0.0, %int1 : !ids, !ids, !ids, !torch.float, !torch.int -> !torch.vtensor
+  // expected-error @below {{unknown mode 4}}
+  torch.aten.embedding_bag %x, %ids, %ids, %false, %int4, %false, %none, %false : !x, !ids, !ids, !torch.bool, !torch.int, !torch.bool, !torch.none, !torch.bool -> !torch.vtensor, !torch.vtensor, !torch.vtensor, !torch.vtensor
+  // expected-error @below {{only a sum takes per_sample_weights}}
+  torch.aten.embedding_bag %x, %ids, %ids, %false, %int1, %false, %row, %false : !x, !ids, !ids, !torch.bool, !torch.int, !torch.bool, !row, !torch.bool -> !torch.vtensor, !torch.vtensor, !torch.vtensor, !torch.vtensor
+  // expected-error @below {{offsets of float32[4] do not mark bags}}
+  torch.aten.embedding_bag %x, %ids, %row, %false, %int1, %false, %none, %false : !x, !ids, !row, !torch.bool, !torch.int, !torch.bool, !torch.none, !torch.bool -> !torch.vtensor, !torch.vtensor, !torch.vtensor, !torch.vtensor
+  // expected-error @below {{there is no image of size [0, 0]}}
+  torch.aten.col2im %x, %list_0, %list_1, %list_1, %list_0, %list_1 : !x, !torch.list<int>, !torch.list<int>, !torch.list<int>, !torch.list<int>, !torch.list<int> -> !torch.vtensor
+  // expected-error @below {{shape [3, 4] does not hold the windows of size [1, 1] of an image of size [4, 4]}}
+  torch.aten.col2im %x, %list_4, %list_1, %list_1, %list_0, %list_1 : !x, !torch.list<int>, !torch.list<int>, !torch.list<int>, !torch.list<int>, !torch.list<int> -> !torch.vtensor
+  // expected-error @below {{there is no view of shape [2, 2] with strides [1] at offset 0}}
+  torch.aten.as_strided_copy %x, %list_2_2, %list_1, %none : !x, !torch.list<int>, !torch.list<int>, !torch.none -> !torch.vtensor
+  // expected-error @below {{may reach outside the tensor's own elements}}
+  // expected-note @below {{use slices}}
+  torch.aten.as_strided_copy %x, %list_4, %list_4, %none : !x, !torch.list<int>, !torch.list<int>, !torch.none -> !torch.vtensor
+  // expected-error @below {{or write to an element twice}}
+  // expected-note @below {{use slices}}
+  torch.aten.as_strided_scatter %x, %row, %list_4, %list_0, %none : !x, !row, !torch.list<int>, !torch.list<int>, !torch.none -> !torch.vtensor
+  // expected-error @below {{it depends on how its tensor lies in memory}}
+  // expected-note @below {{give it an input}}
+  torch.aten.as_strided_copy %t, %list_4, %list_1, %none : !torch.vtensor, !torch.list<int>, !torch.list<int>, !torch.none -> !torch.vtensor
+  // expected-error @below {{unknown interpolation 'nuc'}}
+  torch.aten.quantile.scalar %x, %float0.0, %none, %false, %nuc : !x, !torch.float, !torch.none, !torch.bool, !torch.str -> !torch.vtensor
+  // expected-error @below {{shape [3, 0] has no elements}}
+  torch.aten.quantile.scalar %void, %float0.0, %none, %false, %linear : !void, !torch.float, !torch.none, !torch.bool, !torch.str -> !torch.vtensor
+  // expected-error @below {{the norm 'nuc' is not supported}}
+  // expected-note @below {{an order of 1}}
+  torch.aten.linalg_norm.ord_str %x, %nuc, %none, %false, %none : !x, !torch.str, !torch.none, !torch.bool, !torch.none -> !torch.vtensor
+  // expected-error @below {{the norm of a matrix is over 2 dimensions, not 3}}
+  torch.aten.linalg_norm.ord_str %cube, %nuc, %none, %false, %none : !cube, !torch.str, !torch.none, !torch.bool, !torch.none -> !torch.vtensor
+  // expected-error @below {{the number of sections must be known at compile time}}
+  // expected-note @below {{pass an int}}
+  torch.aten.tensor_split.tensor_indices_or_sections %x, %one, %int0 : !x, !torch.vtensor<[],si64>, !torch.int -> !torch.list<vtensor>
   return
 }

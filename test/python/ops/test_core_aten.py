@@ -44,7 +44,6 @@ CASES = {
     ),
     "as_strided": lambda x: aten.as_strided(x, [2, 2], [3, 1], 5),
     "atan2.out": write_atan2,
-    "col2im": lambda v: aten.col2im(v[0, :, :, :4], [3, 4], [2, 2], [1, 2], [1, 0], [2, 1]),
     "native_group_norm": lambda image, row: aten.native_group_norm(
         image, row, row, 2, 4, 45, 2, 0.1
     ),

@@ -15,8 +15,14 @@ TEXTS = [
     lambda x, y, m: aten.cosine_embedding_loss(x, y, m[2, :3], -0.9, 0),
     lambda x, y: aten.triplet_margin_loss(x, y, y.flip(0), swap=True, reduction=0),
     lambda row, ids: aten.nll_loss_forward(row, ids[0, 0], row.abs(), 0, -100),
+    lambda s, double: (aten.huber_loss(s, double, 0, 1.5), aten.soft_margin_loss(s, double, 0)),
+    lambda row, ids: aten.multi_margin_loss(row, ids[0, 0], reduction=0),
+    lambda row, n: aten.multilabel_margin_loss(row, n[2] % 4, 0),
 ]
 VARYING = [
+    lambda x, y: (aten.huber_loss(x, y), aten.soft_margin_loss(x, y, 2)),
+    lambda s, n, row: aten.multi_margin_loss(s, n[:, 0] % 4, 2, 0.5, row, 0),
+    lambda s, n: aten.multilabel_margin_loss_forward(s, n % 5 - 1, 0),
     lambda x, n, row: [aten.nll_loss_forward(x, n[:, 0] % 4, row, r, 0) for r in (0, 1)],
     lambda cube, n: aten.nll_loss_nd(cube, n[:2] % 3, None, 2, 1),
     lambda x, n, row: aten.cross_entropy_loss(x, n[:, 0] % 4, row.abs(), 1, 0, 0.2),

@@ -4,7 +4,11 @@ from op_cases import assert_family_matches_eager
 
 aten = torch.ops.aten
 
+WAYS = ("linear", "lower", "higher", "nearest", "midpoint")
+
 TEXTS = [
+    lambda long: [aten.quantile.scalar(long[:11], 0.7, interpolation=way) for way in WAYS],
+    lambda real, s: (aten.quantile(real, real, 0), aten.nanquantile.scalar(s[:, :1], 1.0, 1)),
     lambda x, row: (aten.bucketize.Scalar(0.1, row.sort()[0]), aten.nonzero_static(x[:0], size=2)),
     lambda real, row: aten.isin.Tensor_Tensor(real, row * 0 + 0.3),
     lambda s, x: [aten.isin.Tensor_Tensor(s, t, invert=True) for t in (s[0], s[:, ::2], x[:0])],
@@ -13,6 +17,9 @@ TEXTS = [
     ],
 ]
 VARYING = [
+    lambda s, row: [op(s, row[:2].sigmoid(), 0, True) for op in (aten.quantile, aten.nanquantile)],
+    lambda x, c, m: aten._unsafe_masked_index(x, c, [None, m[2] * torch.tensor([1, 1, 9, -9])], 9),
+    lambda x, ids: aten.embedding_renorm(x, ids, 3.5, 3.0),
     lambda x, n: (aten.take(x, n.clamp_max(11)), aten.take_along_dim(x, n[:1] % 3, 0)),
     lambda x, ids: (aten.take_along_dim(x, ids), aten.put(x, ids, x[0], True)),
     lambda x, c, y: aten.masked_scatter(x, c, y),

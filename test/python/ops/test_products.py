@@ -2,6 +2,8 @@ import torch
 import torch.nn.functional as F
 from op_cases import assert_family_matches_eager
 
+aten = torch.ops.aten
+
 CASES = [
     lambda x, row, cube: (x @ row, row @ x.T, row @ row, cube @ x.T, x.T @ cube, cube @ row),
     lambda q, k: q[:, :1] @ k[0].mT,
@@ -15,7 +17,11 @@ CASES = [
     lambda cube, x, y: (F.linear(cube, x, y[:, 0]), F.linear(y[0], x), F.linear(x, y[0])),
     lambda row, i8: torch.outer(row, i8),
 ]
+VARYING = [
+    lambda s, row, real: (aten.addr(s[0], row, row, beta=0), aten.addr(real, row, s[0], alpha=-2)),
+    lambda b, c: aten.addr(b, b[:, 1], c, alpha=2),
+]
 
 
 def test_cases():
-    assert_family_matches_eager("Products", CASES)
+    assert_family_matches_eager("Products", CASES, varying=VARYING)

@@ -17,11 +17,21 @@ CASES = [
     lambda x, n: [segment_reduce(x, kind, lengths=lengths(n), initial=0.5) for kind in REDUCTIONS],
     lambda double, b: segment_reduce(double * 2, "sum", offsets=b.cumsum(1), axis=1),
     lambda row, n: segment_reduce(row.half(), "max", offsets=lengths(n).int().cumsum(0)),
+    "torch.embedding_bag(x, ids.flatten(), ids[0] * 0, False, 1, False, None, False)[0]",
+    "torch.embedding_bag(s, n[1] % 3, n[1, 2:].abs(), False, 2, False, None, False, -1)[0]",
+    "torch._embedding_bag(x, ids.flatten(), n[1, 2:].abs(), False, 0, False, row, True)[0]",
+    "torch._embedding_bag_forward_only(x.half(), ids[0], ids[0] * 0, mode=1, padding_idx=0)[0]",
 ]
 
 
 def test_cases():
     assert_family_matches_eager("Segments", CASES)
+
+
+def test_the_results_of_bags_for_gradients_are_refused():
+    module = as_module(lambda x, ids: torch.embedding_bag(x, ids, ids[:1]))
+    message = refusal(ingle.compile, module, (torch.ones(3, 2), torch.arange(3)))
+    assert "its other results are for gradients" in message
 
 
 def test_lengths_must_add_up():

@@ -78,7 +78,12 @@ def test_bags_whose_last_offset_is_short_of_the_end():
     def bags(weight, indices, offsets):
         return [
             F.embedding_bag(indices, w, offsets, mode=mode, include_last_offset=True, **options)
-            for w, options in ((weight, {}), (weight.double(), {}), (weight, {"padding_idx": 6}))
+            for w, options in (
+                (weight, {}),
+                (weight.double(), {}),
+                (weight.T.contiguous().T, {}),
+                (weight, {"padding_idx": 6}),
+            )
             for mode in ("sum", "mean", "max")
         ]
 

@@ -8,6 +8,7 @@ aten, prims = torch.ops.aten, torch.ops.prims
 CPU = torch.device("cpu")
 
 TEXTS = [
+    lambda x: aten.tensor_split.tensor_indices_or_sections(x, torch.tensor([1, -1]), 1),
     lambda: aten.logspace(-1, 2.5, 4, 3.0),
     lambda: [aten.logspace(1.9, 3.5, steps, 2.0, dtype=torch.int64) for steps in (1, 4)],
     lambda real, whole: [op.Tensor_Tensor(real, whole, 5) for op in (aten.linspace, aten.logspace)],
@@ -57,6 +58,8 @@ TEXTS = [
     lambda image, kernel: aten._convolution_mode(image, kernel, None, [1, 1], "valid", [1, 1], 1),
 ]
 VARYING = [
+    lambda x, cube: (aten.linalg_norm.ord_str(x, "fro"), aten.linalg_matrix_norm(cube, -1)),
+    lambda cube: aten.linalg_matrix_norm.str_ord(cube, "fro", [2, 0], True),
     lambda x, ids: [
         op(x, [ids, ids - 3]) for op in (aten.index.Tensor_hacked_twin, aten._unsafe_index.Tensor)
     ],

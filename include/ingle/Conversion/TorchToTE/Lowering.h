@@ -31,6 +31,9 @@ public:
   /// Starts on an op, at the same insertion point. Errors call it `subject`.
   void begin(mlir::Operation *op, std::string subject);
   mlir::MLIRContext *getContext() const { return current->getContext(); }
+  /// The op itself, for where its operands come from and which results it
+  /// needs.
+  mlir::Operation *getOp() const { return current; }
   /// The declared type of the op's first result. Null if it has none.
   mlir::Type getResultType() const;
   /// Whether the op is declared to give a tensor of bools.

@@ -3,6 +3,7 @@
 #include "Call.h"
 #include "Families.h"
 #include "Functions.h"
+#include "Indexing.h"
 
 #include <numbers>
 
@@ -44,6 +45,36 @@ static FailureOr<Tensor> smoothL1Loss(Lowering &te, Tensor self, Tensor target,
     Scalar error = abs(x[0] - x[1]);
     return select(error < beta, 0.5 * error * error / beta, error - 0.5 * beta);
   });
+}
+
+/// The same, for a loss that has its input's dtype even if the target's is
+/// wider.
+static FailureOr<Tensor>
+mapLossesLikeInput(Lowering &te, Tensor self, Tensor target, int64_t reduction,
+                   function_ref<Scalar(ArrayRef<Scalar>)> formula) {
+  return call(te, "prims.convert_element_type",
+              {mapLosses(te, {self, target}, reduction, formula), self.dtype});
+}
+
+static FailureOr<Tensor> huberLoss(Lowering &te, FloatTensor self,
+                                   Tensor target, int64_t reduction,
+                                   double delta) {
+  if (!(delta > 0))
+    return te.refuse() << "delta must be positive, but is "
+                       << show(Number(delta));
+  return mapLossesLikeInput(te, self, target, reduction,
+                            [&](ArrayRef<Scalar> x) {
+                              Scalar error = abs(x[0] - x[1]);
+                              return select(error < delta, 0.5 * error * error,
+                                            delta * (error - 0.5 * delta));
+                            });
+}
+
+static FailureOr<Tensor> softMarginLoss(Lowering &te, FloatTensor self,
+                                        Tensor target, int64_t reduction) {
+  return mapLossesLikeInput(
+      te, self, target, reduction,
+      [](ArrayRef<Scalar> x) { return log1p(exp(-x[0] * x[1])); });
 }
 
 static FailureOr<Tensor> divergence(Lowering &te, Tensor self, Tensor target,
@@ -286,6 +317,90 @@ static FailureOr<Tensor> crossEntropy(Lowering &te, FloatTensor self,
   return reduceLosses(te, losses, reduction);
 }
 
+/// A matrix with a row for each sample, and a column for each class.
+static Tensor toSampleRows(Lowering &te, Tensor x) {
+  return te.reshape(
+      x, {x.rank() == 2 ? x.extent(0) : 1, x.rank() == 0 ? 1 : x.extent(-1)});
+}
+
+/// As in eager, a margin that is NaN adds nothing.
+static FailureOr<Tensor>
+multiMarginLoss(Lowering &te, FloatTensor self, Tensor target, double power,
+                double margin, optional<Tensor> weights, int64_t reduction) {
+  if (power != 1 && power != 2)
+    return te.refuse() << "p must be 1 or 2, not " << show(Number(power));
+  if (failed(requireRank(te, self, 0, 2)) ||
+      failed(requireRank(te, target, 0, 1)))
+    return failure();
+  FailureOr<ClassScores> classes =
+      ClassScores::get(te, toSampleRows(te, self), weights);
+  if (failed(classes))
+    return failure();
+  Tensor scores = classes->scores, labels = atLeastVector(te, target);
+  if (failed(
+          te.requireType("target", labels, {scores.extent(0)}, DType::Int64)) ||
+      failed(checkIndices(te, labels, classes->count(), Negative::IsError)))
+    return failure();
+  Tensor losses =
+      Reduction(scores, Axes::only(1)).mean(te, [&](const Indices &i) {
+        Scalar label = labels[{i[0]}];
+        Index own = clampIndex(te, label, classes->count(), Negative::IsError);
+        Scalar excess = margin - scores[{i[0], own}] + scores[i];
+        return select((excess > 0) & (te.position(i[1]) != label),
+                      (power == 1 ? excess : excess * excess) *
+                          classes->weights[{own}],
+                      0);
+      });
+  return reduceLosses(te, te.reshape(losses, target.extents()), reduction);
+}
+
+/// Also gives which classes are targets. A negative label ends a sample's list.
+static FailureOr<Tensors> multilabelMarginLoss(Lowering &te, FloatTensor self,
+                                               Tensor target,
+                                               int64_t reduction) {
+  if (failed(requireRank(te, self, 0, 2)) ||
+      failed(requireRank(te, target, 0, 2)))
+    return failure();
+  Tensor scores = toSampleRows(te, self), labels = toSampleRows(te, target);
+  Size classes = scores.extent(1);
+  if (failed(te.requireType("target", labels, scores.extents(), DType::Int64)))
+    return failure();
+  if (classes == 0)
+    return te.refuse() << "shape " << show(self.shape()) << " has no classes";
+  checkEach(
+      te, labels,
+      [&](Scalar label) { return (label >= -1) & (label < te.size(classes)); },
+      "a label is out of range");
+  FailureOr<Tensor> ends =
+      call(te, "aten.cumsum",
+           {te.map(labels, [](Scalar label) { return label < 0; }), 1, kNone});
+  if (failed(ends))
+    return failure();
+  Tensor isTarget = te.compute(scores.extents(), [&](const Indices &i) {
+    return te.reduce(ReduceKind::Or, {classes}, [&](const Indices &k) {
+      Indices place = {i[0], k[0]};
+      return ((*ends)[place] == 0) & (labels[place] == te.position(i[1]));
+    });
+  });
+  Tensor ofClasses = te.compute(scores.extents(), [&](const Indices &i) {
+    return te.sum({classes}, [&](const Indices &k) {
+      Indices place = {i[0], k[0]};
+      Index own = clampIndex(te, labels[place], classes, Negative::IsError);
+      Scalar excess = 1 - scores[{i[0], own}] + scores[i];
+      return select((excess > 0) & ((*ends)[place] == 0) & ~isTarget[i], excess,
+                    0);
+    });
+  });
+  Tensor losses =
+      Reduction(scores, Axes::only(1)).mean(te, [&](const Indices &i) {
+        return ofClasses[i];
+      });
+  return makePair(
+      reduceLosses(te, self.rank() == 2 ? losses : te.reshape(losses, Shape()),
+                   reduction),
+      te.convert(te.reshape(isTarget, target.extents()), self.dtype));
+}
+
 void addLosses(Lowerings &table) {
   table.add("aten.mse_loss", [](Lowering &te, Tensor self, Tensor target,
                                 int64_t reduction) {
@@ -298,6 +413,8 @@ void addLosses(Lowerings &table) {
     return smoothL1Loss(te, self, target, reduction, 0);
   });
   table.add("aten.smooth_l1_loss", smoothL1Loss);
+  table.add("aten.huber_loss", huberLoss);
+  table.add("aten.soft_margin_loss", softMarginLoss);
   table.add("aten.binary_cross_entropy", binaryEntropy);
   table.add("aten.kl_div", divergence);
   table.add("aten.poisson_nll_loss", poissonLoss);
@@ -318,6 +435,13 @@ void addLosses(Lowerings &table) {
                   labelLoss(te, self, target, weights, reduction, ignored, 0));
             });
   table.add("aten.cross_entropy_loss", crossEntropy);
+  table.add("aten.multi_margin_loss", multiMarginLoss);
+  table.add("aten.multilabel_margin_loss_forward", multilabelMarginLoss);
+  table.add(
+      "aten.multilabel_margin_loss",
+      [](Lowering &te, FloatTensor self, Tensor target, int64_t reduction) {
+        return getFirst(multilabelMarginLoss(te, self, target, reduction));
+      });
 }
 
 } // namespace ingle::lowering

@@ -8,6 +8,8 @@
 #include "Families.h"
 #include "Indexing.h"
 
+#include "llvm/ADT/StringSwitch.h"
+
 namespace ingle::lowering {
 
 //===----------------------------------------------------------------------===//
@@ -33,6 +35,109 @@ static FailureOr<Tensor> takeAlong(Lowering &te, Tensor self, Tensor indices,
     Index at = clampIndex(te, indices.broadcast(i), size, Negative::Wraps);
     return self.broadcast(i.with(*dim, at));
   });
+}
+
+/// Gives `filler` where the mask is false, whatever the indices are there.
+static FailureOr<Tensor> readWhereMasked(Lowering &te, Tensor self, Tensor mask,
+                                         SmallVector<optional<Tensor>> indices,
+                                         const Operand &filler) {
+  if (failed(te.requireDType(mask, DType::Bool)) ||
+      failed(requireRank(te, self, std::ssize(indices))))
+    return failure();
+  Sizes shape = self.extents();
+  for (auto [index, size] : llvm::zip(indices, shape)) {
+    if (!index)
+      continue;
+    if (index->dtype != DType::Int32 &&
+        failed(te.requireDType(*index, DType::Int64)))
+      return failure();
+    Scalar count = te.size(size);
+    index = te.map(*index, [&](Scalar at) {
+      return minimum(maximum(at.to(DType::Int64), -count), count - 1);
+    });
+  }
+  return call(te, "aten.masked_fill.Scalar",
+              {call(te, "aten.index.Tensor", {self, indices}),
+               te.map(mask, [](Scalar isSet) { return ~isSet; }), filler});
+}
+
+/// The rank that stands for one between two others, or null for an unknown way.
+static auto findRankRounding(StringRef interpolation) {
+  return llvm::StringSwitch<Scalar (*)(Scalar)>(interpolation)
+      .Cases({"linear", "midpoint"}, [](Scalar rank) { return rank; })
+      .Case("lower", floor)
+      .Case("higher", ceil)
+      .Case("nearest", roundEven)
+      .Default(nullptr);
+}
+
+/// NaN sorts last. Unless it is skipped, a row that has one gives it.
+static auto quantiles(bool skipsNaN) {
+  return [=](Lowering &te, FloatTensor self, const Operand &q,
+             optional<int64_t> dim, bool keepDims,
+             StringRef interpolation) -> FailureOr<Tensor> {
+    auto *roundRank = findRankRounding(interpolation);
+    if (!roundRank)
+      return te.refuse() << "unknown interpolation '" << interpolation << "'";
+    if (!te.isAtMost(1, getProduct(self.extents())))
+      return te.refuse() << "shape " << show(self.shape())
+                         << " has no elements";
+    FailureOr<Tensor> levels =
+        te.map({q}, self.dtype, [](ArrayRef<Scalar> x) { return x[0]; });
+    if (failed(levels) || failed(requireRank(te, *levels, 0, 1)))
+      return failure();
+    checkEach(
+        te, *levels, [](Scalar level) { return (level >= 0) & (level <= 1); },
+        "a quantile must be between 0 and 1");
+    FailureOr<int64_t> axis =
+        te.wrapAxis(dim.value_or(0), std::max<int64_t>(self.rank(), 1));
+    if (failed(axis))
+      return failure();
+    bool takesAll = !dim || self.rank() == 0;
+    FailureOr<Tensor> rows =
+        takesAll ? flattenAll(te, self)
+                 : call(te, "aten.movedim.int", {self, dim, -1});
+    FailureOr<Tensor> sorted = call(te, "aten.sort", {rows, -1, false});
+    if (failed(sorted))
+      return failure();
+    Size count = sorted->extent(-1);
+    Reduction eachRow(*sorted, Axes::only(sorted->rank() - 1));
+    Tensor gaps = eachRow.sum(te, [&](const Indices &i) {
+      return isNaN((*sorted)[i]).to(DType::Int64);
+    });
+
+    Sizes shape = levels->extents(), kept = shape;
+    shape.append(gaps.extents());
+    kept.append(
+        Reduction(self, takesAll ? Axes::all() : Axes::only(*axis), keepDims)
+            .getResultShape());
+    Tensors parts = te.compute(shape, 3, [&](const Indices &i) -> Scalars {
+      Indices row = i.last(gaps.rank());
+      Scalar level = (*levels)[i.first(levels->rank())],
+             last = te.size(count) - 1;
+      if (skipsNaN)
+        last = maximum(last - gaps[row], 0);
+      else
+        level = select(gaps[row] > 0, 1, level);
+      Scalar rank =
+          roundRank(level.to(DType::Float64) * last.to(DType::Float64));
+      auto read = [&](Scalar at) {
+        return (*sorted)[row.then(
+            {clampIndex(te, at.to(DType::Int64), count, Negative::IsError)})];
+      };
+      return {read(rank), read(ceil(rank)),
+              interpolation == "midpoint"
+                  ? te.constant(0.5, self.dtype)
+                  : (rank - floor(rank)).to(self.dtype)};
+    });
+    FailureOr<Tensor> result =
+        interpolation == "linear" || interpolation == "midpoint"
+            ? call(te, "aten.lerp.Tensor", {parts[0], parts[1], parts[2]})
+            : parts[0];
+    if (failed(result))
+      return failure();
+    return te.reshape(*result, kept);
+  };
 }
 
 //===----------------------------------------------------------------------===//
@@ -107,6 +212,31 @@ static FailureOr<Tensor> indexReduce(Lowering &te, Tensor self, int64_t dim,
       shape, [&](const Indices &i) { return positions[{i[*axis]}]; });
   return call(te, "aten.scatter_reduce.two",
               {self, dim, spread, values, reduction, includesSelf});
+}
+
+/// Scales down the rows of these indices whose norm is above `most`.
+static FailureOr<Tensor> limitRowNorms(Lowering &te, FloatTensor table,
+                                       Tensor indices, Scalar most,
+                                       double order) {
+  if (failed(requireRank(te, table, 2, 2)))
+    return failure();
+  FailureOr<Tensor> norms =
+      call(te, "aten.linalg_vector_norm", {table, order, 1, false, kNone});
+  FailureOr<Tensor> isUsed =
+      call(te, "aten.index_put",
+           {te.fill({table.extent(0)}, false, DType::Bool), Tensors{indices},
+            te.fill(Shape(), true, DType::Bool), false});
+  if (failed(norms) || failed(isUsed))
+    return failure();
+  Tensor factors = te.compute(norms->extents(), [&](const Indices &i) {
+    Scalar norm = (*norms)[i].to(DType::Float64),
+           limit = most.to(DType::Float64);
+    return select((*isUsed)[i] & (norm > limit), limit / (norm + 1e-7), 1)
+        .to(table.dtype);
+  });
+  return te.compute(table.extents(), [&](const Indices &i) {
+    return table[i] * factors[{i[0]}];
+  });
 }
 
 /// A bad index must not write to another channel.
@@ -287,12 +417,18 @@ void addPositions(Lowerings &table) {
                           {flattenAll(te, self), Tensors{indices}});
             });
   table.add("aten.take_along_dim", takeAlong);
+  table.add("aten._unsafe_masked_index", readWhereMasked);
+  table.add({"aten.quantile", "aten.quantile.scalar"},
+            quantiles(/*skipsNaN=*/false));
+  table.add({"aten.nanquantile", "aten.nanquantile.scalar"},
+            quantiles(/*skipsNaN=*/true));
 
   table.add("aten.put", putFlat);
   table.add("aten.masked_scatter", maskedScatter);
   table.add({"aten.scatter.reduce", "aten.scatter.value_reduce"},
             scatterWithReduce);
   table.add("aten.index_reduce", indexReduce);
+  table.add("aten.embedding_renorm", limitRowNorms);
   table.add("aten.max_unpool2d", unpool);
   // The stride and the padding only serve to check the sizes.
   addVariant(table, "aten.max_unpool3d", "aten.max_unpool2d", 2);

@@ -115,6 +115,26 @@ static FailureOr<Tensor> outer(Lowering &te, Tensor a, Tensor b) {
                 [](ArrayRef<Scalar> x) { return x[0] * x[1]; });
 }
 
+/// beta * self + alpha * outer(a, b). Eager scales `a` before it multiplies.
+static FailureOr<Tensor> addOuterProduct(Lowering &te, Tensor self, Tensor a,
+                                         Tensor b, Number beta, Number alpha) {
+  if (a.rank() != 1 || b.rank() != 1)
+    return te.refuse() << "it takes two vectors";
+  if (failed(te.requireBroadcast(self.extents(), {a.extent(0), b.extent(0)})))
+    return failure();
+  DType dtype = promote(self.dtype, promote(a.dtype, b.dtype));
+  if (!isFloat(dtype) && (beta.isFloat() || alpha.isFloat()))
+    return te.refuse() << "a tensor of " << show(dtype)
+                       << " cannot be scaled by a float";
+  auto scale = [&](Scalar x, Number factor) {
+    return x * (dtype == DType::Bool ? Number(!factor.is(0)) : factor);
+  };
+  return te.map({self, te.unsqueeze(a, 1), b}, dtype, [&](ArrayRef<Scalar> x) {
+    Scalar product = scale(x[1], alpha) * x[2];
+    return beta.is(0) ? product : scale(x[0], beta) + product;
+  });
+}
+
 void addProducts(Lowerings &table) {
   table.add("aten.matmul", matmul);
   table.add("aten.dot", ofRanks(1, 1));
@@ -125,6 +145,7 @@ void addProducts(Lowerings &table) {
   table.add("aten.baddbmm", withBias(3));
   table.add("aten.linear", linear);
   table.add("aten.outer", outer);
+  table.add("aten.addr", addOuterProduct);
 }
 
 } // namespace ingle::lowering

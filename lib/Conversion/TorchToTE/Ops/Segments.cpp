@@ -5,6 +5,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Call.h"
 #include "Families.h"
 #include "ingle/Dialect/TE/Transforms/Rewriting.h"
 
@@ -153,8 +154,203 @@ segmentReduce(Lowering &te, FloatTensor data, StringRef reduction,
   return result;
 }
 
+//===----------------------------------------------------------------------===//
+// Embedding bags
+//===----------------------------------------------------------------------===//
+
+namespace {
+/// PyTorch's numbers for `mode`.
+enum class BagMode : int64_t { Sum, Mean, Max };
+
+/// Runs of the indices of a table's rows.
+struct Bags {
+  /// Whether the index at this place is not the padding's.
+  Scalar isKept(const Index &place) const {
+    return padding ? indices[{place}].to(DType::Int64) != *padding
+                   : te.constant(true, DType::Bool);
+  }
+  FailureOr<Tensor> lookUpRows(Tensor which) const {
+    return call(te, "aten.embedding", {table, which, -1, false, false});
+  }
+  FailureOr<Tensor> reduce(Tensor terms, StringRef how, Tensor offsets) const {
+    return call(te, "aten.segment_reduce",
+                {terms, how, kNone, kNone, offsets, 0, false, kNone});
+  }
+  /// Adds the rows between the offsets, in float32 at least.
+  FailureOr<Tensor> sum(Tensor rows, optional<Tensor> factors,
+                        Tensor offsets) const;
+  FailureOr<Tensor> divideByCounts(FailureOr<Tensor> totals) const;
+  FailureOr<Tensor> findMaxima(Tensor rows) const;
+
+  Lowering &te;
+  Tensor table, indices;
+  /// Where each bag starts, and then the number of indices.
+  Tensor bounds;
+  optional<int64_t> padding;
+};
+} // namespace
+
+FailureOr<Tensor> Bags::sum(Tensor rows, optional<Tensor> factors,
+                            Tensor offsets) const {
+  DType dtype = getWorkingDType(rows.dtype);
+  Tensor terms = te.compute(rows.extents(), [&](const Indices &i) {
+    Scalar term = rows[i].to(dtype);
+    if (factors)
+      term = term * (*factors)[{i[0]}].to(dtype);
+    return select(isKept(i[0]), term, 0);
+  });
+  return reduce(terms, "sum", offsets);
+}
+
+FailureOr<Tensor> Bags::divideByCounts(FailureOr<Tensor> totals) const {
+  if (failed(totals))
+    return failure();
+  FailureOr<Tensor> counts =
+      padding ? reduce(te.compute(indices.extents(),
+                                  [&](const Indices &i) {
+                                    return isKept(i[0]).to(DType::Float64);
+                                  }),
+                       "sum", bounds)
+              : te.compute({totals->extent(0)}, [&](const Indices &i) {
+                  return bounds[{i[0] + 1}] - bounds[i];
+                });
+  if (failed(counts))
+    return failure();
+  return te.compute(totals->extents(), [&](const Indices &i) {
+    return (*totals)[i] / maximum((*counts)[{i[0]}], 1).to(totals->dtype);
+  });
+}
+
+/// Eager starts from a bag's first row and takes what is greater, so only a NaN
+/// in that row counts. An empty bag gives zeros.
+FailureOr<Tensor> Bags::findMaxima(Tensor rows) const {
+  FailureOr<Tensor> maxima =
+      reduce(te.compute(rows.extents(),
+                        [&](const Indices &i) {
+                          return select(isKept(i[0]) & ~isNaN(rows[i]), rows[i],
+                                        -HUGE_VAL);
+                        }),
+             "max", bounds);
+  if (failed(maxima))
+    return failure();
+  Tensor firsts = bounds;
+  if (padding) {
+    FailureOr<Tensor> places =
+        reduce(te.compute(indices.extents(),
+                          [&](const Indices &i) {
+                            return select(isKept(i[0]),
+                                          te.position(i[0]).to(DType::Float64),
+                                          HUGE_VAL);
+                          }),
+               "min", bounds);
+    if (failed(places))
+      return failure();
+    firsts = te.map(*places, [&](Scalar place) {
+      return minimum(place, te.size(indices.extent(0)).to(DType::Float64))
+          .to(DType::Int64);
+    });
+  }
+  FailureOr<Tensor> fronts =
+      lookUpRows(te.compute({maxima->extent(0)}, [&](const Indices &i) {
+        return indices.loadOr({te.subscript(firsts[i])}, 0);
+      }));
+  if (failed(fronts))
+    return failure();
+  return te.compute(maxima->extents(), [&](const Indices &i) {
+    Scalar front = (*fronts)[i];
+    return select(firsts[{i[0]}] < bounds[{i[0] + 1}],
+                  select(isNaN(front), front, (*maxima)[i]), 0);
+  });
+}
+
+/// The last bag takes all the indices that are left.
+static FailureOr<Tensor> findBagBounds(Lowering &te, Tensor offsets,
+                                       const Size &count, bool includesEnd) {
+  if (offsets.rank() != 1 || isFloat(offsets.dtype) ||
+      !te.isAtMost(includesEnd ? 1 : 0, offsets.extent(0)))
+    return te.refuse() << "offsets of " << show(offsets.dtype)
+                       << show(offsets.shape()) << " do not mark bags";
+  auto read = [&](const Index &place) {
+    return offsets.loadOr({place}, 0).to(DType::Int64);
+  };
+  Tensor fit =
+      Reduction(offsets, Axes::all())
+          .apply(te, ReduceKind::And, [&](const Indices &i) {
+            Scalar most = select(te.position(i[0]) == 0, 0, te.size(count));
+            return (read(i[0] - 1) <= read(i[0])) & (read(i[0]) <= most);
+          });
+  te.check(
+      fit[{}],
+      "the offsets of bags must rise from 0 to at most the number of indices");
+  Size size = offsets.extent(0) + (includesEnd ? 0 : 1);
+  return te.compute({size}, [&](const Indices &i) {
+    return select(te.position(i[0]) + 1 == te.size(size), te.size(count),
+                  read(i[0]));
+  });
+}
+
+/// With `wrapsPadding`, a negative `padding` counts from the end. Otherwise it
+/// means that there is none.
+static auto embeddingBags(bool wrapsPadding) {
+  return [=](Lowering &te, FloatTensor table, Tensor indices, Tensor offsets,
+             NoEffect /*scalesGradient*/, int64_t code, NoEffect /*isSparse*/,
+             optional<Tensor> factors, bool includesEnd,
+             optional<int64_t> padding) -> FailureOr<TorchValue> {
+    if (!llvm::all_of(llvm::drop_begin(te.getOp()->getResults()),
+                      [](mlir::Value result) { return result.use_empty(); }))
+      return te.refuse("use only its first result")
+             << "its other results are for gradients, and depend on eager's "
+                "kernel";
+    auto mode = static_cast<BagMode>(code);
+    if (mode < BagMode::Sum || mode > BagMode::Max)
+      return te.refuse() << "unknown mode " << code;
+    if (factors && mode != BagMode::Sum)
+      return te.refuse() << "only a sum takes per_sample_weights";
+    if (failed(requireRank(te, table, 2, 2)) ||
+        failed(requireRank(te, indices, 1, 1)) ||
+        failed(te.requireType("per_sample_weights", factors, indices.extents(),
+                              table.dtype)))
+      return failure();
+    if (padding && *padding < 0 && wrapsPadding) {
+      FailureOr<int64_t> count = te.requireStatic(table, 0);
+      if (failed(count))
+        return failure();
+      *padding += *count;
+    }
+    if (padding && *padding < 0)
+      padding.reset();
+    FailureOr<Tensor> bounds =
+        findBagBounds(te, offsets, indices.extent(0), includesEnd);
+    if (failed(bounds))
+      return failure();
+    Bags bags{te, table, indices, *bounds, padding};
+    FailureOr<Tensor> rows = bags.lookUpRows(indices);
+    if (failed(rows))
+      return failure();
+    // Eager's fast sum adds nothing beyond the last offset, though the mean
+    // counts it.
+    bool stops = includesEnd && !padding && table.dtype != DType::Float64;
+    FailureOr<Tensor> result =
+        mode == BagMode::Max
+            ? bags.findMaxima(*rows)
+            : bags.sum(*rows, factors, stops ? offsets : *bounds);
+    if (mode == BagMode::Mean)
+      result = bags.divideByCounts(result);
+    if (failed(result))
+      return failure();
+    return TorchValue(te.makeList({te.round(te.convert(*result, table.dtype)),
+                                   Undefined(), Undefined(), Undefined()}));
+  };
+}
+
 void addSegments(Lowerings &table) {
   table.add("aten.segment_reduce", segmentReduce);
+  table.add({"aten._embedding_bag", "aten._embedding_bag_forward_only"},
+            embeddingBags(/*wrapsPadding=*/false));
+  table.add("aten.embedding_bag.padding_idx",
+            embeddingBags(/*wrapsPadding=*/true));
+  addVariant(table, "aten.embedding_bag", "aten.embedding_bag.padding_idx", 0,
+             {TorchValue()});
 }
 
 } // namespace ingle::lowering

@@ -116,6 +116,32 @@ static FailureOr<TorchValue> toList(Lowering &te, ArrayRef<TorchValue> values) {
   return TorchValue(te.makeList(std::move(numbers)));
 }
 
+static FailureOr<Tensors> splitAtTensor(Lowering &te, Tensor self,
+                                        Tensor places, int64_t dim) {
+  if (places.rank() == 0)
+    return te.refuse("pass an int")
+           << "the number of sections must be known at compile time";
+  return callForAll(te, "aten.tensor_split.indices",
+                    {self, toList(te, TorchValue(places)), dim});
+}
+
+/// An `order` that is a number or a name, over two dimensions.
+static FailureOr<Tensor> matrixNorm(Lowering &te, Tensor self,
+                                    const TorchValue &order,
+                                    const optional<Shape> &dims, bool keepDims,
+                                    optional<DType> dtype) {
+  int64_t count = dims ? std::ssize(*dims) : self.rank();
+  if (count != 2)
+    return te.refuse() << "the norm of a matrix is over 2 dimensions, not "
+                       << count;
+  const auto *name = std::get_if<StringRef>(&order);
+  if (name && *name != "fro")
+    return te.refuse("use \"fro\", or an order of 1, -1, inf or -inf")
+           << "the norm '" << *name << "' is not supported";
+  return call(te, "aten.linalg_norm",
+              {self, name ? TorchValue() : order, dims, keepDims, dtype});
+}
+
 static auto ofBools(bool needsAll) {
   return [=](Lowering &te, const SmallVector<Scalar> &values) {
     Scalar result = te.constant(needsAll, DType::Bool);
@@ -377,6 +403,10 @@ void addVariants(Lowerings &table) {
     table.addVariadic(name, withTensorEnds(name.rsplit('.').first));
   table.add("aten._shape_as_tensor", shapeAsTensor);
   table.addVariadic("prim.tolist", toList);
+  table.add("aten.tensor_split.tensor_indices_or_sections", splitAtTensor);
+  table.add({"aten.linalg_norm.ord_str", "aten.linalg_matrix_norm",
+             "aten.linalg_matrix_norm.str_ord"},
+            matrixNorm);
   table.add("aten.all.bool", ofBools(/*needsAll=*/true));
   table.add("aten.any.bool", ofBools(/*needsAll=*/false));
   addLayers(table);

@@ -15,7 +15,6 @@ with private_names():
     flash_attention_for_cpu = _aten._scaled_dot_product_flash_attention_for_cpu
     grouped_mm = _aten._grouped_mm
     softmax_backward_data = _aten._softmax_backward_data
-    unsafe_masked_index = _aten._unsafe_masked_index
     unsafe_view = _aten._unsafe_view
 
 # How the short name of each op that only checks something starts.

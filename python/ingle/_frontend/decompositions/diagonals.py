@@ -1,6 +1,5 @@
-"""Rules for ops that write along a diagonal. PyTorch's own also do work for the other elements."""
+"""The rule for `block_diag`, which has another dtype in eager than while it is traced."""
 
-import itertools
 from collections.abc import Sequence
 
 import torch
@@ -17,14 +16,5 @@ def block_diag(tensors: Sequence[Tensor]) -> Tensor:
     with untraced():
         samples = [torch.zeros(shape, dtype=dtype, device="cpu") for shape, dtype in kinds]
         dtype = aten.block_diag.default(samples).dtype
-    blocks = [x if x.dim() == 2 else x.reshape(1, x.numel()) for x in tensors]
-    tops, lefts = (
-        list(itertools.accumulate((x.shape[dim] for x in blocks), initial=0)) for dim in (0, 1)
-    )
-    result = torch.zeros(tops[-1], lefts[-1], dtype=dtype)
-    for block, rows, columns in zip(
-        blocks, itertools.pairwise(tops), itertools.pairwise(lefts), strict=True
-    ):
-        band = result[slice(*rows)].slice_scatter(block.to(dtype), 1, *columns)
-        result = result.slice_scatter(band, 0, *rows)
+    result: Tensor = aten.block_diag.default([x.to(dtype) for x in tensors])
     return result

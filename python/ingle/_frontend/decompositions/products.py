@@ -6,17 +6,14 @@ import torch
 from torch import Tensor
 
 from ingle._frontend.compat import internal_ops
-from ingle._frontend.decompositions.rules import apply_pytorch_rule, aten, decomposes, widen
+from ingle._frontend.decompositions.rules import aten, decomposes
 
 
 @decomposes(aten.addr.default, mends_dtype=True)
 def addr(x: Tensor, column: Tensor, row: Tensor, *, beta: float = 1, alpha: float = 1) -> Tensor:
-    """Eager expands `x` before it promotes, and scales the column before it multiplies."""
-    x = x.expand(column.shape[0], row.shape[0])
+    """Eager expands `x` before it promotes, so its dtype counts even if it has no dimensions."""
     dtype = torch.promote_types(x.dtype, torch.result_type(column, row))
-    if dtype.is_floating_point:
-        column, alpha = widen(column.to(dtype)) * alpha, 1
-    return apply_pytorch_rule(aten.addr.default, x, column, row, beta=beta, alpha=alpha).to(dtype)
+    return torch.addr(x.to(dtype), column.to(dtype), row.to(dtype), beta=beta, alpha=alpha)
 
 
 @decomposes(internal_ops.flash_attention_for_cpu.default)

@@ -21,7 +21,6 @@ from ingle._frontend.decompositions import (  # noqa: F401  They register their 
     quantization,
     ranks,
     strides,
-    windows,
 )
 from ingle._frontend.decompositions.rules import MISTYPED, OWN_RULES
 from ingle._tools import run_tool

@@ -31,7 +31,7 @@ def import_script_module(module: torch.jit.ScriptModule, calls: Mapping[str, Met
         numbers = {f"constant {i}": tensor for i, tensor in enumerate(methods.numbers.values())}
         _check_no_overlap(initial.used_tensors | numbers)
     state = objects.state_names()
-    public = [entry.write(state) for entry in entries]
+    public = [entry.write(state, reads_strides=methods.reads_strides) for entry in entries]
     ops = [*objects.write_classes(), *public, *functions, *initial.block.lines]
     splats = {n: tensor for n, tensor in initial.used_tensors.items() if n in initial.splats}
     return write_module(ops, CheckpointNames(module), initial.used_tensors, splats)

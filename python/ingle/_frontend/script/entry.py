@@ -19,14 +19,14 @@ from ingle._frontend.method import Method
 from ingle._frontend.mlir import text
 from ingle._frontend.mlir.size_bindings import bind_shapes, declared_extents
 from ingle._frontend.mlir.text import Value
-from ingle._frontend.module.checks import stand_in
+from ingle._frontend.module.checks import list_names, stand_in
 from ingle._frontend.names import Names
 from ingle._frontend.script.graph import GraphWriter, Methods
 from ingle._frontend.script.inlining import load_graph
 from ingle._frontend.script.objects import item_types, member_type, spell_container, spell_type
 from ingle._frontend.script.operands import Constant, Operand, borrow
 from ingle._model import structure
-from ingle._model.structure import Scalar, StateNames
+from ingle._model.structure import Demands, Scalar, StateNames
 
 _SCALARS: dict[str, type[int] | type[float] | type[bool]] = {
     "IntType": int,
@@ -49,6 +49,12 @@ def _read_signature(parameters: Mapping[str, Any]) -> inspect.Signature:
     )
 
 
+def _starts_memory(example: Any) -> bool:
+    if isinstance(example, np.ndarray):
+        return example.flags.c_contiguous
+    return bool(example.is_contiguous()) and not example.storage_offset()
+
+
 def _copy_tensor(example: Any) -> torch.Tensor:
     return torch.as_tensor(example).detach().clone()
 
@@ -64,6 +70,8 @@ class Entry:
         self._inputs: list[tuple[Value, str]] = []
         # The tensors among them, with the types that their shapes are bound to.
         self._tensors: list[Value] = []
+        # The names of those whose examples do not lie in memory as the model assumes.
+        self._views: list[str] = []
         self._results: list[Value] = []
 
         graph = load_graph(root, name)
@@ -72,7 +80,12 @@ class Entry:
             (output,) = graph.outputs()
             self._result = self._give_output(output, lambda: self._example_result)
 
-    def write(self, state: StateNames) -> str:
+    def write(self, state: StateNames, *, reads_strides: bool) -> str:
+        if reads_strides and self._views:
+            raise Error(
+                "cannot compile aten.as_strided: it depends on how these arguments lie in memory: "
+                f"{list_names(self._views)}; pass a contiguous .clone() of them"
+            )
         writer = self._writer
         writer.add([], f"return {text.typed(self._results)}".rstrip())
         unique = Names()
@@ -93,7 +106,11 @@ class Entry:
         ]
         given, count = list(self._given.items()), len(self._example.args)
         args, kwargs = [value for _, value in given[:count]], dict(given[count:])
-        metadata = structure.describe_call(self._signature, args, kwargs, self._result, state=state)
+        plain = [i for i, (_, bound) in enumerate(self._inputs) if bound and reads_strides]
+        demands = Demands(contiguous=plain, unshifted=plain)
+        metadata = structure.describe_call(
+            self._signature, args, kwargs, self._result, state=state, demands=demands
+        )
         start = (
             f"func.func private @{self._symbol}({', '.join(inputs)}) -> ({', '.join(results)})"
             f" attributes {{ingle.metadata = {text.quote(metadata)}}}"
@@ -129,7 +146,10 @@ class Entry:
             type = inferred.type() if inferred.success() else type
         kind = type.kind()
         if kind == "TensorType" and structure.is_tensor(example):
-            return self._add_tensor(name, type, stand_in(name, example)), example
+            argument = self._add_tensor(name, type, stand_in(name, example))
+            if not _starts_memory(example):
+                self._views.append(name)
+            return argument, example
         if kind in _SCALARS:
             if structure.convert_scalar(example, _SCALARS[kind].__name__) is not None:
                 return self._add_input(name, type, ""), Scalar(_SCALARS[kind])

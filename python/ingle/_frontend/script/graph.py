@@ -50,6 +50,8 @@ class Methods:
     def __init__(self, objects: Objects) -> None:
         self.objects = objects
         self.changes_tensors = False
+        # Whether a result may depend on how an input lies in memory.
+        self.reads_strides = False
         # The tensor constants that were written as numbers, by address. None may change.
         self.numbers: dict[int, torch.Tensor] = {}
         self._names: dict[object, str] = {}
@@ -298,6 +300,7 @@ class GraphWriter:
 
     def _write_op(self, node: Any, inputs: list[Operand]) -> list[Value]:
         name = node.kind().replace("::", ".")
+        self._methods.reads_strides |= name.startswith("aten.as_strided")
         is_size = name == "prim.NumToTensor"
         if name in _SIZE_ARITHMETIC and all(map(self._is_size_or_number, inputs)):
             is_size = any(isinstance(item, Value) for item in inputs)

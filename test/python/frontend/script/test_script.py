@@ -346,6 +346,18 @@ def test_a_trace_computes_with_constants_of_rank_zero():
     assert_follows(Scaled(), random_calls(1, 3), lambda m: torch.jit.trace(m, torch.ones(3)))
 
 
+def test_a_strided_view_needs_an_input_that_starts_its_memory():
+    class Windows(nn.Module):
+        def forward(self, x):
+            return x.as_strided((3, 2), (1, 1), 0) * 2
+
+    model = assert_follows(Windows(), random_calls(1, 4))
+    with pytest.raises(ingle.Error, match="'x' starts in the middle of its memory"):
+        model(torch.ones(5)[1:])
+    with pytest.raises(ingle.Error, match="how these arguments lie in memory: 'x'"):
+        ingle.to_mlir(script(Windows()), (torch.ones(5)[1:],))
+
+
 def test_ops_name_their_instance_and_line():
     module = script(nn.Sequential(Recurrent(), Recurrent()))
     text = ingle.to_mlir(module, (torch.ones(3, 1, 4),))

@@ -63,9 +63,10 @@ class Tied(nn.Module):
     def __init__(self):
         super().__init__()
         self.table = nn.Embedding(10, 4, max_norm=0.5, norm_type=1.0)
+        self.bags = nn.EmbeddingBag(10, 4, max_norm=0.5)
 
     def forward(self, ids):
-        return self.table(ids) @ self.table.weight.t()
+        return (self.table(ids) + self.bags(ids[None])) @ self.table.weight.t()
 
 
 def reload(module):

@@ -456,6 +456,7 @@ def AtenCdistForwardOp : Aten<"aten._cdist_forward", ValueSemantics, (ins Tensor
 def AtenPdistForwardOp : Aten<"aten._pdist_forward", ValueSemantics, (ins Tensor:$self, Float:$p)>;
 def AtenTrilinearOp : Aten<"aten._trilinear", ValueSemantics, (ins Tensor:$i1, Tensor:$i2, Tensor:$i3, List<Int>:$expand1, List<Int>:$expand2, List<Int>:$expand3, List<Int>:$sumdim, Int:$unroll_dim)>;
 def AtenUnique2Op : Aten<"aten._unique2", ValueSemantics, (ins Tensor:$self, Bool:$sorted, Bool:$return_inverse, Bool:$return_counts), (outs TensorResult:$result0, TensorResult:$result1, TensorResult:$result2)>;
+def AtenUnsafeMaskedIndexOp : Aten<"aten._unsafe_masked_index", ValueSemantics, (ins Tensor:$self, Tensor:$mask, List<Opt<Tensor>>:$indices, Scalar:$fill)>;
 def AtenUpsampleBicubic2dAaOp : Aten<"aten._upsample_bicubic2d_aa", ValueSemantics, (ins Tensor:$self, List<Int>:$output_size, Bool:$align_corners, Opt<Float>:$scales_h, Opt<Float>:$scales_w)>;
 def AtenUpsampleBilinear2dAaOp : Aten<"aten._upsample_bilinear2d_aa", ValueSemantics, (ins Tensor:$self, List<Int>:$output_size, Bool:$align_corners, Opt<Float>:$scales_h, Opt<Float>:$scales_w)>;
 def AtenUpsampleLanczos2dAaOp : Aten<"aten._upsample_lanczos2d_aa", ValueSemantics, (ins Tensor:$self, List<Int>:$output_size, Bool:$align_corners, Opt<Float>:$scales_h, Opt<Float>:$scales_w)>;
@@ -465,9 +466,11 @@ def AtenBinaryCrossEntropyOp : Aten<"aten.binary_cross_entropy", ValueSemantics,
 def AtenBincountOp : Aten<"aten.bincount", ValueSemantics, (ins Tensor:$self, Opt<Tensor>:$weights, Int:$minlength)>;
 def AtenBucketizeScalarOp : Aten<"aten.bucketize.Scalar", ValueSemantics, (ins Scalar:$self, Tensor:$boundaries, Bool:$out_int32, Bool:$right)>;
 def AtenBucketizeTensorOp : Aten<"aten.bucketize.Tensor", ValueSemantics, (ins Tensor:$self, Tensor:$boundaries, Bool:$out_int32, Bool:$right)>;
+def AtenCol2imOp : Aten<"aten.col2im", ValueSemantics, (ins Tensor:$self, List<Int>:$output_size, List<Int>:$kernel_size, List<Int>:$dilation, List<Int>:$padding, List<Int>:$stride)>;
 def AtenDiagEmbedOp : Aten<"aten.diag_embed", ValueSemantics, (ins Tensor:$self, Int:$offset, Int:$dim1, Int:$dim2)>;
 def AtenDiagonalScatterOp : Aten<"aten.diagonal_scatter", ValueSemantics, (ins Tensor:$self, Tensor:$src, Int:$offset, Int:$dim1, Int:$dim2)>;
 def AtenDigammaOp : Aten<"aten.digamma", ValueSemantics, (ins Tensor:$self)>;
+def AtenEmbeddingRenormOp : Aten<"aten.embedding_renorm", ValueSemantics, (ins Tensor:$self, Tensor:$indices, Float:$max_norm, Float:$norm_type)>;
 def AtenEmptyPermutedOp : Aten<"aten.empty_permuted", ValueSemantics, (ins List<Int>:$size, List<Int>:$physical_layout, Opt<Int>:$dtype, Opt<Int>:$layout, Opt<Device>:$device, Opt<Bool>:$pin_memory)>;
 def AtenEmptyStridedOp : Aten<"aten.empty_strided", ValueSemantics, (ins List<Int>:$size, List<Int>:$stride, Opt<Int>:$dtype, Opt<Int>:$layout, Opt<Device>:$device, Opt<Bool>:$pin_memory)>;
 def AtenErfinvOp : Aten<"aten.erfinv", ValueSemantics, (ins Tensor:$self)>;
@@ -487,6 +490,8 @@ def AtenMaxUnpool2dOp : Aten<"aten.max_unpool2d", ValueSemantics, (ins Tensor:$s
 def AtenMaxUnpool3dOp : Aten<"aten.max_unpool3d", ValueSemantics, (ins Tensor:$self, Tensor:$indices, List<Int>:$output_size, List<Int>:$stride, List<Int>:$padding)>;
 def AtenMedianOp : Aten<"aten.median", ValueSemantics, (ins Tensor:$self)>;
 def AtenModeOp : Aten<"aten.mode", ValueSemantics, (ins Tensor:$self, Int:$dim, Bool:$keepdim), (outs TensorResult:$result0, TensorResult:$result1)>;
+def AtenMultiMarginLossOp : Aten<"aten.multi_margin_loss", ValueSemantics, (ins Tensor:$self, Tensor:$target, Scalar:$p, Scalar:$margin, Opt<Tensor>:$weight, Int:$reduction)>;
+def AtenMultilabelMarginLossForwardOp : Aten<"aten.multilabel_margin_loss_forward", ValueSemantics, (ins Tensor:$self, Tensor:$target, Int:$reduction), (outs TensorResult:$output, TensorResult:$is_target)>;
 def AtenNanmedianOp : Aten<"aten.nanmedian", ValueSemantics, (ins Tensor:$self)>;
 def AtenNextafterOp : Aten<"aten.nextafter", ValueSemantics, (ins Tensor:$self, Tensor:$other)>;
 def AtenNonzeroStaticOp : Aten<"aten.nonzero_static", ValueSemantics, (ins Tensor:$self, Int:$size, Int:$fill_value)>;
@@ -512,6 +517,8 @@ def AtenAssertAsyncMsgOp : Composite<"aten._assert_async.msg", ValueSemantics, (
 def AtenAssertTensorMetadataOp : Composite<"aten._assert_tensor_metadata", ValueSemantics, (ins Tensor:$a, Opt<List<Int>>:$size, Opt<List<Int>>:$stride, Opt<Int>:$dtype, Opt<Device>:$device, Opt<Int>:$layout), (outs)>;
 def AtenCastLongOp : Composite<"aten._cast_Long", ReadOnly, (ins Tensor:$self, Bool:$non_blocking)>;
 def AtenConvolutionModeOp : Composite<"aten._convolution_mode", ValueSemantics, (ins Tensor:$input, Tensor:$weight, Opt<Tensor>:$bias, List<Int>:$stride, Str:$padding, List<Int>:$dilation, Int:$groups)>;
+def Aten_EmbeddingBagOp : Composite<"aten._embedding_bag", ValueSemantics, (ins Tensor:$weight, Tensor:$indices, Tensor:$offsets, Bool:$scale_grad_by_freq, Int:$mode, Bool:$sparse, Opt<Tensor>:$per_sample_weights, Bool:$include_last_offset, Int:$padding_idx), (outs TensorResult:$result0, TensorResult:$result1, TensorResult:$result2, TensorResult:$result3)>;
+def AtenEmbeddingBagForwardOnlyOp : Composite<"aten._embedding_bag_forward_only", ValueSemantics, (ins Tensor:$weight, Tensor:$indices, Tensor:$offsets, Bool:$scale_grad_by_freq, Int:$mode, Bool:$sparse, Opt<Tensor>:$per_sample_weights, Bool:$include_last_offset, Int:$padding_idx), (outs TensorResult:$result0, TensorResult:$result1, TensorResult:$result2, TensorResult:$result3)>;
 def AtenIndexPutImplOp : Composite<"aten._index_put_impl", ValueSemantics, (ins Tensor:$self, List<Opt<Tensor>>:$indices, Tensor:$values, Bool:$accumulate, Bool:$unsafe)>;
 def AtenLogSoftmaxOp : Composite<"aten._log_softmax", ValueSemantics, (ins Tensor:$self, Int:$dim, Bool:$half_to_float)>;
 def AtenMakePerChannelQuantizedTensorOp : Composite<"aten._make_per_channel_quantized_tensor", ValueSemantics, (ins Tensor:$self, Tensor:$scale, Tensor:$zero_point, Int:$axis)>;
@@ -527,6 +534,7 @@ def AtenUpsampleNearestExact2dOp : Composite<"aten._upsample_nearest_exact2d", V
 def AtenUpsampleNearestExact3dOp : Composite<"aten._upsample_nearest_exact3d", ValueSemantics, (ins Tensor:$self, List<Int>:$output_size, Opt<Float>:$scales_d, Opt<Float>:$scales_h, Opt<Float>:$scales_w)>;
 def AtenAdaptiveMaxPool1dOp : Composite<"aten.adaptive_max_pool1d", ValueSemantics, (ins Tensor:$self, List<Int>:$output_size), (outs TensorResult:$result0, TensorResult:$result1)>;
 def AtenAddcdivOp : Composite<"aten.addcdiv", ValueSemantics, (ins Tensor:$self, Tensor:$tensor1, Tensor:$tensor2, Scalar:$value)>;
+def AtenAddrOp : Composite<"aten.addr", ValueSemantics, (ins Tensor:$self, Tensor:$vec1, Tensor:$vec2, Scalar:$beta, Scalar:$alpha)>;
 def AtenAliasCopyOp : Composite<"aten.alias_copy", ValueSemantics, (ins Tensor:$self)>;
 def AtenAllBoolOp : Composite<"aten.all.bool", ValueSemantics, (ins List<Bool>:$self), (outs Bool:$result)>;
 def AtenAlphaDropoutOp : Composite<"aten.alpha_dropout", ReadOnly, (ins Tensor:$input, Float:$p, Bool:$train)>;
@@ -535,6 +543,9 @@ def AtenAnyBoolOp : Composite<"aten.any.bool", ValueSemantics, (ins List<Bool>:$
 def AtenArgsortOp : Composite<"aten.argsort", ValueSemantics, (ins Tensor:$self, Int:$dim, Bool:$descending)>;
 def AtenArgsortStableOp : Composite<"aten.argsort.stable", ValueSemantics, (ins Tensor:$self, Bool:$stable, Int:$dim, Bool:$descending)>;
 def AtenArgwhereOp : Composite<"aten.argwhere", ValueSemantics, (ins Tensor:$self)>;
+def AtenAsStridedOp : Composite<"aten.as_strided", ReadOnly, (ins Tensor:$self, List<Int>:$size, List<Int>:$stride, Opt<Int>:$storage_offset)>;
+def AtenAsStridedCopyOp : Composite<"aten.as_strided_copy", ValueSemantics, (ins Tensor:$self, List<Int>:$size, List<Int>:$stride, Opt<Int>:$storage_offset)>;
+def AtenAsStridedScatterOp : Composite<"aten.as_strided_scatter", ValueSemantics, (ins Tensor:$self, Tensor:$src, List<Int>:$size, List<Int>:$stride, Opt<Int>:$storage_offset)>;
 def AtenAtleast1dOp : Composite<"aten.atleast_1d", ReadOnly, (ins Tensor:$self)>;
 def AtenAtleast1dSequenceOp : Composite<"aten.atleast_1d.Sequence", ReadOnly, (ins List<Tensor>:$tensors), (outs List<Tensor>:$result)>;
 def AtenAtleast2dOp : Composite<"aten.atleast_2d", ReadOnly, (ins Tensor:$self)>;
@@ -543,6 +554,7 @@ def AtenAtleast3dOp : Composite<"aten.atleast_3d", ReadOnly, (ins Tensor:$self)>
 def AtenAtleast3dSequenceOp : Composite<"aten.atleast_3d.Sequence", ReadOnly, (ins List<Tensor>:$tensors), (outs List<Tensor>:$result)>;
 def AtenBilinearOp : Composite<"aten.bilinear", ValueSemantics, (ins Tensor:$input1, Tensor:$input2, Tensor:$weight, Opt<Tensor>:$bias)>;
 def AtenBinaryCrossEntropyWithLogitsOp : Composite<"aten.binary_cross_entropy_with_logits", ValueSemantics, (ins Tensor:$self, Tensor:$target, Opt<Tensor>:$weight, Opt<Tensor>:$pos_weight, Int:$reduction)>;
+def AtenBlockDiagOp : Composite<"aten.block_diag", ValueSemantics, (ins List<Tensor>:$tensors)>;
 def AtenBroadcastTensorsOp : Composite<"aten.broadcast_tensors", ReadOnly, (ins List<Tensor>:$tensors), (outs List<Tensor>:$result)>;
 def AtenCartesianProdOp : Composite<"aten.cartesian_prod", ReadOnly, (ins List<Tensor>:$tensors)>;
 def AtenCdistOp : Composite<"aten.cdist", ValueSemantics, (ins Tensor:$x1, Tensor:$x2, Float:$p, Opt<Int>:$compute_mode)>;
@@ -570,6 +582,8 @@ def AtenDistOp : Composite<"aten.dist", ValueSemantics, (ins Tensor:$self, Tenso
 def AtenDsplitArrayOp : Composite<"aten.dsplit.array", ReadOnly, (ins Tensor:$self, List<Int>:$indices), (outs List<Tensor>:$result)>;
 def AtenDsplitIntOp : Composite<"aten.dsplit.int", ReadOnly, (ins Tensor:$self, Int:$sections), (outs List<Tensor>:$result)>;
 def AtenDstackOp : Composite<"aten.dstack", ValueSemantics, (ins List<Tensor>:$tensors)>;
+def AtenEmbeddingBagOp : Composite<"aten.embedding_bag", ValueSemantics, (ins Tensor:$weight, Tensor:$indices, Tensor:$offsets, Bool:$scale_grad_by_freq, Int:$mode, Bool:$sparse, Opt<Tensor>:$per_sample_weights, Bool:$include_last_offset), (outs TensorResult:$result0, TensorResult:$result1, TensorResult:$result2, TensorResult:$result3)>;
+def AtenEmbeddingBagPaddingIdxOp : Composite<"aten.embedding_bag.padding_idx", ValueSemantics, (ins Tensor:$weight, Tensor:$indices, Tensor:$offsets, Bool:$scale_grad_by_freq, Int:$mode, Bool:$sparse, Opt<Tensor>:$per_sample_weights, Bool:$include_last_offset, Opt<Int>:$padding_idx), (outs TensorResult:$result0, TensorResult:$result1, TensorResult:$result2, TensorResult:$result3)>;
 def AtenExpandCopyOp : Composite<"aten.expand_copy", ValueSemantics, (ins Tensor:$self, List<Int>:$size, Bool:$implicit)>;
 def AtenFeatureAlphaDropoutOp : Composite<"aten.feature_alpha_dropout", ReadOnly, (ins Tensor:$input, Float:$p, Bool:$train)>;
 def AtenFftFftshiftOp : Composite<"aten.fft_fftshift", ValueSemantics, (ins Tensor:$self, Opt<List<Int>>:$dim)>;
@@ -586,6 +600,7 @@ def AtenHingeEmbeddingLossOp : Composite<"aten.hinge_embedding_loss", ValueSeman
 def AtenHsplitArrayOp : Composite<"aten.hsplit.array", ReadOnly, (ins Tensor:$self, List<Int>:$indices), (outs List<Tensor>:$result)>;
 def AtenHsplitIntOp : Composite<"aten.hsplit.int", ReadOnly, (ins Tensor:$self, Int:$sections), (outs List<Tensor>:$result)>;
 def AtenHstackOp : Composite<"aten.hstack", ValueSemantics, (ins List<Tensor>:$tensors)>;
+def AtenHuberLossOp : Composite<"aten.huber_loss", ValueSemantics, (ins Tensor:$self, Tensor:$target, Int:$reduction, Float:$delta)>;
 def AtenIndexTensorHackedTwinOp : Composite<"aten.index.Tensor_hacked_twin", ValueSemantics, (ins Tensor:$self, List<Tensor>:$indices)>;
 def AtenIndexPutHackedTwinOp : Composite<"aten.index_put.hacked_twin", ValueSemantics, (ins Tensor:$self, List<Tensor>:$indices, Tensor:$values, Bool:$accumulate)>;
 def AtenInnerOp : Composite<"aten.inner", ValueSemantics, (ins Tensor:$self, Tensor:$other)>;
@@ -602,8 +617,11 @@ def AtenLdexpTensorOp : Composite<"aten.ldexp.Tensor", ValueSemantics, (ins Tens
 def AtenLiftFreshCopyOp : Composite<"aten.lift_fresh_copy", ValueSemantics, (ins Tensor:$self)>;
 def AtenLinalgCrossOp : Composite<"aten.linalg_cross", ValueSemantics, (ins Tensor:$self, Tensor:$other, Int:$dim)>;
 def AtenLinalgDiagonalOp : Composite<"aten.linalg_diagonal", ReadOnly, (ins Tensor:$a, Int:$offset, Int:$dim1, Int:$dim2)>;
+def AtenLinalgMatrixNormOp : Composite<"aten.linalg_matrix_norm", ValueSemantics, (ins Tensor:$self, Scalar:$ord, List<Int>:$dim, Bool:$keepdim, Opt<Int>:$dtype)>;
+def AtenLinalgMatrixNormStrOrdOp : Composite<"aten.linalg_matrix_norm.str_ord", ValueSemantics, (ins Tensor:$self, Str:$ord, List<Int>:$dim, Bool:$keepdim, Opt<Int>:$dtype)>;
 def AtenLinalgMultiDotOp : Composite<"aten.linalg_multi_dot", ValueSemantics, (ins List<Tensor>:$tensors)>;
 def AtenLinalgNormOp : Composite<"aten.linalg_norm", ValueSemantics, (ins Tensor:$self, Opt<Scalar>:$ord, Opt<List<Int>>:$dim, Bool:$keepdim, Opt<Int>:$dtype)>;
+def AtenLinalgNormOrdStrOp : Composite<"aten.linalg_norm.ord_str", ValueSemantics, (ins Tensor:$self, Str:$ord, Opt<List<Int>>:$dim, Bool:$keepdim, Opt<Int>:$dtype)>;
 def AtenLinalgVanderOp : Composite<"aten.linalg_vander", ValueSemantics, (ins Tensor:$x, Opt<Int>:$n)>;
 def AtenLinalgVecdotOp : Composite<"aten.linalg_vecdot", ValueSemantics, (ins Tensor:$x, Tensor:$y, Int:$dim)>;
 def AtenLinspaceScalarTensorOp : Composite<"aten.linspace.Scalar_Tensor", ValueSemantics, (ins Scalar:$start, Tensor:$end, Int:$steps, Opt<Int>:$dtype, Opt<Int>:$layout, Opt<Device>:$device, Opt<Bool>:$pin_memory)>;
@@ -628,8 +646,11 @@ def AtenMovedimIntOp : Composite<"aten.movedim.int", ReadOnly, (ins Tensor:$self
 def AtenMovedimIntlistOp : Composite<"aten.movedim.intlist", ReadOnly, (ins Tensor:$self, List<Int>:$source, List<Int>:$destination)>;
 def AtenMseLossOp : Composite<"aten.mse_loss", ValueSemantics, (ins Tensor:$self, Tensor:$target, Int:$reduction)>;
 def AtenMsortOp : Composite<"aten.msort", ValueSemantics, (ins Tensor:$self)>;
+def AtenMultilabelMarginLossOp : Composite<"aten.multilabel_margin_loss", ValueSemantics, (ins Tensor:$self, Tensor:$target, Int:$reduction)>;
 def AtenMvlgammaOp : Composite<"aten.mvlgamma", ValueSemantics, (ins Tensor:$self, Int:$p)>;
 def AtenNanmeanOp : Composite<"aten.nanmean", ValueSemantics, (ins Tensor:$self, Opt<List<Int>>:$dim, Bool:$keepdim, Opt<Int>:$dtype)>;
+def AtenNanquantileOp : Composite<"aten.nanquantile", ValueSemantics, (ins Tensor:$self, Tensor:$q, Opt<Int>:$dim, Bool:$keepdim, Str:$interpolation)>;
+def AtenNanquantileScalarOp : Composite<"aten.nanquantile.scalar", ValueSemantics, (ins Tensor:$self, Float:$q, Opt<Int>:$dim, Bool:$keepdim, Str:$interpolation)>;
 def AtenNansumOp : Composite<"aten.nansum", ValueSemantics, (ins Tensor:$self, Opt<List<Int>>:$dim, Bool:$keepdim, Opt<Int>:$dtype)>;
 def AtenNarrowCopyOp : Composite<"aten.narrow_copy", ValueSemantics, (ins Tensor:$self, Int:$dim, Int:$start, Int:$length)>;
 def AtenNativeBatchNormOp : Composite<"aten.native_batch_norm", ValueSemantics, (ins Tensor:$input, Opt<Tensor>:$weight, Opt<Tensor>:$bias, Opt<Tensor>:$running_mean, Opt<Tensor>:$running_var, Bool:$training, Float:$momentum, Float:$eps), (outs TensorResult:$result0, TensorResult:$result1, TensorResult:$result2)>;
@@ -648,6 +669,8 @@ def AtenPermuteCopyOp : Composite<"aten.permute_copy", ValueSemantics, (ins Tens
 def AtenPixelUnshuffleOp : Composite<"aten.pixel_unshuffle", ValueSemantics, (ins Tensor:$self, Int:$downscale_factor)>;
 def AtenPoissonNllLossOp : Composite<"aten.poisson_nll_loss", ValueSemantics, (ins Tensor:$input, Tensor:$target, Bool:$log_input, Bool:$full, Float:$eps, Int:$reduction)>;
 def AtenPositiveOp : Composite<"aten.positive", ReadOnly, (ins Tensor:$self)>;
+def AtenQuantileOp : Composite<"aten.quantile", ValueSemantics, (ins Tensor:$self, Tensor:$q, Opt<Int>:$dim, Bool:$keepdim, Str:$interpolation)>;
+def AtenQuantileScalarOp : Composite<"aten.quantile.scalar", ValueSemantics, (ins Tensor:$self, Float:$q, Opt<Int>:$dim, Bool:$keepdim, Str:$interpolation)>;
 def AtenQuantizePerChannelOp : Composite<"aten.quantize_per_channel", ValueSemantics, (ins Tensor:$self, Tensor:$scales, Tensor:$zero_points, Int:$axis, Int:$dtype)>;
 def AtenQuantizePerTensorOp : Composite<"aten.quantize_per_tensor", ValueSemantics, (ins Tensor:$self, Float:$scale, Int:$zero_point, Int:$dtype)>;
 def AtenRad2degOp : Composite<"aten.rad2deg", ValueSemantics, (ins Tensor:$self)>;
@@ -670,6 +693,7 @@ def AtenSgnOp : Composite<"aten.sgn", ValueSemantics, (ins Tensor:$self)>;
 def AtenSincOp : Composite<"aten.sinc", ValueSemantics, (ins Tensor:$self)>;
 def AtenSliceCopyTensorOp : Composite<"aten.slice_copy.Tensor", ValueSemantics, (ins Tensor:$self, Int:$dim, Opt<Int>:$start, Opt<Int>:$end, Int:$step)>;
 def AtenSmoothL1LossOp : Composite<"aten.smooth_l1_loss", ValueSemantics, (ins Tensor:$self, Tensor:$target, Int:$reduction, Float:$beta)>;
+def AtenSoftMarginLossOp : Composite<"aten.soft_margin_loss", ValueSemantics, (ins Tensor:$self, Tensor:$target, Int:$reduction)>;
 def AtenSpecialEntrOp : Composite<"aten.special_entr", ValueSemantics, (ins Tensor:$self)>;
 def AtenSpecialNdtrOp : Composite<"aten.special_ndtr", ValueSemantics, (ins Tensor:$self)>;
 def AtenSpecialXlog1pyOp : Composite<"aten.special_xlog1py", ValueSemantics, (ins Tensor:$self, Tensor:$other)>;
@@ -688,6 +712,7 @@ def AtenTakeOp : Composite<"aten.take", ValueSemantics, (ins Tensor:$self, Tenso
 def AtenTakeAlongDimOp : Composite<"aten.take_along_dim", ValueSemantics, (ins Tensor:$self, Tensor:$indices, Opt<Int>:$dim)>;
 def AtenTensorSplitIndicesOp : Composite<"aten.tensor_split.indices", ReadOnly, (ins Tensor:$self, List<Int>:$indices, Int:$dim), (outs List<Tensor>:$result)>;
 def AtenTensorSplitSectionsOp : Composite<"aten.tensor_split.sections", ReadOnly, (ins Tensor:$self, Int:$sections, Int:$dim), (outs List<Tensor>:$result)>;
+def AtenTensorSplitTensorIndicesOrSectionsOp : Composite<"aten.tensor_split.tensor_indices_or_sections", ReadOnly, (ins Tensor:$self, Tensor:$tensor_indices_or_sections, Int:$dim), (outs List<Tensor>:$result)>;
 def AtenTensordotOp : Composite<"aten.tensordot", ValueSemantics, (ins Tensor:$self, Tensor:$other, List<Int>:$dims_self, List<Int>:$dims_other)>;
 def AtenThresholdOp : Composite<"aten.threshold", ValueSemantics, (ins Tensor:$self, Scalar:$threshold, Scalar:$value)>;
 def AtenTraceOp : Composite<"aten.trace", ValueSemantics, (ins Tensor:$self)>;
