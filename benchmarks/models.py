@@ -196,7 +196,9 @@ def _segformer(batch: int) -> Case:
 
 
 _encoder = partial(_text, partial(transformers.AutoModel.from_pretrained, add_pooling_layer=False))
-_decoder = partial(_text, transformers.AutoModelForCausalLM.from_pretrained)
+_decoder = partial(
+    _text, partial(transformers.AutoModelForCausalLM.from_pretrained, dtype=torch.float32)
+)
 
 # Each makes a module and its inputs for a batch size.
 MODELS: dict[str, Callable[[int], Case]] = {
@@ -209,6 +211,8 @@ MODELS: dict[str, Callable[[int], Case]] = {
     "minilm": partial(_encoder, "sentence-transformers/all-MiniLM-L6-v2"),
     "bert-base": partial(_encoder, "google-bert/bert-base-uncased"),
     "distilgpt2": partial(_decoder, "distilbert/distilgpt2"),
+    "gpt2": partial(_decoder, "openai-community/gpt2"),
+    "smollm2": partial(_decoder, "HuggingFaceTB/SmolLM2-135M-Instruct"),
     "mpnet": partial(_encoder, "sentence-transformers/all-mpnet-base-v2", tokens=256),
     "e5-small": partial(_encoder, "intfloat/e5-small-v2", tokens=192),
     "efficientnet-same": _same_padding,
@@ -278,6 +282,7 @@ SETS = {
         "resnet50",
         "mobilenet-v2-timm",
     ],
+    "frontends": ["gpt2", "smollm2", "bert-base", "t5-encoder", "resnet18"],
     "others": ["inception-v3", "mobilenet-v3", "vgg16", "dinov2-small", "wav2vec2"],
 }
 SETS["wide"] = SETS["main"] + SETS["varied"] + SETS["unseen"]

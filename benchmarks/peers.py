@@ -89,12 +89,12 @@ def export_onnx(work: Workload) -> Path:
     )
 
 
-def load_in_onnxruntime(path: Path, work: Workload) -> Runner:
+def load_in_onnxruntime(path: Path, threads: int) -> Runner:
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = work.threads
+    options.intra_op_num_threads = threads
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_ALL
     session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
     names = [info.name for info in session.get_inputs()]
@@ -104,7 +104,7 @@ def load_in_onnxruntime(path: Path, work: Workload) -> Runner:
 
 
 def prepare_onnxruntime(work: Workload) -> list[Call]:
-    return _call_on_arrays(load_in_onnxruntime(export_onnx(work), work), work)
+    return _call_on_arrays(load_in_onnxruntime(export_onnx(work), work.threads), work)
 
 
 def prepare_from_onnx(work: Workload) -> list[Call]:
@@ -112,6 +112,28 @@ def prepare_from_onnx(work: Workload) -> list[Call]:
     target = AVX2 if work.avx2 else "host"
     model = ingle.from_onnx(export_onnx(work), threads=work.threads, target=target)
     return _call_on_arrays(lambda *inputs: model(*inputs)[0], work)
+
+
+def export_with_torch_mlir(work: Workload, output_type: str) -> Path:
+    def export(path: Path) -> None:
+        from torch_mlir import fx
+
+        # torch-mlir imports only the buffers of a state_dict.
+        module = copy.deepcopy(work.module)
+        for layer in module.modules():
+            layer._non_persistent_buffers_set.clear()
+        exported = fx.export_and_import(module, *work.inputs, output_type=output_type)
+        with path.open("wb") as file:
+            exported.operation.print(file=file, binary=True)
+
+    return cached(f"{work.name}.mlir", (work.key, output_type, version("torch-mlir")), export)
+
+
+def prepare_from_mlir(output_type: str, work: Workload) -> list[Call]:
+    target = AVX2 if work.avx2 else "host"
+    path = export_with_torch_mlir(work, output_type)
+    model = ingle.from_mlir(path, threads=work.threads, target=target)
+    return [lambda: model(*work.inputs)]
 
 
 def import_openvino() -> Any:
@@ -230,4 +252,11 @@ PEERS = {
     "iree": Peer("IREE", "iree-base-compiler", prepare_iree),
 }
 # Ingle by other ways than `ingle.compile`. Each is timed as a peer is, but only if it is named.
-ROUTES = {"from-onnx": Peer("Ingle from ONNX", "torch-mlir", prepare_from_onnx)}
+ROUTES = {
+    "from-onnx": Peer("Ingle from ONNX", "torch-mlir", prepare_from_onnx),
+    "from-raw": Peer("Ingle from raw", "torch-mlir", partial(prepare_from_mlir, "raw")),
+    "from-torch": Peer("Ingle from torch", "torch-mlir", partial(prepare_from_mlir, "torch")),
+    "from-linalg": Peer(
+        "Ingle from linalg", "torch-mlir", partial(prepare_from_mlir, "linalg-on-tensors")
+    ),
+}

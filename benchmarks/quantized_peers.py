@@ -66,4 +66,4 @@ def quantize_onnxruntime(work: Workload) -> Runner:
         )
 
     key = (source.parent.name, reduce_range, version("onnxruntime"))
-    return load_in_onnxruntime(cached(f"{work.name}-int8.onnx", key, quantize), work)
+    return load_in_onnxruntime(cached(f"{work.name}-int8.onnx", key, quantize), work.threads)
