@@ -30,3 +30,39 @@ func.func @same_padding(%given: index, %in: tensor<?x64xf32>) -> tensor<?x64xf32
   }
   return %y : tensor<?x64xf32>
 }
+
+// One step reads a slice, however long the sequence is. With one row, the product needs the threads for its
+// columns, and so a task of its own.
+// RUN: FileCheck %s --check-prefix=STEP < %t
+// STEP-LABEL: func.func @step(
+// STEP-COUNT-3: call @task
+// STEP: return
+func.func @step(%steps: index, %rows: index, %time: index, %all: tensor<?x?x1024xf32>, %state: tensor<?x256xf32>,
+                %w: tensor<64x256x16xf32>) -> tensor<?x512xf32> {
+  %t = te.bounded %steps from 1 to 1000000 {ingle.example_size = 100}
+  %n = te.bounded %rows from 1 to 1000000 {ingle.example_size = 1}
+  %x = te.sized %all [%t, %n] : tensor<?x?x1024xf32>
+  %h = te.sized %state [%n] : tensor<?x256xf32>
+  %now = te.compute (%i, %j) [%n] : tensor<?x1024xf32> {
+    %v = te.load %x[%time, %i, %j] : tensor<?x?x1024xf32>
+    te.yield %v : f32
+  }
+  %gates = te.compute (%i, %j) [%n] : tensor<?x1024xf32> {
+    %sum = te.reduce add (%k < 256) : f32 {
+      %a = te.load %h[%i, %k] : tensor<?x256xf32>
+      %b = te.load %w[%j floordiv 16, %k, %j mod 16] : tensor<64x256x16xf32>
+      %p = arith.mulf %a, %b : f32
+      te.yield %p : f32
+    }
+    te.yield %sum : f32
+  }
+  %y = te.compute (%i, %j) [%n] : tensor<?x512xf32> {
+    %a = te.load %now[%i, %j] : tensor<?x1024xf32>
+    %b = te.load %gates[%i, %j] : tensor<?x1024xf32>
+    %c = te.load %gates[%i, %j + 512] : tensor<?x1024xf32>
+    %s = arith.addf %a, %b : f32
+    %p = arith.mulf %s, %c : f32
+    te.yield %p : f32
+  }
+  return %y : tensor<?x512xf32>
+}

@@ -61,6 +61,9 @@ public:
       isStatic &= summary.isStatic;
       for (auto [sum, work] : llvm::zip(baseline, summary.work))
         sum += work + kLaunchCost;
+      for (Value tensor : summary.loaded)
+        for (auto [sum, terms] : llvm::zip(loads[tensor], summary.terms))
+          sum += terms;
     }
   }
 
@@ -93,6 +96,7 @@ private:
   ArrayRef<Axis> lastAxes;
   bool isStatic = true;
   Samples baseline = {};
+  llvm::SmallDenseMap<Value, Samples, 16> loads;
   /// The call that is being rated, and its patches along each axis.
   size_t call = kExampleCall;
   SmallVector<double, 4> counts;
@@ -113,12 +117,16 @@ double PatchAnalysis::CostModel::weigh(function_ref<double()> estimate) {
   return weighCosts(costs, baseline, /*negligible=*/10 * kLaunchCost);
 }
 
+/// What the stages write of a tensor, or read: one step of a loop, or a gather,
+/// leaves most of it alone.
 double PatchAnalysis::CostModel::getBytes(Value tensor) {
   const TensorSummary &summary = analysis.describe(tensor);
-  double bytes = summary.elementBytes;
+  double elements = 1;
   for (const Axis &axis : summary.axes)
-    bytes *= axis.samples[call];
-  return bytes;
+    elements *= axis.samples[call];
+  if (!isStage(tensor))
+    elements = std::min(elements, loads[tensor][call]);
+  return elements * summary.elementBytes;
 }
 
 double PatchAnalysis::CostModel::getMeanLength(const Stretch &stretch,
@@ -225,6 +233,7 @@ double PatchAnalysis::CostModel::estimatePatched(ArrayRef<int64_t> patch,
         scatter += kBytesLostInEachRun / std::max(bytes, summary.elementBytes);
     }
     double whole = getBytes(tensor);
+    bytes = std::min(bytes, whole);
     bool staysInPatch = isPassed(tensor);
     if (!staysInPatch)
       traffic += estimateTraffic(whole, target) * scatter;

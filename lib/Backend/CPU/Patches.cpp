@@ -108,6 +108,7 @@ const PatchAnalysis::Summary &PatchAnalysis::summarize(ComputeOp compute) {
   if (!isNew)
     return summary;
   for (LoadOp load : getLoads(compute)) {
+    summary.loaded.push_back(load.getTensor());
     auto reaches =
         llvm::map_to_vector<4>(getSubscripts(load), [&](const IndexExpr &at) {
           return findReach(compute, at);
@@ -128,7 +129,8 @@ const PatchAnalysis::Summary &PatchAnalysis::summarize(ComputeOp compute) {
   if (ReduceOp anchor = getAnchor(compute))
     loops.append(getExtents(anchor));
   double work = estimateWork(compute, target), terms = estimateProduct(loops);
-  for (auto [own, count] : llvm::zip(summary.work, sampleProduct(loops)))
+  summary.terms = sampleProduct(loops);
+  for (auto [own, count] : llvm::zip(summary.work, summary.terms))
     own = count == terms ? work : work * count / terms;
   summary.lanes = getLanes(compute, target);
   summary.grains = getBlockShape(compute);

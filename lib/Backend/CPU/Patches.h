@@ -80,6 +80,9 @@ private:
   };
   struct Summary {
     llvm::MapVector<mlir::Value, llvm::SmallVector<Reach, 4>> reads;
+    /// The tensor of each load, and how often a load runs at most.
+    llvm::SmallVector<mlir::Value> loaded;
+    Samples terms = {};
     bool isStatic = false;
     Samples work = {};
     int64_t lanes = 1;
