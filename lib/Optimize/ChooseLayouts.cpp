@@ -56,6 +56,25 @@ static bool guardCarriesOver(LoadOp load, ComputeOp view, LoadOp viewed) {
   return !guardsUnitAxis(load);
 }
 
+/// Whether a contraction reads `map`, directly or through a few other maps.
+static bool leadsToContraction(ComputeOp map) {
+  constexpr size_t kMaxMaps = 16;
+  SetVector<Operation *> maps;
+  maps.insert(map);
+  for (size_t next = 0; next < std::min(maps.size(), kMaxMaps); ++next)
+    for (Operation *user : maps[next]->getUsers()) {
+      auto reader = dyn_cast_if_present<ComputeOp>(getTensorOp(user));
+      if (!reader)
+        continue;
+      ReduceOp anchor = getAnchor(reader);
+      if (isContraction(anchor))
+        return true;
+      if (!anchor)
+        maps.insert(reader);
+    }
+  return false;
+}
+
 static void readThroughView(LoadOp load, ComputeOp view, LoadOp viewed) {
   IndexExprs at = getSubscripts(load);
   if (!staysSimple(view, at) || wouldOutliveUpdate(view, load))
@@ -80,10 +99,12 @@ static void readThroughView(LoadOp load, ComputeOp view, LoadOp viewed) {
       return;
   }
   // A scan or a scatter cannot change its layout, and a copy transposes faster.
-  // The same goes for a gather that picks each row several times.
+  // The same goes for a gather that picks each row several times, unless a
+  // contraction would have its larger result transposed back.
   if (isa<ScanOp, ScatterOp>(getTensorOp(load)) ||
       (reader && !llvm::all_of(load.getDims(), isIndex) && !getAnchor(reader) &&
-       countTerms(reader) >= 4 * countTerms(view))) {
+       countTerms(reader) >= 4 * countTerms(view) &&
+       !leadsToContraction(reader))) {
     Value column = getInnermost(getTensorOp(load)->getRegion(0).getArguments());
     IndexExpr after = linearize(subscripts, getSizes(viewed.getTensor()));
     if (column && getOffset(load).getStride(column) == 1 &&

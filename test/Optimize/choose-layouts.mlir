@@ -229,3 +229,40 @@ func.func private @a_private_function_is_left_alone(%x: tensor<8x16xf32>) -> ten
   }
   return %y : tensor<16x8xf32>
 }
+
+// An upsampled image keeps its channels last for the convolution that reads it. For a result, the small image is
+// transposed.
+// CHECK-LABEL: @upsampling
+// CHECK-NOT:   tensor<16x32x24xf32>
+// CHECK:       te.compute {{.*}} : tensor<32x24x16xf32>
+// CHECK-NOT:   tensor<40x24x16xf32>
+// CHECK:       te.compute {{.*}} : tensor<16x40x24xf32>
+func.func @upsampling(%x: tensor<8x24x16xf32>, %near: tensor<32xi64>, %far: tensor<40xi64>, %w: tensor<64x16xf32>)
+    -> (tensor<64x32x24xf32>, tensor<16x40x24xf32>) attributes {ingle.num_inputs = 3 : i64} {
+  %view = te.compute (%c, %p, %q) : tensor<16x8x24xf32> {
+    %v = te.load %x[%p, %q, %c] : tensor<8x24x16xf32>
+    te.yield %v : f32
+  }
+  %up = te.compute (%c, %p, %q) : tensor<16x32x24xf32> {
+    %number = te.load %near[%p] : tensor<32xi64>
+    %at = arith.index_cast %number : i64 to index
+    %v = te.load %view[%c, %at, %q] : tensor<16x8x24xf32>
+    te.yield %v : f32
+  }
+  %y = te.compute (%o, %p, %q) : tensor<64x32x24xf32> {
+    %sum = te.reduce add (%c < 16) : f32 {
+      %a = te.load %up[%c, %p, %q] : tensor<16x32x24xf32>
+      %b = te.load %w[%o, %c] : tensor<64x16xf32>
+      %product = arith.mulf %a, %b : f32
+      te.yield %product : f32
+    }
+    te.yield %sum : f32
+  }
+  %z = te.compute (%c, %p, %q) : tensor<16x40x24xf32> {
+    %number = te.load %far[%p] : tensor<40xi64>
+    %at = arith.index_cast %number : i64 to index
+    %v = te.load %view[%c, %at, %q] : tensor<16x8x24xf32>
+    te.yield %v : f32
+  }
+  return %y, %z : tensor<64x32x24xf32>, tensor<16x40x24xf32>
+}
