@@ -123,7 +123,10 @@ static TorchValue fmodOfNumbers(Lowering &te, Scalar a, Scalar b) {
 }
 
 static Scalar power(Scalar a, Scalar b) {
-  return checkDefined(pow(a, b), a, b);
+  // `int(n ** 0.5)` needs the root of a square to be exact.
+  bool isRoot = b.getConstant().value_or(0).is(0.5);
+  Scalar result = isRoot ? abs(select(a == -HUGE_VAL, a, sqrt(a))) : pow(a, b);
+  return checkDefined(result, a, b);
 }
 
 static auto mathFunction(Scalar (*formula)(Scalar)) {

@@ -66,8 +66,11 @@ class Influences:
 
 
 class Watch:
-    def __init__(self, activity: Activity) -> None:
-        self._activity = activity
+    def __init__(
+        self, activity: Activity, prepare: Callable[[types.FrameType], None] = lambda frame: None
+    ) -> None:
+        """`prepare` gets the first frame of each piece of watched code, before that runs."""
+        self._activity, self._prepare = activity, prepare
         self._codes: dict[int, types.CodeType] = {}
         self._constants: set[int] = set()
         self._variables = Snapshot({}, activity=activity)
@@ -122,6 +125,7 @@ class Watch:
         file = code.co_filename
         is_standard = file.startswith(_STANDARD) and "-packages/" not in file
         if not (is_standard or file.startswith(MACHINERY) or _is_bookkeeping(frame)):
+            self._prepare(frame)
             self._activity.codes.append(code)
             self._constants.update(map(id, code.co_consts))
             # A closure that this call made holds nothing that outlives the call.

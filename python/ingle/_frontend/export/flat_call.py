@@ -13,6 +13,7 @@ from ingle._errors import Error
 from ingle._frontend.compat.modules import find_global_hooks
 from ingle._frontend.compat.patches.export import wrapping_control_flow
 from ingle._frontend.compat.patches.transformer_encoder import plain_transformer_layers
+from ingle._frontend.dynamic.conversions import SymbolicConversions
 from ingle._frontend.dynamic.scalars import NumberResults, mark_numbers, pass_inputs
 from ingle._frontend.dynamic.spec import read_shapes
 from ingle._frontend.dynamic.symbolic import SymbolicSizes, guard_ones
@@ -139,7 +140,8 @@ class FlatCall:
         # Export puts attributes back afterwards, so changes show only from in here.
         activity = Activity()
         own_state = snapshot_of_call(self._module, activity)
-        watch, errors = Watch(activity), CaughtErrors()
+        conversions = SymbolicConversions()
+        watch, errors = Watch(activity, conversions.redirect), CaughtErrors()
         arguments = Snapshot(self._by_name(args, kwargs))
         own_state.back_up_real_tensors()
         try:
@@ -153,6 +155,7 @@ class FlatCall:
                 errors.raised_again(),
                 TraceableCalls(errors, self._enclosed.find_stand_in) as mode,
                 CallLog(name_tensors(inputs, self.attributes)) as path,
+                conversions,
                 watch.running(),
             ):
                 result = self._function(*args, **kwargs)
