@@ -330,6 +330,18 @@ def import_calls(
     compare: bool = False,
 ) -> Imported:
     """With `compare`, the traces are checked against the module's own calls."""
+    from ingle._frontend.dynamic.fallback import import_with_auto_axes
+
+    return import_with_auto_axes(
+        calls,
+        lambda calls: _import_as_declared(module, calls, externals, compare),
+        lambda imported: run_tool("ingle-opt", imported.text, ["--ingle-to-te", "-o", os.devnull]),
+    )
+
+
+def _import_as_declared(
+    module: torch.nn.Module, calls: dict[str, Method], externals: Sequence[External], compare: bool
+) -> Imported:
     import torch
 
     functions = check_externals(externals)

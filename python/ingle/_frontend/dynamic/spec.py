@@ -12,6 +12,7 @@ from torch.export import AdditionalInputs, Dim, ShapesCollection
 
 from ingle._errors import Error
 from ingle._frontend.compat.exporting import specs_by_tensor_id
+from ingle._frontend.dynamic.fallback import AutoAxes
 from ingle._frontend.dynamic.shapes import (
     UNBOUNDED,
     Box,
@@ -33,6 +34,9 @@ _EXAMPLE = '{"x": {0: torch.export.Dim("batch")}}'
 
 def read_shapes(signature: inspect.Signature, call: Method) -> Shapes:
     """The example fits `signature`, and `structure.flatten` takes each of its arguments."""
+    if isinstance(call.dynamic_shapes, AutoAxes):
+        axes = call.dynamic_shapes
+        return axes.apply(read_shapes(signature, Method(call.args, call.kwargs, axes.spec)))
     spec = call.dynamic_shapes
     arguments = _name_arguments(signature, call)
     if isinstance(spec, ShapesCollection):
