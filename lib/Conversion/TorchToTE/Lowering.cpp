@@ -5,7 +5,7 @@
 #include "Workarounds.h"
 
 #include "ingle/Dialect/Ingle/IR/Diagnostics.h"
-#include "ingle/Dialect/Torch/IR/TorchTypes.h"
+#include "ingle/Dialect/Torch/IR/TorchOps.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/IR/Matchers.h"
 
@@ -37,6 +37,24 @@ bool Lowering::givesVaryingSize(int64_t axis) const {
            axis < static_cast<int64_t>(tensor.getSizes().size()) &&
            mlir::ShapedType::isDynamic(tensor.getSizes()[axis]);
   });
+}
+
+bool Lowering::statesShape() const {
+  return llvm::any_of(current->getResultTypes(), [](mlir::Type type) {
+    auto tensor = mlir::dyn_cast<torch::BaseTensorType>(type);
+    return tensor && tensor.hasSizes();
+  });
+}
+
+optional<int64_t> Lowering::countUnpacked() const {
+  // Another user could change the list first.
+  if (current->hasOneUse())
+    if (auto user =
+            mlir::dyn_cast<torch::PrimListUnpackOp>(*current->user_begin());
+        user && user->getBlock() == current->getBlock() &&
+        user.getNumResults() != 0)
+      return user.getNumResults();
+  return std::nullopt;
 }
 
 mlir::InFlightDiagnostic Lowering::refuse(const llvm::Twine &workaround) {
@@ -78,10 +96,10 @@ optional<Size> Lowering::unify(const Size &a, const Size &b) {
   Scalar first = size(a), second = size(b), same = first == second;
   if (isNever(same))
     return std::nullopt;
-  check(
-      same,
-      "sizes {} and {} must be equal, as a size that varies does not broadcast",
-      {first, second});
+  check(same,
+        "sizes {} and {} must be equal; here a size that varies does not "
+        "broadcast",
+        {first, second});
   return b.isStatic() || (isOpaque(a) && !isOpaque(b)) ? b : a;
 }
 
@@ -142,6 +160,91 @@ FailureOr<Sizes> Lowering::broadcast(ArrayRef<Sizes> shapes) {
     result = merged;
   }
   return result;
+}
+
+static bool mayBeOne(const Size &size) {
+  return !Size(2).isAtMost(size) && !size.isAtMost(0);
+}
+
+/// Whether `getCommonSize` has made `common` from `part`, which is then 1 or
+/// equal to it. So a residual connection does not make a new size each time.
+static bool isMadeFrom(Lowering &te, const Size &common, const Size &part) {
+  namespace arith = mlir::arith;
+  te::Symbols symbols = common.getSymbols();
+  if (symbols.size() != 1 || common != Size(symbols[0]))
+    return false;
+  auto bounded = symbols[0].value.getDefiningOp<te::BoundedOp>();
+  auto cast = bounded
+                  ? bounded->getOperand(0).getDefiningOp<arith::IndexCastOp>()
+                  : nullptr;
+  auto choice = cast ? cast.getIn().getDefiningOp<arith::SelectOp>() : nullptr;
+  if (!choice)
+    return false;
+  return llvm::any_of(
+      choice->getOperands().drop_front(), [&](mlir::Value value) {
+        optional<Size> source = Scalar{&te, value, DType::Int64}.getSize();
+        return source && (*source == part || isMadeFrom(te, *source, part));
+      });
+}
+
+/// The size to which two others broadcast, if they do.
+static Size getCommonSize(Lowering &te, const Size &a, const Size &b) {
+  if (a == b || b == 1 || (a.isStatic() && a != 1))
+    return a;
+  if (a == 1 || !mayBeOne(b))
+    return b;
+  if (!mayBeOne(a) || isMadeFrom(te, a, b))
+    return a;
+  if (isMadeFrom(te, b, a))
+    return b;
+  Scalar first = te.size(a);
+  return te.extent(select(first == 1, te.size(b), first),
+                   std::max(a.getBounds().max, b.getBounds().max));
+}
+
+void Lowering::stretch(ArrayRef<Tensor *> tensors, int64_t kept) {
+  if (statesShape())
+    return;
+  SmallVector<Tensor *> present = llvm::filter_to_vector(
+      tensors, [&](Tensor *x) { return x && x->rank() > kept; });
+  Sizes common;
+  for (Tensor *x : present) {
+    Sizes own = x->extents();
+    own.pop_back_n(kept);
+    if (own.size() > common.size())
+      common.insert(common.begin(), own.size() - common.size(), 1);
+    for (auto [size, other] :
+         llvm::zip(llvm::reverse(common), llvm::reverse(own)))
+      size = getCommonSize(*this, size, other);
+  }
+  for (Tensor *x : present) {
+    Sizes shape = common, own = x->extents();
+    llvm::append_range(shape, ArrayRef(own).take_back(kept));
+    *x = stretchTo(*x, shape);
+  }
+}
+
+Tensor Lowering::stretchTo(Tensor x, const Extents &shape) {
+  if (statesShape())
+    return x;
+  Sizes sizes = x.extents(), steps(x.rank(), 1);
+  for (auto [own, step, wanted] : llvm::zip(
+           llvm::reverse(sizes), llvm::reverse(steps), llvm::reverse(shape))) {
+    if (own.isStatic() || own == wanted || !mayBeOne(own))
+      continue;
+    Scalar given = size(own);
+    check((given == 1) | (given == size(wanted)),
+          "size {} does not broadcast to size {}", {given, size(wanted)});
+    step = extent((given != 1).to(DType::Int64), 1);
+    own = wanted;
+  }
+  if (sizes == x.extents())
+    return x;
+  return compute(sizes, [&](Indices i) {
+    for (auto [index, step] : llvm::zip_equal(i, steps))
+      index = index * step;
+    return x[i];
+  });
 }
 
 LogicalResult Lowering::requireBroadcast(const Extents &from,
@@ -260,8 +363,12 @@ Tensor Lowering::map(Tensor x, function_ref<Scalar(Scalar)> formula) {
 }
 
 FailureOr<Tensor>
-Lowering::map(ArrayRef<Operand> operands, DType dtype,
+Lowering::map(ArrayRef<Operand> given, DType dtype,
               function_ref<Scalar(ArrayRef<Scalar>)> formula) {
+  SmallVector<Operand> operands(given);
+  stretch(llvm::map_to_vector(operands, [](Operand &operand) {
+    return std::get_if<Tensor>(&operand);
+  }));
   FailureOr<Sizes> shape = broadcast(llvm::map_to_vector(
       operands, [](const Operand &operand) { return operand.extents(); }));
   if (failed(shape))

@@ -206,9 +206,9 @@ func.func @creation(%x: !torch.vtensor<[3,4],f32>, %row: !torch.vtensor<[4],f32>
   // expected-error @below {{a range of int64 needs whole numbers}}
   // expected-note @below {{a range of floats}}
   %r4 = torch.aten.arange %float2.5, %int4, %none, %none, %none : !torch.float, !torch.int, !torch.none, !torch.none, !torch.none -> !torch.vtensor
-  // expected-error @below {{dtype int64 is not supported}}
-  // expected-note @below {{make floats}}
-  %r5 = torch.aten.linspace %int0, %int1, %int2, %int4, %none, %none, %none : !torch.int, !torch.int, !torch.int, !torch.int, !torch.none, !torch.none, !torch.none -> !torch.vtensor
+  %bool = torch.constant.int 11
+  // expected-error @below {{dtype bool is not supported}}
+  %r5 = torch.aten.linspace %int0, %int1, %int2, %bool, %none, %none, %none : !torch.int, !torch.int, !torch.int, !torch.int, !torch.none, !torch.none, !torch.none -> !torch.vtensor
   return
 }
 

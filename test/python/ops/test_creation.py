@@ -16,6 +16,7 @@ CASES = [
     lambda: (torch.arange(0, 1, 0.1), torch.arange(0, 8, 2, dtype=torch.float64)),
     lambda: (torch.arange(2**60, 2**60 + 3), torch.arange(3) * 900_000_007),
     lambda: (torch.linspace(-1, 2, 7), torch.linspace(3, 4, 1)),
+    lambda: (torch.linspace(-7.9, 20.5, 9, dtype=torch.int8), torch.linspace(0, 21, 8).long()),
     lambda x, s: (x.long(), x.to(torch.int8), x.double(), s.bool()),
     lambda n: (n.to(torch.uint8), n.bool(), n.float(), (n * 40).to(torch.int16)),
     lambda u8, i8, b: (u8.int(), u8.float(), u8.to(torch.int8), i8.long(), b.float(), b.int()),

@@ -11,15 +11,19 @@ weights = [k.reshape(-1, 4)[:{rows}], q.reshape(-1, 2)[:{rows}]]
 torch.{op}(cube, {state}, weights, False, 1, 0.0, False, False, False)
 """
 
+# The same on a packed sequence, whose second step has only the first two of the batch.
+PACKED = SETUP.replace("(cube,", "(cube.view(6, 4)[:5], m[2, 2:].flip(0),").replace(", False)", ")")
+
 CASES = [
     "torch.rnn_tanh_cell(x, y, k[0, 0, :, :4], k[0, 1, :, :4], row, None)",
     "torch.rnn_relu_cell(x, y, k[0, 0, :, :4], k[0, 1, :, :4], None, row)",
     "torch.gru_cell(x, y[:, :2], cube.view(6, 4), kernel[:, 0, 0], bias, bias.flip(0))",
     "torch.lstm_cell(x, [y[:, :2], y[:, 2:]], k[0, :, 0].t(), k[1, :2, 0].t(), k[0, 0, 1], None)",
-    SETUP.format(op="rnn_tanh", rows=2, state="h"),
-    SETUP.format(op="rnn_relu", rows=2, state="h"),
-    SETUP.format(op="gru", rows=6, state="h"),
-    SETUP.format(op="lstm", rows=8, state="[h, h * 2]"),
+    *(
+        setup.format(op=op, rows=rows, state="[h, h * 2]" if op == "lstm" else "h")
+        for setup in (SETUP, PACKED)
+        for op, rows in (("rnn_tanh", 2), ("rnn_relu", 2), ("gru", 6), ("lstm", 8))
+    ),
 ]
 
 

@@ -28,6 +28,9 @@ SHAPES = {
 VIEWS = [
     "x.t().reshape(-1), x.reshape(x.size(1), -1).t(), image.flatten(2).transpose(1, 2)",
     "heads.transpose(1, 2).reshape(-1, 32).view(2, -1, 4, 8), x.flip(0, 1), x.roll(3, 1)",
+    "x.roll(-202, 1), x.roll([x.size(1), -1], [0, 1]), x.roll(x.size(1) // 2, 1), x.roll(-3)",
+    "x[:, 1 :: x.size(0)], torch.constant_pad_nd(tall, [int(y.argmax()) % 5 - 3, 1])",
+    "a, b = torch.cat([x, y, x], 1).split(2 * x.size(1) + x.size(1) // 2, 1)\na, b",
     "x[1:], x[:, ::3], x[-1], x[:, -2:], x[: x.size(0) // 2], table[: x.size(1)]",
     "table[x.size(0) : x.size(0) + 2], table[x.size(1) - 3 : x.size(1) + 2]",
     "x.repeat(2, 3), x.repeat_interleave(2, 1), tall[:, :1].expand(-1, x.size(1))",
@@ -98,14 +101,30 @@ def test_every_size_matches_eager(cases, target):
         assert_close(model(*args), module(*args), 2e-5, name=str(size))
 
 
+def test_size_of_one_broadcasts():
+    cases = [
+        "(x + y) * y - x, torch.where(x > 0, y, x[:1]), torch.broadcast_tensors([x, y])",
+        "x[:, None, :, None] @ y[None, :, :, None].transpose(2, 3), x[:, :1].sum(0) + y",
+        "x.expand_as(x + y), torch.zeros_like(x + y).copy_(y), x[..., None] @ y[:, None]",
+    ]
+    module, _ = define_module(cases, dict.fromkeys("xy", torch.Tensor))
+    axes = Dim.DYNAMIC, Dim.DYNAMIC
+    model = ingle.compile(module, (torch.ones(2, 3),) * 2, dynamic_shapes=(axes, axes))
+    for shapes in [((3, 17), (3, 17)), ((1, 17), (3, 1)), ((5, 1), (1, 1)), ((1, 2), (0, 2))]:
+        args = [torch.randn(shape) for shape in shapes]
+        assert_close(model(*args), module(*args), name=str(shapes))
+
+
 @pytest.mark.parametrize(
     ("case", "message"),
     [
-        ("x + x.t()", "sizes 3 and 2 must be equal"),
+        ("x + x.t()", "size 2 does not broadcast to size 3"),
+        ("x[:, :: x.size(0) - 2]", "the step must be positive, not 0"),
+        ("a, b, c = x.unbind()\na", "size 2 does not give 3 parts"),
         ("x.view(-1, 4)", "sizes 4 and 6 must be equal"),
         ("x[2]", "index 2 is out of range for size 2"),
         ("x[1:].squeeze(0)", "a size that varies cannot be squeezed away"),
-        ("x.chunk(3)[0]", "size 2 gives fewer than 3 chunks"),
+        ("x.chunk(3)[0]", "size 2 does not give 3 parts of size 1"),
         ("x[2:].amax(0)", "no value over a dimension of size 0"),
         ("x.new_ones(x.size(0) - 3)", "size -1 is not from 0 to 2"),
         ("torch.arange(3, x.size(0))", "leads away from its end"),

@@ -40,6 +40,8 @@ public:
   bool givesBools() const;
   /// Whether the op is declared to give a tensor whose `axis` varies.
   bool givesVaryingSize(int64_t axis) const;
+  /// How many values the op's list is sure to be unpacked into, if it is.
+  optional<int64_t> countUnpacked() const;
 
   /// Starts the error "cannot compile aten.x: ", for the cause to follow. What
   /// eager PyTorch accepts needs a workaround.
@@ -47,9 +49,16 @@ public:
 
   /// Counts a negative `dim` from the end.
   FailureOr<int64_t> wrapAxis(int64_t dim, int64_t rank);
-  /// A size that varies does not stretch: the call fails unless it is the
-  /// other.
+  /// Only a static 1 stretches here. A size that varies must be the other, or
+  /// the call fails, so call `stretch` first.
   FailureOr<Sizes> broadcast(ArrayRef<Sizes> shapes);
+  /// Repeats the tensors along the axes whose sizes may be 1 at run time, where
+  /// the others' need not be. It skips null, and each one's last `kept` axes.
+  /// Nothing happens if the op's type has a shape: a frontend that works out
+  /// shapes has settled what broadcasts.
+  void stretch(ArrayRef<Tensor *> tensors, int64_t kept = 0);
+  /// The same for one tensor, whose axes line up with the last ones of `shape`.
+  Tensor stretchTo(Tensor x, const Extents &shape);
   /// These give nothing, or false, for what cannot hold. If only run time can
   /// tell, they check.
   optional<Size> unify(const Size &a, const Size &b);
@@ -97,6 +106,8 @@ public:
   size_t oldestChanged = SIZE_MAX;
 
 private:
+  bool statesShape() const;
+
   llvm::BumpPtrAllocator allocator;
   llvm::StringSaver strings{allocator};
   std::deque<List> lists;

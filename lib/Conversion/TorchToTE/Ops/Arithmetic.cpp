@@ -266,6 +266,7 @@ static FailureOr<Tensor> choose(Lowering &te, Tensor condition, Operand a,
                                 Operand b, DType dtype) {
   if (failed(te.requireDType(condition, DType::Bool)))
     return failure();
+  te.stretch({&condition, std::get_if<Tensor>(&a), std::get_if<Tensor>(&b)});
   FailureOr<Sizes> shape =
       te.broadcast({condition.extents(), a.extents(), b.extents()});
   if (failed(shape))

@@ -135,16 +135,22 @@ static bool canPad(Lowering &te, const Size &size, const Size &amount,
   return te.isAtMost(amount, mode == "reflect" ? size - 1 : size);
 }
 
+/// An amount may be negative, which a symbol cannot be.
+static Size toAmount(Lowering &te, Scalar amount) {
+  if (optional<Size> known = amount.getSize())
+    return *known;
+  auto toPart = [&](Scalar part) {
+    return te.toSize(maximum(part, 0), "a padding of {} is too large");
+  };
+  return toPart(amount) - toPart(-maximum(amount, -INT64_MAX));
+}
+
 static FailureOr<Tensor> pad(Lowering &te, Tensor self,
                              const SmallVector<Integer> &given, StringRef mode,
                              optional<Number> value) {
-  // An amount may be negative, and so is no size yet.
   Sizes amounts;
   for (Scalar amount : given)
-    amounts.push_back(amount.getSize()
-                          ? *amount.getSize()
-                          : te.toSize(amount, "a padding of {} that is known "
-                                              "only at run time cannot crop"));
+    amounts.push_back(toAmount(te, amount));
   bool isConstant = mode == "constant";
   if (!isConstant &&
       !llvm::is_contained({"reflect", "replicate", "circular"}, mode))

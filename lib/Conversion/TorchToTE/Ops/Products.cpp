@@ -28,6 +28,7 @@ FailureOr<Tensor> multiply(Lowering &te, Tensor a, Tensor b, Second second) {
   if (!depth)
     return te.refuse() << "shapes " << show(a.shape()) << " and "
                        << show(b.shape()) << " cannot be multiplied";
+  te.stretch({&a, &b}, /*kept=*/2);
   Sizes batchOfA = getBatchShape(a), batchOfB = getBatchShape(b);
   FailureOr<Sizes> batch = te.broadcast({batchOfA, batchOfB});
   if (failed(batch))

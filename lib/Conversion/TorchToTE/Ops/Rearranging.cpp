@@ -99,6 +99,7 @@ static auto splitAlong(int64_t axis, int64_t rank) {
 //===----------------------------------------------------------------------===//
 
 static FailureOr<Tensors> broadcastAll(Lowering &te, Tensors tensors) {
+  te.stretch(llvm::to_vector(llvm::make_pointer_range(tensors)));
   FailureOr<Sizes> shape =
       te.broadcast(llvm::map_to_vector(tensors, std::mem_fn(&Tensor::extents)));
   if (failed(shape))

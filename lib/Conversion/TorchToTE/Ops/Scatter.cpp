@@ -134,6 +134,7 @@ static Tensor putAccurately(Lowering &te, Tensor self, const Sizes &range,
 static FailureOr<Tensor> copy(Lowering &te, Tensor self, Tensor source,
                               NoEffect /*nonBlocking*/) {
   Sizes to = self.extents();
+  source = te.stretchTo(source, to);
   if (failed(te.requireBroadcast(source.extents(), to)))
     return failure();
   if (source.extents() == to)

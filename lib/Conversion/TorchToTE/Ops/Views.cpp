@@ -2,6 +2,8 @@
 
 #include "Views.h"
 
+#include "Arithmetic.h"
+
 #include <numeric>
 
 namespace ingle::lowering {
@@ -135,7 +137,17 @@ static Tensor flip(Lowering &te, Tensor self, Axes dims) {
   });
 }
 
-static FailureOr<Tensor> roll(Lowering &te, Tensor self, const Shape &shifts,
+/// A shift that has the same effect on an axis of `size`, and is no longer.
+static Size reduceShift(Lowering &te, Scalar shift, const Size &size) {
+  optional<Size> known = shift.getSize();
+  if (known && !size.isStatic() && known->isAtMost(size) &&
+      (size * -1).isAtMost(*known))
+    return *known;
+  return te.extent(remainder(shift, maximum(te.size(size), 1)), size);
+}
+
+static FailureOr<Tensor> roll(Lowering &te, Tensor self,
+                              const SmallVector<Integer> &shifts,
                               const SmallVector<Axis> &dims) {
   if (shifts.size() != std::max<size_t>(dims.size(), 1))
     return te.refuse() << "it needs one shift for each dimension";
@@ -143,13 +155,13 @@ static FailureOr<Tensor> roll(Lowering &te, Tensor self, const Shape &shifts,
     Tensor flat = te.reshape(self, {getProduct(self.extents())});
     return te.reshape(*roll(te, flat, shifts, {Axis{0}}), self.extents());
   }
+  Sizes reduced;
+  for (auto [shift, axis] : llvm::zip_equal(shifts, dims))
+    reduced.push_back(reduceShift(te, shift, self.extent(axis)));
   return te.compute(self.extents(), [&](const Indices &i) {
     Indices from = i;
-    for (auto [shift, axis] : llvm::zip_equal(shifts, dims)) {
-      Size size = self.extent(axis);
-      Index back = size.isStatic() ? Index(shift) % size : Index(shift);
-      from[axis] = (from[axis] + size - back) % size;
-    }
+    for (auto [shift, axis] : llvm::zip_equal(reduced, dims))
+      from[axis] = (from[axis] + self.extent(axis) - shift) % self.extent(axis);
     return self[from];
   });
 }
@@ -280,9 +292,29 @@ static Tensor takeOne(Lowering &te, Tensor self, int64_t axis,
                     });
 }
 
+/// x[::step], for a step that only run time knows.
+static Tensor takeEvery(Lowering &te, Tensor self, Axis dim, Scalar step) {
+  te.check(step > 0, "the step must be positive, not {}", step);
+  Sizes shape = self.extents();
+  Scalar size = te.size(shape[dim]);
+  step = maximum(minimum(step, size), 1);
+  Size stride = te.extent(step, shape[dim] + 1);
+  shape[dim] = te.extent((size + step - 1) / step, shape[dim]);
+  return te.compute(shape, [&](const Indices &i) {
+    return self[i.with(dim, i[dim] * stride)];
+  });
+}
+
 static FailureOr<Tensor> slice(Lowering &te, Tensor self, Axis dim,
                                optional<Integer> start, optional<Integer> end,
-                               int64_t step) {
+                               Integer by) {
+  optional<Number> known = by.getConstant();
+  if (!known) {
+    FailureOr<Tensor> run =
+        slice(te, self, dim, start, end, {te.constant(1, DType::Int64)});
+    return failed(run) ? run : takeEvery(te, *run, dim, by);
+  }
+  int64_t step = known->toInt();
   // TorchScript slices every axis that a subscript passes over.
   auto is = [](optional<Integer> bound, int64_t open) {
     return !bound || bound->getConstant().value_or(-1).toInt() == open;
@@ -347,6 +379,23 @@ static FailureOr<Tensors> splitWithSizes(Lowering &te, Tensor self,
   return parts;
 }
 
+/// `count` parts of `size`, but the last may be shorter. The call fails unless
+/// that is how eager cuts the axis, which makes `ofEmpty` parts of no elements.
+static FailureOr<Tensors> cutInto(Lowering &te, Tensor self, Axis dim,
+                                  const Size &size, int64_t count,
+                                  int64_t ofEmpty) {
+  if (failed(requireFewParts(te, count)))
+    return failure();
+  Sizes sizes(count, size);
+  sizes.back() = self.extent(dim) - size * (count - 1);
+  Scalar total = te.size(self.extent(dim)), last = te.size(sizes.back());
+  te.check(select(total == 0, te.constant(count == ofEmpty, DType::Bool),
+                  (last > 0) & (last <= te.size(size))),
+           "size {} does not give {} parts of size {}",
+           {total, te.size(count), te.size(size)});
+  return splitWithSizes(te, self, sizes, dim);
+}
+
 static FailureOr<Tensors> split(Lowering &te, Tensor self, const Size &size,
                                 Axis dim) {
   Size total = self.extent(dim);
@@ -359,16 +408,12 @@ static FailureOr<Tensors> split(Lowering &te, Tensor self, const Size &size,
   else if (!total.isAtMost(size))
     count = total.divideExactly(size).value_or(total).getConstant();
   if (!count || (count != 1 && !size.isStatic() && total.isStatic()))
-    return te.refuse("give the size of each part")
+    count = te.countUnpacked();
+  if (!count)
+    return te.refuse("give the size of each part, or unpack the result, as in "
+                     "a, b = x.split(n)")
            << "the number of parts is known only at run time";
-  if (failed(requireFewParts(te, *count)))
-    return failure();
-  // Without elements, there would be one part.
-  if (count != 1)
-    te.check(te.size(size) != 0, "the size of a part must be positive");
-  Sizes sizes(*count, size);
-  sizes.back() = total - size * (*count - 1);
-  return splitWithSizes(te, self, sizes, dim);
+  return cutInto(te, self, dim, size, *count, /*ofEmpty=*/1);
 }
 
 static FailureOr<Tensors> chunk(Lowering &te, Tensor self, int64_t count,
@@ -382,20 +427,24 @@ static FailureOr<Tensors> chunk(Lowering &te, Tensor self, int64_t count,
                  dim);
   if (failed(requireFewParts(te, count)))
     return failure();
-  Sizes sizes(count, te.floorDiv(total + (count - 1), count));
-  sizes.back() = total - sizes.front() * (count - 1);
-  te.check((te.size(sizes.back()) > 0) | (te.size(total) == 0),
-           "size {} gives fewer than {} chunks",
-           {te.size(total), te.size(count)});
-  return splitWithSizes(te, self, sizes, dim);
+  // A short axis has fewer chunks than were asked for.
+  int64_t made = std::min(count, te.countUnpacked().value_or(count));
+  return cutInto(te, self, dim, te.floorDiv(total + (count - 1), count), made,
+                 /*ofEmpty=*/count);
 }
 
 static FailureOr<Tensors> unbind(Lowering &te, Tensor self, Axis dim) {
-  if (failed(te.requireStatic(self, dim)) ||
-      failed(requireFewParts(te, self.size(dim))))
+  optional<int64_t> unpacked = te.countUnpacked();
+  FailureOr<int64_t> count = unpacked && !self.extent(dim).isStatic()
+                                 ? *unpacked
+                                 : te.requireStatic(self, dim);
+  if (failed(count) || failed(requireFewParts(te, *count)))
     return failure();
+  te.check(te.size(self.extent(dim)) == *count,
+           "size {} does not give {} parts",
+           {te.size(self.extent(dim)), te.size(*count)});
   Tensors parts;
-  for (int64_t index = 0; index < self.size(dim); ++index)
+  for (int64_t index = 0; index < *count; ++index)
     parts.push_back(takeOne(te, self, dim, toPart(te, {index, 1})));
   return parts;
 }
@@ -410,9 +459,10 @@ static FailureOr<Tensor> expand(Lowering &te, Tensor self, Sizes shape,
   for (auto [size, kept] : llvm::zip(llvm::reverse(shape), llvm::reverse(own)))
     if (size == -1)
       size = kept;
-  if (failed(te.requireBroadcast(own, shape)))
+  self = te.stretchTo(self, shape);
+  if (failed(te.requireBroadcast(self.extents(), shape)))
     return failure();
-  if (shape == own)
+  if (shape == self.extents())
     return self;
   return te.compute(shape, [&](const Indices &i) { return self.broadcast(i); });
 }

@@ -10,6 +10,7 @@ file imports only the part of PyTorch that it is about, since some parts take a 
     tensors       version counters, storages, fake tensors and dispatch modes
     modules       the tables and hooks inside an `nn.Module`
     quantization  packed weights, and the ops behind fake quantization
+    sequences     the ops behind packed sequences
     pytree        nested containers of tensors
     symbols       symbolic sizes, and their SymPy expressions
     nodes         the metadata of the nodes of an FX graph

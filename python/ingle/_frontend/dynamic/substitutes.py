@@ -74,17 +74,6 @@ def _adaptive_avg_pool(rank: int, input: torch.Tensor, output_size: Any) -> Any:
     return input.mean(list(range(-rank, 0)), keepdim=True)
 
 
-def _linspace(start: Any, end: Any, steps: Any, *, dtype: Any = None, **options: Any) -> Any:
-    dtype = dtype or torch.get_default_dtype()
-    if not _has_symbols([steps]) or not dtype.is_floating_point or "out" in options:
-        return NotImplemented
-    places = torch.arange(steps, dtype=torch.float64)
-    step = (end - start) / torch.sym_max(steps - 1, 1)
-    # As in eager, the second half counts from the end, so that both ends are exact.
-    from_start, from_end = start + step * places, end - step * (steps - 1 - places)
-    return torch.where(places < torch.sym_max(steps // 2, 1), from_start, from_end).to(dtype)
-
-
 def _new_tensor(self: torch.Tensor, data: Any, *, dtype: Any = None, **options: Any) -> Any:
     if not _has_symbols(data if isinstance(data, Sequence) else [data]):
         return NotImplemented
@@ -92,7 +81,6 @@ def _new_tensor(self: torch.Tensor, data: Any, *, dtype: Any = None, **options: 
 
 
 SUBSTITUTES: dict[Any, Callable[..., Any]] = {
-    torch.linspace: _linspace,
     torch.Tensor.new_tensor: _new_tensor,
     **{
         getattr(space, f"{name}{rank}d"): functools.partial(function, rank)

@@ -1,53 +1,160 @@
-"""Stand-ins for the recurrent ops, whose own shape rules unroll them and so fix their length.
+"""Stand-ins for ops whose own shape rules are missing or wrong, or fix a size that varies.
 
-In PyTorch 2.11 those rules also give an LSTM's last state an axis too many.
+The rules of the recurrent ops unroll them, and in PyTorch 2.11 give an LSTM's last state an axis
+too many. A stand-in has its op's arguments, and the op takes its place again after the trace.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
+from torch import Tensor
+from torch.utils.weak import WeakIdKeyDictionary
 
-from ingle._frontend.compat.ops import schema_of
+from ingle._frontend.compat import sequences
+from ingle._frontend.compat.ops import OpOverload, schema_of
+from ingle._frontend.compat.pytree import tree_leaves
 from ingle._frontend.compat.symbols import assume
 
+aten = torch.ops.aten
 
-def _make_results(
-    input: torch.Tensor,
-    hidden: torch.Tensor | Sequence[torch.Tensor],
-    weights: Sequence[torch.Tensor],
-    has_biases: bool,
-    layer_count: int,
-    dropout: float,
-    train: bool,
-    bidirectional: bool,
-    batch_first: bool,
-) -> tuple[torch.Tensor, ...]:
-    states = [hidden] if isinstance(hidden, torch.Tensor) else hidden
+_SYMBOLS = (torch.SymInt, torch.SymFloat)
+_ORIGINALS: dict[Any, OpOverload] = {}
+# For the `batch_sizes` of a sequence that the traced call has packed, the first of them.
+_BATCHES = WeakIdKeyDictionary()
+
+
+def _define(op: OpOverload, make_results: Callable[..., Any], varying: str = "") -> Any:
+    """`varying` names an int argument that may be a symbol."""
+    name, schema = str(op).replace(".", "_"), str(schema_of(op))
+    schema = schema.replace(f"int {varying}", f"SymInt {varying}") if varying else schema
+    torch.library.define(f"ingle::{name}", schema[schema.index("(") :])
+    torch.library.register_fake(f"ingle::{name}", make_results)
+    stand_in = getattr(torch.ops.ingle, name).default
+    _ORIGINALS[stand_in] = op
+    return stand_in
+
+
+def _list_states(hidden: Tensor | Sequence[Tensor]) -> Sequence[Tensor]:
+    return [hidden] if isinstance(hidden, Tensor) else hidden
+
+
+def _make_outputs(
+    input: Tensor, hidden: Tensor | Sequence[Tensor], bidirectional: bool
+) -> tuple[Tensor, ...]:
+    states = _list_states(hidden)
+    width = states[0].shape[2] * (2 if bidirectional else 1)
+    return input.new_empty(*input.shape[:-1], width), *(s.new_empty(s.shape) for s in states)
+
+
+def _run_padded(input: Tensor, hidden: Any, *options: Any) -> tuple[Tensor, ...]:
+    *_, bidirectional, batch_first = options
     time, batch = (1, 0) if batch_first else (0, 1)
     assume(input.shape[time] > 0)
-    for state in states:
+    for state in _list_states(hidden):
         assume(state.shape[1] == input.shape[batch])
-    width = states[0].shape[2] * (2 if bidirectional else 1)
-    return input.new_empty(*input.shape[:2], width), *(s.new_empty(s.shape) for s in states)
+    return _make_outputs(input, hidden, bidirectional)
 
 
-def _define(name: str) -> Any:
-    schema = str(schema_of(getattr(torch.ops.aten, name).input))
-    torch.library.define(f"ingle::{name}", schema[schema.index("(") :])
-    torch.library.register_fake(f"ingle::{name}", _make_results)
-    return getattr(torch.ops.ingle, name).default
+def _run_packed(data: Tensor, batch_sizes: Tensor, hidden: Any, *options: Any) -> Any:
+    return _make_outputs(data, hidden, bidirectional=options[-1])
 
 
-_NAMES = ("lstm", "gru", "rnn_tanh", "rnn_relu")
-_STAND_INS = {getattr(torch, name): _define(name) for name in _NAMES}
-_ORIGINALS = {_STAND_INS[getattr(torch, n)]: getattr(torch.ops.aten, n).input for n in _NAMES}
+def _new_size(most: Any = None) -> Any:
+    return torch.library.get_ctx().new_dynamic_size(min=1, max=most if type(most) is int else None)
+
+
+def _make_packed(input: Tensor, lengths: Tensor, batch_first: bool) -> tuple[Tensor, Tensor]:
+    data = input.new_empty(_new_size(), *input.shape[2:])
+    return data, lengths.new_empty(_new_size(input.shape[int(batch_first)]))
+
+
+def _make_padded(
+    data: Tensor, batch_sizes: Tensor, batch_first: bool, value: Any, total_length: Any
+) -> tuple[Tensor, Tensor]:
+    steps, batch = total_length if total_length > 0 else batch_sizes.shape[0], _new_size()
+    padded = data.new_empty(steps, batch, *data.shape[1:])
+    return padded.transpose(0, 1) if batch_first else padded, batch_sizes.new_empty(batch)
+
+
+def _make_steps(start: Any, end: Any, steps: Any, *, dtype: Any = None, **options: Any) -> Tensor:
+    return torch.empty(steps, dtype=dtype, device="cpu")
+
+
+_LAYERS = {
+    getattr(torch, name): (
+        _define(getattr(aten, name).input, _run_padded),
+        _define(getattr(aten, name).data, _run_packed),
+    )
+    for name in ("lstm", "gru", "rnn_tanh", "rnn_relu")
+}
+_PACK = _define(sequences.pack_op, _make_packed)
+_PAD = _define(sequences.pad_op, _make_padded, "total_length")
+_LINSPACE = _define(aten.linspace.default, _make_steps, "steps")
+
+
+def _pack(input: Tensor, lengths: Tensor, batch_first: bool) -> tuple[Tensor, Tensor]:
+    data, batch_sizes = _PACK(input, lengths, batch_first)
+    time, batch = (1, 0) if batch_first else (0, 1)
+    assume(batch_sizes.shape[0] <= input.shape[time])
+    _BATCHES[batch_sizes] = input.shape[batch]
+    return data, batch_sizes
+
+
+def _pad(data: Tensor, batch_sizes: Tensor, batch_first: bool, *options: Any) -> Any:
+    padded, lengths = _PAD(data, batch_sizes, batch_first, *options)
+    if batch_sizes not in _BATCHES:
+        return padded, lengths
+    batch = _BATCHES[batch_sizes]
+    assume(lengths.shape[0] == batch)
+    return padded.narrow(0 if batch_first else 1, 0, batch), lengths.narrow(0, 0, batch)
+
+
+def _read_batch(batch_sizes: Tensor, index: Any) -> Tensor:
+    """A layer takes the size of its state from this."""
+    batch = torch.tensor(_BATCHES[batch_sizes])
+    assume(batch.item() == _BATCHES[batch_sizes])
+    return batch
+
+
+def _linspace(*args: Any, **kwargs: Any) -> Any:
+    values = (*args, *kwargs.values())
+    varies = any(isinstance(value, _SYMBOLS) for value in values)
+    if not varies or any(isinstance(value, Tensor) for value in values):
+        return torch.linspace(*args, **kwargs)
+    for ignored in ("out", "requires_grad"):
+        kwargs.pop(ignored, None)
+    return _LINSPACE(*args, **kwargs)
+
+
+def _as_tensor(data: Any, dtype: Any = None, device: Any = None) -> Tensor:
+    """Export follows symbols only into `torch.tensor`. Lengths often come as `t.tolist()`."""
+    if any(isinstance(item, _SYMBOLS) for item in tree_leaves(data)):
+        return torch.tensor(data, dtype=dtype, device=device)
+    return torch.as_tensor(data, dtype=dtype, device=device)
+
+
+_FUNCTIONS: dict[Any, Callable[..., Any]] = {
+    torch.as_tensor: _as_tensor,
+    sequences.pack_function: _pack,
+    sequences.pad_function: _pad,
+    torch.linspace: _linspace,
+}
 
 
 def stand_in_for(function: Any, args: Sequence[Any]) -> Any:
-    # The overload for a packed sequence has the weights where this one has a bool.
-    is_padded = len(args) > 3 and isinstance(args[3], bool)
-    return _STAND_INS.get(function, function) if is_padded else function
+    if function in _LAYERS and len(args) > 3:
+        padded, packed = _LAYERS[function]
+        # The overload for a packed sequence has the weights where the other has a bool.
+        return padded if isinstance(args[3], bool) else packed
+    if function is Tensor.__getitem__ and args[0] in _BATCHES and _is_first(args[1]):
+        return _read_batch
+    return _FUNCTIONS.get(function, function)
+
+
+def _is_first(index: Any) -> bool:
+    items = index if isinstance(index, tuple) else (index,)
+    return len(items) == 1 and type(items[0]) is int and items[0] == 0
 
 
 def original_of(op: Any) -> Any:

@@ -251,6 +251,23 @@ def test_functions_that_export_would_fix():
     check(function, rows, ({0: LENGTH},), (1, 2, 7, 16))
 
 
+def test_roll_and_linspace():
+    def function(x):
+        n = x.shape[0]
+        rolled = x.roll(-2, 0), x.roll((1, -9), (1, 0)), x.roll(n // 2, 0), x.roll(-3)
+        frames = torch.linspace(0, n - 1, 7, dtype=torch.long), torch.linspace(0, n - 1, 8).long()
+        return rolled, frames, torch.linspace(0, 1 / n, (x > 0).sum().item())
+
+    check(function, rows, ({0: LENGTH},), (12, 5, 2, 1, 22, 64))
+
+
+def test_short_axis_has_fewer_chunks():
+    def function(x):
+        return torch.stack([part.sum(0) * (i + 1) for i, part in enumerate(x.chunk(3))]).sum(0)
+
+    check(function, rows, ({0: LENGTH},), (9, 10, 11, 4, 2, 1, 5))
+
+
 def test_int_argument():
     class Window(nn.Module):
         def forward(self, x, start: int = 3):
