@@ -7,6 +7,7 @@ from torch.export.graph_signature import InputKind
 from torch.fx import Interpreter
 
 from ingle._frontend.compat.patches.global_hooks import no_global_hooks_on_wrappers
+from ingle._frontend.export.decisions import is_marker
 from ingle._frontend.export.recurrent import original_of
 from ingle._frontend.export.trace import Trace
 from ingle._frontend.tensors import has_data, is_spellable
@@ -14,7 +15,7 @@ from ingle._model.structure import Scalar, is_tensor
 from ingle._verify.comparison import Outcome
 from ingle._verify.eager import copy_tensor, default_settings
 from ingle._verify.outcome import describe_call
-from ingle._verify.sandbox import Backups, Sandbox, TooManyOps
+from ingle._verify.sandbox import Backups, Sandbox, TooManyOps, run_op
 
 
 class GraphFailure(Exception):
@@ -26,10 +27,17 @@ class _Interpreter(Interpreter):
         return original_of(target)(*args, **kwargs)
 
 
+def _skip_markers(op: Any, args: Any, kwargs: Any) -> Any:
+    return None if is_marker(op, args) else run_op(op, args, kwargs)
+
+
 def run_graph(
-    trace: Trace, inputs: list[torch.Tensor], most_ops: int
+    trace: Trace, inputs: list[torch.Tensor], most_ops: int, *, steered: bool = False
 ) -> tuple[Outcome, dict[str, torch.Tensor]]:
-    """The call's outcome, and the state that it writes. It starts from the module's state."""
+    """The call's outcome, and the state that it writes. It starts from the module's state.
+
+    It fails if the values take another path than the trace's, unless it is `steered`.
+    """
     program, inputs = trace.exported, list(map(copy_tensor, inputs))
     lifted = {attribute: attribute.holders[0].get() for attribute in trace.lifted}
     state = {attribute: copy_tensor(lifted[attribute]) for attribute in trace.new_state}
@@ -48,7 +56,7 @@ def run_graph(
     ]
     interpreter, sandbox = (
         _Interpreter(program.graph_module),
-        Sandbox(Backups(()), most_ops=most_ops),
+        Sandbox(Backups(()), _skip_markers if steered else run_op, most_ops),
     )
     try:
         with default_settings(), no_global_hooks_on_wrappers(), sandbox:

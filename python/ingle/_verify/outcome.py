@@ -40,6 +40,8 @@ class EagerCall:
     most_ops: int | None = None
     # Whether it counts that eager assigns another tensor to an attribute that is not state.
     with_assignments: bool = True
+    # Gives a context for each call of the module.
+    around: Callable[[], contextlib.AbstractContextManager[Any]] = contextlib.nullcontext
     # `run` fills these in: what the outcome's attributes held before, and where it ran.
     before: dict[str, Any] = field(init=False)
     fork: Eager = field(init=False)
@@ -51,7 +53,7 @@ class EagerCall:
     def _run(self, perturbation: Perturbation | None) -> tuple[Outcome, dict[str, Any], Eager]:
         args, kwargs = self.make_arguments()
         mode = perturbation.attending() if perturbation else None
-        with self.eager.fork() as fork:
+        with self.around(), self.eager.fork() as fork:
             result = fork.call(self.name, args, kwargs, perturbation or run_op, self.most_ops, mode)
             state = list(fork.read_state(with_assignments=self.with_assignments))
         outcome = describe_call(find_leaves(result, "result"), args, kwargs)

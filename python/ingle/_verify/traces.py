@@ -32,6 +32,7 @@ from ingle._verify.trusted_libraries import trusted_code_as_traced
 
 # Code that tests a tensor's values mostly looks for large ones.
 _LARGE = 1e3
+_FACTORS = (-1, 0, _LARGE, -_LARGE, 1 / _LARGE)
 _ADVICE = (
     "look there for code that acts otherwise while it is traced: a test of "
     "torch.compiler.is_exporting or is_compiling, of a tensor's type, or an error that is caught"
@@ -53,8 +54,17 @@ def check_traces(
         if not compare:
             return {}
         _Check(eager, list(state.values())).run(everything)
-        first = {trials.trace.call.name: trials for trials in reversed(everything)}
-        return {name: find_demands(first[name], traces[name], eager) for name in traces}
+        return {name: _gather_demands(everything, traces[name], eager) for name in traces}
+
+
+def _gather_demands(everything: list[Trials], traces: list[Trace], eager: Eager) -> Demands:
+    """Those of each path, at the first sizes."""
+    first, total = traces[0], Demands()
+    for trials in everything:
+        if trials.trace.call is first.call and trials.trace.shapes == first.shapes:
+            for name, items in vars(find_demands(trials, traces, eager)).items():
+                getattr(total, name).extend(i for i in items if i not in getattr(total, name))
+    return total
 
 
 class _Check:
@@ -105,6 +115,8 @@ class _Check:
             made_up = (trials.make_inputs(noise=1, zeros=zeros) for zeros in (False, True))
             calls = (self._compare(trials, inputs, "random values") for inputs in made_up)
             call = next(filter(None, calls), call)
+        if not call and trials.trace.decisions.made:
+            return self._check_rare_path(trials, example)
         if call and call.fork.sandbox.reads_values:
             inputs = trials.make_inputs(noise=_LARGE)
             self._compare(trials, inputs, "large random values", checked=call)
@@ -114,6 +126,16 @@ class _Check:
                 self._compare(trials, trials.make_inputs(noise=noise), source, only_finite=True)
         return call
 
+    def _check_rare_path(self, trials: Trials, example: Inputs) -> EagerCall | None:
+        """For a path that neither the example nor ordinary random values take."""
+        if trials.steering.is_possible:
+            inputs = trials.make_inputs(noise=1)
+            source = "random values, and each test of values made to go as in the trace"
+            return self._compare(trials, inputs, source, steered=True)
+        scaled = ([x * k if x.is_floating_point() else x for x in example] for k in _FACTORS)
+        calls = (self._compare(trials, inputs, "the example's values, scaled") for inputs in scaled)
+        return next(filter(None, calls), None) if trials in self._light else None
+
     def _compare(
         self,
         trials: Trials,
@@ -122,15 +144,21 @@ class _Check:
         *,
         checked: EagerCall | None = None,
         only_finite: bool = False,
+        steered: bool = False,
     ) -> EagerCall | None:
         """Goes no further if eager runs the ops of the call that is `checked` already."""
-        trace, call = trials.trace, trials.prepare(self._eager, inputs)
+        trace, call = trials.trace, trials.prepare(self._eager, inputs, steered=steered)
+        run = functools.partial(run_graph, trace, inputs, trials.most_ops, steered=steered)
         try:
+            # Most values take another path, which the graph shows sooner.
+            early = run() if trace.decisions.made else None
             reference = call.run()
             if checked and checked.fork.sandbox.ops == call.fork.sandbox.ops:
                 return call
-            actual, state = run_graph(trace, inputs, trials.most_ops)
+            actual, state = early or run()
         except (EagerFailure, GraphFailure):
+            return None
+        if steered and not trials.steering.was_followed:
             return None
         if only_finite and not (_is_finite(actual) and _is_finite(reference.outcome)):
             return call
@@ -145,7 +173,7 @@ class _Check:
         # Garbage may overflow in one of two kernels that are both right.
         if not difference or (any(map(is_wild, inputs)) and trials not in self._diverging):
             return call
-        run_probe = functools.partial(self._run_probe, trials, inputs)
+        run_probe = functools.partial(self._run_probe, trials, inputs, steered)
         cause = explain_by_layers(call, trace.call.example, run_probe, comparison, _ADVICE)
         message = f"the traced graph of {call.name} differs from eager PyTorch: {difference}"
         shapes = ", ".join(str(list(shape)) for shape in trace.shapes)
@@ -153,12 +181,16 @@ class _Check:
         note = f"\nnote: with {source}, in the shapes {shapes}" if shapes else ""
         raise Error(f"{trace.location.error(message)}{note}\n{cause}")
 
-    def _run_probe(self, trials: Trials, inputs: Inputs, name: str, call: Method) -> Outcome:
+    def _run_probe(
+        self, trials: Trials, inputs: Inputs, steered: bool, name: str, call: Method
+    ) -> Outcome:
         module = self._eager.module
         traces = trace_methods(module, {name: call}, CheckpointNames(module))[1][name]
-        trace = next((t for t in traces if t.shapes == trials.trace.shapes), traces[0])
+        wanted = trials.trace.shapes, trials.trace.decisions.made
+        trace = next((t for t in traces if (t.shapes, t.decisions.made) == wanted), traces[0])
         try:
-            return run_graph(trace, list(map(resize, inputs, trace.shapes)), 4 * trials.most_ops)[0]
+            inputs = list(map(resize, inputs, trace.shapes))
+            return run_graph(trace, inputs, 4 * trials.most_ops, steered=steered)[0]
         except GraphFailure as failure:
             raise Error(f"the graph fails: {failure.__cause__}") from None
 

@@ -3,7 +3,7 @@
 import functools
 import math
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import torch
@@ -19,6 +19,7 @@ from ingle._verify.dry_run import LARGEST_COMPUTED, DryRun, zeros_like
 from ingle._verify.eager import Eager, EagerFailure, copy_tensor
 from ingle._verify.outcome import EagerCall
 from ingle._verify.sandbox import find_tensors
+from ingle._verify.steering import Steering
 
 Inputs = list[torch.Tensor]
 Arguments = tuple[Sequence[Any], Mapping[str, Any]]
@@ -54,6 +55,7 @@ class Trials:
         self.trace = trace
         self.most_ops = _OPS_PER_CALL + _OPS_PER_NODE * len(trace.graph.nodes)
         self._dry_run = DryRun()
+        self.steering = Steering(trace.decisions)
         # Those of `make_inputs` that eager accepts. `find_runnable` sets them.
         self.options: dict[str, Any] = {}
 
@@ -87,20 +89,23 @@ class Trials:
         examples = (node.meta.get("val") for node in self.trace.graph.nodes)
         return any(free_unbacked_symbols(tensor) for tensor in find_tensors(*examples))
 
-    def prepare(self, eager: Eager, inputs: Inputs, variant: Variant = AS_TRACED) -> EagerCall:
+    def prepare(
+        self, eager: Eager, inputs: Inputs, variant: Variant = AS_TRACED, *, steered: bool = True
+    ) -> EagerCall:
         def make_arguments() -> Arguments:
             fresh = variant.lay_out(list(map(copy_tensor, inputs)))
             return variant.rearrange(self.trace.call.make_arguments(fresh))
 
         name = self.trace.call.name
-        return EagerCall(eager, name, make_arguments, self.most_ops, with_assignments=False)
+        call = EagerCall(eager, name, make_arguments, self.most_ops, with_assignments=False)
+        return replace(call, around=self.steering.steering) if steered else call
 
     def walk(self, eager: Eager, variant: Variant = AS_TRACED, *, exact: bool = True) -> Walk:
         """Finds the path that a call takes, without computing its large ops."""
         inputs = self.make_inputs(**self.options, dry=True)
         inputs = variant.lay_out(list(map(zeros_like, inputs)))
         args, kwargs = variant.rearrange(self.trace.call.make_arguments(inputs))
-        with eager.fork(dry=True) as fork:
+        with self.steering.steering(), eager.fork(dry=True) as fork:
             named = name_tensors(inputs, fork.attributes)
             if variant.names:
                 named[: len(inputs)] = zip(variant.names, inputs, strict=True)

@@ -15,6 +15,7 @@ file imports only the part of PyTorch that it is about, since some parts take a 
     symbols       symbolic sizes, and their SymPy expressions
     nodes         the metadata of the nodes of an FX graph
     exporting     the lock and the errors of torch.export
+    recording     the graph that export is recording
     dynamo        what Dynamo puts in a graph, and copy-on-write storages
     callers       the module that torch.compile was given
     script        the objects and graphs behind a TorchScript module

@@ -14,6 +14,8 @@ with private_names():
     embedding_bag_forward_only = _aten._embedding_bag_forward_only
     flash_attention_for_cpu = _aten._scaled_dot_product_flash_attention_for_cpu
     grouped_mm = _aten._grouped_mm
+    is_all_true = _aten._is_all_true
+    is_any_true = _aten._is_any_true
     softmax_backward_data = _aten._softmax_backward_data
     unsafe_view = _aten._unsafe_view
 

@@ -11,7 +11,7 @@ from typing import Any
 import torch
 
 from ingle._frontend.dynamic.shapes import Shapes
-from ingle._model.structure import Scalar, flatten, is_tensor, map_leaves
+from ingle._model.structure import Scalar, find_leaves, flatten, is_tensor, map_leaves
 
 _KINDS: dict[type, Scalar] = {
     **dict.fromkeys((int, torch.SymInt), Scalar(int)),
@@ -44,13 +44,25 @@ def _is_symbolic(leaf: object) -> bool:
 
 
 class NumberResults:
-    """Serves all the traces of a method, since a number is a constant in one that fixes it."""
+    """Serves all the traces of a method, since a number is a constant in one that fixes it.
+
+    A number also varies if it is another constant in each of two traces.
+    """
 
     def __init__(self) -> None:
         self._varying: set[int] = set()
+        self._constants: dict[int, tuple[type, str]] = {}
+
+    def _compare_constants(self, result: Any) -> None:
+        for place, (_, leaf) in enumerate(find_leaves(result, "")):
+            if type(leaf) in (int, float, bool):
+                kind, spelling = self._constants.setdefault(place, (type(leaf), repr(leaf)))
+                if kind is type(leaf) and spelling != repr(leaf):
+                    self._varying.add(place)
 
     def mark(self, result: Any, name: str) -> tuple[Any, list[torch.Tensor]]:
         """Returns the result with a Scalar for each number that varies, and their tensors."""
+        self._compare_constants(result)
         leaves = flatten(result, name, lambda leaf: is_tensor(leaf) or _is_symbolic(leaf))
         if not self._varying and not any(_is_symbolic(leaf) for _, leaf in leaves):
             return result, []

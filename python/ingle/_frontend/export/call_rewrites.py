@@ -11,12 +11,15 @@ from ingle._frontend.compat.pytree import tree_leaves, tree_map_only
 from ingle._frontend.compat.tensors import is_fake
 from ingle._frontend.export.recurrent import stand_in_for
 from ingle._frontend.export.swallowed_errors import CaughtErrors
+from ingle._frontend.export.value_functions import VALUE_FUNCTIONS
 from ingle._frontend.locations import location_of_caller
-from ingle._frontend.module.state import version
+from ingle._frontend.module.state import layout, version
 from ingle._frontend.quantized.subclasses import restate_wrapper_call
 
 # Functions that give a view or a copy, depending on the strides.
 _MAYBE_VIEWS = ("reshape", "reshape_as", "flatten", "ravel", "contiguous")
+# A traced tensor has its own way to do these.
+_READERS = (torch.Tensor.tolist, torch.Tensor.item, torch.Tensor.__bool__)
 _BASIC_INDICES = (int, slice, type(None), type(...))
 
 
@@ -57,13 +60,15 @@ class TraceableCalls(TorchFunctionMode):
             args, kwargs = tree_map_only(
                 torch.Tensor, lambda t: swaps.get(id(t), t), (args, kwargs)
             )
-            if func is torch.Tensor.tolist:
-                func = type(args[0]).tolist
+            if func in _READERS:
+                func = getattr(type(args[0]), func.__name__)
         if func in (torch.masked_select, torch.Tensor.masked_select) and len(args) == 2:
             # Export bounds the result by the size of the tensor, which the mask may stretch.
             args = torch.broadcast_tensors(*args)  # type: ignore[no-untyped-call]
         if takes_notes:
             func, args = restate_wrapper_call(func, args)
+            if (restated := _restate(func, args, kwargs or {})) is not NotImplemented:
+                return restated
         if func is torch.Tensor.__setitem__ and _put_at_position(*args):
             return None
         if func is torch.Tensor.__getitem__ and takes_notes:
@@ -78,11 +83,27 @@ class TraceableCalls(TorchFunctionMode):
             return result
         if func.__name__ == "__get__":
             return args[0].detach()
+        # `w.data *= mask` assigns what it has just read.
+        if takes_notes and _is_alias(*args):
+            return None
         raise Error(
             location_of_caller().error(
                 "cannot compile an assignment to a tensor's .data; use the new tensor itself"
             )
         )
+
+
+def _restate(func: Any, args: Sequence[Any], kwargs: Any) -> Any:
+    if func in VALUE_FUNCTIONS:
+        return VALUE_FUNCTIONS[func](*args, **kwargs)
+    # FX cannot spell the overload with two bounds, whose name is `from`.
+    if func is torch.Tensor.random_ and len(args) == 3 and args[2] is not None and not kwargs:
+        return args[0].copy_(torch.randint_like(*args))
+    return NotImplemented
+
+
+def _is_alias(a: torch.Tensor, b: torch.Tensor) -> bool:
+    return (a.dtype, layout(a), a.storage_offset()) == (b.dtype, layout(b), b.storage_offset())
 
 
 def _is_position(item: Any) -> bool:

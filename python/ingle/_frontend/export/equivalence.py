@@ -4,6 +4,7 @@ Many guards only decide whether PyTorch copies a tensor, or skips an op that wou
 Keeping a graph for each side of those would multiply the time to compile.
 """
 
+import collections
 import operator
 from collections.abc import Hashable
 from typing import Any
@@ -24,8 +25,9 @@ from ingle._frontend.compat.symbols import (
     suppressing_guards,
 )
 from ingle._frontend.compat.tensors import fake_mode_of
+from ingle._frontend.export.paths import Fork, Raise, Tree
 from ingle._frontend.export.recurrent import original_of
-from ingle._frontend.export.trace import Trace
+from ingle._frontend.export.trace import Trace, TracedGraph
 from ingle._frontend.tensors import bits_of, has_data, static_extents
 
 aten = torch.ops.aten
@@ -51,7 +53,19 @@ class _CannotTell(Exception):
     pass
 
 
-def serves(general: Trace, special: Trace) -> bool:
+def serves(general: Tree, special: Tree) -> bool:
+    if isinstance(general, Fork) and isinstance(special, Fork):
+        return (
+            _serves(general.probe, special.probe)
+            and serves(general.if_true, special.if_true)
+            and serves(general.if_false, special.if_false)
+        )
+    if isinstance(general, Raise) and isinstance(special, Raise):
+        return general.message == special.message
+    return isinstance(general, Trace) and isinstance(special, Trace) and _serves(general, special)
+
+
+def _serves(general: TracedGraph, special: TracedGraph) -> bool:
     """Runs `general` on the fake inputs of `special`, and compares what the two compute."""
     numbers: dict[Hashable, int] = {}
     try:
@@ -62,7 +76,7 @@ def serves(general: Trace, special: Trace) -> bool:
         return False
 
 
-def _name_placeholders(trace: Trace) -> dict[Node, Hashable]:
+def name_placeholders(trace: TracedGraph) -> dict[Node, Hashable]:
     def name(tensor: torch.Tensor) -> Hashable:
         # Each trace makes the result of torch.tensor anew.
         is_small = tensor.numel() <= _LARGEST_CONSTANT_COMPARED and not tensor.is_complex()
@@ -74,9 +88,9 @@ def _name_placeholders(trace: Trace) -> dict[Node, Hashable]:
     return inputs | {node: name(tensor) for node, tensor in trace.weights.items()}
 
 
-def _replay(general: Trace, special: Trace) -> dict[Node, Any]:
-    given = {name: node.meta["val"] for node, name in _name_placeholders(special).items()}
-    names = _name_placeholders(general)
+def _replay(general: TracedGraph, special: TracedGraph) -> dict[Node, Any]:
+    given = {name: node.meta["val"] for node, name in name_placeholders(special).items()}
+    names = name_placeholders(general)
     if not given.keys() >= set(names.values()):
         raise _CannotTell
     examples = {node: given[name] for node, name in names.items()}
@@ -93,8 +107,11 @@ def _check_types(examples: dict[Node, Any]) -> None:
     """The compiler relies on a graph's static extents, and on equal ones not to broadcast."""
     lengths: dict[Hashable, Hashable] = {}
     for node, example in examples.items():
-        pairs = zip(_find_tensors(node.meta.get("val")), _find_tensors(example), strict=False)
-        for old, new in pairs:
+        before, after = _find_tensors(node.meta.get("val")), _find_tensors(example)
+        # A graph that unpacks three chunks cannot serve a size that has two.
+        if len(before) != len(after):
+            raise _CannotTell
+        for old, new in zip(before, after, strict=True):
             if old.dim() != new.dim():
                 raise _CannotTell
             statics = zip(static_extents(old), static_extents(new), strict=True)
@@ -132,10 +149,10 @@ def _spell(value: Any) -> Hashable:
 
 
 def _number_outputs(
-    trace: Trace, examples: dict[Node, Any], numbers: dict[Hashable, int]
+    trace: TracedGraph, examples: dict[Node, Any], numbers: dict[Hashable, int]
 ) -> list[Hashable]:
     """Gives a tensor the same number as one in `numbers` if their elements are sure to agree."""
-    names = _name_placeholders(trace)
+    names = name_placeholders(trace)
     elements = {node: numbers.setdefault(name, len(numbers)) for node, name in names.items()}
 
     def shape_of(node: Any) -> Hashable:
@@ -151,6 +168,8 @@ def _number_outputs(
         return _spell(value)
 
     assertions = []
+    # Each random op draws anew.
+    draws = collections.Counter[Hashable]()
     for node in trace.graph.nodes:
         if node.op != "call_function":
             continue
@@ -170,7 +189,8 @@ def _number_outputs(
             elements[node] = elements[source]
         else:
             key = original_of(node.target), spell(node.args), spell(sorted(node.kwargs.items()))
-            elements[node] = numbers.setdefault(key, len(numbers))
+            elements[node] = numbers.setdefault((key, draws[key]), len(numbers))
+            draws[key] += torch.Tag.nondeterministic_seeded in getattr(node.target, "tags", ())
     written = (*trace.new_state.items(), *trace.new_inputs.items())
     return [spell(trace.results), frozenset((k, spell(v)) for k, v in written), *assertions]
 

@@ -11,9 +11,10 @@ from ingle._frontend.dynamic.symbolic import SymbolicSizes
 from ingle._frontend.export.closures import EnclosedWeights
 from ingle._frontend.export.constant_scalars import needs_a_value, read_scalars
 from ingle._frontend.export.flat_call import FlatCall
+from ingle._frontend.export.paths import Branches, Paths, trace_paths
 from ingle._frontend.export.scratch_attributes import OtherScratch, Scratch
 from ingle._frontend.export.size_cases import Cases, find_cases
-from ingle._frontend.export.trace import Trace, trace_call
+from ingle._frontend.export.trace import Trace
 from ingle._frontend.method import Method
 from ingle._frontend.module.checkpoint import CheckpointNames
 from ingle._frontend.module.state import (
@@ -37,10 +38,12 @@ def trace_methods(
     """
     methods: dict[str, Cases] = {}
     # A second trace at the same sizes replaces the first.
-    traces: dict[str, dict[SymbolicSizes, Trace]] = {}
+    traces: dict[str, dict[SymbolicSizes, Paths]] = {}
 
-    def trace(call: FlatCall, sizes: SymbolicSizes) -> Trace:
-        traces[call.name][sizes] = trace_call(module, call, sizes)
+    def trace(call: FlatCall, sizes: SymbolicSizes) -> Paths:
+        # A test of a constant needs no second path.
+        may_branch = bool(scalars) or not hidden_scalars
+        traces[call.name][sizes] = trace_paths(module, call, sizes, may_branch=may_branch)
         return traces[call.name][sizes]
 
     attributes = find_attributes(module)
@@ -60,6 +63,7 @@ def trace_methods(
 
     lifted = list(filter(must_be_lifted, attributes))
     scalars: dict[Attribute, float] = {}
+    hidden_scalars = read_scalars(attributes, checkpoint)
     scratch, enclosed = Scratch(module), EnclosedWeights(module, checkpoint)
     while pending := [name for name in calls if name not in methods]:
         name = pending[0]
@@ -79,13 +83,14 @@ def trace_methods(
             }
         except OtherScratch:
             methods = {}
-        except Error as error:
-            if scalars or not needs_a_value(error):
+        except (Branches, Error) as error:
+            if scalars or not hidden_scalars:
                 raise
-            if not (scalars := read_scalars(attributes, checkpoint)):
+            if isinstance(error, Error) and not needs_a_value(error):
                 raise
-    _check_state([trace for method in methods.values() for trace in method.traces], attributes)
-    ordered = {name: list(traces[name].values()) for name in calls}
+            scalars = hidden_scalars
+    ordered = {name: [t for paths in traces[name].values() for t in paths.traces] for name in calls}
+    _check_state([trace for group in ordered.values() for trace in group], attributes)
     return {name: methods[name] for name in calls}, ordered
 
 

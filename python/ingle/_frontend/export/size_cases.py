@@ -18,7 +18,9 @@ from ingle._frontend.dynamic.regions import Guard, Region, enclose
 from ingle._frontend.dynamic.shapes import UNBOUNDED, Extent, Point, Shapes, describe_point
 from ingle._frontend.dynamic.symbolic import NeedsTypes, SymbolicSizes
 from ingle._frontend.export.equivalence import serves
-from ingle._frontend.export.trace import ModuleFailure, Trace
+from ingle._frontend.export.failures import ModuleFailure
+from ingle._frontend.export.paths import Paths, Tree, find_graphs
+from ingle._frontend.export.trace import Trace, TracedGraph
 from ingle._frontend.locations import Location
 from ingle._frontend.tensors import static_extents
 
@@ -34,7 +36,7 @@ _MOST_ELEMENTS = 2**28
 
 @dataclass
 class Case:
-    trace: Trace
+    tree: Tree
     regions: list[Region]
 
 
@@ -46,21 +48,22 @@ class Cases:
     cases: list[Case]
 
     @property
-    def traces(self) -> list[Trace]:
-        return [case.trace for case in self.cases]
+    def traces(self) -> list[TracedGraph]:
+        """Those of every path, and the probes that choose between paths."""
+        return [graph for case in self.cases for graph in find_graphs(case.tree)]
 
 
-def find_cases(shapes: Shapes, trace: Callable[[SymbolicSizes], Trace]) -> Cases:
+def find_cases(shapes: Shapes, trace: Callable[[SymbolicSizes], Paths]) -> Cases:
     trace = functools.partial(_trace_keeping_types, trace)
     while shapes.sizes:
         try:
             return _Search(shapes, trace).run()
         except _FewerSizes as fewer:
             shapes = fewer.shapes
-    return Cases(shapes, [Case(trace(SymbolicSizes(shapes, {})), [Region({}, [])])])
+    return Cases(shapes, [Case(trace(SymbolicSizes(shapes, {})).tree, [Region({}, [])])])
 
 
-def _trace_keeping_types(trace: Callable[[SymbolicSizes], Trace], sizes: SymbolicSizes) -> Trace:
+def _trace_keeping_types(trace: Callable[[SymbolicSizes], Paths], sizes: SymbolicSizes) -> Paths:
     """Lets `max(n, 2.5)` branch on `n` only if it matters whether that gives an int."""
     try:
         return trace(sizes)
@@ -78,15 +81,19 @@ class _FewerSizes(Exception):
 
 @dataclass
 class _Sample:
-    trace: Trace
+    paths: Paths
     point: Point
     region: Region
     # All that the trace assumed, even where the region's box says as much.
     guards: list[Guard]
 
+    @property
+    def trace(self) -> Trace:
+        return self.paths.traces[0]
+
 
 class _Search:
-    def __init__(self, shapes: Shapes, trace: Callable[[SymbolicSizes], Trace]) -> None:
+    def __init__(self, shapes: Shapes, trace: Callable[[SymbolicSizes], Paths]) -> None:
         self._shapes, self._trace = shapes, trace
         self._samples: list[_Sample] = []
         self._failures: list[Region] = []
@@ -135,8 +142,9 @@ class _Search:
         return any(point in sample.region for sample in self._samples)
 
     def _add(self, sizes: SymbolicSizes) -> None:
-        trace, region = self._trace(sizes), sizes.find_region()
-        sample = _Sample(trace, sizes.point, region.simplified(sizes.point), region.guards)
+        paths = self._trace(sizes)
+        region = paths.region
+        sample = _Sample(paths, sizes.point, region.simplified(sizes.point), region.guards)
         self._samples.append(sample)
         if len(self._samples) == 1:
             self._infer_unnamed_sizes(sample, sizes.varying)
@@ -243,10 +251,11 @@ class _Search:
     def _merge(self) -> list[Case]:
         cases: list[Case] = []
         for sample in sorted(self._samples, key=_measure_generality, reverse=True):
-            if case := next((case for case in cases if serves(case.trace, sample.trace)), None):
+            tree = sample.paths.tree
+            if case := next((case for case in cases if serves(case.tree, tree)), None):
                 case.regions.append(sample.region)
             else:
-                cases.append(Case(sample.trace, [sample.region]))
+                cases.append(Case(tree, [sample.region]))
         if len(cases) > _MOST_GRAPHS:
             raise self._refuse_many_cases()
         return cases
@@ -302,11 +311,7 @@ def _solve_for_unnamed(
 
 
 def _check_results_agree(first: _Sample, other: _Sample) -> None:
-    def outline(trace: Trace) -> object:
-        examples = [node.meta["val"] for node in trace.results]
-        return trace.describe(), [(example.dim(), example.dtype) for example in examples]
-
-    if outline(first.trace) != outline(other.trace):
+    if first.trace.outline() != other.trace.outline():
         broken = [g for g in first.guards if g.location.file and not g.holds_at(other.point)]
         location: Location = broken[-1].location if broken else first.trace.location
         message = (

@@ -14,6 +14,16 @@ from ingle._frontend.effects.watch import BOOKKEEPING, MACHINERY
 
 # These need a tensor's data, and fail with errors of no special class.
 _DATA_READERS = ("numpy", "__array__", "__dlpack__", "tolist", "data_ptr", "apply_", "map_")
+_DATA_ADVICE = (
+    "note: a tensor has no elements while it is traced, so compute with PyTorch's ops, and not "
+    "with NumPy or with a Python function of each element"
+)
+
+
+def is_from_tracing(error: BaseException) -> bool:
+    """Whether eager is sure not to raise this."""
+    is_reader = _DATA_ADVICE in getattr(error, "__notes__", ())
+    return is_reader or isinstance(error, (Error, *TRACING_ERRORS))
 
 
 class CaughtErrors:
@@ -25,7 +35,9 @@ class CaughtErrors:
         try:
             return function(*args)
         except Exception as error:
-            if isinstance(error, (Error, *TRACING_ERRORS)) or name in _DATA_READERS:
+            if name in _DATA_READERS and not is_from_tracing(error):
+                error.add_note(_DATA_ADVICE)
+            if is_from_tracing(error):
                 self._errors.append(error)
             raise
 

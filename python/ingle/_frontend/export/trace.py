@@ -1,8 +1,7 @@
 """Runs torch.export on a module, and refuses what its graph would not be true to."""
 
 import functools
-import re
-import traceback
+import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -14,12 +13,15 @@ from torch.fx import Graph, Node
 
 from ingle._errors import Error
 from ingle._frontend.compat import internal_ops
-from ingle._frontend.compat.exporting import LIMITS_OF_EXPORT
+from ingle._frontend.compat.ops import OpOverload, short_name_of
 from ingle._frontend.compat.patches.export import choosing_frames, mending_export
 from ingle._frontend.decompositions import decompose
+from ingle._frontend.decompositions.table import find_origin, name_of
 from ingle._frontend.dynamic.symbolic import SymbolicSizes
 from ingle._frontend.effects.snapshot import Snapshot
 from ingle._frontend.effects.thread_activity import Activity
+from ingle._frontend.export.decisions import Decisions
+from ingle._frontend.export.failures import explain_failure
 from ingle._frontend.export.flat_call import FlatCall, Notes, refuse_changes
 from ingle._frontend.export.scratch_attributes import OtherScratch
 from ingle._frontend.export.vision import restating_torchvision
@@ -28,7 +30,6 @@ from ingle._frontend.locations import (
     keep_user_frame,
     location_of,
     location_of_definition,
-    location_of_frames,
     without_wrapper,
 )
 from ingle._frontend.module.checks import check_plain, list_names
@@ -36,75 +37,109 @@ from ingle._frontend.module.state import Attribute, MoreState, Writes
 from ingle._frontend.quantized.fake import find_switches
 from ingle._frontend.quantized.pinning import pin_zero_points
 
-# What to do about a failure of export, by a part of its message.
-_ADVICE = {
-    **dict.fromkeys(
-        ("is not functional", "input mutation during higher order op"),
-        "a function of torch.cond or torch.while_loop cannot write in place to a tensor from "
-        "outside it; return the new value, and write that afterwards",
-    ),
-    "FunctionalTensor on its own": (
-        "a function of torch.cond or torch.while_loop cannot call torch.tensor, or assign a "
-        "number to an element; make the tensor outside it"
-    ),
-    "Could not extract specialized integer": (
-        "the module needs a tensor's value as a Python number; to reach several elements at a "
-        "position that a tensor holds, use index_select and index_copy_"
-    ),
-    "Unable to cast NotImplemented to Tensor": (
-        "a weight that torchao has quantized can be the weight of a linear layer or an embedding; "
-        "give any other op its .dequantize()"
-    ),
-    "Pending unbacked symbols": (
-        "PyTorch loses track of a position that a tensor holds; index with position.item(), or "
-        "use index_select and index_copy_"
-    ),
-    "": (
-        "the module must run in eager PyTorch on the example arguments, and its Python code must "
-        "not depend on a tensor's values; torch.where or torch.cond can replace such a branch"
-    ),
+# Checks use these, for which there is no rule.
+_PLAIN_TESTS: dict[Any, Any] = {
+    internal_ops.is_all_true.default: torch.ops.aten.all.default,
+    internal_ops.is_any_true.default: torch.ops.aten.any.default,
 }
 
 
-class ModuleFailure(Error):
-    """The module raised an exception, as it would in eager at the same sizes."""
-
-
 @dataclass
-class Trace:
-    """One call of a method, as a functional graph of ATen ops."""
+class TracedGraph:
+    """A functional graph of ATen ops."""
 
     graph: Graph
     location: Location
     inputs: list[Node]
-    input_names: list[str]
     results: list[Node]
-    result_names: list[str]
     # The tensors that it reads from the module, state included.
     weights: dict[Node, torch.Tensor]
     # What it leaves in the attributes, and in the inputs of these indices, that it writes to.
     new_state: dict[Attribute, Node]
     new_inputs: dict[int, Node]
-    writes: Writes
     # What it read that was not lifted. Export may have put the values into the graph.
     constants: list[torch.Tensor]
-    # `describe_call` for this call, which still takes `state`.
-    describe: Callable[..., str]
     # The ids of all the tensors that the module holds.
     attribute_ids: set[int]
     # What each symbol in the graph's shapes stands for.
     size_meanings: dict[Any, Any]
+
+
+@dataclass
+class Trace(TracedGraph):
+    """One call of a method, along one path."""
+
+    input_names: list[str]
+    result_names: list[str]
+    writes: Writes
+    # `describe_call` for this call, which still takes `state`.
+    describe: Callable[..., str]
     call: FlatCall
     notes: Notes
+    decisions: Decisions
     # What export gave before any op was decomposed. It takes the inputs, then `lifted`.
     exported: ExportedProgram
     lifted: list[Attribute]
     # The shape of each input in this trace.
     shapes: list[tuple[int, ...]]
 
+    def outline(self) -> object:
+        """What all the traces of a method must have in common."""
+        examples = [node.meta["val"] for node in self.results]
+        return self.describe(), [(example.dim(), example.dtype) for example in examples]
 
-def trace_call(module: torch.nn.Module, call: FlatCall, sizes: SymbolicSizes) -> Trace:
-    exported, program = _export(module, call, sizes)
+
+def trace_probe(
+    module: torch.nn.Module, call: FlatCall, sizes: SymbolicSizes, decisions: Decisions
+) -> TracedGraph:
+    """The call up to where `decisions` stops it. The graph only gives a condition."""
+    _, program = _export(module, call, sizes, decisions)
+    return _read_graph(program, call, sizes)[0]
+
+
+def trace_call(
+    module: torch.nn.Module, call: FlatCall, sizes: SymbolicSizes, decisions: Decisions
+) -> Trace:
+    exported, program = _export(module, call, sizes, decisions)
+    graph, attributes = _read_graph(program, call, sizes)
+    nodes = {node.name: node for node in program.graph.find_nodes(op="placeholder")}
+    for output, value in _pair_outputs(program):
+        if output.kind == OutputKind.USER_OUTPUT:
+            continue
+        if output.kind != OutputKind.USER_INPUT_MUTATION:
+            # Not every write shows in a tensor's version: batch_norm's to its statistics does not.
+            call.ask_to_lift([(program.state_dict | program.constants)[output.target]])
+            refuse_changes([without_wrapper(str(output.target))])
+        elif (written := nodes[str(output.target)]) in attributes:
+            graph.new_state[attributes[written]] = value
+            call.writes.in_place.add(attributes[written])
+        else:
+            graph.new_inputs[graph.inputs.index(written)] = value
+            call.writes.in_place.add(None)
+    count = len(call.result_names)
+    graph.new_state |= zip(call.assigned, graph.results[count:], strict=True)
+    del graph.results[count:]
+    graph.constants += call.real_tensors
+    return Trace(
+        **vars(graph),
+        input_names=call.input_names,
+        result_names=call.result_names,
+        writes=call.writes,
+        describe=call.describe,
+        call=call,
+        notes=call.notes,
+        decisions=decisions,
+        exported=exported,
+        lifted=call.lifted,
+        shapes=[tuple(shape) for shape in sizes.shapes.at(sizes.point)],
+    )
+
+
+def _read_graph(
+    program: ExportedProgram, call: FlatCall, sizes: SymbolicSizes
+) -> tuple[TracedGraph, dict[Node, Attribute]]:
+    """The graph without its writes, and the inputs that stand for lifted attributes."""
+    _check_effects(program)
     nodes = {node.name: node for node in program.graph.find_nodes(op="placeholder")}
     tensors = program.state_dict | program.constants
     inputs, constants = [], {}
@@ -112,58 +147,60 @@ def trace_call(module: torch.nn.Module, call: FlatCall, sizes: SymbolicSizes) ->
         node = nodes[spec.arg.name]
         if spec.kind == InputKind.USER_INPUT:
             inputs.append(node)
-        elif spec.kind == InputKind.TOKEN or not isinstance(tensors[spec.target], torch.Tensor):
-            raise Error(
-                "the module uses a TorchScript object, or an op with side effects such as "
-                "printing; remove it from the forward pass"
-            )
+        elif not isinstance(tensors[spec.target], torch.Tensor):
+            raise _refuse_object(node, tensors[spec.target])
         elif node.users:
             constants[node] = tensors[spec.target]
     check_plain((node.name, tensor) for node, tensor in constants.items())
     inputs, lifted = inputs[: len(call.input_names)], inputs[len(call.input_names) :]
     attributes = dict(zip(lifted, call.lifted, strict=True))
-
-    (outputs,) = program.graph.output_node().args
-    assert isinstance(outputs, Sequence)
-    results, new_state, new_inputs = [], {}, {}
-    for output, value in zip(program.graph_signature.output_specs, outputs, strict=True):
-        if not isinstance(value, Node):
-            continue
-        if output.kind == OutputKind.USER_OUTPUT:
-            results.append(value)
-        elif output.kind != OutputKind.USER_INPUT_MUTATION:
-            # Not every write shows in a tensor's version: batch_norm's to its statistics does not.
-            call.ask_to_lift([tensors[output.target]])
-            refuse_changes([without_wrapper(str(output.target))])
-        elif (written := nodes[str(output.target)]) in attributes:
-            new_state[attributes[written]] = value
-            call.writes.in_place.add(attributes[written])
-        else:
-            new_inputs[inputs.index(written)] = value
-            call.writes.in_place.add(None)
-    count = len(call.result_names)
-    return Trace(
+    graph = TracedGraph(
         graph=program.graph,
         location=location_of_definition(call.method),
         inputs=inputs,
-        input_names=call.input_names,
-        results=results[:count],
-        result_names=call.result_names,
+        results=[n for spec, n in _pair_outputs(program) if spec.kind == OutputKind.USER_OUTPUT],
         weights=constants
         | {node: attribute.tensor for node, attribute in attributes.items() if node.users},
-        new_state=new_state | dict(zip(call.assigned, results[count:], strict=True)),
-        new_inputs=new_inputs,
-        writes=call.writes,
-        constants=[*constants.values(), *call.real_tensors],
-        describe=call.describe,
+        new_state={},
+        new_inputs={},
+        constants=list(constants.values()),
         attribute_ids={id(attribute.tensor) for attribute in call.attributes},
         size_meanings=sizes.meanings,
-        call=call,
-        notes=call.notes,
-        exported=exported,
-        lifted=call.lifted,
-        shapes=[tuple(shape) for shape in sizes.shapes.at(sizes.point)],
     )
+    return graph, attributes
+
+
+def _pair_outputs(program: ExportedProgram) -> list[tuple[Any, Node]]:
+    (outputs,) = program.graph.output_node().args
+    assert isinstance(outputs, Sequence)
+    pairs = zip(program.graph_signature.output_specs, outputs, strict=True)
+    return [(spec, value) for spec, value in pairs if isinstance(value, Node)]
+
+
+def _refuse_at(node: Node | None, message: str) -> Error:
+    return Error(((node and location_of(node)) or Location()).error(message))
+
+
+def _check_effects(program: ExportedProgram) -> None:
+    """An op with an effect beside its results takes a token, which keeps such ops in order."""
+    for spec, token in zip(program.graph_signature.input_specs, program.graph.nodes, strict=False):
+        if spec.kind == InputKind.TOKEN:
+            node = next(iter(token.users))
+            ops = (name_of(op) for op in node.args if isinstance(op, OpOverload))
+            if origin := find_origin(node):
+                raise _refuse_at(node, f"cannot compile {origin}: it is not supported")
+            message = f"cannot compile {next(ops, node.target)}: it has a side effect"
+            raise _refuse_at(node, f"{message}; remove it from the forward pass")
+
+
+def _refuse_object(node: Node, value: object) -> Error:
+    message = "cannot compile an op that takes a TorchScript object; give it tensors and numbers"
+    if isinstance(value, torch.Generator):
+        message = (
+            "cannot draw from a torch.Generator, since a model has one generator of its own; "
+            "leave out generator=, and call seed() on the model"
+        )
+    return _refuse_at(next(iter(node.users), None), message)
 
 
 class _Wrapper(torch.nn.Module):
@@ -179,10 +216,11 @@ class _Wrapper(torch.nn.Module):
 
 
 def _export(
-    module: torch.nn.Module, call: FlatCall, sizes: SymbolicSizes
+    module: torch.nn.Module, call: FlatCall, sizes: SymbolicSizes, decisions: Decisions
 ) -> tuple[ExportedProgram, ExportedProgram]:
     """The program before and after its ops are decomposed."""
     snapshot = Snapshot({"": module}, activity=Activity())
+    program = None
     try:
         with (
             torch.inference_mode(call.has_inference_tensors),
@@ -192,13 +230,14 @@ def _export(
             restating_torchvision(),
         ):
             with choosing_frames(keep_user_frame):
-                wrapper = _Wrapper(module, functools.partial(call.run, sizes))
+                wrapper = _Wrapper(module, functools.partial(decisions.run, call.run, sizes))
                 examples = call.make_examples(sizes)
                 spec = sizes.export_spec(len(examples))
                 program = torch.export.export(wrapper, examples, dynamic_shapes=spec, strict=False)
             _keep_assertions(program)
             pin_zero_points(program, find_switches(module))
             _check_statistics(program)
+            _check_bags(program)
             _check_strided_views(program, call)
             functional = decompose(program)
             sizes.guard_graph(functional)
@@ -206,8 +245,7 @@ def _export(
     except (Error, MoreState, OtherScratch):
         raise
     except Exception as error:
-        kind = Error if isinstance(error, LIMITS_OF_EXPORT) else ModuleFailure
-        raise kind(_explain_failure(error)) from error
+        raise explain_failure(error, program) from error
     finally:
         snapshot.restore()
 
@@ -218,6 +256,8 @@ def _keep_assertions(program: ExportedProgram) -> None:
     for module in program.graph_module.modules():
         for node in module.graph.find_nodes(op="call_function", target=assertion.default):
             node.target, node.args = assertion.msg, (*node.args, "an assertion failed")
+        for node in module.graph.nodes:
+            node.target = _PLAIN_TESTS.get(node.target, node.target)
         module.recompile()
 
 
@@ -229,7 +269,7 @@ def _check_strided_views(program: ExportedProgram, call: FlatCall) -> None:
                 "cannot compile aten.as_strided: it depends on how these arguments lie in memory: "
                 f"{list_names(call.views)}; pass a contiguous .clone() of them"
             )
-            raise Error((location_of(node) or Location()).error(message))
+            raise _refuse_at(node, message)
 
 
 def _check_statistics(program: ExportedProgram) -> None:
@@ -239,27 +279,17 @@ def _check_statistics(program: ExportedProgram) -> None:
         _, _, _, running_mean, _, use_input_stats, *_ = node.args
         if use_input_stats and running_mean is not None:
             message = "cannot compile aten.instance_norm: it updates its running statistics"
-            raise Error((location_of(node) or Location()).error(message))
+            raise _refuse_at(node, message)
 
 
-def _is_in_experts_of_transformers(error: Exception) -> bool:
-    """Their "eager" implementation loops over the experts that the router has picked."""
-    layers = (frame.f_locals.get("self") for frame, _ in traceback.walk_tb(error.__traceback__))
-    return any(
-        "has_gate" in vars(layer)
-        and getattr(getattr(layer, "config", None), "_experts_implementation", "")
-        in ("eager", None)
-        for layer in layers
-        if isinstance(layer, torch.nn.Module)
-    )
-
-
-def _explain_failure(error: Exception) -> str:
-    location = location_of_frames(traceback.extract_tb(error.__traceback__))
-    # The first line, and the next if the first only announces it.
-    cause = re.sub(r":\s*\n\s*", ": ", str(error).strip(), count=1).partition("\n")[0]
-    advice = next(advice for sign, advice in _ADVICE.items() if sign in cause)
-    if "data-dependent" in cause and _is_in_experts_of_transformers(error):
-        advice = 'call set_experts_implementation("grouped_mm") on the model, and compile it again'
-    message = f"torch.export cannot trace the module: {type(error).__name__}: {cause}"
-    return "\n".join([location.error(message), *getattr(error, "__notes__", ()), f"note: {advice}"])
+def _check_bags(program: ExportedProgram) -> None:
+    """The other results of embedding_bag are for gradients, and depend on PyTorch's kernel."""
+    for node in program.graph.nodes:
+        if "embedding_bag" in short_name_of(node.target) and any(
+            user.target is operator.getitem and user.args[1] and user.users for user in node.users
+        ):
+            message = (
+                "cannot compile aten.embedding_bag: only its first result is supported; "
+                "use that alone, as torch.nn.functional.embedding_bag does"
+            )
+            raise _refuse_at(node, message)

@@ -1,18 +1,22 @@
-"""Writes a traced method as a function, which picks the graph that serves a call's sizes."""
+"""Writes a traced method as a function, which picks the graph for a call's sizes and values."""
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Callable, Sequence
 
 import sympy
 import torch
 
 from ingle._errors import Error
 from ingle._frontend.dynamic.regions import Guard, covers, unite
+from ingle._frontend.export.paths import Fork, Raise, Tree, find_traces
 from ingle._frontend.export.size_cases import Case, Cases
+from ingle._frontend.export.trace import Trace, TracedGraph
+from ingle._frontend.locations import Location
 from ingle._frontend.mlir import text
 from ingle._frontend.mlir.external_calls import Bindings
-from ingle._frontend.mlir.fx import TraceWriter
-from ingle._frontend.mlir.numbers import INT, NumberWriter
+from ingle._frontend.mlir.numbers import BOOL, INT, NumberWriter
 from ingle._frontend.mlir.object_graph import ObjectGraph
+from ingle._frontend.mlir.paths import Computed, PathWriter
 from ingle._frontend.mlir.size_bindings import bind_shapes, check_number, declared_extents
 from ingle._frontend.mlir.text import Value
 from ingle._frontend.tensors import static_extents
@@ -28,7 +32,8 @@ def write_method(symbol: str, method: Cases, graph: ObjectGraph, bindings: Bindi
 class _MethodWriter:
     def __init__(self, method: Cases, graph: ObjectGraph, bindings: Bindings) -> None:
         self._method, self._graph, self._bindings = method, graph, bindings
-        first = self._first = method.traces[0]
+        traces = [trace for case in method.cases for trace in find_traces(case.tree)]
+        first = self._first = traces[0]
         block = self._block = text.Block()
         self._root = block.new_value("self", graph.root_type)
         self._inputs = [
@@ -36,8 +41,8 @@ class _MethodWriter:
             for index, name in enumerate(first.input_names)
         ]
         self._sizes = bind_shapes(block, method.shapes, self._inputs, first.location)
-        self._written = list(dict.fromkeys(i for trace in method.traces for i in trace.new_inputs))
-        results = ([node.meta["val"] for node in trace.results] for trace in method.traces)
+        self._written = list(dict.fromkeys(i for trace in traces for i in trace.new_inputs))
+        results = ([node.meta["val"] for node in trace.results] for trace in traces)
         self._result_types = [_join_types(tensors) for tensors in zip(*results, strict=True)]
         self._result_types += [self._inputs[index].type for index in self._written]
 
@@ -104,22 +109,69 @@ class _MethodWriter:
     def _write_cases(self, cases: Sequence[Case]) -> list[Value]:
         *others, last = cases
         if not others:
-            return self._write_case(last)
-        block, location = self._block, self._first.location
-        condition = self._test(unite(last.regions, self._method.shapes.box))
-        branches = []
-        for choice in ([last], others):
+            return self._write_paths(last.tree, Computed())
+        return self._branch(
+            self._test(unite(last.regions, self._method.shapes.box)),
+            lambda: self._write_cases([last]),
+            lambda: self._write_cases(others),
+            self._first.location,
+        )
+
+    def _branch(
+        self,
+        condition: Value,
+        then: Callable[[], list[Value]],
+        otherwise: Callable[[], list[Value]],
+        location: Location,
+    ) -> list[Value]:
+        block, branches = self._block, []
+        for write in then, otherwise:
             with block.nested() as lines:
-                block.add(
-                    [], f"torch.prim.If.yield {text.typed(self._write_cases(choice))}", location
-                )
+                values = write()
+                block.add([], f"torch.prim.If.yield {text.typed(values)}".rstrip(), location)
             branches.append(lines)
-        results = [block.new_value("result", type) for type in self._result_types]
+        results = [block.new_value("result", value.type) for value in values]
         block.add(results, text.conditional(condition, results, *branches), location)
         return results
 
-    def _write_case(self, case: Case) -> list[Value]:
-        block, trace = self._block, case.trace
+    def _write_paths(self, tree: Tree, computed: Computed) -> list[Value]:
+        """Gives no results if every path raises."""
+        if isinstance(tree, Fork):
+            return self._write_fork(tree, computed)
+        if isinstance(tree, Trace):
+            return self._write_trace(tree, computed)
+        assert isinstance(tree, Raise)
+        never = self._block.constant(False, tree.location)
+        NumberWriter(self._block, tree.location).check(never, tree.message)
+        return []
+
+    def _write_fork(self, fork: Fork, before: Computed) -> list[Value]:
+        writer = self._make_writer(fork.probe, before)
+        op = f"torch.aten.Bool.Tensor {text.typed(writer.write())} -> {BOOL}"
+        condition = self._block.define("condition", BOOL, op, fork.location)
+        then, otherwise = (
+            functools.partial(self._write_paths, side, writer.computed)
+            for side in (fork.if_true, fork.if_false)
+        )
+        # Where one side only raises, the other needs no region.
+        if not find_traces(fork.if_true):
+            self._branch(condition, then, list, fork.location)
+            return otherwise()
+        if not find_traces(fork.if_false):
+            self._branch(condition, list, otherwise, fork.location)
+            return then()
+        return self._branch(condition, then, otherwise, fork.location)
+
+    def _write_trace(self, trace: Trace, computed: Computed) -> list[Value]:
+        values = self._make_writer(trace, computed).write()
+        count = len(trace.results)
+        new_inputs = dict(zip(trace.new_inputs, values[count:], strict=True))
+        results = values[:count] + [new_inputs.get(i, self._inputs[i]) for i in self._written]
+        pairs = zip(results, self._result_types, strict=True)
+        return [self._block.cast(value, type, trace.location) for value, type in pairs]
+
+    def _make_writer(self, trace: TracedGraph, computed: Computed) -> PathWriter:
+        block = self._block
         inputs = [
             value
             if value.type == INT
@@ -131,12 +183,7 @@ class _MethodWriter:
             return writer.evaluate(expression.xreplace(trace.size_meanings), self._sizes)
 
         slots = self._graph.access(block, self._root)
-        values = TraceWriter(trace, block, inputs, slots, evaluate, self._bindings).write()
-        count = len(trace.results)
-        new_inputs = dict(zip(trace.new_inputs, values[count:], strict=True))
-        results = values[:count] + [new_inputs.get(i, self._inputs[i]) for i in self._written]
-        pairs = zip(results, self._result_types, strict=True)
-        return [block.cast(value, type, trace.location) for value, type in pairs]
+        return PathWriter(computed, trace, block, inputs, slots, evaluate, self._bindings)
 
 
 def _join_types(tensors: Sequence[torch.Tensor]) -> str:

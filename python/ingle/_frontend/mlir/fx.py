@@ -14,7 +14,7 @@ from ingle._frontend.compat import internal_ops
 from ingle._frontend.compat.ops import HigherOrderOperator, OpOverload, schema_of
 from ingle._frontend.decompositions.table import find_origin, name_of
 from ingle._frontend.export.recurrent import original_of
-from ingle._frontend.export.trace import Trace
+from ingle._frontend.export.trace import TracedGraph
 from ingle._frontend.locations import Location, location_of
 from ingle._frontend.mlir import text
 from ingle._frontend.mlir.external_calls import Bindings, CallWriter
@@ -48,7 +48,7 @@ _ELEMENT_TYPES = {
 class TraceWriter:
     def __init__(
         self,
-        trace: Trace,
+        trace: TracedGraph,
         block: Block,
         inputs: list[Value],
         slots: SlotAccess,

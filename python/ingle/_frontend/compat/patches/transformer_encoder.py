@@ -24,8 +24,14 @@ def plain_transformer_layers() -> Iterator[None]:
     with (
         patch_for_this_thread(torch.nn.TransformerEncoder, "forward", forward),
         patch_for_this_thread(torch.backends.mha, "get_fastpath_enabled", lambda _: False),
+        patch_for_this_thread(torch.nn.modules.transformer, "_detect_is_causal_mask", _take_hint),
     ):
         yield
+
+
+def _take_hint(detect: Any, mask: Any, is_causal: bool | None = None, size: Any = None) -> bool:
+    """A causal mask gives the same result as any other, so testing for one needs no branch."""
+    return is_causal is True
 
 
 def _encode(

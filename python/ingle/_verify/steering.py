@@ -1,0 +1,42 @@
+"""Sends an eager call down the path of a trace, whatever the values are.
+
+No input may be at hand that takes the path, and a dry run has no values at all.
+"""
+
+import collections
+import contextlib
+from collections.abc import Iterator
+from typing import Any
+
+import torch
+
+from ingle._frontend.compat.patches.replacing import patch_for_this_thread
+from ingle._frontend.export.decisions import Decisions, Site, find_site
+
+
+class Steering:
+    def __init__(self, decisions: Decisions) -> None:
+        self._truths = (decisions.made and decisions.truths) or []
+        # Whether the last call has made each of the trace's tests.
+        self.was_followed = False
+
+    @property
+    def is_possible(self) -> bool:
+        """Only `bool(tensor)` can be told what to give. A test of a number or a size cannot."""
+        return bool(self._truths)
+
+    @contextlib.contextmanager
+    def steering(self) -> Iterator[None]:
+        answers = collections.defaultdict[Site, collections.deque[bool]](collections.deque)
+        for site, answer in self._truths:
+            answers[site].append(answer)
+
+        def answer_test(original: Any, tensor: torch.Tensor) -> bool:
+            left = answers[find_site()]
+            return left.popleft() if left else bool(original(tensor))
+
+        with contextlib.ExitStack() as stack:
+            if self.is_possible:
+                stack.enter_context(patch_for_this_thread(torch.Tensor, "__bool__", answer_test))
+            yield
+        self.was_followed = not any(answers.values())

@@ -1,0 +1,286 @@
+"""Python code that branches on tensors' values."""
+
+import copy
+import math
+import re
+
+import pytest
+import torch
+import torch.nn.functional as F
+import transformers
+from conftest import Function, as_module, assert_close, assert_matches_eager, find_line, refusal
+from torch import nn
+from torch.export import Dim
+
+import ingle
+from ingle._frontend.export import decisions, paths
+
+X = torch.tensor([0.5, -1.5, 2.5])
+
+
+def assert_calls_match(module, *calls, **options):
+    """Each call is one argument or a tuple. Where eager raises, the model must say the same."""
+    module, calls = as_module(module), [c if isinstance(c, tuple) else (c,) for c in calls]
+    model = ingle.compile(module, calls[0], **options)
+    for args in calls:
+        ours, theirs = copy.deepcopy(args), copy.deepcopy(args)
+        try:
+            with torch.no_grad():
+                expected = module(*theirs)
+        except (ValueError, AssertionError) as error:
+            assert re.split("[:\n]", str(error))[0] in refusal(model, *ours)
+        else:
+            assert_close((model(*ours), ours), (expected, theirs))
+    return model
+
+
+def trace(function, *args, **options):
+    return ingle.to_mlir(as_module(function), args or (X,), **options)
+
+
+def line_of(function, fragment):
+    return f"{__file__}:{find_line(function, fragment)}:"
+
+
+class Meter(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.register_buffer("clips", torch.zeros(()))
+        self.table = nn.Parameter(torch.randn(4, 3))
+
+    def forward(self, x, row):
+        if x.isnan().any():
+            raise ValueError(f"x has a NaN: {x.max():.3f}")
+        if x.norm() > 3:
+            self.clips += 1
+            x.div_(x.norm())
+        elif row < 4:
+            assert row >= 0, "the row is negative"
+            return x + self.table[row], self.clips.clone()
+        return x[:2], self.clips.clone()
+
+
+def test_only_the_path_that_is_taken_checks_and_writes():
+    rows = [torch.tensor(row) for row in (1, 9, -1)]
+    calls = [(x, row) for x in (X, X * 9, X / 0 * 0, X) for row in rows]
+    model = assert_calls_match(Meter(), *calls)
+    assert "ValueError: x has a NaN: ?" in refusal(model, X * math.nan, rows[0])
+
+
+def test_sizes_that_come_from_data():
+    def function(x):
+        kept = x[x > 0]
+        if kept.numel() == 0:
+            return x.new_zeros(0, 2)
+        if kept.shape[0] > 2:
+            raise ValueError("too many")
+        # The first test answers this one.
+        return kept[:, None] * kept.max().expand(2) if kept.shape[0] else x
+
+    assert_calls_match(function, X, -X, -X.abs(), X.abs())
+
+
+def test_a_test_inside_an_op():
+    def function(x):
+        return x[x > 0].reshape(-1, 1).repeat(1, 2).view(x.gt(0).sum().item(), -1).amax()
+
+    model = assert_calls_match(function, X, -X)
+    refusal(model, -X.abs())
+
+
+def test_numbers_that_are_not_finite():
+    def function(x):
+        first, second = x[0].item(), x[1].item()
+        if first != first or not math.isfinite(second):
+            return x.nan_to_num(1, 2, 3)
+        return -x if first == math.inf else x
+
+    wild = [[math.nan, 0], [0, -math.inf], [math.inf, 0], [1, 2]]
+    assert_calls_match(function, *torch.tensor(wild))
+
+
+def test_what_comes_before_a_branch_is_computed_once():
+    layer = nn.Linear(3, 3)
+    module = nn.Sequential(layer, Function(lambda y: y.sin() if y.sum() > 0 else y.cos()))
+    text = trace(module)
+    assert [text.count(f"= torch.aten.{op} ") for op in ("linear", "sin", "cos")] == [1, 1, 1]
+
+
+def test_checks_and_repeated_tests_add_no_paths(monkeypatch):
+    def function(x):
+        y = x
+        for i in range(3):
+            if x[i] > 100:
+                raise ValueError(f"element {i} is large")
+            y = y * 2 if x.sum() > 0 else y - 1
+        return y
+
+    monkeypatch.setattr(paths, "_MOST_PATHS", 2)
+    assert_calls_match(function, X, -X, X * 100, X * -100)
+
+
+def test_a_test_is_made_again_after_a_write():
+    def function(x):
+        y, steps = x.clone(), x.new_zeros(())
+        for _ in range(2):
+            if y.sum() > 0:
+                steps += 1
+            y[:1].sub_(2)
+        return steps
+
+    assert_calls_match(function, X, X + 9, X - 9)
+
+
+def test_constants_need_no_branch():
+    def function(x):
+        mask = torch.zeros(4)
+        mask[1:].add_(torch.tensor([1.0, 0, 1]))
+        for _ in range(mask.sum().long().item()):
+            x = x.exp() if mask.any() else x.numpy()
+        return x
+
+    text = trace(function)
+    assert "prim.If" not in text and text.count("= torch.aten.exp ") == 2
+
+
+def test_branches_on_values_with_sizes_that_vary():
+    def function(x):
+        if (x > 100).any():
+            raise ValueError("large")
+        if x.sum() > 0:
+            return x * 2 if x.shape[0] > 4 else x * 3
+        return x[1:]
+
+    calls = [torch.full((n,), value) for n in (3, 2, 6) for value in (1.0, -1.0, 200.0)]
+    assert_calls_match(function, *calls, dynamic_shapes=({0: Dim("n", min=2, max=9)},))
+
+
+def test_functions_that_read_values():
+    def function(x, weights, start):
+        rows = torch.stack([x, x * x])
+        torch._check_tensor_all(weights < 9, lambda: "a weight is large")
+        return (
+            torch.allclose(x, x.round(), atol=0.1),
+            torch.equal(x, rows),
+            torch.cov(rows, fweights=weights, aweights=x.abs()),
+            torch.corrcoef(rows),
+            F.gaussian_nll_loss(x, x * 2, weights.float()),
+            x.narrow(0, start, 2),
+            *x.tensor_split(weights[:2]),
+        )
+
+    weights, start = torch.tensor([1, 2, 3]), torch.tensor(1)
+    model = assert_calls_match(function, (X, weights, start), (X * 2, weights.flip(0), -3 * start))
+    assert "a weight is large" in refusal(model, X, weights * 9, start)
+    assert "a weight of cov is negative" in refusal(model, X, weights - 2, start)
+    assert "narrow ends beyond its axis" in refusal(model, X, weights, start + 1)
+
+
+def test_a_transformer_with_a_causal_mask():
+    class Translator(nn.Transformer):
+        def forward(self, source, target):
+            mask = self.generate_square_subsequent_mask(target.shape[1])
+            return super().forward(source, target, tgt_mask=mask)
+
+    module = Translator(16, 2, 1, 1, 32, batch_first=True)
+    assert_matches_eager(module, torch.randn(2, 6, 16), torch.randn(2, 4, 16))
+
+
+def test_distributions():
+    def function(x):
+        mean, spread, logits = x.chunk(3, -1)
+        move = torch.distributions.Normal(mean, spread.exp())
+        choice = torch.distributions.Categorical(logits=logits)
+        return move.mode, move.log_prob(mean.tanh()), choice.mode, choice.entropy()
+
+    model = assert_matches_eager(function, torch.randn(2, 9))
+    assert "constraint" in refusal(model, torch.full((2, 9), math.nan))
+
+
+def test_dynamic_rope():
+    config = transformers.LlamaConfig(
+        **dict(vocab_size=64, hidden_size=32, intermediate_size=32, num_hidden_layers=1),
+        **dict(num_attention_heads=2, use_cache=False, max_position_embeddings=16),
+        rope_parameters=dict(rope_type="dynamic", factor=2.0, rope_theta=1e4),
+    )
+    assert_matches_eager(transformers.LlamaForCausalLM(config), torch.randint(64, (1, 8)))
+
+
+# The check against eager
+
+
+@pytest.mark.parametrize("is_rare", [lambda x: x[0] == 7, lambda x: x.max().item() > 100])
+def test_a_path_that_the_example_does_not_take_is_checked(is_rare):
+    def function(x):
+        return x * (2 if torch.compiler.is_exporting() else 3) if is_rare(x) else x + 1
+
+    assert "differs from eager PyTorch" in refusal(trace, function)
+
+
+def test_what_a_rare_path_needs_of_its_arguments():
+    def function(a, b):
+        return a * (a is b) if a[0] == 7 else a + b
+
+    model = ingle.compile(as_module(function), (X, X + 1))
+    assert "same" in refusal(model, X, X)
+
+
+# Refusals
+
+
+def halve(x):
+    while x.norm() > 1:
+        x = x / 2
+    return x
+
+
+def double(x):
+    while not x.norm() > 9:
+        x = x * 2
+    return x
+
+
+def repeat(x):
+    for _ in range(x.argmax().item()):
+        x = x * 2
+    return x
+
+
+def change_rank(x):
+    return x.sum() if x[0] > 0 else x
+
+
+def use_numpy(x):
+    if x[0] > 0:
+        return torch.from_numpy(x.numpy() * 2)
+    return x
+
+
+def catch_everything(x):
+    try:
+        return x if x[0] > 0 else -x
+    except BaseException:
+        return x
+
+
+def always_raise(x):
+    raise ValueError("positive" if x[0] > 0 else "negative")
+
+
+@pytest.mark.parametrize(
+    ("function", "fragment", "words"),
+    [
+        (halve, "while", "takes more than 3 paths"),
+        (double, "while", "makes more than 8 tests"),
+        (repeat, "range", "needs a plain Python number"),
+        (change_rank, "if", "differ in rank, dtype or structure"),
+        (use_numpy, "from_numpy", "on a path where a test of values on this line gives True"),
+        (catch_everything, "if", "write `except Exception`"),
+        (always_raise, "ValueError", "ValueError: negative"),
+    ],
+)
+def test_a_refusal_names_the_line(function, fragment, words, monkeypatch):
+    monkeypatch.setattr(paths, "_MOST_PATHS", 3)
+    monkeypatch.setattr(decisions, "_MOST_DECISIONS", 8)
+    message = refusal(trace, function)
+    assert message.startswith(line_of(function, fragment)) and words in message
