@@ -59,6 +59,10 @@ def main() -> int:
     # Each worker holds its own PyTorch and models, so memory limits their number.
     workers = min(4, len(os.sched_getaffinity(0)))
     pytest = [sys.executable, "-m", "pytest", "-q", f"-n{workers}", "--durations=5", "test/python"]
+    # A file's tests share fixtures and compiled models, which one worker then makes only once.
+    pytest += ["--dist=loadfile", "--no-loadscope-reorder"]
+    # PyTorch's idle threads would spin on the cores that the other workers need.
+    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
     total += run_suite("pytest", pytest, "--junitxml=")
 
     print(f"{total['passed']} passed, {total['failed']} failed")
