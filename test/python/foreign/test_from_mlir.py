@@ -103,6 +103,5 @@ def test_stablehlo_that_is_refused(monkeypatch):
 
 
 @needs_torch_mlir
-@pytest.mark.skipif(not importlib.util.find_spec("jax"), reason="JAX is not installed")
 def test_the_example_of_jax():
     subprocess.run([sys.executable, ROOT / "examples/compile_jax.py"], check=True)
