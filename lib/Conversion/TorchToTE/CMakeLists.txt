@@ -20,6 +20,7 @@ ingle_add_library(IngleTorchToTE
   Ops/Creation.cpp
   Ops/Detection.cpp
   Ops/Einsum.cpp
+  Ops/Elimination.cpp
   Ops/Formulas.cpp
   Ops/Fourier.cpp
   Ops/Functions.cpp

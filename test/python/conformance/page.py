@@ -16,14 +16,10 @@ LEFT_OUT = {
         nn.functional.fractional_max_pool?d nn.functional.rrelu
     """,
     "sparse": "sparse.* to_sparse",
-    "complex": "cdouble cfloat chalf complex polar view_as_complex",
-    "FFT": "fft.* stft",
-    "factorisation or solver": """
-        cholesky_* geqrf logdet lu lu_* ormqr pca_lowrank pinverse svd svd_lowrank
-        triangular_solve linalg.cholesky* linalg.cond linalg.det linalg.eig*
-        linalg.householder_product linalg.inv* linalg.ldl_* linalg.lstsq* linalg.lu*
-        linalg.matrix_rank* linalg.pinv* linalg.polar linalg.qr linalg.slogdet linalg.solve*
-        linalg.svd* linalg.tensorinv linalg.tensorsolve
+    "factorisation other than LU or Cholesky": """
+        geqrf ormqr pca_lowrank pinverse svd svd_lowrank linalg.cond linalg.eig*
+        linalg.householder_product linalg.ldl_* linalg.lstsq* linalg.matrix_rank* linalg.pinv*
+        linalg.polar linalg.qr linalg.svd*
     """,
     "special": "special.*",
 }

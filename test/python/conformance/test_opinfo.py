@@ -39,7 +39,7 @@ def test_other_dtypes(dtype):
         ("script", False, "hstack", "right"),
         # Its trace has two inputs of one name.
         ("script", False, "masked.logaddexp", "right"),
-        ("script", False, "linalg.inv", "refused"),
+        ("script", False, "linalg.qr", "refused"),
         ("script", False, "equal", "unexportable"),
     ],
 )

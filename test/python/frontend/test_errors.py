@@ -363,7 +363,7 @@ mystery.register_fake(lambda x, times: torch.empty_like(x))
 
 class Inner(nn.Module):
     def forward(self, x):
-        y = torch.linalg.matrix_exp(x)
+        y = torch.special.airy_ai(x)
         return mystery(y, [1.5])
 
 
@@ -374,17 +374,17 @@ class Outer(nn.Module):
 
     def forward(self, x):
         y = torch.special.bessel_j0(self.stack(x))
-        return torch.cond(y.sum() > 0, lambda t: t.igamma(t), lambda t: t * 2, (y,))
+        return torch.cond(y.sum() > 0, lambda t: torch.special.zeta(t, t), lambda t: t * 2, (y,))
 
 
 def test_one_run_lists_every_unsupported_op():
     message = refusal(ingle.compile, Outer().eval(), (torch.randn(3, 3),))
     errors = re.split(r"\n(?=\S+ error: )", message)
     for op, line, path in [
-        ("aten.linalg_matrix_exp", line_of(Inner, "matrix_exp"), "stack.1"),
+        ("aten.special_airy_ai", line_of(Inner, "airy_ai"), "stack.1"),
         ("ingle_test.mystery", line_of(Inner, "mystery"), "stack.1"),
         ("aten.special_bessel_j0", line_of(Outer, "bessel"), None),
-        ("aten.igamma", line_of(Outer, "torch.cond"), None),
+        ("aten.special_zeta", line_of(Outer, "torch.cond"), None),
     ]:
         (error,) = [error for error in errors if op in error.splitlines()[0]]
         assert error.startswith(line)

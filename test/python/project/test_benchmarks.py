@@ -105,11 +105,11 @@ def test_the_search_for_cliffs_times_or_names_each_entry(monkeypatch, capsys, tm
 
     monkeypatch.setattr(cliffs, "ELEMENTS", {"small": 300, "large": 5000})
     path, threads = tmp_path / "rows.json", torch.get_num_threads()
-    options = f"gather view_as linalg.inv item --dtypes float32 --rounds 1 --threads {threads}"
+    options = f"gather view_as linalg.qr item --dtypes float32 --rounds 1 --threads {threads}"
     monkeypatch.setattr(sys, "argv", ["cliffs.py", *options.split(), f"--json={path}"])
     cliffs.main()
     output, rows = capsys.readouterr().out, json.loads(path.read_text())
-    assert "Refused: linalg.inv in float32" in output and "No sample grows: item" in output
+    assert "Refused: linalg.qr in float32" in output and "No sample grows: item" in output
     gathers = [(row["size"], row["layout"]) for row in rows if row["entry"] == "gather"]
     assert gathers == [(size, layout) for size in cliffs.ELEMENTS for layout in cliffs.LAYOUTS]
     assert all(row["agrees"] and row["ingle_seconds"] > 0 < row["eager_seconds"] for row in rows)

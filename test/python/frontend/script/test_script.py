@@ -373,7 +373,7 @@ class Unknown(nn.Module):
         return x
 
     def forward(self, x):
-        return torch.logdet(x), self.in_python(x)
+        return torch.pinverse(x), self.in_python(x)
 
 
 class Appends(nn.Module):
@@ -435,7 +435,7 @@ REFUSALS = {
     "expands": (lambda: script(Expanded(X.repeat(3, 1))), (X, True), "'rows' .* with itself"),
     "assignment": (lambda: script(Trains()), (X,), r"script.py:\d+: .*assignment to 'training'"),
     "hook": (hooked, (X,), "has forward hooks"),
-    "unknown": (lambda: script(Unknown()), (X,), r"(?s)aten\.logdet.*python\.in_python"),
+    "unknown": (lambda: script(Unknown()), (X,), r"(?s)aten\.pinverse.*python\.in_python"),
 }
 
 

@@ -15,6 +15,7 @@ import torch
 
 from ingle._frontend.compat.exporting import ValueNeeded
 from ingle._frontend.compat.patches.global_hooks import no_global_hooks_on_wrappers
+from ingle._frontend.compat.patches.linalg_checks import keeping_linalg_checks
 from ingle._frontend.compat.patches.replacing import patch, patch_for_this_thread
 from ingle._frontend.compat.quantization import tracing_fake_quantization
 from ingle._frontend.compat.version import get_private, private_names
@@ -39,6 +40,7 @@ def mending_export() -> Iterator[None]:
         # This would put stale copies in the place of the module's lists and dicts.
         patch(_trace, "_detect_attribute_assignment", contextlib.nullcontext),
         no_global_hooks_on_wrappers(),
+        keeping_linalg_checks(),
         _annotate_only_this_thread(),
         tracing_fake_quantization(),
     ):
