@@ -5,10 +5,18 @@ from op_cases import assert_family_matches_eager
 
 aten = torch.ops.aten
 
+count_in_cells = aten._histogramdd_from_bin_cts
+EDGES = torch.tensor([-4, -0.5, 0, 5])
+
 TEXTS = [
     lambda empty: aten.median(empty),
     lambda u8, s, empty: [aten.trapezoid.dx(y, dim=0) for y in (u8, s, s[:1], empty)],
     lambda x: [aten._pdist_forward(x, 3.0), aten.pdist(x[:1])],
+    lambda cube: (aten._histogramdd_bin_edges(cube, [2, 1, 3, 2]), count_in_cells(cube, [2] * 4)),
+    lambda s, x: count_in_cells(
+        s.view(6, 2), [2, 3], range=[-1.0, 1.0, 0.0, 3.0], weight=x.view(-1)[:6]
+    ),
+    lambda x, empty: [count_in_cells(t.view(-1, 2), [3, 2], density=True) for t in (x, empty)],
 ]
 VARYING = [
     lambda s, x: (aten.aminmax(s, dim=1), aten.aminmax(x), aten.median(x), aten.nanmedian(s)),
@@ -27,6 +35,7 @@ VARYING = [
     lambda cube, x, column: (aten.trapezoid.x(cube, x), aten.trapz.x(cube, column[:, 0], dim=1)),
     lambda x, n: (aten.trapezoid.dx(n, dx=3), aten.trapz.dx(x, dx=0.5, dim=0)),
     lambda x, y: (aten.cumulative_trapezoid.x(x, y), aten.cumulative_trapezoid.dx(x, dim=0)),
+    lambda x, y: aten._histogramdd_from_bin_tensors(x[:, :2], [y[0].sort()[0], EDGES]),
 ]
 
 

@@ -1,4 +1,4 @@
-//===- Special.cpp - The gamma functions, erfinv and i0 -------------------===//
+//===- Special.cpp - The gamma, error and Bessel functions ----------------===//
 //
 // Most work in float64, and round once.
 //
@@ -71,6 +71,13 @@ static Scalar toHalfTurns(Scalar x) {
   return (x - roundEven(x)) * std::numbers::pi;
 }
 
+/// What Stirling's formula lacks of the logarithm of gamma(z), for a large z.
+static Scalar findStirlingTail(Scalar z) {
+  Coefficients terms =
+      withBernoulli({}, [](int k) { return 1. / (k * (k - 1)); });
+  return evaluateByHorner(raiseTo(z, -2), terms) / z;
+}
+
 static Scalar logGamma(Scalar x) {
   using std::numbers::pi;
   // The sine of a tiny x would make a quotient overflow, and the recurrence
@@ -78,10 +85,8 @@ static Scalar logGamma(Scalar x) {
   Scalar isReflected = x < -0.5, start = select(isReflected, 1 - x, x);
   Scalar isSmall = start < kGammaShift,
          z = select(isSmall, start + kGammaShift, start);
-  Coefficients terms =
-      withBernoulli({}, [](int k) { return 1. / (k * (k - 1)); });
-  Scalar stirling = (z - 0.5) * log(z) - z + std::log(2 * pi) / 2 +
-                    evaluateByHorner(raiseTo(z, -2), terms) / z;
+  Scalar stirling =
+      (z - 0.5) * log(z) - z + std::log(2 * pi) / 2 + findStirlingTail(z);
   // Factors from opposite ends make shorter chains than a running product.
   Scalar product = start * (start + (kGammaShift - 1));
   for (int k = 1; k < kGammaShift / 2; ++k)
@@ -185,7 +190,112 @@ static FailureOr<Tensor> multivariateLogGamma(Lowering &te, Tensor self,
 }
 
 //===----------------------------------------------------------------------===//
-// erfinv and i0
+// The incomplete gamma functions
+//
+// P(a, x) is the share of the integral of t^(a - 1) e^-t that lies below x, and
+// Q is the rest. Their usual series and continued fractions need a number of
+// terms that depends on the element, which does not suit vectors. So beyond a
+// small x, the smaller share is found by a quadrature with fixed nodes.
+//===----------------------------------------------------------------------===//
+
+/// e^w - 1 - w, which keeps its digits near 0.
+static Scalar expBeyondTangent(Scalar w) {
+  Coefficients terms = {0.5};
+  for (int k = 3; k < 9; ++k)
+    terms.push_back(terms.back() / k);
+  return select(abs(w) < 0.02, w * w * evaluateByEstrin(w, terms),
+                expm1(w) - w);
+}
+
+/// The logarithm of gamma(1 + a), which keeps its digits near 0.
+static Scalar logFactorial(Scalar a) {
+  Coefficients terms = {std::numbers::egamma};
+  for (int k = 2; k < 17; ++k)
+    terms.push_back(std::riemann_zeta(k) / k);
+  return select(a < 0.1, -a * evaluateByEstrin(-a, terms), logGamma(1 + a));
+}
+
+/// The nodes and weights of a double exponential rule from 0 to infinity, for a
+/// function that falls at least as fast as e^-v.
+static Tensors makeHalfLineRule(Lowering &te, DType dtype) {
+  constexpr double kReach = 3.75;
+  double step = dtype == DType::Float64 ? 1. / 16 : 1. / 8;
+  auto count = static_cast<int64_t>(2 * kReach / step);
+  return te.compute({count}, 2, [&](const Indices &k) -> Scalars {
+    Scalar t = te.position(k[0] + 1).to(DType::Float64) * step - kReach;
+    Scalar node = exp(t - exp(-t));
+    return {node, node * (1 + exp(-t)) * step};
+  });
+}
+
+/// The integral below x if x < a, and otherwise above it, over x^a e^-x. The
+/// variable is u = |log(t / x)|.
+static Scalar integrateGammaTail(Lowering &te, const Tensors &rule, Scalar a,
+                                 Scalar x) {
+  Scalar gap = abs(x - a), width = 1 / (gap + sqrt(x));
+  Scalar direction = copySign(1, x - a);
+  return width * te.sum(rule[0].extents(), [&](const Indices &k) {
+    Scalar u = rule[0][k] * width;
+    return rule[1][k] * exp(-gap * u - x * expBeyondTangent(u * direction));
+  });
+}
+
+/// Q if `isUpper`, and otherwise P.
+static Scalar findGammaShare(Scalar a, Scalar x, Scalar integral,
+                             bool isUpper) {
+  constexpr double kSeriesLimit = 1.1;
+  constexpr int kSeriesTerms = 20;
+  Scalar logLead = a * log(x) - logFactorial(a), power = -x;
+  Scalar series = power / (a + 1);
+  for (int k = 2; k <= kSeriesTerms; ++k) {
+    power = power * x * (-1. / k);
+    series = series + power / (a + k);
+  }
+  Scalar near = isUpper ? -expm1(logLead) - exp(logLead) * a * series
+                        : exp(logLead) * (1 + a * series);
+  // This is x^a e^-x / gamma(a), whose logarithms cancel for a large a.
+  Scalar density = select(
+      a < kGammaShift, a * exp(logLead - x),
+      sqrt(a / (2 * std::numbers::pi)) *
+          exp(-a * expBeyondTangent(log1p((x - a) / a)) - findStirlingTail(a)));
+  Scalar tail = density * integral;
+  Scalar far = select(isUpper ? x < a : x >= a, 1 - tail, tail);
+  Scalar share = select(x < kSeriesLimit, near, far);
+
+  double nan = NAN, ifAll = isUpper ? 0 : 1, ifNone = 1 - ifAll;
+  share = select(x == HUGE_VAL, ifAll, share);
+  share = select((a == HUGE_VAL) | (x == 0), ifNone, share);
+  share = select(a == 0, ifAll, share);
+  return select((a < 0) | (x < 0) | ((a == 0) & ~(x > 0)) |
+                    ((a == HUGE_VAL) & (x == HUGE_VAL)),
+                nan, share);
+}
+
+static auto incompleteGamma(bool isUpper) {
+  return [=](Lowering &te, Tensor a, Tensor x) -> FailureOr<Tensor> {
+    DType dtype = promote({a, x});
+    if (!isFloat(dtype))
+      return te.refuse() << "expected a tensor of floats, not " << show(dtype);
+    Tensors rule = makeHalfLineRule(te, dtype);
+    FailureOr<Tensor> integrals =
+        te.map({a, x}, dtype, [&](ArrayRef<Scalar> v) {
+          return integrateGammaTail(te, rule, v[0].to(DType::Float64),
+                                    v[1].to(DType::Float64));
+        });
+    if (failed(integrals))
+      return failure();
+    return te.compute(integrals->extents(), [&](const Indices &i) {
+      auto read = [&](Tensor operand) {
+        return Operand(operand).read(te, i, dtype).to(DType::Float64);
+      };
+      Scalar shape = read(a);
+      return findGammaShare(shape, read(x), (*integrals)[i], isUpper).to(dtype);
+    });
+  };
+}
+
+//===----------------------------------------------------------------------===//
+// The error function's relatives
 //===----------------------------------------------------------------------===//
 
 /// The polynomial of this degree that meets `f` at Chebyshev's points.
@@ -207,14 +317,29 @@ interpolateAtChebyshevPoints(int degree, function_ref<double(double)> f) {
   return Coefficients(terms.begin(), terms.end());
 }
 
-/// erfinv(y) / y, where w = -log(1 - y^2).
-static double findErfinvRatio(double w) {
-  double y = std::sqrt(-std::expm1(-w)), rest = std::exp(-w) / (1 + y);
+/// The x for which erfc(x) is `rest`, by bisection.
+static double findInverseErfc(double rest) {
   double x = 0;
-  for (int bit = 2; bit > -60; --bit)
+  for (int bit = 4; bit > -60; --bit)
     if (double next = x + std::ldexp(1, bit); std::erfc(next) >= rest)
       x = next;
-  return x / y;
+  return x;
+}
+
+/// erfinv(y) / y, where w = -log(1 - y^2).
+static double findErfinvRatio(double w) {
+  double y = std::sqrt(-std::expm1(-w));
+  return findInverseErfc(std::exp(-w) / (1 + y)) / y;
+}
+
+/// One of Halley's steps, which triples the digits, toward the x for which
+/// erf(x) is `size` and erfc(x) is `rest`.
+static Scalar refineInverseErf(Scalar x, Scalar size, Scalar rest) {
+  Scalar excess = select(size < 0.5, erf(x) - size, rest - erfc(x));
+  // Its square would overflow.
+  Scalar growth = exp(x * x / 2);
+  Scalar step = excess * growth * growth * (0.5 / std::numbers::inv_sqrtpi);
+  return x - step / (1 + x * step);
 }
 
 static Scalar inverseErf(Scalar argument) {
@@ -231,33 +356,83 @@ static Scalar inverseErf(Scalar argument) {
       });
   Scalar w = -log((1 - size) * (1 + size));
   Scalar x = evaluateByEstrin(offset + scale / (9 + w), ratio) * size;
-  if (isDouble) {
-    // One of Halley's steps triples the digits.
-    Scalar excess = select(size < 0.5, erf(x) - size, (1 - size) - erfc(x));
-    Scalar step = excess * exp(x * x) * (0.5 / std::numbers::inv_sqrtpi);
-    x = x - step / (1 + x * step);
-  }
+  if (isDouble)
+    x = refineInverseErf(x, size, 1 - size);
   return copySign(select(size == 1, HUGE_VAL, x), y).to(dtype);
 }
 
-static Scalar besselI0(Scalar argument) {
+/// The inverse of the normal distribution's cumulative function.
+static Scalar normalQuantile(Scalar argument) {
   DType dtype = promoteToFloat(argument.dtype);
-  Scalar x = abs(argument.to(DType::Float64));
+  Scalar p = argument.to(DType::Float64), tail = minimum(p, 1 - p);
+  // With t = sqrt(-log(tail)), a first x / t is a polynomial in 1 / t, which is
+  // mapped to [-1, 1]. The least float gives the largest t.
+  double low = 1 / 27.3, high = 1 / std::sqrt(std::numbers::ln2);
+  double scale = 2 / (high - low), offset = -(low + high) / (high - low);
+  Coefficients ratio = interpolateAtChebyshevPoints(10, [&](double mapped) {
+    double t = scale / (mapped - offset);
+    return findInverseErfc(2 * std::exp(-t * t)) / t;
+  });
+  Scalar t = sqrt(-log(tail));
+  Scalar x = evaluateByEstrin(offset + scale / t, ratio) * t;
+  for (int steps = dtype == DType::Float64 ? 2 : 1; steps > 0; --steps)
+    x = refineInverseErf(x, 1 - 2 * tail, 2 * tail);
+  x = select(tail == 0, HUGE_VAL, select(tail == 0.5, 0, x));
+  return copySign(x * std::numbers::sqrt2, p - 0.5).to(dtype);
+}
+
+/// e^(x^2) erfc(x).
+static Scalar scaledErfc(Scalar x) {
+  // Shortly before erfc underflows, an asymptotic series takes over.
+  Coefficients terms = {std::numbers::inv_sqrtpi};
+  for (int k = 0; k < 7; ++k)
+    terms.push_back(terms.back() * -(k + 0.5));
+  return select(x < 25, exp(x * x) * erfc(x),
+                evaluateByEstrin(1 / (x * x), terms) / x);
+}
+
+/// The logarithm of the normal distribution's cumulative function.
+static Scalar logNormalShare(Scalar x) {
+  Scalar t = x / std::numbers::sqrt2;
+  return select(x < -1, log(scaledErfc(-t) / 2) - t * t, log1p(-erfc(t) / 2));
+}
+
+//===----------------------------------------------------------------------===//
+// Bessel functions
+//===----------------------------------------------------------------------===//
+
+/// The modified function of the first kind, for an order of 0 or 1. If it
+/// `isScaled`, that is over e^|x|.
+static Scalar besselI(Scalar argument, int order, bool isScaled) {
+  DType dtype = promoteToFloat(argument.dtype);
+  Scalar signedX = argument.to(DType::Float64), x = abs(signedX);
   // Up to the limit a power series, and from there on an asymptotic one.
   bool isDouble = dtype == DType::Float64;
   int limit = isDouble ? 20 : 10, count = isDouble ? 35 : 18;
   Coefficients powers = {1}, inverses = {1};
   for (int k = 1; k < count; ++k)
-    powers.push_back(powers.back() / (k * k));
+    powers.push_back(powers.back() / (k * (k + order)));
   for (int k = 0; k <= limit; ++k)
-    inverses.push_back(inverses.back() * (2 * k + 1) * (2 * k + 1) /
-                       (8 * k + 8));
+    inverses.push_back(inverses.back() *
+                       ((2 * k + 1) * (2 * k + 1) - 4 * order) / (8 * k + 8));
+  Scalar near = evaluateByEstrin(x * x / 4, powers);
+  if (order == 1)
+    near = near * x / 2;
   Scalar far = evaluateByEstrin(1 / x, inverses) /
                (std::sqrt(2 * std::numbers::pi) * sqrt(x));
   // Eager's result overflows when its exponential does.
-  Scalar growth = exp(x.to(getWorkingDType(dtype))).to(x.dtype);
-  return select(x < limit, evaluateByEstrin(x * x / 4, powers), far * growth)
-      .to(dtype);
+  if (isScaled)
+    near = near * exp(-x);
+  else
+    far = far * exp(x.to(getWorkingDType(dtype))).to(x.dtype);
+  Scalar size = select(x < limit, near, far);
+  return (order == 1 ? select(signedX < 0, -size, size) : size).to(dtype);
+}
+
+static auto besselOfOrder(int order, bool isScaled) {
+  return [=](Lowering &te, Tensor self) {
+    return te.map(self, [&](Scalar x) { return besselI(x, order, isScaled); });
+  };
 }
 
 void addSpecial(Lowerings &table) {
@@ -265,10 +440,19 @@ void addSpecial(Lowerings &table) {
   table.add("aten.digamma", inFloat64(digamma));
   table.add("aten.polygamma", polygamma);
   table.add("aten.mvlgamma", multivariateLogGamma);
+  table.add("aten.igamma", incompleteGamma(/*isUpper=*/false));
+  table.add("aten.igammac", incompleteGamma(/*isUpper=*/true));
   table.add("aten.erfinv",
             [](Lowering &te, Tensor self) { return te.map(self, inverseErf); });
-  table.add("aten.i0",
-            [](Lowering &te, Tensor self) { return te.map(self, besselI0); });
+  table.add("aten.special_ndtri", [](Lowering &te, Tensor self) {
+    return te.map(self, normalQuantile);
+  });
+  table.add("aten.special_erfcx", inFloat64(scaledErfc));
+  table.add("aten.special_log_ndtr", inFloat64(logNormalShare));
+  table.add("aten.i0", besselOfOrder(0, /*isScaled=*/false));
+  table.add("aten.special_i0e", besselOfOrder(0, /*isScaled=*/true));
+  table.add("aten.special_i1", besselOfOrder(1, /*isScaled=*/false));
+  table.add("aten.special_i1e", besselOfOrder(1, /*isScaled=*/true));
 }
 
 } // namespace ingle::lowering

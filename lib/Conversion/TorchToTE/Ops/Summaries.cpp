@@ -75,6 +75,120 @@ static FailureOr<Tensor> nanMean(Lowering &te, FloatTensor self,
 }
 
 //===----------------------------------------------------------------------===//
+// Histograms of points
+//===----------------------------------------------------------------------===//
+
+/// Each coordinate of the points that lie along the last axis, as a vector.
+static FailureOr<Tensors> splitCoordinates(Lowering &te, Tensor points,
+                                           size_t count) {
+  if (failed(requireRank(te, points, 2)))
+    return failure();
+  if (count == 0 || !te.unify(points.extent(-1), count))
+    return te.refuse() << "it has bins for " << count
+                       << " coordinates, and points of shape "
+                       << show(points.shape());
+  Tensors coordinates;
+  for (size_t axis = 0; axis < count; ++axis) {
+    FailureOr<Tensor> one = call(te, "aten.select.int", {points, -1, axis});
+    if (failed(one))
+      return failure();
+    coordinates.push_back(flattenAll(te, *one));
+  }
+  return coordinates;
+}
+
+static FailureOr<Tensors>
+findEdgesOfCells(Lowering &te, FloatTensor points, const Shape &bins,
+                 const optional<SmallVector<double>> &range,
+                 NoEffect /*weights*/, NoEffect /*givesDensity*/) {
+  if (range && range->size() != 2 * bins.size())
+    return te.refuse() << "the range must have " << 2 * bins.size()
+                       << " numbers, not " << range->size();
+  FailureOr<Tensors> coordinates = splitCoordinates(te, points, bins.size());
+  if (failed(coordinates))
+    return failure();
+  Tensors edges;
+  for (auto [axis, values] : llvm::enumerate(*coordinates)) {
+    optional<SmallVector<double>> ends;
+    if (range)
+      ends = {(*range)[2 * axis], (*range)[2 * axis + 1]};
+    FailureOr<Tensor> own = getSecond(callForAll(
+        te, "aten.histogram.bin_ct", {values, bins[axis], ends, kNone, false}));
+    if (failed(own))
+      return failure();
+    edges.push_back(*own);
+  }
+  return edges;
+}
+
+static FailureOr<Tensor> countInCells(Lowering &te, FloatTensor points,
+                                      const Tensors &edges,
+                                      optional<Tensor> weights,
+                                      bool givesDensity) {
+  FailureOr<Tensors> coordinates = splitCoordinates(te, points, edges.size());
+  if (failed(coordinates) ||
+      failed(te.requireType(
+          "weight", weights,
+          Axes::only(points.rank() - 1).drop(points.extents()), points.dtype)))
+    return failure();
+  Sizes shape, all = coordinates->front().extents();
+  Tensor cells = te.fill(all, 0, DType::Int64);
+  Tensor terms =
+      weights ? flattenAll(te, *weights) : te.fill(all, 1, points.dtype);
+  for (auto [x, own] : llvm::zip_equal(*coordinates, edges)) {
+    if (failed(requireRank(te, own, 1, 1)) ||
+        failed(te.requireDType(own, points.dtype)))
+      return failure();
+    Size count = own.extent(0) - 1;
+    if (!te.isAtMost(1, count))
+      return te.refuse() << "it needs at least one bin, not " << show(count);
+    FailureOr<Tensor> after =
+        call(te, "aten.bucketize.Tensor", {x, own, false, true});
+    if (failed(after))
+      return failure();
+    shape.push_back(count);
+    // The last bin includes its upper edge.
+    cells = te.compute(all, [&](const Indices &i) {
+      return cells[i] * te.size(count) +
+             minimum(maximum((*after)[i] - 1, 0), te.size(count - 1));
+    });
+    terms = te.compute(all, [&](const Indices &i) {
+      return select((x[i] >= own.loadOr({0}, 0)) &
+                        (x[i] <= own.loadOr({count}, 0)),
+                    terms[i], 0);
+    });
+  }
+  FailureOr<Tensor> zeros =
+      call(te, "aten.zeros",
+           {Sizes{getProduct(shape)}, points.dtype, kNone, kNone, kNone});
+  FailureOr<Tensor> counts =
+      call(te, "aten.view",
+           {call(te, "aten.index_add", {zeros, 0, cells, te.round(terms), 1}),
+            shape});
+  if (!givesDensity)
+    return counts;
+  FailureOr<Tensor> total = call(te, "aten.sum", {counts, kNone});
+  if (failed(total))
+    return failure();
+  return te.compute(shape, [&](const Indices &i) {
+    Scalar density = (*counts)[i] / (*total)[{}];
+    for (auto [bin, own] : llvm::zip_equal(i, edges))
+      density = density / (own[{bin + 1}] - own[{bin}]);
+    return density;
+  });
+}
+
+static FailureOr<Tensor>
+countInEqualCells(Lowering &te, FloatTensor points, const Shape &bins,
+                  const optional<SmallVector<double>> &range,
+                  optional<Tensor> weights, bool givesDensity) {
+  FailureOr<Tensors> edges = findEdgesOfCells(te, points, bins, range, {}, {});
+  if (failed(edges))
+    return failure();
+  return countInCells(te, points, *edges, weights, givesDensity);
+}
+
+//===----------------------------------------------------------------------===//
 // Norms and distances
 //===----------------------------------------------------------------------===//
 
@@ -273,6 +387,10 @@ void addSummaries(Lowerings &table) {
     return call(te, "aten.sum",
                 {call(te, "aten.diagonal", {self, 0, 0, 1}), kNone});
   });
+
+  table.add("aten._histogramdd_bin_edges", findEdgesOfCells);
+  table.add("aten._histogramdd_from_bin_tensors", countInCells);
+  table.add("aten._histogramdd_from_bin_cts", countInEqualCells);
 
   addVariant(table, "aten.norm.Scalar", "aten.norm.ScalarOpt_dim", 0,
              {TorchValue(), Number(false)});

@@ -480,6 +480,17 @@ def AtenFrexpTensorOp : Aten<"aten.frexp.Tensor", ValueSemantics, (ins Tensor:$s
 def AtenHistcOp : Aten<"aten.histc", ValueSemantics, (ins Tensor:$self, Int:$bins, Scalar:$min, Scalar:$max)>;
 def AtenHistogramBinCtOp : Aten<"aten.histogram.bin_ct", ValueSemantics, (ins Tensor:$self, Int:$bins, Opt<List<Float>>:$range, Opt<Tensor>:$weight, Bool:$density), (outs TensorResult:$result0, TensorResult:$result1)>;
 def AtenHistogramBinsTensorOp : Aten<"aten.histogram.bins_tensor", ValueSemantics, (ins Tensor:$self, Tensor:$bins, Opt<Tensor>:$weight, Bool:$density), (outs TensorResult:$result0, TensorResult:$result1)>;
+def AtenHistogramddBinEdgesOp : Aten<"aten._histogramdd_bin_edges", ValueSemantics, (ins Tensor:$self, List<Int>:$bins, Opt<List<Float>>:$range, Opt<Tensor>:$weight, Bool:$density), (outs List<Tensor>:$result)>;
+def AtenHistogramddFromBinCtsOp : Aten<"aten._histogramdd_from_bin_cts", ValueSemantics, (ins Tensor:$self, List<Int>:$bins, Opt<List<Float>>:$range, Opt<Tensor>:$weight, Bool:$density)>;
+def AtenHistogramddFromBinTensorsOp : Aten<"aten._histogramdd_from_bin_tensors", ValueSemantics, (ins Tensor:$self, List<Tensor>:$bins, Opt<Tensor>:$weight, Bool:$density)>;
+def AtenIgammaOp : Aten<"aten.igamma", ValueSemantics, (ins Tensor:$self, Tensor:$other)>;
+def AtenIgammacOp : Aten<"aten.igammac", ValueSemantics, (ins Tensor:$self, Tensor:$other)>;
+def AtenSpecialErfcxOp : Aten<"aten.special_erfcx", ValueSemantics, (ins Tensor:$self)>;
+def AtenSpecialI0eOp : Aten<"aten.special_i0e", ValueSemantics, (ins Tensor:$self)>;
+def AtenSpecialI1Op : Aten<"aten.special_i1", ValueSemantics, (ins Tensor:$self)>;
+def AtenSpecialI1eOp : Aten<"aten.special_i1e", ValueSemantics, (ins Tensor:$self)>;
+def AtenSpecialLogNdtrOp : Aten<"aten.special_log_ndtr", ValueSemantics, (ins Tensor:$self)>;
+def AtenSpecialNdtriOp : Aten<"aten.special_ndtri", ValueSemantics, (ins Tensor:$self)>;
 def AtenHypotOp : Aten<"aten.hypot", ValueSemantics, (ins Tensor:$self, Tensor:$other)>;
 def AtenI0Op : Aten<"aten.i0", ValueSemantics, (ins Tensor:$self)>;
 def AtenIm2colOp : Aten<"aten.im2col", ValueSemantics, (ins Tensor:$self, List<Int>:$kernel_size, List<Int>:$dilation, List<Int>:$padding, List<Int>:$stride)>;
