@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import os
 import re
+import sys
 import tempfile
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -16,6 +17,7 @@ from ingle._frontend.external import External, check_externals
 from ingle._frontend.method import Method
 from ingle._model.loading import LoadOptions, Weights
 from ingle._model.model import Model
+from ingle._model.structure.objects import PytreeRule, add_registry
 from ingle._progress import show_steps
 from ingle._tools import run_tool
 
@@ -24,6 +26,17 @@ if TYPE_CHECKING:
 
     from ingle._frontend.mlir.module_op import Imported
     from ingle._frontend.module.layer_names import Layer
+
+
+def _find_pytree_rule(cls: type) -> PytreeRule | None:
+    if "torch" not in sys.modules:
+        return None
+    from ingle._frontend.compat.pytree import find_rule
+
+    return find_rule(cls)
+
+
+add_registry(_find_pytree_rule)
 
 
 def to_mlir(
@@ -358,10 +371,10 @@ def _import_as_declared(
 
     from ingle._frontend.importer import import_module
     from ingle._frontend.mlir.external_calls import Bindings
-    from ingle._verify.traces import check_traces
+    from ingle._verify.imports import check_import
 
     with show_steps("tracing the module"):
-        check = functools.partial(check_traces, compare=compare)
+        check = functools.partial(check_import, compare=compare)
         return import_module(module, calls, Bindings(functions), check)
 
 

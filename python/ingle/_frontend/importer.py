@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable, Mapping
+from typing import NamedTuple
 
 import torch
 
@@ -18,24 +19,29 @@ from ingle._frontend.module.checkpoint import CheckpointNames
 from ingle._frontend.module.checks import check_module
 from ingle._frontend.module.meta_tensors import meta_tensors_on_cpu
 from ingle._frontend.quantized import plain_quantized_layers
-from ingle._model.structure import Demands
+from ingle._model.structure import Allowances, Demands
+
+
+class Terms(NamedTuple):
+    demands: Demands
+    allowances: Allowances
 
 
 def import_module(
     module: torch.nn.Module,
     calls: Mapping[str, Method],
     bindings: Bindings,
-    check: Callable[[torch.nn.Module, dict[str, list[Trace]]], dict[str, Demands]],
+    check: Callable[[torch.nn.Module, dict[str, Cases], dict[str, list[Trace]]], dict[str, Terms]],
 ) -> Imported:
-    """`check` gets each method's traces, and says what the method needs of its arguments."""
+    """`check` gets each method's graphs and traces, and says which calls the method can take."""
     with EXPORT_LOCK, plain_quantized_layers(module):
         check_module(module)
         checkpoint = CheckpointNames(module)
         with meta_tensors_on_cpu(module):
             methods, traces = trace_methods(module, calls, checkpoint)
-            for name, demands in check(module, traces).items():
+            for name, terms in check(module, methods, traces).items():
                 for trace in traces[name]:
-                    trace.describe = functools.partial(trace.describe, demands=demands)
+                    trace.describe = functools.partial(trace.describe, **terms._asdict())
             return _import_traced(module, methods, checkpoint, bindings)
 
 

@@ -227,7 +227,8 @@ class _Method:
         )
         for index in self.written_inputs:
             outputs.note_write(values[index])
-        return self._structure.build_result(list(map(outputs.convert, range(len(arrays)), arrays)))
+        results = list(map(outputs.convert, range(len(arrays)), arrays))
+        return self._structure.build_result(results, values)
 
     def _convert_input(self, index: int, value: Any, torch: Any, stream: int) -> object:
         try:

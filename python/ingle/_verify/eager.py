@@ -59,12 +59,13 @@ class Eager:
         is_script = isinstance(module, torch.jit.ScriptModule)
         self.attributes = [] if is_script else find_attributes(module)
         self._before: dict[Attribute, torch.Tensor | None] = {}
-        self._backups, self._activity = Backups(()), Activity()
+        self._backups, self.activity = Backups(()), Activity()
         # The last call fills these in.
         self.sandbox = Sandbox(self._backups)
         self.influences = Influences()
         # Known once a fork has ended.
         self.changed_python_values = False
+        self._unfinished: contextlib.ExitStack | None = None
 
     @contextlib.contextmanager
     def fork(self, *, dry: bool = False) -> Iterator["Eager"]:
@@ -78,8 +79,8 @@ class Eager:
             yield fork
             return
         # Not every module can be copied, and a copy's closures would still hold the original.
-        fork._activity = Activity()
-        snapshot = snapshot_of_call(self.module, fork._activity)
+        fork.activity = Activity()
+        snapshot = snapshot_of_call(self.module, fork.activity)
         fork._backups = Backups(snapshot.tensors())
         fork._before = {attribute: attribute.holders[0].get() for attribute in self.attributes}
         try:
@@ -97,6 +98,13 @@ class Eager:
             fork._backups.restore()
             fork.changed_python_values = snapshot.restore()
 
+    @contextlib.contextmanager
+    def keeping_caches(self) -> Iterator[None]:
+        """Lets the globals that a call fills keep their tensors for the next, until the end."""
+        with contextlib.ExitStack() as self._unfinished:
+            yield
+        self._unfinished = None
+
     def call(
         self,
         name: str,
@@ -106,8 +114,8 @@ class Eager:
         most_ops: int | None = None,
         mode: contextlib.AbstractContextManager[Any] | None = None,
     ) -> Any:
-        self.sandbox, watch = Sandbox(self._backups, compute, most_ops), Watch(self._activity)
-        self.sandbox.activity, self.influences = self._activity, watch.influences
+        self.sandbox, watch = Sandbox(self._backups, compute, most_ops), Watch(self.activity)
+        self.sandbox.activity, self.influences = self.activity, watch.influences
         method = find_method(self.module, name)
         try:
             with (
@@ -124,7 +132,10 @@ class Eager:
                 "note: the values of the arguments matter here, so give real ones"
             ) from error
         finally:
-            watch.finish()
+            if self._unfinished:
+                self._unfinished.callback(watch.finish)
+            else:
+                watch.finish()
 
     def read_state(self, *, with_assignments: bool = True) -> Iterator[tuple[str, Any, Any]]:
         """The name, the value at the fork and the present value of all that may have changed.

@@ -11,7 +11,7 @@ from ingle._frontend.export.decisions import is_marker
 from ingle._frontend.export.recurrent import original_of
 from ingle._frontend.export.trace import Trace
 from ingle._frontend.tensors import has_data, is_spellable
-from ingle._model.structure import Scalar, is_tensor
+from ingle._model.structure import Scalar, apply_updates, is_tensor
 from ingle._verify.comparison import Outcome
 from ingle._verify.eager import copy_tensor, default_settings
 from ingle._verify.outcome import describe_call
@@ -70,6 +70,8 @@ def run_graph(
         return next(outputs) if is_tensor(leaf) else leaf
 
     results = [(key, fill(leaf)) for key, leaf in trace.notes.result]
+    arguments = trace.call.make_arguments(inputs)
+    apply_updates(arguments, trace.notes.updates, fill)
     state |= zip(trace.notes.assigned, outputs, strict=True)
-    outcome = describe_call(results, *trace.call.make_arguments(inputs))
+    outcome = describe_call(results, *arguments)
     return outcome, {attribute.name: value for attribute, value in state.items()}

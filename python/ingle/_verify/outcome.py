@@ -56,7 +56,8 @@ class EagerCall:
         with self.around(), self.eager.fork() as fork:
             result = fork.call(self.name, args, kwargs, perturbation or run_op, self.most_ops, mode)
             state = list(fork.read_state(with_assignments=self.with_assignments))
-        outcome = describe_call(find_leaves(result, "result"), args, kwargs)
+            # The result may be a dict of the module's, which the end of the fork puts back.
+            outcome = describe_call(find_leaves(result, "result"), args, kwargs)
         outcome |= describe_state({name: now for name, _, now in state})
         return outcome, {name: before for name, before, _ in state}, fork
 

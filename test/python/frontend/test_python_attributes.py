@@ -47,7 +47,7 @@ def test_an_attribute_that_each_call_assigns_before_it_reads():
 
 
 @pytest.mark.parametrize(
-    "methods", [["cached"], ["build"], ["forward", "look_up"], ["look_up", "forward"]]
+    "methods", [["cached"], ["build", "look_up"], ["forward", "look_up"], ["look_up", "forward"]]
 )
 def test_an_attribute_that_outlives_a_call_is_refused(methods):
     assert "when it is called: 'levels'" in refusal(compile_methods, Pyramid(), *methods)

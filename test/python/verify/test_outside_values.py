@@ -257,7 +257,8 @@ def test_another_threads_work_is_neither_refused_nor_undone():
 
 
 @pytest.mark.parametrize(
-    "change", [lambda self: setattr(self, "step", 1), lambda self: self.jobs.append("mine")]
+    "change",
+    [lambda self: setattr(self, "step", self.step + 1), lambda self: self.jobs.append("mine")],
 )
 def test_the_modules_own_change_is_told_from_another_threads(change):
     module = Server(change)

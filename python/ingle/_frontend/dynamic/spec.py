@@ -68,10 +68,9 @@ def _name_arguments(signature: inspect.Signature, call: Method) -> list[tuple[st
 
 
 def _look_up(collection: ShapesCollection, value: Any) -> Any:
-    if isinstance(value, Mapping):
-        return {key: _look_up(collection, item) for key, item in value.items()}
-    if isinstance(value, tuple | list):
-        return [_look_up(collection, item) for item in value]
+    if (children := structure.find_children(value)) is not None:
+        specs = {key: _look_up(collection, item) for key, item in children.items()}
+        return list(specs.values()) if isinstance(value, tuple | list) else specs
     return specs_by_tensor_id(collection).get(id(value))
 
 
@@ -126,17 +125,23 @@ def _read_by_position(signature: inspect.Signature, call: Method, specs: list[An
 
 def _pair_items(name: str, value: Any, spec: Any) -> Iterator[tuple[Any, Any, Any]]:
     """Each key of a container, its item, and its part of the spec."""
-    is_mapping = isinstance(value, Mapping)
-    keys = list(value) if is_mapping else list(range(len(value)))
+    children = structure.find_children(value) or {}
+    is_mapping, keys = isinstance(value, Mapping), list(children)
+    # An object takes a list, as in export, or a dict or an object with its keys.
+    if not isinstance(value, Mapping | tuple | list) and not isinstance(spec, tuple | list):
+        is_mapping, spec = (
+            True,
+            structure.find_children(spec) if type(spec) is type(value) else spec,
+        )
     if spec is None:
         spec = {}
-    elif is_mapping and not (isinstance(spec, Mapping) and all(key in value for key in spec)):
+    elif is_mapping and not (isinstance(spec, Mapping) and all(key in keys for key in spec)):
         raise _bad_spec(f"has {spec!r} for '{name}', which needs a dict with the keys {keys}")
     elif not is_mapping:
         if not isinstance(spec, tuple | list) or len(spec) != len(keys):
             raise _bad_spec(f"has {spec!r} for '{name}', which needs a list of length {len(keys)}")
-        spec = dict(enumerate(spec))
-    return ((key, value[key], spec.get(key)) for key in keys)
+        spec = dict(zip(keys, spec, strict=True))
+    return ((key, children[key], spec.get(key)) for key in keys)
 
 
 def _read_arguments(arguments: list[tuple[str, Any]], specs: list[Any]) -> Shapes:
@@ -166,7 +171,7 @@ class _Reader:
         self._leaf_places = itertools.count()
 
     def read(self, name: str, value: Any, spec: Any) -> None:
-        if isinstance(value, Mapping | tuple | list):
+        if structure.find_children(value) is not None:
             for key, item, part in _pair_items(name, value, spec):
                 self.read(f"{name}.{key}", item, part)
             return

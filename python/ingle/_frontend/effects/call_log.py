@@ -21,6 +21,13 @@ from ingle._frontend.effects.watch import unwatched
 from ingle._frontend.tensors import has_data, is_spellable
 
 _LARGEST_HASHED = 1 << 14
+# They use the elements of their first operand alone.
+_CONFORMING = ("to", "type_as", "expand_as", "view_as", "reshape_as")
+
+
+def takes_only_a_shape(function: str) -> bool:
+    """Whether a function or an op, such as `zeros_like`, ignores its operand's elements."""
+    return function.startswith("new_") or function.endswith("_like")
 
 
 class _Operand(NamedTuple):
@@ -48,7 +55,7 @@ class CallLog(TorchFunctionMode):
         self._steps: list[_Step] = []
         self._known = WeakIdKeyDictionary()
         self.functions: set[str] = set()
-        self.has_unknown_numbers = False
+        self.has_unknown_numbers = self.reads_integer_dtypes = False
         for name, tensor in named:
             if isinstance(tensor, torch.Tensor):
                 self._known[tensor] = [name], self._version(tensor)
@@ -72,6 +79,8 @@ class CallLog(TorchFunctionMode):
         if self._exact and name.startswith("as_strided") and args:
             arguments += [args[0].stride(), args[0].storage_offset()]
         result = func(*args, **kwargs)
+        if name in ("dtype", "type", "element_size", "itemsize") and len(args) == 1:
+            self.reads_integer_dtypes |= args[0].dtype == torch.int64
         if self._exact and name == "contiguous" and args:
             source, writes = arguments[0]
             self._known[result] = source, self._version(result) - writes
@@ -103,6 +112,33 @@ class CallLog(TorchFunctionMode):
             hashes.append(hash((step.function, *map(reduce, step.arguments))))
         return set(hashes)
 
+    def digest_of_inputs(self) -> set[int]:
+        """As `digest`, but of the calls that depend on an input. All other tensors look alike."""
+        return set(filter(None, self._hash_dependent_steps()))
+
+    def comes_from_inputs(self, tensor: torch.Tensor) -> bool:
+        return self._reduce(self._describe(tensor)[0], self._hash_dependent_steps()) is not None
+
+    def _hash_dependent_steps(self) -> list[int | None]:
+        hashes: list[int | None] = []
+        for function, arguments in self._steps:
+            used = arguments[:1] if function in _CONFORMING else arguments
+            operands = (item for item in used if isinstance(item, _Operand))
+            depends = any(self._reduce(item, hashes) is not None for item in operands)
+            key = function, *(self._reduce(item, hashes) for item in arguments)
+            hashes.append(hash(key) if depends and not takes_only_a_shape(function) else None)
+        return hashes
+
+    @staticmethod
+    def _reduce(item: Any, hashes: list[int | None]) -> Hashable:
+        if not isinstance(item, _Operand):
+            return repr(item)
+        if isinstance(item.source, list):
+            # An input goes by its index, an attribute by its name, and a constant by its hash.
+            return item.source[0] if type(item.source[0]) is int else None
+        step, place = item.source
+        return hashes[step] and (hashes[step], place)
+
     def _version(self, tensor: torch.Tensor) -> int:
         with DisableTorchFunction():
             return version_counter(tensor) if self._exact and not tensor.is_inference() else 0
@@ -110,7 +146,7 @@ class CallLog(TorchFunctionMode):
     def _describe(self, value: Any) -> list[Any]:
         if isinstance(value, torch.Tensor):
             if value not in self._known:
-                return [_Operand([self._hash_constant(value)], 0)]
+                return [_Operand([hex(self._hash_constant(value))], 0)]
             source, version = self._known[value]
             return [_Operand(source, self._version(value) - version)]
         if isinstance(value, SYMBOLIC):

@@ -1,5 +1,6 @@
 """Each kind of Python object that can change: how to read it, and how to put it back."""
 
+import collections
 import gc
 import itertools
 import operator
@@ -20,7 +21,7 @@ PLAIN = (type(None), bool, int, float, complex, str, bytes, torch.dtype, torch.d
 SYMBOLIC = (torch.SymInt, torch.SymFloat, torch.SymBool)
 # Stands for the order of a dict's keys.
 _ORDER = object()
-_MISSING = object()
+MISSING = object()
 
 
 @dataclass
@@ -42,7 +43,7 @@ class Part:
     def changes(self) -> dict[Any, Any]:
         """The keys that have changed, with what they hold now."""
         now = self.read()
-        present = map(now.get, self.saved, itertools.repeat(_MISSING))
+        present = map(now.get, self.saved, itertools.repeat(MISSING))
         if len(now) == len(self.saved) and all(map(operator.is_, self.saved.values(), present)):
             return {}
         return {
@@ -288,7 +289,7 @@ def holds(value: object, test: Callable[[Any], bool], depth: int = 6) -> bool:
         return test(value)
     if not depth or isinstance(value, (*PLAIN, type, types.ModuleType, types.FunctionType)):
         return False
-    items = list(value) if isinstance(value, tuple | list) else []
+    items = list(value) if isinstance(value, tuple | list | collections.deque) else []
     for table in (value, getattr(value, "__dict__", None)):
         items += list(table.values()) if isinstance(table, dict) else []
     return any(holds(item, test, depth - 1) for item in items)
@@ -305,3 +306,32 @@ def is_same(old: object, new: object) -> bool:
     if isinstance(old, float):
         return repr(old) == repr(new)  # NaN is itself, and -0.0 is not 0.0.
     return isinstance(old, PLAIN) and old == new
+
+
+def are_alike(
+    old: Any, new: Any, test: Callable[[torch.Tensor, torch.Tensor], bool], depth: int = 8
+) -> bool:
+    """Whether two values have the same contents. `test` compares their tensors."""
+    if is_same(old, new):
+        return True
+    if isinstance(old, torch.Tensor) and isinstance(new, torch.Tensor):
+        return test(old, new)
+    if type(old) is not type(new) or not depth or isinstance(old, (*PLAIN, *SYMBOLIC)):
+        return False
+    if isinstance(old, np.ndarray | np.generic):
+        return (old.dtype, old.shape, old.tobytes()) == (new.dtype, new.shape, new.tobytes())
+    first, second = _list_contents(old), _list_contents(new)
+    if first is None or second is None or len(first) != len(second):
+        return False
+    return all(are_alike(a, b, test, depth - 1) for a, b in zip(first, second, strict=True))
+
+
+def _list_contents(value: Any) -> list[Any] | None:
+    """None for an object whose contents cannot be seen."""
+    attributes = [item for pair in getattr(value, "__dict__", {}).items() for item in pair]
+    if isinstance(value, dict):
+        return [*value, *value.values(), *attributes]
+    if isinstance(value, tuple | list | set | frozenset | collections.deque):
+        return [*value, *attributes]
+    is_plain = type(value).__new__ in (object.__new__, types.SimpleNamespace.__new__)
+    return attributes if is_plain and attributes else None

@@ -5,13 +5,14 @@ import copy
 import types
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import torch
 
 from ingle._frontend.compat.modules import REGISTRIES, RNN_CACHES
 from ingle._frontend.compat.tensors import is_fake, untraced
 from ingle._frontend.effects.mutable_objects import (
+    MISSING,
     PLAIN,
     AttributesPart,
     CachePart,
@@ -67,6 +68,17 @@ class Holder:
         self.container[self.key] = rebuild(self.container[self.key], self.indices)
 
 
+class Change(NamedTuple):
+    name: str
+    part: Part
+    key: Any
+    # Either may be `MISSING`.
+    old: Any
+    new: Any
+    # Whether the roots hold it, and not just their code.
+    is_own: bool
+
+
 class Snapshot:
     """What some named objects, and all that they refer to, hold at one moment.
 
@@ -85,6 +97,7 @@ class Snapshot:
         self._parts: list[Part] = []
         self._seen: dict[int, tuple[str, object]] = {}
         self._add(collections.deque(roots.items()), lambda _: True)
+        self._own = set(map(id, self._parts))
         visited = 0
         while follow_code and visited < len(self._seen):
             referents: collections.deque[tuple[str, object]] = collections.deque()
@@ -183,14 +196,27 @@ class Snapshot:
 
     def changes(self, ignored: Iterable[torch.Tensor] = ()) -> list[str]:
         """The names of all that has changed since, but for the contents of `ignored`."""
+        return list(dict.fromkeys(change.name for change in self.find_changes(ignored)))
+
+    def find_changes(self, ignored: Iterable[torch.Tensor] = ()) -> Iterator[Change]:
         skipped = set(map(id, ignored))
-        names = dict.fromkeys(
-            part.name(key)
-            for part, changes in self._find_changes(Part)
-            if id(part.target) not in skipped and not isinstance(part, CachePart)
-            for key in changes
-        )
-        return [name for name in names if not name.endswith(RNN_CACHES)]
+        for part, keys in self._find_changes(Part):
+            if id(part.target) in skipped or isinstance(part, CachePart):
+                continue
+            now = part.read()
+            for key in (key for key in keys if not part.name(key).endswith(RNN_CACHES)):
+                # A key that neither has stands for the order of a dict's keys, or a tensor's data.
+                old, new = part.saved.get(key, MISSING), now.get(key, MISSING)
+                new = None if old is new else new
+                yield Change(part.name(key), part, key, old, new, id(part) in self._own)
+
+    def find_new_keys(self) -> list[Any]:
+        """Those of dicts, sets and memoised functions, and of the dicts that were made since."""
+        keys = []
+        for part, changes in self._find_changes(Part):
+            keys += [key for key in changes if key not in part.saved]
+            keys += [key for new in changes.values() if isinstance(new, dict) for key in new]
+        return keys
 
     def find_foreign_changes(self, ignored: Iterable[torch.Tensor] = ()) -> list[str]:
         """The names of what `changes` leaves out, since other threads seem to have changed it."""

@@ -75,11 +75,14 @@ class Activity:
         return None if None in mutations else [i for i in mutations if i is not None]
 
     def may_have_read(self, path: str) -> bool:
-        """Whether any code that ran has the last name in a path such as `layers.0.table[2]`."""
+        return bool(self.count_readers(path))
+
+    def count_readers(self, path: str) -> int:
+        """How many functions that ran have the last name in a path such as `layers.0.table[2]`."""
         name = ["", *re.findall(r"\w+", re.sub(r"\[.*?\]", "", path))][-1]
-        return any(
+        return sum(
             name in (*code.co_names, *code.co_freevars, *code.co_consts) or name.startswith("__")
-            for code in self.codes
+            for code in set(self.codes)
         )
 
     def may_have_changed(self, part: Part, key: Any) -> bool:

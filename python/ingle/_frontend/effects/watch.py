@@ -94,6 +94,9 @@ class Watch:
         self._variables.restore_caches_and_generators()
         self.note_partials(self._variables)
 
+    def find_new_keys(self) -> list[Any]:
+        return self._variables.find_new_keys()
+
     def note_partials(self, snapshot: Snapshot) -> None:
         """A profiler is not told of the call that a partial makes."""
         for partial in snapshot.find_objects(functools.partial).values():

@@ -1,5 +1,6 @@
 """A call of a method as export takes it: tensors in, tensors out, and no other effect."""
 
+import contextlib
 import functools
 import inspect
 from collections.abc import Callable, Hashable, Mapping, Sequence
@@ -12,20 +13,24 @@ import torch
 from ingle._errors import Error
 from ingle._frontend.compat.modules import find_global_hooks
 from ingle._frontend.compat.patches.export import wrapping_control_flow
+from ingle._frontend.compat.patches.hashing import hashing_sizes
 from ingle._frontend.compat.patches.transformer_encoder import plain_transformer_layers
 from ingle._frontend.dynamic.conversions import SymbolicConversions
 from ingle._frontend.dynamic.scalars import NumberResults, mark_numbers, pass_inputs
 from ingle._frontend.dynamic.spec import read_shapes
 from ingle._frontend.dynamic.symbolic import SymbolicSizes, guard_ones
 from ingle._frontend.effects.call_log import CallLog
+from ingle._frontend.effects.mutable_objects import SYMBOLIC
 from ingle._frontend.effects.snapshot import Snapshot
 from ingle._frontend.effects.thread_activity import Activity
 from ingle._frontend.effects.watch import Influences, Watch, unwatched
 from ingle._frontend.export.call_rewrites import TraceableCalls
+from ingle._frontend.export.changes import refuse_changes, sort_changes
 from ingle._frontend.export.closures import EnclosedWeights
 from ingle._frontend.export.constant_scalars import reveal_scalars
 from ingle._frontend.export.lifting import LiftedAttributes
 from ingle._frontend.export.scratch_attributes import Scratch
+from ingle._frontend.export.size_keys import SizeKeys
 from ingle._frontend.export.swallowed_errors import CaughtErrors
 from ingle._frontend.locations import location_of_caller
 from ingle._frontend.method import Method
@@ -39,8 +44,10 @@ from ingle._frontend.module.state import (
     steps,
 )
 from ingle._frontend.names import Names
-from ingle._frontend.tensors import is_spellable
+from ingle._frontend.tensors import has_data, is_spellable
 from ingle._model import structure
+
+__all__ = ["FlatCall", "Notes", "name_tensors", "refuse_changes", "snapshot_of_call"]
 
 
 @dataclass
@@ -50,11 +57,15 @@ class Notes:
     path: CallLog
     influences: Influences
     writes_maybe_views: bool
-    # All that it returned, constants included. The graph gives its tensors, then `assigned`.
+    # All that it returned, constants included. The graph gives its tensors, then those that
+    # `updates` puts in the arguments' dicts, then `assigned`.
     result: list[tuple[str, Any]]
+    updates: list[structure.Update]
     assigned: list[Attribute]
     # The NumPy arrays that it may have read, by name.
     arrays: dict[str, Any]
+    # The Python values that it changed, as `sort_changes` gives them. The changes were undone.
+    changes: dict[str, bool]
 
 
 class FlatCall:
@@ -77,8 +88,11 @@ class FlatCall:
         self.name, self.example = name, example
         args, kwargs = example.args, example.kwargs
         self._module, self._args, self._kwargs = module, list(args), kwargs
-        self.attributes, self.lifted = attributes, lifted
-        self._scalars = {a: value for a, value in scalars.items() if a not in lifted}
+        self.attributes, self.resized = attributes, scratch.resized
+        self.lifted = [a for a in lifted if not (a in self.resized and has_data(a.tensor))]
+        self._scalars = {
+            a: value for a, value in scalars.items() if a not in [*lifted, *self.resized]
+        }
         self._scratch, self._enclosed = scratch, enclosed
         self.has_inference_tensors = any(a.tensor.is_inference() for a in attributes)
         self.method = _find_method(module, name)
@@ -136,15 +150,22 @@ class FlatCall:
         inputs, lifted = tensors[: len(self.input_names)], tensors[len(self.input_names) :]
         args, kwargs = self.make_arguments(inputs)
         layouts = [layout(tensor) for tensor in inputs]
-        lifting = LiftedAttributes(self.attributes, dict(zip(self.lifted, lifted, strict=True)))
+        lifting = LiftedAttributes(
+            [attribute for attribute in self.attributes if attribute not in self.resized],
+            dict(zip(self.lifted, lifted, strict=True)),
+        )
         # Export puts attributes back afterwards, so changes show only from in here.
         activity = Activity()
         own_state = snapshot_of_call(self._module, activity)
         conversions = SymbolicConversions()
         watch, errors = Watch(activity, conversions.redirect), CaughtErrors()
         arguments = Snapshot(self._by_name(args, kwargs))
+        dicts, keys = structure.DictArguments((args, kwargs)), SizeKeys()
         own_state.back_up_real_tensors()
-        try:
+        with contextlib.ExitStack() as undo:
+            undo.enter_context(hashing_sizes(keys.note))
+            for step in (lifting.end, watch.finish, own_state.restore):
+                undo.callback(step)
             with (
                 self._scratch.watch(),
                 reveal_scalars(self._scalars) as scalars,
@@ -167,22 +188,25 @@ class FlatCall:
                     "module writes in place to a tensor that may or may not be a view of another, "
                     "depending on strides; pass them as .contiguous(), or write to a .clone()"
                 )
+            keys.fix_others([*own_state.find_new_keys(), *watch.find_new_keys()])
+            self._scratch.note_resized(lifting.find_resized())
             lifting.check_nothing_else_is_written()
             self.ask_to_lift(own_state.written_tensors())
+            updates = dicts.find_updates()
+            if updates or own_state.changes(ignored=lifted):
+                result = _copy_containers(result)
+            dicts.undo(updates)
             assigned = lifting.take_assignments()
             self._scratch.look_for_more(own_state)
-            refuse_changes(own_state.changes(ignored=lifted))
+            changes = sort_changes(own_state.find_changes(ignored=lifted), path)
             foreign = own_state.find_foreign_changes(ignored=lifted)
-        finally:
-            own_state.restore()
-            watch.finish()
-            lifting.end()
         pairs = zip(self.input_names, inputs, layouts, strict=True)
         reshaped = [name for name, tensor, old in pairs if layout(tensor) != old]
         if changed := arguments.changes(ignored=inputs) + reshaped:
             raise Error(
                 f"the module changes its arguments: {list_names(changed)}. Only the elements of "
-                "a tensor can be written back; work on a copy, such as list(items) or x.clone()"
+                "a tensor and the items of a dict can be written back; work on a copy, such as "
+                "list(items) or x.clone()"
             )
 
         watch.influences.counters += foreign
@@ -197,14 +221,22 @@ class FlatCall:
         self.writes.by_strides = lifting.find_owners(mode.written_maybe_views())
         path.end(dict(structure.find_leaves(result, "result")))
         prefix = "" if isinstance(result, Mapping) else "result"
-        result, numbers = self._number_results.mark(result, prefix)
+        given = [result, *(update.assigned for update in updates)]
+        for value, name in zip(given, [prefix, *["argument"] * len(updates)], strict=True):
+            # This gives what cannot be returned its proper name.
+            structure.flatten(value, name, _is_output)
+        (result, *items), numbers = self._number_results.mark(given, "")
+        updates = [u._replace(assigned=new) for u, new in zip(updates, items, strict=True)]
         results = structure.flatten(result, prefix)
+        results += [leaf for new in items for leaf in structure.flatten(new, "argument")]
         self.notes = Notes(
             path=path,
             influences=watch.influences,
             writes_maybe_views=bool(mode.written_maybe_views()),
             result=structure.find_leaves(result, "result"),
+            updates=updates,
             assigned=self.assigned,
+            changes=changes or dict.fromkeys(self._scratch.suspects, False),
             arrays={
                 k: v
                 for k, v in own_state.find_objects(np.ndarray).items()
@@ -213,7 +245,12 @@ class FlatCall:
         )
         self.result_names = [name for name, _ in results]
         self.describe = functools.partial(
-            structure.describe_call, self._signature, self._args, self._kwargs, result
+            structure.describe_call,
+            self._signature,
+            self._args,
+            self._kwargs,
+            result,
+            updates=updates,
         )
         returned = [numbers.pop(0) if isinstance(t, structure.Scalar) else t for _, t in results]
         outputs = (*returned, *assigned.values())
@@ -224,6 +261,8 @@ class FlatCall:
         """Asks for another trace if any of these tensors is an attribute that was not lifted."""
         wanted = set(map(id, written)) - {id(attribute.tensor) for attribute in self.lifted}
         if attributes := [a for a in self.attributes if id(a.tensor) in wanted]:
+            for attribute in (a for a in attributes if a in self.resized):
+                raise Error(self.resized[attribute])
             raise MoreState(attributes)
 
 
@@ -249,6 +288,16 @@ def _find_method(module: torch.nn.Module, name: str) -> Callable[..., Any]:
     return method
 
 
+def _copy_containers(result: Any) -> Any:
+    """It may hold a dict of the module's or of the caller's, which is about to be put back."""
+    structure.find_leaves(result, "result")  # It refuses what holds itself.
+    return structure.map_leaves(result, lambda leaf: leaf)
+
+
+def _is_output(value: object) -> bool:
+    return structure.is_tensor(value) or isinstance(value, SYMBOLIC)
+
+
 def _is_contiguous(example: Any) -> bool:
     is_plain = isinstance(example, torch.Tensor) and is_spellable(example)
     return not is_plain or bool(example.is_contiguous())
@@ -257,13 +306,3 @@ def _is_contiguous(example: Any) -> bool:
 def _starts_memory(example: Any) -> bool:
     is_plain = isinstance(example, torch.Tensor) and is_spellable(example)
     return _is_contiguous(example) and not (is_plain and example.storage_offset())
-
-
-def refuse_changes(names: list[str]) -> None:
-    if names:
-        raise Error(
-            f"the module changes Python values when it is called: {list_names(names)}. Only a "
-            "tensor that the module holds from the start can be state: keep the value in a buffer "
-            "(register_buffer), or compile torch.jit.script(module), whose numbers can be state. "
-            "If this is a cache that is filled once, call the module once before compiling it"
-        )

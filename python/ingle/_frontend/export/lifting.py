@@ -18,7 +18,10 @@ from ingle._frontend.tensors import static_extents
 
 
 class LiftedAttributes:
-    """Puts traced tensors in the place of attributes for one call, and sees what it did."""
+    """Puts traced tensors in the place of attributes for one call, and sees what it did.
+
+    Only `attributes` can be state. Any other that is lifted is just read.
+    """
 
     def __init__(self, attributes: list[Attribute], lifted: dict[Attribute, torch.Tensor]) -> None:
         self._attributes, self._lifted = attributes, lifted
@@ -31,6 +34,22 @@ class LiftedAttributes:
         self._before = {h: h.get() for attribute in attributes for h in attribute.holders}
         self._versions = {holder: version(t) for holder, t in self._before.items()}
         self._layouts = {attribute: layout(tensor) for attribute, tensor in lifted.items()}
+
+    def find_resized(self) -> dict[Attribute, str]:
+        """Those that were assigned another shape or dtype, each with the error for state."""
+        resized = {}
+        for attribute in self._attributes:
+            for holder in attribute.holders:
+                old, new = self._before[holder], holder.get()
+                if old is None or new is None or new is old:
+                    continue
+                if (new.shape, new.dtype) != (old.shape, old.dtype):
+                    resized[attribute] = (
+                        f"the module assigns {_describe(new)} to '{attribute.name}', which was "
+                        f"{_describe(old)}; state keeps its shape and dtype, so allocate the "
+                        "largest size at the start and write to a part of it"
+                    )
+        return resized
 
     def check_nothing_else_is_written(self) -> None:
         others = [a for a in self._attributes if a not in self._lifted]
@@ -45,6 +64,8 @@ class LiftedAttributes:
         """Undoes each assignment of a tensor to a lifted attribute, and returns the new values."""
         assigned = {}
         for attribute, old in self._lifted.items():
+            if attribute not in self._attributes:
+                continue
             if layout(old) != self._layouts[attribute]:
                 raise Error(
                     f"the module changes the shape or strides of '{attribute.name}' in place; "
@@ -59,12 +80,6 @@ class LiftedAttributes:
                 raise Error(
                     f"{names} are one tensor, and an assignment parts them; give each a tensor "
                     "of its own with .clone(), or write to it with .copy_()"
-                )
-            if (new.shape, new.dtype) != (old.shape, old.dtype):
-                raise Error(
-                    f"the module assigns {_describe(new)} to '{attribute.name}', which was "
-                    f"{_describe(old)}; state keeps its shape and dtype, so allocate the largest "
-                    "size at the start and write to a part of it"
                 )
             assigned[attribute] = new
             for holder in attribute.holders:

@@ -9,44 +9,27 @@ from typing import Any
 import numpy as np
 
 from ingle._errors import Error
-from ingle._model.cuda import is_cuda_array
-from ingle._model.structure.metadata import VERSIONS, Demands, StateNames, name_positional
+from ingle._model.structure.matching import RECOMPILE, SCALARS, Inputs
+from ingle._model.structure.metadata import (
+    VERSIONS,
+    Allowances,
+    Demands,
+    StateNames,
+    name_positional,
+)
+from ingle._model.structure.omissions import make_stand_in, widen
 from ingle._model.structure.trees import (
     Tree,
     build,
-    child_name,
-    describe_constant,
-    field_names,
+    find_classes,
+    find_nodes,
     find_tensor_nodes,
-    flatten,
-    is_tensor,
+    read_children,
     sequence_items,
 )
+from ingle._model.structure.updates import Update
 
 Parameter = inspect.Parameter
-
-_RECOMPILE = "compile it again with such arguments"
-
-# For each kind of scalar, the Python types that it takes and its dtype in the library.
-_SCALARS: dict[str, tuple[tuple[type, ...], str]] = {
-    "bool": ((bool,), "bool"),
-    "int": ((int,), "int64"),
-    "float": ((int, float), "float64"),
-}
-
-
-def convert_scalar(value: object, kind: str) -> np.ndarray[Any, Any] | None:
-    """A Python or NumPy number as an array of rank 0, or None if it is not of this kind.
-
-    As in TorchScript, a bool serves as an int, and both as a float.
-    """
-    accepted, dtype = _SCALARS[kind]
-    if isinstance(value, np.generic):
-        value = value.item()
-    try:
-        return np.array(value, dtype) if isinstance(value, accepted) else None
-    except OverflowError:
-        return None
 
 
 class CallStructure:
@@ -59,6 +42,9 @@ class CallStructure:
         self.scalar_outputs: list[int] = []
         self.state = StateNames()
         self._demands: Demands | None = None
+        self._allowances = Allowances()
+        # Those of the results that this process has.
+        self._classes: dict[str, type] = {}
         # The parameters whose keywords are no identifiers, by those keywords.
         self._renamed: dict[str, str] = {}
         # If the first parameters are just the inputs, in order: the keyword of each, or None.
@@ -77,6 +63,9 @@ class CallStructure:
             parameters = description["parameters"]
             self._values = {p["name"]: p["value"] for p in parameters if "value" in p}
             self._required = [p["name"] for p in parameters if p["required"]]
+            # The name of `**kwargs`, and all the keywords that the example gave.
+            self._extras = next((p["name"] for p in parameters if p["kind"] == "var_keyword"), "")
+            self._examples = {*self._required, *read_children(self._values.get(self._extras, {}))}
             self._signature = inspect.Signature([_read_parameter(p) for p in parameters])
             self._renamed = {p["keyword"]: p["name"] for p in parameters if "keyword" in p}
             self._positional = name_positional(self._signature)
@@ -88,17 +77,23 @@ class CallStructure:
             if sorted(leaf["tensor"] for leaf in leaves) != list(range(input_count)):
                 raise ValueError(f"it does not cover the {input_count} inputs")
             self.scalar_inputs = {leaf["tensor"] for leaf in leaves if "scalar" in leaf}
+            nodes = [node for tree in self._values.values() for _, node in find_nodes(tree)]
+            updates = (part for node in nodes for part in node.get("update", {}).values())
+            results = {"tuple": [self._result, *updates]}
             self.scalar_outputs = [
-                leaf["tensor"] for leaf in find_tensor_nodes(self._result) if "scalar" in leaf
+                leaf["tensor"] for leaf in find_tensor_nodes(results) if "scalar" in leaf
             ]
-            if unknown := {leaf.get("scalar", "int") for leaf in leaves} - _SCALARS.keys():
+            if unknown := {leaf.get("scalar", "int") for leaf in leaves} - SCALARS.keys():
                 raise ValueError(f"it has scalars of the unknown kinds {unknown}")
             if state := description.get("state"):
                 tied = [list(map(str, names)) for names in state["tied"]]
                 self.state = StateNames(list(map(str, state["scalars"])), tied)
             if "demands" in description:
                 self._demands = _read_demands(description["demands"], input_count)
-            self.build_result(list(np.zeros(output_count)))
+            if "allowances" in description:
+                self._allowances = _read_allowances(description["allowances"], input_count)
+            build(results, list(np.zeros(output_count)))
+            self._classes = find_classes(results)
             self._keywords = self._find_keywords(self._signature)
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
             raise Error(f"its metadata is malformed: {error!r}") from None
@@ -145,6 +140,10 @@ class CallStructure:
                 raise Error(f"got the keyword {name!r}, but the input's name is {keyword!r}")
         if self._renamed:
             kwargs = {self._renamed.get(keyword, keyword): v for keyword, v in kwargs.items()}
+        for flag in self._allowances.flags:
+            if kwargs.get(flag, True) is True:
+                kwargs = {keyword: v for keyword, v in kwargs.items() if keyword != flag}
+                kwargs |= {flag: True} if flag in self._examples else {}
         try:
             # Binding takes a tenth of a small model's call.
             if kwargs or len(args) > len(self._positional):
@@ -153,18 +152,40 @@ class CallStructure:
                 given = dict(zip(self._positional, args, strict=False))
         except TypeError as error:
             raise Error(f"{error}; the parameters are {self._signature}") from None
+        stand_ins = self._stand_in(given) if self._allowances.omissions else ()
         for name in self._required:
             if name not in given:
-                raise Error(f"argument '{name}' is missing; the model was compiled with it")
-        inputs: list[Any] = [None] * self._input_count
-        ordered = self._demands.ordered if self._demands else ()
+                raise Error(
+                    f"argument '{name}' is missing; the model was compiled with it, so pass it, "
+                    "or compile the model without it"
+                )
+        inputs = Inputs(self._input_count, self._demands.ordered if self._demands else ())
         for name, value in (self._defaults | given).items():
             if name not in self._values:
-                raise Error(f"the model was compiled without argument '{name}'; {_RECOMPILE}")
-            _match(self._values[name], value, name, inputs, ordered)
+                raise Error(f"the model was compiled without argument '{name}'; {RECOMPILE}")
+            inputs.match(self._values[name], value, name)
+        for stand_in in stand_ins:
+            inputs[stand_in["input"]] = make_stand_in(stand_in, inputs)
         if self._demands:
             self._check_demands(self._demands, inputs)
+        for index in self._allowances.int32:
+            inputs[index] = widen(inputs[index])
         return inputs
+
+    def _stand_in(self, given: dict[str, Any]) -> list[Tree]:
+        """Holds the places of the tensors that a call may and does leave out."""
+
+        def find_scope(keyword: str) -> dict[str, Any]:
+            return given if keyword in self._values else given.setdefault(self._extras, {})
+
+        optional = {s["keyword"] for group in self._allowances.omissions for s in group}
+        missing = {keyword for keyword in optional if find_scope(keyword).get(keyword) is None}
+        for group in self._allowances.omissions:
+            if {stand_in["keyword"] for stand_in in group} == missing:
+                for keyword in missing:
+                    find_scope(keyword)[keyword] = np.zeros(())
+                return group
+        return []
 
     def _check_demands(self, demands: Demands, inputs: Sequence[Any]) -> None:
         for index in (i for i in demands.contiguous if not _is_contiguous(inputs[i])):
@@ -188,12 +209,15 @@ class CallStructure:
                     )
 
     def _name_input(self, index: int) -> str:
-        marks = [np.zeros(()) for _ in range(self._input_count)]
-        values = {name: build(tree, marks) for name, tree in self._values.items()}
-        return next((n for n, leaf in flatten(values, "") if leaf is marks[index]), str(index))
+        nodes = (node for name, tree in self._values.items() for node in find_nodes(tree, name))
+        return next(name for name, node in nodes if node.get("tensor") == index)
 
-    def build_result(self, outputs: Sequence[Any]) -> Any:
-        return build(self._result, outputs)
+    def build_result(self, outputs: Sequence[Any], inputs: Sequence[Any] = ()) -> Any:
+        """Also changes the dicts that `bind` took these inputs from, as the method would."""
+        for target, tree in inputs.updated if isinstance(inputs, Inputs) else ():
+            parts = (build(tree[key], outputs, self._classes) for key in ("removed", "assigned"))
+            Update(0, *parts).apply(target)
+        return build(self._result, outputs, self._classes)
 
 
 def _read_parameter(description: Tree) -> Parameter:
@@ -208,58 +232,19 @@ def _read_demands(description: Tree, input_count: int) -> Demands:
     return demands
 
 
+def _read_allowances(description: Tree, input_count: int) -> Allowances:
+    fields = dataclasses.fields(Allowances)
+    allowances = Allowances(*(list(description[field.name]) for field in fields))
+    stand_ins = [stand_in for group in allowances.omissions for stand_in in group]
+    for index in (*allowances.int32, *(stand_in["input"] for stand_in in stand_ins)):
+        if not (type(index) is int and 0 <= index < input_count):
+            raise ValueError(f"it has an allowance for {index}, which is no input")
+    return allowances
+
+
 def _is_contiguous(tensor: Any) -> bool:
     if hasattr(tensor, "flags"):
         return bool(tensor.flags.c_contiguous)
     # The runtime takes no sparse tensor, and says so.
     is_strided = str(getattr(tensor, "layout", None)) == "torch.strided"
     return not is_strided or bool(tensor.is_contiguous())
-
-
-def _match(tree: Tree, value: Any, name: str, inputs: list[Any], ordered: Sequence[str]) -> None:
-    """Puts the tensors of `value` into `inputs`, if all else in it is as `tree` says."""
-    if kind := tree.get("scalar"):
-        inputs[tree["tensor"]] = convert_scalar(value, kind)
-        if inputs[tree["tensor"]] is None:
-            raise _mismatch(name, "an int of 64 bits" if kind == "int" else f"a {kind}", value)
-    elif "tensor" in tree:
-        if not (is_tensor(value) or isinstance(value, np.generic) or is_cuda_array(value)):
-            raise _mismatch(name, "a tensor", value)
-        inputs[tree["tensor"]] = value
-    elif (items := sequence_items(tree)) is not None:
-        if not isinstance(value, tuple | list) or len(value) != len(items):
-            raise _mismatch(name, f"a sequence of length {len(items)}", value)
-        fields = tree.get("fields")
-        if fields and field_names(value) not in (None, fields):
-            raise _mismatch(name, f"a tuple with the fields {fields}", value)
-        for key, item, child in zip(fields or range(len(items)), items, value, strict=True):
-            _match(item, child, child_name(name, key), inputs, ordered)
-    elif "dict" in tree:
-        entries = {build(key, ()): item for key, item in tree["dict"]}
-        if not isinstance(value, Mapping) or value.keys() != entries.keys():
-            raise _mismatch(name, f"a dict with the keys {list(entries)}", value)
-        if name in ordered and list(value) != list(entries):
-            raise Error(
-                f"argument '{name}' has its keys in the order {list(value)}, but the module "
-                f"iterates over it, and was compiled for the order {list(entries)}"
-            )
-        for key, item in entries.items():
-            _match(item, value[key], child_name(name, key), inputs, ordered)
-    elif describe_constant(value) != tree:
-        raise _mismatch(name, repr(build(tree, ())), value)
-
-
-def _mismatch(name: str, expected: str, value: Any) -> Error:
-    if is_tensor(value):
-        came = "a tensor"
-    elif isinstance(value, Mapping):
-        came = f"a dict with the keys {list(value)}"
-    elif isinstance(value, tuple | list):
-        fields = field_names(value)
-        came = f"a {type(value).__name__} "
-        came += f"with the fields {fields}" if fields else f"of length {len(value)}"
-    else:
-        came = repr(value) if describe_constant(value) else f"a {type(value).__name__}"
-    return Error(
-        f"argument '{name}' is {came}, but the model was compiled for {expected}; {_RECOMPILE}"
-    )

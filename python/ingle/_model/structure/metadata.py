@@ -9,9 +9,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ingle._errors import Error
-from ingle._model.structure.trees import Describer, Tree, find_tensor_nodes, is_tensor
+from ingle._model.structure.trees import Describer, Tree, find_nodes, find_tensor_nodes, is_tensor
+from ingle._model.structure.updates import Update
 
-# A structure has the second version only if it has demands, which an older reader would ignore.
+# A structure has the second version only if a reader of the first would get it wrong.
 VERSIONS = (1, 2)
 
 Parameter = inspect.Parameter
@@ -38,6 +39,18 @@ class Demands:
     distinct: list[list[int]] = dataclasses.field(default_factory=list)
     # The names of the dicts that must have the example's order.
     ordered: list[str] = dataclasses.field(default_factory=list)
+
+
+@dataclasses.dataclass
+class Allowances:
+    """How a call may differ from the example, and get the result that eager gives it."""
+
+    # The int64 inputs that may be given as int32.
+    int32: list[int] = dataclasses.field(default_factory=list)
+    # The keywords that may be given as True or left out, whichever the example did.
+    flags: list[str] = dataclasses.field(default_factory=list)
+    # Each group of tensors that may be left out together, as what then stands in for them.
+    omissions: list[list[Tree]] = dataclasses.field(default_factory=list)
 
 
 def check_example_fits(
@@ -68,12 +81,15 @@ def describe_call(
     *,
     state: StateNames | None = None,
     demands: Demands | None = None,
+    allowances: Allowances | None = None,
+    updates: Sequence[Update] = (),
 ) -> str:
     """The metadata of a method that gave `result` for these arguments.
 
     `signature` has no `self`. The method's inputs are the tensors of `args` and then of `kwargs`,
     and its outputs those of `result`, each in the order of `flatten`, which is torch.export's.
-    A model takes the union of its methods' `state`.
+    The tensors that `updates` assign follow those outputs. A model takes the union of its methods'
+    `state`.
     """
     check_example_fits(signature, args, kwargs, "the method")
     inputs = Describer(is_tensor)
@@ -82,8 +98,19 @@ def describe_call(
         **{name: inputs.describe(value, name) for name, value in kwargs.items()},
     ).arguments
     parameters = [_describe_parameter(p, given.get(p.name)) for p in signature.parameters.values()]
-    output = Describer(is_tensor).describe(result, "result")
-    metadata = {"version": 1, "parameters": parameters, "result": output}
+    outputs = Describer(is_tensor)
+    output = outputs.describe(result, "result")
+    for update in updates:
+        inputs.dicts[update.place]["update"] = {
+            "removed": outputs.describe(update.removed, ""),
+            "assigned": {"dict": outputs.describe_items(update.assigned, "")},
+        }
+    trees = [output, *(p["value"] for p in parameters if "value" in p)]
+    has_objects = any("object" in node for tree in trees for _, node in find_nodes(tree))
+    version = 2 if updates or has_objects else 1
+    metadata = {"version": version, "parameters": parameters, "result": output}
+    if allowances and allowances != Allowances():
+        metadata["allowances"] = dataclasses.asdict(allowances)
     if demands and demands != Demands():
         metadata |= {"version": 2, "demands": dataclasses.asdict(demands)}
     if state and (state.scalars or state.tied):

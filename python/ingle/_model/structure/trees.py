@@ -10,12 +10,13 @@ import copy
 import dataclasses
 import functools
 import sys
-from collections.abc import Callable, Mapping, MutableMapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, MutableMapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from ingle._errors import Error
+from ingle._model.structure import objects
 
 MAX_DEPTH = 100
 
@@ -68,7 +69,24 @@ def flatten(value: object, name: str, is_leaf: TensorTest = is_tensor) -> list[t
 
 def find_leaves(value: object, name: str) -> list[tuple[str, Any]]:
     """As `flatten`, but with all that is no container."""
-    return flatten(value, name, lambda item: not isinstance(item, Mapping | tuple | list))
+    return flatten(value, name, lambda item: not _is_container(item))
+
+
+def _is_container(value: object) -> bool:
+    return isinstance(value, Mapping | tuple | list) or _is_object(value)
+
+
+def _is_object(value: object) -> bool:
+    return not (isinstance(value, Scalar) or is_tensor(value)) and objects.is_object(value)
+
+
+def find_children(value: Any) -> dict[Any, Any] | None:
+    """What a container holds, by key, position or attribute. None for anything else."""
+    if isinstance(value, Mapping):
+        return dict(value)
+    if isinstance(value, tuple | list):
+        return dict(enumerate(value))
+    return objects.take_apart(value).children if _is_object(value) else None
 
 
 def map_leaves(value: Any, function: Callable[[Any], Any]) -> Any:
@@ -83,6 +101,10 @@ def map_leaves(value: Any, function: Callable[[Any], Any]) -> Any:
         # A torch.Size holds only ints.
         kind = tuple if type(value).__name__ == "Size" else type(value)
         return getattr(value, "_make", kind)(items)
+    if _is_object(value):
+        parts = objects.take_apart(value)
+        children = map_leaves(parts.children, function)
+        return objects.put_together(type(value), parts._replace(children=children))
     return function(value)
 
 
@@ -119,6 +141,8 @@ class Describer:
     def __init__(self, is_leaf: TensorTest) -> None:
         self._is_leaf = is_leaf
         self.tensors: list[tuple[str, Any]] = []
+        # The tree of each dict, in the order that they are met.
+        self.dicts: list[Tree] = []
 
     def describe(self, value: Any, name: str, depth: int = 0) -> Tree:
         if depth > MAX_DEPTH:
@@ -132,7 +156,10 @@ class Describer:
         if constant := describe_constant(value):
             return constant
         if isinstance(value, Mapping):
-            return self._describe_mapping(value, name, depth)
+            tree: Tree = {}
+            self.dicts.append(tree)
+            tree.update(self._describe_mapping(value, name, depth))
+            return tree
         if isinstance(value, tuple | list):
             fields = field_names(value)
             keys: Sequence[object] = fields or range(len(value))
@@ -143,7 +170,12 @@ class Describer:
             if fields:
                 return {"tuple": items, "name": type(value).__name__, "fields": fields}
             return {"list" if isinstance(value, list) else "tuple": items}
-        advice = "use tensors, numbers, strings and None, in tuples, lists and dicts"
+        if _is_object(value):
+            return self._describe_object(value, name, depth)
+        advice = (
+            "use tensors, numbers, strings and None, in tuples, lists, dicts, dataclasses and "
+            "registered pytree classes"
+        )
         if type(value).__module__ == "transformers.cache_utils":
             advice = "call the module with use_cache=False"
         raise Error(
@@ -151,13 +183,25 @@ class Describer:
             + advice
         )
 
-    def _describe_mapping(self, value: Mapping[Any, Any], name: str, depth: int) -> Tree:
+    def _describe_object(self, value: Any, name: str, depth: int) -> Tree:
+        children, context = objects.take_apart(value)
+        items = self.describe_items(children, name, depth)
+        tree = {"object": items, "class": objects.name_class(type(value))}
+        if context is None:
+            return tree
+        return tree | {"context": describe_context(context, name)}
+
+    def describe_items(self, value: Mapping[Any, Any], name: str, depth: int = 0) -> list[Any]:
         items = []
         for key, item in value.items():
             constant = describe_constant(key)
             if constant is None:
                 raise Error(f"'{name}' has the key {key!r}; use strings or numbers as keys")
             items.append([constant, self.describe(item, child_name(name, key), depth + 1)])
+        return items
+
+    def _describe_mapping(self, value: Mapping[Any, Any], name: str, depth: int) -> Tree:
+        items = self.describe_items(value, name, depth)
         if type(value) is dict:
             return {"dict": items}
         # A ModelOutput leaves its None fields out of the dict, but keeps them as attributes.
@@ -165,16 +209,39 @@ class Describer:
         return {"dict": items, "record": [f.name for f in fields if f.name not in value]}
 
 
+def describe_context(context: Any, name: str) -> Tree:
+    """What a pytree class has beside its children is compiled in, so it holds no tensor."""
+    return Describer(lambda _: False).describe(context, f"the pytree context of {name}")
+
+
 def sequence_items(tree: Tree) -> list[Tree] | None:
     items: list[Tree] | None = tree.get("tuple", tree.get("list"))
     return items
 
 
+def read_children(tree: Tree) -> dict[Any, Tree]:
+    """The trees of what a container holds, by key, position or field."""
+    if (items := sequence_items(tree)) is not None:
+        return dict(zip(tree.get("fields", range(len(items))), items, strict=True))
+    return {build(key, ()): item for key, item in tree.get("dict", tree.get("object", ()))}
+
+
+def find_nodes(tree: Tree, name: str = "") -> Iterator[tuple[str, Tree]]:
+    """A tree and all those in it, with the names that `flatten` gives."""
+    yield name, tree
+    for key, child in read_children(tree).items():
+        yield from find_nodes(child, child_name(name, key))
+
+
 def find_tensor_nodes(tree: Tree) -> list[Tree]:
-    if "tensor" in tree:
-        return [tree]
-    children = sequence_items(tree) or [item for _, item in tree.get("dict", ())]
-    return [leaf for child in children for leaf in find_tensor_nodes(child)]
+    return [node for _, node in find_nodes(tree) if "tensor" in node]
+
+
+def find_classes(tree: Tree) -> dict[str, type]:
+    """Those of a tree's classes that are loaded, for `build`."""
+    nodes = (node for _, node in find_nodes(tree) if "object" in node)
+    found = {n["class"]: objects.find_class(n["class"], list(read_children(n))) for n in nodes}
+    return {name: cls for name, cls in found.items() if cls}
 
 
 @functools.cache
@@ -182,21 +249,27 @@ def _namedtuple_class(name: str, fields: tuple[str, ...]) -> Any:
     return collections.namedtuple(name, fields, rename=True)
 
 
-def build(tree: Tree, tensors: Sequence[Any]) -> Any:
+def build(tree: Tree, tensors: Sequence[Any], classes: Mapping[str, type] | None = None) -> Any:
     if "tensor" in tree:
         tensor = tensors[tree["tensor"]]
         return tensor.item() if "scalar" in tree else tensor
     if (children := sequence_items(tree)) is not None:
-        items = [build(child, tensors) for child in children]
+        items = [build(child, tensors, classes) for child in children]
         if "fields" in tree:
             return _namedtuple_class(tree["name"], tuple(tree["fields"]))(*items)
         return items if "list" in tree else tuple(items)
     if "dict" in tree:
-        entries = {build(key, ()): build(item, tensors) for key, item in tree["dict"]}
+        entries = {build(key, ()): build(item, tensors, classes) for key, item in tree["dict"]}
         if "record" not in tree:
             return entries
         record = Record(entries)
         vars(record).update(dict.fromkeys(tree["record"]))
         return record
+    if "object" in tree:
+        entries = build({"dict": tree["object"]}, tensors, classes)
+        context = build(tree["context"], ()) if "context" in tree else None
+        if cls := (classes or {}).get(tree["class"]):
+            return objects.put_together(cls, objects.Parts(entries, context))
+        return objects.make_stand_in(entries)
     [(kind, constant)] = tree.items()
     return float(constant) if kind == "float" else constant

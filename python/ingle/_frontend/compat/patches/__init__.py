@@ -4,6 +4,7 @@
     export               faults and noise of torch.export, and ways to listen to it
     guards               fewer guards on sizes that vary, and guards that export leaves out
     python_numbers       `max`, `min`, `math.pow` and `//` on numbers that vary
+    hashing              sizes that vary, as the keys of a dict
     rounding             arithmetic on floats that vary
     quotients            short expressions for sizes that each layer divides
     global_hooks         the hooks of all modules, kept off Ingle's and export's wrappers

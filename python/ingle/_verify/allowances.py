@@ -1,0 +1,184 @@
+"""Finds how a call may differ from the example, and still get eager's result from the same code.
+
+It may give int32 for int64, give or leave out `return_dict=True`, and leave out an optional tensor
+for which there is a neutral value, such as ones for a mask.
+"""
+
+import inspect
+import itertools
+import math
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from typing import Any
+
+import torch
+
+from ingle._frontend.dynamic.shapes import Extent, Point
+from ingle._frontend.export.integer_widths import find_widenable
+from ingle._frontend.export.size_cases import Cases
+from ingle._frontend.export.trace import Trace
+from ingle._model.structure import Allowances, is_tensor, name_args
+from ingle._model.structure.omissions import FILLS, make_fill
+from ingle._verify.eager import Eager, EagerFailure, default_settings
+from ingle._verify.other_sizes import find_nearest, make_dry_inputs
+from ingle._verify.recorded_calls import LostState, record_call, start_dataflow
+from ingle._verify.single_thread import one_thread
+from ingle._verify.synthetic_weights import random_weights
+from ingle._verify.trials import Arguments, Trials, Variant
+from ingle._verify.trusted_libraries import trusted_code_as_traced
+
+_FLAG = "return_dict"
+# Each group of them takes calls of its own.
+_MOST_OPTIONAL = 3
+# The constants of a call grow with its sizes, and are computed.
+_LONGEST_TRIED, _MOST_ELEMENTS_TRIED = 1024, 1 << 13
+
+
+def find_allowances(
+    module: torch.nn.Module, method: Cases, traces: Mapping[str, list[Trace]], name: str
+) -> Allowances:
+    """The caller holds `EXPORT_LOCK`."""
+    own, signature = traces[name], inspect.signature(traces[name][0].call.method)
+    int32 = sorted(set.intersection(*map(find_widenable, own)))
+    tests_dtypes = bool(int32) and any(trace.notes.path.reads_integer_dtypes for trace in own)
+    optional, has_flag = _find_optional(own, signature), _may_take_flag(own[0], signature)
+    if not (tests_dtypes or optional or has_flag):
+        return Allowances(int32)
+
+    state = {a.name for group in traces.values() for trace in group for a in trace.new_state}
+    eager, trials = Eager(module, state), Trials(own[0])
+    with default_settings(), one_thread(), trusted_code_as_traced():
+        usual = trials.find_runnable(eager, exact=False)
+
+        def keeps_path(variant: Variant) -> bool:
+            digest = trials.walk(eager, variant, exact=False).path.digest_of_inputs()
+            return not usual.has_failed and digest == usual.path.digest_of_inputs()
+
+        def narrow(inputs: list[torch.Tensor]) -> list[torch.Tensor]:
+            return [x.int() if index in int32 else x for index, x in enumerate(inputs)]
+
+        allowances = Allowances(int32 if not tests_dtypes or keeps_path(Variant(narrow)) else [])
+        if has_flag and keeps_path(Variant(rearrange=_toggle_flag)):
+            allowances.flags = [_FLAG]
+        if optional and not usual.has_failed:
+            with random_weights(eager):
+                allowances.omissions = list(_Omissions(eager, trials, method, optional).find())
+    return allowances
+
+
+def _may_take_flag(trace: Trace, signature: inspect.Signature) -> bool:
+    example = trace.call.example
+    try:
+        signature.bind(*example.args, **example.kwargs | {_FLAG: True})
+    except TypeError:
+        return False
+    is_dict = any(not name.startswith("result") for name in trace.result_names)
+    return is_dict and example.kwargs.get(_FLAG, True) is True
+
+
+def _toggle_flag(arguments: Arguments) -> Arguments:
+    args, kwargs = arguments
+    others = {keyword: value for keyword, value in kwargs.items() if keyword != _FLAG}
+    return args, others if _FLAG in kwargs else others | {_FLAG: True}
+
+
+def _find_optional(traces: list[Trace], signature: inspect.Signature) -> dict[str, int]:
+    """The input of each tensor whose parameter defaults to None."""
+    call = traces[0].call
+    # Eager would take only one of the paths.
+    if len({tuple(trace.shapes) for trace in traces}) < len(traces):
+        return {}
+    given = [*name_args(signature, call.example.args), *call.example.kwargs.items()]
+    written = {index for trace in traces for index in trace.new_inputs}
+    # The first is what the method works on.
+    optional = {
+        name: call.input_names.index(name)
+        for name, value in given[1:]
+        if is_tensor(value) and getattr(signature.parameters.get(name), "default", ...) is None
+    }
+    kept = ((name, index) for name, index in optional.items() if index not in written)
+    return dict(itertools.islice(kept, _MOST_OPTIONAL))
+
+
+class _Omissions:
+    def __init__(
+        self, eager: Eager, trials: Trials, method: Cases, optional: dict[str, int]
+    ) -> None:
+        self._eager, self._trials, self._method, self._optional = eager, trials, method, optional
+        self._dataflow = start_dataflow(eager)
+        self._points = list(self._find_points()) or [method.shapes.example]
+
+    def _find_points(self) -> Iterator[Point]:
+        """What a module makes in place of an argument may be neutral only while it is short."""
+        shapes = self._method.shapes
+        count = max(1, *map(math.prod, shapes.at(shapes.example)))
+        for symbol, size in shapes.sizes.items():
+            fitting = min(_LONGEST_TRIED, size.example * _MOST_ELEMENTS_TRIED // count)
+            most = min(size.range.most, max(fitting, 2 * size.example))
+            larger = range(most, size.example, -1)
+            yield find_nearest(self._method, symbol, larger) or shapes.example
+
+    def find(self) -> Iterator[list[dict[str, Any]]]:
+        fills: dict[str, str] = {}
+        for keyword in self._optional:
+            # The order only saves calls.
+            hint = "ones" if "mask" in keyword else "positions" if "pos" in keyword else "zeros"
+            if group := self._try({keyword: sorted(FILLS, key=lambda fill: fill != hint)}):
+                fills[keyword] = group[0]["fill"]
+                yield group
+        for count in range(2, len(fills) + 1):
+            for keywords in itertools.combinations(fills, count):
+                if group := self._try({keyword: [fills[keyword]] for keyword in keywords}):
+                    yield group
+
+    def _try(self, choices: Mapping[str, Sequence[str]]) -> list[dict[str, Any]] | None:
+        """The stand-ins for these arguments, if there are any."""
+        stand_ins = {keyword: self._describe(keyword, list(choices)) for keyword in choices}
+        if not all(stand_ins.values()):
+            return None
+        candidates = [
+            dict(zip(choices, c, strict=True)) for c in itertools.product(*choices.values())
+        ]
+        for point in self._points:
+            if (wanted := self._run(point, dict.fromkeys(choices))) is None:
+                return None
+            while candidates and self._run(point, candidates[0]) != wanted:
+                # The points before this one have seen only the first.
+                del candidates[: 1 if point is self._points[0] else None]
+            if not candidates:
+                return None
+        return [stand_ins[keyword] | {"fill": fill} for keyword, fill in candidates[0].items()]
+
+    def _describe(self, keyword: str, missing: list[str]) -> dict[str, Any]:
+        """Empty if its shape does not follow from the other inputs, or NumPy lacks its dtype."""
+        shapes, index = self._method.shapes, self._optional[keyword]
+        skipped = {*map(self._optional.get, missing), *shapes.numbers}
+        axes = {e: (i, axis) for i, axis, e in shapes.varying_axes() if i not in skipped}
+        dtype = str(self._trials.trace.inputs[index].meta["val"].dtype).removeprefix("torch.")
+        shape: list[Any] = []
+        for extent in shapes.tensors[index]:
+            if isinstance(extent, Extent) and extent in axes:
+                most = extent.at(max(point[extent.symbol] for point in self._points))
+                shape.append(dict(zip(("input", "axis"), axes[extent], strict=True), most=most))
+            else:
+                shape.append(extent)
+        if dtype.startswith(("bfloat", "float8")) or any(isinstance(e, Extent) for e in shape):
+            return {}
+        return {"keyword": keyword, "input": index, "dtype": dtype, "shape": shape}
+
+    def _run(self, point: Point, fills: Mapping[str, str | None]) -> Hashable:
+        """None if eager fails, or looks at the values of the inputs."""
+        inputs: list[Any] = make_dry_inputs(self._trials, self._method.shapes.at(point))
+        places = {self._optional[keyword]: fill for keyword, fill in fills.items()}
+        for index, fill in places.items():
+            shape, dtype = inputs[index].shape, inputs[index].numpy().dtype.name
+            if fill == "positions" and not shape:
+                return None
+            inputs[index] = fill and torch.from_numpy(make_fill(fill, shape, dtype))
+        named = [(index, x) for index, x in enumerate(inputs) if index not in places]
+        arguments = self._trials.trace.call.make_arguments(inputs)
+        try:
+            with self._eager.fork(dry=True) as fork:
+                computed = record_call(fork, self._dataflow, self._trials, arguments, named)
+        except (EagerFailure, LostState):
+            return None
+        return None if self._dataflow.has_read_values else computed

@@ -1,0 +1,199 @@
+"""Refuses a module that changes Python values, unless no later call can tell.
+
+Each trace starts from the module as the user gave it, so a model acts as if each call were the
+first. That is right for a cache, a flag or hooks that a call sets up. To show that, eager makes a
+round of calls twice over, with several methods and sizes:
+
+    example, example, other size, example, another size, ...
+
+Each call must compute what it would as the first, and the second round must leave the module as the
+first round did. The rounds after those would then repeat the second.
+"""
+
+import contextlib
+import itertools
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import torch
+
+from ingle._errors import Error
+from ingle._frontend.effects.mutable_objects import TensorPart, are_alike, holds
+from ingle._frontend.effects.snapshot import Change
+from ingle._frontend.export.changes import refuse_changes
+from ingle._frontend.export.flat_call import snapshot_of_call
+from ingle._frontend.export.methods import trace_methods
+from ingle._frontend.export.size_cases import Cases
+from ingle._frontend.export.trace import Trace
+from ingle._frontend.method import Method
+from ingle._frontend.module.checkpoint import CheckpointNames
+from ingle._verify.dataflow import Dataflow
+from ingle._verify.eager import Eager, EagerFailure, default_settings
+from ingle._verify.other_sizes import find_neighbours, make_dry_inputs
+from ingle._verify.recorded_calls import LostState, record_call, start_dataflow
+from ingle._verify.single_thread import one_thread
+from ingle._verify.synthetic_weights import random_weights
+from ingle._verify.trials import Trials
+
+
+class _Call(NamedTuple):
+    trials: Trials
+    shapes: tuple[tuple[int, ...], ...]
+
+    def __str__(self) -> str:
+        shapes = ", ".join(str(list(shape)) for shape in self.shapes)
+        return self.trials.trace.call.name + (f" with the shapes {shapes}" if shapes else "")
+
+
+def check_caches(
+    module: torch.nn.Module, methods: Mapping[str, Cases], traces: Mapping[str, list[Trace]]
+) -> None:
+    """The caller holds `EXPORT_LOCK`."""
+    everything = [trace for group in traces.values() for trace in group]
+    if not (names := list(dict.fromkeys(n for trace in everything for n in trace.notes.changes))):
+        return
+    state = {attribute for trace in everything for attribute in trace.new_state}
+    resized = everything[0].call.resized
+    for attribute in (attribute for attribute in resized if attribute in state):
+        raise Error(resized[attribute])
+    eager = Eager(module, {attribute.name for attribute in state})
+    try:
+        with default_settings(), one_thread(), random_weights(eager):
+            _Rounds(eager, traces, names).check(methods)
+        return
+    except _Remembers as found:
+        names, reason = found.names, found.reason
+    # The advice for state of another shape is the more specific.
+    for attribute in (attribute for attribute in resized if attribute.name in names):
+        raise Error(f"{resized[attribute]}\nnote: this is no cache, because {reason}")
+    refuse_changes(names, reason)
+
+
+class _Remembers(Exception):
+    def __init__(self, names: list[str], reason: str) -> None:
+        self.names, self.reason = names, reason
+
+
+class _Rounds:
+    def __init__(self, eager: Eager, traces: Mapping[str, list[Trace]], names: list[str]) -> None:
+        self._eager, self._traces, self._names = eager, traces, names
+        self._dataflow: Dataflow = start_dataflow(eager)
+        # What each call computes if it is the first, or None if it then fails.
+        self._as_first: dict[_Call, Hashable] = {}
+
+    def check(self, methods: Mapping[str, Cases]) -> None:
+        examples, others = [], []
+        for name, method in methods.items():
+            if any(t.notes.path.functions & {"cond", "while_loop"} for t in self._traces[name]):
+                reason = "Ingle cannot see which of them torch.cond or torch.while_loop reads"
+                raise _Remembers(self._names, reason)
+            example, *rest = self._list_calls(method, self._traces[name])
+            examples.append(example)
+            others += [call for other in rest for call in (example, other)]
+        for example in examples:
+            self._check_round([example])
+        pairs = [call for pair in itertools.permutations(examples, 2) for call in pair]
+        if calls := [c for c in (*pairs, *others) if self._run_as_first(c) is not None]:
+            self._check_round([call for call, _ in itertools.groupby(calls)])
+        for example in examples:
+            self._check_paths(example.trials)
+
+    def _list_calls(self, method: Cases, traces: list[Trace]) -> list[_Call]:
+        """The example's comes first."""
+        shapes = method.shapes
+        example = shapes.at(shapes.example)
+        trials = Trials(next((t for t in traces if t.shapes == example), traces[0]))
+        trials.find_runnable(self._eager)
+        found = [example, *(t.shapes for t in traces), *map(shapes.at, find_neighbours(method))]
+        return [_Call(trials, key) for key in dict.fromkeys(map(tuple, found))]
+
+    @contextlib.contextmanager
+    def _fork(self) -> Iterator[Eager]:
+        with self._eager.fork(dry=True) as fork, fork.keeping_caches():
+            yield fork
+
+    def _run(self, fork: Eager, call: _Call) -> Hashable:
+        inputs = make_dry_inputs(call.trials, call.shapes)
+        arguments = call.trials.trace.call.make_arguments(inputs)
+        try:
+            return record_call(fork, self._dataflow, call.trials, arguments, enumerate(inputs))
+        except LostState as lost:
+            raise _Remembers([str(lost)], "other calls use that attribute as state") from None
+
+    def _run_as_first(self, call: _Call) -> Hashable:
+        if call not in self._as_first:
+            self._as_first[call] = None
+            with self._fork() as fork, contextlib.suppress(EagerFailure):
+                self._as_first[call] = self._run(fork, call)
+        return self._as_first[call]
+
+    def _check_round(self, calls: Sequence[_Call]) -> None:
+        with self._fork() as fork:
+            before = snapshot_of_call(fork.module, fork.activity)
+            for earlier, call in zip([None, *calls], calls, strict=False):
+                self._check_call(fork, call, earlier)
+            if lost := [c.name for c in before.find_changes() if self._is_for_caller(c, fork)]:
+                reason = "the module does not read them, so they must be meant for its caller"
+                raise _Remembers(lost, f"{reason}; return them instead")
+            between = snapshot_of_call(fork.module, fork.activity)
+            for earlier, call in zip([calls[-1], *calls], calls, strict=False):
+                self._check_call(fork, call, earlier)
+            if unsettled := [c.name for c in between.find_changes() if not self._is_settled(c)]:
+                # The user can find the value that the first call changes.
+                names = [
+                    name for name in self._names if _get_root(name) in map(_get_root, unsettled)
+                ]
+                raise _Remembers(names or unsettled, "they go on changing from call to call")
+
+    def _check_call(self, fork: Eager, call: _Call, earlier: _Call | None) -> None:
+        try:
+            computed = self._run(fork, call)
+        except EagerFailure as failure:
+            fault = f"fails in eager: {failure.__cause__!r}"
+        else:
+            if self._dataflow.has_read_leftovers:
+                fault = "reads a tensor that an earlier call made from its inputs or at random"
+            elif not earlier or computed == self._as_first[call]:
+                self._as_first[call] = computed
+                return
+            else:
+                fault = "computes something else than it would as the first call"
+        raise _Remembers(self._names, f"{f'after {earlier}, ' if earlier else ''}{call} {fault}")
+
+    def _is_for_caller(self, change: Change, fork: Eager) -> bool:
+        """Whether it is a result that one function, such as a hook, leaves outside the module."""
+        is_result = not change.is_own and holds(change.new, self._dataflow.comes_from_inputs)
+        return is_result and fork.activity.count_readers(change.name) < 2
+
+    def _is_settled(self, change: Change) -> bool:
+        if isinstance(change.part, TensorPart):
+            return self._dataflow.comes_from_inputs(change.part.target)
+        return are_alike(change.old, change.new, self._dataflow.are_alike)
+
+    def _check_paths(self, trials: Trials) -> None:
+        """Eager has taken one path through branches on values, so the others are traced again."""
+        call = trials.trace.call
+        groups: dict[Any, list[Trace]] = {}
+        for trace in self._traces[call.name]:
+            groups.setdefault(tuple(trace.shapes), []).append(trace)
+        for shapes, traces in (item for item in groups.items() if len(item[1]) > 1):
+            example = Method(*call.make_arguments(make_dry_inputs(trials, shapes)))
+            with self._fork() as fork:
+                self._run(fork, _Call(trials, shapes))
+                names = CheckpointNames(fork.module)
+                try:
+                    later = trace_methods(fork.module, {call.name: example}, names)[1][call.name]
+                except Error as error:
+                    raise _Remembers(self._names, f"a second call is refused: {error}") from None
+            is_lasting = any(is_new for t in later for is_new in t.notes.changes.values())
+            if is_lasting or _outline_paths(later) != _outline_paths(traces):
+                reason = "on some path through its branches, a second call differs from the first"
+                raise _Remembers(self._names, reason)
+
+
+def _outline_paths(traces: list[Trace]) -> set[frozenset[int]]:
+    return {frozenset(trace.notes.path.digest_of_inputs()) for trace in traces}
+
+
+def _get_root(name: str) -> str:
+    return name.partition("[")[0]
