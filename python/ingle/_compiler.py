@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ingle._errors import Error
+from ingle._errors import Error, reading_users_objects
 from ingle._frontend.external import External, check_externals
 from ingle._frontend.method import Method
 from ingle._model.loading import LoadOptions, Weights
@@ -196,7 +196,8 @@ def check_precision(precision: object, full_precision: object = None) -> list[La
 
 
 def check_precision_name(precision: object, *, keeps_layers: bool) -> None:
-    if precision not in (None, "bf16", "int8", "int4", "tf32"):
+    is_known = isinstance(precision, str) and precision in ("bf16", "int8", "int4", "tf32")
+    if not (is_known or precision is None):
         raise Error(f'precision is {precision!r}; give "bf16", "int8", "int4", "tf32" or None')
     if keeps_layers and precision == "tf32":
         raise Error(
@@ -282,6 +283,7 @@ def _choose_own_tensors(imported: Imported, has_weights: bool) -> dict[str, torc
     }
 
 
+@reading_users_objects()
 def read_calls(
     module: torch.nn.Module | torch.export.ExportedProgram,
     args: Sequence[Any] | None,
@@ -292,10 +294,17 @@ def read_calls(
     """The module to trace, and an example call of each method."""
     import torch
 
+    from ingle._frontend.compat.modules import REGISTRIES
+
     if torch.is_autocast_enabled("cpu"):
         raise Error(
             "cannot compile under torch.autocast, which a model would not follow; compile outside "
             'it. For fewer bits, give precision="bf16", or convert the module with .bfloat16()'
+        )
+    if isinstance(module, torch.nn.Module) and not vars(module).keys() & REGISTRIES:
+        raise Error(
+            f"the {type(module).__name__} is not set up as a module; call super().__init__() first "
+            "in its __init__"
         )
     if not isinstance(module, torch.export.ExportedProgram):
         return module, _list_calls(args, kwargs, methods, dynamic_shapes)
@@ -335,6 +344,7 @@ def _list_calls(
     return dict(methods)
 
 
+@reading_users_objects()
 def import_calls(
     module: torch.nn.Module,
     calls: dict[str, Method],

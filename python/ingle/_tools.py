@@ -36,6 +36,8 @@ def run_tool(
             )
         except OSError as error:
             raise Error(_explain_failure_to_start(name, error)) from None
+        except ValueError as error:
+            raise Error(f"cannot pass {[path, *options]!a} to {name}: {error}") from None
         with process:
             try:
                 for line in process.stdout or ():

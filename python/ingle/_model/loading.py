@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ingle._errors import Error
+from ingle._errors import Error, encode_path
 from ingle._model import _runtime
 from ingle._model.handle import Handle
 from ingle._model.model import Model, check_threads
@@ -64,7 +64,7 @@ class LoadOptions:
             raise Error(f"strict is {strict!r}; give True or False")
         options = LoadOptions(check_threads(threads), _check_budget(memory_budget), strict)
         if isinstance(weights, str | bytes | os.PathLike):
-            options.checkpoint = os.fsencode(weights)
+            options.checkpoint = encode_path(weights, "weights")
             if not os.path.exists(options.checkpoint):
                 raise Error(
                     f"weights: there is no file or folder {os.fsdecode(weights)!r}; for a model on "
@@ -72,7 +72,11 @@ class LoadOptions:
                 )
         elif isinstance(weights, Mapping):
             options.source = weights.__getitem__
-            options.names = [name for name in weights if isinstance(name, str)]
+            options.names = [
+                name.encode(errors="backslashreplace").decode()
+                for name in weights
+                if isinstance(name, str)
+            ]
         elif callable(weights) and not hasattr(weights, "state_dict"):
             options.source = weights
         elif weights is not None:
@@ -88,7 +92,7 @@ class LoadOptions:
         """`own` has the tensors that come with the model. A foreign one can only be saved."""
         with show_packing() as report:
             instance = _runtime.load(
-                os.fsencode(folder),
+                encode_path(folder, "folder"),
                 self.threads,
                 self.budget,
                 self.checkpoint,

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
-from ingle._errors import Error
+from ingle._errors import Error, encode_path
 from ingle._model import _runtime
 from ingle._model.cuda import DeviceArray, TorchOutputs, find_stream
 from ingle._model.gradients import attach, find_differentiated
@@ -110,7 +110,7 @@ class Model:
         if method is None:
             index = self.__instance.find_default_method()
         elif isinstance(method, str):
-            index = self.__instance.find_method(method)
+            index = self.__instance.find_method(method.encode(errors="replace").decode())
         else:
             raise Error(f"method is a {type(method).__name__}; give the name of a method")
         _, inputs, stream = self.__methods[index]._bind(args, kwargs)
@@ -118,11 +118,11 @@ class Model:
 
     def save_state(self, path: str | os.PathLike[str]) -> None:
         """Writes the state as safetensors. The file is replaced whole, or not at all."""
-        self.__instance.save_state(os.fsencode(path))
+        self.__instance.save_state(encode_path(path, "path"))
 
     def load_state(self, path: str | os.PathLike[str]) -> None:
         """Reads a safetensors file that has exactly the state's tensors, or changes nothing."""
-        self.__instance.load_state(os.fsencode(path))
+        self.__instance.load_state(encode_path(path, "path"))
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Writes model.so and weights.safetensors into `folder`, which is made if need be.
@@ -130,7 +130,7 @@ class Model:
         They hold the initial state; `save_state` writes the present one. A model that is there
         already is replaced only once both new files are complete.
         """
-        self.__instance.save(os.fsencode(folder))
+        self.__instance.save(encode_path(folder, "folder"))
 
 
 def check_threads(threads: object) -> int:

@@ -42,7 +42,7 @@ def convert_tensor(value: Any, expected: str, torch: Any, stream: int = 0) -> ob
                 return torch.utils.dlpack.to_dlpack(
                     plain.resolve_neg() if plain.is_neg() else plain
                 )
-            except (RuntimeError, BufferError) as error:
+            except (RuntimeError, BufferError, ValueError) as error:
                 came = f"a tensor whose data cannot be read ({error})"
     elif is_cuda_array(value):
         return export_array(value, stream)

@@ -6,8 +6,7 @@ for which there is a neutral value, such as ones for a mask.
 
 import inspect
 import itertools
-import math
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import torch
@@ -18,8 +17,9 @@ from ingle._frontend.export.size_cases import Cases
 from ingle._frontend.export.trace import Trace
 from ingle._model.structure import Allowances, is_tensor, name_args
 from ingle._model.structure.omissions import FILLS, make_fill
+from ingle._verify.dataflow import Computation
 from ingle._verify.eager import Eager, EagerFailure, default_settings
-from ingle._verify.other_sizes import find_nearest, make_dry_inputs
+from ingle._verify.other_sizes import find_large, make_dry_inputs
 from ingle._verify.recorded_calls import LostState, record_call, start_dataflow
 from ingle._verify.single_thread import one_thread
 from ingle._verify.synthetic_weights import random_weights
@@ -29,8 +29,6 @@ from ingle._verify.trusted_libraries import trusted_code_as_traced
 _FLAG = "return_dict"
 # Each group of them takes calls of its own.
 _MOST_OPTIONAL = 3
-# The constants of a call grow with its sizes, and are computed.
-_LONGEST_TRIED, _MOST_ELEMENTS_TRIED = 1024, 1 << 13
 
 
 def find_allowances(
@@ -85,7 +83,7 @@ def _find_optional(traces: list[Trace], signature: inspect.Signature) -> dict[st
     """The input of each tensor whose parameter defaults to None."""
     call = traces[0].call
     # Eager would take only one of the paths.
-    if len({tuple(trace.shapes) for trace in traces}) < len(traces):
+    if any(trace.decisions.made or trace.notes.path.has_control_flow for trace in traces):
         return {}
     given = [*name_args(signature, call.example.args), *call.example.kwargs.items()]
     written = {index for trace in traces for index in trace.new_inputs}
@@ -105,17 +103,9 @@ class _Omissions:
     ) -> None:
         self._eager, self._trials, self._method, self._optional = eager, trials, method, optional
         self._dataflow = start_dataflow(eager)
-        self._points = list(self._find_points()) or [method.shapes.example]
-
-    def _find_points(self) -> Iterator[Point]:
-        """What a module makes in place of an argument may be neutral only while it is short."""
-        shapes = self._method.shapes
-        count = max(1, *map(math.prod, shapes.at(shapes.example)))
-        for symbol, size in shapes.sizes.items():
-            fitting = min(_LONGEST_TRIED, size.example * _MOST_ELEMENTS_TRIED // count)
-            most = min(size.range.most, max(fitting, 2 * size.example))
-            larger = range(most, size.example, -1)
-            yield find_nearest(self._method, symbol, larger) or shapes.example
+        # What a module makes in place of an argument may be neutral only while it is short.
+        points = [find_large(method, symbol) for symbol in method.shapes.sizes]
+        self._points = points or [method.shapes.example]
 
     def find(self) -> Iterator[list[dict[str, Any]]]:
         fills: dict[str, str] = {}
@@ -165,7 +155,7 @@ class _Omissions:
             return {}
         return {"keyword": keyword, "input": index, "dtype": dtype, "shape": shape}
 
-    def _run(self, point: Point, fills: Mapping[str, str | None]) -> Hashable:
+    def _run(self, point: Point, fills: Mapping[str, str | None]) -> Computation | None:
         """None if eager fails, or looks at the values of the inputs."""
         inputs: list[Any] = make_dry_inputs(self._trials, self._method.shapes.at(point))
         places = {self._optional[keyword]: fill for keyword, fill in fills.items()}
@@ -181,4 +171,4 @@ class _Omissions:
                 computed = record_call(fork, self._dataflow, self._trials, arguments, named)
         except (EagerFailure, LostState):
             return None
-        return None if self._dataflow.has_read_values else computed
+        return None if computed.read else computed

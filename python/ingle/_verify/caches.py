@@ -12,7 +12,7 @@ first round did. The rounds after those would then repeat the second.
 
 import contextlib
 import itertools
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import torch
@@ -27,7 +27,7 @@ from ingle._frontend.export.size_cases import Cases
 from ingle._frontend.export.trace import Trace
 from ingle._frontend.method import Method
 from ingle._frontend.module.checkpoint import CheckpointNames
-from ingle._verify.dataflow import Dataflow
+from ingle._verify.dataflow import Computation, Dataflow
 from ingle._verify.eager import Eager, EagerFailure, default_settings
 from ingle._verify.other_sizes import find_neighbours, make_dry_inputs
 from ingle._verify.recorded_calls import LostState, record_call, start_dataflow
@@ -79,12 +79,12 @@ class _Rounds:
         self._eager, self._traces, self._names = eager, traces, names
         self._dataflow: Dataflow = start_dataflow(eager)
         # What each call computes if it is the first, or None if it then fails.
-        self._as_first: dict[_Call, Hashable] = {}
+        self._as_first: dict[_Call, Computation | None] = {}
 
     def check(self, methods: Mapping[str, Cases]) -> None:
         examples, others = [], []
         for name, method in methods.items():
-            if any(t.notes.path.functions & {"cond", "while_loop"} for t in self._traces[name]):
+            if any(trace.notes.path.has_control_flow for trace in self._traces[name]):
                 reason = "Ingle cannot see which of them torch.cond or torch.while_loop reads"
                 raise _Remembers(self._names, reason)
             example, *rest = self._list_calls(method, self._traces[name])
@@ -105,14 +105,19 @@ class _Rounds:
         trials = Trials(next((t for t in traces if t.shapes == example), traces[0]))
         trials.find_runnable(self._eager)
         found = [example, *(t.shapes for t in traces), *map(shapes.at, find_neighbours(method))]
-        return [_Call(trials, key) for key in dict.fromkeys(map(tuple, found))]
+        calls = [_Call(trials, key) for key in dict.fromkeys(map(tuple, found))]
+        for other in map(Trials, traces):
+            if other.trace is not trials.trace and other.steering.is_possible:
+                other.options = trials.options
+                calls.append(_Call(other, tuple(other.trace.shapes)))
+        return calls
 
     @contextlib.contextmanager
     def _fork(self) -> Iterator[Eager]:
         with self._eager.fork(dry=True) as fork, fork.keeping_caches():
             yield fork
 
-    def _run(self, fork: Eager, call: _Call) -> Hashable:
+    def _run(self, fork: Eager, call: _Call) -> Computation:
         inputs = make_dry_inputs(call.trials, call.shapes)
         arguments = call.trials.trace.call.make_arguments(inputs)
         try:
@@ -120,7 +125,7 @@ class _Rounds:
         except LostState as lost:
             raise _Remembers([str(lost)], "other calls use that attribute as state") from None
 
-    def _run_as_first(self, call: _Call) -> Hashable:
+    def _run_as_first(self, call: _Call) -> Computation | None:
         if call not in self._as_first:
             self._as_first[call] = None
             with self._fork() as fork, contextlib.suppress(EagerFailure):
@@ -151,10 +156,10 @@ class _Rounds:
         except EagerFailure as failure:
             fault = f"fails in eager: {failure.__cause__!r}"
         else:
+            first = self._as_first.setdefault(call, computed)
             if self._dataflow.has_read_leftovers:
                 fault = "reads a tensor that an earlier call made from its inputs or at random"
-            elif not earlier or computed == self._as_first[call]:
-                self._as_first[call] = computed
+            elif first and first.stands_for(computed):
                 return
             else:
                 fault = "computes something else than it would as the first call"
@@ -171,12 +176,14 @@ class _Rounds:
         return are_alike(change.old, change.new, self._dataflow.are_alike)
 
     def _check_paths(self, trials: Trials) -> None:
-        """Eager has taken one path through branches on values, so the others are traced again."""
+        """Eager cannot be sent down a path that depends on a number, so those are traced again."""
         call = trials.trace.call
         groups: dict[Any, list[Trace]] = {}
         for trace in self._traces[call.name]:
             groups.setdefault(tuple(trace.shapes), []).append(trace)
-        for shapes, traces in (item for item in groups.items() if len(item[1]) > 1):
+        for shapes, traces in groups.items():
+            if len(traces) == 1 or all(Trials(trace).steering.is_possible for trace in traces):
+                continue
             example = Method(*call.make_arguments(make_dry_inputs(trials, shapes)))
             with self._fork() as fork:
                 self._run(fork, _Call(trials, shapes))

@@ -45,6 +45,16 @@ class _Contents(NamedTuple):
     call: int | None
 
 
+class Computation(NamedTuple):
+    outcome: list[Hashable]
+    # The numbers of the values that come from inputs, and that Python code has looked at.
+    read: set[int]
+
+    def stands_for(self, other: "Computation") -> bool:
+        """A value that only the other looks at might send it down a path that is not known."""
+        return self.outcome == other.outcome and self.read >= other.read
+
+
 class Dataflow:
     """A `Compute` for a series of calls. `weights` are tensors that these are not to change."""
 
@@ -66,9 +76,7 @@ class Dataflow:
         """With `takes_numbers`, Python code uses the numbers that it reads from tensors."""
         self._call += 1
         self._takes_numbers, self._has_numbers = takes_numbers, False
-        self._numbers_read: list[Hashable] = []
-        # Whether Python code has looked at an input's elements, or at anything made from them.
-        self.has_read_values = False
+        self._read: set[int] = set()
         # Whether an op has taken what an earlier call made from its own inputs.
         self.has_read_leftovers = False
         for name, tensor in inputs:
@@ -78,10 +86,9 @@ class Dataflow:
         """From now on, a tensor that seems to be a constant may hold an input's values."""
         self._has_numbers = self._takes_numbers
 
-    def end(self, outcome: Iterable[tuple[str, Any]]) -> Hashable:
-        """What stands for the call, from all that it returned or wrote."""
-        described = tuple((name, self._describe(value)) for name, value in outcome)
-        return described, frozenset(self._numbers_read)
+    def end(self, outcome: Iterable[tuple[str, Any]]) -> Computation:
+        """`outcome` has all that the call returned or wrote."""
+        return Computation([(name, self._describe(value)) for name, value in outcome], self._read)
 
     def comes_from_inputs(self, tensor: torch.Tensor) -> bool:
         contents = self._contents.get(weak_storage(tensor))
@@ -141,10 +148,9 @@ class Dataflow:
 
     def _note_reading(self, op: OpOverload, number: int, result: Any) -> None:
         if torch.Tag.data_dependent_output in op.tags:
-            self.has_read_values = True
+            self._read.add(number)
             # A truth picks a path, and each path has a trace.
             if not isinstance(result, bool):
-                self._numbers_read.append(number)
                 self.note_numbers()
         elif torch.Tag.dynamic_output_shape in op.tags:
             self.note_numbers()

@@ -14,6 +14,8 @@ from ingle._verify.trials import Inputs, Trials, resize
 
 # A module may run only at multiples of some stride.
 _MOST_STEPS = 128
+# The constants of a call grow with its sizes, and are computed.
+_LONGEST, _MOST_ELEMENTS = 1024, 1 << 13
 
 
 def is_served(method: Cases, point: Point) -> bool:
@@ -27,6 +29,15 @@ def find_nearest(method: Cases, symbol: sympy.Symbol, values: Iterable[int]) -> 
     return next((p for p in points if p != example and is_served(method, p)), None)
 
 
+def find_large(method: Cases, symbol: sympy.Symbol) -> Point:
+    """The example, but with this size as large as is served and cheap."""
+    shapes, size = method.shapes, method.shapes.sizes[symbol]
+    count = max(1, *map(math.prod, shapes.at(shapes.example)))
+    fitting = min(_LONGEST, size.example * _MOST_ELEMENTS // count)
+    most = min(size.range.most, max(fitting, 2 * size.example))
+    return find_nearest(method, symbol, range(most, size.example, -1)) or shapes.example
+
+
 def find_neighbours(method: Cases) -> list[Point]:
     """Sizes that a cache might take for the example's, and some that are far from those."""
     example, points = method.shapes.example, []
@@ -36,7 +47,7 @@ def find_neighbours(method: Cases) -> list[Point]:
         points += [
             find_nearest(method, symbol, larger) or find_nearest(method, symbol, smaller),
             find_nearest(method, symbol, range(least, size.example)),
-            find_nearest(method, symbol, range(min(most, 3 * size.example), size.example, -1)),
+            find_large(method, symbol),
         ]
     # These keep the product and the sum.
     for a, b in itertools.combinations(example, 2):

@@ -7,7 +7,7 @@ import torch
 
 from ingle._frontend.tensors import has_data
 from ingle._model.structure import find_leaves
-from ingle._verify.dataflow import Dataflow
+from ingle._verify.dataflow import Computation, Dataflow
 from ingle._verify.dry_run import zeros_like
 from ingle._verify.eager import Eager, replace_attribute
 from ingle._verify.trials import Arguments, Trials
@@ -28,8 +28,8 @@ def record_call(
     trials: Trials,
     arguments: Arguments,
     inputs: Iterable[tuple[Hashable, torch.Tensor]],
-) -> Hashable:
-    """What stands for the call. Its state counts as more inputs, and is left as it was."""
+) -> Computation:
+    """The call's state counts as more inputs, and is left as it was."""
     notes, inputs = trials.trace.notes, list(inputs)
     state = [attribute for attribute in fork.attributes if fork.find_state_name(attribute)]
     with contextlib.ExitStack() as undo:
@@ -43,7 +43,8 @@ def record_call(
         # It reads elements with no op.
         if "tolist" in notes.path.functions:
             dataflow.note_numbers()
-        result = fork.call(trials.trace.call.name, *arguments, dataflow, trials.most_ops)
+        with trials.steering.steering():
+            result = fork.call(trials.trace.call.name, *arguments, dataflow, trials.most_ops)
         outcome = find_leaves(result, "result") + [(str(name), x) for name, x in inputs]
         for attribute in state:
             if any(holder.get() is None for holder in attribute.holders):

@@ -88,11 +88,10 @@ def test_caches_that_depend_on_a_size():
 class Scripted(nn.Module):
     """Runs some lines, which leave the result in `y`."""
 
-    def __init__(self, lines, **attributes):
+    def __init__(self, lines):
         super().__init__()
         self.register_buffer("total", torch.zeros(4))
         self.kept, self.flag, self.count = None, False, 0
-        vars(self).update(attributes)
         source = "def forward(self, x):\n y = x\n " + "\n ".join(lines.split("; ")) + "\n return y"
         exec(source, globals(), scope := {})
         self.forward = types.MethodType(scope["forward"], self)
@@ -113,6 +112,9 @@ LEFTOVER, OTHER, UNSETTLED = "an earlier call made", "computes something else", 
         ("y = x.relu() if self.flag else x.abs(); self.flag = True", OTHER),
         ("if not self.flag: self.total.zero_(); self.flag = True; self.total += x[0]", OTHER),
         ("if self.kept is None: self.kept = torch.ones(4); y = x * self.kept.add_(1)", OTHER),
+        ("if self.flag and x.max() > 9: y = -x; self.flag = True", OTHER),
+        ("if x.max() > 9: self.flag = True; y = x + self.flag", OTHER),
+        ("if x.max().item() > 9: self.flag = True; y = x + self.flag", "on some path"),
         ("self.count += 1; y = x * (self.count > 100)", UNSETTLED),
         ("if self.kept is None: self.kept = torch.ones(4); self.kept += 1", UNSETTLED),
         ("del self.flag", "fails in eager: AttributeError"),
@@ -122,6 +124,24 @@ LEFTOVER, OTHER, UNSETTLED = "an earlier call made", "computes something else", 
 def test_a_change_that_a_later_call_would_see(lines, reason):
     message = refusal(trace, lines)
     assert "changes Python values" in message and reason in message
+
+
+@pytest.mark.parametrize("test", ["x.max() > 9", "x.max().item() > 9"])
+def test_a_cache_beside_a_branch(test):
+    trace(f"if self.kept is None: self.kept = torch.arange(4); if {test}: y = x * self.kept")
+
+
+def test_a_weight_that_is_masked_through_data():
+    module = nn.Linear(4, 2).eval()
+    module.register_buffer("mask", torch.eye(2, 4))
+
+    def mask(layer, args):
+        layer.weight.data *= layer.mask
+
+    module.register_forward_pre_hook(mask)
+    model = ingle.compile(module, (X,))
+    assert module.weight.all()
+    assert_close(model(X), module(X).detach())
 
 
 def test_a_number_from_a_tensor_is_no_cache():

@@ -304,6 +304,36 @@ def test_a_torchscript_submodule():
     assert "submodule '0' is a TorchScript module" in import_refusal(nn.Sequential(scripted))
 
 
+def test_odd_objects_raise_no_other_exception(lookup, tmp_path):
+    class Unfinished(nn.Module):
+        def __init__(self):
+            pass
+
+    class Failing(collections.UserDict):
+        def __getitem__(self, key):
+            raise RuntimeError("locked")
+
+    module, x, model = nn.ReLU().eval(), torch.ones(3), lookup[1]
+    builtin = nn.ReLU().eval()
+    builtin.forward = torch.relu
+    for message, function, *args in [
+        ("call super().__init__() first", ingle.verify, Unfinished(), (x,)),
+        ("ReLU.forward has no signature", ingle.to_mlir, builtin, (x,)),
+        ("its arguments: RuntimeError: locked", ingle.to_mlir, module, (Failing(x=x),)),
+        ("not initialized yet", ingle.to_mlir, module, (nn.UninitializedParameter(),)),
+        ("'result' is a ndarray", ingle.to_mlir, as_module(lambda _: np.ones(3)), (x,)),
+        ("null byte", functools.partial(ingle.compile, target="a\0"), module, (x,)),
+        ("precision is", functools.partial(ingle.compile, precision=np.ones(2)), module, (x,)),
+        ("folder is None; give a path", ingle.load, None),
+        ("weights is '\\ud800'", ingle.load, tmp_path, "\ud800"),
+        ("folder is 3", model.save, 3),
+        ("path is None", model.load_state, None),
+        ("an int of 16610 bits", model, 10**5000),
+        ("cannot be read", model, nn.UninitializedParameter()),
+    ]:
+        assert message in refusal(function, *args)
+
+
 def test_wrong_arguments_to_compile():
     module, x = nn.ReLU().eval(), torch.randn(3)
     assert "wrap a function in a module" in refusal(ingle.compile, torch.relu, (x,))

@@ -266,3 +266,14 @@ def test_the_modules_own_change_is_told_from_another_threads(change):
     assert "changes Python values" in refusal(trace, module)
     assert module.step == 0
     assert_nothing_is_lost(module, jobs)
+
+
+def test_a_hook_that_the_call_installs_is_told_from_another_threads_work():
+    def install_once(self):
+        if not self.step:
+            self.step = 1
+            self.register_forward_hook(lambda *_: None)
+
+    module = Server(install_once)
+    trace(module)
+    assert module.step == 0 and not module._forward_hooks

@@ -13,6 +13,7 @@ from ingle._frontend.compat.version import get_private
 
 # The keys in a module's `__dict__` of the tables whose entries read as its attributes.
 REGISTRIES = ("_parameters", "_buffers", "_modules")
+_OWN_ATTRIBUTES = tuple(vars(torch.nn.Module()))
 # An RNN refreshes these views of its parameters whenever export swaps the parameters.
 RNN_CACHES = ("_flat_weights", "_flat_weight_refs")
 # The method by which each layer takes its own tensors in `load_state_dict`.
@@ -38,6 +39,12 @@ def non_persistent_buffers_of(module: torch.nn.Module) -> set[str]:
     """The names of the buffers that are in no `state_dict`."""
     names: set[str] = get_private(module, "_non_persistent_buffers_set")
     return names
+
+
+def find_tables(module: object) -> list[Any]:
+    """The dicts and sets that every module has, for its hooks, tensors and children."""
+    tables = (vars(module).get(name) for name in _OWN_ATTRIBUTES)
+    return [table for table in tables if isinstance(table, dict | set)]
 
 
 def is_dict_of_module(attributes: Mapping[Any, Any]) -> bool:

@@ -55,7 +55,7 @@ class CallLog(TorchFunctionMode):
         self._steps: list[_Step] = []
         self._known = WeakIdKeyDictionary()
         self.functions: set[str] = set()
-        self.has_unknown_numbers = self.reads_integer_dtypes = False
+        self.has_unknown_numbers = self.has_control_flow = self.reads_integer_dtypes = False
         for name, tensor in named:
             if isinstance(tensor, torch.Tensor):
                 self._known[tensor] = [name], self._version(tensor)
@@ -73,6 +73,7 @@ class CallLog(TorchFunctionMode):
             name = getattr(func.__self__, "__name__", "")
         self.functions.add(name)
         if isinstance(func, HigherOrderOperator):
+            self.has_control_flow |= name in ("cond", "while_loop")
             # A trace has these only from dynamo, so they count for unknown tensors in both.
             return func(*args, **kwargs)
         arguments = self._describe((args, kwargs))

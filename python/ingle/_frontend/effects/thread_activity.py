@@ -11,7 +11,7 @@ from typing import Any
 
 import torch
 
-from ingle._frontend.compat.modules import is_dict_of_module
+from ingle._frontend.compat.modules import find_tables, is_dict_of_module
 from ingle._frontend.compat.tensors import FakeTensor, untraced, weak_storage
 from ingle._frontend.effects.mutable_objects import (
     AttributesPart,
@@ -68,6 +68,11 @@ class Activity:
 
     def note_assignment(self, layer: object, name: str) -> None:
         self._assigned.add((id(vars(layer)), name))
+
+    def note_registration(self, layer: object) -> None:
+        """Notes that a layer has got a hook, a tensor or a child."""
+        for table in find_tables(layer):
+            self._mutations[id(table)].append(None)
 
     def find_appended(self, container: object) -> list[int] | None:
         """The indices of the items that this thread added, if it changed a list in no other way."""

@@ -35,6 +35,12 @@ TIMERS = {getattr(time, name + unit) for name in _COUNTERS for unit in ("", "_ns
 _CLOCKS = {*TIMERS, time.localtime, time.gmtime, time.ctime, time.asctime, time.strftime}
 _ENTROPY = ("urandom", "getrandom", "generate_time_safe")
 _SET_ATTRIBUTE = torch.nn.Module.__setattr__.__code__
+# These change the tables of a layer, and are not watched since they are PyTorch's.
+_REGISTRATIONS = {
+    id(method.__code__)
+    for name, method in vars(torch.nn.Module).items()
+    if name.startswith(("register_", "add_module"))
+}
 TODAY = ("now", "utcnow", "today")
 DATETIME64 = np.datetime64
 
@@ -109,6 +115,8 @@ class Watch:
         if event == "call":
             if frame.f_code is _SET_ATTRIBUTE:
                 self._activity.note_assignment(frame.f_locals["self"], frame.f_locals["name"])
+            elif id(frame.f_code) in _REGISTRATIONS:
+                self._activity.note_registration(frame.f_locals["self"])
             elif id(frame.f_code) not in self._codes:
                 self._enter(frame)
         elif event == "c_call" and not frame.f_code.co_filename.startswith(MACHINERY):

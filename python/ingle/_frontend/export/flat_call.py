@@ -25,7 +25,7 @@ from ingle._frontend.effects.snapshot import Snapshot
 from ingle._frontend.effects.thread_activity import Activity
 from ingle._frontend.effects.watch import Influences, Watch, unwatched
 from ingle._frontend.export.call_rewrites import TraceableCalls
-from ingle._frontend.export.changes import refuse_changes, sort_changes
+from ingle._frontend.export.changes import sort_changes
 from ingle._frontend.export.closures import EnclosedWeights
 from ingle._frontend.export.constant_scalars import reveal_scalars
 from ingle._frontend.export.lifting import LiftedAttributes
@@ -46,8 +46,6 @@ from ingle._frontend.module.state import (
 from ingle._frontend.names import Names
 from ingle._frontend.tensors import has_data, is_spellable
 from ingle._model import structure
-
-__all__ = ["FlatCall", "Notes", "name_tensors", "refuse_changes", "snapshot_of_call"]
 
 
 @dataclass
@@ -98,9 +96,14 @@ class FlatCall:
         self.method = _find_method(module, name)
         # Only a call of the module itself runs its hooks.
         self._function = module if name == "forward" else self.method
-        self._signature = inspect.signature(self.method)
         method = f"{type(module).__name__}.{name}"
+        try:
+            self._signature = inspect.signature(self.method)
+        except ValueError:
+            raise Error(f"{method} has no signature; call it from a function of Python's") from None
         structure.check_example_fits(self._signature, args, kwargs, method)
+        for leaf in self._flatten():
+            stand_in(*leaf)  # It refuses a tensor that has no plain shape or strides.
         self._strided = [name for name, value in self._flatten() if not _is_contiguous(value)]
         self.views = [name for name, value in self._flatten() if not _starts_memory(value)]
         self.shapes = read_shapes(self._signature, example)
@@ -188,7 +191,7 @@ class FlatCall:
                     "module writes in place to a tensor that may or may not be a view of another, "
                     "depending on strides; pass them as .contiguous(), or write to a .clone()"
                 )
-            keys.fix_others([*own_state.find_new_keys(), *watch.find_new_keys()])
+            keys.fix_others(own_state.find_new_keys, watch.find_new_keys)
             self._scratch.note_resized(lifting.find_resized())
             lifting.check_nothing_else_is_written()
             self.ask_to_lift(own_state.written_tensors())
@@ -295,7 +298,7 @@ def _copy_containers(result: Any) -> Any:
 
 
 def _is_output(value: object) -> bool:
-    return structure.is_tensor(value) or isinstance(value, SYMBOLIC)
+    return isinstance(value, (torch.Tensor, *SYMBOLIC))
 
 
 def _is_contiguous(example: Any) -> bool:

@@ -6,7 +6,7 @@ nothing, and so the trace would claim to miss at all sizes.
 
 import dis
 import types
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import torch
@@ -29,8 +29,9 @@ class SizeKeys:
             for number in unwatched(_find_keys, frame):
                 bool(size == number)
 
-    def fix_others(self, new_keys: Iterable[Any]) -> None:
+    def fix_others(self, *finders: Callable[[], list[Any]]) -> None:
         """A size that did not become a key was looked up in a table that may be out of sight."""
+        new_keys = (key for find_new_keys in finders if self._hashed for key in find_new_keys())
         cached = {expression_of(size) for size in _find_numbers(new_keys, torch.SymInt)}
         for size in self._hashed:
             if expression_of(size) not in cached:

@@ -20,9 +20,10 @@ from ingle._frontend.decompositions.table import find_origin, name_of
 from ingle._frontend.dynamic.symbolic import SymbolicSizes
 from ingle._frontend.effects.snapshot import Snapshot
 from ingle._frontend.effects.thread_activity import Activity
+from ingle._frontend.export.changes import refuse_changes
 from ingle._frontend.export.decisions import Decisions
 from ingle._frontend.export.failures import explain_failure
-from ingle._frontend.export.flat_call import FlatCall, Notes, refuse_changes
+from ingle._frontend.export.flat_call import FlatCall, Notes
 from ingle._frontend.export.scratch_attributes import OtherScratch
 from ingle._frontend.export.vision import restating_torchvision
 from ingle._frontend.locations import (

@@ -128,6 +128,8 @@ def _mismatch(name: str, expected: str, value: Any) -> Error:
         came += f"with the fields {fields}" if fields else f"of length {len(value)}"
     elif objects.is_object(value):
         came = f"a {type(value).__name__} with {list(objects.take_apart(value).children)}"
+    elif isinstance(value, int) and value.bit_length() > 256:
+        came = f"an int of {value.bit_length()} bits"  # Python refuses to print a long one.
     else:
         came = repr(value) if describe_constant(value) else f"a {type(value).__name__}"
     return Error(

@@ -6,6 +6,7 @@ Each tensor becomes its index in a flat list, so `(x, {"n": 2})` is
 """
 
 import collections
+import contextlib
 import copy
 import dataclasses
 import functools
@@ -92,20 +93,33 @@ def find_children(value: Any) -> dict[Any, Any] | None:
 def map_leaves(value: Any, function: Callable[[Any], Any]) -> Any:
     """Copies a structure, and applies `function` to all but its containers, depth first."""
     if isinstance(value, Mapping):
-        result = copy.copy(value) if isinstance(value, MutableMapping) else {}
-        for key, item in value.items():
-            result[key] = map_leaves(item, function)
-        return result
+        return _copy_mapping(
+            value, {key: map_leaves(item, function) for key, item in value.items()}
+        )
     if isinstance(value, tuple | list):
         items = [map_leaves(item, function) for item in value]
         # A torch.Size holds only ints.
         kind = tuple if type(value).__name__ == "Size" else type(value)
-        return getattr(value, "_make", kind)(items)
+        try:
+            return getattr(value, "_make", kind)(items)
+        except TypeError:  # Its constructor takes other arguments.
+            return tuple.__new__(kind, items) if isinstance(value, tuple) else items
     if _is_object(value):
         parts = objects.take_apart(value)
         children = map_leaves(parts.children, function)
         return objects.put_together(type(value), parts._replace(children=children))
     return function(value)
+
+
+def _copy_mapping(value: Mapping[Any, Any], items: dict[Any, Any]) -> Any:
+    """One that is frozen becomes a plain dict."""
+    if isinstance(value, MutableMapping):
+        with contextlib.suppress(Exception):
+            result = copy.copy(value)
+            for key, item in items.items():
+                result[key] = item
+            return result
+    return items
 
 
 def child_name(name: str, key: object) -> str:
