@@ -204,6 +204,10 @@ static void reset(Instance &instance) {
   withoutGil([&] { instance.reset(); });
 }
 
+static void seed(Instance &instance, std::optional<uint64_t> value) {
+  withoutGil([&] { instance.seed(value); });
+}
+
 static void save(const Instance &instance, const nb::bytes &folder) {
   std::string path = toString(folder);
   withoutGil([&] { instance.program().save(path); });
@@ -257,6 +261,7 @@ NB_MODULE(_runtime, module) {
   nb::module_::import_("atexit").attr("register")(
       nb::cpp_function(keepDaemonsFromAborting));
   module.attr("MAX_THREADS") = kMaxThreads;
+  module.attr("GENERATOR") = ingle::kGeneratorName;
 
   nb::class_<TensorInfo>(module, "TensorInfo")
       .def_ro("name", &TensorInfo::name)
@@ -326,6 +331,8 @@ NB_MODULE(_runtime, module) {
       .def("save", save)
       .def("fork", forkInstance)
       .def("reset", reset)
+      .def("seed", seed, nb::arg("value").none())
+      .def_prop_ro("is_seeded", &Instance::isSeeded)
       .def("get_state", getState)
       .def("set_state", setState)
       .def("save_state", saveState)

@@ -163,8 +163,13 @@ IngleError *ingleInstanceRunWithSink(IngleInstance *instance,
                                      const DLTensor *inputs, size_t inputCount,
                                      IngleSink sink, void *sinkContext);
 
-/// Puts the initial state back.
+/// Puts the initial state back. Random numbers go on from where they were.
 IngleError *ingleInstanceReset(IngleInstance *instance);
+
+/// Restarts the random numbers, so that the same calls give the same results
+/// again, in the instance and in its later forks. Until then each instance has
+/// a seed of its own from the system. It does nothing if no method draws any.
+IngleError *ingleInstanceSeed(IngleInstance *instance, uint64_t seed);
 
 /// Gives a copy of a state, which lasts until the caller calls its `deleter`.
 IngleError *ingleInstanceGetState(IngleInstance *instance, const char *name,

@@ -417,6 +417,10 @@ IngleError *ingleInstanceReset(IngleInstance *instance) {
   return guard([&] { unwrap(instance).reset(); });
 }
 
+IngleError *ingleInstanceSeed(IngleInstance *instance, uint64_t seed) {
+  return guard([&] { unwrap(instance).seed(seed); });
+}
+
 IngleError *ingleInstanceGetState(IngleInstance *instance, const char *name,
                                   DLManagedTensor **value) {
   return guard([&] {

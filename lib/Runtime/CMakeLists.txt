@@ -46,6 +46,7 @@ add_library(IngleRuntimeCore STATIC
   Platform/AvailableCPUs.cpp
   Platform/BusErrors.cpp
   Platform/ElfFile.cpp
+  Platform/Entropy.cpp
   Platform/File.cpp
   Platform/HostTarget.cpp
   Platform/Interrupt.cpp

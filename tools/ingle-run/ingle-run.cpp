@@ -29,6 +29,7 @@ struct Options {
   bool isStrict = true;
   std::optional<std::string> budget;
   int threads = 0;
+  std::optional<uint64_t> seed;
   bool benchmark = false;
   bool profile = false;
   std::optional<std::string> trace;
@@ -181,6 +182,7 @@ static void run(const Options &options) {
   Instance instance = withContext(options.folder, [&] {
     return Instance(program, options.threads, budget);
   });
+  instance.seed(options.seed);
   std::vector<NpyArray> arrays = readInputs(options, method);
   std::vector<DLTensor> inputs;
   inputs.reserve(arrays.size());
@@ -218,6 +220,8 @@ static void addOptions(CLI::App &app, Options &options) {
   app.add_option("--threads", options.threads,
                  "How many threads to use (default: one for each CPU)")
       ->check(CLI::Range(1, kMaxThreads));
+  app.add_option("--seed", options.seed,
+                 "The seed of random numbers (default: one from the system)");
   app.add_option("--weights", options.weights,
                  "A checkpoint to run in place of the saved weights")
       ->check(CLI::ExistingPath);

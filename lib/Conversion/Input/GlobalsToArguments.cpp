@@ -3,6 +3,7 @@
 #include "ingle/Conversion/Input/Passes.h"
 #include "ingle/Dialect/Ingle/IR/Attributes.h"
 #include "ingle/Dialect/Ingle/IR/Diagnostics.h"
+#include "ingle/Support/Walks.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -18,6 +19,10 @@ using namespace mlir;
 using namespace ingle;
 using ml_program::GlobalOp;
 using ml_program::GlobalStoreOp;
+
+static bool isOfMLProgram(Operation *op) {
+  return isa_and_present<ml_program::MLProgramDialect>(op->getDialect());
+}
 
 /// The global that `op` loads or stores, or null.
 static StringAttr getAccessedGlobal(Operation *op) {
@@ -267,8 +272,7 @@ LogicalResult GlobalConverter::verify() {
   SymbolUserMap users(tables, module);
   bool ok = true;
   module.walk<WalkOrder::PreOrder>([&](Operation *op) {
-    if (!isa_and_present<ml_program::MLProgramDialect>(op->getDialect()) ||
-        isa<GlobalOp>(op))
+    if (!isOfMLProgram(op) || isa<GlobalOp>(op))
       return WalkResult::advance();
     if (failed(verifyAccess(op, users))) {
       ok = false;
@@ -357,7 +361,7 @@ namespace {
 struct GlobalsToArgumentsPass
     : ingle::impl::GlobalsToArgumentsBase<GlobalsToArgumentsPass> {
   void runOnOperation() override {
-    if (!getContext().getLoadedDialect<ml_program::MLProgramDialect>())
+    if (!containsOp(getOperation(), isOfMLProgram))
       return markAllAnalysesPreserved();
     if (failed(GlobalConverter(getOperation()).run()))
       signalPassFailure();

@@ -24,6 +24,7 @@ ingle_add_library(IngleTorchToTE
   Ops/Formulas.cpp
   Ops/Fourier.cpp
   Ops/Functions.cpp
+  Ops/Generator.cpp
   Ops/Indexing.cpp
   Ops/Levels.cpp
   Ops/Lists.cpp

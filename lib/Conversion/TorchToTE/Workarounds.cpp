@@ -22,16 +22,14 @@ ingle::lowering::adviseOnUnsupportedOp(StringRef name, bool isOperator) {
             "bind it to a C function, with externals=[ingle.External(op, "
             "symbol, source)], or write it with supported ops"};
   return StringSwitch<Advice>((space + "." + base).str())
-      .Cases({"aten.rand", "aten.rand_like", "aten.randn", "aten.randn_like",
-              "aten.randint", "aten.randint_like", "aten.randperm",
-              "aten.bernoulli", "aten.normal", "aten.normal_functional",
-              "aten.multinomial", "aten.native_dropout", "aten.uniform",
-              "aten.cauchy", "aten.exponential", "aten.geometric",
-              "aten.log_normal", "aten.poisson",
-              "aten.rrelu_with_noise_functional"},
-             {"it draws random numbers",
-              "pass the random values as an input; for dropout, use "
-              "training=False"})
+      .Cases({"aten.binomial", "aten.poisson"},
+             {"it draws random numbers of a distribution that is not supported",
+              "pass the random values as an input"})
+      .Cases({"aten.rrelu_with_noise", "aten.rrelu_with_noise_functional"},
+             {"it draws random slopes", "pass training=False"})
+      .Cases({"aten.Generator", "aten.manual_seed", "aten.seed"},
+             {"a model has one generator, which only its caller can seed",
+              "draw without generator=, and call seed() on the model"})
       .Cases({"aten.as_strided", "aten.as_strided_scatter"},
              {"its strides may reach outside the tensor's own elements, or "
               "write to an element twice",

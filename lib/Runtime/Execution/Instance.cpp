@@ -6,6 +6,7 @@
 #include "Device.h"
 #include "Formats/StateFile.h"
 #include "Platform/AvailableCPUs.h"
+#include "Platform/Entropy.h"
 #include "ingle/Runtime/Error.h"
 #include "ingle/Runtime/Execution/InputChecks.h"
 #include "ingle/Runtime/Execution/MemoryBudget.h"
@@ -30,6 +31,8 @@ struct Instance::Resources {
   std::optional<BackupPolicy> backups;
   /// Started when code first runs.
   std::optional<ThreadPool> pool;
+  /// Whether the generator has a seed from the system that no other has.
+  bool hasOwnSeed = false;
 };
 
 /// Gives the inputs on the host their new values, and returns the other
@@ -63,6 +66,10 @@ public:
     lock = std::unique_lock(own.turn, std::try_to_lock);
     while (!lock && !lock.try_lock_for(InterruptScope::kInterval))
       checkInterrupt();
+    if (instance.generator && !instance.hasChosenSeed && !own.hasOwnSeed) {
+      instance.writeGenerator({.seed = readEntropy()});
+      own.hasOwnSeed = true;
+    }
     own.turnHolder = std::this_thread::get_id();
     own.currentTurn = this;
     if (!instance.isHalfWritten)
@@ -228,6 +235,14 @@ static std::optional<size_t> getWeightCapacity(const Program &program,
   return *budget - least.workspace - least.state;
 }
 
+static std::optional<size_t> findGenerator(std::span<const TensorInfo> state) {
+  for (size_t index = 0; index < state.size(); ++index)
+    if (state[index].name == kGeneratorName &&
+        state[index].byteSize() == sizeof(GeneratorState))
+      return index;
+  return std::nullopt;
+}
+
 Instance::Instance(const std::shared_ptr<const Program> &program, int threads,
                    std::optional<size_t> budget)
     : Instance(program, threads, std::min(getAvailableCPUs(), kMaxThreads),
@@ -245,7 +260,8 @@ Instance::Instance(Instance &parent, int threads)
 Instance::Instance(std::shared_ptr<const Program> program, int threads,
                    int defaultThreads, std::optional<size_t> weightCapacity)
     : code(std::move(program)), threadCount(threads ? threads : defaultThreads),
-      weightCapacity(weightCapacity) {
+      weightCapacity(weightCapacity),
+      generator(findGenerator(code->description().state)) {
   if (threads < 0 || threads > kMaxThreads)
     throw Error("cannot use " + std::to_string(threads) +
                 " threads; choose from 1 to " + std::to_string(kMaxThreads));
@@ -295,6 +311,23 @@ void Instance::checkNoneLost() const {
 void Instance::writeState(size_t index, const DLTensor &tensor, void *stream) {
   device->writeState(index, tensor, stream);
   isLost[index] = false;
+  if (index == generator)
+    hasChosenSeed = true;
+}
+
+void Instance::writeGenerator(GeneratorState value) {
+  device->writeState(*generator,
+                     getView(code->description().state[*generator], &value),
+                     /*stream=*/nullptr);
+}
+
+void Instance::seed(std::optional<uint64_t> value) {
+  if (!generator)
+    return;
+  Turn turn(*this);
+  writeGenerator({.seed = value ? *value : readEntropy()});
+  isLost[*generator] = false;
+  hasChosenSeed = value.has_value();
 }
 
 void Instance::reset() {
@@ -304,8 +337,13 @@ void Instance::reset() {
   withContext("while setting the initial state", [&] {
     Turn turn(*this);
     InterruptScope uninterrupted(nullptr);
+    GeneratorState kept;
+    if (generator)
+      device->readState(*generator, reinterpret_cast<std::byte *>(&kept));
     turn.call(*initializer);
     isHalfWritten = true;
+    if (generator)
+      writeGenerator(kept);
     const PackedWeights &weights = code->weights();
     for (size_t index = 0; index < isLost.size(); ++index) {
       if (auto value = weights.findFirstValue(code->description().state[index]))
@@ -345,6 +383,8 @@ void Instance::copyState(Instance &other) {
   other.checkNoneLost();
   device->copyState(*other.device);
   isLost.assign(isLost.size(), false);
+  hasChosenSeed = other.isSeeded();
+  resources.get().hasOwnSeed = false;
 }
 
 void Instance::saveState(const std::string &path) {

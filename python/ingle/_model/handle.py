@@ -27,6 +27,7 @@ class Handle:
     budget: int | None
     # The saved state of a model that this machine cannot run, for the next machine.
     foreign_state: bytes | None = None
+    is_foreign_state_seeded: bool = False
 
     @property
     def holds_state(self) -> bool:
@@ -58,6 +59,7 @@ class Handle:
             "files": files,
             "threads": self.threads,
             "budget": self.budget,
+            "is_seeded": self.instance.is_seeded or self.is_foreign_state_seeded,
         }
         return unpickle, (payload,)
 
@@ -80,7 +82,9 @@ def unpickle(payload: Mapping[str, Any]) -> Handle:
         try:
             for name in payload["files"].keys() & _FILES:
                 Path(folder, name).write_bytes(payload["files"][name])
-            return _open(Path(folder), payload["threads"], payload["budget"])
+            return _open(
+                Path(folder), payload["threads"], payload["budget"], payload.get("is_seeded", False)
+            )
         except OSError as error:
             raise Error(
                 f"cannot unpickle the model into {Path(folder).parent}: {error.strerror}; "
@@ -94,7 +98,7 @@ def unpickle(payload: Mapping[str, Any]) -> Handle:
 unpickle.__module__ = "ingle._handle"
 
 
-def _open(folder: Path, threads: int, budget: int | None) -> Handle:
+def _open(folder: Path, threads: int, budget: int | None, is_seeded: bool) -> Handle:
     instance = _runtime.load(
         os.fsencode(folder),
         threads,
@@ -111,6 +115,8 @@ def _open(folder: Path, threads: int, budget: int | None) -> Handle:
     state = folder / _STATE
     if state.exists() and handle.holds_state:
         instance.load_state(os.fsencode(state))
+        if not is_seeded:
+            instance.seed(None)
     elif state.exists():
-        handle.foreign_state = state.read_bytes()
+        handle.foreign_state, handle.is_foreign_state_seeded = state.read_bytes(), is_seeded
     return handle

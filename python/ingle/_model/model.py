@@ -20,6 +20,9 @@ from ingle._model.tensors import check_modes, check_writable, convert_tensor, to
 
 _Part = TypeVar("_Part", "_Method", "State")
 
+# The name of the state from which a model draws random numbers.
+GENERATOR = _runtime.GENERATOR
+
 Sink = Callable[[int, str, Any], object]
 
 
@@ -91,8 +94,23 @@ class Model:
         return self.__state
 
     def reset(self) -> None:
-        """Puts back the state that the module had when it was compiled."""
+        """Puts back the state that the module had when it was compiled.
+
+        Random numbers go on from where they were; `seed` restarts them.
+        """
         self.__instance.reset()
+
+    def seed(self, seed: int | None) -> None:
+        """Restarts the random numbers, so that the same calls give the same results again.
+
+        Forks and pickles then continue the same numbers. Before that, or after `seed(None)`, each
+        has a seed of its own from the system. A model that draws no random numbers ignores this.
+        """
+        if seed is not None and not (
+            isinstance(seed, numbers.Integral) and -(2**63) <= int(seed) < 2**64
+        ):
+            raise Error(f"seed is {seed!r}; give an integer of at most 64 bits, or None")
+        self.__instance.seed(None if seed is None else int(seed) % 2**64)
 
     def fork(self, *, threads: int | None = None) -> "Model":
         """A model with a copy of this one's state, which shares its code and weights.

@@ -15,7 +15,7 @@ from ingle._frontend.dynamo.graph_module import Roles, make_module
 from ingle._frontend.external import External
 from ingle._frontend.module.layer_names import Layer
 from ingle._model.loading import LoadOptions, load
-from ingle._model.model import Model
+from ingle._model.model import GENERATOR, Model
 from ingle._torch_compile.weights import Digests, locate
 
 
@@ -113,6 +113,9 @@ class Variant:
                         "the graph writes to a tensor that shares its memory with "
                         f"'{self._graph.inputs[index].name}'; give it a .clone()"
                     )
+        if GENERATOR in model.state:
+            # So torch.manual_seed decides the numbers, whichever model serves the call.
+            model.seed(int(torch.empty((), dtype=torch.int64, device="cpu").random_()))
         arguments = [values[index] for index in self._arguments]
         if not torch.is_grad_enabled():
             return model(*arguments)

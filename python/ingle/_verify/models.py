@@ -8,11 +8,12 @@ import torch
 from ingle._errors import Error
 from ingle._frontend.compat.exporting import EXPORT_LOCK
 from ingle._frontend.method import Method
-from ingle._model.model import Model
+from ingle._model.model import GENERATOR, Model
 from ingle._model.structure import find_leaves
 from ingle._verify.comparison import Comparison, Outcome
 from ingle._verify.eager import Eager, copy_arguments
 from ingle._verify.layers import explain_by_layers
+from ingle._verify.noise import SEED, Noise
 from ingle._verify.outcome import EagerCall, describe_call, describe_state
 
 _ADVICE = (
@@ -47,19 +48,22 @@ def find_mismatch(
     explain: Callable[[EagerCall], str] = lambda call: "",
 ) -> str | None:
     state = Model.state(model)
-    with EXPORT_LOCK, Eager(module, state).fork() as eager:
+    noise = Noise() if GENERATOR in state else None
+    attributes = [name for name in state if name != GENERATOR]
+    with EXPORT_LOCK, Eager(module, attributes).fork() as eager:
         for place, (name, example) in enumerate(calls.items(), 1):
-            call = EagerCall(eager, name, functools.partial(copy_arguments, example))
+            call = EagerCall(eager, name, functools.partial(copy_arguments, example), noise=noise)
             reference = call.run()
             actual = run_method(model, name, example)
             actual |= describe_state({k: state.get(k, old) for k, old in call.before.items()})
             if difference := comparison.find_difference(actual, reference):
                 return f"{name} differs from eager PyTorch: {difference}{explain(call)}"
             if place < len(calls):
-                eager.call(name, *copy_arguments(example))
+                call.commit()
     return None
 
 
 def run_method(model: Model, name: str, example: Method) -> Outcome:
     args, kwargs = copy_arguments(example)
+    Model.seed(model, SEED)
     return describe_call(find_leaves(vars(model)[name](*args, **kwargs), "result"), args, kwargs)

@@ -22,7 +22,7 @@ from ingle._verify.cost_estimate import is_heavy
 from ingle._verify.eager import Eager, EagerFailure, default_settings
 from ingle._verify.graph import GraphFailure, run_graph
 from ingle._verify.layers import explain_by_layers
-from ingle._verify.nondeterminism import check_influences, check_repeats
+from ingle._verify.nondeterminism import check_influences, check_repeats, check_seeding
 from ingle._verify.outcome import EagerCall, describe_state
 from ingle._verify.sandbox import find_tensors
 from ingle._verify.single_thread import one_thread
@@ -44,6 +44,7 @@ def check_traces(
 ) -> dict[str, Demands]:
     """Returns what each method needs of its arguments. The caller holds `EXPORT_LOCK`."""
     everything = [Trials(trace) for group in traces.values() for trace in group]
+    check_seeding([trials.trace for trials in everything])
     if not (compare or any(trials.trace.notes.influences for trials in everything)):
         return {}
     state = {a.name: a.tensor for trials in everything for a in trials.trace.new_state}

@@ -303,9 +303,6 @@ func.func @products(%x: !torch.vtensor<[3,4],f32>, %row: !torch.vtensor<[4],f32>
   %r4 = torch.aten.einsum %ij_jk, %list_x_x, %none : !torch.str, !torch.list<vtensor>, !torch.none -> !torch.vtensor
   // expected-error @below {{'ij->ii' does not fit its operands}}
   %r5 = torch.aten.einsum %ij__ii, %list_x, %none : !torch.str, !torch.list<vtensor>, !torch.none -> !torch.vtensor
-  // expected-error @below {{dropout draws random numbers}}
-  // expected-note @below {{dropout_p=0}}
-  %r6 = torch.aten.scaled_dot_product_attention %x, %x, %x, %none, %float0.1, %false, %none, %false : !torch.vtensor<[3,4],f32>, !torch.vtensor<[3,4],f32>, !torch.vtensor<[3,4],f32>, !torch.none, !torch.float, !torch.bool, !torch.none, !torch.bool -> !torch.vtensor
   // expected-error @below {{it needs at least 2 dimensions}}
   %r7 = torch.aten.scaled_dot_product_attention %x, %x, %row, %none, %float0, %false, %none, %false : !torch.vtensor<[3,4],f32>, !torch.vtensor<[3,4],f32>, !torch.vtensor<[4],f32>, !torch.none, !torch.float, !torch.bool, !torch.none, !torch.bool -> !torch.vtensor
   // expected-error @below {{the mask must be bool or float, not int64}}

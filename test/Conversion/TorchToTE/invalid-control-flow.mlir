@@ -112,9 +112,6 @@ func.func @run_time_values(%x: !row, %n: !torch.int, %f: !torch.float) {
   %5 = torch.aten.mul.left_t %list, %many : !ints, !torch.int -> !ints
   // expected-error @below {{index 9 is out of range for size 1}}
   %6 = torch.aten.__getitem__.t %list, %int9 : !ints, !torch.int -> !torch.int
-  // expected-error @below {{it draws random numbers}}
-  // expected-note @below {{.eval()}}
-  %7 = torch.aten.dropout %x, %half, %true : !row, !torch.float, !torch.bool -> !T
   // expected-error @below {{it uses the statistics of its batch}}
   // expected-note @below {{.eval()}}
   %8 = torch.aten.batch_norm %x, %none, %none, %none, %none, %true, %half, %half, %true : !row, !torch.none, !torch.none, !torch.none, !torch.none, !torch.bool, !torch.float, !torch.float, !torch.bool -> !T

@@ -22,7 +22,7 @@ func.func @every_op_in_one_run(%x: !torch.vtensor<[4],f32>) -> !torch.vtensor {
   %5 = torch.aten.item %x : !torch.vtensor<[4],f32> -> !torch.float
   // expected-error @below {{it draws random numbers}}
   // expected-note @below {{as an input}}
-  %6 = torch.aten.bernoulli %x : !torch.vtensor<[4],f32> -> !torch.vtensor
+  %6 = torch.aten.poisson %x : !torch.vtensor<[4],f32> -> !torch.vtensor
   return %3 : !torch.vtensor
 }
 

@@ -131,7 +131,8 @@ def test_unusable_example_inputs(program, inputs, message):
 
 
 def test_a_program_that_was_exported_for_training():
-    assert "dropout" in refusal(ingle.compile, export(torch.nn.Dropout(), (torch.ones(2),)))
+    x = torch.ones(100)
+    assert set(ingle.compile(export(torch.nn.Dropout(), (x,)))(x).tolist()) == {0, 2}
 
 
 def test_the_module_of_a_program_is_pointed_back_to_it():

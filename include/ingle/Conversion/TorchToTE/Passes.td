@@ -30,6 +30,10 @@ def ConvertTorchToTE : Pass<"convert-torch-to-te", "::mlir::ModuleOp"> {
     iterations becomes dynamic. Branches and loops nest at most 256 deep, and
     the loops of a function take at most 2^20 ops to lower.
 
+    An op that draws random numbers reads and advances the mutable
+    `ml_program.global` `@ingle.generator`, which `--ingle-globals-to-arguments`
+    turns into state.
+
     Elements become signless, and a `uint8` argument or result is marked
     `ingle.unsigned`. A tensor has at most 32 axes and 2^40 elements.
 
@@ -61,6 +65,7 @@ def ConvertTorchToTE : Pass<"convert-torch-to-te", "::mlir::ModuleOp"> {
   }];
   let dependentDialects = [
     "::ingle::te::TEDialect",
+    "::mlir::ml_program::MLProgramDialect",
     "::mlir::scf::SCFDialect",
     "::mlir::tensor::TensorDialect",
   ];

@@ -4,6 +4,7 @@
 #define INGLE_RUNTIME_EXECUTION_INSTANCE_H
 
 #include "ingle/Runtime/Execution/Program.h"
+#include "ingle/Runtime/Generator.h"
 #include "ingle/Runtime/Platform/Process.h"
 
 #include <atomic>
@@ -49,6 +50,10 @@ struct DeviceOptions {
 /// write it. Then each state is lost, and cannot be used until it is set again.
 /// An InterruptScope never loses state: a call goes back to the old, or
 /// finishes.
+///
+/// The generator of random numbers is a state too. Until it is seeded or set,
+/// each instance and each forked child gives it a seed of its own from the
+/// system, so that no copy repeats another's numbers.
 class Instance {
 public:
   /// Starts from the initial state. With 0 `threads`, it has one for each CPU
@@ -75,7 +80,12 @@ public:
                           StepObserver *observer = nullptr,
                           const DeviceOptions &options = {});
 
+  /// Leaves the generator as it is.
   void reset();
+  /// Restarts the generator, if the program has one. With no `value`, it is as
+  /// if it had never been seeded.
+  void seed(std::optional<uint64_t> value);
+  bool isSeeded() const { return hasChosenSeed; }
   /// Returns a copy. Indices are those of the description's state.
   Tensor getState(size_t index);
   void setState(size_t index, const DLTensor &tensor, void *stream = nullptr);
@@ -98,6 +108,7 @@ private:
   void checkNotLost(size_t index) const;
   void checkNoneLost() const;
   void writeState(size_t index, const DLTensor &tensor, void *stream = nullptr);
+  void writeGenerator(GeneratorState value);
 
   std::shared_ptr<const Program> code;
   int threadCount = 0;
@@ -110,6 +121,9 @@ private:
   /// Set while the state is being written. A turn that finds it set follows a
   /// call that failed halfway, or a thread that a forked child does not have.
   std::atomic<bool> isHalfWritten = false;
+  /// Its index in the state.
+  std::optional<size_t> generator;
+  std::atomic<bool> hasChosenSeed = false;
   PerProcess<Resources> resources;
 };
 

@@ -1,5 +1,6 @@
 //===- Attention.cpp - Scaled dot-product attention -----------------------===//
 
+#include "Call.h"
 #include "Families.h"
 #include "Products.h"
 
@@ -35,13 +36,40 @@ static Scalar getMaskTerm(Lowering &te, Scalar mask, DType dtype) {
   return mask.to(dtype);
 }
 
+/// Dropout acts on the weights, which a te.attention never has.
+static FailureOr<Tensor> attendWithDropout(Lowering &te, Tensor query,
+                                           Tensor key, Tensor value,
+                                           optional<Tensor> mask, bool isCausal,
+                                           Scalar factor, double dropout) {
+  DType working = getWorkingDType(query.dtype);
+  FailureOr<Tensor> products =
+      multiply(te, te.convert(query, working), te.convert(key, working),
+               Second::Transposed);
+  if (failed(products))
+    return failure();
+  Tensor scores = te.compute(products->extents(), [&](const Indices &i) {
+    Scalar score = (*products)[i] * factor.to(working);
+    if (mask)
+      score = score + getMaskTerm(te, mask->broadcast(i), working);
+    if (isCausal)
+      score = select(te.position(i[i.size() - 2] - i.back()) >= 0, score,
+                     -HUGE_VAL);
+    return score;
+  });
+  FailureOr<Tensor> weights = call(
+      te, "aten.dropout",
+      {call(te, "aten._safe_softmax", {scores, -1, kNone}), dropout, true});
+  FailureOr<Tensor> mixed =
+      call(te, "aten.matmul", {weights, te.convert(value, working)});
+  if (failed(mixed))
+    return failure();
+  return te.convert(*mixed, query.dtype);
+}
+
 static FailureOr<Tensor> attention(Lowering &te, FloatTensor query, Tensor key,
                                    Tensor value, optional<Tensor> mask,
                                    double dropout, bool isCausal,
                                    optional<double> scale, bool sharesHeads) {
-  if (dropout != 0)
-    return te.refuse("pass dropout_p=0 when the module is not training")
-           << "dropout draws random numbers";
   if (std::min({query.rank(), key.rank(), value.rank()}) < 2)
     return te.refuse() << "it needs at least 2 dimensions";
   if (mask && mask->dtype != DType::Bool && !isFloat(mask->dtype))
@@ -70,6 +98,9 @@ static FailureOr<Tensor> attention(Lowering &te, FloatTensor query, Tensor key,
   Scalar depth = maximum(te.size(query.extent(-1)), 1).to(DType::Float64);
   Scalar factor = scale ? te.constant(*scale, depth.dtype) : 1 / sqrt(depth);
   factor = factor.to(query.dtype);
+  if (dropout != 0)
+    return attendWithDropout(te, query, key, value, mask, isCausal, factor,
+                             dropout);
 
   mlir::OpBuilder &builder = te.getOpBuilder();
   auto op = te::AttentionOp::create(

@@ -174,14 +174,6 @@ static FailureOr<Tensor> glu(Lowering &te, FloatTensor self, Axis dim) {
   });
 }
 
-static FailureOr<Tensor> dropout(Lowering &te, Tensor self, double probability,
-                                 bool isTraining) {
-  if (isTraining && probability != 0)
-    return te.refuse("call .eval() on the module, or pass training=False")
-           << "it draws random numbers";
-  return self;
-}
-
 void addFunctions(Lowerings &table) {
   table.add({"aten.abs", "prim.abs"}, onNumbers(abs));
   table.add("aten.neg", onNumbers([](Scalar x) { return -x; }));
@@ -244,7 +236,6 @@ void addFunctions(Lowerings &table) {
   table.add("aten.selu", selu);
   table.add("aten.celu", celu);
   table.add("aten.softplus", softplus);
-  table.add({"aten.dropout", "aten.feature_dropout"}, dropout);
 }
 
 } // namespace ingle::lowering

@@ -358,10 +358,8 @@ static constexpr std::pair<llvm::StringLiteral, llvm::StringLiteral>
         {"aten.sgn", "aten.sign"},
         {"aten.vdot", "aten.dot"},
         // Others.
-        {"aten.alpha_dropout", "aten.dropout"},
         {"aten.clamp_max.Tensor", "aten.clamp_max"},
         {"aten.clamp_min.Tensor", "aten.clamp_min"},
-        {"aten.feature_alpha_dropout", "aten.dropout"},
         {"aten.linalg_diagonal", "aten.diagonal"},
         {"aten.positive", "aten.alias"},
         {"aten.remainder.Scalar_Tensor", "aten.remainder.Tensor"},

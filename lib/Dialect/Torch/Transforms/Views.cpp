@@ -259,12 +259,14 @@ static std::string getTwinName(Operation *op) {
   StringRef irregular =
       llvm::StringSwitch<StringRef>(name)
           .Case("aten._index_put_impl_", "aten.index_put")
+          .Case("aten.bernoulli_.float", "aten.bernoulli.p")
           .Cases({"aten.copy_.Tensor", "aten.copy_"}, "aten.copy")
           .Cases({"aten.copy_.int", "aten.copy_.float", "aten.zero_"},
                  "aten.fill.Scalar")
           .Case("aten.float_power_.Scalar", "aten.float_power.Tensor_Scalar")
           .Case("aten.float_power_.Tensor", "aten.float_power.Tensor_Tensor")
           .Case("aten.floor_divide_.Tensor", "aten.floor_divide")
+          .Case("aten.normal_", "aten.normal_functional")
           .Case("aten.pow_.Scalar", "aten.pow.Tensor_Scalar")
           .Case("aten.pow_.Tensor", "aten.pow.Tensor_Tensor")
           .Default("");

@@ -11,6 +11,7 @@ import random
 import sys
 import sysconfig
 import time
+import traceback
 import types
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -23,7 +24,7 @@ import torch
 from ingle._frontend.effects.mutable_objects import RandomPart
 from ingle._frontend.effects.snapshot import Snapshot
 from ingle._frontend.effects.thread_activity import Activity
-from ingle._frontend.locations import TORCH_FOLDER, Location, location_of_caller
+from ingle._frontend.locations import TORCH_FOLDER, Location, location_of_caller, location_of_frames
 
 MACHINERY = (TORCH_FOLDER, f"{Path(__file__).parents[2]}/")
 _STANDARD = (f"{sysconfig.get_path('stdlib')}/", "<frozen")
@@ -34,6 +35,7 @@ _COUNTERS = ("time", "monotonic", "perf_counter", "process_time", "thread_time",
 TIMERS = {getattr(time, name + unit) for name in _COUNTERS for unit in ("", "_ns")}
 _CLOCKS = {*TIMERS, time.localtime, time.gmtime, time.ctime, time.asctime, time.strftime}
 _ENTROPY = ("urandom", "getrandom", "generate_time_safe")
+_SEEDING = ("manual_seed", "set_rng_state", "set_state")
 _SET_ATTRIBUTE = torch.nn.Module.__setattr__.__code__
 # These change the tables of a layer, and are not watched since they are PyTorch's.
 _REGISTRATIONS = {
@@ -66,6 +68,8 @@ class Influences:
     generators: list[RandomPart] = field(default_factory=list)
     # The names of other values that it, or another thread, changed.
     counters: list[str] = field(default_factory=list)
+    # Where it seeded or rewound PyTorch's own generator. That matters only if the model draws.
+    seeding: Location | None = None
 
     def __bool__(self) -> bool:
         return bool(self.readings or self.generators or self.counters)
@@ -128,12 +132,16 @@ class Watch:
             elif isinstance(owner, random.Random):
                 self._activity.generators.add(id(owner))
                 self._variables.add_alone("random.Random", owner)
+            elif owner is torch.default_generator and name in _SEEDING:
+                self._note_seeding()
             else:
                 self._activity.note_method(owner, name)
 
     def _enter(self, frame: types.FrameType) -> None:
         code = self._codes[id(frame.f_code)] = frame.f_code
         file = code.co_filename
+        if code.co_name in _SEEDING and file == torch.random.__file__:
+            self._note_seeding()
         is_standard = file.startswith(_STANDARD) and "-packages/" not in file
         if not (is_standard or file.startswith(MACHINERY) or _is_bookkeeping(frame)):
             self._prepare(frame)
@@ -143,6 +151,12 @@ class Watch:
             self._variables.add_variables(frame, with_closure=id(code) not in self._constants)
             if _may_read_numpys_clock(frame):
                 self._note_reading(DATETIME64, "numpy.datetime64", frame)
+
+    def _note_seeding(self) -> None:
+        # `fork_rng` is called through contextlib.
+        frames = traceback.extract_stack()
+        frames[:] = (frame for frame in frames if frame.filename != contextlib.__file__)
+        self.influences.seeding = self.influences.seeding or location_of_frames(frames)
 
     def _get_reading(self, source: Any, name: str) -> Reading:
         readings = self.influences.readings
