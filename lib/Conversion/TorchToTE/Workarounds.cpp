@@ -30,10 +30,6 @@ ingle::lowering::adviseOnUnsupportedOp(StringRef name, bool isOperator) {
       .Cases({"aten.Generator", "aten.manual_seed", "aten.seed"},
              {"a model has one generator, which only its caller can seed",
               "draw without generator=, and call seed() on the model"})
-      .Cases({"aten.as_strided", "aten.as_strided_scatter"},
-             {"its strides may reach outside the tensor's own elements, or "
-              "write to an element twice",
-              "use slices, unfold and diagonal"})
       .Case("aten.unfold_backward", {"it writes through the windows of unfold",
                                      "write to slices of the tensor"})
       .Case("python.embedding_max_norm",
