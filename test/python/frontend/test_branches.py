@@ -173,7 +173,7 @@ def test_functions_that_read_values():
     model = assert_calls_match(function, (X, weights, start), (X * 2, weights.flip(0), -3 * start))
     assert "a weight is large" in refusal(model, X, weights * 9, start)
     assert "a weight of cov is negative" in refusal(model, X, weights - 2, start)
-    assert "narrow ends beyond its axis" in refusal(model, X, weights, start + 1)
+    assert "narrow leaves its axis" in refusal(model, X, weights, start + 1)
 
 
 def test_a_transformer_with_a_causal_mask():

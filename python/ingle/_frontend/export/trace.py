@@ -18,6 +18,7 @@ from ingle._frontend.compat.patches.export import choosing_frames, mending_expor
 from ingle._frontend.decompositions import decompose
 from ingle._frontend.decompositions.table import find_origin, name_of
 from ingle._frontend.dynamic.symbolic import SymbolicSizes
+from ingle._frontend.effects.mutable_objects import SYMBOLIC
 from ingle._frontend.effects.snapshot import Snapshot
 from ingle._frontend.effects.thread_activity import Activity
 from ingle._frontend.export.changes import refuse_changes
@@ -241,6 +242,7 @@ def _export(
             _check_bags(program)
             _check_strided_views(program, call)
             functional = decompose(program)
+            _drop_checks_of_offsets(functional)
             sizes.guard_graph(functional)
             return program, functional
     except (Error, MoreState, OtherScratch):
@@ -260,6 +262,21 @@ def _keep_assertions(program: ExportedProgram) -> None:
         for node in module.graph.nodes:
             node.target = _PLAIN_TESTS.get(node.target, node.target)
         module.recompile()
+
+
+def _drop_checks_of_offsets(program: ExportedProgram) -> None:
+    """Export checks where a slice such as `x[int(t):]` starts in memory, which a model cannot say."""
+    graph, offset = program.graph, torch.ops.aten.sym_storage_offset.default
+    for start in graph.find_nodes(op="call_function", target=offset):
+        found = [start]
+        for node in found:
+            found += (user for user in node.users if user not in found)
+        is_number = (isinstance(node.meta.get("val"), SYMBOLIC) for node in found if node.users)
+        if all(is_number) and all(
+            node.users or node.target in (offset, internal_ops.assert_scalar.default) for node in found
+        ):
+            for node in sorted(found, reverse=True):
+                graph.erase_node(node)
 
 
 def _check_strided_views(program: ExportedProgram, call: FlatCall) -> None:

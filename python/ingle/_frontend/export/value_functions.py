@@ -11,6 +11,7 @@ from typing import Any
 import torch
 
 from ingle._frontend.compat import internal_ops
+from ingle._frontend.compat.symbols import assume
 
 
 def _equal(input: torch.Tensor, other: torch.Tensor) -> bool:
@@ -25,9 +26,11 @@ def _narrow(input: torch.Tensor, dim: int, start: Any, length: Any) -> Any:
     if not isinstance(start, torch.Tensor) or start.dim() or start.is_floating_point():
         return NotImplemented
     size = input.shape[dim]
-    first: Any = torch.where(start < 0, start + size, start).item()
-    _check(first >= 0, "narrow starts before its axis")
-    _check(first + length <= size, "narrow ends beyond its axis")
+    start = torch.where(start < 0, start + size, start)
+    internal_ops.assert_async.msg((start >= 0) & (start + length <= size), "narrow leaves its axis")
+    first: Any = start.item()
+    assume(first >= 0)
+    assume(first + length <= size)
     return input.narrow(dim, first, length)
 
 
@@ -88,11 +91,6 @@ def _corrcoef(input: torch.Tensor) -> Any:
         return covariance / covariance
     deviations = covariance.diagonal().sqrt()
     return (covariance / deviations[:, None] / deviations).clamp(-1, 1)
-
-
-def _check(condition: Any, message: str) -> None:
-    if not condition:
-        raise RuntimeError(message)
 
 
 _RESTATEMENTS: dict[str, Callable[..., Any]] = {
