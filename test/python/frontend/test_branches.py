@@ -99,6 +99,14 @@ def test_numbers_that_are_not_finite():
     assert_calls_match(function, *torch.tensor(wild))
 
 
+def test_a_bool_that_is_compared_by_identity():
+    def function(x):
+        same = torch.equal(x, x.abs())
+        return (x + 1, 1) if same is True else (x, 2)
+
+    assert_calls_match(function, X, X.abs())
+
+
 def test_what_comes_before_a_branch_is_computed_once():
     layer = nn.Linear(3, 3)
     module = nn.Sequential(layer, Function(lambda y: y.sin() if y.sum() > 0 else y.cos()))

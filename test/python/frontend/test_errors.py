@@ -353,13 +353,13 @@ def test_wrong_arguments_to_compile():
 
 def test_a_failure_of_export_keeps_its_cause():
     def function(x):
-        return x + 1 if x.sum() > 0 else x
+        return x @ torch.ones(5)
 
-    with pytest.raises(ingle.Error, match=r"torch\.where") as caught:
+    with pytest.raises(ingle.Error, match="check that the module runs in eager") as caught:
         ingle.compile(as_module(function), (torch.randn(3),))
     cause = type(caught.value.__cause__).__name__
-    assert cause == "GuardOnDataDependentSymNode"
-    start = f"{line_of(function, 'sum')} error: torch.export cannot trace the module: {cause}"
+    assert cause == "RuntimeError" and "torch.cond" not in str(caught.value)
+    start = f"{line_of(function, '@')} error: torch.export cannot trace the module: {cause}"
     assert str(caught.value).startswith(start)
 
 
@@ -372,7 +372,11 @@ def test_a_failure_of_export_keeps_its_cause():
             "make the tensor outside",
         ),
         (lambda x: x.clone().__setitem__(slice(x.argmax(), None), x[0]), "index_copy_"),
-        (lambda x: x.narrow(0, x.argmin(), 1), "position.item()"),
+        (lambda x: torch.ops.aten.narrow.Tensor(x, 0, x.argmin(), 1), "position.item()"),
+        (lambda x: torch.cond(x[0] > 0, lambda t: t[1] or t[2], torch.sum, (x,)), "another"),
+        (lambda x: x.numpy(), "not with NumPy"),
+        (lambda x: torch.ops.aten.equal(x, x), "cannot compile aten.equal: PyTorch cannot trace"),
+        (lambda x: torch.ops.aten._print("x"), "cannot compile aten._print: it has a side effect"),
         (
             lambda x: torch.cond(x[0] > 0, lambda t: t * count_call(), torch.neg, (x,)),
             "side effect",

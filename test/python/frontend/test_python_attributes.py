@@ -88,8 +88,10 @@ def test_a_branch_on_a_constant_scalar(capsys):
     assert list(model.state) == ["calls"]
 
 
-def test_a_branch_on_a_scalar_that_can_change_is_refused():
-    cause = "must not depend on a tensor's values"
-    assert cause in refusal(compile_methods, PadToStride(persistent=True), "forward")
-    assert cause in refusal(compile_methods, PadToStride(), "forward", "widen")
+def test_a_scalar_that_can_change_is_no_constant():
+    module = PadToStride()
+    model = compile_methods(module, "forward", "widen")
+    for name in "forward", "widen", "forward":
+        assert_close(getattr(model, name)(X), getattr(module, name)(X))
+    assert "prim.If" in ingle.to_mlir(PadToStride(persistent=True).eval(), (X,))
     assert "share its memory" in refusal(compile_methods, PadToStride(), "forward", "restart")

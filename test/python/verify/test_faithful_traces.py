@@ -4,6 +4,7 @@ import contextlib
 import copy
 import functools
 import itertools
+import math
 
 import numpy as np
 import pytest
@@ -290,14 +291,12 @@ def catching(test):
 @pytest.mark.parametrize(
     "test",
     [
-        lambda x: x.max() > 1e9,
-        lambda x: x.max().item() > 1e9,
-        lambda x: float(x.max()) > 1e9,
+        lambda x: range(x.argmax()),
+        lambda x: math.sqrt(x.max().item()) > 1e9,
         lambda x: x.numpy().max() > 1e9,
         lambda x: np.asarray(x).max() > 1e9,
-        lambda x: max(x.tolist()) > 1e9,
-        lambda x: len(x[x > 1e9]),
-        lambda x: torch.equal(x, x * 2),
+        lambda x: list(x[x > 1e9]),
+        lambda x: torch.ops.aten.equal(x, x * 2),
     ],
 )
 def test_an_error_of_tracing_that_the_module_catches(test):

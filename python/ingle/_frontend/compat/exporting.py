@@ -27,10 +27,11 @@ EXPORT_LOCK = compile_lock
 ValueNeeded = GuardOnDataDependentSymNode
 # These end a trace of a module that runs in eager.
 LIMITS_OF_EXPORT = (ValueNeeded, PendingUnbackedSymbolNotFound)
+# The op in their `func` cannot run on traced tensors.
+OP_NEEDS_VALUES = (DataDependentOutputException, DynamicOutputShapeException)
 # A call of PyTorch raises these only while it is traced.
 TRACING_ERRORS = (
-    *(ValueNeeded, TorchDynamoException),
-    *(DataDependentOutputException, DynamicOutputShapeException),
+    *(ValueNeeded, TorchDynamoException, *OP_NEEDS_VALUES),
     *(UnsupportedFakeTensorException, UnsupportedOperatorException),
 )
 

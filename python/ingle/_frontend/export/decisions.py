@@ -5,7 +5,10 @@ a marker in the graph: an assertion that the test comes out that way.
 """
 
 import contextlib
+import dis
+import itertools
 import sys
+import traceback
 import types
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
@@ -25,7 +28,8 @@ from ingle._frontend.compat.patches.values import (
 from ingle._frontend.compat.recording import Recording
 from ingle._frontend.compat.symbols import ShapeEnvironment, assume, expression_of
 from ingle._frontend.compat.tensors import DisableTorchFunction, untraced
-from ingle._frontend.effects.watch import unwatched
+from ingle._frontend.effects.mutable_objects import SYMBOLIC
+from ingle._frontend.effects.watch import MACHINERY, unwatched
 from ingle._frontend.export.recorded_values import RecordedValues
 from ingle._frontend.locations import Location, location_of_caller
 
@@ -69,6 +73,8 @@ class Decisions:
         # What the module's call raised.
         self.raised: Exception | None = None
         self.has_declined_an_op = False
+        # Whether it has taken a number from a tensor that is not known to be constant.
+        self.has_read_a_number = False
         self._known: dict[Hashable, int] = {}
         self._stopped_at: tuple[torch.Tensor | torch.SymBool, Location] | None = None
 
@@ -109,7 +115,18 @@ class Decisions:
         if torch.compiler.is_dynamo_compiling():
             return original(tensor)
         value = unwatched(self._read_constant, tensor)
-        return original(tensor) if value is None else value
+        # A bool that only a run knows is neither of Python's two.
+        if value is None and tensor.dtype == torch.bool and _caller_has_is_true():
+            value = unwatched(self._decide_flag, tensor)
+        number = original(tensor) if value is None else value
+        self.has_read_a_number |= isinstance(number, SYMBOLIC)
+        return number
+
+    def _decide_flag(self, tensor: torch.Tensor) -> bool | None:
+        if not self._recording.find_node(tensor):
+            return None
+        self.truths = None
+        return self._decide_tensor(tensor)
 
     def _read_constant(self, tensor: torch.Tensor) -> Any:
         node = self._recording.find_node(tensor)
@@ -196,6 +213,18 @@ def refuse_many(excess: str, location: Location) -> Error:
         f"{location.error(f'the module {excess}; this line has one of its branches')}\n"
         "note: write a loop whose length comes from data with torch.while_loop, and a branch that "
         "comes many times with torch.where or torch.cond; or compile torch.jit.script(module)"
+    )
+
+
+def _caller_has_is_true() -> bool:
+    """Whether any of the module's functions that are running has `is True` or `is False`."""
+    frames = (frame for frame, _ in traceback.walk_stack(sys._getframe()))
+    in_call = itertools.takewhile(lambda frame: frame.f_code is not Decisions.run.__code__, frames)
+    codes = (f.f_code for f in in_call if not f.f_code.co_filename.startswith(MACHINERY))
+    return any(
+        second.opname == "IS_OP" and type(first.argval) is bool
+        for code in codes
+        for first, second in itertools.pairwise(dis.get_instructions(code))
     )
 
 

@@ -5,14 +5,15 @@ import re
 import traceback
 from collections.abc import Iterator
 
+import sympy
 import torch
-from torch.export import ExportedProgram
 from torch.fx import Node
 
 from ingle._errors import Error
-from ingle._frontend.compat.exporting import LIMITS_OF_EXPORT, ValueNeeded
+from ingle._frontend.compat.exporting import LIMITS_OF_EXPORT, OP_NEEDS_VALUES, ValueNeeded
+from ingle._frontend.compat.ops import OpOverload
 from ingle._frontend.compat.patches.values import UNKNOWN
-from ingle._frontend.decompositions.table import name_of
+from ingle._frontend.decompositions.table import find_origin, name_of
 from ingle._frontend.export.swallowed_errors import is_from_tracing
 from ingle._frontend.locations import TORCH_FOLDER, Location, location_of, location_of_frames
 
@@ -58,20 +59,22 @@ class ModuleFailure(Error):
     """The module raised an exception, as it would in eager at the same sizes."""
 
 
-def explain_failure(error: Exception, program: ExportedProgram | None) -> Error:
-    """`program` is what export gave, if only its decomposition failed."""
+def explain_failure(error: Exception, *, is_exported: bool) -> Error:
+    """`is_exported` if only the decomposition failed."""
     location = location_of_frames(traceback.extract_tb(error.__traceback__))
     # The first line, and the next if the first only announces it.
     cause = re.sub(r":\s*\n\s*", ": ", str(error).strip(), count=1).partition("\n")[0]
     message = f"torch.export cannot trace the module: {type(error).__name__}: {cause}"
     advice = next((advice for sign, advice in _ADVICE.items() if sign in cause), "")
-    if program and (node := _find_failed_node(error, program)):
+    if is_exported and not advice and (node := _find_failed_node(error)):
         location = location_of(node) or location
-        op = name_of(node.target)  # type: ignore[arg-type]
+        op = find_origin(node) or str(node.target).removesuffix(".default")
         message = f"cannot compile {op}: PyTorch fails to decompose it: {cause}"
-    elif isinstance(error, ValueNeeded) and not error.cond.is_Boolean | error.cond.is_Relational:
+    elif isinstance(error, OP_NEEDS_VALUES):
+        message = f"cannot compile {name_of(error.func)}: PyTorch cannot trace it without values"
+    elif isinstance(error, ValueNeeded) and isinstance(error.cond, sympy.Expr):
         message, advice = _NEEDS_NUMBER, _NUMBER_ADVICE
-    elif not (advice or program) and describe_if_eager_raises(error):
+    elif not (advice or is_exported) and describe_if_eager_raises(error):
         advice = "check that the module runs in eager PyTorch on the example arguments"
     if isinstance(error, ValueNeeded) and _is_in_experts_of_transformers(error):
         advice = 'call set_experts_implementation("grouped_mm") on the model, and compile it again'
@@ -80,10 +83,12 @@ def explain_failure(error: Exception, program: ExportedProgram | None) -> Error:
     return kind("\n".join([location.error(message), *notes]))
 
 
-def _find_failed_node(error: Exception, program: ExportedProgram) -> Node | None:
-    """FX's interpreter names it in the message."""
-    names = re.findall(r"While executing %(\w+) ", str(error))
-    return next((node for node in program.graph.nodes if node.name in names[-1:]), None)
+def _find_failed_node(error: Exception) -> Node | None:
+    """The op that PyTorch was running or checking, which is in a variable of its code."""
+    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+    values = (value for frame in reversed(frames) for value in frame.f_locals.values())
+    nodes = (v for v in values if isinstance(v, Node) and isinstance(v.target, OpOverload))
+    return next(filter(location_of, nodes), None)
 
 
 def _is_in_experts_of_transformers(error: Exception) -> bool:

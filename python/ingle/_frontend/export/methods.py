@@ -11,7 +11,7 @@ from ingle._frontend.dynamic.symbolic import SymbolicSizes
 from ingle._frontend.export.closures import EnclosedWeights
 from ingle._frontend.export.constant_scalars import needs_a_value, read_scalars
 from ingle._frontend.export.flat_call import FlatCall
-from ingle._frontend.export.paths import Branches, Paths, trace_paths
+from ingle._frontend.export.paths import Paths, ReadsValues, trace_paths
 from ingle._frontend.export.scratch_attributes import OtherScratch, Scratch
 from ingle._frontend.export.size_cases import Cases, find_cases
 from ingle._frontend.export.trace import Trace
@@ -41,9 +41,9 @@ def trace_methods(
     traces: dict[str, dict[SymbolicSizes, Paths]] = {}
 
     def trace(call: FlatCall, sizes: SymbolicSizes) -> Paths:
-        # A test of a constant needs no second path.
-        may_branch = bool(scalars) or not hidden_scalars
-        traces[call.name][sizes] = trace_paths(module, call, sizes, may_branch=may_branch)
+        # A constant needs no second path, and gives no run-time number.
+        may_read = bool(scalars) or not hidden_scalars
+        traces[call.name][sizes] = trace_paths(module, call, sizes, may_read=may_read)
         return traces[call.name][sizes]
 
     attributes = find_attributes(module)
@@ -83,7 +83,7 @@ def trace_methods(
             }
         except OtherScratch:
             methods = {}
-        except (Branches, Error) as error:
+        except (ReadsValues, Error) as error:
             if scalars or not hidden_scalars:
                 raise
             if isinstance(error, Error) and not needs_a_value(error):

@@ -75,17 +75,17 @@ class Paths:
         return find_traces(self.tree)
 
 
-class Branches(Exception):
-    """The method branches on a value, and was not to."""
+class ReadsValues(Exception):
+    """The method's Python code reads a tensor's value, and was not to."""
 
 
 def trace_paths(
-    module: torch.nn.Module, call: FlatCall, sizes: SymbolicSizes, *, may_branch: bool
+    module: torch.nn.Module, call: FlatCall, sizes: SymbolicSizes, *, may_read: bool
 ) -> Paths:
-    paths = _Search(module, call, sizes, may_branch).run()
+    paths = _Search(module, call, sizes, may_read).run()
     if _find_misfit(paths.tree):
         # The call has learnt meanwhile which numbers among its results vary.
-        paths = _Search(module, call, sizes, may_branch).run()
+        paths = _Search(module, call, sizes, may_read).run()
     if fork := _find_misfit(paths.tree):
         message = (
             "the method's results differ in rank, dtype or structure between the two sides of this "
@@ -107,10 +107,10 @@ def _find_misfit(tree: Tree) -> Fork | None:
 
 class _Search:
     def __init__(
-        self, module: torch.nn.Module, call: FlatCall, sizes: SymbolicSizes, may_branch: bool
+        self, module: torch.nn.Module, call: FlatCall, sizes: SymbolicSizes, may_read: bool
     ) -> None:
         self._module, self._call, self._sizes = module, call, sizes
-        self._may_branch, self._in_ops = may_branch, False
+        self._may_read, self._in_ops = may_read, False
         self._regions: list[Region] = []
         self._paths, self._raises = 0, list[Raise]()
 
@@ -145,7 +145,7 @@ class _Search:
         except Error as error:
             end = self._accept(error, decisions)
             self._raises.append(end)
-        self._check_may_branch(decisions)
+        self._check_may_read(decisions)
         self._regions.append(self._sizes.find_region())
         if self._paths > _MOST_PATHS or len(self._raises) > _MOST_RAISES:
             most = _MOST_PATHS if self._paths > _MOST_PATHS else _MOST_RAISES
@@ -153,14 +153,14 @@ class _Search:
             raise refuse_many(excess, _find_most_common(decisions.made))
         return end
 
-    def _check_may_branch(self, decisions: Decisions) -> None:
-        if decisions.made and not self._may_branch:
-            raise Branches
+    def _check_may_read(self, decisions: Decisions) -> None:
+        if (decisions.made or decisions.has_read_a_number) and not self._may_read:
+            raise ReadsValues
 
     def _accept(self, error: Error, decisions: Decisions) -> Raise:
         """Raises again, unless the error is the module's own answer to values of some kind."""
-        self._check_may_branch(decisions)
-        if self._may_branch and decisions.has_declined_an_op and needs_a_value(error):
+        self._check_may_read(decisions)
+        if self._may_read and decisions.has_declined_an_op and needs_a_value(error):
             raise _AskedInOp from None
         if not decisions.made:
             raise error

@@ -248,7 +248,7 @@ def _export(
     except (Error, MoreState, OtherScratch):
         raise
     except Exception as error:
-        raise explain_failure(error, program) from error
+        raise explain_failure(error, is_exported=program is not None) from error
     finally:
         snapshot.restore()
 
@@ -265,7 +265,7 @@ def _keep_assertions(program: ExportedProgram) -> None:
 
 
 def _drop_checks_of_offsets(program: ExportedProgram) -> None:
-    """Export checks where a slice such as `x[int(t):]` starts in memory, which a model cannot say."""
+    """Export checks where a slice such as `x[int(t):]` starts in memory. A model has no views."""
     graph, offset = program.graph, torch.ops.aten.sym_storage_offset.default
     for start in graph.find_nodes(op="call_function", target=offset):
         found = [start]
@@ -273,7 +273,8 @@ def _drop_checks_of_offsets(program: ExportedProgram) -> None:
             found += (user for user in node.users if user not in found)
         is_number = (isinstance(node.meta.get("val"), SYMBOLIC) for node in found if node.users)
         if all(is_number) and all(
-            node.users or node.target in (offset, internal_ops.assert_scalar.default) for node in found
+            node.users or node.target in (offset, internal_ops.assert_scalar.default)
+            for node in found
         ):
             for node in sorted(found, reverse=True):
                 graph.erase_node(node)

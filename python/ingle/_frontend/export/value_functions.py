@@ -1,6 +1,6 @@
 """Restates the functions of PyTorch's whose C++ code reads a tensor's values.
 
-Export cannot trace that code. Here the same tests are Python's, and so become branches and checks.
+Export cannot trace that code. Here the values become run-time numbers and checks.
 Each gives NotImplemented where the function itself will do.
 """
 
@@ -14,12 +14,12 @@ from ingle._frontend.compat import internal_ops
 from ingle._frontend.compat.symbols import assume
 
 
-def _equal(input: torch.Tensor, other: torch.Tensor) -> bool:
-    return input.shape == other.shape and bool((input == other).all())
+def _equal(input: torch.Tensor, other: torch.Tensor) -> Any:
+    return input.shape == other.shape and (input == other).all().item()
 
 
-def _allclose(input: torch.Tensor, *args: Any, **kwargs: Any) -> bool:
-    return bool(torch.isclose(input, *args, **kwargs).all())
+def _allclose(input: torch.Tensor, *args: Any, **kwargs: Any) -> Any:
+    return torch.isclose(input, *args, **kwargs).all().item()
 
 
 def _narrow(input: torch.Tensor, dim: int, start: Any, length: Any) -> Any:

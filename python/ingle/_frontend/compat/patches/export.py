@@ -1,6 +1,7 @@
 """Works around faults and noise of torch.export, and listens to what it does."""
 
 import contextlib
+import functools
 import keyword
 import sys
 import threading
@@ -22,6 +23,7 @@ from ingle._frontend.compat.version import get_private, private_names
 
 with private_names():
     from torch._dynamo import eval_frame
+    from torch._export import utils
     from torch._subclasses import fake_tensor
     from torch.export import _trace
     from torch.fx.proxy import TracerBase
@@ -39,6 +41,7 @@ def mending_export() -> Iterator[None]:
         mock.patch.object(_trace, "print", create=True),
         # This would put stale copies in the place of the module's lists and dicts.
         patch(_trace, "_detect_attribute_assignment", contextlib.nullcontext),
+        _load_composite_ops_once(),
         no_global_hooks_on_wrappers(),
         keeping_linalg_checks(),
         _annotate_only_this_thread(),
@@ -52,6 +55,12 @@ def _spell_attribute(base: str, path: str) -> str:
         plain = name.isascii() and name.isidentifier() and not keyword.iskeyword(name)
         base = f"{base}.{name}" if plain else f"getattr({base}, {name!a})"
     return base
+
+
+def _load_composite_ops_once() -> contextlib.AbstractContextManager[Any]:
+    """PyTorch loads them all again for each namespace, which is half the time of a small trace."""
+    name = "_materialize_cpp_cia_ops"
+    return patch(utils, name, functools.cache(get_private(utils, name)))
 
 
 def _annotate_only_this_thread() -> contextlib.AbstractContextManager[Any]:
