@@ -6,8 +6,11 @@ from typing import NamedTuple
 
 import torch
 
+from ingle._errors import Error
 from ingle._frontend.compat.exporting import EXPORT_LOCK
+from ingle._frontend.export.barred_paths import bar_changes
 from ingle._frontend.export.methods import trace_methods
+from ingle._frontend.export.paths import find_traces
 from ingle._frontend.export.size_cases import Cases
 from ingle._frontend.export.trace import Trace
 from ingle._frontend.method import Method
@@ -39,7 +42,15 @@ def import_module(
         checkpoint = CheckpointNames(module)
         with meta_tensors_on_cpu(module):
             methods, traces = trace_methods(module, calls, checkpoint)
-            for name, terms in check(module, methods, traces).items():
+            try:
+                checked = check(module, methods, traces)
+            except Error:
+                trees = [case.tree for method in methods.values() for case in method.cases]
+                if all(len(find_traces(bar_changes(t))) == len(find_traces(t)) for t in trees):
+                    raise
+                methods, traces = trace_methods(module, calls, checkpoint, bar_changes)
+                checked = check(module, methods, traces)
+            for name, terms in checked.items():
                 for trace in traces[name]:
                     trace.describe = functools.partial(trace.describe, **terms._asdict())
             return _import_traced(module, methods, checkpoint, bindings)

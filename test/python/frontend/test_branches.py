@@ -11,6 +11,7 @@ import transformers
 from conftest import Function, as_module, assert_close, assert_matches_eager, find_line, refusal
 from torch import nn
 from torch.export import Dim
+from transformers.models.llama import modeling_llama
 
 import ingle
 from ingle._frontend.export import decisions, paths
@@ -205,13 +206,46 @@ def test_distributions():
     assert "constraint" in refusal(model, torch.full((2, 9), math.nan))
 
 
+def test_a_branch_on_a_random_number():
+    def function(x):
+        unused, coin = torch.rand(()), torch.rand(())
+        return (coin, unused) if coin < 0.5 else (coin - 0.5, -x[0].abs())
+
+    model = ingle.compile(as_module(function), (X,))
+    draws = torch.tensor([model(X) for _ in range(40)])
+    assert draws[:, 0].min() >= 0 and draws[:, 0].max() < 0.5
+    assert draws[:, 1].min() < 0 < draws[:, 1].max()
+
+
+def make_llama_config(**options):
+    sizes = {"vocab_size": 64, "hidden_size": 32, "intermediate_size": 32, "num_attention_heads": 2}
+    return transformers.LlamaConfig(**sizes, num_hidden_layers=1, use_cache=False, **options)
+
+
 def test_dynamic_rope():
-    config = transformers.LlamaConfig(
-        **dict(vocab_size=64, hidden_size=32, intermediate_size=32, num_hidden_layers=1),
-        **dict(num_attention_heads=2, use_cache=False, max_position_embeddings=16),
-        rope_parameters=dict(rope_type="dynamic", factor=2.0, rope_theta=1e4),
-    )
+    rope = {"rope_type": "dynamic", "factor": 2.0, "rope_theta": 1e4}
+    config = make_llama_config(max_position_embeddings=16, rope_parameters=rope)
     assert_matches_eager(transformers.LlamaForCausalLM(config), torch.randint(64, (1, 8)))
+
+    class Positions(modeling_llama.LlamaRotaryEmbedding):
+        def forward(self, x):
+            return super().forward(x, torch.arange(x.shape[0])[None])
+
+    shapes = ({0: Dim("n", min=2, max=64)},)
+    model = assert_calls_match(Positions(config), X, torch.ones(16), dynamic_shapes=shapes)
+    assert "at these sizes the module changes Python values" in refusal(model, torch.ones(17))
+
+
+def test_llava():
+    sizes = {"hidden_size": 8, "intermediate_size": 8, "num_attention_heads": 1}
+    vision = transformers.CLIPVisionConfig(**sizes, num_hidden_layers=1, image_size=8, patch_size=4)
+    config = transformers.LlavaConfig(
+        vision_config=vision, text_config=make_llama_config(), image_token_id=5
+    )
+    ids, image = torch.tensor([[1, 5, 5, 5, 5, 7]]), torch.randn(1, 3, 8, 8)
+    module = transformers.LlavaForConditionalGeneration(config)
+    model = assert_calls_match(module, (ids, image), (ids.flip(1), -image))
+    assert "a check of values failed" in refusal(model, ids.clamp(max=5), image)
 
 
 # The check against eager

@@ -1,7 +1,7 @@
 """Traces all of a module's methods, with the same tensors for state in each."""
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import torch
 
@@ -11,7 +11,7 @@ from ingle._frontend.dynamic.symbolic import SymbolicSizes
 from ingle._frontend.export.closures import EnclosedWeights
 from ingle._frontend.export.constant_scalars import needs_a_value, read_scalars
 from ingle._frontend.export.flat_call import FlatCall
-from ingle._frontend.export.paths import Paths, ReadsValues, trace_paths
+from ingle._frontend.export.paths import Paths, ReadsValues, Tree, trace_paths
 from ingle._frontend.export.scratch_attributes import OtherScratch, Scratch
 from ingle._frontend.export.size_cases import Cases, find_cases
 from ingle._frontend.export.trace import Trace
@@ -30,7 +30,10 @@ from ingle._frontend.tensors import has_data
 
 
 def trace_methods(
-    module: torch.nn.Module, calls: Mapping[str, Method], checkpoint: CheckpointNames
+    module: torch.nn.Module,
+    calls: Mapping[str, Method],
+    checkpoint: CheckpointNames,
+    prune: Callable[[Tree], Tree] = lambda tree: tree,
 ) -> tuple[dict[str, Cases], dict[str, list[Trace]]]:
     """Each method's graphs, and all of its traces, of which several may share a graph.
 
@@ -43,8 +46,9 @@ def trace_methods(
     def trace(call: FlatCall, sizes: SymbolicSizes) -> Paths:
         # A constant needs no second path, and gives no run-time number.
         may_read = bool(scalars) or not hidden_scalars
-        traces[call.name][sizes] = trace_paths(module, call, sizes, may_read=may_read)
-        return traces[call.name][sizes]
+        paths = traces[call.name][sizes] = trace_paths(module, call, sizes, may_read=may_read)
+        paths.tree = prune(paths.tree)
+        return paths
 
     attributes = find_attributes(module)
     registries = {

@@ -38,7 +38,6 @@ _MOST_RAISES = 512
 class Raise:
     message: str
     location: Location
-    failure: ModuleFailure
 
 
 @dataclass
@@ -112,7 +111,7 @@ class _Search:
         self._module, self._call, self._sizes = module, call, sizes
         self._may_read, self._in_ops = may_read, False
         self._regions: list[Region] = []
-        self._paths, self._raises = 0, list[Raise]()
+        self._paths, self._raises = 0, list[Error]()
 
     def run(self) -> Paths:
         try:
@@ -121,7 +120,7 @@ class _Search:
             self._in_ops, self._paths, self._raises = True, 0, []
             tree = self._explore([])
         if not find_traces(tree):
-            raise self._raises[0].failure
+            raise self._raises[0]
         guards = {g.condition: g for region in reversed(self._regions) for g in region.guards}
         return Paths(tree, Region(self._regions[0].box, list(guards.values())))
 
@@ -144,7 +143,7 @@ class _Search:
             raise
         except Error as error:
             end = self._accept(error, decisions)
-            self._raises.append(end)
+            self._raises.append(error)
         self._check_may_read(decisions)
         self._regions.append(self._sizes.find_region())
         if self._paths > _MOST_PATHS or len(self._raises) > _MOST_RAISES:
@@ -166,7 +165,7 @@ class _Search:
             raise error
         raised = decisions.raised and describe_if_eager_raises(decisions.raised)
         if raised and isinstance(error, ModuleFailure):
-            return Raise(*raised, error)
+            return Raise(*raised)
         last = decisions.made[-1]
         place = f"{last.location.file}:{last.location.line}: " if last.location.file else ""
         note = f"{place}note: on a path where a test of values on this line gives {last.answer}"
