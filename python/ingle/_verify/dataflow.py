@@ -86,6 +86,10 @@ class Dataflow:
         """From now on, a tensor that seems to be a constant may hold an input's values."""
         self._has_numbers = self._takes_numbers
 
+    def note_test(self, place: Hashable, tensor: torch.Tensor) -> None:
+        """Python code has tested it, but was steered, so the path shows nothing of its value."""
+        self._read.add(self._number((place, self._describe(tensor))))
+
     def end(self, outcome: Iterable[tuple[str, Any]]) -> Computation:
         """`outcome` has all that the call returned or wrote."""
         return Computation([(name, self._describe(value)) for name, value in outcome], self._read)

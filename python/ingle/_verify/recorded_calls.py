@@ -45,6 +45,8 @@ def record_call(
             dataflow.note_numbers()
         with trials.steering.steering():
             result = fork.call(trials.trace.call.name, *arguments, dataflow, trials.most_ops)
+        for site, tested in trials.steering.tested:
+            dataflow.note_test(site, tested)
         outcome = find_leaves(result, "result") + [(str(name), x) for name, x in inputs]
         for attribute in state:
             if any(holder.get() is None for holder in attribute.holders):

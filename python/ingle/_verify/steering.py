@@ -19,6 +19,8 @@ class Steering:
         self._truths = (decisions.made and decisions.truths) or []
         # Whether the last call has made each of the trace's tests.
         self.was_followed = False
+        # The tensors that it tested there, whose values were not asked.
+        self.tested: list[tuple[Site, torch.Tensor]] = []
 
     @property
     def is_possible(self) -> bool:
@@ -32,9 +34,12 @@ class Steering:
             answers[site].append(answer)
 
         def answer_test(original: Any, tensor: torch.Tensor) -> bool:
-            left = answers[find_site()]
-            return left.popleft() if left else bool(original(tensor))
+            if not answers[site := find_site()]:
+                return bool(original(tensor))
+            self.tested.append((site, tensor))
+            return answers[site].popleft()
 
+        self.tested = []
         with contextlib.ExitStack() as stack:
             if self.is_possible:
                 stack.enter_context(patch_for_this_thread(torch.Tensor, "__bool__", answer_test))

@@ -11,7 +11,6 @@ import transformers
 from conftest import Function, as_module, assert_close, assert_matches_eager, find_line, refusal
 from torch import nn
 from torch.export import Dim
-from transformers.models.llama import modeling_llama
 
 import ingle
 from ingle._frontend.export import decisions, paths
@@ -227,13 +226,22 @@ def test_dynamic_rope():
     config = make_llama_config(max_position_embeddings=16, rope_parameters=rope)
     assert_matches_eager(transformers.LlamaForCausalLM(config), torch.randint(64, (1, 8)))
 
-    class Positions(modeling_llama.LlamaRotaryEmbedding):
+
+def test_a_path_that_changes_python_values_at_some_sizes():
+    class Growing(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.longest = 8
+
         def forward(self, x):
-            return super().forward(x, torch.arange(x.shape[0])[None])
+            length = torch.arange(x.shape[0]).max() + 1
+            if length > self.longest:
+                self.longest = length
+            return x / self.longest
 
     shapes = ({0: Dim("n", min=2, max=64)},)
-    model = assert_calls_match(Positions(config), X, torch.ones(16), dynamic_shapes=shapes)
-    assert "at these sizes the module changes Python values" in refusal(model, torch.ones(17))
+    model = assert_calls_match(Growing(), X, torch.ones(8), dynamic_shapes=shapes)
+    assert "at these sizes the module changes Python values" in refusal(model, torch.ones(9))
 
 
 def test_llava():

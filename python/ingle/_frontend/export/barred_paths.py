@@ -9,8 +9,9 @@ from dataclasses import replace
 
 import torch
 
+from ingle._frontend.export.draws import may_draw
 from ingle._frontend.export.paths import Fork, Raise, Tree, find_traces
-from ingle._frontend.export.trace import TracedGraph
+from ingle._frontend.export.trace import Trace, TracedGraph
 from ingle._frontend.module.checks import list_names
 
 
@@ -21,8 +22,8 @@ def bar_changes(tree: Tree) -> Tree:
     sides = [bar_changes(tree.if_true), bar_changes(tree.if_false)]
     if all(map(find_traces, sides)) and _reads_only_sizes(tree.probe):
         for index, (side, other) in enumerate((sides, sides[::-1])):
-            usual = {name for trace in find_traces(other) for name in trace.notes.changes}
-            extras = [trace.notes.changes.keys() - usual for trace in find_traces(side)]
+            usual = {name for trace in find_traces(other) for name in _find_changes(trace)}
+            extras = [_find_changes(trace) - usual for trace in find_traces(side)]
             if all(extras):
                 message = (
                     "at these sizes the module changes Python values, which a model cannot keep: "
@@ -33,12 +34,15 @@ def bar_changes(tree: Tree) -> Tree:
     return replace(tree, if_true=sides[0], if_false=sides[1])
 
 
+def _find_changes(trace: Trace) -> set[str]:
+    return {name for name, is_new in trace.notes.changes.items() if is_new}
+
+
 def _reads_only_sizes(probe: TracedGraph) -> bool:
     needed = set(probe.results)
     for node in reversed(probe.graph.nodes):
         if node in needed and node.target is not torch.ops.aten.sym_size.int:
-            is_random = torch.Tag.nondeterministic_seeded in getattr(node.target, "tags", ())
-            if node.op == "placeholder" or is_random:
+            if node.op == "placeholder" or may_draw(node):
                 return False
             needed.update(node.all_input_nodes)
     return True

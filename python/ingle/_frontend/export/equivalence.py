@@ -25,6 +25,7 @@ from ingle._frontend.compat.symbols import (
     suppressing_guards,
 )
 from ingle._frontend.compat.tensors import fake_mode_of
+from ingle._frontend.export.draws import may_draw
 from ingle._frontend.export.paths import Fork, Raise, Tree
 from ingle._frontend.export.recurrent import original_of
 from ingle._frontend.export.trace import Trace, TracedGraph
@@ -190,7 +191,7 @@ def _number_outputs(
         else:
             key = original_of(node.target), spell(node.args), spell(sorted(node.kwargs.items()))
             elements[node] = numbers.setdefault((key, draws[key]), len(numbers))
-            draws[key] += torch.Tag.nondeterministic_seeded in getattr(node.target, "tags", ())
+            draws[key] += may_draw(node)
     written = (*trace.new_state.items(), *trace.new_inputs.items())
     return [spell(trace.results), frozenset((k, spell(v)) for k, v in written), *assertions]
 

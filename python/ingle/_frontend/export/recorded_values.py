@@ -16,6 +16,7 @@ from ingle._frontend.compat.ops import OpOverload, schema_of, short_name_of
 from ingle._frontend.compat.pytree import tree_leaves
 from ingle._frontend.compat.recording import Recording
 from ingle._frontend.compat.tensors import is_fake, untraced
+from ingle._frontend.export.draws import may_draw
 from ingle._frontend.module.state import untraced_storage_id
 
 
@@ -95,8 +96,7 @@ def _is_repeatable(node: Node) -> bool:
         return False
     if not isinstance(op := node.target, OpOverload):
         return getattr(op, "__module__", "") == "_operator"
-    is_random = torch.Tag.nondeterministic_seeded in op.tags
-    return op.namespace == "aten" and not is_random and "empty" not in short_name_of(op)
+    return op.namespace == "aten" and not may_draw(node) and "empty" not in short_name_of(op)
 
 
 def _find_storages(node: Node) -> list[int]:

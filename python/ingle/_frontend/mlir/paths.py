@@ -14,6 +14,7 @@ from torch.fx import GraphModule, Node
 from torch.fx.node import map_arg
 
 from ingle._frontend.compat.pytree import tree_leaves
+from ingle._frontend.export.draws import find_draw, may_draw
 from ingle._frontend.export.equivalence import name_placeholders
 from ingle._frontend.export.trace import TracedGraph
 from ingle._frontend.mlir import text
@@ -68,7 +69,8 @@ def _number_nodes(trace: TracedGraph, numbers: dict[Hashable, int]) -> dict[Node
             examples = tree_leaves(node.meta.get("val"))
             kinds = [(t.dim(), t.dtype) for t in examples if isinstance(t, torch.Tensor)]
             key = node.target, repr(operands), *kinds
-            if torch.Tag.nondeterministic_seeded in getattr(node.target, "tags", ()):
+            if may_draw(node):
+                key = key, find_draw(node)
                 draws[key] += 1
                 key = key, draws[key]
         found[node] = numbers.setdefault(key, len(numbers))
@@ -80,4 +82,6 @@ def _spell_subgraph(node: Node) -> Hashable:
     function = getattr(node.graph.owning_module, str(node.target), None)
     if not isinstance(function, GraphModule):
         return node
-    return tuple(str(getattr(module, "graph", id(module))) for module in function.modules())
+    if any(may_draw(n) for m in function.modules() for n in m.graph.nodes):
+        return node
+    return tuple(str(module.graph) for module in function.modules())
