@@ -31,9 +31,14 @@ def _exporting():
         is_exporting.value = False
 
 
-def _find_fault(sample, route):
+def _is_empty_mask(x):
+    return x.dtype == torch.bool and not x.any()
+
+
+def _find_fault(sample, route, is_dynamic):
     """Why the IR that torch-mlir writes for a sample does not give eager's result, if it is so."""
     name, is_lowered = sample.op.name, route != "raw"
+    shapes, (_, options) = {x.shape for x in sample.tensors}, sample.arguments(sample.tensors)
     if name.endswith("_scaled_dot_product_flash_attention_for_cpu"):
         return "its second result is the attention's weights, not their logarithmic totals"
     if name == "_native_batch_norm_legit":
@@ -48,6 +53,12 @@ def _find_fault(sample, route):
         return "it divides the variance of no elements by a negative count"
     if route == "linalg" and name == "byte":
         return "its integers have no sign"
+    if route == "linalg" and name.endswith(".gelu") and options.get("approximate") == "tanh":
+        return "it has 0.797724 for the square root of 2 / pi, which is 0.797885"
+    if route == "linalg" and name == "index_put" and any(map(_is_empty_mask, sample.tensors)):
+        return "it reads the first position of a mask that has none"
+    if is_lowered and is_dynamic and name in ("fmax", "fmin") and len(shapes) > 1:
+        return "it gives the test for NaN of one operand the shape of both"
     return None
 
 
@@ -111,7 +122,7 @@ def export_text(samples, route, is_dynamic):
         )
         text = str(module)
     # At this depth it is in no branch.
-    if "\n    cf.assert %false," in text:
+    if any(f"\n    {op} %false," in text for op in ("cf.assert", "torch.runtime.assert")):
         raise NotExportable("torch-mlir's IR is wrong: it always fails an assertion")
     return text
 
@@ -135,7 +146,7 @@ def compile_samples(samples, route, is_dynamic):
         model = _compile_script(samples, is_dynamic)
     elif changes_inputs:
         raise NotExportable("torch-mlir writes to no input")
-    elif faults := [fault for sample in samples if (fault := _find_fault(sample, route))]:
+    elif faults := [fault for s in samples if (fault := _find_fault(s, route, is_dynamic))]:
         raise NotExportable(f"torch-mlir's IR is wrong: {faults[0]}")
     else:
         model = ingle.from_mlir(export_text(samples, route, is_dynamic))
