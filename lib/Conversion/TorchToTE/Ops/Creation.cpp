@@ -156,8 +156,8 @@ static FailureOr<Tensor> arange(Lowering &te, Scalar start, Scalar end,
   });
 }
 
-/// As in eager, the ends and the step are rounded to the dtype, and each half
-/// counts from its own end. That decides what a later `.long()` gives.
+/// It rounds where eager does, which decides what a later `.long()` gives. Each
+/// half counts from its own end, so that both ends are exact.
 static FailureOr<Tensor> linspace(Lowering &te, Scalar start, Scalar end,
                                   const Size &steps, TensorOptions options) {
   DType dtype = options.dtype.value_or(DType::Float32);
@@ -165,20 +165,17 @@ static FailureOr<Tensor> linspace(Lowering &te, Scalar start, Scalar end,
     return te.refuse() << "dtype " << show(dtype) << " is not supported";
   if (failed(te.requireFit(start, dtype)) || failed(te.requireFit(end, dtype)))
     return failure();
-  DType wide = isFloat(dtype) ? dtype : DType::Float64;
+  DType wide = isFloat(dtype) ? getWorkingDType(dtype) : DType::Float64;
   start = start.to(dtype).rounded().to(wide);
   end = end.to(dtype).rounded().to(wide);
   Scalar last = te.size(steps - 1), half = te.size(te.floorDiv(steps, 2));
-  Scalar step =
-      ((end - start).rounded() / maximum(last, 1).to(wide).rounded()).rounded();
+  Scalar step = (end - start) / maximum(last, 1).to(wide);
   return te.compute({steps}, [&](const Indices &i) {
     Scalar k = te.position(i[0]), isEarly = k < half;
     Scalar from = select(isEarly, start, end);
-    Scalar count = select(isEarly, k, k - last).to(wide).rounded();
-    Scalar value = isHalf(wide)
-                       ? from + (step * count).rounded()
-                       : te.emit<mlir::math::FmaOp>(wide, step.value,
-                                                    count.value, from.value);
+    Scalar count = select(isEarly, k, k - last).to(wide);
+    Scalar value =
+        te.emit<mlir::math::FmaOp>(wide, step.value, count.value, from.value);
     return select(last == 0, start, value).to(dtype);
   });
 }

@@ -39,6 +39,7 @@ def short_quotients(largest_size: int) -> Iterator[None]:
     divide = functools.partial(_divide_in_ints, largest_size)
     rewrites: dict[str, Callable[[Any], Any]] = {
         **dict.fromkeys(("int_floordiv", "sym_max", "sym_min"), shorten),
+        "add": _shorten_padded,
         **dict.fromkeys(("ceil", "floor", "trunc"), divide),
     }
     with contextlib.ExitStack() as stack:
@@ -58,6 +59,11 @@ def _then(original: Callable[..., SymNode], rewrite: Callable[[Any], Any]) -> Ca
         return SymNode(expression, result.shape_env, int, result.hint, fx_node=result.fx_node)
 
     return method
+
+
+def _shorten_padded(total: sympy.Expr) -> sympy.Expr:
+    """Shows that `x + (8 - x % 8) % 8` is a multiple of 8, so that its windows need no guards."""
+    return shorten(total) if total.has(functions.Mod, functions.PythonMod) else total
 
 
 def _divide_in_ints(largest_size: int, rounded: sympy.Expr) -> sympy.Expr:
