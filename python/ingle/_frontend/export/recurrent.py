@@ -15,6 +15,7 @@ from ingle._frontend.compat import sequences
 from ingle._frontend.compat.ops import OpOverload, schema_of
 from ingle._frontend.compat.pytree import tree_leaves
 from ingle._frontend.compat.symbols import assume
+from ingle._frontend.dynamic.broadcasts import broadcasting_slices
 
 aten = torch.ops.aten
 
@@ -149,7 +150,7 @@ def stand_in_for(function: Any, args: Sequence[Any]) -> Any:
         return padded if isinstance(args[3], bool) else packed
     if function is Tensor.__getitem__ and args[0] in _BATCHES and _is_first(args[1]):
         return _read_batch
-    return _FUNCTIONS.get(function, function)
+    return _FUNCTIONS.get(function) or broadcasting_slices(function, args)
 
 
 def _is_first(index: Any) -> bool:

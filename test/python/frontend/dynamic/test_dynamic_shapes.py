@@ -238,6 +238,19 @@ def test_slice_of_length_one_broadcasts():
     check(lambda x: torch.where(x > 0, x[:1], x[-1:].expand_as(x)), rows, ({0: Dim("n")},), (3, 1))
 
 
+def test_slice_of_length_one_broadcasts_to_a_length_from_data():
+    def function(x):
+        y = x[x[:, 0] > 0]
+        z = y.clone()
+        z *= y[-1:]
+        return y - y[:1], torch.where(y[:1] > y, y[-1:], 0), y[:1] * y[-1:], y.t()[:, :1] / y.t(), z
+
+    def make(count):
+        return ((torch.rand(5, 6) + 1) * (count - 0.5 - torch.arange(5.0))[:, None],)
+
+    check(function, make, None, (3, 0, 1, 5))
+
+
 def test_functions_that_export_would_fix():
     def function(x):
         n, signal = x.shape[0], x.t()[None]
@@ -261,11 +274,13 @@ def test_roll_and_linspace():
     check(function, rows, ({0: LENGTH},), (12, 5, 2, 1, 22, 64))
 
 
-def test_short_axis_has_fewer_chunks():
+def test_short_axis_has_fewer_parts():
     def function(x):
         return torch.stack([part.sum(0) * (i + 1) for i, part in enumerate(x.chunk(3))]).sum(0)
 
     check(function, rows, ({0: LENGTH},), (9, 10, 11, 4, 2, 1, 5))
+    # The graphs differ only in the number of parts.
+    check(lambda x: x.split(4)[0] + 1, rows, ({0: Dim("n", min=5, max=12)},), (12, 5, 8, 9))
 
 
 def test_int_argument():

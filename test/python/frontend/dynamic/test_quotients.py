@@ -81,6 +81,16 @@ def test_strided_layers_need_no_checks_between_them(layer, tmp_path):
             assert_close(model(x), module(x))
 
 
+def test_size_that_is_padded_to_a_multiple_is_known_to_be_one():
+    def windows(x):
+        padded = F.pad(x, (0, (8 - x.shape[0] % 8) % 8))
+        return padded.view(padded.shape[0] // 8, 8)
+
+    shapes = ({0: Dim("n", min=9)},)
+    text = ingle.to_mlir(as_module(windows), (torch.ones(20),), dynamic_shapes=shapes)
+    assert "the module does not run with" not in text
+
+
 def test_rounded_ratios_of_a_size():
     def ratios(x):
         n = x.shape[0]
