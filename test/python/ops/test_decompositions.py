@@ -1,5 +1,7 @@
 """Less common ops, on what the OpInfo samples leave out: NaN, infinity, ties and errors."""
 
+import functools
+
 import pytest
 import torch
 import torch.nn.functional as F
@@ -168,6 +170,22 @@ def test_a_library_s_composite_op_is_decomposed():
     torch.library.define("ingle_test::twice", "(Tensor x) -> Tensor")
     torch.library.impl("ingle_test::twice", "CompositeImplicitAutograd", lambda x: x + x)
     assert_matches_eager(lambda x: torch.ops.ingle_test.twice(x), torch.randn(3))
+
+
+@pytest.mark.skipif(not hasattr(F, "linear_cross_entropy"), reason="this PyTorch lacks it")
+@pytest.mark.filterwarnings("ignore:linear_cross_entropy. forcing")
+def test_linear_cross_entropy_in_chunks():
+    def run_all(x, matrix, bias, labels, shares):
+        options = torch.nn.LinearCrossEntropyOptions(batch_chunk_size=2)
+        loss = functools.partial(F.linear_cross_entropy, x, matrix, options=options)
+        return [
+            loss(labels, linear_bias=bias, weight=bias.exp(), ignore_index=1),
+            loss(labels, reduction="none", ignore_index=2),
+            loss(shares, reduction="sum"),
+        ]
+
+    args = torch.randn(5, 4), torch.randn(3, 4), torch.randn(3), torch.tensor([0, 1, 2, 2, 0])
+    assert_matches_eager(run_all, *args, torch.rand(5, 3))
 
 
 def test_an_error_in_a_step_names_the_op_that_was_written():

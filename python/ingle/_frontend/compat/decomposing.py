@@ -25,6 +25,7 @@ __all__ = [
     "decomposition_table",
     "disable_proxy_modes_tracing",
     "find_aten_rules",
+    "find_chunked_losses",
     "find_library_rules",
     "is_composite",
     "without_autograd_rules",
@@ -52,6 +53,13 @@ def find_library_rules() -> dict[Any, Rule]:
     """The definitions of the composite ops that other libraries have registered so far."""
     custom = (op for op in _collect_all_valid_cia_ops() if not _is_aten_op(op))
     return {op: _get_decomp_for_cia(op) for op in custom}
+
+
+def find_chunked_losses() -> list[OpOverload]:
+    """The ops of `linear_cross_entropy`, reduced and not. Its first call in chunks defines them."""
+    name = "_linear_cross_entropy_batch_chunked"
+    ops = (getattr(torch.ops.torch_nn, name + end, None) for end in ("", "_no_reduction"))
+    return [op.default for op in ops if op]
 
 
 def call_composite(op: OpOverload, *args: Any, **kwargs: Any) -> Any:

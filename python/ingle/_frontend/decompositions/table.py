@@ -61,7 +61,7 @@ def build_table() -> dict[OpOverload, Rule]:
     """The table for `ExportedProgram.run_decompositions`."""
     # A library may define more ops in terms of others at any time.
     rules = decomposing.find_library_rules() | experts.find_library_rules()
-    rules |= quantization.find_library_rules()
+    rules |= quantization.find_library_rules() | losses.find_library_rules()
     return _wrap(rules) | _build_aten_table()
 
 
