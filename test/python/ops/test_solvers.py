@@ -2,7 +2,14 @@ from math import inf, nan
 
 import pytest
 import torch
-from conftest import as_module, assert_close, assert_matches_eager, refusal
+from conftest import (
+    as_module,
+    assert_close,
+    assert_matches_eager,
+    compile_text,
+    find_least_budget,
+    refusal,
+)
 from op_cases import assert_family_matches_eager
 from torch import linalg
 from torch.distributions import MultivariateNormal
@@ -81,7 +88,7 @@ TEXTS = [
 ]
 VARYING = [
     lambda: (aten.linalg_inv(MANY), aten.linalg_slogdet(FEW), aten.linalg_lu(WIDE)),
-    lambda: (aten.linalg_solve(FEW, WIDE[..., 0]), aten.linalg_solve(FEW, WIDE[0])),
+    lambda: aten.linalg_solve(FEW, WIDE),
     lambda: (aten.linalg_cholesky(LOWER), aten.matrix_exp(ONE)),
     lambda: [aten.linalg_inv(x) for x in (torch.ones(2, 0, 0), torch.ones(0, 2, 2))],
 ]
@@ -92,27 +99,34 @@ def test_cases():
     assert_family_matches_eager("Solvers", texts=TEXTS, varying=VARYING)
 
 
-def test_rays_of_a_camera_and_a_normal_distribution():
-    def run(camera, pixels, covariance, x):
-        normal = MultivariateNormal(x[:1], covariance, validate_args=False)
-        return linalg.inv(camera) @ pixels, normal.log_prob(x), torch.det(camera)
+def test_inverse_of_camera_matrix():
+    def cast_rays(camera, pixels):
+        return linalg.inv(camera) @ pixels
 
     def make_args(batch):
-        camera = torch.eye(3) * 4 + torch.rand(batch, 3, 3)
-        return camera, randn(batch, 3, 10), make_definite(batch, n=4), randn(batch, 4)
+        return torch.eye(3) * 4 + torch.rand(batch, 3, 3), randn(batch, 3, 10)
 
-    shapes = ({0: Dim("batch")},) * 4
-    model = ingle.compile(as_module(run), make_args(2), dynamic_shapes=(shapes,))
+    shapes = ({0: Dim("batch")},) * 2
+    model = ingle.compile(as_module(cast_rays), make_args(2), dynamic_shapes=(shapes,))
     for args in map(make_args, [1, 2, 37]):
-        assert_close(model(*args), run(*args))
+        assert_close(model(*args), cast_rays(*args))
 
 
-def test_a_large_matrix_keeps_as_many_digits_as_in_eager_at_any_precision():
+def test_log_prob_of_a_multivariate_normal():
+    def log_prob(covariance, x):
+        return MultivariateNormal(x[0], covariance).log_prob(x)
+
+    assert_matches_eager(log_prob, DEFINITE[0], randn(5, 9, 3))
+
+
+def test_a_large_matrix_keeps_as_many_digits_as_in_eager_at_any_precision(tmp_path):
     def run(a, definite):
         return linalg.inv(a), linalg.cholesky(definite)
 
     args = randn(130, 130), make_definite(n=130)
-    results = ingle.compile(as_module(run), args, precision="bf16")(*args)
+    ingle.compile(as_module(run), args, precision="bf16").save(tmp_path)
+    # The rows of a Cholesky factor grow shorter, but the least budget has no dynamic buffer.
+    results = ingle.load(tmp_path, memory_budget=find_least_budget(tmp_path))(*args)
     for own, eager, exact in zip(
         results, run(*args), run(*(x.double() for x in args)), strict=True
     ):
@@ -137,8 +151,25 @@ def test_a_call_fails_where_eager_raises():
         (3, PIVOTS[0, 0] + 2**30, "each pivot must be from 1 to the number of rows"),
     ]:
         call = [*args[:place], bad, *args[place + 1 :]]
-        pytest.raises(RuntimeError, run, *call)
+        with pytest.raises(RuntimeError):
+            run(*call)
         assert message in refusal(model, *call)
+
+
+def test_vectors_or_a_matrix_is_checked_where_only_run_time_can_tell(tmp_path):
+    a, b = "!torch.vtensor<[?,3,3],f32>", "!torch.vtensor<[3,3],f32>"
+    for result, batch, bad_batch, message in [
+        (a, 2, 3, "compiled as a matrix, but has the shape of A's rows"),
+        (b, 3, 2, "compiled as vectors, but lacks the shape of A's rows"),
+    ]:
+        text = f"""func.func @forward(%a: {a}, %b: {b}) -> {result} {{
+          %left = torch.constant.bool true
+          %x = torch.aten.linalg_solve %a, %b, %left : {a}, {b}, !torch.bool -> {result}
+          return %x : {result}
+        }}"""
+        model = compile_text(text, tmp_path / str(batch))
+        assert_close(model(MANY[0, :batch], ONE), linalg.solve(MANY[0, :batch], ONE))
+        assert message in refusal(model, MANY[0, :bad_batch], ONE)
 
 
 @pytest.mark.filterwarnings("ignore::FutureWarning")

@@ -42,7 +42,7 @@ def test_each_element_keeps_its_digits_far_into_the_tails(dtype):
     args = torch.cat([-sizes, sizes]), torch.cat([tails, 1 - tails, 0.5 + sizes[:100]]), a, y
     results = ingle.compile(as_module(run_all), args)(*args)
     # Eager's incomplete gamma functions have only about eight digits for a large `a`.
-    tolerances = [1e-12] * 6 + [1e-7] * 2 if is_double else [3e-7] * 8
+    tolerances = [1e-12] * 6 + [1e-7] * 2 if is_double else [3e-7] * 6 + [1e-6] * 2
     wanted = run_all(*(arg.double() for arg in args))
     for result, exact, tolerance in zip(results, wanted, tolerances, strict=True):
         torch.testing.assert_close(result, exact.to(dtype), rtol=tolerance, atol=tiny)

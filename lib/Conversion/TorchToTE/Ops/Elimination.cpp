@@ -17,6 +17,8 @@
 
 #include "Call.h"
 
+#include "mlir/Dialect/Arith/IR/Arith.h"
+
 #include <cmath>
 
 namespace ingle::lowering {
@@ -260,6 +262,20 @@ Tensor followSwaps(Lowering &te, Tensor pivots, const Size &count,
 // Cholesky
 //===----------------------------------------------------------------------===//
 
+/// The same size, from 1 to `most`. A minimum with a constant makes the
+/// workspace keep room for it, so a model of static shapes needs no dynamic
+/// buffer.
+static Size keepInWorkspace(Lowering &te, const Size &size, const Size &most) {
+  if (!most.isStatic())
+    return size;
+  mlir::OpBuilder &ops = te.getOpBuilder();
+  mlir::Location loc = te.getOp()->getLoc();
+  mlir::Value least = mlir::arith::MinUIOp::create(ops, loc, size.getValue(ops),
+                                                   most.getValue(ops));
+  return Size::of(te::BoundedOp::create(ops, loc, ops.getIndexType(), least, 1,
+                                        most.getStatic()));
+}
+
 Tensors factorCholesky(Lowering &te, Tensor a) {
   Size n = a.extent(-1);
   Tensor reduced = a;
@@ -268,7 +284,7 @@ Tensors factorCholesky(Lowering &te, Tensor a) {
     // The diagonal keeps its squares, whose signs tell of a failure.
     auto findRow = [&](const Index &k, const Tensors &now) -> Tensors {
       Tensor u = now[0];
-      Size done = countSteps(te, k, n), rest = n - done;
+      Size done = countSteps(te, k, n), rest = keepInWorkspace(te, n - done, n);
       Tensor row = batch.compute({rest}, [&](const BatchPoint &at) {
         Index j = at[0] + k;
         return at.read(u, {k, j}) -

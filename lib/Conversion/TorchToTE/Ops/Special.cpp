@@ -201,10 +201,10 @@ static FailureOr<Tensor> multivariateLogGamma(Lowering &te, Tensor self,
 /// e^w - 1 - w, which keeps its digits near 0.
 static Scalar expBeyondTangent(Scalar w) {
   Coefficients terms = {0.5};
-  for (int k = 3; k < 9; ++k)
+  for (int k = 3; k < (w.dtype == DType::Float64 ? 16 : 10); ++k)
     terms.push_back(terms.back() / k);
-  return select(abs(w) < 0.02, w * w * evaluateByEstrin(w, terms),
-                expm1(w) - w);
+  return select(abs(w) < 0.5, w * w * evaluateByEstrin(w, terms),
+                exp(w) - 1 - w);
 }
 
 /// The logarithm of gamma(1 + a), which keeps its digits near 0.
@@ -224,7 +224,7 @@ static Tensors makeHalfLineRule(Lowering &te, DType dtype) {
   return te.compute({count}, 2, [&](const Indices &k) -> Scalars {
     Scalar t = te.position(k[0] + 1).to(DType::Float64) * step - kReach;
     Scalar node = exp(t - exp(-t));
-    return {node, node * (1 + exp(-t)) * step};
+    return {node.to(dtype), (node * (1 + exp(-t)) * step).to(dtype)};
   });
 }
 
@@ -258,7 +258,7 @@ static Scalar findGammaShare(Scalar a, Scalar x, Scalar integral,
       a < kGammaShift, a * exp(logLead - x),
       sqrt(a / (2 * std::numbers::pi)) *
           exp(-a * expBeyondTangent(log1p((x - a) / a)) - findStirlingTail(a)));
-  Scalar tail = density * integral;
+  Scalar tail = density * integral.to(a.dtype);
   Scalar far = select(isUpper ? x < a : x >= a, 1 - tail, tail);
   Scalar share = select(x < kSeriesLimit, near, far);
 
@@ -276,11 +276,13 @@ static auto incompleteGamma(bool isUpper) {
     DType dtype = promote({a, x});
     if (!isFloat(dtype))
       return te.refuse() << "expected a tensor of floats, not " << show(dtype);
-    Tensors rule = makeHalfLineRule(te, dtype);
+    te.stretch({&a, &x});
+    DType working = getWorkingDType(dtype);
+    Tensors rule = makeHalfLineRule(te, working);
     FailureOr<Tensor> integrals =
         te.map({a, x}, dtype, [&](ArrayRef<Scalar> v) {
-          return integrateGammaTail(te, rule, v[0].to(DType::Float64),
-                                    v[1].to(DType::Float64));
+          return integrateGammaTail(te, rule, v[0].to(working),
+                                    v[1].to(working));
         });
     if (failed(integrals))
       return failure();

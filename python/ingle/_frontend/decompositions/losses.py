@@ -1,4 +1,4 @@
-"""Rules for losses that have another dtype in eager than while they are traced."""
+"""Rules for losses that are traced with another dtype than eager's, or as an opaque op."""
 
 import functools
 from typing import Any

@@ -22,11 +22,17 @@ _RAISING = {
     _aten.cholesky_inverse.default,
     _aten.inverse.default,
     _aten.linalg_cholesky.default,
+    _aten.linalg_cholesky_ex.default,
     _aten.linalg_inv.default,
+    _aten.linalg_inv_ex.default,
     _aten.linalg_lu_factor.default,
+    _aten.linalg_lu_factor_ex.default,
+    _aten.linalg_matrix_power.default,
     _aten.linalg_solve.default,
+    _aten.linalg_solve_ex.default,
     _aten.linalg_tensorinv.default,
     _aten.linalg_tensorsolve.default,
+    _aten.matrix_power.default,
 }
 
 
