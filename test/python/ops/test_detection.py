@@ -138,3 +138,13 @@ def test_the_check_gives_torchvision_no_region_outside_the_batch():
     module = as_module(lambda image, rois: ops.roi_pool(image, rois, 2))
     with pytest.raises(ingle.Error, match="a region of roi_pool is in none of the 1 images"):
         ingle.verify(module, (torch.ones(1, 2, 4, 4), ROIS - 1e8))
+
+
+class BestBoxes(torch.nn.Module):
+    def forward(self, boxes, scores, limit: float):
+        return boxes[ops.nms(boxes, scores, limit)]
+
+
+def test_torchscript():
+    module, args = BestBoxes().eval(), (*make_detections(50)[:2], 0.1)
+    assert_close(ingle.compile(torch.jit.script(module), args)(*args), module(*args))

@@ -5,6 +5,8 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Segments.h"
+
 #include "Call.h"
 #include "Families.h"
 #include "ingle/Dialect/TE/Transforms/Rewriting.h"
@@ -125,15 +127,12 @@ segmentReduce(Lowering &te, FloatTensor data, StringRef reduction,
     Scalar begin = getOffset(0, 0), count = getOffset(1, begin) - begin;
     Scalar total = te.constant(identity, data.dtype);
     if (size != 0) {
-      auto toIndex = [&](Scalar x) -> mlir::Value {
-        mlir::OpBuilder &ops = te.getOpBuilder();
-        return mlir::arith::IndexCastOp::create(ops, x.value.getLoc(),
-                                                ops.getIndexType(), x.value);
-      };
-      start = toIndex(begin);
+      start = mlir::arith::IndexCastOp::create(
+          te.getOpBuilder(), begin.value.getLoc(),
+          te.getOpBuilder().getIndexType(), begin.value);
       // Like eager, a combiner adds the terms in order, and not in float64.
       total = te.reduce(
-          total, {Size(te::Symbol{toIndex(count)})},
+          total, {getExtentFromData(count)},
           [&](const Indices &k) {
             return Scalars{
                 data.loadInBounds(i.with(axis, Index::unknown(start) + k[0]))};

@@ -5,7 +5,6 @@ import functools
 import sys
 from collections.abc import Iterator, Sequence
 from typing import Any
-from unittest import mock
 
 import torch
 from torch import Tensor
@@ -29,14 +28,7 @@ def restating_torchvision() -> Iterator[None]:
         if heads := sys.modules.get("torchvision.models.detection.roi_heads"):
             paste = functools.partial(_paste_masks, heads)
             stack.enter_context(patch_body_for_this_thread(heads.paste_masks_in_image, paste))
-        if poolers := sys.modules.get("torchvision.ops.poolers"):
-            stack.enter_context(mock.patch.object(poolers, "len", _length, create=True))
         yield
-
-
-def _length(items: Any) -> Any:
-    """`len` must give a plain int, which a number of boxes is not."""
-    return items.shape[0] if isinstance(items, Tensor) else len(items)
 
 
 def _batched_nms(boxes: Tensor, scores: Tensor, idxs: Tensor, iou_threshold: float) -> Any:

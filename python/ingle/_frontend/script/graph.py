@@ -325,7 +325,7 @@ class GraphWriter:
         if is_size:
             self._sizes.update(results)
         # The syntax of a schema has no room for a node's attributes or blocks.
-        has_record = name.startswith(("aten.", "prim.", "quantized_decomposed."))
+        has_record = name.startswith(("aten.", "prim.", "quantized_decomposed.", "torchvision."))
         if has_record and not (node.hasAttributes() or [*node.blocks()]):
             self.add_schema_op(name, operands, results)
         else:
