@@ -168,10 +168,11 @@ static bool mayBeOne(const Size &size) {
 
 /// Whether `getCommonSize` has made `common` from `part`, which is then 1 or
 /// equal to it. So a residual connection does not make a new size each time.
-static bool isMadeFrom(Lowering &te, const Size &common, const Size &part) {
+static bool isMadeFrom(Lowering &te, const Size &common, const Size &part,
+                       int depth = 8) {
   namespace arith = mlir::arith;
   te::Symbols symbols = common.getSymbols();
-  if (symbols.size() != 1 || common != Size(symbols[0]))
+  if (depth == 0 || symbols.size() != 1 || common != Size(symbols[0]))
     return false;
   auto bounded = symbols[0].value.getDefiningOp<te::BoundedOp>();
   auto cast = bounded
@@ -183,7 +184,8 @@ static bool isMadeFrom(Lowering &te, const Size &common, const Size &part) {
   return llvm::any_of(
       choice->getOperands().drop_front(), [&](mlir::Value value) {
         optional<Size> source = Scalar{&te, value, DType::Int64}.getSize();
-        return source && (*source == part || isMadeFrom(te, *source, part));
+        return source &&
+               (*source == part || isMadeFrom(te, *source, part, depth - 1));
       });
 }
 

@@ -61,13 +61,13 @@ def _run_packed(data: Tensor, batch_sizes: Tensor, hidden: Any, *options: Any) -
     return _make_outputs(data, hidden, bidirectional=options[-1])
 
 
-def _new_size(most: Any = None) -> Any:
-    return torch.library.get_ctx().new_dynamic_size(min=1, max=most if type(most) is int else None)
+def _new_size() -> Any:
+    return torch.library.get_ctx().new_dynamic_size(min=1)
 
 
 def _make_packed(input: Tensor, lengths: Tensor, batch_first: bool) -> tuple[Tensor, Tensor]:
     data = input.new_empty(_new_size(), *input.shape[2:])
-    return data, lengths.new_empty(_new_size(input.shape[int(batch_first)]))
+    return data, lengths.new_empty(_new_size())
 
 
 def _make_padded(
