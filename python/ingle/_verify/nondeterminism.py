@@ -13,18 +13,15 @@ import random
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-import torch
-from torch.fx import GraphModule, Node
 
 from ingle._errors import Error
-from ingle._frontend.compat.ops import OpOverload
 from ingle._frontend.effects.mutable_objects import RandomPart
 from ingle._frontend.effects.watch import TIMERS
+from ingle._frontend.export.draws import has_draws
 from ingle._frontend.export.trace import Trace
 from ingle._frontend.module.checks import list_names
 from ingle._verify.clocks import Clocks, is_clock
 from ingle._verify.eager import Eager
-from ingle._verify.sandbox import bind
 from ingle._verify.trials import Trials
 
 # The past, the far future, and then steps that change every field of a date.
@@ -41,25 +38,12 @@ _REPEATS, _TIMER_TRIALS = 4, 3
 def check_seeding(traces: Sequence[Trace]) -> None:
     """Eager would repeat its random numbers in each call, and a graph would not."""
     location = next(filter(None, (trace.notes.influences.seeding for trace in traces)), None)
-    if location is None:
-        return
-    modules = (module for trace in traces for module in trace.exported.graph_module.modules())
-    graphs = (module.graph for module in modules if isinstance(module, GraphModule))
-    if any(_draws(node) for graph in graphs for node in graph.nodes):
+    if location and any(has_draws(trace.graph) for trace in traces):
         message = "the module seeds or rewinds PyTorch's generator, which a model cannot do"
         raise Error(
             f"{location.error(message)}\nnote: call seed() on the model before each call, or keep "
             "numbers that never change in a buffer"
         )
-
-
-def _draws(node: Node) -> bool:
-    op = node.target
-    if not isinstance(op, OpOverload) or torch.Tag.nondeterministic_seeded not in op.tags:
-        return False
-    arguments = bind(op, node.args, node.kwargs)
-    switches = ("train", "training", "dropout", "dropout_p")
-    return all(arguments.get(name) != 0 for name in switches)
 
 
 def check_influences(trials: Trials, eager: Eager) -> None:

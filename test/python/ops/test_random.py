@@ -95,7 +95,7 @@ SCRIPTS = [
     """
     cube = x.view(-1, 1, 1).expand(-1, 2, 2)
     dropped = torch.feature_dropout(cube, 0.4, True), torch.feature_alpha_dropout(cube, 0.4, True)
-    dropped[0].sum([1, 2]), dropped[1].sum([1, 2])
+    dropped[0].sum(2), dropped[1].sum(2)
     """,
     """
     total = torch.zeros_like(x)
@@ -162,12 +162,13 @@ class Sampler(nn.Module):
         self.register_buffer("last", torch.zeros(2, 4, 3, 3))
 
     def forward(self, image):
+        torch.rand(1)  # One that nothing reads still counts.
         z = self.autoencoder(image)
         self.last.copy_(z)
         hides = torch.ones(3, 3, dtype=torch.bool).triu(1)
         attended = F.scaled_dot_product_attention(z, z, z, hides, dropout_p=0.3)
         causal = F.scaled_dot_product_attention(z, z, z, dropout_p=0.3, is_causal=True)
-        token = distributions.Categorical(logits=z, validate_args=False).sample()
+        token = distributions.Categorical(logits=z).sample()
         return attended, causal, token, z + 0.0 * torch.randn_like(z)
 
     def choose(self):
@@ -190,6 +191,23 @@ def test_verify_sees_a_small_fault_under_the_noise():
     assert "the first layer that differs is '1'" in refusal(ingle.verify, module, (torch.ones(9),))
 
 
+def test_a_branch_on_a_draw_keeps_that_draw():
+    def choose(x):
+        count = (x == 0).sum().item()
+        other, coin = torch.rand(count).sum(), torch.rand(count).sum()
+        return (coin, other) if coin < 0.5 and count == 1 else (-coin, torch.rand(()))
+
+    model = ingle.compile(as_module(choose), (x := torch.arange(3.0),))
+    model.seed(0)
+    coins, others = torch.tensor([model(x) for _ in range(100)]).T
+    assert torch.equal(coins >= 0, coins.abs() < 0.5) and 30 < (coins >= 0).sum() < 70
+    assert len(torch.cat([coins.abs(), others]).unique()) == 200
+
+
+def draw_from_a_generator(x):
+    return torch.rand(2, generator=torch.Generator().manual_seed(0))
+
+
 def seed_and_draw(x):
     torch.manual_seed(0)
     return torch.rand_like(x)
@@ -203,6 +221,7 @@ def draw_and_rewind(x):
 @pytest.mark.parametrize(
     ("function", "message"),
     [
+        (draw_from_a_generator, "cannot draw from a torch.Generator"),
         (seed_and_draw, "seeds or rewinds PyTorch's generator"),
         (draw_and_rewind, "seeds or rewinds PyTorch's generator"),
     ],
@@ -212,7 +231,18 @@ def test_a_module_cannot_control_the_generator(function, message):
     assert message in text and "test_random.py:" in text and "seed() on the model" in text
 
 
-def test_seeding_does_no_harm_where_nothing_draws():
-    ingle.to_mlir(
-        as_module(lambda x: torch.manual_seed(0) and F.dropout(x, 0.5, False)), (WEIGHTS,)
-    )
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+def test_a_traced_script_cannot_have_a_generator():
+    module = torch.jit.trace(as_module(draw_from_a_generator), (WEIGHTS,), check_trace=False)
+    assert "cannot compile a torch.Generator" in refusal(ingle.to_mlir, module, (WEIGHTS,))
+
+
+def test_a_model_whose_draws_are_all_unread_has_no_generator():
+    def skip_in_training(x, training=False):
+        torch.manual_seed(0)
+        coins = torch.rand([]), torch.empty(3).uniform_()
+        return x if training and coins[0] < coins[1][0] else F.dropout(x + 1, 0.5, training)
+
+    model = ingle.compile(as_module(skip_in_training), (WEIGHTS,))
+    model.seed(1)
+    assert not model.state and torch.equal(model(WEIGHTS), WEIGHTS + 1)

@@ -23,7 +23,7 @@ from ingle._frontend.effects.snapshot import Snapshot
 from ingle._frontend.effects.thread_activity import Activity
 from ingle._frontend.export.changes import refuse_changes
 from ingle._frontend.export.decisions import Decisions
-from ingle._frontend.export.draws import number_draws
+from ingle._frontend.export.draws import drop_draws_if_all_unread, keeping_draws, number_draws
 from ingle._frontend.export.failures import explain_failure
 from ingle._frontend.export.flat_call import FlatCall, Notes
 from ingle._frontend.export.scratch_attributes import OtherScratch
@@ -243,7 +243,9 @@ def _export(
             _check_bags(program)
             _check_strided_views(program, call)
             number_draws(program)
-            functional = decompose(program)
+            with keeping_draws(program):
+                functional = decompose(program)
+            drop_draws_if_all_unread(functional)
             _drop_checks_of_offsets(functional)
             sizes.guard_graph(functional)
             return program, functional

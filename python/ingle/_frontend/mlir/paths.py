@@ -70,7 +70,8 @@ def _number_nodes(trace: TracedGraph, numbers: dict[Hashable, int]) -> dict[Node
             kinds = [(t.dim(), t.dtype) for t in examples if isinstance(t, torch.Tensor)]
             key = node.target, repr(operands), *kinds
             if may_draw(node):
-                key = key, find_draw(node)
+                # Not by its operands, since a path may know a size that the probe did not.
+                key = key if (place := find_draw(node)) is None else (node.target, place)
                 draws[key] += 1
                 key = key, draws[key]
         found[node] = numbers.setdefault(key, len(numbers))

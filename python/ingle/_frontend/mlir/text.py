@@ -217,6 +217,11 @@ def _constant(value: object) -> tuple[str, str]:
                 f"a tensor of dtype {value}; round with torch.fake_quantize_per_tensor_affine, or "
                 "quantize the float module with prepare_pt2e and convert_pt2e of torchao"
             )
+        case torch.Generator():
+            raise Unspellable(
+                "a torch.Generator, since a model has one generator of its own; leave out "
+                "generator=, and call seed() on the model"
+            )
     raise Unspellable(f"the argument {value!r}; use real numbers, int64 and dense tensors")
 
 
