@@ -2,7 +2,6 @@
 
 import contextlib
 import copy
-import re
 import warnings
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any
@@ -17,6 +16,7 @@ from ingle._frontend.effects.watch import Influences, Watch
 from ingle._frontend.export.flat_call import snapshot_of_call
 from ingle._frontend.method import Method
 from ingle._frontend.module.state import Attribute, find_attributes, repeats_elements
+from ingle._frontend.script.state_cases import read_script_state
 from ingle._frontend.tensors import has_data
 from ingle._model.structure import flatten
 from ingle._verify.dry_run import constant_zeros_like, zeros_like
@@ -143,10 +143,7 @@ class Eager:
         That is the state, and what eager has written although a compiled model would not.
         """
         if isinstance(self.module, torch.jit.ScriptModule):
-            for name in self._state:
-                value: Any = self.module
-                for field, index in re.findall(r"([^.[\]]+)|\[(\d+)\]", name):
-                    value = value[int(index)] if index else getattr(value, field)
+            for name, value in read_script_state(self.module, self._state):
                 yield name, None, value
         for attribute, before in self._before.items():
             now = attribute.holders[0].get()

@@ -183,3 +183,19 @@ func.func @bags_and_strides(%row: !row, %x: !x, %cube: !cube, %ids: !ids, %void:
   torch.aten.tensor_split.tensor_indices_or_sections %x, %one, %int0 : !x, !torch.vtensor<[],si64>, !torch.int -> !torch.list<vtensor>
   return
 }
+
+func.func @dicts(%x: !x, %n: !torch.int) {
+  %a = torch.constant.str "a"
+  %int1 = torch.constant.int 1
+  %empty = torch.prim.DictConstruct keys() values() -> !torch.dict<str, vtensor>
+  // expected-error @below {{the dict has no key 'a'}}
+  torch.aten.__getitem__.Dict_str %empty, %a : !torch.dict<str, vtensor>, !torch.str -> !torch.vtensor
+  %one = torch.prim.DictConstruct keys(%int1 : !torch.int) values(%x : !x) -> !torch.dict<int, vtensor>
+  // expected-error @below {{a dict's keys must be known at compile time}}
+  // expected-note @below {{index a tensor instead}}
+  torch.aten.__getitem__.Dict_int %one, %n : !torch.dict<int, vtensor>, !torch.int -> !torch.vtensor
+  %list = torch.prim.ListConstruct %int1 : (!torch.int) -> !torch.list<int>
+  // expected-error @below {{expected a dict, or pairs of a key and a value}}
+  torch.aten.dict.int %list : !torch.list<int> -> !torch.dict<int, int>
+  return
+}

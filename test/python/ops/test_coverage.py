@@ -10,7 +10,14 @@ def test_records_and_lowerings_name_the_same_ops():
     records = {schema.name for schema in read_schemas()}
     # Ops on numbers alone need no such record, and nor do these.
     lowered = {lowering["op"] for lowering in list_lowerings() if not lowering["op_on_numbers"]}
-    lowered -= {"aten.format", "prim.Print", "prim.TupleIndex", "prim.tolist", "prim.type"}
+    lowered -= {
+        "aten.format",
+        "prim.DictConstruct",
+        "prim.Print",
+        "prim.TupleIndex",
+        "prim.tolist",
+        "prim.type",
+    }
     assert "aten.add.Tensor" in records
     assert records == lowered
 

@@ -33,6 +33,16 @@ CASES = [
     result
     """,
 ]
+DICTS = """
+    parts = dict([({a}, x), ({b}, y), ({a}, x * 2)])
+    same, other = parts, torch.ops.aten.dict(parts.copy().items())
+    parts[{c}] = row
+    parts[{b}] = parts.pop({a}) + parts.get({a}, y)
+    other.update({{{c}: column, {a}: parts[{b}]}})
+    found = [other[key] for key in other.keys()] + [item[1] for item in same.items()]
+    found, same.values(), len(same), {a} in same, same.get({a}) is None
+"""
+CASES += [DICTS.format(a="'a'", b="'b'", c="'c'"), DICTS.format(a=5, b=-1, c="x.dim()")]
 
 
 def test_cases():

@@ -19,6 +19,7 @@ TEXTS = [
     ],
     lambda x: [op(x) for op in (aten.conj, aten.conj_physical, aten.real, aten.positive, aten.sgn)],
     lambda x: [op(x) for op in (aten.resolve_conj, aten.resolve_neg, prims.view_of, prims.sqrt)],
+    lambda x: aten.cpu(x),
     lambda x: (aten.diagonal_copy(x, 1), aten.linalg_diagonal(x), aten.expand_copy(x, [2, -1, 4])),
     lambda x: (aten.narrow_copy(x, 1, 1, 2), aten.permute_copy(x, [1, 0]), aten.view_copy(x, [-1])),
     lambda x: (aten.select_copy.int(x, 1, -1), aten.slice_copy.Tensor(x, 1, 1, None, 2)),

@@ -1,4 +1,4 @@
-//===- Lists.cpp - Lists, tuples and strings, all at compile time ---------===//
+//===- Lists.cpp - Lists, tuples, dicts and strings, at compile time ------===//
 
 #include "Families.h"
 #include "Views.h"
@@ -158,6 +158,149 @@ static auto identity(bool wantsSame) {
 }
 
 //===----------------------------------------------------------------------===//
+// Dicts
+//===----------------------------------------------------------------------===//
+//
+// A dict is held as the list of its items, each a tuple of a key and a value.
+
+static FailureOr<const List *> asItem(Lowering &te, const TorchValue &value) {
+  const List *item = value.getList();
+  if (!item || item->elements.size() != 2)
+    return te.refuse() << "expected a dict, or pairs of a key and a value";
+  return item;
+}
+
+/// Where the dict has this key, or its length if it has not.
+static FailureOr<int64_t> findKey(Lowering &te, const List *dict,
+                                  const TorchValue &key) {
+  for (auto [position, element] : llvm::enumerate(dict->elements)) {
+    FailureOr<const List *> item = asItem(te, element);
+    if (failed(item))
+      return failure();
+    FailureOr<Scalar> same = isEqual(te, (*item)->elements.front(), key);
+    if (failed(same))
+      return failure();
+    optional<Number> known = same->getConstant();
+    if (!known)
+      return te.refuse("index a tensor instead")
+             << "a dict's keys must be known at compile time";
+    if (known->is(1))
+      return static_cast<int64_t>(position);
+  }
+  return std::ssize(dict->elements);
+}
+
+static FailureOr<TorchValue> getValue(Lowering &te, const List *dict,
+                                      const TorchValue &key,
+                                      optional<TorchValue> ifAbsent) {
+  FailureOr<int64_t> position = findKey(te, dict, key);
+  if (failed(position))
+    return failure();
+  if (*position < std::ssize(dict->elements))
+    return dict->elements[*position].getList()->elements.back();
+  if (ifAbsent)
+    return *ifAbsent;
+  const auto *name = std::get_if<StringRef>(&key);
+  return te.refuse() << "the dict has no "
+                     << (name ? "key '" + name->str() + "'" : "such key");
+}
+
+static FailureOr<TorchValue> popValue(Lowering &te, List *dict,
+                                      const TorchValue &key) {
+  FailureOr<TorchValue> value = getValue(te, dict, key, std::nullopt);
+  if (failed(value) ||
+      failed(pop(te, dict, findKey(te, dict, key).value_or(0))))
+    return failure();
+  return value;
+}
+
+/// A key that the dict has already keeps its place.
+static FailureOr<TorchValue> addItems(Lowering &te, List *dict,
+                                      const Items &items) {
+  for (const TorchValue &element : items) {
+    FailureOr<const List *> item = asItem(te, element);
+    if (failed(item))
+      return failure();
+    FailureOr<int64_t> position = findKey(te, dict, (*item)->elements.front());
+    if (failed(position) ||
+        failed(*position < std::ssize(dict->elements)
+                   ? setItem(te, dict, *position, element)
+                   : insert(te, dict, *position, {element}, {})))
+      return failure();
+  }
+  return TorchValue();
+}
+
+static FailureOr<TorchValue> makeDict(Lowering &te, const Items &items) {
+  List *dict = te.makeList({});
+  if (failed(addItems(te, dict, items)))
+    return failure();
+  return TorchValue(dict);
+}
+
+/// The operands are the keys, and then the values.
+static FailureOr<TorchValue> constructDict(Lowering &te,
+                                           ArrayRef<TorchValue> operands) {
+  size_t count = operands.size() / 2;
+  Items items;
+  for (auto [key, value] :
+       llvm::zip(operands.take_front(count), operands.take_back(count)))
+    items.emplace_back(te.makeList({key, value}, /*isTuple=*/true));
+  return makeDict(te, items);
+}
+
+static auto listParts(size_t which) {
+  return [=](Lowering &te, List *dict) -> FailureOr<TorchValue> {
+    Items parts;
+    for (const TorchValue &element : dict->elements) {
+      FailureOr<const List *> item = asItem(te, element);
+      if (failed(item))
+        return failure();
+      parts.push_back((*item)->elements[which]);
+    }
+    return TorchValue(te.makeList(std::move(parts)));
+  };
+}
+
+static void addDicts(Lowerings &table) {
+  table.addVariadic("prim.DictConstruct", constructDict);
+  table.add({"aten.dict.str", "aten.dict.int"}, [](Lowering &te, List *items) {
+    return makeDict(te, items->elements);
+  });
+  table.add({"aten.__getitem__.Dict_str", "aten.__getitem__.Dict_int"},
+            [](Lowering &te, List *dict, const TorchValue &key) {
+              return getValue(te, dict, key, std::nullopt);
+            });
+  table.add({"aten.get.str", "aten.get.int"},
+            [](Lowering &te, List *dict, const TorchValue &key) {
+              return getValue(te, dict, key, TorchValue());
+            });
+  table.add(
+      {"aten.get.default_str", "aten.get.default_int"},
+      [](Lowering &te, List *dict, const TorchValue &key,
+         const TorchValue &other) { return getValue(te, dict, key, other); });
+  table.add({"aten.__contains__.str", "aten.__contains__.int"},
+            [](Lowering &te, List *dict,
+               const TorchValue &key) -> FailureOr<TorchValue> {
+              FailureOr<TorchValue> keys = listParts(0)(te, dict);
+              return failed(keys) ? keys : contains(te, keys->getList(), key);
+            });
+  table.add({"aten._set_item.str", "aten._set_item.int"},
+            [](Lowering &te, List *dict, const TorchValue &key,
+               const TorchValue &value) {
+              return addItems(te, dict,
+                              {te.makeList({key, value}, /*isTuple=*/true)});
+            });
+  table.add({"aten.update.str", "aten.update.int"},
+            [](Lowering &te, List *dict, List *more) {
+              return addItems(te, dict, Items(more->elements));
+            });
+  table.add({"aten.pop.Dict_str", "aten.pop.Dict_int"}, popValue);
+  table.add({"aten.keys.str", "aten.keys.int"}, listParts(0));
+  table.add({"aten.values.str", "aten.values.int"}, listParts(1));
+}
+
+//===----------------------------------------------------------------------===//
 // Text
 //===----------------------------------------------------------------------===//
 
@@ -249,12 +392,14 @@ void addLists(Lowerings &table) {
   table.add({"aten.__getitem__.t", "prim.TupleIndex"}, getItem);
   table.add("aten._set_item.t", setItem);
   table.add("aten.pop.t", pop);
-  table.add("aten.len.t", [](Lowering &, List *list) {
-    return Number(list->elements.size());
-  });
-  table.add({"aten.list.t", "aten.copy.t"}, [](Lowering &te, List *list) {
-    return TorchValue(te.makeList(list->elements));
-  });
+  table.add(
+      {"aten.len.t", "aten.len.Dict_str", "aten.len.Dict_int"},
+      [](Lowering &, List *list) { return Number(list->elements.size()); });
+  table.add({"aten.list.t", "aten.copy.t", "aten.copy.Dict_str",
+             "aten.copy.Dict_int", "aten.items.str", "aten.items.int"},
+            [](Lowering &te, List *list) {
+              return TorchValue(te.makeList(list->elements));
+            });
   table.add("aten.append.t",
             [](Lowering &te, List *list, const TorchValue &value) {
               return insert(te, list, INT64_MAX, {value}, list);
@@ -275,6 +420,7 @@ void addLists(Lowerings &table) {
   });
   table.add("aten.mul.left_t", repeatList);
   table.add("aten.slice.t", sliceList);
+  addDicts(table);
 
   table.add({"aten.eq.int_list", "aten.eq.float_list", "aten.eq.str",
              "aten.eq.device"},

@@ -360,6 +360,7 @@ static constexpr std::pair<llvm::StringLiteral, llvm::StringLiteral>
         // Others.
         {"aten.clamp_max.Tensor", "aten.clamp_max"},
         {"aten.clamp_min.Tensor", "aten.clamp_min"},
+        {"aten.cpu", "aten.alias"},
         {"aten.linalg_diagonal", "aten.diagonal"},
         {"aten.positive", "aten.alias"},
         {"aten.remainder.Scalar_Tensor", "aten.remainder.Tensor"},

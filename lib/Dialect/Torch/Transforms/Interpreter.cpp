@@ -270,10 +270,11 @@ Cells Interpreter::findSources(OpResult result) {
            llvm::none_of(op->getOperandTypes(),
                          holds<ListType, DictType, AnyType>))
     return {};
+  bool mayBeList = !isNewList && holds<ListType, DictType, AnyType>(type);
   Cells sources;
   for (Object *operand : lookup(shared))
     if (holdsTensors || (!isTensor(operand) && !isNewList))
-      heap.collectCells(operand, sources, !isOneTensor && !isNewList);
+      heap.collectCells(operand, sources, mayBeList);
   return sources;
 }
 

@@ -1,5 +1,6 @@
 """Imports a TorchScript module: its objects, and a public method for each example call."""
 
+import functools
 import itertools
 from collections.abc import Mapping
 from typing import Any
@@ -17,13 +18,35 @@ from ingle._frontend.module.state import span_of
 from ingle._frontend.script.entry import Entry
 from ingle._frontend.script.graph import Methods
 from ingle._frontend.script.objects import Objects
+from ingle._frontend.script.specializing import Assumptions, Number, specialize
+from ingle._frontend.script.state_cases import observe_state
 
 
 def import_script_module(module: torch.jit.ScriptModule, calls: Mapping[str, Method]) -> Imported:
     objects = Objects(module, calls)
     _check_module(module, objects, calls)
+    general, arguments = _write(module, calls, objects, Assumptions())
+    assigned = objects.find_assigned()
+    observe = functools.partial(observe_state, objects.root.module, calls, assigned)
+    assigns_tensors = not all(isinstance(slot.value, int | float) for slot in assigned.values())
+    return specialize(
+        general,
+        arguments,
+        observe if assigns_tensors else None,
+        lambda assumed: _write(module, calls, Objects(module, calls), assumed)[0],
+    )
+
+
+def _write(
+    module: torch.jit.ScriptModule,
+    calls: Mapping[str, Method],
+    objects: Objects,
+    assumed: Assumptions,
+) -> tuple[Imported, list[Number]]:
+    """Also gives the arguments that have numbers which the model takes at run time."""
+    objects.store_in_full(assumed.state.late)
     methods = Methods(objects)
-    entries = [Entry(methods, name, call) for name, call in calls.items()]
+    entries = [Entry(methods, name, call, assumed) for name, call in calls.items()]
     functions = list(methods.write())
     initial = objects.write_instances()
     check_plain(initial.used_tensors.items())
@@ -31,10 +54,11 @@ def import_script_module(module: torch.jit.ScriptModule, calls: Mapping[str, Met
         numbers = {f"constant {i}": tensor for i, tensor in enumerate(methods.numbers.values())}
         _check_no_overlap(initial.used_tensors | numbers)
     state = objects.state_names()
-    public = [entry.write(state, reads_strides=methods.reads_strides) for entry in entries]
+    public = [entry.write(state) for entry in entries]
     ops = [*objects.write_classes(), *public, *functions, *initial.block.lines]
     splats = {n: tensor for n, tensor in initial.used_tensors.items() if n in initial.splats}
-    return write_module(ops, CheckpointNames(module), initial.used_tensors, splats)
+    imported = write_module(ops, CheckpointNames(module), initial.used_tensors, splats)
+    return imported, [number for entry in entries for number in entry.list_numbers()]
 
 
 def _check_module(

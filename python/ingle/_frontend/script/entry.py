@@ -4,14 +4,13 @@ import collections
 import copy
 import functools
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 import torch
 
 from ingle._errors import Error
-from ingle._frontend.compat.pytree import tree_map_only
 from ingle._frontend.compat.script import class_of, get_method, try_infer_type
 from ingle._frontend.dynamic.spec import read_shapes
 from ingle._frontend.locations import Location
@@ -21,10 +20,13 @@ from ingle._frontend.mlir.size_bindings import bind_shapes, declared_extents
 from ingle._frontend.mlir.text import Value
 from ingle._frontend.module.checks import list_names, stand_in
 from ingle._frontend.names import Names
+from ingle._frontend.script.dispatch import Dispatcher
+from ingle._frontend.script.examples import EXAMPLE_FAILURES, run_example
 from ingle._frontend.script.graph import GraphWriter, Methods
 from ingle._frontend.script.inlining import load_graph
 from ingle._frontend.script.objects import item_types, member_type, spell_container, spell_type
 from ingle._frontend.script.operands import Constant, Operand, borrow
+from ingle._frontend.script.specializing import Assumptions, Number
 from ingle._model import structure
 from ingle._model.structure import Demands, Scalar, StateNames
 
@@ -33,6 +35,8 @@ _SCALARS: dict[str, type[int] | type[float] | type[bool]] = {
     "FloatType": float,
     "BoolType": bool,
 }
+# How the names of the ops on dicts end.
+_KEYS = {"StringType": "Dict_str", "IntType": "Dict_int"}
 
 
 def _read_signature(parameters: Mapping[str, Any]) -> inspect.Signature:
@@ -55,14 +59,13 @@ def _starts_memory(example: Any) -> bool:
     return bool(example.is_contiguous()) and not example.storage_offset()
 
 
-def _copy_tensor(example: Any) -> torch.Tensor:
-    return torch.as_tensor(example).detach().clone()
-
-
 class Entry:
-    def __init__(self, methods: Methods, name: str, call: Method) -> None:
+    def __init__(self, methods: Methods, name: str, call: Method, assumed: Assumptions) -> None:
         root = methods.objects.root
         self._module, self._name, self._example = root.module, name, call
+        self._methods, self._constants = methods, assumed.constants
+        # Whether the numbers in the argument that is being taken become constants.
+        self._takes_constants = False
         self._symbol = methods.objects.symbols.take(text.identifier(f"{root.symbol}.{name}"))
         root.methods.append(f"torch.method {text.quote(name)}, @{self._symbol}")
         self._writer = GraphWriter(methods, root, Location())
@@ -75,17 +78,22 @@ class Entry:
         self._results: list[Value] = []
 
         graph = load_graph(root, name)
+        dispatcher = Dispatcher(self._writer, name, assumed.state.late)
         with self._writer.reporting():
-            self._writer.write_graph(graph, [self._writer.this, *self._take_arguments()])
-            (output,) = graph.outputs()
-            self._result = self._give_output(output, lambda: self._example_result)
+            inputs = [self._writer.this, *self._take_arguments()]
+            cases = assumed.state.list_cases(name, assumed.constants)
+            self._results = dispatcher.write(cases, lambda: self._write_body(graph, inputs))
 
-    def write(self, state: StateNames, *, reads_strides: bool) -> str:
-        if reads_strides and self._views:
-            raise Error(
-                "cannot compile aten.as_strided: it depends on how these arguments lie in memory: "
-                f"{list_names(self._views)}; pass a contiguous .clone() of them"
-            )
+    def list_numbers(self) -> list[Number]:
+        """The parameters that have a number which the model takes at run time."""
+        return [
+            (self._name, name)
+            for name, value in self._given.items()
+            if any(isinstance(leaf, Scalar) for _, leaf in structure.flatten(value, name))
+        ]
+
+    def write(self, state: StateNames) -> str:
+        """Call it once all the private methods are written."""
         writer = self._writer
         writer.add([], f"return {text.typed(self._results)}".rstrip())
         unique = Names()
@@ -106,8 +114,7 @@ class Entry:
         ]
         given, count = list(self._given.items()), len(self._example.args)
         args, kwargs = [value for _, value in given[:count]], dict(given[count:])
-        plain = [i for i, (_, bound) in enumerate(self._inputs) if bound and reads_strides]
-        demands = Demands(contiguous=plain, unshifted=plain)
+        demands = self._find_demands()
         metadata = structure.describe_call(
             self._signature, args, kwargs, self._result, state=state, demands=demands
         )
@@ -116,6 +123,27 @@ class Entry:
             f" attributes {{ingle.metadata = {text.quote(metadata)}}}"
         )
         return text.region(start, writer.body.lines, f" {text.loc(writer.first_location)}")
+
+    def _find_demands(self) -> Demands:
+        demands = Demands()
+        if self._methods.reads_strides:
+            if self._views:
+                raise Error(
+                    "cannot compile aten.as_strided: it depends on how these arguments lie in "
+                    f"memory: {list_names(self._views)}; pass a contiguous .clone() of them"
+                )
+            tensors = [index for index, (_, bound) in enumerate(self._inputs) if bound]
+            demands.contiguous = demands.unshifted = tensors
+        if self._methods.iterates_dicts:
+            demands.ordered = list(_name_dicts(self._given, ""))
+        return demands
+
+    def _write_body(self, graph: Any, inputs: list[Operand]) -> list[Value]:
+        self._results = []
+        self._writer.write_graph(graph, inputs)
+        (output,) = graph.outputs()
+        self._result = self._give_output(output, lambda: self._example_result)
+        return self._results
 
     def _take_arguments(self) -> list[Operand]:
         """A parameter that the example leaves out has its default, as a constant."""
@@ -134,6 +162,7 @@ class Entry:
             structure.flatten(example, name)  # It refuses what is too deep, or of an odd type.
         self._shapes = read_shapes(self._signature, self._example).without_numbers()
         for name, example in examples:
+            self._takes_constants = (self._name, name) in self._constants
             operands[name], self._given[name] = self._take(example, parameters[name].type, name)
         bind_shapes(self._writer.body, self._shapes, self._tensors, self._writer.location)
         return [operands.get(n) or Constant(p.default_value, p.type) for n, p in parameters.items()]
@@ -151,7 +180,10 @@ class Entry:
                 self._views.append(name)
             return argument, example
         if kind in _SCALARS:
-            if structure.convert_scalar(example, _SCALARS[kind].__name__) is not None:
+            number = structure.convert_scalar(example, _SCALARS[kind].__name__)
+            if number is not None and self._takes_constants:
+                return Constant(number.item(), type), example
+            if number is not None:
                 return self._add_input(name, type, ""), Scalar(_SCALARS[kind])
         elif kind == "NoneType":
             if example is None and type.isSubtypeOf(declared):
@@ -237,42 +269,69 @@ class Entry:
             writer.add_schema_op(f"prim.{'Tuple' if is_tuple else 'List'}Unpack", [value], items)
             parts = enumerate(zip(items, types, strict=True))
             return _make_sequence(type, [self._give(*p, _item_of(example, i)) for i, p in parts])
+        if kind == "DictType" and type.getKeyType().kind() in _KEYS:
+            return self._give_dict(value, type, example)
         if kind == "OptionalType":
             return self._give_optional(value, type.getElementType(), example)
         raise text.Unspellable(
             f"a result of type {type.annotation_str}; return tensors, ints, floats and bools, "
-            "in tuples and lists, or in a dict that is written out in the return statement"
+            "in tuples, lists, and dicts whose keys are strings or ints"
         )
+
+    def _give_dict(self, value: Value, type: Any, example: Callable[[], Any]) -> dict[Any, Any]:
+        """Every call must give the example's keys."""
+        writer, overload = self._writer, _KEYS[type.getKeyType().kind()]
+        sizes = [
+            writer.apply(f"aten.len.{overload}", [value], "!torch.int"),
+            writer.body.constant(len(example()), writer.location),
+        ]
+        writer.require(
+            writer.apply("aten.eq.int", sizes, "!torch.bool"),
+            "a dict that is returned must have the keys that it has for the example",
+        )
+        items, item_type = {}, type.getValueType()
+        for key in example():
+            operands = [value, writer.body.constant(key, writer.location)]
+            item = writer.apply(f"aten.__getitem__.{overload}", operands, spell_type(item_type))
+            items[key] = self._give(item, item_type, _item_of(example, key))
+        return items
 
     def _give_optional(self, value: Value, type: Any, example: Callable[[], Any]) -> Any:
         """Every call must agree with the example on whether the result is None."""
         writer, is_none = self._writer, example() is None
-        agrees = writer.body.new_value("agrees", "!torch.bool")
         operands = [value, writer.body.constant(None, writer.location)]
-        writer.add_schema_op("aten.__is__" if is_none else "aten.__isnot__", operands, [agrees])
-        message = "a result must be None in every call or in none, as it is for the example"
-        writer.add([], f"torch.runtime.assert {agrees.name}, {text.quote(message)}")
+        writer.require(
+            writer.apply("aten.__is__" if is_none else "aten.__isnot__", operands, "!torch.bool"),
+            "a result must be None in every call or in none, as it is for the example",
+        )
         if is_none:
             return None
-        present = writer.body.new_value("present", spell_type(type))
-        writer.add_schema_op("prim.unchecked_cast", [value], [present])
+        present = writer.apply("prim.unchecked_cast", [value], spell_type(type))
         return self._give(present, type, example)
 
     @functools.cached_property
     def _example_result(self) -> Any:
-        """Types do not tell a list's length, or whether an Optional is None."""
-        args, kwargs = self._example.args, self._example.kwargs
-        tensors = (torch.Tensor, np.ndarray)
-        args, kwargs = tree_map_only(tensors, _copy_tensor, (list(args), dict(kwargs)))
+        """Types do not tell a list's length, a dict's keys, or whether an Optional is None."""
         try:
-            with torch.no_grad(), torch.random.fork_rng([]):
-                return get_method(copy.deepcopy(self._module), self._name)(*args, **kwargs)
-        except (RuntimeError, torch.jit.Error) as error:
+            return run_example(copy.deepcopy(self._module), self._name, self._example)
+        except EXAMPLE_FAILURES as error:
             cause = str(error).strip().rpartition("\n")[2]
             raise Error(
                 f"'{self._name}' fails on the example arguments, which must show the length of "
-                f"each list that it returns: {cause}"
+                f"each list and dict that it returns: {cause}"
             ) from error
+
+
+def _name_dicts(items: Mapping[Any, Any], prefix: str) -> Iterator[str]:
+    """The names of the dicts among these items, at any depth."""
+    for key, item in items.items():
+        leaves = structure.flatten(
+            item, f"{prefix}{key}", lambda v: not isinstance(v, list | tuple)
+        )
+        for name, leaf in leaves:
+            if isinstance(leaf, Mapping):
+                yield name
+                yield from _name_dicts(leaf, f"{name}.")
 
 
 def _item_of(example: Callable[[], Any], key: object) -> Callable[[], Any]:

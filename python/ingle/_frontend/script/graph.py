@@ -3,7 +3,7 @@
 import collections
 import contextlib
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import torch
@@ -52,6 +52,8 @@ class Methods:
         self.changes_tensors = False
         # Whether a result may depend on how an input lies in memory.
         self.reads_strides = False
+        # Or on the order of a dict's keys.
+        self.iterates_dicts = False
         # The tensor constants that were written as numbers, by address. None may change.
         self.numbers: dict[int, torch.Tensor] = {}
         self._names: dict[object, str] = {}
@@ -141,6 +143,15 @@ class GraphWriter:
         arrow = separator + text.types(results) if results else ""
         self.add(results, f"torch.{name} {text.typed(operands)}{arrow}")
 
+    def apply(self, name: str, operands: list[Value], type: str) -> Value:
+        """Adds an op that has one result."""
+        result = self.body.new_value("v", type)
+        self.add_schema_op(name, operands, [result])
+        return result
+
+    def require(self, condition: Value, message: str) -> None:
+        self.add([], f"torch.runtime.assert {condition.name}, {text.quote(message)}")
+
     def widen(self, value: Value, type: str) -> Value:
         if value.type == type:
             return value
@@ -162,7 +173,7 @@ class GraphWriter:
         if isinstance(value, torch.Tensor):
             text.tensor_type("tensor", value)
             name = self._methods.objects.add_constant(self.this.instance, value)
-            return self.materialize(self._read_slot(self.this, name))
+            return self.materialize(self.read_slot(self.this, name))
         if type.kind() == "TensorType":
             raise text.Unspellable(f"this use of the number {value!r} in a trace; make it a tensor")
         if not isinstance(value, list | tuple | dict):
@@ -207,9 +218,9 @@ class GraphWriter:
         inputs = [self.find(value) for value in node.inputs()]
         match node.kind(), inputs:
             case "prim::GetAttr", [Module() as module]:
-                return [self._read_slot(module, node.s("name"))]
+                return [self.read_slot(module, node.s("name"))]
             case "prim::SetAttr", [Module() as module, value]:
-                self._write_slot(module, node.s("name"), self.materialize(value))
+                self.write_slot(module, node.s("name"), self.materialize(value))
                 return []
             case "prim::CallMethod", [Module(), *_]:
                 return [self._write_call(node, inputs)]
@@ -224,7 +235,10 @@ class GraphWriter:
                 return self._write_if(node)
             case "prim::Loop", _:
                 return self._write_loop(node)
-            case "prim::ListConstruct" | "prim::TupleConstruct" | "prim::DictConstruct", _:
+            case ("prim::ListConstruct" | "prim::TupleConstruct" | "prim::DictConstruct", _) | (
+                "aten::dict",
+                [],
+            ):
                 result = self.new_value(node.output())
                 items = [self.materialize(item) for item in inputs]
                 self.add([result], spell_container(node.output().type(), items))
@@ -234,7 +248,7 @@ class GraphWriter:
             return [borrow(result) for result in results]
         return results
 
-    def _read_slot(self, module: Module, name: str) -> Operand:
+    def read_slot(self, module: Module, name: str) -> Operand:
         slot = module.instance.slots[name]
         if _is_fixed(name, slot.value):
             return Constant(slot.value, slot.script_type)
@@ -248,7 +262,7 @@ class GraphWriter:
             self.add_schema_op("aten.expand_as", [dense, dense], [value])
         return Module(value, slot.value) if isinstance(slot.value, Instance) else value
 
-    def _write_slot(self, module: Module, name: str, value: Value) -> None:
+    def write_slot(self, module: Module, name: str, value: Value) -> None:
         slot = module.instance.slots[name]
         if _is_fixed(name, slot.value) or isinstance(slot.value, Instance):
             raise text.Unspellable(f"an assignment to '{name}'; set it before compiling")
@@ -273,18 +287,28 @@ class GraphWriter:
             yield lines
         self.location = location
 
-    def _write_if(self, node: Any) -> list[Value]:
-        condition = self.use(node.input())
+    def branch(
+        self, condition: Value, *sides: Callable[[], list[Value]], types: Sequence[str] = ()
+    ) -> list[Value]:
+        """Each side writes its ops and gives its values, whose `types` may be wider."""
         regions = []
-        for branch in node.blocks():
+        for write_side in sides:
             with self._nested() as lines:
-                self._write_nodes(branch)
-                values = [self.use(value) for value in branch.outputs()]
+                values = write_side()
                 self.add([], f"torch.prim.If.yield {text.typed(values)}".rstrip())
             regions.append(lines)
-        results = [self.new_value(value) for value in node.outputs()]
+        results = [self.body.new_value("v", type) for type in types or [v.type for v in values]]
         self.add(results, text.conditional(condition, results, *regions))
         return results
+
+    def _write_if(self, node: Any) -> list[Value]:
+        def write_side(block: Any) -> list[Value]:
+            self._write_nodes(block)
+            return [self.use(value) for value in block.outputs()]
+
+        sides = (functools.partial(write_side, block) for block in node.blocks())
+        types = [spell_type(value.type()) for value in node.outputs()]
+        return self.branch(self.use(node.input()), *sides, types=types)
 
     def _write_loop(self, node: Any) -> list[Value]:
         operands = [self.use(value) for value in node.inputs()]
@@ -301,6 +325,7 @@ class GraphWriter:
     def _write_op(self, node: Any, inputs: list[Operand]) -> list[Value]:
         name = node.kind().replace("::", ".")
         self._methods.reads_strides |= name.startswith("aten.as_strided")
+        self._methods.iterates_dicts |= name in ("aten.keys", "aten.values", "aten.items")
         is_size = name == "prim.NumToTensor"
         if name in _SIZE_ARITHMETIC and all(map(self._is_size_or_number, inputs)):
             is_size = any(isinstance(item, Value) for item in inputs)
@@ -345,9 +370,7 @@ class GraphWriter:
         if not (isinstance(operand, Constant) and isinstance(operand.value, torch.Tensor)):
             return operand
         number = self.materialize(self._unwrap_number(operand))
-        result = self.body.new_value("number", "!torch.tensor")
-        self.add_schema_op("prim.NumToTensor.Scalar", [number], [result])
-        return result
+        return self.apply("prim.NumToTensor.Scalar", [number], "!torch.tensor")
 
     def _unwrap_number(self, operand: Operand) -> Operand:
         if not (isinstance(operand, Constant) and is_wrapped_number(operand)):

@@ -4,7 +4,7 @@ Each instance gets a class of its own, so that the ops of its methods can name i
 """
 
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -22,6 +22,7 @@ from ingle._frontend.mlir import text
 from ingle._frontend.mlir.text import Block, Value
 from ingle._frontend.module.checkpoint import identity
 from ingle._frontend.names import Names, join_path, valid_unicode
+from ingle._frontend.script.state_cases import Late, flag_of, is_empty
 from ingle._frontend.tensors import is_spellable
 from ingle._model.structure import StateNames
 
@@ -158,6 +159,24 @@ class Objects:
             name = self._constants[key] = instance.member_names.take("_constant")
             instance.slots[name] = Slot(tensor, torch.TensorType.get())
         return self._constants[key]
+
+    def find_assigned(self) -> dict[str, Slot]:
+        """The slots that the methods written so far assign to, by their first paths."""
+        return {
+            join_path(instance.path, name): slot
+            for instance in self.instances.values()
+            for name, slot in instance.slots.items()
+            if slot.is_assigned
+        }
+
+    def store_in_full(self, late: Mapping[str, Late]) -> None:
+        """Gives each of these attributes its full shape, and a flag."""
+        for instance in self.instances.values():
+            for name, slot in list(instance.slots.items()):
+                if found := late.get(join_path(instance.path, name)):
+                    flag = Slot(is_empty(slot.value), torch.BoolType.get())
+                    instance.slots[flag_of(name)] = flag
+                    slot.value = found.zeros if flag.value else slot.value
 
     def walk(self) -> Iterator[tuple[str, Slot]]:
         """Each slot but those of submodules, under every path that reaches it."""

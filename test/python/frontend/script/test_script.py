@@ -3,6 +3,7 @@
 import copy
 import io
 import re
+from collections import OrderedDict
 from typing import NamedTuple
 
 import pytest
@@ -307,6 +308,40 @@ def test_attributes_and_signatures_of_every_type():
         model(*calls[0], scale=3.0)
 
 
+class Detections(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.gains = {"boxes": 2.0}
+
+    def forward(self, images: list[Tensor], sizes: dict[int, Tensor]):
+        results: list[dict[str, Tensor]] = []
+        for image in images:
+            results.append({"boxes": image * self.gains["boxes"]})
+        for i, result in enumerate(results):
+            results[i]["boxes"] = result["boxes"] + sizes[i] - torch.stack(list(sizes.values()))[0]
+            result["best"] = images[i].softmax(0).topk(2)[1]
+        losses: dict[str, Tensor] = {}
+        features = OrderedDict()
+        features["out"] = images[0]
+        chosen = {1: images[0]} if bool(images[0].sum() > 0) else {1: images[1]}
+        return losses, results, features, chosen
+
+
+def test_dicts_that_are_built_step_by_step():
+    x, y = torch.rand(2, 4)
+    calls = [([x * sign, y], {0: y, 1: x}) for sign in (1, -1)]
+    model = assert_follows(Detections(), calls, lambda m: reload(script(m)))
+    with pytest.raises(ingle.Error, match=r"'sizes' has its keys in the order \[1, 0\]"):
+        model([x, y], {1: x, 0: y})
+
+
+class WritesThroughDict(nn.Module):
+    def forward(self, x):
+        parts = {"a": x * 2}
+        parts["a"].add_(1)
+        return parts
+
+
 class SmallCnn(nn.Module):
     def __init__(self):
         super().__init__()
@@ -430,6 +465,7 @@ REFUSALS = {
     "type": (lambda: script(Branch()), (X, X, True), "'limit' is a tensor, but .* as float"),
     "no-method": (lambda: script(nn.ModuleList()), (X,), "no method 'forward'.*jit.export"),
     "list": (lambda: script(Appends()), ([X],), r"test_script.py:\d+: .*a list or dict that is an"),
+    "dict": (lambda: script(WritesThroughDict()), (X,), "aten.add_.* changes a container too"),
     "overlap": (lambda: script(Overlap()), (X,), "'whole' and 'part' share memory"),
     "expanded": (lambda: script(Expanded(X.expand(3, 4))), (X, True), "view that aten.expand_as"),
     "expands": (lambda: script(Expanded(X.repeat(3, 1))), (X, True), "'rows' .* with itself"),

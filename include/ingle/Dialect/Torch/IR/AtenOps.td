@@ -429,6 +429,34 @@ def QuantizedDecomposedQuantizePerTensorOp : Aten<"quantized_decomposed.quantize
 def QuantizedDecomposedQuantizePerTensorTensorOp : Aten<"quantized_decomposed.quantize_per_tensor.tensor", ValueSemantics, (ins Tensor:$input, Tensor:$scale, Tensor:$zero_point, Int:$quant_min, Int:$quant_max, Int:$dtype)>;
 def QuantizedDecomposedQuantizePerTokenOp : Aten<"quantized_decomposed.quantize_per_token", ValueSemantics, (ins Tensor:$input, Tensor:$scales, Tensor:$zero_points, Int:$quant_min, Int:$quant_max, Int:$dtype)>;
 
+// Dicts.
+def AtenDunderContainsIntOp : Aten<"aten.__contains__.int", ValueSemantics, (ins Any:$dict, Int:$key), (outs Bool:$result)>;
+def AtenDunderContainsStrOp : Aten<"aten.__contains__.str", ValueSemantics, (ins Any:$dict, Str:$key), (outs Bool:$result)>;
+def AtenDunderGetitemDictIntOp : Aten<"aten.__getitem__.Dict_int", ReadOnly, (ins Any:$self, Int:$key), (outs Any:$result)>;
+def AtenDunderGetitemDictStrOp : Aten<"aten.__getitem__.Dict_str", ReadOnly, (ins Any:$self, Str:$key), (outs Any:$result)>;
+def AtenSetItemIntOp : Aten<"aten._set_item.int", Mutates, (ins Any:$l, Int:$idx, Any:$v), (outs)>;
+def AtenSetItemStrOp : Aten<"aten._set_item.str", Mutates, (ins Any:$l, Str:$idx, Any:$v), (outs)>;
+def AtenCopyDictIntOp : Aten<"aten.copy.Dict_int", ReadOnly, (ins Any:$self), (outs Any:$result)>;
+def AtenCopyDictStrOp : Aten<"aten.copy.Dict_str", ReadOnly, (ins Any:$self), (outs Any:$result)>;
+def AtenDictIntOp : Aten<"aten.dict.int", ReadOnly, (ins List<Any>:$inputs), (outs Any:$result)>;
+def AtenDictStrOp : Aten<"aten.dict.str", ReadOnly, (ins List<Any>:$inputs), (outs Any:$result)>;
+def AtenGetDefaultIntOp : Aten<"aten.get.default_int", ReadOnly, (ins Any:$self, Int:$key, Any:$default_value), (outs Any:$result)>;
+def AtenGetDefaultStrOp : Aten<"aten.get.default_str", ReadOnly, (ins Any:$self, Str:$key, Any:$default_value), (outs Any:$result)>;
+def AtenGetIntOp : Aten<"aten.get.int", ReadOnly, (ins Any:$self, Int:$key), (outs Any:$result)>;
+def AtenGetStrOp : Aten<"aten.get.str", ReadOnly, (ins Any:$self, Str:$key), (outs Any:$result)>;
+def AtenItemsIntOp : Aten<"aten.items.int", ReadOnly, (ins Any:$self), (outs List<Any>:$result)>;
+def AtenItemsStrOp : Aten<"aten.items.str", ReadOnly, (ins Any:$self), (outs List<Any>:$result)>;
+def AtenKeysIntOp : Aten<"aten.keys.int", ReadOnly, (ins Any:$self), (outs List<Any>:$result)>;
+def AtenKeysStrOp : Aten<"aten.keys.str", ReadOnly, (ins Any:$self), (outs List<Any>:$result)>;
+def AtenLenDictIntOp : Aten<"aten.len.Dict_int", ValueSemantics, (ins Any:$self), (outs Int:$result)>;
+def AtenLenDictStrOp : Aten<"aten.len.Dict_str", ValueSemantics, (ins Any:$self), (outs Int:$result)>;
+def AtenPopDictIntOp : Aten<"aten.pop.Dict_int", Mutates, (ins Any:$self, Int:$key), (outs Any:$result)>;
+def AtenPopDictStrOp : Aten<"aten.pop.Dict_str", Mutates, (ins Any:$self, Str:$key), (outs Any:$result)>;
+def AtenUpdateIntOp : Aten<"aten.update.int", Mutates, (ins Any:$self, Any:$to_add), (outs)>;
+def AtenUpdateStrOp : Aten<"aten.update.str", Mutates, (ins Any:$self, Any:$to_add), (outs)>;
+def AtenValuesIntOp : Aten<"aten.values.int", ReadOnly, (ins Any:$self), (outs List<Any>:$result)>;
+def AtenValuesStrOp : Aten<"aten.values.str", ReadOnly, (ins Any:$self), (outs List<Any>:$result)>;
+
 // Recurrent layers.
 def AtenGruInputOp : Aten<"aten.gru.input", ValueSemantics, (ins Tensor:$input, Tensor:$hx, List<Tensor>:$params, Bool:$has_biases, Int:$num_layers, Float:$dropout, Bool:$train, Bool:$bidirectional, Bool:$batch_first), (outs TensorResult:$result0, TensorResult:$result1)>;
 def AtenLstmInputOp : Aten<"aten.lstm.input", ValueSemantics, (ins Tensor:$input, List<Tensor>:$hx, List<Tensor>:$params, Bool:$has_biases, Int:$num_layers, Float:$dropout, Bool:$train, Bool:$bidirectional, Bool:$batch_first), (outs TensorResult:$result0, TensorResult:$result1, TensorResult:$result2)>;
@@ -578,6 +606,7 @@ def AtenConjPhysicalOp : Composite<"aten.conj_physical", ReadOnly, (ins Tensor:$
 def AtenCosineEmbeddingLossOp : Composite<"aten.cosine_embedding_loss", ValueSemantics, (ins Tensor:$input1, Tensor:$input2, Tensor:$target, Float:$margin, Int:$reduction)>;
 def AtenCountNonzeroOp : Composite<"aten.count_nonzero", ValueSemantics, (ins Tensor:$self, Opt<Int>:$dim)>;
 def AtenCountNonzeroDimIntListOp : Composite<"aten.count_nonzero.dim_IntList", ValueSemantics, (ins Tensor:$self, List<Int>:$dim)>;
+def AtenCpuOp : Composite<"aten.cpu", ReadOnly, (ins Tensor:$self)>;
 def AtenCrossOp : Composite<"aten.cross", ValueSemantics, (ins Tensor:$self, Tensor:$other, Opt<Int>:$dim)>;
 def AtenCrossEntropyLossOp : Composite<"aten.cross_entropy_loss", ValueSemantics, (ins Tensor:$self, Tensor:$target, Opt<Tensor>:$weight, Int:$reduction, Int:$ignore_index, Float:$label_smoothing)>;
 def AtenCumulativeTrapezoidDxOp : Composite<"aten.cumulative_trapezoid.dx", ValueSemantics, (ins Tensor:$y, Scalar:$dx, Int:$dim)>;
