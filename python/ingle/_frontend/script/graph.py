@@ -20,6 +20,7 @@ from ingle._frontend.script.max_norm import is_left_of_max_norm
 from ingle._frontend.script.objects import (
     Instance,
     Objects,
+    is_exact,
     is_storable,
     item_types,
     member_type,
@@ -226,6 +227,11 @@ class GraphWriter:
                 return [self._write_call(node, inputs)]
             case "prim::unchecked_cast", [Module()]:
                 return inputs
+            case "prim::isinstance", _ if is_exact(type := node.input().type()):
+                # Inlining has given a function's Union the type of its argument.
+                return [
+                    Constant(any(map(type.isSubtypeOf, node.tys("types"))), torch.BoolType.get())
+                ]
             case "prim::If", [Constant(condition)]:
                 # Training's branches go here, before their writes can look like state.
                 branch = list(node.blocks())[0 if condition else 1]

@@ -57,6 +57,13 @@ def spell_type(type: Any) -> str:
     return f"!torch.{_PLAIN_TYPES.get(type.kind(), 'any')}"
 
 
+def is_exact(type: Any) -> bool:
+    """Whether each value of this type has this very type at run time."""
+    if type.kind() in ("ListType", "TupleType", "DictType"):
+        return all(map(is_exact, type.containedTypes()))
+    return type.kind() in _PLAIN_TYPES and type.kind() != "NumberType"
+
+
 def member_type(type: Any, value: object) -> Any:
     """The member of an Optional or a Union that holds `value`. Any other type is itself."""
     if type.kind() not in ("OptionalType", "UnionType"):

@@ -335,6 +335,20 @@ def test_dicts_that_are_built_step_by_step():
         model([x, y], {1: x, 0: y})
 
 
+def total_of(parts: Tensor | list[Tensor]) -> Tensor:
+    if isinstance(parts, Tensor):
+        return parts
+    return torch.stack(parts).sum(0)
+
+
+def test_a_function_that_asks_for_its_arguments_type():
+    class Totals(nn.Module):
+        def forward(self, x):
+            return total_of(x), total_of([x, x * 2])
+
+    assert_follows(Totals(), random_calls(1, 3))
+
+
 class WritesThroughDict(nn.Module):
     def forward(self, x):
         parts = {"a": x * 2}
