@@ -10,7 +10,7 @@ from typing import Any
 
 import torch
 
-from ingle._frontend.compat.patches.replacing import patch_for_this_thread
+from ingle._frontend.compat.patches.eager import replacing_truth
 from ingle._frontend.export.decisions import Decisions, Site, find_site
 
 
@@ -40,8 +40,6 @@ class Steering:
             return answers[site].popleft()
 
         self.tested = []
-        with contextlib.ExitStack() as stack:
-            if self.is_possible:
-                stack.enter_context(patch_for_this_thread(torch.Tensor, "__bool__", answer_test))
+        with replacing_truth(answer_test) if self.is_possible else contextlib.nullcontext():
             yield
         self.was_followed = not any(answers.values())

@@ -3,6 +3,7 @@
 import copy
 import math
 import re
+import sys
 
 import pytest
 import torch
@@ -91,9 +92,8 @@ def test_a_test_inside_an_op():
 def test_numbers_that_are_not_finite():
     def function(x):
         first, second = x[0].item(), x[1].item()
-        if first != first or not math.isfinite(second):
-            return x.nan_to_num(1, 2, 3)
-        return -x if first == math.inf else x
+        assert math.isfinite(second), "the second is wild"
+        return x.nan_to_num(1, 2) if (first != first) | (first == math.inf) else x
 
     wild = [[math.nan, 0], [0, -math.inf], [math.inf, 0], [1, 2]]
     assert_calls_match(function, *torch.tensor(wild))
@@ -129,14 +129,33 @@ def test_checks_and_repeated_tests_add_no_paths(monkeypatch):
 
 def test_a_test_is_made_again_after_a_write():
     def function(x):
-        y, steps = x.clone(), x.new_zeros(())
-        for _ in range(2):
-            if y.sum() > 0:
-                steps += 1
+        y = x.clone()
+        for step in range(2):
+            if y.sum() < 0:
+                raise ValueError(f"negative at step {step}")
             y[:1].sub_(2)
-        return steps
+        if y.max() > 99:
+            sys.exit(3)
+        return y
 
-    assert_calls_match(function, X, X + 9, X - 9)
+    model = assert_calls_match(function, X, X + 9, X - 9)
+    assert "the module calls exit(3)" in refusal(model, X + 99)
+
+
+def test_a_layer_raises_and_its_caller_catches():
+    def strict(x):
+        if x.min() < 0:
+            raise ValueError("negative")
+        return x.sqrt()
+
+    class Lenient(nn.Sequential):
+        def forward(self, x):
+            try:
+                return self[0](x)
+            except ValueError:
+                return self[1](x)
+
+    assert_calls_match(Lenient(Function(strict), nn.Tanh()), X, X.abs())
 
 
 def test_constants_need_no_branch():
@@ -175,6 +194,8 @@ def test_functions_that_read_values():
             F.gaussian_nll_loss(x, x * 2, weights.float()),
             x.narrow(0, start, 2),
             *x.tensor_split(weights[:2]),
+            *x.tensor_split(sections=2),
+            torch.zeros(2).random_(3, 4),
         )
 
     weights, start = torch.tensor([1, 2, 3]), torch.tensor(1)
@@ -199,7 +220,8 @@ def test_distributions():
         mean, spread, logits = x.chunk(3, -1)
         move = torch.distributions.Normal(mean, spread.exp())
         choice = torch.distributions.Categorical(logits=logits)
-        return move.mode, move.log_prob(mean.tanh()), choice.mode, choice.entropy()
+        wait = torch.distributions.Geometric(spread.sigmoid()).mean
+        return move.mode, move.log_prob(mean.tanh()), choice.mode, choice.entropy(), wait
 
     model = assert_matches_eager(function, torch.randn(2, 9))
     assert "constraint" in refusal(model, torch.full((2, 9), math.nan))
@@ -320,7 +342,7 @@ def always_raise(x):
 @pytest.mark.parametrize(
     ("function", "fragment", "words"),
     [
-        (halve, "while", "takes more than 3 paths"),
+        (halve, "while", "takes more than 2 paths"),
         (double, "while", "makes more than 8 tests"),
         (repeat, "range", "needs a plain Python number"),
         (change_rank, "if", "differ in rank, dtype or structure"),
@@ -330,7 +352,20 @@ def always_raise(x):
     ],
 )
 def test_a_refusal_names_the_line(function, fragment, words, monkeypatch):
-    monkeypatch.setattr(paths, "_MOST_PATHS", 3)
+    monkeypatch.setattr(paths, "_MOST_PATHS", 2)
     monkeypatch.setattr(decisions, "_MOST_DECISIONS", 8)
     message = refusal(trace, function)
     assert message.startswith(line_of(function, fragment)) and words in message
+
+
+def test_a_failure_of_decomposition_names_the_op(monkeypatch):
+    def function(x):
+        return torch.special.ndtri(x).sin()
+
+    def fail(program):
+        raise AssertionError("no rule")
+
+    monkeypatch.setattr("ingle._frontend.export.trace.decompose", fail)
+    monkeypatch.setattr("ingle._frontend.export.failures.list_lowered_ops", lambda: {"aten.sin"})
+    start = f"{line_of(function, 'ndtri')} error: cannot compile aten.special_ndtri: PyTorch fails"
+    assert refusal(trace, function).startswith(start)

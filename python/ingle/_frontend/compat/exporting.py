@@ -7,6 +7,7 @@ from torch.export import ShapesCollection
 from ingle._frontend.compat.version import get_private, private_names
 
 with private_names():
+    from torch import _assert as traceable_assert
     from torch._dynamo.convert_frame import compile_lock
     from torch._dynamo.exc import TorchDynamoException
     from torch._subclasses.fake_tensor import (
@@ -22,6 +23,9 @@ with private_names():
 
 # Exporting changes global state of PyTorch's, which Dynamo also uses.
 EXPORT_LOCK = compile_lock
+
+# It raises on its caller's behalf.
+ASSERT_CODE = traceable_assert.__code__
 
 # Python code asked for a value that only a tensor's elements decide.
 ValueNeeded = GuardOnDataDependentSymNode

@@ -18,7 +18,6 @@ class Recording:
     def __init__(self) -> None:
         self._tracer = get_private(get_proxy_mode(), "tracer")
         self.graph: Graph = self._tracer.graph
-        self._depth = len(self._tracer.module_stack)
 
     def is_on(self) -> bool:
         """It is off inside an op, and inside the functions of `torch.cond`."""
@@ -46,8 +45,3 @@ class Recording:
         if isinstance(last.target, OpOverload) and "val" not in last.meta:
             self.graph.erase_node(last)
         get_private(condition.node.shape_env, "pending_fresh_unbacked_symbols").clear()
-
-    def leave_layers(self) -> None:
-        """The tracer does not notice when an exception ends a layer's call."""
-        while len(self._tracer.module_stack) > self._depth:
-            self._tracer.module_stack.popitem()

@@ -95,11 +95,13 @@ class Decisions:
             except Exception as error:
                 self.raised = error
                 raise
+            except SystemExit as leaving:
+                self.raised = RuntimeError(f"the module calls exit({leaving.code!r})")
+                raise self.raised.with_traceback(leaving.__traceback__) from None
             if not self._stops:
                 return outputs
             raise self._refuse_running_on()
         assert self._stopped_at
-        self._recording.leave_layers()
         return [_as_tensor(self._stopped_at[0]).clone()]
 
     def _refuse_running_on(self) -> Error:

@@ -77,7 +77,7 @@ def number_draws(program: ExportedProgram) -> None:
             if may_draw(node):
                 node.meta["custom"] = node.meta.get("custom", {}) | {_PLACE: next(places)}
             elif node.op == "get_attr":
-                inner = getattr(module, node.target, None)
+                inner = getattr(module, str(node.target), None)
                 if isinstance(inner, GraphModule):
                     visit(inner)
 

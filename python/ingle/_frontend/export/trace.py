@@ -252,7 +252,7 @@ def _export(
     except (Error, MoreState, OtherScratch):
         raise
     except Exception as error:
-        raise explain_failure(error, is_exported=program is not None) from error
+        raise explain_failure(error, program) from error
     finally:
         snapshot.restore()
 

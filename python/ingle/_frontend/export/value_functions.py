@@ -34,12 +34,12 @@ def _narrow(input: torch.Tensor, dim: int, start: Any, length: Any) -> Any:
     return input.narrow(dim, first, length)
 
 
-def _tensor_split(input: torch.Tensor, tensor_indices_or_sections: Any, dim: int = 0) -> Any:
-    places = tensor_indices_or_sections
+def _tensor_split(input: torch.Tensor, places: Any = None, dim: int = 0, **named: Any) -> Any:
+    places = named.get("tensor_indices_or_sections", places)
     if not isinstance(places, torch.Tensor) or places.dim() > 1 or places.dtype != torch.int64:
         return NotImplemented
     if not places.dim():
-        return input.tensor_split(places.item().__index__(), dim)
+        return input.tensor_split(int(places.item()), dim)
     bounds = [None, *places.tolist(), None]
     return tuple(torch.ops.aten.slice(input, dim, *pair) for pair in itertools.pairwise(bounds))
 

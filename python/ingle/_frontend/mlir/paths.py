@@ -83,6 +83,6 @@ def _spell_subgraph(node: Node) -> Hashable:
     function = getattr(node.graph.owning_module, str(node.target), None)
     if not isinstance(function, GraphModule):
         return node
-    if any(may_draw(n) for m in function.modules() for n in m.graph.nodes):
-        return node
-    return tuple(str(module.graph) for module in function.modules())
+    graphs = [module.graph for module in function.modules() if isinstance(module, GraphModule)]
+    has_draws = any(may_draw(step) for graph in graphs for step in graph.nodes)
+    return node if has_draws else tuple(map(str, graphs))

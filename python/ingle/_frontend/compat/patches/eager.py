@@ -23,6 +23,11 @@ def claiming_to_export(is_claimed: Callable[[], bool]) -> Iterator[None]:
         yield
 
 
+def replacing_truth(test: Callable[..., bool]) -> contextlib.AbstractContextManager[None]:
+    """`test` gets PyTorch's `bool` of a tensor, and then the tensor."""
+    return patch_for_this_thread(torch.Tensor, "__bool__", test)
+
+
 def replacing_attention(attend: Callable[..., Any]) -> contextlib.AbstractContextManager[None]:
     """`attend` gets PyTorch's `scaled_dot_product_attention`, and then its arguments."""
     return patch_for_this_thread(torch.nn.functional, "scaled_dot_product_attention", attend)

@@ -42,6 +42,7 @@ def mending_export() -> Iterator[None]:
         # This would put stale copies in the place of the module's lists and dicts.
         patch(_trace, "_detect_attribute_assignment", contextlib.nullcontext),
         _load_composite_ops_once(),
+        patch_for_this_thread(torch.fx.Tracer, "call_module", _call_layer),
         no_global_hooks_on_wrappers(),
         keeping_linalg_checks(),
         _annotate_only_this_thread(),
@@ -61,6 +62,16 @@ def _load_composite_ops_once() -> contextlib.AbstractContextManager[Any]:
     """PyTorch loads them all again for each namespace, which is half the time of a small trace."""
     name = "_materialize_cpp_cia_ops"
     return patch(utils, name, functools.cache(get_private(utils, name)))
+
+
+def _call_layer(original: Any, tracer: Any, *args: Any) -> Any:
+    """The tracer does not notice when an exception ends a layer's call, and fails at the next."""
+    depth = len(tracer.module_stack)
+    try:
+        return original(tracer, *args)
+    finally:
+        while len(tracer.module_stack) > depth:
+            tracer.module_stack.popitem()
 
 
 def _annotate_only_this_thread() -> contextlib.AbstractContextManager[Any]:
