@@ -159,11 +159,13 @@ def test_a_layer_raises_and_its_caller_catches():
 
 
 def test_constants_need_no_branch():
+    flag, table = torch.tensor(1.0), torch.tensor([0.0, 2.0])
+
     def function(x):
         mask = torch.zeros(4)
         mask[1:].add_(torch.tensor([1.0, 0, 1]))
         for _ in range(mask.sum().long().item()):
-            x = x.exp() if mask.any() else x.numpy()
+            x = x.exp() if mask.any() and flag and table[1] else x.numpy()
         return x
 
     text = trace(function)

@@ -60,6 +60,9 @@ class TraceableCalls(TorchFunctionMode):
             args, kwargs = tree_map_only(
                 torch.Tensor, lambda t: swaps.get(id(t), t), (args, kwargs)
             )
+            # Only a traced tensor's test can be found to be constant.
+            if func is torch.Tensor.__bool__ and not is_fake(args[0]):
+                args = (args[0].clone(),)
             if func in _READERS:
                 func = getattr(type(args[0]), func.__name__)
         if func in (torch.masked_select, torch.Tensor.masked_select) and len(args) == 2:

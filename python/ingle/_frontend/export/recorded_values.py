@@ -18,6 +18,7 @@ from ingle._frontend.compat.recording import Recording
 from ingle._frontend.compat.tensors import is_fake, untraced
 from ingle._frontend.export.draws import may_draw
 from ingle._frontend.module.state import untraced_storage_id
+from ingle._frontend.tensors import has_data
 
 
 class RecordedValues:
@@ -57,7 +58,7 @@ class RecordedValues:
 
     def _run(self, node: Node, values: dict[Node, Any]) -> Any:
         if node.op == "get_attr":
-            return self._recording.read_attribute(node)
+            return self._recording.read_attribute(node).clone()
         target: Any = node.target
         args, kwargs = map_arg((node.args, node.kwargs), values.__getitem__)
         result = target(*args, **kwargs)
@@ -66,10 +67,9 @@ class RecordedValues:
         return result
 
     def _is_literal(self, node: Node) -> bool:
-        """As `torch.tensor` makes."""
-        copy = torch.ops.aten.lift_fresh_copy.default
-        is_copied = node.op == "get_attr" and all(user.target is copy for user in node.users)
-        return is_copied and not is_fake(self._recording.read_attribute(node))
+        """Weights and state are inputs of the graph, so a real tensor in it is a constant."""
+        value = self._recording.read_attribute(node) if node.op == "get_attr" else None
+        return isinstance(value, torch.Tensor) and not is_fake(value) and has_data(value)
 
     def _identify(self, node: Node) -> Hashable:
         return self._numbers[node], *(len(self._writers[s]) for s in _find_storages(node))
