@@ -1,9 +1,10 @@
 """Finds how a call may differ from the example, and still get eager's result from the same code.
 
-It may give int32 for int64, give or leave out `return_dict=True`, and leave out an optional tensor
-for which there is a neutral value, such as ones for a mask.
+It may give int32 for int64, give or leave out `return_dict=True`, give a dict that an earlier call
+has added keys to, and leave out an optional tensor that has a neutral value, as a mask has ones.
 """
 
+import functools
 import inspect
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
@@ -11,13 +12,16 @@ from typing import Any
 
 import torch
 
+from ingle._frontend.compat.symbols import hint_of
 from ingle._frontend.dynamic.shapes import Extent, Point
 from ingle._frontend.export.integer_widths import find_widenable
 from ingle._frontend.export.size_cases import Cases
 from ingle._frontend.export.trace import Trace
-from ingle._model.structure import Allowances, is_tensor, name_args
+from ingle._model.structure import Allowances, Scalar, Update, is_tensor, map_leaves, name_args
 from ingle._model.structure.omissions import FILLS, make_fill
+from ingle._model.structure.updates import find_dicts
 from ingle._verify.dataflow import Computation
+from ingle._verify.dry_run import zeros_like
 from ingle._verify.eager import Eager, EagerFailure, default_settings
 from ingle._verify.other_sizes import find_large, make_dry_inputs
 from ingle._verify.recorded_calls import LostState, record_call, start_dataflow
@@ -39,7 +43,8 @@ def find_allowances(
     int32 = sorted(set.intersection(*map(find_widenable, own)))
     tests_dtypes = bool(int32) and any(trace.notes.path.reads_integer_dtypes for trace in own)
     optional, has_flag = _find_optional(own, signature), _may_take_flag(own[0], signature)
-    if not (tests_dtypes or optional or has_flag):
+    adds_keys = any(update.assigned for update in own[0].notes.updates)
+    if not (tests_dtypes or optional or has_flag or adds_keys):
         return Allowances(int32)
 
     state = {a.name for group in traces.values() for trace in group for a in trace.new_state}
@@ -48,8 +53,8 @@ def find_allowances(
         usual = trials.find_runnable(eager, exact=False)
 
         def keeps_path(variant: Variant) -> bool:
-            digest = trials.walk(eager, variant, exact=False).path.digest_of_inputs()
-            return not usual.has_failed and digest == usual.path.digest_of_inputs()
+            digest = trials.walk(eager, variant, exact=False).path.digest()
+            return not usual.has_failed and digest == usual.path.digest()
 
         def narrow(inputs: list[torch.Tensor]) -> list[torch.Tensor]:
             return [x.int() if index in int32 else x for index, x in enumerate(inputs)]
@@ -57,6 +62,9 @@ def find_allowances(
         allowances = Allowances(int32 if not tests_dtypes or keeps_path(Variant(narrow)) else [])
         if has_flag and keeps_path(Variant(rearrange=_toggle_flag)):
             allowances.flags = [_FLAG]
+        if adds_keys and not any(trace.decisions.made for trace in own):
+            repeat = functools.partial(_add_keys, own[0].notes.updates)
+            allowances.added_keys = keeps_path(Variant(rearrange=repeat))
         if optional and not usual.has_failed:
             with random_weights(eager):
                 allowances.omissions = list(_Omissions(eager, trials, method, optional).find())
@@ -77,6 +85,20 @@ def _toggle_flag(arguments: Arguments) -> Arguments:
     args, kwargs = arguments
     others = {keyword: value for keyword, value in kwargs.items() if keyword != _FLAG}
     return args, others if _FLAG in kwargs else others | {_FLAG: True}
+
+
+def _add_keys(updates: list[Update], arguments: Arguments) -> Arguments:
+    def make(leaf: Any) -> Any:
+        if not isinstance(leaf, torch.Tensor):
+            return leaf.kind() if isinstance(leaf, Scalar) else leaf
+        shape = [size if isinstance(size, int) else hint_of(size) or 0 for size in leaf.shape]
+        return zeros_like(torch.empty(shape, dtype=leaf.dtype, device="meta"))
+
+    dicts = find_dicts(arguments)
+    for place, _, assigned in updates:
+        for key in (key for key in assigned if key not in dicts[place]):
+            dicts[place][key] = map_leaves(assigned[key], make)
+    return arguments
 
 
 def _find_optional(traces: list[Trace], signature: inspect.Signature) -> dict[str, int]:
@@ -151,7 +173,9 @@ class _Omissions:
                 shape.append(dict(zip(("input", "axis"), axes[extent], strict=True), most=most))
             else:
                 shape.append(extent)
-        if dtype.startswith(("bfloat", "float8")) or any(isinstance(e, Extent) for e in shape):
+        if dtype.startswith(("bfloat", "float8", "complex32")) or any(
+            isinstance(e, Extent) for e in shape
+        ):
             return {}
         return {"keyword": keyword, "input": index, "dtype": dtype, "shape": shape}
 

@@ -137,9 +137,6 @@ class _Rounds:
             before = snapshot_of_call(fork.module, fork.activity)
             for earlier, call in zip([None, *calls], calls, strict=False):
                 self._check_call(fork, call, earlier)
-            if lost := [c.name for c in before.find_changes() if self._is_for_caller(c, fork)]:
-                reason = "the module does not read them, so they must be meant for its caller"
-                raise _Remembers(lost, f"{reason}; return them instead")
             between = snapshot_of_call(fork.module, fork.activity)
             for earlier, call in zip([calls[-1], *calls], calls, strict=False):
                 self._check_call(fork, call, earlier)
@@ -149,6 +146,9 @@ class _Rounds:
                     name for name in self._names if _get_root(name) in map(_get_root, unsettled)
                 ]
                 raise _Remembers(names or unsettled, "they go on changing from call to call")
+            if lost := [c.name for c in before.find_changes() if self._is_for_caller(c, fork)]:
+                reason = "the module does not read them, so they must be meant for its caller"
+                raise _Remembers(lost, f"{reason}; return them instead")
 
     def _check_call(self, fork: Eager, call: _Call, earlier: _Call | None) -> None:
         try:

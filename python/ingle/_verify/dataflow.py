@@ -22,7 +22,8 @@ from ingle._frontend.effects.call_log import takes_only_a_shape
 from ingle._verify.dry_run import DryRun
 from ingle._verify.sandbox import bind, find_tensors, run_op
 
-# An op on larger constants is not computed, and is numbered as one on inputs is.
+# An op on larger constants, or on a weight that is too large to keep, is not computed. It is
+# numbered as one on inputs is.
 _LARGEST_COMPUTED = 1 << 22
 # Up to this size, constants may differ by rounding: a kernel's last elements take other code.
 _LARGEST_KEPT, _ROUNDING = 1 << 18, 1e-6
@@ -141,7 +142,9 @@ class Dataflow:
         return result
 
     def _is_too_large(self, tensor: torch.Tensor) -> bool:
-        return tensor.numel() > _LARGEST_COMPUTED or weak_storage(tensor) in self._contents
+        storage = weak_storage(tensor)
+        largest = _LARGEST_KEPT if storage in self._weights else _LARGEST_COMPUTED
+        return tensor.numel() > largest or storage in self._contents
 
     def _note_constants(self, tensors: list[torch.Tensor]) -> None:
         for storage in map(weak_storage, tensors):
@@ -201,7 +204,8 @@ class Dataflow:
         return known[layout]
 
     def _describe_elements(self, tensor: torch.Tensor, may_be_rounded: bool) -> Hashable:
-        elements = tensor.detach().resolve_conj().resolve_neg().flatten().contiguous()
+        elements = tensor.detach().resolve_conj().resolve_neg().flatten()
+        elements = elements.clone(memory_format=torch.contiguous_format)
         kind = tensor.dtype, tensor.shape
         data = elements.view(torch.uint8).numpy().tobytes() if elements.numel() else b""
         key = kind, hash(data)
@@ -214,7 +218,7 @@ class Dataflow:
             return key
         if found := next((other for values, other in kept if is_close(values)), None):
             return found
-        kept.append((elements.clone(), key))
+        kept.append((elements, key))
         return key
 
 

@@ -108,3 +108,16 @@ def test_a_module_that_changes_a_dict(kind):
     assert_close(given, wanted)
     assert "read-only" in refusal(model, types.MappingProxyType(example[1]), example[1])
     assert "are the same dict" in refusal(model, example[1], example[1])
+
+
+def test_a_dict_that_has_been_through_a_call():
+    def add(features, weigh):
+        features["y"] = features["x"] + (features.get("y", 0) if weigh else 1)
+
+    model, features = ingle.compile(as_module(add), ({"x": X}, False)), {"x": X}
+    for x in (X, -X):
+        features["x"] = x
+        assert model(features, False) is None
+        assert_close(features, {"x": x, "y": x + 1})
+    model = ingle.compile(as_module(add), ({"x": X}, True))
+    assert "compiled for a dict with the keys ['x']" in refusal(model, features, True)

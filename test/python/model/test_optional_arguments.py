@@ -6,7 +6,7 @@ import re
 import pytest
 import torch
 import transformers
-from conftest import assert_close, refusal
+from conftest import as_module, assert_close, refusal
 from torch import nn
 from torch.export import Dim
 
@@ -74,6 +74,14 @@ class Widths(nn.Module):
 @pytest.mark.parametrize(("tested", "allowed"), [(IDS, None), (IDS.int(), [0, 4])])
 def test_int32_is_taken_only_where_it_gives_the_same(tested, allowed):
     assert find_allowances(Widths(), IDS, IDS, IDS, tested, IDS).get("int32") == allowed
+
+
+def test_int32_is_not_taken_where_its_width_shows():
+    def function(viewed, written):
+        return viewed.view(torch.float64), written.long().add_(1) > 0
+
+    assert not find_allowances(as_module(function), IDS, IDS.clone())
+    assert not find_allowances(as_module(lambda ids: torch.ones(2).to(ids)), IDS)
 
 
 def test_a_flag_that_changes_the_result_is_not_taken():

@@ -55,7 +55,9 @@ class CallLog(TorchFunctionMode):
         self._steps: list[_Step] = []
         self._known = WeakIdKeyDictionary()
         self.functions: set[str] = set()
-        self.has_unknown_numbers = self.has_control_flow = self.reads_integer_dtypes = False
+        self.has_unknown_numbers = self.has_control_flow = False
+        # Whether code has asked an int64 tensor for its dtype, or given that dtype to another.
+        self.reads_integer_dtypes = self.copies_integer_dtypes = False
         for name, tensor in named:
             if isinstance(tensor, torch.Tensor):
                 self._known[tensor] = [name], self._version(tensor)
@@ -80,8 +82,7 @@ class CallLog(TorchFunctionMode):
         if self._exact and name.startswith("as_strided") and args:
             arguments += [args[0].stride(), args[0].storage_offset()]
         result = func(*args, **kwargs)
-        if name in ("dtype", "type", "element_size", "itemsize") and len(args) == 1:
-            self.reads_integer_dtypes |= args[0].dtype == torch.int64
+        self._note_integer_dtypes(name, [*args, *kwargs.values()])
         if self._exact and name == "contiguous" and args:
             source, writes = arguments[0]
             self._known[result] = source, self._version(result) - writes
@@ -92,6 +93,16 @@ class CallLog(TorchFunctionMode):
         if tensors or name == "__setitem__":
             self._steps.append(_Step(name, arguments))
         return result
+
+    def _note_integer_dtypes(self, function: str, args: list[Any]) -> None:
+        def is_wide(value: object) -> bool:
+            return isinstance(value, torch.Tensor) and value.dtype == torch.int64
+
+        if function in ("dtype", "type", "element_size", "itemsize", "result_type"):
+            self.reads_integer_dtypes |= any(map(is_wide, args))
+        elif function in ("to", "type_as", "new", "new_tensor"):
+            models = args[:1] if function.startswith("new") else args[1:]
+            self.copies_integer_dtypes |= any(map(is_wide, models))
 
     def end(self, outcome: Mapping[str, Any]) -> None:
         """Notes what the call returns or leaves behind, by name."""

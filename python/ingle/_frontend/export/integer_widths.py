@@ -29,13 +29,16 @@ _LARGEST_INT32 = 2**31 - 1
 
 def find_widenable(trace: Trace) -> set[int]:
     """Python code that tests a dtype does not show here."""
+    if trace.notes.path.copies_integer_dtypes:
+        return set()
     nodes = trace.exported.graph.find_nodes(op="placeholder")
     pairs = zip(nodes, trace.exported.graph_signature.input_specs, strict=True)
     inputs = [node for node, spec in pairs if spec.kind == InputKind.USER_INPUT]
+    excluded = {*trace.call.shapes.numbers, *trace.new_inputs}
     return {
         index
         for index, node in enumerate(inputs[: len(trace.inputs)])
-        if _is_wide(node) and index not in trace.call.shapes.numbers and _may_be_narrow(node)
+        if _is_wide(node) and index not in excluded and _may_be_narrow(node)
     }
 
 
@@ -63,7 +66,7 @@ def _inherits_width(user: Node, operand: Node) -> bool:
 
 
 def _ignores_width(user: Node) -> bool:
-    if not isinstance(user.target, OpOverload):
+    if not isinstance(user.target, OpOverload) or user.target is torch.ops.aten.view.dtype:
         return False
     name, constants = short_name_of(user.target), tree_leaves((user.args, user.kwargs))
     # Eager would wrap such a number to the tensor's dtype.

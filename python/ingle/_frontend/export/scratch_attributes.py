@@ -28,12 +28,12 @@ class _Watch:
         self._name = name
         self._written: set[int] = set()
         self._read_before: set[int] = set()
+        self._read_after: set[int] = set()
 
     def __get__(self, layer: object, owner: type) -> Any:
         if layer is None:
             return self
-        if id(layer) not in self._written:
-            self._read_before.add(id(layer))
+        (self._read_after if id(layer) in self._written else self._read_before).add(id(layer))
         if self._name not in vars(layer):
             raise AttributeError(self._name)
         return vars(layer)[self._name]
@@ -42,8 +42,9 @@ class _Watch:
         self._written.add(id(layer))
         vars(layer)[self._name] = value
 
-    def is_read_first(self, layer: object) -> bool:
-        return id(layer) in self._read_before
+    def outlives_call(self, layer: object, is_changed: bool) -> bool:
+        """A new value that is not seen to be read may be read in some other way."""
+        return id(layer) in self._read_before or (is_changed and id(layer) not in self._read_after)
 
 
 def _may_bypass_watch(cls: type) -> bool:
@@ -63,7 +64,7 @@ class Scratch:
     def __init__(self, module: torch.nn.Module) -> None:
         self._layers = {id(vars(layer)): layer for layer in module.modules()}
         self._places: list[tuple[torch.nn.Module, str]] = []
-        # The names of those that were taken for scratch until a call read one first. Earlier traces
+        # The names of those that were taken for scratch until one outlived a call. Earlier traces
         # have hidden their changes.
         self.suspects: list[str] = []
         # The tensors that a call replaces with those of another shape, which state cannot have.
@@ -97,7 +98,10 @@ class Scratch:
             for cls, name in {(type(layer), name) for layer, name in before}:
                 undo.enter_context(mock.patch.object(cls, name, watches[name], create=True))
             yield
-        if any(watches[name].is_read_first(layer) for layer, name in before):
+        if any(
+            watches[name].outlives_call(layer, is_changed=vars(layer).get(name) is not old)
+            for (layer, name), old in before.items()
+        ):
             self._places, self.suspects = [], [name for _, name in before]
         else:
             for (layer, name), old in before.items():

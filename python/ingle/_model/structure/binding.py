@@ -159,7 +159,8 @@ class CallStructure:
                     f"argument '{name}' is missing; the model was compiled with it, so pass it, "
                     "or compile the model without it"
                 )
-        inputs = Inputs(self._input_count, self._demands.ordered if self._demands else ())
+        ordered = self._demands.ordered if self._demands else ()
+        inputs = Inputs(self._input_count, ordered, self._allowances.added_keys)
         for name, value in (self._defaults | given).items():
             if name not in self._values:
                 raise Error(f"the model was compiled without argument '{name}'; {RECOMPILE}")
@@ -233,8 +234,8 @@ def _read_demands(description: Tree, input_count: int) -> Demands:
 
 
 def _read_allowances(description: Tree, input_count: int) -> Allowances:
-    fields = dataclasses.fields(Allowances)
-    allowances = Allowances(*(list(description[field.name]) for field in fields))
+    int32, flags, omissions = (list(description[key]) for key in ("int32", "flags", "omissions"))
+    allowances = Allowances(int32, flags, omissions, bool(description["added_keys"]))
     stand_ins = [stand_in for group in allowances.omissions for stand_in in group]
     for index in (*allowances.int32, *(stand_in["input"] for stand_in in stand_ins)):
         if not (type(index) is int and 0 <= index < input_count):

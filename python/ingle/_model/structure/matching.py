@@ -47,9 +47,9 @@ def convert_scalar(value: object, kind: str) -> np.ndarray[Any, Any] | None:
 class Inputs(list[Any]):
     """What a call gives for each input. `ordered` names the dicts whose order matters."""
 
-    def __init__(self, count: int, ordered: Collection[str]) -> None:
+    def __init__(self, count: int, ordered: Collection[str], allows_added_keys: bool) -> None:
         super().__init__([None] * count)
-        self._ordered = ordered
+        self._ordered, self._allows_added_keys = ordered, allows_added_keys
         # The name of each dict by its id, and whether the method changes it.
         self._dicts: dict[int, tuple[str, bool]] = {}
         # The dicts that the method changes, each with its tree's "update".
@@ -82,9 +82,12 @@ class Inputs(list[Any]):
 
     def _match_dict(self, tree: Tree, value: Any, name: str) -> None:
         entries = read_children(tree)
-        if not isinstance(value, Mapping) or value.keys() != entries.keys():
+        choices = [list(entries)]
+        if self._allows_added_keys and "update" in tree:
+            choices.append(list(entries | read_children(tree["update"]["assigned"])))
+        if not isinstance(value, Mapping) or set(value) not in map(set, choices):
             raise _mismatch(name, f"a dict with the keys {list(entries)}", value)
-        if name in self._ordered and list(value) != list(entries):
+        if name in self._ordered and list(value) not in choices:
             raise Error(
                 f"argument '{name}' has its keys in the order {list(value)}, but the module "
                 f"iterates over it, and was compiled for the order {list(entries)}"

@@ -51,6 +51,8 @@ class Allowances:
     flags: list[str] = dataclasses.field(default_factory=list)
     # Each group of tensors that may be left out together, as what then stands in for them.
     omissions: list[list[Tree]] = dataclasses.field(default_factory=list)
+    # Whether a dict may already have the keys that the method adds to it.
+    added_keys: bool = False
 
 
 def check_example_fits(
