@@ -12,15 +12,19 @@ first round did. The rounds after those would then repeat the second.
 
 import contextlib
 import itertools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import torch
+from torch.fx import Graph, Node
+from torch.fx.node import map_arg
 
 from ingle._errors import Error
-from ingle._frontend.effects.mutable_objects import TensorPart, are_alike, holds
+from ingle._frontend.compat.symbols import hint_of, python_type_of
+from ingle._frontend.effects.mutable_objects import SYMBOLIC, TensorPart, are_alike, holds
 from ingle._frontend.effects.snapshot import Change
 from ingle._frontend.export.changes import refuse_changes
+from ingle._frontend.export.decisions import is_marker
 from ingle._frontend.export.flat_call import snapshot_of_call
 from ingle._frontend.export.methods import trace_methods
 from ingle._frontend.export.size_cases import Cases
@@ -80,6 +84,9 @@ class _Rounds:
         self._dataflow: Dataflow = start_dataflow(eager)
         # What each call computes if it is the first, or None if it then fails.
         self._as_first: dict[_Call, Computation | None] = {}
+        # Whether code that names a changed value also reads a number from a tensor. A later call
+        # might then test that number where the first does not.
+        self._may_test_numbers = False
 
     def check(self, methods: Mapping[str, Cases]) -> None:
         examples, others = [], []
@@ -137,6 +144,10 @@ class _Rounds:
             before = snapshot_of_call(fork.module, fork.activity)
             for earlier, call in zip([None, *calls], calls, strict=False):
                 self._check_call(fork, call, earlier)
+            readers = self._dataflow.number_readers
+            self._may_test_numbers |= any(
+                fork.activity.count_readers(n, readers) for n in self._names
+            )
             between = snapshot_of_call(fork.module, fork.activity)
             for earlier, call in zip([calls[-1], *calls], calls, strict=False):
                 self._check_call(fork, call, earlier)
@@ -182,7 +193,9 @@ class _Rounds:
         for trace in self._traces[call.name]:
             groups.setdefault(tuple(trace.shapes), []).append(trace)
         for shapes, traces in groups.items():
-            if len(traces) == 1 or all(Trials(trace).steering.is_possible for trace in traces):
+            is_steered = all(Trials(trace).steering.is_possible for trace in traces)
+            reads_lists = any("tolist" in trace.notes.path.functions for trace in traces)
+            if (len(traces) == 1 or is_steered) and not (self._may_test_numbers or reads_lists):
                 continue
             example = Method(*call.make_arguments(make_dry_inputs(trials, shapes)))
             with self._fork() as fork:
@@ -198,8 +211,26 @@ class _Rounds:
                 raise _Remembers(self._names, reason)
 
 
-def _outline_paths(traces: list[Trace]) -> set[frozenset[int]]:
-    return {frozenset(trace.notes.path.digest_of_inputs()) for trace in traces}
+def _outline_paths(traces: list[Trace]) -> set[Hashable]:
+    """What each path does with the inputs, and the tests of numbers that lead there."""
+    return {
+        (frozenset(trace.notes.path.digest_of_inputs()), *_find_tests(trace.exported.graph))
+        for trace in traces
+    }
+
+
+def _find_tests(graph: Graph) -> Iterator[Hashable]:
+    """The formula of each decision. All that has an axis looks alike in it."""
+    formulas: dict[Node, Any] = {}
+    for node in graph.nodes:
+        value = node.meta.get("val")
+        operands = repr(map_arg(node.args, formulas.get))
+        if is_marker(node.target, node.args):
+            yield operands
+        elif isinstance(value, SYMBOLIC) and hint_of(value) is not None:
+            formulas[node] = python_type_of(value)(hint_of(value))
+        elif node.op == "call_function" and not getattr(value, "ndim", 0):
+            formulas[node] = hash((node.target, operands))
 
 
 def _get_root(name: str) -> str:

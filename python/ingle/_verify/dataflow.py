@@ -11,6 +11,8 @@ Calls whose results have the same numbers therefore agree.
 
 import collections
 import functools
+import traceback
+import types
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -68,6 +70,8 @@ class Dataflow:
         self._kept: dict[Hashable, list[tuple[torch.Tensor, Hashable]]] = {}
         # Constants that may have been made from an input's elements by Python, with their call.
         self._suspects: dict[object, int] = {}
+        # The functions that were running whenever a number was read from what comes from an input.
+        self.number_readers: set[types.CodeType] = set()
         self._call = 0
         self.start([])
 
@@ -158,6 +162,7 @@ class Dataflow:
             self._read.add(number)
             # A truth picks a path, and each path has a trace.
             if not isinstance(result, bool):
+                self.number_readers.update(frame.f_code for frame, _ in traceback.walk_stack(None))
                 self.note_numbers()
         elif torch.Tag.dynamic_output_shape in op.tags:
             self.note_numbers()

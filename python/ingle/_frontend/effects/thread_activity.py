@@ -82,12 +82,13 @@ class Activity:
     def may_have_read(self, path: str) -> bool:
         return bool(self.count_readers(path))
 
-    def count_readers(self, path: str) -> int:
+    def count_readers(self, path: str, among: set[types.CodeType] | None = None) -> int:
         """How many functions that ran have the last name in a path such as `layers.0.table[2]`."""
         name = ["", *re.findall(r"\w+", re.sub(r"\[.*?\]", "", path))][-1]
         return sum(
             name in (*code.co_names, *code.co_freevars, *code.co_consts) or name.startswith("__")
             for code in set(self.codes)
+            if among is None or code in among
         )
 
     def may_have_changed(self, part: Part, key: Any) -> bool:
