@@ -301,7 +301,11 @@ def read_calls(
             "cannot compile under torch.autocast, which a model would not follow; compile outside "
             'it. For fewer bits, give precision="bf16", or convert the module with .bfloat16()'
         )
-    if isinstance(module, torch.nn.Module) and not vars(module).keys() & REGISTRIES:
+    # A TorchScript module keeps its tensors and children elsewhere.
+    is_eager = isinstance(module, torch.nn.Module) and not isinstance(
+        module, torch.jit.ScriptModule
+    )
+    if is_eager and not vars(module).keys() & REGISTRIES:
         raise Error(
             f"the {type(module).__name__} is not set up as a module; call super().__init__() first "
             "in its __init__"
