@@ -5,6 +5,7 @@ import itertools
 import random
 import warnings
 from dataclasses import dataclass
+from unittest import mock
 
 import routes
 import torch
@@ -13,6 +14,9 @@ from torch.testing._internal.common_methods_invocations import op_db
 from torch.utils._pytree import tree_flatten, tree_unflatten
 
 import ingle
+from ingle._model.model import GENERATOR
+from ingle._verify.noise import SEED, Noise
+from ingle._verify.sandbox import Backups, Sandbox, run_op
 
 # The jiterator entries run only on a GPU, whatever they declare.
 ENTRIES = {op.full_name: op for op in op_db if not op.name.startswith("jiterator")}
@@ -41,6 +45,8 @@ class Sample:
 
     def __init__(self, op, number, sample):
         self.op, self.number = op, number
+        # If it is set, eager gets the random numbers of a model that has just been given SEED.
+        self.noise = None
         self._leaves, self._structure = tree_flatten(((sample.input, *sample.args), sample.kwargs))
         self.tensors = [leaf for leaf in self._leaves if isinstance(leaf, torch.Tensor)]
 
@@ -58,7 +64,10 @@ class Sample:
 
     def __call__(self, tensors):
         args, kwargs = self.arguments(tensors)
-        return self.op(*args, **kwargs)
+        if self.noise is None:
+            return self.op(*args, **kwargs)
+        with Sandbox(Backups(()), self.noise.start(run_op)):
+            return self.op(*args, **kwargs)
 
     def copy_tensors(self):
         """Copies keep their strides, and the storage around them."""
@@ -116,6 +125,11 @@ def _judge_together(samples, route, is_dynamic):
         if isinstance(error, routes.NotExportable):
             return [("unexportable", str(error))]
         return [("wrong" if "a bug in Ingle" in str(error) else "refused", str(error))]
+    if GENERATOR in getattr(model, "state", ()):
+        if len(samples) > 1:
+            return [_judge_together([sample], route, is_dynamic)[0] for sample in samples]
+        model.seed(SEED)
+        samples[0].noise = Noise()
     outcomes = []
     for sample, result, tensors in zip(samples, model(inputs), inputs, strict=True):
         difference = find_difference(sample, result, tensors)
@@ -123,6 +137,11 @@ def _judge_together(samples, route, is_dynamic):
     return outcomes
 
 
+# OpInfo seeds PyTorch's generator inside some calls, which Ingle refuses.
+@mock.patch(
+    "torch.testing._internal.common_methods_invocations.wrapper_set_seed",
+    lambda op, *args, **kwargs: op(*args, **kwargs),
+)
 def judge(name, dtype=torch.float32, seed=0, count=SAMPLES_PER_ENTRY, route=None, is_dynamic=False):
     with warnings.catch_warnings(), torch.no_grad():
         warnings.simplefilter("ignore")

@@ -8,6 +8,7 @@ from torch.export import Dim
 from torch.utils._pytree import tree_flatten, tree_leaves, tree_unflatten
 
 import ingle
+from ingle._model.model import GENERATOR
 
 # The `output_type` of each route through torch-mlir.
 OUTPUT_TYPES = {"raw": "raw", "torch": "torch", "linalg": "linalg-on-tensors"}
@@ -150,6 +151,8 @@ def compile_samples(samples, route, is_dynamic):
         raise NotExportable(f"torch-mlir's IR is wrong: {faults[0]}")
     else:
         model = ingle.from_mlir(export_text(samples, route, is_dynamic))
+    if GENERATOR in model.state:
+        raise NotExportable("another frontend may restate a random op with other draws")
 
     def call(inputs):
         results = iter(tree_leaves(model(*tree_leaves(inputs))))

@@ -50,6 +50,11 @@ def test_other_routes(route, is_dynamic, name, outcome):
     assert verdict.outcome == outcome, verdict.detail
 
 
+def test_eager_gets_the_random_numbers_of_the_model():
+    verdict = opinfo.judge("nn.functional.dropout2d", seed=None, count=3)
+    assert verdict.outcome == "right", verdict.detail
+
+
 def test_a_wrong_sample_does_not_hide_behind_a_refused_one():
     def compile_badly(module, args):
         (inputs,) = args
