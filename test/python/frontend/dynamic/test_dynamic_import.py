@@ -208,8 +208,11 @@ def test_result_whose_rank_varies_is_refused():
 
 
 def test_path_that_cannot_be_traced_is_refused():
-    message = refusal(to_mlir, lambda x: x if x.shape[0] > 1 or x.any() else -x, (X,), ({0: N},))
-    assert "torch.export cannot trace" in message and message.endswith("note: with n = 1")
+    def function(x):
+        return x if x.shape[0] > 1 or range(x.argmax()) else -x
+
+    message = refusal(to_mlir, function, (X,), ({0: N},))
+    assert "needs a plain Python number" in message and message.endswith("note: with n = 1")
 
 
 @pytest.mark.parametrize(
