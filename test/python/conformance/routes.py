@@ -58,6 +58,9 @@ def _find_fault(sample, route, is_dynamic):
         return "it has 0.797724 for the square root of 2 / pi, which is 0.797885"
     if route == "linalg" and name == "index_put" and any(map(_is_empty_mask, sample.tensors)):
         return "it reads the first position of a mask that has none"
+    is_product = name in ("matmul", "nn.functional.bilinear")
+    if route == "linalg" and is_dynamic and is_product and sample.tensors[0].dim() > 2:
+        return "it merges the wrong axes of a batch"
     if is_lowered and is_dynamic and name in ("fmax", "fmin") and len(shapes) > 1:
         return "it gives the test for NaN of one operand the shape of both"
     return None
