@@ -19,6 +19,7 @@ struct Torch {
       : tensor(torch.attr("Tensor")),
         toDLPack(torch.attr("utils").attr("dlpack").attr("to_dlpack")),
         fromDLPack(torch.attr("from_dlpack")), isNegated(tensor.attr("is_neg")),
+        isConjugated(tensor.attr("is_conj")),
         storageOffset(tensor.attr("storage_offset")),
         isGradEnabled(torch.attr("is_grad_enabled")),
         unpackDual(
@@ -32,8 +33,8 @@ struct Torch {
   /// Null if autograd tracks `value`, or its elements are not plain memory.
   nb::object exportTensor(nb::handle value) const;
 
-  nb::object tensor, toDLPack, fromDLPack, isNegated, storageOffset,
-      isGradEnabled, unpackDual, isAutocastEnabled, isTracing;
+  nb::object tensor, toDLPack, fromDLPack, isNegated, isConjugated,
+      storageOffset, isGradEnabled, unpackDual, isAutocastEnabled, isTracing;
   nb::str requiresGrad{"requires_grad"}, cpu{"cpu"};
 };
 } // namespace
@@ -96,6 +97,10 @@ nb::object ingle::python::runIfPlain(Instance &instance, size_t method,
         !findFault(function.inputs[index], toDLTensor(arrays[index]),
                    kHostDevice)
              .empty())
+      return nb::none();
+    // DLPack cannot say that a view is conjugated.
+    if (torch && arrays[index].dtype().code == kDLComplex &&
+        isTrue(callPython(torch->isConjugated, input)))
       return nb::none();
     // A view of a tensor that has no memory has its offset for an address.
     if (torch && reinterpret_cast<uintptr_t>(arrays[index].data()) ==

@@ -26,6 +26,8 @@ static std::string getCType(StringRef dtype) {
       .Case("bool", "bool")
       .Case("float32", "float")
       .Case("float64", "double")
+      .Case("complex64", "float _Complex")
+      .Case("complex128", "double _Complex")
       .Cases({"float16", "bfloat16"}, "uint16_t")
       .Default((dtype + "_t").str());
 }

@@ -2,6 +2,7 @@
 
 #include "ingle/Backend/Target.h"
 #include "ingle/Dialect/Ingle/IR/Attributes.h"
+#include "ingle/Dialect/Ingle/IR/ComplexPairs.h"
 #include "ingle/Dialect/Ingle/IR/FunctionInfo.h"
 #include "ingle/Dialect/Ingle/IR/Phase.h"
 #include "ingle/Dialect/Lazy/IR/LazyOps.h"
@@ -143,6 +144,12 @@ private:
       return tensor;
     }
     auto shaped = cast<ShapedType>(type);
+    // The code must have a complex tensor as pairs, and nothing else as such.
+    bool isComplex = attrs && attrs.contains(kComplexAttr);
+    bool isMistyped = isComplex ? !getComplexType(type)
+                                : isa<ComplexType>(shaped.getElementType());
+    if (isComplex && !isMistyped)
+      shaped = getComplexType(type);
     llvm::append_range(tensor.shape, shaped.getShape());
     llvm::replace(tensor.shape, ShapedType::kDynamic, abi::kDynamicExtent);
     Type element = shaped.getElementType();
@@ -150,7 +157,7 @@ private:
       element = IntegerType::get(type.getContext(), 1);
     tensor.dtype =
         getDTypeName(element, attrs && attrs.contains(kUnsignedAttr));
-    if (tensor.dtype.empty())
+    if (tensor.dtype.empty() || isMistyped)
       (refuseTensor() << "has an unsupported dtype: " << type).attachNote()
           << "use bool, uint8, int8 to int64, float16, bfloat16, float32 or "
              "float64";

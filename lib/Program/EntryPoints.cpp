@@ -5,6 +5,7 @@
 #include "ingle/Backend/Backend.h"
 #include "ingle/Backend/Target.h"
 #include "ingle/Dialect/Ingle/IR/Attributes.h"
+#include "ingle/Dialect/Ingle/IR/ComplexPairs.h"
 #include "ingle/Dialect/Ingle/IR/Locations.h"
 #include "ingle/Dialect/Ingle/IR/Symbols.h"
 #include "ingle/Dialect/Lazy/IR/LazyOps.h"
@@ -119,6 +120,12 @@ private:
              tensor.getBytes() == getBufferBytes(cast<ShapedType>(type));
     SmallVector<int64_t> shape = tensor.shape;
     llvm::replace(shape, abi::kDynamicExtent, ShapedType::kDynamic);
+    if (StringRef(tensor.dtype).starts_with("complex")) {
+      RankedTensorType complex = getComplexType(type);
+      return complex && getElementBytes(type) &&
+             getDTypeName(complex.getElementType(), false) == tensor.dtype &&
+             complex.getShape() == ArrayRef(shape);
+    }
     return getElementBytes(type) ==
                TensorInfo{"", tensor.dtype, {}, {}}.getBytes() &&
            cast<MemRefType>(type).getShape() == ArrayRef(shape);
@@ -144,12 +151,17 @@ private:
       return builder.toBuffer(data, type);
     Value shape =
         builder.loadPointer(buffers, start + offsetof(abi::Buffer, shape));
+    // The runtime's shape of a complex tensor lacks the last axis.
     SmallVector<Value> sizes;
     for (int32_t axis = 0; axis < buffer.getRank(); ++axis)
-      sizes.push_back(LLVM::LoadOp::create(
-          builder, i64,
-          LLVM::GEPOp::create(builder, builder.pointerType, i64, shape,
-                              ArrayRef<LLVM::GEPArg>{axis})));
+      sizes.push_back(
+          buffer.isDynamicDim(axis)
+              ? LLVM::LoadOp::create(
+                    builder, i64,
+                    LLVM::GEPOp::create(builder, builder.pointerType, i64,
+                                        shape, ArrayRef<LLVM::GEPArg>{axis}))
+                    .getResult()
+              : builder.constant(i64, buffer.getDimSize(axis)));
     return builder.toBuffer(data, buffer, sizes);
   }
 

@@ -96,6 +96,8 @@ def assert_close(actual, expected, tolerance=None, name="result"):
 
 def _assert_tensors_close(actual, expected, tolerance, name):
     assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape), name
+    if expected.is_complex():
+        actual, expected = (torch.view_as_real(z.resolve_conj()) for z in (actual, expected))
     shown = f"{name} is\n{actual}\nbut eager gives\n{expected}"
     if expected.dtype not in TOLERANCES:
         assert torch.equal(actual, expected), shown

@@ -175,10 +175,10 @@ static NpyArray readArray(std::istream &file) {
   if (file.peek() != EOF)
     throw Error("has more bytes than its header describes; save one array to "
                 "each file");
-  if (header.descr.starts_with('>'))
-    for (auto at = array.bytes.begin(); at != array.bytes.end();
-         at += elementSize)
-      std::reverse(at, at + elementSize);
+  size_t partSize = elementSize / (array.dtype.code == kDLComplex ? 2 : 1);
+  if (header.descr.starts_with('>') && partSize > 1)
+    for (auto at = array.bytes.begin(); at != array.bytes.end(); at += partSize)
+      std::reverse(at, at + partSize);
 
   size_t rank = array.shape.size();
   array.strides.resize(rank);

@@ -27,6 +27,12 @@ static bool isSame(const TorchValue &a, const TorchValue &b) {
     return std::get<Scalar>(a).value == std::get<Scalar>(b).value;
   if (a.is<Tensor>())
     return std::get<Tensor>(a).value == std::get<Tensor>(b).value;
+  if (const auto *x = std::get_if<ComplexTensor>(&a))
+    return isSame(x->real, std::get<ComplexTensor>(b).real) &&
+           isSame(x->imag, std::get<ComplexTensor>(b).imag);
+  if (const auto *x = std::get_if<ComplexNumber>(&a))
+    return isSame(x->real, std::get<ComplexNumber>(b).real) &&
+           isSame(x->imag, std::get<ComplexNumber>(b).imag);
   if (a.is<StringRef>())
     return std::get<StringRef>(a) == std::get<StringRef>(b);
   if (a.is<Message>())
@@ -37,6 +43,11 @@ static bool isSame(const TorchValue &a, const TorchValue &b) {
 static std::string describe(const TorchValue &value) {
   if (const auto *tensor = std::get_if<Tensor>(&value))
     return show(tensor->dtype).str() + show(tensor->shape());
+  if (const auto *tensor = std::get_if<ComplexTensor>(&value))
+    return show(tensor->real.dtype, /*isComplex=*/true).str() +
+           show(tensor->real.shape());
+  if (value.is<ComplexNumber>())
+    return "a complex number";
   if (const List *list = value.getList())
     return (list->isTuple ? "a tuple of " : "a list of ") +
            std::to_string(list->elements.size());
@@ -86,6 +97,17 @@ public:
         merged.shape.push_back(x->size(axis) == y->size(axis)
                                    ? x->size(axis)
                                    : ShapedType::kDynamic);
+      return merged;
+    }
+    const auto *z = std::get_if<ComplexTensor>(&a),
+               *w = std::get_if<ComplexTensor>(&b);
+    if (z && w && z->real.dtype == w->real.dtype &&
+        z->real.rank() == w->real.rank()) {
+      // Both parts travel, even if only one differs, so they keep one shape.
+      merged.kind = Kind::Complex;
+      FailureOr<AbstractValue> part =
+          AbstractValue::merge(te, z->real, w->real, Meeting::Iterations, 0);
+      merged.elements.assign(2, *part);
       return merged;
     }
     const List *left = a.getList(), *right = b.getList();
@@ -177,6 +199,11 @@ void AbstractValue::pack(Lowering &te, const TorchValue &value,
         (value.isNumber() ? te.toScalar(value) : te.constant(0, dtype)).value);
   if (kind == Kind::Tensor)
     packed.push_back(packTensor(te, value));
+  if (const auto *tensor = std::get_if<ComplexTensor>(&value);
+      tensor && kind == Kind::Complex) {
+    elements[0].pack(te, tensor->real, packed);
+    return elements[1].pack(te, tensor->imag, packed);
+  }
   List *list = value.getList();
   if (kind == Kind::List && list)
     list->isFrozen = true;
@@ -198,6 +225,9 @@ AbstractValue::unpack(Lowering &te,
   values.reserve(elements.size());
   for (const AbstractValue &element : elements)
     values.push_back(element.unpack(te, next));
+  if (kind == Kind::Complex)
+    return ComplexTensor{std::get<Tensor>(values[0]),
+                         std::get<Tensor>(values[1])};
   List *list = te.makeList(std::move(values), kind == Kind::Tuple);
   list->isFrozen = true;
   return list;

@@ -36,7 +36,7 @@ public:
                     function_ref<mlir::Value(mlir::Type)> next) const;
 
 private:
-  enum class Kind { Fixed, Scalar, Tensor, List, Tuple };
+  enum class Kind { Fixed, Scalar, Tensor, Complex, List, Tuple };
   class Merger;
 
   mlir::Value packTensor(Lowering &te, const TorchValue &value) const;

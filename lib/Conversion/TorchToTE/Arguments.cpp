@@ -2,13 +2,25 @@
 
 #include "ingle/Conversion/TorchToTE/Arguments.h"
 
+#include "Ops/Complex.h"
 #include "Ops/Families.h"
 
 #include "Workarounds.h"
 
 namespace ingle::lowering {
 
+bool holdComplex(ArrayRef<TorchValue> values) {
+  return llvm::any_of(values, [](const TorchValue &value) {
+    const List *list = value.getList();
+    return list ? llvm::any_of(list->elements,
+                               std::mem_fn(&TorchValue::isComplex))
+                : value.isComplex();
+  });
+}
+
 LogicalResult Arguments::expect(StringRef kind) {
+  if (holdComplex(values[position - 1]))
+    return refuseComplex(te, position - 1);
   return te.refuse() << "expected " << kind << " in argument " << position;
 }
 
@@ -42,6 +54,16 @@ LogicalResult Arguments::decode(const TorchValue &value, FloatTensor &result) {
     return te.refuse("convert it with .float() first")
            << "argument " << position << " is a tensor of "
            << show(result.dtype) << ", not of floats";
+  return success();
+}
+
+LogicalResult Arguments::decode(const TorchValue &value,
+                                ComplexTensor &result) {
+  const auto *tensor = std::get_if<ComplexTensor>(&value);
+  if (!tensor)
+    return te.refuse() << "expected a complex tensor in argument " << position;
+  result = *tensor;
+  firstRank = firstRank.value_or(result.real.rank());
   return success();
 }
 
@@ -137,6 +159,9 @@ LogicalResult Arguments::decode(const TorchValue &value, DType &result) {
     return failure();
   mlir::Type declared = getDeclaredType(code, te.getContext());
   optional<DType> dtype = declared ? getDType(declared) : std::nullopt;
+  if (getPartDType(declared))
+    return te.refuse("make the two parts, and join them with torch.complex")
+           << "it is not supported for " << showDeclared(declared);
   if (!dtype)
     return te.refuse(kUseSupportedDType)
            << "dtype "
@@ -257,6 +282,7 @@ Lowerings::Lowerings() {
     family = name;
     addFamily(*this);
   }
+  overloadForComplex(*this);
   family = "";
   for (const auto &extend : getExtensions())
     extend(*this);
@@ -264,6 +290,18 @@ Lowerings::Lowerings() {
 
 void Lowerings::addVariadic(StringRef name, Function lowering) {
   entries[name] = {std::move(lowering), family, ""};
+}
+
+void Lowerings::overload(StringRef name,
+                         std::function<bool(ArrayRef<TorchValue>)> applies,
+                         Function lowering) {
+  assert(entries.contains(name) && "only an op with a lowering is overloaded");
+  Function &function = entries[name].function;
+  function = [applies = std::move(applies), lowering = std::move(lowering),
+              otherwise = std::move(function)](Lowering &te,
+                                               ArrayRef<TorchValue> values) {
+    return (applies(values) ? lowering : otherwise)(te, values);
+  };
 }
 
 const Lowerings::Function *Lowerings::find(StringRef name) const {

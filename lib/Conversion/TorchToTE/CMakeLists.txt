@@ -15,6 +15,8 @@ ingle_add_library(IngleTorchToTE
   Ops/Attention.cpp
   Ops/Call.cpp
   Ops/Complex.cpp
+  Ops/ComplexArithmetic.cpp
+  Ops/ComplexParts.cpp
   Ops/Convolutions.cpp
   Ops/Counting.cpp
   Ops/Creation.cpp
@@ -23,6 +25,7 @@ ingle_add_library(IngleTorchToTE
   Ops/Elimination.cpp
   Ops/Formulas.cpp
   Ops/Fourier.cpp
+  Ops/FourierStages.cpp
   Ops/Functions.cpp
   Ops/Generator.cpp
   Ops/Indexing.cpp

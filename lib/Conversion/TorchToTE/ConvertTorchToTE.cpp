@@ -7,11 +7,13 @@
 //===----------------------------------------------------------------------===//
 
 #include "Converter.h"
+#include "Ops/Complex.h"
 #include "Ops/Levels.h"
 #include "Workarounds.h"
 
 #include "ingle/Conversion/TorchToTE/Passes.h"
 #include "ingle/Dialect/Ingle/IR/Attributes.h"
+#include "ingle/Dialect/Ingle/IR/ComplexPairs.h"
 #include "ingle/Dialect/Ingle/IR/Phase.h"
 #include "ingle/Dialect/Torch/IR/TorchAttributes.h"
 #include "ingle/Dialect/Torch/IR/TorchOps.h"
@@ -62,6 +64,28 @@ static bool isWithinLimits(Shape shape) {
   return countElements(shape) <= kMaxElements;
 }
 
+/// The type of the pairs of parts of a complex tensor. Null for any other.
+static torch::BaseTensorType getPairsType(torch::BaseTensorType type) {
+  if (!type.hasSizes() || !getPartDType(type.getDtype()))
+    return nullptr;
+  Shape shape(type.getSizes());
+  shape.push_back(2);
+  return torch::ValueTensorType::get(
+      type.getContext(), /*hasSizes=*/true, shape,
+      cast<mlir::ComplexType>(type.getDtype()).getElementType(),
+      type.getEncoding());
+}
+
+/// The value must be a tensor, real or complex.
+static StoredType getStoredType(const TorchValue &value) {
+  Tensor real = *getRealTensor(value);
+  return {real.shape(), real.dtype, value.isComplex()};
+}
+
+static std::string showStored(const StoredType &type) {
+  return show(type.dtype, type.isComplex).str() + show(type.shape);
+}
+
 LogicalResult FunctionConverter::run() {
   if (!function.getBody().hasOneBlock()) {
     te.begin(function, ("@" + function.getName()).str());
@@ -76,6 +100,7 @@ LogicalResult FunctionConverter::run() {
     if (isTorchType(argument.getType()))
       ok &= succeeded(convertArgument(argument));
   bindSizes();
+  splitComplexArguments();
   for (Operation *op : converted) {
     te.insertBefore(op);
     Outcome outcome = convertOp(op);
@@ -113,6 +138,11 @@ LogicalResult FunctionConverter::convertArgument(mlir::BlockArgument argument) {
   if (!type)
     return te.refuse("pass a list as separate tensors")
            << "it is " << argument.getType() << ", not a tensor or a number";
+  if (torch::BaseTensorType pairs = getPairsType(type)) {
+    type = pairs;
+    function.setArgAttr(number, kComplexAttr,
+                        mlir::UnitAttr::get(te.getContext()));
+  }
   FailureOr<DType> dtype = checkDeclaredType(type);
   if (failed(dtype))
     return failure();
@@ -123,6 +153,17 @@ LogicalResult FunctionConverter::convertArgument(mlir::BlockArgument argument) {
                         mlir::UnitAttr::get(te.getContext()));
   values[argument] = Tensor{&te, argument, *dtype};
   return success();
+}
+
+void FunctionConverter::splitComplexArguments() {
+  for (mlir::BlockArgument argument : function.getArguments()) {
+    auto found = values.find(argument);
+    if (found == values.end() ||
+        !function.getArgAttr(argument.getArgNumber(), kComplexAttr))
+      continue;
+    te.setLocation(argument.getLoc());
+    found->second = splitPairs(te, std::get<Tensor>(found->second));
+  }
 }
 
 LogicalResult FunctionConverter::lookUp(Operation *op, TorchValues &operands) {
@@ -139,21 +180,22 @@ LogicalResult FunctionConverter::lookUp(Operation *op, TorchValues &operands) {
 }
 
 /// An in-place op may round or wrap its result, but not store floats in
-/// integers, or either in bools.
+/// integers, either in bools, or complex numbers in real ones.
 static LogicalResult checkInPlaceCast(Lowering &te, Operation *op,
                                       ArrayRef<TorchValue> operands) {
   auto origin = op->getAttrOfType<mlir::StringAttr>(torch::kInPlaceAttr);
   if (!origin || operands.size() < 2 || !operands[0].is<Tensor>() ||
-      !operands[1].is<Tensor>())
+      !getRealTensor(operands[1]))
     return success();
   DType to = std::get<Tensor>(operands[0]).dtype,
-        from = std::get<Tensor>(operands[1]).dtype;
-  if (isFloat(to) || from == DType::Bool ||
-      (to != DType::Bool && !isFloat(from)))
+        from = getRealTensor(operands[1])->dtype;
+  bool isComplex = operands[1].isComplex();
+  if (!isComplex && (isFloat(to) || from == DType::Bool ||
+                     (to != DType::Bool && !isFloat(from))))
     return success();
   te.begin(op, origin.str());
   return te.refuse("make a new tensor, as in x = x / 255")
-         << "its result is " << show(from)
+         << "its result is " << show(from, isComplex)
          << ", which cannot be stored in a tensor of " << show(to);
 }
 
@@ -246,21 +288,30 @@ FunctionConverter::evaluate(Operation *op, ArrayRef<TorchValue> operands) {
 FailureOr<TorchValue>
 FunctionConverter::lowerLiteral(torch::ValueTensorLiteralOp op) {
   auto type = cast<torch::BaseTensorType>(op.getType());
-  FailureOr<DType> dtype = checkDeclaredType(type);
+  torch::BaseTensorType pairs = getPairsType(type);
+  FailureOr<DType> dtype = checkDeclaredType(pairs ? pairs : type);
   if (failed(dtype))
     return failure();
   Shape shape(type.getSizes());
-  Number value;
+  Number value, imag;
   if (countElements(shape) != 0) {
     auto splat = dyn_cast<mlir::SplatElementsAttr>(op.getValue());
     if (!splat)
       return te.refuse("run --ingle-to-te, which makes it an argument")
              << "it is a weight";
-    if (isFloat(*dtype))
+    if (pairs) {
+      auto number = splat.getSplatValue<std::complex<llvm::APFloat>>();
+      value = number.real().convertToDouble();
+      imag = number.imag().convertToDouble();
+    } else if (isFloat(*dtype)) {
       value = splat.getSplatValue<llvm::APFloat>().convertToDouble();
-    else
+    } else {
       value = splat.getSplatValue<llvm::APInt>().getSExtValue();
+    }
   }
+  if (pairs)
+    return TorchValue(ComplexTensor{te.fill(shape, value, *dtype),
+                                    te.fill(shape, imag, *dtype)});
   return TorchValue(te.round(te.fill(shape, value, *dtype)));
 }
 
@@ -295,9 +346,12 @@ Outcome FunctionConverter::bindResults(Operation *op,
   }
   for (auto [result, given] : llvm::zip_equal(op->getResults(), results)) {
     TorchValue known = given;
-    auto *tensor = std::get_if<Tensor>(&known);
-    if (tensor)
+    if (auto *tensor = std::get_if<Tensor>(&known))
       *tensor = refine(*tensor, result.getType());
+    if (auto *tensor = std::get_if<ComplexTensor>(&known))
+      *tensor = {refine(tensor->real, result.getType()),
+                 refine(tensor->imag, result.getType())};
+    optional<Tensor> tensor = getRealTensor(known);
     if ((tensor && tensor->isDynamic() && te.surroundings.canUnroll) ||
         failed(checkAgreement(result.getType(), known)))
       return Outcome::Failed;
@@ -315,10 +369,13 @@ void FunctionConverter::bindPlaceholders(Operation *op) {
     if (!type || !type.hasSizes() || !type.getDtype())
       continue;
     Shape shape(type.getSizes());
-    optional<DType> dtype = getDType(type.getDtype());
-    if (dtype && mlir::ShapedType::isStaticShape(shape) &&
-        std::ssize(shape) <= kMaxRank && isWithinLimits(shape))
-      values[result] = te.round(te.fill(shape, 0, *dtype));
+    optional<DType> part = getPartDType(type.getDtype());
+    optional<DType> dtype = part ? part : getDType(type.getDtype());
+    if (!dtype || !mlir::ShapedType::isStaticShape(shape) ||
+        std::ssize(shape) > kMaxRank || !isWithinLimits(shape))
+      continue;
+    Tensor zeros = te.round(te.fill(shape, 0, *dtype));
+    values[result] = part ? TorchValue(ComplexTensor{zeros, zeros}) : zeros;
   }
 }
 
@@ -334,22 +391,26 @@ LogicalResult FunctionConverter::convertReturn(Operation *op) {
     auto known = values.find(operand.get());
     if (known == values.end())
       return failure(); // Its source has been reported.
-    const TorchValue &value = known->second;
-    optional<Tensor> tensor;
-    if (value.is<Tensor>())
-      tensor = std::get<Tensor>(value);
-    else if (value.isNumber())
-      tensor = te.compute(Shape(),
-                          [&](const Indices &) { return te.toScalar(value); });
-    else
+    TorchValue value = known->second;
+    if (value.isNumber())
+      value = te.compute(Shape(),
+                         [&](const Indices &) { return te.toScalar(value); });
+    if (value.is<ComplexNumber>())
+      return te.refuse("return it in a tensor")
+             << "result " << number + 1 << " is a complex number";
+    if (!getRealTensor(value))
       return te.refuse(
                  "return tensors and numbers, each as a result of its own")
              << "result " << number + 1 << " is not a tensor or a number";
-    if (failed(checkDestination(number, *tensor)))
+    if (failed(checkDestination(number, value)))
       return failure();
-    operand.set(tensor->value);
-    if (tensor->dtype == DType::UInt8)
-      function.setResultAttr(number, kUnsignedAttr,
+    const auto *complex = std::get_if<ComplexTensor>(&value);
+    Tensor tensor = complex ? joinPairs(te, *complex) : std::get<Tensor>(value);
+    if (complex && failed(checkShape(tensor.shape())))
+      return failure();
+    operand.set(tensor.value);
+    if (complex || tensor.dtype == DType::UInt8)
+      function.setResultAttr(number, complex ? kComplexAttr : kUnsignedAttr,
                              mlir::UnitAttr::get(te.getContext()));
   }
   function.setType(mlir::FunctionType::get(te.getContext(),
@@ -359,11 +420,12 @@ LogicalResult FunctionConverter::convertReturn(Operation *op) {
 }
 
 LogicalResult FunctionConverter::checkDestination(unsigned number,
-                                                  Tensor result) {
+                                                  const TorchValue &result) {
+  StoredType type = getStoredType(result);
   if (function.getResultAttr(number, kStateAttr))
     return checkState(
         function.getResultAttrOfType<mlir::StringAttr>(number, kNameAttr),
-        result);
+        type);
   auto target =
       function.getResultAttrOfType<mlir::IntegerAttr>(number, kWritesBackAttr);
   if (!target)
@@ -372,30 +434,26 @@ LogicalResult FunctionConverter::checkDestination(unsigned number,
   TorchValue value = index < function.getNumArguments()
                          ? values.lookup(function.getArgument(index))
                          : TorchValue();
-  const auto *input = std::get_if<Tensor>(&value);
+  optional<Tensor> input = getRealTensor(value);
   if (!input)
     return te.refuse() << "result " << number + 1
                        << " writes back to no tensor argument";
-  if (input->shape() != result.shape() ||
-      !te.agree(input->extents(), result.extents()) ||
-      input->dtype != result.dtype)
+  if (getStoredType(value) != type ||
+      !te.agree(input->extents(), getRealTensor(result)->extents()))
     return te.refuse("return the new tensor instead")
-           << "it changes input " << index + 1 << " from " << show(input->dtype)
-           << show(input->shape()) << " to " << show(result.dtype)
-           << show(result.shape());
+           << "it changes input " << index + 1 << " from "
+           << showStored(getStoredType(value)) << " to " << showStored(type);
   return success();
 }
 
 LogicalResult FunctionConverter::checkState(mlir::StringAttr name,
-                                            Tensor value) {
-  StoredType type{value.shape(), value.dtype};
+                                            const StoredType &type) {
   const StoredType &first = state.try_emplace(name, type).first->second;
   if (type != first)
     return te.refuse("give it its final shape and dtype in __init__, and write "
                      "to a part of it")
            << "it changes the state '" << name.getValue() << "' from "
-           << show(first.dtype) << show(first.shape) << " to "
-           << show(type.dtype) << show(type.shape);
+           << showStored(first) << " to " << showStored(type);
   return success();
 }
 
@@ -455,7 +513,7 @@ LogicalResult FunctionConverter::checkAgreement(Type declared,
   auto type = dyn_cast<torch::BaseTensorType>(declared);
   if (!type || value.is<Undefined>() || (isQuantized(type) && value.getList()))
     return success();
-  const auto *tensor = std::get_if<Tensor>(&value);
+  optional<Tensor> tensor = getRealTensor(value);
   if (!tensor)
     return te.refuse() << "its result is not a tensor";
   auto sizeAgrees = [](int64_t stated, int64_t size) {
@@ -463,11 +521,11 @@ LogicalResult FunctionConverter::checkAgreement(Type declared,
   };
   if ((type.hasSizes() &&
        !llvm::equal(type.getSizes(), tensor->shape(), sizeAgrees)) ||
-      (type.getDtype() && getDType(type.getDtype()) != tensor->dtype) ||
+      (type.getDtype() && (value.isComplex() ? getPartDType : getDType)(
+                              type.getDtype()) != tensor->dtype) ||
       type.getEncoding())
-    return te.refuse() << "its result is " << show(tensor->dtype)
-                       << show(tensor->shape()) << ", but is declared as "
-                       << declared;
+    return te.refuse() << "its result is " << showStored(getStoredType(value))
+                       << ", but is declared as " << declared;
   return success();
 }
 

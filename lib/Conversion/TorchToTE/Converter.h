@@ -16,6 +16,7 @@ struct StoredType {
 
   Shape shape;
   DType dtype;
+  bool isComplex;
 };
 
 /// By the state's name.
@@ -40,6 +41,7 @@ public:
 private:
   // Signatures and plain ops, in ConvertTorchToTE.cpp.
   LogicalResult convertArgument(mlir::BlockArgument argument);
+  void splitComplexArguments();
   Outcome convertOp(mlir::Operation *op);
   LogicalResult convertReturn(mlir::Operation *op);
   void eraseUnusedOps();
@@ -56,8 +58,8 @@ private:
   LogicalResult checkShapes(mlir::Operation *made);
   LogicalResult checkShape(const Shape &shape);
   LogicalResult checkAgreement(mlir::Type declared, const TorchValue &value);
-  LogicalResult checkDestination(unsigned number, Tensor result);
-  LogicalResult checkState(mlir::StringAttr name, Tensor value);
+  LogicalResult checkDestination(unsigned number, const TorchValue &result);
+  LogicalResult checkState(mlir::StringAttr name, const StoredType &type);
 
   // Custom ops, in Externals.cpp.
   FailureOr<TorchValue> lowerExternal(torch::ExternalOp op,

@@ -1,6 +1,7 @@
 //===- Externals.cpp - Custom ops that C functions compute ----------------===//
 
 #include "Converter.h"
+#include "Ops/Complex.h"
 
 using mlir::Value;
 
@@ -14,6 +15,8 @@ FunctionConverter::lowerExternal(torch::ExternalOp op,
   int64_t place = 0;
   for (const TorchValue &value :
        operands.take_front(op.getArguments().size())) {
+    if (value.isComplex())
+      return refuseComplex(te, place);
     if (const auto *tensor = std::get_if<Tensor>(&value)) {
       arguments.push_back(te.round(*tensor).value);
       if (tensor->dtype == DType::UInt8)

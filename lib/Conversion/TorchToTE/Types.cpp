@@ -106,6 +106,13 @@ optional<DType> getDType(mlir::Type declared) {
   return std::nullopt;
 }
 
+optional<DType> getPartDType(mlir::Type declared) {
+  auto complex = llvm::dyn_cast_if_present<mlir::ComplexType>(declared);
+  optional<DType> part =
+      complex ? getDType(complex.getElementType()) : std::nullopt;
+  return part >= DType::Float32 ? part : std::nullopt;
+}
+
 mlir::Type getStatedDType(mlir::Type type) {
   auto tensor = llvm::dyn_cast_if_present<torch::BaseTensorType>(type);
   return tensor ? tensor.getDtype() : nullptr;
@@ -152,6 +159,12 @@ StringRef show(DType dtype) {
   return kNames[llvm::to_underlying(dtype)];
 }
 
+StringRef show(DType dtype, bool isComplex) {
+  if (!isComplex)
+    return show(dtype);
+  return dtype == DType::Float64 ? "complex128" : "complex64";
+}
+
 std::string show(ArrayRef<int64_t> shape) {
   auto sizes = llvm::map_to_vector(shape, [](int64_t size) {
     return mlir::ShapedType::isDynamic(size) ? "?" : std::to_string(size);
@@ -174,6 +187,8 @@ std::string show(Number number) {
 std::string showDeclared(mlir::Type declared) {
   if (optional<DType> dtype = getDType(declared))
     return show(*dtype).str();
+  if (optional<DType> part = getPartDType(declared))
+    return show(*part, /*isComplex=*/true).str();
   return llvm::formatv("{0}", declared);
 }
 

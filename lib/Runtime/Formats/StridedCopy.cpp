@@ -3,6 +3,7 @@
 #include "StridedCopy.h"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <utility>
 
@@ -127,7 +128,9 @@ void StridedCopy::copyPart(int64_t part) const {
   auto copy = elementSize == 1   ? &StridedCopy::copyTile<uint8_t>
               : elementSize == 2 ? &StridedCopy::copyTile<uint16_t>
               : elementSize == 4 ? &StridedCopy::copyTile<uint32_t>
-                                 : &StridedCopy::copyTile<uint64_t>;
+              : elementSize == 8
+                  ? &StridedCopy::copyTile<uint64_t>
+                  : &StridedCopy::copyTile<std::array<uint64_t, 2>>;
   int64_t end = std::min(countTiles(), (part + 1) * tilesPerPart);
   for (int64_t tile = part * tilesPerPart; tile < end; ++tile) {
     const std::byte *source = from;

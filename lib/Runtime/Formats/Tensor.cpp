@@ -22,6 +22,9 @@ static constexpr DType kDTypes[] = {
     {"bfloat16", "BF16", {kDLBfloat, 16, 1}},
     {"float32", "F32", {kDLFloat, 32, 1}},
     {"float64", "F64", {kDLFloat, 64, 1}},
+    {"complex64", "C64", {kDLComplex, 64, 1}},
+    // The safetensors format has no name for this one.
+    {"complex128", "C128", {kDLComplex, 128, 1}},
 };
 
 bool DType::matches(DLDataType other) const {

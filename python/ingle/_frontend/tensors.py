@@ -67,9 +67,15 @@ def static_extents(tensor: torch.Tensor) -> list[int | None]:
     return list(map(static, tensor.shape))
 
 
+def as_real(tensor: torch.Tensor) -> torch.Tensor:
+    """A complex tensor gets a last axis for its two parts."""
+    return torch.view_as_real(tensor.resolve_conj()) if tensor.is_complex() else tensor
+
+
 def bits_of(tensor: torch.Tensor) -> torch.Tensor:
-    """Its elements, viewed as integers of the same width."""
-    return tensor.detach().resolve_neg().view(getattr(torch, f"int{8 * tensor.element_size()}"))
+    """Its elements, or the pairs of parts of complex ones, viewed as integers of the same width."""
+    parts = as_real(tensor.detach().resolve_neg())
+    return parts.view(getattr(torch, f"int{8 * parts.element_size()}"))
 
 
 def own_tensors(module: torch.nn.Module) -> Iterator[tuple[str, torch.Tensor]]:

@@ -20,7 +20,7 @@ def find_differentiated(tensors: Sequence[Any], torch: Any) -> list[Any]:
 
 def attach(method: str, result: Any, sources: Sequence[Any], torch: Any) -> None:
     """Tells autograd that `result` was written from `sources`, by a step with no derivative."""
-    if isinstance(result, torch.Tensor) and result.is_floating_point():
+    if isinstance(result, torch.Tensor) and (result.is_floating_point() or result.is_complex()):
         _define_function(torch).apply(result, method, *sources)
 
 

@@ -10,6 +10,8 @@ from ingle._errors import Error
 from ingle._model.cuda import export_array, is_cuda_array
 
 _NUMPY_TYPES = np.ndarray, np.generic
+# Of an element of each kind that a model can take.
+_MOST_BYTES = {"b": 1, "i": 8, "u": 8, "f": 8, "c": 16}
 
 
 def convert_tensor(value: Any, expected: str, torch: Any, stream: int = 0) -> object:
@@ -18,7 +20,7 @@ def convert_tensor(value: Any, expected: str, torch: Any, stream: int = 0) -> ob
         came = "a masked array"
     elif isinstance(value, _NUMPY_TYPES):
         array = np.asarray(value)
-        if array.dtype.kind in "biuf" and array.dtype.itemsize <= 8:
+        if array.dtype.itemsize <= _MOST_BYTES.get(array.dtype.kind, -1):
             if array.dtype.isnative and array.flags.aligned:
                 return array
             return array.astype(array.dtype.newbyteorder("="))
@@ -30,7 +32,7 @@ def convert_tensor(value: Any, expected: str, torch: Any, stream: int = 0) -> ob
             came = "a sparse or nested tensor"
         elif type(value).__torch_dispatch__ is not torch.Tensor.__torch_dispatch__:
             came = f"a {type(value).__name__}, whose elements are not plain memory"
-        elif value.is_quantized or value.is_complex():
+        elif value.is_quantized:
             came = f"a tensor of {value.dtype}"
         else:
             try:
@@ -39,9 +41,9 @@ def convert_tensor(value: Any, expected: str, torch: Any, stream: int = 0) -> ob
                 offset = plain.storage_offset() * plain.element_size()
                 if offset and plain.numel() and plain.data_ptr() == offset:
                     raise BufferError("it is a view of a tensor that has no memory")
-                return torch.utils.dlpack.to_dlpack(
-                    plain.resolve_neg() if plain.is_neg() else plain
-                )
+                if plain.is_neg() or plain.is_conj():
+                    plain = plain.resolve_neg().resolve_conj()
+                return torch.utils.dlpack.to_dlpack(plain)
             except (RuntimeError, BufferError, ValueError) as error:
                 came = f"a tensor whose data cannot be read ({error})"
     elif is_cuda_array(value):
@@ -69,6 +71,8 @@ def check_writable(value: Any, torch: Any) -> None:
         return
     elif value.is_neg():
         fault = "is a negated view; pass a copy"
+    elif value.is_conj():
+        fault = "is a conjugated view; pass a copy"
     elif value.requires_grad and torch.is_grad_enabled():
         fault = "requires grad; detach it, or call under torch.no_grad()"
     else:

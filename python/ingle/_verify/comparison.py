@@ -10,6 +10,7 @@ from typing import Any
 import torch
 
 from ingle._errors import Error
+from ingle._frontend.tensors import as_real
 
 # Tensors and constants, each by the words that a message has for it.
 Outcome = dict[str, Any]
@@ -91,6 +92,8 @@ class Comparison:
         if (found := _describe(actual)) != (wanted := _describe(expected)):
             return f"is {found}, but in eager {wanted}"
         error = measure_error(actual, expected)
+        if error:
+            actual, expected = as_real(actual), as_real(expected)
         if error and not expected.is_floating_point():
             if not self._precision or error > self.tolerance:
                 return _describe_elements(actual, expected, actual != expected)
@@ -105,6 +108,7 @@ class Comparison:
         self, actual: torch.Tensor, expected: torch.Tensor, *others: torch.Tensor
     ) -> tuple[torch.Tensor, torch.Tensor]:
         """Makes the first two agree in the elements that eager leaves open."""
+        actual, expected, others = as_real(actual), as_real(expected), tuple(map(as_real, others))
         if not expected.is_floating_point():
             for other in others:
                 actual = torch.where(other != expected, expected, actual)
@@ -137,6 +141,7 @@ def measure_error(actual: Any, expected: Any) -> float:
         return math.inf
     if not isinstance(expected, torch.Tensor) or torch.equal(actual, expected):
         return 0.0
+    actual, expected = as_real(actual), as_real(expected)
     if not expected.is_floating_point():
         return int((actual != expected).sum()) / expected.numel()
     actual, expected = actual.double(), expected.double()

@@ -15,6 +15,7 @@ from ingle._frontend.compat.ops import OpOverload, schema_of
 from ingle._frontend.compat.patches.eager import replacing_attention
 from ingle._frontend.compat.pytree import tree_map_only
 from ingle._frontend.compat.tensors import disable_dispatch_modes
+from ingle._frontend.tensors import as_real
 from ingle._verify.sandbox import bind, run_op
 
 aten = torch.ops.aten
@@ -49,6 +50,9 @@ class Perturbation:
         return tree_map_only(torch.Tensor, lambda x: self._round(x, is_pointwise), result)
 
     def _round(self, x: torch.Tensor, is_pointwise: bool) -> torch.Tensor:
+        if x.is_complex() and x.layout == torch.strided:
+            parts = self._round(as_real(x), is_pointwise).unbind(-1)
+            return torch.empty_like(x).copy_(torch.complex(*parts))
         if x.dtype not in _NOISE or x.layout != torch.strided or not x.numel():
             return x
         # A sum's error goes with the size of its terms, for which the other sums stand.

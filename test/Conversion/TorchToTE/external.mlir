@@ -21,7 +21,7 @@ func.func @refusals(%x: !torch.vtensor<[4],f32>) {
   %negative = torch.constant.int -1
   // expected-error @below {{cannot compile mine.f: shape [-1] has a negative size}}
   %0 = torch.external "f"() [%negative] for "mine.f" : () -> !torch.vtensor<[?],f32>
-  // expected-error @below {{cannot compile mine.f: dtype complex<f32> is not supported}}
+  // expected-error @below {{cannot compile mine.f: dtype complex64 is not supported}}
   // expected-note @below {{.float()}}
   %1 = torch.external "f"() for "mine.f" : () -> !torch.vtensor<[2],complex<f32>>
   %least = torch.constant.int -9223372036854775808

@@ -22,10 +22,10 @@ func.func @arguments(%x: !torch.vtensor<[3,4],f32>, %n: !torch.vtensor<[3,4],si6
   // expected-error @below {{argument 1 is a tensor of int64, not of floats}}
   // expected-note @below {{.float()}}
   %r2 = torch.aten.silu %n : !torch.vtensor<[3,4],si64> -> !torch.vtensor
-  %int9 = torch.constant.int 9
-  // expected-error @below {{dtype complex<f32> is not supported}}
+  %int8 = torch.constant.int 8
+  // expected-error @below {{dtype complex<f16> is not supported}}
   // expected-note @below {{use a float type}}
-  %r3 = torch.aten.sum %x, %int9 : !torch.vtensor<[3,4],f32>, !torch.int -> !torch.vtensor
+  %r3 = torch.aten.sum %x, %int8 : !torch.vtensor<[3,4],f32>, !torch.int -> !torch.vtensor
   // expected-error @below {{dtype 99 is not supported}}
   // expected-note @below {{use a float type}}
   %r4 = torch.aten.sum %x, %int99 : !torch.vtensor<[3,4],f32>, !torch.int -> !torch.vtensor

@@ -194,6 +194,11 @@ func.func private @f(tensor<4xf32> {ingle.unsigned})
 
 // -----
 
+// expected-error @+1 {{ingle.complex of argument 0 of @f is for f32 or f64 with a last size of 2, but the type is 'tensor<4xf32>'}}
+func.func private @f(tensor<4xf32> {ingle.complex})
+
+// -----
+
 // expected-error @+1 {{ingle.bool of argument 0 of @f is for a memref of i8, but the type is 'memref<4xf32>'}}
 func.func private @f(memref<4xf32> {ingle.bool})
 

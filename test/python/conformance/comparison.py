@@ -7,11 +7,18 @@ from torch.utils._pytree import tree_leaves
 TOLERANCES = {
     torch.float64: (1e-10, 1e-10),
     torch.float32: (1e-5, 1e-5),
+    torch.complex128: (1e-10, 1e-10),
+    torch.complex64: (1e-5, 1e-5),
     torch.float16: (2e-3, 1e-3),
     torch.bfloat16: (1.6e-2, 1e-2),
 }
 # Beyond this relative L2 error, eager in float64 has computed something else.
-ROUNDING_ERRORS = {torch.float32: 1e-6, torch.float16: 0.125, torch.bfloat16: 0.125}
+ROUNDING_ERRORS = {
+    torch.float32: 1e-6,
+    torch.complex64: 1e-6,
+    torch.float16: 0.125,
+    torch.bfloat16: 0.125,
+}
 # Eager leaves the elements of their results as it finds them in memory.
 UNINITIALISED = {
     "empty",
@@ -64,20 +71,26 @@ def _look_up_positions(sample, values, positions):
     return values, found, positions.sort(dim).values.diff(dim=dim) == 0
 
 
+def _widen(x):
+    return x.cdouble() if x.is_complex() else x.double() if x.is_floating_point() else x
+
+
 def _is_as_accurate(sample, number, got, want):
     """Where terms cancel, eager's own rounding errors exceed the tolerance. Then float64 judges."""
     if want.dtype not in ROUNDING_ERRORS:
         return False
     if (got.dtype, got.shape) != (want.dtype, want.shape):
         return False
-    wide = [x.double() if x.is_floating_point() else x for x in sample.copy_tensors()]
+    wide = list(map(_widen, sample.copy_tensors()))
     try:
         exact = tree_leaves((sample(wide), wide))[number]
     except RuntimeError:
         return False
     finite = want.isfinite()
-    if exact.dtype != torch.float64 or not torch.allclose(got[~finite], want[~finite], 0, 0, True):
+    if exact.dtype != _widen(want).dtype or not torch.allclose(
+        got[~finite], want[~finite], 0, 0, True
+    ):
         return False
-    own_error, eager_error = ((x.double() - exact)[finite].norm() for x in (got, want))
+    own_error, eager_error = ((_widen(x) - exact)[finite].norm() for x in (got, want))
     is_rounding = eager_error <= ROUNDING_ERRORS[want.dtype] * exact[finite].norm()
     return bool(is_rounding and own_error <= 4 * eager_error)

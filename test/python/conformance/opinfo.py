@@ -1,6 +1,7 @@
 """Puts the samples of one of PyTorch's OpInfo entries through Ingle, and judges the results."""
 
 import copy
+import fnmatch
 import itertools
 import random
 import warnings
@@ -23,6 +24,11 @@ ENTRIES = {op.full_name: op for op in op_db if not op.name.startswith("jiterator
 SAMPLES_PER_ENTRY = 10
 # A few entries have thousands of samples.
 _MOST_GENERATED = 400
+# A run in float32 also takes complex64 samples of these. Some have no others.
+ALSO_COMPLEX = """
+    fft.* stft istft imag real view_as_real abs angle sgn conj conj_physical resolve_conj H mH
+    add sub mul div.no_rounding_mode pow exp log sqrt sum mean prod matmul einsum cat where
+"""
 
 
 @dataclass
@@ -36,8 +42,15 @@ class Verdict:
     detail: str = ""
 
 
+def _list_dtypes(name, dtype):
+    """Those of the entry's samples in a run for `dtype`."""
+    is_mixed = any(fnmatch.fnmatchcase(name, pattern) for pattern in ALSO_COMPLEX.split())
+    wanted = [dtype, torch.complex64] if is_mixed and dtype == torch.float32 else [dtype]
+    return [each for each in wanted if each in ENTRIES[name].supported_dtypes("cpu")]
+
+
 def list_entries(dtype):
-    return [name for name, op in ENTRIES.items() if dtype in op.supported_dtypes("cpu")]
+    return [name for name in ENTRIES if _list_dtypes(name, dtype)]
 
 
 class Sample:
@@ -145,7 +158,10 @@ def _judge_together(samples, route, is_dynamic):
 def judge(name, dtype=torch.float32, seed=0, count=SAMPLES_PER_ENTRY, route=None, is_dynamic=False):
     with warnings.catch_warnings(), torch.no_grad():
         warnings.simplefilter("ignore")
-        samples = choose_samples(name, dtype, seed, count)
+        samples = []
+        # The other frontends are tried on one dtype.
+        for each in [dtype] if route else _list_dtypes(name, dtype):
+            samples += choose_samples(name, each, seed, (count + 1) // 2 if samples else count)
         if not samples:
             return Verdict("untested")
         try:

@@ -475,7 +475,7 @@ def test_a_missing_folder(tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore:ComplexHalf")
-@pytest.mark.parametrize("dtype", [torch.complex32, torch.complex64, torch.float8_e5m2])
+@pytest.mark.parametrize("dtype", [torch.complex32, torch.float8_e5m2])
 def test_a_result_of_a_dtype_that_ingle_lacks(dtype):
     module = as_module(lambda x: x.to(dtype))
     assert "dtype" in refusal(ingle.compile, module, (torch.ones(3),))

@@ -64,6 +64,10 @@ INPUTS = {
     "q": _floats(2, 4, 3, 8),
     "k": _floats(2, 4, 4, 8),
     "v": _floats(2, 4, 4, 5),
+    # Complex numbers. The first two broadcast with `x`.
+    "z": _floats(3, 4, dtype=torch.complex64),
+    "w": _floats(4, dtype=torch.complex64),
+    "edges": torch.tensor([0, 2, -2, complex(-2, -0.0), 3j, -3j]),
 }
 # Only scripted cases take these as numbers that are known at run time.
 NUMBERS = {"seven": 7, "minus2": -2, "one": 1, "half": 0.5, "minus7_5": -7.5, "yes": True}

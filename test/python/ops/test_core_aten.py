@@ -8,7 +8,6 @@ from ingle._frontend.decompositions.table import list_lowered_ops, name_of
 aten = torch.ops.aten
 
 ABSENT = {
-    "complex": {"_fft_c2r", "_fft_r2c"},
     "answered while tracing": {
         "sym_is_contiguous",
         "sym_numel",

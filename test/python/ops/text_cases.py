@@ -18,7 +18,7 @@ from torch.utils._pytree import tree_leaves
 _DTYPES = {
     **{torch.uint8: "ui8", torch.int8: "si8", torch.int16: "si16", torch.int32: "si32"},
     **{torch.int64: "si64", torch.half: "f16", torch.float32: "f32", torch.float64: "f64"},
-    **dict.fromkeys([torch.complex32, torch.complex64, torch.complex128]),
+    **{torch.chalf: "complex<f16>", torch.cfloat: "complex<f32>", torch.cdouble: "complex<f64>"},
     torch.bool: "i1",
 }
 

@@ -148,7 +148,7 @@ def fake_tensor():
         (X.tolist, "is a list"),
         (lambda: torch.zeros(2, 3, dtype=torch.bfloat16), r"is bfloat16\[2, 3\]"),
         (lambda: torch.zeros(2, 3, dtype=torch.float8_e5m2), "is "),
-        (lambda: torch.zeros(2, 3, dtype=torch.complex64).conj(), "is a tensor of torch.complex64"),
+        (lambda: torch.zeros(2, 3, dtype=torch.complex64).conj(), r"is complex64\[2, 3\]"),
         (lambda: torch.zeros(2, 3, device="meta"), "is on the meta device"),
         (lambda: torch.zeros(2, 3).to_sparse(), "is a sparse"),
         (fake_tensor, "is a FakeTensor"),

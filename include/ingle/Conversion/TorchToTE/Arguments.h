@@ -41,6 +41,9 @@ struct NoEffect {};
 /// An int, which may be known only at run time. A `Scalar` is any such number.
 struct Integer : Scalar {};
 
+/// Whether one of the values is complex, or is a list with a complex element.
+bool holdComplex(ArrayRef<TorchValue> values);
+
 /// Reads an op's operands in order.
 class Arguments {
 public:
@@ -59,6 +62,7 @@ public:
 private:
   LogicalResult decode(const TorchValue &value, Tensor &result);
   LogicalResult decode(const TorchValue &value, FloatTensor &result);
+  LogicalResult decode(const TorchValue &value, ComplexTensor &result);
   LogicalResult decode(const TorchValue &value, Operand &result);
   LogicalResult decode(const TorchValue &value, Number &result);
   LogicalResult decode(const TorchValue &value, Scalar &result);
@@ -146,6 +150,20 @@ public:
   }
 
   void addVariadic(StringRef name, Function lowering);
+
+  /// Gives ops that have a lowering another one, for the calls in which an
+  /// operand is complex, or is a list with a complex element.
+  template <typename F>
+  void addForComplex(std::initializer_list<StringRef> names, F lowering) {
+    constexpr size_t kCount = llvm::function_traits<F>::num_args - 1;
+    for (StringRef name : names)
+      overload(name, holdComplex,
+               adapt(lowering, std::make_index_sequence<kCount>()));
+  }
+  /// The same, for the calls whose operands `applies` picks.
+  void overload(StringRef name,
+                std::function<bool(ArrayRef<TorchValue>)> applies,
+                Function lowering);
 
   /// Null if the op is not supported.
   const Function *find(StringRef name) const;

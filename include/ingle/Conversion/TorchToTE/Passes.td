@@ -37,6 +37,10 @@ def ConvertTorchToTE : Pass<"convert-torch-to-te", "::mlir::ModuleOp"> {
     Elements become signless, and a `uint8` argument or result is marked
     `ingle.unsigned`. A tensor has at most 32 axes and 2^40 elements.
 
+    A complex tensor becomes two real ones. In a signature it is one, with a
+    last axis of 2, and is marked `ingle.complex`. The roots of unity that an FFT
+    needs become a weight, whose data goes in `ingle.weight_data`.
+
     ```mlir
     func.func @shift(%x: !torch.vtensor<[4],f32>, %y: !torch.vtensor<[],si64>)
         -> !torch.vtensor {

@@ -32,10 +32,22 @@ struct Message {
 /// What TorchScript passes along a path on which the value is never used.
 struct Undefined {};
 
+/// A tensor of complex64 or complex128, as two tensors of one shape and dtype.
+/// It is no `Tensor`, so a lowering for real numbers cannot take it by mistake.
+struct ComplexTensor {
+  Tensor real, imag;
+};
+
+/// Python's complex number. The parts are float64.
+struct ComplexNumber {
+  Scalar real, imag;
+};
+
 /// What a torch value is at compile time: None, a number, a number that only
 /// run time knows, a string or a device, a tensor, or a list or a tuple.
-struct TorchValue : std::variant<std::monostate, Number, Scalar, StringRef,
-                                 Tensor, List *, Message, Undefined> {
+struct TorchValue
+    : std::variant<std::monostate, Number, Scalar, StringRef, Tensor, List *,
+                   Message, Undefined, ComplexTensor, ComplexNumber> {
   using variant::variant;
 
   /// A constant becomes a Number. Any other scalar is bool, int64 or float64.
@@ -47,6 +59,7 @@ struct TorchValue : std::variant<std::monostate, Number, Scalar, StringRef,
   }
   bool isNone() const { return is<std::monostate>(); }
   bool isNumber() const { return is<Number>() || is<Scalar>(); }
+  bool isComplex() const { return is<ComplexTensor>() || is<ComplexNumber>(); }
   /// Null if it is no list or tuple.
   List *getList() const {
     return is<List *>() ? std::get<List *>(*this) : nullptr;
@@ -91,6 +104,8 @@ DType getScalarDType(Number number);
 optional<DType> getScalarDType(mlir::Type declared);
 /// The dtype that a `!torch.vtensor` declares, if it is supported.
 optional<DType> getDType(mlir::Type declared);
+/// The dtype of the parts of a declared complex64 or complex128.
+optional<DType> getPartDType(mlir::Type declared);
 /// The dtype that a tensor's type states. Null for any other type.
 mlir::Type getStatedDType(mlir::Type type);
 /// The element type for a dtype's number in PyTorch. Null if it has none here.
@@ -101,6 +116,8 @@ int64_t getCode(DType dtype);
 
 /// PyTorch's spelling, for messages: "float32", "[2, 3]".
 StringRef show(DType dtype);
+/// With `isComplex`, the complex dtype that has such parts.
+StringRef show(DType dtype, bool isComplex);
 std::string show(ArrayRef<int64_t> shape);
 std::string show(const Sizes &shape);
 std::string show(const Size &size);

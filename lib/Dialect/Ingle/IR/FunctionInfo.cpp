@@ -32,7 +32,8 @@ std::optional<int64_t> TensorInfo::getBytes() const {
                              .Cases({"bool", "uint8", "int8"}, 1)
                              .Cases({"int16", "float16", "bfloat16"}, 2)
                              .Cases({"int32", "float32"}, 4)
-                             .Cases({"int64", "float64"}, 8)
+                             .Cases({"int64", "float64", "complex64"}, 8)
+                             .Case("complex128", 16)
                              .Default(0);
   SmallVector<int64_t> least = shape;
   llvm::replace(least, abi::kDynamicExtent, int64_t{0});
@@ -51,6 +52,10 @@ std::optional<int64_t> ingle::getBufferBytes(ShapedType type) {
 StringRef ingle::getDTypeName(Type element, bool isUnsigned) {
   if (element.isInteger(1))
     return "bool";
+  if (auto complex = dyn_cast<ComplexType>(element))
+    return complex.getElementType().isF32()   ? "complex64"
+           : complex.getElementType().isF64() ? "complex128"
+                                              : "";
   if (isUnsigned || element.isUnsignedInteger())
     return element.isInteger(8) ? "uint8" : "";
   std::pair<bool, StringRef> names[] = {

@@ -8,6 +8,7 @@
 #include "ingle/Dialect/Ingle/IR/IngleDialect.h"
 
 #include "ingle/Dialect/Ingle/IR/Attributes.h"
+#include "ingle/Dialect/Ingle/IR/ComplexPairs.h"
 #include "ingle/Dialect/Ingle/IR/FunctionInfo.h"
 #include "ingle/Dialect/Ingle/IR/Phase.h"
 #include "ingle/Support/AttributeRules.h"
@@ -120,6 +121,15 @@ static LogicalResult verifyUnsigned(const AttributeUse &use) {
   Type type = use.getType();
   if (type && isa<FloatType>(getElementTypeOrSelf(type)))
     return use.refuse() << "is for integers, but the type is " << type;
+  return success();
+}
+
+static LogicalResult verifyComplex(const AttributeUse &use) {
+  Type type = use.getType();
+  if (type && !getComplexType(type))
+    return use.refuse()
+           << "is for f32 or f64 with a last size of 2, but the type is "
+           << type;
   return success();
 }
 
@@ -250,6 +260,12 @@ static std::vector<AttributeRule> getIngleRules() {
        "Its bytes stand for bools. Bufferization sets it in a module that has "
        "no `ingle.function_info` yet.",
        verifyBool},
+      {kComplexAttr,
+       {kOnArgument, kOnResult, "lazy.get", "lazy.set"},
+       kUnitValue,
+       "It stands for a complex tensor. Its last axis, which that tensor "
+       "lacks, holds the real and the imaginary part.",
+       verifyComplex},
       {kNameAttr,
        {kOnArgument, kOnResult, kOnFunction, "lazy.set", "torch.global_slot",
         "torch.tensor.literal", "torch.vtensor.literal"},

@@ -4,6 +4,7 @@
 
 #include "Lifetimes.h"
 #include "ingle/Dialect/Ingle/IR/Attributes.h"
+#include "ingle/Dialect/Ingle/IR/ComplexPairs.h"
 #include "ingle/Dialect/Lazy/IR/LazyOps.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -26,10 +27,18 @@ struct Request {
   Value source;
   uint64_t index;
   StringAttr name;
-  bool isUnsigned;
+  /// Those that say what its elements stand for.
+  SmallVector<NamedAttribute, 1> marks;
   Location loc;
 };
 } // namespace
+
+static SmallVector<NamedAttribute, 1>
+getElementMarks(ArrayRef<NamedAttribute> attrs) {
+  return llvm::filter_to_vector<1>(attrs, [](NamedAttribute attr) {
+    return attr.getName() == kComplexAttr || attr.getName() == kUnsignedAttr;
+  });
+}
 
 /// The type in which a source or a sink carries a value, or null if none can.
 static ShapedType getCarrierType(Type type) {
@@ -88,8 +97,7 @@ static void fetchWeights(func::FuncOp function, ArrayRef<Request> requests,
       auto get =
           GetOp::create(b, request.loc, getCarrierType(type), request.source,
                         request.index, request.name, /*rows=*/nullptr);
-      if (request.isUnsigned)
-        get->setAttr(kUnsignedAttr, b.getUnitAttr());
+      get->setDiscardableAttrs(request.marks);
       Value weight = get;
       if (weight.getType() != type) {
         weight = tensor::ExtractOp::create(b, request.loc, get, ValueRange());
@@ -147,9 +155,9 @@ static LogicalResult addSource(func::FuncOp function,
         function.getArgAttrOfType<StringAttr>(arg.getArgNumber(), kNameAttr);
     if (!name)
       name = b.getStringAttr("");
-    bool isUnsigned =
-        function.getArgAttr(arg.getArgNumber(), kUnsignedAttr) != nullptr;
-    requests.push_back({arg, nullptr, index, name, isUnsigned,
+    ArrayRef<NamedAttribute> attrs =
+        function_interface_impl::getArgAttrs(function, arg.getArgNumber());
+    requests.push_back({arg, nullptr, index, name, getElementMarks(attrs),
                         getNamedLoc(name, arg.getLoc())});
   }
 
@@ -222,7 +230,8 @@ static LogicalResult addSink(func::FuncOp function,
           type != result.getType())
         result = tensor::FromElementsOp::create(b, exit.getLoc(), type, result);
       auto set = SetOp::create(b, exit.getLoc(), sink, --index, result);
-      for (StringRef name : {kNameAttr, kUnsignedAttr, kWritesBackAttr})
+      for (StringRef name :
+           {kComplexAttr, kNameAttr, kUnsignedAttr, kWritesBackAttr})
         if (Attribute value =
                 function.getResultAttr(operand.getOperandNumber(), name))
           set->setAttr(name, value);
@@ -236,7 +245,7 @@ static LogicalResult addSink(func::FuncOp function,
                    get.getSource(),
                    get.getIndex(),
                    get.getNameAttr(),
-                   get->hasAttr(kUnsignedAttr),
+                   getElementMarks(get->getAttrs()),
                    get.getLoc()};
   });
   fetchWeights(function, requests, symbols);

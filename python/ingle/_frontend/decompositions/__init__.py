@@ -7,6 +7,7 @@ from torch.fx import GraphModule
 
 from ingle._frontend.compat import internal_ops
 from ingle._frontend.compat.decomposing import without_autograd_rules
+from ingle._frontend.decompositions.conjugates import resolve_conjugates
 from ingle._frontend.decompositions.rules import MISTYPED, aten
 from ingle._frontend.decompositions.strides import (
     anchor_strided_views,
@@ -21,6 +22,7 @@ def decompose(program: ExportedProgram) -> ExportedProgram:
     table = build_table()
     for module in program.graph_module.modules():
         if isinstance(module, GraphModule):
+            resolve_conjugates(module)
             drop_idle_resizes(module)
             size_out_arguments(module)
             anchor_strided_views(module)

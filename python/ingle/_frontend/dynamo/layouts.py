@@ -120,9 +120,10 @@ def _is_contiguous(layout: _Layout) -> bool:
 
 
 def _check_one_dtype(fakes: Sequence[torch.Tensor]) -> None:
-    if len({(fake.dtype, fake.is_neg()) for fake in fakes}) > 1:
+    if len({(fake.dtype, fake.is_neg(), fake.is_conj()) for fake in fakes}) > 1:
         raise Error(
-            "a result shares its memory with a tensor of another dtype; return a .clone() of it"
+            "a result shares its memory with a tensor of another dtype, or with its conjugate; "
+            "return a .clone() of it"
         )
 
 

@@ -4,6 +4,7 @@ The rules of the recurrent ops unroll them, and in PyTorch 2.11 give an LSTM's l
 too many. A stand-in has its op's arguments, and the op takes its place again after the trace.
 """
 
+import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -28,7 +29,7 @@ _BATCHES = WeakIdKeyDictionary()
 def _define(op: OpOverload, make_results: Callable[..., Any], varying: str = "") -> Any:
     """`varying` names an int argument that may be a symbol."""
     name, schema = str(op).replace(".", "_"), str(schema_of(op))
-    schema = schema.replace(f"int {varying}", f"SymInt {varying}") if varying else schema
+    schema = re.sub(rf"int(\?? {varying})", r"SymInt\1", schema) if varying else schema
     torch.library.define(f"ingle::{name}", schema[schema.index("(") :])
     torch.library.register_fake(f"ingle::{name}", make_results)
     stand_in = getattr(torch.ops.ingle, name).default
@@ -82,6 +83,23 @@ def _make_steps(start: Any, end: Any, steps: Any, *, dtype: Any = None, **option
     return torch.empty(steps, dtype=dtype, device="cpu")
 
 
+def _make_signal(
+    spectra: Tensor,
+    n_fft: int,
+    hop_length: int | None = None,
+    win_length: int | None = None,
+    window: Tensor | None = None,
+    center: bool = True,
+    normalized: bool = False,
+    onesided: bool | None = None,
+    length: Any = None,
+    return_complex: bool = False,
+) -> Tensor:
+    dtype = spectra.dtype if window is None else torch.promote_types(spectra.dtype, window.dtype)
+    shape = (*spectra.shape[:-2], length)
+    return spectra.new_empty(shape, dtype=dtype if return_complex else dtype.to_real())
+
+
 _LAYERS = {
     getattr(torch, name): (
         _define(getattr(aten, name).input, _run_padded),
@@ -92,6 +110,7 @@ _LAYERS = {
 _PACK = _define(sequences.pack_op, _make_packed)
 _PAD = _define(sequences.pad_op, _make_padded, "total_length")
 _LINSPACE = _define(aten.linspace.default, _make_steps, "steps")
+_ISTFT = _define(aten.istft.default, _make_signal, "length")
 
 
 def _pack(input: Tensor, lengths: Tensor, batch_first: bool) -> tuple[Tensor, Tensor]:
@@ -128,6 +147,11 @@ def _linspace(*args: Any, **kwargs: Any) -> Any:
     return _LINSPACE(*args, **kwargs)
 
 
+def _istft(input: Tensor, *args: Any, **kwargs: Any) -> Any:
+    varies = any(isinstance(value, _SYMBOLS) for value in (*args, *kwargs.values()))
+    return (_ISTFT if varies else torch.istft)(input, *args, **kwargs)
+
+
 def _as_tensor(data: Any, dtype: Any = None, device: Any = None) -> Tensor:
     """Export follows symbols only into `torch.tensor`. Lengths often come as `t.tolist()`."""
     if any(isinstance(item, _SYMBOLS) for item in tree_leaves(data)):
@@ -139,6 +163,7 @@ _FUNCTIONS: dict[Any, Callable[..., Any]] = {
     torch.as_tensor: _as_tensor,
     sequences.pack_function: _pack,
     sequences.pad_function: _pad,
+    torch.istft: _istft,
     torch.linspace: _linspace,
 }
 

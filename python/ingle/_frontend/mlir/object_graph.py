@@ -51,7 +51,7 @@ def _find_ties(module: torch.nn.Module, tensors: Iterable[torch.Tensor]) -> list
 
 def _fits_text(tensor: torch.Tensor) -> bool:
     is_small = 0 < tensor.numel() <= _LARGEST_LITERAL
-    return is_small and has_data(tensor) and not tensor.is_complex()
+    return is_small and has_data(tensor)
 
 
 class ObjectGraph:

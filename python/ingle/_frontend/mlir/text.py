@@ -84,6 +84,11 @@ class Block:
         self.lines, self._constants = outer
 
     def constant(self, value: object, location: Location) -> Value:
+        if isinstance(value, complex):
+            parts = [self.constant(part, location) for part in (value.real, value.imag)]
+            number = self.new_value("complex", "!torch.number")
+            self.add([number], operator("torch.aten.Complex.float", parts, [number]), location)
+            return number
         kind, literal = _constant(value)
         op = f"torch.constant.{kind.lower()} {literal}".rstrip()
         if op not in self._constants:
@@ -164,25 +169,29 @@ def builtin_tensor_type(tensor: torch.Tensor) -> str:
 
 def splat(tensor: torch.Tensor) -> str | None:
     """The literal of a tensor's elements, if all have the same bits."""
-    if not tensor.numel() or tensor.is_complex() or not has_data(tensor):
+    if not tensor.numel() or not has_data(tensor):
         return None
-    lowest, highest = (int(value) for value in bits_of(tensor).aminmax())
-    if lowest != highest:
-        return None
+    bits = bits_of(tensor)
+    for part in bits.unbind(-1) if tensor.is_complex() else [bits]:
+        lowest, highest = (int(value) for value in part.aminmax())
+        if lowest != highest:
+            return None
     return dense(tensor[(0,) * tensor.dim()])
 
 
 def dense(tensor: torch.Tensor) -> str:
-    """The literal of a real tensor's elements. Floats are written as their bits."""
-    digits = 2 * tensor.element_size()
+    """The literal of a tensor's elements. Floats are written as their bits."""
+    is_float = tensor.is_floating_point() or tensor.is_complex()
+    numbers = bits_of(tensor) if is_float else tensor
+    digits = 2 * numbers.element_size()
 
-    def spell(item: Any) -> str:
-        if isinstance(item, list):
-            return f"[{', '.join(map(spell, item))}]"
-        return f"0x{item % 16**digits:0{digits}X}" if is_float else str(item).lower()
+    def spell(item: Any, depth: int) -> str:
+        if not isinstance(item, list):
+            return f"0x{item % 16**digits:0{digits}X}" if is_float else str(item).lower()
+        items = ", ".join(spell(each, depth + 1) for each in item)
+        return f"({items})" if depth == tensor.dim() else f"[{items}]"
 
-    is_float = tensor.is_floating_point()
-    return spell((bits_of(tensor) if is_float else tensor).tolist())
+    return spell(numbers.tolist(), 0)
 
 
 def _element_type(tensor: torch.Tensor) -> str:
@@ -222,7 +231,7 @@ def _constant(value: object) -> tuple[str, str]:
                 "a torch.Generator, since a model has one generator of its own; leave out "
                 "generator=, and call seed() on the model"
             )
-    raise Unspellable(f"the argument {value!r}; use real numbers, int64 and dense tensors")
+    raise Unspellable(f"the argument {value!r}; use floats, int64 and dense tensors")
 
 
 def _float_literal(value: float) -> str:

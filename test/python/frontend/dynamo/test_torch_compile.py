@@ -165,6 +165,7 @@ def test_views_last_across_a_graph_break():
 
 def test_views_that_cannot_be_made_again():
     assert "another dtype" in early_refusal(compiled(lambda x: x.view(torch.int32)), X)
+    assert "its conjugate" in early_refusal(compiled(lambda z: z.conj()), X.cfloat())
     fast = compiled(lambda x, y: (y[1:], x + 1))
     assert_close(fast(X[0], X[1]), (X[1, 1:], X[0] + 1))
     assert "now do not" in refusal(fast, X[0], X[1].clone())

@@ -145,7 +145,7 @@ TEST_F(Loading, RefusesOtherWeights) {
       {"doubled", "tripled", "'doubled' is missing, expected float32[3]"},
       {"[2,3]", "[3,2]", "'copied' is float32[3, 2], expected float32[2, 3]"},
       {"F32", "I32", "'copied' is int32[2, 3]"},
-      {"F32", "C64", "'copied' is 'C64'[2, 3]"},
+      {"F32", "U32", "'copied' is 'U32'[2, 3]"},
       {"[2,3]", "[2,4]", "24 bytes cannot be float32[2, 4]"},
       {"[64,88]", "[88,64]", "ends before it begins"},
       {"[64,88]", "[65,89]", "' overlap"},
