@@ -2,7 +2,6 @@
 
 import contextlib
 import itertools
-from collections.abc import Iterator
 from typing import Any
 
 import torch
@@ -10,7 +9,7 @@ from torch.export import ExportedProgram
 from torch.fx import Graph, GraphModule, Node
 
 from ingle._frontend.compat.ops import schema_of
-from ingle._frontend.compat.patches.replacing import patch_for_this_thread
+from ingle._frontend.compat.patches.export import keeping_nodes
 
 # A key of a node's custom metadata, which the steps of its decomposition inherit.
 _PLACE = "ingle_draw"
@@ -39,20 +38,12 @@ def has_draws(graph: Graph) -> bool:
     return any(_draws(node) for inner in _list_graphs(graph.owning_module) for node in inner.nodes)
 
 
-@contextlib.contextmanager
-def keeping_draws(program: ExportedProgram) -> Iterator[None]:
+def keeping_draws(program: ExportedProgram) -> contextlib.AbstractContextManager[None]:
     """Goes around decomposition, which would drop a draw whose numbers nothing reads.
 
     Such a draw still moves the generator on. So all paths, and eager in `verify`, count alike.
     """
-
-    def is_impure(original: Any, node: Node, *args: Any, **kwargs: Any) -> bool:
-        return original(node, *args, **kwargs) or _draws(node)
-
-    with contextlib.ExitStack() as stack:
-        if has_draws(program.graph):
-            stack.enter_context(patch_for_this_thread(Node, "is_impure", is_impure))
-        yield
+    return keeping_nodes(_draws) if has_draws(program.graph) else contextlib.nullcontext()
 
 
 def drop_draws_if_all_unread(program: ExportedProgram) -> None:

@@ -93,6 +93,17 @@ def choosing_frames(
     return patch(TracerBase, "_filter_traceback_frames", lambda _, frames: choose(frames))
 
 
+def keeping_nodes(
+    is_kept: Callable[[torch.fx.Node], bool],
+) -> contextlib.AbstractContextManager[None]:
+    """PyTorch takes none of these for dead code."""
+
+    def is_impure(original: Any, node: torch.fx.Node, *args: Any, **kwargs: Any) -> bool:
+        return bool(original(node, *args, **kwargs)) or is_kept(node)
+
+    return patch_for_this_thread(torch.fx.Node, "is_impure", is_impure)
+
+
 def silencing_failed_ops() -> contextlib.AbstractContextManager[Any]:
     """PyTorch logs the traceback of an op that fails on fake tensors."""
     return patch(get_private(fake_tensor, "log"), "disabled", True)
