@@ -148,6 +148,10 @@ func.func @bags_and_strides(%row: !row, %x: !x, %cube: !cube, %ids: !ids, %void:
   torch.aten.addr %x, %x, %row, %int1, %int1 : !x, !x, !row, !torch.int, !torch.int -> !torch.vtensor
   // expected-error @below {{a tensor of int64 cannot be scaled by a float}}
   torch.aten.addr %ids, %ids, %ids, %float0.0, %int1 : !ids, !ids, !ids, !torch.float, !torch.int -> !torch.vtensor
+  // expected-error @below {{its other results are for gradients}}
+  // expected-note @below {{use only its first result}}
+  %bags:4 = torch.aten.embedding_bag %x, %ids, %ids, %false, %int0, %false, %none, %false : !x, !ids, !ids, !torch.bool, !torch.int, !torch.bool, !torch.none, !torch.bool -> !torch.vtensor, !torch.vtensor, !torch.vtensor, !torch.vtensor
+  torch.aten.neg %bags#2 : !torch.vtensor -> !torch.vtensor
   // expected-error @below {{unknown mode 4}}
   torch.aten.embedding_bag %x, %ids, %ids, %false, %int4, %false, %none, %false : !x, !ids, !ids, !torch.bool, !torch.int, !torch.bool, !torch.none, !torch.bool -> !torch.vtensor, !torch.vtensor, !torch.vtensor, !torch.vtensor
   // expected-error @below {{only a sum takes per_sample_weights}}

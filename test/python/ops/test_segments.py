@@ -31,7 +31,7 @@ def test_cases():
 def test_the_results_of_bags_for_gradients_are_refused():
     module = as_module(lambda x, ids: torch.embedding_bag(x, ids, ids[:1]))
     message = refusal(ingle.compile, module, (torch.ones(3, 2), torch.arange(3)))
-    assert "its other results are for gradients" in message
+    assert "only its first result" in message
 
 
 def test_lengths_must_add_up():
