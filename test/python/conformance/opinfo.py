@@ -159,9 +159,10 @@ def judge(name, dtype=torch.float32, seed=0, count=SAMPLES_PER_ENTRY, route=None
     with warnings.catch_warnings(), torch.no_grad():
         warnings.simplefilter("ignore")
         samples = []
-        # The other frontends are tried on one dtype.
-        for each in [dtype] if route else _list_dtypes(name, dtype):
-            samples += choose_samples(name, each, seed, (count + 1) // 2 if samples else count)
+        for each in _list_dtypes(name, dtype):
+            # The other frontends are tried on one dtype.
+            if each == dtype or not route:
+                samples += choose_samples(name, each, seed, (count + 1) // 2 if samples else count)
         if not samples:
             return Verdict("untested")
         try:

@@ -56,6 +56,7 @@ CASES = [
     lambda z, x, ids: (torch.cat([x, z]), z[ids], z.flip(1)[:, ::2], *z.chunk(2), F.pad(z, (1, 2))),
     lambda z, x, b: (torch.where(b, x, z), z.masked_fill(b, 2j), z[b], z.float(), z.cdouble()),
     lambda z: (torch.ones_like(z), z.new_full([2], 1 - 1j), torch.eye(2, dtype=z.dtype), z[:0] * 2),
+    lambda z, w: (torch.addr(z, z[:, 0], w, beta=1j), torch.block_diag(z, w)),
     lambda z: z * torch.tensor([1j, -1, 2 + 3j, 0]),
     "s.angle(), n.angle(), x.is_complex(), z.is_complex(), z.is_floating_point()",
     "torch.imag(z), torch.real(z), z.H, torch.zeros(2, dtype=z.dtype), z.size(0), z.to(x)",

@@ -510,6 +510,7 @@ void overloadByFormulas(Lowerings &table) {
   overloadStatistics(table);
   table.addForComplex({"aten.addmm"}, addingProduct("aten.mm"));
   table.addForComplex({"aten.addmv"}, addingProduct("aten.mv"));
+  table.addForComplex({"aten.addr"}, addingProduct("aten.outer"));
   table.addForComplex({"aten.baddbmm"}, addingProduct("aten.bmm"));
   table.addForComplex({"aten.vdot"},
                       [](Lowering &te, ComplexTensor a, ComplexTensor b) {

@@ -233,7 +233,7 @@ static constexpr RoleRow kLinearRows[] = {
           "prims.split_dim prims.squeeze"},
     {"x", "_local_scalar_dense item ScalarImplicit"},
     // Ways to put tensors together.
-    {"x", "cat column_stack dstack hstack stack vstack"},
+    {"x", "block_diag cat column_stack dstack hstack stack vstack"},
     {"xx", "diagonal_scatter select_scatter slice_scatter"},
     {"x.x", "constant_pad_nd index_put masked_fill.Scalar masked_fill.Tensor "
             "masked_scatter put"},
