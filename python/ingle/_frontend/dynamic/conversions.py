@@ -19,6 +19,8 @@ from ingle._frontend.compat.symbols import python_type_of
 from ingle._frontend.compat.tensors import is_fake
 
 _SYMBOLS = (torch.SymInt, torch.SymFloat)
+# These modules work out the symbols. They need no stand-ins, which would make them far slower.
+_ALGEBRA = ("sympy.", "mpmath.", "torch.fx.experimental.")
 _LOAD_GLOBAL, _LOAD_ATTR, _CACHE = (dis.opmap[op] for op in ("LOAD_GLOBAL", "LOAD_ATTR", "CACHE"))
 
 
@@ -95,7 +97,8 @@ class SymbolicConversions:
             scope.pop(key, None)
 
     def redirect(self, frame: types.FrameType) -> None:
-        self._add(frame.f_globals, frame.f_code.co_names)
+        if not str(frame.f_globals.get("__name__")).startswith(_ALGEBRA):
+            self._add(frame.f_globals, frame.f_code.co_names)
 
     def _add(self, scope: dict[str, Any], names: Iterable[str]) -> None:
         for name in names:
