@@ -173,6 +173,12 @@ func.func @bags_and_strides(%row: !row, %x: !x, %cube: !cube, %ids: !ids, %void:
   // expected-error @below {{it depends on how its tensor lies in memory}}
   // expected-note @below {{give it an input}}
   torch.aten.as_strided_copy %t, %list_4, %list_1, %none : !torch.vtensor, !torch.list<int>, !torch.list<int>, !torch.none -> !torch.vtensor
+  // expected-error @below {{shape [3, 0] has too few elements for [4]}}
+  // expected-note @below {{use pad}}
+  torch.aten.resize %void, %list_4, %none : !void, !torch.list<int>, !torch.none -> !torch.vtensor
+  // expected-error @below {{it depends on how its tensor lies in memory}}
+  // expected-note @below {{use flatten}}
+  torch.aten.resize %t, %list_4, %none : !torch.vtensor, !torch.list<int>, !torch.none -> !torch.vtensor
   // expected-error @below {{unknown interpolation 'nuc'}}
   torch.aten.quantile.scalar %x, %float0.0, %none, %false, %nuc : !x, !torch.float, !torch.none, !torch.bool, !torch.str -> !torch.vtensor
   // expected-error @below {{shape [3, 0] has no elements}}

@@ -124,6 +124,8 @@ def export_text(samples, route, is_dynamic):
             dynamic_shapes=shapes,
             func_name="forward",
         )
+        # The raw output has been through no pass, and so through no verifier.
+        module.operation.verify()
         text = str(module)
     # At this depth it is in no branch.
     if any(f"\n    {op} %false," in text for op in ("cf.assert", "torch.runtime.assert")):

@@ -331,6 +331,24 @@ static FailureOr<Tensor> writeStrided(Lowering &te, Tensor self, Tensor source,
   return te.reshape(memory, self.extents());
 }
 
+/// Keeps the elements that come first in memory.
+static FailureOr<Tensor> resizeMemory(Lowering &te, Tensor self,
+                                      const Sizes &shape,
+                                      optional<int64_t> format) {
+  if (!te.areAtMost(Sizes(shape.size(), 0), shape) ||
+      !te.isAtMost(getProduct(shape), getProduct(self.extents())))
+    return te.refuse("use pad") << "shape " << show(self.shape())
+                                << " has too few elements for " << show(shape);
+  if (format.value_or(0) != 0 ||
+      !isRowMajorInEager(te.getOp()->getOperand(0), /*startsMemory=*/false))
+    return te.refuse("use flatten, a slice and reshape")
+           << "it depends on how its tensor lies in memory";
+  Tensor memory = flattenAll(te, self);
+  Tensor kept = te.compute({getProduct(shape)},
+                           [&](const Indices &i) { return memory[i]; });
+  return te.reshape(kept, shape);
+}
+
 void addStrides(Lowerings &table) {
   table.add("aten.diagonal", diagonal);
   table.add("aten.diagonal_scatter", diagonalScatter);
@@ -340,6 +358,7 @@ void addStrides(Lowerings &table) {
   table.add("aten.col2im", columnsToImage);
   table.add({"aten.as_strided", "aten.as_strided_copy"}, readStrided);
   table.add("aten.as_strided_scatter", writeStrided);
+  table.add("aten.resize", resizeMemory);
 }
 
 } // namespace ingle::lowering

@@ -724,6 +724,7 @@ def AtenRepeatInterleaveSelfTensorOp : Composite<"aten.repeat_interleave.self_Te
 def AtenReplicationPad1dOp : Composite<"aten.replication_pad1d", ValueSemantics, (ins Tensor:$self, List<Int>:$padding)>;
 def AtenReplicationPad2dOp : Composite<"aten.replication_pad2d", ValueSemantics, (ins Tensor:$self, List<Int>:$padding)>;
 def AtenReplicationPad3dOp : Composite<"aten.replication_pad3d", ValueSemantics, (ins Tensor:$self, List<Int>:$padding)>;
+def AtenResizeOp : Composite<"aten.resize", ValueSemantics, (ins Tensor:$self, List<Int>:$size, Opt<Int>:$memory_format)>;
 def AtenResolveConjOp : Composite<"aten.resolve_conj", ReadOnly, (ins Tensor:$self)>;
 def AtenResolveNegOp : Composite<"aten.resolve_neg", ReadOnly, (ins Tensor:$self)>;
 def AtenRot90Op : Composite<"aten.rot90", ValueSemantics, (ins Tensor:$self, Int:$k, List<Int>:$dims)>;
