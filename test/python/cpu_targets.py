@@ -22,6 +22,7 @@ DTYPES = {
     1: {8: torch.uint8},
     2: {16: torch.float16, 32: torch.float32, 64: torch.float64},
     4: {16: torch.bfloat16},
+    5: {64: torch.complex64, 128: torch.complex128},
     6: {8: torch.bool},
 }
 

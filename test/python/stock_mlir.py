@@ -47,6 +47,10 @@ class Place(NamedTuple):
         return torch.uint8 if "ingle.unsigned" in self.attributes else DTYPES[self.element]
 
     @property
+    def is_complex(self):
+        return "ingle.complex" in self.attributes
+
+    @property
     def is_state(self):
         return "ingle.state" in self.attributes
 
@@ -63,6 +67,7 @@ def _read_places(text):
 def _pack(place, value, replaced):
     """`replaced` names the state that the call returns, which alone it may overwrite."""
     tensor = value.detach() if torch.is_tensor(value) else torch.tensor(value, dtype=place.dtype)
+    tensor = torch.view_as_real(tensor) if place.is_complex else tensor
     assert (tensor.dtype, tensor.dim()) == (place.dtype, place.rank), place
     row = tensor.new_empty(tensor.numel()).copy_(tensor.flatten())
     is_writable = place.is_state and place.name in replaced
@@ -79,6 +84,7 @@ def _make_answer(inputs, places, results):
     answer = Answer(inputs=list(inputs))
     for place, result in zip(places, results, strict=True):
         tensor = _unpack(place, *result)
+        tensor = torch.view_as_complex(tensor) if place.is_complex else tensor
         if place.is_state:
             answer.state[place.name] = tensor
         elif written := re.search(r"ingle\.writes_back = (\d+)", place.attributes):

@@ -3,6 +3,7 @@
 #include "Conversion.h"
 
 #include "ingle/Dialect/Ingle/IR/Attributes.h"
+#include "ingle/Dialect/Ingle/IR/ComplexPairs.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -12,10 +13,30 @@ using namespace mlir;
 
 namespace ingle::to_linalg {
 
+/// Complex `data` as the pairs of parts of `type`, or null if it is not those.
+static TypedAttr asPairs(ElementsAttr data, Type type) {
+  if (getComplexType(type) != data.getShapedType())
+    return nullptr;
+  auto pairs = cast<ShapedType>(type);
+  size_t size = pairs.getNumElements() * pairs.getElementTypeBitWidth() / 8;
+  SmallVector<char, 0> bytes;
+  if (auto resource = dyn_cast<DenseResourceElementsAttr>(data))
+    llvm::append_range(bytes, resource.getData());
+  // A splat is stored as one element.
+  if (auto dense = dyn_cast<DenseIntOrFPElementsAttr>(data))
+    while (bytes.size() < size)
+      llvm::append_range(bytes, dense.getRawData());
+  if (bytes.size() != size)
+    return nullptr;
+  return DenseElementsAttr::getFromRawBuffer(pairs, bytes);
+}
+
 /// `data` with the signless `type`, or null if it is not of that type.
 static TypedAttr withType(ElementsAttr data, Type type) {
   ShapedType given = data.getShapedType();
   Type element = given.getElementType();
+  if (isa<ComplexType>(element))
+    return asPairs(data, type);
   if (!element.isIntOrFloat())
     return nullptr;
   unsigned width = element.getIntOrFloatBitWidth();
