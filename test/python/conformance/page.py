@@ -9,6 +9,7 @@ import torch
 
 # The kinds of entry that Ingle does not aim at. They must still be right or refused.
 LEFT_OUT = {
+    # Eager is given Ingle's own numbers, so only test_random.py checks their distributions.
     "random": """
         bernoulli cauchy exponential geometric log_normal multinomial normal normal.* rand_like
         randint randint_like randn randn_like uniform nn.functional.dropout*
