@@ -196,7 +196,7 @@ def test_state_cannot_take_a_size_that_varies():
             self.last = X.clone()
 
         def forward(self, x):
-            self.last = x * 2
+            self.last = x + self.last.sum()
 
     assert "assigns float32[?, 5] to 'last'" in refusal(to_mlir, Keep(), (X,), ({0: N},))
 
