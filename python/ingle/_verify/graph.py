@@ -8,7 +8,7 @@ from torch.fx import Interpreter
 
 from ingle._frontend.compat.patches.global_hooks import no_global_hooks_on_wrappers
 from ingle._frontend.export.decisions import is_marker
-from ingle._frontend.export.recurrent import original_of
+from ingle._frontend.export.stand_ins import original_of
 from ingle._frontend.export.trace import Trace
 from ingle._frontend.tensors import has_data, is_spellable
 from ingle._model.structure import Scalar, apply_updates, is_tensor

@@ -9,7 +9,7 @@ from torch.overrides import TorchFunctionMode
 from ingle._errors import Error
 from ingle._frontend.compat.pytree import tree_leaves, tree_map_only
 from ingle._frontend.compat.tensors import is_fake
-from ingle._frontend.export.recurrent import stand_in_for
+from ingle._frontend.export.stand_ins import stand_in_for
 from ingle._frontend.export.swallowed_errors import CaughtErrors
 from ingle._frontend.export.value_functions import VALUE_FUNCTIONS
 from ingle._frontend.locations import location_of_caller

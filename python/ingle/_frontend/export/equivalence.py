@@ -27,7 +27,7 @@ from ingle._frontend.compat.symbols import (
 from ingle._frontend.compat.tensors import fake_mode_of
 from ingle._frontend.export.draws import may_draw
 from ingle._frontend.export.paths import Fork, Raise, Tree
-from ingle._frontend.export.recurrent import original_of
+from ingle._frontend.export.stand_ins import original_of
 from ingle._frontend.export.trace import Trace, TracedGraph
 from ingle._frontend.tensors import bits_of, has_data, static_extents
 

@@ -13,7 +13,7 @@ from ingle._errors import Error
 from ingle._frontend.compat import internal_ops
 from ingle._frontend.compat.ops import HigherOrderOperator, OpOverload, schema_of
 from ingle._frontend.decompositions.table import find_origin, name_of
-from ingle._frontend.export.recurrent import original_of
+from ingle._frontend.export.stand_ins import original_of
 from ingle._frontend.export.trace import TracedGraph
 from ingle._frontend.locations import Location, location_of
 from ingle._frontend.mlir import text
