@@ -89,12 +89,14 @@ def test_a_test_inside_an_op():
     refusal(model, -X.abs())
 
 
-def test_numbers_that_are_not_finite():
+def test_numbers_that_are_not_finite(monkeypatch):
     def function(x):
         first, second = x[0].item(), x[1].item()
         assert math.isfinite(second), "the second is wild"
+        x = torch.stack([x * max(first, 0.5), x * max(0.5, first), x * min(first, second)])
         return x.nan_to_num(1, 2) if (first != first) | (first == math.inf) else x
 
+    monkeypatch.setattr(paths, "_MOST_PATHS", 2)
     wild = [[math.nan, 0], [0, -math.inf], [math.inf, 0], [1, 2]]
     assert_calls_match(function, *torch.tensor(wild))
 
@@ -107,39 +109,25 @@ def test_a_bool_that_is_compared_by_identity():
     assert_calls_match(function, X, X.abs())
 
 
-def test_what_comes_before_a_branch_is_computed_once():
-    layer = nn.Linear(3, 3)
-    module = nn.Sequential(layer, Function(lambda y: y.sin() if y.sum() > 0 else y.cos()))
-    text = trace(module)
-    assert [text.count(f"= torch.aten.{op} ") for op in ("linear", "sin", "cos")] == [1, 1, 1]
-
-
-def test_checks_and_repeated_tests_add_no_paths(monkeypatch):
+def test_a_test_is_made_again_only_after_a_write(monkeypatch):
     def function(x):
-        y = x
-        for i in range(3):
-            if x[i] > 100:
-                raise ValueError(f"element {i} is large")
-            y = y * 2 if x.sum() > 0 else y - 1
-        return y
-
-    monkeypatch.setattr(paths, "_MOST_PATHS", 2)
-    assert_calls_match(function, X, -X, X * 100, X * -100)
-
-
-def test_a_test_is_made_again_after_a_write():
-    def function(x):
-        y = x.clone()
+        y, twin = x.clone(), x.clone()
         for step in range(2):
             if y.sum() < 0:
                 raise ValueError(f"negative at step {step}")
-            y[:1].sub_(2)
-        if y.max() > 99:
+            if not step:
+                y[:1].sub_(2)
+                twin[:1].sub_(4)
+        if twin.sum() < 0:
             sys.exit(3)
+        for _ in range(3):
+            y = y * 2 if x[0] > 0 else y - 1
         return y
 
-    model = assert_calls_match(function, X, X + 9, X - 9)
-    assert "the module calls exit(3)" in refusal(model, X + 99)
+    # Neither the checks nor the repeated test add a path.
+    monkeypatch.setattr(paths, "_MOST_PATHS", 2)
+    model = assert_calls_match(function, X, X + 9, X - 9, X.roll(-1) * 9)
+    assert "the module calls exit(3)" in refusal(model, X * 2)
 
 
 def test_a_layer_raises_and_its_caller_catches():
@@ -158,7 +146,7 @@ def test_a_layer_raises_and_its_caller_catches():
     assert_calls_match(Lenient(Function(strict), nn.Tanh()), X, X.abs())
 
 
-def test_constants_need_no_branch():
+def test_constants_need_no_branch_and_paths_share_their_start():
     flag, table = torch.tensor(1.0), torch.tensor([0.0, 2.0])
 
     def function(x):
@@ -166,10 +154,11 @@ def test_constants_need_no_branch():
         mask[1:].add_(torch.tensor([1.0, 0, 1]))
         for _ in range(mask.sum().long().item()):
             x = x.exp() if mask.any() and flag and table[1] else x.numpy()
-        return x
+        return x.sin() if x.sum() > 0 else x.cos()
 
     text = trace(function)
-    assert "prim.If" not in text and text.count("= torch.aten.exp ") == 2
+    ops = ("prim.If", "aten.exp", "aten.sin", "aten.cos")
+    assert [text.count(f"= torch.{op} ") for op in ops] == [1, 2, 1, 1]
 
 
 def test_branches_on_values_with_sizes_that_vary():
@@ -240,17 +229,6 @@ def test_a_branch_on_a_random_number():
     assert draws[:, 1].min() < 0 < draws[:, 1].max()
 
 
-def make_llama_config(**options):
-    sizes = {"vocab_size": 64, "hidden_size": 32, "intermediate_size": 32, "num_attention_heads": 2}
-    return transformers.LlamaConfig(**sizes, num_hidden_layers=1, use_cache=False, **options)
-
-
-def test_dynamic_rope():
-    rope = {"rope_type": "dynamic", "factor": 2.0, "rope_theta": 1e4}
-    config = make_llama_config(max_position_embeddings=16, rope_parameters=rope)
-    assert_matches_eager(transformers.LlamaForCausalLM(config), torch.randint(64, (1, 8)))
-
-
 def test_a_path_that_changes_python_values_at_some_sizes():
     class Growing(nn.Module):
         def __init__(self):
@@ -268,12 +246,18 @@ def test_a_path_that_changes_python_values_at_some_sizes():
     assert "at these sizes the module changes Python values" in refusal(model, torch.ones(9))
 
 
-def test_llava():
+def test_llava_with_a_dynamic_rope():
     sizes = {"hidden_size": 8, "intermediate_size": 8, "num_attention_heads": 1}
     vision = transformers.CLIPVisionConfig(**sizes, num_hidden_layers=1, image_size=8, patch_size=4)
-    config = transformers.LlavaConfig(
-        vision_config=vision, text_config=make_llama_config(), image_token_id=5
+    text = transformers.LlamaConfig(
+        **sizes,
+        vocab_size=8,
+        num_hidden_layers=1,
+        use_cache=False,
+        max_position_embeddings=16,
+        rope_parameters={"rope_type": "dynamic", "factor": 2.0, "rope_theta": 1e4},
     )
+    config = transformers.LlavaConfig(vision_config=vision, text_config=text, image_token_id=5)
     ids, image = torch.tensor([[1, 5, 5, 5, 5, 7]]), torch.randn(1, 3, 8, 8)
     module = transformers.LlavaForConditionalGeneration(config)
     model = assert_calls_match(module, (ids, image), (ids.flip(1), -image))
@@ -337,6 +321,19 @@ def catch_everything(x):
         return x
 
 
+def look_up_text(x):
+    key = f"head{int(x[0])}"
+    return -x if key in ("head1", "head2") else x
+
+
+def compare_text(x):
+    return -x if str(x[0].item()) == "7.0" else x
+
+
+def look_up_number(x):
+    return x * {1: 2}.get(int(x[0]), 3)
+
+
 def always_raise(x):
     raise ValueError("positive" if x[0] > 0 else "negative")
 
@@ -345,8 +342,11 @@ def always_raise(x):
     ("function", "fragment", "words"),
     [
         (halve, "while", "takes more than 2 paths"),
-        (double, "while", "makes more than 8 tests"),
+        (double, "while", "makes more than 3 tests"),
         (repeat, "range", "needs a plain Python number"),
+        (look_up_text, "key =", "needs a plain Python number"),
+        (compare_text, "str(", "needs a plain Python number"),
+        (look_up_number, "get", "cannot be a key"),
         (change_rank, "if", "differ in rank, dtype or structure"),
         (use_numpy, "from_numpy", "on a path where a test of values on this line gives True"),
         (catch_everything, "if", "write `except Exception`"),
@@ -355,7 +355,7 @@ def always_raise(x):
 )
 def test_a_refusal_names_the_line(function, fragment, words, monkeypatch):
     monkeypatch.setattr(paths, "_MOST_PATHS", 2)
-    monkeypatch.setattr(decisions, "_MOST_DECISIONS", 8)
+    monkeypatch.setattr(decisions, "_MOST_DECISIONS", 3)
     message = refusal(trace, function)
     assert message.startswith(line_of(function, fragment)) and words in message
 

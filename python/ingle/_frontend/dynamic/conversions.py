@@ -1,4 +1,4 @@
-"""Lets `int`, `float`, `len` and `isinstance` take numbers that only a run knows.
+"""Lets `int`, `float`, `len`, `isinstance` and `type` take numbers that only a run knows.
 
 Python makes `int(x)` give a true int whatever `x` says, which would fix a size at its value in the
 trace. So the traced code must call another function. But a global named `int` would also change
@@ -30,7 +30,9 @@ def _convert(builtin: type, symbolic: Callable[[Any], Any]) -> Callable[..., Any
             return builtin(*args, **options)
         (value,) = args
         if _is_traced(value) and not value.is_complex():
-            value = value.item()
+            value = (value.long() if value.dtype == torch.bool else value).item()
+        elif isinstance(value, torch.SymBool):
+            value = bool(value)
         return symbolic(value) if isinstance(value, _SYMBOLS) else builtin(value)
 
     return convert
@@ -52,11 +54,21 @@ def _isinstance(value: Any, kinds: Any, /) -> bool:
     return is_symbol and isinstance(python_type_of(value)(), kinds)
 
 
+def _type(*args: Any, **options: Any) -> Any:
+    if len(args) == 1 and isinstance(args[0], (*_SYMBOLS, torch.SymBool)):
+        return python_type_of(args[0])
+    if len(args) == 3:
+        # A new class belongs to the module whose code calls `type`.
+        args = (*args[:2], {"__module__": sys._getframe(1).f_globals.get("__name__"), **args[2]})
+    return type(*args, **options)
+
+
 _STAND_INS: dict[str, Callable[..., Any]] = {
     "int": _convert(int, torch.sym_int),
     "float": _convert(float, torch.sym_float),
     "len": _len,
     "isinstance": _isinstance,
+    "type": _type,
 }
 
 

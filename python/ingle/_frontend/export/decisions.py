@@ -20,6 +20,7 @@ from torch.fx import Graph
 
 from ingle._errors import Error
 from ingle._frontend.compat import internal_ops
+from ingle._frontend.compat.patches.texts import spelling_values
 from ingle._frontend.compat.patches.values import (
     deciding_conditions,
     mending_values,
@@ -88,6 +89,7 @@ class Decisions:
             try:
                 with (
                     mending_values(),
+                    spelling_values(MACHINERY),
                     reading_tensors(self._read_item, self._read_truth),
                     deciding_conditions(lambda test: unwatched(self._decide_symbols, test)),
                 ):

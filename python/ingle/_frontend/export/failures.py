@@ -19,7 +19,7 @@ from ingle._frontend.compat.exporting import (
     ValueNeeded,
 )
 from ingle._frontend.compat.ops import OpOverload
-from ingle._frontend.compat.patches.values import UNKNOWN
+from ingle._frontend.compat.patches.texts import UNKNOWN
 from ingle._frontend.decompositions.table import find_origin, list_lowered_ops, name_of
 from ingle._frontend.export.swallowed_errors import is_from_tracing
 from ingle._frontend.locations import TORCH_FOLDER, Location, location_of, location_of_frames
@@ -42,6 +42,10 @@ _ADVICE = {
     "Unable to cast NotImplemented to Tensor": (
         "a weight that torchao has quantized can be the weight of a linear layer or an embedding; "
         "give any other op its .dequantize()"
+    ),
+    "unhashable type: non-nested SymInt": (
+        "a number that comes from a tensor's values cannot be a key; compare it with each key in "
+        "turn, as in `if t == 0`"
     ),
     "Pending unbacked symbols": (
         "PyTorch loses track of a position that a tensor holds; index with position.item(), or "

@@ -72,7 +72,10 @@ class RecordedValues:
         return isinstance(value, torch.Tensor) and not is_fake(value) and has_data(value)
 
     def _identify(self, node: Node) -> Hashable:
-        return self._numbers[node], *(len(self._writers[s]) for s in _find_storages(node))
+        # Not a count of writes: two copies of one tensor may each have had another.
+        return self._numbers[node], *(
+            w for s in _find_storages(node) for w in self._writers[s][-1:]
+        )
 
     def _catch_up(self) -> None:
         for node in self._recording.graph.nodes:

@@ -1,4 +1,4 @@
-"""`int`, `float`, `len` and `isinstance` of sizes and values that only a run knows."""
+"""`int`, `float`, `len`, `isinstance` and `type` of sizes and values that only a run knows."""
 
 import threading
 
@@ -16,7 +16,7 @@ def test_conversions_follow_python():
         n = len(x)
         # Floats make 62 of 90 * 0.7.
         numbers = [int(n * 0.7), int(n**0.5), float(n) / 3, int(-n / 4), isinstance(n, int)]
-        values = [int(x[0]), float(x[1]), len(x[x > 0])]
+        values = [int(x[0]), float(x[1]), len(x[x > 0]), float(x[2] > 0), type(n) is int]
         resized = F.interpolate(x[None, None], int(n * 2), mode="linear")
         return x[: int(n * 0.7)], resized, numbers, values
 
@@ -40,6 +40,7 @@ def test_only_the_calls_of_the_traced_thread_change():
             thread.join()
             assert answers == [True, False]
         assert look() == (True, "i", 7) and int("11", base=2) == len("abc")
+        assert type("Made", (), {}).__module__ == __name__
         return x + 1
 
     names = list(globals())

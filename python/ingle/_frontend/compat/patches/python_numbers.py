@@ -13,6 +13,7 @@ import torch
 
 from ingle._frontend.compat.patches.replacing import patch
 from ingle._frontend.compat.patches.rounding import rounding_each_step
+from ingle._frontend.compat.patches.values import float_to_tensor, has_unknown_float
 from ingle._frontend.compat.version import private_names
 
 with private_names():
@@ -63,6 +64,9 @@ def _make_extreme(builtin: Any, beats: Any, symbolic: Any, keeps_types: bool) ->
             is_mixed = isinstance(a, _FLOATS) or isinstance(b, _FLOATS)
             if not (is_mixed and keeps_types):
                 return symbolic(a, b)
+        elif isinstance(a, _FLOATS) and isinstance(b, _FLOATS) and has_unknown_float(a, b):
+            # A branch would double the method's paths.
+            return pick(float_to_tensor(a), float_to_tensor(b)).item()
         # Not the builtin: while that has no name, Dynamo takes `max` for `min`.
         return b if beats(b, a) else a
 

@@ -20,9 +20,6 @@ with private_names():
     from torch.fx.experimental.proxy_tensor import get_proxy_mode
     from torch.fx.experimental.sym_node import SymNode
 
-# What a text shows for a value that only a run knows.
-UNKNOWN = "?"
-
 _COMPARISONS = ("eq", "ne", "lt", "le", "gt", "ge")
 
 
@@ -58,7 +55,6 @@ def mending_values() -> Iterator[None]:
         *((torch.SymFloat, f"__{name}__", _compare_as_tensor(name)) for name in _COMPARISONS),
         (torch.SymFloat, "__bool__", lambda _, number: bool(number != 0)),
         *((math, name, _classify_as_tensor(name)) for name in ("isnan", "isinf", "isfinite")),
-        *((kind, "__format__", _format) for kind in (FakeTensor, torch.SymInt, torch.SymFloat)),
         (torch, "_check_tensor_all_with", _check_all),
     ]
     with contextlib.ExitStack() as stack:
@@ -67,11 +63,12 @@ def mending_values() -> Iterator[None]:
         yield
 
 
-def _is_unknown_float(value: object) -> bool:
-    return isinstance(value, torch.SymFloat) and hint_of(value) is None and bool(get_proxy_mode())
+def has_unknown_float(*values: object) -> bool:
+    is_unknown = any(isinstance(v, torch.SymFloat) and hint_of(v) is None for v in values)
+    return is_unknown and bool(get_proxy_mode())
 
 
-def _as_tensor(number: Any) -> torch.Tensor:
+def float_to_tensor(number: Any) -> torch.Tensor:
     return torch.scalar_tensor(number, dtype=torch.float64)
 
 
@@ -80,10 +77,10 @@ def _compare_as_tensor(name: str) -> Callable[..., Any]:
 
     def compare(original: Any, a: Any, b: Any) -> Any:
         is_number = isinstance(b, int | float | torch.SymInt | torch.SymFloat)
-        if not (is_number and (_is_unknown_float(a) or _is_unknown_float(b))):
+        if not (is_number and has_unknown_float(a, b)):
             return original(a, b)
         with DisableTorchFunction():
-            return getattr(operator, name)(_as_tensor(a), _as_tensor(b)).item()
+            return getattr(operator, name)(float_to_tensor(a), float_to_tensor(b)).item()
 
     return compare
 
@@ -93,16 +90,10 @@ def _classify_as_tensor(name: str) -> Callable[..., Any]:
 
 
 def _classify(test: Callable[..., torch.Tensor], original: Any, value: Any) -> Any:
-    if not (isinstance(value, FakeTensor) or _is_unknown_float(value)):
+    if not (isinstance(value, FakeTensor) or has_unknown_float(value)):
         return original(value)
     with DisableTorchFunction():
-        return bool(test(value if isinstance(value, FakeTensor) else _as_tensor(value)))
-
-
-def _format(original: Any, value: Any, spec: str) -> Any:
-    """The message of an exception may have `{x.max():.3f}` in it."""
-    is_unknown = not value.dim() if isinstance(value, FakeTensor) else hint_of(value) is None
-    return UNKNOWN if spec and is_unknown else original(value, spec)
+        return bool(test(value if isinstance(value, FakeTensor) else float_to_tensor(value)))
 
 
 def _check_all(original: Any, kind: Any, condition: Any, message: Any = None) -> None:
