@@ -143,7 +143,7 @@ def measure_error(actual: Any, expected: Any) -> float:
         return 0.0
     actual, expected = as_real(actual), as_real(expected)
     if not expected.is_floating_point():
-        return int((actual != expected).sum()) / expected.numel()
+        return int((actual != expected).sum()) / int(expected.numel())
     actual, expected = actual.double(), expected.double()
     if not (finite := actual.isfinite() & expected.isfinite()).all():
         if not _agree_in_kind(actual, expected).all():
