@@ -203,7 +203,8 @@ def test_a_transformer_with_a_causal_mask():
             return super().forward(source, target, tgt_mask=mask)
 
     module = Translator(16, 2, 1, 1, 32, batch_first=True)
-    assert_matches_eager(module, torch.randn(2, 6, 16), torch.randn(2, 4, 16))
+    # The importer compares the graph with eager.
+    assert "prim.If" not in trace(module, torch.randn(2, 6, 16), torch.randn(2, 4, 16))
 
 
 def test_distributions():

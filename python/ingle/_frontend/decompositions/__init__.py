@@ -7,6 +7,7 @@ from torch.fx import GraphModule
 
 from ingle._frontend.compat import internal_ops
 from ingle._frontend.compat.decomposing import without_autograd_rules
+from ingle._frontend.compat.patches.devices import few_devices
 from ingle._frontend.decompositions.conjugates import resolve_conjugates
 from ingle._frontend.decompositions.rules import MISTYPED, aten
 from ingle._frontend.decompositions.strides import (
@@ -28,7 +29,7 @@ def decompose(program: ExportedProgram) -> ExportedProgram:
             anchor_strided_views(module)
             _forget_wrong_dtypes(module)
             _wrap_dims_of_runs(module)
-    with without_autograd_rules(list_overridden_ops()):
+    with without_autograd_rules(list_overridden_ops()), few_devices():
         functional: ExportedProgram = program.run_decompositions(table)
     return functional
 
