@@ -13,8 +13,9 @@ from typing import Any
 import torch
 
 from ingle._frontend.compat.symbols import hint_of
-from ingle._frontend.dynamic.shapes import Extent, Point
+from ingle._frontend.dynamic.shapes import Extent
 from ingle._frontend.export.integer_widths import find_widenable
+from ingle._frontend.export.paths import find_traces
 from ingle._frontend.export.size_cases import Cases
 from ingle._frontend.export.trace import Trace
 from ingle._model.structure import Allowances, Scalar, Update, is_tensor, map_leaves, name_args
@@ -23,7 +24,7 @@ from ingle._model.structure.updates import find_dicts
 from ingle._verify.dataflow import Computation
 from ingle._verify.dry_run import zeros_like
 from ingle._verify.eager import Eager, EagerFailure, default_settings
-from ingle._verify.other_sizes import find_large, make_dry_inputs
+from ingle._verify.other_sizes import find_extremes, make_dry_inputs
 from ingle._verify.recorded_calls import LostState, record_call, start_dataflow
 from ingle._verify.single_thread import one_thread
 from ingle._verify.synthetic_weights import random_weights
@@ -42,7 +43,10 @@ def find_allowances(
     own, signature = traces[name], inspect.signature(traces[name][0].call.method)
     int32 = sorted(set.intersection(*map(find_widenable, own)))
     tests_dtypes = bool(int32) and any(trace.notes.path.reads_integer_dtypes for trace in own)
-    optional, has_flag = _find_optional(own, signature), _may_take_flag(own[0], signature)
+    # A call without an argument might read what an earlier call has left.
+    remembers = any(trace.notes.changes for group in traces.values() for trace in group)
+    optional = {} if remembers else _find_optional(own, signature)
+    has_flag = _may_take_flag(own[0], signature)
     adds_keys = any(update.assigned for update in own[0].notes.updates)
     if not (tests_dtypes or optional or has_flag or adds_keys):
         return Allowances(int32)
@@ -66,8 +70,9 @@ def find_allowances(
             repeat = functools.partial(_add_keys, own[0].notes.updates)
             allowances.added_keys = keeps_path(Variant(rearrange=repeat))
         if optional and not usual.has_failed:
-            with random_weights(eager):
-                allowances.omissions = list(_Omissions(eager, trials, method, optional).find())
+            with random_weights(eager), eager.fork(dry=True) as fork:
+                omissions = list(_Omissions(fork, trials, method, optional).find())
+            allowances.omissions = [] if fork.changed_python_values else omissions
     return allowances
 
 
@@ -121,13 +126,17 @@ def _find_optional(traces: list[Trace], signature: inspect.Signature) -> dict[st
 
 class _Omissions:
     def __init__(
-        self, eager: Eager, trials: Trials, method: Cases, optional: dict[str, int]
+        self, fork: Eager, trials: Trials, method: Cases, optional: dict[str, int]
     ) -> None:
-        self._eager, self._trials, self._method, self._optional = eager, trials, method, optional
-        self._dataflow = start_dataflow(eager)
+        self._fork, self._trials, self._method, self._optional = fork, trials, method, optional
+        self._dataflow = start_dataflow(fork)
         # What a module makes in place of an argument may be neutral only while it is short.
-        points = [find_large(method, symbol) for symbol in method.shapes.sizes]
-        self._points = points or [method.shapes.example]
+        self._points = find_extremes(method)
+        shapes = [method.shapes.at(point) for point in self._points]
+        for case in method.cases:
+            if not any(point in region for point in self._points for region in case.regions):
+                shapes += [trace.shapes for trace in find_traces(case.tree)]
+        self._samples = shapes
 
     def find(self) -> Iterator[list[dict[str, Any]]]:
         fills: dict[str, str] = {}
@@ -150,12 +159,12 @@ class _Omissions:
         candidates = [
             dict(zip(choices, c, strict=True)) for c in itertools.product(*choices.values())
         ]
-        for point in self._points:
-            if (wanted := self._run(point, dict.fromkeys(choices))) is None:
+        for index, shapes in enumerate(self._samples):
+            if (wanted := self._run(shapes, dict.fromkeys(choices))) is None:
                 return None
-            while candidates and self._run(point, candidates[0]) != wanted:
-                # The points before this one have seen only the first.
-                del candidates[: 1 if point is self._points[0] else None]
+            while candidates and not _serves(self._run(shapes, candidates[0]), wanted):
+                # The samples before this one have seen only the first.
+                del candidates[: None if index else 1]
             if not candidates:
                 return None
         return [stand_ins[keyword] | {"fill": fill} for keyword, fill in candidates[0].items()]
@@ -179,9 +188,11 @@ class _Omissions:
             return {}
         return {"keyword": keyword, "input": index, "dtype": dtype, "shape": shape}
 
-    def _run(self, point: Point, fills: Mapping[str, str | None]) -> Computation | None:
-        """None if eager fails, or looks at the values of the inputs."""
-        inputs: list[Any] = make_dry_inputs(self._trials, self._method.shapes.at(point))
+    def _run(
+        self, shapes: Sequence[Sequence[int]], fills: Mapping[str, str | None]
+    ) -> Computation | None:
+        """None if eager fails, or looks at the values of the inputs or weights, or at a clock."""
+        inputs: list[Any] = make_dry_inputs(self._trials, shapes)
         places = {self._optional[keyword]: fill for keyword, fill in fills.items()}
         for index, fill in places.items():
             shape, dtype = inputs[index].shape, inputs[index].numpy().dtype.name
@@ -191,8 +202,15 @@ class _Omissions:
         named = [(index, x) for index, x in enumerate(inputs) if index not in places]
         arguments = self._trials.trace.call.make_arguments(inputs)
         try:
-            with self._eager.fork(dry=True) as fork:
-                computed = record_call(fork, self._dataflow, self._trials, arguments, named)
+            computed = record_call(self._fork, self._dataflow, self._trials, arguments, named)
         except (EagerFailure, LostState):
             return None
-        return None if computed.read else computed
+        is_unsure = computed.read or self._dataflow.has_read_leftovers or self._fork.influences
+        return None if is_unsure else computed
+
+
+def _serves(filled: Computation | None, omitted: Computation) -> bool:
+    """A test that no trace has made might go the other way at a size that was not tried."""
+    return (
+        filled is not None and filled.outcome == omitted.outcome and filled.tests >= omitted.tests
+    )

@@ -2,12 +2,15 @@
 
 Each trace starts from the module as the user gave it, so a model acts as if each call were the
 first. That is right for a cache, a flag or hooks that a call sets up. To show that, eager makes a
-round of calls twice over, with several methods and sizes:
+round of calls, with several methods and sizes:
 
-    example, example, other size, example, another size, ...
+    example, other size, another size, example, ...
 
-Each call must compute what it would as the first, and the second round must leave the module as the
-first round did. The rounds after those would then repeat the second.
+Each call must compute what it would as the first, and the first or second round must leave the
+module as it found it. All later rounds would then repeat that one.
+
+Where a later call makes a test that the first does not, a size may decide it. The module is then
+traced again after a call, and the sizes of those traces are tried too.
 """
 
 import contextlib
@@ -81,12 +84,14 @@ class _Remembers(Exception):
 class _Rounds:
     def __init__(self, eager: Eager, traces: Mapping[str, list[Trace]], names: list[str]) -> None:
         self._eager, self._traces, self._names = eager, traces, names
-        self._dataflow: Dataflow = start_dataflow(eager)
+        self._dataflow: Dataflow = start_dataflow(eager, keeps_tables=True)
         # What each call computes if it is the first, or None if it then fails.
         self._as_first: dict[_Call, Computation | None] = {}
         # Whether code that names a changed value also reads a number from a tensor. A later call
         # might then test that number where the first does not.
         self._may_test_numbers = False
+        # Whether a later call has made a test in Python that it does not make as the first.
+        self._has_late_tests = False
 
     def check(self, methods: Mapping[str, Cases]) -> None:
         examples, others = [], []
@@ -96,14 +101,41 @@ class _Rounds:
                 raise _Remembers(self._names, reason)
             example, *rest = self._list_calls(method, self._traces[name])
             examples.append(example)
-            others += [call for other in rest for call in (example, other)]
-        for example in examples:
             self._check_round([example])
+            others += self._interleave(example, rest)
         pairs = [call for pair in itertools.permutations(examples, 2) for call in pair]
-        if calls := [c for c in (*pairs, *others) if self._run_as_first(c) is not None]:
-            self._check_round([call for call, _ in itertools.groupby(calls)])
+        if calls := [call for call, _ in itertools.groupby([*pairs, *others])]:
+            self._check_round(calls)
+        if len(calls) > 2:
+            # A counter of changes of size could come full circle in each of the long rounds.
+            self._check_round(calls[:2] if len(calls) % 2 else calls[:3])
         for example in examples:
+            if self._has_late_tests and methods[example.trials.trace.call.name].shapes.sizes:
+                self._check_late_sizes(example, examples)
             self._check_paths(example.trials)
+
+    def _interleave(self, example: _Call, others: list[_Call]) -> list[_Call]:
+        """Each of those that eager can make comes just before or just after the example."""
+        others = [call for call in others if self._run_as_first(call) is not None]
+        return [c for i in range(0, len(others), 2) for c in (example, *others[i : i + 2])]
+
+    def _check_late_sizes(self, example: _Call, earlier: list[_Call]) -> None:
+        traces = self._trace_after([*earlier, example], example.trials.trace.call.example)
+        found = dict.fromkeys(_Call(example.trials, tuple(trace.shapes)) for trace in traces)
+        if calls := self._interleave(example, [call for call in found if call != example]):
+            self._check_round([*earlier, *calls])
+
+    def _trace_after(self, earlier: list[_Call], example: Method) -> list[Trace]:
+        """Of the method that the last of the earlier calls is to."""
+        name = earlier[-1].trials.trace.call.name
+        with self._fork() as fork:
+            for call in earlier:
+                self._run(fork, call)
+            try:
+                names = CheckpointNames(fork.module)
+                return trace_methods(fork.module, {name: example}, names)[1][name]
+            except Error as error:
+                raise _Remembers(self._names, f"a second call is refused: {error}") from None
 
     def _list_calls(self, method: Cases, traces: list[Trace]) -> list[_Call]:
         """The example's comes first."""
@@ -142,16 +174,16 @@ class _Rounds:
     def _check_round(self, calls: Sequence[_Call]) -> None:
         with self._fork() as fork:
             before = snapshot_of_call(fork.module, fork.activity)
-            for earlier, call in zip([None, *calls], calls, strict=False):
-                self._check_call(fork, call, earlier)
+            self._check_call(fork, calls[0], None)
+            # A table may still grow in the first round.
+            unsettled = self._go_round(fork, calls)
+            if unsettled and calls[1:]:
+                unsettled = self._go_round(fork, calls)
             readers = self._dataflow.number_readers
             self._may_test_numbers |= any(
                 fork.activity.count_readers(n, readers) for n in self._names
             )
-            between = snapshot_of_call(fork.module, fork.activity)
-            for earlier, call in zip([calls[-1], *calls], calls, strict=False):
-                self._check_call(fork, call, earlier)
-            if unsettled := [c.name for c in between.find_changes() if not self._is_settled(c)]:
+            if unsettled:
                 # The user can find the value that the first call changes.
                 names = [
                     name for name in self._names if _get_root(name) in map(_get_root, unsettled)
@@ -160,6 +192,13 @@ class _Rounds:
             if lost := [c.name for c in before.find_changes() if self._is_for_caller(c, fork)]:
                 reason = "the module does not read them, so they must be meant for its caller"
                 raise _Remembers(lost, f"{reason}; return them instead")
+
+    def _go_round(self, fork: Eager, calls: Sequence[_Call]) -> list[str]:
+        """From just after the first call to the same point. Gives the values that have changed."""
+        start = snapshot_of_call(fork.module, fork.activity)
+        for earlier, call in itertools.pairwise([*calls, calls[0]]):
+            self._check_call(fork, call, earlier)
+        return [change.name for change in start.find_changes() if not self._is_settled(change)]
 
     def _check_call(self, fork: Eager, call: _Call, earlier: _Call | None) -> None:
         try:
@@ -171,6 +210,7 @@ class _Rounds:
             if self._dataflow.has_read_leftovers:
                 fault = "reads a tensor that an earlier call made from its inputs or at random"
             elif first and first.stands_for(computed):
+                self._has_late_tests |= not first.tests >= computed.tests
                 return
             else:
                 fault = "computes something else than it would as the first call"
@@ -198,13 +238,7 @@ class _Rounds:
             if (len(traces) == 1 or is_steered) and not (self._may_test_numbers or reads_lists):
                 continue
             example = Method(*call.make_arguments(make_dry_inputs(trials, shapes)))
-            with self._fork() as fork:
-                self._run(fork, _Call(trials, shapes))
-                names = CheckpointNames(fork.module)
-                try:
-                    later = trace_methods(fork.module, {call.name: example}, names)[1][call.name]
-                except Error as error:
-                    raise _Remembers(self._names, f"a second call is refused: {error}") from None
+            later = self._trace_after([_Call(trials, shapes)], example)
             is_lasting = any(is_new for t in later for is_new in t.notes.changes.values())
             if is_lasting or _outline_paths(later) != _outline_paths(traces):
                 reason = "on some path through its branches, a second call differs from the first"

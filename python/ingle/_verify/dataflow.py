@@ -1,8 +1,8 @@
 """Tells whether two eager calls compute the same function of their inputs, whatever the values.
 
-Each tensor gets a number. One that comes from an input is numbered by the op that made it and by
-the numbers of that op's operands, so large ops need not be computed. Any other is a constant, and
-is numbered by its elements, however it was made:
+Each tensor gets a number. One that comes from an input or a weight is numbered by the op that made
+it and by the numbers of that op's operands, so large ops need not be computed, and a checkpoint may
+bring other values. Any other is a constant, and is numbered by its elements, however it was made:
 
     x * table(64)[:8]    and    x * table(8)    get one number if the slices are equal
 
@@ -22,13 +22,14 @@ from ingle._frontend.compat.ops import OpOverload, schema_of, short_name_of
 from ingle._frontend.compat.tensors import weak_storage
 from ingle._frontend.effects.call_log import takes_only_a_shape
 from ingle._verify.dry_run import DryRun
+from ingle._verify.python_tests import Test
 from ingle._verify.sandbox import bind, find_tensors, run_op
 
-# An op on larger constants, or on a weight that is too large to keep, is not computed. It is
-# numbered as one on inputs is.
+# An op on larger constants is not computed. It is numbered as one on inputs is.
 _LARGEST_COMPUTED = 1 << 22
 # Up to this size, constants may differ by rounding: a kernel's last elements take other code.
 _LARGEST_KEPT, _ROUNDING = 1 << 18, 1e-6
+_SHOWING = {torch.Tag.data_dependent_output, torch.Tag.dynamic_output_shape}
 # An op gives back one operand if another is a constant that has only this value.
 _IDENTITIES: dict[str, list[tuple[str, str, int]]] = {
     "add": [("self", "other", 0), ("other", "self", 0)],
@@ -50,8 +51,9 @@ class _Contents(NamedTuple):
 
 class Computation(NamedTuple):
     outcome: list[Hashable]
-    # The numbers of the values that come from inputs, and that Python code has looked at.
+    # The numbers of the values that come from inputs or weights, and that Python has looked at.
     read: set[int]
+    tests: set[Test]
 
     def stands_for(self, other: "Computation") -> bool:
         """A value that only the other looks at might send it down a path that is not known."""
@@ -59,13 +61,15 @@ class Computation(NamedTuple):
 
 
 class Dataflow:
-    """A `Compute` for a series of calls. `weights` are tensors that these are not to change."""
+    """A `Compute` for a series of calls. Nothing is assumed of the elements of `weights`."""
 
     def __init__(self, weights: Iterable[torch.Tensor]) -> None:
-        self._weights = set(map(weak_storage, weights))
         self._dry_run = DryRun()
         self._numbers: dict[Hashable, int] = {}
-        self._contents: dict[object, _Contents] = {}
+        self._contents: dict[object, _Contents] = {
+            storage: _Contents(self._number(storage), None)
+            for storage in map(weak_storage, weights)
+        }
         self._constants: dict[object, dict[Hashable, Hashable]] = collections.defaultdict(dict)
         self._kept: dict[Hashable, list[tuple[torch.Tensor, Hashable]]] = {}
         # Constants that may have been made from an input's elements by Python, with their call.
@@ -95,9 +99,16 @@ class Dataflow:
         """Python code has tested it, but was steered, so the path shows nothing of its value."""
         self._read.add(self._number((place, self._describe(tensor))))
 
-    def end(self, outcome: Iterable[tuple[str, Any]]) -> Computation:
+    def note_raw_read(self, tensor: torch.Tensor) -> None:
+        """Python code has taken its elements with no op."""
+        self._check_age(storage := weak_storage(tensor))
+        if storage in self._contents:
+            self._read.add(self._number(self._describe(tensor)))
+
+    def end(self, outcome: Iterable[tuple[str, Any]], tests: set[Test]) -> Computation:
         """`outcome` has all that the call returned or wrote."""
-        return Computation([(name, self._describe(value)) for name, value in outcome], self._read)
+        described = [(name, self._describe(value)) for name, value in outcome]
+        return Computation(described, self._read, tests)
 
     def comes_from_inputs(self, tensor: torch.Tensor) -> bool:
         contents = self._contents.get(weak_storage(tensor))
@@ -123,7 +134,7 @@ class Dataflow:
         varies = is_random or any(map(self.comes_from_inputs, operands))
         for tensor in operands:
             self._check_age(weak_storage(tensor))
-        if not (varies or any(map(self._is_too_large, operands))):
+        if not (varies or any(map(self._is_opaque, operands))):
             result = run_op(op, args, kwargs)
             self._note_constants([*find_tensors(result), *written])
             return result
@@ -135,8 +146,10 @@ class Dataflow:
         number = self._number((op, self._describe([*arguments.values()]), *wholes))
         same = self._find_identity(name.removesuffix("_"), arguments)
         result = self._dry_run(op, args, kwargs)
-        if varies:
-            self._note_reading(op, number, result)
+        if self._shows_values(op, arguments):
+            self._read.add(number)
+            if varies:
+                self._note_reading(op, result)
         if same is not None and _has_same_elements(result, same):
             self._contents[weak_storage(result)] = self._contents[weak_storage(same)]
             return result
@@ -145,27 +158,29 @@ class Dataflow:
             self._contents[weak_storage(tensor)] = contents
         return result
 
-    def _is_too_large(self, tensor: torch.Tensor) -> bool:
-        storage = weak_storage(tensor)
-        largest = _LARGEST_KEPT if storage in self._weights else _LARGEST_COMPUTED
-        return tensor.numel() > largest or storage in self._contents
+    def _is_opaque(self, tensor: torch.Tensor) -> bool:
+        return tensor.numel() > _LARGEST_COMPUTED or weak_storage(tensor) in self._contents
+
+    def _shows_values(self, op: OpOverload, arguments: Mapping[str, Any]) -> bool:
+        """Whether Python can learn of its operands' elements, from a number or from a shape."""
+        if short_name_of(op) == "index":
+            masks = (t for t in find_tensors(arguments["indices"]) if t.element_size() == 1)
+            return any(map(self._is_opaque, masks))
+        return not _SHOWING.isdisjoint(op.tags)
 
     def _note_constants(self, tensors: list[torch.Tensor]) -> None:
         for storage in map(weak_storage, tensors):
-            self._weights.discard(storage)
             self._constants.pop(storage, None)
             if self._has_numbers:
                 self._suspects[storage] = self._call
 
-    def _note_reading(self, op: OpOverload, number: int, result: Any) -> None:
+    def _note_reading(self, op: OpOverload, result: Any) -> None:
+        # A truth picks a path, and each path has a trace.
+        if isinstance(result, bool):
+            return
         if torch.Tag.data_dependent_output in op.tags:
-            self._read.add(number)
-            # A truth picks a path, and each path has a trace.
-            if not isinstance(result, bool):
-                self.number_readers.update(frame.f_code for frame, _ in traceback.walk_stack(None))
-                self.note_numbers()
-        elif torch.Tag.dynamic_output_shape in op.tags:
-            self.note_numbers()
+            self.number_readers.update(frame.f_code for frame, _ in traceback.walk_stack(None))
+        self.note_numbers()
 
     def _check_age(self, storage: object) -> None:
         contents = self._contents.get(storage)
@@ -183,11 +198,7 @@ class Dataflow:
         return None
 
     def _is_all(self, operand: Any, value: int) -> bool:
-        if not isinstance(operand, torch.Tensor):
-            return False
-        storage = weak_storage(operand)
-        # A checkpoint may give a weight other values.
-        is_constant = storage not in self._contents and storage not in self._weights
+        is_constant = isinstance(operand, torch.Tensor) and not self._is_opaque(operand)
         return is_constant and bool((operand == value).all())
 
     def _number(self, key: Hashable) -> int:
@@ -202,20 +213,18 @@ class Dataflow:
         self._check_age(storage)
         if contents := self._contents.get(storage):
             return contents.number, layout
-        if storage in self._weights and value.numel() > _LARGEST_KEPT:
-            return storage, layout
         if layout not in (known := self._constants[storage]):
-            known[layout] = self._describe_elements(value, storage not in self._weights)
+            known[layout] = self._describe_elements(value)
         return known[layout]
 
-    def _describe_elements(self, tensor: torch.Tensor, may_be_rounded: bool) -> Hashable:
+    def _describe_elements(self, tensor: torch.Tensor) -> Hashable:
         elements = tensor.detach().resolve_conj().resolve_neg().flatten()
         elements = elements.clone(memory_format=torch.contiguous_format)
         kind = tensor.dtype, tensor.shape
         data = elements.view(torch.uint8).numpy().tobytes() if elements.numel() else b""
         key = kind, hash(data)
         is_inexact = tensor.dtype in (torch.float32, torch.float64, torch.complex64)
-        if not (may_be_rounded and is_inexact and tensor.numel() <= _LARGEST_KEPT):
+        if not (is_inexact and tensor.numel() <= _LARGEST_KEPT):
             return key
         kept = self._kept.setdefault(kind, [])
         is_close = functools.partial(elements.allclose, rtol=_ROUNDING, atol=0, equal_nan=True)

@@ -59,17 +59,17 @@ class DryRun:
     def __call__(self, op: OpOverload, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
         if op.is_view or torch.Tag.inplace_view in op.tags:
             return op(*args, **kwargs)
-        leaves, structure = tree_flatten((args, kwargs))
+        operands = find_tensors(args, kwargs)
         try:
-            key = op, repr(structure), *map(_describe, leaves)
+            key = op, _describe(args), _describe([*kwargs.items()])
             if key not in self._results:
-                self._results[key] = _run_on_meta(op, leaves, structure)
+                self._results[key] = _run_on_meta(op, args, kwargs)
         except Exception:
             # The result depends on values.
             return op(*args, **kwargs)
         result, sources = self._results[key]
-        size = sum(tensor.numel() for tensor in find_tensors(leaves, result))
-        is_constant = all(map(self._is_constant, find_tensors(leaves)))
+        size = sum(tensor.numel() for tensor in find_tensors(operands, result))
+        is_constant = all(map(self._is_constant, operands))
         if op.namespace == "aten" and size <= (
             _LARGEST_CONSTANT if is_constant else LARGEST_COMPUTED
         ):
@@ -79,27 +79,32 @@ class DryRun:
             return result
 
         def make(meta: torch.Tensor) -> Any:
-            return leaves[sources[id(meta)]] if id(meta) in sources else zeros_like(meta)
+            return operands[sources[id(meta)]] if id(meta) in sources else zeros_like(meta)
 
+        if isinstance(result, torch.Tensor):
+            return make(result)
         return tree_map_only(torch.Tensor, make, result)
 
 
-def _describe(leaf: Any) -> object:
-    if isinstance(leaf, torch.Tensor):
-        return leaf.dtype, leaf.shape, leaf.stride()
-    return repr(leaf)
+def _describe(value: Any) -> object:
+    if isinstance(value, torch.Tensor):
+        return value.dtype, value.shape, value.stride()
+    return tuple(map(_describe, value)) if isinstance(value, tuple | list) else repr(value)
 
 
-def _run_on_meta(op: OpOverload, leaves: list[Any], structure: Any) -> tuple[Any, dict[int, int]]:
-    """The result, and for the id of each argument that it returns, that argument's index."""
+def _run_on_meta(
+    op: OpOverload, args: Sequence[Any], kwargs: Mapping[str, Any]
+) -> tuple[Any, dict[int, int]]:
+    """The result, and for the id of each tensor operand that it returns, that operand's index."""
 
     def convert(leaf: Any) -> Any:
         if isinstance(leaf, torch.Tensor):
             return torch.empty_strided(leaf.shape, leaf.stride(), dtype=leaf.dtype, device="meta")
         return torch.device("meta") if isinstance(leaf, torch.device) else leaf
 
-    metas = list(map(convert, leaves))
-    args, kwargs = tree_unflatten(metas, structure)
+    leaves, structure = tree_flatten((args, kwargs))
+    args, kwargs = tree_unflatten(list(map(convert, leaves)), structure)
+    metas = find_tensors(args, kwargs)
     result = op(*args, **kwargs)
     returned = set(map(id, find_tensors(result)))
     return result, {id(meta): index for index, meta in enumerate(metas) if id(meta) in returned}

@@ -38,6 +38,26 @@ def find_large(method: Cases, symbol: sympy.Symbol) -> Point:
     return find_nearest(method, symbol, range(most, size.example, -1)) or shapes.example
 
 
+def find_small(method: Cases, symbol: sympy.Symbol) -> Point:
+    """The example, but with this size as small as is served."""
+    values = range(method.shapes.least_traced(symbol), method.shapes.example[symbol])
+    return find_nearest(method, symbol, values) or method.shapes.example
+
+
+def find_extremes(method: Cases) -> list[Point]:
+    """A few points, among which each size is large in one and small in another."""
+    example, points = method.shapes.example, []
+    least = {symbol: find_small(method, symbol)[symbol] for symbol in example}
+    for symbol in example:
+        large = find_large(method, symbol)
+        corner = least | {symbol: large[symbol]}
+        points.append(corner if is_served(method, corner) else large)
+    for symbol in example:
+        if all(point[symbol] != least[symbol] for point in points):
+            points.append(find_small(method, symbol))
+    return points or [example]
+
+
 def find_neighbours(method: Cases) -> list[Point]:
     """Sizes that a cache might take for the example's, and some that are far from those."""
     example, points = method.shapes.example, []
@@ -46,7 +66,7 @@ def find_neighbours(method: Cases) -> list[Point]:
         larger, smaller = range(size.example + 1, most + 1), range(size.example - 1, least - 1, -1)
         points += [
             find_nearest(method, symbol, larger) or find_nearest(method, symbol, smaller),
-            find_nearest(method, symbol, range(least, size.example)),
+            find_small(method, symbol),
             find_large(method, symbol),
         ]
     # These keep the product and the sum.

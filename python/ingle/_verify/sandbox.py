@@ -10,6 +10,7 @@ import torch
 from ingle._frontend.compat.ops import HigherOrderOperator, OpOverload, schema_of, short_name_of
 from ingle._frontend.compat.pytree import tree_leaves
 from ingle._frontend.compat.tensors import TorchDispatchMode, storage_id
+from ingle._frontend.effects.mutable_objects import PLAIN
 from ingle._frontend.effects.thread_activity import Activity
 from ingle._frontend.effects.watch import unwatched
 from ingle._frontend.tensors import has_data, is_spellable
@@ -41,7 +42,18 @@ def run_op(op: OpOverload, args: Sequence[Any], kwargs: Mapping[str, Any]) -> An
 
 
 def find_tensors(*values: Any) -> list[torch.Tensor]:
-    return [leaf for leaf in tree_leaves(values) if isinstance(leaf, torch.Tensor)]
+    # This runs several times for each op, whose operands seldom need a pytree's slower walk.
+    found = []
+    for value in values:
+        if isinstance(value, torch.Tensor):
+            found.append(value)
+        elif type(value) in (tuple, list):
+            found += find_tensors(*value)
+        elif type(value) is dict:
+            found += find_tensors(*value.values())
+        elif not isinstance(value, PLAIN):
+            found += [leaf for leaf in tree_leaves(value) if isinstance(leaf, torch.Tensor)]
+    return found
 
 
 def bind(op: OpOverload, args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Any]:

@@ -16,12 +16,16 @@ _LIBRARY = "transformers."
 _QUESTIONS = "transformers.utils.import_utils"
 
 
+def is_trusted(frame: types.FrameType) -> bool:
+    return bool(frame.f_globals.get("__name__", "").startswith(_LIBRARY))
+
+
 def is_caller_trusted() -> bool:
     frame: types.FrameType | None = sys._getframe(1)
     while frame:
         name = frame.f_globals.get("__name__", "")
         if not (frame.f_code.co_filename.startswith(MACHINERY) or name == _QUESTIONS):
-            return bool(name.startswith(_LIBRARY))
+            return is_trusted(frame)
         frame = frame.f_back
     return False
 

@@ -164,11 +164,10 @@ def variables_of(value: Any, pending: collections.deque[tuple[str, object]]) -> 
     yield AttributesPart(value.__name__, vars(value))
     pending.append((f"{value.__name__}.__defaults__", value.__defaults__))
     pending.append((f"{value.__name__}.__kwdefaults__", value.__kwdefaults__))
-    codes = list(_nested_in(code))
-    names = sorted({name for code in codes for name in code.co_names})
+    names, imports = _find_names(code)
     # Any of the names may be an attribute of any Python module that another one leads to.
     queue = [("", value.__globals__)]
-    queue += [(name, vars(sys.modules[name])) for name in _imports(codes) if name in sys.modules]
+    queue += [(name, vars(sys.modules[name])) for name in imports if name in sys.modules]
     scopes = {id(scope) for _, scope in queue}
     for path, scope in queue:
         if not path or not _is_library(scope):
@@ -231,6 +230,10 @@ def _nested_in(code: types.CodeType) -> Iterator[types.CodeType]:
             yield from _nested_in(constant)
 
 
-def _imports(codes: list[types.CodeType]) -> list[str]:
+@functools.lru_cache(maxsize=4096)
+def _find_names(function: types.CodeType) -> tuple[list[str], list[str]]:
+    """All the names in a function, and the modules that it imports. Each snapshot asks again."""
+    codes = list(_nested_in(function))
     instructions = (step for code in codes for step in dis.get_instructions(code))
-    return sorted({step.argval for step in instructions if step.opname == "IMPORT_NAME"})
+    imports = {step.argval for step in instructions if step.opname == "IMPORT_NAME"}
+    return sorted({name for code in codes for name in code.co_names}), sorted(imports)

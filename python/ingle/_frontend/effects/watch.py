@@ -142,8 +142,7 @@ class Watch:
         file = code.co_filename
         if code.co_name in _SEEDING and file == torch.random.__file__:
             self._note_seeding()
-        is_standard = file.startswith(_STANDARD) and "-packages/" not in file
-        if not (is_standard or file.startswith(MACHINERY) or _is_bookkeeping(frame)):
+        if not (is_standard(code) or file.startswith(MACHINERY) or _is_bookkeeping(frame)):
             self._prepare(frame)
             self._activity.codes.append(code)
             self._constants.update(map(id, code.co_consts))
@@ -170,6 +169,10 @@ class Watch:
         reading = self._get_reading(source, name)
         reading.scopes += _find_scopes(frame)
         reading.codes.update(_find_callers(frame))
+
+
+def is_standard(code: types.CodeType) -> bool:
+    return code.co_filename.startswith(_STANDARD) and "-packages/" not in code.co_filename
 
 
 def _find_source(function: Any) -> tuple[Any, str] | None:

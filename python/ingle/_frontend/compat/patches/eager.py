@@ -28,6 +28,20 @@ def replacing_truth(test: Callable[..., bool]) -> contextlib.AbstractContextMana
     return patch_for_this_thread(torch.Tensor, "__bool__", test)
 
 
+@contextlib.contextmanager
+def noting_raw_reads(note: Callable[[torch.Tensor], None]) -> Iterator[None]:
+    """`note` gets each tensor whose elements Python takes with no op."""
+
+    def read(original: Callable[..., Any], tensor: torch.Tensor, *args: Any, **kwargs: Any) -> Any:
+        note(tensor)
+        return original(tensor, *args, **kwargs)
+
+    with contextlib.ExitStack() as undo:
+        for name in ("tolist", "numpy", "__dlpack__"):
+            undo.enter_context(patch_for_this_thread(torch.Tensor, name, read))
+        yield
+
+
 def replacing_attention(attend: Callable[..., Any]) -> contextlib.AbstractContextManager[None]:
     """`attend` gets PyTorch's `scaled_dot_product_attention`, and then its arguments."""
     return patch_for_this_thread(torch.nn.functional, "scaled_dot_product_attention", attend)
