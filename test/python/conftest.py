@@ -207,3 +207,9 @@ def find_largest_workspace(folder):
 def choose_seeds(count):
     """INGLE_TEST_SEEDS, which is a count or a range such as 5:10, replaces `count`."""
     return range(*map(int, os.environ.get("INGLE_TEST_SEEDS", str(count)).split(":")))
+
+
+@pytest.fixture
+def undecomposed(monkeypatch):
+    """For tests of what Python code does. Decomposing takes most of a small trace's time."""
+    monkeypatch.setattr("ingle._frontend.export.trace.decompose", lambda program: program)

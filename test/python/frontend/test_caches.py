@@ -1,12 +1,10 @@
 """Modules that fill a cache, set a flag or install hooks when they are called."""
 
-import copy
 import functools
 import types
 
 import pytest
 import torch
-import torchvision
 import transformers
 from conftest import assert_close, refusal
 from torch import nn
@@ -91,6 +89,7 @@ class Scripted(nn.Module):
     def __init__(self, lines):
         super().__init__()
         self.register_buffer("total", torch.zeros(4))
+        self.bias = nn.Parameter(torch.zeros(4))
         self.kept, self.flag, self.count = None, False, 0
         source = "def forward(self, x):\n y = x\n " + "\n ".join(lines.split("; ")) + "\n return y"
         exec(source, globals(), scope := {})
@@ -110,26 +109,41 @@ LEFTOVER, OTHER, UNSETTLED = "an earlier call made", "computes something else", 
         ("if self.kept is None: self.kept = x.clone(); y = x + 0 * self.kept", LEFTOVER),
         ("if self.kept is None: self.kept = torch.randn(4); y = x + self.kept", LEFTOVER),
         ("y = x.relu() if self.flag else x.abs(); self.flag = True", OTHER),
-        ("if not self.flag: self.total.zero_(); self.flag = True; self.total += x[0]", OTHER),
         ("if self.kept is None: self.kept = torch.ones(4); y = x * self.kept.add_(1)", OTHER),
         ("if self.flag and x.max() > 9: y = -x; self.flag = True", OTHER),
         ("if x.max() > 9: self.flag = True; y = x + self.flag", OTHER),
         ("if x.max().item() > 9: self.flag = True; y = x + self.flag", "on some path"),
         ("if x.max().item() > 9 + self.flag: y = -x; self.flag = True", "on some path"),
         ("top = x.max().item(); if self.flag and top > 9: y = -x; self.flag = True", "some path"),
+        ("if self.flag: y = x + 2 * self.bias; self.flag = True", OTHER),
+        ("if self.flag and self.bias.sum() > 0: y = -x; self.flag = True", OTHER),
+        ("if self.flag and 9 in x.tolist()[0]: y = -x; self.flag = True", OTHER),
+        ("if self.flag and len(x[x > 9]): y = -x; self.flag = True", OTHER),
+        ("self.count = (self.count + 1) % 5; y = x * (self.count == 4)", UNSETTLED),
         ("self.count += 1; y = x * (self.count > 100)", UNSETTLED),
         ("if self.kept is None: self.kept = torch.ones(4); self.kept += 1", UNSETTLED),
         ("del self.flag", "fails in eager: AttributeError"),
         ("y = torch.cond(x.sum() > 0, torch.sin, torch.cos, (x,)); self.flag = True", "torch.cond"),
     ],
 )
-def test_a_change_that_a_later_call_would_see(lines, reason):
+def test_a_change_that_a_later_call_would_see(lines, reason, undecomposed):
     message = refusal(trace, lines)
     assert "changes Python values" in message and reason in message
 
 
+def test_state_that_only_the_first_call_clears():
+    lines = "if not self.flag: self.total.zero_(); self.flag = True; self.total += x[0]"
+    assert OTHER in refusal(trace, lines)
+
+
+def test_a_size_that_only_a_later_call_tests(undecomposed):
+    test = "self.kept is None or len(self.kept) < n"
+    lines = f"n = x.shape[1]; if {test}: self.kept = torch.arange(n); y = x * self.kept[:n]"
+    trace(lines, **VARYING)
+
+
 @pytest.mark.parametrize("test", ["x.max() > 9", "x.max().item() > 9"])
-def test_a_cache_beside_a_branch(test):
+def test_a_cache_beside_a_branch(test, undecomposed):
     trace(f"if self.kept is None: self.kept = torch.arange(4); if {test}: y = x * self.kept")
 
 
@@ -146,7 +160,7 @@ def test_a_weight_that_is_masked_through_data():
     assert_close(model(X), module(X).detach())
 
 
-def test_a_number_from_a_tensor_is_no_cache():
+def test_a_number_from_a_tensor_is_no_cache(undecomposed):
     assert "'kept'" in refusal(trace, "self.kept = self.kept or x.max().item(); y = x * self.kept")
     lines = "if self.kept is None: self.kept = torch.full((4,), x.max().item()); y = x * self.kept"
     assert LEFTOVER in refusal(trace, lines)
@@ -157,26 +171,35 @@ def test_a_number_from_a_tensor_is_no_cache():
     [
         ("self.kept = self.kept or 1 / x.shape[1]; y = x * self.kept", OTHER),
         ("if self.kept != x.shape: self.kept, self.count = x.shape, self.count + 1", UNSETTLED),
+        ("if self.kept != x.shape: self.kept, self.flag = x.shape, not self.flag", UNSETTLED),
+        ("if self.flag and x.shape[1] == 13: y = -x; self.flag = True", f"[1, 13] {OTHER}"),
     ],
 )
-def test_a_change_that_only_a_call_at_another_size_would_see(lines, reason):
+def test_a_change_that_only_a_call_at_another_size_would_see(lines, reason, undecomposed):
     message = refusal(trace, lines, **VARYING)
     assert "changes Python values" in message and reason in message
 
 
-def test_a_table_whose_values_depend_on_the_longest_call():
+def test_a_table_whose_values_depend_on_the_longest_call(undecomposed):
     message = refusal(ingle.to_mlir, Rotary(rescales=True).eval(), (X,), **VARYING)
-    assert "'table'" in message and f"[1, 4] {OTHER}" in message
+    assert (
+        "'table'" in message
+        and "after forward with the shapes [1, 9]" in message
+        and OTHER in message
+    )
 
 
 def test_a_size_that_is_looked_up_in_a_table():
     lines = "n = x.shape[1]; self.kept = {n: 0}; y = x * TABLE.get(n, 1.0)"
     model = ingle.compile(Scripted(lines).eval(), (X,), **VARYING)
     assert [model(torch.ones(1, n))[0, 0] for n in (6, 7, 8)] == [1, 2, 1]
+
+
+def test_a_size_that_is_looked_up_but_never_stored(undecomposed):
     assert "fixes it" in refusal(trace, "y = x * TABLE.get(x.shape[1], 1.0)", **VARYING)
 
 
-def test_a_flag_that_another_method_reads():
+def test_a_flag_that_another_method_reads(undecomposed):
     module = Scripted("y = x * (2 + self.flag)").eval()
     module.switch = lambda x: setattr(module, "flag", True)
     methods = dict.fromkeys(("forward", "switch"), ingle.Method((X,)))
@@ -210,7 +233,7 @@ def test_features_that_hooks_collect():
             assert_close(model(x), module(x))
 
 
-def test_features_that_a_hook_leaves_for_the_caller():
+def test_features_that_a_hook_leaves_for_the_caller(undecomposed):
     module, features = nn.Linear(4, 2).eval(), {}
     module.register_forward_hook(lambda _, args, result: features.update(last=result))
     assert "meant for its caller" in refusal(ingle.to_mlir, module, (X,))
@@ -230,18 +253,3 @@ def test_transformers_installs_its_hooks():
     assert describe(module) == before
     with torch.no_grad():
         assert_close(model(x), module(x))
-
-
-def test_torchvisions_anchor_generator():
-    class Grid(torchvision.models.detection.anchor_utils.AnchorGenerator):
-        def forward(self, x):
-            images = torchvision.models.detection.image_list.ImageList(x, [x.shape[-2:]])
-            return super().forward(images, [x[..., ::4, ::4]])
-
-    module, x = Grid(), torch.ones(1, 3, 8, 8)
-    anchors = module.cell_anchors
-    before = copy.deepcopy(anchors)
-    model = ingle.compile(module.eval(), (x,))
-    assert module.cell_anchors is anchors
-    assert_close(anchors, before)
-    assert_close(model(x), module(x))

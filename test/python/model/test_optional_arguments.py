@@ -60,9 +60,74 @@ def test_only_an_argument_with_a_neutral_value_can_be_left_out():
     assert "only while its axis 1 has at most 1024 elements, not 2400" in message
 
 
-def find_allowances(module, *args, **kwargs):
-    text = re.search(r'metadata = "(.*?)"', ingle.to_mlir(module.eval(), args, kwargs))[1]
+def find_allowances(module, *args, shapes=None, **kwargs):
+    text = ingle.to_mlir(module.eval(), args, kwargs, dynamic_shapes=shapes)
+    text = re.search(r'metadata = "(.*?)"', text)[1]
     return json.loads(text.replace("\\22", '"')).get("allowances", {})
+
+
+class Blank(nn.Module):
+    """A checkpoint may give it other weights."""
+
+    def __init__(self):
+        super().__init__()
+        self.kinds = nn.Embedding.from_pretrained(torch.zeros(2, 1))
+        self.register_buffer("gain", torch.ones(4))
+
+    def forward(self, x, kinds=None, gain=None, shift=None):
+        x = x if kinds is None else x + self.kinds(kinds)[..., 0]
+        x = x * (self.gain.clone() if gain is None else gain)
+        return x if shift is None else x + shift
+
+
+class Padded(nn.Module):
+    """The example has no id that is 8."""
+
+    def forward(self, ids, listed=None, counted=None, viewed=None):
+        if listed is None:
+            listed = torch.tensor([[id != 8 for id in row] for row in ids.tolist()]).long()
+        if counted is None:
+            counted = torch.ones_like(ids) * (1 + len(ids[ids == 8]))
+        if viewed is None:
+            viewed = torch.from_numpy(ids.numpy() != 8).long()
+        return ids * listed * counted * viewed
+
+
+class Sized(nn.Module):
+    def forward(self, ids, tested=None, short=None, places=None):
+        n = ids.shape[1]
+        if tested is None:
+            tested = torch.ones_like(ids) * (2 if n == 13 else 1)
+        if short is None:
+            short = torch.ones_like(ids) * (n > 2)
+        if places is None:
+            places = torch.arange(n).expand_as(ids).contiguous()
+        return ids * tested * short + places
+
+
+class Sticky(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.mask = None
+
+    def forward(self, ids, mask=None):
+        if mask is not None:
+            self.mask = mask.clone()
+        return ids + 0 if self.mask is None else (ids + 0) * self.mask
+
+
+@pytest.mark.parametrize(
+    ("module", "args", "shapes", "allowed"),
+    [
+        (Blank(), (IDS.float(), MASK, torch.rand(4), torch.rand(4)), None, ["shift"]),
+        (Padded(), (IDS, MASK, MASK + 1, MASK + 2), None, []),
+        (Sized(), (IDS, MASK, MASK + 1, MASK + 2), ({1: Dim("n", min=2, max=64)},) * 4, ["places"]),
+        (Sticky(), (IDS, MASK), None, []),
+    ],
+)
+def test_a_value_that_is_neutral_only_by_chance(module, args, shapes, allowed, undecomposed):
+    groups = find_allowances(module, *args, shapes=shapes).get("omissions", [])
+    assert [stand_in["keyword"] for group in groups for stand_in in group] == allowed
 
 
 class Widths(nn.Module):
@@ -72,7 +137,7 @@ class Widths(nn.Module):
 
 
 @pytest.mark.parametrize(("tested", "allowed"), [(IDS, None), (IDS.int(), [0, 4])])
-def test_int32_is_taken_only_where_it_gives_the_same(tested, allowed):
+def test_int32_is_taken_only_where_it_gives_the_same(tested, allowed, undecomposed):
     assert find_allowances(Widths(), IDS, IDS, IDS, tested, IDS).get("int32") == allowed
 
 
@@ -84,7 +149,7 @@ def test_int32_is_not_taken_where_its_width_shows():
     assert not find_allowances(as_module(lambda ids: torch.ones(2).to(ids)), IDS)
 
 
-def test_a_flag_that_changes_the_result_is_not_taken():
+def test_a_flag_that_changes_the_result_is_not_taken(undecomposed):
     class Named(nn.Module):
         def forward(self, x, return_dict=False):
             return {"y": x + 1} if return_dict else (x + 1,)
