@@ -28,7 +28,7 @@ from ingle._verify.other_sizes import find_extremes, make_dry_inputs
 from ingle._verify.recorded_calls import LostState, record_call, start_dataflow
 from ingle._verify.single_thread import one_thread
 from ingle._verify.synthetic_weights import random_weights
-from ingle._verify.trials import Arguments, Trials, Variant
+from ingle._verify.trials import Arguments, Trials, Variant, Walk
 from ingle._verify.trusted_libraries import trusted_code_as_traced
 
 _FLAG = "return_dict"
@@ -55,16 +55,16 @@ def find_allowances(
     eager, trials = Eager(module, state), Trials(own[0])
     with default_settings(), one_thread(), trusted_code_as_traced():
         usual = trials.find_runnable(eager, exact=False)
-
-        def keeps_path(variant: Variant) -> bool:
-            digest = trials.walk(eager, variant, exact=False).path.digest()
-            return not usual.has_failed and digest == usual.path.digest()
-
-        def narrow(inputs: list[torch.Tensor]) -> list[torch.Tensor]:
-            return [x.int() if index in int32 else x for index, x in enumerate(inputs)]
-
-        allowances = Allowances(int32 if not tests_dtypes or keeps_path(Variant(narrow)) else [])
-        if has_flag and keeps_path(Variant(rearrange=_toggle_flag)):
+        keeps_path = functools.partial(_keeps_path, eager, trials, usual)
+        allowances = Allowances(int32)
+        if tests_dtypes:
+            # Code may compare the dtypes of two inputs, of which a call narrows only one.
+            groups = [int32, *([index] for index in int32[1:])]
+            is_same = all(keeps_path(_narrow(group)) for group in groups)
+            if not (is_same and _keeps_other_branches(eager, own, _narrow(int32))):
+                allowances.int32 = []
+        toggled = Variant(rearrange=_toggle_flag)
+        if has_flag and keeps_path(toggled) and _keeps_other_branches(eager, own, toggled):
             allowances.flags = [_FLAG]
         if adds_keys and not any(trace.decisions.made for trace in own):
             repeat = functools.partial(_add_keys, own[0].notes.updates)
@@ -74,6 +74,25 @@ def find_allowances(
                 omissions = list(_Omissions(fork, trials, method, optional).find())
             allowances.omissions = [] if fork.changed_python_values else omissions
     return allowances
+
+
+def _keeps_path(eager: Eager, trials: Trials, usual: Walk, variant: Variant) -> bool:
+    digest = trials.walk(eager, variant, exact=False).path.digest()
+    return not usual.has_failed and digest == usual.path.digest()
+
+
+def _keeps_other_branches(eager: Eager, traces: list[Trace], variant: Variant) -> bool:
+    """Eager cannot be sent down a path that depends on a number."""
+    branches = [Trials(trace) for trace in traces[1:] if trace.shapes == traces[0].shapes]
+    return all(
+        trials.steering.is_possible
+        and _keeps_path(eager, trials, trials.find_runnable(eager, exact=False), variant)
+        for trials in branches
+    )
+
+
+def _narrow(indices: list[int]) -> Variant:
+    return Variant(lambda inputs: [x.int() if i in indices else x for i, x in enumerate(inputs)])
 
 
 def _may_take_flag(trace: Trace, signature: inspect.Signature) -> bool:

@@ -149,6 +149,20 @@ def test_int32_is_not_taken_where_its_width_shows():
     assert not find_allowances(as_module(lambda ids: torch.ones(2).to(ids)), IDS)
 
 
+def test_int32_is_not_taken_where_python_might_test_for_it(undecomposed):
+    def compare(a, b):
+        return (a > 0) * (b > 0) * (2 if a.dtype == b.dtype else 3)
+
+    def branch(ids):
+        return (ids > 0) * (2 if (ids > 9).any() and ids.dtype == torch.int64 else 3)
+
+    def other_branch(ids):
+        return (ids > 0) * (2 if (ids > 9).any() or ids.dtype == torch.int64 else 3)
+
+    assert not find_allowances(as_module(compare), IDS, IDS.clone())
+    assert not any(find_allowances(as_module(f), IDS) for f in (branch, other_branch))
+
+
 def test_a_flag_that_changes_the_result_is_not_taken(undecomposed):
     class Named(nn.Module):
         def forward(self, x, return_dict=False):
