@@ -95,6 +95,14 @@ def test_a_module_that_changes_a_python_value_is_refused_and_left_as_it_was(chan
     assert repr(vars(inner)) == repr(vars(before.eval()))
 
 
+def test_a_deleted_attribute_gets_its_place_back_while_other_threads_run(monkeypatch):
+    monkeypatch.setattr("ingle._frontend.effects.snapshot.Activity.others_ran", lambda _: True)
+    inner = Stateful("del self.step")
+    before = list(vars(inner))
+    assert "'0.step'" in import_refusal(nn.Sequential(inner))
+    assert list(vars(inner)) == before
+
+
 @pytest.mark.parametrize("name", ["weight", "total", "plain"])
 def test_an_assignment_to_data(name):
     assert "assignment to a tensor's .data" in import_refusal(Stateful(f"self.{name}.data = x"))

@@ -92,11 +92,16 @@ class _DictPart(Part):
             self.target[key] = value
 
     def restore_keys(self, keys: Collection[Any]) -> None:
+        removed = {key for key in keys if key in self.saved and key not in self.target}
         for key in keys:
             if key in self.saved:
                 self.target[key] = self.saved[key]
             else:
                 self.target.pop(key, None)
+        # A key that comes back is the last, so those that followed it must do so again.
+        for key in itertools.dropwhile(lambda key: key not in removed, self.saved):
+            if key in self.target:
+                self.target[key] = self.target.pop(key)
 
 
 class ItemsPart(_DictPart):
