@@ -42,6 +42,9 @@ class Variant:
     ) -> None:
         """`kept` are the weights whose precision is not lowered."""
         self._graph, self._options = graph, options
+        # Dynamo still passes an int that it has specialized on.
+        guarded = {i: v for i, v in enumerate(values) if type(v) is int and i not in graph.ints}
+        constants = {**guarded, **constants}
         taken = {*weights, *constants}
         used = [i for i, node in enumerate(graph.inputs) if node.users and i not in taken]
         axes = {index: graph.axes[index] if is_dynamic else {} for index in used}

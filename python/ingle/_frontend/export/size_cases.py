@@ -243,9 +243,9 @@ class _Search:
         message = f"{symbol} is declared to vary, but the module fixes it at {first.point[symbol]}"
         raise Error(
             f"{_find_cause(first, symbol).location.error(message)}\n"
-            "note: a Python loop over a size, len, int, float, a function of math, or a weight of "
-            "that length needs its value. Use x.shape[0] for len(x), operators such as // and ** "
-            "for arithmetic, and tensor ops or torch.jit.script for a loop; or make the axis static"
+            "note: a Python loop over a size, a function of math, or a weight of that length needs "
+            "its value. Use operators such as // and ** for arithmetic, and tensor ops or "
+            "torch.jit.script for a loop; or make the axis static"
         )
 
     def _merge(self) -> list[Case]:

@@ -190,13 +190,22 @@ def test_one_library_serves_varying_sizes_and_numbers(work):
     assert work() == (2, 0)
 
 
+def test_an_int_that_dynamo_specializes_on_is_a_constant():
+    fast = compiled(lambda size: X.unfold(-1, size, 1), dynamic=True)
+    for size in 2, 3, 2:
+        assert_close(fast(size), X.unfold(-1, size, 1))
+
+
 def test_numbers_that_cannot_vary_are_compiled_one_by_one(monkeypatch):
+    def spectrum(length):
+        return torch.fft.rfft(torch.arange(length) * 1.0).abs()
+
     monkeypatch.setattr(runner, "_MOST_VARIANTS", 1)
-    fast = compiled(lambda shift: X.roll(shift), dynamic=True)
-    for shift in 2, 2:
-        assert_close(fast(shift), X.roll(shift))
+    fast = compiled(spectrum, dynamic=True)
+    for length in 6, 6:
+        assert_close(fast(length), spectrum(length))
     message = refusal(fast, 4)
-    assert "compiled for 1 sets" in message and "aten.roll" in message
+    assert "compiled for 1 sets" in message and "fft" in message
 
 
 def test_gradients_are_refused():
@@ -238,7 +247,7 @@ def test_other_refusals():
     assert "did not trace into" in refusal(compile_graph, torch.fx.symbolic_trace(make_net()), [X])
     with torch.autocast("cpu"):
         assert "under autocast" in refusal(compiled(sine), X)
-    assert __file__ in refusal(compiled(lambda x: x + torch.rand(4)), X)
+    assert __file__ in refusal(compiled(lambda x: x + torch.special.bessel_j0(x)), X)
 
 
 def test_a_product_of_ints_is_exact_or_an_error():
