@@ -207,7 +207,10 @@ def test_a_transformer_with_a_causal_mask():
     assert "prim.If" not in trace(module, torch.randn(2, 6, 16), torch.randn(2, 4, 16))
 
 
-def test_distributions():
+def test_distributions(monkeypatch):
+    # The first torch.compile of a process turns these checks off.
+    monkeypatch.setattr(torch.distributions.Distribution, "_validate_args", True)
+
     def function(x):
         mean, spread, logits = x.chunk(3, -1)
         move = torch.distributions.Normal(mean, spread.exp())

@@ -301,10 +301,11 @@ def test_tensors_that_are_not_dense():
 
 def test_a_constant_that_has_no_type():
     def function(x):
-        return x * 2j
+        return x * 2**63
 
     message = import_refusal(function)
-    assert message.startswith(f"{line_of(function, '2j')} error: cannot compile the argument 2j")
+    where = line_of(function, "2**63")
+    assert message.startswith(f"{where} error: cannot compile the argument {2**63}")
 
 
 def test_a_torchscript_submodule():

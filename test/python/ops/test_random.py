@@ -25,7 +25,7 @@ def rows(x, values):
 
 
 # `x` is 0.3 throughout. Each column of each result is compared by itself.
-CASES = [
+DRAWS = [
     lambda x: (torch.rand(COUNT), aten.rand.generator([COUNT], **NONE, dtype=torch.float64)),
     lambda x: (torch.rand_like(x, dtype=torch.bfloat16), aten.rand_like.generator(x, **NONE)),
     lambda x: (torch.randn(COUNT, 2), aten.randn.generator([COUNT], **NONE, dtype=torch.float64)),
@@ -77,11 +77,11 @@ def compare_results(actual, expected, labels):
 
 def test_distributions(tmp_path):
     x = torch.full([COUNT], 0.3)
-    module = as_module(lambda x: [case(x) for case in CASES])
+    module = as_module(lambda x: [case(x) for case in DRAWS])
     text = ingle.to_mlir(module, (x,))
     model = compile_text(text, tmp_path / "model")
     model.seed(0)
-    compare_results(model(x), module(x), map(get_label, CASES))
+    compare_results(model(x), module(x), map(get_label, DRAWS))
 
     idle = "torch.alpha_dropout(x, 0.5, False), torch.feature_alpha_dropout(cube, 0.0, True)"
     scripted = {"aten.dropout", "aten.feature_dropout", "aten.random.from"}
