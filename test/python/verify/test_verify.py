@@ -232,7 +232,7 @@ def test_what_no_tolerance_excuses(traced, expected):
 
 
 def test_a_layer_that_differs_only_when_a_size_varies():
-    layer = Function(lambda x: x if isinstance(x.shape[0], int) else -x)
+    layer = Function(lambda x: -x if isinstance(x.shape[0], torch.SymInt) else x)
     module, x = nn.Sequential(nn.Linear(2, 2), layer).eval(), torch.randn(3, 2)
     assert ingle.verify(module, (x,)) < 1e-6
     rows = {"input": {0: torch.export.Dim("rows", min=2)}}
