@@ -107,7 +107,7 @@ class Dataflow:
 
     def end(self, outcome: Iterable[tuple[str, Any]], tests: set[Test]) -> Computation:
         """`outcome` has all that the call returned or wrote."""
-        described = [(name, self._describe(value)) for name, value in outcome]
+        described: list[Hashable] = [(name, self._describe(value)) for name, value in outcome]
         return Computation(described, self._read, tests)
 
     def comes_from_inputs(self, tensor: torch.Tensor) -> bool:

@@ -27,7 +27,7 @@ def start_dataflow(eager: Eager, *, keeps_tables: bool = False) -> Dataflow:
     With `keeps_tables`, a buffer whose elements differ, such as `inv_freq`, is a constant instead.
     """
     layers = list(eager.module.modules())
-    weights = [tensor for layer in layers for tensor in layer.parameters(recurse=False)]
+    weights: list[torch.Tensor] = [p for layer in layers for p in layer.parameters(recurse=False)]
     for layer in layers:
         for name, buffer in layer.named_buffers(recurse=False):
             is_saved = name not in non_persistent_buffers_of(layer)

@@ -167,7 +167,7 @@ FailureOr<TorchValue> PartedCall::lowerLinear() {
   FailureOr<TorchValue> imag = lowerPart(true);
   if (failed(imag))
     return failure();
-  return givesComplex() ? join(*real, *imag)
+  return givesComplex() ? join(*real, imag)
                         : callWith(te, "aten.logical_or", {*real, *imag});
 }
 
@@ -184,8 +184,8 @@ FailureOr<TorchValue> PartedCall::lowerProduct() {
     auto choose = [&](const TorchValue &factor) {
       if (!factor.isComplex())
         return factor;
-      return getPart(factor, factors++ < kMaxFactors &&
-                                 (choice >> (factors - 1) & 1) != 0);
+      unsigned bit = factors++;
+      return getPart(factor, bit < kMaxFactors && (choice >> bit & 1) != 0);
     };
     FailureOr<TorchValue> term = lower([&](size_t position) -> TorchValue {
       const TorchValue &value = values[position];

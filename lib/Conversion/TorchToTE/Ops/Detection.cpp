@@ -229,7 +229,7 @@ struct ImageRegions {
   }
   /// A region's start or end, in pixels. Axis 0 is the height.
   Scalar getEdge(const Index &region, int64_t axis, bool isEnd) const {
-    return (rois[{region, 2 - axis + 2 * isEnd}] * scale).rounded();
+    return (rois[{region, (isEnd ? 4 : 2) - axis}] * scale).rounded();
   }
   Scalar getImageSize(int64_t axis) const {
     return te.size(pixels.extent(axis + 1));

@@ -306,7 +306,7 @@ static FailureOr<Tensors> runOnPacked(Lowering &te, const LayerStack &stack,
            {batchSizes[{0}], te.size(batch)});
   Tensor x = packing->pad(te, data, batchSizes.extent(0), batch,
                           te.constant(0, data.dtype));
-  FailureOr<Tensors> results = stack.run(te, x, *packing);
+  FailureOr<Tensors> results = stack.run(te, x, packing);
   if (failed(results))
     return failure();
   Tensor output = *packing->pack(te, results->front());

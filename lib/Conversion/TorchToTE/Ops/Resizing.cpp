@@ -465,7 +465,7 @@ static auto byAxis(size_t rank, AxisResizer resizeAxis,
 /// each weight has while those are added up.
 static std::pair<InputRuns, Tensor> findPlainRuns(Lowering &te,
                                                   const Resize &resize,
-                                                  int radius,
+                                                  int64_t radius,
                                                   bool alignsCorners) {
   Scalar size = te.size(resize.from);
   Size taps = te.extent(minimum(size, 2 * radius), 2 * radius);

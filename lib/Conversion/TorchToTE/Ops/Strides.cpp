@@ -183,7 +183,8 @@ static FailureOr<Tensor> columnsToImage(Lowering &te, Tensor columns,
       Indices elements, sources;
       Scalar isCovered = te.constant(true, DType::Bool);
       for (size_t axis : {0, 1}) {
-        Index step = i[first + 2 * axis], phase = i[first + 2 * axis + 1];
+        const Index &step = i[first + 2 * axis];
+        const Index &phase = i[first + 2 * axis + 1];
         if (window.dilation[axis] == 1) {
           elements.push_back(k[axis] * window.stride[axis] + phase);
           sources.push_back(step - k[axis]);

@@ -338,5 +338,6 @@ def _list_contents(value: Any) -> list[Any] | None:
         return [*value, *value.values(), *attributes]
     if isinstance(value, tuple | list | set | frozenset | collections.deque):
         return [*value, *attributes]
-    is_plain = type(value).__new__ in (object.__new__, types.SimpleNamespace.__new__)
+    make: object = type(value).__new__
+    is_plain = make in (object.__new__, types.SimpleNamespace.__new__)
     return attributes if is_plain and attributes else None

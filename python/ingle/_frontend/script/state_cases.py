@@ -131,7 +131,8 @@ def _find_form(value: object) -> Hashable:
         return value.shape, value.dtype
     if isinstance(value, list | tuple):
         return type(value), *map(_find_form, value)
-    return (type(value),)
+    kind: type = type(value)
+    return kind
 
 
 def _find_late(values: list[Any]) -> Late | None:

@@ -99,7 +99,7 @@ def map_leaves(value: Any, function: Callable[[Any], Any]) -> Any:
     if isinstance(value, tuple | list):
         items = [map_leaves(item, function) for item in value]
         # A torch.Size holds only ints.
-        kind = tuple if type(value).__name__ == "Size" else type(value)
+        kind: Any = tuple if type(value).__name__ == "Size" else type(value)
         try:
             return getattr(value, "_make", kind)(items)
         except TypeError:  # Its constructor takes other arguments.
@@ -237,7 +237,8 @@ def read_children(tree: Tree) -> dict[Any, Tree]:
     """The trees of what a container holds, by key, position or field."""
     if (items := sequence_items(tree)) is not None:
         return dict(zip(tree.get("fields", range(len(items))), items, strict=True))
-    return {build(key, ()): item for key, item in tree.get("dict", tree.get("object", ()))}
+    pairs: Any = tree.get("dict", tree.get("object", ()))
+    return {build(key, ()): item for key, item in pairs}
 
 
 def find_nodes(tree: Tree, name: str = "") -> Iterator[tuple[str, Tree]]:
