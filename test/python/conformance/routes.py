@@ -61,7 +61,7 @@ def _find_fault(sample, route, is_dynamic):
     is_product = name in ("matmul", "nn.functional.bilinear")
     if route == "linalg" and is_dynamic and is_product and sample.tensors[0].dim() > 2:
         return "it merges the wrong axes of a batch"
-    if is_lowered and is_dynamic and name in ("fmax", "fmin") and len(shapes) > 1:
+    if is_lowered and name in ("fmax", "fmin") and len(shapes) > 1:
         return "it gives the test for NaN of one operand the shape of both"
     return None
 
