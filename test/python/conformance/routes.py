@@ -52,13 +52,15 @@ def _find_fault(sample, route, is_dynamic):
         and not sample.tensors[0].numel()
     ):
         return "it divides the variance of no elements by a negative count"
+    if name == "cfloat":
+        return "it gives complex64 the number of complex128"
     if route == "linalg" and name == "byte":
         return "its integers have no sign"
     if route == "linalg" and name.endswith(".gelu") and options.get("approximate") == "tanh":
         return "it has 0.797724 for the square root of 2 / pi, which is 0.797885"
     if route == "linalg" and name == "index_put" and any(map(_is_empty_mask, sample.tensors)):
         return "it reads the first position of a mask that has none"
-    is_product = name in ("matmul", "nn.functional.bilinear")
+    is_product = name == "matmul" or name.endswith((".bilinear", ".multi_head_attention_forward"))
     if route == "linalg" and is_dynamic and is_product and sample.tensors[0].dim() > 2:
         return "it merges the wrong axes of a batch"
     if is_lowered and name in ("fmax", "fmin") and len(shapes) > 1:
@@ -130,6 +132,8 @@ def export_text(samples, route, is_dynamic):
     # At this depth it is in no branch.
     if any(f"\n    {op} %false," in text for op in ("cf.assert", "torch.runtime.assert")):
         raise NotExportable("torch-mlir's IR is wrong: it always fails an assertion")
+    if "ml_program.global_load @global_seed" in text:
+        raise NotExportable("torch-mlir's IR has a generator of its own, which eager cannot follow")
     return text
 
 
